@@ -1,0 +1,44 @@
+//! The ranges that settings must lie in.
+
+use std::fmt::Debug;
+
+use bevy::prelude::*;
+use thiserror::Error;
+
+use crate::octree::MAX_COORDINATE;
+
+/// A setting is out of range.
+#[derive(Error, Clone, Debug, PartialEq, Eq)]
+#[error("{setting} is {value}, but must be {expected}")]
+#[non_exhaustive]
+pub struct SettingError {
+    /// Which one.
+    pub setting: &'static str,
+    /// What it is.
+    pub value: String,
+    /// What it may be.
+    pub expected: &'static str,
+}
+
+pub(crate) fn require(
+    holds: bool,
+    setting: &'static str,
+    value: impl Debug,
+    expected: &'static str,
+) -> Result<(), SettingError> {
+    if holds {
+        Ok(())
+    } else {
+        Err(SettingError { setting, value: format!("{value:?}"), expected })
+    }
+}
+
+/// A length, speed or rate.
+pub(crate) fn amount(setting: &'static str, value: f32) -> Result<(), SettingError> {
+    require((0.0..=MAX_COORDINATE).contains(&value), setting, value, "from 0 to 1e18")
+}
+
+pub(crate) fn vector(setting: &'static str, value: Vec3) -> Result<(), SettingError> {
+    let in_range = value.abs().cmple(Vec3::splat(MAX_COORDINATE)).all();
+    require(in_range, setting, value.to_array(), "from -1e18 to 1e18 on each axis")
+}

@@ -1,0 +1,92 @@
+//! Settings for how particles move.
+
+use bevy::prelude::*;
+
+use super::check::{SettingError, amount, require, vector};
+use crate::octree::gravity::Law;
+
+/// The same acceleration everywhere, in world space.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct Gravity(pub Vec3);
+
+impl Gravity {
+    pub(super) fn check(self) -> Result<(), SettingError> {
+        vector("`Gravity`", self.0)
+    }
+}
+
+/// Slows particles: with a drag of `k`, speed falls by a factor of `e^k` each second.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct Drag(pub f32);
+
+impl Drag {
+    pub(super) fn check(self) -> Result<(), SettingError> {
+        amount("`Drag`", self.0)
+    }
+}
+
+/// Builds an octree over the particles on every step. [`MutualGravity`] implies it.
+///
+/// Read it with [`ReadOctree`](crate::ReadOctree).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[non_exhaustive]
+pub struct Octree {}
+
+/// Every particle of the swarm attracts every other, by the Barnes-Hut method.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let stars = Effect::new(1_000_000).with(MutualGravity::new(1.0).softening(0.05));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct MutualGravity {
+    constant: f32,
+    theta: f32,
+    softening: f32,
+}
+
+impl MutualGravity {
+    /// Newton's law with this gravitational constant, a theta of 0.5 and no softening.
+    pub const fn new(constant: f32) -> Self {
+        Self { constant, theta: 0.5, softening: 0.0 }
+    }
+
+    /// Sets the opening angle. Smaller is slower and more exact, and 0 is a direct sum.
+    ///
+    /// A node acts as one mass on bodies farther from its centre of mass than its longest side
+    /// over theta, plus that centre's offset from its middle. Above 1.15, theta acts as 1.15.
+    #[must_use]
+    pub const fn theta(mut self, theta: f32) -> Self {
+        self.theta = theta;
+        self
+    }
+
+    /// Sets the Plummer softening length `e`: the pull at distance `r` goes as `r / (r² + e²)^1.5`.
+    ///
+    /// With 0, close encounters need very small steps. Coincident bodies never pull each other.
+    #[must_use]
+    pub const fn softening(mut self, length: f32) -> Self {
+        self.softening = length;
+        self
+    }
+
+    pub(crate) fn law(self) -> Law {
+        Law { constant: self.constant, softening: self.softening, theta: self.theta }
+    }
+
+    pub(super) fn check(self, capacity: u32) -> Result<(), SettingError> {
+        require(
+            self.constant.is_finite(),
+            "the constant of `MutualGravity`",
+            self.constant,
+            "finite",
+        )?;
+        amount("the softening of `MutualGravity`", self.softening)?;
+        amount("the theta of `MutualGravity`", self.theta)?;
+        // A body meets about 300 / theta³ others. A step with more pairs would look like a hang.
+        let bodies = f64::from(capacity);
+        let pairs = bodies * bodies.min(300.0 / f64::from(self.theta).powi(3).abs());
+        let expected = "larger for this capacity: a step may sum 2^40 pairs, which is a direct sum of 1,048,576 bodies";
+        require(pairs <= 2_f64.powi(40), "the theta of `MutualGravity`", self.theta, expected)
+    }
+}

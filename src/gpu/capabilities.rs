@@ -1,0 +1,53 @@
+//! What the device can do.
+
+use bevy::render::renderer::{RenderAdapter, RenderDevice};
+
+use super::error::ComputeError;
+
+/// The facts about a device that choose between code paths.
+#[derive(Clone, Debug)]
+pub(crate) struct Capabilities {
+    pub limits: wgpu::Limits,
+    /// What shaders may use on this device.
+    pub shader: naga::valid::Capabilities,
+    /// The widest subgroup, where kernels may use subgroup operations.
+    pub widest_subgroup: Option<u32>,
+    /// Whether timestamps can be written between passes.
+    pub timers: bool,
+}
+
+impl Capabilities {
+    pub fn detect(device: &RenderDevice, adapter: &RenderAdapter) -> Result<Self, ComputeError> {
+        let (features, limits) = (device.features(), device.limits());
+        let downlevel = adapter.get_downlevel_capabilities().flags;
+        // The flags describe the adapter, so limits that an app imposed must be checked as well.
+        if !downlevel.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS)
+            || limits.max_compute_workgroups_per_dimension == 0
+            || limits.max_storage_buffers_per_shader_stage == 0
+        {
+            return Err(ComputeError::Unavailable {
+                reason: "this device has no compute shaders; use Vulkan, Metal, DX12 or WebGPU"
+                    .into(),
+            });
+        }
+        let timers =
+            wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
+        Ok(Self {
+            limits,
+            shader: wgpu_naga_bridge::features_to_naga_capabilities(features, downlevel),
+            widest_subgroup: features
+                .contains(wgpu::Features::SUBGROUP)
+                .then(|| adapter.get_info().subgroup_max_size),
+            timers: features.contains(timers),
+        })
+    }
+
+    /// The shader defs that switch the built-in kernels to their fast paths.
+    pub fn shader_defs(&self) -> &'static [&'static str] {
+        match self.widest_subgroup {
+            None => &[],
+            Some(..=32) => &["SUBGROUPS"],
+            Some(_) => &["SUBGROUPS", "WIDE_SUBGROUPS"],
+        }
+    }
+}

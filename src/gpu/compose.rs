@@ -1,0 +1,83 @@
+//! Turns WGSL with imports and shader defs into one validated module.
+
+use bevy::{prelude::*, shader::ShaderDefVal};
+use naga_oil::compose::{Composer, ComposerError, NagaModuleDescriptor, ShaderDefValue};
+
+use super::error::ComputeError;
+
+/// A WGSL file of this crate, compiled into the binary.
+#[derive(Debug)]
+pub(crate) struct EmbeddedShader {
+    pub path: &'static str,
+    pub text: &'static str,
+    pub imports: &'static [&'static EmbeddedShader],
+}
+
+/// Declares the [`EmbeddedShader`] beside the calling file, and the ones that it imports.
+macro_rules! embedded_shader {
+    ($file:literal $(, $import:expr)* $(,)?) => {
+        $crate::gpu::compose::EmbeddedShader {
+            path: concat!(module_path!(), "/", $file),
+            text: include_str!($file),
+            imports: &[$(&$import),*],
+        }
+    };
+}
+pub(crate) use embedded_shader;
+
+/// Thread indices, and sums and bounds across a workgroup.
+pub(crate) static WORKGROUP: EmbeddedShader = embedded_shader!("workgroup.wgsl");
+
+/// The threads in a workgroup of the built-in kernels, as in `workgroup.wgsl`.
+pub(crate) const GROUP_SIZE: u32 = 256;
+
+impl EmbeddedShader {
+    pub fn to_shader(&self) -> Shader {
+        Shader::from_wgsl(self.text, self.path)
+    }
+
+    /// This file and all that it imports, each after its own imports.
+    pub fn with_imports(&self) -> Vec<Shader> {
+        let mut shaders: Vec<_> =
+            self.imports.iter().flat_map(|import| import.with_imports()).collect();
+        shaders.push(self.to_shader());
+        shaders
+    }
+}
+
+/// Composes the last of `shaders`. The others are its imports, each after its own.
+pub(crate) fn compose(
+    shaders: &[Shader],
+    defs: &[ShaderDefVal],
+    capabilities: naga::valid::Capabilities,
+) -> Result<naga::Module, ComputeError> {
+    let (root, imports) = shaders.split_last().expect("there is a shader to compose");
+    let mut composer = Composer::default().with_capabilities(capabilities);
+    for import in imports {
+        if !composer.contains_module(&import.import_path.module_name()) {
+            let added = composer.add_composable_module(import.into()).map(drop);
+            added.map_err(|error| describe(&error, &composer))?;
+        }
+    }
+    let shader_defs = root.shader_defs.iter().chain(defs).map(|def| match def.clone() {
+        ShaderDefVal::Bool(name, value) => (name, ShaderDefValue::Bool(value)),
+        ShaderDefVal::Int(name, value) => (name, ShaderDefValue::Int(value)),
+        ShaderDefVal::UInt(name, value) => (name, ShaderDefValue::UInt(value)),
+    });
+    let descriptor = NagaModuleDescriptor { shader_defs: shader_defs.collect(), ..root.into() };
+    composer.make_naga_module(descriptor).map_err(|error| describe(&error, &composer))
+}
+
+fn describe(error: &ComposerError, composer: &Composer) -> ComputeError {
+    ComputeError::Compile {
+        file: error.source.path(composer).clone(),
+        report: without_colours(&error.emit_to_string(composer)).trim_end().into(),
+    }
+}
+
+fn without_colours(text: &str) -> String {
+    let mut pieces = text.split('\x1b');
+    let first = pieces.next().unwrap_or_default();
+    let rest = pieces.map(|piece| piece.split_once('m').map_or(piece, |(_, after)| after));
+    std::iter::once(first).chain(rest).collect()
+}

@@ -1,0 +1,149 @@
+//! What can go wrong on the way to the GPU and back.
+
+use bevy::prelude::*;
+use thiserror::Error;
+
+/// Why GPU work was refused or failed.
+///
+/// A call returns the errors that it can see at once. Those found later, when a kernel compiles
+/// or the commands are encoded, are logged once and written as a [`Message`].
+#[derive(Message, Error, Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ComputeError {
+    /// The app has no renderer, or the device cannot run compute shaders.
+    #[error("GPU compute is not available: {reason}")]
+    #[non_exhaustive]
+    Unavailable {
+        /// What is missing, and how to get it.
+        reason: String,
+    },
+    /// Something is larger than a limit of the device allows.
+    #[error(
+        "{what} needs {needed}, but this device's `{limit}` is {allowed}; \
+         ask for less, or raise the limit in `WgpuSettings` if the adapter has more"
+    )]
+    #[non_exhaustive]
+    LimitExceeded {
+        /// The buffer or kernel.
+        what: String,
+        /// The name of the field of `wgpu::Limits`.
+        limit: &'static str,
+        /// What was asked for, in the limit's unit.
+        needed: u64,
+        /// The value of the limit.
+        allowed: u64,
+    },
+    /// The device has no memory left.
+    #[error("the GPU has no room for {what} ({bytes} bytes); ask for less, or free other buffers")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The buffer.
+        what: String,
+        /// Its size.
+        bytes: u64,
+    },
+    /// A range does not lie inside its buffer.
+    #[error(
+        "{what} needs elements {start}..{end}, but `{buffer}` has {len}; use a larger buffer or a smaller range"
+    )]
+    #[non_exhaustive]
+    OutOfBounds {
+        /// The operation.
+        what: &'static str,
+        /// The buffer's label.
+        buffer: String,
+        /// The first element of the range.
+        start: usize,
+        /// One past its last element.
+        end: usize,
+        /// The buffer's length.
+        len: usize,
+    },
+    /// The arguments of a ready-made operation do not go together.
+    #[error("{what}: {problem}")]
+    #[non_exhaustive]
+    Arguments {
+        /// The operation.
+        what: &'static str,
+        /// The cause and the fix.
+        problem: String,
+    },
+    /// A shader does not compile.
+    #[error("`{file}` does not compile:\n{report}")]
+    #[non_exhaustive]
+    Compile {
+        /// The file that holds the fault.
+        file: String,
+        /// The cause, with its line and an excerpt.
+        report: String,
+    },
+    /// What was bound does not fit what the kernel declares.
+    #[error("kernel `{kernel}`, binding `{binding}`: {problem}")]
+    #[non_exhaustive]
+    Binding {
+        /// The entry point.
+        kernel: String,
+        /// The binding's name.
+        binding: String,
+        /// The cause and the fix.
+        problem: String,
+    },
+    /// A Rust type and a WGSL type are laid out differently.
+    #[error(
+        "kernel `{kernel}`, binding `{binding}`: {difference}; make the two declarations agree\n  \
+         Rust: {rust}\n  WGSL: {wgsl}"
+    )]
+    #[non_exhaustive]
+    Layout {
+        /// The entry point.
+        kernel: String,
+        /// The binding's name.
+        binding: String,
+        /// The first field that differs, and how.
+        difference: String,
+        /// The whole Rust layout.
+        rust: String,
+        /// The whole WGSL layout.
+        wgsl: String,
+    },
+    /// The device or its driver refused an operation.
+    #[error("the device refused {what}: {message}")]
+    #[non_exhaustive]
+    Device {
+        /// The operation.
+        what: String,
+        /// What the device said.
+        message: String,
+    },
+}
+
+impl ComputeError {
+    /// Refuses `needed` if it is over the limit.
+    pub(crate) fn check_limit(
+        what: impl FnOnce() -> String,
+        limit: &'static str,
+        needed: impl Into<u64>,
+        allowed: impl Into<u64>,
+    ) -> Result<(), Self> {
+        let (needed, allowed) = (needed.into(), allowed.into());
+        if needed <= allowed {
+            return Ok(());
+        }
+        Err(Self::LimitExceeded { what: what(), limit, needed, allowed })
+    }
+}
+
+/// Runs `make` and returns the device error that it raised, which would otherwise end the app.
+pub(crate) fn catch_device_error<T>(
+    device: &wgpu::Device,
+    make: impl FnOnce() -> T,
+) -> Result<T, wgpu::Error> {
+    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+    let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
+    let made = make();
+    let mut caught = None;
+    for scope in scopes.into_iter().rev() {
+        caught = caught.or(bevy::tasks::futures::now_or_never(scope.pop()).flatten());
+    }
+    caught.map_or(Ok(made), Err)
+}

@@ -1,0 +1,61 @@
+//! Temporary buffers that the ready-made operations share.
+
+use std::ops::Deref;
+
+use super::{buffer::GpuBuffer, context::Compute, error::ComputeError, lock};
+
+/// A buffer that was not needed for this many frames is freed.
+const IDLE_FRAMES: u32 = 60;
+
+/// The buffers that no operation is recording with, and the frames that each has rested.
+#[derive(Default)]
+pub(super) struct ScratchPool(Vec<(GpuBuffer<u32>, u32)>);
+
+impl ScratchPool {
+    pub fn age(&mut self) {
+        self.0.retain_mut(|(_, idle)| {
+            *idle += 1;
+            *idle < IDLE_FRAMES
+        });
+    }
+}
+
+/// Words with any contents. The next operation may have them as soon as this is dropped, because
+/// its commands will run after those that were queued meanwhile.
+pub(crate) struct Scratch<'a> {
+    compute: &'a Compute,
+    buffer: GpuBuffer<u32>,
+}
+
+impl Compute {
+    /// Lends at least `words` words.
+    pub(crate) fn scratch(&self, words: usize) -> Result<Scratch<'_>, ComputeError> {
+        let pool = &mut lock(self.scratch_pool()).0;
+        let fitting = pool.iter().enumerate().filter(|(_, (buffer, _))| buffer.len() >= words);
+        let buffer =
+            match fitting.min_by_key(|(_, (buffer, _))| buffer.len()).map(|(index, _)| index) {
+                Some(index) => pool.swap_remove(index).0,
+                None => {
+                    let most =
+                        (self.capabilities().limits.max_storage_buffer_binding_size / 4) as usize;
+                    let rounded = words.next_multiple_of((words.next_power_of_two() / 16).max(64));
+                    self.labelled("scratch", rounded.min(most).max(words))?
+                }
+            };
+        Ok(Scratch { compute: self, buffer })
+    }
+}
+
+impl Deref for Scratch<'_> {
+    type Target = GpuBuffer<u32>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.buffer
+    }
+}
+
+impl Drop for Scratch<'_> {
+    fn drop(&mut self) {
+        lock(self.compute.scratch_pool()).0.push((self.buffer.clone(), 0));
+    }
+}

@@ -1,0 +1,95 @@
+//! Compute-driven particles and octrees for Bevy, with results read back into components.
+//!
+//! ```no_run
+//! use bevy::prelude::*;
+//! use bevy_motes::prelude::*;
+//!
+//! fn main() {
+//!     App::new()
+//!         .add_plugins((DefaultPlugins, MotesPlugins))
+//!         .add_systems(Startup, setup)
+//!         .run();
+//! }
+//!
+//! fn setup(mut commands: Commands, mut effects: ResMut<Assets<Effect>>) {
+//!     let fountain = Effect::new(10_000)
+//!         .with(Rate(2_000.0))
+//!         .with(Lifetime::seconds(1.6))
+//!         .with(Launch::along(Dir3::Y, 8.0).spread(0.2))
+//!         .with(Gravity(Vec3::new(0.0, -9.8, 0.0)));
+//!     commands.spawn(Emitter::new(effects.add(fountain)));
+//!     commands.spawn((Camera3d::default(), Transform::from_xyz(0.0, 2.0, 8.0)));
+//! }
+//! ```
+//!
+//! # The parts
+//!
+//! - An [`Effect`] is an asset that says how particles are born, move and look.
+//! - An [`Emitter`], a [`Burst`] or [`SpawnPoints`] makes particles of an effect.
+//! - A [`Swarm`] is the entity that holds them. It carries their [`SwarmStats`], and on request a
+//!   [`ParticleSnapshot`] or an [`OctreeSnapshot`]. Each result says which step it describes.
+//! - The [`SimulationClock`] cuts time into fixed steps.
+//! - [`Compute`] makes buffers, and sorts, scans, reduces and compacts them.
+//!
+//! Bad settings and full devices never panic. They arrive as a [`SwarmFault`] or a [`ComputeError`].
+
+#[cfg(feature = "debug_overlay")]
+mod debug;
+mod draw;
+mod effect;
+mod gpu;
+mod octree;
+mod plugin;
+mod points;
+mod primitives;
+mod readback;
+mod simulation;
+
+#[cfg(test)]
+extern crate self as bevy_motes;
+#[cfg(test)]
+#[path = "../tests/support/rig.rs"]
+mod rig;
+#[cfg(test)]
+mod shader_tests;
+
+#[cfg(feature = "debug_overlay")]
+pub use debug::DebugOverlay;
+pub use effect::{
+    Effect, Setting,
+    check::SettingError,
+    emission::{Launch, Lifetime, Mass, Rate, Seed, Shape},
+    look::Billboard,
+    motion::{Drag, Gravity, MutualGravity, Octree},
+};
+pub use gpu::{
+    buffer::GpuBuffer, context::Compute, error::ComputeError, layout::GpuType, memory::GpuMemory,
+};
+pub use octree::node::OctreeNode;
+pub use plugin::MotesPlugins;
+pub use points::{Point, PointCloud, error::PointFileError};
+pub use primitives::{Scalar, reduce::Reduction};
+pub use readback::{ring::ReadbackSettings, timings::GpuTimings};
+pub use simulation::{
+    MotesSystems,
+    clock::SimulationClock,
+    emitter::{Burst, Emitter, FeedsSwarm, SpawnPoints},
+    error::{SwarmError, SwarmFault},
+    results::{OctreeStats, SwarmMemory, SwarmStats},
+    snapshot::{
+        OctreeSnapshot, ParticleId, ParticleSnapshot, ParticleState, ReadOctree, ReadParticles,
+    },
+    swarm::{Swarm, SwarmStatus, SwarmTarget},
+};
+
+/// What most games need, for a glob import.
+pub mod prelude {
+    #[cfg(feature = "debug_overlay")]
+    pub use crate::DebugOverlay;
+    pub use crate::{
+        Billboard, Burst, Drag, Effect, Emitter, FeedsSwarm, Gravity, Launch, Lifetime, Mass,
+        MotesPlugins, MutualGravity, Octree, OctreeSnapshot, ParticleSnapshot, Point, PointCloud,
+        Rate, ReadOctree, ReadParticles, Seed, Shape, SimulationClock, SpawnPoints, Swarm,
+        SwarmFault, SwarmStats, SwarmStatus,
+    };
+}

@@ -1,0 +1,66 @@
+//! Barnes-Hut gravity between the points of a tree.
+
+use bevy::prelude::*;
+use encase::ShaderType;
+
+use super::{TYPES, build::OctreeBuilder};
+use crate::gpu::{
+    buffer::GpuBuffer,
+    compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+    context::Compute,
+    kernel::Builtin,
+};
+
+static SHADER: EmbeddedShader = embedded_shader!("gravity.wgsl", WORKGROUP, TYPES);
+static WALK: Builtin = Builtin::new(&SHADER, "attract");
+static DIRECT: Builtin = WALK.with_defs(&["DIRECT"]);
+
+/// Newton's law with Plummer softening, and how closely to follow it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Law {
+    pub constant: f32,
+    pub softening: f32,
+    pub theta: f32,
+}
+
+#[derive(Clone, Copy, ShaderType, Reflect)]
+struct Params {
+    constant: f32,
+    softening: f32,
+    inverse_theta: f32,
+}
+
+impl Law {
+    /// Below this angle the walk opens every node, so a direct sum is quicker.
+    const SMALLEST_THETA: f32 = 1e-3;
+
+    fn is_direct(self) -> bool {
+        self.theta < Self::SMALLEST_THETA
+    }
+
+    pub fn kernel(self) -> Builtin {
+        if self.is_direct() { DIRECT } else { WALK }
+    }
+
+    /// Writes three floats for each point of `tree`, in the tree's order.
+    pub fn accelerate(
+        self,
+        compute: &Compute,
+        tree: &OctreeBuilder,
+        accelerations: &GpuBuffer<f32>,
+    ) {
+        // Half the diagonal of a cube: a body is never pulled by a node that it lies in.
+        let inverse_theta = self.theta.max(Self::SMALLEST_THETA).recip().max(0.867);
+        let dispatch = compute
+            .launch(self.kernel(), tree.bound().div_ceil(GROUP_SIZE))
+            .uniform(
+                "params",
+                Params { constant: self.constant, softening: self.softening, inverse_theta },
+            )
+            .bind("frame", &tree.frame)
+            .bind("tree", &tree.nodes.tree)
+            .bind("points", &tree.points)
+            .bind("accelerations", accelerations);
+        if self.is_direct() { dispatch } else { dispatch.bind("nodes", &tree.nodes.nodes) }.run();
+    }
+}

@@ -1,0 +1,226 @@
+// Turns sorted keys into nodes.
+//
+// A point starts a node on each level at which its cell differs from that of the point before, down
+// to the first level whose cell holds no more than LEAF_SIZE points. A prefix sum of those counts
+// numbers the nodes in depth-first order.
+#import bevy_motes::workgroup::{
+    GROUP_SIZE, Group, Lane, group_scan, index_of_group, index_of_lane, index_of_thread,
+}
+#import bevy_motes::octree::types::{Frame, LEAF, LEAF_SIZE, LEVELS, Node, NodeBox, Tree}
+#import bevy_motes::octree::summary::summarise
+
+struct Params {
+    tiles: u32,
+    point_capacity: u32,
+    node_capacity: u32,
+}
+
+const PER_LANE = 4u;
+const TILE = PER_LANE * GROUP_SIZE;
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> frame: Frame;
+@group(0) @binding(2) var<storage, read> high_keys: array<u32>;
+@group(0) @binding(3) var<storage, read> low_keys: array<u32>;
+// For each point, the levels on which it starts nodes: the first, and above it one past the last.
+@group(0) @binding(4) var<storage, read_write> spans: array<u32>;
+// For each depth, the nodes in each tile if the tree is that deep. Then a row for the tiles' starts.
+@group(0) @binding(5) var<storage, read_write> tile_nodes: array<u32>;
+// For each point, the nodes that start before it.
+@group(0) @binding(6) var<storage, read_write> node_starts: array<u32>;
+@group(0) @binding(7) var<storage, read_write> tree: Tree;
+@group(0) @binding(8) var<storage, read_write> nodes: array<Node>;
+@group(0) @binding(9) var<storage, read_write> boxes: array<NodeBox>;
+
+// The levels on which two points share a cell: at least the root's, or none if one does not exist.
+fn shared_levels(a: u32, b: u32) -> u32 {
+    if max(a, b) >= frame.count {
+        return 0u;
+    }
+    let high = high_keys[a] ^ high_keys[b];
+    if high != 0u {
+        return 1u + (countLeadingZeros(high) - 2u) / 3u;
+    }
+    return 11u + (countLeadingZeros(low_keys[a] ^ low_keys[b]) - 2u) / 3u;
+}
+
+// For each run of LEAF_SIZE + 1 points that touches the tile, the levels on which it fits one cell.
+var<workgroup> crowded: array<u32, TILE + LEAF_SIZE>;
+var<workgroup> on_level: array<atomic<u32>, LEVELS>;
+
+@compute @workgroup_size(GROUP_SIZE)
+fn find_spans(group: Group, lane: Lane) {
+    let tile = index_of_group(group);
+    if tile >= params.tiles {
+        return;
+    }
+    let own = index_of_lane(lane);
+    for (var i = own; i < TILE + LEAF_SIZE; i += GROUP_SIZE) {
+        // Before the first point this wraps, and reads as a point that does not exist.
+        crowded[i] = shared_levels(tile * TILE + i - LEAF_SIZE, tile * TILE + i);
+    }
+    if own < LEVELS {
+        atomicStore(&on_level[own], 0u);
+    }
+    workgroupBarrier();
+    for (var i = own; i < TILE; i += GROUP_SIZE) {
+        let point = tile * TILE + i;
+        if point < frame.count {
+            var split_levels = 0u;
+            for (var run = 0u; run <= LEAF_SIZE; run++) {
+                split_levels = max(split_levels, crowded[i + run]);
+            }
+            let first = shared_levels(point - 1u, point);
+            let end = min(split_levels + 1u, LEVELS);
+            spans[point] = first | (end << 8u);
+            for (var level = first; level < end; level++) {
+                atomicAdd(&on_level[level], 1u);
+            }
+        }
+    }
+    workgroupBarrier();
+    if own < LEVELS {
+        var sum = 0u;
+        for (var level = 0u; level <= own; level++) {
+            sum += atomicLoad(&on_level[level]);
+        }
+        tile_nodes[own * params.tiles + tile] = sum;
+    }
+}
+
+fn sum_of_tiles(depth: u32, first: u32, end: u32) -> u32 {
+    var sum = 0u;
+    for (var tile = first; tile < end; tile++) {
+        sum += tile_nodes[depth * params.tiles + tile];
+    }
+    return sum;
+}
+
+// One workgroup. It takes the greatest depth whose nodes fit, and numbers the tiles' first nodes.
+@compute @workgroup_size(GROUP_SIZE)
+fn choose_depth(lane: Lane) {
+    let own = index_of_lane(lane);
+    let share = params.tiles / GROUP_SIZE + 1u;
+    let first = own * share;
+    let end = min(first + share, params.tiles);
+    if own < LEVELS {
+        atomicStore(&on_level[own], 0u);
+    }
+    workgroupBarrier();
+    var sums: array<u32, LEVELS>;
+    for (var tile = first; tile < end; tile++) {
+        for (var depth = 0u; depth < LEVELS; depth++) {
+            sums[depth] += tile_nodes[depth * params.tiles + tile];
+        }
+    }
+    for (var depth = 0u; depth < LEVELS; depth++) {
+        if sums[depth] != 0u {
+            atomicAdd(&on_level[depth], sums[depth]);
+        }
+    }
+    workgroupBarrier();
+    var full_depth = 0u;
+    var depth = 0u;
+    for (var level = 1u; level < LEVELS; level++) {
+        let total = atomicLoad(&on_level[level]);
+        if total > atomicLoad(&on_level[level - 1u]) {
+            full_depth = level;
+            depth = select(depth, level, total <= params.node_capacity);
+        }
+    }
+
+    let numbered = group_scan(lane, sum_of_tiles(depth, first, end));
+    var before = numbered.before;
+    for (var tile = first; tile < end; tile++) {
+        tile_nodes[LEVELS * params.tiles + tile] = before;
+        before += tile_nodes[depth * params.tiles + tile];
+    }
+    if own == 0u {
+        tree.node_count = numbered.total;
+        tree.depth = depth;
+        tree.full_depth = full_depth;
+        atomicStore(&tree.approximated, 0u);
+    }
+}
+
+// The levels `x..y` on which a point starts nodes, at the chosen depth.
+fn span_of(point: u32) -> vec2<u32> {
+    if point >= frame.count {
+        return vec2(0u);
+    }
+    let first = spans[point] & 0xffu;
+    return vec2(first, max(first, min(spans[point] >> 8u, tree.depth + 1u)));
+}
+
+// Leaves each node's first point and level in its box, for `link_nodes`.
+@compute @workgroup_size(GROUP_SIZE)
+fn number_nodes(group: Group, lane: Lane) {
+    let tile = index_of_group(group);
+    if tile >= params.tiles {
+        return;
+    }
+    let first = tile * TILE + index_of_lane(lane) * PER_LANE;
+    var count = 0u;
+    for (var k = 0u; k < PER_LANE; k++) {
+        let span = span_of(first + k);
+        count += span.y - span.x;
+    }
+    var node = group_scan(lane, count).before + tile_nodes[LEVELS * params.tiles + tile];
+    for (var point = first; point < min(first + PER_LANE, frame.count); point++) {
+        node_starts[point] = node;
+        let span = span_of(point);
+        for (var level = span.x; level < span.y; level++) {
+            boxes[node].count = point;
+            boxes[node].level = level;
+            node++;
+        }
+    }
+}
+
+// One past the last point in the cell of `first`. Most cells are small, so the search gallops.
+fn end_of_cell(first: u32, level: u32) -> u32 {
+    var inside = first;
+    var reach = 4u;
+    while shared_levels(first, inside + reach) > level {
+        inside += reach;
+        reach *= 2u;
+    }
+    for (reach /= 2u; reach > 0u; reach /= 2u) {
+        inside += select(0u, reach, shared_levels(first, inside + reach) > level);
+    }
+    return inside + 1u;
+}
+
+// Finds each node's points, and leaves its first point and link in it.
+@compute @workgroup_size(GROUP_SIZE)
+fn link_nodes(group: Group, lane: Lane) {
+    let node = index_of_thread(group, lane);
+    if node >= tree.node_count {
+        return;
+    }
+    let first = boxes[node].count;
+    let end = end_of_cell(first, boxes[node].level);
+    var next = tree.node_count;
+    if end < frame.count {
+        next = node_starts[end];
+    }
+    boxes[node].count = end - first;
+    nodes[node].first = first;
+    nodes[node].link = select(next, LEAF | (end - first), next == node + 1u);
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn fill_nodes(group: Group, lane: Lane) {
+    let node = index_of_thread(group, lane);
+    if node >= tree.node_count {
+        return;
+    }
+    let first = nodes[node].first;
+    let summary = summarise(first, first + boxes[node].count, params.point_capacity);
+    let size = (summary.high - summary.low).xyz;
+    nodes[node].body = summary.body;
+    nodes[node].side = max(size.x, max(size.y, size.z));
+    nodes[node].offset = length(summary.body.xyz - summary.low.xyz - 0.5 * size);
+    boxes[node].low = summary.low.xyz;
+    boxes[node].high = summary.high.xyz;
+}

@@ -1,0 +1,19 @@
+//! A sparse octree over points, built on the GPU, and Barnes-Hut gravity on it.
+//!
+//! It knows points, not particles. `docs/architecture.md` explains the build.
+
+pub(crate) mod build;
+pub(crate) mod gravity;
+pub(crate) mod node;
+pub(crate) mod nodes;
+
+use crate::gpu::compose::{EmbeddedShader, embedded_shader};
+
+/// The types and keys that all of the octree's shaders share.
+pub(crate) static TYPES: EmbeddedShader = embedded_shader!("types.wgsl");
+
+/// The level of the smallest cells, as in `types.wgsl`. The root is level 0.
+pub(crate) const MAX_DEPTH: u32 = 20;
+
+/// The largest coordinate, as in `types.wgsl`. Squared distances stay finite below it.
+pub(crate) const MAX_COORDINATE: f32 = 1e18;

@@ -1,0 +1,79 @@
+//! The buffers that hold one set of nodes, and the Rust twins of the types in `types.wgsl`.
+
+use bevy::prelude::*;
+use encase::ShaderType;
+
+use super::MAX_DEPTH;
+use crate::gpu::{buffer::GpuBuffer, context::Compute, error::ComputeError};
+
+#[derive(Clone, Copy, Debug, Default, ShaderType, Reflect)]
+pub(crate) struct Frame {
+    pub origin: Vec3,
+    pub side: f32,
+    pub count: u32,
+    pub has_margin: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, ShaderType, Reflect)]
+pub(crate) struct Tree {
+    pub node_count: u32,
+    pub depth: u32,
+    pub full_depth: u32,
+    pub approximated: u32,
+}
+
+#[derive(Clone, Copy, Debug, ShaderType, Reflect)]
+#[repr(C)]
+pub(crate) struct Node {
+    pub body: Vec4,
+    pub side: f32,
+    pub offset: f32,
+    pub link: u32,
+    pub first: u32,
+}
+
+/// The bit of [`Node::link`] that marks a leaf.
+pub(super) const LEAF: u32 = 1 << 31;
+
+#[derive(Clone, Copy, Debug, ShaderType, Reflect)]
+#[repr(C)]
+pub(crate) struct NodeBox {
+    pub low: Vec3,
+    pub count: u32,
+    pub high: Vec3,
+    pub level: u32,
+}
+
+/// Room for a tree. If the points call for more nodes than fit, the deepest levels are left out.
+#[derive(Clone)]
+pub(crate) struct NodeBuffers {
+    pub tree: GpuBuffer<Tree>,
+    /// What a walk for gravity reads.
+    pub nodes: GpuBuffer<Node>,
+    pub boxes: GpuBuffer<NodeBox>,
+}
+
+impl NodeBuffers {
+    pub fn new(compute: &Compute, capacity: u32) -> Result<Self, ComputeError> {
+        let capacity = capacity.max(1) as usize;
+        Ok(Self {
+            tree: compute.labelled("octree header", 1)?,
+            nodes: compute.labelled("octree nodes", capacity)?,
+            boxes: compute.labelled("octree boxes", capacity)?,
+        })
+    }
+
+    pub fn capacity(&self) -> u32 {
+        self.nodes.len() as u32
+    }
+
+    /// The most nodes that this holds for `points` points.
+    pub fn bound(&self, points: u32) -> u32 {
+        // No more leaves than points, and on each level above them, a node for every 17 at most.
+        self.capacity().min(points + MAX_DEPTH * (points / 17))
+    }
+
+    pub fn size_in_bytes(&self) -> u64 {
+        self.tree.size_in_bytes() + self.nodes.size_in_bytes() + self.boxes.size_in_bytes()
+    }
+}

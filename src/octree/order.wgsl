@@ -1,0 +1,171 @@
+// Finds what the keys span, makes the keys, and gathers the points in their order.
+#import bevy_motes::workgroup::{
+    GROUP_SIZE, Extent, Group, Lane, extend, from_ordered, group_extent, group_scan,
+    index_of_group, index_of_lane, index_of_thread,
+}
+#import bevy_motes::octree::types::{Frame, cell_of, interleave, is_in_range, is_measure}
+
+struct Params {
+    // No more points than this exist. The exact number is on the GPU, and no result depends on this.
+    bound: u32,
+    // The vectors from one point of `source` to the next.
+    stride: u32,
+    // Where the masses start in `masses`, or IN_SOURCE.
+    first_mass: u32,
+}
+
+const IN_SOURCE = 0xffffffffu;
+// Sorts after every real key.
+const ABSENT = 0xffffffffu;
+const PER_LANE = 8u;
+
+// Bounds this many times wider than the bulk of the points are the work of strays.
+const STRAY_RATIO = 256.0;
+// With strays, the cube is this many times as wide as the bulk.
+const CUBE_RATIO = 16.0;
+
+@group(0) @binding(0) var<uniform> params: Params;
+// A position, and a number that is negative if the point is to be left out.
+@group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
+// Its first word is the number of points in `source`.
+@group(0) @binding(2) var<storage, read> source_len: array<u32>;
+@group(0) @binding(3) var<storage, read> masses: array<f32>;
+// The words of an `Extent`, then a count. It is zero between builds.
+@group(0) @binding(4) var<storage, read_write> survey: array<atomic<u32>>;
+@group(0) @binding(5) var<storage, read_write> frame: Frame;
+@group(0) @binding(6) var<storage, read_write> keys: array<u32>;
+@group(0) @binding(7) var<storage, read_write> order: array<u32>;
+@group(0) @binding(8) var<storage, read_write> points: array<vec4<f32>>;
+
+// A point past the end reads as left out.
+fn point_at(index: u32) -> vec4<f32> {
+    if index < min(source_len[0], params.bound) {
+        return source[index * params.stride];
+    }
+    return vec4(-1.0);
+}
+
+fn is_present(point: vec4<f32>) -> bool {
+    return is_measure(point.w) && is_in_range(point.xyz);
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn measure(group: Group, lane: Lane) {
+    let own = index_of_lane(lane);
+    var extent = Extent();
+    var count = 0u;
+    for (var k = 0u; k < PER_LANE; k++) {
+        let point = point_at((index_of_group(group) * PER_LANE + k) * GROUP_SIZE + own);
+        if is_present(point) {
+            extent = extend(extent, point.xyz);
+            count++;
+        }
+    }
+    let word = group_extent(lane, extent);
+    let total = group_scan(lane, count).total;
+    if own < 6u {
+        atomicMax(&survey[own], word);
+    } else if own == 6u {
+        atomicAdd(&survey[own], total);
+    }
+}
+
+var<workgroup> samples: array<vec3<f32>, GROUP_SIZE>;
+// The lower and the upper quantile on each axis.
+var<workgroup> bulk: array<f32, 6>;
+
+// One workgroup. It compares the true bounds with quantiles of a sample.
+@compute @workgroup_size(GROUP_SIZE)
+fn choose_frame(lane: Lane) {
+    let own = index_of_lane(lane);
+    let len = min(source_len[0], params.bound);
+    // One point from each of GROUP_SIZE even shares, at an irregular place so that grids do not alias.
+    let share = len / GROUP_SIZE;
+    let extra = len % GROUP_SIZE;
+    let size = share + u32(own < extra);
+    let jitter = ((own * 2654435761u) >> 8u) % max(size, 1u);
+    let sample = point_at(select(len, own * share + min(own, extra) + jitter, size > 0u));
+    let present = is_present(sample);
+    let taken = group_scan(lane, u32(present));
+    if present {
+        samples[taken.before] = sample.xyz;
+    }
+    workgroupBarrier();
+
+    var rank = vec3(0u);
+    for (var other = 0u; other < taken.total; other++) {
+        let value = samples[other];
+        rank += vec3<u32>(select(value < sample.xyz, value <= sample.xyz, other < taken.before));
+    }
+    let trimmed = select(0u, taken.total / 16u + 1u, taken.total >= 8u);
+    for (var axis = 0u; axis < 3u; axis++) {
+        if present && rank[axis] == trimmed {
+            bulk[axis] = sample[axis];
+        }
+        if present && rank[axis] == taken.total - 1u - trimmed {
+            bulk[3u + axis] = sample[axis];
+        }
+    }
+    workgroupBarrier();
+    if own != 0u {
+        return;
+    }
+
+    var words: array<u32, 7>;
+    for (var i = 0u; i < 7u; i++) {
+        words[i] = atomicExchange(&survey[i], 0u);
+    }
+    if words[6] == 0u {
+        frame = Frame(vec3(0.0), 1.0, 0u, 0u);
+        return;
+    }
+    let low = from_ordered(~vec3(words[0], words[1], words[2]));
+    let side = longest(from_ordered(vec3(words[3], words[4], words[5])) - low);
+    frame = Frame(low, max(side, 1e-30), words[6], 0u);
+    if trimmed > 0u {
+        let bulk_low = vec3(bulk[0], bulk[1], bulk[2]);
+        let bulk_size = vec3(bulk[3], bulk[4], bulk[5]) - bulk_low;
+        if side > STRAY_RATIO * longest(bulk_size) {
+            // If the bulk is one spot, the margin alone tells the others apart.
+            let cube = max(CUBE_RATIO * longest(bulk_size), max(side * 1e-19, 1e-30));
+            frame = Frame(bulk_low + 0.5 * (bulk_size - cube), cube, words[6], 1u);
+        }
+    }
+}
+
+fn longest(size: vec3<f32>) -> f32 {
+    return max(size.x, max(size.y, size.z));
+}
+
+// The sort takes the low word of the keys first.
+@compute @workgroup_size(GROUP_SIZE)
+fn low_keys(group: Group, lane: Lane) {
+    let i = index_of_thread(group, lane);
+    if i < params.bound {
+        let point = point_at(i);
+        keys[i] = select(ABSENT, interleave(cell_of(frame, point.xyz)), is_present(point));
+        order[i] = i;
+    }
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn high_keys(group: Group, lane: Lane) {
+    let i = index_of_thread(group, lane);
+    if i < min(frame.count, params.bound) {
+        keys[i] = interleave(cell_of(frame, source[order[i] * params.stride].xyz) >> vec3(10u));
+    }
+}
+
+// Also makes the low words again, now in order.
+@compute @workgroup_size(GROUP_SIZE)
+fn gather(group: Group, lane: Lane) {
+    let i = index_of_thread(group, lane);
+    if i < frame.count {
+        var point = source[order[i] * params.stride];
+        if params.first_mass != IN_SOURCE {
+            point.w = masses[params.first_mass + order[i]];
+        }
+        points[i] = point;
+        keys[i] = interleave(cell_of(frame, point.xyz));
+    }
+}

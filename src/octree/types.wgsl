@@ -1,0 +1,84 @@
+#define_import_path bevy_motes::octree::types
+
+// A key has two words of ten octal digits each.
+const MAX_DEPTH: u32 = 20u;
+const LEVELS: u32 = MAX_DEPTH + 1u;
+// A node with more points than this is split.
+const LEAF_SIZE: u32 = 16u;
+// The bits of 1e18.
+const MAX_COORDINATE_BITS: u32 = 0x5d5e0b6bu;
+
+// What the keys span.
+struct Frame {
+    origin: vec3<f32>,
+    side: f32,
+    // The points that are in the tree.
+    count: u32,
+    // If not 0, the cube is only the middle half of the key space. The rest holds the strays.
+    has_margin: u32,
+}
+
+// Describes one set of nodes.
+struct Tree {
+    node_count: u32,
+    depth: u32,
+    // The depth that the points call for. It is more than `depth` if their nodes did not fit.
+    full_depth: u32,
+    // The bodies whose gravity met the bound on work.
+    approximated: atomic<u32>,
+}
+
+// Nodes are in depth-first order, and each holds a run of the sorted points.
+struct Node {
+    // The centre of mass, and the mass.
+    body: vec4<f32>,
+    // The longest side of the box, and the distance from its middle to the centre of mass.
+    side: f32,
+    offset: f32,
+    // For a leaf, LEAF and its count. Else the index of the next node that is not below this one.
+    link: u32,
+    first: u32,
+}
+
+const LEAF: u32 = 0x80000000u;
+
+struct NodeBox {
+    low: vec3<f32>,
+    count: u32,
+    high: vec3<f32>,
+    level: u32,
+}
+
+// Tests bits, because a GPU may assume that floats are finite. NaN and infinities are out of range.
+fn is_in_range(value: vec3<f32>) -> bool {
+    return all((bitcast<vec3<u32>>(value) & vec3(0x7fffffffu)) <= vec3(MAX_COORDINATE_BITS));
+}
+
+// Whether a weight or an age is finite and not negative.
+fn is_measure(value: f32) -> bool {
+    let bits = bitcast<u32>(value);
+    return bits < 0x7f800000u || bits == 0x80000000u;
+}
+
+// The cell of a position on each axis, from 0 to 2^20 - 1.
+fn cell_of(frame: Frame, position: vec3<f32>) -> vec3<u32> {
+    let unit = (position - frame.origin) / frame.side;
+    if frame.has_margin == 0u {
+        return vec3<u32>(clamp(unit * 1048576.0, vec3(0.0), vec3(1048575.0)));
+    }
+    let inside = vec3<u32>(clamp(unit * 524288.0, vec3(0.0), vec3(524287.0))) + 262144u;
+    // Outside, the bits of the distance serve as its logarithm: 2,048 cells to each doubling.
+    let reach = max(abs(2.0 * unit - 1.0), vec3(1.0));
+    let steps = min((bitcast<vec3<u32>>(reach) - 0x3f800000u) >> vec3(12u), vec3(262143u));
+    return select(select(inside, 786432u + steps, unit >= vec3(1.0)), 262143u - steps, unit < vec3(0.0));
+}
+
+// Interleaves the low ten bits of each axis, x lowest.
+fn interleave(cell: vec3<u32>) -> u32 {
+    var bits = cell & vec3(0x3ffu);
+    bits = (bits | (bits << vec3(16u))) & vec3(0x030000ffu);
+    bits = (bits | (bits << vec3(8u))) & vec3(0x0300f00fu);
+    bits = (bits | (bits << vec3(4u))) & vec3(0x030c30c3u);
+    bits = (bits | (bits << vec3(2u))) & vec3(0x09249249u);
+    return bits.x | (bits.y << 1u) | (bits.z << 2u);
+}

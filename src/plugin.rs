@@ -1,0 +1,40 @@
+//! The one line of set-up.
+
+use bevy::{app::PluginGroupBuilder, prelude::*};
+
+use crate::{
+    draw::DrawPlugin, gpu::plugin::GpuPlugin, readback::ReadbackPlugin,
+    simulation::SimulationPlugin,
+};
+
+/// All of this crate. Add it after `DefaultPlugins`.
+///
+/// ```no_run
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// App::new().add_plugins((DefaultPlugins, MotesPlugins)).run();
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MotesPlugins;
+
+impl PluginGroup for MotesPlugins {
+    fn build(self) -> PluginGroupBuilder {
+        PluginGroupBuilder::start::<Self>().add(AllLayers)
+    }
+}
+
+struct AllLayers;
+
+impl Plugin for AllLayers {
+    fn build(&self, app: &mut App) {
+        if !app.world().contains_resource::<AssetServer>() {
+            error!(
+                "`MotesPlugins` needs Bevy's `AssetPlugin`, and does nothing; add it after `DefaultPlugins`"
+            );
+            return;
+        }
+        app.add_plugins((GpuPlugin, ReadbackPlugin, SimulationPlugin, DrawPlugin));
+        #[cfg(feature = "debug_overlay")]
+        app.add_plugins(crate::debug::DebugPlugin);
+    }
+}

@@ -1,0 +1,244 @@
+//! Works out, from the top of a file, what separates its values and what each column means.
+
+use super::{
+    error::{Cause, Fault},
+    fields::{Separator, is_empty_row, without_trailing_comment},
+    number::parse,
+    text::{Lines, comment, trim},
+};
+
+pub(super) const NAMES: [&str; 7] = ["x", "y", "z", "vx", "vy", "vz", "mass"];
+pub(super) const MAX_ROW_BYTES: usize = 1 << 20;
+/// The header must be among this many lines that are neither empty nor comments.
+const HEADER_LINES: usize = 200;
+
+/// The shape of the table.
+pub(super) struct Columns {
+    pub separator: Separator,
+    /// The column of each of [`NAMES`].
+    pub places: [Option<usize>; 7],
+    /// How many columns there are, and the line that says so.
+    pub count: usize,
+    pub model_line: usize,
+    pub header: Option<Separator>,
+    /// Rows may have any number of columns after the ones that are used.
+    pub open_ended: bool,
+    /// The rows come after this line.
+    pub after_line: usize,
+    /// A line above the rows that holds their number, and that number.
+    pub stated_count: Option<(usize, usize)>,
+}
+
+/// A column's name without case, unit or underscores: `V_x (m/s)` is `vx`.
+fn plain_name(field: &str) -> String {
+    let name = field.split(['(', '[']).next().unwrap_or_default();
+    name.chars()
+        .filter(|c| !(c.is_whitespace() || matches!(c, '_' | '\'')))
+        .flat_map(char::to_lowercase)
+        .collect()
+}
+
+/// The names on a line, if x, y and z are among them.
+pub(super) fn header_names(line: &str, separator: Separator) -> Option<Vec<String>> {
+    let mut names: Vec<_> =
+        separator.split(without_trailing_comment(line)).into_iter().map(plain_name).collect();
+    if separator == Separator::Blanks {
+        // A unit after a space is no column.
+        names.retain(|name| !name.is_empty());
+    }
+    NAMES[..3].iter().all(|axis| names.iter().any(|name| name == axis)).then_some(names)
+}
+
+/// A line that may be the header.
+struct Header {
+    line: usize,
+    separator: Separator,
+    names: Vec<String>,
+}
+
+impl Header {
+    fn on(line: usize, text: &str) -> Option<Self> {
+        let names =
+            |separator| Some(Self { line, separator, names: header_names(text, separator)? });
+        Separator::ALL.into_iter().find_map(names)
+    }
+
+    /// The separator with which `row` has a number for x, y and z: the header's own, if it does.
+    fn separator_of(&self, row: &str) -> Option<Separator> {
+        std::iter::once(self.separator).chain(Separator::ALL).find(|separator| {
+            let fields = separator.split(without_trailing_comment(row));
+            let axes = self
+                .names
+                .iter()
+                .enumerate()
+                .filter(|(_, name)| NAMES[..3].contains(&name.as_str()));
+            let mut values =
+                axes.map(|(place, _)| fields.get(place).and_then(|field| parse(field)));
+            values.all(|value| value.is_some())
+        })
+    }
+
+    fn columns(&self, first_row: Option<&str>) -> Result<Columns, Fault> {
+        let mut places = [None; 7];
+        for (place, name) in self.names.iter().enumerate() {
+            if let Some(known) = NAMES.iter().position(|known| known == name)
+                && places[known].replace(place).is_some()
+            {
+                return Err((self.line, Cause::NamedTwice(NAMES[known])));
+            }
+        }
+        Ok(Columns {
+            separator: first_row.and_then(|row| self.separator_of(row)).unwrap_or(self.separator),
+            places,
+            count: self.names.len(),
+            model_line: self.line,
+            header: Some(self.separator),
+            open_ended: false,
+            after_line: self.line,
+            stated_count: None,
+        })
+    }
+}
+
+/// The separator with which a line starts with three numbers.
+fn separator_of_numbers(line: &str) -> Option<Separator> {
+    Separator::ALL.into_iter().find(|separator| {
+        let fields = separator.split(without_trailing_comment(line));
+        // In `1, 2, 3` the commas are no decimal marks.
+        fields.len() >= 3
+            && fields[..3].iter().all(|field| !field.ends_with(',') && parse(field).is_some())
+    })
+}
+
+pub(super) fn find(text: &str, is_xyz: bool) -> Result<Columns, Fault> {
+    let mut top = Vec::new();
+    let mut commented = None;
+    let mut first_numbers = None;
+    for (number, line) in Lines::new(text).filter(|(_, line)| !is_empty_row(line)) {
+        if line.len() > MAX_ROW_BYTES {
+            return Err((number, Cause::RowTooLong));
+        }
+        if let Some(inside) = comment(line).filter(|_| !starts_with_number_column(line)) {
+            if first_numbers.is_none() {
+                commented = Header::on(number, inside).or(commented);
+            }
+            continue;
+        }
+        first_numbers =
+            first_numbers.or(separator_of_numbers(line).map(|separator| (top.len(), separator)));
+        top.push((number, line));
+        if top.len() == HEADER_LINES {
+            break;
+        }
+    }
+
+    // A title may mention x, y and z too, so the header is the last such line above the first row.
+    let mut header = None::<(usize, Header)>;
+    for (index, &(number, line)) in top.iter().enumerate() {
+        match Header::on(number, line) {
+            Some(found) => header = Some((index, found)),
+            None if header
+                .as_ref()
+                .is_some_and(|(_, header)| header.separator_of(line).is_some()) =>
+            {
+                break;
+            }
+            None => {}
+        }
+    }
+    if let Some((index, header)) = header {
+        return match first_numbers {
+            Some((first, _)) if first < index => {
+                Err((top[first].0, Cause::RowsAboveHeader(header.line)))
+            }
+            _ => header.columns(top.get(index + 1).map(|(_, row)| *row)),
+        };
+    }
+    // NumPy and CloudCompare write the header as a comment.
+    if let Some(header) = commented {
+        let row = top.iter().find(|(number, _)| *number > header.line).map(|(_, row)| *row);
+        let width = |row| {
+            header
+                .separator_of(row)
+                .map(|separator| separator.split(without_trailing_comment(row)).len())
+        };
+        let nothing_above = top.first().is_none_or(|(number, _)| *number > header.line);
+        if nothing_above && row.is_none_or(|row| width(row) == Some(header.names.len())) {
+            return header.columns(row);
+        }
+    }
+    match (first_numbers, top.first()) {
+        (Some((first, separator)), _) => headerless(&top[..first], top[first], separator, is_xyz),
+        (None, Some(&(number, line))) => Err((number, Cause::UnknownHeader(line.into()))),
+        (None, None) => Err((1, Cause::NoPoints)),
+    }
+}
+
+/// Whether the `#` that starts a line is the name of a column, as in `#,x,y,z`.
+fn starts_with_number_column(line: &str) -> bool {
+    let rest = trim(line).strip_prefix('#');
+    rest.is_some_and(|rest| rest.starts_with([',', ';'])) && Header::on(0, line).is_some()
+}
+
+fn headerless(
+    above: &[(usize, &str)],
+    (number, row): (usize, &str),
+    separator: Separator,
+    is_xyz: bool,
+) -> Result<Columns, Fault> {
+    let row = without_trailing_comment(row);
+    let count = separator.split(row).len();
+    // `1,5, 2,5, 3,5` would pass for six integers.
+    let mut pieces = trim(row).split(", ");
+    if separator == Separator::COMMA
+        && count == 2 * pieces.clone().count()
+        && !row.contains('.')
+        && pieces.all(|piece| piece.contains(','))
+    {
+        return Err((number, Cause::AmbiguousCommas));
+    }
+
+    let mut stated_count = None;
+    for &(number, line) in above {
+        let fields = separator.split(line);
+        if let [field] = fields[..]
+            && let Ok(stated) = field.parse()
+        {
+            stated_count = Some((number, stated));
+        } else if !is_title(line, &fields, count) {
+            return Err((number, Cause::UnknownHeader(line.into())));
+        }
+    }
+
+    let used: &[usize] = match count {
+        _ if is_xyz => &[0, 1, 2],
+        3 => &[0, 1, 2],
+        4 => &[0, 1, 2, 6],
+        6 => &[0, 1, 2, 3, 4, 5],
+        7 => &[0, 1, 2, 3, 4, 5, 6],
+        _ => return Err((number, Cause::UnknownColumns(count))),
+    };
+    Ok(Columns {
+        separator,
+        places: std::array::from_fn(|name| used.iter().position(|&known| known == name)),
+        count: if is_xyz { 3 } else { count },
+        model_line: number,
+        header: None,
+        open_ended: is_xyz,
+        after_line: number - 1,
+        stated_count,
+    })
+}
+
+/// Whether a line above rows of `count` columns cannot be a damaged row or a header with other names.
+fn is_title(line: &str, fields: &[&str], count: usize) -> bool {
+    let words = Separator::ALL.map(|separator| separator.split(line));
+    let looks_like_data = words.iter().any(|words| {
+        let numbers = words.iter().filter(|word| parse(word).is_some()).count();
+        let names = words.iter().filter(|word| NAMES.contains(&plain_name(word).as_str())).count();
+        2 * numbers >= words.len().max(1) && words.len() > 1 && numbers > 1 || names > 1
+    });
+    let starts_as_number =
+        trim(line).starts_with(|c: char| c.is_ascii_digit() || matches!(c, '-' | '+' | '.'));
+    fields.len() != count && !looks_like_data && !starts_as_number
+}

@@ -1,0 +1,40 @@
+#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, group_scan, index_of_group, index_of_lane}
+
+struct Params {
+    len: u32,
+    // In one element.
+    words: u32,
+}
+
+const PER_LANE = 8u;
+const TILE = PER_LANE * GROUP_SIZE;
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> values: array<u32>;
+@group(0) @binding(2) var<storage, read> flags: array<u32>;
+@group(0) @binding(3) var<storage, read> starts: array<u32>;
+@group(0) @binding(4) var<storage, read_write> kept: array<u32>;
+
+// The indices of the tile's flagged elements.
+var<workgroup> chosen: array<u32, TILE>;
+
+@compute @workgroup_size(GROUP_SIZE)
+fn gather_flagged(group: Group, lane: Lane) {
+    let tile = index_of_group(group);
+    let first = tile * TILE + index_of_lane(lane) * PER_LANE;
+    var mask = 0u;
+    for (var i = first; i < min(first + PER_LANE, params.len); i++) {
+        mask |= min(flags[i], 1u) << (i - first);
+    }
+    let sums = group_scan(lane, countOneBits(mask));
+    for (var place = sums.before; mask != 0u; place++) {
+        chosen[place] = first + firstTrailingBit(mask);
+        mask &= mask - 1u;
+    }
+    workgroupBarrier();
+    // Word by word, so that neighbouring lanes write neighbouring words whatever the element's size.
+    for (var word = index_of_lane(lane); word < sums.total * params.words; word += GROUP_SIZE) {
+        let source = chosen[word / params.words] * params.words + word % params.words;
+        kept[starts[tile] * params.words + word] = values[source];
+    }
+}

@@ -1,0 +1,64 @@
+//! Keeps the flagged elements of a buffer, in order.
+
+use bevy::prelude::*;
+use encase::ShaderType;
+
+use super::{count, distinct, same_length, scan::TILE};
+use crate::gpu::{
+    buffer::GpuBuffer,
+    command::Command,
+    compose::{EmbeddedShader, WORKGROUP, embedded_shader},
+    context::Compute,
+    error::ComputeError,
+    kernel::Builtin,
+    layout::{GpuType, stride},
+};
+
+static SHADER: EmbeddedShader = embedded_shader!("compact.wgsl", WORKGROUP);
+pub(crate) static GATHER: Builtin = Builtin::new(&SHADER, "gather_flagged");
+
+#[derive(Clone, Copy, ShaderType, Reflect)]
+struct Params {
+    len: u32,
+    words: u32,
+}
+
+impl Compute {
+    /// Copies the `values` whose flag is not zero to the start of `kept`, in order, and writes how
+    /// many there were to the first element of `kept_count`. The rest of `kept` is left alone.
+    ///
+    /// # Errors
+    /// If there is not one flag for each value, `kept` is shorter than `values`, `kept_count` is
+    /// empty, or an output is also an input.
+    pub fn compact<T: GpuType>(
+        &self,
+        values: &GpuBuffer<T>,
+        flags: &GpuBuffer<u32>,
+        kept: &GpuBuffer<T>,
+        kept_count: &GpuBuffer<u32>,
+    ) -> Result<(), ComputeError> {
+        const WHAT: &str = "a compaction";
+        same_length(WHAT, ("values", values.len()), ("flags", flags.len()))?;
+        kept.bytes(WHAT, 0..values.len())?;
+        let target = kept_count.bytes(WHAT, 0..1)?;
+        for input in [("values", values.allocation().id), ("flags", flags.allocation().id)] {
+            distinct(
+                WHAT,
+                &[input, ("kept", kept.allocation().id), ("kept_count", target.allocation.id)],
+            )?;
+        }
+        let len = count(WHAT, values)?;
+        let tiles = len.div_ceil(TILE) as usize;
+        let starts = self.scratch(tiles + 1)?;
+        self.tile_starts(flags, len, 1, &starts);
+        self.launch(GATHER, tiles as u32)
+            .uniform("params", Params { len, words: (stride::<T>() / 4) as u32 })
+            .bind("values", &values.cast::<u32>())
+            .bind("flags", flags)
+            .bind("starts", &starts)
+            .bind("kept", &kept.cast::<u32>())
+            .run();
+        self.push(Command::Copy { source: starts.bytes(WHAT, tiles..tiles + 1)?, target });
+        Ok(())
+    }
+}

@@ -1,0 +1,68 @@
+//! Combines a whole buffer into one value.
+
+use bevy::prelude::*;
+use encase::ShaderType;
+
+use super::{Scalar, count, distinct};
+use crate::gpu::{
+    buffer::GpuBuffer,
+    compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+    context::Compute,
+    error::ComputeError,
+    kernel::Builtin,
+};
+
+static SHADER: EmbeddedShader = embedded_shader!("reduce.wgsl", WORKGROUP);
+pub(crate) static REDUCE: Builtin = Builtin::new(&SHADER, "reduce");
+
+/// Enough to fill a large GPU, and few enough for one workgroup to finish.
+const MAX_GROUPS: u32 = 2048;
+
+/// How [`Compute::reduce`] combines values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Reflect)]
+#[non_exhaustive]
+pub enum Reduction {
+    /// The sum, which wraps for integers. Nothing sums to 0.
+    Sum,
+    /// The least value, ignoring NaN. For nothing, it is the type's maximum or infinity.
+    Min,
+    /// The greatest value, ignoring NaN. For nothing, it is the type's minimum or minus infinity.
+    Max,
+}
+
+#[derive(Clone, Copy, ShaderType, Reflect)]
+struct Params {
+    len: u32,
+    scalar: u32,
+    operation: u32,
+}
+
+impl Compute {
+    /// Combines all of `values` into the first element of `result`.
+    ///
+    /// # Errors
+    /// If `result` is empty or is `values` itself.
+    pub fn reduce<T: Scalar>(
+        &self,
+        values: &GpuBuffer<T>,
+        reduction: Reduction,
+        result: &GpuBuffer<T>,
+    ) -> Result<(), ComputeError> {
+        const WHAT: &str = "a reduction";
+        result.bytes(WHAT, 0..1)?;
+        distinct(WHAT, &[("values", values.allocation().id), ("result", result.allocation().id)])?;
+        let len = count(WHAT, values)?;
+        let groups = len.div_ceil(8 * GROUP_SIZE).clamp(1, MAX_GROUPS);
+        let partial = self.scratch(groups as usize)?;
+        let pass = |input: &GpuBuffer<u32>, len, groups, output: &GpuBuffer<u32>| {
+            self.launch(REDUCE, groups)
+                .uniform("params", Params { len, scalar: T::CODE, operation: reduction as u32 })
+                .bind("input", input)
+                .bind("output", output)
+                .run();
+        };
+        pass(&values.cast(), len, groups, &partial);
+        pass(&partial, groups, 1, &result.cast());
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+// Each workgroup combines its share of the input into one word of the output.
+#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_lane}
+
+struct Params {
+    len: u32,
+    scalar: u32,
+    operation: u32,
+}
+
+const UNSIGNED = 0u;
+const SIGNED = 1u;
+const FLOAT = 2u;
+
+const SUM = 0u;
+const MIN = 1u;
+
+const SIGN = 0x80000000u;
+const INFINITE = 0x7f800000u;
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> input: array<u32>;
+@group(0) @binding(2) var<storage, read_write> output: array<u32>;
+
+var<workgroup> partial: array<u32, GROUP_SIZE>;
+
+fn identity() -> u32 {
+    if params.operation == SUM {
+        return 0u;
+    }
+    var extremes = vec2(0u, 0xffffffffu);
+    if params.scalar == SIGNED {
+        extremes = vec2(SIGN, ~SIGN);
+    } else if params.scalar == FLOAT {
+        extremes = vec2(SIGN | INFINITE, INFINITE);
+    }
+    return select(extremes.x, extremes.y, params.operation == MIN);
+}
+
+// Compared as integers, since a GPU need not handle infinities or NaN in float operations.
+fn rank(bits: u32) -> u32 {
+    if params.scalar == FLOAT && bits >= SIGN {
+        return ~bits;
+    }
+    return select(bits ^ SIGN, bits, params.scalar == UNSIGNED);
+}
+
+fn combine(kept: u32, next: u32) -> u32 {
+    let is_float = params.scalar == FLOAT;
+    if params.operation == SUM {
+        return select(kept + next, bitcast<u32>(bitcast<f32>(kept) + bitcast<f32>(next)), is_float);
+    }
+    let is_nan = is_float && (next & ~SIGN) > INFINITE;
+    return select(kept, next, !is_nan && (rank(next) < rank(kept)) == (params.operation == MIN));
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn reduce(group: Group, lane: Lane) {
+    let own = index_of_lane(lane);
+    var value = identity();
+    for (var i = group.id.x * GROUP_SIZE + own; i < params.len; i += group.count.x * GROUP_SIZE) {
+        value = combine(value, input[i]);
+    }
+    partial[own] = value;
+    for (var half = GROUP_SIZE / 2u; half > 0u; half /= 2u) {
+        workgroupBarrier();
+        if own < half {
+            partial[own] = combine(partial[own], partial[own + half]);
+        }
+    }
+    if own == 0u {
+        output[group.id.x] = partial[0];
+    }
+}

@@ -1,0 +1,116 @@
+//! A stable radix sort: four passes of eight bits, least digit first.
+
+use bevy::prelude::*;
+use encase::ShaderType;
+
+use super::{Scalar, count, distinct, same_length};
+use crate::gpu::{
+    buffer::GpuBuffer,
+    compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+    context::Compute,
+    error::ComputeError,
+    kernel::Builtin,
+};
+
+static SHADER: EmbeddedShader = embedded_shader!("sort.wgsl", WORKGROUP);
+static COUNT: Builtin = Builtin::new(&SHADER, "count_digits");
+static SCAN: Builtin = Builtin::new(&SHADER, "scan_counts");
+pub(crate) static SCATTER_KEYS: Builtin = Builtin::new(&SHADER, "scatter");
+static SCATTER_PAIRS: Builtin = SCATTER_KEYS.with_defs(&["VALUES"]);
+/// What [`Compute::sort_with`] runs for pairs.
+pub(crate) static PAIR_KERNELS: [Builtin; 3] = [COUNT, SCAN, SCATTER_PAIRS];
+
+/// The keys that one workgroup handles, as in `sort.wgsl`.
+const TILE: u32 = 12 * GROUP_SIZE;
+const DIGITS: u32 = 256;
+
+#[derive(Clone, Copy, ShaderType, Reflect)]
+struct Params {
+    len: u32,
+    tiles: u32,
+    shift: u32,
+    /// XORed into keys whose top bit is clear and set, to put them in unsigned order.
+    flip_clear: u32,
+    flip_set: u32,
+}
+
+/// The buffers of one sort. Each pair is the data, where the result ends up too, and a spare.
+pub(crate) struct SortBuffers<'a> {
+    pub keys: [&'a GpuBuffer<u32>; 2],
+    pub values: Option<[&'a GpuBuffer<u32>; 2]>,
+    /// At least [`count_words`] long.
+    pub counts: &'a GpuBuffer<u32>,
+}
+
+/// The words that the digit counts of `len` keys take.
+pub(crate) fn count_words(len: u32) -> usize {
+    (DIGITS * (len.div_ceil(TILE) + 1)) as usize
+}
+
+impl Compute {
+    /// Sorts `keys` in ascending order. Floats follow [`f32::total_cmp`].
+    ///
+    /// # Errors
+    /// If the device has no room for a temporary copy.
+    pub fn sort<K: Scalar>(&self, keys: &GpuBuffer<K>) -> Result<(), ComputeError> {
+        let len = count("a sort", keys)?;
+        let (spare, counts) = (self.scratch(keys.len())?, self.scratch(count_words(len))?);
+        self.sort_with::<K>(
+            len,
+            &SortBuffers { keys: [&keys.cast(), &spare], values: None, counts: &counts },
+        );
+        Ok(())
+    }
+
+    /// Sorts `keys` and moves `values` along with them. Equal keys keep their order.
+    ///
+    /// # Errors
+    /// If the lengths differ, both are one buffer, or the device has no room for a temporary copy.
+    pub fn sort_pairs<K: Scalar, V: Scalar>(
+        &self,
+        keys: &GpuBuffer<K>,
+        values: &GpuBuffer<V>,
+    ) -> Result<(), ComputeError> {
+        const WHAT: &str = "a sort";
+        same_length(WHAT, ("keys", keys.len()), ("values", values.len()))?;
+        distinct(WHAT, &[("keys", keys.allocation().id), ("values", values.allocation().id)])?;
+        let len = count(WHAT, keys)?;
+        let spares = [self.scratch(keys.len())?, self.scratch(keys.len())?];
+        let counts = self.scratch(count_words(len))?;
+        self.sort_with::<K>(
+            len,
+            &SortBuffers {
+                keys: [&keys.cast(), &spares[0]],
+                values: Some([&values.cast(), &spares[1]]),
+                counts: &counts,
+            },
+        );
+        Ok(())
+    }
+
+    /// Sorts the first `len` keys, which are the bits of `K`s.
+    pub(crate) fn sort_with<K: Scalar>(&self, len: u32, buffers: &SortBuffers) {
+        if len < 2 {
+            return;
+        }
+        const SIGN: u32 = 1 << 31;
+        let (flip_clear, flip_set) = [(0, 0), (SIGN, SIGN), (SIGN, u32::MAX)][K::CODE as usize];
+        let tiles = len.div_ceil(TILE);
+        for pass in 0..4 {
+            let (from, to) = (pass % 2, 1 - pass % 2);
+            let params = Params { len, tiles, shift: 8 * pass as u32, flip_clear, flip_set };
+            let launch = |kernel, groups| {
+                self.launch(kernel, groups).uniform("params", params).bind("counts", buffers.counts)
+            };
+            launch(COUNT, tiles).bind("keys", buffers.keys[from]).run();
+            launch(SCAN, DIGITS).run();
+            let scatter = match buffers.values {
+                Some(values) => launch(SCATTER_PAIRS, tiles)
+                    .bind("values", values[from])
+                    .bind("sorted_values", values[to]),
+                None => launch(SCATTER_KEYS, tiles),
+            };
+            scatter.bind("keys", buffers.keys[from]).bind("sorted_keys", buffers.keys[to]).run();
+        }
+    }
+}

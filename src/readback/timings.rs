@@ -1,0 +1,87 @@
+//! GPU time for each stage of a frame.
+
+use std::time::Duration;
+
+use bevy::prelude::*;
+
+use super::ring::Ring;
+use crate::gpu::{context::Compute, timer::Spans};
+
+/// GPU time by stage, for the latest frame that had any work and has come back.
+///
+/// Timing is off until you add this resource, since timestamps split the frame's compute pass.
+/// The simulation reports `step`, and within it `update`, `octree`, `gravity` and `reorder`, each
+/// summed over all swarms and steps. [`Compute::timed`] adds spans of your own.
+///
+/// ```no_run
+/// # use bevy::prelude::*;
+/// # use bevy_motes::GpuTimings;
+/// App::new().init_resource::<GpuTimings>().add_systems(Update, |timings: Res<GpuTimings>| {
+///     info!("a step takes {:?}", timings.get("step"));
+/// });
+/// ```
+#[derive(Resource, Clone, Debug, Default)]
+pub struct GpuTimings {
+    stages: Vec<(&'static str, Duration)>,
+    frames: u64,
+    untimed: u32,
+}
+
+impl GpuTimings {
+    /// The time of one stage. It is `None` if the stage did not run or the device has no timers.
+    pub fn get(&self, stage: &str) -> Option<Duration> {
+        self.iter().find(|(label, _)| *label == stage).map(|(_, time)| time)
+    }
+
+    /// Every stage, in the order in which they began.
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, Duration)> {
+        self.stages.iter().copied()
+    }
+
+    /// How many frames were measured so far.
+    pub fn frames(&self) -> u64 {
+        self.frames
+    }
+
+    /// The spans that these times leave out, because a frame can time only 2,048.
+    pub fn untimed_spans(&self) -> u32 {
+        self.untimed
+    }
+
+    fn fill(&mut self, spans: &Spans, ticks: &[u8]) {
+        self.stages.clear();
+        self.frames += 1;
+        self.untimed = spans.untimed;
+        for (&label, pair) in spans.labels.iter().zip(ticks.chunks_exact(16)) {
+            let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(pair);
+            let nanoseconds =
+                end.saturating_sub(start) as f64 * f64::from(spans.nanoseconds_per_tick);
+            let time = Duration::from_nanos(nanoseconds as u64);
+            match self.stages.iter_mut().find(|(known, _)| *known == label) {
+                Some((_, sum)) => *sum += time,
+                None => self.stages.push((label, time)),
+            }
+        }
+    }
+}
+
+pub(super) fn switch_timers(compute: Res<Compute>, timings: Option<Res<GpuTimings>>) {
+    if let Err(error) = compute.set_timing(timings.is_some()) {
+        compute.report(error);
+    }
+}
+
+pub(super) fn request(compute: Res<Compute>, ring: Res<Ring>) {
+    let Some(spans) = compute.take_spans() else {
+        return;
+    };
+    let sources = vec![spans.ticks.clone()];
+    if ring.has_room(&sources) {
+        ring.read(sources, move |world, bytes| {
+            if let (Ok(bytes), Some(mut timings)) = (bytes, world.get_resource_mut::<GpuTimings>())
+            {
+                timings.fill(&spans, bytes[0]);
+            }
+        });
+    }
+}

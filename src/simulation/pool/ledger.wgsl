@@ -1,0 +1,46 @@
+// A swarm's counts, and the record of deaths that lets the next step close the gaps.
+//
+// A particle that dies keeps its slot until the next step, and sets a bit here. Prefix sums over
+// those bits then tell every survivor its new slot, so one pass both moves and compacts.
+#define_import_path bevy_motes::ledger
+
+// Covers 32 slots.
+struct Word {
+    dying: atomic<u32>,
+    dead: u32,
+    // The dead in the earlier words of its page. The first word of a page also holds the page's
+    // own total, and then in its place the dead of all earlier pages.
+    before: u32,
+    page: u32,
+}
+
+// The words in a page.
+const PAGE: u32 = 256u;
+
+struct Ledger {
+    // The slots that the last pass filled, dead ones included. The octree reads this word.
+    filled: u32,
+    // The slots in use now, which is fewer once the octree has put the living in order.
+    len: u32,
+    alive: u32,
+    // The slot of the first particle that the last pass gave birth to.
+    first_born: u32,
+    // Arguments for an indirect draw.
+    draw: vec4<u32>,
+    // Totals of 64 bits, low word first. Dropped particles use up serial numbers too.
+    serial: vec2<u32>,
+    spawned: vec2<u32>,
+    diverged: vec2<u32>,
+    // The words of an `Extent` around the living.
+    bounds: array<u32, 6>,
+    // What the pass in progress has found.
+    growing: array<atomic<u32>, 6>,
+    stillborn: atomic<u32>,
+    diverging: atomic<u32>,
+    words: array<Word>,
+}
+
+fn add_wide(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
+    let low = a.x + b.x;
+    return vec2(low, a.y + b.y + u32(low < a.x));
+}

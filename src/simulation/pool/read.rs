@@ -1,0 +1,52 @@
+//! What to copy back from a pool for each kind of result.
+
+use super::{Pool, attributes::Attribute};
+use crate::{
+    gpu::{buffer::GpuBuffer, error::ComputeError, memory::ByteRange},
+    octree::{build::OctreeBuilder, node::NodeList, nodes::NodeBuffers},
+    simulation::results::SwarmMemory,
+};
+
+impl Pool {
+    /// The ledger, and the tree's header if there is a tree.
+    pub fn stats_sources(&self) -> Result<Vec<ByteRange>, ComputeError> {
+        const WHAT: &str = "reading statistics";
+        let tree = self.tree.iter().map(|tree| tree.nodes.tree.bytes(WHAT, 0..1));
+        std::iter::once(self.ledger.bytes(WHAT, 0..1)).chain(tree).collect()
+    }
+
+    /// The ledger, the particles, their masses and the high words of their serial numbers.
+    pub fn particle_sources(&self) -> Result<Vec<ByteRange>, ComputeError> {
+        const WHAT: &str = "reading particles";
+        let (side, len) = (self.particles.side(), self.bound());
+        Ok(vec![
+            self.ledger.bytes(WHAT, 0..1)?,
+            self.particles.front().bytes(WHAT, 0..len as usize)?,
+            self.attributes.bytes(Attribute::Mass, side, len)?,
+            self.attributes.bytes(Attribute::HighSerial, side, len)?,
+        ])
+    }
+
+    pub fn tree(&self) -> Option<&OctreeBuilder> {
+        self.tree.as_ref()
+    }
+
+    /// The sources of a [`NodeList`]: the whole tree, or what [`OctreeBuilder::link`] put in `top`.
+    pub fn tree_sources(
+        tree: &OctreeBuilder,
+        top: Option<&NodeBuffers>,
+    ) -> Result<Vec<ByteRange>, ComputeError> {
+        NodeList::sources(&tree.frame, top.unwrap_or(&tree.nodes), tree.bound())
+    }
+
+    pub fn memory(&self) -> SwarmMemory {
+        SwarmMemory {
+            particle_bytes: self.particles.size_in_bytes()
+                + self.ledger.size_in_bytes()
+                + self.spawns.size_in_bytes(),
+            tree_bytes: self.tree.as_ref().map_or(0, OctreeBuilder::size_in_bytes)
+                + self.accelerations.as_ref().map_or(0, GpuBuffer::size_in_bytes),
+            attribute_bytes: self.attributes.size_in_bytes(),
+        }
+    }
+}

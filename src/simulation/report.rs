@@ -1,0 +1,280 @@
+//! Asks for each swarm's results, and writes them into its components when they arrive.
+
+use bevy::prelude::*;
+
+use super::{
+    error::{SwarmError, SwarmFault},
+    pool::{Pool, types::Ledger},
+    results::{OctreeStats, SwarmStats},
+    runtime::{Live, Runtime},
+    snapshot::{OctreeSnapshot, ParticleSnapshot, ReadOctree, ReadParticles, Snapshot},
+    swarm::SwarmStatus,
+};
+use crate::{
+    gpu::{context::Compute, error::ComputeError, layout::decode_one, memory::ByteRange},
+    octree::nodes::{NodeBuffers, Tree},
+    readback::ring::Ring,
+};
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Stats,
+    Particles,
+    Octree,
+}
+
+impl Kind {
+    /// Past this many reads in flight, frames go unread until the GPU catches up.
+    fn most_in_flight(self) -> u32 {
+        match self {
+            Self::Stats => 16,
+            Self::Particles | Self::Octree => 4,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Stream {
+    /// The version of the pool that was last asked for.
+    asked: Option<u64>,
+    in_flight: u32,
+}
+
+/// The state of one pool's reads.
+#[derive(Default)]
+pub(super) struct Streams {
+    of_kind: [Stream; 3],
+    /// Where the top of the tree is built for [`ReadOctree::at_most`].
+    tree_top: Option<NodeBuffers>,
+    /// The latest version that was seen with no particle alive.
+    seen_empty: u64,
+    warned: [bool; 3],
+}
+
+impl Streams {
+    /// Whether the pool was seen empty in `version` or later.
+    pub fn is_empty_since(&self, version: u64) -> bool {
+        self.seen_empty >= version
+    }
+}
+
+/// Makes the requests of one swarm in one frame.
+struct Asker<'a> {
+    compute: &'a Compute,
+    ring: &'a Ring,
+    entity: Entity,
+    step: u64,
+    live: &'a mut Live,
+}
+
+impl Asker<'_> {
+    fn is_due(&self, kind: Kind, sources: &[ByteRange]) -> bool {
+        let stream = self.live.streams.of_kind[kind as usize];
+        stream.asked != Some(self.live.version)
+            && stream.in_flight < kind.most_in_flight()
+            && self.ring.has_room(sources)
+    }
+
+    /// `write` is called if the bytes arrive and the same pool is still there.
+    fn ask(
+        &mut self,
+        kind: Kind,
+        sources: Vec<ByteRange>,
+        write: impl FnOnce(&mut EntityWorldMut, &[&[u8]]) + Send + 'static,
+    ) {
+        let stream = &mut self.live.streams.of_kind[kind as usize];
+        stream.asked = Some(self.live.version);
+        stream.in_flight += 1;
+        let (entity, generation) = (self.entity, self.live.generation);
+        self.ring.read(sources, move |world, bytes| {
+            let Some(runtime) = world.get_mut::<Runtime>(entity) else {
+                return;
+            };
+            let Some(live) =
+                runtime.into_inner().live.as_mut().filter(|live| live.generation == generation)
+            else {
+                return;
+            };
+            live.streams.of_kind[kind as usize].in_flight -= 1;
+            match bytes {
+                Ok(bytes) => write(&mut world.entity_mut(entity), bytes),
+                Err(error) => world.resource::<Compute>().report(error),
+            }
+        });
+    }
+
+    fn ask_for<S: Snapshot>(&mut self, kind: Kind, sources: Vec<ByteRange>) {
+        let (step, generation) = (self.step, self.live.generation);
+        self.ask(kind, sources, move |swarm, bytes| match swarm.get_mut::<S>() {
+            Some(mut snapshot) => snapshot.refill(step, generation, bytes),
+            None => {
+                let mut snapshot = S::empty();
+                snapshot.refill(step, generation, bytes);
+                swarm.insert(snapshot);
+            }
+        });
+    }
+
+    fn stats(&mut self, refused: u64) -> Result<(), ComputeError> {
+        let sources = self.live.pool.stats_sources()?;
+        if self.is_due(Kind::Stats, &sources) {
+            let (version, capacity) = (self.live.version, self.live.effect.capacity);
+            let known = SwarmStats {
+                step: self.step,
+                capacity,
+                dropped: refused,
+                memory: self.live.pool.memory(),
+                ..default()
+            };
+            self.ask(Kind::Stats, sources, move |swarm, bytes| {
+                write_stats(swarm, version, known, bytes)
+            });
+        }
+        Ok(())
+    }
+
+    /// Returns whether a read was started.
+    fn particles(&mut self) -> Result<bool, ComputeError> {
+        let sources = self.live.pool.particle_sources()?;
+        let is_due = self.is_due(Kind::Particles, &sources);
+        if is_due {
+            self.ask_for::<ParticleSnapshot>(Kind::Particles, sources);
+        }
+        Ok(is_due)
+    }
+
+    /// Returns whether a read was started.
+    fn octree(&mut self, max_nodes: u32) -> Result<bool, SwarmError> {
+        let tree = self.live.pool.tree().ok_or(SwarmError::NoOctree)?;
+        let top = match self.live.streams.tree_top.take() {
+            _ if max_nodes >= tree.nodes.capacity() => None,
+            Some(top) if top.capacity() == max_nodes.max(1) => Some(top),
+            _ => Some(NodeBuffers::new(self.compute, max_nodes)?),
+        };
+        let sources = Pool::tree_sources(tree, top.as_ref())?;
+        let is_due = self.is_due(Kind::Octree, &sources);
+        if is_due {
+            top.iter().for_each(|top| tree.link(self.compute, top));
+            self.ask_for::<OctreeSnapshot>(Kind::Octree, sources);
+        }
+        self.live.streams.tree_top = top;
+        Ok(is_due)
+    }
+
+    /// Makes the next read of this kind due, whether or not the pool changes.
+    fn renew(&mut self, kind: Kind) {
+        self.live.streams.of_kind[kind as usize].asked = None;
+    }
+}
+
+type Requests<'a> = (Option<Ref<'a, ReadParticles>>, Option<Ref<'a, ReadOctree>>);
+
+pub(super) fn request_results(
+    mut commands: Commands,
+    compute: Res<Compute>,
+    ring: Res<Ring>,
+    mut swarms: Query<(Entity, &mut Runtime, &SwarmStatus, Requests)>,
+) {
+    for (entity, runtime, status, (particles, octree)) in &mut swarms {
+        let Runtime { live: Some(live), steps, inbox, .. } = runtime.into_inner() else {
+            continue;
+        };
+        let mut asker = Asker { compute: &compute, ring: &ring, entity, step: *steps, live };
+        if particles.as_ref().is_some_and(Ref::is_changed) {
+            asker.renew(Kind::Particles);
+        }
+        if octree.as_ref().is_some_and(Ref::is_changed) {
+            asker.renew(Kind::Octree);
+        }
+        asker.stats(inbox.refused).unwrap_or_else(|error| compute.report(error));
+        // A snapshot waits for the points that were sent before it.
+        if *status != SwarmStatus::Running || !inbox.points.is_empty() {
+            continue;
+        }
+        if let Some(request) = particles {
+            let outcome = asker.particles().map_err(SwarmError::from);
+            conclude::<ReadParticles>(&mut commands, entity, request.once, outcome);
+        }
+        match octree {
+            Some(request) => conclude::<ReadOctree>(
+                &mut commands,
+                entity,
+                request.once,
+                asker.octree(request.max_nodes),
+            ),
+            None => asker.live.streams.tree_top = None,
+        }
+    }
+}
+
+/// Removes a request that is fulfilled or never will be.
+fn conclude<R: Component>(
+    commands: &mut Commands,
+    entity: Entity,
+    once: bool,
+    started: Result<bool, SwarmError>,
+) {
+    if started.as_ref().map_or(true, |started| once && *started) {
+        commands.entity(entity).try_remove::<R>();
+    }
+    if let Err(error) = started {
+        commands.trigger(SwarmFault::logged(entity, error));
+    }
+}
+
+/// Completes what the CPU knew with what the GPU counted.
+fn write_stats(swarm: &mut EntityWorldMut, version: u64, known: SwarmStats, bytes: &[&[u8]]) {
+    let ledger: Ledger = decode_one(bytes[0]);
+    let octree = bytes.get(1).map(|bytes| decode_one::<Tree>(bytes)).map(|tree| OctreeStats {
+        nodes: tree.node_count,
+        depth: tree.depth,
+        missing_levels: tree.full_depth - tree.depth,
+        approximated: tree.approximated,
+    });
+    let stats = SwarmStats {
+        alive: ledger.alive,
+        spawned: ledger.spawned(),
+        died: ledger.spawned() - u64::from(ledger.alive),
+        dropped: known.dropped + (ledger.requested() - ledger.spawned()),
+        diverged: ledger.diverged(),
+        bounds: ledger.bounds(),
+        octree,
+        ..known
+    };
+    let entity = swarm.id();
+    if let Some(live) =
+        swarm.get_mut::<Runtime>().and_then(|runtime| runtime.into_inner().live.as_mut())
+    {
+        live.pool.learn(&ledger);
+        if ledger.alive == 0 {
+            live.streams.seen_empty = version;
+        }
+        warn_once(entity, &stats, &mut live.streams.warned);
+    }
+    if let Some(mut old) = swarm.get_mut::<SwarmStats>() {
+        *old = stats;
+    }
+}
+
+fn warn_once(entity: Entity, stats: &SwarmStats, warned: &mut [bool; 3]) {
+    let tree = stats.octree.unwrap_or_default();
+    let conditions = [
+        (
+            stats.diverged > 0,
+            "particles flew past ±1e18 and were removed; use more softening or shorter steps",
+        ),
+        (
+            tree.missing_levels > 0,
+            "its octree has more nodes than fit, so its leaves are larger; raise the capacity",
+        ),
+        (
+            tree.approximated > 0,
+            "gravity met its bound on work and is coarser than asked; spread the bodies, soften it, or raise theta",
+        ),
+    ];
+    for ((holds, advice), warned) in conditions.into_iter().zip(warned) {
+        if holds && !std::mem::replace(warned, true) {
+            warn!("swarm {entity}: {advice}");
+        }
+    }
+}

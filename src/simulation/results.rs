@@ -1,0 +1,77 @@
+//! The statistics that every swarm reports.
+
+use bevy::{math::bounding::Aabb3d, prelude::*};
+
+/// A swarm's counts and bounds, as they were a frame or two ago.
+///
+/// The totals are counted on the GPU, so they miss nothing however late they arrive, and
+/// `spawned == alive + died` always holds.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn watch(swarms: Query<&SwarmStats, Changed<SwarmStats>>) {
+///     for stats in &swarms {
+///         info!("{} alive after step {}", stats.alive, stats.step);
+///     }
+/// }
+/// ```
+#[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
+#[reflect(Component, Default)]
+#[non_exhaustive]
+pub struct SwarmStats {
+    /// How many steps the swarm had taken. It never goes back.
+    pub step: u64,
+    /// The most particles that it holds.
+    pub capacity: u32,
+    /// The particles that were alive.
+    pub alive: u32,
+    /// The particles born so far.
+    pub spawned: u64,
+    /// The particles that have died so far.
+    pub died: u64,
+    /// The particles that were never born: the swarm was full, or their position, velocity or
+    /// mass was not a finite number in range.
+    pub dropped: u64,
+    /// Those of the dead whose position or velocity passed ±1e18 or stopped being a number.
+    pub diverged: u64,
+    /// The smallest box around the positions of the living, if there are any.
+    pub bounds: Option<Aabb3d>,
+    /// Its octree, if it builds one.
+    pub octree: Option<OctreeStats>,
+    /// The GPU memory that it holds.
+    pub memory: SwarmMemory,
+}
+
+/// The size of a swarm's octree, and whether it met any of its bounds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[non_exhaustive]
+pub struct OctreeStats {
+    /// How many nodes it has.
+    pub nodes: u32,
+    /// The level of its deepest leaves. The root is level 0, and the limit is 20.
+    pub depth: u32,
+    /// The deepest levels that were left out for lack of room, which leaves larger leaves.
+    pub missing_levels: u32,
+    /// The bodies whose gravity is coarser than theta asks, because it met the bound on work.
+    pub approximated: u32,
+}
+
+/// The GPU memory of one swarm. Staging is shared, and counted in [`GpuMemory`](crate::GpuMemory).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[non_exhaustive]
+pub struct SwarmMemory {
+    /// Both particle buffers and their bookkeeping.
+    pub particle_bytes: u64,
+    /// The octree, what it is built in, and the accelerations.
+    pub tree_bytes: u64,
+    /// Optional attributes, such as masses.
+    pub attribute_bytes: u64,
+}
+
+impl SwarmMemory {
+    /// All of it.
+    pub fn total_bytes(&self) -> u64 {
+        self.particle_bytes + self.tree_bytes + self.attribute_bytes
+    }
+}

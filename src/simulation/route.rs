@@ -1,0 +1,148 @@
+//! Finds the swarm for each emitter and burst, and makes and frees the shared ones.
+
+use bevy::{camera::visibility::RenderLayers, prelude::*};
+use std::collections::BTreeMap;
+
+use super::{
+    emitter::{Burst, Emitter, FeedsSwarm, SpawnPoints},
+    error::{SwarmError, SwarmFault},
+    input::Nozzle,
+    runtime::Runtime,
+    swarm::{Swarm, SwarmStatus, SwarmTarget},
+};
+use crate::effect::Effect;
+
+/// A shared swarm is kept for this many frames once empty and unused, so that a gun that fires now
+/// and then does not allocate for each shot.
+const LINGER_FRAMES: u32 = 60;
+
+/// What was triggered since the last routing.
+#[derive(Resource, Default)]
+pub(super) struct Post {
+    bursts: Vec<Burst>,
+    points: Vec<SpawnPoints>,
+}
+
+pub(super) fn post_burst(burst: On<Burst>, mut post: ResMut<Post>) {
+    post.bursts.push(burst.clone());
+}
+
+pub(super) fn post_points(points: On<SpawnPoints>, mut post: ResMut<Post>) {
+    post.points.push(points.clone());
+}
+
+struct Shared {
+    entity: Entity,
+    idle_frames: u32,
+}
+
+/// The shared swarms.
+#[derive(Default)]
+pub(super) struct Directory(BTreeMap<(AssetId<Effect>, RenderLayers), Shared>);
+
+impl Directory {
+    fn resolve(
+        &mut self,
+        world: &mut World,
+        target: &SwarmTarget,
+        layers: &RenderLayers,
+    ) -> Result<Entity, Entity> {
+        let effect = match target {
+            SwarmTarget::Entity(entity) if world.get::<Runtime>(*entity).is_some() => {
+                return Ok(*entity);
+            }
+            SwarmTarget::Entity(entity) => return Err(*entity),
+            SwarmTarget::Shared(effect) => effect,
+        };
+        let shared = self.0.entry((effect.id(), layers.clone())).or_insert_with(|| Shared {
+            entity: world
+                .spawn((Name::new("Shared swarm"), Swarm::new(effect.clone()), layers.clone()))
+                .id(),
+            idle_frames: 0,
+        });
+        shared.idle_frames = 0;
+        Ok(shared.entity)
+    }
+
+    /// Forgets the swarms that the game despawned, and despawns those that have lingered.
+    fn retire(&mut self, world: &mut World) {
+        self.0.retain(|_, shared| {
+            let (Some(runtime), Some(status)) =
+                (world.get::<Runtime>(shared.entity), world.get::<SwarmStatus>(shared.entity))
+            else {
+                return false;
+            };
+            let is_empty = match (&runtime.live, status) {
+                (_, SwarmStatus::Failed(_)) => true,
+                (Some(live), _) => {
+                    runtime.inbox.is_empty() && live.streams.is_empty_since(live.last_birth)
+                }
+                (None, _) => runtime.inbox.is_empty(),
+            };
+            shared.idle_frames = if is_empty { shared.idle_frames + 1 } else { 0 };
+            shared.idle_frames <= LINGER_FRAMES || !world.despawn(shared.entity)
+        });
+    }
+}
+
+type Emitters = QueryState<(Entity, &'static Emitter, Option<&'static RenderLayers>)>;
+
+pub(super) fn route(
+    world: &mut World,
+    mut directory: Local<Directory>,
+    emitters: &mut Emitters,
+    orphans: &mut QueryState<Entity, (With<Nozzle>, Without<Emitter>)>,
+) {
+    directory.retire(world);
+    for entity in orphans.iter(world).collect::<Vec<_>>() {
+        world.entity_mut(entity).remove::<(Nozzle, FeedsSwarm)>();
+    }
+
+    let mut missing = Vec::new();
+    let wanted: Vec<_> = (emitters.iter(world))
+        .map(|(entity, emitter, layers)| {
+            (entity, emitter.target.clone(), layers.cloned().unwrap_or_default())
+        })
+        .collect();
+    for (entity, target, layers) in wanted {
+        let found = directory.resolve(world, &target, &layers);
+        let Ok(mut emitter) = world.get_entity_mut(entity) else {
+            continue;
+        };
+        match found {
+            Ok(swarm) if emitter.get() == Some(&FeedsSwarm(swarm)) => {}
+            Ok(swarm) => _ = emitter.insert(FeedsSwarm(swarm)),
+            Err(_) => _ = emitter.remove::<FeedsSwarm>(),
+        }
+        if let Some(mut nozzle) = emitter.get_mut::<Nozzle>()
+            && std::mem::replace(&mut nozzle.missing_swarm, found.err()) != found.err()
+        {
+            missing.extend(found.err());
+        }
+    }
+
+    let post = std::mem::take(&mut *world.resource_mut::<Post>());
+    let mut deliver = |target, layers, put: &dyn Fn(&mut Runtime)| match directory
+        .resolve(world, target, layers)
+    {
+        Ok(swarm) => {
+            world.get_mut::<Runtime>(swarm).into_iter().for_each(|mut runtime| put(&mut runtime))
+        }
+        Err(entity) => missing.push(entity),
+    };
+    let default_layers = RenderLayers::default();
+    for spawn in &post.points {
+        deliver(&spawn.target, &default_layers, &|runtime| {
+            runtime.inbox.points.push(spawn.points.clone())
+        });
+    }
+    for burst in &post.bursts {
+        deliver(&burst.target, &burst.layers, &|runtime| runtime.inbox.add_burst(burst));
+    }
+
+    missing.sort();
+    missing.dedup();
+    for entity in missing {
+        world.trigger(SwarmFault::logged(entity, SwarmError::NotASwarm));
+    }
+}

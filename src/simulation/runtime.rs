@@ -1,0 +1,87 @@
+//! All that the plugin keeps for one swarm.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bevy::prelude::*;
+
+use super::{
+    emitter::{Burst, Points},
+    error::SwarmError,
+    pool::Pool,
+    report::Streams,
+    results::SwarmStats,
+    snapshot::{OctreeSnapshot, ParticleSnapshot},
+    swarm::{Swarm, SwarmStatus},
+};
+use crate::effect::Effect;
+
+/// The most bursts that can wait for one step.
+const MAX_WAITING_BURSTS: usize = 1 << 20;
+
+#[derive(Component, Default)]
+#[component(clone_behavior = Ignore)]
+pub(crate) struct Runtime {
+    /// The asset and seed that `next` or `live` was made from.
+    pub(super) source: Option<(AssetId<Effect>, u32)>,
+    /// An effect whose kernels are compiling, and its pool if it cannot take over the live one.
+    pub(super) next: Option<(Effect, Option<Pool>)>,
+    pub live: Option<Live>,
+    /// Why the latest effect was not taken in. The same fault is reported once.
+    pub(super) fault: Option<SwarmError>,
+    pub(super) inbox: Inbox,
+    pub(super) steps: u64,
+}
+
+/// A pool, and the effect that it runs.
+pub(crate) struct Live {
+    pub effect: Effect,
+    pub pool: Pool,
+    /// Unique among all pools, so that a late result or an old id never reaches a new one.
+    pub(super) generation: u64,
+    /// Counts the changes to the pool.
+    pub(super) version: u64,
+    /// The version in which particles last asked to be born.
+    pub(super) last_birth: u64,
+    pub(super) streams: Streams,
+}
+
+impl Live {
+    pub(super) fn new(effect: Effect, pool: Pool) -> Self {
+        static GENERATION: AtomicU64 = AtomicU64::new(0);
+        let generation = GENERATION.fetch_add(1, Relaxed);
+        Self { effect, pool, generation, version: 0, last_birth: 0, streams: default() }
+    }
+}
+
+/// What waits for the swarm's next step.
+#[derive(Default)]
+pub(super) struct Inbox {
+    pub bursts: Vec<Burst>,
+    pub points: Vec<Points>,
+    /// The particles of bursts that found the inbox full, ever.
+    pub refused: u64,
+}
+
+impl Inbox {
+    pub fn add_burst(&mut self, burst: &Burst) {
+        if self.bursts.len() < MAX_WAITING_BURSTS {
+            self.bursts.push(burst.clone());
+        } else {
+            self.refused += u64::from(burst.count);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bursts.is_empty() && self.points.is_empty()
+    }
+}
+
+pub(super) fn remove_with_swarm(removed: On<Remove, Swarm>, mut commands: Commands) {
+    commands.entity(removed.entity).try_remove::<(
+        Runtime,
+        SwarmStatus,
+        SwarmStats,
+        ParticleSnapshot,
+        OctreeSnapshot,
+    )>();
+}

@@ -1,0 +1,96 @@
+//! The entity that owns a pool of particles.
+
+use bevy::prelude::*;
+
+use super::{error::SwarmError, results::SwarmStats, runtime::Runtime};
+use crate::effect::Effect;
+
+/// Owns one pool of particles, and carries their [`SwarmStats`]. Despawning it frees them.
+///
+/// You need not spawn one: all emitters and bursts of one effect on the same `RenderLayers` feed a
+/// shared swarm, which is made on demand and despawned after a second empty and unused. Spawn your
+/// own to hold on to its entity, or to keep some particles apart.
+///
+/// Particles live in world space. `Visibility` and `RenderLayers` on this entity apply to all of them.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn setup(mut commands: Commands, mut effects: ResMut<Assets<Effect>>) {
+///     let swarm = commands.spawn(Swarm::new(effects.add(Effect::new(1_000)))).id();
+///     commands.trigger(Burst::new(swarm, 100));
+/// }
+/// ```
+#[derive(Component, Clone, Debug, Reflect)]
+#[reflect(Component)]
+#[require(Transform, Visibility, SwarmStatus, SwarmStats, Runtime)]
+pub struct Swarm {
+    effect: Handle<Effect>,
+    seed: u32,
+}
+
+impl Swarm {
+    /// An empty swarm of this effect.
+    pub fn new(effect: Handle<Effect>) -> Self {
+        Self { effect, seed: 0 }
+    }
+
+    /// Varies the effect's [`Seed`](crate::Seed), so that two swarms of it do not look alike.
+    #[must_use]
+    pub fn with_seed(mut self, seed: u32) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Its effect.
+    pub fn effect(&self) -> &Handle<Effect> {
+        &self.effect
+    }
+
+    pub(super) fn seed(&self) -> u32 {
+        self.seed
+    }
+}
+
+/// Whether a [`Swarm`] is taking steps.
+#[derive(Component, Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum SwarmStatus {
+    /// Its effect or points are loading, or its kernels are compiling. Its time stands still, and
+    /// its bursts are kept for its first step.
+    #[default]
+    Waiting,
+    /// It steps with the [`SimulationClock`](crate::SimulationClock).
+    Running,
+    /// It cannot run, and ignores bursts. It tries again when its effect changes.
+    Failed(SwarmError),
+}
+
+/// Which swarm gets the particles of an [`Emitter`](crate::Emitter), a [`Burst`](crate::Burst) or
+/// [`SpawnPoints`](crate::SpawnPoints). An effect's handle and a swarm's entity both convert to it.
+#[derive(Clone, Debug, PartialEq, Reflect)]
+#[non_exhaustive]
+pub enum SwarmTarget {
+    /// The shared swarm of this effect.
+    Shared(Handle<Effect>),
+    /// The [`Swarm`] on this entity.
+    Entity(Entity),
+}
+
+impl From<Handle<Effect>> for SwarmTarget {
+    fn from(effect: Handle<Effect>) -> Self {
+        Self::Shared(effect)
+    }
+}
+
+impl From<&Handle<Effect>> for SwarmTarget {
+    fn from(effect: &Handle<Effect>) -> Self {
+        Self::Shared(effect.clone())
+    }
+}
+
+impl From<Entity> for SwarmTarget {
+    fn from(swarm: Entity) -> Self {
+        Self::Entity(swarm)
+    }
+}

@@ -1,0 +1,124 @@
+//! Bad input gets a typed error, once, and the game goes on.
+
+use bevy::prelude::*;
+use bevy_motes::{ComputeError, SwarmError, prelude::*};
+
+use crate::rig::{Device, Rig};
+
+fn failure(rig: &mut Rig, effect: Handle<Effect>) -> SwarmError {
+    let swarm = rig.world().spawn(Swarm::new(effect)).id();
+    let SwarmStatus::Failed(error) = rig.settle(swarm) else {
+        panic!("the swarm runs");
+    };
+    rig.world().trigger(Burst::new(swarm, 5));
+    rig.step(3);
+    assert_eq!(rig.take_faults(), std::slice::from_ref(&error));
+    error
+}
+
+fn assert_game_goes_on(rig: &mut Rig) {
+    let swarm = rig.swarm(Effect::new(10));
+    rig.world().trigger(Burst::new(swarm, 10));
+    rig.step(1);
+    assert_eq!(rig.stats(swarm).alive, 10);
+}
+
+#[test]
+fn a_capacity_that_cannot_fit_names_the_limit() {
+    let mut rig = Rig::new(Device::WebGpu);
+    let effect = rig.effect(Effect::new((1 << 22) + 1));
+    let error = failure(&mut rig, effect);
+    assert!(matches!(
+        error,
+        SwarmError::Compute(ComputeError::LimitExceeded { limit: "max_storage_buffer_binding_size", allowed: 134_217_728, .. })
+    ));
+    assert!(error.to_string().contains("4194305 particles"), "{error}");
+    assert_eq!(rig.compute().memory().storage_bytes, 0);
+    assert_game_goes_on(&mut rig);
+}
+
+#[test]
+fn a_setting_out_of_range_is_named() {
+    let mut rig = Rig::new(Device::Native);
+    let ten = || Effect::new(10);
+    let mut cases = vec![
+        (Effect::new(0), "capacity"),
+        (Effect::new(u32::MAX), "capacity"),
+        (ten().with(Lifetime::between(2.0, 1.0)), "Lifetime"),
+        (ten().with(Launch::any_direction(1.0).speed_between(2.0, 1.0)), "Launch"),
+        (ten().with(Gravity(Vec3::NAN)), "Gravity"),
+        (ten().with(MutualGravity::new(f32::INFINITY)), "constant"),
+        (Effect::new(2_000_000).with(MutualGravity::new(1.0).theta(0.0)), "theta"),
+    ];
+    for bad in [f32::NAN, f32::NEG_INFINITY, -1.0] {
+        cases.extend([
+            (ten().with(Rate(bad)), "Rate"),
+            (ten().with(Lifetime::seconds(bad)), "Lifetime"),
+            (ten().with(Shape::Sphere(Sphere::new(bad))), "Shape"),
+            (ten().with(Launch::along(Dir3::X, bad)), "Launch"),
+            (ten().with(Launch::along(Dir3::X, 1.0).spread(bad)), "spread"),
+            (ten().with(Mass(bad)), "Mass"),
+            (ten().with(Drag(bad)), "Drag"),
+            (ten().with(MutualGravity::new(1.0).theta(bad)), "theta"),
+            (ten().with(MutualGravity::new(1.0).softening(bad)), "softening"),
+            (ten().with(Billboard::new(bad, Color::WHITE)), "Billboard"),
+        ]);
+    }
+    for (effect, name) in cases {
+        let effect = rig.effect(effect);
+        let error = failure(&mut rig, effect);
+        assert!(matches!(error, SwarmError::Setting(_)) && error.to_string().contains(name), "{error}");
+    }
+    assert_game_goes_on(&mut rig);
+}
+
+#[test]
+fn a_bad_change_keeps_the_last_good_effect_and_a_fix_revives_a_failed_swarm() {
+    let mut rig = Rig::new(Device::Native);
+    let running = rig.swarm(Effect::new(100).with(Rate(60.0)));
+    let effect = rig.get::<Swarm>(running).effect().clone();
+    rig.world().spawn(Emitter::new(running));
+    rig.edit(&effect, |effect| effect.set(Rate(-1.0)));
+    rig.step(10);
+    assert_eq!((rig.take_faults().len(), rig.stats(running).alive), (1, 10));
+
+    failure(&mut rig, effect.clone());
+    rig.edit(&effect, |effect| effect.set(Rate(1.0)));
+    rig.frames(2);
+    assert!(rig.world().query::<&SwarmStatus>().iter(rig.world()).all(|status| *status == SwarmStatus::Running));
+}
+
+#[test]
+fn what_is_missing_is_reported_once() {
+    let mut rig = Rig::new(Device::Native);
+    assert!(matches!(failure(&mut rig, Handle::default()), SwarmError::Asset { asset: "effect", .. }));
+
+    let stranger = rig.world().spawn_empty().id();
+    rig.world().spawn(Emitter::new(stranger));
+    rig.step(3);
+    assert_eq!(rig.take_faults(), [SwarmError::NotASwarm]);
+
+    let swarm = rig.swarm(Effect::new(10));
+    rig.world().entity_mut(swarm).insert(ReadOctree::continuously());
+    rig.step(3);
+    assert_eq!(rig.take_faults(), [SwarmError::NoOctree]);
+
+    let absent = rig.world().resource::<AssetServer>().load("absent.csv");
+    rig.world().trigger(SpawnPoints::from_asset(swarm, absent));
+    let fault = rig.until("the load to fail", |rig| rig.take_faults().pop());
+    assert!(fault.to_string().contains("absent.csv"), "{fault}");
+    assert_eq!(rig.settle(swarm), SwarmStatus::Running);
+}
+
+#[test]
+fn with_no_renderer_a_swarm_fails_and_says_why() {
+    let mut app = App::new();
+    let assets = AssetPlugin { watch_for_changes_override: Some(false), ..default() };
+    app.add_plugins((MinimalPlugins, assets, MotesPlugins));
+    app.finish();
+    let effect = app.world_mut().resource_mut::<Assets<Effect>>().add(Effect::new(10));
+    let swarm = app.world_mut().spawn(Swarm::new(effect)).id();
+    app.update();
+    let status = app.world().get::<SwarmStatus>(swarm).unwrap();
+    assert!(matches!(status, SwarmStatus::Failed(SwarmError::Compute(ComputeError::Unavailable { .. }))));
+}

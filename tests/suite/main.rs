@@ -1,0 +1,19 @@
+//! All integration tests, in one binary because Bevy is slow to link.
+//!
+//! They run the real shaders, and fail if there is no adapter.
+
+#[path = "../support/reference.rs"]
+mod reference;
+#[path = "../support/rig.rs"]
+mod rig;
+
+mod drawing;
+mod faults;
+mod gravity;
+mod lifecycle;
+mod memory;
+mod motion;
+mod octree;
+mod point_files;
+mod primitives;
+mod readback;

@@ -1,0 +1,292 @@
+//! A headless app on a real adapter, stepped by hand. Tests and benchmarks share it.
+#![allow(dead_code, reason = "each user needs a different part")]
+
+use std::{
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use bevy::{
+    app::{PluginsState, TaskPoolPlugin},
+    camera::{CameraPlugin, RenderTarget},
+    core_pipeline::{CorePipelinePlugin, tonemapping::{DebandDither, Tonemapping}},
+    diagnostic::FrameCountPlugin,
+    mesh::MeshPlugin,
+    prelude::*,
+    render::{
+        RenderPlugin,
+        pipelined_rendering::PipelinedRenderingPlugin,
+        render_resource::{PollType, TextureFormat},
+        renderer::{RenderAdapterInfo, RenderDevice},
+        settings::{WgpuFeatures, WgpuLimits, WgpuSettings, WgpuSettingsPriority},
+        view::screenshot::{Screenshot, ScreenshotCaptured},
+    },
+    time::{TimePlugin, TimeUpdateStrategy},
+    window::ExitCondition,
+};
+use bevy_motes::{Compute, ComputeError, ParticleState, SwarmError, prelude::*};
+
+/// What the device is allowed to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Device {
+    /// All that the adapter has, subgroups included.
+    Native,
+    /// The adapter's limits, on the portable paths.
+    NoSubgroups,
+    /// WebGPU's default limits and no optional features.
+    WebGpu,
+}
+
+impl Device {
+    fn settings(self) -> WgpuSettings {
+        let native = WgpuSettings { priority: WgpuSettingsPriority::Functionality, ..default() };
+        match self {
+            Self::Native => native,
+            Self::NoSubgroups => WgpuSettings { disabled_features: Some(WgpuFeatures::SUBGROUP), ..native },
+            Self::WebGpu => WgpuSettings {
+                priority: WgpuSettingsPriority::WebGPU,
+                limits: WgpuLimits::defaults(),
+                features: WgpuFeatures::empty(),
+                ..native
+            },
+        }
+    }
+}
+
+/// Runs a test on the subgroup paths, and on the portable paths under WebGPU's default limits.
+pub fn on_both_paths(test: impl Fn(&mut Rig)) {
+    for device in [Device::Native, Device::WebGpu] {
+        eprintln!("on {device:?}");
+        let mut rig = Rig::new(device);
+        let expected = device == Device::Native;
+        assert_eq!(rig.compute().uses_subgroups(), expected, "the tests need an adapter with subgroups");
+        test(&mut rig);
+    }
+}
+
+/// One sixtieth of a second, rounded as a frame time is.
+pub const FRAME: Duration = Duration::from_nanos(16_666_667);
+
+/// Fails the test if the device, a kernel or a swarm reported a fault that nobody took.
+pub struct Rig {
+    pub app: App,
+    faults: Arc<Mutex<Vec<SwarmError>>>,
+    errors: Arc<Mutex<Vec<ComputeError>>>,
+}
+
+impl Rig {
+    pub fn new(device: Device) -> Self {
+        Self::with(device, |_| {})
+    }
+
+    pub fn pipelined(device: Device) -> Self {
+        Self::with(device, |app| _ = app.add_plugins(PipelinedRenderingPlugin))
+    }
+
+    /// The clock starts paused, and `step` drives it. With no adapter, Bevy panics.
+    pub fn with(device: Device, configure: impl FnOnce(&mut App)) -> Self {
+        let mut app = App::new();
+        app.add_plugins((
+            TaskPoolPlugin::default(),
+            FrameCountPlugin,
+            TimePlugin,
+            TransformPlugin,
+            WindowPlugin { primary_window: None, exit_condition: ExitCondition::DontExit, ..default() },
+            AssetPlugin { watch_for_changes_override: Some(false), ..default() },
+            RenderPlugin {
+                render_creation: device.settings().into(),
+                synchronous_pipeline_compilation: true,
+                ..default()
+            },
+            ImagePlugin::default(),
+            MeshPlugin,
+            CameraPlugin,
+            CorePipelinePlugin,
+        ));
+        app.add_plugins(MotesPlugins).insert_resource(TimeUpdateStrategy::ManualDuration(FRAME));
+        app.world_mut().resource_mut::<SimulationClock>().pause();
+
+        let (faults, errors) = (Arc::<Mutex<Vec<_>>>::default(), Arc::<Mutex<Vec<_>>>::default());
+        let (fault_log, error_log) = (faults.clone(), errors.clone());
+        app.add_observer(move |fault: On<SwarmFault>| fault_log.lock().unwrap().push(fault.error.clone()));
+        app.add_systems(Update, move |mut messages: MessageReader<ComputeError>| {
+            error_log.lock().unwrap().extend(messages.read().cloned());
+        });
+        configure(&mut app);
+
+        while app.plugins_state() == PluginsState::Adding {
+            bevy::tasks::tick_global_task_pools_on_main_thread();
+        }
+        app.finish();
+        app.cleanup();
+        let device = app.world().resource::<RenderDevice>().wgpu_device();
+        device.on_uncaptured_error(Arc::new(|error| panic!("{error}")));
+        let mut rig = Self { app, faults, errors };
+        // The first frame has no duration.
+        rig.frame();
+        rig
+    }
+
+    pub fn world(&mut self) -> &mut World {
+        self.app.world_mut()
+    }
+
+    pub fn compute(&self) -> Compute {
+        self.app.world().resource::<Compute>().clone()
+    }
+
+    pub fn adapter(&self) -> String {
+        self.app.world().resource::<RenderAdapterInfo>().name.clone()
+    }
+
+    pub fn clock(&mut self) -> Mut<'_, SimulationClock> {
+        self.world().resource_mut()
+    }
+
+    pub fn wait_for_gpu(&self) {
+        self.app.world().resource::<RenderDevice>().poll(PollType::wait_indefinitely()).unwrap();
+    }
+
+    /// Runs a frame and lets the GPU finish it.
+    pub fn frame(&mut self) {
+        self.app.update();
+        self.wait_for_gpu();
+    }
+
+    pub fn frames(&mut self, count: u32) {
+        (0..count).for_each(|_| self.frame());
+    }
+
+    /// Takes steps, one a frame.
+    pub fn step(&mut self, count: u32) {
+        for _ in 0..count {
+            self.clock().step_once();
+            self.frame();
+        }
+    }
+
+    /// Runs frames until `probe` finds something.
+    pub fn until<T>(&mut self, what: &str, mut probe: impl FnMut(&mut Self) -> Option<T>) -> T {
+        let start = Instant::now();
+        loop {
+            if let Some(found) = probe(self) {
+                return found;
+            }
+            assert!(
+                start.elapsed() < Duration::from_secs(300),
+                "gave up waiting for {what}; faults: {:?} {:?}",
+                self.faults,
+                self.errors
+            );
+            self.frame();
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    pub fn effect(&mut self, effect: Effect) -> Handle<Effect> {
+        self.world().resource_mut::<Assets<Effect>>().add(effect)
+    }
+
+    pub fn edit(&mut self, effect: &Handle<Effect>, edit: impl FnOnce(&mut Effect)) {
+        edit(&mut self.world().resource_mut::<Assets<Effect>>().get_mut(effect).unwrap());
+    }
+
+    /// Spawns a swarm and waits until it is running.
+    pub fn swarm(&mut self, effect: Effect) -> Entity {
+        let effect = self.effect(effect);
+        let swarm = self.world().spawn(Swarm::new(effect)).id();
+        assert_eq!(self.settle(swarm), SwarmStatus::Running);
+        swarm
+    }
+
+    /// Waits until a swarm runs or has failed.
+    pub fn settle(&mut self, swarm: Entity) -> SwarmStatus {
+        self.until("a swarm to start", |rig| Some(rig.get::<SwarmStatus>(swarm).clone()).filter(|status| *status != SwarmStatus::Waiting))
+    }
+
+    /// A running swarm that holds `points`.
+    pub fn swarm_of(&mut self, effect: Effect, points: &[Point]) -> Entity {
+        let swarm = self.swarm(effect);
+        self.world().trigger(SpawnPoints::new(swarm, points.iter().copied().collect()));
+        self.frame();
+        swarm
+    }
+
+    pub fn get<C: Component>(&self, entity: Entity) -> &C {
+        self.app.world().get(entity).unwrap()
+    }
+
+    /// The statistics of all steps so far. The clock must be paused.
+    pub fn stats(&mut self, swarm: Entity) -> SwarmStats {
+        self.frames(3);
+        self.get::<SwarmStats>(swarm).clone()
+    }
+
+    fn read<S: Component>(&mut self, swarm: Entity, request: impl Component) -> S {
+        self.world().entity_mut(swarm).remove::<S>().insert(request);
+        self.until("a snapshot", |rig| rig.world().entity_mut(swarm).take::<S>())
+    }
+
+    pub fn snapshot(&mut self, swarm: Entity) -> ParticleSnapshot {
+        self.read(swarm, ReadParticles::once())
+    }
+
+    /// The particles in the order of their birth.
+    pub fn particles(&mut self, swarm: Entity) -> Vec<ParticleState> {
+        let mut particles: Vec<_> = self.snapshot(swarm).iter().collect();
+        particles.sort_by_key(|particle| particle.id);
+        particles
+    }
+
+    pub fn octree(&mut self, swarm: Entity, request: ReadOctree) -> OctreeSnapshot {
+        self.read(swarm, request)
+    }
+
+    pub fn take_faults(&mut self) -> Vec<SwarmError> {
+        std::mem::take(&mut self.faults.lock().unwrap())
+    }
+
+    pub fn take_errors(&mut self) -> Vec<ComputeError> {
+        std::mem::take(&mut self.errors.lock().unwrap())
+    }
+
+    /// A camera that looks down -Z at `side` world units, drawn on black in `pixels` squared.
+    pub fn camera(&mut self, side: f32, pixels: u32) -> Entity {
+        let image = Image::new_target_texture(pixels, pixels, TextureFormat::Rgba8UnormSrgb, None);
+        let image = self.world().resource_mut::<Assets<Image>>().add(image);
+        let scaling_mode = bevy::camera::ScalingMode::Fixed { width: side, height: side };
+        let camera = (
+            Camera3d::default(),
+            Camera { clear_color: Color::BLACK.into(), ..default() },
+            Projection::from(OrthographicProjection { scaling_mode, ..OrthographicProjection::default_3d() }),
+            RenderTarget::from(image),
+            (Tonemapping::None, DebandDither::Disabled, Msaa::Off),
+            Transform::from_xyz(0.0, 0.0, 100.0),
+        );
+        self.world().spawn(camera).id()
+    }
+
+    /// What a camera sees. A first picture waits for Bevy's own shaders to load.
+    pub fn picture(&mut self, camera: Entity) -> Image {
+        let target = self.get::<RenderTarget>(camera).as_image().unwrap().clone();
+        self.until("a picture", |rig| {
+            let taken = Arc::<Mutex<Option<Image>>>::default();
+            let slot = taken.clone();
+            rig.frames(2);
+            rig.world()
+                .spawn(Screenshot::image(target.clone()))
+                .observe(move |shot: On<ScreenshotCaptured>| *slot.lock().unwrap() = Some(shot.image.clone()));
+            let image = rig.until("a screenshot", |_| taken.lock().unwrap().take());
+            (image.get_color_at(0, 0).unwrap().alpha() == 1.0).then_some(image)
+        })
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.frame();
+            assert_eq!((self.take_faults(), self.take_errors()), (vec![], vec![]));
+        }
+    }
+}
