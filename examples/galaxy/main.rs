@@ -1,1 +1,146 @@
-fn main(){}
+//! Two galaxies collide, or the bodies of a file attract each other. G is 1.
+//!
+//! Drag to turn, scroll to zoom, and press F3 to switch the overlay.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod generate;
+
+use std::{fmt::Write, path::PathBuf};
+
+use bevy::{post_process::bloom::Bloom, prelude::*, render::renderer::RenderAdapterInfo};
+use bevy_motes::prelude::*;
+use clap::Parser;
+use common::{LastStep, Orbit, Pending, fail};
+
+const DEFAULT_STEPS: u64 = 900;
+
+/// Two galaxies collide, or the bodies of a file attract each other. G is 1.
+#[derive(Parser, Resource)]
+#[command(name = "galaxy")]
+struct Options {
+    /// Take the bodies from a .csv or .xyz file
+    #[arg(long, value_name = "FILE")]
+    bodies: Option<PathBuf>,
+    /// Generate this many bodies [default: what suits the adapter]
+    #[arg(long, value_name = "N", conflicts_with = "bodies", value_parser = clap::value_parser!(u32).range(1..=Effect::MAX_CAPACITY as i64))]
+    count: Option<u32>,
+    /// The length of a step
+    #[arg(long, value_name = "S", default_value_t = 1.0 / 64.0)]
+    dt: f64,
+    /// The opening angle; 0 is a direct sum
+    #[arg(long, value_name = "T", default_value_t = 0.5)]
+    theta: f32,
+    /// The Plummer softening length
+    #[arg(long, value_name = "E", default_value_t = 0.1)]
+    softening: f32,
+    /// Write the bodies after the last step, and end
+    #[arg(long, value_name = "FILE.csv", value_parser = common::output_path)]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    flags: common::Flags,
+}
+
+fn main() -> AppExit {
+    let mut options = Options::parse();
+    if options.out.is_some() {
+        options.flags.steps.get_or_insert(DEFAULT_STEPS);
+    }
+    let mut clock = SimulationClock::default();
+    clock
+        .set_timestep(options.dt)
+        .and(clock.set_max_steps_per_frame(1))
+        .unwrap_or_else(|error| fail(error));
+    let file = options
+        .bodies
+        .as_ref()
+        .map(|path| PointCloud::read(path).unwrap_or_else(|error| fail(error)));
+
+    let mut app = options.flags.app("galaxy", DEFAULT_STEPS);
+    // However long a step is in the galaxy's units, a window shows 60 of them a second.
+    app.world_mut().resource_mut::<Time<Virtual>>().set_relative_speed_f64(60.0 * options.dt);
+    app.insert_resource(clock)
+        .insert_resource(options)
+        .insert_resource(DebugOverlay::shown().toggled_by(KeyCode::F3))
+        .add_systems(Startup, choose_bodies.with_input(file).pipe(setup))
+        .add_observer(ask_for_bodies)
+        .add_systems(Update, write_bodies)
+        .run()
+}
+
+fn choose_bodies(
+    InMut(file): InMut<Option<PointCloud>>,
+    options: Res<Options>,
+    adapter: Res<RenderAdapterInfo>,
+) -> PointCloud {
+    let suitable = match adapter.device_type {
+        wgpu::DeviceType::DiscreteGpu => 1_000_000,
+        wgpu::DeviceType::Cpu => 4_000,
+        _ => 100_000,
+    };
+    file.take().unwrap_or_else(|| generate::collision(options.count.unwrap_or(suitable)))
+}
+
+fn setup(
+    In(bodies): In<PointCloud>,
+    mut commands: Commands,
+    mut effects: ResMut<Assets<Effect>>,
+    options: Res<Options>,
+) {
+    let count = bodies.points().len().max(1) as u32;
+    let (centre, radius, speed) = generate::scales(bodies.points());
+    // The total light is about the same however many stars share it.
+    let size = radius * 1.2 / (count as f32).powf(0.42).max(20.0);
+    let light = (0.5 * radius * radius / (size * size * count as f32)).min(4.0);
+    let stars = Billboard::new(size, LinearRgba::rgb(1.0, 0.5, 0.2) * light)
+        .color_at_speed(speed, LinearRgba::rgb(0.25, 0.5, 1.0) * light);
+    let gravity = MutualGravity::new(1.0).theta(options.theta).softening(options.softening);
+
+    let effect = effects.add(Effect::new(count).with(gravity).with(stars));
+    let swarm = commands.spawn((Name::new("Stars"), Swarm::new(effect))).id();
+    commands.trigger(SpawnPoints::new(swarm, bodies));
+    commands.spawn((
+        Orbit { focus: centre, distance: 3.0 * radius, yaw: 0.0, pitch: 0.9 },
+        Bloom::NATURAL,
+        Msaa::Off,
+    ));
+}
+
+fn ask_for_bodies(
+    _: On<LastStep>,
+    mut commands: Commands,
+    options: Res<Options>,
+    swarm: Single<Entity, With<Swarm>>,
+) {
+    if options.out.is_some() {
+        commands.entity(*swarm).insert((ReadParticles::once(), Pending));
+    }
+}
+
+fn write_bodies(
+    mut commands: Commands,
+    options: Res<Options>,
+    swarm: Single<(Entity, &ParticleSnapshot, &SwarmStats), With<Pending>>,
+) -> Result {
+    let ((entity, snapshot, stats), Some(path)) = (*swarm, &options.out) else {
+        return Ok(());
+    };
+    if stats.died > 0 {
+        Err(format!(
+            "{} bodies flew past ±1e18; use a smaller --dt or more --softening",
+            stats.died
+        ))?;
+    }
+    let mut bodies: Vec<_> = snapshot.iter().collect();
+    bodies.sort_by_key(|body| body.id);
+    let mut text = String::from("x,y,z,vx,vy,vz,mass\n");
+    for body in bodies {
+        let (Vec3 { x, y, z }, v, mass) = (body.position, body.velocity, body.mass.unwrap_or(1.0));
+        writeln!(text, "{x:?},{y:?},{z:?},{:?},{:?},{:?},{mass:?}", v.x, v.y, v.z)?;
+    }
+    std::fs::write(path, text)
+        .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    info!("wrote {} after step {}", path.display(), snapshot.step());
+    commands.entity(entity).remove::<Pending>();
+    Ok(())
+}

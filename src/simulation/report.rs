@@ -38,6 +38,8 @@ struct Stream {
     /// The version of the pool that was last asked for.
     asked: Option<u64>,
     in_flight: u32,
+    /// How often it has found the ring full since its last read.
+    passed_over: u32,
 }
 
 /// The state of one pool's reads.
@@ -68,11 +70,13 @@ struct Asker<'a> {
 }
 
 impl Asker<'_> {
-    fn is_due(&self, kind: Kind, sources: &[ByteRange]) -> bool {
-        let stream = self.live.streams.of_kind[kind as usize];
-        stream.asked != Some(self.live.version)
-            && stream.in_flight < kind.most_in_flight()
-            && self.ring.has_room(sources)
+    fn is_due(&mut self, kind: Kind, sources: &[ByteRange]) -> bool {
+        let stream = &mut self.live.streams.of_kind[kind as usize];
+        if stream.asked == Some(self.live.version) || stream.in_flight >= kind.most_in_flight() {
+            return false;
+        }
+        stream.passed_over = if self.ring.has_room(sources) { 0 } else { stream.passed_over + 1 };
+        stream.passed_over == 0
     }
 
     /// `write` is called if the bytes arrive and the same pool is still there.
@@ -154,7 +158,9 @@ impl Asker<'_> {
         let sources = Pool::tree_sources(tree, top.as_ref())?;
         let is_due = self.is_due(Kind::Octree, &sources);
         if is_due {
-            top.iter().for_each(|top| tree.link(self.compute, top));
+            if let (Some(tree), Some(top)) = (self.live.pool.tree(), &top) {
+                tree.link(self.compute, top);
+            }
             self.ask_for::<OctreeSnapshot>(Kind::Octree, sources);
         }
         self.live.streams.tree_top = top;
@@ -175,7 +181,13 @@ pub(super) fn request_results(
     ring: Res<Ring>,
     mut swarms: Query<(Entity, &mut Runtime, &SwarmStatus, Requests)>,
 ) {
-    for (entity, runtime, status, (particles, octree)) in &mut swarms {
+    // When the ring is full, those that have waited longest go first.
+    let mut swarms: Vec<_> = swarms.iter_mut().collect();
+    swarms.sort_by_key(|(_, runtime, ..)| {
+        let streams = runtime.live.iter().flat_map(|live| live.streams.of_kind);
+        std::cmp::Reverse(streams.map(|stream| stream.passed_over).max())
+    });
+    for (entity, runtime, status, (particles, octree)) in swarms {
         let Runtime { live: Some(live), steps, inbox, .. } = runtime.into_inner() else {
             continue;
         };

@@ -49,7 +49,11 @@ fn spots_are_where_their_particles_are_and_add_up() {
             rig.step(1);
             for camera in [plain, fancy] {
                 let (total, centre) = measure(rig, camera);
-                assert!((total.x / (count * light_of(2.0)) - 1.0).abs() < 0.02 && total.yz() == Vec2::ZERO, "{total}");
+                assert!(
+                    (total.x / (count * light_of(2.0)) - 1.0).abs() < 0.02
+                        && total.yz() == Vec2::ZERO,
+                    "{total}"
+                );
                 assert!(centre.distance(Vec2::new(2.0, -1.0)) < 0.01, "{centre}");
             }
         }
@@ -120,8 +124,17 @@ fn other_layers_hidden_swarms_and_despawned_swarms_show_nothing() {
 #[test]
 fn the_overlay_shows_counts_and_reads_cells_only_while_it_is_on() {
     let mut rig = Rig::new(Device::Native);
-    let swarm = rig.swarm_of(Effect::new(20_000).with(Octree::default()), &crate::reference::uniform(12_345, 1));
-    let texts = |rig: &mut Rig| rig.world().query::<&Text>().iter(rig.world()).map(|text| text.0.clone()).collect::<String>();
+    let swarm = rig.swarm_of(
+        Effect::new(20_000).with(Octree::default()),
+        &crate::reference::uniform(12_345, 1),
+    );
+    let texts = |rig: &mut Rig| {
+        rig.world()
+            .query::<&Text>()
+            .iter(rig.world())
+            .map(|text| text.0.clone())
+            .collect::<String>()
+    };
     rig.frames(3);
     assert!(texts(&mut rig).is_empty() && !rig.world().entity(swarm).contains::<ReadOctree>());
 

@@ -30,7 +30,11 @@ fn a_capacity_that_cannot_fit_names_the_limit() {
     let error = failure(&mut rig, effect);
     assert!(matches!(
         error,
-        SwarmError::Compute(ComputeError::LimitExceeded { limit: "max_storage_buffer_binding_size", allowed: 134_217_728, .. })
+        SwarmError::Compute(ComputeError::LimitExceeded {
+            limit: "max_storage_buffer_binding_size",
+            allowed: 134_217_728,
+            ..
+        })
     ));
     assert!(error.to_string().contains("4194305 particles"), "{error}");
     assert_eq!(rig.compute().memory().storage_bytes, 0);
@@ -67,7 +71,10 @@ fn a_setting_out_of_range_is_named() {
     for (effect, name) in cases {
         let effect = rig.effect(effect);
         let error = failure(&mut rig, effect);
-        assert!(matches!(error, SwarmError::Setting(_)) && error.to_string().contains(name), "{error}");
+        assert!(
+            matches!(error, SwarmError::Setting(_)) && error.to_string().contains(name),
+            "{error}"
+        );
     }
     assert_game_goes_on(&mut rig);
 }
@@ -85,13 +92,21 @@ fn a_bad_change_keeps_the_last_good_effect_and_a_fix_revives_a_failed_swarm() {
     failure(&mut rig, effect.clone());
     rig.edit(&effect, |effect| effect.set(Rate(1.0)));
     rig.frames(2);
-    assert!(rig.world().query::<&SwarmStatus>().iter(rig.world()).all(|status| *status == SwarmStatus::Running));
+    assert!(
+        rig.world()
+            .query::<&SwarmStatus>()
+            .iter(rig.world())
+            .all(|status| *status == SwarmStatus::Running)
+    );
 }
 
 #[test]
 fn what_is_missing_is_reported_once() {
     let mut rig = Rig::new(Device::Native);
-    assert!(matches!(failure(&mut rig, Handle::default()), SwarmError::Asset { asset: "effect", .. }));
+    assert!(matches!(
+        failure(&mut rig, Handle::default()),
+        SwarmError::Asset { asset: "effect", .. }
+    ));
 
     let stranger = rig.world().spawn_empty().id();
     rig.world().spawn(Emitter::new(stranger));
@@ -120,5 +135,8 @@ fn with_no_renderer_a_swarm_fails_and_says_why() {
     let swarm = app.world_mut().spawn(Swarm::new(effect)).id();
     app.update();
     let status = app.world().get::<SwarmStatus>(swarm).unwrap();
-    assert!(matches!(status, SwarmStatus::Failed(SwarmError::Compute(ComputeError::Unavailable { .. }))));
+    assert!(matches!(
+        status,
+        SwarmStatus::Failed(SwarmError::Compute(ComputeError::Unavailable { .. }))
+    ));
 }

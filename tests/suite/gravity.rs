@@ -8,7 +8,13 @@ use crate::{
     rig::{Device, Rig, on_both_paths},
 };
 
-fn evolve(rig: &mut Rig, bodies: &[Point], gravity: MutualGravity, dt: f64, steps: u32) -> (Vec<Point>, SwarmStats) {
+fn evolve(
+    rig: &mut Rig,
+    bodies: &[Point],
+    gravity: MutualGravity,
+    dt: f64,
+    steps: u32,
+) -> (Vec<Point>, SwarmStats) {
     rig.clock().set_timestep(dt).unwrap();
     let swarm = rig.swarm_of(Effect::new(bodies.len() as u32).with(gravity), bodies);
     rig.step(steps);
@@ -21,7 +27,8 @@ fn evolve(rig: &mut Rig, bodies: &[Point], gravity: MutualGravity, dt: f64, step
 fn errors(rig: &mut Rig, bodies: &[Point], theta: f32, softening: f32) -> (f64, f64) {
     const DT: f64 = 1e-9;
     let resting: Vec<_> = bodies.iter().map(|body| body.with_velocity(Vec3::ZERO)).collect();
-    let (after, stats) = evolve(rig, &resting, MutualGravity::new(1.0).theta(theta).softening(softening), DT, 1);
+    let (after, stats) =
+        evolve(rig, &resting, MutualGravity::new(1.0).theta(theta).softening(softening), DT, 1);
     assert_eq!(stats.octree.unwrap().approximated, 0);
     let measured: Vec<DVec3> = after.iter().map(|body| body.velocity.as_dvec3() / DT).collect();
     error_percentiles(bodies, &measured, softening.into(), 1_000)
@@ -55,7 +62,8 @@ fn theta_zero_is_a_direct_sum() {
 #[test]
 fn strays_and_distance_from_the_origin_cost_no_accuracy() {
     let near = plummer(20_000, 3);
-    let shifted = |by: Vec3| near.iter().map(move |body| Point::new(body.position + by).with_mass(body.mass));
+    let shifted =
+        |by: Vec3| near.iter().map(move |body| Point::new(body.position + by).with_mass(body.mass));
     let with_stray: Vec<_> = near.iter().copied().chain([Point::new(Vec3::X * 1e9)]).collect();
     let two_far_apart: Vec<_> = shifted(Vec3::ZERO).chain(shifted(Vec3::X * 1e5)).collect();
     on_both_paths(|rig| {
@@ -68,7 +76,8 @@ fn strays_and_distance_from_the_origin_cost_no_accuracy() {
 
 #[test]
 fn the_figure_eight_closes() {
-    let (place, speed) = (Vec3::new(0.970_004_4, -0.243_087_53, 0.0), Vec3::new(-0.932_407_4, -0.864_731_46, 0.0));
+    let (place, speed) =
+        (Vec3::new(0.970_004_4, -0.243_087_53, 0.0), Vec3::new(-0.932_407_4, -0.864_731_46, 0.0));
     let bodies = [(place, -speed / 2.0), (-place, -speed / 2.0), (Vec3::ZERO, speed)]
         .map(|(position, velocity)| Point::new(position).with_velocity(velocity));
     on_both_paths(|rig| {
@@ -84,10 +93,14 @@ fn the_figure_eight_closes() {
 #[test]
 fn halving_the_step_quarters_the_error() {
     // A tracer on a circular orbit of radius 1 about a mass of 2, with G = 0.5.
-    let bodies = [Point::new(Vec3::ZERO).with_mass(2.0), Point::new(Vec3::X).with_velocity(Vec3::Y).with_mass(0.0)];
+    let bodies = [
+        Point::new(Vec3::ZERO).with_mass(2.0),
+        Point::new(Vec3::X).with_velocity(Vec3::Y).with_mass(0.0),
+    ];
     let mut rig = Rig::new(Device::Native);
     let [coarse, fine] = [20, 40].map(|steps| {
-        let (after, _) = evolve(&mut rig, &bodies, MutualGravity::new(0.5), 2.0 / f64::from(steps), steps);
+        let (after, _) =
+            evolve(&mut rig, &bodies, MutualGravity::new(0.5), 2.0 / f64::from(steps), steps);
         after[1].position.distance(Vec2::from_angle(2.0).extend(0.0))
     });
     assert!((3.8..4.2).contains(&(coarse / fine)), "{coarse} and {fine}");
@@ -97,7 +110,8 @@ fn halving_the_step_quarters_the_error() {
 fn a_cluster_keeps_its_energy() {
     let bodies = plummer(3_000, 4);
     on_both_paths(|rig| {
-        let (after, _) = evolve(rig, &bodies, MutualGravity::new(1.0).softening(0.1), 1.0 / 64.0, 200);
+        let (after, _) =
+            evolve(rig, &bodies, MutualGravity::new(1.0).softening(0.1), 1.0 / 64.0, 200);
         let drift = energy(&after, 0.1) / energy(&bodies, 0.1) - 1.0;
         assert!(drift.abs() < 1e-3, "{drift}");
         assert!(after[0].position.distance(bodies[0].position) > 0.01);
@@ -109,7 +123,8 @@ fn coincident_bodies_stay_finite_and_unmoved() {
     let spot = Point::new(Vec3::new(0.1, 0.2, 0.3));
     on_both_paths(|rig| {
         for (count, theta) in [(100, 0.0), (100, 0.5), (200_000, 0.5)] {
-            let (after, stats) = evolve(rig, &vec![spot; count], MutualGravity::new(1.0).theta(theta), 0.01, 2);
+            let (after, stats) =
+                evolve(rig, &vec![spot; count], MutualGravity::new(1.0).theta(theta), 0.01, 2);
             assert!(after == vec![spot; count]);
             assert_eq!(stats.octree.unwrap().approximated, 0);
         }

@@ -10,12 +10,19 @@ use crate::rig::{Device, Rig, on_both_paths};
 fn a_full_swarm_drops_and_counts() {
     on_both_paths(|rig| {
         for capacity in [1, 63, 64, 65, 257, 4_096, 4_097, 8_193] {
-            for (count, alive, dropped) in [(capacity - 1, capacity - 1, 0), (capacity, capacity, 0), (capacity + 1, capacity, 1)] {
+            for (count, alive, dropped) in [
+                (capacity - 1, capacity - 1, 0),
+                (capacity, capacity, 0),
+                (capacity + 1, capacity, 1),
+            ] {
                 let swarm = rig.swarm(Effect::new(capacity));
                 rig.world().trigger(Burst::new(swarm, count));
                 rig.step(1);
                 let stats = rig.stats(swarm);
-                assert_eq!((stats.alive, stats.spawned, stats.dropped), (alive, alive.into(), dropped));
+                assert_eq!(
+                    (stats.alive, stats.spawned, stats.dropped),
+                    (alive, alive.into(), dropped)
+                );
                 assert_eq!(rig.snapshot(swarm).len() as u32, alive);
                 rig.world().despawn(swarm);
             }
@@ -29,7 +36,9 @@ fn random_bursts_match_a_model_of_births_and_deaths() {
     const LIFE: u32 = 5;
     on_both_paths(|rig| {
         let mut random = Rng::with_seed(1);
-        for (capacity, tree) in [(100, false), (4_096, false), (30_000, false), (100, true), (30_000, true)] {
+        for (capacity, tree) in
+            [(100, false), (4_096, false), (30_000, false), (100, true), (30_000, true)]
+        {
             let mut effect = Effect::new(capacity).with(Lifetime::seconds(LIFE as f32 / 60.0));
             if tree {
                 effect.set(Octree::default());
@@ -41,16 +50,27 @@ fn random_bursts_match_a_model_of_births_and_deaths() {
                     let (count, position) = (random.u32(0..capacity / 2), Vec3::X * random.f32());
                     rig.world().trigger(Burst::new(swarm, count).at(position));
                     let taken = count.min(capacity - model.len() as u32);
-                    model.extend((0..taken).map(|index| (serial + u64::from(index), position, LIFE)));
+                    model.extend(
+                        (0..taken).map(|index| (serial + u64::from(index), position, LIFE)),
+                    );
                     serial += u64::from(count);
                     dropped += u64::from(count - taken);
                 }
                 rig.step(1);
                 model.retain_mut(|(_, _, left)| std::mem::replace(left, *left - 1) > 1);
                 let found = rig.particles(swarm);
-                assert!(found.iter().map(|p| (p.id.serial(), p.position)).eq(model.iter().map(|m| (m.0, m.1))), "step {step}");
+                assert!(
+                    found
+                        .iter()
+                        .map(|p| (p.id.serial(), p.position))
+                        .eq(model.iter().map(|m| (m.0, m.1))),
+                    "step {step}"
+                );
                 let stats = rig.get::<SwarmStats>(swarm);
-                assert_eq!((stats.step, stats.alive as usize, stats.dropped), (step, model.len(), dropped));
+                assert_eq!(
+                    (stats.step, stats.alive as usize, stats.dropped),
+                    (step, model.len(), dropped)
+                );
                 assert_eq!(stats.spawned, serial - dropped);
             }
             assert!(dropped > 0);
@@ -62,16 +82,23 @@ fn random_bursts_match_a_model_of_births_and_deaths() {
 fn scattered_deaths_leave_the_survivors_whole_and_in_order() {
     const COUNT: u32 = 100_000;
     on_both_paths(|rig| {
-        let points: Vec<_> = (0..COUNT).map(|i| Point::new(Vec3::X * i as f32).with_velocity(Vec3::Y)).collect();
-        let swarm = rig.swarm_of(Effect::new(COUNT).with(Lifetime::between(1e-3, 10.0 / 60.0)), &points);
+        let points: Vec<_> =
+            (0..COUNT).map(|i| Point::new(Vec3::X * i as f32).with_velocity(Vec3::Y)).collect();
+        let swarm =
+            rig.swarm_of(Effect::new(COUNT).with(Lifetime::between(1e-3, 10.0 / 60.0)), &points);
         for step in 1..=10 {
             rig.step(1);
             let snapshot = rig.snapshot(swarm);
-            assert!((snapshot.len() as f32 / COUNT as f32 - (1.0 - step as f32 / 10.0)).abs() < 0.015);
+            assert!(
+                (snapshot.len() as f32 / COUNT as f32 - (1.0 - step as f32 / 10.0)).abs() < 0.015
+            );
             assert!(snapshot.iter().map(|p| p.id).is_sorted_by(|a, b| a < b));
-            assert!(snapshot.iter().all(|p| p.position.x == p.id.serial() as f32 && (p.position.y - p.age).abs() < 1e-6));
+            assert!(snapshot.iter().all(
+                |p| p.position.x == p.id.serial() as f32 && (p.position.y - p.age).abs() < 1e-6
+            ));
             let xs = || snapshot.iter().map(|p| p.position.x);
-            let bounds = rig.get::<SwarmStats>(swarm).bounds.map(|bounds| (bounds.min.x, bounds.max.x));
+            let bounds =
+                rig.get::<SwarmStats>(swarm).bounds.map(|bounds| (bounds.min.x, bounds.max.x));
             assert_eq!(bounds, xs().next().zip(xs().next_back()));
         }
     });
@@ -128,7 +155,8 @@ fn a_burst_waits_for_its_kernels() {
 fn emitters_share_a_swarm_that_outlives_them_and_is_then_freed() {
     let mut rig = Rig::new(Device::Native);
     let effect = rig.effect(Effect::new(1_000).with(Rate(60.0)).with(Lifetime::seconds(2.0)));
-    let emitters = [0, 0, 1].map(|layer| rig.world().spawn((Emitter::new(&effect), RenderLayers::layer(layer))).id());
+    let emitters = [0, 0, 1]
+        .map(|layer| rig.world().spawn((Emitter::new(&effect), RenderLayers::layer(layer))).id());
     rig.frame();
     let [first, second, other] = emitters.map(|emitter| rig.get::<FeedsSwarm>(emitter).swarm());
     assert!(first == second && first != other);
@@ -183,5 +211,8 @@ fn the_largest_swarm_under_default_limits_all_moves() {
     rig.world().trigger(Burst::new(swarm, COUNT));
     rig.step(2);
     let snapshot = rig.snapshot(swarm);
-    assert!(snapshot.len() == COUNT as usize && snapshot.iter().all(|p| (p.position.x - 2.0).abs() < 1e-5));
+    assert!(
+        snapshot.len() == COUNT as usize
+            && snapshot.iter().all(|p| (p.position.x - 2.0).abs() < 1e-5)
+    );
 }

@@ -19,7 +19,10 @@ fn a_unit_of_capacity_takes_80_bytes_or_192_with_gravity() {
         for (effect, limit) in [(plain.clone(), 80), (plain.with(MutualGravity::new(1.0)), 192)] {
             let swarm = rig.swarm(effect);
             let memory = rig.stats(swarm).memory;
-            assert!(memory.total_bytes() <= limit * u64::from(capacity), "{memory:?} for {capacity}");
+            assert!(
+                memory.total_bytes() <= limit * u64::from(capacity),
+                "{memory:?} for {capacity}"
+            );
             // A swarm with no attributes still has one word to bind.
             assert!(rig.compute().memory().storage_bytes - memory.total_bytes() <= 4);
             rig.world().despawn(swarm);
@@ -34,7 +37,9 @@ fn a_steady_frame_allocates_nothing() {
         let effect = effect.with(Launch::any_direction(1.0)).with(Mass(1e-6));
         for effect in [effect.clone(), effect.with(MutualGravity::new(1.0).softening(0.1))] {
             let swarm = rig.swarm(effect);
-            rig.world().entity_mut(swarm).insert((Emitter::new(swarm), ReadParticles::continuously()));
+            rig.world()
+                .entity_mut(swarm)
+                .insert((Emitter::new(swarm), ReadParticles::continuously()));
             if rig.stats(swarm).octree.is_some() {
                 rig.world().entity_mut(swarm).insert(ReadOctree::continuously());
             }
@@ -67,7 +72,10 @@ fn churn_leaves_the_right_counts_and_no_memory() {
             }
             rig.step(1);
         }
-        assert_eq!(alive.iter().map(|&swarm| rig.stats(swarm).alive).collect::<Vec<_>>(), [105, 106, 107, 108, 109]);
+        assert_eq!(
+            alive.iter().map(|&swarm| rig.stats(swarm).alive).collect::<Vec<_>>(),
+            [105, 106, 107, 108, 109]
+        );
         alive.into_iter().for_each(|swarm| _ = rig.world().despawn(swarm));
         rig.frames(70);
 

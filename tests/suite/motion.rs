@@ -26,15 +26,26 @@ fn gravity_and_drag_follow_their_closed_form() {
     let (gravity, launch) = (Vec3::new(0.0, -10.0, 1.0), Vec3::new(10.0, 3.0, 0.0));
     on_both_paths(|rig| {
         for (drag, fps) in [(0.0, 60), (1e-4, 30), (2.0, 240), (14.0, 60), (100.0, 60)] {
-            let swarm = rig.swarm(Effect::new(1).with(Gravity(gravity)).with(Drag(drag)).with(Launch::velocity(launch)));
+            let swarm = rig.swarm(
+                Effect::new(1)
+                    .with(Gravity(gravity))
+                    .with(Drag(drag))
+                    .with(Launch::velocity(launch)),
+            );
             rig.world().trigger(Burst::new(swarm, 1));
             run_a_second(rig, fps, |_, _| {});
 
             let (k, g, v) = (f64::from(drag).max(1e-6), gravity.as_dvec3(), launch.as_dvec3());
             let spent = -(-k).exp_m1() / k;
             let particle = rig.particles(swarm)[0];
-            assert!(particle.position.as_dvec3().distance(v * spent + g * (1.0 - spent) / k) < 1e-4, "{particle:?}");
-            assert!(particle.velocity.as_dvec3().distance(v * (-k).exp() + g * spent) < 1e-4, "{particle:?}");
+            assert!(
+                particle.position.as_dvec3().distance(v * spent + g * (1.0 - spent) / k) < 1e-4,
+                "{particle:?}"
+            );
+            assert!(
+                particle.velocity.as_dvec3().distance(v * (-k).exp() + g * spent) < 1e-4,
+                "{particle:?}"
+            );
             assert!((particle.age - 1.0).abs() < 1e-5);
         }
     });
@@ -53,7 +64,10 @@ fn a_moving_emitter_leaves_an_even_trail() {
         let particles = rig.particles(swarm);
         assert_eq!(particles.len(), 600);
         for pair in particles.windows(2) {
-            assert!((pair[1].position.x - pair[0].position.x - 0.1).abs() < 1e-3, "at {fps} fps: {pair:?}");
+            assert!(
+                (pair[1].position.x - pair[0].position.x - 0.1).abs() < 1e-3,
+                "at {fps} fps: {pair:?}"
+            );
         }
     }
 }
@@ -69,10 +83,15 @@ fn shapes_and_cones_are_filled_evenly() {
         rig.step(1);
         rig.particles(swarm)
     };
-    let assert_share = |particles: &[ParticleState], expected: f32, test: &dyn Fn(&ParticleState) -> bool| {
-        let share = particles.iter().filter(|particle| test(particle)).count() as f32 / COUNT as f32;
-        assert!((share - expected).abs() < if expected == 1.0 { 1e-9 } else { 0.01 }, "{share} for {expected}");
-    };
+    let assert_share =
+        |particles: &[ParticleState], expected: f32, test: &dyn Fn(&ParticleState) -> bool| {
+            let share =
+                particles.iter().filter(|particle| test(particle)).count() as f32 / COUNT as f32;
+            assert!(
+                (share - expected).abs() < if expected == 1.0 { 1e-9 } else { 0.01 },
+                "{share} for {expected}"
+            );
+        };
 
     let ball = burst(Effect::new(COUNT).with(Shape::Sphere(Sphere::new(2.0))), Dir3::Y);
     assert_share(&ball, 1.0, &|p| p.position.length() <= 2.001);
@@ -85,8 +104,12 @@ fn shapes_and_cones_are_filled_evenly() {
 
     let launch = Launch::along(Dir3::Y, 1.0).spread(1.0).speed_between(2.0, 4.0);
     let cone = burst(Effect::new(COUNT).with(launch), Dir3::Z);
-    assert_share(&cone, 1.0, &|p| p.velocity.angle_between(Vec3::Z) <= 1.001 && (1.999..4.001).contains(&p.velocity.length()));
-    assert_share(&cone, (1.0 - 0.5_f32.cos()) / (1.0 - 1_f32.cos()), &|p| p.velocity.angle_between(Vec3::Z) < 0.5);
+    assert_share(&cone, 1.0, &|p| {
+        p.velocity.angle_between(Vec3::Z) <= 1.001 && (1.999..4.001).contains(&p.velocity.length())
+    });
+    assert_share(&cone, (1.0 - 0.5_f32.cos()) / (1.0 - 1_f32.cos()), &|p| {
+        p.velocity.angle_between(Vec3::Z) < 0.5
+    });
     assert_share(&cone, 0.25, &|p| p.velocity.length() < 3.0 && p.velocity.x > 0.0);
 }
 
@@ -110,7 +133,9 @@ fn the_same_seed_and_inputs_give_the_same_bits_at_any_frame_rate() {
             (1..steps_per_frame).for_each(|_| rig.clock().step_once());
             rig.step(1);
         }
-        let bits = |p: ParticleState| (p.id.serial(), [p.position, p.velocity].map(|v| v.to_array().map(f32::to_bits)));
+        let bits = |p: ParticleState| {
+            (p.id.serial(), [p.position, p.velocity].map(|v| v.to_array().map(f32::to_bits)))
+        };
         rig.snapshot(swarm).iter().map(bits).collect::<Vec<_>>()
     };
     for device in [Device::Native, Device::WebGpu] {

@@ -62,9 +62,18 @@ fn it_is_the_recursive_octree() {
             let mut points = mapped(uniform(count, seed), |position| position * position);
             points[..2].copy_from_slice(&[Vec3::ZERO.into(), Vec3::ONE.into()]);
             let mut expected = Vec::new();
-            recurse(points.iter().map(|point| point.position).collect(), Vec3::ZERO, 1.0, 0, &mut expected);
+            recurse(
+                points.iter().map(|point| point.position).collect(),
+                Vec3::ZERO,
+                1.0,
+                0,
+                &mut expected,
+            );
             let tree = build(rig, &points);
-            assert!(tree.iter().map(|node| (node.level, node.count())).eq(expected), "{count} points");
+            assert!(
+                tree.iter().map(|node| (node.level, node.count())).eq(expected),
+                "{count} points"
+            );
             for node in tree.iter() {
                 let cell = tree.cell(&node);
                 assert_eq!(cell.max - cell.min, Vec3A::splat(0.5_f32.powi(node.level as i32)));
@@ -79,11 +88,15 @@ fn degenerate_clouds_get_right_trees() {
         assert!(build(rig, &[]).is_empty());
         let spot = Vec3::new(1.0, -2.0, 3.0);
         let one = build(rig, &[Point::new(spot).with_mass(4.0)]);
-        assert_eq!((one.len(), one.get(0).map(|root| (root.mass_centre, root.mass))), (1, Some((spot, 4.0))));
+        assert_eq!(
+            (one.len(), one.get(0).map(|root| (root.mass_centre, root.mass))),
+            (1, Some((spot, 4.0)))
+        );
 
         let coincident = build(rig, &vec![Point::new(spot); 5_000]);
         assert!(coincident.iter().all(|node| node.mass_centre == spot && node.count() == 5_000));
-        let massless: Vec<_> = uniform(500, 1).into_iter().map(|point| point.with_mass(0.0)).collect();
+        let massless: Vec<_> =
+            uniform(500, 1).into_iter().map(|point| point.with_mass(0.0)).collect();
         build(rig, &massless);
 
         let shapes: [fn(Vec3) -> Vec3; 6] = [
@@ -126,7 +139,11 @@ fn random_mixtures_get_right_trees() {
                 let [scale, distance] = [(); 2].map(|()| 10_f32.powi(random.i32(-6..7)));
                 let centre = (Vec3::new(random.f32(), random.f32(), random.f32()) - 0.5) * distance;
                 let clump = uniform(random.usize(1..1_500), random.u64(..));
-                points.extend(clump.iter().map(|p| Point::new(centre + p.position * scale).with_mass(random.f32())));
+                points.extend(
+                    clump
+                        .iter()
+                        .map(|p| Point::new(centre + p.position * scale).with_mass(random.f32())),
+                );
             }
             build(rig, &points);
         }
@@ -155,7 +172,8 @@ fn the_top_of_a_tree_can_be_read_alone() {
             let top = rig.octree(swarm, ReadOctree::once().at_most(limit));
             check_tree(&top, &rig.snapshot(swarm)).unwrap();
             let down_to = |depth| whole.iter().filter(move |node| node.level <= depth);
-            let depth = (0..=20).rfind(|&depth| down_to(depth).count() <= limit.max(1) as usize).unwrap();
+            let depth =
+                (0..=20).rfind(|&depth| down_to(depth).count() <= limit.max(1) as usize).unwrap();
             assert!(top.iter().map(|node| node.points).eq(down_to(depth).map(|node| node.points)));
         }
     });

@@ -10,21 +10,29 @@ const CLEAN: &str = "x,y,z,vx,vy,vz,mass\n1.5,-2.25,3,0.5,0,-1e-3,2\n4,5.125,-6.
 
 fn expected() -> [Point; 2] {
     [
-        Point::new(Vec3::new(1.5, -2.25, 3.0)).with_velocity(Vec3::new(0.5, 0.0, -1e-3)).with_mass(2.0),
-        Point::new(Vec3::new(4.0, 5.125, -6.5)).with_velocity(Vec3::new(1.0, 2.0, 3.0)).with_mass(0.25),
+        Point::new(Vec3::new(1.5, -2.25, 3.0))
+            .with_velocity(Vec3::new(0.5, 0.0, -1e-3))
+            .with_mass(2.0),
+        Point::new(Vec3::new(4.0, 5.125, -6.5))
+            .with_velocity(Vec3::new(1.0, 2.0, 3.0))
+            .with_mass(0.25),
     ]
 }
 
 fn read(name: &str, text: impl AsRef<[u8]>) -> Vec<Point> {
     let shown = String::from_utf8_lossy(text.as_ref());
-    PointCloud::parse(name, text.as_ref()).unwrap_or_else(|error| panic!("{error}\n{shown}")).points().to_vec()
+    PointCloud::parse(name, text.as_ref())
+        .unwrap_or_else(|error| panic!("{error}\n{shown}"))
+        .points()
+        .to_vec()
 }
 
 #[test]
 fn every_mix_of_habits_reads_as_the_clean_file_does() {
     let mut random = Rng::with_seed(1);
     for _ in 0..3_000 {
-        let mut rows: Vec<Vec<String>> = CLEAN.lines().map(|line| line.split(',').map(String::from).collect()).collect();
+        let mut rows: Vec<Vec<String>> =
+            CLEAN.lines().map(|line| line.split(',').map(String::from).collect()).collect();
         let separator = [",", ";", "\t", " ", "   ", ", ", "; "][random.usize(0..7)];
         let (quoted, has_header) = (random.u8(0..4) == 0, random.u8(0..4) != 0);
         if random.bool() && (quoted || !separator.contains(',')) {
@@ -34,7 +42,10 @@ fn every_mix_of_habits_reads_as_the_clean_file_does() {
             if random.bool() {
                 rows[0].iter_mut().for_each(|name| *name = name.to_uppercase());
             }
-            for extra in [["id", "7", "8"], ["note", "\"a, b; c\"", "d"]].into_iter().filter(|_| random.bool()) {
+            for extra in [["id", "7", "8"], ["note", "\"a, b; c\"", "d"]]
+                .into_iter()
+                .filter(|_| random.bool())
+            {
                 rows.iter_mut().zip(extra).for_each(|(row, field)| row.push(field.into()));
             }
             let seed = random.u64(..);
@@ -42,10 +53,19 @@ fn every_mix_of_habits_reads_as_the_clean_file_does() {
         } else {
             rows.remove(0);
         }
-        let quote = |field: &String| if quoted && !field.starts_with('"') { format!("\"{field}\"") } else { field.clone() };
-        let mut lines: Vec<_> = rows.iter().map(|row| row.iter().map(quote).collect::<Vec<_>>().join(separator)).collect();
+        let quote = |field: &String| {
+            if quoted && !field.starts_with('"') { format!("\"{field}\"") } else { field.clone() }
+        };
+        let mut lines: Vec<_> = rows
+            .iter()
+            .map(|row| row.iter().map(quote).collect::<Vec<_>>().join(separator))
+            .collect();
         if has_header && random.bool() {
-            lines.insert(0, ["Run 12, saved 2024-01-02", "Positions in x, y, z", "2"][random.usize(0..3)].into());
+            lines.insert(
+                0,
+                ["Run 12, saved 2024-01-02", "Positions in x, y, z", "2"][random.usize(0..3)]
+                    .into(),
+            );
         }
         for filler in ["", "  ", "# 1, 2, 3", "// it's \"fine", &separator.repeat(6)] {
             if random.bool() {
@@ -73,12 +93,16 @@ fn other_tools_files_read_the_same() {
         CLEAN.replace('-', "\u{2212}").replace("1e", "1D") + "\x1a",
         CLEAN.replace(",2\n", ",2\nx,y,z,vx,vy,vz,mass\n"),
         CLEAN.replace("mass\n", "mass,note\n").replace(",2\n", ",2,\"two\nlines\"\n"),
-        format!("#,x,y,z,vx,vy,vz,mass\n{}", rows.lines().map(|row| format!("#1,{row}\n")).collect::<String>()),
+        format!(
+            "#,x,y,z,vx,vy,vz,mass\n{}",
+            rows.lines().map(|row| format!("#1,{row}\n")).collect::<String>()
+        ),
     ];
     for file in files {
         assert_eq!(read("a.csv", file), expected());
     }
-    let utf16: Vec<_> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<_> =
+        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(read("a.csv", utf16), expected());
     assert_eq!(read("a.csv", [b"Donn\xe9es\n", CLEAN.as_bytes()].concat()), expected());
 }
@@ -140,11 +164,18 @@ fn bad_and_ambiguous_files_name_the_line_and_cause() {
     for (text, line, cause) in cases {
         let error = PointCloud::parse("dir/a.csv", text.as_bytes()).expect_err(text);
         let message = error.to_string();
-        assert!(message.starts_with(&format!("dir/a.csv:{line}: ")) && message.contains(cause), "{message}\n{text}");
+        assert!(
+            message.starts_with(&format!("dir/a.csv:{line}: ")) && message.contains(cause),
+            "{message}\n{text}"
+        );
         assert_eq!(error.line(), Some(line));
     }
-    assert!(PointCloud::parse("a.csv", b"PK\x03\x04\0\0").unwrap_err().to_string().contains("not text"));
-    assert!(PointCloud::parse("a.csv", &vec![b'1'; 2 << 20]).unwrap_err().to_string().contains("1 MiB"));
+    assert!(
+        PointCloud::parse("a.csv", b"PK\x03\x04\0\0").unwrap_err().to_string().contains("not text")
+    );
+    assert!(
+        PointCloud::parse("a.csv", &vec![b'1'; 2 << 20]).unwrap_err().to_string().contains("1 MiB")
+    );
 }
 
 #[test]
@@ -160,24 +191,35 @@ fn a_file_over_the_limit_is_refused_unread() {
 #[test]
 fn every_digit_of_an_f32_survives() {
     let mut random = Rng::with_seed(2);
-    let floats = std::iter::repeat_with(|| f32::from_bits(random.u32(..))).filter(|value| value.abs() <= 1e18);
-    let points: Vec<_> = floats.take(5_000).map(|value| Point::new(Vec3::new(value, -value, 0.0))).collect();
-    let text: String = points.iter().map(|point| format!("{} {:e} 0\n", point.position.x, point.position.y)).collect();
+    let floats = std::iter::repeat_with(|| f32::from_bits(random.u32(..)))
+        .filter(|value| value.abs() <= 1e18);
+    let points: Vec<_> =
+        floats.take(5_000).map(|value| Point::new(Vec3::new(value, -value, 0.0))).collect();
+    let text: String = points
+        .iter()
+        .map(|point| format!("{} {:e} 0\n", point.position.x, point.position.y))
+        .collect();
     assert!(read("a.xyz", text) == points);
 }
 
 #[test]
 fn damaged_files_give_points_or_an_error() {
     let mut random = Rng::with_seed(3);
-    let pieces = ["\"", ",", ";", "\n", "\r", " ", "\t", "#", "//", "é", "\u{feff}", "x", "-", "e99", "."];
+    let pieces =
+        ["\"", ",", ";", "\n", "\r", " ", "\t", "#", "//", "é", "\u{feff}", "x", "-", "e99", "."];
     for _ in 0..20_000 {
         let mut text: Vec<_> = CLEAN.split("").collect();
         for _ in 0..random.usize(1..8) {
             let place = random.usize(..text.len());
-            text.splice(place..(place + random.usize(0..3)).min(text.len()), [pieces[random.usize(..pieces.len())]]);
+            text.splice(
+                place..(place + random.usize(0..3)).min(text.len()),
+                [pieces[random.usize(..pieces.len())]],
+            );
         }
         match PointCloud::parse("a.csv", text.concat().as_bytes()) {
-            Ok(cloud) => assert!(cloud.points().iter().all(|point| point.position.is_finite() && point.mass >= 0.0)),
+            Ok(cloud) => assert!(
+                cloud.points().iter().all(|point| point.position.is_finite() && point.mass >= 0.0)
+            ),
             Err(error) => assert!(error.line().is_some()),
         }
     }

@@ -7,7 +7,8 @@ use fastrand::Rng;
 use crate::rig::{Device, Rig, on_both_paths};
 
 /// Around the sizes of subgroups, workgroups and tiles, and past 256 tiles.
-const LENGTHS: [usize; 14] = [0, 1, 2, 31, 255, 256, 257, 2047, 2048, 2049, 3072, 3073, 50_001, 800_003];
+const LENGTHS: [usize; 14] =
+    [0, 1, 2, 31, 255, 256, 257, 2047, 2048, 2049, 3072, 3073, 50_001, 800_003];
 
 fn words(len: usize, random: &mut Rng) -> Vec<u32> {
     (0..len).map(|_| random.u32(..)).collect()
@@ -20,14 +21,21 @@ fn sorting_pairs_is_stable() {
         // Masks leave many equal keys, and the largest key is also what pads a tile.
         for (mask, set) in [(u32::MAX, 0), (0x0301_0007, 0), (1, u32::MAX - 1), (0, 0)] {
             for len in LENGTHS.into_iter().filter(|&len| len < 100_000 || mask > 1) {
-                let keys: Vec<_> = words(len, &mut random).iter().map(|key| key & mask | set).collect();
+                let keys: Vec<_> =
+                    words(len, &mut random).iter().map(|key| key & mask | set).collect();
                 let mut order: Vec<u32> = (0..len as u32).collect();
                 let buffers = (compute.buffer(&keys).unwrap(), compute.buffer(&order).unwrap());
                 compute.sort_pairs(&buffers.0, &buffers.1).unwrap();
                 order.sort_by_key(|&index| keys[index as usize]);
                 let sorted: Vec<_> = order.iter().map(|&index| keys[index as usize]).collect();
-                assert!(compute.read_blocking(&buffers.0).unwrap() == sorted, "{len} keys, mask {mask:x}");
-                assert!(compute.read_blocking(&buffers.1).unwrap() == order, "{len} values, mask {mask:x}");
+                assert!(
+                    compute.read_blocking(&buffers.0).unwrap() == sorted,
+                    "{len} keys, mask {mask:x}"
+                );
+                assert!(
+                    compute.read_blocking(&buffers.1).unwrap() == order,
+                    "{len} values, mask {mask:x}"
+                );
             }
         }
     });
@@ -38,7 +46,14 @@ fn signed_and_float_keys_sort_in_their_own_order() {
     on_both_paths(|rig| {
         let compute = rig.compute();
         let mut bits = words(10_000, &mut Rng::with_seed(2));
-        bits.extend([0, 1 << 31, u32::MAX, u32::MAX >> 1, f32::INFINITY.to_bits(), f32::NEG_INFINITY.to_bits()]);
+        bits.extend([
+            0,
+            1 << 31,
+            u32::MAX,
+            u32::MAX >> 1,
+            f32::INFINITY.to_bits(),
+            f32::NEG_INFINITY.to_bits(),
+        ]);
 
         let mut signed: Vec<_> = bits.iter().map(|&bits| bits as i32).collect();
         let buffer = compute.buffer(&signed).unwrap();
@@ -63,8 +78,13 @@ fn a_scan_is_the_wrapping_sum_of_what_came_before() {
             let values = words(len, &mut random);
             let buffer = compute.buffer(&values).unwrap();
             compute.scan(&buffer).unwrap();
-            let expected = values.iter().scan(0_u32, |sum, &value| Some(std::mem::replace(sum, sum.wrapping_add(value))));
-            assert!(compute.read_blocking(&buffer).unwrap().into_iter().eq(expected), "{len} values");
+            let expected = values
+                .iter()
+                .scan(0_u32, |sum, &value| Some(std::mem::replace(sum, sum.wrapping_add(value))));
+            assert!(
+                compute.read_blocking(&buffer).unwrap().into_iter().eq(expected),
+                "{len} values"
+            );
         }
     });
 }
@@ -85,8 +105,14 @@ fn reductions_match_the_standard_library() {
         macro_rules! check_integers {
             ($values:expr, $type:ty) => {
                 let values: Vec<$type> = $values.iter().map(|&value| value as $type).collect();
-                let folded = |start, combine: fn($type, $type) -> $type| values.iter().copied().fold(start, combine);
-                let expected = [folded(0, <$type>::wrapping_add), folded(<$type>::MAX, Ord::min), folded(<$type>::MIN, Ord::max)];
+                let folded = |start, combine: fn($type, $type) -> $type| {
+                    values.iter().copied().fold(start, combine)
+                };
+                let expected = [
+                    folded(0, <$type>::wrapping_add),
+                    folded(<$type>::MAX, Ord::min),
+                    folded(<$type>::MIN, Ord::max),
+                ];
                 assert_eq!(reduce!(&values), expected);
             };
         }
@@ -110,13 +136,28 @@ fn reductions_match_the_standard_library() {
 fn compaction_keeps_flagged_elements_in_order() {
     on_both_paths(|rig| {
         let (compute, mut random) = (rig.compute(), Rng::with_seed(5));
-        for (len, share) in LENGTHS.into_iter().zip([0.5, 1.0, 0.0, 0.5, 0.03].into_iter().cycle()) {
-            let values: Vec<_> = (0..len as u32).map(|index| UVec3::new(index, !index, 7)).collect();
-            let flags: Vec<_> = (0..len).map(|_| if random.f32() < share { random.u32(1..) } else { 0 }).collect();
+        for (len, share) in LENGTHS.into_iter().zip([0.5, 1.0, 0.0, 0.5, 0.03].into_iter().cycle())
+        {
+            let values: Vec<_> =
+                (0..len as u32).map(|index| UVec3::new(index, !index, 7)).collect();
+            let flags: Vec<_> =
+                (0..len).map(|_| if random.f32() < share { random.u32(1..) } else { 0 }).collect();
             let (kept, count) = (compute.zeroed(len).unwrap(), compute.buffer(&[99]).unwrap());
-            compute.compact(&compute.buffer(&values).unwrap(), &compute.buffer(&flags).unwrap(), &kept, &count).unwrap();
+            compute
+                .compact(
+                    &compute.buffer(&values).unwrap(),
+                    &compute.buffer(&flags).unwrap(),
+                    &kept,
+                    &count,
+                )
+                .unwrap();
 
-            let mut expected: Vec<_> = values.iter().zip(&flags).filter(|(_, flag)| **flag != 0).map(|(value, _)| *value).collect();
+            let mut expected: Vec<_> = values
+                .iter()
+                .zip(&flags)
+                .filter(|(_, flag)| **flag != 0)
+                .map(|(value, _)| *value)
+                .collect();
             assert_eq!(compute.read_blocking(&count).unwrap(), [expected.len() as u32]);
             expected.resize(len, UVec3::ZERO);
             assert!(compute.read_blocking(&kept).unwrap() == expected, "{len} values");

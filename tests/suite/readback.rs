@@ -7,7 +7,12 @@ use crate::rig::{Device, Rig};
 
 /// A swarm that gains one particle each step and reports everything.
 fn counting_swarm(rig: &mut Rig, capacity: u32) -> Entity {
-    let swarm = rig.swarm(Effect::new(capacity).with(Rate(60.0)).with(Octree::default()).with(Launch::any_direction(1.0)));
+    let swarm = rig.swarm(
+        Effect::new(capacity)
+            .with(Rate(60.0))
+            .with(Octree::default())
+            .with(Launch::any_direction(1.0)),
+    );
     let requests = (ReadParticles::continuously(), ReadOctree::continuously());
     rig.world().entity_mut(swarm).insert((Emitter::new(swarm), requests));
     rig.frames(4);
@@ -20,10 +25,17 @@ fn results_arrive_within_two_frames_or_three_when_pipelined() {
         let swarm = counting_swarm(&mut rig, 100);
         for step in 1..=40_u64 {
             rig.step(1);
-            let (stats, particles, tree) =
-                (rig.get::<SwarmStats>(swarm), rig.get::<ParticleSnapshot>(swarm), rig.get::<OctreeSnapshot>(swarm));
+            let (stats, particles, tree) = (
+                rig.get::<SwarmStats>(swarm),
+                rig.get::<ParticleSnapshot>(swarm),
+                rig.get::<OctreeSnapshot>(swarm),
+            );
             let root_count = tree.get(0).map_or(0, |root| root.count());
-            for (stamp, count) in [(stats.step, stats.alive as usize), (particles.step(), particles.len()), (tree.step(), root_count)] {
+            for (stamp, count) in [
+                (stats.step, stats.alive as usize),
+                (particles.step(), particles.len()),
+                (tree.step(), root_count),
+            ] {
                 assert!(stamp + allowed >= step && stamp <= step, "step {step} shows {stamp}");
                 assert_eq!(count as u64, stamp);
             }
@@ -41,7 +53,9 @@ fn a_full_ring_makes_snapshots_wait_and_spares_the_statistics() {
         swarm
     });
     rig.step(1);
-    swarms.into_iter().for_each(|swarm| _ = rig.world().entity_mut(swarm).insert(ReadParticles::continuously()));
+    swarms
+        .into_iter()
+        .for_each(|swarm| _ = rig.world().entity_mut(swarm).insert(ReadParticles::continuously()));
     for _ in 0..20 {
         rig.step(1);
         assert!(rig.compute().memory().staging_bytes < 2 * 320_000);
@@ -85,9 +99,12 @@ fn a_late_result_never_reaches_a_new_swarm() {
 #[test]
 fn timings_name_the_stages_of_a_step() {
     let mut rig = Rig::with(Device::Native, |app| _ = app.init_resource::<GpuTimings>());
-    let swarm = rig.swarm(Effect::new(1_000).with(MutualGravity::new(1.0)).with(Shape::Sphere(Sphere::new(1.0))));
+    let swarm = rig.swarm(
+        Effect::new(1_000).with(MutualGravity::new(1.0)).with(Shape::Sphere(Sphere::new(1.0))),
+    );
     rig.world().trigger(Burst::new(swarm, 1_000));
     rig.step(3);
-    let stages: Vec<_> = rig.world().resource::<GpuTimings>().iter().map(|(stage, _)| stage).collect();
+    let stages: Vec<_> =
+        rig.world().resource::<GpuTimings>().iter().map(|(stage, _)| stage).collect();
     assert_eq!(stages, ["step", "update", "octree", "gravity", "reorder"]);
 }

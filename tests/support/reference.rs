@@ -36,7 +36,9 @@ pub fn plummer(count: usize, seed: u64) -> Vec<Point> {
 }
 
 pub fn as_points(particles: &[ParticleState]) -> Vec<Point> {
-    let point = |p: &ParticleState| Point::new(p.position).with_velocity(p.velocity).with_mass(p.mass.unwrap());
+    let point = |p: &ParticleState| {
+        Point::new(p.position).with_velocity(p.velocity).with_mass(p.mass.unwrap())
+    };
     particles.iter().map(point).collect()
 }
 
@@ -65,12 +67,18 @@ pub fn energy(bodies: &[Point], softening: f64) -> f64 {
 }
 
 /// The median and 99th percentile of the relative error of `measured`, over about `samples` bodies.
-pub fn error_percentiles(bodies: &[Point], measured: &[DVec3], softening: f64, samples: usize) -> (f64, f64) {
+pub fn error_percentiles(
+    bodies: &[Point],
+    measured: &[DVec3],
+    softening: f64,
+    samples: usize,
+) -> (f64, f64) {
     let error = |index: usize| {
         let exact = acceleration(bodies, bodies[index].position, softening);
         (measured[index] - exact).length() / exact.length()
     };
-    let mut errors: Vec<_> = (0..bodies.len()).step_by(bodies.len().div_ceil(samples)).map(error).collect();
+    let mut errors: Vec<_> =
+        (0..bodies.len()).step_by(bodies.len().div_ceil(samples)).map(error).collect();
     assert!(errors.iter().all(|error| error.is_finite()));
     errors.sort_by(f64::total_cmp);
     (errors[errors.len() / 2], errors[errors.len() * 99 / 100])
@@ -82,24 +90,33 @@ pub fn check_tree(tree: &OctreeSnapshot, snapshot: &ParticleSnapshot) -> Result<
     let particles: Vec<_> = snapshot.iter().collect();
     let nodes: Vec<_> = tree.iter().collect();
     require(tree.step() == snapshot.step(), &|| "the steps differ".into())?;
-    let root = nodes.first().map_or((0..0, 0, 0), |root| (root.points.clone(), root.level, root.next));
+    let root =
+        nodes.first().map_or((0..0, 0, 0), |root| (root.points.clone(), root.level, root.next));
     require(root == (0..particles.len(), 0, nodes.len()), &|| format!("the root is {root:?}"))?;
 
     for (index, node) in nodes.iter().enumerate() {
-        let require = |holds, what: &str| require(holds, &|| format!("node {index}: {what}: {node:?}"));
+        let require =
+            |holds, what: &str| require(holds, &|| format!("node {index}: {what}: {node:?}"));
         let held = &particles[node.points.clone()];
         require(!held.is_empty(), "it is empty")?;
         let positions = || held.iter().map(|particle| Vec3A::from(particle.position));
-        let (low, high) = (positions().reduce(Vec3A::min).unwrap(), positions().reduce(Vec3A::max).unwrap());
+        let (low, high) =
+            (positions().reduce(Vec3A::min).unwrap(), positions().reduce(Vec3A::max).unwrap());
         require((node.bounds.min, node.bounds.max) == (low, high), "its box is not the smallest")?;
 
         let weight = |particle: &ParticleState| f64::from(particle.mass.unwrap());
         let mass: f64 = held.iter().map(weight).sum();
         require((f64::from(node.mass) - mass).abs() <= 1e-5 * mass, "its mass is wrong")?;
-        let moment: DVec3 = held.iter().map(|particle| particle.position.as_dvec3() * weight(particle)).sum();
-        let centre = if mass > 0.0 { moment / mass } else { (low.as_dvec3() + high.as_dvec3()) / 2.0 };
-        let tolerance = 1e-5 * (high - low).as_dvec3() + 4.0 * f64::from(f32::EPSILON) * centre.abs();
-        require((node.mass_centre.as_dvec3() - centre).abs().cmple(tolerance).all(), "its centre is wrong")?;
+        let moment: DVec3 =
+            held.iter().map(|particle| particle.position.as_dvec3() * weight(particle)).sum();
+        let centre =
+            if mass > 0.0 { moment / mass } else { (low.as_dvec3() + high.as_dvec3()) / 2.0 };
+        let tolerance =
+            1e-5 * (high - low).as_dvec3() + 4.0 * f64::from(f32::EPSILON) * centre.abs();
+        require(
+            (node.mass_centre.as_dvec3() - centre).abs().cmple(tolerance).all(),
+            "its centre is wrong",
+        )?;
 
         let (mut child, mut covered, mut children) = (index + 1, node.points.start, 0);
         while child < node.next {
@@ -107,7 +124,10 @@ pub fn check_tree(tree: &OctreeSnapshot, snapshot: &ParticleSnapshot) -> Result<
             require(nodes[child].points.start == covered, "its children leave a gap")?;
             (covered, child, children) = (nodes[child].points.end, nodes[child].next, children + 1);
         }
-        require(child == node.next && children <= 8 && node.is_leaf == (children == 0), "its links are wrong")?;
+        require(
+            child == node.next && children <= 8 && node.is_leaf == (children == 0),
+            "its links are wrong",
+        )?;
         if node.is_leaf {
             let is_deepest = node.level == 20 || tree.missing_levels() > 0;
             require(node.count() <= 16 || is_deepest, "it should have been split")?;

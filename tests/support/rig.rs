@@ -9,7 +9,10 @@ use std::{
 use bevy::{
     app::{PluginsState, TaskPoolPlugin},
     camera::{CameraPlugin, RenderTarget},
-    core_pipeline::{CorePipelinePlugin, tonemapping::{DebandDither, Tonemapping}},
+    core_pipeline::{
+        CorePipelinePlugin,
+        tonemapping::{DebandDither, Tonemapping},
+    },
     diagnostic::FrameCountPlugin,
     mesh::MeshPlugin,
     prelude::*,
@@ -42,7 +45,9 @@ impl Device {
         let native = WgpuSettings { priority: WgpuSettingsPriority::Functionality, ..default() };
         match self {
             Self::Native => native,
-            Self::NoSubgroups => WgpuSettings { disabled_features: Some(WgpuFeatures::SUBGROUP), ..native },
+            Self::NoSubgroups => {
+                WgpuSettings { disabled_features: Some(WgpuFeatures::SUBGROUP), ..native }
+            }
             Self::WebGpu => WgpuSettings {
                 priority: WgpuSettingsPriority::WebGPU,
                 limits: WgpuLimits::defaults(),
@@ -59,7 +64,11 @@ pub fn on_both_paths(test: impl Fn(&mut Rig)) {
         eprintln!("on {device:?}");
         let mut rig = Rig::new(device);
         let expected = device == Device::Native;
-        assert_eq!(rig.compute().uses_subgroups(), expected, "the tests need an adapter with subgroups");
+        assert_eq!(
+            rig.compute().uses_subgroups(),
+            expected,
+            "the tests need an adapter with subgroups"
+        );
         test(&mut rig);
     }
 }
@@ -91,7 +100,11 @@ impl Rig {
             FrameCountPlugin,
             TimePlugin,
             TransformPlugin,
-            WindowPlugin { primary_window: None, exit_condition: ExitCondition::DontExit, ..default() },
+            WindowPlugin {
+                primary_window: None,
+                exit_condition: ExitCondition::DontExit,
+                ..default()
+            },
             AssetPlugin { watch_for_changes_override: Some(false), ..default() },
             RenderPlugin {
                 render_creation: device.settings().into(),
@@ -108,7 +121,9 @@ impl Rig {
 
         let (faults, errors) = (Arc::<Mutex<Vec<_>>>::default(), Arc::<Mutex<Vec<_>>>::default());
         let (fault_log, error_log) = (faults.clone(), errors.clone());
-        app.add_observer(move |fault: On<SwarmFault>| fault_log.lock().unwrap().push(fault.error.clone()));
+        app.add_observer(move |fault: On<SwarmFault>| {
+            fault_log.lock().unwrap().push(fault.error.clone())
+        });
         app.add_systems(Update, move |mut messages: MessageReader<ComputeError>| {
             error_log.lock().unwrap().extend(messages.read().cloned());
         });
@@ -201,7 +216,10 @@ impl Rig {
 
     /// Waits until a swarm runs or has failed.
     pub fn settle(&mut self, swarm: Entity) -> SwarmStatus {
-        self.until("a swarm to start", |rig| Some(rig.get::<SwarmStatus>(swarm).clone()).filter(|status| *status != SwarmStatus::Waiting))
+        self.until("a swarm to start", |rig| {
+            Some(rig.get::<SwarmStatus>(swarm).clone())
+                .filter(|status| *status != SwarmStatus::Waiting)
+        })
     }
 
     /// A running swarm that holds `points`.
@@ -258,7 +276,10 @@ impl Rig {
         let camera = (
             Camera3d::default(),
             Camera { clear_color: Color::BLACK.into(), ..default() },
-            Projection::from(OrthographicProjection { scaling_mode, ..OrthographicProjection::default_3d() }),
+            Projection::from(OrthographicProjection {
+                scaling_mode,
+                ..OrthographicProjection::default_3d()
+            }),
             RenderTarget::from(image),
             (Tonemapping::None, DebandDither::Disabled, Msaa::Off),
             Transform::from_xyz(0.0, 0.0, 100.0),
@@ -273,9 +294,11 @@ impl Rig {
             let taken = Arc::<Mutex<Option<Image>>>::default();
             let slot = taken.clone();
             rig.frames(2);
-            rig.world()
-                .spawn(Screenshot::image(target.clone()))
-                .observe(move |shot: On<ScreenshotCaptured>| *slot.lock().unwrap() = Some(shot.image.clone()));
+            rig.world().spawn(Screenshot::image(target.clone())).observe(
+                move |shot: On<ScreenshotCaptured>| {
+                    *slot.lock().unwrap() = Some(shot.image.clone())
+                },
+            );
             let image = rig.until("a screenshot", |_| taken.lock().unwrap().take());
             (image.get_color_at(0, 0).unwrap().alpha() == 1.0).then_some(image)
         })

@@ -1,0 +1,119 @@
+//! What all examples share: their common flags, runs that end by themselves, and a camera.
+#![allow(dead_code, unused_imports, reason = "each example needs a different part")]
+
+mod orbit;
+mod picture;
+mod script;
+
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use bevy::{
+    app::ScheduleRunnerPlugin,
+    log::{DEFAULT_FILTER, LogPlugin},
+    prelude::*,
+    render::{RenderPlugin, pipelined_rendering::PipelinedRenderingPlugin},
+    window::ExitCondition,
+    winit::WinitPlugin,
+};
+use bevy_motes::prelude::*;
+
+pub use orbit::Orbit;
+pub use script::{LastStep, Pending};
+
+/// The flags of every example.
+#[derive(clap::Args, Clone, Debug)]
+#[command(allow_negative_numbers = true)]
+pub struct Flags {
+    /// Open no window, and end after the last step
+    #[arg(long)]
+    pub headless: bool,
+    /// Take this many steps, one a frame, and end
+    #[arg(long, value_name = "N")]
+    pub steps: Option<u64>,
+    /// Save a picture of the last step, and end
+    #[arg(long, value_name = "FILE.png", value_parser = picture::png_path)]
+    pub screenshot: Option<PathBuf>,
+}
+
+impl Flags {
+    /// An app with Bevy's plugins and ours. A run that must end takes `default_steps` unless told.
+    pub fn app(&self, title: &str, default_steps: u64) -> App {
+        let ends = self.headless || self.steps.is_some() || self.screenshot.is_some();
+        if !self.headless && !has_display() {
+            fail("there is no display; add --headless, and --screenshot FILE.png for a picture");
+        }
+        let mut plugins = DefaultPlugins
+            .set(WindowPlugin {
+                primary_window: (!self.headless)
+                    .then(|| Window { title: title.into(), ..default() }),
+                exit_condition: if self.headless {
+                    ExitCondition::DontExit
+                } else {
+                    ExitCondition::OnAllClosed
+                },
+                ..default()
+            })
+            .set(AssetPlugin {
+                file_path: asset_folder(),
+                watch_for_changes_override: Some(!ends),
+                ..default()
+            })
+            .set(RenderPlugin { synchronous_pipeline_compilation: ends, ..default() })
+            .set(LogPlugin {
+                filter: format!("{DEFAULT_FILTER},bevy_render::view::window::screenshot=warn"),
+                ..default()
+            });
+        if self.headless {
+            plugins = plugins
+                .disable::<WinitPlugin>()
+                .disable::<PipelinedRenderingPlugin>()
+                .add(ScheduleRunnerPlugin::run_loop(Duration::ZERO));
+        }
+        let mut app = App::new();
+        app.add_plugins((plugins, MotesPlugins, orbit::plugin))
+            .insert_resource(ClearColor(Color::BLACK));
+        if ends {
+            app.add_plugins((
+                script::ScriptPlugin { steps: self.steps.unwrap_or(default_steps) },
+                picture::PicturePlugin { headless: self.headless, path: self.screenshot.clone() },
+            ));
+        }
+        app
+    }
+}
+
+fn has_display() -> bool {
+    !cfg!(target_os = "linux") || std::env::var_os("DISPLAY").is_some_and(|name| !name.is_empty())
+}
+
+/// The project's `assets`, wherever the example is run from. A copied binary looks where Bevy does.
+fn asset_folder() -> String {
+    let own = concat!(env!("CARGO_MANIFEST_DIR"), "/assets");
+    if Path::new(own).is_dir() { own } else { "assets" }.into()
+}
+
+/// Parses the path of a file to write, so that a long run does not fail at its very end.
+pub fn output_path(text: &str) -> Result<PathBuf, String> {
+    let path = PathBuf::from(text);
+    let existed = path.symlink_metadata().is_ok();
+    if existed && !path.is_file() && !path.is_dir() {
+        // Opening a pipe would end its reader's input.
+        return Ok(path);
+    }
+    let opened = std::fs::File::options().append(true).create(true).open(&path);
+    opened.map_err(|error| format!("it cannot be written: {error}"))?;
+    if !existed {
+        _ = std::fs::remove_file(&path);
+    }
+    Ok(path)
+}
+
+/// Ends the program with an error, before the app has started.
+pub fn fail(error: impl Display) -> ! {
+    eprintln!("error: {error}");
+    std::process::exit(1)
+}
