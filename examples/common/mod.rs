@@ -42,15 +42,17 @@ pub struct Flags {
 impl Flags {
     /// An app with Bevy's plugins and ours. A run that must end takes `default_steps` unless told.
     pub fn app(&self, title: &str, default_steps: u64) -> App {
-        let ends = self.headless || self.steps.is_some() || self.screenshot.is_some();
-        if !self.headless && !has_display() {
-            fail("there is no display; add --headless, and --screenshot FILE.png for a picture");
+        let headless = self.headless || !has_display();
+        let ends = headless || self.steps.is_some() || self.screenshot.is_some();
+        if headless && !self.headless {
+            eprintln!(
+                "There is no display, so this runs headless; --screenshot FILE.png saves a picture."
+            );
         }
         let mut plugins = DefaultPlugins
             .set(WindowPlugin {
-                primary_window: (!self.headless)
-                    .then(|| Window { title: title.into(), ..default() }),
-                exit_condition: if self.headless {
+                primary_window: (!headless).then(|| Window { title: title.into(), ..default() }),
+                exit_condition: if headless {
                     ExitCondition::DontExit
                 } else {
                     ExitCondition::OnAllClosed
@@ -67,7 +69,7 @@ impl Flags {
                 filter: format!("{DEFAULT_FILTER},bevy_render::view::window::screenshot=warn"),
                 ..default()
             });
-        if self.headless {
+        if headless {
             plugins = plugins
                 .disable::<WinitPlugin>()
                 .disable::<PipelinedRenderingPlugin>()
@@ -79,7 +81,7 @@ impl Flags {
         if ends {
             app.add_plugins((
                 script::ScriptPlugin { steps: self.steps.unwrap_or(default_steps) },
-                picture::PicturePlugin { headless: self.headless, path: self.screenshot.clone() },
+                picture::PicturePlugin { headless, path: self.screenshot.clone() },
             ));
         }
         app

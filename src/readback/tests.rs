@@ -2,8 +2,6 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use bevy::prelude::*;
-
 use super::ring::Ring;
 use crate::{
     prelude::*,
