@@ -29,7 +29,8 @@
 //! - A [`Swarm`] is the entity that holds them. It carries their [`SwarmStats`], and on request a
 //!   [`ParticleSnapshot`] or an [`OctreeSnapshot`]. Each result says which step it describes.
 //! - The [`SimulationClock`] cuts time into fixed steps.
-//! - [`Compute`] makes buffers, and sorts, scans, reduces and compacts them.
+//! - [`Compute`] runs [`Kernel`]s of your own on typed buffers and images, and reads them back. It
+//!   also sorts, scans, reduces, compacts, transposes and builds octrees.
 //!
 //! Bad settings and full devices never panic. They arrive as a [`SwarmFault`] or a [`ComputeError`].
 
@@ -63,22 +64,45 @@ pub use effect::{
     motion::{Drag, Gravity, MutualGravity, Octree},
 };
 pub use gpu::{
-    buffer::GpuBuffer, context::Compute, error::ComputeError, layout::GpuType, memory::GpuMemory,
+    buffer::{
+        BufferSlice, Clearable, GpuBuffer, append::AppendBuffer, ping_pong::PingPong,
+        raw::RawBuffer, value::GpuValue,
+    },
+    context::{Compute, Stamp},
+    dispatch::{Bindable, Dispatch, ModuleData},
+    error::ComputeError,
+    image::part::ImagePart,
+    kernel::{Kernel, KernelStatus, source::KernelSource},
+    layout::GpuType,
+    memory::GpuMemory,
+    size::DispatchSize,
 };
-pub use octree::node::OctreeNode;
+pub use octree::{
+    complete::{CompleteOctree, OctreeCell},
+    snapshot::{OctreeNode, OctreeSnapshot},
+    tree::GpuOctree,
+};
 pub use plugin::MotesPlugins;
 pub use points::{Point, PointCloud, error::PointFileError};
 pub use primitives::{Scalar, reduce::Reduction};
-pub use readback::{ring::ReadbackSettings, timings::GpuTimings};
+pub use readback::{
+    log::{KernelLog, LogEntry, LogValue},
+    read::GpuRead,
+    readout::{ReadEnded, ReadResult, Readout},
+    ring::ReadbackSettings,
+    source::{Appended, Readable},
+    texels::{Texel, Texels},
+    timings::GpuTimings,
+    watch::GpuWatch,
+};
 pub use simulation::{
     MotesSystems,
+    access::{SwarmParticles, Swarms},
     clock::SimulationClock,
     emitter::{Burst, Emitter, FeedsSwarm, SpawnPoints},
     error::{SwarmError, SwarmFault},
     results::{OctreeStats, SwarmMemory, SwarmStats},
-    snapshot::{
-        OctreeSnapshot, ParticleId, ParticleSnapshot, ParticleState, ReadOctree, ReadParticles,
-    },
+    snapshot::{ParticleId, ParticleSnapshot, ParticleState, ReadOctree, ReadParticles},
     swarm::{Swarm, SwarmStatus, SwarmTarget},
 };
 
@@ -87,9 +111,10 @@ pub mod prelude {
     #[cfg(feature = "debug_overlay")]
     pub use crate::DebugOverlay;
     pub use crate::{
-        Billboard, Burst, Drag, Effect, Emitter, FeedsSwarm, Gravity, Launch, Lifetime, Mass,
-        MotesPlugins, MutualGravity, Octree, OctreeSnapshot, ParticleSnapshot, Point, PointCloud,
-        Rate, ReadOctree, ReadParticles, Seed, Shape, SimulationClock, SpawnPoints, Swarm,
+        AppendBuffer, Billboard, Burst, Compute, Drag, Effect, Emitter, FeedsSwarm, GpuBuffer,
+        GpuValue, Gravity, Kernel, Launch, Lifetime, Mass, MotesPlugins, MutualGravity, Octree,
+        OctreeSnapshot, ParticleSnapshot, PingPong, Point, PointCloud, Rate, ReadEnded, ReadOctree,
+        ReadParticles, ReadResult, Readout, Seed, Shape, SimulationClock, SpawnPoints, Swarm,
         SwarmFault, SwarmStats, SwarmStatus,
     };
 }

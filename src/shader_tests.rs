@@ -1,9 +1,10 @@
 //! Composes every variant of every built-in kernel, for devices that the tests may never run on.
 
 use crate::{
-    gpu::{capabilities::Capabilities, kernel::Recipe},
+    gpu::{capabilities::Capabilities, kernel::recipe::Recipe, run::resolve::SIZE_LAUNCH},
+    octree::{complete, tree},
     prelude::*,
-    primitives::{compact, reduce, scan, sort},
+    primitives::{compact, reduce, scan, sort, transpose},
     simulation::pool::kernels,
 };
 
@@ -16,8 +17,15 @@ fn every_kernel_is_valid_within_webgpu_default_limits() {
         small.clone().with(gravity),
         small.with(gravity.theta(0.0)),
     ];
-    let primitives =
-        scan::KERNELS.into_iter().chain([reduce::REDUCE, compact::GATHER, sort::SCATTER_KEYS]);
+    let primitives = scan::KERNELS.into_iter().chain([
+        reduce::REDUCE,
+        compact::GATHER,
+        sort::SCATTER_KEYS,
+        transpose::TRANSPOSE,
+        complete::FILL,
+        tree::PICK,
+        SIZE_LAUNCH,
+    ]);
     let mut all: Vec<_> = effects.iter().flat_map(kernels).chain(primitives).collect();
     all.sort_by_key(|kernel| (kernel.entry, kernel.defs));
     all.dedup_by_key(|kernel| (kernel.entry, kernel.defs));
@@ -32,7 +40,7 @@ fn every_kernel_is_valid_within_webgpu_default_limits() {
             timers: false,
         };
         for &kernel in &all {
-            if let Err(error) = Recipe::builtin(kernel, device.shader_defs()).analyse(&device) {
+            if let Err(error) = Recipe::builtin(kernel).analyse(&device) {
                 panic!("`{}` with subgroups of {widest_subgroup:?}: {error}", kernel.entry);
             }
         }

@@ -7,6 +7,7 @@ mod rig;
 
 mod measure;
 mod particles;
+mod readback;
 mod sort;
 mod tree;
 
@@ -24,6 +25,7 @@ const CASES: &[Case] = &[
     ("octree-1m", |device| tree::build(device, 1 << 20)),
     ("gravity-1m", |device| tree::gravity(device, 1 << 20, false)),
     ("gravity-1m-stray", |device| tree::gravity(device, 1 << 20, true)),
+    ("readback-56mb", |device| readback::records(device, 2_000_000)),
 ];
 
 /// Times the plugin on the GPU, and checks every result.

@@ -22,6 +22,7 @@ use bevy::{
 use bevy_motes::prelude::*;
 
 pub use orbit::Orbit;
+pub use picture::{png_path, save_png};
 pub use script::{LastStep, Pending};
 
 /// The flags of every example.
@@ -37,13 +38,20 @@ pub struct Flags {
     /// Save a picture of the last step, and end
     #[arg(long, value_name = "FILE.png", value_parser = picture::png_path)]
     pub screenshot: Option<PathBuf>,
+    #[arg(skip)]
+    must_end: bool,
 }
 
 impl Flags {
+    /// Makes the run end by itself if the example has a file to write.
+    pub fn ending_if(&self, must_end: bool) -> Self {
+        Self { must_end, ..self.clone() }
+    }
+
     /// An app with Bevy's plugins and ours. A run that must end takes `default_steps` unless told.
     pub fn app(&self, title: &str, default_steps: u64) -> App {
         let headless = self.headless || !has_display();
-        let ends = headless || self.steps.is_some() || self.screenshot.is_some();
+        let ends = headless || self.must_end || self.steps.is_some() || self.screenshot.is_some();
         if headless && !self.headless {
             eprintln!(
                 "There is no display, so this runs headless; --screenshot FILE.png saves a picture."
@@ -78,6 +86,9 @@ impl Flags {
         let mut app = App::new();
         app.add_plugins((plugins, MotesPlugins, orbit::plugin))
             .insert_resource(ClearColor(Color::BLACK));
+        app.set_error_handler(|error, _| {
+            fail(error.to_string().lines().next().unwrap_or_default())
+        });
         if ends {
             app.add_plugins((
                 script::ScriptPlugin { steps: self.steps.unwrap_or(default_steps) },

@@ -1,7 +1,7 @@
 //! Draws without a window, and saves the picture of the last step.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{
         Arc,
         atomic::{AtomicU32, Ordering::Relaxed},
@@ -23,7 +23,7 @@ use super::script::{LastStep, Pending};
 /// Text, gizmos and read-back results each take a frame or two to show.
 const SETTLING_FRAMES: u32 = 5;
 
-pub(super) fn png_path(text: &str) -> Result<PathBuf, String> {
+pub fn png_path(text: &str) -> Result<PathBuf, String> {
     if !text.to_lowercase().ends_with(".png") {
         return Err("pictures are saved as PNG; end the name with .png".into());
     }
@@ -102,14 +102,13 @@ fn take_picture(
     let shot = canvas
         .map_or_else(Screenshot::primary_window, |canvas| Screenshot::image(canvas.0.clone()));
     // Bevy despawns the entity once the picture has arrived, which lets the run end.
-    commands.entity(entity).remove::<Picture>().insert(shot).observe(
-        move |shot: On<ScreenshotCaptured>| -> Result {
-            let pixels = shot.image.clone().try_into_dynamic()?.to_rgb8();
-            pixels
-                .save(&path)
-                .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
-            info!("wrote {}", path.display());
-            Ok(())
-        },
-    );
+    let save = move |shot: On<ScreenshotCaptured>| save_png(shot.image.clone(), &path);
+    commands.entity(entity).remove::<Picture>().insert(shot).observe(save);
+}
+
+pub fn save_png(image: Image, path: &Path) -> Result {
+    let pixels = image.try_into_dynamic()?.to_rgb8();
+    pixels.save(path).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    info!("wrote {}", path.display());
+    Ok(())
 }

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use bevy::{
-    ecs::error::{BevyError, ErrorContext},
     prelude::*,
     render::{render_resource::PollType, renderer::RenderDevice},
     time::TimeUpdateStrategy,
@@ -92,8 +91,4 @@ fn exit_on_compute_error(
     if errors.read().count() > 0 {
         exit.write(AppExit::error());
     }
-}
-
-fn exit_on_error(error: BevyError, _: ErrorContext) {
-    super::fail(error.to_string().trim_end());
 }

@@ -13,8 +13,6 @@ use bevy_motes::prelude::*;
 use clap::Parser;
 use common::{LastStep, Orbit, Pending, fail};
 
-const DEFAULT_STEPS: u64 = 900;
-
 /// Two galaxies collide, or the bodies of a file attract each other. G is 1.
 #[derive(Parser, Resource)]
 #[command(name = "galaxy")]
@@ -42,10 +40,7 @@ struct Options {
 }
 
 fn main() -> AppExit {
-    let mut options = Options::parse();
-    if options.out.is_some() {
-        options.flags.steps.get_or_insert(DEFAULT_STEPS);
-    }
+    let options = Options::parse();
     let mut clock = SimulationClock::default();
     clock
         .set_timestep(options.dt)
@@ -56,7 +51,7 @@ fn main() -> AppExit {
         .as_ref()
         .map(|path| PointCloud::read(path).unwrap_or_else(|error| fail(error)));
 
-    let mut app = options.flags.app("galaxy", DEFAULT_STEPS);
+    let mut app = options.flags.ending_if(options.out.is_some()).app("galaxy", 900);
     // However long a step is in the galaxy's units, a window shows 60 of them a second.
     app.world_mut().resource_mut::<Time<Virtual>>().set_relative_speed_f64(60.0 * options.dt);
     app.insert_resource(clock)

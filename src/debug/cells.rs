@@ -3,9 +3,9 @@
 use bevy::{math::bounding::BoundingVolume, prelude::*};
 
 use super::DebugOverlay;
-use crate::simulation::{
-    results::SwarmStats,
-    snapshot::{OctreeSnapshot, ReadOctree},
+use crate::{
+    octree::snapshot::OctreeSnapshot,
+    simulation::{results::SwarmStats, snapshot::ReadOctree},
 };
 
 /// The request that the overlay put on this swarm, and so may change or take away.

@@ -89,7 +89,7 @@ pub(super) fn prepare_bindings(
 ) {
     let Bindings { looks, look_offsets, uniforms, particles } = bindings.into_inner();
     let ledgers: bevy::platform::collections::HashSet<_> =
-        swarms.0.values().map(|swarm| swarm.ledger.allocation().id).collect();
+        swarms.0.values().map(|swarm| swarm.ledger.id).collect();
     particles.retain(|_, (_, ledger)| ledgers.contains(ledger));
     looks.clear();
     look_offsets.clear();
@@ -100,14 +100,11 @@ pub(super) fn prepare_bindings(
 
     for (&entity, swarm) in &swarms.0 {
         look_offsets.insert(entity, looks.push(&swarm.look));
-        let allocation = swarm.particles.allocation();
+        let allocation = &swarm.particles;
         particles.entry(allocation.id).or_insert_with(|| {
             let entries = BindGroupEntries::single(allocation.buffer.as_entire_binding());
             let layout = cache.get_bind_group_layout(&pipeline.particles);
-            (
-                device.create_bind_group("billboard particles", &layout, &entries),
-                swarm.ledger.allocation().id,
-            )
+            (device.create_bind_group("billboard particles", &layout, &entries), swarm.ledger.id)
         });
     }
     looks.write_buffer(&device, &queue);
@@ -137,8 +134,8 @@ impl<P: PhaseItem> RenderCommand<P> for DrawSwarm {
             return RenderCommandResult::Skip;
         };
         pass.set_bind_group(0, uniforms, &[view.offset, bindings.look_offsets[&entity]]);
-        pass.set_bind_group(1, &bindings.particles[&swarm.particles.allocation().id].0, &[]);
-        pass.wgpu_pass().draw_indirect(&swarm.ledger.allocation().buffer, Ledger::DRAW_OFFSET);
+        pass.set_bind_group(1, &bindings.particles[&swarm.particles.id].0, &[]);
+        pass.wgpu_pass().draw_indirect(&swarm.ledger.buffer, Ledger::DRAW_OFFSET);
         RenderCommandResult::Success
     }
 }

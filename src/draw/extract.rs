@@ -1,5 +1,7 @@
 //! Copies what drawing needs of each visible swarm into the render world.
 
+use std::sync::Arc;
+
 use bevy::{
     camera::visibility::RenderLayers,
     prelude::*,
@@ -8,13 +10,9 @@ use bevy::{
 use encase::ShaderType;
 
 use crate::{
-    gpu::buffer::GpuBuffer,
+    gpu::memory::Allocation,
     simulation::{
-        clock::SimulationClock,
-        pool::types::{Ledger, Particle},
-        results::SwarmStats,
-        runtime::Runtime,
-        swarm::SwarmStatus,
+        clock::SimulationClock, results::SwarmStats, runtime::Runtime, swarm::SwarmStatus,
     },
 };
 
@@ -29,8 +27,8 @@ pub(super) struct Look {
 }
 
 pub(super) struct ExtractedSwarm {
-    pub particles: GpuBuffer<Particle>,
-    pub ledger: GpuBuffer<Ledger>,
+    pub particles: Arc<Allocation>,
+    pub ledger: Arc<Allocation>,
     pub look: Look,
     pub layers: RenderLayers,
     /// Where it sorts among transparent objects.
@@ -63,8 +61,8 @@ pub(super) fn extract_swarms(
         let (fast_speed, fast_color) = billboard.fast.unwrap_or((1.0, billboard.color));
         let (particles, ledger) = live.pool.drawn_buffers();
         let swarm = ExtractedSwarm {
-            particles: particles.clone(),
-            ledger: ledger.clone(),
+            particles: particles.allocation(),
+            ledger: ledger.allocation(),
             look: Look {
                 slow_color: billboard.color.to_vec4(),
                 fast_color: fast_color.to_vec4(),

@@ -14,7 +14,7 @@ use bevy::{
 };
 
 use crate::{
-    gpu::compose::{EmbeddedShader, embedded_shader},
+    gpu::kernel::compose::{EmbeddedShader, embedded_shader},
     simulation::pool::PARTICLE,
 };
 use pipeline::{BillboardPipeline, BillboardShaders};
@@ -37,7 +37,11 @@ impl Plugin for DrawPlugin {
         }
         let mut assets = app.world_mut().resource_mut::<Assets<Shader>>();
         let shaders = BillboardShaders(
-            BILLBOARD.with_imports().into_iter().map(|shader| assets.add(shader)).collect(),
+            BILLBOARD
+                .with_imports()
+                .into_iter()
+                .map(|shader| assets.add(Shader::clone(&shader)))
+                .collect(),
         );
         app.sub_app_mut(RenderApp)
             .insert_resource(BillboardPipeline::new(shaders))

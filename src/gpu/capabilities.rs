@@ -42,6 +42,12 @@ impl Capabilities {
         })
     }
 
+    /// A dispatch of at least `groups` workgroups, in as few rows as the device allows.
+    pub fn fold(&self, groups: u32) -> [u32; 3] {
+        let rows = groups.div_ceil(self.limits.max_compute_workgroups_per_dimension);
+        [groups.div_ceil(rows.max(1)), rows, 1]
+    }
+
     /// The shader defs that switch the built-in kernels to their fast paths.
     pub fn shader_defs(&self) -> &'static [&'static str] {
         match self.widest_subgroup {

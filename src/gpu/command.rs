@@ -1,49 +1,89 @@
 //! The entries of the command list.
 
-use std::sync::Arc;
+use std::{hash::BuildHasher, sync::Arc};
+
+use bevy::platform::hash::FixedHasher;
 
 use super::{
-    dispatch::{Call, Value},
+    context::Compute,
+    dispatch::Call,
+    image::part::ImagePart,
     memory::{Allocation, ByteRange},
 };
 
 pub(crate) enum Command {
-    Write { target: ByteRange, bytes: Vec<u8> },
-    Copy { source: ByteRange, target: ByteRange },
+    Write {
+        target: ByteRange,
+        bytes: Vec<u8>,
+    },
+    Clear(ByteRange),
+    Copy {
+        source: ByteRange,
+        target: ByteRange,
+    },
+    /// What the buffer holds will not be looked at again, so it is no longer tainted.
+    Reuse(Arc<Allocation>),
     Call(Call),
     Download(Box<dyn Download>),
-    Timestamp { queries: wgpu::QuerySet, index: u32 },
-    ResolveTimestamps { queries: wgpu::QuerySet, count: u32, target: Arc<Allocation> },
+    Timestamp {
+        queries: wgpu::QuerySet,
+        index: u32,
+    },
+    ResolveTimestamps {
+        queries: wgpu::QuerySet,
+        count: u32,
+        target: Arc<Allocation>,
+    },
+}
+
+/// What a download copies.
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    Bytes(ByteRange),
+    Image(ImagePart),
+}
+
+/// Whether to wait for kernels that are compiling, and to go over the budget for readbacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Patience {
+    Skip,
+    Wait,
 }
 
 /// A copy towards the CPU. The layer that asks for it decides where it lands.
 pub(crate) trait Download: Send {
-    fn sources(&self) -> &[ByteRange];
+    fn origins(&self) -> &[Origin];
 
-    /// Claims room for the copy in the submission numbered `batch`. If there is none, the copy
-    /// waits, and so does all later work on its sources.
-    fn reserve(&mut self, batch: u64) -> bool;
+    /// Claims room for the copy in the submission numbered `batch`. If it cannot yet, the copy
+    /// waits, and so does all later work on its origins.
+    fn reserve(&mut self, compute: &Compute, batch: u64, patience: Patience) -> bool;
+
+    /// Called when the taints are those of all earlier commands.
+    fn inspect(&mut self);
 
     fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder);
 }
 
+/// An id for ordering work on an image. If two collide, their work merely keeps its order.
+pub(super) fn order_id(part: &ImagePart) -> u64 {
+    FixedHasher.hash_one(part.image.id()) | 1 << 63
+}
+
 impl Command {
-    /// The ids of the buffers that it reads or writes.
+    /// The ids of the buffers and images that it reads or writes.
     pub fn touches(&self) -> Vec<u64> {
         match self {
-            Self::Write { target, .. } => vec![target.allocation.id],
+            Self::Write { target, .. } | Self::Clear(target) => vec![target.allocation.id],
             Self::Copy { source, target } => vec![source.allocation.id, target.allocation.id],
-            Self::Call(call) => (call.arguments.iter())
-                .filter_map(|argument| match &argument.value {
-                    Value::Buffer(allocation) => Some(allocation.id),
-                    Value::Uniform(_) => None,
+            Self::Call(call) => call.touches(),
+            Self::Download(download) => (download.origins().iter())
+                .map(|origin| match origin {
+                    Origin::Bytes(bytes) => bytes.allocation.id,
+                    Origin::Image(part) => order_id(part),
                 })
                 .collect(),
-            Self::Download(download) => {
-                download.sources().iter().map(|source| source.allocation.id).collect()
-            }
             Self::Timestamp { .. } => Vec::new(),
-            Self::ResolveTimestamps { target, .. } => vec![target.id],
+            Self::Reuse(target) | Self::ResolveTimestamps { target, .. } => vec![target.id],
         }
     }
 }

@@ -1,55 +1,80 @@
 //! The compute context that the main world and the render world share.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    any::{Any, TypeId},
+    sync::{Arc, Mutex},
+};
 
 use bevy::{
-    platform::collections::{HashMap, HashSet},
+    image::ImageSamplerDescriptor,
+    platform::collections::HashSet,
     prelude::*,
     render::renderer::{RenderAdapter, RenderDevice, RenderQueue},
+    utils::TypeIdMap,
 };
 
 use super::{
+    buffer::ScratchPool,
     capabilities::Capabilities,
-    command::Command,
+    command::{Command, Patience},
     error::ComputeError,
-    executor::{Executor, Patience},
-    kernel::{Build, BuiltinKey},
     lock,
     memory::{Allocator, GpuMemory},
-    scratch::ScratchPool,
-    timer::Timers,
+    run::Executor,
 };
 
-/// Makes buffers and queues GPU work, from any system.
+/// Makes buffers, runs kernels and reads results back, from any system.
 ///
-/// Work runs once a frame, before the cameras. Whatever touches the same buffer runs in the order
-/// of the calls. The resource exists from `Startup` on, if the device has compute shaders.
+/// Work runs once a frame, before the cameras. Whatever touches the same buffer or image takes effect
+/// in the order of the calls. The resource exists from `Startup` on, if the device has compute
+/// shaders, and clones of it are the same context.
 ///
 /// ```no_run
 /// # use bevy::prelude::*;
-/// # use bevy_motes::Compute;
-/// fn sort(compute: Res<Compute>) -> Result {
-///     let keys = compute.buffer(&[3_u32, 1, 2])?;
-///     compute.sort(&keys)?;
-///     assert_eq!(compute.read_blocking(&keys)?, [1, 2, 3]);
+/// # use bevy_motes::prelude::*;
+/// fn double(compute: Res<Compute>) -> Result {
+///     let kernel = compute.kernel("shaders/numbers.wgsl", "double");
+///     let values = compute.buffer(&[1_u32, 2, 3])?;
+///     compute.dispatch(&kernel, values.len()).bind("values", &values).run();
+///     compute.read(&values).then(|In(doubled): In<ReadResult<Vec<u32>>>| -> Result {
+///         assert_eq!(*doubled?, [2, 4, 6]);
+///         Ok(())
+///     });
 ///     Ok(())
 /// }
 /// ```
 #[derive(Resource, Clone)]
 pub struct Compute(Arc<Shared>);
 
+/// When work was queued.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Reflect)]
+#[non_exhaustive]
+pub struct Stamp {
+    /// How many frames had ended.
+    pub frame: u64,
+    /// How many steps the [`SimulationClock`](crate::SimulationClock) had taken.
+    pub step: u64,
+}
+
+/// What the context needs of the app.
+pub(super) struct Host {
+    pub device: RenderDevice,
+    pub queue: RenderQueue,
+    pub adapter: RenderAdapter,
+    pub server: AssetServer,
+    pub default_sampler: ImageSamplerDescriptor,
+}
+
 struct Shared {
-    device: RenderDevice,
-    queue: RenderQueue,
+    host: Host,
     capabilities: Capabilities,
     allocator: Allocator,
-    builtins: Mutex<HashMap<BuiltinKey, Arc<Build>>>,
+    stamp: Mutex<Stamp>,
     /// What the current frame has queued. Pipelined rendering may still be at the frame before.
     recording: Mutex<Vec<Command>>,
     executor: Mutex<Executor>,
     errors: Mutex<Errors>,
-    timers: Mutex<Timers>,
-    scratch: Mutex<ScratchPool>,
+    parts: Mutex<TypeIdMap<Arc<dyn Any + Send + Sync>>>,
 }
 
 #[derive(Default)]
@@ -59,41 +84,65 @@ struct Errors {
 }
 
 impl Compute {
-    pub(super) fn new(
-        device: &RenderDevice,
-        queue: &RenderQueue,
-        adapter: &RenderAdapter,
-    ) -> Result<Self, ComputeError> {
+    pub(super) fn new(host: Host) -> Result<Self, ComputeError> {
         Ok(Self(Arc::new(Shared {
-            capabilities: Capabilities::detect(device, adapter)?,
-            allocator: Allocator::new(device.wgpu_device().clone()),
-            executor: Mutex::new(Executor::new(device.wgpu_device())),
-            device: device.clone(),
-            queue: queue.clone(),
-            builtins: default(),
+            capabilities: Capabilities::detect(&host.device, &host.adapter)?,
+            allocator: Allocator::new(host.device.wgpu_device().clone()),
+            executor: Mutex::new(Executor::new(host.device.wgpu_device())),
+            host,
+            stamp: default(),
             recording: default(),
             errors: default(),
-            timers: default(),
-            scratch: default(),
+            parts: default(),
         })))
     }
 
-    /// The GPU memory that this crate holds now.
+    /// The GPU memory in the buffers that this crate holds now. Images belong to Bevy.
     pub fn memory(&self) -> GpuMemory {
         self.0.allocator.report()
     }
 
-    /// Whether the built-in kernels take their subgroup paths. Both paths pass the same tests.
+    /// Whether kernels can use subgroup operations. The built-in ones pass the same tests either way.
     pub fn uses_subgroups(&self) -> bool {
         self.0.capabilities.widest_subgroup.is_some()
     }
 
-    pub(crate) fn device(&self) -> &wgpu::Device {
-        self.0.device.wgpu_device()
+    /// The stamp that work queued now would get.
+    pub fn stamp(&self) -> Stamp {
+        *lock(&self.0.stamp)
     }
 
-    pub(super) fn queue(&self) -> &wgpu::Queue {
-        &self.0.queue
+    pub(crate) fn set_step(&self, step: u64) {
+        lock(&self.0.stamp).step = step;
+    }
+
+    pub(crate) fn device(&self) -> &wgpu::Device {
+        self.0.host.device.wgpu_device()
+    }
+
+    pub(super) fn render_device(&self) -> &RenderDevice {
+        &self.0.host.device
+    }
+
+    pub(super) fn queue(&self) -> &RenderQueue {
+        &self.0.host.queue
+    }
+
+    pub(super) fn server(&self) -> &AssetServer {
+        &self.0.host.server
+    }
+
+    pub(super) fn default_sampler(&self) -> &ImageSamplerDescriptor {
+        &self.0.host.default_sampler
+    }
+
+    /// What textures of a format can be used for.
+    pub(super) fn usages_of(&self, format: wgpu::TextureFormat) -> wgpu::TextureUsages {
+        let features = self.device().features();
+        if features.contains(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES) {
+            return self.0.host.adapter.get_texture_format_features(format).allowed_usages;
+        }
+        format.guaranteed_format_features(features).allowed_usages
     }
 
     pub(crate) fn capabilities(&self) -> &Capabilities {
@@ -104,38 +153,51 @@ impl Compute {
         &self.0.allocator
     }
 
-    pub(super) fn builtins(&self) -> &Mutex<HashMap<BuiltinKey, Arc<Build>>> {
-        &self.0.builtins
-    }
-
-    pub(super) fn timers(&self) -> &Mutex<Timers> {
-        &self.0.timers
-    }
-
-    pub(super) fn scratch_pool(&self) -> &Mutex<ScratchPool> {
-        &self.0.scratch
+    /// The state that one module keeps for this context. It must not hold a `Compute`.
+    pub(crate) fn part<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let part = lock(&self.0.parts)
+            .entry(TypeId::of::<T>())
+            .or_insert_with(|| Arc::<T>::default())
+            .clone();
+        part.downcast().expect("parts are stored under their own types")
     }
 
     pub(crate) fn push(&self, command: Command) {
-        lock(&self.0.recording).push(command);
+        self.push_together([command]);
+    }
+
+    /// Lets no other thread's command come between them.
+    pub(crate) fn push_together(&self, commands: impl IntoIterator<Item = Command>) {
+        lock(&self.0.recording).extend(commands);
     }
 
     /// Ends the frame's recording: what it queued is now for the render world to run.
-    pub(super) fn hand_over(&self) {
-        let mut executor = lock(&self.0.executor);
-        executor.backlog.append(&mut lock(&self.0.recording));
+    pub(super) fn end_frame(&self) {
+        lock(&self.0.executor).backlog.append(&mut lock(&self.0.recording));
+        lock(&self.0.stamp).frame += 1;
     }
 
-    /// Submits what was handed over, except what must wait for a kernel to compile.
+    /// Submits what was handed over, except what must wait for a kernel or an image.
     pub(super) fn run_frame(&self) {
-        lock(&self.0.scratch).age();
+        self.part::<ScratchPool>().age();
         lock(&self.0.executor).run(self, Patience::Skip);
     }
 
-    /// Submits all that is queued, compiling kernels on this thread if need be.
-    pub(crate) fn flush(&self) {
-        self.hand_over();
-        lock(&self.0.executor).run(self, Patience::Wait);
+    /// Submits all that is queued and whose assets are loaded, compiling on this thread if need be.
+    /// Returns the name of the first asset that is not.
+    pub(crate) fn flush(&self) -> Option<String> {
+        let mut executor = lock(&self.0.executor);
+        executor.backlog.append(&mut lock(&self.0.recording));
+        executor.run(self, Patience::Wait);
+        executor.first_awaited(self)
+    }
+
+    /// Drops all work that has not been submitted.
+    pub(crate) fn discard(&self) {
+        let mut executor = lock(&self.0.executor);
+        let unsent =
+            (std::mem::take(&mut executor.backlog), std::mem::take(&mut *lock(&self.0.recording)));
+        drop((executor, unsent));
     }
 
     /// Passes an error on to the game, unless the same one was passed on before.
@@ -148,6 +210,11 @@ impl Compute {
         if errors.seen.insert(error.clone()) {
             errors.fresh.push(error);
         }
+    }
+
+    /// Lets an error be reported again.
+    pub(super) fn forget(&self, error: &ComputeError) {
+        lock(&self.0.errors).seen.remove(error);
     }
 
     pub(super) fn take_errors(&self) -> Vec<ComputeError> {

@@ -1,74 +1,172 @@
 //! Describes one run of a kernel.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
+
+use bevy::prelude::*;
 
 use super::{
-    buffer::GpuBuffer,
-    command::Command,
-    context::Compute,
-    kernel::{Build, Builtin},
+    command::{Command, order_id},
+    context::{Compute, Stamp},
+    image::part::ImagePart,
+    kernel::{
+        Kernel,
+        build::{Build, Builtin},
+    },
     layout::{GpuType, RustLayout, encode},
     memory::Allocation,
+    size::{DispatchSize, Extent, Unit},
 };
 
-/// A value or buffer, under its WGSL name.
-pub(crate) struct Argument {
-    pub name: &'static str,
-    pub element: &'static RustLayout,
-    pub value: Value,
+/// What [`Dispatch::bind`] takes: a buffer of any kind, a `Handle<Image>` or an [`ImagePart`].
+#[diagnostic::on_unimplemented(note = "pass a plain value with `.uniform(name, value)`")]
+pub trait Bindable {
+    #[doc(hidden)]
+    fn binding(&self) -> Binding;
+}
+
+/// What [`Dispatch::with`] takes: the data behind one of this crate's WGSL modules.
+pub trait ModuleData {
+    #[doc(hidden)]
+    fn bindings(&self) -> Vec<(&'static str, Binding)>;
+}
+
+/// Users can neither name nor make it, which seals the traits that return it.
+pub struct Binding(pub(crate) Value);
+
+impl Binding {
+    pub(crate) fn buffer(allocation: Arc<Allocation>, contents: Contents) -> Self {
+        Self(Value::Buffer(allocation, contents))
+    }
+
+    pub(crate) fn uniform<T: GpuType>(value: T) -> Self {
+        Self(Value::Uniform(encode(&[value]), RustLayout::of::<T>()))
+    }
 }
 
 pub(crate) enum Value {
-    Uniform(Vec<u8>),
-    Buffer(Arc<Allocation>),
+    Uniform(Vec<u8>, &'static RustLayout),
+    Buffer(Arc<Allocation>, Contents),
+    Image(ImagePart),
+}
+
+/// What Rust takes a buffer to hold.
+#[derive(Clone, Copy)]
+pub(crate) enum Contents {
+    /// This many elements.
+    Elements(&'static RustLayout, usize),
+    /// A count, and items from this offset on.
+    List(&'static RustLayout, u32),
+    Raw,
+}
+
+/// A value, buffer or image, under its WGSL name.
+pub(crate) struct Argument {
+    pub name: Cow<'static, str>,
+    pub value: Value,
+    /// It belongs to this crate: the kernel need not use it, and a failure does not taint it.
+    pub is_lent: bool,
+}
+
+pub(crate) enum Program {
+    /// It finds its own index, and runs this many groups.
+    Builtin(Arc<Build>, [u32; 3]),
+    User(Kernel, Extent, Unit, Stamp),
 }
 
 /// A kernel, its size and its arguments.
 pub(crate) struct Call {
-    pub kernel: Arc<Build>,
-    pub groups: [u32; 3],
+    pub program: Program,
     pub arguments: Vec<Argument>,
 }
 
-/// A call that is being put together.
+impl Call {
+    pub fn touches(&self) -> Vec<u64> {
+        let count = match &self.program {
+            Program::User(_, Extent::OnGpu { count, .. }, ..) => Some(count.id),
+            _ => None,
+        };
+        let ids = self.arguments.iter().filter_map(|argument| match &argument.value {
+            Value::Buffer(allocation, _) => Some(allocation.id),
+            Value::Image(part) => Some(order_id(part)),
+            Value::Uniform(..) => None,
+        });
+        ids.chain(count).collect()
+    }
+}
+
+/// A run of a kernel that is being put together, from [`Compute::dispatch`].
+///
+/// Arguments go by their names in the WGSL. The numbers in `@group` and `@binding` do not matter.
 #[must_use = "nothing runs until `run` is called"]
-pub(crate) struct Dispatch<'a> {
+pub struct Dispatch<'a> {
     compute: &'a Compute,
     call: Call,
 }
 
+/// # Dispatches
 impl Compute {
-    /// Begins a call of at least `groups` workgroups.
+    /// Begins a run of exactly this many threads: a number, a `UVec2`, a `UVec3`, or a count on the GPU.
+    ///
+    /// Surplus threads of the last workgroup never enter the kernel, and counts past the device's
+    /// 65,535 groups work, up to 2³² threads. A kernel with barriers or subgroup operations needs
+    /// whole workgroups, so for it the count must be a multiple of their size.
+    pub fn dispatch(&self, kernel: &Kernel, threads: impl Into<DispatchSize>) -> Dispatch<'_> {
+        self.begin(Program::User(kernel.clone(), threads.into().0, Unit::Threads, self.stamp()))
+    }
+
+    /// Begins a run of this many whole workgroups, as [`dispatch`](Self::dispatch) does for threads.
+    pub fn dispatch_groups(
+        &self,
+        kernel: &Kernel,
+        groups: impl Into<DispatchSize>,
+    ) -> Dispatch<'_> {
+        self.begin(Program::User(kernel.clone(), groups.into().0, Unit::Groups, self.stamp()))
+    }
+
+    /// Begins a run of at least `groups` workgroups of a built-in kernel.
     ///
     /// More than one dimension allows are folded into rows, so the kernel must take its index
-    /// from `group_index` and do nothing in surplus groups.
+    /// from `index_of_group` and do nothing in surplus groups.
     pub(crate) fn launch(&self, kernel: Builtin, groups: u32) -> Dispatch<'_> {
-        let rows = groups.div_ceil(self.capabilities().limits.max_compute_workgroups_per_dimension);
-        let groups = [groups.div_ceil(rows.max(1)), rows, 1];
-        Dispatch {
-            compute: self,
-            call: Call { kernel: self.build_of(kernel), groups, arguments: Vec::new() },
-        }
+        self.begin(Program::Builtin(self.build_of(kernel), self.capabilities().fold(groups)))
+    }
+
+    fn begin(&self, program: Program) -> Dispatch<'_> {
+        Dispatch { compute: self, call: Call { program, arguments: Vec::new() } }
     }
 }
 
 impl Dispatch<'_> {
-    fn argument<T: GpuType>(mut self, name: &'static str, value: Value) -> Self {
-        self.call.arguments.push(Argument { name, element: RustLayout::of::<T>(), value });
+    fn argument(mut self, name: Cow<'static, str>, Binding(value): Binding, is_lent: bool) -> Self {
+        self.call.arguments.push(Argument { name, value, is_lent });
         self
     }
 
-    pub fn bind<T: GpuType>(self, name: &'static str, buffer: &GpuBuffer<T>) -> Self {
-        self.argument::<T>(name, Value::Buffer(buffer.allocation().clone()))
+    /// Binds a buffer to a `var<storage>`, or an image to a texture. For a `sampler`, bind the image
+    /// whose sampler it is to be.
+    pub fn bind(self, name: impl Into<Cow<'static, str>>, resource: &impl Bindable) -> Self {
+        self.argument(name.into(), resource.binding(), false)
     }
 
-    /// Passes a copy of `value` to this call alone.
-    pub fn uniform<T: GpuType>(self, name: &'static str, value: T) -> Self {
-        self.argument::<T>(name, Value::Uniform(encode(&[value])))
+    /// Passes a copy of `value` to a `var<uniform>`, for this run alone.
+    pub fn uniform<T: GpuType>(self, name: impl Into<Cow<'static, str>>, value: T) -> Self {
+        self.argument(name.into(), Binding::uniform(value), false)
     }
 
+    /// Binds what one of this crate's WGSL modules works on, such as
+    /// [`SwarmParticles`](crate::SwarmParticles) for `bevy_motes::swarm`.
+    pub fn with(self, data: &impl ModuleData) -> Self {
+        data.bindings()
+            .into_iter()
+            .fold(self, |dispatch, (name, binding)| dispatch.argument(name.into(), binding, true))
+    }
+
+    /// Queues the run. It waits, with all later work on its buffers, until the kernel has compiled.
+    ///
+    /// If it fails, the error is logged once and written as a [`ComputeError`](crate::ComputeError)
+    /// message, and reads of what it should have written end with that error.
     pub fn run(self) {
-        if !self.call.groups.contains(&0) {
+        if !matches!(&self.call.program, Program::Builtin(_, groups) if groups.contains(&0)) {
             self.compute.push(Command::Call(self.call));
         }
     }

@@ -77,6 +77,63 @@ pub enum ComputeError {
         /// The cause, with its line and an excerpt.
         report: String,
     },
+    /// A file has no compute entry point of this name.
+    #[error("`{file}` has no kernel `{name}`; it has {}", listed(known))]
+    #[non_exhaustive]
+    UnknownKernel {
+        /// The file.
+        file: String,
+        /// The name that was asked for.
+        name: String,
+        /// The file's compute entry points.
+        known: Vec<String>,
+    },
+    /// A shader, one of its imports or an image failed to load, or was waited for in vain.
+    #[error("{what} never arrived: {cause}")]
+    #[non_exhaustive]
+    Missing {
+        /// The asset.
+        what: String,
+        /// The cause and the fix.
+        cause: String,
+    },
+    /// A blocking read would have to wait for an asset, which cannot load while it blocks.
+    #[error("{what} is not loaded yet; try again in a later frame, or read without blocking")]
+    #[non_exhaustive]
+    NotReady {
+        /// The asset.
+        what: String,
+    },
+    /// The device lacks an optional feature.
+    #[error("{what} needs {feature}, which this device lacks; add a path that does without it")]
+    #[non_exhaustive]
+    MissingFeature {
+        /// The kernel or image.
+        what: String,
+        /// Its name in naga or wgpu.
+        feature: String,
+    },
+    /// A kernel cannot run rightly at the size that was asked for.
+    #[error("kernel `{kernel}` cannot run at this size: {problem}")]
+    #[non_exhaustive]
+    Size {
+        /// The entry point.
+        kernel: String,
+        /// The cause and the fix.
+        problem: String,
+    },
+    /// An image cannot be read back as asked.
+    #[error("{what} cannot be read: {problem}")]
+    #[non_exhaustive]
+    Unreadable {
+        /// The image.
+        what: String,
+        /// The cause and the fix.
+        problem: String,
+    },
+    /// A read lost its entity or component, or the app ended, before the result came.
+    #[error("the read was cancelled")]
+    Cancelled,
     /// What was bound does not fit what the kernel declares.
     #[error("kernel `{kernel}`, binding `{binding}`: {problem}")]
     #[non_exhaustive]
@@ -117,7 +174,27 @@ pub enum ComputeError {
     },
 }
 
+/// Names in backticks, or `none`.
+pub(super) fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    let names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    if names.is_empty() { "none".into() } else { names.join(", ") }
+}
+
 impl ComputeError {
+    pub(crate) fn device(what: String, error: &wgpu::Error) -> Self {
+        Self::Device {
+            what,
+            message: error.to_string().split_whitespace().collect::<Vec<_>>().join(" "),
+        }
+    }
+
+    pub(crate) fn allocation(what: String, bytes: u64, error: &wgpu::Error) -> Self {
+        match error {
+            wgpu::Error::OutOfMemory { .. } => Self::OutOfMemory { what, bytes },
+            other => Self::device(what, other),
+        }
+    }
+
     /// Refuses `needed` if it is over the limit.
     pub(crate) fn check_limit(
         what: impl FnOnce() -> String,

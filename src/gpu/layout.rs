@@ -1,10 +1,11 @@
 //! The layout of Rust types on the GPU, and its comparison with a shader's.
 
-use std::{any::TypeId, fmt, sync::Mutex};
+use std::{any::TypeId, fmt, mem::MaybeUninit, sync::Mutex};
 
 use bevy::{
     prelude::*,
     reflect::{PartialReflect, ReflectRef},
+    tasks::ComputeTaskPool,
     utils::TypeIdMap,
 };
 use encase::{
@@ -194,21 +195,40 @@ pub(crate) fn decode_one<T: GpuType>(bytes: &[u8]) -> T {
 
 /// Replaces `values` with those in `bytes`, keeping its allocation.
 pub(crate) fn decode_into<T: GpuType>(bytes: &[u8], values: &mut Vec<T>) {
+    /// One thread cannot copy as fast as memory goes, so larger reads are shared out in such pieces.
+    const PIECE_BYTES: usize = 1 << 20;
+    let len = bytes.len() / stride::<T>();
     values.clear();
-    if !RustLayout::of::<T>().verbatim {
-        return values.extend(bytes.chunks_exact(stride::<T>()).map(decode_one::<T>));
-    }
-    let len = bytes.len() / size_of::<T>();
     values.reserve(len);
-    // SAFETY: there is room for `len` values, and a verbatim type holds only `u32`, `i32` and
-    // `f32`, for which any bits are valid.
-    unsafe {
-        std::ptr::copy_nonoverlapping(
-            bytes.as_ptr(),
-            values.as_mut_ptr().cast(),
-            len * size_of::<T>(),
-        );
-        values.set_len(len);
+    let per_piece = PIECE_BYTES.div_ceil(stride::<T>());
+    let pieces = bytes
+        .chunks(per_piece * stride::<T>())
+        .zip(values.spare_capacity_mut()[..len].chunks_mut(per_piece));
+    match ComputeTaskPool::try_get().filter(|_| len > 2 * per_piece) {
+        Some(pool) => {
+            pool.scope(|scope| {
+                pieces.for_each(|(bytes, slots)| scope.spawn(async move { fill(slots, bytes) }));
+            });
+        }
+        None => pieces.for_each(|(bytes, slots)| fill(slots, bytes)),
+    }
+    // SAFETY: `fill` has written each of the first `len` slots.
+    unsafe { values.set_len(len) };
+}
+
+fn fill<T: GpuType>(slots: &mut [MaybeUninit<T>], bytes: &[u8]) {
+    let bytes = &bytes[..slots.len() * stride::<T>()];
+    if RustLayout::of::<T>().verbatim {
+        // SAFETY: both have the same size, and a verbatim type holds only `u32`, `i32` and `f32`, for
+        // which any bits are valid.
+        unsafe {
+            std::ptr::copy_nonoverlapping(bytes.as_ptr(), slots.as_mut_ptr().cast(), bytes.len())
+        };
+    } else {
+        slots
+            .iter_mut()
+            .zip(bytes.chunks_exact(stride::<T>()))
+            .for_each(|(slot, bytes)| _ = slot.write(decode_one(bytes)));
     }
 }
 
@@ -255,5 +275,8 @@ mod tests {
         check(&[Vec3::X, Vec3::Y]);
         check(&[[1.5_f32, 2.5, 3.5]; 5]);
         check::<u32>(&[]);
+        ComputeTaskPool::get_or_init(Default::default);
+        check(&(0..300_001).map(UVec3::splat).collect::<Vec<_>>());
+        check(&(0..300_001_u32).map(|i| [i; 7]).collect::<Vec<_>>());
     }
 }

@@ -7,7 +7,10 @@ use std::sync::{
 
 use bevy::prelude::*;
 
-use super::error::{ComputeError, catch_device_error};
+use super::{
+    error::{ComputeError, catch_device_error},
+    taint::TaintCell,
+};
 
 /// The GPU memory that this crate holds, from [`Compute::memory`](crate::Compute::memory).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
@@ -70,17 +73,13 @@ impl Allocator {
             mapped_at_creation: usage.contains(wgpu::BufferUsages::MAP_WRITE),
         };
         let buffer = catch_device_error(&self.device, || self.device.create_buffer(&descriptor))
-            .map_err(|error| match error {
-                wgpu::Error::OutOfMemory { .. } => {
-                    ComputeError::OutOfMemory { what: what(), bytes }
-                }
-                other => ComputeError::Device { what: what(), message: other.to_string() },
-            })?;
+            .map_err(|error| ComputeError::allocation(what(), bytes, &error))?;
         self.totals.bytes[purpose as usize].fetch_add(bytes, Relaxed);
         Ok(Arc::new(Allocation {
             id: self.totals.made.fetch_add(1, Relaxed),
             label: label.into(),
             buffer,
+            taint: default(),
             purpose,
             totals: self.totals.clone(),
         }))
@@ -95,7 +94,12 @@ impl Allocator {
         }
     }
 
-    /// How many buffers were ever dropped. Caches watch it to let go of them.
+    /// Tells the caches that an image is gone.
+    pub fn note_freed(&self) {
+        self.totals.freed.fetch_add(1, Relaxed);
+    }
+
+    /// How many buffers and images were ever dropped. Caches watch it to let go of them.
     pub fn freed(&self) -> u64 {
         self.totals.freed.load(Relaxed)
     }
@@ -108,6 +112,7 @@ pub(crate) struct Allocation {
     pub id: u64,
     pub label: String,
     pub buffer: wgpu::Buffer,
+    pub taint: TaintCell,
     purpose: Purpose,
     totals: Arc<Totals>,
 }
@@ -121,8 +126,18 @@ impl Drop for Allocation {
 
 /// Some bytes of a buffer.
 #[derive(Clone, Debug)]
-pub(crate) struct ByteRange {
-    pub allocation: Arc<Allocation>,
-    pub offset: u64,
-    pub size: u64,
+pub struct ByteRange {
+    pub(crate) allocation: Arc<Allocation>,
+    pub(crate) offset: u64,
+    pub(crate) size: u64,
+}
+
+impl ByteRange {
+    pub(crate) fn whole(allocation: &Arc<Allocation>) -> Self {
+        Self { allocation: allocation.clone(), offset: 0, size: allocation.buffer.size() }
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        self.size == self.allocation.buffer.size()
+    }
 }

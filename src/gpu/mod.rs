@@ -1,24 +1,23 @@
-//! Typed buffers, kernels and one ordered command list that both worlds share.
+//! Typed buffers, images, kernels and one ordered command list that both worlds share.
 //!
 //! This is the only layer that makes compute pipelines and bind groups.
 
-mod bindings;
 pub(crate) mod buffer;
 pub(crate) mod capabilities;
 pub(crate) mod command;
-pub(crate) mod compose;
 pub(crate) mod context;
 pub(crate) mod dispatch;
 pub(crate) mod error;
-mod executor;
+pub(crate) mod image;
 pub(crate) mod kernel;
 pub(crate) mod layout;
 pub(crate) mod memory;
-mod plan;
 pub(crate) mod plugin;
-pub(crate) mod reflect;
-mod scratch;
+pub(crate) mod run;
+pub(crate) mod size;
+pub(crate) mod taint;
 pub(crate) mod timer;
+pub(crate) mod wait;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

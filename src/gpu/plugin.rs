@@ -1,15 +1,24 @@
 //! Puts the compute context into both worlds, and its node into the render graph.
 
 use bevy::{
+    asset::AssetTrackingSystems,
     core_pipeline::schedule::camera_driver,
     prelude::*,
     render::{
-        RenderApp,
-        renderer::{RenderAdapter, RenderDevice, RenderGraph, RenderGraphSystems, RenderQueue},
+        Render, RenderApp, RenderSystems,
+        render_asset::RenderAssets,
+        renderer::{RenderGraph, RenderGraphSystems},
+        texture::GpuImage,
     },
 };
 
-use super::{context::Compute, error::ComputeError};
+use super::{
+    buffer::share,
+    context::{Compute, Host},
+    error::ComputeError,
+    image,
+    kernel::{LOG, library::follow_assets, registry::refresh_kernels},
+};
 
 /// Why the app has no [`Compute`].
 #[derive(Resource)]
@@ -24,17 +33,33 @@ impl Plugin for GpuPlugin {
     }
 
     fn finish(&self, app: &mut App) {
-        let compute = match connect(app.world()) {
+        let compute = match connect(app) {
             Ok(compute) => compute,
             Err(error) => {
                 app.insert_resource(NoCompute(error));
                 return;
             }
         };
-        app.insert_resource(compute.clone());
+        compute.offer(&LOG);
+        // Files arrive before `Update`, and a game's own edits after it.
+        let follow_shaders = || (follow_assets, refresh_kernels).chain();
+        app.insert_resource(compute.clone())
+            .add_systems(PreUpdate, follow_shaders().after(AssetTrackingSystems))
+            .add_systems(Last, follow_shaders());
         app.sub_app_mut(RenderApp)
             .insert_resource(compute)
-            .add_systems(ExtractSchedule, |compute: Res<Compute>| compute.hand_over())
+            .add_systems(
+                ExtractSchedule,
+                (image::publish, share::publish, |compute: Res<Compute>| compute.end_frame())
+                    .chain(),
+            )
+            .add_systems(
+                Render,
+                image::follow_textures
+                    .run_if(resource_changed::<RenderAssets<GpuImage>>)
+                    .after(RenderSystems::PrepareAssets)
+                    .before(RenderSystems::Render),
+            )
             .add_systems(
                 RenderGraph,
                 compute_node.in_set(RenderGraphSystems::Render).before(camera_driver),
@@ -42,17 +67,23 @@ impl Plugin for GpuPlugin {
     }
 }
 
-fn connect(world: &World) -> Result<Compute, ComputeError> {
-    match (
-        world.get_resource::<RenderDevice>(),
-        world.get_resource::<RenderQueue>(),
-        world.get_resource::<RenderAdapter>(),
-    ) {
-        (Some(device), Some(queue), Some(adapter)) => Compute::new(device, queue, adapter),
-        _ => Err(ComputeError::Unavailable {
-            reason: "the app has no renderer; add `DefaultPlugins` before `MotesPlugins`".into(),
-        }),
-    }
+fn connect(app: &App) -> Result<Compute, ComputeError> {
+    let world = app.world();
+    let host = || {
+        Some(Host {
+            device: world.get_resource().cloned()?,
+            queue: world.get_resource().cloned()?,
+            adapter: world.get_resource().cloned()?,
+            server: world.get_resource().cloned()?,
+            default_sampler: app
+                .get_added_plugins::<ImagePlugin>()
+                .first()?
+                .default_sampler
+                .clone(),
+        })
+    };
+    let reason = "the app has no renderer; add `DefaultPlugins` before `MotesPlugins`";
+    Compute::new(host().ok_or_else(|| ComputeError::Unavailable { reason: reason.into() })?)
 }
 
 /// The one node: it runs once a frame, however many cameras there are.

@@ -1,6 +1,6 @@
 //! GPU timestamps around named spans of the command list.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use wgpu::BufferUsages;
 
@@ -17,7 +17,7 @@ const MAX_SPANS: usize = wgpu::QUERY_SET_MAX_QUERIES as usize / 2;
 
 /// The spans of the frame that is being recorded.
 #[derive(Default)]
-pub(super) struct Timers {
+struct Timers {
     /// Present while timing is on.
     queries: Option<(wgpu::QuerySet, Arc<Allocation>)>,
     labels: Vec<&'static str>,
@@ -40,7 +40,8 @@ impl Compute {
     /// Spans may nest. Without that resource, this only calls `work`.
     pub fn timed<R>(&self, label: &'static str, work: impl FnOnce() -> R) -> R {
         let span = {
-            let mut timers = lock(self.timers());
+            let timers = self.part::<Mutex<Timers>>();
+            let mut timers = lock(&timers);
             match timers.queries.clone() {
                 Some((queries, _)) if timers.labels.len() < MAX_SPANS => {
                     timers.labels.push(label);
@@ -63,7 +64,8 @@ impl Compute {
 
     /// Turns timing on or off. It stays off where the device has no timers.
     pub(crate) fn set_timing(&self, on: bool) -> Result<(), ComputeError> {
-        let mut timers = lock(self.timers());
+        let timers = self.part::<Mutex<Timers>>();
+        let mut timers = lock(&timers);
         if !(on && self.capabilities().timers) {
             *timers = Timers::default();
         } else if timers.queries.is_none() {
@@ -87,7 +89,8 @@ impl Compute {
 
     /// Ends the frame's spans, if it had any.
     pub(crate) fn take_spans(&self) -> Option<Spans> {
-        let mut timers = lock(self.timers());
+        let timers = self.part::<Mutex<Timers>>();
+        let mut timers = lock(&timers);
         let (queries, allocation) = timers.queries.clone().filter(|_| !timers.labels.is_empty())?;
         let count = 2 * timers.labels.len() as u32;
         self.push(Command::ResolveTimestamps { queries, count, target: allocation.clone() });

@@ -1,24 +1,30 @@
 //! Records the build of a tree: order the points, then link them into nodes.
 
+use std::sync::Arc;
+
 use bevy::prelude::*;
 use encase::ShaderType;
 
 use super::{
-    MAX_DEPTH, TYPES,
+    MAX_DEPTH, TYPES, complete,
     nodes::{Frame, NodeBuffers},
 };
 use crate::{
     gpu::{
         buffer::GpuBuffer,
-        compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+        command::Command,
         context::Compute,
         error::ComputeError,
-        kernel::Builtin,
+        kernel::{
+            build::Builtin,
+            compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+        },
+        memory::Allocation,
     },
     primitives::sort::{self, SortBuffers},
 };
 
-static ORDER: EmbeddedShader = embedded_shader!("order.wgsl", WORKGROUP, TYPES);
+static ORDER: EmbeddedShader = embedded_shader!("order.wgsl", WORKGROUP, TYPES, complete::MODULE);
 static SUMMARY: EmbeddedShader = embedded_shader!("summary.wgsl");
 static PYRAMID: EmbeddedShader = embedded_shader!("pyramid.wgsl", WORKGROUP, TYPES, SUMMARY);
 static LINK: EmbeddedShader = embedded_shader!("link.wgsl", WORKGROUP, TYPES, SUMMARY);
@@ -68,6 +74,9 @@ struct Summary {
     low: Vec4,
     high: Vec4,
 }
+
+/// In place of the index of the first mass: each is the fourth number of its vector.
+pub(super) const IN_SOURCE: u32 = u32::MAX;
 
 /// The points to build over.
 pub(crate) struct Source {
@@ -139,7 +148,7 @@ impl OctreeBuilder {
         self.bound
     }
 
-    pub fn size_in_bytes(&self) -> u64 {
+    fn allocations(&self) -> impl Iterator<Item = Arc<Allocation>> {
         let words = [
             &self.order,
             &self.survey,
@@ -150,11 +159,17 @@ impl OctreeBuilder {
             &self.spans,
             &self.tile_nodes,
         ];
-        words.map(GpuBuffer::size_in_bytes).iter().sum::<u64>()
-            + self.frame.size_in_bytes()
-            + self.points.size_in_bytes()
-            + self.pyramid.size_in_bytes()
-            + self.nodes.size_in_bytes()
+        let others = [self.frame.allocation(), self.points.allocation(), self.pyramid.allocation()];
+        words.map(GpuBuffer::allocation).into_iter().chain(others).chain(self.nodes.allocations())
+    }
+
+    pub fn size_in_bytes(&self) -> u64 {
+        self.allocations().map(|allocation| allocation.buffer.size()).sum()
+    }
+
+    /// Says that the next build owes nothing to the input of the last, which may have been tainted.
+    pub fn reuse(&self, compute: &Compute) {
+        compute.push_together(self.allocations().map(Command::Reuse));
     }
 
     pub fn build(&mut self, compute: &Compute, source: &Source) {

@@ -6,9 +6,11 @@ use encase::ShaderType;
 use super::{TYPES, build::OctreeBuilder};
 use crate::gpu::{
     buffer::GpuBuffer,
-    compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
     context::Compute,
-    kernel::Builtin,
+    kernel::{
+        build::Builtin,
+        compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+    },
 };
 
 static SHADER: EmbeddedShader = embedded_shader!("gravity.wgsl", WORKGROUP, TYPES);

@@ -1,13 +1,15 @@
-//! A sparse octree over points, built on the GPU, and Barnes-Hut gravity on it.
+//! A sparse octree over points with Barnes-Hut gravity on it, and a complete octree.
 //!
 //! It knows points, not particles. `docs/architecture.md` explains the build.
 
 pub(crate) mod build;
+pub(crate) mod complete;
 pub(crate) mod gravity;
-pub(crate) mod node;
 pub(crate) mod nodes;
+pub(crate) mod snapshot;
+pub(crate) mod tree;
 
-use crate::gpu::compose::{EmbeddedShader, embedded_shader};
+use crate::gpu::kernel::compose::{EmbeddedShader, embedded_shader};
 
 /// The types and keys that all of the octree's shaders share.
 pub(crate) static TYPES: EmbeddedShader = embedded_shader!("types.wgsl");

@@ -1,10 +1,12 @@
 //! The buffers that hold one set of nodes, and the Rust twins of the types in `types.wgsl`.
 
+use std::sync::Arc;
+
 use bevy::prelude::*;
 use encase::ShaderType;
 
 use super::MAX_DEPTH;
-use crate::gpu::{buffer::GpuBuffer, context::Compute, error::ComputeError};
+use crate::gpu::{buffer::GpuBuffer, context::Compute, error::ComputeError, memory::Allocation};
 
 #[derive(Clone, Copy, Debug, Default, ShaderType, Reflect)]
 pub(crate) struct Frame {
@@ -73,7 +75,7 @@ impl NodeBuffers {
         self.capacity().min(points + MAX_DEPTH * (points / 17))
     }
 
-    pub fn size_in_bytes(&self) -> u64 {
-        self.tree.size_in_bytes() + self.nodes.size_in_bytes() + self.boxes.size_in_bytes()
+    pub fn allocations(&self) -> [Arc<Allocation>; 3] {
+        [self.tree.allocation(), self.nodes.allocation(), self.boxes.allocation()]
     }
 }

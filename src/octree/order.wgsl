@@ -3,7 +3,8 @@
     GROUP_SIZE, Extent, Group, Lane, extend, from_ordered, group_extent, group_scan,
     index_of_group, index_of_lane, index_of_thread,
 }
-#import bevy_motes::octree::types::{Frame, cell_of, interleave, is_in_range, is_measure}
+#import bevy_motes::octree::types::{Frame, cell_of, is_in_range, is_measure}
+#import bevy_motes::complete_octree::morton_encode
 
 struct Params {
     // No more points than this exist. The exact number is on the GPU, and no result depends on this.
@@ -143,7 +144,7 @@ fn low_keys(group: Group, lane: Lane) {
     let i = index_of_thread(group, lane);
     if i < params.bound {
         let point = point_at(i);
-        keys[i] = select(ABSENT, interleave(cell_of(frame, point.xyz)), is_present(point));
+        keys[i] = select(ABSENT, morton_encode(cell_of(frame, point.xyz)), is_present(point));
         order[i] = i;
     }
 }
@@ -152,7 +153,7 @@ fn low_keys(group: Group, lane: Lane) {
 fn high_keys(group: Group, lane: Lane) {
     let i = index_of_thread(group, lane);
     if i < min(frame.count, params.bound) {
-        keys[i] = interleave(cell_of(frame, source[order[i] * params.stride].xyz) >> vec3(10u));
+        keys[i] = morton_encode(cell_of(frame, source[order[i] * params.stride].xyz) >> vec3(10u));
     }
 }
 
@@ -166,6 +167,6 @@ fn gather(group: Group, lane: Lane) {
             point.w = masses[params.first_mass + order[i]];
         }
         points[i] = point;
-        keys[i] = interleave(cell_of(frame, point.xyz));
+        keys[i] = morton_encode(cell_of(frame, point.xyz));
     }
 }

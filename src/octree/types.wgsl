@@ -72,13 +72,3 @@ fn cell_of(frame: Frame, position: vec3<f32>) -> vec3<u32> {
     let steps = min((bitcast<vec3<u32>>(reach) - 0x3f800000u) >> vec3(12u), vec3(262143u));
     return select(select(inside, 786432u + steps, unit >= vec3(1.0)), 262143u - steps, unit < vec3(0.0));
 }
-
-// Interleaves the low ten bits of each axis, x lowest.
-fn interleave(cell: vec3<u32>) -> u32 {
-    var bits = cell & vec3(0x3ffu);
-    bits = (bits | (bits << vec3(16u))) & vec3(0x030000ffu);
-    bits = (bits | (bits << vec3(8u))) & vec3(0x0300f00fu);
-    bits = (bits | (bits << vec3(4u))) & vec3(0x030c30c3u);
-    bits = (bits | (bits << vec3(2u))) & vec3(0x09249249u);
-    return bits.x | (bits.y << 1u) | (bits.z << 2u);
-}

@@ -2,10 +2,12 @@
 //!
 //! No workgroup ever waits for another, and sums run in a fixed order, so results repeat exactly.
 
+mod bitonic;
 pub(crate) mod compact;
 pub(crate) mod reduce;
 pub(crate) mod scan;
 pub(crate) mod sort;
+pub(crate) mod transpose;
 
 use crate::gpu::{buffer::GpuBuffer, error::ComputeError, layout::GpuType};
 
@@ -16,21 +18,28 @@ mod sealed {
     pub trait Scalar {
         /// Its number in the shaders.
         const CODE: u32;
+        /// XORed into keys whose top bit is clear and set, to put them in unsigned order.
+        const FLIPS: (u32, u32);
     }
 }
 
 macro_rules! scalars {
-    ($($scalar:ty = $code:literal),*) => {$(
+    ($($scalar:ty = $code:literal, $flips:expr);*) => {$(
         impl Scalar for $scalar {}
         impl sealed::Scalar for $scalar {
             const CODE: u32 = $code;
+            const FLIPS: (u32, u32) = $flips;
         }
     )*};
 }
-scalars!(u32 = 0, i32 = 1, f32 = 2);
+const SIGN: u32 = 1 << 31;
+scalars!(u32 = 0, (0, 0); i32 = 1, (SIGN, SIGN); f32 = 2, (SIGN, u32::MAX));
 
 /// The length of a buffer as the kernels count it.
-fn count<T: GpuType>(what: &'static str, buffer: &GpuBuffer<T>) -> Result<u32, ComputeError> {
+pub(crate) fn count<T: GpuType>(
+    what: &'static str,
+    buffer: &GpuBuffer<T>,
+) -> Result<u32, ComputeError> {
     // Word indices, and the indices of surplus threads, must fit in 32 bits.
     const MAX_WORDS: u64 = 1 << 31;
     if buffer.size_in_bytes() / 4 > MAX_WORDS {

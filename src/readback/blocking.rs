@@ -1,62 +1,93 @@
 //! A read that waits, for tools and tests.
 
-use super::chunk::{Chunk, Part, with_bytes};
+use std::sync::{Arc, Mutex};
+
+use super::{
+    chunk::{Chunk, Copied, Part, Transfer},
+    source::Readable,
+};
 use crate::gpu::{
-    buffer::GpuBuffer,
-    command::{Command, Download},
+    command::{Command, Download, Origin, Patience},
     context::Compute,
     error::ComputeError,
-    layout::{GpuType, decode_into},
-    memory::ByteRange,
+    lock,
 };
 
 impl Compute {
-    /// Runs all queued work, waits for the GPU, and returns what `buffer` then holds.
+    /// Runs all queued work, waits for the GPU, and returns what `source` then holds.
     ///
-    /// This stalls the frame, so it is for tools and tests.
+    /// This stalls the frame, so it is for tools and tests. Kernels are compiled as needed.
     ///
     /// # Errors
-    /// If the device has no room for the copy, or was lost.
-    pub fn read_blocking<T: GpuType>(&self, buffer: &GpuBuffer<T>) -> Result<Vec<T>, ComputeError> {
-        let source = buffer.bytes("a read", 0..buffer.len())?;
-        let part = Part {
-            chunk: Chunk::new(self.allocator(), source.size.max(4))?,
-            offset: 0,
-            size: source.size,
+    /// On the web, which cannot block. If the read or earlier work on `source` needs a file or an
+    /// image that has not loaded; that work stays queued. Otherwise as for [`read`](Self::read).
+    pub fn read_blocking<R: Readable>(&self, source: &R) -> Result<R::Output, ComputeError> {
+        if cfg!(target_family = "wasm") {
+            let reason =
+                "a browser cannot wait for the GPU; use `Compute::read` instead of `read_blocking`"
+                    .into();
+            return Err(ComputeError::Unavailable { reason });
+        }
+        let (source, stamp, sent) = (source.source(), self.stamp(), Arc::default());
+        let origins = (source.origins)()?;
+        self.push(Command::Download(Box::new(Immediate {
+            origins,
+            copies: Vec::new(),
+            transfer: Transfer::default(),
+            sent: Arc::clone(&sent),
+        })));
+        let awaited = self.flush();
+        let not_ready = || ComputeError::NotReady {
+            what: awaited.unwrap_or_else(|| "the image to read".into()),
         };
-        self.push(Command::Download(Box::new(Immediate { source, part: part.clone() })));
-        self.flush();
+        let transfer = lock(&sent).take().ok_or_else(not_ready)?;
+
         self.device().poll(wgpu::PollType::wait_indefinitely()).map_err(|error| {
             ComputeError::Device { what: "a blocking read".into(), message: error.to_string() }
         })?;
         // Another thread may have been the one to see the GPU finish, and still be in the callback.
-        while part.is_mapping() {
+        while transfer.parts.iter().any(Part::is_mapping) {
             std::thread::yield_now();
         }
-        with_bytes(&[part], |bytes| {
-            let mut values = Vec::new();
-            decode_into(bytes?[0], &mut values);
-            Ok(values)
-        })
+        transfer.open(|landed| (source.decode)(&landed?, stamp, None))
     }
 }
 
-/// A copy that brings its own staging buffer.
+/// A copy that brings its own staging buffers.
 struct Immediate {
-    source: ByteRange,
-    part: Part,
+    origins: Vec<Origin>,
+    copies: Vec<Copied>,
+    transfer: Transfer,
+    /// Where the caller finds the transfer, unless it has given up.
+    sent: Arc<Mutex<Option<Transfer>>>,
 }
 
 impl Download for Immediate {
-    fn sources(&self) -> &[ByteRange] {
-        std::slice::from_ref(&self.source)
+    fn origins(&self) -> &[Origin] {
+        &self.origins
     }
 
-    fn reserve(&mut self, _batch: u64) -> bool {
+    fn reserve(&mut self, compute: &Compute, _: u64, _: Patience) -> bool {
+        if Arc::strong_count(&self.sent) == 1 {
+            return true;
+        }
+        let Some(copies) = Transfer::find(compute, &self.origins) else {
+            return false;
+        };
+        let place = |size: u64| {
+            Ok(Part { chunk: Chunk::new(compute.allocator(), size.max(4))?, offset: 0, size })
+        };
+        self.transfer = Transfer::new(&copies, place);
+        self.copies = copies.unwrap_or_default();
         true
     }
 
+    fn inspect(&mut self) {
+        self.transfer.inspect(&self.copies);
+    }
+
     fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder) {
-        self.part.encode(encoder, &self.source);
+        self.transfer.encode(encoder, &self.copies);
+        *lock(&self.sent) = Some(self.transfer);
     }
 }

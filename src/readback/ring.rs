@@ -7,13 +7,12 @@ use std::{
 
 use bevy::prelude::*;
 
-use super::chunk::{Chunk, Part, with_bytes};
+use super::chunk::{Chunk, Copied, Landed, Part, Transfer};
 use crate::gpu::{
-    command::{Command, Download},
+    command::{Command, Download, Origin, Patience},
     context::Compute,
     error::ComputeError,
     lock,
-    memory::{Allocator, ByteRange},
 };
 
 /// The small copies of one submission share chunks of this size.
@@ -42,18 +41,25 @@ impl Default for ReadbackSettings {
     }
 }
 
-/// Gets the bytes of each source, or the reason why they will never come. It is called once.
-type Recipient = Box<dyn FnOnce(&mut World, Result<&[&[u8]], ComputeError>) + Send>;
+/// Gets the bytes, or the reason why they will never come. If the app ends first, it is dropped.
+pub(crate) trait Recipient:
+    FnOnce(&mut World, Result<Landed, ComputeError>) + Send + 'static
+{
+}
+
+impl<F: FnOnce(&mut World, Result<Landed, ComputeError>) + Send + 'static> Recipient for F {}
 
 struct InFlight {
-    parts: Result<Vec<Part>, ComputeError>,
-    bytes: u64,
-    recipient: Recipient,
+    transfer: Transfer,
+    /// What it adds to each of the ring's loads.
+    requested: u64,
+    reserved: u64,
+    recipient: Box<dyn Recipient>,
 }
 
 impl InFlight {
     fn has_arrived(&self) -> bool {
-        self.parts.iter().flatten().all(Part::has_arrived)
+        self.transfer.parts.iter().all(Part::has_arrived)
     }
 }
 
@@ -73,10 +79,11 @@ impl Load {
     }
 }
 
+#[derive(Default)]
 struct State {
-    allocator: Allocator,
-    max_chunk: u64,
-    budget: u64,
+    settings: ReadbackSettings,
+    is_closed: bool,
+    tasks: Vec<Box<dyn FnOnce(&mut World) + Send>>,
     frame: u64,
     /// Every chunk, with the frame of its last use. One is free when only this list holds it.
     chunks: Vec<(Arc<Chunk>, u64)>,
@@ -90,18 +97,24 @@ struct State {
 }
 
 impl State {
-    fn place(&mut self, size: u64, batch: u64) -> Result<Part, ComputeError> {
+    fn place(&mut self, compute: &Compute, size: u64, batch: u64) -> Result<Part, ComputeError> {
         if size > SHARED_BYTES {
             // An eighth at most is added, so that a read that grows slowly keeps its chunks.
-            let rounded = size.next_multiple_of(size.next_power_of_two() / 16).min(self.max_chunk);
-            return Ok(Part { chunk: self.free_chunk(size, rounded.max(size))?, offset: 0, size });
+            let rounded = size
+                .next_multiple_of(size.next_power_of_two() / 16)
+                .min(compute.capabilities().limits.max_buffer_size);
+            return Ok(Part {
+                chunk: self.free_chunk(compute, size, rounded.max(size))?,
+                offset: 0,
+                size,
+            });
         }
         let after = |part: &Part| (part.offset + part.size).next_multiple_of(16);
         let (chunk, offset) = match self.last_shared.take() {
             Some((last, at)) if at == batch && after(&last) + size <= SHARED_BYTES => {
                 (last.chunk.clone(), after(&last))
             }
-            _ => (self.free_chunk(SHARED_BYTES, SHARED_BYTES)?, 0),
+            _ => (self.free_chunk(compute, SHARED_BYTES, SHARED_BYTES)?, 0),
         };
         let part = Part { chunk, offset, size };
         self.last_shared = Some((part.clone(), batch));
@@ -109,7 +122,12 @@ impl State {
     }
 
     /// The fitting chunk that has rested longest, so that none of those in use ever looks idle.
-    fn free_chunk(&mut self, size: u64, new_size: u64) -> Result<Arc<Chunk>, ComputeError> {
+    fn free_chunk(
+        &mut self,
+        compute: &Compute,
+        size: u64,
+        new_size: u64,
+    ) -> Result<Arc<Chunk>, ComputeError> {
         let fits = |chunk: &Arc<Chunk>| {
             Arc::strong_count(chunk) == 1 && (size..2 * size).contains(&chunk.size())
         };
@@ -120,11 +138,11 @@ impl State {
             return Ok(chunk.clone());
         }
         let held: u64 = self.chunks.iter().map(|(chunk, _)| chunk.size()).sum();
-        if new_size > SHARED_BYTES && held + new_size > self.budget {
+        if new_size > SHARED_BYTES && held + new_size > self.settings.budget_bytes {
             self.chunks
                 .retain(|(chunk, _)| Arc::strong_count(chunk) > 1 || chunk.size() == SHARED_BYTES);
         }
-        let chunk = Chunk::new(&self.allocator, new_size)?;
+        let chunk = Chunk::new(compute.allocator(), new_size)?;
         self.chunks.push((chunk.clone(), self.frame));
         Ok(chunk)
     }
@@ -134,8 +152,8 @@ impl State {
         let count = self.in_flight.iter().take_while(|read| read.has_arrived()).count();
         let arrived: Vec<_> = self.in_flight.drain(..count).collect();
         for read in &arrived {
-            *self.requested.of(read.bytes) -= read.bytes;
-            *self.reserved.of(read.bytes) -= read.bytes;
+            *self.requested.of(read.requested) -= read.requested;
+            *self.reserved.of(read.reserved) -= read.reserved;
         }
         if self.last_shared.as_ref().is_some_and(|(part, _)| part.has_arrived()) {
             self.last_shared = None;
@@ -145,114 +163,161 @@ impl State {
 }
 
 /// Takes requests for bytes and delivers them, in the order in which the GPU made the copies.
-#[derive(Resource, Clone)]
+#[derive(Clone)]
 pub(crate) struct Ring {
     compute: Compute,
     state: Arc<Mutex<State>>,
 }
 
+impl Compute {
+    pub(crate) fn ring(&self) -> Ring {
+        Ring { compute: self.clone(), state: self.part() }
+    }
+}
+
+/// Whether a read is to fail if a failed dispatch should have written what it copies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Taints {
+    Fail,
+    Ignore,
+}
+
 impl Ring {
-    pub(super) fn new(compute: &Compute) -> Self {
-        let state = State {
-            allocator: compute.allocator().clone(),
-            max_chunk: compute.capabilities().limits.max_buffer_size,
-            budget: ReadbackSettings::default().budget_bytes,
-            frame: 0,
-            chunks: Vec::new(),
-            last_shared: None,
-            requested: default(),
-            reserved: default(),
-            in_flight: default(),
-        };
-        Self { compute: compute.clone(), state: Arc::new(Mutex::new(state)) }
+    /// Whether a read of `origins` would start this frame.
+    pub fn has_room(&self, origins: &[Origin]) -> bool {
+        let (bytes, state) = (self.estimate(origins), &mut *lock(&self.state));
+        state.requested.admits(bytes, state.settings.budget_bytes)
     }
 
-    /// Whether a read of `sources` would start this frame.
-    pub fn has_room(&self, sources: &[ByteRange]) -> bool {
-        let state = &mut *lock(&self.state);
-        state.requested.admits(total(sources), state.budget)
+    fn estimate(&self, origins: &[Origin]) -> u64 {
+        Transfer::find(&self.compute, origins)
+            .and_then(Result::ok)
+            .map_or(0, |copies| total(&copies))
     }
 
-    /// Reads `sources` as they are after the work queued so far.
-    pub fn read(
+    /// Reads `origins` as they are after the work queued so far.
+    pub fn read(&self, origins: Vec<Origin>, taints: Taints, recipient: impl Recipient) {
+        self.compute.push_together(self.command(origins, taints, recipient));
+    }
+
+    /// The command of a read, for a caller that queues it itself. There is none once the app has ended.
+    pub(super) fn command(
         &self,
-        sources: Vec<ByteRange>,
-        recipient: impl FnOnce(&mut World, Result<&[&[u8]], ComputeError>) + Send + 'static,
-    ) {
-        let bytes = total(&sources);
-        *lock(&self.state).requested.of(bytes) += bytes;
-        let read = InFlight { parts: Ok(Vec::new()), bytes, recipient: Box::new(recipient) };
-        self.compute.push(Command::Download(Box::new(Request {
-            ring: self.state.clone(),
-            sources,
-            read,
-        })));
+        origins: Vec<Origin>,
+        taints: Taints,
+        recipient: impl Recipient,
+    ) -> Option<Command> {
+        let requested = self.estimate(&origins);
+        let read = InFlight {
+            transfer: default(),
+            requested,
+            reserved: 0,
+            recipient: Box::new(recipient),
+        };
+        let mut state = lock(&self.state);
+        *state.requested.of(requested) += requested;
+        let is_open = !state.is_closed;
+        drop(state);
+        is_open.then(|| {
+            Command::Download(Box::new(Request {
+                ring: self.state.clone(),
+                origins,
+                copies: Vec::new(),
+                taints,
+                read,
+            }))
+        })
+    }
+
+    /// Runs `task` with the next deliveries.
+    pub(super) fn later(&self, task: impl FnOnce(&mut World) + Send + 'static) {
+        let mut state = lock(&self.state);
+        if !state.is_closed {
+            state.tasks.push(Box::new(task));
+        }
+    }
+
+    /// Drops every recipient, now and from now on.
+    pub(super) fn close(&self) {
+        lock(&self.state).is_closed = true;
+        self.compute.discard();
+        let left = {
+            let state = &mut *lock(&self.state);
+            (std::mem::take(&mut state.in_flight), std::mem::take(&mut state.tasks))
+        };
+        drop(left);
     }
 
     /// The parts of every read in flight, oldest first.
     #[cfg(test)]
     pub(super) fn parts_in_flight(&self) -> Vec<Part> {
-        let state = lock(&self.state);
-        state.in_flight.iter().flat_map(|read| read.parts.iter().flatten()).cloned().collect()
+        lock(&self.state).in_flight.iter().flat_map(|read| &read.transfer.parts).cloned().collect()
     }
 }
 
-fn total(sources: &[ByteRange]) -> u64 {
-    sources.iter().map(|source| source.size.max(1).next_multiple_of(16)).sum()
+fn total(copies: &[Copied]) -> u64 {
+    copies.iter().map(|copied| copied.size().max(1).next_multiple_of(16)).sum()
 }
 
 struct Request {
     ring: Arc<Mutex<State>>,
-    sources: Vec<ByteRange>,
+    origins: Vec<Origin>,
+    copies: Vec<Copied>,
+    taints: Taints,
     read: InFlight,
 }
 
 impl Download for Request {
-    fn sources(&self) -> &[ByteRange] {
-        &self.sources
+    fn origins(&self) -> &[Origin] {
+        &self.origins
     }
 
-    fn reserve(&mut self, batch: u64) -> bool {
-        let state = &mut *lock(&self.ring);
-        if !state.reserved.admits(self.read.bytes, state.budget) {
+    fn reserve(&mut self, compute: &Compute, batch: u64, patience: Patience) -> bool {
+        let Some(copies) = Transfer::find(compute, &self.origins) else {
+            return false;
+        };
+        let (bytes, state) = (copies.as_deref().map_or(0, total), &mut *lock(&self.ring));
+        if patience == Patience::Skip && !state.reserved.admits(bytes, state.settings.budget_bytes)
+        {
             return false;
         }
-        *state.reserved.of(self.read.bytes) += self.read.bytes;
-        self.read.parts =
-            self.sources.iter().map(|source| state.place(source.size, batch)).collect();
+        *state.reserved.of(bytes) += bytes;
+        self.read.reserved = bytes;
+        self.read.transfer = Transfer::new(&copies, |size| state.place(compute, size, batch));
+        self.copies = copies.unwrap_or_default();
         true
     }
 
-    fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder) {
-        for (part, source) in self.read.parts.iter().flatten().zip(&self.sources) {
-            part.encode(encoder, source);
+    fn inspect(&mut self) {
+        if self.taints == Taints::Fail {
+            self.read.transfer.inspect(&self.copies);
         }
+    }
+
+    fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder) {
+        self.read.transfer.encode(encoder, &self.copies);
         lock(&self.ring).in_flight.push_back(self.read);
     }
 }
 
 /// Hands over whatever has arrived. It never waits for the GPU.
 pub(super) fn deliver(world: &mut World) {
-    let ring = world.resource::<Ring>().clone();
+    let ring = world.resource::<Compute>().ring();
     if !lock(&ring.state).in_flight.is_empty() {
         // If the device is gone, the reads themselves fail and say so.
         _ = ring.compute.device().poll(wgpu::PollType::Poll);
     }
-    let arrived = {
+    let (tasks, arrived) = {
         let state = &mut *lock(&ring.state);
-        if let Some(settings) = world.get_resource::<ReadbackSettings>() {
-            state.budget = settings.budget_bytes;
-        }
+        state.settings = world.get_resource().cloned().unwrap_or_default();
         state.frame += 1;
         state.chunks.retain(|(chunk, used)| {
             Arc::strong_count(chunk) > 1 || state.frame - used < IDLE_FRAMES
         });
-        state.arrivals()
+        (std::mem::take(&mut state.tasks), state.arrivals())
     };
-    for InFlight { parts, recipient, .. } in arrived {
-        match parts {
-            Ok(parts) => with_bytes(&parts, |bytes| recipient(world, bytes)),
-            Err(error) => recipient(world, Err(error)),
-        }
+    tasks.into_iter().for_each(|task| task(world));
+    for InFlight { transfer, recipient, .. } in arrived {
+        transfer.open(|landed| recipient(world, landed));
     }
 }

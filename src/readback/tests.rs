@@ -2,7 +2,6 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::ring::Ring;
 use crate::{
     prelude::*,
     rig::{Device, Rig},
@@ -14,7 +13,7 @@ fn completions_held_back_and_released_in_reverse_never_turn_time_back() {
     let swarm = rig.swarm(Effect::new(200).with(Rate(60.0)));
     rig.world().entity_mut(swarm).insert((Emitter::new(swarm), ReadParticles::continuously()));
     rig.frames(3);
-    let ring = rig.world().resource::<Ring>().clone();
+    let ring = rig.compute().ring();
 
     let mut latest = [0, 0];
     let mut check = |rig: &Rig| {

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use bevy::prelude::*;
 
-use super::ring::Ring;
-use crate::gpu::{context::Compute, timer::Spans};
+use super::ring::Taints;
+use crate::gpu::{command::Origin, context::Compute, timer::Spans};
 
 /// GPU time by stage, for the latest frame that had any work and has come back.
 ///
@@ -71,16 +71,17 @@ pub(super) fn switch_timers(compute: Res<Compute>, timings: Option<Res<GpuTiming
     }
 }
 
-pub(super) fn request(compute: Res<Compute>, ring: Res<Ring>) {
+pub(super) fn request(compute: Res<Compute>) {
     let Some(spans) = compute.take_spans() else {
         return;
     };
-    let sources = vec![spans.ticks.clone()];
+    let (ring, sources) = (compute.ring(), vec![Origin::Bytes(spans.ticks.clone())]);
     if ring.has_room(&sources) {
-        ring.read(sources, move |world, bytes| {
-            if let (Ok(bytes), Some(mut timings)) = (bytes, world.get_resource_mut::<GpuTimings>())
+        ring.read(sources, Taints::Ignore, move |world, landed| {
+            if let (Ok(landed), Some(mut timings)) =
+                (landed, world.get_resource_mut::<GpuTimings>())
             {
-                timings.fill(&spans, bytes[0]);
+                timings.fill(&spans, landed.bytes[0]);
             }
         });
     }

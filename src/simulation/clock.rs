@@ -2,7 +2,10 @@
 
 use bevy::prelude::*;
 
-use crate::effect::check::{SettingError, require};
+use crate::{
+    effect::check::{SettingError, require},
+    gpu::context::Compute,
+};
 
 /// Cuts `Time<Virtual>` into the fixed steps that all swarms take: 60 a second by default, and
 /// from 0 to 4 in a frame.
@@ -157,8 +160,13 @@ impl SimulationClock {
     }
 }
 
-pub(super) fn tick(time: Res<Time<Virtual>>, mut clock: ResMut<SimulationClock>) {
+pub(super) fn tick(
+    time: Res<Time<Virtual>>,
+    mut clock: ResMut<SimulationClock>,
+    compute: Option<Res<Compute>>,
+) {
     clock.advance(time.delta_secs_f64());
+    compute.inspect(|compute| compute.set_step(clock.steps));
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Swarms, emitters, and the order of a step.
 
+pub(crate) mod access;
 pub(crate) mod clock;
 pub(crate) mod emitter;
 pub(crate) mod error;
@@ -18,8 +19,9 @@ use bevy::{asset::AssetEventSystems, camera::visibility::VisibilitySystems, prel
 
 use crate::{
     effect::Effect,
+    gpu::context::Compute,
     points::{PointCloud, loader::PointCloudLoader},
-    readback::{Deliver, ring::Ring},
+    readback::Deliver,
 };
 
 /// When this crate's systems run, for ordering your own against them.
@@ -64,10 +66,17 @@ impl Plugin for SimulationPlugin {
                     clock::tick,
                     prepare::prepare_swarms,
                     step::step_swarms,
-                    report::request_results.run_if(resource_exists::<Ring>),
+                    report::request_results.run_if(resource_exists::<Compute>),
                 )
                     .chain()
                     .in_set(MotesSystems::Step),
             );
+    }
+
+    fn finish(&self, app: &mut App) {
+        if let Some(compute) = app.world().get_resource::<Compute>() {
+            compute.offer(&pool::MODULE);
+            compute.offer(&crate::octree::complete::MODULE);
+        }
     }
 }

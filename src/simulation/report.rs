@@ -7,13 +7,19 @@ use super::{
     pool::{Pool, types::Ledger},
     results::{OctreeStats, SwarmStats},
     runtime::{Live, Runtime},
-    snapshot::{OctreeSnapshot, ParticleSnapshot, ReadOctree, ReadParticles, Snapshot},
+    snapshot::{ParticleSnapshot, ReadOctree, ReadParticles, Snapshot},
     swarm::SwarmStatus,
 };
 use crate::{
-    gpu::{context::Compute, error::ComputeError, layout::decode_one, memory::ByteRange},
-    octree::nodes::{NodeBuffers, Tree},
-    readback::ring::Ring,
+    gpu::{
+        command::Origin, context::Compute, error::ComputeError, layout::decode_one,
+        memory::ByteRange,
+    },
+    octree::{
+        nodes::{NodeBuffers, Tree},
+        snapshot::OctreeSnapshot,
+    },
+    readback::ring::{Ring, Taints},
 };
 
 #[derive(Clone, Copy)]
@@ -60,6 +66,10 @@ impl Streams {
     }
 }
 
+fn origins(sources: &[ByteRange]) -> Vec<Origin> {
+    sources.iter().cloned().map(Origin::Bytes).collect()
+}
+
 /// Makes the requests of one swarm in one frame.
 struct Asker<'a> {
     compute: &'a Compute,
@@ -75,7 +85,8 @@ impl Asker<'_> {
         if stream.asked == Some(self.live.version) || stream.in_flight >= kind.most_in_flight() {
             return false;
         }
-        stream.passed_over = if self.ring.has_room(sources) { 0 } else { stream.passed_over + 1 };
+        stream.passed_over =
+            if self.ring.has_room(&origins(sources)) { 0 } else { stream.passed_over + 1 };
         stream.passed_over == 0
     }
 
@@ -90,7 +101,7 @@ impl Asker<'_> {
         stream.asked = Some(self.live.version);
         stream.in_flight += 1;
         let (entity, generation) = (self.entity, self.live.generation);
-        self.ring.read(sources, move |world, bytes| {
+        self.ring.read(origins(&sources), Taints::Ignore, move |world, landed| {
             let Some(runtime) = world.get_mut::<Runtime>(entity) else {
                 return;
             };
@@ -100,8 +111,8 @@ impl Asker<'_> {
                 return;
             };
             live.streams.of_kind[kind as usize].in_flight -= 1;
-            match bytes {
-                Ok(bytes) => write(&mut world.entity_mut(entity), bytes),
+            match landed {
+                Ok(landed) => write(&mut world.entity_mut(entity), landed.bytes),
                 Err(error) => world.resource::<Compute>().report(error),
             }
         });
@@ -178,9 +189,9 @@ type Requests<'a> = (Option<Ref<'a, ReadParticles>>, Option<Ref<'a, ReadOctree>>
 pub(super) fn request_results(
     mut commands: Commands,
     compute: Res<Compute>,
-    ring: Res<Ring>,
     mut swarms: Query<(Entity, &mut Runtime, &SwarmStatus, Requests)>,
 ) {
+    let ring = compute.ring();
     // When the ring is full, those that have waited longest go first.
     let mut swarms: Vec<_> = swarms.iter_mut().collect();
     swarms.sort_by_key(|(_, runtime, ..)| {

@@ -10,10 +10,10 @@ use super::{
     pool::Pool,
     report::Streams,
     results::SwarmStats,
-    snapshot::{OctreeSnapshot, ParticleSnapshot},
+    snapshot::ParticleSnapshot,
     swarm::{Swarm, SwarmStatus},
 };
-use crate::effect::Effect;
+use crate::{effect::Effect, octree::snapshot::OctreeSnapshot};
 
 /// The most bursts that can wait for one step.
 const MAX_WAITING_BURSTS: usize = 1 << 20;

@@ -1,11 +1,11 @@
 //! Copies of a swarm's particles and octree, and the components that ask for them.
 
-use bevy::{math::bounding::Aabb3d, prelude::*};
+use bevy::prelude::*;
 
 use super::pool::types::{Ledger, Particle};
 use crate::{
     gpu::layout::{decode_into, decode_one, stride},
-    octree::node::{NodeList, OctreeNode},
+    octree::snapshot::OctreeSnapshot,
 };
 
 /// Put it on a [`Swarm`](crate::Swarm) to get a [`ParticleSnapshot`] there.
@@ -155,62 +155,6 @@ impl ParticleSnapshot {
     }
 }
 
-/// The octree of a swarm at the end of one step. [`ReadOctree`] asks for it.
-///
-/// ```
-/// # use bevy::prelude::*;
-/// # use bevy_motes::prelude::*;
-/// fn weigh(tree: Single<&OctreeSnapshot>) {
-///     if let Some(root) = tree.get(0) {
-///         info!("a mass of {} around {}", root.mass, root.mass_centre);
-///     }
-/// }
-/// ```
-#[derive(Component, Clone, Debug)]
-pub struct OctreeSnapshot {
-    step: u64,
-    list: NodeList,
-}
-
-impl OctreeSnapshot {
-    /// How many steps the swarm had taken.
-    pub fn step(&self) -> u64 {
-        self.step
-    }
-
-    /// The number of nodes. A tree of no particles has none.
-    pub fn len(&self) -> usize {
-        self.list.len()
-    }
-
-    /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// The deepest levels that this copy leaves out, because they did not fit.
-    pub fn missing_levels(&self) -> u32 {
-        self.list.tree.full_depth - self.list.tree.depth
-    }
-
-    /// One node. The root is the first.
-    pub fn get(&self, index: usize) -> Option<OctreeNode> {
-        (index < self.len()).then(|| self.list.node(index))
-    }
-
-    /// All nodes, in depth-first order.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = OctreeNode> + DoubleEndedIterator {
-        (0..self.len()).map(|index| self.list.node(index))
-    }
-
-    /// The cube of space that one of these nodes stands for, which holds its box.
-    ///
-    /// Far strays lie outside the cube that the tree divides. Their nodes give just their boxes.
-    pub fn cell(&self, node: &OctreeNode) -> Aabb3d {
-        self.list.cell(node)
-    }
-}
-
 /// A result that is filled from bytes, reusing the memory of the one before.
 pub(super) trait Snapshot: Component<Mutability = bevy::ecs::component::Mutable> {
     fn empty() -> Self;
@@ -251,11 +195,10 @@ impl Snapshot for ParticleSnapshot {
 
 impl Snapshot for OctreeSnapshot {
     fn empty() -> Self {
-        Self { step: 0, list: default() }
+        Self::empty()
     }
 
     fn refill(&mut self, step: u64, _generation: u64, bytes: &[&[u8]]) {
-        self.step = step;
-        self.list.refill(bytes);
+        self.refill(step, bytes);
     }
 }

@@ -7,9 +7,11 @@ mod reference;
 #[path = "../support/rig.rs"]
 mod rig;
 
+mod complete_octree;
 mod drawing;
 mod faults;
 mod gravity;
+mod kernels;
 mod lifecycle;
 mod memory;
 mod motion;

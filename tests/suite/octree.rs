@@ -1,11 +1,11 @@
 //! The octree, against brute force and against a recursive octree.
 
-use bevy::prelude::*;
+use bevy::{prelude::*, render::render_resource::ShaderType};
 use bevy_motes::prelude::*;
 use fastrand::Rng;
 
 use crate::{
-    reference::{check_tree, plummer, uniform},
+    reference::{check_nodes, check_tree, plummer, uniform},
     rig::{Rig, on_both_paths},
 };
 
@@ -220,5 +220,61 @@ fn a_nan_is_dropped_and_leaves_the_bounds_alone() {
         assert_eq!((stats.alive, stats.spawned, stats.dropped, stats.died), (100, 100, 7, 0));
         assert_eq!(stats.bounds, before.as_ref().map(|root| root.bounds));
         assert_eq!(checked_tree(rig, swarm).get(0), before);
+    });
+}
+
+#[test]
+fn a_tree_over_any_buffer_names_its_elements() {
+    #[derive(Clone, Copy, ShaderType, Reflect)]
+    struct Unit {
+        team: u32,
+        mass: f32,
+        position: Vec3,
+    }
+    fn check<T: bevy_motes::GpuType>(
+        compute: &Compute,
+        tree: &mut bevy_motes::GpuOctree,
+        points: &[Point],
+        element: fn(&Point) -> T,
+    ) {
+        let buffer = compute.buffer(&points.iter().map(element).collect::<Vec<_>>()).unwrap();
+        compute.build_octree(tree, &buffer).unwrap();
+        let copy = compute.read_blocking(tree).unwrap();
+        let mut indices: Vec<_> = copy.get(0).iter().flat_map(|root| copy.indices(root)).collect();
+        check_nodes(&copy, &indices.iter().map(|&index| points[index]).collect::<Vec<_>>())
+            .unwrap();
+        indices.sort();
+        assert!(
+            indices
+                .into_iter()
+                .eq((0..points.len()).filter(|&index| points[index].position.is_finite()))
+        );
+    }
+    on_both_paths(|rig| {
+        let compute = rig.compute();
+        let (mut heavy, even) = (plummer(9_000, 9), uniform(777, 9));
+        heavy[5].position.y = f32::NAN;
+        let tree = &mut compute.octree(heavy.len()).unwrap();
+        assert!(compute.read_blocking(tree).unwrap().is_empty());
+        check(&compute, tree, &heavy, |point| point.position.extend(point.mass));
+        check(&compute, tree, &even, |point| point.position);
+        check(&compute, tree, &[], |point| point.position);
+        check(&compute, tree, &even, |point| point.position.to_array());
+        check(&compute, tree, &heavy, |point| Unit {
+            team: 3,
+            mass: point.mass,
+            position: point.position,
+        });
+
+        let message =
+            |result: Result<(), bevy_motes::ComputeError>| result.unwrap_err().to_string();
+        assert!(
+            message(compute.build_octree(tree, &compute.zeroed::<Vec2>(4).unwrap()))
+                .contains("`Vec2` has no position")
+        );
+        assert!(
+            message(compute.build_octree(tree, &compute.zeroed::<Vec3>(9_001).unwrap()))
+                .contains("capacity is 9000")
+        );
     });
 }

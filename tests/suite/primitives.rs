@@ -96,9 +96,9 @@ fn reductions_match_the_standard_library() {
         macro_rules! reduce {
             ($values:expr) => {
                 [Reduction::Sum, Reduction::Min, Reduction::Max].map(|reduction| {
-                    let result = compute.zeroed(1).unwrap();
+                    let result = compute.value(Default::default()).unwrap();
                     compute.reduce(&compute.buffer($values).unwrap(), reduction, &result).unwrap();
-                    compute.read_blocking(&result).unwrap()[0]
+                    compute.read_blocking(&result).unwrap()
                 })
             };
         }
@@ -142,7 +142,7 @@ fn compaction_keeps_flagged_elements_in_order() {
                 (0..len as u32).map(|index| UVec3::new(index, !index, 7)).collect();
             let flags: Vec<_> =
                 (0..len).map(|_| if random.f32() < share { random.u32(1..) } else { 0 }).collect();
-            let (kept, count) = (compute.zeroed(len).unwrap(), compute.buffer(&[99]).unwrap());
+            let (kept, count) = (compute.zeroed(len).unwrap(), compute.value(99).unwrap());
             compute
                 .compact(
                     &compute.buffer(&values).unwrap(),
@@ -158,7 +158,7 @@ fn compaction_keeps_flagged_elements_in_order() {
                 .filter(|(_, flag)| **flag != 0)
                 .map(|(value, _)| *value)
                 .collect();
-            assert_eq!(compute.read_blocking(&count).unwrap(), [expected.len() as u32]);
+            assert_eq!(compute.read_blocking(&count).unwrap(), expected.len() as u32);
             expected.resize(len, UVec3::ZERO);
             assert!(compute.read_blocking(&kept).unwrap() == expected, "{len} values");
         }
@@ -169,12 +169,61 @@ fn compaction_keeps_flagged_elements_in_order() {
 fn arguments_that_do_not_go_together_are_refused() {
     let rig = Rig::new(Device::Native);
     let compute = rig.compute();
-    let [three, four, empty] = [3, 4, 0].map(|len| compute.zeroed::<u32>(len).unwrap());
+    let [three, four, spare] = [3, 4, 4].map(|len| compute.zeroed::<u32>(len).unwrap());
     let message = |result: Result<(), ComputeError>| result.unwrap_err().to_string();
     assert!(message(compute.sort_pairs(&three, &four)).contains("3 keys but 4 values"));
     assert!(message(compute.sort_pairs(&three, &three)).contains("same buffer"));
-    assert!(message(compute.reduce(&three, Reduction::Sum, &empty)).contains("has 0"));
-    assert!(message(compute.compact(&four, &four, &three, &empty)).contains("needs elements 0..4"));
+    assert!(message(compute.transpose(&four, 3, &spare)).contains("no whole rows of 3"));
+    assert!(message(compute.transpose(&four, 0, &spare)).contains("no whole rows of 0"));
+    assert!(
+        message(compute.compact(&four, &four, &three, &compute.value(0).unwrap()))
+            .contains("needs elements 0..4")
+    );
     assert!(message(compute.write(&three, 2, &[1, 2])).contains("needs elements 2..4"));
     assert!(matches!(compute.zeroed::<Vec4>(usize::MAX), Err(ComputeError::LimitExceeded { .. })));
+}
+
+#[test]
+fn the_bitonic_sort_equals_the_standard_library() {
+    on_both_paths(|rig| {
+        let (compute, mut random) = (rig.compute(), Rng::with_seed(6));
+        for len in [0, 1, 2, 511, 512, 513, 5_000, 262_144, 1_000_003] {
+            let mut keys = words(len, &mut random);
+            keys.iter_mut().step_by(7).for_each(|key| *key |= u32::MAX << (*key % 3));
+            let buffer = compute.buffer(&keys).unwrap();
+            compute.bitonic_sort(&buffer).unwrap();
+            keys.sort();
+            assert!(compute.read_blocking(&buffer).unwrap() == keys, "{len} keys");
+        }
+        let mut signed: Vec<_> = (0..3_000).map(|_| random.i32(..)).collect();
+        let mut floats: Vec<_> = signed.iter().map(|&value| value as f32 / 7.0).collect();
+        let buffers = (compute.buffer(&signed).unwrap(), compute.buffer(&floats).unwrap());
+        compute.bitonic_sort(&buffers.0).and(compute.bitonic_sort(&buffers.1)).unwrap();
+        signed.sort();
+        floats.sort_by(f32::total_cmp);
+        assert!(compute.read_blocking(&buffers.0).unwrap() == signed);
+        assert!(compute.read_blocking(&buffers.1).unwrap() == floats);
+    });
+}
+
+#[test]
+fn a_matrix_of_any_shape_is_transposed() {
+    on_both_paths(|rig| {
+        let compute = rig.compute();
+        for (rows, columns) in
+            [(0, 5), (1, 1), (1, 70), (70, 1), (32, 64), (33, 31), (333, 77), (3, 100_001)]
+        {
+            let values: Vec<_> =
+                (0..rows * columns).map(|i| UVec3::new(i / columns, i % columns, 7)).collect();
+            let turned = compute.zeroed(values.len()).unwrap();
+            compute
+                .transpose(&compute.buffer(&values).unwrap(), columns as usize, &turned)
+                .unwrap();
+            let expected = (0..rows * columns).map(|i| UVec3::new(i % rows, i / rows, 7));
+            assert!(
+                compute.read_blocking(&turned).unwrap().into_iter().eq(expected),
+                "{rows} x {columns}"
+            );
+        }
+    });
 }

@@ -86,10 +86,16 @@ pub fn error_percentiles(
 
 /// Checks every node of a tree against the particles of the same step.
 pub fn check_tree(tree: &OctreeSnapshot, snapshot: &ParticleSnapshot) -> Result<(), String> {
+    if tree.step() != snapshot.step() {
+        return Err("the steps differ".into());
+    }
+    check_nodes(tree, &as_points(&snapshot.iter().collect::<Vec<_>>()))
+}
+
+/// Checks every node of a tree against its points, which are in its order.
+pub fn check_nodes(tree: &OctreeSnapshot, particles: &[Point]) -> Result<(), String> {
     let require = |holds: bool, what: &dyn Fn() -> String| if holds { Ok(()) } else { Err(what()) };
-    let particles: Vec<_> = snapshot.iter().collect();
     let nodes: Vec<_> = tree.iter().collect();
-    require(tree.step() == snapshot.step(), &|| "the steps differ".into())?;
     let root =
         nodes.first().map_or((0..0, 0, 0), |root| (root.points.clone(), root.level, root.next));
     require(root == (0..particles.len(), 0, nodes.len()), &|| format!("the root is {root:?}"))?;
@@ -104,7 +110,7 @@ pub fn check_tree(tree: &OctreeSnapshot, snapshot: &ParticleSnapshot) -> Result<
             (positions().reduce(Vec3A::min).unwrap(), positions().reduce(Vec3A::max).unwrap());
         require((node.bounds.min, node.bounds.max) == (low, high), "its box is not the smallest")?;
 
-        let weight = |particle: &ParticleState| f64::from(particle.mass.unwrap());
+        let weight = |particle: &Point| f64::from(particle.mass);
         let mass: f64 = held.iter().map(weight).sum();
         require((f64::from(node.mass) - mass).abs() <= 1e-5 * mass, "its mass is wrong")?;
         let moment: DVec3 =

@@ -8,6 +8,10 @@ use std::{
 
 use bevy::{
     app::{PluginsState, TaskPoolPlugin},
+    asset::io::{
+        AssetSourceBuilder,
+        memory::{Dir, MemoryAssetReader},
+    },
     camera::{CameraPlugin, RenderTarget},
     core_pipeline::{
         CorePipelinePlugin,
@@ -27,7 +31,7 @@ use bevy::{
     time::{TimePlugin, TimeUpdateStrategy},
     window::ExitCondition,
 };
-use bevy_motes::{Compute, ComputeError, ParticleState, SwarmError, prelude::*};
+use bevy_motes::{ComputeError, GpuRead, ParticleState, SwarmError, prelude::*};
 
 /// What the device is allowed to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +83,7 @@ pub const FRAME: Duration = Duration::from_nanos(16_666_667);
 /// Fails the test if the device, a kernel or a swarm reported a fault that nobody took.
 pub struct Rig {
     pub app: App,
+    files: Dir,
     faults: Arc<Mutex<Vec<SwarmError>>>,
     errors: Arc<Mutex<Vec<ComputeError>>>,
 }
@@ -94,7 +99,10 @@ impl Rig {
 
     /// The clock starts paused, and `step` drives it. With no adapter, Bevy panics.
     pub fn with(device: Device, configure: impl FnOnce(&mut App)) -> Self {
-        let mut app = App::new();
+        let (mut app, files) = (App::new(), Dir::default());
+        let root = files.clone();
+        let reader = move || Box::new(MemoryAssetReader { root: root.clone() }) as _;
+        app.register_asset_source("files", AssetSourceBuilder::new(reader));
         app.add_plugins((
             TaskPoolPlugin::default(),
             FrameCountPlugin,
@@ -136,7 +144,7 @@ impl Rig {
         app.cleanup();
         let device = app.world().resource::<RenderDevice>().wgpu_device();
         device.on_uncaptured_error(Arc::new(|error| panic!("{error}")));
-        let mut rig = Self { app, faults, errors };
+        let mut rig = Self { app, files, faults, errors };
         // The first frame has no duration.
         rig.frame();
         rig
@@ -196,6 +204,26 @@ impl Rig {
             self.frame();
             std::thread::sleep(Duration::from_millis(1));
         }
+    }
+
+    /// Saves a file, and has it reloaded if it is in use. Returns its asset path.
+    pub fn save(&mut self, name: &str, text: &str) -> String {
+        self.files.insert_asset_text(name.as_ref(), text);
+        let (server, path) = (self.world().resource::<AssetServer>(), format!("files://{name}"));
+        if server.get_path_id(&path).is_some() {
+            server.reload(&path);
+        }
+        path
+    }
+
+    /// A kernel from text, which needs no frame to load.
+    pub fn kernel(&self, text: &str, name: &str) -> Kernel {
+        self.compute().kernel(Shader::from_wgsl(text.to_owned(), "inline.wgsl"), name)
+    }
+
+    /// Runs frames until a read ends.
+    pub fn finish<O: Send + Sync>(&mut self, mut read: GpuRead<O>) -> ReadResult<O> {
+        self.until("a read", |_| bevy::tasks::futures::check_ready(&mut read))
     }
 
     pub fn effect(&mut self, effect: Effect) -> Handle<Effect> {
@@ -270,21 +298,39 @@ impl Rig {
 
     /// A camera that looks down -Z at `side` world units, drawn on black in `pixels` squared.
     pub fn camera(&mut self, side: f32, pixels: u32) -> Entity {
-        let image = Image::new_target_texture(pixels, pixels, TextureFormat::Rgba8UnormSrgb, None);
-        let image = self.world().resource_mut::<Assets<Image>>().add(image);
         let scaling_mode = bevy::camera::ScalingMode::Fixed { width: side, height: side };
-        let camera = (
-            Camera3d::default(),
-            Camera { clear_color: Color::BLACK.into(), ..default() },
-            Projection::from(OrthographicProjection {
-                scaling_mode,
-                ..OrthographicProjection::default_3d()
-            }),
-            RenderTarget::from(image),
-            (Tonemapping::None, DebandDither::Disabled, Msaa::Off),
-            Transform::from_xyz(0.0, 0.0, 100.0),
-        );
-        self.world().spawn(camera).id()
+        let projection =
+            OrthographicProjection { scaling_mode, ..OrthographicProjection::default_3d() };
+        self.spawn_camera(
+            pixels,
+            (
+                Camera3d::default(),
+                Projection::from(projection),
+                Transform::from_xyz(0.0, 0.0, 100.0),
+            ),
+        )
+    }
+
+    /// As [`camera`](Self::camera), in 2D.
+    pub fn camera_2d(&mut self, side: f32, pixels: u32) -> Entity {
+        let scaling_mode = bevy::camera::ScalingMode::Fixed { width: side, height: side };
+        let projection =
+            OrthographicProjection { scaling_mode, ..OrthographicProjection::default_2d() };
+        self.spawn_camera(pixels, (Camera2d, Projection::from(projection)))
+    }
+
+    fn spawn_camera(&mut self, pixels: u32, kind: impl Bundle) -> Entity {
+        let image = Image::new_target_texture(pixels, pixels, TextureFormat::Rgba8UnormSrgb, None);
+        let target = RenderTarget::from(self.world().resource_mut::<Assets<Image>>().add(image));
+        let camera = Camera { clear_color: Color::BLACK.into(), ..default() };
+        self.world()
+            .spawn((kind, camera, target, Tonemapping::None, DebandDither::Disabled, Msaa::Off))
+            .id()
+    }
+
+    /// Drops the app as it is, with no last frame.
+    pub fn quit(&mut self) {
+        self.app = App::empty();
     }
 
     /// What a camera sees. A first picture waits for Bevy's own shaders to load.
@@ -307,7 +353,7 @@ impl Rig {
 
 impl Drop for Rig {
     fn drop(&mut self) {
-        if !std::thread::panicking() {
+        if !std::thread::panicking() && self.app.world().contains_resource::<Compute>() {
             self.frame();
             assert_eq!((self.take_faults(), self.take_errors()), (vec![], vec![]));
         }

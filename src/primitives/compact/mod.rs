@@ -5,12 +5,14 @@ use encase::ShaderType;
 
 use super::{count, distinct, same_length, scan::TILE};
 use crate::gpu::{
-    buffer::GpuBuffer,
+    buffer::{GpuBuffer, value::GpuValue},
     command::Command,
-    compose::{EmbeddedShader, WORKGROUP, embedded_shader},
     context::Compute,
     error::ComputeError,
-    kernel::Builtin,
+    kernel::{
+        build::Builtin,
+        compose::{EmbeddedShader, WORKGROUP, embedded_shader},
+    },
     layout::{GpuType, stride},
 };
 
@@ -25,27 +27,24 @@ struct Params {
 
 impl Compute {
     /// Copies the `values` whose flag is not zero to the start of `kept`, in order, and writes how
-    /// many there were to the first element of `kept_count`. The rest of `kept` is left alone.
+    /// many there were to `kept_count`. The rest of `kept` is left alone.
     ///
     /// # Errors
-    /// If there is not one flag for each value, `kept` is shorter than `values`, `kept_count` is
-    /// empty, or an output is also an input.
+    /// If there is not one flag for each value, `kept` is shorter than `values`, or `kept` is also an
+    /// input.
     pub fn compact<T: GpuType>(
         &self,
         values: &GpuBuffer<T>,
         flags: &GpuBuffer<u32>,
         kept: &GpuBuffer<T>,
-        kept_count: &GpuBuffer<u32>,
+        kept_count: &GpuValue<u32>,
     ) -> Result<(), ComputeError> {
         const WHAT: &str = "a compaction";
         same_length(WHAT, ("values", values.len()), ("flags", flags.len()))?;
         kept.bytes(WHAT, 0..values.len())?;
-        let target = kept_count.bytes(WHAT, 0..1)?;
+        let target = kept_count.0.bytes(WHAT, 0..1)?;
         for input in [("values", values.allocation().id), ("flags", flags.allocation().id)] {
-            distinct(
-                WHAT,
-                &[input, ("kept", kept.allocation().id), ("kept_count", target.allocation.id)],
-            )?;
+            distinct(WHAT, &[input, ("kept", kept.allocation().id)])?;
         }
         let len = count(WHAT, values)?;
         let tiles = len.div_ceil(TILE) as usize;
@@ -55,7 +54,7 @@ impl Compute {
             .uniform("params", Params { len, words: (stride::<T>() / 4) as u32 })
             .bind("values", &values.cast::<u32>())
             .bind("flags", flags)
-            .bind("starts", &starts)
+            .bind("starts", &*starts)
             .bind("kept", &kept.cast::<u32>())
             .run();
         self.push(Command::Copy { source: starts.bytes(WHAT, tiles..tiles + 1)?, target });

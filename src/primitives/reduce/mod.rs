@@ -3,13 +3,15 @@
 use bevy::prelude::*;
 use encase::ShaderType;
 
-use super::{Scalar, count, distinct};
+use super::{Scalar, count};
 use crate::gpu::{
-    buffer::GpuBuffer,
-    compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+    buffer::{GpuBuffer, value::GpuValue},
     context::Compute,
     error::ComputeError,
-    kernel::Builtin,
+    kernel::{
+        build::Builtin,
+        compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+    },
 };
 
 static SHADER: EmbeddedShader = embedded_shader!("reduce.wgsl", WORKGROUP);
@@ -38,19 +40,17 @@ struct Params {
 }
 
 impl Compute {
-    /// Combines all of `values` into the first element of `result`.
+    /// Combines all of `values` into `result`.
     ///
     /// # Errors
-    /// If `result` is empty or is `values` itself.
+    /// If the device has no room for a small temporary buffer.
     pub fn reduce<T: Scalar>(
         &self,
         values: &GpuBuffer<T>,
         reduction: Reduction,
-        result: &GpuBuffer<T>,
+        result: &GpuValue<T>,
     ) -> Result<(), ComputeError> {
         const WHAT: &str = "a reduction";
-        result.bytes(WHAT, 0..1)?;
-        distinct(WHAT, &[("values", values.allocation().id), ("result", result.allocation().id)])?;
         let len = count(WHAT, values)?;
         let groups = len.div_ceil(8 * GROUP_SIZE).clamp(1, MAX_GROUPS);
         let partial = self.scratch(groups as usize)?;
@@ -62,7 +62,7 @@ impl Compute {
                 .run();
         };
         pass(&values.cast(), len, groups, &partial);
-        pass(&partial, groups, 1, &result.cast());
+        pass(&partial, groups, 1, &result.0.cast());
         Ok(())
     }
 }

@@ -6,10 +6,12 @@ use encase::ShaderType;
 use super::count;
 use crate::gpu::{
     buffer::GpuBuffer,
-    compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
     context::Compute,
     error::ComputeError,
-    kernel::Builtin,
+    kernel::{
+        build::Builtin,
+        compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+    },
 };
 
 static SHADER: EmbeddedShader = embedded_shader!("scan.wgsl", WORKGROUP);
@@ -48,7 +50,7 @@ impl Compute {
         self.launch(KERNELS[2], params.tiles)
             .uniform("params", params)
             .bind("values", values)
-            .bind("starts", &starts)
+            .bind("starts", &*starts)
             .run();
         Ok(())
     }

@@ -6,10 +6,12 @@ use encase::ShaderType;
 use super::{Scalar, count, distinct, same_length};
 use crate::gpu::{
     buffer::GpuBuffer,
-    compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
     context::Compute,
     error::ComputeError,
-    kernel::Builtin,
+    kernel::{
+        build::Builtin,
+        compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+    },
 };
 
 static SHADER: EmbeddedShader = embedded_shader!("sort.wgsl", WORKGROUP);
@@ -29,7 +31,6 @@ struct Params {
     len: u32,
     tiles: u32,
     shift: u32,
-    /// XORed into keys whose top bit is clear and set, to put them in unsigned order.
     flip_clear: u32,
     flip_set: u32,
 }
@@ -47,6 +48,7 @@ pub(crate) fn count_words(len: u32) -> usize {
     (DIGITS * (len.div_ceil(TILE) + 1)) as usize
 }
 
+/// # Ready-made operations
 impl Compute {
     /// Sorts `keys` in ascending order. Floats follow [`f32::total_cmp`].
     ///
@@ -93,8 +95,7 @@ impl Compute {
         if len < 2 {
             return;
         }
-        const SIGN: u32 = 1 << 31;
-        let (flip_clear, flip_set) = [(0, 0), (SIGN, SIGN), (SIGN, u32::MAX)][K::CODE as usize];
+        let (flip_clear, flip_set) = K::FLIPS;
         let tiles = len.div_ceil(TILE);
         for pass in 0..4 {
             let (from, to) = (pass % 2, 1 - pass % 2);

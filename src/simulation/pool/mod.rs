@@ -13,12 +13,14 @@ use super::{
 use crate::{
     effect::Effect,
     gpu::{
-        buffer::{GpuBuffer, PingPong},
-        compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+        buffer::{GpuBuffer, ping_pong::PingPong},
         context::Compute,
         dispatch::Dispatch,
         error::ComputeError,
-        kernel::Builtin,
+        kernel::{
+            build::Builtin,
+            compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+        },
     },
     octree::{
         self,
@@ -31,6 +33,7 @@ use attributes::{Attribute, Attributes};
 use types::{Emission, Ledger, Params, Particle, split};
 
 pub(crate) static PARTICLE: EmbeddedShader = embedded_shader!("particle.wgsl");
+pub(super) static MODULE: EmbeddedShader = embedded_shader!("swarm.wgsl", PARTICLE);
 static BIRTH: EmbeddedShader = embedded_shader!("birth.wgsl");
 static LEDGER: EmbeddedShader = embedded_shader!("ledger.wgsl");
 static STEP: EmbeddedShader =
@@ -139,7 +142,7 @@ impl Pool {
 
     /// No more slots than this are in use. It sizes dispatches and reads, and no result depends
     /// on it, so it may lean on readbacks that arrive at any time.
-    fn bound(&self) -> u32 {
+    pub fn bound(&self) -> u32 {
         (self.requested - self.known_gone).min(self.layout.capacity.into()) as u32
     }
 

@@ -3,7 +3,7 @@
 use super::{Pool, attributes::Attribute};
 use crate::{
     gpu::{buffer::GpuBuffer, error::ComputeError, memory::ByteRange},
-    octree::{build::OctreeBuilder, node::NodeList, nodes::NodeBuffers},
+    octree::{build::OctreeBuilder, nodes::NodeBuffers, snapshot::OctreeSnapshot},
     simulation::results::SwarmMemory,
 };
 
@@ -31,12 +31,12 @@ impl Pool {
         self.tree.as_ref()
     }
 
-    /// The sources of a [`NodeList`]: the whole tree, or what [`OctreeBuilder::link`] put in `top`.
+    /// The sources of an [`OctreeSnapshot`]: the whole tree, or what [`OctreeBuilder::link`] put in `top`.
     pub fn tree_sources(
         tree: &OctreeBuilder,
         top: Option<&NodeBuffers>,
     ) -> Result<Vec<ByteRange>, ComputeError> {
-        NodeList::sources(&tree.frame, top.unwrap_or(&tree.nodes), tree.bound())
+        OctreeSnapshot::sources(&tree.frame, top.unwrap_or(&tree.nodes), tree.bound(), None)
     }
 
     pub fn memory(&self) -> SwarmMemory {

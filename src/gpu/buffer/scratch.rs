@@ -1,19 +1,20 @@
 //! Temporary buffers that the ready-made operations share.
 
-use std::ops::Deref;
+use std::{ops::Deref, sync::Mutex};
 
-use super::{buffer::GpuBuffer, context::Compute, error::ComputeError, lock};
+use super::GpuBuffer;
+use crate::gpu::{command::Command, context::Compute, error::ComputeError, lock};
 
 /// A buffer that was not needed for this many frames is freed.
 const IDLE_FRAMES: u32 = 60;
 
 /// The buffers that no operation is recording with, and the frames that each has rested.
 #[derive(Default)]
-pub(super) struct ScratchPool(Vec<(GpuBuffer<u32>, u32)>);
+pub(in crate::gpu) struct ScratchPool(Mutex<Vec<(GpuBuffer<u32>, u32)>>);
 
 impl ScratchPool {
-    pub fn age(&mut self) {
-        self.0.retain_mut(|(_, idle)| {
+    pub fn age(&self) {
+        lock(&self.0).retain_mut(|(_, idle)| {
             *idle += 1;
             *idle < IDLE_FRAMES
         });
@@ -30,7 +31,8 @@ pub(crate) struct Scratch<'a> {
 impl Compute {
     /// Lends at least `words` words.
     pub(crate) fn scratch(&self, words: usize) -> Result<Scratch<'_>, ComputeError> {
-        let pool = &mut lock(self.scratch_pool()).0;
+        let pool = self.part::<ScratchPool>();
+        let pool = &mut *lock(&pool.0);
         let fitting = pool.iter().enumerate().filter(|(_, (buffer, _))| buffer.len() >= words);
         let buffer =
             match fitting.min_by_key(|(_, (buffer, _))| buffer.len()).map(|(index, _)| index) {
@@ -42,6 +44,7 @@ impl Compute {
                     self.labelled("scratch", rounded.min(most).max(words))?
                 }
             };
+        self.push(Command::Reuse(buffer.allocation()));
         Ok(Scratch { compute: self, buffer })
     }
 }
@@ -56,6 +59,6 @@ impl Deref for Scratch<'_> {
 
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
-        lock(self.compute.scratch_pool()).0.push((self.buffer.clone(), 0));
+        lock(&self.compute.part::<ScratchPool>().0).push((self.buffer.clone(), 0));
     }
 }

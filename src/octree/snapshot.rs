@@ -27,7 +27,7 @@ pub struct OctreeNode {
     pub mass_centre: Vec3,
     /// The sum of its points' masses.
     pub mass: f32,
-    /// Its points, as indices into a snapshot of the same step.
+    /// Its points, as places in the tree's order. [`OctreeSnapshot::indices`] says which they are.
     pub points: Range<usize>,
     /// How far below the root it is.
     pub level: u32,
@@ -44,45 +44,106 @@ impl OctreeNode {
     }
 }
 
-/// A copy of a tree.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct NodeList {
-    pub tree: Tree,
+/// A copy of an octree: a swarm's, which [`ReadOctree`](crate::ReadOctree) asks for, or a
+/// [`GpuOctree`](crate::GpuOctree).
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn weigh(tree: Single<&OctreeSnapshot>) {
+///     if let Some(root) = tree.get(0) {
+///         info!("a mass of {} around {}", root.mass, root.mass_centre);
+///     }
+/// }
+/// ```
+#[derive(Component, Clone, Debug)]
+pub struct OctreeSnapshot {
+    step: u64,
+    tree: Tree,
     frame: Frame,
     nodes: Vec<Node>,
     boxes: Vec<NodeBox>,
+    /// Empty if the points themselves are in the tree's order.
+    order: Vec<u32>,
 }
 
-impl NodeList {
+impl OctreeSnapshot {
+    pub(crate) fn empty() -> Self {
+        Self {
+            step: 0,
+            tree: default(),
+            frame: default(),
+            nodes: Vec::new(),
+            boxes: Vec::new(),
+            order: Vec::new(),
+        }
+    }
+
     /// What to read for [`refill`](Self::refill), when the tree has at most `points` points.
-    pub fn sources(
+    pub(crate) fn sources(
         frame: &GpuBuffer<Frame>,
         from: &NodeBuffers,
         points: u32,
+        order: Option<&GpuBuffer<u32>>,
     ) -> Result<Vec<ByteRange>, ComputeError> {
         const WHAT: &str = "reading an octree";
         let nodes = 0..from.bound(points) as usize;
-        Ok(vec![
-            from.tree.bytes(WHAT, 0..1)?,
-            frame.bytes(WHAT, 0..1)?,
-            from.nodes.bytes(WHAT, nodes.clone())?,
-            from.boxes.bytes(WHAT, nodes)?,
-        ])
+        let parts = [
+            from.tree.bytes(WHAT, 0..1),
+            frame.bytes(WHAT, 0..1),
+            from.nodes.bytes(WHAT, nodes.clone()),
+            from.boxes.bytes(WHAT, nodes),
+        ];
+        parts.into_iter().chain(order.map(|order| order.bytes(WHAT, 0..points as usize))).collect()
     }
 
-    pub fn refill(&mut self, bytes: &[&[u8]]) {
-        self.tree = decode_one(bytes[0]);
-        self.frame = decode_one(bytes[1]);
+    pub(crate) fn refill(&mut self, step: u64, bytes: &[&[u8]]) {
+        (self.step, self.tree, self.frame) = (step, decode_one(bytes[0]), decode_one(bytes[1]));
         let count = self.tree.node_count as usize;
         decode_into(&bytes[2][..bytes[2].len().min(count * stride::<Node>())], &mut self.nodes);
         decode_into(&bytes[3][..bytes[3].len().min(count * stride::<NodeBox>())], &mut self.boxes);
+        decode_into(bytes.get(4).copied().unwrap_or_default(), &mut self.order);
     }
 
+    /// How many steps its swarm had taken, or the clock if it has none.
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// The number of nodes. A tree of no points has none.
     pub fn len(&self) -> usize {
         self.nodes.len()
     }
 
-    pub fn node(&self, index: usize) -> OctreeNode {
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
+    /// The deepest levels that this copy leaves out, because they did not fit.
+    pub fn missing_levels(&self) -> u32 {
+        self.tree.full_depth - self.tree.depth
+    }
+
+    /// One node. The root is the first.
+    pub fn get(&self, index: usize) -> Option<OctreeNode> {
+        (index < self.len()).then(|| self.node(index))
+    }
+
+    /// All nodes, in depth-first order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = OctreeNode> + DoubleEndedIterator {
+        (0..self.len()).map(|index| self.node(index))
+    }
+
+    /// The points of one of these nodes, as indices into the buffer that the tree was built over,
+    /// or into the swarm's [`ParticleSnapshot`](crate::ParticleSnapshot) of the same step.
+    pub fn indices(&self, node: &OctreeNode) -> impl ExactSizeIterator<Item = usize> {
+        node.points
+            .clone()
+            .map(|place| self.order.get(place).map_or(place, |&index| index as usize))
+    }
+
+    fn node(&self, index: usize) -> OctreeNode {
         let (node, node_box) = (&self.nodes[index], &self.boxes[index]);
         let is_leaf = node.link >= LEAF;
         OctreeNode {
@@ -96,8 +157,9 @@ impl NodeList {
         }
     }
 
-    /// The cube of space that a node stands for. Cells that hold strays are not cubes, and for
-    /// those this is the node's box.
+    /// The cube of space that one of these nodes stands for, which holds its box.
+    ///
+    /// Far strays lie outside the cube that the tree divides. Their nodes give just their boxes.
     pub fn cell(&self, node: &OctreeNode) -> Aabb3d {
         let level = match (self.frame.has_margin, node.level) {
             (0, level) => level,

@@ -1,9 +1,13 @@
 //! Turns WGSL with imports and shader defs into one validated module.
 
-use bevy::{prelude::*, shader::ShaderDefVal};
-use naga_oil::compose::{Composer, ComposerError, NagaModuleDescriptor, ShaderDefValue};
+use std::sync::Arc;
 
-use super::error::ComputeError;
+use bevy::{prelude::*, shader::ShaderDefVal};
+use naga_oil::compose::{
+    Composer, ComposerError, ImportDefinition, NagaModuleDescriptor, ShaderDefValue,
+};
+
+use crate::gpu::error::ComputeError;
 
 /// A WGSL file of this crate, compiled into the binary.
 #[derive(Debug)]
@@ -16,7 +20,7 @@ pub(crate) struct EmbeddedShader {
 /// Declares the [`EmbeddedShader`] beside the calling file, and the ones that it imports.
 macro_rules! embedded_shader {
     ($file:literal $(, $import:expr)* $(,)?) => {
-        $crate::gpu::compose::EmbeddedShader {
+        $crate::gpu::kernel::compose::EmbeddedShader {
             path: concat!(module_path!(), "/", $file),
             text: include_str!($file),
             imports: &[$(&$import),*],
@@ -37,34 +41,45 @@ impl EmbeddedShader {
     }
 
     /// This file and all that it imports, each after its own imports.
-    pub fn with_imports(&self) -> Vec<Shader> {
+    pub fn with_imports(&self) -> Vec<Arc<Shader>> {
         let mut shaders: Vec<_> =
             self.imports.iter().flat_map(|import| import.with_imports()).collect();
-        shaders.push(self.to_shader());
+        shaders.push(Arc::new(self.to_shader()));
         shaders
     }
 }
 
-/// Composes the last of `shaders`. The others are its imports, each after its own.
+/// Composes the last of `shaders`, for a device that can do anything. The others are its imports,
+/// each after its own.
 pub(crate) fn compose(
-    shaders: &[Shader],
+    shaders: &[Arc<Shader>],
     defs: &[ShaderDefVal],
-    capabilities: naga::valid::Capabilities,
+    additional_imports: &[ImportDefinition],
 ) -> Result<naga::Module, ComputeError> {
     let (root, imports) = shaders.split_last().expect("there is a shader to compose");
-    let mut composer = Composer::default().with_capabilities(capabilities);
+    let mut composer = Composer::default().with_capabilities(naga::valid::Capabilities::all());
     for import in imports {
         if !composer.contains_module(&import.import_path.module_name()) {
-            let added = composer.add_composable_module(import.into()).map(drop);
+            let added = composer.add_composable_module((&**import).into()).map(drop);
             added.map_err(|error| describe(&error, &composer))?;
         }
     }
-    let shader_defs = root.shader_defs.iter().chain(defs).map(|def| match def.clone() {
+    // `#ifdef` would take a false def for a true one.
+    let defs = root
+        .shader_defs
+        .iter()
+        .chain(defs)
+        .filter(|def| !matches!(def, ShaderDefVal::Bool(_, false)));
+    let shader_defs = defs.map(|def| match def.clone() {
         ShaderDefVal::Bool(name, value) => (name, ShaderDefValue::Bool(value)),
         ShaderDefVal::Int(name, value) => (name, ShaderDefValue::Int(value)),
         ShaderDefVal::UInt(name, value) => (name, ShaderDefValue::UInt(value)),
     });
-    let descriptor = NagaModuleDescriptor { shader_defs: shader_defs.collect(), ..root.into() };
+    let descriptor = NagaModuleDescriptor {
+        shader_defs: shader_defs.collect(),
+        additional_imports,
+        ..(&**root).into()
+    };
     composer.make_naga_module(descriptor).map_err(|error| describe(&error, &composer))
 }
 

@@ -1,0 +1,97 @@
+//! Lets Bevy's materials use a buffer.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use bevy::{
+    asset::{RenderAssetUsages, StrongHandle},
+    prelude::*,
+    render::{
+        render_asset::RenderAssets,
+        storage::{GpuShaderBuffer, ShaderBuffer},
+    },
+};
+
+use super::GpuBuffer;
+use crate::gpu::{context::Compute, error::ComputeError, layout::GpuType, lock};
+
+#[derive(Clone, Debug)]
+pub(super) struct WeakHandle(Weak<StrongHandle>);
+
+impl WeakHandle {
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+}
+
+struct Shared {
+    handle: WeakHandle,
+    /// Held until the render world has the buffer.
+    fresh: Option<Handle<ShaderBuffer>>,
+    source: GpuBuffer<u32>,
+    /// What materials are bound to. It is the source, unless that swaps its memory.
+    target: GpuBuffer<u32>,
+}
+
+#[derive(Default)]
+struct Shares(Mutex<Vec<Shared>>);
+
+impl Compute {
+    /// A handle for the `#[storage(0, read_only)]` field of a material, with no copy through the CPU.
+    ///
+    /// It keeps the buffer alive, and meanwhile the buffer cannot be resized. A side of a
+    /// [`PingPong`](crate::PingPong) is copied on the GPU at the end of each frame.
+    ///
+    /// # Errors
+    /// If the device has no room for that copy.
+    pub fn share<T: GpuType>(
+        &self,
+        buffer: &GpuBuffer<T>,
+    ) -> Result<Handle<ShaderBuffer>, ComputeError> {
+        let (shared, takes_turns) = {
+            let cell = lock(&buffer.cell);
+            (cell.shared.as_ref().and_then(|handle| handle.0.upgrade()), cell.takes_turns)
+        };
+        if let Some(handle) = shared {
+            return Ok(Handle::Strong(handle));
+        }
+        let target = if takes_turns { self.zeroed(buffer.len())? } else { buffer.clone() };
+        // Bevy must make no buffer of its own for this asset.
+        let handle = self.server().add(ShaderBuffer::with_size(0, RenderAssetUsages::MAIN_WORLD));
+        if let Handle::Strong(strong) = &handle {
+            let weak = WeakHandle(Arc::downgrade(strong));
+            lock(&buffer.cell).shared = Some(weak.clone());
+            let shared = Shared {
+                handle: weak,
+                fresh: Some(handle.clone()),
+                source: buffer.cast(),
+                target: target.cast(),
+            };
+            lock(&self.part::<Shares>().0).push(shared);
+        }
+        Ok(handle)
+    }
+}
+
+/// Runs in extraction, before the frame's commands are handed over.
+pub(in crate::gpu) fn publish(
+    compute: Res<Compute>,
+    mut buffers: ResMut<RenderAssets<GpuShaderBuffer>>,
+) {
+    lock(&compute.part::<Shares>().0).retain_mut(|shared| {
+        if let Some(handle) = shared.fresh.take() {
+            let buffer = shared.target.allocation().buffer.clone();
+            let buffer_descriptor = wgpu::BufferDescriptor {
+                label: None,
+                size: buffer.size(),
+                usage: buffer.usage(),
+                mapped_at_creation: false,
+            };
+            buffers.insert(
+                &handle,
+                GpuShaderBuffer { buffer: buffer.into(), buffer_descriptor, had_data: false },
+            );
+        }
+        compute.copy(&shared.source, &shared.target).unwrap_or_else(|error| compute.report(error));
+        shared.handle.is_alive()
+    });
+}

@@ -1,0 +1,179 @@
+//! Pipelines, compiled off the main thread.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use bevy::{platform::collections::HashMap, tasks::AsyncComputeTaskPool};
+
+use super::{
+    compose::EmbeddedShader,
+    recipe::{Recipe, Trust},
+    reflect::Interface,
+};
+use crate::gpu::{
+    capabilities::Capabilities,
+    context::Compute,
+    error::{ComputeError, catch_device_error},
+    lock,
+};
+
+/// The declaration of a kernel of this crate.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Builtin {
+    pub shader: &'static EmbeddedShader,
+    pub entry: &'static str,
+    pub defs: &'static [&'static str],
+}
+
+impl Builtin {
+    pub const fn new(shader: &'static EmbeddedShader, entry: &'static str) -> Self {
+        Self { shader, entry, defs: &[] }
+    }
+
+    pub const fn with_defs(mut self, defs: &'static [&'static str]) -> Self {
+        self.defs = defs;
+        self
+    }
+}
+
+/// A compiled kernel.
+pub(crate) struct Pipeline {
+    pub id: u64,
+    pub name: String,
+    pub interface: Interface,
+    pub layout: wgpu::BindGroupLayout,
+    pub raw: wgpu::ComputePipeline,
+}
+
+impl Pipeline {
+    fn build(
+        device: &wgpu::Device,
+        capabilities: &Capabilities,
+        recipe: &Recipe,
+    ) -> Result<Self, ComputeError> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let (module, interface) = catch_unwind(AssertUnwindSafe(|| recipe.analyse(capabilities)))
+            .map_err(|_| {
+                recipe
+                    .failure("the shader compiler panicked; simplify the latest change to the file")
+            })??;
+        let label = Some(recipe.entry.as_str());
+        let entry = |(binding, slot): (u32, &super::reflect::Slot)| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: slot.ty,
+            count: None,
+        };
+        let entries: Vec<_> = (0..).zip(&interface.slots).map(entry).collect();
+        let checks = match recipe.trust {
+            Trust::Checked => wgpu::ShaderRuntimeChecks::checked(),
+            Trust::Builtin | Trust::Unchecked => wgpu::ShaderRuntimeChecks::unchecked(),
+        };
+        let (layout, raw) = catch_device_error(device, || {
+            let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+                label,
+                entries: &entries,
+            });
+            let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                label,
+                bind_group_layouts: &[Some(&group)],
+                immediate_size: 0,
+            });
+            let source = wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module));
+            // SAFETY: a kernel goes unchecked only if it is built in, or if its user promised in an
+            // unsafe call that it guards its own indices and bounds its own loops.
+            let module = unsafe {
+                device.create_shader_module_trusted(
+                    wgpu::ShaderModuleDescriptor { label, source },
+                    checks,
+                )
+            };
+            let raw = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label,
+                layout: Some(&layout),
+                module: &module,
+                entry_point: label,
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    constants: &[],
+                    zero_initialize_workgroup_memory: recipe.trust != Trust::Builtin,
+                },
+                cache: None,
+            });
+            (group, raw)
+        })
+        .map_err(|error| ComputeError::device(format!("kernel `{}`", recipe.entry), &error))?;
+        Ok(Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            name: recipe.entry.clone(),
+            interface,
+            layout,
+            raw,
+        })
+    }
+}
+
+/// A pipeline that is built once, by whichever thread gets to it first.
+pub(crate) struct Build {
+    device: wgpu::Device,
+    capabilities: Capabilities,
+    recipe: Recipe,
+    result: OnceLock<Result<Arc<Pipeline>, ComputeError>>,
+}
+
+impl Build {
+    pub(super) fn start(compute: &Compute, recipe: Recipe) -> Arc<Self> {
+        let build = Arc::new(Self {
+            device: compute.device().clone(),
+            capabilities: compute.capabilities().clone(),
+            recipe,
+            result: OnceLock::new(),
+        });
+        let task = Arc::downgrade(&build);
+        AsyncComputeTaskPool::get()
+            .spawn(async move { task.upgrade().inspect(|build| _ = build.wait()).is_some() })
+            .detach();
+        build
+    }
+
+    /// The outcome, unless it is still compiling.
+    pub fn get(&self) -> Option<&Result<Arc<Pipeline>, ComputeError>> {
+        self.result.get()
+    }
+
+    pub fn wait(&self) -> &Result<Arc<Pipeline>, ComputeError> {
+        self.result.get_or_init(|| {
+            Pipeline::build(&self.device, &self.capabilities, &self.recipe).map(Arc::new)
+        })
+    }
+}
+
+#[derive(Default)]
+struct Builtins(Mutex<HashMap<(&'static str, &'static str, &'static [&'static str]), Arc<Build>>>);
+
+impl Compute {
+    /// The build of a built-in kernel, started by the first call that asks for it.
+    pub(in crate::gpu) fn build_of(&self, builtin: Builtin) -> Arc<Build> {
+        lock(&self.part::<Builtins>().0)
+            .entry((builtin.shader.path, builtin.entry, builtin.defs))
+            .or_insert_with(|| Build::start(self, Recipe::builtin(builtin)))
+            .clone()
+    }
+
+    /// Starts compiling these kernels, and says whether all of them can run.
+    pub(crate) fn prepare(&self, kernels: &[Builtin]) -> Result<bool, ComputeError> {
+        let mut ready = true;
+        for &kernel in kernels {
+            match self.build_of(kernel).get() {
+                Some(Ok(_)) => {}
+                Some(Err(error)) => return Err(error.clone()),
+                None => ready = false,
+            }
+        }
+        Ok(ready)
+    }
+}

@@ -1,0 +1,48 @@
+// What the wrapper around a user's kernel calls. `wrap.rs` builds that wrapper.
+#define_import_path bevy_motes::launch
+
+struct Launch {
+    // The arguments of the real dispatch.
+    real_groups: vec3<u32>,
+    // If not 0, there are too many groups on some axis, and the real ones count through them in rows.
+    is_folded: u32,
+    groups: vec3<u32>,
+    kernel: u32,
+    threads: vec3<u32>,
+    call: u32,
+    size: vec3<u32>,
+    frame: u32,
+    step: u32,
+}
+
+@group(90) @binding(0) var<uniform> motes_launch: Launch;
+
+// For the log.
+var<private> motes_thread: vec3<u32>;
+
+fn launched_groups() -> vec3<u32> {
+    return motes_launch.groups;
+}
+
+fn launched_group(real: vec3<u32>) -> vec3<u32> {
+    if motes_launch.is_folded == 0u {
+        return real;
+    }
+    let groups = motes_launch.groups;
+    let index = real.y * motes_launch.real_groups.x + real.x;
+    return vec3(index % groups.x, index / groups.x % groups.y, index / groups.x / groups.y);
+}
+
+fn launched_thread(group: vec3<u32>, local: vec3<u32>) -> vec3<u32> {
+    let thread = group * motes_launch.size + local;
+    motes_thread = thread;
+    return thread;
+}
+
+fn group_is_wanted(group: vec3<u32>) -> bool {
+    return group.z < motes_launch.groups.z;
+}
+
+fn thread_is_wanted(group: vec3<u32>, thread: vec3<u32>) -> bool {
+    return group_is_wanted(group) && all(thread < motes_launch.threads);
+}

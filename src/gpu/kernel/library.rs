@@ -1,0 +1,107 @@
+//! A copy of the app's shader assets that any thread can compose from.
+
+use std::sync::{Arc, Mutex};
+
+use bevy::{
+    platform::collections::HashMap,
+    prelude::*,
+    shader::{ShaderImport, Source},
+};
+
+use super::compose::EmbeddedShader;
+use crate::gpu::{context::Compute, error::ComputeError, lock};
+
+#[derive(Default)]
+pub(super) struct Shaders {
+    pub assets: HashMap<AssetId<Shader>, Arc<Shader>>,
+    /// This crate's modules, which need no frame to load.
+    own: Vec<Arc<Shader>>,
+    /// Counts the changes.
+    pub version: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Library(pub Mutex<Shaders>);
+
+/// Why a file's imports cannot be gathered.
+pub(super) enum Gap {
+    Missing { import: ShaderImport, wanted_by: String },
+    Broken(ComputeError),
+}
+
+impl Shaders {
+    fn find(&self, import: &ShaderImport) -> Option<&Arc<Shader>> {
+        self.own.iter().chain(self.assets.values()).find(|shader| shader.import_path == *import)
+    }
+
+    /// Appends all that `shader` imports to `list`, each after its own imports, and then `shader`.
+    pub fn gather(
+        &self,
+        shader: &Arc<Shader>,
+        list: &mut Vec<Arc<Shader>>,
+        above: &mut Vec<ShaderImport>,
+    ) -> Result<(), Gap> {
+        let broken = |report: &str| {
+            Gap::Broken(ComputeError::Compile { file: shader.path.clone(), report: report.into() })
+        };
+        if !matches!(shader.source, Source::Wgsl(_)) {
+            return Err(broken("it is not WGSL, which kernels must be"));
+        }
+        if above.contains(&shader.import_path) {
+            return Err(broken(
+                "it imports itself, directly or through others; move what they share to a third file",
+            ));
+        }
+        above.push(shader.import_path.clone());
+        for import in &shader.imports {
+            if !list.iter().any(|known| known.import_path == *import) {
+                let missing =
+                    || Gap::Missing { import: import.clone(), wanted_by: shader.path.clone() };
+                self.gather(self.find(import).ok_or_else(missing)?, list, above)?;
+            }
+        }
+        above.pop();
+        list.push(shader.clone());
+        Ok(())
+    }
+
+    /// What the wrapper around every kernel imports.
+    pub fn launch(&self) -> Vec<Arc<Shader>> {
+        self.find(&ShaderImport::Custom("bevy_motes::launch".into())).cloned().into_iter().collect()
+    }
+}
+
+impl Compute {
+    /// Lets users' kernels import a module of this crate.
+    pub(crate) fn offer(&self, module: &EmbeddedShader) {
+        let library = self.part::<Library>();
+        let shaders = &mut *lock(&library.0);
+        for shader in module.with_imports() {
+            if !shaders.own.iter().any(|known| known.import_path == shader.import_path) {
+                shaders.own.push(shader);
+            }
+        }
+    }
+}
+
+/// Copies new and changed shaders. It looks at the assets themselves, since their events come late.
+pub(in crate::gpu) fn follow_assets(
+    compute: Res<Compute>,
+    assets: Res<Assets<Shader>>,
+    mut events: MessageReader<AssetEvent<Shader>>,
+) {
+    let library = compute.part::<Library>();
+    let shaders = &mut *lock(&library.0);
+    for event in events.read() {
+        if let AssetEvent::Modified { id } | AssetEvent::Removed { id } = event {
+            shaders.version += u64::from(shaders.assets.remove(id).is_some());
+        }
+    }
+    for (id, shader) in assets.iter() {
+        shaders.assets.entry(id).or_insert_with(|| {
+            shaders.version += 1;
+            // The copy must not keep the files that it imports loaded.
+            Arc::new(Shader { file_dependencies: Vec::new(), ..shader.clone() })
+        });
+    }
+}

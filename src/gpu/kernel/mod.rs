@@ -1,0 +1,234 @@
+//! Kernels: one entry point each, composed, checked and compiled.
+
+pub(crate) mod build;
+pub(crate) mod compose;
+pub(super) mod library;
+pub(crate) mod log;
+pub(crate) mod recipe;
+pub(super) mod reflect;
+pub(super) mod registry;
+pub(crate) mod source;
+mod wrap;
+
+use std::sync::{Arc, Mutex};
+
+use bevy::{asset::AssetPath, prelude::*, shader::ShaderImport};
+
+use super::{command::Patience, context::Compute, error::ComputeError, lock, wait::Wait};
+use build::{Build, Pipeline};
+use compose::{EmbeddedShader, embedded_shader};
+use library::{Gap, Library, Shaders};
+use recipe::Recipe;
+use source::{KernelSource, Text};
+
+pub(super) static LAUNCH: EmbeddedShader = embedded_shader!("launch.wgsl");
+pub(super) static LOG: EmbeddedShader = embedded_shader!("log.wgsl", LAUNCH);
+
+/// One compute entry point of a WGSL file, from [`Compute::kernel`]. Clones share it.
+///
+/// It can be dispatched at once: the work waits until the file has loaded and compiled. If a hot
+/// reload breaks the file, the error is reported and the last good version keeps running.
+#[derive(Clone)]
+pub struct Kernel(Arc<Inner>);
+
+/// Whether a [`Kernel`] can run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KernelStatus {
+    /// Its file is loading or compiling. Dispatches wait.
+    Waiting,
+    /// Dispatches run.
+    Ready,
+    /// It has no good version, and dispatches fail. It tries again when its files change.
+    Failed(ComputeError),
+}
+
+struct Inner {
+    id: u32,
+    name: String,
+    source: KernelSource,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The version of the library in which all its files were last found.
+    found_in: Option<u64>,
+    /// Those files.
+    inputs: Vec<Arc<Shader>>,
+    wait: Wait,
+    /// Imported files that nothing else keeps loaded.
+    held: Vec<Handle<Shader>>,
+    building: Option<Arc<Build>>,
+    newest: Option<Arc<Pipeline>>,
+    /// The version that last ran. It stands in while the newest does not fit its arguments.
+    proven: Option<Arc<Pipeline>>,
+    error: Option<ComputeError>,
+}
+
+impl std::fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Kernel")
+            .field("name", &self.name())
+            .field("status", &self.status())
+            .finish()
+    }
+}
+
+impl Kernel {
+    /// The name of the entry point.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Whether it can run.
+    pub fn status(&self) -> KernelStatus {
+        match &*lock(&self.0.state) {
+            State { newest: Some(_), .. } => KernelStatus::Ready,
+            State { error: Some(error), building: None, .. } => KernelStatus::Failed(error.clone()),
+            _ => KernelStatus::Waiting,
+        }
+    }
+
+    /// Its `@workgroup_size`, once it is ready.
+    pub fn workgroup_size(&self) -> Option<UVec3> {
+        lock(&self.0.state).newest.as_ref().map(|pipeline| pipeline.interface.workgroup_size.into())
+    }
+
+    pub(super) fn id(&self) -> u32 {
+        self.0.id
+    }
+
+    /// The versions to try, newest first, or why there is none. It must not be waiting.
+    pub(super) fn pipelines(&self) -> Result<(Arc<Pipeline>, Option<Arc<Pipeline>>), ComputeError> {
+        let state = lock(&self.0.state);
+        let not_ready = || ComputeError::NotReady { what: format!("kernel `{}`", self.name()) };
+        let newest =
+            state.newest.clone().ok_or_else(|| state.error.clone().unwrap_or_else(not_ready))?;
+        let older = state.proven.clone().filter(|proven| proven.id != newest.id);
+        Ok((newest, older))
+    }
+
+    pub(super) fn prove(&self, pipeline: &Arc<Pipeline>) {
+        lock(&self.0.state).proven = Some(pipeline.clone());
+    }
+
+    /// Takes in a build that has ended, and says whether dispatches can stop waiting.
+    pub(super) fn settle(&self, compute: &Compute, patience: Patience) -> bool {
+        let state = &mut *lock(&self.0.state);
+        let build = state.building.as_ref();
+        match build
+            .and_then(
+                |build| if patience == Patience::Wait { Some(build.wait()) } else { build.get() },
+            )
+            .cloned()
+        {
+            Some(Ok(pipeline)) => {
+                // If the same fault comes back after a fix, it is news again.
+                state.error.take().iter().for_each(|error| compute.forget(error));
+                (state.newest, state.building) = (Some(pipeline), None);
+            }
+            Some(Err(error)) => state.fail(compute, error),
+            None => {}
+        }
+        state.newest.is_some() || (state.error.is_some() && state.building.is_none())
+    }
+
+    /// Starts a build if its files have arrived or changed.
+    fn refresh(&self, compute: &Compute) {
+        let library = compute.part::<Library>();
+        let (shaders, state) = (&*lock(&library.0), &mut *lock(&self.0.state));
+        if state.found_in == Some(shaders.version) {
+            return;
+        }
+        match self.gather(compute, shaders, state) {
+            Ok(Some(inputs)) => {
+                (state.found_in, state.wait) = (Some(shaders.version), default());
+                if !inputs.iter().map(Arc::as_ptr).eq(state.inputs.iter().map(Arc::as_ptr)) {
+                    state.inputs.clone_from(&inputs);
+                    let KernelSource { defs, trust, .. } = self.0.source.clone();
+                    let recipe =
+                        Recipe { shaders: inputs, entry: self.0.name.clone(), defs, trust };
+                    state.building = Some(Build::start(compute, recipe));
+                }
+            }
+            Ok(None) => {}
+            Err(error) => {
+                state.inputs.clear();
+                state.fail(compute, error);
+            }
+        }
+    }
+
+    /// Its file after all that it imports, or `None` while any of them may yet come.
+    fn gather(
+        &self,
+        compute: &Compute,
+        shaders: &Shaders,
+        state: &mut State,
+    ) -> Result<Option<Vec<Arc<Shader>>>, ComputeError> {
+        let (server, frame) = (compute.server(), compute.stamp().frame);
+        let mut wait = |what: String, load_state, advice| match state
+            .wait
+            .verdict(load_state, frame, advice)
+        {
+            Some(cause) => Err(ComputeError::Missing { what, cause }),
+            None => Ok(None),
+        };
+        let root = match &self.0.source.text {
+            Text::Inline(shader) => shader,
+            Text::Asset(handle) => match shaders.assets.get(&handle.id()) {
+                Some(shader) => shader,
+                None => {
+                    let file = handle
+                        .path()
+                        .map_or_else(|| "the shader".into(), |path| format!("`{path}`"));
+                    let advice = "its handle points to no asset; get it from `Assets::add` or `AssetServer::load`";
+                    return wait(
+                        format!("{file} of kernel `{}`", self.name()),
+                        server.get_load_state(handle),
+                        advice,
+                    );
+                }
+            },
+            Text::Path(path) => {
+                let cause = "it is not a valid asset path".into();
+                return Err(ComputeError::Missing { what: format!("`{path}`"), cause });
+            }
+        };
+        let mut list = shaders.launch();
+        let (import, wanted_by) = match shaders.gather(root, &mut list, &mut Vec::new()) {
+            Ok(()) => return Ok(Some(list)),
+            Err(Gap::Broken(error)) => return Err(error),
+            Err(Gap::Missing { import, wanted_by }) => (import, wanted_by),
+        };
+        let file = match &import {
+            ShaderImport::AssetPath(path) => {
+                AssetPath::try_parse(path).ok().map(AssetPath::into_owned)
+            }
+            ShaderImport::Custom(_) => None,
+        };
+        let load_state = file.and_then(|path| {
+            if !state.held.iter().any(|held| held.path() == Some(&path)) {
+                state.held.push(server.load(&path));
+            }
+            server.get_load_state(state.held.iter().find(|held| held.path() == Some(&path))?)
+        });
+        let advice = "no loaded shader has that `#define_import_path`; check its spelling, and keep a handle to its file";
+        wait(
+            format!("`{}`, which `{wanted_by}` imports,", import.module_name().trim_matches('"')),
+            load_state,
+            advice,
+        )
+    }
+}
+
+impl State {
+    fn fail(&mut self, compute: &Compute, error: ComputeError) {
+        self.building = None;
+        if let Some(old) = self.error.replace(error.clone()).filter(|old| *old != error) {
+            compute.forget(&old);
+        }
+        compute.report(error);
+    }
+}

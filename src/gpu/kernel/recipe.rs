@@ -1,0 +1,151 @@
+//! From source text to a module that holds one entry point and suits the device.
+
+use std::sync::Arc;
+
+use bevy::{prelude::*, shader::ShaderDefVal};
+use naga::valid::{self, ValidationFlags, Validator};
+use wgpu::BindingType;
+
+use super::{
+    build::Builtin,
+    compose::compose,
+    reflect::{Interface, Slot, name_of},
+    wrap,
+};
+use crate::gpu::{capabilities::Capabilities, error::ComputeError};
+
+/// Whose code a kernel is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Trust {
+    /// It guards its own indices, bounds its own loops and finds its own place in the dispatch.
+    Builtin,
+    Checked,
+    Unchecked,
+}
+
+/// All that goes into a pipeline.
+pub(crate) struct Recipe {
+    /// The kernel's file, after all that it imports.
+    pub shaders: Vec<Arc<Shader>>,
+    pub entry: String,
+    pub defs: Vec<ShaderDefVal>,
+    pub trust: Trust,
+}
+
+impl Recipe {
+    pub fn builtin(builtin: Builtin) -> Self {
+        Self {
+            shaders: builtin.shader.with_imports(),
+            entry: builtin.entry.into(),
+            defs: builtin.defs.iter().map(|&def| def.into()).collect(),
+            trust: Trust::Builtin,
+        }
+    }
+
+    fn file(&self) -> String {
+        self.shaders.last().map(|shader| shader.path.clone()).unwrap_or_default()
+    }
+
+    pub fn failure(&self, report: impl ToString) -> ComputeError {
+        ComputeError::Compile { file: self.file(), report: report.to_string() }
+    }
+
+    /// Composes the module and checks it against a device's features and limits. It needs no device.
+    pub fn analyse(
+        &self,
+        device: &Capabilities,
+    ) -> Result<(naga::Module, Interface), ComputeError> {
+        let device_defs = device.shader_defs().iter().map(|&def| def.into());
+        let defs: Vec<_> = device_defs.chain(self.defs.iter().cloned()).collect();
+        let helpers = Vec::from_iter((self.trust != Trust::Builtin).then(wrap::helpers));
+        let mut module = compose(&self.shaders, &defs, &helpers)?;
+        let bindings =
+            module.global_variables.iter().filter(|(_, global)| global.binding.is_some());
+        let declared = bindings.map(|(_, global)| name_of(global)).collect();
+
+        self.keep_entry(&mut module)?;
+        let cooperates = wrap::cooperates(&module, &module.entry_points[0].function.body);
+        if self.trust != Trust::Builtin {
+            wrap::wrap(&mut module, cooperates);
+        }
+        // What only other kernels of the file use must not count against this one.
+        naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
+        let info = self.validate(&module, device.shader)?;
+        let interface = Interface::take_from(&mut module, info.get_entry_point(0))
+            .map_err(|report| self.failure(report))?;
+        let interface = Interface { declared, cooperates, ..interface };
+        self.check_limits(&interface, &device.limits)?;
+        Ok((module, interface))
+    }
+
+    fn keep_entry(&self, module: &mut naga::Module) -> Result<(), ComputeError> {
+        module.entry_points.retain(|entry| entry.stage == naga::ShaderStage::Compute);
+        let known: Vec<_> = module.entry_points.iter().map(|entry| entry.name.clone()).collect();
+        module.entry_points.retain(|entry| entry.name == self.entry);
+        match module.entry_points.first() {
+            None => Err(ComputeError::UnknownKernel {
+                file: self.file(),
+                name: self.entry.clone(),
+                known,
+            }),
+            Some(entry) if entry.workgroup_size_overrides.is_some() => Err(self.failure(format!(
+                "the workgroup size of `{}` is an `override`; make it a `const` or a shader def",
+                self.entry
+            ))),
+            Some(_) => Ok(()),
+        }
+    }
+
+    fn validate(
+        &self,
+        module: &naga::Module,
+        has: valid::Capabilities,
+    ) -> Result<valid::ModuleInfo, ComputeError> {
+        let with = |capabilities| {
+            Validator::new(ValidationFlags::all(), capabilities).validate(module).map_err(Box::new)
+        };
+        with(has).map_err(|error| {
+            let all = valid::Capabilities::all();
+            let needed = (all - has).iter_names().filter(|(_, flag)| with(all - *flag).is_err());
+            match with(all) {
+                Ok(_) => ComputeError::MissingFeature {
+                    what: format!("kernel `{}`", self.entry),
+                    feature: needed.map(|(name, _)| name).collect::<Vec<_>>().join(" and "),
+                },
+                Err(_) => self.failure(format!("{:?}", error.as_inner())),
+            }
+        })
+    }
+
+    fn check_limits(
+        &self,
+        interface: &Interface,
+        limits: &wgpu::Limits,
+    ) -> Result<(), ComputeError> {
+        let count =
+            |is: fn(&Slot) -> bool| interface.slots.iter().filter(|slot| is(slot)).count() as u64;
+        let uniforms = || interface.slots.iter().filter(|slot| slot.is_uniform());
+        let [x, y, z] = interface.workgroup_size.map(u64::from);
+        macro_rules! check {
+            ($($limit:ident: $needed:expr,)*) => {$(
+                let what = || format!("kernel `{}`", self.entry);
+                ComputeError::check_limit(what, stringify!($limit), $needed, limits.$limit)?;
+            )*};
+        }
+        check! {
+            max_storage_buffers_per_shader_stage: count(|slot| slot.min_bytes() > 0 && !slot.is_uniform()),
+            max_uniform_buffers_per_shader_stage: count(Slot::is_uniform),
+            max_dynamic_uniform_buffers_per_pipeline_layout: count(Slot::is_uniform),
+            max_uniform_buffer_binding_size: uniforms().map(Slot::min_bytes).max().unwrap_or(0),
+            max_sampled_textures_per_shader_stage: count(|slot| matches!(slot.ty, BindingType::Texture { .. })),
+            max_storage_textures_per_shader_stage: count(|slot| matches!(slot.ty, BindingType::StorageTexture { .. })),
+            max_samplers_per_shader_stage: count(|slot| matches!(slot.ty, BindingType::Sampler(_))),
+            max_compute_invocations_per_workgroup: x * y * z,
+            max_compute_workgroup_size_x: x,
+            max_compute_workgroup_size_y: y,
+            max_compute_workgroup_size_z: z,
+            max_compute_workgroup_storage_size: interface.workgroup_bytes,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,383 @@
+//! Turns calls into dispatches that are ready to encode, and tracks what the failed ones taint.
+
+use std::sync::Arc;
+
+use bevy::prelude::*;
+use encase::ShaderType;
+
+use super::{
+    bindings::{BindGroups, Bound},
+    check::{check_names, unbound},
+};
+use crate::gpu::{
+    context::{Compute, Stamp},
+    dispatch::{Argument, Bindable, Binding, Call, Contents, Program, Value},
+    error::ComputeError,
+    kernel::{
+        Kernel, LAUNCH,
+        build::{Builtin, Pipeline},
+        compose::{EmbeddedShader, embedded_shader},
+        log::Log,
+    },
+    layout::{RustLayout, stride},
+    memory::{Allocation, Purpose},
+    size::{Extent, Launch, Unit},
+    taint::{Taint, TaintCell},
+    wait::Lookup,
+};
+
+static SIZING: EmbeddedShader = embedded_shader!("sizing.wgsl", LAUNCH);
+pub(crate) static SIZE_LAUNCH: Builtin = Builtin::new(&SIZING, "size_launch");
+
+#[derive(Clone, Copy, ShaderType, Reflect)]
+struct Sizing {
+    launch: Launch,
+    most: u32,
+    counts_groups: u32,
+    groups_in_a_row: u32,
+}
+
+pub(super) enum Groups {
+    Direct([u32; 3]),
+    Indirect(Arc<Allocation>),
+}
+
+pub(super) struct Ready {
+    pub pipeline: Arc<Pipeline>,
+    pub group: wgpu::BindGroup,
+    pub offsets: Vec<u32>,
+    pub groups: Groups,
+}
+
+/// What lasts from batch to batch.
+#[derive(Default)]
+pub(super) struct Resolver {
+    pub bind_groups: BindGroups,
+    /// Holds the uniforms of every call in a batch, each at its own offset.
+    uniforms: Option<Arc<Allocation>>,
+    /// The launch of a kernel whose size is on the GPU.
+    sized: Option<Arc<Allocation>>,
+    calls: u32,
+}
+
+/// Resolves the calls of one batch, in order.
+pub(super) struct Batch<'a> {
+    compute: &'a Compute,
+    resolver: &'a mut Resolver,
+    pub uniforms: Arc<Allocation>,
+    pub uniform_bytes: Vec<u8>,
+}
+
+impl Resolver {
+    pub fn begin<'a, 'b>(
+        &'a mut self,
+        compute: &'a Compute,
+        calls: impl Iterator<Item = &'b Call>,
+    ) -> Result<Batch<'a>, ComputeError> {
+        let aligned = |bytes: usize| bytes.next_multiple_of(alignment(compute)) as u64;
+        let room = |call: &Call| {
+            let given = call.arguments.iter().map(|argument| match &argument.value {
+                Value::Uniform(bytes, _) => aligned(bytes.len()),
+                _ => 0,
+            });
+            given.sum::<u64>()
+                + if matches!(call.program, Program::User(..)) {
+                    aligned(stride::<Sizing>())
+                } else {
+                    0
+                }
+        };
+        let needed: u64 = calls.map(room).sum();
+        let uniforms = match &self.uniforms {
+            Some(uniforms) if uniforms.buffer.size() >= needed => uniforms.clone(),
+            _ => {
+                let (size, usage) = (
+                    needed.next_power_of_two().max(1 << 16),
+                    wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST,
+                );
+                self.uniforms
+                    .insert(compute.allocator().allocate(
+                        "uniforms",
+                        size,
+                        usage,
+                        Purpose::Staging,
+                    )?)
+                    .clone()
+            }
+        };
+        Ok(Batch { compute, resolver: self, uniforms, uniform_bytes: Vec::new() })
+    }
+}
+
+fn alignment(compute: &Compute) -> usize {
+    compute.capabilities().limits.min_uniform_buffer_offset_alignment as usize
+}
+
+impl Batch<'_> {
+    /// The dispatches of a call. One that fails has none, and is reported.
+    pub fn resolve(&mut self, call: &Call) -> Vec<Ready> {
+        let mut ready = Vec::new();
+        let outcome = match &call.program {
+            Program::Builtin(build, groups) => (build.wait().clone())
+                .and_then(|pipeline| {
+                    self.prepare(&pipeline, &call.arguments, None, Groups::Direct(*groups))
+                })
+                .map(|dispatch| ready.push(dispatch)),
+            Program::User(kernel, extent, unit, stamp) => self.resolve_user(
+                &UserCall {
+                    kernel,
+                    extent,
+                    unit: *unit,
+                    stamp: *stamp,
+                    arguments: &call.arguments,
+                },
+                &mut ready,
+            ),
+        };
+        if let Err(error) = outcome {
+            if let Program::User(kernel, ..) = &call.program {
+                self.taint_outputs(kernel, &call.arguments, &error);
+            }
+            self.compute.report(error);
+        }
+        ready
+    }
+
+    fn resolve_user(
+        &mut self,
+        call: &UserCall,
+        ready: &mut Vec<Ready>,
+    ) -> Result<(), ComputeError> {
+        let (newest, older) = call.kernel.pipelines()?;
+        let Err(error) = self.attempt(call, &newest, ready) else {
+            call.kernel.prove(&newest);
+            return Ok(());
+        };
+        // A reload that no longer fits the game's arguments is a broken one.
+        match older.map(|older| self.attempt(call, &older, ready)) {
+            Some(Ok(())) => {
+                self.compute.report(error);
+                Ok(())
+            }
+            _ => Err(error),
+        }
+    }
+
+    /// Leaves no trace if it fails.
+    fn attempt(
+        &mut self,
+        call: &UserCall,
+        pipeline: &Arc<Pipeline>,
+        ready: &mut Vec<Ready>,
+    ) -> Result<(), ComputeError> {
+        let marks = (self.uniform_bytes.len(), ready.len());
+        self.launch(call, pipeline, ready).inspect_err(|_| {
+            self.uniform_bytes.truncate(marks.0);
+            ready.truncate(marks.1);
+        })
+    }
+
+    fn launch(
+        &mut self,
+        call: &UserCall,
+        pipeline: &Arc<Pipeline>,
+        ready: &mut Vec<Ready>,
+    ) -> Result<(), ComputeError> {
+        check_names(pipeline, call.arguments)?;
+        let (interface, device) = (&pipeline.interface, self.compute.capabilities());
+        let refuse = |problem| ComputeError::Size { kernel: pipeline.name.clone(), problem };
+        self.resolver.calls = self.resolver.calls.wrapping_add(1);
+        let launch = Launch::new(
+            call.kernel.id(),
+            self.resolver.calls,
+            interface.workgroup_size.into(),
+            call.stamp,
+        );
+        let (launch, groups) = match call.extent {
+            Extent::Known(count) => {
+                let launch = launch
+                    .sized(*count, call.unit, interface.cooperates, device)
+                    .map_err(refuse)?;
+                (
+                    self.bound(&Binding::uniform(launch).0)?,
+                    Groups::Direct(launch.real_groups.into()),
+                )
+            }
+            Extent::OnGpu { .. } if interface.cooperates && call.unit == Unit::Threads => {
+                return Err(refuse(
+                    "it has barriers or subgroup operations, so it needs whole workgroups, which a count of threads \
+                     on the GPU cannot promise; count groups there, and use `dispatch_groups`"
+                        .into(),
+                ));
+            }
+            Extent::OnGpu { count, most } => {
+                let (counts_groups, groups_in_a_row) = (
+                    (call.unit == Unit::Groups).into(),
+                    device.limits.max_compute_workgroups_per_dimension,
+                );
+                let buffer = self.size_on_gpu(
+                    count,
+                    Sizing { launch, most: *most, counts_groups, groups_in_a_row },
+                    ready,
+                )?;
+                (
+                    Bound::Uniform {
+                        buffer: buffer.clone(),
+                        offset: 0,
+                        layout: RustLayout::of::<Launch>(),
+                    },
+                    Groups::Indirect(buffer),
+                )
+            }
+        };
+        ready.push(self.prepare(pipeline, call.arguments, Some((call.kernel, launch)), groups)?);
+        Ok(())
+    }
+
+    fn size_on_gpu(
+        &mut self,
+        count: &Arc<Allocation>,
+        sizing: Sizing,
+        ready: &mut Vec<Ready>,
+    ) -> Result<Arc<Allocation>, ComputeError> {
+        use wgpu::BufferUsages as Usage;
+        let usage = Usage::STORAGE | Usage::UNIFORM | Usage::INDIRECT;
+        let make = || {
+            self.compute.allocator().allocate(
+                "launch",
+                stride::<Launch>() as u64,
+                usage,
+                Purpose::Staging,
+            )
+        };
+        let sized = self.resolver.sized.clone().map_or_else(make, Ok)?;
+        self.resolver.sized = Some(sized.clone());
+        let arguments = [
+            ("params", Binding::uniform(sizing)),
+            ("count", Binding::buffer(count.clone(), Contents::Raw)),
+            (
+                "sized",
+                Binding::buffer(sized.clone(), Contents::Elements(RustLayout::of::<Launch>(), 1)),
+            ),
+        ]
+        .map(|(name, Binding(value))| Argument {
+            name: name.into(),
+            value,
+            is_lent: false,
+        });
+        let pipeline = self.compute.build_of(SIZE_LAUNCH).wait().clone()?;
+        ready.push(self.prepare(&pipeline, &arguments, None, Groups::Direct([1; 3]))?);
+        Ok(sized)
+    }
+
+    fn bound(&mut self, value: &Value) -> Result<Bound, ComputeError> {
+        Ok(match value {
+            Value::Uniform(bytes, layout) => {
+                let offset = self.uniform_bytes.len();
+                self.uniform_bytes.extend_from_slice(bytes);
+                self.uniform_bytes
+                    .resize((offset + bytes.len()).next_multiple_of(alignment(self.compute)), 0);
+                Bound::Uniform { buffer: self.uniforms.clone(), offset: offset as u32, layout }
+            }
+            Value::Buffer(allocation, contents) => Bound::Buffer(allocation.clone(), *contents),
+            Value::Image(part) => {
+                Bound::Image(self.compute.texture(&part.image).now(&part.image)?, part.clone())
+            }
+        })
+    }
+
+    /// Fills each slot, and passes the taint of the inputs on to the outputs.
+    fn prepare(
+        &mut self,
+        pipeline: &Arc<Pipeline>,
+        arguments: &[Argument],
+        user: Option<(&Kernel, Bound)>,
+        groups: Groups,
+    ) -> Result<Ready, ComputeError> {
+        let (kernel, mut launch) = user.unzip();
+        let (mut bound, mut is_own) = (Vec::new(), Vec::new());
+        for slot in &pipeline.interface.slots {
+            let argument = arguments.iter().find(|argument| argument.name == slot.name);
+            is_own.push(argument.is_some_and(|argument| !argument.is_lent));
+            bound.push(match (argument, slot.name.as_str(), kernel) {
+                (Some(argument), ..) => self.bound(&argument.value)?,
+                (None, "motes_launch", _) => {
+                    launch.take().ok_or_else(|| unbound(pipeline, slot))?
+                }
+                (None, "motes_log", Some(kernel)) => {
+                    self.bound(&self.compute.part::<Log>().open(self.compute, kernel)?.binding().0)?
+                }
+                _ => return Err(unbound(pipeline, slot)),
+            });
+        }
+        let group = self.resolver.bind_groups.get(self.compute.device(), pipeline, &bound)?;
+
+        let cells = || {
+            let own = pipeline
+                .interface
+                .slots
+                .iter()
+                .zip(&bound)
+                .zip(&is_own)
+                .filter(|(_, is_own)| **is_own);
+            own.filter_map(|((slot, bound), _)| Some((slot, bound.taint()?)))
+        };
+        cells()
+            .filter_map(|(_, cell)| cell.get())
+            .filter(|taint| kernel.is_some_and(|kernel| taint.is_from(kernel.id())))
+            .for_each(|taint| taint.heal());
+        let of_size = if let Groups::Indirect(sized) = &groups { sized.taint.get() } else { None };
+        let inherited =
+            cells().filter(|(slot, _)| slot.is_read).find_map(|(_, cell)| cell.get()).or(of_size);
+        cells()
+            .filter(|(slot, _)| slot.is_written)
+            .for_each(|(_, cell)| cell.set(inherited.clone()));
+
+        let offset = |bound: &Bound| {
+            if let Bound::Uniform { offset, .. } = bound { Some(*offset) } else { None }
+        };
+        Ok(Ready {
+            pipeline: pipeline.clone(),
+            group,
+            offsets: bound.iter().filter_map(offset).collect(),
+            groups,
+        })
+    }
+
+    /// Taints every argument that the kernel is not known merely to read.
+    fn taint_outputs(&self, kernel: &Kernel, arguments: &[Argument], error: &ComputeError) {
+        let pipeline = kernel.pipelines().ok().map(|(newest, _)| newest);
+        let is_input = |name: &str| {
+            pipeline
+                .iter()
+                .flat_map(|pipeline| &pipeline.interface.slots)
+                .any(|slot| slot.name == name && !slot.is_written)
+        };
+        let cell = |argument: &Argument| match &argument.value {
+            _ if argument.is_lent || is_input(&argument.name) => None,
+            Value::Buffer(allocation, _) => Some(allocation.taint.clone()),
+            Value::Image(part) => match self.compute.texture(&part.image) {
+                Lookup::Found(texture) => Some(texture.taint.clone()),
+                _ => None,
+            },
+            Value::Uniform(..) => None,
+        };
+        let cells: Vec<TaintCell> = arguments.iter().filter_map(cell).collect();
+        // A kernel that fails on every frame keeps one taint, so that one success heals it all.
+        let earlier =
+            cells.iter().filter_map(TaintCell::get).filter(|taint| taint.is_from(kernel.id()));
+        let (same, outdated): (Vec<_>, Vec<_>) = earlier.partition(|taint| taint.error == *error);
+        outdated.iter().for_each(|taint| taint.heal());
+        let taint =
+            same.into_iter().next().unwrap_or_else(|| Taint::new(kernel.id(), error.clone()));
+        cells.iter().for_each(|cell| cell.set(Some(taint.clone())));
+    }
+}
+
+struct UserCall<'a> {
+    kernel: &'a Kernel,
+    extent: &'a Extent,
+    unit: Unit,
+    stamp: Stamp,
+    arguments: &'a [Argument],
+}

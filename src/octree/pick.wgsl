@@ -1,0 +1,31 @@
+// Picks the positions and masses out of a user's records.
+#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+
+struct Params {
+    len: u32,
+    // In words.
+    stride: u32,
+    position: u32,
+    // NO_MASS if each weighs 1.
+    mass: u32,
+}
+
+const NO_MASS = 0xffffffffu;
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read> records: array<u32>;
+@group(0) @binding(2) var<storage, read_write> picked: array<vec4<u32>>;
+
+@compute @workgroup_size(GROUP_SIZE)
+fn pick_points(group: Group, lane: Lane) {
+    let i = index_of_thread(group, lane);
+    if i < params.len {
+        let first = i * params.stride;
+        var mass = bitcast<u32>(1f);
+        if params.mass != NO_MASS {
+            mass = records[first + params.mass];
+        }
+        let at = first + params.position;
+        picked[i] = vec4(records[at], records[at + 1u], records[at + 2u], mass);
+    }
+}

@@ -1,0 +1,178 @@
+//! The sparse octree, over a user's own buffer.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, Ordering::Relaxed},
+};
+
+use bevy::prelude::*;
+use encase::ShaderType;
+
+use super::{
+    build::{IN_SOURCE, OctreeBuilder, Source},
+    snapshot::OctreeSnapshot,
+};
+use crate::{
+    gpu::{
+        buffer::GpuBuffer,
+        context::Compute,
+        error::ComputeError,
+        kernel::{
+            build::Builtin,
+            compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+        },
+        layout::{GpuType, RustLayout, stride},
+    },
+    primitives::count,
+    readback::source::{self, Readable},
+};
+
+static SHADER: EmbeddedShader = embedded_shader!("pick.wgsl", WORKGROUP);
+pub(crate) static PICK: Builtin = Builtin::new(&SHADER, "pick_points");
+
+const WHAT: &str = "an octree";
+
+#[derive(Clone, Copy, ShaderType, Reflect)]
+struct Params {
+    len: u32,
+    stride: u32,
+    position: u32,
+    mass: u32,
+}
+
+/// A sparse octree on the GPU, with leaves of up to 16 points. It reads back as an [`OctreeSnapshot`].
+///
+/// ```no_run
+/// # use bevy::prelude::*;
+/// # use bevy_motes::{GpuOctree, prelude::*};
+/// fn middle(compute: &Compute, points: &GpuBuffer<Vec3>) -> Result<Option<Vec3>> {
+///     let mut tree = compute.octree(points.len())?;
+///     compute.build_octree(&mut tree, points)?;
+///     Ok(compute.read_blocking(&tree)?.get(0).map(|root| root.mass_centre))
+/// }
+/// ```
+pub struct GpuOctree {
+    builder: OctreeBuilder,
+    picked: GpuBuffer<Vec4>,
+    len: GpuBuffer<u32>,
+    /// The points of the latest build, for a watch.
+    built: Arc<AtomicU32>,
+}
+
+impl GpuOctree {
+    /// The most points that it can be built over.
+    pub fn capacity(&self) -> usize {
+        self.picked.len()
+    }
+}
+
+impl Compute {
+    /// Makes an empty octree with room for `capacity` points, at about 110 bytes each.
+    ///
+    /// # Errors
+    /// If that is more than 67,108,864, or more than the device can hold.
+    pub fn octree(&self, capacity: usize) -> Result<GpuOctree, ComputeError> {
+        if capacity > 1 << 26 {
+            let problem = format!("its capacity is {capacity}, but must be at most 67,108,864");
+            return Err(ComputeError::Arguments { what: WHAT, problem });
+        }
+        Ok(GpuOctree {
+            builder: OctreeBuilder::new(self, capacity as u32)?,
+            picked: self.labelled("octree input", capacity)?,
+            len: self.zeroed(1)?,
+            built: default(),
+        })
+    }
+
+    /// Builds `tree` anew over `points`, with no allocation.
+    ///
+    /// An element is a `Vec3`, a `Vec4` with the mass in `w`, an array like those, or a struct with a
+    /// `position` of three floats and perhaps a `mass`. Points beyond ±1e18, and those whose mass is
+    /// negative or not finite, are left out: the root counts the others.
+    ///
+    /// # Errors
+    /// If there are more points than the capacity, or `T` has no position.
+    pub fn build_octree<T: GpuType>(
+        &self,
+        tree: &mut GpuOctree,
+        points: &GpuBuffer<T>,
+    ) -> Result<(), ComputeError> {
+        let len = count(WHAT, points)?;
+        if points.len() > tree.capacity() {
+            let problem = format!(
+                "there are {len} points, but its capacity is {}; make a larger one",
+                tree.capacity()
+            );
+            return Err(ComputeError::Arguments { what: WHAT, problem });
+        }
+        let (position, mass) = find_fields::<T>()?;
+        tree.builder.reuse(self);
+        self.write(&tree.len, 0, &[len])?;
+        self.launch(PICK, len.div_ceil(GROUP_SIZE))
+            .uniform("params", Params { len, stride: (stride::<T>() / 4) as u32, position, mass })
+            .bind("records", &points.cast::<u32>())
+            .bind("picked", &tree.picked)
+            .run();
+        let masses = (tree.picked.cast(), IN_SOURCE);
+        tree.builder.build(
+            self,
+            &Source {
+                vectors: tree.picked.clone(),
+                stride: 1,
+                masses,
+                len: tree.len.clone(),
+                bound: len,
+            },
+        );
+        tree.built.store(len, Relaxed);
+        Ok(())
+    }
+}
+
+/// The words at which an element has its position, and its mass or `u32::MAX`.
+fn find_fields<T: GpuType>() -> Result<(u32, u32), ComputeError> {
+    let layout = &RustLayout::of::<T>().layout;
+    let word = |path: &str| {
+        layout
+            .fields
+            .iter()
+            .find(|field| field.path == path && field.scalar == "f32")
+            .map(|field| field.offset / 4)
+    };
+    let shapes = [
+        ([".position.x", ".position.y", ".position.z"], ".mass"),
+        ([".position[0]", ".position[1]", ".position[2]"], ".mass"),
+        ([".x", ".y", ".z"], if word(".mass").is_some() { ".mass" } else { ".w" }),
+        (["[0]", "[1]", "[2]"], "[3]"),
+    ];
+    let found = shapes.into_iter().find_map(|(axes, mass)| {
+        let first = word(axes[0])?;
+        (axes.map(word) == [0, 1, 2].map(|axis| Some(first + axis)))
+            .then(|| (first, word(mass).unwrap_or(u32::MAX)))
+    });
+    found.ok_or_else(|| ComputeError::Arguments {
+        what: WHAT,
+        problem: format!(
+            "`{}` has no position; use `Vec3`, `Vec4`, or a struct with a field `position: Vec3`",
+            layout.name
+        ),
+    })
+}
+
+impl Readable for GpuOctree {
+    type Output = OctreeSnapshot;
+
+    fn source(&self) -> source::Source<OctreeSnapshot> {
+        let OctreeBuilder { frame, nodes, order, .. } = &self.builder;
+        let (frame, nodes, order, built) =
+            (frame.clone(), nodes.clone(), order.clone(), self.built.clone());
+        source::Source::of_bytes(
+            move || OctreeSnapshot::sources(&frame, &nodes, built.load(Relaxed), Some(&order)),
+            |landed, stamp, spare| {
+                let mut snapshot = spare.unwrap_or_else(OctreeSnapshot::empty);
+                snapshot.refill(stamp.step, landed.bytes);
+                Ok(snapshot)
+            },
+        )
+    }
+}

@@ -1,0 +1,218 @@
+//! One read, which ends exactly once.
+
+use std::{
+    pin::Pin,
+    sync::{Arc, Mutex, Weak},
+    task::{Context, Poll, Waker},
+};
+
+use bevy::{
+    ecs::{
+        error::ErrorContext,
+        lifecycle::HookContext,
+        system::{RunSystemError, RunSystemOnce},
+        world::DeferredWorld,
+    },
+    prelude::*,
+};
+
+use super::{
+    readout::{ReadEnded, ReadResult, Readout, Scatter, conclude, hand_to, scatter},
+    ring::{Ring, Taints},
+    source::Readable,
+};
+use crate::gpu::{context::Compute, error::ComputeError, lock};
+
+/// A read that is under way, from [`Compute::read`]. Choose one way to get its result:
+///
+/// - Call [`then`](Self::then) with a system.
+/// - Put it on an entity. It is replaced by a [`Readout`], and [`ReadEnded`] is triggered there. If
+///   it is removed, replaced or despawned first, that event says [`ComputeError::Cancelled`].
+/// - Await it, in a task. Results come as frames go by, so never block a system on it.
+///
+/// Dropping it gives the result up.
+#[derive(Component)]
+#[component(on_insert = Self::adopt, on_discard = Self::cancel)]
+#[must_use = "the result is lost unless this is spawned or awaited, or `then` is called"]
+pub struct GpuRead<O: Send + Sync + 'static> {
+    ring: Ring,
+    ticket: Arc<Mutex<Ticket<O>>>,
+}
+
+struct Ticket<O: Send + Sync + 'static> {
+    /// What came back, until it is passed on.
+    result: Option<ReadResult<O>>,
+    scatter: Option<Scatter<O>>,
+    destination: Destination<O>,
+}
+
+enum Destination<O: Send + Sync + 'static> {
+    /// Whoever holds the [`GpuRead`], who may be polling it.
+    Holder(Option<Waker>),
+    Entity(Entity),
+    /// It keeps the ticket alive, since nothing else does.
+    System(
+        Box<dyn FnOnce(&mut World, ReadResult<O>) + Send>,
+        #[expect(dead_code)] Arc<Mutex<Ticket<O>>>,
+    ),
+    Ended,
+}
+
+/// The ring's end of a ticket. If the app ends before it has done its work, the read is cancelled.
+struct Courier<O: Send + Sync + 'static>(Weak<Mutex<Ticket<O>>>);
+
+impl<O: Send + Sync> Courier<O> {
+    /// Stores a result, unless nobody wants it any more, and passes on whatever is stored.
+    fn deliver(mut self, world: &mut World, result: impl FnOnce() -> Option<ReadResult<O>>) {
+        let Some(shared) = std::mem::take(&mut self.0).upgrade() else {
+            return;
+        };
+        let (stored, scatter) = match &mut *lock(&shared) {
+            Ticket { destination: Destination::Ended, .. } => return,
+            ticket => (ticket.result.take(), ticket.scatter.take()),
+        };
+        let Some(result) =
+            stored.or_else(result).map(|result| conclude(world, result, scatter.as_ref()))
+        else {
+            return;
+        };
+        let mut ticket = lock(&shared);
+        match std::mem::replace(&mut ticket.destination, Destination::Ended) {
+            Destination::Holder(waker) => {
+                (ticket.result, ticket.destination) = (Some(result), Destination::Holder(None));
+                drop(ticket);
+                waker.into_iter().for_each(Waker::wake);
+            }
+            Destination::Entity(entity) => {
+                drop(ticket);
+                _ = world
+                    .get_entity_mut(entity)
+                    .map(|mut holder| _ = holder.remove::<GpuRead<O>>());
+                hand_to(world, entity, result);
+            }
+            Destination::System(run, _) => {
+                drop(ticket);
+                run(world, result);
+            }
+            Destination::Ended => {}
+        }
+    }
+}
+
+impl<O: Send + Sync> Drop for Courier<O> {
+    fn drop(&mut self) {
+        let Some(shared) = self.0.upgrade() else {
+            return;
+        };
+        let mut ticket = lock(&shared);
+        (ticket.result, ticket.scatter) = (Some(Err(ComputeError::Cancelled)), None);
+        let destination = std::mem::replace(&mut ticket.destination, Destination::Holder(None));
+        drop(ticket);
+        if let Destination::Holder(Some(waker)) = destination {
+            waker.wake();
+        }
+    }
+}
+
+/// # Reads
+impl Compute {
+    /// Reads `source` as it is after the work queued so far, without stalling the frame.
+    ///
+    /// The result comes in `PreUpdate` a frame or two later. It is an error if the range or the format
+    /// cannot be read, or if a dispatch that should have written `source` failed.
+    pub fn read<R: Readable>(&self, source: &R) -> GpuRead<R::Output> {
+        let (ring, source, stamp) = (self.ring(), source.source(), self.stamp());
+        let ticket = Arc::new(Mutex::new(Ticket {
+            result: None,
+            scatter: None,
+            destination: Destination::Holder(None),
+        }));
+        let courier = Courier(Arc::downgrade(&ticket));
+        match (source.origins)() {
+            Ok(origins) => ring.read(origins, Taints::Fail, move |world, landed| {
+                let value = || (source.decode)(&landed?, stamp, None);
+                courier.deliver(world, || {
+                    Some(value().map(|value| Readout { value: Arc::new(value), stamp }))
+                });
+            }),
+            Err(error) => ring.later(move |world| courier.deliver(world, || Some(Err(error)))),
+        }
+        GpuRead { ring, ticket }
+    }
+}
+
+impl<O: Send + Sync> GpuRead<O> {
+    /// Runs `system` once, with the result as its input. There is no entity to manage.
+    pub fn then<M>(self, system: impl IntoSystem<In<ReadResult<O>>, (), M>) {
+        let system = IntoSystem::into_system(system);
+        let run = move |world: &mut World, result| {
+            let context =
+                ErrorContext::System { name: system.name(), last_run: world.change_tick() };
+            if let Err(RunSystemError::Failed(error)) = world.run_system_once_with(system, result) {
+                world.fallback_error_handler()(error, context);
+            }
+        };
+        self.change(|ticket| {
+            ticket.destination = Destination::System(Box::new(run), self.ticket.clone())
+        });
+    }
+
+    /// Changes what is to become of the result, which may have arrived already.
+    fn change(&self, change: impl FnOnce(&mut Ticket<O>)) {
+        let mut ticket = lock(&self.ticket);
+        change(&mut ticket);
+        let has_arrived = ticket.result.is_some();
+        drop(ticket);
+        if has_arrived {
+            let courier = Courier(Arc::downgrade(&self.ticket));
+            self.ring.later(move |world| courier.deliver(world, || None));
+        }
+    }
+
+    fn adopt(world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+        if let Some(read) = world.get::<Self>(entity) {
+            read.change(|ticket| {
+                if let Destination::Holder(_) = ticket.destination {
+                    ticket.destination = Destination::Entity(entity);
+                }
+            });
+        }
+    }
+
+    fn cancel(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+        let end = |read: &Self| {
+            std::mem::replace(&mut lock(&read.ticket).destination, Destination::Ended)
+        };
+        if let Some(Destination::Entity(_)) = world.get::<Self>(entity).map(end) {
+            world.trigger(ReadEnded::<O> { entity, result: Err(ComputeError::Cancelled) });
+        }
+    }
+}
+
+impl<T: Clone + Send + Sync> GpuRead<Vec<T>> {
+    /// Also puts element `i` on entity `i`, as a `C`. Despawned entities are skipped, and another
+    /// number of elements is an error.
+    pub fn onto<C: Component + From<T>>(self, entities: impl IntoIterator<Item = Entity>) -> Self {
+        let scatter = scatter::<T, C>(entities.into_iter().collect());
+        self.change(|ticket| ticket.scatter = Some(scatter));
+        self
+    }
+}
+
+impl<O: Send + Sync> Future for GpuRead<O> {
+    type Output = ReadResult<O>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
+        let ticket = &mut *lock(&self.ticket);
+        if !matches!(ticket.destination, Destination::Holder(_)) {
+            return Poll::Ready(Err(ComputeError::Cancelled));
+        }
+        let result = ticket.result.take_if(|_| ticket.scatter.is_none());
+        ticket.destination = if result.is_some() {
+            Destination::Ended
+        } else {
+            Destination::Holder(Some(context.waker().clone()))
+        };
+        result.map_or(Poll::Pending, Poll::Ready)
+    }
+}
