@@ -36,7 +36,6 @@ impl Plugin for ScriptPlugin {
             last_report: Instant::now(),
         })
         .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_secs(1) / 60))
-        .set_error_handler(exit_on_error)
         .add_observer(|_: On<SwarmFault>, mut exit: MessageWriter<AppExit>| {
             _ = exit.write(AppExit::error())
         })

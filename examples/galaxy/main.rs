@@ -51,7 +51,7 @@ fn main() -> AppExit {
         .as_ref()
         .map(|path| PointCloud::read(path).unwrap_or_else(|error| fail(error)));
 
-    let mut app = options.flags.ending_if(options.out.is_some()).app("galaxy", 900);
+    let mut app = options.flags.ending_if(options.out.is_some()).app("galaxy", 640);
     // However long a step is in the galaxy's units, a window shows 60 of them a second.
     app.world_mut().resource_mut::<Time<Virtual>>().set_relative_speed_f64(60.0 * options.dt);
     app.insert_resource(clock)
@@ -86,7 +86,7 @@ fn setup(
     let (centre, radius, speed) = generate::scales(bodies.points());
     // The total light is about the same however many stars share it.
     let size = radius * 1.2 / (count as f32).powf(0.42).max(20.0);
-    let light = (0.5 * radius * radius / (size * size * count as f32)).min(4.0);
+    let light = (7.0 * radius * radius / (size * size * count as f32)).min(4.0);
     let stars = Billboard::new(size, LinearRgba::rgb(1.0, 0.5, 0.2) * light)
         .color_at_speed(speed, LinearRgba::rgb(0.25, 0.5, 1.0) * light);
     let gravity = MutualGravity::new(1.0).theta(options.theta).softening(options.softening);
@@ -95,7 +95,7 @@ fn setup(
     let swarm = commands.spawn((Name::new("Stars"), Swarm::new(effect))).id();
     commands.trigger(SpawnPoints::new(swarm, bodies));
     commands.spawn((
-        Orbit { focus: centre, distance: 3.0 * radius, yaw: 0.0, pitch: 0.9 },
+        Orbit { focus: centre, distance: 2.6 * radius, yaw: 0.0, pitch: 0.9 },
         Bloom::NATURAL,
         Msaa::Off,
     ));

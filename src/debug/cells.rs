@@ -1,5 +1,7 @@
 //! Draws the cells of each swarm's octree.
 
+use std::cmp::Reverse;
+
 use bevy::{math::bounding::BoundingVolume, prelude::*};
 
 use super::DebugOverlay;
@@ -7,6 +9,9 @@ use crate::{
     octree::snapshot::OctreeSnapshot,
     simulation::{results::SwarmStats, snapshot::ReadOctree},
 };
+
+/// The fullest cells are chosen from this many times as many, which are the top of the tree.
+const READ_PER_CELL: u32 = 32;
 
 /// The request that the overlay put on this swarm, and so may change or take away.
 #[derive(Component)]
@@ -18,8 +23,10 @@ pub(super) fn request(
     swarms: Query<(Entity, &SwarmStats, Option<&ReadOctree>, Option<&OverlayRequest>)>,
 ) {
     for (entity, stats, current, own) in &swarms {
-        let wanted = (overlay.visible && overlay.max_cells > 0 && stats.octree.is_some())
-            .then(|| ReadOctree::continuously().at_most(overlay.max_cells));
+        let wanted =
+            (overlay.visible && overlay.max_cells > 0 && stats.octree.is_some()).then(|| {
+                ReadOctree::continuously().at_most(overlay.max_cells.saturating_mul(READ_PER_CELL))
+            });
         // The game's own request goes first, and the overlay draws from its snapshots.
         let is_free = current.is_none() || current == own.map(|own| &own.0);
         if is_free && current != wanted.as_ref() {
@@ -33,26 +40,27 @@ pub(super) fn request(
     }
 }
 
+#[derive(GizmoConfigGroup, Default, Reflect)]
+pub(super) struct CellGizmos;
+
 pub(super) fn draw(
-    mut gizmos: Gizmos,
+    mut gizmos: Gizmos<CellGizmos>,
     overlay: Res<DebugOverlay>,
     trees: Query<(&OctreeSnapshot, &InheritedVisibility)>,
 ) {
     for (tree, _) in trees.iter().filter(|(_, visibility)| visibility.get()) {
-        let mut up_to_level = [0; crate::octree::MAX_DEPTH as usize + 1];
-        for node in tree.iter() {
-            up_to_level[node.level as usize..].iter_mut().for_each(|count| *count += 1);
+        let mut shown: Vec<_> = tree.iter().collect();
+        let most = overlay.max_cells as usize;
+        if shown.len() > most {
+            shown.select_nth_unstable_by_key(most, |node| (Reverse(node.count()), node.level));
+            shown.truncate(most);
         }
-        let shown: Vec<_> = tree
-            .iter()
-            .filter(|node| up_to_level[node.level as usize] <= overlay.max_cells)
-            .collect();
         let deepest = shown.iter().map(|node| node.level).max().unwrap_or(0).max(1);
         for node in &shown {
             let (cell, depth) = (tree.cell(node), node.level as f32 / deepest as f32);
             let transform = Transform::from_translation(cell.center().into())
                 .with_scale((cell.max - cell.min).into());
-            gizmos.cube(transform, Color::hsla(220.0 - 90.0 * depth, 0.7, 0.5, 0.05));
+            gizmos.cube(transform, Color::hsla(220.0 - 50.0 * depth, 0.6, 0.6, 0.03));
         }
     }
 }

@@ -22,13 +22,13 @@ pub struct DebugOverlay {
     pub visible: bool,
     /// The key that switches it, if any. By default there is none.
     pub toggle_key: Option<KeyCode>,
-    /// The most cells drawn for one swarm: whole levels, from the root down. With 0, none are.
+    /// The most cells drawn for one swarm: the fullest, 128 by default. With 0, none are.
     pub max_cells: u32,
 }
 
 impl Default for DebugOverlay {
     fn default() -> Self {
-        Self { visible: false, toggle_key: None, max_cells: 2048 }
+        Self { visible: false, toggle_key: None, max_cells: 128 }
     }
 }
 
@@ -57,10 +57,14 @@ impl Plugin for DebugPlugin {
             (
                 toggle.run_if(resource_exists::<ButtonInput<KeyCode>>),
                 (panel::update, cells::request).run_if(has_work()),
-                cells::draw.run_if(is_visible.and_then(resource_exists::<GizmoConfigStore>)),
             )
                 .chain(),
         );
+        if app.is_plugin_added::<bevy::gizmos::GizmoPlugin>() {
+            let line = GizmoLineConfig { width: 1.0, ..default() };
+            app.insert_gizmo_config(cells::CellGizmos, GizmoConfig { line, ..default() })
+                .add_systems(Update, cells::draw.run_if(is_visible).after(toggle));
+        }
     }
 }
 

@@ -31,7 +31,7 @@ fn errors(rig: &mut Rig, bodies: &[Point], theta: f32, softening: f32) -> (f64, 
         evolve(rig, &resting, MutualGravity::new(1.0).theta(theta).softening(softening), DT, 1);
     assert_eq!(stats.octree.unwrap().approximated, 0);
     let measured: Vec<DVec3> = after.iter().map(|body| body.velocity.as_dvec3() / DT).collect();
-    error_percentiles(bodies, &measured, softening.into(), 1_000)
+    error_percentiles(bodies, &measured, softening.into(), 4_000)
 }
 
 #[test]
