@@ -46,6 +46,11 @@ mod primitives;
 mod readback;
 mod simulation;
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/kernels.md")]
+mod manual {}
+
 #[cfg(test)]
 extern crate self as bevy_motes;
 #[cfg(test)]

@@ -85,8 +85,8 @@ fn setup(
     let count = bodies.points().len().max(1) as u32;
     let (centre, radius, speed) = generate::scales(bodies.points());
     // The total light is about the same however many stars share it.
-    let size = radius * 1.2 / (count as f32).powf(0.42).max(20.0);
-    let light = (7.0 * radius * radius / (size * size * count as f32)).min(4.0);
+    let size = radius * 0.12 / (count as f32).powf(0.25).max(4.0);
+    let light = (7.0 * radius * radius / (size * size * count as f32)).min(3.0);
     let stars = Billboard::new(size, LinearRgba::rgb(1.0, 0.5, 0.2) * light)
         .color_at_speed(speed, LinearRgba::rgb(0.25, 0.5, 1.0) * light);
     let gravity = MutualGravity::new(1.0).theta(options.theta).softening(options.softening);

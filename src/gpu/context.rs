@@ -139,7 +139,9 @@ impl Compute {
     /// What textures of a format can be used for.
     pub(super) fn usages_of(&self, format: wgpu::TextureFormat) -> wgpu::TextureUsages {
         let features = self.device().features();
-        if features.contains(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES) {
+        if features.contains(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
+            && wgpu_naga_bridge::map_storage_format_to_naga(format).is_some()
+        {
             return self.0.host.adapter.get_texture_format_features(format).allowed_usages;
         }
         format.guaranteed_format_features(features).allowed_usages
@@ -192,8 +194,9 @@ impl Compute {
         executor.first_awaited(self)
     }
 
-    /// Drops all work that has not been submitted.
+    /// Drops all work that has not been submitted, for an app that is ending.
     pub(crate) fn discard(&self) {
+        self.stop_compiling();
         let mut executor = lock(&self.0.executor);
         let unsent =
             (std::mem::take(&mut executor.backlog), std::mem::take(&mut *lock(&self.0.recording)));

@@ -111,7 +111,7 @@ impl Compute {
         self.launch(PICK, len.div_ceil(GROUP_SIZE))
             .uniform("params", Params { len, stride: (stride::<T>() / 4) as u32, position, mass })
             .bind("records", &points.cast::<u32>())
-            .bind("picked", &tree.picked)
+            .bind("picked", &tree.picked.cast::<UVec4>())
             .run();
         let masses = (tree.picked.cast(), IN_SOURCE);
         tree.builder.build(

@@ -17,7 +17,7 @@ use bevy::{
 };
 
 use super::{
-    readout::{ReadEnded, ReadResult, Readout, Scatter, conclude, hand_to, scatter},
+    readout::{ReadResult, Readout, Scatter, cancel, conclude, hand_to, scatter},
     ring::{Ring, Taints},
     source::Readable,
 };
@@ -26,7 +26,7 @@ use crate::gpu::{context::Compute, error::ComputeError, lock};
 /// A read that is under way, from [`Compute::read`]. Choose one way to get its result:
 ///
 /// - Call [`then`](Self::then) with a system.
-/// - Put it on an entity. It is replaced by a [`Readout`], and [`ReadEnded`] is triggered there. If
+/// - Put it on an entity. It is replaced by a [`Readout`], and [`ReadEnded`](crate::ReadEnded) is triggered there. If
 ///   it is removed, replaced or despawned first, that event says [`ComputeError::Cancelled`].
 /// - Await it, in a task. Results come as frames go by, so never block a system on it.
 ///
@@ -184,7 +184,7 @@ impl<O: Send + Sync> GpuRead<O> {
             std::mem::replace(&mut lock(&read.ticket).destination, Destination::Ended)
         };
         if let Some(Destination::Entity(_)) = world.get::<Self>(entity).map(end) {
-            world.trigger(ReadEnded::<O> { entity, result: Err(ComputeError::Cancelled) });
+            cancel::<O>(&mut world, entity);
         }
     }
 }

@@ -2,7 +2,10 @@
 
 use std::{ops::Deref, sync::Arc};
 
-use bevy::prelude::*;
+use bevy::{
+    ecs::{change_detection::MaybeLocation, world::DeferredWorld},
+    prelude::*,
+};
 
 use crate::gpu::{
     context::{Compute, Stamp},
@@ -71,6 +74,15 @@ pub struct ReadEnded<O: Send + Sync + 'static> {
     pub entity: Entity,
     /// How it ended.
     pub result: ReadResult<O>,
+}
+
+/// Tells the observers at once, since those of an entity that is being despawned go with it.
+pub(super) fn cancel<O: Send + Sync + 'static>(world: &mut DeferredWorld, entity: Entity) {
+    if let Some(key) = world.event_key::<ReadEnded<O>>() {
+        let mut event = ReadEnded::<O> { entity, result: Err(ComputeError::Cancelled) };
+        // SAFETY: the key is that of this event's type.
+        unsafe { world.trigger_raw(key, &mut event, &mut default(), MaybeLocation::caller()) };
+    }
 }
 
 /// Puts a result on its entity and tells the observers. Returns the readout that it replaced.

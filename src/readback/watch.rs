@@ -8,7 +8,7 @@ use bevy::{
 };
 
 use super::{
-    readout::{ReadEnded, Readout, Scatter, conclude, hand_to, scatter},
+    readout::{Readout, Scatter, cancel, conclude, hand_to, scatter},
     ring::Taints,
     source::{Readable, Source},
 };
@@ -23,7 +23,7 @@ const MOST_IN_FLIGHT: u32 = 4;
 
 /// Put it on an entity to read something at the end of every frame, from [`Compute::watch`].
 ///
-/// Each result replaces the [`Readout`] there and triggers [`ReadEnded`]. Stamps never go back. After
+/// Each result replaces the [`Readout`] there and triggers [`ReadEnded`](crate::ReadEnded). Stamps never go back. After
 /// an error the last good readout stays, and the watch goes on. When it is removed, replaced or
 /// despawned, one last event says [`ComputeError::Cancelled`].
 ///
@@ -83,7 +83,7 @@ impl<O: Send + Sync> GpuWatch<O> {
 
     fn stop(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
         world.get::<Self>(entity).inspect(|watch| lock(&watch.0.state).entity = None);
-        world.trigger(ReadEnded::<O> { entity, result: Err(ComputeError::Cancelled) });
+        cancel::<O>(&mut world, entity);
     }
 }
 

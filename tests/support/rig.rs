@@ -23,7 +23,7 @@ use bevy::{
     render::{
         RenderPlugin,
         pipelined_rendering::PipelinedRenderingPlugin,
-        render_resource::{PollType, TextureFormat},
+        render_resource::{PollType, TextureFormat, TextureUsages},
         renderer::{RenderAdapterInfo, RenderDevice},
         settings::{WgpuFeatures, WgpuLimits, WgpuSettings, WgpuSettingsPriority},
         view::screenshot::{Screenshot, ScreenshotCaptured},
@@ -320,7 +320,9 @@ impl Rig {
     }
 
     fn spawn_camera(&mut self, pixels: u32, kind: impl Bundle) -> Entity {
-        let image = Image::new_target_texture(pixels, pixels, TextureFormat::Rgba8UnormSrgb, None);
+        let mut image =
+            Image::new_target_texture(pixels, pixels, TextureFormat::Rgba8UnormSrgb, None);
+        image.texture_descriptor.usage |= TextureUsages::COPY_SRC;
         let target = RenderTarget::from(self.world().resource_mut::<Assets<Image>>().add(image));
         let camera = Camera { clear_color: Color::BLACK.into(), ..default() };
         self.world()

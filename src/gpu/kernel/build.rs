@@ -3,7 +3,7 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
-        Arc, Mutex, OnceLock,
+        Arc, Mutex, OnceLock, PoisonError, RwLock,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
@@ -133,9 +133,12 @@ impl Build {
             recipe,
             result: OnceLock::new(),
         });
-        let task = Arc::downgrade(&build);
+        let (build_if_wanted, gate) = (Arc::downgrade(&build), compute.part::<Gate>());
         AsyncComputeTaskPool::get()
-            .spawn(async move { task.upgrade().inspect(|build| _ = build.wait()).is_some() })
+            .spawn(async move {
+                let is_closed = gate.0.read().unwrap_or_else(PoisonError::into_inner);
+                build_if_wanted.upgrade().filter(|_| !*is_closed).inspect(|build| _ = build.wait());
+            })
             .detach();
         build
     }
@@ -155,7 +158,16 @@ impl Build {
 #[derive(Default)]
 struct Builtins(Mutex<HashMap<(&'static str, &'static str, &'static [&'static str]), Arc<Build>>>);
 
+/// Each compiling task holds it open. A driver crashes if the process exits while it is compiling.
+#[derive(Default)]
+struct Gate(RwLock<bool>);
+
 impl Compute {
+    /// Waits for the tasks that are compiling, and lets no more begin.
+    pub(in crate::gpu) fn stop_compiling(&self) {
+        *self.part::<Gate>().0.write().unwrap_or_else(PoisonError::into_inner) = true;
+    }
+
     /// The build of a built-in kernel, started by the first call that asks for it.
     pub(in crate::gpu) fn build_of(&self, builtin: Builtin) -> Arc<Build> {
         lock(&self.part::<Builtins>().0)

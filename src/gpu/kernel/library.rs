@@ -105,3 +105,23 @@ pub(in crate::gpu) fn follow_assets(
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cycle_of_imports_is_an_error() {
+        let module = |own, other| {
+            Arc::new(Shader::from_wgsl(
+                format!("#define_import_path {own}\n#import {other}::f\nfn g() {{ f(); }}"),
+                own,
+            ))
+        };
+        let shaders = Shaders { own: vec![module("a", "b"), module("b", "a")], ..default() };
+        let gap = shaders.gather(&shaders.own[0], &mut Vec::new(), &mut Vec::new());
+        assert!(
+            matches!(gap, Err(Gap::Broken(error)) if error.to_string().contains("imports itself"))
+        );
+    }
+}

@@ -14,6 +14,8 @@ use super::{
 };
 use crate::gpu::{capabilities::Capabilities, error::ComputeError};
 
+const OVERRIDDEN: &str = "a workgroup size is an `override`; make it a `const` or a shader def";
+
 /// Whose code a kernel is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Trust {
@@ -58,7 +60,16 @@ impl Recipe {
         let device_defs = device.shader_defs().iter().map(|&def| def.into());
         let defs: Vec<_> = device_defs.chain(self.defs.iter().cloned()).collect();
         let helpers = Vec::from_iter((self.trust != Trust::Builtin).then(wrap::helpers));
-        let mut module = compose(&self.shaders, &defs, &helpers)?;
+        let mut module = compose(&self.shaders, &defs, &helpers).map_err(|error| {
+            // The composer loses its place in a workgroup size that is an `override`.
+            let has_override =
+                self.shaders.iter().any(|shader| shader.source.as_str().contains("override "));
+            if has_override && error.to_string().contains("inaccessible yet") {
+                self.failure(OVERRIDDEN)
+            } else {
+                error
+            }
+        })?;
         let bindings =
             module.global_variables.iter().filter(|(_, global)| global.binding.is_some());
         let declared = bindings.map(|(_, global)| name_of(global)).collect();
@@ -88,10 +99,9 @@ impl Recipe {
                 name: self.entry.clone(),
                 known,
             }),
-            Some(entry) if entry.workgroup_size_overrides.is_some() => Err(self.failure(format!(
-                "the workgroup size of `{}` is an `override`; make it a `const` or a shader def",
-                self.entry
-            ))),
+            Some(entry) if entry.workgroup_size_overrides.is_some() => {
+                Err(self.failure(OVERRIDDEN))
+            }
             Some(_) => Ok(()),
         }
     }

@@ -135,9 +135,7 @@ impl Batch<'_> {
             ),
         };
         if let Err(error) = outcome {
-            if let Program::User(kernel, ..) = &call.program {
-                self.taint_outputs(kernel, &call.arguments, &error);
-            }
+            self.taint_outputs(call, &error);
             self.compute.report(error);
         }
         ready
@@ -345,8 +343,13 @@ impl Batch<'_> {
     }
 
     /// Taints every argument that the kernel is not known merely to read.
-    fn taint_outputs(&self, kernel: &Kernel, arguments: &[Argument], error: &ComputeError) {
-        let pipeline = kernel.pipelines().ok().map(|(newest, _)| newest);
+    fn taint_outputs(&self, Call { program, arguments }: &Call, error: &ComputeError) {
+        let (kernel, pipeline) = match program {
+            Program::Builtin(build, _) => (0, build.wait().clone().ok()),
+            Program::User(kernel, ..) => {
+                (kernel.id(), kernel.pipelines().ok().map(|(newest, _)| newest))
+            }
+        };
         let is_input = |name: &str| {
             pipeline
                 .iter()
@@ -364,12 +367,10 @@ impl Batch<'_> {
         };
         let cells: Vec<TaintCell> = arguments.iter().filter_map(cell).collect();
         // A kernel that fails on every frame keeps one taint, so that one success heals it all.
-        let earlier =
-            cells.iter().filter_map(TaintCell::get).filter(|taint| taint.is_from(kernel.id()));
+        let earlier = cells.iter().filter_map(TaintCell::get).filter(|taint| taint.is_from(kernel));
         let (same, outdated): (Vec<_>, Vec<_>) = earlier.partition(|taint| taint.error == *error);
         outdated.iter().for_each(|taint| taint.heal());
-        let taint =
-            same.into_iter().next().unwrap_or_else(|| Taint::new(kernel.id(), error.clone()));
+        let taint = same.into_iter().next().unwrap_or_else(|| Taint::new(kernel, error.clone()));
         cells.iter().for_each(|cell| cell.set(Some(taint.clone())));
     }
 }

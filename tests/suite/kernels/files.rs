@@ -89,11 +89,6 @@ fn what_never_arrives_is_named() {
     let mut rig = Rig::new(Device::Native);
     let importing =
         |import: &str| main_of(&[&format!("#import {import}::f"), VALUES], "values[i] = f();");
-    rig.save("a.wgsl", "#define_import_path a\n#import b::g\nfn f() -> u32 { return g(); }");
-    rig.save("b.wgsl", "#define_import_path b\n#import a::f\nfn g() -> u32 { return f(); }");
-    let _held = ["a", "b"].map(|name| {
-        rig.world().resource::<AssetServer>().load::<Shader>(format!("files://{name}.wgsl"))
-    });
     let compute = rig.compute();
     let cases = [
         (compute.kernel("absent.wgsl", "main"), "`absent.wgsl` of kernel `main` never arrived"),
@@ -103,7 +98,6 @@ fn what_never_arrives_is_named() {
             rig.kernel(&importing("\"files://absent.wgsl\""), "main"),
             "`files://absent.wgsl`, which `inline.wgsl` imports",
         ),
-        (rig.kernel(&importing("a"), "main"), "imports itself"),
         (
             rig.kernel(&importing("game::late"), "main"),
             "`game::late`, which `inline.wgsl` imports, never arrived",
@@ -121,7 +115,7 @@ fn what_never_arrives_is_named() {
         "late.wgsl",
     );
     let _late = rig.world().resource_mut::<Assets<Shader>>().add(late);
-    wait_for_result(&mut rig, &cases[5].0, 9);
+    wait_for_result(&mut rig, &cases[4].0, 9);
 }
 
 #[test]
