@@ -10,14 +10,16 @@ use bevy::{
     ecs::{
         error::ErrorContext,
         lifecycle::HookContext,
-        system::{RunSystemError, RunSystemOnce},
+        system::{IntoObserverSystem, RunSystemError, RunSystemOnce},
         world::DeferredWorld,
     },
     prelude::*,
 };
 
 use super::{
-    readout::{ReadResult, Readout, Scatter, cancel, conclude, hand_to, scatter},
+    readout::{
+        Observing, ReadEnded, ReadResult, Readout, Scatter, cancel, conclude, hand_to, scatter,
+    },
     ring::{Ring, Taints},
     source::Readable,
 };
@@ -26,7 +28,7 @@ use crate::gpu::{context::Compute, error::ComputeError, lock};
 /// A read that is under way, from [`Compute::read`]. Choose one way to get its result:
 ///
 /// - Call [`then`](Self::then) with a system.
-/// - Put it on an entity. It is replaced by a [`Readout`], and [`ReadEnded`](crate::ReadEnded) is triggered there. If
+/// - Put it on an entity. It is replaced by a [`Readout`], and [`ReadEnded`] is triggered there. If
 ///   it is removed, replaced or despawned first, that event says [`ComputeError::Cancelled`].
 /// - Await it, in a task. Results come as frames go by, so never block a system on it.
 ///
@@ -155,6 +157,12 @@ impl<O: Send + Sync> GpuRead<O> {
         self.change(|ticket| {
             ticket.destination = Destination::System(Box::new(run), self.ticket.clone())
         });
+    }
+
+    /// A bundle of this and an observer. Unlike `EntityCommands::observe`, it does not compile if the
+    /// observer is for another type, which would never be triggered.
+    pub fn observe<M>(self, observer: impl IntoObserverSystem<ReadEnded<O>, (), M>) -> impl Bundle {
+        (self, Observing(Some(Observer::new(observer))))
     }
 
     /// Changes what is to become of the result, which may have arrived already.

@@ -3,7 +3,7 @@
 use std::{ops::Deref, sync::Arc};
 
 use bevy::{
-    ecs::{change_detection::MaybeLocation, world::DeferredWorld},
+    ecs::{lifecycle::HookContext, world::DeferredWorld},
     prelude::*,
 };
 
@@ -60,11 +60,11 @@ pub type ReadResult<O> = Result<Readout<O>, ComputeError>;
 /// # use bevy::prelude::*;
 /// # use bevy_motes::prelude::*;
 /// fn ask(commands: &mut Commands, compute: &Compute, score: &GpuValue<u32>) {
-///     commands.spawn(compute.watch(score)).observe(|ended: On<ReadEnded<u32>>| {
+///     commands.spawn(compute.watch(score).observe(|ended: On<ReadEnded<u32>>| {
 ///         if let Ok(score) = &ended.result {
 ///             info!("{} in frame {}", **score, score.stamp().frame);
 ///         }
-///     });
+///     }));
 /// }
 /// ```
 #[derive(EntityEvent, Debug)]
@@ -76,12 +76,22 @@ pub struct ReadEnded<O: Send + Sync + 'static> {
     pub result: ReadResult<O>,
 }
 
-/// Tells the observers at once, since those of an entity that is being despawned go with it.
 pub(super) fn cancel<O: Send + Sync + 'static>(world: &mut DeferredWorld, entity: Entity) {
-    if let Some(key) = world.event_key::<ReadEnded<O>>() {
-        let mut event = ReadEnded::<O> { entity, result: Err(ComputeError::Cancelled) };
-        // SAFETY: the key is that of this event's type.
-        unsafe { world.trigger_raw(key, &mut event, &mut default(), MaybeLocation::caller()) };
+    world.trigger(ReadEnded::<O> { entity, result: Err(ComputeError::Cancelled) });
+}
+
+/// Carries an observer to the entity that it is to watch.
+#[derive(Component)]
+#[component(on_insert = Self::attach)]
+pub(super) struct Observing(pub Option<Observer>);
+
+impl Observing {
+    fn attach(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+        if let Some(observer) =
+            world.get_mut::<Self>(entity).and_then(|mut carrier| carrier.0.take())
+        {
+            world.commands().spawn(observer.with_entity(entity));
+        }
     }
 }
 

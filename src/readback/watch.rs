@@ -3,12 +3,12 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use bevy::{
-    ecs::{lifecycle::HookContext, world::DeferredWorld},
+    ecs::{lifecycle::HookContext, system::IntoObserverSystem, world::DeferredWorld},
     prelude::*,
 };
 
 use super::{
-    readout::{Readout, Scatter, cancel, conclude, hand_to, scatter},
+    readout::{Observing, ReadEnded, Readout, Scatter, cancel, conclude, hand_to, scatter},
     ring::Taints,
     source::{Readable, Source},
 };
@@ -23,7 +23,7 @@ const MOST_IN_FLIGHT: u32 = 4;
 
 /// Put it on an entity to read something at the end of every frame, from [`Compute::watch`].
 ///
-/// Each result replaces the [`Readout`] there and triggers [`ReadEnded`](crate::ReadEnded). Stamps never go back. After
+/// Each result replaces the [`Readout`] there and triggers [`ReadEnded`]. Stamps never go back. After
 /// an error the last good readout stays, and the watch goes on. When it is removed, replaced or
 /// despawned, one last event says [`ComputeError::Cancelled`].
 ///
@@ -77,6 +77,12 @@ impl Compute {
 }
 
 impl<O: Send + Sync> GpuWatch<O> {
+    /// A bundle of this and an observer. Unlike `EntityCommands::observe`, it does not compile if the
+    /// observer is for another type, which would never be triggered.
+    pub fn observe<M>(self, observer: impl IntoObserverSystem<ReadEnded<O>, (), M>) -> impl Bundle {
+        (self, Observing(Some(Observer::new(observer))))
+    }
+
     fn start(world: DeferredWorld, HookContext { entity, .. }: HookContext) {
         world.get::<Self>(entity).inspect(|watch| lock(&watch.0.state).entity = Some(entity));
     }

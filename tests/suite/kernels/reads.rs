@@ -35,6 +35,10 @@ fn a_read_reaches_a_component_an_observer_a_system_and_a_future() {
         let stamp = compute.stamp();
         let (entity, ends) = observed(&mut rig, compute.read(&values));
         compute.read(&values).then(note);
+        let count = |ended: On<ReadEnded<Vec<u32>>>, mut seen: ResMut<Seen>| {
+            seen.0.extend(ended.result.iter().map(|values| values.len() as u32))
+        };
+        rig.world().spawn(compute.read(&values).observe(count));
         let task = AsyncComputeTaskPool::get().spawn(compute.read(&values));
         let kept = [(); 2].map(|()| compute.read(&values));
         drop((compute.read(&values), values));
@@ -53,7 +57,7 @@ fn a_read_reaches_a_component_an_observer_a_system_and_a_future() {
         let (_, late_ends) = observed(&mut rig, second);
         rig.frames(4);
         rig.world().despawn(entity);
-        assert_eq!(rig.world().resource::<Seen>().0, [1, 2, 1, 2]);
+        assert_eq!(rig.world().resource::<Seen>().0, [1, 2, 2, 1, 2]);
         for ends in [ends, late_ends] {
             assert_eq!(*ends.lock().unwrap(), [Ok(vec![1, 2])]);
         }
@@ -64,7 +68,7 @@ fn a_read_reaches_a_component_an_observer_a_system_and_a_future() {
 fn a_read_that_loses_its_place_ends_once_as_cancelled() {
     let mut rig = Rig::new(Device::Native);
     let compute = rig.compute();
-    let [old, new] = [100, 7].map(|value| compute.buffer(&[value]).unwrap());
+    let [old, new] = [100_u32, 7].map(|value| compute.buffer(&[value]).unwrap());
     let [despawned, removed, replaced] = [(); 3].map(|()| observed(&mut rig, compute.read(&old)));
     rig.frame();
     rig.world().despawn(despawned.0);
