@@ -20,7 +20,7 @@ struct Options {
     #[arg(long, value_name = "D", default_value_t = 3)]
     depth: u32,
     /// The minimum corner
-    #[arg(long, value_name = "X,Y,Z", default_value = "0,0,0", allow_hyphen_values = true, value_parser = parse_corner)]
+    #[arg(long, value_name = "X,Y,Z", default_value = "0,0,0", value_parser = parse_corner)]
     min: Vec3,
     /// The length of a side
     #[arg(long, value_name = "S", default_value_t = 1.0)]
@@ -82,9 +82,9 @@ fn write_cells(path: &Path, cells: &[OctreeCell]) -> std::io::Result<()> {
 /// The cells of a level share their edges, so one grid draws them all.
 fn draw(mut gizmos: Gizmos, options: Res<Options>, cells: Single<&Readout<Vec<OctreeCell>>>) {
     let middle = cells[0].anchor + cells[0].size / 2.0;
-    for level in (0..=options.depth).rev() {
+    for level in 0..=options.depth {
         let size = cells[CompleteOctree::level_offset(level) as usize].size;
-        let color = Color::hsla(40.0 + 75.0 * level as f32, 0.9, 0.6, 0.4_f32.powi(level as i32));
+        let color = Color::hsla(40.0 + 75.0 * level as f32, 0.9, 0.6, 0.45_f32.powi(level as i32));
         gizmos.grid_3d(middle, UVec3::splat(1 << level), Vec3::splat(size), color).outer_edges();
     }
 }

@@ -58,7 +58,7 @@ fn show(
     mut commands: Commands,
     mut images: ResMut<Assets<Image>>,
     options: Res<Options>,
-    row: Single<Entity, With<Pending>>,
+    row: Single<Entity, (With<Pending>, With<Node>)>,
 ) -> Result {
     let picture = picture?.into_inner();
     if let Some(path) = &options.out {

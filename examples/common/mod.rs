@@ -27,7 +27,7 @@ pub use script::{LastStep, Pending};
 
 /// The flags of every example.
 #[derive(clap::Args, Clone, Debug)]
-#[command(allow_negative_numbers = true)]
+#[command(mut_args = allow_minus)]
 pub struct Flags {
     /// Open no window, and end after the last step
     #[arg(long)]
@@ -97,6 +97,13 @@ impl Flags {
         }
         app
     }
+}
+
+/// Lets any number or list of numbers start with a minus sign.
+fn allow_minus(arg: clap::Arg) -> clap::Arg {
+    let is_file = arg.get_value_names().is_some_and(|names| names[0].starts_with("FILE"));
+    let is_number = arg.get_action().takes_values() && !is_file;
+    arg.allow_hyphen_values(is_number)
 }
 
 fn has_display() -> bool {

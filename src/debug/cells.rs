@@ -43,6 +43,12 @@ pub(super) fn request(
 #[derive(GizmoConfigGroup, Default, Reflect)]
 pub(super) struct CellGizmos;
 
+/// Gizmos write depth, so their lines cut dark slits in particles behind them. Where no mesh would
+/// hide the lines for it, they go to the back.
+pub(super) fn choose_depth(mut store: ResMut<GizmoConfigStore>, meshes: Query<(), With<Mesh3d>>) {
+    store.config_mut::<CellGizmos>().0.depth_bias = if meshes.is_empty() { 0.99 } else { 0.0 };
+}
+
 pub(super) fn draw(
     mut gizmos: Gizmos<CellGizmos>,
     overlay: Res<DebugOverlay>,
@@ -60,7 +66,7 @@ pub(super) fn draw(
             let (cell, depth) = (tree.cell(node), node.level as f32 / deepest as f32);
             let transform = Transform::from_translation(cell.center().into())
                 .with_scale((cell.max - cell.min).into());
-            gizmos.cube(transform, Color::hsla(220.0 - 50.0 * depth, 0.6, 0.6, 0.03));
+            gizmos.cube(transform, Color::hsla(220.0 - 50.0 * depth, 0.6, 0.6, 0.06));
         }
     }
 }

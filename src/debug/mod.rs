@@ -63,7 +63,10 @@ impl Plugin for DebugPlugin {
         if app.is_plugin_added::<bevy::gizmos::GizmoPlugin>() {
             let line = GizmoLineConfig { width: 1.0, ..default() };
             app.insert_gizmo_config(cells::CellGizmos, GizmoConfig { line, ..default() })
-                .add_systems(Update, cells::draw.run_if(is_visible).after(toggle));
+                .add_systems(
+                    Update,
+                    (cells::choose_depth, cells::draw).run_if(is_visible).after(toggle),
+                );
         }
     }
 }

@@ -96,7 +96,7 @@ impl Call {
 
 /// A run of a kernel that is being put together, from [`Compute::dispatch`].
 ///
-/// Arguments go by their names in the WGSL. The numbers in `@group` and `@binding` do not matter.
+/// Arguments go by their names in the WGSL. The numbers in `@group` and `@binding` need only differ.
 #[must_use = "nothing runs until `run` is called"]
 pub struct Dispatch<'a> {
     compute: &'a Compute,

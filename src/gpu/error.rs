@@ -19,8 +19,9 @@ pub enum ComputeError {
     },
     /// Something is larger than a limit of the device allows.
     #[error(
-        "{what} needs {needed}, but this device's `{limit}` is {allowed}; \
-         ask for less, or raise the limit in `WgpuSettings` if the adapter has more"
+        "{what} needs {needed} {}, but this device's `{limit}` is {allowed}; \
+         ask for less, or raise the limit in `WgpuSettings` if the adapter has more",
+        unit_of(limit)
     )]
     #[non_exhaustive]
     LimitExceeded {
@@ -172,6 +173,17 @@ pub enum ComputeError {
         /// What the device said.
         message: String,
     },
+}
+
+fn unit_of(limit: &str) -> &'static str {
+    let units = [
+        ("_size_", "threads"),
+        ("invocations", "threads"),
+        ("_size", "bytes"),
+        ("dimension", "texels"),
+        ("layers", "layers"),
+    ];
+    units.into_iter().find(|(part, _)| limit.contains(part)).map_or("bindings", |(_, unit)| unit)
 }
 
 /// Names in backticks, or `none`.

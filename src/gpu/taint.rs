@@ -2,46 +2,53 @@
 //!
 //! Otherwise a read would deliver stale values as if they were the result.
 
-use std::sync::{
-    Arc, Mutex,
-    atomic::{AtomicBool, Ordering::Relaxed},
-};
+use std::sync::{Arc, Mutex};
 
 use super::{error::ComputeError, lock};
 
-/// One failure of one kernel. All that depends on it shares it.
-#[derive(Debug)]
+/// Who writes a buffer or an image: the id of a user's kernel, or this for the crate's own work.
+pub(super) const BUILTIN: u32 = 0;
+
+/// Why something does not hold what it should.
+#[derive(Clone, Debug)]
 pub(crate) struct Taint {
-    pub error: ComputeError,
-    kernel: u32,
-    /// The kernel has since run on the same data.
-    healed: AtomicBool,
+    pub error: Arc<ComputeError>,
+    /// The kernel that failed to write it, or that wrote it from tainted input.
+    pub(super) writer: u32,
+    /// The version of that kernel that was given wrong arguments, if that is what happened.
+    pub(super) refused_by: Option<u64>,
 }
 
 impl Taint {
-    pub(super) fn new(kernel: u32, error: ComputeError) -> Arc<Self> {
-        Arc::new(Self { error, kernel, healed: false.into() })
+    /// The taint of what `writer` makes of this.
+    pub(super) fn passed_on(self, writer: u32) -> Self {
+        Self { writer, refused_by: None, ..self }
     }
 
-    pub(super) fn is_from(&self, kernel: u32) -> bool {
-        self.kernel == kernel
-    }
-
-    pub(super) fn heal(&self) {
-        self.healed.store(true, Relaxed);
+    /// Whether it is undone when this version of `writer` writes the same place.
+    ///
+    /// Another kernel may write only a part. And one that updates its data in place has lost a step
+    /// for good, but after a reload that is what the user expects.
+    pub(super) fn is_redone_by(&self, writer: u32, version: u64, in_place: bool) -> bool {
+        self.writer == writer && !(in_place && self.refused_by == Some(version))
     }
 }
 
 /// The taint of one buffer or image, as of the commands that were encoded so far.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct TaintCell(Arc<Mutex<Option<Arc<Taint>>>>);
+pub(crate) struct TaintCell(Arc<Mutex<Option<Taint>>>);
 
 impl TaintCell {
-    pub fn get(&self) -> Option<Arc<Taint>> {
-        lock(&self.0).clone().filter(|taint| !taint.healed.load(Relaxed))
+    pub fn get(&self) -> Option<Taint> {
+        lock(&self.0).clone()
     }
 
-    pub(super) fn set(&self, taint: Option<Arc<Taint>>) {
+    pub(super) fn set(&self, taint: Option<Taint>) {
         *lock(&self.0) = taint;
+    }
+
+    /// Taints it for a failure of the crate's own.
+    pub(super) fn spoil(&self, error: ComputeError) {
+        self.set(Some(Taint { error: Arc::new(error), writer: BUILTIN, refused_by: None }));
     }
 }

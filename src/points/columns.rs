@@ -87,6 +87,17 @@ impl Header {
                 return Err((self.line, Cause::NamedTwice(NAMES[known])));
             }
         }
+        let skipped: Vec<_> = self
+            .names
+            .iter()
+            .filter(|name| !name.is_empty() && !NAMES.contains(&name.as_str()))
+            .take(16)
+            .collect();
+        if !skipped.is_empty() && places.contains(&None) {
+            bevy::log::info!(
+                "a point file's columns {skipped:?} are skipped; those that are read are {NAMES:?}"
+            );
+        }
         Ok(Columns {
             separator: first_row.and_then(|row| self.separator_of(row)).unwrap_or(self.separator),
             places,

@@ -230,7 +230,7 @@ impl Transfer {
     /// Fails if a failed dispatch should have written any of `copies`.
     pub fn inspect(&mut self, copies: &[Copied]) {
         let taint = copies.iter().find_map(|copied| copied.taint().get());
-        self.error = self.error.take().or(taint.map(|taint| taint.error.clone()));
+        self.error = self.error.take().or(taint.map(|taint| ComputeError::clone(&taint.error)));
     }
 
     pub fn encode(&self, encoder: &mut wgpu::CommandEncoder, copies: &[Copied]) {

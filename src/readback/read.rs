@@ -17,9 +17,7 @@ use bevy::{
 };
 
 use super::{
-    readout::{
-        Observing, ReadEnded, ReadResult, Readout, Scatter, cancel, conclude, hand_to, scatter,
-    },
+    readout::{Host, ReadEnded, ReadResult, Readout, Scatter, conclude, hand_to, scatter},
     ring::{Ring, Taints},
     source::Readable,
 };
@@ -39,6 +37,7 @@ use crate::gpu::{context::Compute, error::ComputeError, lock};
 pub struct GpuRead<O: Send + Sync + 'static> {
     ring: Ring,
     ticket: Arc<Mutex<Ticket<O>>>,
+    observer: Option<Observer>,
 }
 
 struct Ticket<O: Send + Sync + 'static> {
@@ -51,7 +50,7 @@ struct Ticket<O: Send + Sync + 'static> {
 enum Destination<O: Send + Sync + 'static> {
     /// Whoever holds the [`GpuRead`], who may be polling it.
     Holder(Option<Waker>),
-    Entity(Entity),
+    Entity(Host),
     /// It keeps the ticket alive, since nothing else does.
     System(
         Box<dyn FnOnce(&mut World, ReadResult<O>) + Send>,
@@ -85,12 +84,14 @@ impl<O: Send + Sync> Courier<O> {
                 drop(ticket);
                 waker.into_iter().for_each(Waker::wake);
             }
-            Destination::Entity(entity) => {
+            Destination::Entity(host @ Host { entity, .. }) => {
                 drop(ticket);
                 _ = world
                     .get_entity_mut(entity)
                     .map(|mut holder| _ = holder.remove::<GpuRead<O>>());
                 hand_to(world, entity, result);
+                host.leave(&mut world.commands());
+                world.flush();
             }
             Destination::System(run, _) => {
                 drop(ticket);
@@ -139,7 +140,7 @@ impl Compute {
             }),
             Err(error) => ring.later(move |world| courier.deliver(world, || Some(Err(error)))),
         }
-        GpuRead { ring, ticket }
+        GpuRead { ring, ticket, observer: None }
     }
 }
 
@@ -150,8 +151,19 @@ impl<O: Send + Sync> GpuRead<O> {
         let run = move |world: &mut World, result| {
             let context =
                 ErrorContext::System { name: system.name(), last_run: world.change_tick() };
-            if let Err(RunSystemError::Failed(error)) = world.run_system_once_with(system, result) {
-                world.fallback_error_handler()(error, context);
+            match world.run_system_once_with(system, result) {
+                Ok(()) => {}
+                Err(RunSystemError::Failed(error)) => {
+                    world.fallback_error_handler()(error, context)
+                }
+                Err(RunSystemError::Skipped(why)) => {
+                    world.resource::<Compute>().report(ComputeError::Arguments {
+                        what: "the result of a read was lost",
+                        problem: format!(
+                            "its system was skipped ({why}); make that parameter an `Option`"
+                        ),
+                    })
+                }
             }
         };
         self.change(|ticket| {
@@ -159,10 +171,11 @@ impl<O: Send + Sync> GpuRead<O> {
         });
     }
 
-    /// A bundle of this and an observer. Unlike `EntityCommands::observe`, it does not compile if the
-    /// observer is for another type, which would never be triggered.
-    pub fn observe<M>(self, observer: impl IntoObserverSystem<ReadEnded<O>, (), M>) -> impl Bundle {
-        (self, Observing(Some(Observer::new(observer))))
+    /// Has `observer` watch its entity for as long as this is there. Unlike `EntityCommands::observe`,
+    /// it does not compile if the observer is for another type, which would never be triggered.
+    pub fn observe<M>(mut self, observer: impl IntoObserverSystem<ReadEnded<O>, (), M>) -> Self {
+        self.observer = Some(Observer::new(observer));
+        self
     }
 
     /// Changes what is to become of the result, which may have arrived already.
@@ -177,11 +190,13 @@ impl<O: Send + Sync> GpuRead<O> {
         }
     }
 
-    fn adopt(world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    fn adopt(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+        let observer = world.get_mut::<Self>(entity).and_then(|mut read| read.observer.take());
+        let host = Host::new(&mut world, entity, observer);
         if let Some(read) = world.get::<Self>(entity) {
             read.change(|ticket| {
                 if let Destination::Holder(_) = ticket.destination {
-                    ticket.destination = Destination::Entity(entity);
+                    ticket.destination = Destination::Entity(host);
                 }
             });
         }
@@ -191,8 +206,8 @@ impl<O: Send + Sync> GpuRead<O> {
         let end = |read: &Self| {
             std::mem::replace(&mut lock(&read.ticket).destination, Destination::Ended)
         };
-        if let Some(Destination::Entity(_)) = world.get::<Self>(entity).map(end) {
-            cancel::<O>(&mut world, entity);
+        if let Some(Destination::Entity(host)) = world.get::<Self>(entity).map(end) {
+            host.cancel::<O>(&mut world);
         }
     }
 }

@@ -2,10 +2,7 @@
 
 use std::{ops::Deref, sync::Arc};
 
-use bevy::{
-    ecs::{lifecycle::HookContext, world::DeferredWorld},
-    prelude::*,
-};
+use bevy::{ecs::world::DeferredWorld, prelude::*};
 
 use crate::gpu::{
     context::{Compute, Stamp},
@@ -76,22 +73,29 @@ pub struct ReadEnded<O: Send + Sync + 'static> {
     pub result: ReadResult<O>,
 }
 
-pub(super) fn cancel<O: Send + Sync + 'static>(world: &mut DeferredWorld, entity: Entity) {
-    world.trigger(ReadEnded::<O> { entity, result: Err(ComputeError::Cancelled) });
+/// The entity that a request is on, and the observer that came with it and goes with it.
+#[derive(Clone, Copy)]
+pub(super) struct Host {
+    pub entity: Entity,
+    observer: Option<Entity>,
 }
 
-/// Carries an observer to the entity that it is to watch.
-#[derive(Component)]
-#[component(on_insert = Self::attach)]
-pub(super) struct Observing(pub Option<Observer>);
-
-impl Observing {
-    fn attach(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-        if let Some(observer) =
-            world.get_mut::<Self>(entity).and_then(|mut carrier| carrier.0.take())
-        {
-            world.commands().spawn(observer.with_entity(entity));
+impl Host {
+    pub fn new(world: &mut DeferredWorld, entity: Entity, observer: Option<Observer>) -> Self {
+        Self {
+            entity,
+            observer: observer
+                .map(|observer| world.commands().spawn(observer.with_entity(entity)).id()),
         }
+    }
+
+    pub fn cancel<O: Send + Sync + 'static>(self, world: &mut DeferredWorld) {
+        world.trigger(ReadEnded::<O> { entity: self.entity, result: Err(ComputeError::Cancelled) });
+        self.leave(&mut world.commands());
+    }
+
+    pub fn leave(self, commands: &mut Commands) {
+        self.observer.inspect(|&observer| commands.entity(observer).try_despawn());
     }
 }
 

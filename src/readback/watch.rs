@@ -8,7 +8,7 @@ use bevy::{
 };
 
 use super::{
-    readout::{Observing, ReadEnded, Readout, Scatter, cancel, conclude, hand_to, scatter},
+    readout::{Host, ReadEnded, Readout, Scatter, conclude, hand_to, scatter},
     ring::Taints,
     source::{Readable, Source},
 };
@@ -42,7 +42,10 @@ const MOST_IN_FLIGHT: u32 = 4;
 #[derive(Component)]
 #[component(on_insert = Self::start, on_discard = Self::stop)]
 #[must_use = "nothing is read until this is put on an entity"]
-pub struct GpuWatch<O: Send + Sync + 'static>(Arc<Watch<O>>);
+pub struct GpuWatch<O: Send + Sync + 'static> {
+    watch: Arc<Watch<O>>,
+    observer: Option<Observer>,
+}
 
 struct Watch<O> {
     source: Source<O>,
@@ -50,7 +53,7 @@ struct Watch<O> {
 }
 
 struct State<O> {
-    entity: Option<Entity>,
+    host: Option<Host>,
     in_flight: u32,
     /// An earlier value, whose memory the next one reuses.
     spare: Option<O>,
@@ -69,34 +72,40 @@ struct Watches(Mutex<Vec<Weak<dyn Repeating>>>);
 impl Compute {
     /// Reads `source` on every frame, as far as the GPU keeps up, once the watch is on an entity.
     pub fn watch<R: Readable>(&self, source: &R) -> GpuWatch<R::Output> {
-        let state = State { entity: None, in_flight: 0, spare: None, scatter: None };
+        let state = State { host: None, in_flight: 0, spare: None, scatter: None };
         let watch = Arc::new(Watch { source: source.source(), state: Mutex::new(state) });
         lock(&self.part::<Watches>().0).push(Arc::downgrade(&watch) as _);
-        GpuWatch(watch)
+        GpuWatch { watch, observer: None }
     }
 }
 
 impl<O: Send + Sync> GpuWatch<O> {
-    /// A bundle of this and an observer. Unlike `EntityCommands::observe`, it does not compile if the
-    /// observer is for another type, which would never be triggered.
-    pub fn observe<M>(self, observer: impl IntoObserverSystem<ReadEnded<O>, (), M>) -> impl Bundle {
-        (self, Observing(Some(Observer::new(observer))))
+    /// Has `observer` watch its entity for as long as this is there. Unlike `EntityCommands::observe`,
+    /// it does not compile if the observer is for another type, which would never be triggered.
+    pub fn observe<M>(mut self, observer: impl IntoObserverSystem<ReadEnded<O>, (), M>) -> Self {
+        self.observer = Some(Observer::new(observer));
+        self
     }
 
-    fn start(world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-        world.get::<Self>(entity).inspect(|watch| lock(&watch.0.state).entity = Some(entity));
+    fn start(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+        let observer = world.get_mut::<Self>(entity).and_then(|mut this| this.observer.take());
+        let host = Host::new(&mut world, entity, observer);
+        world.get::<Self>(entity).inspect(|this| lock(&this.watch.state).host = Some(host));
     }
 
     fn stop(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-        world.get::<Self>(entity).inspect(|watch| lock(&watch.0.state).entity = None);
-        cancel::<O>(&mut world, entity);
+        if let Some(host) =
+            world.get::<Self>(entity).and_then(|this| lock(&this.watch.state).host.take())
+        {
+            host.cancel::<O>(&mut world);
+        }
     }
 }
 
 impl<T: Clone + Send + Sync> GpuWatch<Vec<T>> {
     /// Also puts element `i` of each result on entity `i`, as [`GpuRead::onto`](crate::GpuRead::onto) does.
     pub fn onto<C: Component + From<T>>(self, entities: impl IntoIterator<Item = Entity>) -> Self {
-        lock(&self.0.state).scatter = Some(scatter::<T, C>(entities.into_iter().collect()));
+        lock(&self.watch.state).scatter = Some(scatter::<T, C>(entities.into_iter().collect()));
         self
     }
 }
@@ -114,7 +123,7 @@ impl<O: Send + Sync + 'static> Watch<O> {
         let (entity, spare, scatter) = {
             let state = &mut *lock(&watch.state);
             state.in_flight -= 1;
-            (state.entity, state.spare.take(), state.scatter.clone())
+            (state.host.map(|host| host.entity), state.spare.take(), state.scatter.clone())
         };
         if let Some(entity) = entity {
             let result =
@@ -131,7 +140,7 @@ impl<O: Send + Sync + 'static> Repeating for Watch<O> {
         let (ring, stamp, watch, origins) =
             (compute.ring(), compute.stamp(), Arc::downgrade(&self), (self.source.origins)());
         let state = &mut *lock(&self.state);
-        if state.entity.is_none()
+        if state.host.is_none()
             || state.in_flight >= MOST_IN_FLIGHT
             || origins.as_ref().is_ok_and(|origins| !ring.has_room(origins))
         {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use bevy::{prelude::*, shader::ShaderDefVal};
 use naga_oil::compose::{
-    Composer, ComposerError, ImportDefinition, NagaModuleDescriptor, ShaderDefValue,
+    ComposableModuleDescriptor, Composer, ComposerError, ImportDefinition, NagaModuleDescriptor,
+    ShaderDefValue,
 };
 
 use crate::gpu::error::ComputeError;
@@ -60,7 +61,9 @@ pub(crate) fn compose(
     let mut composer = Composer::default().with_capabilities(naga::valid::Capabilities::all());
     for import in imports {
         if !composer.contains_module(&import.import_path.module_name()) {
-            let added = composer.add_composable_module((&**import).into()).map(drop);
+            let descriptor =
+                ComposableModuleDescriptor { source: text_of(import), ..(&**import).into() };
+            let added = composer.add_composable_module(descriptor).map(drop);
             added.map_err(|error| describe(&error, &composer))?;
         }
     }
@@ -76,11 +79,16 @@ pub(crate) fn compose(
         ShaderDefVal::UInt(name, value) => (name, ShaderDefValue::UInt(value)),
     });
     let descriptor = NagaModuleDescriptor {
+        source: text_of(root),
         shader_defs: shader_defs.collect(),
         additional_imports,
         ..(&**root).into()
     };
     composer.make_naga_module(descriptor).map_err(|error| describe(&error, &composer))
+}
+
+fn text_of(shader: &Shader) -> &str {
+    shader.source.as_str().trim_start_matches('\u{feff}')
 }
 
 fn describe(error: &ComposerError, composer: &Composer) -> ComputeError {

@@ -15,7 +15,7 @@ struct Launch {
     step: u32,
 }
 
-@group(90) @binding(0) var<uniform> motes_launch: Launch;
+@group(90) @binding(900) var<uniform> motes_launch: Launch;
 
 // For the log.
 var<private> motes_thread: vec3<u32>;

@@ -18,7 +18,7 @@ struct Log {
     entries: array<Entry>,
 }
 
-@group(90) @binding(1) var<storage, read_write> motes_log: Log;
+@group(90) @binding(901) var<storage, read_write> motes_log: Log;
 
 fn append_entry(tag: u32, kind: u32, bits: vec4<u32>) {
     let index = atomicAdd(&motes_log.count, 1u);

@@ -90,9 +90,12 @@ impl Kernel {
         }
     }
 
-    /// Its `@workgroup_size`, once it is ready.
+    /// Its `@workgroup_size`, once its file has loaded. This waits for a first compilation.
     pub fn workgroup_size(&self) -> Option<UVec3> {
-        lock(&self.0.state).newest.as_ref().map(|pipeline| pipeline.interface.workgroup_size.into())
+        let state = lock(&self.0.state);
+        let pipeline =
+            state.newest.as_ref().or_else(|| state.building.as_ref()?.wait().as_ref().ok())?;
+        Some(pipeline.interface.workgroup_size.into())
     }
 
     pub(super) fn id(&self) -> u32 {
@@ -107,6 +110,20 @@ impl Kernel {
             state.newest.clone().ok_or_else(|| state.error.clone().unwrap_or_else(not_ready))?;
         let older = state.proven.clone().filter(|proven| proven.id != newest.id);
         Ok((newest, older))
+    }
+
+    /// Whether its text declares a binding that it cannot write. This is for text that does not compile.
+    pub(super) fn declares_read_only(&self, name: &str) -> bool {
+        let forms = [
+            format!("var<storage>{name}:"),
+            format!("var<storage,read>{name}:"),
+            format!("var{name}:"),
+        ];
+        lock(&self.0.state).inputs.iter().any(|shader| {
+            let text: String = shader.source.as_str().split_whitespace().collect();
+            forms.iter().any(|form| text.contains(form))
+                && !text.contains(&format!("var{name}:texture_storage"))
+        })
     }
 
     pub(super) fn prove(&self, pipeline: &Arc<Pipeline>) {
@@ -192,7 +209,9 @@ impl Kernel {
                 }
             },
             Text::Path(path) => {
-                let cause = "it is not a valid asset path".into();
+                let cause =
+                    "it is not a valid asset path; give one that is relative to the asset folder"
+                        .into();
                 return Err(ComputeError::Missing { what: format!("`{path}`"), cause });
             }
         };

@@ -81,6 +81,14 @@ impl Recipe {
         }
         // What only other kernels of the file use must not count against this one.
         naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
+        if let Some((_, unset)) =
+            module.overrides.iter().find(|(_, constant)| constant.init.is_none())
+        {
+            let name = unset.name.as_deref().unwrap_or_default();
+            return Err(self.failure(format!(
+                "`override {name}` has no value; give it one, or use a shader def"
+            )));
+        }
         let info = self.validate(&module, device.shader)?;
         let interface = Interface::take_from(&mut module, info.get_entry_point(0))
             .map_err(|report| self.failure(report))?;
@@ -122,7 +130,13 @@ impl Recipe {
                     what: format!("kernel `{}`", self.entry),
                     feature: needed.map(|(name, _)| name).collect::<Vec<_>>().join(" and "),
                 },
-                Err(_) => self.failure(format!("{:?}", error.as_inner())),
+                Err(_) => {
+                    let causes = std::iter::successors(
+                        Some(error.as_inner() as &dyn std::error::Error),
+                        |cause| cause.source(),
+                    );
+                    self.failure(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+                }
             }
         })
     }

@@ -56,6 +56,7 @@ impl Compute {
         let mut source = source.into();
         if let Text::Path(path) = &source.text
             && let Ok(path) = AssetPath::try_parse(path)
+            && !path.is_unapproved()
         {
             // Loading a path that has failed would start it again, on every frame.
             source.text = Text::Asset(

@@ -110,10 +110,10 @@ impl BindGroups {
     }
 }
 
-fn create(
+fn create<'a>(
     device: &wgpu::Device,
     pipeline: &Pipeline,
-    bound: &[Bound],
+    bound: &'a [Bound],
     views: &[Option<ViewPlan>],
 ) -> wgpu::BindGroup {
     use wgpu::BindingResource as Resource;
@@ -122,10 +122,10 @@ fn create(
         _ => None,
     };
     let views: Vec<_> = bound.iter().zip(views).map(view).collect();
-    let entry = |(index, bound): (usize, _)| wgpu::BindGroupEntry {
+    let entry = |(index, bound): (usize, &'a Bound)| wgpu::BindGroupEntry {
         binding: index as u32,
         resource: match (bound, &views[index]) {
-            (&Bound::Uniform { ref buffer, .. }, _) => Resource::Buffer(wgpu::BufferBinding {
+            (Bound::Uniform { buffer, .. }, _) => Resource::Buffer(wgpu::BufferBinding {
                 buffer: &buffer.buffer,
                 offset: 0,
                 size: wgpu::BufferSize::new(pipeline.interface.slots[index].min_bytes()),

@@ -17,10 +17,11 @@ use super::{
     kernel::{KernelStatus, build::Build},
     memory::{ByteRange, Purpose},
     size::Extent,
+    taint::BUILTIN,
     wait::Lookup,
 };
 use plan::{Kind, Planned, plan};
-use resolve::{Groups, Ready, Resolver, SIZE_LAUNCH};
+use resolve::{Groups, Ready, Resolver, SIZE_LAUNCH, fail};
 
 /// Writes up to this size share recycled buffers. A larger one gets its own, freed after use.
 const BELT_BYTES: u64 = 1 << 20;
@@ -79,7 +80,7 @@ impl Executor {
                     .device()
                     .create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
                 let steps = self.resolve(compute, now);
-                self.encode(compute, &mut encoder, steps);
+                self.encode(&mut encoder, steps);
                 encoder.finish()
             });
             self.belt.finish();
@@ -112,15 +113,17 @@ impl Executor {
         let calls = commands.iter().filter_map(|command| {
             if let Command::Call(call) = command { Some(call) } else { None }
         });
-        let mut batch =
-            self.resolver.begin(compute, calls).map_err(|error| compute.report(error)).ok();
+        let mut batch = self.resolver.begin(compute, calls);
         let mut steps = Vec::new();
         for mut command in commands {
             match &mut command {
                 Command::Call(call) => {
-                    steps.extend(
-                        batch.iter_mut().flat_map(|batch| batch.resolve(call)).map(Step::Dispatch),
-                    );
+                    match &mut batch {
+                        Ok(batch) => {
+                            steps.extend(batch.resolve(call).into_iter().map(Step::Dispatch))
+                        }
+                        Err(error) => fail(compute, call, error.clone()),
+                    }
                     continue;
                 }
                 Command::Reuse(allocation) => {
@@ -132,25 +135,27 @@ impl Executor {
                 }
                 Command::Copy { source, target } => match source.allocation.taint.get() {
                     None if !target.is_whole() => {}
-                    taint => target.allocation.taint.set(taint),
+                    taint => {
+                        target.allocation.taint.set(taint.map(|taint| taint.passed_on(BUILTIN)))
+                    }
                 },
                 Command::Download(download) => download.inspect(),
                 _ => {}
             }
-            steps.push(Step::Other(command));
+            steps.extend(staged(compute, command));
         }
-        let uniforms = batch.map(|batch| {
+        let uniforms = batch.ok().and_then(|batch| {
             let target = ByteRange {
                 allocation: batch.uniforms,
                 offset: 0,
                 size: batch.uniform_bytes.len() as u64,
             };
-            Step::Other(Command::Write { target, bytes: batch.uniform_bytes })
+            staged(compute, Command::Write { target, bytes: batch.uniform_bytes })
         });
         uniforms.into_iter().chain(steps).collect()
     }
 
-    fn encode(&mut self, compute: &Compute, encoder: &mut wgpu::CommandEncoder, steps: Vec<Step>) {
+    fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, steps: Vec<Step>) {
         let mut pass = None;
         for step in steps {
             match step {
@@ -171,21 +176,21 @@ impl Executor {
                 }
                 Step::Other(command) => {
                     pass = None;
-                    self.transfer(compute, encoder, command)
-                        .unwrap_or_else(|error| compute.report(error));
+                    self.transfer(encoder, command);
                 }
             }
         }
     }
 
-    fn transfer(
-        &mut self,
-        compute: &Compute,
-        encoder: &mut wgpu::CommandEncoder,
-        command: Command,
-    ) -> Result<(), ComputeError> {
+    fn transfer(&mut self, encoder: &mut wgpu::CommandEncoder, command: Command) {
         match command {
-            Command::Write { target, bytes } => self.write(compute, encoder, &target, &bytes)?,
+            Command::Write { target, bytes } => {
+                if let Some(size) = wgpu::BufferSize::new(target.size) {
+                    self.belt
+                        .write_buffer(encoder, &target.allocation.buffer, target.offset, size)
+                        .copy_from_slice(&bytes);
+                }
+            }
             Command::Clear(target) => {
                 encoder.clear_buffer(&target.allocation.buffer, target.offset, Some(target.size))
             }
@@ -203,30 +208,23 @@ impl Executor {
             }
             Command::Call(_) | Command::Reuse(_) => {}
         }
-        Ok(())
     }
+}
 
-    fn write(
-        &mut self,
-        compute: &Compute,
-        encoder: &mut wgpu::CommandEncoder,
-        target: &ByteRange,
-        bytes: &[u8],
-    ) -> Result<(), ComputeError> {
-        let Some(size) = wgpu::BufferSize::new(bytes.len() as u64) else {
-            return Ok(());
-        };
-        let buffer = &target.allocation.buffer;
-        if size.get() <= BELT_BYTES {
-            self.belt.write_buffer(encoder, buffer, target.offset, size).copy_from_slice(bytes);
-            return Ok(());
+/// Turns a write that is too large for the belt into a copy. If there is no room, its target is tainted.
+fn staged(compute: &Compute, command: Command) -> Option<Step> {
+    match command {
+        Command::Write { target, bytes } if target.size > BELT_BYTES => {
+            let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
+            let upload =
+                compute.allocator().allocate("upload", target.size, usage, Purpose::Staging);
+            let upload = upload.inspect_err(|error| target.allocation.taint.spoil(error.clone()));
+            let upload = upload.map_err(|error| compute.report(error)).ok()?;
+            upload.buffer.get_mapped_range_mut(..).copy_from_slice(&bytes);
+            upload.buffer.unmap();
+            Some(Step::Other(Command::Copy { source: ByteRange::whole(&upload), target }))
         }
-        let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
-        let upload = compute.allocator().allocate("upload", size.get(), usage, Purpose::Staging)?;
-        upload.buffer.get_mapped_range_mut(..).copy_from_slice(bytes);
-        upload.buffer.unmap();
-        encoder.copy_buffer_to_buffer(&upload.buffer, 0, buffer, target.offset, size.get());
-        Ok(())
+        command => Some(Step::Other(command)),
     }
 }
 

@@ -22,8 +22,7 @@ use crate::gpu::{
     layout::{RustLayout, stride},
     memory::{Allocation, Purpose},
     size::{Extent, Launch, Unit},
-    taint::{Taint, TaintCell},
-    wait::Lookup,
+    taint::{BUILTIN, Taint},
 };
 
 static SIZING: EmbeddedShader = embedded_shader!("sizing.wgsl", LAUNCH);
@@ -135,8 +134,7 @@ impl Batch<'_> {
             ),
         };
         if let Err(error) = outcome {
-            self.taint_outputs(call, &error);
-            self.compute.report(error);
+            fail(self.compute, call, error);
         }
         ready
     }
@@ -320,16 +318,27 @@ impl Batch<'_> {
                 .filter(|(_, is_own)| **is_own);
             own.filter_map(|((slot, bound), _)| Some((slot, bound.taint()?)))
         };
-        cells()
-            .filter_map(|(_, cell)| cell.get())
-            .filter(|taint| kernel.is_some_and(|kernel| taint.is_from(kernel.id())))
-            .for_each(|taint| taint.heal());
+        let writer = kernel.map_or(BUILTIN, Kernel::id);
+        let is_empty = matches!(groups, Groups::Direct(groups) if groups.contains(&0));
+        for (slot, cell) in cells().filter(|_| !is_empty) {
+            // Inputs are tainted too when a kernel fails without showing which they are.
+            let is_undone = |taint: &Taint| match slot.is_written {
+                true => taint.is_redone_by(writer, pipeline.id, slot.is_read),
+                false => {
+                    taint.writer == writer
+                        && matches!(*taint.error, ComputeError::Missing { .. })
+                        && writer != BUILTIN
+                }
+            };
+            cell.set(cell.get().filter(|taint| !is_undone(taint)));
+        }
         let of_size = if let Groups::Indirect(sized) = &groups { sized.taint.get() } else { None };
-        let inherited =
-            cells().filter(|(slot, _)| slot.is_read).find_map(|(_, cell)| cell.get()).or(of_size);
-        cells()
-            .filter(|(slot, _)| slot.is_written)
-            .for_each(|(_, cell)| cell.set(inherited.clone()));
+        if let Some(taint) =
+            cells().filter(|(slot, _)| slot.is_read).find_map(|(_, cell)| cell.get()).or(of_size)
+        {
+            let clean = cells().filter(|(slot, cell)| slot.is_written && cell.get().is_none());
+            clean.for_each(|(_, cell)| cell.set(Some(taint.clone().passed_on(writer))));
+        }
 
         let offset = |bound: &Bound| {
             if let Bound::Uniform { offset, .. } = bound { Some(*offset) } else { None }
@@ -341,38 +350,40 @@ impl Batch<'_> {
             groups,
         })
     }
+}
 
-    /// Taints every argument that the kernel is not known merely to read.
-    fn taint_outputs(&self, Call { program, arguments }: &Call, error: &ComputeError) {
-        let (kernel, pipeline) = match program {
-            Program::Builtin(build, _) => (0, build.wait().clone().ok()),
-            Program::User(kernel, ..) => {
-                (kernel.id(), kernel.pipelines().ok().map(|(newest, _)| newest))
+/// Reports a failed call, and taints every argument that its kernel is not known merely to read.
+pub(super) fn fail(compute: &Compute, Call { program, arguments }: &Call, error: ComputeError) {
+    let (kernel, pipeline) = match program {
+        Program::Builtin(build, _) => (None, build.wait().clone().ok()),
+        Program::User(kernel, ..) => {
+            (Some(kernel), kernel.pipelines().ok().map(|(newest, _)| newest))
+        }
+    };
+    let is_input = |name: &str| match &pipeline {
+        Some(pipeline) => {
+            pipeline.interface.slots.iter().any(|slot| slot.name == name && !slot.is_written)
+        }
+        None => kernel.is_some_and(|kernel| kernel.declares_read_only(name)),
+    };
+    let (writer, refused_by) =
+        (kernel.map_or(BUILTIN, Kernel::id), pipeline.as_ref().map(|pipeline| pipeline.id));
+    let taint = Some(Taint { error: Arc::new(error.clone()), writer, refused_by });
+    for argument in
+        arguments.iter().filter(|argument| !argument.is_lent && !is_input(&argument.name))
+    {
+        match &argument.value {
+            Value::Buffer(allocation, _) => allocation.taint.set(taint.clone()),
+            Value::Image(part) => {
+                _ = compute
+                    .texture(&part.image)
+                    .now(&part.image)
+                    .inspect(|texture| texture.taint.set(taint.clone()))
             }
-        };
-        let is_input = |name: &str| {
-            pipeline
-                .iter()
-                .flat_map(|pipeline| &pipeline.interface.slots)
-                .any(|slot| slot.name == name && !slot.is_written)
-        };
-        let cell = |argument: &Argument| match &argument.value {
-            _ if argument.is_lent || is_input(&argument.name) => None,
-            Value::Buffer(allocation, _) => Some(allocation.taint.clone()),
-            Value::Image(part) => match self.compute.texture(&part.image) {
-                Lookup::Found(texture) => Some(texture.taint.clone()),
-                _ => None,
-            },
-            Value::Uniform(..) => None,
-        };
-        let cells: Vec<TaintCell> = arguments.iter().filter_map(cell).collect();
-        // A kernel that fails on every frame keeps one taint, so that one success heals it all.
-        let earlier = cells.iter().filter_map(TaintCell::get).filter(|taint| taint.is_from(kernel));
-        let (same, outdated): (Vec<_>, Vec<_>) = earlier.partition(|taint| taint.error == *error);
-        outdated.iter().for_each(|taint| taint.heal());
-        let taint = same.into_iter().next().unwrap_or_else(|| Taint::new(kernel, error.clone()));
-        cells.iter().for_each(|cell| cell.set(Some(taint.clone())));
+            Value::Uniform(..) => {}
+        }
     }
+    compute.report(error);
 }
 
 struct UserCall<'a> {

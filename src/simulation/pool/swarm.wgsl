@@ -2,9 +2,9 @@
 #define_import_path bevy_motes::swarm
 #import bevy_motes::particle::Particle
 
-@group(91) @binding(0) var<storage, read_write> motes_particles: array<Particle>;
+@group(91) @binding(900) var<storage, read_write> motes_particles: array<Particle>;
 // The words of the ledger.
-@group(91) @binding(1) var<storage, read> motes_ledger: array<u32>;
+@group(91) @binding(901) var<storage, read> motes_ledger: array<u32>;
 
 // Ask this first: the other functions are for slots that hold a living particle.
 fn is_alive(slot: u32) -> bool {

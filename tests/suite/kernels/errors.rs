@@ -272,9 +272,37 @@ fn whatever_depends_on_a_failed_dispatch_fails_until_it_is_redone() {
     compute.write(&copy, 0, &[5, 6]).and(compute.reduce(&copy, Reduction::Sum, &sum)).unwrap();
     assert_eq!(compute.read_blocking(&sum), Ok(11));
 
+    // Neither a partial write nor a later step in place makes up for the step that was lost.
+    let patch = rig.kernel(&main_of(&[VALUES], "values[i] = 9u;"), "main");
+    compute.dispatch(&patch, 1).bind("values", &values).run();
     run().uniform("k", 10_u32).run();
+    assert_eq!(compute.read_blocking(&values), Err(error.clone()));
+    derive();
+
+    compute.write(&values, 0, &[1, 2]).unwrap();
+    run().uniform("k", 10_u32).run();
+    assert_eq!(
+        (compute.read_blocking(&values), compute.read_blocking(&sum)),
+        (Ok(vec![11, 22]), Err(error.clone()))
+    );
     derive();
     assert_eq!(compute.read_blocking(&sum), Ok(33));
     rig.frame();
     assert_eq!(rig.take_errors(), [error]);
+}
+
+#[test]
+fn a_kernel_that_does_not_compile_spares_its_inputs() {
+    let mut rig = Rig::new(Device::Native);
+    let compute = rig.compute();
+    let [input, values] = [(); 2].map(|()| compute.buffer(&[4_u32]).unwrap());
+    let kernel =
+        rig.kernel(&main_of(&["var<storage, read> input: array<u32>", VALUES], "oops"), "main");
+    compute.dispatch(&kernel, 1).bind("input", &input).bind("values", &values).run();
+    assert_eq!(
+        (compute.read_blocking(&input), compute.read_blocking(&values).is_err()),
+        (Ok(vec![4]), true)
+    );
+    rig.frame();
+    assert_eq!(rig.take_errors().len(), 1);
 }

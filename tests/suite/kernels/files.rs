@@ -19,7 +19,7 @@ fn wait_for_result(rig: &mut Rig, kernel: &Kernel, expected: u32) {
 #[test]
 fn imports_and_defs_reach_the_kernel_and_follow_their_files() {
     let mut rig = Rig::new(Device::Native);
-    rig.save("ones.wgsl", "fn ones() -> u32 { return 1u; }");
+    rig.save("ones.wgsl", "\u{feff}fn ones() -> u32 { return 1u; }");
     let tens = rig.save("tens.wgsl", "#define_import_path game::tens\nconst TENS: u32 = 20u;");
     let _held: Handle<Shader> = rig.world().resource::<AssetServer>().load(tens);
     let imports = ["#import \"files://ones.wgsl\"::ones", "#import game::tens::TENS", VALUES];
@@ -92,7 +92,10 @@ fn what_never_arrives_is_named() {
     let compute = rig.compute();
     let cases = [
         (compute.kernel("absent.wgsl", "main"), "`absent.wgsl` of kernel `main` never arrived"),
-        (compute.kernel("://", "main"), "not a valid asset path"),
+        (
+            compute.kernel("/absolute.wgsl", "main"),
+            "`/absolute.wgsl` never arrived: it is not a valid asset path",
+        ),
         (compute.kernel(Handle::default(), "main"), "points to no asset"),
         (
             rig.kernel(&importing("\"files://absent.wgsl\""), "main"),

@@ -197,3 +197,22 @@ fn elements_go_onto_their_entities() {
     rig.frame();
     assert_eq!(rig.take_errors(), [error]);
 }
+
+#[test]
+fn an_observer_goes_with_its_read_and_a_skipped_system_is_reported() {
+    #[derive(Resource, Default)]
+    struct Calls(u32);
+    let mut rig = Rig::with(Device::Native, |app| _ = app.init_resource::<Calls>());
+    let (compute, entity) = (rig.compute(), rig.world().spawn_empty().id());
+    let value = compute.value(1_u32).unwrap();
+    for frames in [3, 0, 3, 3] {
+        let count = |_: On<ReadEnded<u32>>, mut calls: ResMut<Calls>| calls.0 += 1;
+        rig.world().entity_mut(entity).insert(compute.read(&value).observe(count));
+        rig.frames(frames);
+    }
+    assert_eq!(rig.world().resource::<Calls>().0, 4);
+
+    compute.read(&value).then(|_: In<ReadResult<u32>>, _: Single<&Camera>| {});
+    rig.frames(4);
+    assert!(matches!(&rig.take_errors()[..], [error] if error.to_string().contains("was skipped")));
+}
