@@ -63,10 +63,21 @@ mod shader_tests;
 pub use debug::DebugOverlay;
 pub use effect::{
     Effect, Setting,
+    behaviour::{Behaviour, Param},
     check::SettingError,
-    emission::{Launch, Lifetime, Mass, Rate, Seed, Shape},
-    look::Billboard,
-    motion::{Drag, Gravity, MutualGravity, Octree},
+    collision::{Collision, Layers},
+    emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull},
+    file::EffectFileError,
+    force::{Attractor, CurlNoise, Force, VectorField, Vortex, Wind},
+    look::{
+        Billboard, Blend, Fog, Invisible, Lit, ParticleMesh, ParticleTexture, Size, SoftEdges,
+        Spin, Tint, Trail,
+    },
+    motion::{Drag, Gravity, MutualGravity, Octree, SpeedLimit},
+    shape::Shape,
+    sub_emitter::SubEmitter,
+    timing::{Cycle, Prewarm, Pulse, Rate, RateOverDistance},
+    varying::{Varying, VaryingColor},
 };
 pub use gpu::{
     buffer::{
@@ -103,12 +114,18 @@ pub use readback::{
 pub use simulation::{
     MotesSystems,
     access::{SwarmParticles, Swarms},
+    burst::{Burst, SpawnPoints},
     clock::SimulationClock,
-    emitter::{Burst, Emitter, FeedsSwarm, SpawnPoints},
+    emitter::{Emitter, EmitterFinished, FeedsSwarm},
     error::{SwarmError, SwarmFault},
     results::{OctreeStats, SwarmMemory, SwarmStats},
+    scene::{
+        collider::ParticleCollider, depth::DepthCollider, force::ForceField,
+        heightfield::Heightfield,
+    },
     snapshot::{ParticleId, ParticleSnapshot, ParticleState, ReadOctree, ReadParticles},
     swarm::{Swarm, SwarmStatus, SwarmTarget},
+    track::Teleported,
 };
 
 /// What most games need, for a glob import.
@@ -116,10 +133,14 @@ pub mod prelude {
     #[cfg(feature = "debug_overlay")]
     pub use crate::DebugOverlay;
     pub use crate::{
-        AppendBuffer, Billboard, Burst, Compute, Drag, Effect, Emitter, FeedsSwarm, GpuBuffer,
-        GpuValue, Gravity, Kernel, Launch, Lifetime, Mass, MotesPlugins, MutualGravity, Octree,
-        OctreeSnapshot, ParticleSnapshot, PingPong, Point, PointCloud, Rate, ReadEnded, ReadOctree,
-        ReadParticles, ReadResult, Readout, Seed, Shape, SimulationClock, SpawnPoints, Swarm,
-        SwarmFault, SwarmStats, SwarmStatus,
+        AppendBuffer, Attractor, Behaviour, Billboard, Blend, Burst, Collision, Compute, CurlNoise,
+        Cycle, DepthCollider, Drag, Effect, Emitter, EmitterFinished, FeedsSwarm, Fog, ForceField,
+        GpuBuffer, GpuValue, Gravity, Invisible, Kernel, Launch, Layers, Lifetime, Lit, Mass,
+        MotesPlugins, MutualGravity, Octree, OctreeSnapshot, ParticleCollider, ParticleMesh,
+        ParticleSnapshot, ParticleTexture, PingPong, Planar, Point, PointCloud, Prewarm, Pulse,
+        Rate, RateOverDistance, ReadEnded, ReadOctree, ReadParticles, ReadResult, Readout, Seed,
+        Shape, SimulationClock, Size, SoftEdges, Space, SpawnPoints, SpeedLimit, Spin, SubEmitter,
+        Swarm, SwarmFault, SwarmStats, SwarmStatus, Teleported, Tint, Trail, Varying, VaryingColor,
+        VectorField, Vortex, WhenFull, Wind,
     };
 }

@@ -1,22 +1,38 @@
 //! Composes every variant of every built-in kernel, for devices that the tests may never run on.
 
+use bevy::{platform::collections::HashSet, prelude::*};
+
 use crate::{
+    draw,
     gpu::{capabilities::Capabilities, kernel::recipe::Recipe, run::resolve::SIZE_LAUNCH},
     octree::{complete, tree},
     prelude::*,
     primitives::{compact, reduce, scan, sort, transpose},
-    simulation::pool::kernels,
+    simulation::pool::{kernels::Variant, layout::PoolLayout},
 };
 
 #[test]
 fn every_kernel_is_valid_within_webgpu_default_limits() {
     let gravity = MutualGravity::new(1.0);
-    let small = Effect::new(1);
+    let recycling = |capacity| Effect::new(capacity).with(WhenFull::Recycle);
+    // The last binds the most that a step can.
     let effects = [
-        small.clone().with(Octree::default()),
-        small.clone().with(gravity),
-        small.with(gravity.theta(0.0)),
+        (Effect::new(1).with(Octree::default()), false),
+        (recycling(1).with(gravity.theta(0.0)), false),
+        (recycling(1 << 20).with(Trail::new(1.0)), false),
+        (
+            recycling(1 << 20)
+                .with(gravity)
+                .with(Collision::stick().with_depth(1.0))
+                .with(VectorField::new(default(), Vec3::ONE))
+                .with(SubEmitter::on_death(default(), 1)),
+            true,
+        ),
     ];
+    let of_swarms = effects.iter().flat_map(|(effect, is_fed)| {
+        let variant = Variant::new(PoolLayout::of(effect, None, *is_fed), effect, (false, false));
+        variant.moving_kernels(true).chain(variant.other_kernels(effect))
+    });
     let primitives = scan::KERNELS.into_iter().chain([
         reduce::REDUCE,
         compact::GATHER,
@@ -26,23 +42,36 @@ fn every_kernel_is_valid_within_webgpu_default_limits() {
         tree::PICK,
         SIZE_LAUNCH,
     ]);
-    let mut all: Vec<_> = effects.iter().flat_map(kernels).chain(primitives).collect();
-    all.sort_by_key(|kernel| (kernel.entry, kernel.defs));
-    all.dedup_by_key(|kernel| (kernel.entry, kernel.defs));
+    let mut seen = HashSet::new();
+    let all: Vec<_> = of_swarms
+        .chain(primitives)
+        .chain(draw::sort::kernels(u32::MAX))
+        .filter(|kernel| seen.insert(kernel.key()))
+        .collect();
 
     for widest_subgroup in [None, Some(32), Some(128)] {
         let shader = widest_subgroup
             .map_or(naga::valid::Capabilities::empty(), |_| naga::valid::Capabilities::SUBGROUP);
         let device = Capabilities {
             limits: wgpu::Limits::defaults(),
-            shader,
+            shader: shader | naga::valid::Capabilities::SHADER_FLOAT16_IN_FLOAT32,
             widest_subgroup,
             timers: false,
         };
-        for &kernel in &all {
-            if let Err(error) = Recipe::builtin(kernel).analyse(&device) {
-                panic!("`{}` with subgroups of {widest_subgroup:?}: {error}", kernel.entry);
-            }
-        }
+        let failures: Vec<_> = all
+            .iter()
+            .filter_map(|&kernel| {
+                Some(format!(
+                    "`{}`: {}",
+                    kernel.entry,
+                    Recipe::builtin(kernel).analyse(&device).err()?
+                ))
+            })
+            .collect();
+        assert!(
+            failures.is_empty(),
+            "with subgroups of {widest_subgroup:?}:\n{}",
+            failures.join("\n")
+        );
     }
 }

@@ -5,6 +5,7 @@ mod reference;
 #[path = "../../tests/support/rig.rs"]
 mod rig;
 
+mod draw;
 mod measure;
 mod particles;
 mod readback;
@@ -25,6 +26,8 @@ const CASES: &[Case] = &[
     ("octree-1m", |device| tree::build(device, 1 << 20)),
     ("gravity-1m", |device| tree::gravity(device, 1 << 20, false)),
     ("gravity-1m-stray", |device| tree::gravity(device, 1 << 20, true)),
+    ("draw-1m", |device| draw::fountains(device, 1, 1_000_000)),
+    ("emitters-1000", |device| draw::fountains(device, 1_000, 1_000)),
     ("readback-56mb", |device| readback::records(device, 2_000_000)),
 ];
 

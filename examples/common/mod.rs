@@ -1,6 +1,7 @@
 //! What all examples share: their common flags, runs that end by themselves, and a camera.
 #![allow(dead_code, unused_imports, reason = "each example needs a different part")]
 
+mod backdrop;
 mod orbit;
 mod picture;
 mod script;
@@ -21,12 +22,13 @@ use bevy::{
 };
 use bevy_motes::prelude::*;
 
+pub use backdrop::{Props, gradient, matte, unlit};
 pub use orbit::Orbit;
 pub use picture::{png_path, save_png};
 pub use script::{LastStep, Pending};
 
 /// The flags of every example.
-#[derive(clap::Args, Clone, Debug)]
+#[derive(clap::Parser, Clone, Debug)]
 #[command(mut_args = allow_minus)]
 pub struct Flags {
     /// Open no window, and end after the last step

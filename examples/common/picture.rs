@@ -9,7 +9,7 @@ use std::{
 };
 
 use bevy::{
-    camera::RenderTarget,
+    camera::{RenderTarget, ShadowLodOrigin},
     prelude::*,
     render::{
         RenderApp,
@@ -85,7 +85,11 @@ fn aim_at_canvas(
     canvas: Res<Canvas>,
 ) -> Result {
     cameras.get_mut(added.entity)?.is_active = false;
-    commands.entity(added.entity).insert((RenderTarget::from(canvas.0.clone()), IsDefaultUiCamera));
+    commands.entity(added.entity).insert((
+        RenderTarget::from(canvas.0.clone()),
+        IsDefaultUiCamera,
+        ShadowLodOrigin,
+    ));
     Ok(())
 }
 

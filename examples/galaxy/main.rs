@@ -87,11 +87,16 @@ fn setup(
     // The total light is about the same however many stars share it.
     let size = radius * 0.12 / (count as f32).powf(0.25).max(4.0);
     let light = (7.0 * radius * radius / (size * size * count as f32)).min(3.0);
-    let stars = Billboard::new(size, LinearRgba::rgb(1.0, 0.5, 0.2) * light)
-        .color_at_speed(speed, LinearRgba::rgb(0.25, 0.5, 1.0) * light);
+    let tint = VaryingColor::over_speed(
+        [
+            (0.0, LinearRgba::rgb(1.0, 0.5, 0.2) * light),
+            (speed, LinearRgba::rgb(0.25, 0.5, 1.0) * light),
+        ]
+        .map(|(speed, color)| (speed, color.with_alpha(light))),
+    );
     let gravity = MutualGravity::new(1.0).theta(options.theta).softening(options.softening);
 
-    let effect = effects.add(Effect::new(count).with(gravity).with(stars));
+    let effect = effects.add(Effect::new(count).with(gravity).with(Size(size)).with(Tint(tint)));
     let swarm = commands.spawn((Name::new("Stars"), Swarm::new(effect))).id();
     commands.trigger(SpawnPoints::new(swarm, bodies));
     commands.spawn((

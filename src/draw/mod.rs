@@ -1,25 +1,37 @@
-//! Draws swarms straight from their buffers, with counts that never left the GPU.
+//! Draws swarms straight from their buffers.
+//!
+//! The main world lists what each camera draws. The render world turns that list into draws.
 
-mod billboard;
-mod extract;
+mod bind;
+mod command;
+mod depth;
+mod hold;
+mod list;
+mod look;
 mod pipeline;
+mod queue;
+#[cfg_attr(not(feature = "pbr"), path = "no_scene.rs")]
+mod scene;
+pub(crate) mod sort;
 
 use bevy::{
-    core_pipeline::core_3d::Transparent3d,
+    camera::visibility::VisibilitySystems,
+    core_pipeline::{
+        core_2d::Transparent2d,
+        core_3d::{Transparent3d, main_opaque_pass_3d, main_transparent_pass_3d},
+        schedule::{Core3d, Core3dSystems},
+    },
     prelude::*,
     render::{
-        GpuResourceAppExt, Render, RenderApp, RenderSystems, render_phase::AddRenderCommand,
-        render_resource::SpecializedRenderPipelines,
+        Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
+        render_phase::{AddRenderCommand, DrawFunctions},
     },
 };
 
 use crate::{
-    gpu::kernel::compose::{EmbeddedShader, embedded_shader},
-    simulation::pool::PARTICLE,
+    gpu::context::Compute,
+    simulation::{MotesSystems, Starting},
 };
-use pipeline::{BillboardPipeline, BillboardShaders};
-
-static BILLBOARD: EmbeddedShader = embedded_shader!("billboard.wgsl", PARTICLE);
 
 pub(crate) struct DrawPlugin;
 
@@ -27,35 +39,56 @@ impl Plugin for DrawPlugin {
     fn build(&self, _: &mut App) {}
 
     fn finish(&self, app: &mut App) {
-        let has_phase = |render: &SubApp| {
-            render
-                .world()
-                .contains_resource::<bevy::render::render_phase::DrawFunctions<Transparent3d>>()
-        };
-        if !app.get_sub_app(RenderApp).is_some_and(has_phase) {
+        let has_phases =
+            |render: &SubApp| render.world().contains_resource::<DrawFunctions<Transparent3d>>();
+        if !app.get_sub_app(RenderApp).is_some_and(has_phases)
+            || !app.world().contains_resource::<Compute>()
+        {
             return;
         }
-        let mut assets = app.world_mut().resource_mut::<Assets<Shader>>();
-        let shaders = BillboardShaders(
-            BILLBOARD
-                .with_imports()
-                .into_iter()
-                .map(|shader| assets.add(Shader::clone(&shader)))
-                .collect(),
+        let shaders = pipeline::Shaders::load(&mut app.world_mut().resource_mut());
+        let compiled = hold::Compiled::default();
+        #[cfg(feature = "pbr")]
+        if app.is_plugin_added::<bevy::pbr::PbrPlugin>() {
+            app.insert_resource(list::HasLights);
+        }
+        app.init_resource::<list::DrawList>().insert_resource(compiled.clone()).add_systems(
+            PostUpdate,
+            (
+                hold::hold_new_swarms.in_set(Starting),
+                list::list_draws.after(MotesSystems::Step).after(VisibilitySystems::UpdateFrusta),
+            ),
         );
         app.sub_app_mut(RenderApp)
-            .insert_resource(BillboardPipeline::new(shaders))
-            .init_gpu_resource::<SpecializedRenderPipelines<BillboardPipeline>>()
-            .init_gpu_resource::<billboard::Bindings>()
-            .init_resource::<extract::ExtractedSwarms>()
-            .add_render_command::<Transparent3d, billboard::DrawBillboards>()
-            .add_systems(ExtractSchedule, extract::extract_swarms)
+            .insert_resource(shaders)
+            .insert_resource(compiled)
+            .init_resource::<pipeline::Layouts>()
+            .init_resource::<list::DrawList>()
+            .init_resource::<queue::Draws>()
+            .init_gpu_resource::<pipeline::Pipelines>()
+            .init_gpu_resource::<bind::Bindings>()
+            .init_gpu_resource::<depth::DepthCopy>()
+            .add_render_command::<Transparent3d, command::DrawSwarm>()
+            .add_render_command::<Transparent2d, command::DrawSwarm>()
+            .add_systems(
+                ExtractSchedule,
+                |mut own: ResMut<list::DrawList>, main: Extract<Res<list::DrawList>>| {
+                    own.clone_from(&main)
+                },
+            )
             .add_systems(
                 Render,
                 (
-                    billboard::queue.in_set(RenderSystems::Queue),
-                    billboard::prepare_bindings.in_set(RenderSystems::PrepareBindGroups),
+                    queue::queue.in_set(RenderSystems::Queue),
+                    bind::prepare.in_set(RenderSystems::PrepareBindGroups),
                 ),
+            )
+            .add_systems(
+                Core3d,
+                depth::copy_depth
+                    .in_set(Core3dSystems::MainPass)
+                    .after(main_opaque_pass_3d)
+                    .before(main_transparent_pass_3d),
             );
     }
 }

@@ -1,82 +1,241 @@
-//! The render pipeline of billboards, for each kind of view.
+//! The render pipeline of each variant in each kind of view.
 
 use bevy::{
-    core_pipeline::core_3d::CORE_3D_DEPTH_FORMAT,
+    camera::CompositingSpace,
+    core_pipeline::{
+        core_3d::CORE_3D_DEPTH_FORMAT,
+        tonemapping::{Tonemapping, get_lut_bind_group_layout_entries},
+    },
+    mesh::MeshVertexBufferLayoutRef,
+    platform::collections::HashMap,
     prelude::*,
     render::{
         render_resource::{
-            binding_types::{storage_buffer_read_only_sized, uniform_buffer},
+            binding_types::{sampler, storage_buffer_read_only_sized, texture_2d, uniform_buffer},
             *,
         },
         view::ViewUniform,
     },
+    shader::ShaderDefVal,
 };
 
-use super::extract::Look;
+use super::look::{Geometry, Look, Variant};
+use crate::{
+    gpu::kernel::compose::{EmbeddedShader, embedded_shader},
+    simulation::pool::{
+        attributes::Planes,
+        kernels::{ATTRIBUTES, TABLES},
+    },
+};
 
-/// The shader, after its imports.
-pub(super) struct BillboardShaders(pub Vec<Handle<Shader>>);
+static LOOK: EmbeddedShader = embedded_shader!("look.wgsl");
+static MOTE: EmbeddedShader = embedded_shader!("mote.wgsl", LOOK, ATTRIBUTES, TABLES);
+static SURFACE: EmbeddedShader = embedded_shader!("surface.wgsl", LOOK);
+static VERTEX: EmbeddedShader = embedded_shader!("vertex.wgsl", MOTE);
+static PLAIN: EmbeddedShader = embedded_shader!("plain.wgsl", SURFACE);
+static SCENE: EmbeddedShader = embedded_shader!("scene.wgsl", SURFACE);
+static DEPTH: EmbeddedShader = embedded_shader!("depth.wgsl");
 
+/// The quads of one instance.
+pub(super) const BATCH: u32 = 4096;
+
+/// By path.
 #[derive(Resource)]
-pub(super) struct BillboardPipeline {
-    shaders: BillboardShaders,
-    /// The view and the look.
-    pub uniforms: BindGroupLayoutDescriptor,
-    pub particles: BindGroupLayoutDescriptor,
+pub(super) struct Shaders(HashMap<String, Handle<Shader>>);
+
+impl Shaders {
+    pub fn load(assets: &mut Assets<Shader>) -> Self {
+        let mut handles = HashMap::new();
+        for shader in
+            [&VERTEX, &PLAIN, &SCENE, &DEPTH].into_iter().flat_map(EmbeddedShader::with_imports)
+        {
+            handles
+                .entry(shader.path.clone())
+                .or_insert_with(|| assets.add(Shader::clone(&shader)));
+        }
+        Self(handles)
+    }
+
+    pub fn depth_copy(&self) -> Handle<Shader> {
+        self.0[DEPTH.path].clone()
+    }
 }
 
-impl BillboardPipeline {
-    pub fn new(shaders: BillboardShaders) -> Self {
-        let uniforms = (uniform_buffer::<ViewUniform>(true), uniform_buffer::<Look>(true));
-        let particles = storage_buffer_read_only_sized(false, None);
+#[derive(Resource)]
+pub(super) struct Layouts {
+    pub view: BindGroupLayoutDescriptor,
+    /// Where Bevy's lights have their second group.
+    pub empty: BindGroupLayoutDescriptor,
+    pub swarm: BindGroupLayoutDescriptor,
+}
+
+impl Default for Layouts {
+    fn default() -> Self {
+        let [lut, lut_sampler] = get_lut_bind_group_layout_entries();
+        let storage = storage_buffer_read_only_sized(false, None).visibility(ShaderStages::VERTEX);
+        let texture = |filterable| texture_2d(TextureSampleType::Float { filterable });
+        let view = (
+            uniform_buffer::<ViewUniform>(true).visibility(ShaderStages::VERTEX_FRAGMENT),
+            lut,
+            lut_sampler,
+        );
+        let swarm = (
+            uniform_buffer::<Look>(true).visibility(ShaderStages::VERTEX_FRAGMENT),
+            uniform_buffer::<Planes>(true).visibility(ShaderStages::VERTEX),
+            storage,
+            storage,
+            storage,
+            storage,
+            storage,
+            texture(true),
+            sampler(SamplerBindingType::Filtering),
+            texture(false),
+        );
         Self {
-            shaders,
-            uniforms: BindGroupLayoutDescriptor::new(
-                "billboard uniforms",
-                &BindGroupLayoutEntries::sequential(ShaderStages::VERTEX, uniforms),
+            view: BindGroupLayoutDescriptor::new(
+                "particle view",
+                &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, view),
             ),
-            particles: BindGroupLayoutDescriptor::new(
-                "billboard particles",
-                &BindGroupLayoutEntries::single(ShaderStages::VERTEX, particles),
+            empty: BindGroupLayoutDescriptor::new("nothing", &[]),
+            swarm: BindGroupLayoutDescriptor::new(
+                "swarm",
+                &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, swarm),
             ),
         }
     }
 }
 
-impl SpecializedRenderPipeline for BillboardPipeline {
-    type Key = (TextureFormat, Msaa);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct ViewKey {
+    pub format: TextureFormat,
+    pub samples: u32,
+    /// Without HDR, each fragment is tonemapped as it is drawn.
+    pub tonemapping: Option<Tonemapping>,
+    pub dithers: bool,
+    pub compositing: Option<CompositingSpace>,
+}
 
-    fn specialize(&self, (format, msaa): Self::Key) -> RenderPipelineDescriptor {
-        let shader = self.shaders.0.last().cloned().unwrap_or_default();
-        let add = |src_factor| BlendComponent {
-            src_factor,
-            dst_factor: BlendFactor::One,
-            operation: BlendOperation::Add,
-        };
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Key {
+    /// With only what the view can show.
+    pub variant: Variant,
+    pub view: ViewKey,
+    pub mesh: Option<MeshVertexBufferLayoutRef>,
+    /// The bits of Bevy's own key of the view, if the variant is lit or fogged.
+    pub scene: Option<u64>,
+}
+
+/// The first two bind groups of a view, and the shader defs that go with them.
+pub(super) struct ViewBindings {
+    pub layouts: Vec<BindGroupLayoutDescriptor>,
+    pub defs: Vec<ShaderDefVal>,
+}
+
+impl ViewBindings {
+    fn plain(view: ViewKey, layouts: &Layouts) -> Self {
+        let method = view.tonemapping.map(|tonemapping| match tonemapping {
+            Tonemapping::None => "NONE",
+            Tonemapping::Reinhard => "REINHARD",
+            Tonemapping::ReinhardLuminance => "REINHARD_LUMINANCE",
+            Tonemapping::AcesFitted => "ACES_FITTED",
+            Tonemapping::AgX => "AGX",
+            Tonemapping::SomewhatBoringDisplayTransform => "SOMEWHAT_BORING_DISPLAY_TRANSFORM",
+            Tonemapping::TonyMcMapface => "TONY_MC_MAPFACE",
+            Tonemapping::BlenderFilmic => "BLENDER_FILMIC",
+            Tonemapping::KhronosPbrNeutral => "PBR_NEUTRAL",
+        });
+        let mut defs = chosen([
+            ("TONEMAP_IN_SHADER", method.is_some()),
+            ("DEBAND_DITHER", view.dithers),
+            ("SRGB_OUTPUT", view.compositing == Some(CompositingSpace::Srgb)),
+            ("OKLAB_OUTPUT", view.compositing == Some(CompositingSpace::Oklab)),
+        ]);
+        defs.extend(method.map(|method| format!("TONEMAP_METHOD_{method}").into()));
+        defs.extend([("TEXTURE", 1), ("SAMPLER", 2)].map(|(part, index)| {
+            ShaderDefVal::UInt(format!("TONEMAPPING_LUT_{part}_BINDING_INDEX"), index)
+        }));
+        Self { layouts: vec![layouts.view.clone(), layouts.empty.clone()], defs }
+    }
+}
+
+fn chosen<const N: usize>(defs: [(&str, bool); N]) -> Vec<ShaderDefVal> {
+    defs.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name.into()).collect()
+}
+
+#[derive(Resource, Default)]
+pub(super) struct Pipelines(pub HashMap<Key, CachedRenderPipelineId>);
+
+impl Key {
+    /// `scene` is given if the variant is lit or fogged.
+    pub fn describe(
+        &self,
+        scene: Option<ViewBindings>,
+        shaders: &Shaders,
+        layouts: &Layouts,
+    ) -> RenderPipelineDescriptor {
+        let Self { variant, view, .. } = *self;
+        let mut defs = chosen([
+            ("DRAWING", true),
+            ("BILLBOARDS", variant.geometry == Geometry::Billboards),
+            ("MESHES", variant.geometry == Geometry::Meshes),
+            ("TRAILS", variant.geometry == Geometry::Trails),
+            ("TEXTURED", variant.is_textured),
+            ("WIDENED", !variant.is_solid),
+            ("SORTED", variant.is_sorted),
+            ("SOLID", variant.is_solid),
+            ("MASKED", variant.is_masked),
+            ("SOFT", variant.is_soft),
+            ("LIT", variant.is_lit),
+            ("FOGGED", variant.is_fogged),
+            ("SCENE", scene.is_some()),
+        ]);
+        defs.push(ShaderDefVal::UInt("BATCH".into(), BATCH));
+        let buffers = self.mesh.iter().filter_map(|layout| {
+            let known = [
+                (Mesh::ATTRIBUTE_POSITION, "POSITIONS"),
+                (Mesh::ATTRIBUTE_NORMAL, "NORMALS"),
+                (Mesh::ATTRIBUTE_UV_0, "UVS"),
+                (Mesh::ATTRIBUTE_COLOR, "COLORS"),
+            ];
+            let present =
+                (0..).zip(known).filter(|(_, (attribute, _))| layout.0.contains(*attribute));
+            let (attributes, names): (Vec<_>, Vec<_>) = present
+                .map(|(location, (attribute, name))| (attribute.at_shader_location(location), name))
+                .unzip();
+            defs.extend(names.into_iter().map(|name| format!("VERTEX_{name}").into()));
+            layout.0.get_layout(&attributes).ok()
+        });
+        let buffers = buffers.collect();
+        let fragment = if scene.is_some() { &SCENE } else { &PLAIN };
+        let bindings = scene.unwrap_or_else(|| ViewBindings::plain(view, layouts));
         RenderPipelineDescriptor {
-            label: Some("billboards".into()),
-            layout: vec![self.uniforms.clone(), self.particles.clone()],
-            vertex: VertexState { shader: shader.clone(), ..default() },
+            label: Some("particles".into()),
+            layout: [bindings.layouts, vec![layouts.swarm.clone()]].concat(),
+            vertex: VertexState {
+                shader: shaders.0[VERTEX.path].clone(),
+                shader_defs: defs.clone(),
+                buffers,
+                ..default()
+            },
             fragment: Some(FragmentState {
-                shader,
+                shader: shaders.0[fragment.path].clone(),
+                shader_defs: [defs, bindings.defs].concat(),
                 targets: vec![Some(ColorTargetState {
-                    format,
-                    blend: Some(BlendState {
-                        color: add(BlendFactor::One),
-                        alpha: add(BlendFactor::Zero),
-                    }),
+                    format: view.format,
+                    blend: (!variant.is_solid).then_some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
                     write_mask: ColorWrites::ALL,
                 })],
                 ..default()
             }),
             depth_stencil: Some(DepthStencilState {
+                // 2D has the same.
                 format: CORE_3D_DEPTH_FORMAT,
-                depth_write_enabled: Some(false),
+                depth_write_enabled: Some(variant.is_solid),
                 depth_compare: Some(CompareFunction::GreaterEqual),
                 stencil: default(),
                 bias: default(),
             }),
-            multisample: MultisampleState { count: msaa.samples(), ..default() },
+            multisample: MultisampleState { count: view.samples, ..default() },
             ..default()
         }
     }

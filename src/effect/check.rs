@@ -42,3 +42,15 @@ pub(crate) fn vector(setting: &'static str, value: Vec3) -> Result<(), SettingEr
     let in_range = value.abs().cmple(Vec3::splat(MAX_COORDINATE)).all();
     require(in_range, setting, value.to_array(), "from -1e18 to 1e18 on each axis")
 }
+
+pub(crate) fn positive(setting: &'static str, value: f32) -> Result<(), SettingError> {
+    require((1e-18..=MAX_COORDINATE).contains(&value), setting, value, "from 1e-18 to 1e18")
+}
+
+pub(crate) fn signed(setting: &'static str, value: f32) -> Result<(), SettingError> {
+    require(value.abs() <= MAX_COORDINATE, setting, value, "from -1e18 to 1e18")
+}
+
+pub(crate) fn duration(setting: &'static str, seconds: f32) -> Result<(), SettingError> {
+    require((1e-3..=86_400.0).contains(&seconds), setting, seconds, "from 0.001 to 86,400 seconds")
+}

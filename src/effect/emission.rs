@@ -4,21 +4,40 @@ use std::f32::consts::PI;
 
 use bevy::prelude::*;
 
-use super::check::{SettingError, amount, require, vector};
+use super::check::{SettingError, amount, require, signed};
 
 /// Where an effect's random numbers start. The same seed and inputs give the same particles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 pub struct Seed(pub u32);
 
-/// The particles that each [`Emitter`](crate::Emitter) makes in a second.
-#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
-pub struct Rate(pub f32);
-
-impl Rate {
-    pub(super) fn check(self) -> Result<(), SettingError> {
-        require((0.0..=1e12).contains(&self.0), "`Rate`", self.0, "from 0 to 1e12 a second")
-    }
+/// What happens to new particles when the swarm is full.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[non_exhaustive]
+pub enum WhenFull {
+    /// They are not born, and count in [`SwarmStats::dropped`](crate::SwarmStats::dropped). This is the default.
+    #[default]
+    Drop,
+    /// The oldest particles die to make room.
+    Recycle,
 }
+
+/// Whether particles follow their emitter once they are born.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[non_exhaustive]
+pub enum Space {
+    /// They are left behind. This is the default.
+    #[default]
+    World,
+    /// They move and turn with it. Forces, colliders and results are still in world space.
+    Local,
+}
+
+/// Keeps particles in the XY plane that they are born in, for 2D games.
+///
+/// Where both 2D and 3D cameras see a swarm, only the 2D ones draw a planar effect, and only the 3D
+/// ones draw any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+pub struct Planar;
 
 /// How long particles live.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
@@ -41,6 +60,11 @@ impl Lifetime {
         Self { shortest, longest }
     }
 
+    /// As the shaders take it: zero for ever.
+    pub(crate) fn range(self) -> Vec2 {
+        if self == Self::FOREVER { Vec2::ZERO } else { Vec2::new(self.shortest, self.longest) }
+    }
+
     pub(super) fn check(self) -> Result<(), SettingError> {
         // An age in `f32` stops growing in steps of 1/60 s after six days.
         let ordered =
@@ -56,37 +80,12 @@ impl Lifetime {
     }
 }
 
-/// The volume, around the emitter and turned with it, that particles are born in.
-#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
-#[non_exhaustive]
-pub enum Shape {
-    /// At the emitter itself. This is the default.
-    Point,
-    /// Evenly within a sphere.
-    Sphere(Sphere),
-    /// Evenly within a box.
-    Cuboid(Cuboid),
-}
-
-impl Shape {
-    pub(super) fn check(self) -> Result<(), SettingError> {
-        match self {
-            Self::Point => Ok(()),
-            Self::Sphere(sphere) => amount("the radius of `Shape`", sphere.radius),
-            Self::Cuboid(cuboid) => cuboid
-                .size()
-                .to_array()
-                .into_iter()
-                .try_for_each(|side| amount("a side of `Shape`", side)),
-        }
-    }
-}
-
 /// The velocity that particles are born with, turned with the emitter.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Launch {
-    /// A unit vector.
-    pub(crate) direction: Vec3,
+    /// A unit vector, or none for the shape's normal.
+    pub(crate) direction: Option<Vec3>,
+    pub(crate) inherited: f32,
     pub(crate) slowest: f32,
     pub(crate) fastest: f32,
     pub(crate) spread: f32,
@@ -95,7 +94,12 @@ pub struct Launch {
 impl Launch {
     /// At one speed in one direction.
     pub fn along(direction: Dir3, speed: f32) -> Self {
-        Self { direction: *direction, slowest: speed, fastest: speed, spread: 0.0 }
+        Self { direction: Some(*direction), ..Self::outward(speed) }
+    }
+
+    /// At one speed, out of the [`Shape`](crate::Shape): from its middle or tip, or along the normal of its face.
+    pub const fn outward(speed: f32) -> Self {
+        Self { direction: None, inherited: 0.0, slowest: speed, fastest: speed, spread: 0.0 }
     }
 
     /// At exactly this velocity.
@@ -122,8 +126,24 @@ impl Launch {
         self
     }
 
+    /// Adds this share of the velocity of the emitter, the burst or the parent particle.
+    ///
+    /// A new emitter then starts one frame later, once its velocity is known.
+    #[must_use]
+    pub fn inherit(mut self, share: f32) -> Self {
+        self.inherited = share;
+        self
+    }
+
     pub(super) fn check(self) -> Result<(), SettingError> {
-        vector("the direction of `Launch`", self.direction)?;
+        let direction = self.direction.unwrap_or(Vec3::Y);
+        require(
+            direction.is_normalized(),
+            "the direction of `Launch`",
+            direction.to_array(),
+            "a direction",
+        )?;
+        signed("the inherited share of `Launch`", self.inherited)?;
         amount("the speed of `Launch`", self.slowest)?;
         amount("the speed of `Launch`", self.fastest)?;
         let speeds = self.slowest..=self.fastest;
@@ -136,8 +156,8 @@ impl Launch {
         require(
             (0.0..=PI).contains(&self.spread),
             "the spread of `Launch`",
-            self.spread,
-            "from 0 to π radians",
+            format_args!("{:?} radians ({:.1} degrees)", self.spread, self.spread.to_degrees()),
+            "from 0 to π radians (180 degrees)",
         )
     }
 }

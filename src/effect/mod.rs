@@ -1,18 +1,38 @@
 //! The effect asset: plain data that says how particles are born, move and look.
 
+pub(crate) mod behaviour;
 pub(crate) mod check;
+pub(crate) mod collision;
 pub(crate) mod emission;
+pub(crate) mod file;
+pub(crate) mod force;
 pub(crate) mod look;
 pub(crate) mod motion;
+pub(crate) mod shape;
+pub(crate) mod sub_emitter;
+pub(crate) mod timing;
+pub(crate) mod varying;
+
+use std::mem::discriminant;
 
 use bevy::prelude::*;
 
-use check::{SettingError, require};
-use emission::{Launch, Lifetime, Mass, Rate, Seed, Shape};
-use look::Billboard;
-use motion::{Drag, Gravity, MutualGravity, Octree};
+use behaviour::Behaviour;
+use check::{SettingError, amount, require};
+use collision::{Collision, Layers};
+use emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull};
+use force::{Attractor, CurlNoise, Force, VectorField, Vortex, Wind};
+use look::{
+    Billboard, Blend, Body, Fog, Invisible, Lit, ParticleMesh, ParticleTexture, Size, SoftEdges,
+    Spin, Tint, Trail,
+};
+use motion::{Drag, Gravity, MutualGravity, Octree, SpeedLimit};
+use shape::Shape;
+use sub_emitter::{Occasion, SubEmitter};
+use timing::{Cycle, Prewarm, Pulse, Rate, RateOverDistance, check_rate};
+use varying::{Varying, VaryingColor};
 
-/// How particles are born, move and look.
+/// How particles are born, move and look. Build it in Rust, or load it from a `.motes.ron` file.
 ///
 /// Start from a capacity and add [`Setting`]s. What you leave out has a default: no emission, no
 /// forces, endless lives, and small white billboards.
@@ -24,26 +44,52 @@ use motion::{Drag, Gravity, MutualGravity, Octree};
 ///     .with(Rate(2_000.0))
 ///     .with(Lifetime::between(1.5, 2.0))
 ///     .with(Launch::along(Dir3::Y, 8.0).spread(0.2))
-///     .with(Gravity(Vec3::new(0.0, -9.8, 0.0)));
+///     .with(Gravity(Vec3::new(0.0, -9.8, 0.0)))
+///     .with(Size(0.05..0.1));
 /// assert!(fountain.check().is_ok());
 /// ```
 ///
-/// Changes to the asset reach live swarms on their next step. A swarm starts again, empty, if the
-/// capacity changes or it gains or loses its octree or [`MutualGravity`].
+/// Changes to the asset reach live swarms on their next step. A swarm starts again, empty, only if
+/// its memory changes: the capacity, the octree, [`MutualGravity`], or the segments of its [`Trail`].
 #[derive(Asset, Clone, Debug, PartialEq, Reflect)]
 pub struct Effect {
     pub(crate) capacity: u32,
+    pub(crate) when_full: WhenFull,
     pub(crate) seed: Seed,
+    pub(crate) space: Space,
+    pub(crate) planar: Option<Planar>,
+
     pub(crate) rate: Rate,
+    pub(crate) rate_over_distance: RateOverDistance,
+    pub(crate) pulses: Vec<Pulse>,
+    pub(crate) cycle: Cycle,
+    pub(crate) prewarm: Prewarm,
     pub(crate) lifetime: Lifetime,
     pub(crate) shape: Shape,
     pub(crate) launch: Launch,
     pub(crate) mass: Mass,
+    pub(crate) sub_emitters: Vec<SubEmitter>,
+
     pub(crate) gravity: Gravity,
-    pub(crate) drag: Drag,
+    pub(crate) drag: Varying,
+    pub(crate) speed_limit: Option<SpeedLimit>,
+    pub(crate) forces: Vec<Force>,
+    pub(crate) layers: Layers,
+    pub(crate) collision: Option<Collision>,
     pub(crate) octree: Option<Octree>,
     pub(crate) mutual_gravity: Option<MutualGravity>,
-    pub(crate) billboard: Billboard,
+    pub(crate) behaviour: Option<Behaviour>,
+
+    pub(crate) body: Body,
+    pub(crate) size: Varying,
+    pub(crate) tint: VaryingColor,
+    pub(crate) spin: Spin,
+    pub(crate) texture: Option<ParticleTexture>,
+    pub(crate) blend: Blend,
+    pub(crate) trail: Option<Trail>,
+    pub(crate) soft_edges: SoftEdges,
+    pub(crate) lit: Option<Lit>,
+    pub(crate) fog: Option<Fog>,
 }
 
 impl Effect {
@@ -52,35 +98,58 @@ impl Effect {
 
     /// An effect with room for `capacity` particles, shared by all of a swarm's emitters.
     ///
-    /// A place is free again on the step after its particle dies. Particles that find no place
-    /// are counted in [`SwarmStats::dropped`](crate::SwarmStats::dropped).
+    /// A place is free again on the step after its particle dies. [`WhenFull`] says what happens to
+    /// particles that find none.
     pub fn new(capacity: u32) -> Self {
         Self {
             capacity,
+            when_full: default(),
             seed: Seed(0),
+            space: default(),
+            planar: None,
             rate: Rate(0.0),
+            rate_over_distance: RateOverDistance(0.0),
+            pulses: Vec::new(),
+            cycle: Cycle::ENDLESS,
+            prewarm: Prewarm(0.0),
             lifetime: Lifetime::FOREVER,
-            shape: Shape::Point,
+            shape: Shape::POINT,
             launch: Launch::velocity(Vec3::ZERO),
             mass: Mass(1.0),
+            sub_emitters: Vec::new(),
             gravity: Gravity(Vec3::ZERO),
-            drag: Drag(0.0),
+            drag: 0.0.into(),
+            speed_limit: None,
+            forces: Vec::new(),
+            layers: Layers(1),
+            collision: None,
             octree: None,
             mutual_gravity: None,
-            billboard: default(),
+            behaviour: None,
+            body: Body::Billboard(Billboard::FACING),
+            size: 0.1.into(),
+            tint: Color::WHITE.into(),
+            spin: default(),
+            texture: None,
+            blend: default(),
+            trail: None,
+            soft_edges: SoftEdges(0.0),
+            lit: None,
+            fog: None,
         }
     }
 
-    /// Adds a setting, or replaces the one of its kind.
+    /// Adds a setting. It replaces the one of its kind, except that pulses, sub-emitters and forces
+    /// other than [`Gravity`] and [`Drag`] add up.
     #[must_use]
     pub fn with(mut self, setting: impl Setting) -> Self {
-        self.set(setting);
+        setting.apply(&mut self, false);
         self
     }
 
-    /// Changes a setting in place, as for an effect that is already an asset.
+    /// Puts a setting in place of all of its kind, as for an effect that is already an asset.
     pub fn set(&mut self, setting: impl Setting) {
-        setting.apply(self);
+        setting.apply(self, true);
     }
 
     /// The most particles that one swarm of this effect holds.
@@ -88,22 +157,80 @@ impl Effect {
         self.capacity
     }
 
+    /// Its [`Behaviour`], to change a parameter.
+    pub fn behaviour_mut(&mut self) -> Option<&mut Behaviour> {
+        self.behaviour.as_mut()
+    }
+
     /// Checks every setting. A swarm does this itself, and reports a [`SwarmFault`](crate::SwarmFault).
     ///
     /// # Errors
-    /// The first setting that is out of range.
+    /// The first setting that is out of range, or that can have no effect without another.
     pub fn check(&self) -> Result<(), SettingError> {
-        let fits = (1..=Self::MAX_CAPACITY).contains(&self.capacity);
-        require(fits, "the capacity", self.capacity, "from 1 to 67,108,864")?;
-        self.rate.check()?;
+        self.check_each()?;
+        let waits_for_hits =
+            self.sub_emitters.iter().any(|sub| sub.occasion == Occasion::Collision);
+        require(
+            !waits_for_hits || self.collision.is_some(),
+            "`SubEmitter`",
+            format_args!("on collision"),
+            "in an effect that has `Collision`",
+        )
+    }
+
+    /// Checks what can be wrong with a setting on its own.
+    fn check_each(&self) -> Result<(), SettingError> {
+        require(
+            (1..=Self::MAX_CAPACITY).contains(&self.capacity),
+            "the capacity",
+            self.capacity,
+            "from 1 to 67,108,864",
+        )?;
+        check_rate("`Rate`", self.rate.0)?;
+        check_rate("`RateOverDistance`", self.rate_over_distance.0)?;
+        self.cycle.check()?;
+        require(self.pulses.len() <= 64, "the number of pulses", self.pulses.len(), "at most 64")?;
+        self.pulses.iter().try_for_each(|pulse| pulse.check(self.cycle))?;
+        require(
+            (0.0..=600.0).contains(&self.prewarm.0),
+            "`Prewarm`",
+            self.prewarm.0,
+            "from 0 to 600 seconds",
+        )?;
         self.lifetime.check()?;
         self.shape.check()?;
         self.launch.check()?;
         self.mass.check()?;
-        self.gravity.check()?;
-        self.drag.check()?;
+        require(
+            self.sub_emitters.len() <= 8,
+            "the number of sub-emitters",
+            self.sub_emitters.len(),
+            "at most 8",
+        )?;
+        self.sub_emitters.iter().try_for_each(SubEmitter::check)?;
+
+        Force::from(self.gravity).check()?;
+        self.drag.0.check("`Drag`")?;
+        self.speed_limit.map_or(Ok(()), |limit| amount("`SpeedLimit`", limit.0))?;
+        require(self.forces.len() <= 32, "the number of forces", self.forces.len(), "at most 32")?;
+        self.forces.iter().try_for_each(Force::check)?;
+        self.collision.map_or(Ok(()), Collision::check)?;
         self.mutual_gravity.map_or(Ok(()), |gravity| gravity.check(self.capacity))?;
-        self.billboard.check()
+        self.behaviour.iter().try_for_each(Behaviour::check)?;
+
+        self.body.check()?;
+        self.size.0.check("`Size`")?;
+        self.tint.0.check("`Tint`")?;
+        self.spin.check()?;
+        self.texture.iter().try_for_each(ParticleTexture::check)?;
+        self.blend.check()?;
+        self.trail.iter().try_for_each(Trail::check)?;
+        amount("`SoftEdges`", self.soft_edges.0)?;
+        self.lit.map_or(Ok(()), Lit::check)
+    }
+
+    pub(crate) fn is_soft(&self) -> bool {
+        self.soft_edges.0 > 0.0 && !self.blend.is_solid()
     }
 
     pub(crate) fn has_tree(&self) -> bool {
@@ -116,31 +243,59 @@ pub trait Setting: sealed::Apply {}
 
 mod sealed {
     pub trait Apply {
-        fn apply(self, effect: &mut super::Effect);
+        fn apply(self, effect: &mut super::Effect, replace: bool);
     }
 }
 
 macro_rules! settings {
-    ($($setting:ty => $field:ident),* $(,)?) => {$(
-        impl Setting for $setting {}
-        impl sealed::Apply for $setting {
-            fn apply(self, effect: &mut Effect) {
-                effect.$field = self.into();
+    ($($(<$generic:ident: $bound:path>)? for $setting:ty => |$this:ident, $effect:ident, $replace:tt| $apply:expr;)*) => {$(
+        impl$(<$generic: $bound>)? Setting for $setting {}
+        impl$(<$generic: $bound>)? sealed::Apply for $setting {
+            fn apply(self, $effect: &mut Effect, $replace: bool) {
+                let $this = self;
+                $apply
             }
         }
     )*};
 }
 
+macro_rules! fields {
+    ($($setting:ty => $field:ident),* $(,)?) => {
+        settings! { $(for $setting => |setting, effect, _| effect.$field = setting.into();)* }
+    };
+}
+
+fields! {
+    WhenFull => when_full, Seed => seed, Space => space, Planar => planar, Rate => rate,
+    RateOverDistance => rate_over_distance, Cycle => cycle, Prewarm => prewarm, Lifetime => lifetime,
+    Shape => shape, Launch => launch, Mass => mass, Gravity => gravity, SpeedLimit => speed_limit,
+    Layers => layers, Collision => collision, Octree => octree, MutualGravity => mutual_gravity,
+    Behaviour => behaviour, Spin => spin, ParticleTexture => texture, Blend => blend, Trail => trail,
+    SoftEdges => soft_edges, Lit => lit, Fog => fog,
+}
+
 settings! {
-    Seed => seed,
-    Rate => rate,
-    Lifetime => lifetime,
-    Shape => shape,
-    Launch => launch,
-    Mass => mass,
-    Gravity => gravity,
-    Drag => drag,
-    Octree => octree,
-    MutualGravity => mutual_gravity,
-    Billboard => billboard,
+    <V: Into<Varying>> for Drag<V> => |drag, effect, _| effect.drag = drag.0.into();
+    <V: Into<Varying>> for Size<V> => |size, effect, _| effect.size = size.0.into();
+    <V: Into<VaryingColor>> for Tint<V> => |tint, effect, _| effect.tint = tint.0.into();
+    for Billboard => |billboard, effect, _| effect.body = Body::Billboard(billboard);
+    for ParticleMesh => |mesh, effect, _| effect.body = Body::Mesh(mesh);
+    for Invisible => |_invisible, effect, _| effect.body = Body::Invisible;
+    for Pulse => |pulse, effect, replace| add(&mut effect.pulses, pulse, |_| replace);
+    for SubEmitter => |sub, effect, replace| add(&mut effect.sub_emitters, sub, |_| replace);
+    for Wind => |force, effect, replace| add_force(effect, force.into(), replace);
+    for CurlNoise => |force, effect, replace| add_force(effect, force.into(), replace);
+    for Vortex => |force, effect, replace| add_force(effect, force.into(), replace);
+    for Attractor => |force, effect, replace| add_force(effect, force.into(), replace);
+    for VectorField => |force, effect, replace| add_force(effect, force.into(), replace);
+}
+
+fn add<T>(list: &mut Vec<T>, item: T, is_replaced: impl Fn(&T) -> bool) {
+    list.retain(|old| !is_replaced(old));
+    list.push(item);
+}
+
+fn add_force(effect: &mut Effect, force: Force, replace: bool) {
+    let kind = discriminant(&force.0);
+    add(&mut effect.forces, force, |old| replace && discriminant(&old.0) == kind);
 }

@@ -2,28 +2,22 @@
 
 use bevy::prelude::*;
 
-use super::check::{SettingError, amount, require, vector};
+use super::check::{SettingError, amount, require};
 use crate::octree::gravity::Law;
 
 /// The same acceleration everywhere, in world space.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Gravity(pub Vec3);
 
-impl Gravity {
-    pub(super) fn check(self) -> Result<(), SettingError> {
-        vector("`Gravity`", self.0)
-    }
-}
-
 /// Slows particles: with a drag of `k`, speed falls by a factor of `e^k` each second.
-#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
-pub struct Drag(pub f32);
+///
+/// It takes a number, a range or a [`Varying`](crate::Varying).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Drag<V>(pub V);
 
-impl Drag {
-    pub(super) fn check(self) -> Result<(), SettingError> {
-        amount("`Drag`", self.0)
-    }
-}
+/// Forces cannot take a particle past this speed.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct SpeedLimit(pub f32);
 
 /// Builds an octree over the particles on every step. [`MutualGravity`] implies it.
 ///

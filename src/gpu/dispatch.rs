@@ -128,7 +128,11 @@ impl Compute {
     /// More than one dimension allows are folded into rows, so the kernel must take its index
     /// from `index_of_group` and do nothing in surplus groups.
     pub(crate) fn launch(&self, kernel: Builtin, groups: u32) -> Dispatch<'_> {
-        self.begin(Program::Builtin(self.build_of(kernel), self.capabilities().fold(groups)))
+        self.launch_build(self.build_of(kernel), groups)
+    }
+
+    pub(crate) fn launch_build(&self, build: Arc<Build>, groups: u32) -> Dispatch<'_> {
+        self.begin(Program::Builtin(build, self.capabilities().fold(groups)))
     }
 
     fn begin(&self, program: Program) -> Dispatch<'_> {

@@ -59,7 +59,7 @@ impl SwarmParticles<'_> {
 
 impl ModuleData for SwarmParticles<'_> {
     fn bindings(&self) -> Vec<(&'static str, Binding)> {
-        let (particles, ledger) = self.0.drawn_buffers();
+        let (particles, ledger) = (self.0.particles(), &self.0.ledger);
         vec![("motes_particles", particles.binding()), ("motes_ledger", ledger.raw().binding())]
     }
 }

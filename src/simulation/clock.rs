@@ -33,7 +33,8 @@ pub struct SimulationClock {
     skipped: u64,
     /// For each step of this frame, how far through the frame it ends.
     ends: Vec<f32>,
-    standing: bool,
+    /// The virtual time of this frame, which is 0 while time stands still.
+    delta: f64,
 }
 
 impl Default for SimulationClock {
@@ -47,7 +48,7 @@ impl Default for SimulationClock {
             steps: 0,
             skipped: 0,
             ends: Vec::new(),
-            standing: false,
+            delta: 0.0,
         }
     }
 }
@@ -122,7 +123,12 @@ impl SimulationClock {
 
     /// Whether time stands still, so that no step can be waited for.
     pub(super) fn is_standing(&self) -> bool {
-        self.standing
+        self.delta == 0.0
+    }
+
+    /// The seconds in which entities moved as far as they did in this frame.
+    pub(super) fn frame_span(&self) -> f64 {
+        if self.is_standing() { self.ends.len() as f64 * self.timestep } else { self.delta }
     }
 
     /// The seconds by which the frame is ahead of the last step.
@@ -145,7 +151,7 @@ impl SimulationClock {
         self.asked -= extra;
         self.steps += u64::from(count);
         self.skipped = self.skipped.saturating_add(due as u64 - u64::from(timed));
-        self.standing = delta == 0.0;
+        self.delta = delta;
 
         let follows_time = f64::from(count) == due && delta > 0.0;
         self.ends.clear();

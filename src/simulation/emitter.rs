@@ -1,13 +1,16 @@
-//! The three ways to make particles: an emitter, a burst, and points from data.
+//! Entities that make particles.
 
-use bevy::{camera::visibility::RenderLayers, prelude::*};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{input::Nozzle, swarm::SwarmTarget};
-use crate::points::PointCloud;
+use bevy::prelude::*;
 
-/// Makes particles at its effect's [`Rate`](crate::Rate), wherever this entity is.
+use super::{rows::Style, swarm::SwarmTarget, timeline::Timeline, track::Track};
+use crate::effect::check::{SettingError, require};
+
+/// Makes particles as its effect says, wherever this entity is. They outlive it.
 ///
-/// The entity's position and rotation count, and its scale does not. Particles outlive it.
+/// The entity's scale stretches the effect's [`Shape`](crate::Shape). While the entity is hidden, it
+/// emits nothing and its time stands still.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -16,23 +19,107 @@ use crate::points::PointCloud;
 ///     let smoke = effects.add(Effect::new(500).with(Rate(100.0)).with(Lifetime::seconds(2.0)));
 ///     commands.spawn((Emitter::new(&smoke), Transform::from_xyz(0.0, 1.0, 0.0)));
 /// }
+///
+/// fn throttle(mut engine: Single<&mut Emitter>, time: Res<Time>) {
+///     engine.rate = time.elapsed_secs().min(1.0);
+/// }
 /// ```
 #[derive(Component, Clone, Debug, Reflect)]
 #[reflect(Component)]
-#[require(Transform, Nozzle)]
-#[non_exhaustive]
+#[require(Transform, Visibility, Nozzle)]
 pub struct Emitter {
     /// Where its particles go.
     pub target: SwarmTarget,
-    /// Whether it is emitting.
+    /// Whether it is emitting. While it is not, its time stands still.
     pub active: bool,
+    /// Multiplies the effect's rates and pulses.
+    pub rate: f32,
+    /// Multiplies the speed that particles are launched at.
+    pub speed: f32,
+    /// Multiplies the size of all its particles, those already alive too.
+    pub size: f32,
+    /// Multiplies the colour of all its particles, those already alive too.
+    pub tint: Color,
+    /// Whether the entity is despawned after its [`EmitterFinished`].
+    pub despawns_when_finished: bool,
+    pub(super) restarts: u32,
 }
 
 impl Emitter {
     /// An emitter for an effect's shared swarm, or for the swarm on an entity.
     pub fn new(target: impl Into<SwarmTarget>) -> Self {
-        Self { target: target.into(), active: true }
+        Self {
+            target: target.into(),
+            active: true,
+            rate: 1.0,
+            speed: 1.0,
+            size: 1.0,
+            tint: Color::WHITE,
+            despawns_when_finished: false,
+            restarts: 0,
+        }
     }
+
+    /// Sets [`rate`](Self::rate).
+    #[must_use]
+    pub fn with_rate(self, rate: f32) -> Self {
+        Self { rate, ..self }
+    }
+
+    /// Sets [`speed`](Self::speed).
+    #[must_use]
+    pub fn with_speed(self, speed: f32) -> Self {
+        Self { speed, ..self }
+    }
+
+    /// Sets [`size`](Self::size).
+    #[must_use]
+    pub fn with_size(self, size: f32) -> Self {
+        Self { size, ..self }
+    }
+
+    /// Sets [`tint`](Self::tint).
+    #[must_use]
+    pub fn with_tint(self, tint: impl Into<Color>) -> Self {
+        Self { tint: tint.into(), ..self }
+    }
+
+    /// Sets [`despawns_when_finished`](Self::despawns_when_finished).
+    #[must_use]
+    pub fn despawn_when_finished(self) -> Self {
+        Self { despawns_when_finished: true, ..self }
+    }
+
+    /// Makes it active and starts its [`Cycle`](crate::Cycle) again. Its particles live on.
+    pub fn restart(&mut self) {
+        (self.active, self.restarts) = (true, self.restarts.wrapping_add(1));
+    }
+
+    pub(super) fn style(&self) -> Result<Style, SettingError> {
+        let style = Style { tint: self.tint.to_linear().to_vec4(), size: self.size };
+        let factors = [
+            ("the rate of `Emitter`", self.rate),
+            ("the speed of `Emitter`", self.speed),
+            ("the size of `Emitter`", self.size),
+        ];
+        let channels =
+            style.tint.to_array().map(|channel| ("a channel of the tint of `Emitter`", channel));
+        let check = |(setting, value)| {
+            require((0.0..=1e9).contains(&value), setting, value, "from 0 to 1e9")
+        };
+        factors.into_iter().chain(channels).try_for_each(check).map(|()| style)
+    }
+}
+
+/// Triggered on an [`Emitter`] once it has stopped and its last particle has died.
+///
+/// It has stopped if its cycle is over or it is not active. The event comes a frame or two after
+/// that death, once for each time that the emitter has run.
+#[derive(EntityEvent, Clone, Debug)]
+#[non_exhaustive]
+pub struct EmitterFinished {
+    /// The emitter.
+    pub entity: Entity,
 }
 
 /// The swarm that an [`Emitter`] feeds. The plugin keeps it up to date, on the emitter's entity.
@@ -47,93 +134,33 @@ impl FeedsSwarm {
     }
 }
 
-/// Trigger it to make some particles at the start of the next step, with no entity to manage.
-///
-/// Up to 1,048,576 bursts can wait for one step of a swarm. The particles of more are dropped.
-///
-/// ```
-/// # use bevy::prelude::*;
-/// # use bevy_motes::prelude::*;
-/// fn on_hit(commands: &mut Commands, sparks: &Handle<Effect>, point: Vec3, normal: Dir3) {
-///     commands.trigger(Burst::new(sparks, 30).at(point).along(normal));
-/// }
-/// ```
-#[derive(Event, Clone, Debug)]
-pub struct Burst {
-    pub(super) target: SwarmTarget,
-    pub(super) layers: RenderLayers,
-    pub(super) count: u32,
-    pub(super) position: Vec3,
-    pub(super) rotation: Quat,
+/// What an emitter remembers between frames.
+#[derive(Component)]
+#[component(clone_behavior = Ignore)]
+pub(super) struct Nozzle {
+    /// Emitters take their turns in the order in which they were made.
+    pub order: u64,
+    /// The entity that it was last found to name in vain.
+    pub missing_swarm: Option<Entity>,
+    pub is_faulty: bool,
+    pub timeline: Timeline,
+    pub track: Track,
+    pub restarts: u32,
+    /// Whether it has run since it last finished.
+    pub owes_event: bool,
 }
 
-impl Burst {
-    /// `count` particles at the origin.
-    pub fn new(target: impl Into<SwarmTarget>, count: u32) -> Self {
+impl Default for Nozzle {
+    fn default() -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
         Self {
-            target: target.into(),
-            layers: default(),
-            count,
-            position: Vec3::ZERO,
-            rotation: Quat::IDENTITY,
+            order: MADE.fetch_add(1, Relaxed),
+            missing_swarm: None,
+            is_faulty: false,
+            timeline: default(),
+            track: default(),
+            restarts: 0,
+            owes_event: false,
         }
-    }
-
-    /// Moves the burst to this position in world space.
-    #[must_use]
-    pub fn at(mut self, position: Vec3) -> Self {
-        self.position = position;
-        self
-    }
-
-    /// Turns the effect so that its +Y axis points in `direction`.
-    #[must_use]
-    pub fn along(mut self, direction: Dir3) -> Self {
-        self.rotation = Quat::from_rotation_arc(Vec3::Y, *direction);
-        self
-    }
-
-    /// Picks the effect's shared swarm on these layers.
-    #[must_use]
-    pub fn on_layers(mut self, layers: RenderLayers) -> Self {
-        self.layers = layers;
-        self
-    }
-}
-
-/// Trigger it to make one particle for each point of a [`PointCloud`], in order.
-///
-/// They are placed before the next step, or at once while the clock is paused. If the cloud is
-/// still loading, the swarm waits for it, so a run does not depend on the speed of the disk.
-///
-/// ```
-/// # use bevy::prelude::*;
-/// # use bevy_motes::prelude::*;
-/// fn setup(mut commands: Commands, assets: Res<AssetServer>, mut effects: ResMut<Assets<Effect>>) {
-///     let stars = effects.add(Effect::new(50_000).with(MutualGravity::new(1.0).softening(0.1)));
-///     commands.trigger(SpawnPoints::from_asset(&stars, assets.load("cluster.csv")));
-/// }
-/// ```
-#[derive(Event, Clone, Debug)]
-pub struct SpawnPoints {
-    pub(super) target: SwarmTarget,
-    pub(super) points: Points,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Points {
-    Ready(PointCloud),
-    Loading(Handle<PointCloud>),
-}
-
-impl SpawnPoints {
-    /// From points that are at hand.
-    pub fn new(target: impl Into<SwarmTarget>, points: PointCloud) -> Self {
-        Self { target: target.into(), points: Points::Ready(points) }
-    }
-
-    /// From an asset, which may still be loading.
-    pub fn from_asset(target: impl Into<SwarmTarget>, points: Handle<PointCloud>) -> Self {
-        Self { target: target.into(), points: Points::Loading(points) }
     }
 }

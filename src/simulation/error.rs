@@ -12,16 +12,20 @@ pub enum SwarmError {
     /// A setting of the effect is out of range.
     #[error("its effect is not valid: {0}")]
     Setting(#[from] SettingError),
+    /// A value in an emitter, a collider, a force field or the swarm itself is out of range. That
+    /// entity does nothing until it is mended.
+    #[error(transparent)]
+    Component(SettingError),
     /// The device cannot hold or run it.
     #[error(transparent)]
     Compute(#[from] ComputeError),
-    /// Its effect or its points will not load.
-    #[error("its {asset} did not load: {cause}")]
+    /// Its effect, its points or something that the effect needs will not load, or cannot be used.
+    #[error("its {asset} cannot be used: {cause}")]
     #[non_exhaustive]
     Asset {
-        /// Which of the two.
+        /// Which asset.
         asset: &'static str,
-        /// What the asset server said.
+        /// The cause, and the fix if one is known.
         cause: String,
     },
     /// Particles were sent to an entity that has no [`Swarm`](crate::Swarm).
@@ -30,6 +34,15 @@ pub enum SwarmError {
     /// [`ReadOctree`](crate::ReadOctree) is on a swarm that builds none.
     #[error("it has `ReadOctree` but no octree; add the `Octree` setting to its effect")]
     NoOctree,
+    /// A camera cannot show a setting. The particles are drawn without it.
+    #[error("{setting} has no effect: {cause}")]
+    #[non_exhaustive]
+    Ignored {
+        /// Which one.
+        setting: &'static str,
+        /// Why, and the fix.
+        cause: &'static str,
+    },
 }
 
 /// Triggered, and logged, once for each fault of a swarm. The game goes on.
@@ -45,17 +58,34 @@ pub enum SwarmError {
 #[derive(EntityEvent, Clone, Debug)]
 #[non_exhaustive]
 pub struct SwarmFault {
-    /// The swarm.
+    /// The swarm, or the emitter, collider or force field that is at fault.
     pub entity: Entity,
     /// What is wrong.
     pub error: SwarmError,
 }
 
-impl SwarmFault {
-    /// Logs the fault, and gives the event to trigger.
-    pub(super) fn logged(entity: Entity, error: impl Into<SwarmError>) -> Self {
-        let error = error.into();
-        error!("swarm {entity}: {error}");
-        Self { entity, error }
+/// A command that logs a fault and triggers its event.
+pub(super) fn fault(entity: Entity, error: impl Into<SwarmError>) -> impl FnOnce(&mut World) {
+    let error = error.into();
+    move |world| {
+        error!("{}: {error}", name_of(world, entity));
+        world.trigger(SwarmFault { entity, error });
     }
+}
+
+/// As [`fault`], for what does not stop anything.
+pub(crate) fn warning(entity: Entity, error: SwarmError) -> impl FnOnce(&mut World) {
+    move |world| {
+        warn!("{}: {error}", name_of(world, entity));
+        world.trigger(SwarmFault { entity, error });
+    }
+}
+
+/// How the log refers to a swarm or another entity.
+fn name_of(world: &World, entity: Entity) -> String {
+    let swarm = world.get::<super::swarm::Swarm>(entity);
+    let file = swarm.and_then(|swarm| swarm.effect().path()).map(ToString::to_string);
+    let name = file.or_else(|| world.get::<Name>(entity).map(Name::to_string));
+    let kind = if swarm.is_some() { "swarm" } else { "entity" };
+    name.map_or_else(|| format!("{kind} {entity}"), |name| format!("{kind} {entity} ({name})"))
 }

@@ -1,130 +1,250 @@
 //! Turns emitters and bursts into plain rows, one set for each step of the frame.
 
-use std::{
-    ops::Range,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
+use bevy::{math::bounding::Aabb3d, prelude::*};
+use half::f16;
+
+use super::{
+    burst::Burst,
+    emitter::{Emitter, Nozzle},
+    pool::types::NONE,
+    rows::Style,
+    runtime::Live,
+    timeline::Batch,
 };
+use crate::effect::{Effect, emission::Space};
 
-use bevy::prelude::*;
-use encase::ShaderType;
-
-use super::emitter::Burst;
-use crate::effect::Effect;
-
-/// The particles of one emitter or burst in one step, as in `birth.wgsl`.
-#[derive(Clone, Copy, Debug, ShaderType, Reflect)]
-pub(crate) struct Spawn {
+/// The particles of one emitter or burst in one step. Times are in steps.
+struct Spawn {
+    count: u32,
     start: Vec3,
-    before: u32,
     end: Vec3,
+    rotation: Quat,
+    scale: Vec3,
     first_time: f32,
-    rotation: Vec4,
     interval: f32,
+    velocity: Vec3,
+    speed: f32,
+    stamp: Style,
+    row: u32,
 }
 
-/// Who asks to be born in one step.
-#[derive(Clone, Debug, Default)]
+impl Spawn {
+    /// As `spawn_at` in `birth.wgsl` reads them.
+    fn entries(&self, before: u32) -> [UVec4; 6] {
+        let bits = |vector: Vec4| UVec4::from_array(vector.to_array().map(f32::to_bits));
+        let [red, green, blue, alpha] = self.stamp.tint.to_array().map(|channel| {
+            u32::from(f16::from_f32(channel.min(65_504.0)).to_bits() ^ f16::ONE.to_bits())
+        });
+        [
+            bits(self.start.extend(0.0)).with_w(before),
+            bits(self.end.extend(self.first_time)),
+            bits(self.rotation.into()),
+            bits(self.scale.extend(self.interval)),
+            bits(self.velocity.extend(self.speed)),
+            UVec4::new(
+                red | green << 16,
+                blue | alpha << 16,
+                self.stamp.size.to_bits() ^ 1_f32.to_bits(),
+                self.row,
+            ),
+        ]
+    }
+}
+
+/// Who asks to be born in one step. Entries count from the start of the frame's rows.
+#[derive(Clone, Debug)]
 pub(crate) struct Births {
     pub requested: u64,
-    /// The step's rows. Those that come after the capacity is surely full are left out.
-    pub spawns: Range<u32>,
+    /// Those that come after the capacity is surely full are left out.
+    pub first_spawn: u32,
+    pub spawn_count: u32,
+    /// The emitters' rows, if particles must move to keep up with them.
+    pub carries: u32,
 }
 
-/// What an emitter remembers between frames.
-#[derive(Component)]
-#[component(clone_behavior = Ignore)]
-pub(super) struct Nozzle {
-    /// Emitters take their turns in the order in which they were made.
-    pub order: u64,
-    /// The entity that it was last found to name in vain.
-    pub missing_swarm: Option<Entity>,
-    /// The fraction of a particle that is owed.
-    owed: f64,
-    /// Where it was at the end of the last frame, and of the last step.
-    trail: Option<(Vec3, Vec3)>,
-}
-
-impl Default for Nozzle {
+impl Default for Births {
     fn default() -> Self {
-        static MADE: AtomicU64 = AtomicU64::new(0);
-        Self { order: MADE.fetch_add(1, Relaxed), missing_swarm: None, owed: 0.0, trail: None }
+        Self { requested: 0, first_spawn: 0, spawn_count: 0, carries: NONE }
     }
 }
 
-impl Nozzle {
-    /// Forgets its path, so that no trail is drawn from where it stopped emitting.
-    pub fn rest(&mut self) {
-        self.trail = None;
-    }
+/// An emitter that feeds a running swarm.
+pub(super) struct Feeder<'a> {
+    pub entity: Entity,
+    pub emitter: &'a Emitter,
+    pub nozzle: &'a mut Nozzle,
+    pub style: Style,
+    pub scale: Vec3,
+    /// It is active, shown and valid.
+    pub is_running: bool,
 }
 
 /// The input of one swarm for all steps of a frame.
 #[derive(Default)]
-pub(super) struct FrameInput {
-    pub spawns: Vec<Spawn>,
+pub(crate) struct FrameInput {
+    pub entries: Vec<UVec4>,
     pub steps: Vec<Births>,
+    /// The emitters' rows at the end of the frame, unless they change nothing.
+    pub rows: Option<u32>,
+    /// Whether any burst has a tint or size of its own.
+    pub has_stamps: bool,
 }
 
 impl FrameInput {
-    /// `ends` says how far through the frame each step ends. The bursts go into the first.
-    pub fn new(
-        effect: &Effect,
-        timestep: f64,
+    /// `ends` says how far through the frame each step of `dt` ends. The bursts go into the first.
+    pub(super) fn new(
+        live: &mut Live,
+        time: f64,
+        (dt, pace): (f64, f32),
         ends: &[f32],
         bursts: &[Burst],
-        emitters: &mut [(&GlobalTransform, &mut Nozzle)],
+        feeders: &mut [Feeder],
     ) -> Self {
-        // A rate that makes a whole number of particles in a second must not fall one short.
-        const SLACK: f64 = 1e-6;
         let mut input = Self::default();
-        let per_step = (f64::from(effect.rate.0) * timestep).min(u32::MAX.into());
+        let is_local = live.loaded.effect.space == Space::Local;
         for (index, &end) in ends.iter().enumerate() {
-            let first = input.spawns.len() as u32;
-            let mut requested = 0;
-            let mut add = |count: u32, start, end, rotation: Quat, first_time, interval| {
-                if count > 0 && requested < u64::from(effect.capacity) {
-                    let (before, rotation) = (requested as u32, rotation.into());
-                    input.spawns.push(Spawn { start, before, end, first_time, rotation, interval });
+            let (version, time) = (live.version + 1 + index as u64, time + index as f64 * dt);
+            let mut spawns = Vec::new();
+            for burst in bursts.iter().filter(|burst| index == 0 && burst.count > 0) {
+                input.has_stamps |= burst.style() != Style::PLAIN;
+                spawns.push(burst_spawn(burst, live.rows.shared()));
+            }
+            for feeder in feeders.iter_mut() {
+                let poses = feeder.nozzle.track.step(end);
+                live.rows.update(feeder.entity, feeder.style, poses[1]);
+                let first = spawns.len();
+                feeder.emit(&live.loaded.effect, dt, pace, poses, &mut spawns);
+                for spawn in &mut spawns[first..] {
+                    spawn.row =
+                        live.rows.for_births(feeder.entity, feeder.style, poses[1], version);
                 }
-                requested += u64::from(count);
-            };
-            for burst in bursts.iter().filter(|_| index == 0) {
-                add(burst.count, burst.position, burst.position, burst.rotation, 0.0, 0.0);
             }
-            for (transform, nozzle) in emitters.iter_mut() {
-                let now = transform.translation();
-                let (last_frame, last_step) = nozzle.trail.unwrap_or((now, now));
-                let position = last_frame + (now - last_frame) * end;
-                let count = (nozzle.owed + per_step + SLACK).floor();
-                let (first_time, interval) =
-                    ((1.0 - nozzle.owed) / per_step, per_step.recip().min(1.0));
-                add(
-                    count as u32,
-                    last_step,
-                    position,
-                    rotation_of(transform),
-                    first_time.min(1.0) as f32,
-                    interval as f32,
-                );
-                nozzle.owed += per_step - count;
-                nozzle.trail = Some((last_frame, position));
+            let mut births = input.add_spawns(live, &spawns, version, time, dt as f32);
+            if is_local && live.rows.have_moved() {
+                births.carries = input.add_rows(live, true);
+                live.reach.lose_track(version);
             }
-            input.steps.push(Births { requested, spawns: first..input.spawns.len() as u32 });
+            live.rows.follow();
+            input.steps.push(births);
         }
-        for (transform, nozzle) in emitters {
-            let now = transform.translation();
-            let last_step = nozzle.trail.map_or(now, |(_, last_step)| last_step);
-            nozzle.trail = (now.is_finite() && last_step.is_finite()).then_some((now, last_step));
+        feeders.iter().for_each(|feeder| {
+            live.rows.update(feeder.entity, feeder.style, feeder.nozzle.track.now)
+        });
+        live.reach.is_carried = is_local && live.rows.have_moved();
+        if !live.rows.are_plain() || live.reach.is_carried {
+            input.rows = Some(input.add_rows(live, is_local));
         }
         input
     }
+
+    fn add_spawns(
+        &mut self,
+        live: &mut Live,
+        spawns: &[Spawn],
+        version: u64,
+        time: f64,
+        dt: f32,
+    ) -> Births {
+        let mut births = Births { first_spawn: self.entries.len() as u32, ..default() };
+        for spawn in spawns {
+            if births.requested < u64::from(live.loaded.effect.capacity) {
+                self.entries.extend(spawn.entries(births.requested as u32));
+                births.spawn_count += 1;
+                let path = Aabb3d {
+                    min: spawn.start.min(spawn.end).into(),
+                    max: spawn.start.max(spawn.end).into(),
+                };
+                let (scale, speed) =
+                    (spawn.scale.abs().max_element(), (spawn.speed, spawn.velocity.length()));
+                live.reach.add_births(
+                    &live.loaded,
+                    version,
+                    time + f64::from(spawn.first_time.min(0.0) * dt),
+                    path,
+                    scale,
+                    speed,
+                );
+                live.reach.largest_stamp = live.reach.largest_stamp.max(spawn.stamp.size);
+            }
+            births.requested += u64::from(spawn.count);
+        }
+        births
+    }
+
+    fn add_rows(&mut self, live: &Live, is_local: bool) -> u32 {
+        let (first, mut rows) = (self.entries.len() as u32, Vec::new());
+        live.rows.write(&mut rows, is_local);
+        self.entries.extend_from_slice(bytemuck::cast_slice(&rows));
+        first
+    }
 }
 
-/// A transform with a scale of zero has no rotation to find.
-fn rotation_of(transform: &GlobalTransform) -> Quat {
-    if transform.affine().matrix3.determinant().is_normal() {
-        transform.rotation().normalize()
-    } else {
-        Quat::IDENTITY
+fn burst_spawn(burst: &Burst, row: u32) -> Spawn {
+    let Burst { count, position, rotation, velocity, speed, .. } = *burst;
+    Spawn {
+        count,
+        start: position,
+        end: position,
+        rotation,
+        scale: Vec3::ONE,
+        first_time: 0.0,
+        interval: 0.0,
+        velocity,
+        speed,
+        stamp: burst.style(),
+        row,
+    }
+}
+
+impl Feeder<'_> {
+    fn emit(
+        &mut self,
+        effect: &Effect,
+        dt: f64,
+        pace: f32,
+        [from, to]: [Isometry3d; 2],
+        spawns: &mut Vec<Spawn>,
+    ) {
+        let Nozzle { timeline, track, owes_event, .. } = &mut *self.nozzle;
+        if !self.is_running
+            || timeline.is_over(effect)
+            || (effect.launch.inherited != 0.0 && !track.knows_velocity())
+        {
+            return;
+        }
+        *owes_event = true;
+        let mut add = |Batch { count, first, interval }, earlier: f64| {
+            spawns.extend((count > 0).then(|| Spawn {
+                count,
+                // In local space, those born on the way have come along with it.
+                start: if effect.space == Space::Local { to } else { from }.translation.into(),
+                end: to.translation.into(),
+                rotation: to.rotation,
+                scale: self.scale,
+                first_time: ((first - earlier) / dt) as f32,
+                interval: (interval / dt) as f32,
+                velocity: track.velocity / pace,
+                speed: self.emitter.speed,
+                stamp: Style::PLAIN,
+                row: 0,
+            }));
+        };
+        let (scale, prewarm) = (f64::from(self.emitter.rate), f64::from(effect.prewarm.0));
+        if timeline.is_new() && prewarm > 0.0 {
+            // Earlier particles would be dead by now, or would take the places of later ones.
+            let window = prewarm
+                .min(effect.lifetime.longest.into())
+                .min(f64::from(effect.capacity) / (f64::from(effect.rate.0) * scale));
+            timeline.advance(effect, scale, prewarm - window, 0.0, drop);
+            timeline.advance(effect, scale, window, 0.0, |batch| add(batch, window));
+        }
+        let distance = from.translation.distance(to.translation);
+        timeline.advance(
+            effect,
+            scale,
+            dt,
+            if distance.is_finite() { distance.into() } else { 0.0 },
+            |batch| add(batch, 0.0),
+        );
     }
 }

@@ -1,24 +1,39 @@
-//! Swarms, emitters, and the order of a step.
+//! Swarms, emitters, forces and colliders, and the order of a step.
 
 pub(crate) mod access;
+pub(crate) mod behaviour;
+pub(crate) mod burst;
 pub(crate) mod clock;
 pub(crate) mod emitter;
 pub(crate) mod error;
+mod family;
+mod frame;
 mod input;
+pub(crate) mod loaded;
 pub(crate) mod pool;
 mod prepare;
+mod reach;
 mod report;
 pub(crate) mod results;
 mod route;
+mod rows;
 pub(crate) mod runtime;
+pub(crate) mod scene;
+mod shape;
 pub(crate) mod snapshot;
 mod step;
 pub(crate) mod swarm;
+mod timeline;
+pub(crate) mod track;
 
-use bevy::{asset::AssetEventSystems, camera::visibility::VisibilitySystems, prelude::*};
+use bevy::{
+    asset::AssetEventSystems,
+    camera::{CameraUpdateSystems, visibility::VisibilitySystems},
+    prelude::*,
+};
 
 use crate::{
-    effect::Effect,
+    effect::{Effect, file::EffectLoader},
     gpu::context::Compute,
     points::{PointCloud, loader::PointCloudLoader},
     readback::Deliver,
@@ -36,15 +51,22 @@ pub enum MotesSystems {
     Step,
 }
 
+/// Where a swarm that could run may still be made to wait.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Starting;
+
 pub(crate) struct SimulationPlugin;
 
 impl Plugin for SimulationPlugin {
     fn build(&self, app: &mut App) {
         app.init_asset::<Effect>()
             .init_asset::<PointCloud>()
+            .init_asset_loader::<EffectLoader>()
             .init_asset_loader::<PointCloudLoader>()
             .init_resource::<clock::SimulationClock>()
             .init_resource::<route::Post>()
+            .init_resource::<scene::Scene>()
+            .init_resource::<behaviour::Behaviours>()
             .add_observer(route::post_burst)
             .add_observer(route::post_points)
             .add_observer(runtime::remove_with_swarm)
@@ -52,21 +74,32 @@ impl Plugin for SimulationPlugin {
             .configure_sets(
                 PostUpdate,
                 (
-                    MotesSystems::Route.before(VisibilitySystems::VisibilityPropagate),
+                    MotesSystems::Route
+                        .before(TransformSystems::Propagate)
+                        .before(VisibilitySystems::VisibilityPropagate),
                     MotesSystems::Step
                         .after(MotesSystems::Route)
                         .after(TransformSystems::Propagate)
+                        .after(VisibilitySystems::VisibilityPropagate)
+                        .after(CameraUpdateSystems)
                         .after(AssetEventSystems),
                 ),
             )
-            .add_systems(PostUpdate, route::route.in_set(MotesSystems::Route))
+            .add_systems(
+                PostUpdate,
+                (route::route, family::raise_children).chain().in_set(MotesSystems::Route),
+            )
             .add_systems(
                 PostUpdate,
                 (
                     clock::tick,
-                    prepare::prepare_swarms,
-                    step::step_swarms,
-                    report::request_results.run_if(resource_exists::<Compute>),
+                    (scene::follow::follow_colliders, scene::follow::follow_fields),
+                    prepare::prepare_swarms.before(Starting),
+                    prepare::wait_for_children.after(Starting),
+                    (scene::depth::follow_cameras, frame::step_swarms, report::request_results)
+                        .chain()
+                        .run_if(resource_exists::<Compute>),
+                    track::forget_teleports,
                 )
                     .chain()
                     .in_set(MotesSystems::Step),
@@ -74,9 +107,11 @@ impl Plugin for SimulationPlugin {
     }
 
     fn finish(&self, app: &mut App) {
+        frame::HasVisibility::detect(app);
         if let Some(compute) = app.world().get_resource::<Compute>() {
-            compute.offer(&pool::MODULE);
-            compute.offer(&crate::octree::complete::MODULE);
+            [&pool::kernels::SWARM, &behaviour::MODULE, &crate::octree::complete::MODULE]
+                .into_iter()
+                .for_each(|module| compute.offer(module));
         }
     }
 }

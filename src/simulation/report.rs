@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 
 use super::{
-    error::{SwarmError, SwarmFault},
+    error::{SwarmError, fault},
     pool::{Pool, types::Ledger},
     results::{OctreeStats, SwarmStats},
     runtime::{Live, Runtime},
@@ -25,6 +25,7 @@ use crate::{
 #[derive(Clone, Copy)]
 enum Kind {
     Stats,
+    Census,
     Particles,
     Octree,
 }
@@ -33,7 +34,7 @@ impl Kind {
     /// Past this many reads in flight, frames go unread until the GPU catches up.
     fn most_in_flight(self) -> u32 {
         match self {
-            Self::Stats => 16,
+            Self::Stats | Self::Census => 16,
             Self::Particles | Self::Octree => 4,
         }
     }
@@ -51,7 +52,7 @@ struct Stream {
 /// The state of one pool's reads.
 #[derive(Default)]
 pub(super) struct Streams {
-    of_kind: [Stream; 3],
+    of_kind: [Stream; 4],
     /// Where the top of the tree is built for [`ReadOctree::at_most`].
     tree_top: Option<NodeBuffers>,
     /// The latest version that was seen with no particle alive.
@@ -76,6 +77,7 @@ struct Asker<'a> {
     ring: &'a Ring,
     entity: Entity,
     step: u64,
+    time: f64,
     live: &'a mut Live,
 }
 
@@ -133,7 +135,12 @@ impl Asker<'_> {
     fn stats(&mut self, refused: u64) -> Result<(), ComputeError> {
         let sources = self.live.pool.stats_sources()?;
         if self.is_due(Kind::Stats, &sources) {
-            let (version, capacity) = (self.live.version, self.live.effect.capacity);
+            let asked = Asked {
+                version: self.live.version,
+                requested: self.live.pool.requested(),
+                time: self.time,
+            };
+            let capacity = self.live.loaded.effect.capacity;
             let known = SwarmStats {
                 step: self.step,
                 capacity,
@@ -142,7 +149,28 @@ impl Asker<'_> {
                 ..default()
             };
             self.ask(Kind::Stats, sources, move |swarm, bytes| {
-                write_stats(swarm, version, known, bytes)
+                write_stats(swarm, asked, known, bytes)
+            });
+        }
+        Ok(())
+    }
+
+    /// Finds out which emitters still have particles, if anything waits for that.
+    fn census(&mut self) -> Result<(), ComputeError> {
+        if !std::mem::take(&mut self.live.rows.wants_census) {
+            return Ok(());
+        }
+        let sources = self.live.pool.census_sources(self.live.rows.len())?;
+        if self.is_due(Kind::Census, &sources) {
+            self.live.pool.take_census()?;
+            let version = self.live.version;
+            self.ask(Kind::Census, sources, move |swarm, bytes| {
+                if let Some(live) = swarm
+                    .get_mut::<Runtime>()
+                    .and_then(|runtime| runtime.into_inner().live.as_mut())
+                {
+                    live.rows.learn(version, &bytemuck::pod_collect_to_vec(bytes[0]));
+                }
             });
         }
         Ok(())
@@ -199,17 +227,21 @@ pub(super) fn request_results(
         std::cmp::Reverse(streams.map(|stream| stream.passed_over).max())
     });
     for (entity, runtime, status, (particles, octree)) in swarms {
-        let Runtime { live: Some(live), steps, inbox, .. } = runtime.into_inner() else {
+        let Runtime { live: Some(live), steps, time, inbox, .. } = runtime.into_inner() else {
             continue;
         };
-        let mut asker = Asker { compute: &compute, ring: &ring, entity, step: *steps, live };
+        let mut asker =
+            Asker { compute: &compute, ring: &ring, entity, step: *steps, time: *time, live };
         if particles.as_ref().is_some_and(Ref::is_changed) {
             asker.renew(Kind::Particles);
         }
         if octree.as_ref().is_some_and(Ref::is_changed) {
             asker.renew(Kind::Octree);
         }
-        asker.stats(inbox.refused).unwrap_or_else(|error| compute.report(error));
+        asker
+            .stats(inbox.refused)
+            .and_then(|()| asker.census())
+            .unwrap_or_else(|error| compute.report(error));
         // A snapshot waits for the points that were sent before it.
         if *status != SwarmStatus::Running || !inbox.points.is_empty() {
             continue;
@@ -241,12 +273,20 @@ fn conclude<R: Component>(
         commands.entity(entity).try_remove::<R>();
     }
     if let Err(error) = started {
-        commands.trigger(SwarmFault::logged(entity, error));
+        commands.queue(fault(entity, error));
     }
 }
 
+/// The state of a pool when its statistics were asked for.
+#[derive(Clone, Copy)]
+struct Asked {
+    version: u64,
+    requested: u64,
+    time: f64,
+}
+
 /// Completes what the CPU knew with what the GPU counted.
-fn write_stats(swarm: &mut EntityWorldMut, version: u64, known: SwarmStats, bytes: &[&[u8]]) {
+fn write_stats(swarm: &mut EntityWorldMut, asked: Asked, known: SwarmStats, bytes: &[&[u8]]) {
     let ledger: Ledger = decode_one(bytes[0]);
     let octree = bytes.get(1).map(|bytes| decode_one::<Tree>(bytes)).map(|tree| OctreeStats {
         nodes: tree.node_count,
@@ -268,9 +308,10 @@ fn write_stats(swarm: &mut EntityWorldMut, version: u64, known: SwarmStats, byte
     if let Some(live) =
         swarm.get_mut::<Runtime>().and_then(|runtime| runtime.into_inner().live.as_mut())
     {
-        live.pool.learn(&ledger);
+        live.pool.learn(asked.requested, &ledger);
+        live.reach.learn(asked.version, asked.time, stats.bounds, ledger.top_speed());
         if ledger.alive == 0 {
-            live.streams.seen_empty = version;
+            live.streams.seen_empty = asked.version;
         }
         warn_once(entity, &stats, &mut live.streams.warned);
     }

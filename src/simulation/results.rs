@@ -65,7 +65,7 @@ pub struct SwarmMemory {
     pub particle_bytes: u64,
     /// The octree, what it is built in, and the accelerations.
     pub tree_bytes: u64,
-    /// Optional attributes, such as masses.
+    /// Optional attributes, such as masses and trails.
     pub attribute_bytes: u64,
 }
 

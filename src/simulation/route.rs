@@ -4,11 +4,12 @@ use bevy::{camera::visibility::RenderLayers, prelude::*};
 use std::collections::BTreeMap;
 
 use super::{
-    emitter::{Burst, Emitter, FeedsSwarm, SpawnPoints},
-    error::{SwarmError, SwarmFault},
-    input::Nozzle,
+    burst::{Burst, SpawnPoints},
+    emitter::{Emitter, FeedsSwarm, Nozzle},
+    error::{SwarmError, fault},
+    family::is_spent,
     runtime::Runtime,
-    swarm::{Swarm, SwarmStatus, SwarmTarget},
+    swarm::{Swarm, SwarmTarget},
 };
 use crate::effect::Effect;
 
@@ -67,18 +68,10 @@ impl Directory {
     /// Forgets the swarms that the game despawned, and despawns those that have lingered.
     fn retire(&mut self, world: &mut World) {
         self.0.retain(|_, shared| {
-            let (Some(runtime), Some(status)) =
-                (world.get::<Runtime>(shared.entity), world.get::<SwarmStatus>(shared.entity))
-            else {
+            if world.get::<Runtime>(shared.entity).is_none() {
                 return false;
-            };
-            let is_empty = match (&runtime.live, status) {
-                (_, SwarmStatus::Failed(_)) => true,
-                (Some(live), _) => {
-                    runtime.inbox.is_empty() && live.streams.is_empty_since(live.last_birth)
-                }
-                (None, _) => runtime.inbox.is_empty(),
-            };
+            }
+            let is_empty = is_spent(world, shared.entity);
             shared.idle_frames = if is_empty { shared.idle_frames + 1 } else { 0 };
             shared.idle_frames <= LINGER_FRAMES || !world.despawn(shared.entity)
         });
@@ -143,6 +136,6 @@ pub(super) fn route(
     missing.sort();
     missing.dedup();
     for entity in missing {
-        world.trigger(SwarmFault::logged(entity, SwarmError::NotASwarm));
+        fault(entity, SwarmError::NotASwarm)(world);
     }
 }

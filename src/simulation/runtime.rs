@@ -5,11 +5,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use bevy::prelude::*;
 
 use super::{
-    emitter::{Burst, Points},
+    burst::{Burst, Points},
     error::SwarmError,
+    loaded::Loaded,
     pool::Pool,
+    reach::Reach,
     report::Streams,
     results::SwarmStats,
+    rows::Rows,
     snapshot::ParticleSnapshot,
     swarm::{Swarm, SwarmStatus},
 };
@@ -23,19 +26,34 @@ const MAX_WAITING_BURSTS: usize = 1 << 20;
 pub(crate) struct Runtime {
     /// The asset and seed that `next` or `live` was made from.
     pub(super) source: Option<(AssetId<Effect>, u32)>,
+    /// The version of its behaviour that they were made from.
+    pub(super) hooks: Option<u64>,
     /// An effect whose kernels are compiling, and its pool if it cannot take over the live one.
-    pub(super) next: Option<(Effect, Option<Pool>)>,
+    pub(super) next: Option<(Loaded, Option<Pool>)>,
     pub live: Option<Live>,
     /// Why the latest effect was not taken in. The same fault is reported once.
     pub(super) fault: Option<SwarmError>,
     pub(super) inbox: Inbox,
     pub(super) steps: u64,
+    /// The seconds that those steps add up to.
+    pub(super) time: f64,
+    /// The time scale in effect, which is 0 while it is paused.
+    pub pace: f32,
+    pub(super) is_pace_faulty: bool,
+    /// The calls of [`Swarm::clear`] that it has acted on.
+    pub(super) clears: u32,
+    /// The swarm of each sub-emitter.
+    pub(super) children: Vec<Entity>,
+    /// If it is one of those, the effects of its ancestors, the parent's last.
+    pub(super) ancestors: Vec<AssetId<Effect>>,
 }
 
 /// A pool, and the effect that it runs.
 pub(crate) struct Live {
-    pub effect: Effect,
+    pub loaded: Loaded,
     pub pool: Pool,
+    pub rows: Rows,
+    pub reach: Reach,
     /// Unique among all pools, so that a late result or an old id never reaches a new one.
     pub(super) generation: u64,
     /// Counts the changes to the pool.
@@ -46,10 +64,19 @@ pub(crate) struct Live {
 }
 
 impl Live {
-    pub(super) fn new(effect: Effect, pool: Pool) -> Self {
+    pub(super) fn new(loaded: Loaded, pool: Pool) -> Self {
         static GENERATION: AtomicU64 = AtomicU64::new(0);
         let generation = GENERATION.fetch_add(1, Relaxed);
-        Self { effect, pool, generation, version: 0, last_birth: 0, streams: default() }
+        Self {
+            loaded,
+            pool,
+            rows: default(),
+            reach: default(),
+            generation,
+            version: 0,
+            last_birth: 0,
+            streams: default(),
+        }
     }
 }
 
@@ -58,13 +85,20 @@ impl Live {
 pub(super) struct Inbox {
     pub bursts: Vec<Burst>,
     pub points: Vec<Points>,
-    /// The particles of bursts that found the inbox full, ever.
+    /// The particles of bursts that found the inbox full or had a bad tint or size, ever.
     pub refused: u64,
 }
 
 impl Inbox {
     pub fn add_burst(&mut self, burst: &Burst) {
-        if self.bursts.len() < MAX_WAITING_BURSTS {
+        let is_sound = burst
+            .style()
+            .tint
+            .to_array()
+            .into_iter()
+            .chain([burst.size])
+            .all(|value| (0.0..=1e9).contains(&value));
+        if is_sound && self.bursts.len() < MAX_WAITING_BURSTS {
             self.bursts.push(burst.clone());
         } else {
             self.refused += u64::from(burst.count);
@@ -76,7 +110,13 @@ impl Inbox {
     }
 }
 
-pub(super) fn remove_with_swarm(removed: On<Remove, Swarm>, mut commands: Commands) {
+pub(super) fn remove_with_swarm(
+    removed: On<Remove, Swarm>,
+    mut commands: Commands,
+    runtimes: Query<&Runtime>,
+) {
+    let children = runtimes.get(removed.entity).into_iter().flat_map(|runtime| &runtime.children);
+    children.for_each(|&child| commands.entity(child).try_despawn());
     commands.entity(removed.entity).try_remove::<(
         Runtime,
         SwarmStatus,

@@ -11,7 +11,9 @@ use crate::effect::Effect;
 /// shared swarm, which is made on demand and despawned after a second empty and unused. Spawn your
 /// own to hold on to its entity, or to keep some particles apart.
 ///
-/// Particles live in world space. `Visibility` and `RenderLayers` on this entity apply to all of them.
+/// Particles live in world space. `Visibility`, `RenderLayers` and `NoFrustumCulling` on this entity
+/// apply to all of them. The swarms of its sub-emitters are its children, and follow its pause, time
+/// scale and clearing.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -25,14 +27,19 @@ use crate::effect::Effect;
 #[reflect(Component)]
 #[require(Transform, Visibility, SwarmStatus, SwarmStats, Runtime)]
 pub struct Swarm {
+    /// While it is paused, its particles stand still and its emitters and bursts wait.
+    pub paused: bool,
+    /// Multiplies the length of its steps: from 0 to 100.
+    pub time_scale: f32,
     effect: Handle<Effect>,
     seed: u32,
+    pub(super) clears: u32,
 }
 
 impl Swarm {
     /// An empty swarm of this effect.
     pub fn new(effect: Handle<Effect>) -> Self {
-        Self { effect, seed: 0 }
+        Self { paused: false, time_scale: 1.0, effect, seed: 0, clears: 0 }
     }
 
     /// Varies the effect's [`Seed`](crate::Seed), so that two swarms of it do not look alike.
@@ -40,6 +47,11 @@ impl Swarm {
     pub fn with_seed(mut self, seed: u32) -> Self {
         self.seed = seed;
         self
+    }
+
+    /// Removes all particles before its next step, with no sub-emitters set off. They count as died.
+    pub fn clear(&mut self) {
+        self.clears = self.clears.wrapping_add(1);
     }
 
     /// Its effect.
@@ -56,7 +68,7 @@ impl Swarm {
 #[derive(Component, Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum SwarmStatus {
-    /// Its effect or points are loading, or its kernels are compiling. Its time stands still, and
+    /// Its effect or what that needs is loading, or its kernels are compiling. Its time stands still, and
     /// its bursts are kept for its first step.
     #[default]
     Waiting,

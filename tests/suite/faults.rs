@@ -58,14 +58,31 @@ fn a_setting_out_of_range_is_named() {
         cases.extend([
             (ten().with(Rate(bad)), "Rate"),
             (ten().with(Lifetime::seconds(bad)), "Lifetime"),
-            (ten().with(Shape::Sphere(Sphere::new(bad))), "Shape"),
+            (ten().with(Shape::sphere(bad)), "Shape"),
             (ten().with(Launch::along(Dir3::X, bad)), "Launch"),
             (ten().with(Launch::along(Dir3::X, 1.0).spread(bad)), "spread"),
             (ten().with(Mass(bad)), "Mass"),
             (ten().with(Drag(bad)), "Drag"),
             (ten().with(MutualGravity::new(1.0).theta(bad)), "theta"),
             (ten().with(MutualGravity::new(1.0).softening(bad)), "softening"),
-            (ten().with(Billboard::new(bad, Color::WHITE)), "Billboard"),
+            (ten().with(Size(bad)), "Size"),
+            (ten().with(Size(Varying::over_life([(bad, 1.0)]))), "Size"),
+            (ten().with(Tint(LinearRgba::rgb(bad, 0.0, 0.0))), "Tint"),
+            (ten().with(RateOverDistance(bad)), "RateOverDistance"),
+            (ten().with(Pulse::of(1).at(bad)), "Pulse"),
+            (ten().with(Cycle::looping(bad)), "Cycle"),
+            (ten().with(Prewarm(bad)), "Prewarm"),
+            (ten().with(SpeedLimit(bad)), "SpeedLimit"),
+            (ten().with(Wind::new(Vec3::X).grip(bad)), "Wind"),
+            (ten().with(CurlNoise::new(1.0, bad)), "CurlNoise"),
+            (ten().with(Attractor::new(1.0).softening(bad)), "Attractor"),
+            (ten().with(Collision::bounce(bad)), "Collision"),
+            (ten().with(SubEmitter::on_death(default(), 1).chance(bad)), "SubEmitter"),
+            (ten().with(Billboard::stretched(bad)), "Billboard"),
+            (ten().with(Blend::Mask(bad)), "Mask"),
+            (ten().with(Trail::new(bad)), "Trail"),
+            (ten().with(SoftEdges(bad)), "SoftEdges"),
+            (ten().with(Lit::SMOKE.roughness(bad)), "Lit"),
         ]);
     }
     for (effect, name) in cases {
@@ -139,4 +156,54 @@ fn with_no_renderer_a_swarm_fails_and_says_why() {
         status,
         SwarmStatus::Failed(SwarmError::Compute(ComputeError::Unavailable { .. }))
     ));
+}
+
+#[test]
+fn a_bad_component_is_reported_once_and_works_when_mended() {
+    let mut rig = Rig::new(Device::Native);
+    let swarm = rig.swarm(Effect::new(100).with(Rate(60.0)).with(Collision::die()));
+    let emitter = rig.spawn(Emitter::new(swarm).with_rate(f32::NAN));
+    rig.spawn(ParticleCollider::from(Sphere::new(-1.0)));
+    rig.spawn((ParticleCollider::from(Sphere::new(1.0)), Transform::from_translation(Vec3::NAN)));
+    rig.spawn(ForceField::new(Gravity(Vec3::INFINITY)));
+    rig.step(10);
+    let faults: Vec<_> = rig.take_faults().iter().map(ToString::to_string).collect();
+    let named = [
+        "rate of `Emitter`",
+        "length of `ParticleCollider`",
+        "position of `ParticleCollider`",
+        "`Gravity`",
+    ];
+    assert!(
+        faults.len() == 4
+            && named.iter().all(|name| faults.iter().any(|fault| fault.contains(name))),
+        "{faults:?}"
+    );
+    rig.get_mut::<Emitter>(emitter).rate = 1.0;
+    rig.step(10);
+    assert_eq!(rig.stats(swarm).alive, 10);
+}
+
+#[test]
+fn an_asset_of_the_wrong_kind_is_named() {
+    let mut rig = Rig::new(Device::Native);
+    let lines = rig.add::<Mesh>(Segment3d::new(Vec3::ZERO, Vec3::X));
+    let volume = rig.add::<Image>(Image::new_uninit(
+        default(),
+        wgpu::TextureDimension::D3,
+        wgpu::TextureFormat::R32Uint,
+        default(),
+    ));
+    let ten = || Effect::new(10);
+    for (effect, name) in [
+        (ten().with(Shape::mesh(lines.clone())), "triangles"),
+        (ten().with(ParticleMesh::new(lines)), "triangles"),
+        (ten().with(ParticleTexture::new(volume.clone())), "2D image"),
+        (ten().with(VectorField::new(volume, Vec3::ONE)), "`Float`"),
+    ] {
+        let effect = rig.effect(effect);
+        let error = failure(&mut rig, effect);
+        assert!(error.to_string().contains(name), "{error}");
+    }
+    assert_game_goes_on(&mut rig);
 }

@@ -7,15 +7,25 @@ mod reference;
 #[path = "../support/rig.rs"]
 mod rig;
 
+mod behaviour;
+mod collisions;
 mod complete_octree;
 mod drawing;
+mod effect_files;
+mod emission;
 mod faults;
+mod forces;
 mod gravity;
 mod kernels;
 mod lifecycle;
+mod looks;
 mod memory;
 mod motion;
 mod octree;
+mod picture;
 mod point_files;
 mod primitives;
 mod readback;
+mod scene;
+mod sub_emitters;
+mod trails;

@@ -1,25 +1,12 @@
 //! Time, emission and forces, against closed forms.
 
-use std::time::Duration;
-
-use bevy::{prelude::*, time::TimeUpdateStrategy};
+use bevy::prelude::*;
 use bevy_motes::{ParticleState, prelude::*};
 
 use crate::{
     reference::plummer,
     rig::{Device, Rig, on_both_paths},
 };
-
-/// Lets the clock run for one second at `fps`, calling `before` with the time that each frame ends.
-fn run_a_second(rig: &mut Rig, fps: u32, mut before: impl FnMut(&mut Rig, f32)) {
-    rig.world().insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_secs(1) / fps));
-    rig.clock().resume();
-    for frame in 1..=fps {
-        before(rig, frame as f32 / fps as f32);
-        rig.frame();
-    }
-    rig.clock().pause();
-}
 
 #[test]
 fn gravity_and_drag_follow_their_closed_form() {
@@ -33,7 +20,7 @@ fn gravity_and_drag_follow_their_closed_form() {
                     .with(Launch::velocity(launch)),
             );
             rig.world().trigger(Burst::new(swarm, 1));
-            run_a_second(rig, fps, |_, _| {});
+            rig.run(1.0, fps, |_, _| {});
 
             let (k, g, v) = (f64::from(drag).max(1e-6), gravity.as_dvec3(), launch.as_dvec3());
             let spent = -(-k).exp_m1() / k;
@@ -58,7 +45,7 @@ fn a_moving_emitter_leaves_an_even_trail() {
         let swarm = rig.swarm(Effect::new(1_000).with(Rate(600.0)));
         let emitter = rig.world().spawn(Emitter::new(swarm)).id();
         rig.frame();
-        run_a_second(&mut rig, fps, |rig, time| {
+        rig.run(1.0, fps, |rig, time| {
             rig.world().entity_mut(emitter).insert(Transform::from_xyz(60.0 * time, 0.0, 0.0));
         });
         let particles = rig.particles(swarm);
@@ -93,12 +80,12 @@ fn shapes_and_cones_are_filled_evenly() {
             );
         };
 
-    let ball = burst(Effect::new(COUNT).with(Shape::Sphere(Sphere::new(2.0))), Dir3::Y);
+    let ball = burst(Effect::new(COUNT).with(Shape::sphere(2.0)), Dir3::Y);
     assert_share(&ball, 1.0, &|p| p.position.length() <= 2.001);
     assert_share(&ball, 0.125, &|p| p.position.length() <= 1.0);
     assert_share(&ball, 0.125, &|p| p.position.min_element() > 0.0);
 
-    let slab = burst(Effect::new(COUNT).with(Shape::Cuboid(Cuboid::new(2.0, 8.0, 4.0))), Dir3::X);
+    let slab = burst(Effect::new(COUNT).with(Shape::cuboid(Vec3::new(2.0, 8.0, 4.0))), Dir3::X);
     assert_share(&slab, 1.0, &|p| p.position.abs().cmple(Vec3::new(4.001, 1.001, 2.001)).all());
     assert_share(&slab, 0.125, &|p| p.position.x > 2.0 && p.position.z < 0.0);
 
@@ -121,7 +108,7 @@ fn the_same_seed_and_inputs_give_the_same_bits_at_any_frame_rate() {
             .with(Seed(seed))
             .with(Rate(20_000.0))
             .with(Lifetime::between(0.05, 0.6))
-            .with(Shape::Sphere(Sphere::new(1.0)))
+            .with(Shape::sphere(1.0))
             .with(Mass(1e-4))
             .with(Launch::any_direction(1.0));
         if tree {
@@ -153,12 +140,29 @@ fn pausing_virtual_time_freezes_the_particles() {
     let mut rig = Rig::new(Device::Native);
     let swarm = rig.swarm(Effect::new(500).with(Rate(60.0)).with(Launch::any_direction(1.0)));
     rig.world().spawn(Emitter::new(swarm));
-    run_a_second(&mut rig, 60, |_, _| {});
+    rig.run(1.0, 60, |_, _| {});
     let before = rig.particles(swarm);
     rig.world().resource_mut::<Time<Virtual>>().pause();
-    run_a_second(&mut rig, 60, |_, _| {});
+    rig.run(1.0, 60, |_, _| {});
     assert!(before.len() == 60 && rig.particles(swarm) == before);
     rig.world().resource_mut::<Time<Virtual>>().unpause();
-    run_a_second(&mut rig, 60, |_, _| {});
+    rig.run(1.0, 60, |_, _| {});
     assert_eq!(rig.stats(swarm).spawned, 120);
+}
+
+#[test]
+fn time_scale_and_pause_belong_to_each_swarm() {
+    let mut rig = Rig::new(Device::Native);
+    let swarms = [0.0, 0.5, 1.0, 1.0].map(|scale| {
+        let swarm = rig.swarm(Effect::new(500).with(Rate(60.0)).with(Launch::velocity(Vec3::X)));
+        rig.get_mut::<Swarm>(swarm).time_scale = scale;
+        rig.spawn(Emitter::new(swarm));
+        swarm
+    });
+    rig.run(2.0, 60, |rig, time| {
+        rig.get_mut::<Swarm>(swarms[3]).paused = (0.51..1.01).contains(&time)
+    });
+    assert_eq!(swarms.map(|swarm| rig.stats(swarm).spawned), [0, 60, 120, 90]);
+    let oldest = rig.particles(swarms[1])[0];
+    assert!((oldest.position.x - 59.0 / 60.0).abs() < 1e-4, "{oldest:?}");
 }

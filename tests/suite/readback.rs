@@ -99,9 +99,8 @@ fn a_late_result_never_reaches_a_new_swarm() {
 #[test]
 fn timings_name_the_stages_of_a_step() {
     let mut rig = Rig::with(Device::Native, |app| _ = app.init_resource::<GpuTimings>());
-    let swarm = rig.swarm(
-        Effect::new(1_000).with(MutualGravity::new(1.0)).with(Shape::Sphere(Sphere::new(1.0))),
-    );
+    let swarm =
+        rig.swarm(Effect::new(1_000).with(MutualGravity::new(1.0)).with(Shape::sphere(1.0)));
     rig.world().trigger(Burst::new(swarm, 1_000));
     rig.step(3);
     let stages: Vec<_> =

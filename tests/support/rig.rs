@@ -21,9 +21,9 @@ use bevy::{
     mesh::MeshPlugin,
     prelude::*,
     render::{
-        RenderPlugin,
+        RenderApp, RenderPlugin,
         pipelined_rendering::PipelinedRenderingPlugin,
-        render_resource::{PollType, TextureFormat, TextureUsages},
+        render_resource::{PipelineCache, PollType, TextureFormat, TextureUsages},
         renderer::{RenderAdapterInfo, RenderDevice},
         settings::{WgpuFeatures, WgpuLimits, WgpuSettings, WgpuSettingsPriority},
         view::screenshot::{Screenshot, ScreenshotCaptured},
@@ -188,6 +188,18 @@ impl Rig {
         }
     }
 
+    /// Lets the clock run for `seconds` at `fps`, calling `before` with the time that each frame ends.
+    pub fn run(&mut self, seconds: f32, fps: u32, mut before: impl FnMut(&mut Self, f32)) {
+        self.world()
+            .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_secs(1) / fps));
+        self.clock().resume();
+        for frame in 1..=(seconds * fps as f32).round() as u32 {
+            before(self, frame as f32 / fps as f32);
+            self.frame();
+        }
+        self.clock().pause();
+    }
+
     /// Runs frames until `probe` finds something.
     pub fn until<T>(&mut self, what: &str, mut probe: impl FnMut(&mut Self) -> Option<T>) -> T {
         let start = Instant::now();
@@ -230,6 +242,37 @@ impl Rig {
         self.world().resource_mut::<Assets<Effect>>().add(effect)
     }
 
+    pub fn add<A: Asset>(&mut self, asset: impl Into<A>) -> Handle<A> {
+        self.world().resource_mut::<Assets<A>>().add(asset)
+    }
+
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
+        self.world().spawn(bundle).id()
+    }
+
+    pub fn insert(&mut self, entity: Entity, bundle: impl Bundle) {
+        self.world().entity_mut(entity).insert(bundle);
+    }
+
+    pub fn get_mut<C: Component<Mutability = bevy::ecs::component::Mutable>>(
+        &mut self,
+        entity: Entity,
+    ) -> Mut<'_, C> {
+        self.world().get_mut(entity).unwrap()
+    }
+
+    /// Waits until no swarm is waiting, as after a change that needs other kernels.
+    pub fn settle_all(&mut self) {
+        self.frames(2);
+        self.until("all swarms", |rig| {
+            rig.world()
+                .query::<&SwarmStatus>()
+                .iter(rig.world())
+                .all(|status| *status != SwarmStatus::Waiting)
+                .then_some(())
+        });
+    }
+
     pub fn edit(&mut self, effect: &Handle<Effect>, edit: impl FnOnce(&mut Effect)) {
         edit(&mut self.world().resource_mut::<Assets<Effect>>().get_mut(effect).unwrap());
     }
@@ -255,6 +298,7 @@ impl Rig {
         let swarm = self.swarm(effect);
         self.world().trigger(SpawnPoints::new(swarm, points.iter().copied().collect()));
         self.frame();
+        self.settle(swarm);
         swarm
     }
 
@@ -302,7 +346,7 @@ impl Rig {
         let projection =
             OrthographicProjection { scaling_mode, ..OrthographicProjection::default_3d() };
         self.spawn_camera(
-            pixels,
+            UVec2::splat(pixels),
             (
                 Camera3d::default(),
                 Projection::from(projection),
@@ -316,12 +360,12 @@ impl Rig {
         let scaling_mode = bevy::camera::ScalingMode::Fixed { width: side, height: side };
         let projection =
             OrthographicProjection { scaling_mode, ..OrthographicProjection::default_2d() };
-        self.spawn_camera(pixels, (Camera2d, Projection::from(projection)))
+        self.spawn_camera(UVec2::splat(pixels), (Camera2d, Projection::from(projection)))
     }
 
-    fn spawn_camera(&mut self, pixels: u32, kind: impl Bundle) -> Entity {
+    pub fn spawn_camera(&mut self, pixels: UVec2, kind: impl Bundle) -> Entity {
         let mut image =
-            Image::new_target_texture(pixels, pixels, TextureFormat::Rgba8UnormSrgb, None);
+            Image::new_target_texture(pixels.x, pixels.y, TextureFormat::Rgba8UnormSrgb, None);
         image.texture_descriptor.usage |= TextureUsages::COPY_SRC;
         let target = RenderTarget::from(self.world().resource_mut::<Assets<Image>>().add(image));
         let camera = Camera { clear_color: Color::BLACK.into(), ..default() };
@@ -335,21 +379,40 @@ impl Rig {
         self.app = App::empty();
     }
 
-    /// What a camera sees. A first picture waits for Bevy's own shaders to load.
-    pub fn picture(&mut self, camera: Entity) -> Image {
-        let target = self.get::<RenderTarget>(camera).as_image().unwrap().clone();
-        self.until("a picture", |rig| {
+    /// What some cameras see in the next frame.
+    fn shoot<const N: usize>(&mut self, cameras: [Entity; N]) -> [Image; N] {
+        let shots = cameras.map(|camera| {
+            let target = self.get::<RenderTarget>(camera).as_image().unwrap().clone();
             let taken = Arc::<Mutex<Option<Image>>>::default();
             let slot = taken.clone();
-            rig.frames(2);
-            rig.world().spawn(Screenshot::image(target.clone())).observe(
+            self.world().spawn(Screenshot::image(target)).observe(
                 move |shot: On<ScreenshotCaptured>| {
                     *slot.lock().unwrap() = Some(shot.image.clone())
                 },
             );
-            let image = rig.until("a screenshot", |_| taken.lock().unwrap().take());
-            (image.get_color_at(0, 0).unwrap().alpha() == 1.0).then_some(image)
+            taken
+        });
+        shots.map(|taken| self.until("a screenshot", |_| taken.lock().unwrap().take()))
+    }
+
+    /// What a camera sees, once no render pipeline is waiting for its shaders.
+    pub fn picture(&mut self, camera: Entity) -> Image {
+        self.until("a picture", |rig| {
+            rig.frames(2);
+            let render = rig.app.get_sub_app(RenderApp);
+            let is_ready = render.is_none_or(|render| {
+                render.world().resource::<PipelineCache>().waiting_pipelines().next().is_none()
+            });
+            let [image] = rig.shoot([camera]);
+            (is_ready && image.get_color_at(0, 0).unwrap().alpha() == 1.0).then_some(image)
         })
+    }
+
+    /// What some cameras see in the very frame that takes the next step.
+    pub fn pictures_of_step<const N: usize>(&mut self, cameras: [Entity; N]) -> [Image; N] {
+        cameras.iter().for_each(|&camera| _ = self.picture(camera));
+        self.clock().step_once();
+        self.shoot(cameras)
     }
 }
 

@@ -28,16 +28,28 @@ pub(crate) struct Builtin {
     pub shader: &'static EmbeddedShader,
     pub entry: &'static str,
     pub defs: &'static [&'static str],
+    /// A bit for each of `defs` that is set.
+    pub chosen: u32,
 }
+
+/// Tells the variants of built-in kernels apart.
+pub(crate) type BuiltinKey = (&'static str, &'static str, &'static [&'static str], u32);
 
 impl Builtin {
     pub const fn new(shader: &'static EmbeddedShader, entry: &'static str) -> Self {
-        Self { shader, entry, defs: &[] }
+        Self { shader, entry, defs: &[], chosen: 0 }
     }
 
-    pub const fn with_defs(mut self, defs: &'static [&'static str]) -> Self {
-        self.defs = defs;
-        self
+    pub const fn with_defs(self, defs: &'static [&'static str]) -> Self {
+        self.choosing(defs, (1 << defs.len()) - 1)
+    }
+
+    pub const fn choosing(self, defs: &'static [&'static str], chosen: u32) -> Self {
+        Self { defs, chosen, ..self }
+    }
+
+    pub fn key(self) -> BuiltinKey {
+        (self.shader.path, self.entry, self.defs, self.chosen)
     }
 }
 
@@ -71,7 +83,7 @@ impl Pipeline {
         };
         let entries: Vec<_> = (0..).zip(&interface.slots).map(entry).collect();
         let checks = match recipe.trust {
-            Trust::Checked => wgpu::ShaderRuntimeChecks::checked(),
+            Trust::Checked | Trust::Hosted => wgpu::ShaderRuntimeChecks::checked(),
             Trust::Builtin | Trust::Unchecked => wgpu::ShaderRuntimeChecks::unchecked(),
         };
         let (layout, raw) = catch_device_error(device, || {
@@ -100,7 +112,10 @@ impl Pipeline {
                 entry_point: label,
                 compilation_options: wgpu::PipelineCompilationOptions {
                     constants: &[],
-                    zero_initialize_workgroup_memory: recipe.trust != Trust::Builtin,
+                    zero_initialize_workgroup_memory: matches!(
+                        recipe.trust,
+                        Trust::Checked | Trust::Unchecked
+                    ),
                 },
                 cache: None,
             });
@@ -126,7 +141,7 @@ pub(crate) struct Build {
 }
 
 impl Build {
-    pub(super) fn start(compute: &Compute, recipe: Recipe) -> Arc<Self> {
+    pub fn start(compute: &Compute, recipe: Recipe) -> Arc<Self> {
         let build = Arc::new(Self {
             device: compute.device().clone(),
             capabilities: compute.capabilities().clone(),
@@ -148,6 +163,13 @@ impl Build {
         self.result.get()
     }
 
+    /// Whether all of these can run.
+    pub fn are_ready(builds: impl IntoIterator<Item = Arc<Self>>) -> Result<bool, ComputeError> {
+        builds
+            .into_iter()
+            .try_fold(true, |ready, build| Ok(build.get().cloned().transpose()?.is_some() && ready))
+    }
+
     pub fn wait(&self) -> &Result<Arc<Pipeline>, ComputeError> {
         self.result.get_or_init(|| {
             Pipeline::build(&self.device, &self.capabilities, &self.recipe).map(Arc::new)
@@ -156,7 +178,7 @@ impl Build {
 }
 
 #[derive(Default)]
-struct Builtins(Mutex<HashMap<(&'static str, &'static str, &'static [&'static str]), Arc<Build>>>);
+struct Builtins(Mutex<HashMap<BuiltinKey, Arc<Build>>>);
 
 /// Each compiling task holds it open. A driver crashes if the process exits while it is compiling.
 #[derive(Default)]
@@ -169,23 +191,10 @@ impl Compute {
     }
 
     /// The build of a built-in kernel, started by the first call that asks for it.
-    pub(in crate::gpu) fn build_of(&self, builtin: Builtin) -> Arc<Build> {
+    pub(crate) fn build_of(&self, builtin: Builtin) -> Arc<Build> {
         lock(&self.part::<Builtins>().0)
-            .entry((builtin.shader.path, builtin.entry, builtin.defs))
+            .entry(builtin.key())
             .or_insert_with(|| Build::start(self, Recipe::builtin(builtin)))
             .clone()
-    }
-
-    /// Starts compiling these kernels, and says whether all of them can run.
-    pub(crate) fn prepare(&self, kernels: &[Builtin]) -> Result<bool, ComputeError> {
-        let mut ready = true;
-        for &kernel in kernels {
-            match self.build_of(kernel).get() {
-                Some(Ok(_)) => {}
-                Some(Err(error)) => return Err(error.clone()),
-                None => ready = false,
-            }
-        }
-        Ok(ready)
     }
 }

@@ -1,6 +1,9 @@
 //! Turns WGSL with imports and shader defs into one validated module.
 
-use std::sync::Arc;
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::{Arc, Mutex},
+};
 
 use bevy::{prelude::*, shader::ShaderDefVal};
 use naga_oil::compose::{
@@ -8,7 +11,7 @@ use naga_oil::compose::{
     ShaderDefValue,
 };
 
-use crate::gpu::error::ComputeError;
+use crate::gpu::{error::ComputeError, lock};
 
 /// A WGSL file of this crate, compiled into the binary.
 #[derive(Debug)]
@@ -37,15 +40,21 @@ pub(crate) static WORKGROUP: EmbeddedShader = embedded_shader!("workgroup.wgsl")
 pub(crate) const GROUP_SIZE: u32 = 256;
 
 impl EmbeddedShader {
-    pub fn to_shader(&self) -> Shader {
-        Shader::from_wgsl(self.text, self.path)
+    fn to_shader(&self) -> Arc<Shader> {
+        static PARSED: Mutex<BTreeMap<&str, Arc<Shader>>> = Mutex::new(BTreeMap::new());
+        lock(&PARSED)
+            .entry(self.path)
+            .or_insert_with(|| Arc::new(Shader::from_wgsl(self.text, self.path)))
+            .clone()
     }
 
     /// This file and all that it imports, each after its own imports.
     pub fn with_imports(&self) -> Vec<Arc<Shader>> {
         let mut shaders: Vec<_> =
             self.imports.iter().flat_map(|import| import.with_imports()).collect();
-        shaders.push(Arc::new(self.to_shader()));
+        let mut seen = HashSet::new();
+        shaders.retain(|shader| seen.insert(shader.path.clone()));
+        shaders.push(self.to_shader());
         shaders
     }
 }

@@ -2,24 +2,25 @@
 
 pub(crate) mod build;
 pub(crate) mod compose;
+pub(crate) mod files;
 pub(super) mod library;
 pub(crate) mod log;
 pub(crate) mod recipe;
-pub(super) mod reflect;
+pub(crate) mod reflect;
 pub(super) mod registry;
 pub(crate) mod source;
 mod wrap;
 
 use std::sync::{Arc, Mutex};
 
-use bevy::{asset::AssetPath, prelude::*, shader::ShaderImport};
+use bevy::prelude::*;
 
-use super::{command::Patience, context::Compute, error::ComputeError, lock, wait::Wait};
+use super::{command::Patience, context::Compute, error::ComputeError, lock};
 use build::{Build, Pipeline};
 use compose::{EmbeddedShader, embedded_shader};
-use library::{Gap, Library, Shaders};
+use files::Files;
 use recipe::Recipe;
-use source::{KernelSource, Text};
+use source::KernelSource;
 
 pub(super) static LAUNCH: EmbeddedShader = embedded_shader!("launch.wgsl");
 pub(super) static LOG: EmbeddedShader = embedded_shader!("log.wgsl", LAUNCH);
@@ -52,13 +53,7 @@ struct Inner {
 
 #[derive(Default)]
 struct State {
-    /// The version of the library in which all its files were last found.
-    found_in: Option<u64>,
-    /// Those files.
-    inputs: Vec<Arc<Shader>>,
-    wait: Wait,
-    /// Imported files that nothing else keeps loaded.
-    held: Vec<Handle<Shader>>,
+    files: Files,
     building: Option<Arc<Build>>,
     newest: Option<Arc<Pipeline>>,
     /// The version that last ran. It stands in while the newest does not fit its arguments.
@@ -119,7 +114,7 @@ impl Kernel {
             format!("var<storage,read>{name}:"),
             format!("var{name}:"),
         ];
-        lock(&self.0.state).inputs.iter().any(|shader| {
+        lock(&self.0.state).files.latest.iter().any(|shader| {
             let text: String = shader.source.as_str().split_whitespace().collect();
             forms.iter().any(|form| text.contains(form))
                 && !text.contains(&format!("var{name}:texture_storage"))
@@ -153,92 +148,25 @@ impl Kernel {
 
     /// Starts a build if its files have arrived or changed.
     fn refresh(&self, compute: &Compute) {
-        let library = compute.part::<Library>();
-        let (shaders, state) = (&*lock(&library.0), &mut *lock(&self.0.state));
-        if state.found_in == Some(shaders.version) {
-            return;
+        let state = &mut *lock(&self.0.state);
+        match state.files.refresh(
+            compute,
+            &self.0.source.text,
+            format_args!("kernel `{}`", self.name()),
+        ) {
+            Ok(true) => {
+                let KernelSource { defs, trust, .. } = self.0.source.clone();
+                let recipe = Recipe {
+                    shaders: state.files.latest.clone(),
+                    entry: self.0.name.clone(),
+                    defs,
+                    trust,
+                };
+                state.building = Some(Build::start(compute, recipe));
+            }
+            Ok(false) => {}
+            Err(error) => state.fail(compute, error),
         }
-        match self.gather(compute, shaders, state) {
-            Ok(Some(inputs)) => {
-                (state.found_in, state.wait) = (Some(shaders.version), default());
-                if !inputs.iter().map(Arc::as_ptr).eq(state.inputs.iter().map(Arc::as_ptr)) {
-                    state.inputs.clone_from(&inputs);
-                    let KernelSource { defs, trust, .. } = self.0.source.clone();
-                    let recipe =
-                        Recipe { shaders: inputs, entry: self.0.name.clone(), defs, trust };
-                    state.building = Some(Build::start(compute, recipe));
-                }
-            }
-            Ok(None) => {}
-            Err(error) => {
-                state.inputs.clear();
-                state.fail(compute, error);
-            }
-        }
-    }
-
-    /// Its file after all that it imports, or `None` while any of them may yet come.
-    fn gather(
-        &self,
-        compute: &Compute,
-        shaders: &Shaders,
-        state: &mut State,
-    ) -> Result<Option<Vec<Arc<Shader>>>, ComputeError> {
-        let (server, frame) = (compute.server(), compute.stamp().frame);
-        let mut wait = |what: String, load_state, advice| match state
-            .wait
-            .verdict(load_state, frame, advice)
-        {
-            Some(cause) => Err(ComputeError::Missing { what, cause }),
-            None => Ok(None),
-        };
-        let root = match &self.0.source.text {
-            Text::Inline(shader) => shader,
-            Text::Asset(handle) => match shaders.assets.get(&handle.id()) {
-                Some(shader) => shader,
-                None => {
-                    let file = handle
-                        .path()
-                        .map_or_else(|| "the shader".into(), |path| format!("`{path}`"));
-                    let advice = "its handle points to no asset; get it from `Assets::add` or `AssetServer::load`";
-                    return wait(
-                        format!("{file} of kernel `{}`", self.name()),
-                        server.get_load_state(handle),
-                        advice,
-                    );
-                }
-            },
-            Text::Path(path) => {
-                let cause =
-                    "it is not a valid asset path; give one that is relative to the asset folder"
-                        .into();
-                return Err(ComputeError::Missing { what: format!("`{path}`"), cause });
-            }
-        };
-        let mut list = shaders.launch();
-        let (import, wanted_by) = match shaders.gather(root, &mut list, &mut Vec::new()) {
-            Ok(()) => return Ok(Some(list)),
-            Err(Gap::Broken(error)) => return Err(error),
-            Err(Gap::Missing { import, wanted_by }) => (import, wanted_by),
-        };
-        let file = match &import {
-            ShaderImport::AssetPath(path) => {
-                AssetPath::try_parse(path).ok().map(AssetPath::into_owned)
-            }
-            ShaderImport::Custom(_) => None,
-        };
-        let load_state = file.and_then(|path| {
-            if !state.held.iter().any(|held| held.path() == Some(&path)) {
-                state.held.push(server.load(&path));
-            }
-            server.get_load_state(state.held.iter().find(|held| held.path() == Some(&path))?)
-        });
-        let advice = "no loaded shader has that `#define_import_path`; check its spelling, and keep a handle to its file";
-        wait(
-            format!("`{}`, which `{wanted_by}` imports,", import.module_name().trim_matches('"')),
-            load_state,
-            advice,
-        )
     }
 }
 

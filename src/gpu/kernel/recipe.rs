@@ -21,6 +21,8 @@ const OVERRIDDEN: &str = "a workgroup size is an `override`; make it a `const` o
 pub(crate) enum Trust {
     /// It guards its own indices, bounds its own loops and finds its own place in the dispatch.
     Builtin,
+    /// A built-in kernel that calls a user's functions, so it needs the checks.
+    Hosted,
     Checked,
     Unchecked,
 }
@@ -34,12 +36,22 @@ pub(crate) struct Recipe {
     pub trust: Trust,
 }
 
+impl Trust {
+    fn is_wrapped(self) -> bool {
+        matches!(self, Self::Checked | Self::Unchecked)
+    }
+}
+
 impl Recipe {
     pub fn builtin(builtin: Builtin) -> Self {
         Self {
             shaders: builtin.shader.with_imports(),
             entry: builtin.entry.into(),
-            defs: builtin.defs.iter().map(|&def| def.into()).collect(),
+            defs: (0..)
+                .zip(builtin.defs)
+                .filter(|(bit, _)| builtin.chosen >> bit & 1 == 1)
+                .map(|(_, &def)| def.into())
+                .collect(),
             trust: Trust::Builtin,
         }
     }
@@ -59,7 +71,7 @@ impl Recipe {
     ) -> Result<(naga::Module, Interface), ComputeError> {
         let device_defs = device.shader_defs().iter().map(|&def| def.into());
         let defs: Vec<_> = device_defs.chain(self.defs.iter().cloned()).collect();
-        let helpers = Vec::from_iter((self.trust != Trust::Builtin).then(wrap::helpers));
+        let helpers = Vec::from_iter(self.trust.is_wrapped().then(wrap::helpers));
         let mut module = compose(&self.shaders, &defs, &helpers).map_err(|error| {
             // The composer loses its place in a workgroup size that is an `override`.
             let has_override =
@@ -76,7 +88,7 @@ impl Recipe {
 
         self.keep_entry(&mut module)?;
         let cooperates = wrap::cooperates(&module, &module.entry_points[0].function.body);
-        if self.trust != Trust::Builtin {
+        if self.trust.is_wrapped() {
             wrap::wrap(&mut module, cooperates);
         }
         // What only other kernels of the file use must not count against this one.

@@ -106,7 +106,7 @@ impl Interface {
 }
 
 /// A name without the suffix that `naga_oil` gives to imported items.
-pub(super) fn plain_name(name: &str) -> &str {
+pub(crate) fn plain_name(name: &str) -> &str {
     name.split("X_naga_oil_mod_X").next().unwrap_or(name)
 }
 

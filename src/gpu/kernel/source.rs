@@ -27,7 +27,7 @@ pub struct KernelSource {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Text {
+pub(crate) enum Text {
     Path(String),
     Asset(Handle<Shader>),
     Inline(Arc<Shader>),

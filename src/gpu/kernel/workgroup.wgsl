@@ -88,28 +88,31 @@ fn from_ordered(code: vec3<u32>) -> vec3<f32> {
     return bitcast<vec3<f32>>(select(~code, code & vec3(0x7fffffffu), code >= vec3(0x80000000u)));
 }
 
-// A box whose six words only ever grow, so `atomicMax` merges boxes in any order. Zero is empty.
+// A box and a top speed, whose seven words only ever grow, so `atomicMax` merges them in any order.
+// Zero is empty.
 struct Extent {
     inverted_low: vec3<u32>,
     high: vec3<u32>,
+    // The bits of the largest component of any velocity.
+    speed: u32,
 }
 
 fn extend(extent: Extent, position: vec3<f32>) -> Extent {
     let code = to_ordered(position);
-    return Extent(max(extent.inverted_low, ~code), max(extent.high, code));
+    return Extent(max(extent.inverted_low, ~code), max(extent.high, code), extent.speed);
 }
 
-var<workgroup> merged_extent: array<atomic<u32>, 6>;
+var<workgroup> merged_extent: array<atomic<u32>, 7>;
 
-// Merges the boxes of all lanes. Each of the first six lanes gets one word of the result.
+// Merges the boxes of all lanes. Each of the first seven lanes gets one word of the result.
 fn group_extent(lane: Lane, own: Extent) -> u32 {
     let index = index_of_lane(lane);
-    if index < 6u {
+    if index < 7u {
         atomicStore(&merged_extent[index], 0u);
     }
     workgroupBarrier();
 #ifdef SUBGROUPS
-    let extent = Extent(subgroupMax(own.inverted_low), subgroupMax(own.high));
+    let extent = Extent(subgroupMax(own.inverted_low), subgroupMax(own.high), subgroupMax(own.speed));
     let speaks = lane.index == 0u;
 #else
     let extent = own;
@@ -122,7 +125,8 @@ fn group_extent(lane: Lane, own: Extent) -> u32 {
         atomicMax(&merged_extent[3], extent.high.x);
         atomicMax(&merged_extent[4], extent.high.y);
         atomicMax(&merged_extent[5], extent.high.z);
+        atomicMax(&merged_extent[6], extent.speed);
     }
     workgroupBarrier();
-    return atomicLoad(&merged_extent[min(index, 5u)]);
+    return atomicLoad(&merged_extent[min(index, 6u)]);
 }

@@ -1,66 +1,145 @@
 //! Optional words for each particle, kept beside the particles and moved with them.
 
-use super::types::{NO_PLANE, Planes};
+use bevy::prelude::*;
+use encase::ShaderType;
+
+use super::{layout::PoolLayout, types::NONE};
 use crate::gpu::{buffer::GpuBuffer, context::Compute, error::ComputeError, memory::ByteRange};
 
-/// What a plane holds.
+/// What some planes hold. Each is added when it is first needed, so its zeros must be right for
+/// the particles that are already alive.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Attribute {
     Mass,
-    /// The high word of the serial number. It is added when the low word first wraps, and its
-    /// zeros are then right for every particle alive.
+    /// The high word of the serial number.
     HighSerial,
+    /// The emitter's row.
+    Row,
+    /// The tint and size that a burst or a parent gave it.
+    Stamp,
+    /// The colour that a behaviour gave it.
+    Paint,
+    /// The position and rotation of its emitter when it was born.
+    Anchor,
+    /// The tag of the collider that it sticks to.
+    Stuck,
+    /// Where it first hit something in the last step, and the normal there.
+    Hit,
+    /// The index of its trail.
+    Trail,
+    Custom,
 }
 
-/// The planes of one swarm, all in one buffer so that they take one binding.
-pub(super) struct Attributes {
+/// As in `attributes.wgsl`.
+#[derive(Clone, Copy, ShaderType, Reflect)]
+pub(crate) struct Planes {
     capacity: u32,
-    planes: Vec<Attribute>,
+    count: u32,
+    side: u32,
+    first_word: u32,
+    mass: u32,
+    high_serial: u32,
+    row: u32,
+    stamp: u32,
+    paint: u32,
+    anchor: u32,
+    stuck: u32,
+    hit: u32,
+    trail: u32,
+    custom: u32,
+    trail_points: u32,
+}
+
+/// The trails and planes of one swarm, all in one buffer so that they take one binding.
+pub(crate) struct Attributes {
+    layout: PoolLayout,
+    /// Each with its first plane.
+    known: Vec<(Attribute, u32)>,
+    count: u32,
     pub buffer: GpuBuffer<u32>,
 }
 
 impl Attributes {
-    pub fn new(compute: &Compute, capacity: u32) -> Result<Self, ComputeError> {
+    pub(super) fn new(compute: &Compute, layout: PoolLayout) -> Result<Self, ComputeError> {
         Ok(Self {
-            capacity,
-            planes: Vec::new(),
+            layout,
+            known: Vec::new(),
+            count: 0,
             buffer: compute.labelled("particle attributes", 0)?,
         })
     }
 
-    /// Adds a plane of zeros, unless it is there already.
-    pub fn require(&mut self, compute: &Compute, attribute: Attribute) -> Result<(), ComputeError> {
-        if !self.planes.contains(&attribute) {
-            let grown = compute
-                .labelled("particle attributes", self.buffer.len() + 2 * self.capacity as usize)?;
-            compute.copy(&self.buffer, &grown)?;
-            self.buffer = grown;
-            self.planes.push(attribute);
+    fn first_word(&self) -> usize {
+        let points = self.layout.trail_points as usize;
+        self.layout.capacity as usize * if points > 0 { 2 + 3 * points } else { 0 }
+    }
+
+    /// Adds planes of zeros, unless they are there already.
+    pub(super) fn require(
+        &mut self,
+        compute: &Compute,
+        attribute: Attribute,
+    ) -> Result<(), ComputeError> {
+        if self.plane(attribute).is_some() {
+            return Ok(());
         }
+        let planes = match attribute {
+            Attribute::Paint => 2,
+            Attribute::Stamp => 3,
+            Attribute::Hit => 4,
+            Attribute::Anchor => 5,
+            Attribute::Custom => self.layout.custom.0,
+            _ => 1,
+        };
+        let words =
+            self.first_word() + 2 * (self.count + planes) as usize * self.layout.capacity as usize;
+        ComputeError::check_limit(
+            || "the buffer of particle attributes and trails".into(),
+            "max_buffer_size",
+            4 * words as u64,
+            4 * u64::from(u32::MAX),
+        )?;
+        let grown = compute.labelled("particle attributes and trails", words)?;
+        compute.copy(&self.buffer, &grown)?;
+        self.buffer = grown;
+        self.known.push((attribute, self.count));
+        self.count += planes;
         Ok(())
     }
 
     fn plane(&self, attribute: Attribute) -> Option<u32> {
-        self.planes.iter().position(|&known| known == attribute).map(|plane| plane as u32)
+        self.known.iter().find(|(known, _)| *known == attribute).map(|(_, plane)| *plane)
     }
 
-    pub fn planes(&self, side: u32) -> Planes {
+    pub(super) fn planes(&self, side: u32) -> Planes {
+        let plane = |attribute| self.plane(attribute).unwrap_or(NONE);
         Planes {
-            capacity: self.capacity,
-            count: self.planes.len() as u32,
+            capacity: self.layout.capacity,
+            count: self.count,
             side,
-            mass: self.plane(Attribute::Mass).unwrap_or(NO_PLANE),
-            high_serial: self.plane(Attribute::HighSerial).unwrap_or(NO_PLANE),
+            first_word: self.first_word() as u32,
+            mass: plane(Attribute::Mass),
+            high_serial: plane(Attribute::HighSerial),
+            row: plane(Attribute::Row),
+            stamp: plane(Attribute::Stamp),
+            paint: plane(Attribute::Paint),
+            anchor: plane(Attribute::Anchor),
+            stuck: plane(Attribute::Stuck),
+            hit: plane(Attribute::Hit),
+            trail: plane(Attribute::Trail),
+            custom: plane(Attribute::Custom),
+            trail_points: self.layout.trail_points,
         }
     }
 
     /// The index of the first word of one side of a plane.
-    pub fn start(&self, attribute: Attribute, side: u32) -> Option<u32> {
-        self.plane(attribute).map(|plane| (2 * plane + side) * self.capacity)
+    pub(super) fn start(&self, attribute: Attribute, side: u32) -> Option<u32> {
+        self.plane(attribute)
+            .map(|plane| self.first_word() as u32 + (2 * plane + side) * self.layout.capacity)
     }
 
     /// The first `len` words of one side of a plane, or none if there is no such plane.
-    pub fn bytes(
+    pub(super) fn bytes(
         &self,
         attribute: Attribute,
         side: u32,
@@ -70,9 +149,5 @@ impl Attributes {
             .start(attribute, side)
             .map_or(0..0, |start| start as usize..(start + len) as usize);
         self.buffer.bytes("reading attributes", range)
-    }
-
-    pub fn size_in_bytes(&self) -> u64 {
-        4 * self.buffer.len() as u64
     }
 }

@@ -1,91 +1,167 @@
 // Makes an emitted particle from its serial number alone.
 #define_import_path bevy_motes::birth
+#import bevy_motes::maths::{LAUNCH_STREAM, SHAPE_STREAM, dice, in_cone, in_range, rotate, unit_or}
+#import bevy_motes::tables::{entry, tables}
 
 struct Emission {
-    // A radius in x, or a box's half size.
+    // A radius in x and a height in y, or a box's half size.
     extent: vec3<f32>,
     shape: u32,
+    // Zero for the shape's normal.
     direction: vec3<f32>,
-    // One less the cosine of the spread.
-    cone: f32,
+    // In radians.
+    spread: f32,
     speed: vec2<f32>,
+    // Zero for ever.
     lifetime: vec2<f32>,
     mass: f32,
     seed: u32,
-    is_mortal: u32,
+    inherited: f32,
+    is_surface: u32,
+    is_planar: u32,
+    // The triangles or points that the tables begin with.
+    items: u32,
 }
 
 const SPHERE: u32 = 1u;
 const CUBOID: u32 = 2u;
+const CIRCLE: u32 = 3u;
+const CONE: u32 = 4u;
+const MESH: u32 = 5u;
+const POINTS: u32 = 6u;
 
-// The particles of one emitter or burst in one step.
+const UP: vec3<f32> = vec3(0.0, 1.0, 0.0);
+
+// The particles of one emitter or burst in one step, as in `input.rs`.
 struct Spawn {
     // The emitter's position when the step starts and when it ends.
     start: vec3<f32>,
     // How many of the step's particles come before these.
     before: u32,
     end: vec3<f32>,
-    // When the first is born, and the time between births, as fractions of the step.
+    // When the first is born, and the time between births, in steps. Pre-warmed ones are before 0.
     first_time: f32,
     rotation: vec4<f32>,
+    scale: vec3<f32>,
     interval: f32,
+    velocity: vec3<f32>,
+    speed: f32,
+    // The words of the stamp, and the emitter's row.
+    marks: vec4<u32>,
 }
 
-// A permutation of the PCG family.
-fn hash(value: u32) -> u32 {
-    let state = value * 747796405u + 2891336453u;
-    let word = ((state >> ((state >> 28u) + 4u)) ^ state) * 277803737u;
-    return (word >> 22u) ^ word;
+const SPAWN_ENTRIES: u32 = 6u;
+
+fn spawn_at(at: u32) -> Spawn {
+    return Spawn(
+        entry(at).xyz, tables[at].w, entry(at + 1u).xyz, entry(at + 1u).w, entry(at + 2u),
+        entry(at + 3u).xyz, entry(at + 3u).w, entry(at + 4u).xyz, entry(at + 4u).w, tables[at + 5u],
+    );
 }
 
-// The `stream`th number of a particle, in [0, 1).
-fn random(seed: u32, serial: u32, stream: u32) -> f32 {
-    return f32(hash(hash(serial ^ hash(seed + 0x9e3779b9u * stream)) + seed) >> 8u) / 16777216.0;
+struct Site {
+    offset: vec3<f32>,
+    normal: vec3<f32>,
+    velocity: vec3<f32>,
 }
 
-fn in_range(range: vec2<f32>, fraction: f32) -> f32 {
-    return range.x + (range.y - range.x) * fraction;
+fn in_cuboid(emission: Emission, rolls: vec4<f32>) -> Site {
+    let is_planar = emission.is_planar != 0u;
+    let half = emission.extent;
+    var unit = 2.0 * rolls.xyz - 1.0;
+    if emission.is_surface == 0u {
+        return Site(unit * half, unit_or(unit * half * vec3(1.0, 1.0, f32(!is_planar)), UP), vec3(0.0));
+    }
+    let areas = select(half.yzx * half.zxy, vec3(half.yx, 0.0), is_planar);
+    let pick = rolls.w * (areas.x + areas.y + areas.z);
+    let is_face = vec3(u32(pick >= areas.x) + u32(pick >= areas.x + areas.y)) == vec3(0u, 1u, 2u);
+    let side = select(vec3(-1.0), vec3(1.0), unit >= vec3(0.0));
+    return Site(select(unit, side, is_face) * half, select(vec3(0.0), side, is_face), vec3(0.0));
 }
 
-fn lifetime_of(emission: Emission, serial: u32) -> f32 {
-    return in_range(emission.lifetime, random(emission.seed, serial, 0u));
+fn in_round_shape(emission: Emission, rolls: vec4<f32>) -> Site {
+    let is_planar = emission.is_planar != 0u;
+    let is_solid = emission.is_surface == 0u;
+    let turn = 6.2831853 * rolls.x - 3.1415927;
+    let around = select(vec3(cos(turn), 0.0, sin(turn)), vec3(cos(turn), sin(turn), 0.0), is_planar);
+    let depth = 1.0 - rolls.z;
+    if emission.shape == CONE {
+        // The power is one over the dimensions of what is filled.
+        let along = pow(depth, 1.0 / f32(1u + u32(is_solid) + u32(!is_planar)));
+        let in_plane = vec3(select(sign(turn), turn / 3.1415927, is_solid), 0.0, 0.0);
+        let across = select(around * select(1.0, sqrt(rolls.y), is_solid), in_plane, is_planar);
+        let ray = across * emission.extent.x + UP * emission.extent.y;
+        return Site(ray * along, unit_or(ray, UP), vec3(0.0));
+    }
+    if emission.shape == CIRCLE || is_planar {
+        return Site(around * emission.extent.x * select(1.0, sqrt(depth), is_solid), around, vec3(0.0));
+    }
+    let normal = in_cone(UP, 2.0, rolls.xy);
+    return Site(normal * emission.extent.x * select(1.0, pow(depth, 1.0 / 3.0), is_solid), normal, vec3(0.0));
 }
 
-fn rotate(rotation: vec4<f32>, vector: vec3<f32>) -> vec3<f32> {
-    return vector + 2.0 * cross(rotation.xyz, cross(rotation.xyz, vector) + rotation.w * vector);
+// A triangle is three entries. The first has in `w` the share of the area that comes before it.
+fn on_mesh(triangles: u32, rolls: vec4<f32>) -> Site {
+    var found = 0u;
+    for (var count = triangles; count > 1u; count -= count / 2u) {
+        found += select(0u, count / 2u, entry(3u * (found + count / 2u)).w <= rolls.z);
+    }
+    let corner = entry(3u * found).xyz;
+    let sides = mat2x3(entry(3u * found + 1u).xyz - corner, entry(3u * found + 2u).xyz - corner);
+    let within = select(rolls.xy, 1.0 - rolls.xy, rolls.x + rolls.y > 1.0);
+    return Site(corner + sides * within, unit_or(cross(sides[0], sides[1]), UP), vec3(0.0));
 }
 
-// A direction within a cone about the unit vector `axis`, even over the solid angle.
-fn in_cone(axis: vec3<f32>, cone: f32, dice: vec2<f32>) -> vec3<f32> {
-    let drop = cone * dice.x;
-    let side = normalize(cross(axis, select(vec3(1.0, 0.0, 0.0), vec3(0.0, 1.0, 0.0), abs(axis.x) > 0.5)));
-    let turn = 6.2831853 * dice.y - 3.1415927;
-    let across = side * cos(turn) + cross(axis, side) * sin(turn);
-    return axis * (1.0 - drop) + across * sqrt(max(drop * (2.0 - drop), 0.0));
+fn site_of(emission: Emission, serial: u32) -> Site {
+    let seed = emission.seed;
+    let rolls = vec4(
+        dice(seed, serial, SHAPE_STREAM), dice(seed, serial, SHAPE_STREAM + 1u),
+        dice(seed, serial, SHAPE_STREAM + 2u), dice(seed, serial, SHAPE_STREAM + 3u),
+    );
+    if emission.shape == CUBOID {
+        return in_cuboid(emission, rolls);
+    }
+    if emission.shape == MESH {
+        return on_mesh(emission.items, rolls);
+    }
+    if emission.shape == POINTS {
+        let at = 2u * (serial % emission.items);
+        return Site(entry(at).xyz, unit_or(entry(at).xyz, UP), entry(at + 1u).xyz);
+    }
+    // A point is a sphere of no size.
+    return in_round_shape(emission, rolls);
 }
 
 struct Newborn {
     position: vec3<f32>,
     velocity: vec3<f32>,
-    // The fraction of the step that is left.
-    remaining: f32,
+    // Where the emitter was.
+    origin: vec3<f32>,
+    // The steps that it has lived when this one ends.
+    steps: f32,
 }
 
 // The `index`th particle of a spawn.
 fn emit(emission: Emission, spawn: Spawn, index: u32, serial: u32) -> Newborn {
     let seed = emission.seed;
-    let dice = vec3(random(seed, serial, 1u), random(seed, serial, 2u), random(seed, serial, 3u));
-    var offset = vec3(0.0);
-    if emission.shape == SPHERE {
-        offset = in_cone(vec3(0.0, 1.0, 0.0), 2.0, dice.xy) * emission.extent.x * pow(1.0 - dice.z, 1.0 / 3.0);
-    } else if emission.shape == CUBOID {
-        offset = (2.0 * dice - 1.0) * emission.extent;
+    let site = site_of(emission, serial);
+    let axis = select(emission.direction, site.normal, all(emission.direction == vec3(0.0)));
+    let rolls = vec2(dice(seed, serial, LAUNCH_STREAM), dice(seed, serial, LAUNCH_STREAM + 1u));
+    let half_sine = sin(0.5 * emission.spread);
+    var heading = in_cone(axis, 2.0 * half_sine * half_sine, rolls);
+    var kept = vec3(1.0);
+    if emission.is_planar != 0u {
+        let half_turn = emission.spread * (rolls.x - 0.5);
+        heading = rotate(vec4(0.0, 0.0, sin(half_turn), cos(half_turn)), unit_or(vec3(axis.xy, 0.0), UP));
+        kept.z = 0.0;
     }
-    let heading = in_cone(emission.direction, emission.cone, vec2(random(seed, serial, 4u), random(seed, serial, 5u)));
-    let time = clamp(spawn.first_time + f32(index) * spawn.interval, 0.0, 1.0);
+    let launch = heading * in_range(emission.speed, dice(seed, serial, LAUNCH_STREAM + 2u)) + site.velocity;
+    let time = min(spawn.first_time + f32(index) * spawn.interval, 1.0);
+    let origin = spawn.start + (spawn.end - spawn.start) * max(time, 0.0);
     return Newborn(
-        spawn.start + (spawn.end - spawn.start) * time + rotate(spawn.rotation, offset),
-        rotate(spawn.rotation, heading) * in_range(emission.speed, random(seed, serial, 6u)),
+        origin + kept * rotate(spawn.rotation, site.offset * spawn.scale),
+        kept * (rotate(spawn.rotation, launch) * spawn.speed + spawn.velocity * emission.inherited),
+        origin,
         1.0 - time,
     );
 }

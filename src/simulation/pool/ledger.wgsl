@@ -25,22 +25,39 @@ struct Ledger {
     alive: u32,
     // The slot of the first particle that the last pass gave birth to.
     first_born: u32,
-    // Arguments for an indirect draw.
-    draw: vec4<u32>,
     // Totals of 64 bits, low word first. Dropped particles use up serial numbers too.
     serial: vec2<u32>,
     spawned: vec2<u32>,
     diverged: vec2<u32>,
     // The words of an `Extent` around the living.
-    bounds: array<u32, 6>,
+    bounds: array<u32, 7>,
     // What the pass in progress has found.
-    growing: array<atomic<u32>, 6>,
+    growing: array<atomic<u32>, 7>,
     stillborn: atomic<u32>,
     diverging: atomic<u32>,
+    // The queue of free trails: where it starts, how long it is, and what this pass has added.
+    first_free: u32,
+    free_count: u32,
+    freeing: atomic<u32>,
+    // The trails that were ever used.
+    trails_used: u32,
     words: array<Word>,
 }
 
 fn add_wide(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
     let low = a.x + b.x;
     return vec2(low, a.y + b.y + u32(low < a.x));
+}
+
+@group(0) @binding(2) var<storage, read_write> ledger: Ledger;
+
+// The slot that a particle gets when the gaps are closed.
+fn rank_among_living(index: u32) -> u32 {
+    let word = index / 32u;
+    let earlier = ledger.words[word].dead & ((1u << (index % 32u)) - 1u);
+    return index - ledger.words[word / PAGE * PAGE].page - ledger.words[word].before - countOneBits(earlier);
+}
+
+fn mark_dead(slot: u32) {
+    atomicOr(&ledger.words[slot / 32u].dying, 1u << (slot % 32u));
 }

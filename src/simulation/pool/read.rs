@@ -1,8 +1,8 @@
 //! What to copy back from a pool for each kind of result.
 
-use super::{Pool, attributes::Attribute};
+use super::{Pool, attributes::Attribute, kernels::TAKE_CENSUS};
 use crate::{
-    gpu::{buffer::GpuBuffer, error::ComputeError, memory::ByteRange},
+    gpu::{buffer::GpuBuffer, error::ComputeError, kernel::compose::GROUP_SIZE, memory::ByteRange},
     octree::{build::OctreeBuilder, nodes::NodeBuffers, snapshot::OctreeSnapshot},
     simulation::results::SwarmMemory,
 };
@@ -27,6 +27,23 @@ impl Pool {
         ])
     }
 
+    /// A word for each of so many rows, which [`take_census`](Self::take_census) fills.
+    pub fn census_sources(&self, rows: usize) -> Result<Vec<ByteRange>, ComputeError> {
+        if self.census.len() < rows {
+            self.compute.resize(&self.census, rows.next_power_of_two())?;
+        }
+        Ok(vec![self.census.bytes("a census", 0..rows)?])
+    }
+
+    /// Marks the rows that have a living particle.
+    pub fn take_census(&self) -> Result<(), ComputeError> {
+        self.compute.clear(&self.census)?;
+        self.inspect(TAKE_CENSUS, self.bound().div_ceil(GROUP_SIZE))
+            .bind("seen", &self.census)
+            .run();
+        Ok(())
+    }
+
     pub fn tree(&self) -> Option<&OctreeBuilder> {
         self.tree.as_ref()
     }
@@ -43,10 +60,12 @@ impl Pool {
         SwarmMemory {
             particle_bytes: self.particles.size_in_bytes()
                 + self.ledger.size_in_bytes()
-                + self.spawns.size_in_bytes(),
+                + self.tables.buffer.size_in_bytes()
+                + self.census.size_in_bytes(),
             tree_bytes: self.tree.as_ref().map_or(0, OctreeBuilder::size_in_bytes)
                 + self.accelerations.as_ref().map_or(0, GpuBuffer::size_in_bytes),
-            attribute_bytes: self.attributes.size_in_bytes(),
+            attribute_bytes: self.attributes.buffer.size_in_bytes()
+                + self.outboxes.iter().map(super::events::Outbox::size_in_bytes).sum::<u64>(),
         }
     }
 }

@@ -3,13 +3,7 @@
 use bevy::{math::bounding::Aabb3d, prelude::*};
 use encase::ShaderType;
 
-use crate::{
-    effect::{
-        Effect,
-        emission::{Lifetime, Shape},
-    },
-    points::Point,
-};
+use crate::{effect::shape::ShapeKind, points::Point, simulation::loaded::Loaded};
 
 #[derive(Clone, Copy, Debug, PartialEq, ShaderType, Reflect)]
 #[repr(C)]
@@ -35,49 +29,49 @@ impl From<&Point> for Particle {
     }
 }
 
-pub(super) const NO_PLANE: u32 = u32::MAX;
-
-#[derive(Clone, Copy, ShaderType, Reflect)]
-pub(super) struct Planes {
-    pub capacity: u32,
-    pub count: u32,
-    pub side: u32,
-    pub mass: u32,
-    pub high_serial: u32,
-}
+/// In place of an index.
+pub(crate) const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
 pub(super) struct Emission {
     extent: Vec3,
     shape: u32,
     direction: Vec3,
-    cone: f32,
+    spread: f32,
     speed: Vec2,
     lifetime: Vec2,
     mass: f32,
     seed: u32,
-    is_mortal: u32,
+    inherited: f32,
+    is_surface: u32,
+    is_planar: u32,
+    items: u32,
 }
 
 impl Emission {
-    pub fn new(effect: &Effect) -> Self {
-        let (shape, extent) = match effect.shape {
-            Shape::Point => (0, Vec3::ZERO),
-            Shape::Sphere(sphere) => (1, Vec3::splat(sphere.radius)),
-            Shape::Cuboid(cuboid) => (2, cuboid.half_size),
+    pub fn new(Loaded { effect, shape: table, .. }: &Loaded) -> Self {
+        let (shape, extent) = match effect.shape.kind {
+            ShapeKind::Point => (1, Vec3::ZERO),
+            ShapeKind::Sphere(radius) => (1, Vec3::splat(radius)),
+            ShapeKind::Cuboid(half) => (2, half),
+            ShapeKind::Circle(radius) => (3, Vec3::splat(radius)),
+            ShapeKind::Cone { radius, height } => (4, Vec3::new(radius, height, 0.0)),
+            ShapeKind::Mesh(_) => (5, Vec3::ZERO),
+            ShapeKind::Points(_) => (6, Vec3::ZERO),
         };
-        let is_mortal = effect.lifetime != Lifetime::FOREVER;
-        let lifetime = Vec2::new(effect.lifetime.shortest, effect.lifetime.longest);
         Self {
             extent,
             shape,
-            direction: effect.launch.direction,
-            cone: 2.0 * (effect.launch.spread / 2.0).sin().powi(2),
+            direction: effect.launch.direction.unwrap_or_default(),
+            spread: effect.launch.spread,
             speed: Vec2::new(effect.launch.slowest, effect.launch.fastest),
-            lifetime: if is_mortal { lifetime } else { Vec2::ZERO },
+            lifetime: effect.lifetime.range(),
             mass: effect.mass.0,
             seed: effect.seed.0,
-            is_mortal: is_mortal.into(),
+            inherited: effect.launch.inherited,
+            is_surface: effect.shape.is_surface.into(),
+            is_planar: effect.planar.is_some().into(),
+            items: table.items,
         }
     }
 }
@@ -93,6 +87,29 @@ pub(super) struct Params {
     pub dt: f32,
     pub pages: u32,
     pub has_tree: u32,
+    pub has_gaps: u32,
+    pub per_event: u32,
+    pub shared_row: u32,
+}
+
+#[derive(Clone, Copy, ShaderType, Reflect)]
+pub(super) struct Extras {
+    pub drag_keys: UVec4,
+    pub time: f32,
+    pub speed_limit: f32,
+    pub first_force: u32,
+    pub force_count: u32,
+    pub first_param: u32,
+    pub carries: u32,
+    pub trail_due: u32,
+    pub trail_newest: u32,
+    pub trail_interval: f32,
+    pub layers: u32,
+    pub response: u32,
+    pub restitution: f32,
+    pub friction: f32,
+    pub radius: f32,
+    pub depth_thickness: f32,
 }
 
 /// The part of the ledger that comes before its words.
@@ -102,19 +119,20 @@ pub(crate) struct Ledger {
     pub len: u32,
     pub alive: u32,
     first_born: u32,
-    draw: UVec4,
     serial: UVec2,
     spawned: UVec2,
     diverged: UVec2,
-    bounds: [u32; 6],
-    growing: [u32; 6],
+    bounds: [u32; 7],
+    growing: [u32; 7],
     stillborn: u32,
     diverging: u32,
+    first_free: u32,
+    free_count: u32,
+    freeing: u32,
+    trails_used: u32,
 }
 
 impl Ledger {
-    /// Where the arguments of the indirect draw are.
-    pub const DRAW_OFFSET: u64 = 16;
     /// The slots that one word covers, and its size.
     pub const WORD_SLOTS: u32 = 32;
     pub const WORD_BYTES: u64 = 16;
@@ -133,10 +151,15 @@ impl Ledger {
         join(self.diverged)
     }
 
+    /// No particle is faster than this.
+    pub fn top_speed(&self) -> f32 {
+        f32::from_bits(self.bounds[6]) * 3_f32.sqrt()
+    }
+
     pub fn bounds(&self) -> Option<Aabb3d> {
         let float =
             |code: u32| f32::from_bits(if code >> 31 == 1 { code & !(1 << 31) } else { !code });
-        let [a, b, c, x, y, z] = self.bounds;
+        let [a, b, c, x, y, z, _] = self.bounds;
         (self.alive > 0).then(|| Aabb3d {
             min: [!a, !b, !c].map(float).into(),
             max: [x, y, z].map(float).into(),

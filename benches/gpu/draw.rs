@@ -1,0 +1,146 @@
+//! Updating and drawing one effect at 1080p, beside bevy_hanabi on the same effect.
+
+use std::f32::consts::PI;
+
+use bevy::{camera::ScalingMode, prelude::*};
+use bevy_hanabi as peer;
+use bevy_motes::prelude::*;
+
+use crate::{
+    measure::{Outcome, added_frame_ms, require},
+    rig::{Device, Rig},
+};
+
+/// One unit of the world is one pixel, and so is a particle.
+const SCREEN: UVec2 = UVec2::new(1920, 1080);
+const LIFETIME: f32 = 2.0;
+const DRAG: f32 = 0.5;
+/// What one particle adds to the picture.
+const LIGHT: f32 = 0.05;
+
+/// Particles leave a ball, and fall.
+#[derive(Clone, Copy)]
+struct Fountain {
+    count: u32,
+    radius: f32,
+    speed: f32,
+    gravity: Vec3,
+}
+
+impl Fountain {
+    /// With room for the births of two more steps.
+    fn capacity(self) -> u32 {
+        self.count + self.count / 50
+    }
+
+    fn ours(self, emitters: u32) -> Effect {
+        Effect::new(emitters * self.capacity())
+            .with(Rate(self.count as f32 / LIFETIME))
+            .with(Lifetime::seconds(LIFETIME))
+            .with(Shape::sphere(self.radius))
+            .with(Launch::outward(self.speed))
+            .with(Gravity(self.gravity))
+            .with(Drag(DRAG))
+            .with(Size(1.0))
+            // A soft spot has π/12 of the light of a full square.
+            .with(Tint(LinearRgba::rgb(LIGHT * 12.0 / PI, 0.0, 0.0)))
+    }
+
+    fn peers(self) -> peer::EffectAsset {
+        let mut module = peer::Module::default();
+        let center = module.lit(Vec3::ZERO);
+        let place = peer::SetPositionSphereModifier {
+            center,
+            radius: module.lit(self.radius),
+            dimension: peer::ShapeDimension::Volume,
+        };
+        let launch = peer::SetVelocitySphereModifier { center, speed: module.lit(self.speed) };
+        let age = peer::SetAttributeModifier::new(peer::Attribute::AGE, module.lit(0.0));
+        let lifetime =
+            peer::SetAttributeModifier::new(peer::Attribute::LIFETIME, module.lit(LIFETIME));
+        let (gravity, drag) = (
+            peer::AccelModifier::new(module.lit(self.gravity)),
+            peer::LinearDragModifier::new(module.lit(DRAG)),
+        );
+        peer::EffectAsset::new(
+            self.capacity(),
+            peer::SpawnerSettings::rate((self.count as f32 / LIFETIME).into()),
+            module,
+        )
+        .with_alpha_mode(peer::AlphaMode::Add)
+        .init(place)
+        .init(launch)
+        .init(age)
+        .init(lifetime)
+        .update(gravity)
+        .update(drag)
+        .render(peer::OrientModifier::new(peer::OrientMode::ParallelCameraDepthPlane))
+        .render(peer::SetColorModifier::new(Vec4::new(LIGHT, 0.0, 0.0, 1.0)))
+    }
+}
+
+fn add_camera(rig: &mut Rig) -> Entity {
+    let scaling_mode = ScalingMode::FixedVertical { viewport_height: SCREEN.y as f32 };
+    let projection = Projection::from(OrthographicProjection {
+        scaling_mode,
+        far: 4_000.0,
+        ..OrthographicProjection::default_3d()
+    });
+    rig.spawn_camera(
+        SCREEN,
+        (Camera3d::default(), projection, Transform::from_xyz(0.0, 0.0, 2_000.0)),
+    )
+}
+
+/// The light in each square of 120 pixels.
+fn blocks(rig: &mut Rig, camera: Entity) -> [f64; 16 * 9] {
+    let (image, mut sums) = (rig.picture(camera), [0.0; _]);
+    for (x, y) in (0..SCREEN.y).flat_map(|y| (0..SCREEN.x).map(move |x| (x, y))) {
+        sums[(y / 120 * 16 + x / 120) as usize] +=
+            f64::from(image.get_color_at(x, y).unwrap().to_linear().red);
+    }
+    sums
+}
+
+/// So many emitters in a grid, each with `count` particles alive.
+pub fn fountains(device: Device, emitters: u32, count: u32) -> Outcome {
+    let columns = (emitters as f32).sqrt().ceil();
+    let cell = SCREEN.as_vec2() / columns;
+    let fountain = Fountain {
+        count,
+        radius: 0.3 * cell.y,
+        speed: 0.12 * cell.y,
+        gravity: Vec3::Y * -0.04 * cell.y,
+    };
+    let places = (0..emitters).map(|index| {
+        let grid = Vec2::new(index as f32 % columns, (index as f32 / columns).floor());
+        Transform::from_translation(((grid + 0.5) * cell - SCREEN.as_vec2() / 2.0).extend(0.0))
+    });
+
+    let [mut empty, mut ours] = [(); 2].map(|()| Rig::new(device));
+    let mut theirs = Rig::with(device, |app| _ = app.add_plugins(peer::HanabiPlugin));
+    let cameras = [&mut empty, &mut ours, &mut theirs].map(add_camera);
+    let (our_effect, their_effect) =
+        (ours.effect(fountain.ours(emitters)), theirs.add(fountain.peers()));
+    for place in places {
+        ours.spawn((Emitter::new(&our_effect), place));
+        theirs.spawn((peer::ParticleEffect::new(their_effect.clone()), place));
+    }
+    ours.settle_all();
+    theirs.picture(cameras[2]);
+    [&mut ours, &mut theirs].into_iter().for_each(|rig| rig.step(150));
+    let [ms, peer_ms] = added_frame_ms(&mut empty, [&mut ours, &mut theirs]);
+
+    let (found, expected) = (blocks(&mut ours, cameras[1]), blocks(&mut theirs, cameras[2]));
+    let difference =
+        found.iter().zip(expected).map(|(found, expected)| (found - expected).abs()).sum::<f64>()
+            / expected.iter().sum::<f64>();
+    let alive = ours.world().query::<&SwarmStats>().single(ours.world()).unwrap().alive;
+    let notes =
+        format!("{alive} alive; the pictures differ by {:.1}% of their light", 100.0 * difference);
+    let check = require(
+        alive.abs_diff(emitters * count) <= emitters * count / 100 && difference < 0.05,
+        || notes.clone(),
+    );
+    Outcome { ms, peer_ms: Some(peer_ms), check, notes }
+}

@@ -1,0 +1,170 @@
+//! The uniforms and bind groups of the frame's draws.
+
+use bevy::{
+    core_pipeline::tonemapping::{Tonemapping, TonemappingLuts, get_lut_bindings},
+    ecs::entity::EntityHashMap,
+    platform::collections::HashMap,
+    prelude::*,
+    render::{
+        render_asset::RenderAssets,
+        render_resource::*,
+        renderer::{RenderDevice, RenderQueue},
+        texture::{FallbackImage, GpuImage},
+        view::ViewUniforms,
+    },
+};
+
+use super::{
+    look::Look,
+    pipeline::{BATCH, Layouts},
+    queue::Draws,
+};
+use crate::simulation::{loaded::is_drawable, pool::attributes::Planes};
+
+/// A bind group keeps its buffers alive, but each side of a swarm rests between its steps.
+const IDLE_FRAMES: u32 = 16;
+
+#[derive(PartialEq, Eq, Hash)]
+struct Contents {
+    uniforms: [BufferId; 2],
+    storage: [u64; 5],
+    textures: [TextureViewId; 2],
+    sampler: SamplerId,
+}
+
+#[derive(Resource)]
+pub(super) struct Bindings {
+    /// Two triangles for each quad of a batch.
+    pub indices: Buffer,
+    pub empty: BindGroup,
+    pub views: EntityHashMap<BindGroup>,
+    looks: DynamicUniformBuffer<Look>,
+    planes: DynamicUniformBuffer<Planes>,
+    /// Each with the frames since it was used.
+    swarms: HashMap<Contents, (BindGroup, u32)>,
+}
+
+impl FromWorld for Bindings {
+    fn from_world(world: &mut World) -> Self {
+        let device = world.resource::<RenderDevice>();
+        let indices: Vec<_> = (0..BATCH as u16)
+            .flat_map(|quad| [0, 2, 1, 1, 2, 3].map(|corner| 4 * quad + corner))
+            .collect();
+        let empty = world
+            .resource::<PipelineCache>()
+            .get_bind_group_layout(&world.resource::<Layouts>().empty);
+        Self {
+            indices: device.create_buffer_with_data(&BufferInitDescriptor {
+                label: Some("particle quads"),
+                contents: bytemuck::cast_slice(&indices),
+                usage: BufferUsages::INDEX,
+            }),
+            empty: device.create_bind_group("nothing", &empty, &[]),
+            views: default(),
+            looks: default(),
+            planes: default(),
+            swarms: default(),
+        }
+    }
+}
+
+pub(super) fn prepare(
+    (mut draws, bindings): (ResMut<Draws>, ResMut<Bindings>),
+    (layouts, cache, device, queue): (
+        Res<Layouts>,
+        Res<PipelineCache>,
+        Res<RenderDevice>,
+        Res<RenderQueue>,
+    ),
+    (images, fallback, luts): (
+        Res<RenderAssets<GpuImage>>,
+        Res<FallbackImage>,
+        Res<TonemappingLuts>,
+    ),
+    view_uniforms: Res<ViewUniforms>,
+    tonemappings: Query<&Tonemapping>,
+) {
+    let Bindings { views, looks, planes, swarms, .. } = bindings.into_inner();
+    swarms.retain(|_, (_, idle)| {
+        *idle += 1;
+        *idle < IDLE_FRAMES
+    });
+    views.clear();
+    let Some(view_uniform) = view_uniforms.uniforms.binding().filter(|_| !draws.0.is_empty())
+    else {
+        return;
+    };
+    looks.clear();
+    planes.clear();
+    draws.0.values_mut().for_each(|draw| {
+        draw.offsets = [looks.push(&draw.sight.swarm.look), planes.push(&draw.sight.swarm.planes)]
+    });
+    looks.write_buffer(&device, &queue);
+    planes.write_buffer(&device, &queue);
+    let (Some(uniforms), Some((look, planes))) =
+        (looks.buffer().zip(planes.buffer()), looks.binding().zip(planes.binding()))
+    else {
+        return;
+    };
+
+    for (&(view, _), draw) in &mut draws.0 {
+        views.entry(view).or_insert_with(|| {
+            let (lut, sampler) = get_lut_bindings(
+                &images,
+                &luts,
+                tonemappings.get(view).unwrap_or(&Tonemapping::None),
+                &fallback,
+            );
+            let entries = BindGroupEntries::sequential((view_uniform.clone(), lut, sampler));
+            device.create_bind_group(
+                "particle view",
+                &cache.get_bind_group_layout(&layouts.view),
+                &entries,
+            )
+        });
+        let [attributes, tables, particles, ledger] = &draw.sight.swarm.buffers;
+        let storage =
+            [attributes, tables, particles, ledger, draw.sight.order.as_ref().unwrap_or(ledger)];
+        let depth = draw.depth.and_then(|depth| images.get(depth)).unwrap_or(&fallback.d2);
+        for pass in &mut draw.passes {
+            let picture =
+                pass.pass.texture.map_or(Some(&fallback.d2), |texture| images.get(texture));
+            // The game may have changed the image since the effect was checked.
+            let Some(picture) = picture.filter(|picture| is_drawable(&picture.texture_descriptor))
+            else {
+                continue;
+            };
+            let contents = Contents {
+                uniforms: [uniforms.0.id(), uniforms.1.id()],
+                storage: storage.map(|allocation| allocation.id),
+                textures: [picture.texture_view.id(), depth.texture_view.id()],
+                sampler: picture.sampler.id(),
+            };
+            let (group, idle) = swarms.entry(contents).or_insert_with(|| {
+                let [attributes, tables, particles, ledger, order] =
+                    storage.map(|allocation| allocation.buffer.as_entire_binding());
+                let entries = (
+                    look.clone(),
+                    planes.clone(),
+                    attributes,
+                    tables,
+                    particles,
+                    ledger,
+                    order,
+                    &picture.texture_view,
+                    &picture.sampler,
+                    &depth.texture_view,
+                );
+                (
+                    device.create_bind_group(
+                        "swarm",
+                        &cache.get_bind_group_layout(&layouts.swarm),
+                        &BindGroupEntries::sequential(entries),
+                    ),
+                    0,
+                )
+            });
+            (pass.group, *idle) = (Some(group.clone()), 0);
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Keeps the depth of the opaque scene, for the cameras that need it.
+
+use bevy::{
+    core_pipeline::FullscreenShader,
+    prelude::*,
+    render::{
+        render_asset::RenderAssets,
+        render_resource::{
+            binding_types::{texture_depth_2d, texture_depth_2d_multisampled},
+            *,
+        },
+        renderer::{RenderContext, ViewQuery},
+        texture::GpuImage,
+        view::{ExtractedView, ViewDepthTexture},
+    },
+};
+
+use super::{list::DrawList, pipeline::Shaders};
+
+/// For a depth buffer with one sample, and with more.
+#[derive(Resource)]
+pub(super) struct DepthCopy([(BindGroupLayoutDescriptor, CachedRenderPipelineId); 2]);
+
+impl FromWorld for DepthCopy {
+    fn from_world(world: &mut World) -> Self {
+        Self(
+            [(texture_depth_2d(), None), (texture_depth_2d_multisampled(), Some("MULTISAMPLED"))]
+                .map(|(texture, def)| {
+                    let layout = BindGroupLayoutDescriptor::new(
+                        "depth copy",
+                        &BindGroupLayoutEntries::single(ShaderStages::FRAGMENT, texture),
+                    );
+                    let pipeline = world.resource::<PipelineCache>().queue_render_pipeline(
+                        RenderPipelineDescriptor {
+                            label: Some("depth copy".into()),
+                            layout: vec![layout.clone()],
+                            vertex: world.resource::<FullscreenShader>().to_vertex_state(),
+                            fragment: Some(FragmentState {
+                                shader: world.resource::<Shaders>().depth_copy(),
+                                shader_defs: def.into_iter().map(Into::into).collect(),
+                                targets: vec![Some(TextureFormat::R32Float.into())],
+                                ..default()
+                            }),
+                            ..default()
+                        },
+                    );
+                    (layout, pipeline)
+                }),
+        )
+    }
+}
+
+pub(super) fn copy_depth(
+    view: ViewQuery<(&ExtractedView, &ViewDepthTexture)>,
+    (list, copy, cache, images): (
+        Res<DrawList>,
+        Res<DepthCopy>,
+        Res<PipelineCache>,
+        Res<RenderAssets<GpuImage>>,
+    ),
+    mut context: RenderContext,
+) {
+    let (view, depth) = view.into_inner();
+    let (layout, pipeline) = &copy.0[usize::from(depth.texture.sample_count() > 1)];
+    let image = list
+        .0
+        .get(&view.retained_view_entity.main_entity.id())
+        .and_then(|list| images.get(list.depth?));
+    let is_readable = depth.texture.usage().contains(TextureUsages::TEXTURE_BINDING);
+    let (Some(image), Some(pipeline), true) =
+        (image, cache.get_render_pipeline(*pipeline), is_readable)
+    else {
+        return;
+    };
+    let group = context.render_device().create_bind_group(
+        "depth copy",
+        &cache.get_bind_group_layout(layout),
+        &BindGroupEntries::single(depth.view()),
+    );
+    let target = RenderPassColorAttachment {
+        view: &image.texture_view,
+        depth_slice: None,
+        resolve_target: None,
+        ops: default(),
+    };
+    let mut pass = context.command_encoder().begin_render_pass(&RenderPassDescriptor {
+        label: Some("depth copy"),
+        color_attachments: &[Some(target)],
+        ..default()
+    });
+    pass.set_pipeline(pipeline);
+    pass.set_bind_group(0, &group, &[]);
+    pass.draw(0..3, 0..1);
+}

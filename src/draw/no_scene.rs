@@ -1,0 +1,27 @@
+//! Stands in for `scene.rs` without the cargo feature `pbr`.
+
+use bevy::{
+    ecs::system::SystemParam,
+    render::{render_phase::TrackedRenderPass, view::RetainedViewEntity},
+};
+
+use super::pipeline::ViewBindings;
+
+#[derive(SystemParam)]
+pub(super) struct Lights;
+
+impl Lights {
+    pub fn key_of(&self, _: &RetainedViewEntity) -> Option<(u64, bool)> {
+        None
+    }
+
+    pub fn bindings(&self, _: u64) -> Option<ViewBindings> {
+        None
+    }
+}
+
+pub(super) type LitView = ();
+
+pub(super) fn bind((): (), _: &mut TrackedRenderPass) -> Option<()> {
+    None
+}

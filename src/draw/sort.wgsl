@@ -1,0 +1,66 @@
+// Orders a swarm's slots from far to near for one view. Equal depths keep the order of their slots.
+#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_lane, index_of_thread}
+#import bevy_motes::particle::Particle
+
+// Keys and slots together fill the 16 KiB of workgroup memory that every device has.
+const SMALL = 2048u;
+
+struct Sorting {
+    // Towards the viewer.
+    back: vec3<f32>,
+    slots: u32,
+    overstep: f32,
+}
+
+@group(0) @binding(0) var<uniform> sorting: Sorting;
+@group(0) @binding(1) var<storage, read> particles: array<Particle>;
+@group(0) @binding(2) var<storage, read_write> keys: array<u32>;
+@group(0) @binding(3) var<storage, read_write> order: array<u32>;
+
+var<workgroup> pairs: array<vec2<u32>, SMALL>;
+
+// Slots that are not drawn may end up anywhere.
+fn key_of(slot: u32) -> u32 {
+    let particle = particles[slot];
+    let depth = dot(particle.place.xyz + bitcast<vec3<f32>>(particle.motion.xyz) * sorting.overstep, sorting.back);
+    // Both zeros are one depth.
+    let bits = select(bitcast<u32>(depth), 0u, depth == 0.0);
+    return bits ^ select(0x80000000u, 0xffffffffu, bits >= 0x80000000u);
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn key_by_depth(group: Group, lane: Lane) {
+    let slot = index_of_thread(group, lane);
+    if slot < sorting.slots {
+        keys[slot] = key_of(slot);
+        order[slot] = slot;
+    }
+}
+
+// A bitonic sort in one workgroup, so that the sorts of many small swarms overlap.
+@compute @workgroup_size(GROUP_SIZE)
+fn sort_small(lane: Lane) {
+    let own = index_of_lane(lane);
+    let len = 2u << firstLeadingBit(max(sorting.slots, 2u) - 1u);
+    for (var slot = own; slot < len; slot += GROUP_SIZE) {
+        pairs[slot] = vec2(select(0xffffffffu, key_of(min(slot, sorting.slots - 1u)), slot < sorting.slots), slot);
+    }
+    for (var run = 2u; run <= len; run *= 2u) {
+        for (var distance = run / 2u; distance > 0u; distance /= 2u) {
+            workgroupBarrier();
+            for (var pair = own; pair < len / 2u; pair += GROUP_SIZE) {
+                let low = 2u * pair - (pair & (distance - 1u));
+                let first = pairs[low];
+                let second = pairs[low + distance];
+                if (first.x > second.x || (first.x == second.x && first.y > second.y)) == ((low & run) == 0u) {
+                    pairs[low] = second;
+                    pairs[low + distance] = first;
+                }
+            }
+        }
+    }
+    workgroupBarrier();
+    for (var slot = own; slot < sorting.slots; slot += GROUP_SIZE) {
+        order[slot] = pairs[slot].y;
+    }
+}

@@ -1,0 +1,91 @@
+//! What particles do when they meet a collider.
+
+use bevy::prelude::*;
+
+use super::check::{SettingError, amount, positive, require};
+
+/// Makes particles meet [`ParticleCollider`](crate::ParticleCollider)s. Without it they pass through.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let sparks = Effect::new(1_000).with(Collision::bounce(0.4).friction(0.2).radius(0.02));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct Collision {
+    pub(crate) response: Response,
+    pub(crate) restitution: f32,
+    pub(crate) friction: f32,
+    pub(crate) radius: f32,
+    pub(crate) depth_thickness: Option<f32>,
+}
+
+/// In the order of their numbers in `collide.wgsl`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+pub(crate) enum Response {
+    Bounce,
+    Stick,
+    Die,
+}
+
+impl Collision {
+    /// They keep this share, from 0 to 1, of their speed into the surface. With 0 they slide.
+    pub const fn bounce(restitution: f32) -> Self {
+        Self {
+            response: Response::Bounce,
+            restitution,
+            friction: 0.0,
+            radius: 0.0,
+            depth_thickness: None,
+        }
+    }
+
+    /// They stay where they hit and move with the collider, until it is gone.
+    pub const fn stick() -> Self {
+        Self { response: Response::Stick, ..Self::bounce(0.0) }
+    }
+
+    /// They die where they hit.
+    pub const fn die() -> Self {
+        Self { response: Response::Die, ..Self::bounce(0.0) }
+    }
+
+    /// Sets the coefficient of Coulomb friction, which is 0 by default.
+    #[must_use]
+    pub const fn friction(mut self, friction: f32) -> Self {
+        self.friction = friction;
+        self
+    }
+
+    /// Sets the radius with which particles collide, which is 0 by default.
+    #[must_use]
+    pub const fn radius(mut self, radius: f32) -> Self {
+        self.radius = radius;
+        self
+    }
+
+    /// They also meet what the camera with [`DepthCollider`](crate::DepthCollider) saw in the frame
+    /// before, taken to be this thick. That is not swept, so faster particles need more thickness.
+    #[must_use]
+    pub const fn with_depth(mut self, thickness: f32) -> Self {
+        self.depth_thickness = Some(thickness);
+        self
+    }
+
+    pub(super) fn check(self) -> Result<(), SettingError> {
+        require(
+            (0.0..=1.0).contains(&self.restitution),
+            "the bounce of `Collision`",
+            self.restitution,
+            "from 0 to 1",
+        )?;
+        amount("the friction of `Collision`", self.friction)?;
+        amount("the radius of `Collision`", self.radius)?;
+        positive("the depth's thickness of `Collision`", self.depth_thickness.unwrap_or(1.0))
+    }
+}
+
+/// A bit mask. Particles feel the force fields and colliders that share a bit with it.
+///
+/// Effects, fields and colliders all start with a mask of 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+pub struct Layers(pub u32);

@@ -1,0 +1,187 @@
+//! `.motes.ron` files.
+//!
+//! The format has types of its own, which build an effect through the public settings. So the
+//! settings can change without changing what a stored file means.
+
+mod emission;
+mod look;
+mod motion;
+mod part;
+mod v1;
+mod values;
+
+use bevy::{
+    asset::{AssetLoader, AssetPath, AsyncReadExt, LoadContext, io::Reader},
+    prelude::*,
+};
+use ron::extensions::Extensions;
+use serde::{Deserialize, Deserializer, de::Error as _};
+use thiserror::Error;
+
+use super::Effect;
+
+const NEWEST_VERSION: u32 = 1;
+const MAX_BYTES: u64 = 1 << 20;
+const MAX_NESTING: usize = 32;
+
+/// Why an effect file cannot be read.
+#[derive(Error, Clone, Debug, PartialEq, Eq)]
+#[error("{file}:{line}:{column}: {cause}")]
+#[non_exhaustive]
+pub struct EffectFileError {
+    /// Its asset path.
+    pub file: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// Counted from 1.
+    pub column: usize,
+    /// What is wrong there.
+    pub cause: String,
+}
+
+/// Turns the paths in a file into handles. Without a context they are placeholders.
+struct Paths<'a, 'b>(Option<&'a mut LoadContext<'b>>);
+
+/// An asset path, from the root of the file's asset source.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Path(AssetPath<'static>);
+
+impl TryFrom<String> for Path {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match AssetPath::try_parse(&text) {
+            Ok(path) if path.path().file_name().is_some() && !path.is_unapproved() => {
+                Ok(Self(path.into_owned()))
+            }
+            _ => Err(format!(
+                "{text:?} is no path within the asset folder; write it like \"textures/smoke.png\""
+            )),
+        }
+    }
+}
+
+impl Paths<'_, '_> {
+    fn load<A: Asset>(&mut self, Path(path): &Path) -> Handle<A> {
+        self.0.as_mut().map_or_else(Handle::default, |context| {
+            let has_source = path.source().as_str().is_some();
+            let source =
+                if has_source { path.source() } else { context.path().source() }.clone_owned();
+            context.load(path.clone().with_source(source))
+        })
+    }
+}
+
+/// Something in a file that becomes settings.
+trait Part {
+    fn add_to(&self, effect: Effect, paths: &mut Paths) -> Effect;
+}
+
+/// A part that is checked as soon as it is read, so that the parser can say where a bad value is.
+struct Checked<P>(P);
+
+impl<'de, P: Part + Deserialize<'de>> Deserialize<'de> for Checked<P> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let part = P::deserialize(deserializer)?;
+        part.add_to(Effect::new(1), &mut Paths(None)).check_each().map_err(D::Error::custom)?;
+        Ok(Self(part))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "u32")]
+struct Version;
+
+impl TryFrom<u32> for Version {
+    type Error = String;
+
+    fn try_from(version: u32) -> Result<Self, String> {
+        match version {
+            1..=NEWEST_VERSION => Ok(Self),
+            0 => Err("versions start at 1".into()),
+            _ => Err(format!(
+                "the file has version {version}, but this bevy_motes reads up to {NEWEST_VERSION}; update the crate"
+            )),
+        }
+    }
+}
+
+/// Read first, since a newer file's other fields may mean nothing here.
+#[derive(Deserialize)]
+#[serde(rename = "Effect")]
+struct Header {
+    #[expect(dead_code, reason = "reading it checks it")]
+    version: Option<Version>,
+}
+
+fn parse(file: &str, bytes: &[u8], paths: &mut Paths) -> Result<Effect, EffectFileError> {
+    let at =
+        |line, column, cause: String| EffectFileError { file: file.into(), line, column, cause };
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(at(1, 1, "it is larger than the limit of 1 MiB".into()));
+    }
+    let text = std::str::from_utf8(bytes).map_err(|error| {
+        let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+        at(line, 1, "it is not UTF-8; save it as that".into())
+    })?;
+    let text = text.trim_start_matches('\u{feff}');
+    let options = ron::Options::default()
+        .with_default_extension(Extensions::IMPLICIT_SOME | Extensions::UNWRAP_VARIANT_NEWTYPES)
+        .with_recursion_limit(MAX_NESTING);
+    let placed = |error: ron::error::SpannedError| {
+        at(error.span.end.line, error.span.end.col, error.code.to_string())
+    };
+    if let Err(error @ ron::error::SpannedError { code: ron::Error::Message(_), .. }) =
+        options.from_str::<Header>(text)
+    {
+        return Err(placed(error));
+    }
+    let effect = options
+        .from_str::<v1::File>(text)
+        .map_err(placed)?
+        .add_to(Effect::new(v1::DEFAULT_CAPACITY), paths);
+    // Settings that disagree have no one place.
+    effect.check().map_err(|error| at(1, 1, error.to_string()))?;
+    Ok(effect)
+}
+
+impl Effect {
+    /// Checks the contents of a `.motes.ron` file, for tools. `file` names it in errors.
+    ///
+    /// # Errors
+    /// As the asset loader would give: bad syntax, an unknown field, a bad value or a newer version.
+    pub fn check_file(file: &str, bytes: &[u8]) -> Result<(), EffectFileError> {
+        parse(file, bytes, &mut Paths(None)).map(drop)
+    }
+}
+
+#[derive(Default, TypePath)]
+pub(crate) struct EffectLoader;
+
+impl AssetLoader for EffectLoader {
+    type Asset = Effect;
+    type Settings = ();
+    type Error = EffectFileError;
+
+    async fn load(
+        &self,
+        reader: &mut dyn Reader,
+        (): &(),
+        context: &mut LoadContext<'_>,
+    ) -> Result<Effect, EffectFileError> {
+        let (file, mut bytes) = (context.path().to_string(), Vec::new());
+        let unreadable = |error: std::io::Error| EffectFileError {
+            file: file.clone(),
+            line: 1,
+            column: 1,
+            cause: error.to_string(),
+        };
+        reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).await.map_err(unreadable)?;
+        parse(&file, &bytes, &mut Paths(Some(context)))
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &["motes.ron"]
+    }
+}

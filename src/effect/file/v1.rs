@@ -1,0 +1,72 @@
+//! Version 1 of the format. Fields may be added, but those that are here keep their meaning for good.
+
+use serde::Deserialize;
+
+use super::{Checked, Part, Paths, Version, emission::*, look::*, motion::*};
+use crate::effect::Effect;
+
+pub(super) const DEFAULT_CAPACITY: u32 = 1_000;
+
+impl<P: Part> Part for Vec<Checked<P>> {
+    fn add_to(&self, effect: Effect, paths: &mut Paths) -> Effect {
+        self.iter().fold(effect, |effect, part| part.0.add_to(effect, paths))
+    }
+}
+
+macro_rules! file {
+    ($($field:ident: $part:ty,)*) => {
+        #[derive(Deserialize)]
+        #[serde(rename = "Effect", deny_unknown_fields)]
+        pub(super) struct File {
+            #[expect(dead_code, reason = "reading it checks it")]
+            version: Option<Version>,
+            $($field: Option<Checked<$part>>,)*
+        }
+
+        impl Part for File {
+            fn add_to(&self, mut effect: Effect, paths: &mut Paths) -> Effect {
+                $(if let Some(Checked(part)) = &self.$field {
+                    effect = part.add_to(effect, paths);
+                })*
+                effect
+            }
+        }
+    };
+}
+
+file! {
+    capacity: Capacity,
+    when_full: WhenFull,
+    seed: Seed,
+    space: Space,
+    planar: Planar,
+    rate: Rate,
+    rate_over_distance: RateOverDistance,
+    pulses: Vec<Checked<Pulse>>,
+    cycle: Cycle,
+    prewarm: Prewarm,
+    lifetime: Lifetime,
+    shape: Shape,
+    launch: Launch,
+    mass: Mass,
+    sub_emitters: Vec<Checked<SubEmitter>>,
+    gravity: Gravity,
+    drag: Drag,
+    speed_limit: SpeedLimit,
+    forces: Vec<Checked<Force>>,
+    layers: Layers,
+    collision: Collision,
+    octree: Octree,
+    mutual_gravity: MutualGravity,
+    behaviour: Behaviour,
+    body: Body,
+    size: Size,
+    tint: Tint,
+    spin: Spin,
+    texture: Texture,
+    blend: Blend,
+    trail: Trail,
+    soft_edges: SoftEdges,
+    lit: Lit,
+    fog: Fog,
+}

@@ -1,0 +1,206 @@
+//! Writes the WGSL that calls a user's functions, with whichever parameters each one declares.
+//!
+//! The only text of the user's that goes into it is the names of fields, as naga has parsed them.
+
+use std::{fmt::Write, hash::BuildHasher};
+
+use bevy::{platform::hash::FixedHasher, prelude::*};
+use naga::{Module, Scalar, ScalarKind, TypeInner};
+
+use crate::{effect::behaviour::Behaviour, gpu::kernel::reflect::plain_name};
+
+/// The name by which the user's file is imported.
+pub(super) const USER_MODULE: &str = "behaviour";
+
+/// A field of `Params` or `Attributes`.
+#[derive(Hash)]
+pub(super) struct Field {
+    pub name: String,
+    kind: ScalarKind,
+    lanes: usize,
+}
+
+impl Field {
+    pub fn wgsl(&self) -> String {
+        let scalar = match self.kind {
+            ScalarKind::Float => "f32",
+            ScalarKind::Sint => "i32",
+            _ => "u32",
+        };
+        if self.lanes == 1 { scalar.into() } else { format!("vec{}<{scalar}>", self.lanes) }
+    }
+
+    pub fn encode(&self, numbers: &[f64]) -> Option<UVec4> {
+        let mut words = UVec4::ZERO;
+        for (lane, &number) in (numbers.len() == self.lanes).then_some(numbers)?.iter().enumerate()
+        {
+            words[lane] = match self.kind {
+                ScalarKind::Float => (number as f32).to_bits(),
+                ScalarKind::Sint => {
+                    (f64::from(number as i32) == number).then_some(number as i32 as u32)?
+                }
+                _ => (f64::from(number as u32) == number).then_some(number as u32)?,
+            };
+        }
+        Some(words)
+    }
+}
+
+/// The fields of the struct of this name. There are none if the file has no such struct.
+fn fields(module: &Module, name: &str) -> Result<Vec<Field>, String> {
+    let Some(TypeInner::Struct { members, .. }) = module
+        .types
+        .iter()
+        .find(|(_, ty)| ty.name.as_deref() == Some(name))
+        .map(|(_, ty)| &ty.inner)
+    else {
+        return Ok(Vec::new());
+    };
+    let field = |member: &naga::StructMember| {
+        let own = member.name.clone().unwrap_or_default();
+        match module.types[member.ty].inner {
+            _ if own.ends_with(|last: char| last.is_ascii_digit()) => {
+                Err(format!("`{name}.{own}` ends in a digit, which imports cannot keep; rename it"))
+            }
+            TypeInner::Scalar(Scalar { kind, width: 4 }) => Ok(Field { name: own, kind, lanes: 1 }),
+            TypeInner::Vector { size, scalar: Scalar { kind, width: 4 } } => {
+                Ok(Field { name: own, kind, lanes: size as usize })
+            }
+            _ => {
+                Err(format!("`{name}.{own}` must be an `f32`, `u32` or `i32`, or a vector of them"))
+            }
+        }
+    };
+    members.iter().map(field).collect()
+}
+
+/// The call of one of the user's functions, if the file has it.
+fn call(module: &Module, name: &str) -> Result<Option<String>, String> {
+    let Some((_, function)) =
+        module.functions.iter().find(|(_, function)| function.name.as_deref() == Some(name))
+    else {
+        return Ok(None);
+    };
+    let result = function.result.as_ref().map(|result| &module.types[result.ty].inner);
+    let color = TypeInner::Vector { size: naga::VectorSize::Quad, scalar: Scalar::F32 };
+    match (name, result) {
+        ("color", result) if result != Some(&color) => {
+            return Err("`color` must return a `vec4<f32>`".into());
+        }
+        ("spawn" | "update", Some(_)) => {
+            return Err(format!(
+                "`{name}` must return nothing; let it take a `ptr<function, Particle>`"
+            ));
+        }
+        _ => {}
+    }
+    let argument = |argument: &naga::FunctionArgument| {
+        let (ty, prefix) = match module.types[argument.ty].inner {
+            TypeInner::Pointer { base, space: naga::AddressSpace::Function } if name != "color" => {
+                (base, "&")
+            }
+            _ => (argument.ty, ""),
+        };
+        match (plain_name(module.types[ty].name.as_deref().unwrap_or_default()), prefix) {
+            ("Particle", _) => Ok(format!("{prefix}particle")),
+            ("Attributes", _) => Ok(format!("{prefix}own")),
+            ("Params", "") => Ok("given()".to_owned()),
+            _ => Err(format!(
+                "the parameter `{}` of `{name}` must be a `Particle`, `Attributes` or `Params`; \
+                 `spawn` and `update` can take a `ptr<function, _>` to the first two",
+                argument.name.as_deref().unwrap_or_default()
+            )),
+        }
+    };
+    let arguments: Result<Vec<_>, _> = function.arguments.iter().map(argument).collect();
+    Ok(Some(format!("user::{name}({})", arguments?.join(", "))))
+}
+
+pub(super) struct Glue {
+    pub text: String,
+    pub params: Vec<Field>,
+    pub attributes: (u32, u64),
+    pub has_color: bool,
+}
+
+impl Glue {
+    pub fn new(module: &Module) -> Result<Self, String> {
+        if let Some((_, global)) = module
+            .global_variables
+            .iter()
+            .find(|(_, global)| global.space != naga::AddressSpace::Private)
+        {
+            let name = plain_name(global.name.as_deref().unwrap_or_default());
+            return Err(format!(
+                "a behaviour cannot have the binding or shared variable `{name}`; use `Params` and `Attributes`"
+            ));
+        }
+        let (params, attributes) = (fields(module, "Params")?, fields(module, "Attributes")?);
+        let words: usize = attributes.iter().map(|field| field.lanes).sum();
+        if params.len().max(words) > Behaviour::MAX_FIELDS {
+            return Err("`Params` can have 64 fields, and `Attributes` 64 numbers in all".into());
+        }
+        let [spawn, update, color] =
+            [call(module, "spawn")?, call(module, "update")?, call(module, "color")?];
+        if spawn.is_none() && update.is_none() && color.is_none() {
+            return Err("it has no function `spawn`, `update` or `color`".into());
+        }
+
+        let mut text = format!(
+            "#define_import_path bevy_motes::hooks\n#import \"{USER_MODULE}\" as user\n#import bevy_motes::behaviour::Particle\n\
+             #import bevy_motes::attributes as words\n#import bevy_motes::tables as table\n#import bevy_motes::step as settings\n"
+        );
+        if !params.is_empty() {
+            let value = |(index, field): (usize, &Field)| {
+                format!(
+                    "bitcast<{}>(table::tables[settings::extras.first_param + {index}u].{})",
+                    field.wgsl(),
+                    &"xyzw"[..field.lanes]
+                )
+            };
+            _ = writeln!(
+                text,
+                "fn given() -> user::Params {{ return user::Params({}); }}",
+                params.iter().enumerate().map(value).collect::<Vec<_>>().join(", ")
+            );
+        }
+        let (mut load, mut save) = (
+            String::from(if words > 0 { "var own: user::Attributes;" } else { "" }),
+            String::new(),
+        );
+        let lanes =
+            attributes.iter().flat_map(|field| (0..field.lanes).map(move |lane| (field, lane)));
+        for (plane, (field, lane)) in lanes.enumerate() {
+            let place = format!(
+                "own.{}{}",
+                field.name,
+                if field.lanes > 1 { format!("[{lane}]") } else { String::new() }
+            );
+            let scalar = Field { name: String::new(), lanes: 1, ..*field }.wgsl();
+            _ = write!(
+                load,
+                "{place} = bitcast<{scalar}>(words::load(words::planes.custom + {plane}u, slot));"
+            );
+            _ = write!(
+                save,
+                "words::save(words::planes.custom + {plane}u, slot, bitcast<u32>({place}));"
+            );
+        }
+        for (name, call) in [("spawn", spawn), ("update", update)] {
+            let body = call.map(|call| format!("{load} {call}; {save}")).unwrap_or_default();
+            _ = writeln!(
+                text,
+                "fn hook_{name}(shown: Particle, slot: u32) -> Particle {{ var particle = shown; {body} return particle; }}"
+            );
+        }
+        let paint = "words::save(words::planes.paint, slot, paint.x); words::save(words::planes.paint + 1u, slot, paint.y);";
+        let body = color
+            .as_ref()
+            .map(|call| format!("{load} let paint = words::pack_color({call}); {paint}"))
+            .unwrap_or_default();
+        _ = writeln!(text, "fn hook_color(particle: Particle, slot: u32) {{ {body} }}");
+
+        let hash = if words > 0 { FixedHasher.hash_one(&attributes) } else { 0 };
+        Ok(Self { text, params, attributes: (words as u32, hash), has_color: color.is_some() })
+    }
+}

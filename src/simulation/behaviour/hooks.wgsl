@@ -1,0 +1,13 @@
+// For an effect with no behaviour. `glue.rs` writes this module for one that has.
+#define_import_path bevy_motes::hooks
+#import bevy_motes::behaviour::Particle
+
+fn hook_spawn(particle: Particle, slot: u32) -> Particle {
+    return particle;
+}
+
+fn hook_update(particle: Particle, slot: u32) -> Particle {
+    return particle;
+}
+
+fn hook_color(particle: Particle, slot: u32) {}

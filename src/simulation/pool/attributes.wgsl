@@ -1,0 +1,110 @@
+// A swarm's optional words. Each is a plane of one word a slot, with two sides that swap when the
+// particle buffers do. Before the planes lie the trails.
+#define_import_path bevy_motes::attributes
+#import bevy_motes::particle::NONE
+
+struct Planes {
+    capacity: u32,
+    count: u32,
+    // The side that belongs to the buffer that is written or, if none is, read.
+    side: u32,
+    first_word: u32,
+    // The first plane of each attribute, or NONE. `attributes.rs` says what they hold.
+    mass: u32,
+    high_serial: u32,
+    row: u32,
+    stamp: u32,
+    paint: u32,
+    anchor: u32,
+    stuck: u32,
+    hit: u32,
+    trail: u32,
+    custom: u32,
+    // The points that each trail remembers.
+    trail_points: u32,
+}
+
+@group(2) @binding(1) var<uniform> planes: Planes;
+#ifdef DRAWING
+@group(2) @binding(2) var<storage, read> attributes: array<u32>;
+#else
+@group(2) @binding(2) var<storage, read_write> attributes: array<u32>;
+#endif
+
+fn word_of(plane: u32, slot: u32) -> u32 {
+    return planes.first_word + (2u * plane + planes.side) * planes.capacity + slot;
+}
+
+fn load(plane: u32, slot: u32) -> u32 {
+    return attributes[word_of(plane, slot)];
+}
+
+fn load_vector(plane: u32, slot: u32) -> vec3<f32> {
+    return bitcast<vec3<f32>>(vec3(load(plane, slot), load(plane + 1u, slot), load(plane + 2u, slot)));
+}
+
+// The emitter's row. With no plane, all particles have the first.
+fn row_of(slot: u32) -> u32 {
+    if planes.row == NONE {
+        return 0u;
+    }
+    return load(planes.row, slot);
+}
+
+// Colours and sizes are stored so that a new plane's zeros stand for ones.
+const HALF_ONES: u32 = 0x3c003c00u;
+const ONE: u32 = 0x3f800000u;
+
+fn pack_color(color: vec4<f32>) -> vec2<u32> {
+    let held = clamp(color, vec4(0.0), vec4(65504.0));
+    return vec2(pack2x16float(held.rg), pack2x16float(held.ba)) ^ vec2(HALF_ONES);
+}
+
+fn color_in(plane: u32, slot: u32) -> vec4<f32> {
+    if plane == NONE {
+        return vec4(1.0);
+    }
+    return vec4(unpack2x16float(load(plane, slot) ^ HALF_ONES), unpack2x16float(load(plane + 1u, slot) ^ HALF_ONES));
+}
+
+fn stamped_size(slot: u32) -> f32 {
+    if planes.stamp == NONE {
+        return 1.0;
+    }
+    return bitcast<f32>(load(planes.stamp + 2u, slot) ^ ONE);
+}
+
+// The first words are a queue of free trails, twice as long as the capacity.
+fn trail_word(trail: u32, point: u32) -> u32 {
+    return 2u * planes.capacity + 3u * (trail * planes.trail_points + point);
+}
+
+fn trail_point(trail: u32, point: u32) -> vec3<f32> {
+    let at = trail_word(trail, point);
+    return bitcast<vec3<f32>>(vec3(attributes[at], attributes[at + 1u], attributes[at + 2u]));
+}
+
+#ifndef DRAWING
+fn save(plane: u32, slot: u32, value: u32) {
+    attributes[word_of(plane, slot)] = value;
+}
+
+fn save_vector(plane: u32, slot: u32, value: vec3<f32>) {
+    for (var axis = 0u; axis < 3u; axis++) {
+        save(plane + axis, slot, bitcast<u32>(value[axis]));
+    }
+}
+
+fn save_trail_point(trail: u32, point: u32, position: vec3<f32>) {
+    for (var axis = 0u; axis < 3u; axis++) {
+        attributes[trail_word(trail, point) + axis] = bitcast<u32>(position[axis]);
+    }
+}
+
+// Brings a particle's words over from the other side.
+fn move_attributes(index: u32, slot: u32) {
+    for (var plane = 0u; plane < planes.count; plane++) {
+        save(plane, slot, attributes[planes.first_word + (2u * plane + 1u - planes.side) * planes.capacity + index]);
+    }
+}
+#endif

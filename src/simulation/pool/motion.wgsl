@@ -1,0 +1,163 @@
+// The general motion of one particle: its emitter, its behaviour, forces, colliders and its trail.
+#define_import_path bevy_motes::motion
+#import bevy_motes::particle::{DIED, NONE}
+#import bevy_motes::maths::{DRAG_STREAM, LIFE_STREAM, UNTURNED, and_then, dice, in_range, rotate, share_of_life, unrotate}
+#import bevy_motes::attributes::{load, load_vector, planes, row_of, save, save_trail_point, save_vector, trail_point}
+#import bevy_motes::tables::{carried, row_at, vary}
+#import bevy_motes::step::{Body, drift_over, drifted, extras, params}
+#import bevy_motes::forces::{FORCE_ENTRIES, effect_force, force_of, is_placed, scene_forces}
+#import bevy_motes::collide::{collide, ride}
+#import bevy_motes::behaviour::Particle
+#import bevy_motes::hooks::{hook_color, hook_spawn, hook_update}
+
+// A pre-warmed particle takes longer steps if it would need more than this.
+const MOST_CATCH_UP_STEPS: f32 = 240.0;
+
+fn anchor_rotation(slot: u32) -> vec4<f32> {
+    return normalize(vec4(unpack2x16snorm(load(planes.anchor + 3u, slot)), unpack2x16snorm(load(planes.anchor + 4u, slot))));
+}
+
+fn save_anchor(slot: u32, origin: vec3<f32>, rotation: vec4<f32>) {
+    if planes.anchor != NONE {
+        save_vector(planes.anchor, slot, origin);
+        save(planes.anchor + 3u, slot, pack2x16snorm(rotation.xy));
+        save(planes.anchor + 4u, slot, pack2x16snorm(rotation.zw));
+    }
+}
+
+// Moves all that a particle remembers along with its emitter.
+fn follow_emitter(body: Body) -> Body {
+    if extras.carries == NONE {
+        return body;
+    }
+    let row = row_at(extras.carries, row_of(body.slot));
+    if all(row.turn == UNTURNED) && all(row.shift == vec3(0.0)) {
+        return body;
+    }
+    if planes.anchor != NONE {
+        let origin = carried(row, load_vector(planes.anchor, body.slot));
+        save_anchor(body.slot, origin, and_then(anchor_rotation(body.slot), row.turn));
+    }
+    for (var point = 0u; point < planes.trail_points; point++) {
+        let trail = load(planes.trail, body.slot);
+        save_trail_point(trail, point, carried(row, trail_point(trail, point)));
+    }
+    return Body(carried(row, body.position), body.age, rotate(row.turn, body.velocity), body.serial, body.slot);
+}
+
+// A particle as a user's functions see it.
+fn shown(body: Body, dt: f32, time: f32) -> Particle {
+    let emission = params.emission;
+    let lifetime = in_range(emission.lifetime, dice(emission.seed, body.serial, LIFE_STREAM));
+    var origin = vec3(0.0);
+    if planes.anchor != NONE {
+        origin = load_vector(planes.anchor, body.slot);
+    }
+    let alive = body.age >= 0.0;
+    return Particle(body.position, body.velocity, alive, body.age, select(lifetime, 1e30, lifetime == 0.0), body.serial, origin, dt, time, emission.seed);
+}
+
+fn taken_back(body: Body, particle: Particle) -> Body {
+    return Body(particle.position, select(DIED, body.age, particle.alive), particle.velocity, body.serial, body.slot);
+}
+
+// The acceleration, and in `w` the drag, at a place.
+fn forces_at(body: Body, position: vec3<f32>, time: f32) -> vec4<f32> {
+    let emission = params.emission;
+    let life = share_of_life(emission.lifetime, emission.seed, body.serial, body.age);
+    let drag = vary(extras.drag_keys, dice(emission.seed, body.serial, DRAG_STREAM), life, length(body.velocity)).x;
+    var sum = vec4(params.gravity, drag) + scene_forces(position, time);
+    for (var index = 0u; index < extras.force_count; index++) {
+        let force = effect_force(extras.first_force + FORCE_ENTRIES * index);
+        var origin = vec3(0.0);
+        var rotation = UNTURNED;
+        if is_placed(force) {
+            origin = load_vector(planes.anchor, body.slot);
+            rotation = anchor_rotation(body.slot);
+        }
+        let found = force_of(force, unrotate(rotation, position - origin), time);
+        sum += vec4(rotate(rotation, found.xyz), found.w);
+    }
+    return select(sum, vec4(sum.xy, 0.0, sum.w), emission.is_planar != 0u);
+}
+
+// Moves a particle for `dt`, up to the time `time`. `span` is the part of the colliders' step that this covers.
+fn move_for(start: Body, dt: f32, time: f32, span: vec2<f32>) -> Body {
+    var body = start;
+#ifdef BEHAVIOUR
+    body = taken_back(body, hook_update(shown(body, dt, time), body.slot));
+    if body.age < 0.0 {
+        return body;
+    }
+#endif
+    let age = body.age + dt;
+#ifdef COLLIDE
+    if planes.stuck != NONE && load(planes.stuck, body.slot) != 0u {
+        body = ride(body, span);
+        body.age = age;
+        return body;
+    }
+#endif
+    // Forces are taken halfway, which makes the step one of second order.
+    var forces = forces_at(body, body.position + 0.5 * dt * body.velocity, time - 0.5 * dt);
+    let drift = drift_over(dt, forces.w);
+    let unlimited = drifted(body, forces.xyz, drift).velocity;
+    let speed = length(unlimited);
+    if speed > extras.speed_limit {
+        forces -= vec4(unlimited * (1.0 - extras.speed_limit / speed) / max(drift.once, 1e-20), 0.0);
+    }
+    body.age = age;
+#ifdef COLLIDE
+    return collide(body, forces, dt, span);
+#else
+    return drifted(body, forces.xyz, drift);
+#endif
+}
+
+fn leave_marks(body: Body, dt: f32) {
+    if body.age < 0.0 {
+        return;
+    }
+#ifdef BEHAVIOUR
+    hook_color(shown(body, dt, extras.time), body.slot);
+#endif
+    if extras.trail_due != NONE {
+        save_trail_point(load(planes.trail, body.slot), extras.trail_due, body.position);
+    }
+}
+
+fn move_survivor(start: Body) -> Body {
+    if planes.hit != NONE {
+        save(planes.hit + 3u, start.slot, 0u);
+    }
+    let body = move_for(follow_emitter(start), params.dt, extras.time, vec2(0.0, 1.0));
+    leave_marks(body, params.dt);
+    return body;
+}
+
+// `steps` is how many it has lived when this one ends.
+fn move_newborn(start: Body, origin: vec3<f32>, rotation: vec4<f32>, steps: f32) -> Body {
+    var body = start;
+    let age = steps * params.dt;
+    save_anchor(body.slot, origin, rotation);
+#ifdef BEHAVIOUR
+    body = taken_back(body, hook_spawn(shown(body, params.dt, extras.time - age), body.slot));
+#endif
+    for (var point = 0u; point < planes.trail_points; point++) {
+        save_trail_point(load(planes.trail, body.slot), point, body.position);
+    }
+    let parts = min(ceil(steps), MOST_CATCH_UP_STEPS);
+    let span = select(vec2(1.0), vec2(1.0 - steps, 1.0), steps <= 1.0);
+    for (var part = parts; part > 0.0 && body.age >= 0.0 && age > 0.0; part -= 1.0) {
+        let left = age * (part - 1.0) / parts;
+        body = move_for(body, age / parts, extras.time - left, span);
+        // A pre-warmed particle has its trail already.
+        let ago = u32(left / extras.trail_interval);
+        if steps > 1.0 && ago < planes.trail_points {
+            let point = (extras.trail_newest + planes.trail_points - ago) % planes.trail_points;
+            save_trail_point(load(planes.trail, body.slot), point, body.position);
+        }
+    }
+    leave_marks(body, params.dt);
+    return body;
+}

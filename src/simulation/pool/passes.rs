@@ -1,0 +1,347 @@
+//! The dispatches of each operation of a step.
+
+use std::sync::Arc;
+
+use bevy::prelude::*;
+
+use super::{
+    Pool,
+    attributes::Attribute,
+    events::Events,
+    kernels::{ADVANCE, ADVANCE_SMALL, APPEND, CLEAR, COUNT_DEAD, KEY_BY_AGE, Variant},
+    types::{Emission, Extras, Ledger, NONE, Params, Particle, split},
+};
+use crate::{
+    effect::{
+        collision::{Collision, Response},
+        force::Force,
+        sub_emitter::Occasion,
+    },
+    gpu::{
+        dispatch::Dispatch,
+        error::ComputeError,
+        kernel::{
+            build::{Build, Builtin},
+            compose::GROUP_SIZE,
+        },
+    },
+    octree::{build::Source, gravity::Law},
+    points::PointCloud,
+    primitives::sort::{SortBuffers, count_words},
+    simulation::{
+        input::FrameInput,
+        loaded::Loaded,
+        step::{self, Backend},
+    },
+};
+
+type Step<'a> = step::Step<'a, Events>;
+
+/// No more particles than this ask to be born.
+fn most_births(step: &Step) -> u64 {
+    step.births.requested + step.events.as_ref().map_or(0, |events| events.most)
+}
+
+impl Pool {
+    fn params(&self, loaded: &Loaded, step: &Step) -> Params {
+        let (effect, births) = (&loaded.effect, step.births);
+        Params {
+            emission: Emission::new(loaded),
+            gravity: if effect.planar.is_some() {
+                effect.gravity.0.with_z(0.0)
+            } else {
+                effect.gravity.0
+            },
+            drag: effect.drag.0.constant().map_or(0.0, |drag| drag.x),
+            requested: split(births.requested),
+            first_spawn: self.tables.first_row + births.first_spawn,
+            spawn_count: births.spawn_count,
+            dt: step.dt,
+            pages: self.bound().div_ceil(Ledger::PAGE_SLOTS),
+            has_tree: self.layout.has_tree.into(),
+            has_gaps: self.has_gaps.into(),
+            per_event: step.events.as_ref().map_or(1, |events| events.per_event),
+            shared_row: step.shared_row,
+        }
+    }
+
+    fn extras(&self, loaded: &Loaded, step: &Step, is_trail_due: bool) -> Extras {
+        let (effect, carries) = (&loaded.effect, step.births.carries);
+        let collision = effect.collision.unwrap_or(Collision::die());
+        Extras {
+            drag_keys: loaded.keys.drag,
+            time: step.time as f32,
+            speed_limit: effect.speed_limit.map_or(f32::MAX, |limit| limit.0),
+            first_force: loaded.first_force,
+            force_count: effect.forces.len() as u32,
+            first_param: loaded.first_param,
+            carries: if carries == NONE { NONE } else { self.tables.first_row + carries },
+            trail_due: if is_trail_due { self.trails.newest } else { NONE },
+            trail_newest: self.trails.newest,
+            trail_interval: self.trails.interval.max(1e-30),
+            layers: effect.layers.0,
+            response: collision.response as u32,
+            restitution: collision.restitution,
+            friction: collision.friction,
+            radius: collision.radius,
+            depth_thickness: collision
+                .depth_thickness
+                .filter(|_| step.scene.has_depth())
+                .unwrap_or(0.0),
+        }
+    }
+
+    /// Accounts for the particles that ask to be born in the next pass.
+    fn expect(&mut self, step: &Step) -> Result<(), ComputeError> {
+        self.requested += most_births(step);
+        let has_stamps = step.events.as_ref().is_some_and(|events| events.has_stamps);
+        self.require([
+            (Attribute::HighSerial, self.requested > 1 << 32),
+            (Attribute::Stamp, has_stamps),
+        ])
+    }
+
+    fn with_inbox<'a>(&self, dispatch: Dispatch<'a>, step: &Step) -> Dispatch<'a> {
+        match step.events.as_ref().map(|events| &events.entries).or(self.empty_inbox.as_ref()) {
+            Some(inbox) => dispatch.bind("inbox", inbox),
+            None => dispatch,
+        }
+    }
+
+    /// A dispatch that reads the front buffer and writes the back one.
+    fn pass(&self, build: Arc<Build>, groups: u32) -> Dispatch<'_> {
+        let pass = (self.compute.launch_build(build, groups))
+            .uniform("planes", self.attributes.planes(self.particles.side() ^ 1))
+            .bind("ledger", &self.ledger)
+            .bind("source", self.particles.front())
+            .bind("particles", self.particles.back())
+            .bind("attributes", &self.attributes.buffer);
+        self.accelerations
+            .iter()
+            .fold(pass, |pass, accelerations| pass.bind("accelerations", accelerations))
+    }
+
+    fn variant(&self, loaded: &Loaded, step: &Step) -> Variant {
+        Variant::new(self.layout, &loaded.effect, step.scene.fields_for(&loaded.effect))
+    }
+
+    /// Runs a variant of `advance.wgsl`.
+    fn run_moving(
+        &self,
+        kernel: Builtin,
+        groups: u32,
+        loaded: &Loaded,
+        step: &Step,
+        is_trail_due: bool,
+    ) {
+        let variant = self.variant(loaded, step);
+        let pass = self.pass(self.moving_build(loaded, variant.of(kernel)), groups);
+        let mut pass = self
+            .with_inbox(pass, step)
+            .uniform("params", self.params(loaded, step))
+            .bind("tables", &self.tables.buffer);
+        if variant.is_general {
+            pass = pass.uniform("extras", self.extras(loaded, step, is_trail_due));
+            pass = step.scene.bind(
+                pass,
+                variant.has_textures.then_some(&loaded.field_images),
+                variant.has_depth,
+            );
+        }
+        pass.run();
+    }
+
+    fn count_and_tally(&self, loaded: &Loaded, step: &Step, is_eviction: bool) {
+        let params = self.params(loaded, step);
+        self.inspect(COUNT_DEAD, params.pages).run();
+        self.with_inbox(self.inspect(self.layout.tally(is_eviction), 1), step)
+            .uniform("params", params)
+            .run();
+    }
+
+    fn fitting(&self, requested: u64) -> u32 {
+        requested.min(self.layout.capacity.into()) as u32
+    }
+
+    fn end_pass(&mut self) {
+        self.particles.swap();
+        self.has_gaps = true;
+    }
+}
+
+impl Backend for Pool {
+    type Events = Events;
+
+    fn stage<R>(&mut self, label: &'static str, work: impl FnOnce(&mut Self) -> R) -> R {
+        self.compute.clone().timed(label, || work(self))
+    }
+
+    fn load(
+        &mut self,
+        loaded: &Loaded,
+        input: &FrameInput,
+        rows: usize,
+    ) -> Result<(), ComputeError> {
+        let (effect, hooks) = (&loaded.effect, loaded.hooks.as_deref());
+        self.require([
+            (Attribute::Row, rows > 1),
+            (Attribute::Stamp, input.has_stamps),
+            (Attribute::Paint, hooks.is_some_and(|hooks| hooks.has_color)),
+            (
+                Attribute::Anchor,
+                effect.forces.iter().any(Force::is_placed)
+                    || hooks.is_some_and(|hooks| hooks.uses_origin),
+            ),
+            (
+                Attribute::Stuck,
+                effect.collision.is_some_and(|collision| collision.response == Response::Stick),
+            ),
+            (
+                Attribute::Hit,
+                effect.sub_emitters.iter().any(|sub| sub.occasion == Occasion::Collision),
+            ),
+        ])?;
+        self.tables.load(&self.compute, loaded, input)
+    }
+
+    fn clear(&mut self) {
+        self.inspect(CLEAR, 1).run();
+        self.known_gone = self.requested;
+    }
+
+    fn place(
+        &mut self,
+        loaded: &Loaded,
+        step: &Step,
+        clouds: &[PointCloud],
+    ) -> Result<(), ComputeError> {
+        let old_slots = self.bound();
+        self.expect(step)?;
+        let compacting = Step { births: &default(), events: None, ..*step };
+        self.run_moving(
+            ADVANCE,
+            old_slots.div_ceil(self.variant(loaded, step).tile()),
+            loaded,
+            &compacting,
+            false,
+        );
+
+        // The front buffer is spent now, so the points go up through it.
+        let count = self.fitting(step.births.requested);
+        let points = clouds.iter().flat_map(PointCloud::points).take(count as usize);
+        self.compute.write(
+            self.particles.front(),
+            0,
+            &points.map(Particle::from).collect::<Vec<_>>(),
+        )?;
+        self.run_moving(APPEND, count.div_ceil(GROUP_SIZE), loaded, step, false);
+        self.count_and_tally(loaded, step, false);
+        self.end_pass();
+        Ok(())
+    }
+
+    fn make_room(&mut self, loaded: &Loaded, step: &Step) -> Result<(), ComputeError> {
+        let (bound, compute) = (self.bound(), &self.compute);
+        if u64::from(bound) + most_births(step) <= self.layout.capacity.into() {
+            return Ok(());
+        }
+        let groups = bound.div_ceil(GROUP_SIZE);
+        let evict = self
+            .with_inbox(self.inspect(self.layout.evict(), groups), step)
+            .uniform("params", self.params(loaded, step));
+        if self.layout.has_tree {
+            let lend = || compute.scratch(self.layout.capacity as usize);
+            let (keys, order, counts) = (
+                [lend()?, lend()?],
+                [lend()?, lend()?],
+                compute.scratch(count_words(self.layout.capacity))?,
+            );
+            self.inspect(KEY_BY_AGE, groups)
+                .uniform("bound", bound)
+                .bind("keys", &*keys[0])
+                .bind("order", &*order[0])
+                .run();
+            compute.sort_with::<u32>(
+                bound,
+                &SortBuffers {
+                    keys: [&keys[0], &keys[1]],
+                    values: Some([&order[0], &order[1]]),
+                    counts: &counts,
+                },
+            );
+            evict.bind("order", &*order[0]).run();
+        } else {
+            evict.run();
+        }
+        self.count_and_tally(loaded, step, true);
+        self.has_gaps = true;
+        Ok(())
+    }
+
+    fn advance(&mut self, loaded: &Loaded, step: &Step) -> Result<(), ComputeError> {
+        let items = self.bound() + self.fitting(most_births(step));
+        self.expect(step)?;
+        let is_trail_due =
+            loaded.effect.trail.as_ref().is_some_and(|trail| self.trails.advance(trail, step.dt));
+        if self.layout.is_small() {
+            self.run_moving(ADVANCE_SMALL, 1, loaded, step, is_trail_due);
+        } else {
+            self.run_moving(
+                ADVANCE,
+                items.div_ceil(self.variant(loaded, step).tile()),
+                loaded,
+                step,
+                is_trail_due,
+            );
+            self.count_and_tally(loaded, step, false);
+        }
+        self.end_pass();
+        Ok(())
+    }
+
+    fn list_events(
+        &mut self,
+        loaded: &Loaded,
+        dt: f32,
+        sub_emitter: usize,
+        capacity: u32,
+    ) -> Result<Events, ComputeError> {
+        self.events(loaded, dt, sub_emitter, capacity)
+    }
+
+    fn build_tree(&mut self) {
+        let (first_mass, bound) =
+            (self.attributes.start(Attribute::Mass, self.particles.side()), self.bound());
+        if let (Some(tree), Some(first_mass)) = (&mut self.tree, first_mass) {
+            let masses = (self.attributes.buffer.cast(), first_mass);
+            tree.build(
+                &self.compute,
+                &Source {
+                    vectors: self.particles.front().cast(),
+                    stride: 2,
+                    masses,
+                    len: self.ledger.cast(),
+                    bound,
+                },
+            );
+        }
+    }
+
+    fn attract(&mut self, law: Law) {
+        if let (Some(tree), Some(accelerations)) = (&self.tree, &self.accelerations) {
+            law.accelerate(&self.compute, tree, accelerations);
+        }
+    }
+
+    fn reorder(&mut self, dt: f32) {
+        if let Some(tree) = &self.tree {
+            let pass = self.pass(
+                self.compute.build_of(self.layout.reorder()),
+                self.bound().div_ceil(GROUP_SIZE),
+            );
+            pass.uniform("dt", dt).bind("order", &tree.order).run();
+            self.particles.swap();
+            self.has_gaps = false;
+        }
+    }
+}

@@ -1,0 +1,101 @@
+// The passes that only count or kill.
+#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, group_scan, index_of_lane, index_of_thread}
+#import bevy_motes::particle::{Particle, VANISHED}
+#import bevy_motes::attributes::{planes, row_of}
+#import bevy_motes::step::params
+#import bevy_motes::ledger::{PAGE, ledger, mark_dead, rank_among_living}
+#import bevy_motes::books::{close_books, close_trails, count_page, free_trail, wanted}
+
+@group(0) @binding(3) var<uniform> bound: u32;
+@group(0) @binding(4) var<storage, read_write> particles: array<Particle>;
+@group(0) @binding(5) var<storage, read_write> keys: array<u32>;
+@group(0) @binding(6) var<storage, read_write> order: array<u32>;
+@group(0) @binding(7) var<storage, read_write> seen: array<u32>;
+
+@compute @workgroup_size(GROUP_SIZE)
+fn count_dead(group: Group, lane: Lane) {
+    let total = count_page(group.id.x, lane);
+    if index_of_lane(lane) == 0u {
+        ledger.words[group.id.x * PAGE].page = total;
+    }
+}
+
+// One workgroup.
+@compute @workgroup_size(GROUP_SIZE)
+fn tally(lane: Lane) {
+    let share = params.pages / GROUP_SIZE + 1u;
+    let first = index_of_lane(lane) * share;
+    let end = min(first + share, params.pages);
+    var sum = 0u;
+    for (var page = first; page < end; page++) {
+        sum += ledger.words[page * PAGE].page;
+    }
+    let sums = group_scan(lane, sum);
+    var before = sums.before;
+    for (var page = first; page < end; page++) {
+        let total = ledger.words[page * PAGE].page;
+        ledger.words[page * PAGE].page = before;
+        before += total;
+    }
+    if index_of_lane(lane) == 0u {
+#ifdef EVICTION
+        ledger.alive = ledger.len - sums.total;
+        close_trails(0u);
+#else
+        close_books(sums.total);
+#endif
+    }
+}
+
+// Keys that put the oldest particles first, for a swarm that is in its octree's order.
+@compute @workgroup_size(GROUP_SIZE)
+fn key_by_age(group: Group, lane: Lane) {
+    let slot = index_of_thread(group, lane);
+    if slot < bound {
+        keys[slot] = select(0xffffffffu, particles[slot].motion.w - ledger.serial.x, slot < ledger.len);
+        order[slot] = slot;
+    }
+}
+
+// Kills as many of the oldest as the step's births need the places of.
+@compute @workgroup_size(GROUP_SIZE)
+fn evict(group: Group, lane: Lane) {
+    let index = index_of_thread(group, lane);
+    if index >= ledger.len {
+        return;
+    }
+#ifdef SORTED
+    let slot = order[index];
+    let rank = index;
+#else
+    let slot = index;
+    let rank = rank_among_living(index);
+#endif
+    if particles[slot].place.w < 0.0 {
+        // The dead are about to be counted again.
+        mark_dead(slot);
+    } else if rank + planes.capacity < ledger.alive + wanted() {
+        particles[slot].place.w = VANISHED;
+        mark_dead(slot);
+        free_trail(slot);
+    }
+}
+
+@compute @workgroup_size(1)
+fn clear() {
+    ledger.filled = 0u;
+    ledger.len = 0u;
+    ledger.alive = 0u;
+    ledger.first_born = 0u;
+    ledger.free_count = 0u;
+    ledger.trails_used = 0u;
+}
+
+// Marks the emitters that still have a particle.
+@compute @workgroup_size(GROUP_SIZE)
+fn take_census(group: Group, lane: Lane) {
+    let slot = index_of_thread(group, lane);
+    if slot < ledger.len && particles[slot].place.w >= 0.0 {
+        seen[row_of(slot)] = 1u;
+    }
+}

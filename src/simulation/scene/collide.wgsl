@@ -1,0 +1,177 @@
+// Moves a particle among the colliders, from contact to contact.
+#define_import_path bevy_motes::collide
+#import bevy_motes::particle::{DIED, NONE}
+#import bevy_motes::maths::{rotate, unit_or, unrotate}
+#import bevy_motes::attributes::{load, planes, save, save_vector}
+#import bevy_motes::step::{Body, drift_over, drifted, extras, params}
+#import bevy_motes::scene::{next_item, scene, scene_entry, scene_index}
+#import bevy_motes::sweep::{HALF_SPACE, MISS, Path, Touch, missed, sweep, sweep_convex}
+#import bevy_motes::depth::{Surface, surface_near}
+
+const STICK: u32 = 1u;
+const DIE: u32 = 2u;
+
+// After this many in one step, a particle stays where it is.
+const MOST_CONTACTS: u32 = 6u;
+const COLLIDER_ENTRIES: u32 = 6u;
+// The low bits of a collider's tag are its slot.
+const SLOT_MASK: u32 = 0xfffffu;
+// The tag of the camera's depth.
+const DEPTH_TAG: u32 = 0xffffffffu;
+
+struct Pose {
+    position: vec3<f32>,
+    rotation: vec4<f32>,
+}
+
+// Where a collider is at some share of the step.
+fn pose_at(item: u32, share: f32) -> Pose {
+    let first = Pose(scene_entry(item).xyz, scene_entry(item + 1u));
+    let last = Pose(scene_entry(item + 2u).xyz, scene_entry(item + 3u));
+    return Pose(first.position + (last.position - first.position) * share, normalize(first.rotation + (last.rotation - first.rotation) * share));
+}
+
+// How far the collider's motion over `span` takes a point. It is exactly zero for one that stands still.
+fn displacement(item: u32, position: vec3<f32>, span: vec2<f32>) -> vec3<f32> {
+    let first = pose_at(item, span.x);
+    let last = pose_at(item, span.y);
+    let own = unrotate(first.rotation, position - first.position);
+    return (last.position - first.position) + (rotate(last.rotation, own) - rotate(first.rotation, own));
+}
+
+// Moves a stuck particle with its collider, or lets it go if that is gone.
+fn ride(start: Body, span: vec2<f32>) -> Body {
+    var body = start;
+    let tag = load(planes.stuck, body.slot);
+    let item = scene_index.first_slot + COLLIDER_ENTRIES * (tag & SLOT_MASK);
+    if tag == DEPTH_TAG {
+        body.velocity = vec3(0.0);
+    } else if (tag & SLOT_MASK) < scene_index.slots && scene[item + 5u].x == tag {
+        let way = displacement(item, body.position, span);
+        body.position += way;
+        body.velocity = way / params.dt;
+    } else {
+        save(planes.stuck, body.slot, 0u);
+    }
+    return body;
+}
+
+struct Contact {
+    touch: Touch,
+    skin: f32,
+    // The collider's first entry, or NONE for the camera's depth.
+    item: u32,
+}
+
+// Rounding errors grow with the coordinates, and the skin must stay above them.
+fn skin_for(position: vec3<f32>, own: vec3<f32>, way: vec3<f32>) -> f32 {
+    let scale = abs(position) + abs(own) + abs(way);
+    return 1e-6 * (max(scale.x, max(scale.y, scale.z)) + 4.0);
+}
+
+fn first_contact(start: vec3<f32>, goal: vec3<f32>, span: vec2<f32>, surface: Surface) -> Contact {
+    var first = Contact(missed(), 0.0, NONE);
+    if any(surface.normal != vec3(0.0)) {
+        let path = Path(start - surface.point, goal - start, extras.radius, skin_for(start, vec3(0.0), goal - start));
+        first = Contact(sweep_convex(HALF_SPACE, vec4(surface.normal, 0.0), path), path.skin, NONE);
+    }
+    let reach = extras.radius + skin_for(start, goal, vec3(0.0));
+    var cursor = scene_index.colliders.x;
+    loop {
+        let item = next_item(&cursor, scene_index.colliders.y, min(start, goal) - reach, max(start, goal) + reach);
+        if item == NONE {
+            break;
+        }
+        if (scene[item + 2u].w & extras.layers) != 0u {
+            let before = pose_at(item, span.x);
+            let after = pose_at(item, span.y);
+            let own = unrotate(before.rotation, start - before.position);
+            let way = unrotate(after.rotation, goal - after.position) - own;
+            let path = Path(own, way, extras.radius, skin_for(start, own, way));
+            var touch = sweep(item, path);
+            if touch.at < first.touch.at {
+                touch.normal = rotate(pose_at(item, mix(span.x, span.y, touch.at)).rotation, touch.normal);
+                first = Contact(touch, path.skin, item);
+            }
+        }
+    }
+    if params.emission.is_planar != 0u {
+        first.touch.normal = unit_or(vec3(first.touch.normal.xy, 0.0), vec3(0.0, 1.0, 0.0));
+    }
+    return first;
+}
+
+fn note_hit(body: Body, normal: vec3<f32>) {
+    if planes.hit != NONE && load(planes.hit + 3u, body.slot) == 0u {
+        save_vector(planes.hit, body.slot, body.position);
+        save(planes.hit + 3u, body.slot, pack4x8snorm(vec4(normal, 0.0)));
+    }
+}
+
+// Takes up to `most` off the length of a vector.
+fn shortened(vector: vec3<f32>, most: f32) -> vec3<f32> {
+    return vector * max(1.0 - most / max(length(vector), 1e-30), 0.0);
+}
+
+// `forces` has the acceleration and the drag. `whole_span` is the part of the colliders' step that `dt` covers.
+fn collide(start: Body, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>) -> Body {
+    var body = start;
+    var acceleration = forces.xyz;
+    var left = dt;
+    var span = whole_span;
+    var surface = Surface();
+    for (var round = 0u; round < MOST_CONTACTS; round++) {
+        let free = drifted(body, acceleration, drift_over(left, forces.w));
+#ifdef DEPTH
+        if round == 0u && extras.depth_thickness > 0.0 {
+            surface = surface_near(free.position, extras.radius, extras.depth_thickness);
+        }
+#endif
+        let contact = first_contact(body.position, free.position, span, surface);
+        let touch = contact.touch;
+        if touch.at == MISS {
+            return free;
+        }
+        let normal = touch.normal;
+        body.position += (free.position - body.position) * touch.at + normal * (contact.skin - touch.gap);
+        body.velocity = drifted(body, acceleration, drift_over(left * touch.at, forces.w)).velocity;
+        left *= 1.0 - touch.at;
+        span.x = mix(span.x, span.y, touch.at);
+
+        var carrier = vec3(0.0);
+        var tag = DEPTH_TAG;
+        if contact.item != NONE {
+            carrier = displacement(contact.item, body.position, whole_span) / dt;
+            tag = scene[contact.item + 5u].x;
+        }
+        if extras.response == DIE {
+            note_hit(body, normal);
+            body.age = DIED;
+            return body;
+        }
+        if extras.response == STICK {
+            note_hit(body, normal);
+            save(planes.stuck, body.slot, tag);
+            return ride(body, span);
+        }
+
+        // A bounce too low to outlast a step is rest. Coming to rest again on each step is no hit.
+        let pressing = max(dot(forces.w * carrier - acceleration, normal), 0.0);
+        let relative = body.velocity - carrier;
+        let inward = -dot(relative, normal);
+        if inward > 2.0 * pressing * dt + 4.0 * contact.skin / dt {
+            note_hit(body, normal);
+        }
+        var outward = max(-inward, extras.restitution * inward);
+        let rests = outward <= pressing * dt;
+        outward = select(outward, 0.0, rests);
+        let sliding = shortened(relative + inward * normal, extras.friction * max(inward + outward, 0.0));
+        body.velocity = carrier + sliding + outward * normal;
+        if rests && left > 0.0 {
+            acceleration += pressing * normal;
+            let ahead = sliding + (acceleration - normal * dot(acceleration, normal)) * left;
+            acceleration -= (ahead - shortened(ahead, extras.friction * pressing * left)) / left;
+        }
+    }
+    return body;
+}

@@ -1,0 +1,26 @@
+// The curl of a smooth random vector potential, which has no sources or sinks.
+#define_import_path bevy_motes::noise
+#import bevy_motes::maths::hash
+
+fn potential_at(corner: vec3<i32>) -> vec3<f32> {
+    let cell = bitcast<vec3<u32>>(corner);
+    let bits = hash(cell.x * 0x8da6b343u + hash(cell.y * 0xd8163841u + cell.z * 0xcb1ab31fu));
+    return vec3<f32>((vec3(bits) >> vec3(0u, 10u, 20u)) & vec3(0x3ffu)) / 511.5 - 1.0;
+}
+
+// Eddies are about one unit wide, and the result is about one long.
+fn curl(position: vec3<f32>, is_planar: bool) -> vec3<f32> {
+    let cell = floor(clamp(position, vec3(-1e9), vec3(1e9)));
+    let t = saturate(position - cell);
+    let upper = t * t * t * (t * (6.0 * t - 15.0) + 10.0);
+    let slope = 30.0 * t * t * (1.0 - t) * (1.0 - t);
+    var sum = vec3(0.0);
+    for (var corner = 0u; corner < 8u; corner++) {
+        let is_upper = (vec3(corner) & vec3(1u, 2u, 4u)) != vec3(0u);
+        let weight = select(1.0 - upper, upper, is_upper);
+        let gradient = select(-slope, slope, is_upper) * weight.yzx * weight.zxy;
+        let potential = potential_at(vec3<i32>(cell) + vec3<i32>(is_upper));
+        sum += cross(gradient, select(potential, vec3(0.0, 0.0, 1.7 * potential.z), is_planar));
+    }
+    return 0.55 * sum;
+}

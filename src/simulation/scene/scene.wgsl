@@ -1,0 +1,35 @@
+// The colliders and force fields of all swarms, each kind in a tree of boxes. `mod.rs` lays it out.
+#define_import_path bevy_motes::scene
+#import bevy_motes::particle::NONE
+
+struct SceneIndex {
+    // The entries of each tree: the first, and one past the last.
+    colliders: vec2<u32>,
+    fields: vec2<u32>,
+    // Colliders keep their slots, which start at this entry.
+    first_slot: u32,
+    slots: u32,
+}
+
+@group(1) @binding(0) var<uniform> scene_index: SceneIndex;
+@group(1) @binding(1) var<storage, read> scene: array<vec4<u32>>;
+
+fn scene_entry(index: u32) -> vec4<f32> {
+    return bitcast<vec4<f32>>(scene[index]);
+}
+
+// Finds the next item whose box meets the given one, from the node at `*cursor` on, or NONE.
+//
+// A node is two entries: its minimum and the node after its last descendant; its maximum and its item.
+fn next_item(cursor: ptr<function, u32>, end: u32, low: vec3<f32>, high: vec3<f32>) -> u32 {
+    while *cursor < end {
+        let first = scene[*cursor];
+        let second = scene[*cursor + 1u];
+        let meets = all(bitcast<vec3<f32>>(first.xyz) <= high) && all(bitcast<vec3<f32>>(second.xyz) >= low);
+        *cursor = select(first.w, *cursor + 2u, meets);
+        if meets && second.w != NONE {
+            return second.w;
+        }
+    }
+    return NONE;
+}

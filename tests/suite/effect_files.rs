@@ -1,0 +1,261 @@
+//! `.motes.ron` files: what they mean, their errors, and reloading.
+
+use std::f32::consts::{FRAC_PI_2, PI};
+
+use bevy::prelude::*;
+use bevy_motes::prelude::*;
+
+use crate::rig::{Device, Rig};
+
+const VERSION_1: &str = include_str!("../files/version-1.motes.ron");
+
+fn load(rig: &mut Rig, name: &str, text: &str) -> Handle<Effect> {
+    let path = rig.save(name, text);
+    rig.world().resource::<AssetServer>().load(path)
+}
+
+fn read(rig: &mut Rig, name: &str, text: &str) -> Effect {
+    Effect::check_file(name, text.as_bytes()).unwrap();
+    let handle = load(rig, name, text);
+    rig.until("the file", |rig| rig.world().resource::<Assets<Effect>>().get(&handle).cloned())
+}
+
+fn beside<A: Asset>(rig: &mut Rig, name: &str) -> Handle<A> {
+    rig.world().resource::<AssetServer>().load(format!("files://{name}"))
+}
+
+#[test]
+fn a_file_of_version_1_means_what_it_always_did() {
+    let rig = &mut Rig::new(Device::Native);
+    let found = read(rig, "all.motes.ron", VERSION_1);
+    let (child, sheet) =
+        (beside::<Effect>(rig, "child.motes.ron"), beside::<Image>(rig, "sheet.png"));
+    let tint =
+        VaryingColor::one_of([Color::srgb_u8(255, 136, 0), Color::linear_rgb(4.0, 2.0, 0.0)]);
+    let expected = Effect::new(2_000)
+        .with(WhenFull::Recycle)
+        .with(Seed(7))
+        .with(Space::Local)
+        .with(Planar)
+        .with(Rate(120.0))
+        .with(RateOverDistance(2.5))
+        .with(Pulse::of(10))
+        .with(Pulse::of(5).at(0.25).repeated(3, 0.1))
+        .with(Cycle::looping(2.0).resting(0.5).delayed(0.1))
+        .with(Prewarm(1.0))
+        .with(Lifetime::between(1.0, 2.5))
+        .with(Shape::cone(1.0, 2.0).surface())
+        .with(Launch::along(Dir3::Z, 0.0).speed_between(1.0, 3.0).spread(FRAC_PI_2).inherit(0.5))
+        .with(Mass(2.0))
+        .with(SubEmitter::on_death(child.clone(), 3).chance(0.5).inherit_tint())
+        .with(SubEmitter::every(0.5, child.clone(), 1))
+        .with(SubEmitter::on_birth(child.clone(), 1))
+        .with(SubEmitter::on_collision(child, 1))
+        .with(Gravity(Vec3::Y * -9.8))
+        .with(Drag(0.5..1.0))
+        .with(SpeedLimit(20.0))
+        .with(Wind::new(Vec3::X).grip(2.0))
+        .with(CurlNoise::new(3.0, 2.0).pace(0.5).octaves(2))
+        .with(Vortex::new(Dir3::X, 4.0).pull(1.0).at(Vec3::Y))
+        .with(Attractor::inverse_square(-5.0).softening(0.2).at(Vec3::Y * 2.0))
+        .with(
+            VectorField::new(beside(rig, "flow.png"), Vec3::splat(4.0))
+                .strength(2.0)
+                .grip(3.0)
+                .at(Vec3::Y * 3.0),
+        )
+        .with(Layers(5))
+        .with(Collision::bounce(0.3).friction(0.2).radius(0.05).with_depth(0.5))
+        .with(Octree::default())
+        .with(MutualGravity::new(0.1).theta(0.7).softening(0.05))
+        .with(
+            Behaviour::new(beside(rig, "own.wgsl"))
+                .param("axis", Vec3::Y)
+                .param("glow", LinearRgba::RED)
+                .param("speed", 2.0),
+        )
+        .with(Billboard::stretched(0.05).aspect(2.0))
+        .with(Size(
+            Varying::between(0.1, 0.2)
+                .and_over_life([(0.0, 1.0), (1.0, 0.0)])
+                .and_over_speed([(0.0, 1.0), (10.0, 2.0)]),
+        ))
+        .with(Tint(tint.and_over_life([(0.0, Color::WHITE), (1.0, Color::WHITE.with_alpha(0.0))])))
+        .with(Spin::between(0.0, PI).speed_between(-FRAC_PI_2, -FRAC_PI_2))
+        .with(
+            ParticleTexture::new(sheet.clone())
+                .flipbook(4, 2)
+                .frames_per_second(12.0)
+                .random_start()
+                .blend_frames(),
+        )
+        .with(Blend::Mask(0.5))
+        .with(Trail::new(0.5).segments(8).width(0.5).tint(LinearRgba::GREEN).texture(sheet))
+        .with(SoftEdges(0.25))
+        .with(Lit::SMOKE.translucency(0.25).roughness(0.5))
+        .with(Fog(false));
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn the_other_forms_and_the_defaults_of_version_1_mean_what_they_always_did() {
+    let rig = &mut Rig::new(Device::Native);
+    let plain = || Effect::new(1_000);
+    let cases = [
+        ("", plain()),
+        ("shape: Point, when_full: Drop, space: World, blend: Additive, body: Facing()", plain()),
+        (
+            "shape: Sphere(radius: 2), lifetime: 3, blend: Alpha",
+            plain().with(Shape::sphere(2.0)).with(Lifetime::seconds(3.0)).with(Blend::Alpha),
+        ),
+        (
+            "shape: Box(size: (1, 2, 3)), blend: Premultiplied",
+            plain().with(Shape::cuboid(Vec3::new(1.0, 2.0, 3.0))).with(Blend::Premultiplied),
+        ),
+        (
+            "shape: Circle(radius: 2), blend: Opaque",
+            plain().with(Shape::circle(2.0)).with(Blend::Opaque),
+        ),
+        ("shape: Mesh(\"a.glb#Mesh0\")", plain().with(Shape::mesh(beside(rig, "a.glb#Mesh0")))),
+        ("shape: Points(\"a.csv\")", plain().with(Shape::points(beside(rig, "a.csv")))),
+        (
+            "launch: (outward: true, speed: 2), cycle: (seconds: 1)",
+            plain().with(Launch::outward(2.0)).with(Cycle::once(1.0)),
+        ),
+        (
+            "launch: (speed: 2), lit: (), size: (value: 2)",
+            plain().with(Launch::along(Dir3::Y, 2.0)).with(Lit::SMOKE).with(Size(2.0)),
+        ),
+        (
+            "collision: (), body: Upright(), trail: (seconds: 1)",
+            plain()
+                .with(Collision::bounce(0.5))
+                .with(Billboard::upright(Dir3::Y))
+                .with(Trail::new(1.0)),
+        ),
+        (
+            "collision: (response: Stick), body: Flat(normal: (0, 0, 1))",
+            plain().with(Collision::stick()).with(Billboard::flat(Dir3::Z)),
+        ),
+        (
+            "collision: (response: Die), body: Invisible, mutual_gravity: ()",
+            plain().with(Collision::die()).with(Invisible).with(MutualGravity::new(1.0)),
+        ),
+        (
+            "body: Mesh(mesh: \"a.glb#Mesh0\", along_velocity: true)",
+            plain().with(ParticleMesh::new(beside(rig, "a.glb#Mesh0")).along_velocity()),
+        ),
+        (
+            "forces: [CurlNoise(strength: 1), Vortex(swirl: 1), Attractor(strength: 1)]",
+            plain()
+                .with(CurlNoise::new(1.0, 1.0))
+                .with(Vortex::new(Dir3::Y, 1.0))
+                .with(Attractor::new(1.0)),
+        ),
+    ];
+    for (index, (fields, expected)) in cases.into_iter().enumerate() {
+        assert_eq!(
+            read(rig, &format!("{index}.motes.ron"), &format!("\u{feff}(\r\n{fields})")),
+            expected,
+            "{fields}"
+        );
+    }
+}
+
+#[test]
+fn an_error_names_the_file_the_place_and_the_cause() {
+    for (line, cause) in [
+        ("lifetme: 2", "`lifetme`"),
+        ("launch: (sped: 2)", "`speed`"),
+        ("size: (over_lif: [])", "`over_life`"),
+        ("shape: Ball(radius: 1)", "`Sphere`"),
+        ("rate: -1", "`Rate` is -1.0, but must be from 0"),
+        ("rate: \"fast\"", "float"),
+        ("rate: NaN", "`Rate`"),
+        ("rate: 1, rate: 2", "duplicate"),
+        ("lifetime: (2, 1)", "shorter first"),
+        ("lifetime: (1, 2, 3)", "range"),
+        ("launch: (spread: 200)", "180 degrees"),
+        ("launch: (direction: (0, 0, 0))", "direction"),
+        ("launch: (direction: (0, 1, 0), outward: true)", "only one of"),
+        ("tint: \"#ff88zz\"", "colour"),
+        ("size: (value: 1, between: (1, 2))", "only one of"),
+        ("size: (over_life: [(1, 0), (0, 1)])", "rising order"),
+        ("forces: [Wind(velocity: (1, 0, 0), grip: -1)]", "grip"),
+        ("texture: (image: \"../secret.png\")", "within the asset folder"),
+        ("version: 2, novelty: true", "update the crate"),
+    ] {
+        let error = Effect::check_file(
+            "fx/a.motes.ron",
+            format!("(\n    capacity: 5,\n    {line},\n    fog: true,\n)").as_bytes(),
+        )
+        .unwrap_err();
+        assert!(
+            error.to_string().starts_with("fx/a.motes.ron:3:") && error.cause.contains(cause),
+            "{line}: {error}"
+        );
+    }
+    for (bytes, cause) in [
+        (vec![b' '; 2 << 20], "1 MiB"),
+        (b"(\n\xff)".to_vec(), "UTF-8"),
+        (format!("(size: {})", "[".repeat(100_000)).into_bytes(), ""),
+    ] {
+        assert!(Effect::check_file("a", &bytes).unwrap_err().cause.contains(cause));
+    }
+}
+
+#[test]
+fn damaged_files_give_an_effect_or_an_error() {
+    let (mut random, mut refused) = (fastrand::Rng::with_seed(9), 0);
+    for _ in 0..1_500 {
+        let mut bytes = VERSION_1.as_bytes().to_vec();
+        let at = random.usize(..bytes.len() - 8);
+        let piece = random
+            .choice(["", "-", "1e99", "inf", "(", "]", "\"", ",", "é", "4294967296", "#"])
+            .unwrap();
+        bytes.splice(at..at + random.usize(..8), piece.bytes());
+        if let Err(error) = Effect::check_file("a", &bytes) {
+            assert!((1..=60).contains(&error.line) && !error.cause.is_empty(), "{error}");
+            refused += 1;
+        }
+    }
+    assert!(refused > 1_000);
+}
+
+#[test]
+fn saving_changes_a_live_effect_and_a_broken_file_keeps_the_last_good_one() {
+    let mut rig = Rig::new(Device::Native);
+    let effect = load(&mut rig, "live.motes.ron", "(rate: 60)");
+    let swarm = rig.spawn(Swarm::new(effect.clone()));
+    rig.spawn(Emitter::new(swarm));
+    rig.settle(swarm);
+    rig.step(60);
+    rig.save("live.motes.ron", "(rate: 120)");
+    rig.until("the reload", |rig| {
+        (rig.world().resource::<Assets<Effect>>().get(&effect)
+            == Some(&Effect::new(1_000).with(Rate(120.0))))
+        .then_some(())
+    });
+    rig.step(60);
+    assert_eq!(rig.stats(swarm).spawned, 180);
+
+    rig.save("live.motes.ron", "(\nrate: 5, colour: 1)");
+    let fault = rig.until("the fault", |rig| rig.take_faults().pop()).to_string();
+    assert!(fault.contains("live.motes.ron:2:") && fault.contains("`colour`"), "{fault}");
+    rig.step(60);
+    assert_eq!(rig.stats(swarm).spawned, 300);
+}
+
+#[test]
+fn a_swarm_whose_file_was_broken_from_the_start_runs_once_it_is_mended() {
+    let mut rig = Rig::new(Device::Native);
+    let effect = load(&mut rig, "late.motes.ron", "(rate: sixty)");
+    let swarm = rig.spawn(Swarm::new(effect));
+    assert!(matches!(rig.settle(swarm), SwarmStatus::Failed(_)));
+    rig.frames(3);
+    assert_eq!(rig.take_faults().len(), 1);
+    rig.save("late.motes.ron", "(rate: 60)");
+    rig.until("it to run", |rig| {
+        (*rig.get::<SwarmStatus>(swarm) == SwarmStatus::Running).then_some(())
+    });
+}
