@@ -26,6 +26,7 @@
 //!
 //! - An [`Effect`] is an asset that says how particles are born, move and look.
 //! - An [`Emitter`], a [`Burst`] or [`SpawnPoints`] makes particles of an effect.
+//! - A [`ForceField`] or a [`ParticleCollider`] on any entity acts on them.
 //! - A [`Swarm`] is the entity that holds them. It carries their [`SwarmStats`], and on request a
 //!   [`ParticleSnapshot`] or an [`OctreeSnapshot`]. Each result says which step it describes.
 //! - The [`SimulationClock`] cuts time into fixed steps.
@@ -48,6 +49,7 @@ mod simulation;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/effects.md")]
 #[doc = include_str!("../docs/kernels.md")]
 mod manual {}
 

@@ -126,6 +126,18 @@ pub(super) fn prepare(
         let storage =
             [attributes, tables, particles, ledger, draw.sight.order.as_ref().unwrap_or(ledger)];
         let depth = draw.depth.and_then(|depth| images.get(depth)).unwrap_or(&fallback.d2);
+        draw.splats =
+            draw.sight.canvas.as_ref().filter(|_| draw.splatting.is_some()).map(|[sums, large]| {
+                let entries = BindGroupEntries::sequential((
+                    sums.buffer.as_entire_binding(),
+                    large.buffer.as_entire_binding(),
+                ));
+                device.create_bind_group(
+                    "splats",
+                    &cache.get_bind_group_layout(&layouts.splats),
+                    &entries,
+                )
+            });
         for pass in &mut draw.passes {
             let picture =
                 pass.pass.texture.map_or(Some(&fallback.d2), |texture| images.get(texture));

@@ -18,7 +18,7 @@ use bevy::{
     },
 };
 
-use super::{bind::Bindings, pipeline::BATCH, queue::Draws, scene};
+use super::{bind::Bindings, look::Geometry, pipeline::BATCH, queue::Draws, scene};
 
 pub(super) struct DrawSwarm;
 
@@ -48,17 +48,29 @@ impl<P: PhaseItem> RenderCommand<P> for DrawSwarm {
         // A pass whose pipeline or assets are not there yet is left out.
         let drawn = draw.passes.iter().filter_map(|pass| {
             encoder.set_render_pipeline(cache.get_render_pipeline(pass.pipeline)?);
+            let geometry = pass.pass.variant.geometry;
+            let splats = draw
+                .splats
+                .as_ref()
+                .filter(|_| matches!(geometry, Geometry::LargeSpots | Geometry::Splats));
             if pass.is_in_scene {
                 scene::bind(lit_view, encoder)?;
             } else {
                 encoder.set_bind_group(0, bindings.views.get(&view)?, &[view_offset.offset]);
-                encoder.set_bind_group(1, &bindings.empty, &[]);
+                encoder.set_bind_group(1, splats.unwrap_or(&bindings.empty), &[]);
             }
             encoder.set_bind_group(2, pass.group.as_ref()?, &draw.offsets);
             let slots = draw.sight.swarm.slots;
-            match pass.pass.mesh {
-                Some(mesh) => draw_meshes(encoder, mesh, meshes.get(mesh)?, allocator, slots)?,
-                None => draw_quads(encoder, bindings, slots * pass.pass.quads),
+            match (geometry, pass.pass.mesh) {
+                (_, Some(mesh)) => draw_meshes(encoder, mesh, meshes.get(mesh)?, allocator, slots)?,
+                (Geometry::Splats, _) => encoder.draw(0..3, 0..1),
+                (Geometry::LargeSpots, _) => {
+                    encoder.set_index_buffer(bindings.indices.slice(..), IndexFormat::Uint16);
+                    encoder
+                        .wgpu_pass()
+                        .draw_indexed_indirect(&draw.sight.canvas.as_ref()?[1].buffer, 0);
+                }
+                _ => draw_quads(encoder, bindings, slots * pass.pass.quads),
             }
             Some(())
         });

@@ -15,7 +15,10 @@ use bevy::{
     },
 };
 
-use super::{list::DrawList, pipeline::Shaders};
+use super::{
+    list::DrawList,
+    pipeline::{DEPTH, Shaders},
+};
 
 /// For a depth buffer with one sample, and with more.
 #[derive(Resource)]
@@ -36,7 +39,7 @@ impl FromWorld for DepthCopy {
                             layout: vec![layout.clone()],
                             vertex: world.resource::<FullscreenShader>().to_vertex_state(),
                             fragment: Some(FragmentState {
-                                shader: world.resource::<Shaders>().depth_copy(),
+                                shader: world.resource::<Shaders>().get(&DEPTH),
                                 shader_defs: def.into_iter().map(Into::into).collect(),
                                 targets: vec![Some(TextureFormat::R32Float.into())],
                                 ..default()

@@ -8,5 +8,19 @@
 
 @fragment
 fn fragment(@builtin(position) pixel: vec4<f32>) -> @location(0) vec4<f32> {
-    return vec4(textureLoad(depth, vec2<u32>(pixel.xy), 0));
+    let first = textureLoad(depth, vec2<u32>(pixel.xy), 0);
+#ifdef MULTISAMPLED
+    // On one surface, the mean of the samples is the depth in the middle of the pixel.
+    var mean = 0.0;
+    for (var index = 0u; index < textureNumSamples(depth); index++) {
+        let other = textureLoad(depth, vec2<u32>(pixel.xy), index);
+        if abs(other - first) > 0.05 * first {
+            return vec4(first);
+        }
+        mean += other / f32(textureNumSamples(depth));
+    }
+    return vec4(mean);
+#else
+    return vec4(first);
+#endif
 }

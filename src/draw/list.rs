@@ -16,6 +16,7 @@ use bevy::{
 use super::{
     look::{Look, Pass},
     sort,
+    splat::Canvas,
 };
 use crate::{
     effect::{Effect, look::Fog},
@@ -54,6 +55,8 @@ pub(super) struct Sight {
     pub swarm: Arc<Drawn>,
     pub is_in_view: bool,
     pub order: Option<Arc<Allocation>>,
+    /// The sums and the list of large spots, if it may be splatted.
+    pub canvas: Option<[Arc<Allocation>; 2]>,
 }
 
 #[derive(Clone)]
@@ -126,6 +129,7 @@ fn ignored(
 pub(super) struct Memory {
     /// By camera and swarm.
     orders: HashMap<(Entity, Entity), GpuBuffer<u32>>,
+    canvases: HashMap<(Entity, Entity), Canvas>,
     warned: HashSet<(Entity, &'static str)>,
 }
 
@@ -173,6 +177,7 @@ pub(super) fn list_draws(
     };
     list.0 = cameras.iter().map(camera_list).collect();
     memory.orders.retain(|&(camera, swarm), _| cameras.contains(camera) && swarms.contains(swarm));
+    let mut canvases = std::mem::take(&mut memory.canvases);
     memory.warned.retain(|&(swarm, _)| swarms.contains(swarm));
 
     for (entity, mut runtime, status, visibility, layers, is_never_culled) in &mut swarms {
@@ -225,9 +230,39 @@ pub(super) fn list_draws(
                     (buffer.is_some(), buffer.as_ref().map(GpuBuffer::allocation));
                 memory.orders.extend(buffer.map(|buffer| (key, buffer)));
             }
-            list.0.entry(viewer.entity).and_modify(|list| {
-                list.sights.push(Sight { swarm: swarm.clone(), is_in_view, order })
+            let viewport = viewer.camera.physical_viewport_size().filter(|_| viewer.is_3d);
+            let canvas = viewport.and_then(|size| {
+                Canvas::for_swarm(
+                    &compute,
+                    &loaded.effect,
+                    swarm.slots,
+                    size,
+                    canvases.remove(&key),
+                )
             });
+            let sight = Sight {
+                swarm: swarm.clone(),
+                is_in_view,
+                order,
+                canvas: canvas.as_ref().map(Canvas::allocations),
+            };
+            memory.canvases.extend(canvas.map(|canvas| (key, canvas)));
+            list.0.entry(viewer.entity).and_modify(|list| list.sights.push(sight));
         }
+    }
+}
+
+/// Lets shaders read the depth buffers of the cameras that need that.
+pub(super) fn open_depth(list: Res<DrawList>, mut cameras: Query<&mut Camera3d>) {
+    let needs_depth = |list: &CameraList| {
+        list.depth.is_some() || list.sights.iter().any(|sight| sight.canvas.is_some())
+    };
+    let mut cameras = cameras.iter_many_mut(
+        list.0.iter().filter(|(_, list)| needs_depth(list)).map(|(camera, _)| camera),
+    );
+    while let Some(mut camera) = cameras.fetch_next() {
+        let usages = wgpu::TextureUsages::from(camera.depth_texture_usages)
+            | wgpu::TextureUsages::TEXTURE_BINDING;
+        camera.depth_texture_usages = usages.into();
     }
 }

@@ -105,6 +105,10 @@ pub(super) enum Geometry {
     Billboards,
     Meshes,
     Trails,
+    /// The billboards that are too large to splat.
+    LargeSpots,
+    /// The sums of the others.
+    Splats,
 }
 
 /// What an effect asks of the shaders in one pass. A view may lack some of it.

@@ -13,6 +13,7 @@ mod queue;
 #[cfg_attr(not(feature = "pbr"), path = "no_scene.rs")]
 mod scene;
 pub(crate) mod sort;
+mod splat;
 
 use bevy::{
     camera::visibility::VisibilitySystems,
@@ -56,7 +57,10 @@ impl Plugin for DrawPlugin {
             PostUpdate,
             (
                 hold::hold_new_swarms.in_set(Starting),
-                list::list_draws.after(MotesSystems::Step).after(VisibilitySystems::UpdateFrusta),
+                (list::list_draws, list::open_depth)
+                    .chain()
+                    .after(MotesSystems::Step)
+                    .after(VisibilitySystems::UpdateFrusta),
             ),
         );
         app.sub_app_mut(RenderApp)
@@ -85,7 +89,7 @@ impl Plugin for DrawPlugin {
             )
             .add_systems(
                 Core3d,
-                depth::copy_depth
+                (depth::copy_depth, splat::pass::splat)
                     .in_set(Core3dSystems::MainPass)
                     .after(main_opaque_pass_3d)
                     .before(main_transparent_pass_3d),

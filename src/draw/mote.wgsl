@@ -12,6 +12,11 @@
 // The slots from far to near.
 @group(2) @binding(6) var<storage, read> order: array<u32>;
 
+#ifdef LISTED
+// The number of spots that are too large to splat is its eighth word, and their slots follow.
+@group(1) @binding(1) var<storage, read> large: array<u32>;
+#endif
+
 struct Mote {
     is_alive: bool,
     position: vec3<f32>,
@@ -34,10 +39,12 @@ fn mote_at(index: u32) -> Mote {
     var mote: Mote;
 #ifdef SORTED
     mote.slot = order[index];
+#else ifdef LISTED
+    mote.slot = select(NONE, large[8u + min(index, large[7] - 1u)], index < large[7]);
 #else
     mote.slot = index;
 #endif
-    let particle = particles[mote.slot];
+    let particle = particles[min(mote.slot, planes.capacity - 1u)];
     mote.is_alive = mote.slot < ledger[1] && particle.place.w >= 0.0;
     if !mote.is_alive {
         return mote;

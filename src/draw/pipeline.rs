@@ -19,7 +19,10 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
-use super::look::{Geometry, Look, Variant};
+use super::{
+    look::{Geometry, Look, Variant},
+    splat::pass::{SPLAT, SUMS, drawing_layout},
+};
 use crate::{
     gpu::kernel::compose::{EmbeddedShader, embedded_shader},
     simulation::pool::{
@@ -29,12 +32,12 @@ use crate::{
 };
 
 static LOOK: EmbeddedShader = embedded_shader!("look.wgsl");
-static MOTE: EmbeddedShader = embedded_shader!("mote.wgsl", LOOK, ATTRIBUTES, TABLES);
-static SURFACE: EmbeddedShader = embedded_shader!("surface.wgsl", LOOK);
+pub(super) static MOTE: EmbeddedShader = embedded_shader!("mote.wgsl", LOOK, ATTRIBUTES, TABLES);
+pub(super) static SURFACE: EmbeddedShader = embedded_shader!("surface.wgsl", LOOK);
 static VERTEX: EmbeddedShader = embedded_shader!("vertex.wgsl", MOTE);
 static PLAIN: EmbeddedShader = embedded_shader!("plain.wgsl", SURFACE);
 static SCENE: EmbeddedShader = embedded_shader!("scene.wgsl", SURFACE);
-static DEPTH: EmbeddedShader = embedded_shader!("depth.wgsl");
+pub(super) static DEPTH: EmbeddedShader = embedded_shader!("depth.wgsl");
 
 /// The quads of one instance.
 pub(super) const BATCH: u32 = 4096;
@@ -46,8 +49,9 @@ pub(super) struct Shaders(HashMap<String, Handle<Shader>>);
 impl Shaders {
     pub fn load(assets: &mut Assets<Shader>) -> Self {
         let mut handles = HashMap::new();
-        for shader in
-            [&VERTEX, &PLAIN, &SCENE, &DEPTH].into_iter().flat_map(EmbeddedShader::with_imports)
+        for shader in [&VERTEX, &PLAIN, &SCENE, &DEPTH, &SPLAT, &SUMS]
+            .into_iter()
+            .flat_map(EmbeddedShader::with_imports)
         {
             handles
                 .entry(shader.path.clone())
@@ -56,8 +60,8 @@ impl Shaders {
         Self(handles)
     }
 
-    pub fn depth_copy(&self) -> Handle<Shader> {
-        self.0[DEPTH.path].clone()
+    pub fn get(&self, shader: &EmbeddedShader) -> Handle<Shader> {
+        self.0[shader.path].clone()
     }
 }
 
@@ -66,22 +70,23 @@ pub(super) struct Layouts {
     pub view: BindGroupLayoutDescriptor,
     /// Where Bevy's lights have their second group.
     pub empty: BindGroupLayoutDescriptor,
+    pub splats: BindGroupLayoutDescriptor,
     pub swarm: BindGroupLayoutDescriptor,
 }
 
 impl Default for Layouts {
     fn default() -> Self {
-        let [lut, lut_sampler] = get_lut_bind_group_layout_entries();
-        let storage = storage_buffer_read_only_sized(false, None).visibility(ShaderStages::VERTEX);
+        let [vertex, fragment] = [ShaderStages::VERTEX, ShaderStages::FRAGMENT]
+            .map(|stage| stage | ShaderStages::COMPUTE);
+        let [lut, lut_sampler] =
+            get_lut_bind_group_layout_entries().map(|entry| entry.visibility(fragment));
+        let storage = storage_buffer_read_only_sized(false, None).visibility(vertex);
         let texture = |filterable| texture_2d(TextureSampleType::Float { filterable });
-        let view = (
-            uniform_buffer::<ViewUniform>(true).visibility(ShaderStages::VERTEX_FRAGMENT),
-            lut,
-            lut_sampler,
-        );
+        let view =
+            (uniform_buffer::<ViewUniform>(true).visibility(vertex | fragment), lut, lut_sampler);
         let swarm = (
-            uniform_buffer::<Look>(true).visibility(ShaderStages::VERTEX_FRAGMENT),
-            uniform_buffer::<Planes>(true).visibility(ShaderStages::VERTEX),
+            uniform_buffer::<Look>(true).visibility(vertex | fragment),
+            uniform_buffer::<Planes>(true).visibility(vertex),
             storage,
             storage,
             storage,
@@ -97,6 +102,7 @@ impl Default for Layouts {
                 &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, view),
             ),
             empty: BindGroupLayoutDescriptor::new("nothing", &[]),
+            splats: drawing_layout(),
             swarm: BindGroupLayoutDescriptor::new(
                 "swarm",
                 &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, swarm),
@@ -132,7 +138,7 @@ pub(super) struct ViewBindings {
 }
 
 impl ViewBindings {
-    fn plain(view: ViewKey, layouts: &Layouts) -> Self {
+    pub fn plain(view: ViewKey, layouts: &Layouts) -> Self {
         let method = view.tonemapping.map(|tonemapping| match tonemapping {
             Tonemapping::None => "NONE",
             Tonemapping::Reinhard => "REINHARD",
@@ -163,7 +169,10 @@ fn chosen<const N: usize>(defs: [(&str, bool); N]) -> Vec<ShaderDefVal> {
 }
 
 #[derive(Resource, Default)]
-pub(super) struct Pipelines(pub HashMap<Key, CachedRenderPipelineId>);
+pub(super) struct Pipelines {
+    pub drawing: HashMap<Key, CachedRenderPipelineId>,
+    pub splatting: HashMap<ViewKey, CachedComputePipelineId>,
+}
 
 impl Key {
     /// `scene` is given if the variant is lit or fogged.
@@ -176,7 +185,8 @@ impl Key {
         let Self { variant, view, .. } = *self;
         let mut defs = chosen([
             ("DRAWING", true),
-            ("BILLBOARDS", variant.geometry == Geometry::Billboards),
+            ("BILLBOARDS", matches!(variant.geometry, Geometry::Billboards | Geometry::LargeSpots)),
+            ("LISTED", variant.geometry == Geometry::LargeSpots),
             ("MESHES", variant.geometry == Geometry::Meshes),
             ("TRAILS", variant.geometry == Geometry::Trails),
             ("TEXTURED", variant.is_textured),
@@ -206,19 +216,25 @@ impl Key {
             layout.0.get_layout(&attributes).ok()
         });
         let buffers = buffers.collect();
-        let fragment = if scene.is_some() { &SCENE } else { &PLAIN };
-        let bindings = scene.unwrap_or_else(|| ViewBindings::plain(view, layouts));
+        let [vertex, fragment] = match variant.geometry {
+            Geometry::Splats => [&SUMS; 2],
+            _ => [&VERTEX, if scene.is_some() { &SCENE } else { &PLAIN }],
+        };
+        let mut bindings = scene.unwrap_or_else(|| ViewBindings::plain(view, layouts));
+        if matches!(variant.geometry, Geometry::LargeSpots | Geometry::Splats) {
+            bindings.layouts[1] = layouts.splats.clone();
+        }
         RenderPipelineDescriptor {
             label: Some("particles".into()),
             layout: [bindings.layouts, vec![layouts.swarm.clone()]].concat(),
             vertex: VertexState {
-                shader: shaders.0[VERTEX.path].clone(),
+                shader: shaders.get(vertex),
                 shader_defs: defs.clone(),
                 buffers,
                 ..default()
             },
             fragment: Some(FragmentState {
-                shader: shaders.0[fragment.path].clone(),
+                shader: shaders.get(fragment),
                 shader_defs: [defs, bindings.defs].concat(),
                 targets: vec![Some(ColorTargetState {
                     format: view.format,

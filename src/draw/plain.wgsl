@@ -7,5 +7,5 @@
 
 @fragment
 fn fragment(corner: Corner) -> @location(0) vec4<f32> {
-    return finished(surface_color(corner, view.view_from_clip, view.viewport), corner.clip.xy, view.color_grading);
+    return finished(surface_color(corner, view.view_from_clip, view.main_pass_viewport), corner.clip.xy, view.color_grading);
 }

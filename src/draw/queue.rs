@@ -15,7 +15,9 @@ use bevy::{
         mesh::RenderMesh,
         render_asset::RenderAssets,
         render_phase::{DrawFunctions, PhaseItemExtraIndex, ViewSortedRenderPhases},
-        render_resource::{BindGroup, CachedRenderPipelineId, PipelineCache},
+        render_resource::{
+            BindGroup, CachedComputePipelineId, CachedRenderPipelineId, PipelineCache,
+        },
         view::{ExtractedView, RetainedViewEntity},
     },
 };
@@ -24,9 +26,10 @@ use super::{
     command::DrawSwarm,
     hold::Compiled,
     list::{DrawList, Sight},
-    look::{Pass, Variant},
+    look::{Geometry, Pass, Variant},
     pipeline::{Key, Layouts, Pipelines, Shaders, ViewKey},
     scene::Lights,
+    splat,
 };
 use crate::gpu::lock;
 
@@ -44,6 +47,9 @@ pub(super) struct Draw {
     pub depth: Option<AssetId<Image>>,
     pub passes: Vec<PassDraw>,
     pub offsets: [u32; 2],
+    /// The pipeline that splats it, and the bind group from which its last two passes read the result.
+    pub splatting: Option<CachedComputePipelineId>,
+    pub splats: Option<BindGroup>,
 }
 
 /// By the view's entity in the render world, and the swarm's in the main world.
@@ -88,14 +94,41 @@ impl Workshop<'_> {
             None => None,
         };
         let pipeline =
-            *self.pipelines.0.entry(Key { variant, view, mesh, scene }).or_insert_with_key(|key| {
-                self.cache.queue_render_pipeline(key.describe(
-                    scene.and_then(|scene| lights.bindings(scene)),
-                    &self.shaders,
-                    &self.layouts,
-                ))
-            });
+            *self.pipelines.drawing.entry(Key { variant, view, mesh, scene }).or_insert_with_key(
+                |key| {
+                    self.cache.queue_render_pipeline(key.describe(
+                        scene.and_then(|scene| lights.bindings(scene)),
+                        &self.shaders,
+                        &self.layouts,
+                    ))
+                },
+            );
         Some(PassDraw { pass, pipeline, is_in_scene: scene.is_some(), group: None })
+    }
+
+    /// Puts the passes of splatting in place of the last, once all their pipelines are ready.
+    fn prepare_splats(
+        &mut self,
+        passes: &mut Vec<PassDraw>,
+        view: ViewKey,
+        lights: &Lights,
+    ) -> Option<CachedComputePipelineId> {
+        let quads = passes.last().filter(|quads| !quads.is_in_scene)?.pass;
+        let splatting = *self.pipelines.splatting.entry(view).or_insert_with(|| {
+            self.cache.queue_compute_pipeline(splat::pass::describe(
+                view,
+                &self.shaders,
+                &self.layouts,
+            ))
+        });
+        let [large, sums] = [Geometry::LargeSpots, Geometry::Splats].map(|geometry| {
+            let pass = Pass { variant: Variant { geometry, ..quads.variant }, ..quads };
+            self.prepare(pass, view, false, None, lights)
+                .filter(|draw| self.cache.get_render_pipeline(draw.pipeline).is_some())
+        });
+        self.cache.get_compute_pipeline(splatting)?;
+        passes.splice(passes.len() - 1.., [large?, sums?]);
+        Some(splatting)
     }
 }
 
@@ -173,8 +206,12 @@ pub(super) fn queue(
             compositing: camera.compositing_space.filter(|_| !is_3d),
         };
         let scene = lights.key_of(retained).filter(|_| is_3d);
+        // Solid particles are not in the depth buffer yet when splats are tested against it.
+        let has_solids = list.sights.iter().any(|sight| {
+            sight.is_in_view && sight.swarm.passes.iter().any(|pass| pass.variant.is_solid)
+        });
         for sight in &list.sights {
-            let passes: Vec<_> = sight
+            let mut passes: Vec<_> = sight
                 .swarm
                 .passes
                 .iter()
@@ -187,11 +224,21 @@ pub(super) fn queue(
                 .filter(|draw| workshop.cache.get_render_pipeline(draw.pipeline).is_some());
             lock(&compiled.0)
                 .extend(ready.map(|draw| (retained.main_entity.id(), draw.pass.variant)));
+            let splatting = (sight.canvas.is_some() && !has_solids)
+                .then(|| workshop.prepare_splats(&mut passes, key, &lights))
+                .flatten();
             if let Some(first) = passes.first().filter(|_| sight.is_in_view) {
                 phases.add(retained, sight, first);
                 draws.0.insert(
                     (entity, sight.swarm.entity),
-                    Draw { sight: sight.clone(), depth: list.depth, passes, offsets: [0; 2] },
+                    Draw {
+                        sight: sight.clone(),
+                        depth: list.depth,
+                        passes,
+                        offsets: [0; 2],
+                        splatting,
+                        splats: None,
+                    },
                 );
             }
         }

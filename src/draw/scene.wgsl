@@ -93,7 +93,7 @@ fn fogged(corner: Corner, color: vec4<f32>) -> vec3<f32> {
 
 @fragment
 fn fragment(corner: Corner) -> @location(0) vec4<f32> {
-    var color = surface_color(corner, bindings::view.view_from_clip, bindings::view.viewport);
+    var color = surface_color(corner, bindings::view.view_from_clip, bindings::view.main_pass_viewport);
 #ifdef LIT
     color = vec4(lit(corner, color.rgb), color.a);
 #endif

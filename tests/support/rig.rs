@@ -404,7 +404,10 @@ impl Rig {
                 render.world().resource::<PipelineCache>().waiting_pipelines().next().is_none()
             });
             let [image] = rig.shoot([camera]);
-            (is_ready && image.get_color_at(0, 0).unwrap().alpha() == 1.0).then_some(image)
+            (is_ready
+                && image.get_color_at(image.width() / 2, image.height() / 2).unwrap().alpha()
+                    == 1.0)
+                .then_some(image)
         })
     }
 

@@ -33,20 +33,14 @@ pub(crate) struct SceneDepth {
     view: DepthView,
 }
 
-type Cameras<'a> = (
-    Entity,
-    &'a Camera,
-    &'a mut Camera3d,
-    &'a GlobalTransform,
-    Option<&'a mut SceneDepth>,
-    Has<DepthCollider>,
-);
+type Cameras<'a> =
+    (Entity, &'a Camera, &'a GlobalTransform, Option<&'a mut SceneDepth>, Has<DepthCollider>);
 
 pub(in crate::simulation) fn follow_cameras(
     mut commands: Commands,
     compute: Res<Compute>,
     mut scene: ResMut<Scene>,
-    mut cameras: Query<Cameras>,
+    mut cameras: Query<Cameras, With<Camera3d>>,
     swarms: Query<&Runtime>,
 ) {
     let effects =
@@ -63,7 +57,7 @@ pub(in crate::simulation) fn follow_cameras(
     }
 
     scene.depth = None;
-    for (entity, camera, mut camera_3d, transform, depth, is_collider) in &mut cameras {
+    for (entity, camera, transform, depth, is_collider) in &mut cameras {
         // A named camera keeps its depth ready, so that a new swarm has it for its first step.
         let Some(size) = camera
             .physical_target_size()
@@ -72,10 +66,6 @@ pub(in crate::simulation) fn follow_cameras(
             depth.inspect(|_| _ = commands.entity(entity).try_remove::<SceneDepth>());
             continue;
         };
-        let usages = TextureUsages::from(camera_3d.depth_texture_usages);
-        if !usages.contains(TextureUsages::TEXTURE_BINDING) {
-            camera_3d.depth_texture_usages = (usages | TextureUsages::TEXTURE_BINDING).into();
-        }
         let (viewport, clip_from_view) = (
             camera.physical_viewport_rect().unwrap_or_default().as_rect(),
             camera.clip_from_view(),

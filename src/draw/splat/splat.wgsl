@@ -1,0 +1,86 @@
+// Gives each pixel of a small spot the light that its quad would have given it.
+#import bevy_render::view::View
+#import bevy_motes::maths::hash
+#import bevy_motes::mote::mote_at
+#import bevy_motes::surface::finished
+
+// In pixels.
+const LARGEST_RADIUS = 3.0;
+// A sum has this many steps for a light of 1. `sums.wgsl` divides by it.
+const STEPS = 16384.0;
+// More than half precision holds, and far from where a word wraps.
+const FULL = 0x40000000u;
+
+// It begins with the arguments of an indexed draw.
+struct Large {
+    indices: atomic<u32>,
+    batches: atomic<u32>,
+    rest: array<u32, 5>,
+    count: atomic<u32>,
+    slots: array<u32>,
+}
+
+@group(0) @binding(0) var<uniform> view: View;
+@group(1) @binding(0) var<storage, read_write> sums: array<atomic<u32>>;
+@group(1) @binding(1) var<storage, read_write> large: Large;
+#ifdef MULTISAMPLED
+@group(1) @binding(2) var depth: texture_depth_multisampled_2d;
+#else
+@group(1) @binding(2) var depth: texture_depth_2d;
+#endif
+
+fn list_as_large(slot: u32) {
+    let place = atomicAdd(&large.count, 1u);
+    large.slots[place] = slot;
+    if place % #{BATCH}u == 0u {
+        atomicStore(&large.indices, 6u * #{BATCH}u);
+        atomicAdd(&large.batches, 1u);
+    }
+}
+
+fn add(at: u32, steps: u32) {
+    if steps != 0u && atomicAdd(&sums[at], steps) >= FULL {
+        atomicStore(&sums[at], FULL);
+    }
+}
+
+@compute @workgroup_size(256)
+fn splat(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
+    let mote = mote_at(id.y * groups.x * 256u + id.x);
+    let clip = view.clip_from_world * vec4(mote.position, 1.0);
+    if !mote.is_alive || mote.size == 0.0 || !(clip.z >= 0.0 && clip.z <= clip.w) {
+        return;
+    }
+    let viewport = view.main_pass_viewport;
+    let centre = (vec2(0.5, -0.5) * clip.xy / clip.w + 0.5) * viewport.zw;
+    let scale = abs(vec2(view.clip_from_view[0].x, view.clip_from_view[1].y)) * viewport.zw * 0.5 / clip.w;
+    let half = max(0.5 * mote.size, 1.0 / scale.y);
+    let radius = half * scale;
+    if !(all(centre + radius > vec2(0.0)) && all(centre - radius < viewport.zw)) {
+        return;
+    }
+    let kept = 0.5 * mote.size / half;
+    let light = finished(vec4(mote.color.rgb, mote.color.a * kept * kept), centre, view.color_grading).rgb * STEPS;
+    if any(radius > vec2(LARGEST_RADIUS)) || any(light > vec3(f32(FULL / 16u))) {
+        list_as_large(mote.slot);
+        return;
+    }
+
+    // Rounding at random keeps the light of very faint spots.
+    let nudge = f32(hash(mote.serial) >> 8u) / 16777216.0;
+    let first = vec2<u32>(max(ceil(centre - radius - 0.5), vec2(0.0)));
+    let end = vec2<u32>(min(ceil(centre + radius - 0.5), viewport.zw));
+    for (var y = first.y; y < end.y; y++) {
+        for (var x = first.x; x < end.x; x++) {
+            let offset = (vec2<f32>(vec2(x, y)) + 0.5 - centre) / radius;
+            let falloff = 1.0 - dot(offset, offset);
+            if falloff > 0.0 && clip.z / clip.w >= textureLoad(depth, vec2(x, y) + vec2<u32>(viewport.xy), 0) {
+                let steps = vec3<u32>(light * falloff * falloff + nudge);
+                let at = 3u * (y * u32(viewport.z) + x);
+                add(at, steps.r);
+                add(at + 1u, steps.g);
+                add(at + 2u, steps.b);
+            }
+        }
+    }
+}
