@@ -29,6 +29,7 @@
 //! - A [`ForceField`] or a [`ParticleCollider`] on any entity acts on them.
 //! - A [`Swarm`] is the entity that holds them. It carries their [`SwarmStats`], and on request a
 //!   [`ParticleSnapshot`] or an [`OctreeSnapshot`]. Each result says which step it describes.
+//! - [`Hits`] and a [`ParticleSensor`] tell the game what particles do, and a [`Probe`] asks an octree.
 //! - The [`SimulationClock`] cuts time into fixed steps.
 //! - [`Compute`] runs [`Kernel`]s of your own on typed buffers and images, and reads them back. It
 //!   also sorts, scans, reduces, compacts, transposes and builds octrees.
@@ -50,6 +51,7 @@ mod simulation;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/effects.md")]
+#[doc = include_str!("../docs/gameplay.md")]
 #[doc = include_str!("../docs/kernels.md")]
 mod manual {}
 
@@ -71,11 +73,13 @@ pub use effect::{
     emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull},
     file::EffectFileError,
     force::{Attractor, CurlNoise, Force, VectorField, Vortex, Wind},
+    interaction::{Flocking, Fluid, MutualCollision, Substeps},
     look::{
         Billboard, Blend, Fog, Invisible, Lit, ParticleMesh, ParticleTexture, Size, SoftEdges,
         Spin, Tint, Trail,
     },
     motion::{Drag, Gravity, MutualGravity, Octree, SpeedLimit},
+    report::{ReportBirths, ReportDeaths},
     shape::Shape,
     sub_emitter::SubEmitter,
     timing::{Cycle, Prewarm, Pulse, Rate, RateOverDistance},
@@ -97,6 +101,11 @@ pub use gpu::{
 };
 pub use octree::{
     complete::{CompleteOctree, OctreeCell},
+    entities::{EntityOctree, EntityOctreePlugin, EntityProbe},
+    query::{
+        answers::{Answer, Answers, Found},
+        probe::Probe,
+    },
     snapshot::{OctreeNode, OctreeSnapshot},
     tree::GpuOctree,
 };
@@ -116,10 +125,19 @@ pub use readback::{
 pub use simulation::{
     MotesSystems,
     access::{SwarmParticles, Swarms},
+    ask::SwarmProbe,
     burst::{Burst, SpawnPoints},
     clock::SimulationClock,
     emitter::{Emitter, EmitterFinished, FeedsSwarm},
     error::{SwarmError, SwarmFault},
+    hearing::{
+        events::{EventBudget, ParticleBorn, ParticleDied, ParticleEvent, ParticleHit},
+        follow::{FollowParticle, ParticleLost},
+        hits::Hits,
+        sensor::{ParticleSensor, SensorReading},
+    },
+    interact::FlockTarget,
+    order::{KillParticle, PushParticle},
     results::{OctreeStats, SwarmMemory, SwarmStats},
     scene::{
         collider::ParticleCollider, depth::DepthCollider, force::ForceField,
@@ -135,14 +153,18 @@ pub mod prelude {
     #[cfg(feature = "debug_overlay")]
     pub use crate::DebugOverlay;
     pub use crate::{
-        AppendBuffer, Attractor, Behaviour, Billboard, Blend, Burst, Collision, Compute, CurlNoise,
-        Cycle, DepthCollider, Drag, Effect, Emitter, EmitterFinished, FeedsSwarm, Fog, ForceField,
-        GpuBuffer, GpuValue, Gravity, Invisible, Kernel, Launch, Layers, Lifetime, Lit, Mass,
-        MotesPlugins, MutualGravity, Octree, OctreeSnapshot, ParticleCollider, ParticleMesh,
-        ParticleSnapshot, ParticleTexture, PingPong, Planar, Point, PointCloud, Prewarm, Pulse,
-        Rate, RateOverDistance, ReadEnded, ReadOctree, ReadParticles, ReadResult, Readout, Seed,
-        Shape, SimulationClock, Size, SoftEdges, Space, SpawnPoints, SpeedLimit, Spin, SubEmitter,
-        Swarm, SwarmFault, SwarmStats, SwarmStatus, Teleported, Tint, Trail, Varying, VaryingColor,
-        VectorField, Vortex, WhenFull, Wind,
+        Answers, AppendBuffer, Attractor, Behaviour, Billboard, Blend, Burst, Collision, Compute,
+        CurlNoise, Cycle, DepthCollider, Drag, Effect, Emitter, EmitterFinished, EntityOctree,
+        EntityOctreePlugin, EntityProbe, FeedsSwarm, FlockTarget, Flocking, Fluid, Fog,
+        FollowParticle, ForceField, GpuBuffer, GpuValue, Gravity, Hits, Invisible, Kernel,
+        KillParticle, Launch, Layers, Lifetime, Lit, Mass, MotesPlugins, MutualCollision,
+        MutualGravity, Octree, OctreeSnapshot, ParticleBorn, ParticleCollider, ParticleDied,
+        ParticleEvent, ParticleHit, ParticleId, ParticleLost, ParticleMesh, ParticleSensor,
+        ParticleSnapshot, ParticleTexture, PingPong, Planar, Point, PointCloud, Prewarm, Probe,
+        Pulse, PushParticle, Rate, RateOverDistance, ReadEnded, ReadOctree, ReadParticles,
+        ReadResult, Readout, ReportBirths, ReportDeaths, Seed, SensorReading, Shape,
+        SimulationClock, Size, SoftEdges, Space, SpawnPoints, SpeedLimit, Spin, SubEmitter,
+        Substeps, Swarm, SwarmFault, SwarmProbe, SwarmStats, SwarmStatus, Swarms, Teleported, Tint,
+        Trail, Varying, VaryingColor, VectorField, Vortex, WhenFull, Wind,
     };
 }

@@ -8,7 +8,10 @@ use crate::{
     octree::{complete, tree},
     prelude::*,
     primitives::{compact, reduce, scan, sort, transpose},
-    simulation::pool::{kernels::Variant, layout::PoolLayout},
+    simulation::{
+        hearing::sensor::SENSE,
+        pool::{kernels::Variant, layout::PoolLayout},
+    },
 };
 
 #[test]
@@ -19,10 +22,12 @@ fn every_kernel_is_valid_within_webgpu_default_limits() {
     let effects = [
         (Effect::new(1).with(Octree::default()), false),
         (recycling(1).with(gravity.theta(0.0)), false),
-        (recycling(1 << 20).with(Trail::new(1.0)), false),
+        (recycling(1 << 20).with(Trail::new(1.0)).with(Flocking::new(1.0, 1.0).avoid(1.0)), false),
         (
             recycling(1 << 20)
                 .with(gravity)
+                .with(Fluid::new(1.0))
+                .with(MutualCollision::new(1.0))
                 .with(Collision::stick().with_depth(1.0))
                 .with(VectorField::new(default(), Vec3::ONE))
                 .with(SubEmitter::on_death(default(), 1)),
@@ -30,7 +35,7 @@ fn every_kernel_is_valid_within_webgpu_default_limits() {
         ),
     ];
     let of_swarms = effects.iter().flat_map(|(effect, is_fed)| {
-        let variant = Variant::new(PoolLayout::of(effect, None, *is_fed), effect, (false, false));
+        let variant = Variant::new(PoolLayout::of(effect, None, *is_fed), effect, default());
         variant.moving_kernels(true).chain(variant.other_kernels(effect))
     });
     let primitives = scan::KERNELS.into_iter().chain([
@@ -41,6 +46,7 @@ fn every_kernel_is_valid_within_webgpu_default_limits() {
         complete::FILL,
         tree::PICK,
         SIZE_LAUNCH,
+        SENSE,
     ]);
     let mut seen = HashSet::new();
     let all: Vec<_> = of_swarms
@@ -57,6 +63,7 @@ fn every_kernel_is_valid_within_webgpu_default_limits() {
             shader: shader | naga::valid::Capabilities::SHADER_FLOAT16_IN_FLOAT32,
             widest_subgroup,
             timers: false,
+            is_software: false,
         };
         let failures: Vec<_> = all
             .iter()

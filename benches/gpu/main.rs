@@ -7,6 +7,8 @@ mod rig;
 
 mod draw;
 mod measure;
+mod nearest;
+mod neighbours;
 mod particles;
 mod readback;
 mod sort;
@@ -26,6 +28,11 @@ const CASES: &[Case] = &[
     ("octree-1m", |device| tree::build(device, 1 << 20)),
     ("gravity-1m", |device| tree::gravity(device, 1 << 20, false)),
     ("gravity-1m-stray", |device| tree::gravity(device, 1 << 20, true)),
+    ("circles-1m", |device| neighbours::circles(device, 1 << 20)),
+    ("flock-1m", |device| neighbours::flock(device, 1 << 20)),
+    ("collide-1m", |device| neighbours::collide(device, 1 << 20)),
+    ("fluid-1m", |device| neighbours::fluid(device, 1 << 20)),
+    ("nearest-100k", |device| nearest::eight(device, 1 << 20, 100_000)),
     ("draw-1m", |device| draw::fountains(device, 1, 1_000_000)),
     ("emitters-1000", |device| draw::fountains(device, 1_000, 1_000)),
     ("readback-56mb", |device| readback::records(device, 2_000_000)),

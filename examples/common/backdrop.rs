@@ -33,3 +33,11 @@ pub fn matte(color: Color) -> StandardMaterial {
 pub fn unlit(color: Color) -> StandardMaterial {
     StandardMaterial { unlit: true, fog_enabled: false, cull_mode: None, ..color.into() }
 }
+
+/// A line of text at the bottom left.
+pub fn caption(text: &str) -> impl Bundle + use<> {
+    (
+        Text::new(text),
+        Node { position_type: PositionType::Absolute, left: px(16), bottom: px(12), ..default() },
+    )
+}

@@ -16,13 +16,15 @@ use bevy::{
     app::ScheduleRunnerPlugin,
     log::{DEFAULT_FILTER, LogPlugin},
     prelude::*,
-    render::{RenderPlugin, pipelined_rendering::PipelinedRenderingPlugin},
+    render::{
+        RenderPlugin, pipelined_rendering::PipelinedRenderingPlugin, renderer::RenderAdapterInfo,
+    },
     window::ExitCondition,
     winit::WinitPlugin,
 };
 use bevy_motes::prelude::*;
 
-pub use backdrop::{Props, gradient, matte, unlit};
+pub use backdrop::{Props, caption, gradient, matte, unlit};
 pub use orbit::Orbit;
 pub use picture::{png_path, save_png};
 pub use script::{LastStep, Pending};
@@ -79,10 +81,13 @@ impl Flags {
                 filter: format!("{DEFAULT_FILTER},bevy_render::view::window::screenshot=warn"),
                 ..default()
             });
+        // A run that ends sees the results of each step in a frame of their own.
+        if ends {
+            plugins = plugins.disable::<PipelinedRenderingPlugin>();
+        }
         if headless {
             plugins = plugins
                 .disable::<WinitPlugin>()
-                .disable::<PipelinedRenderingPlugin>()
                 .add(ScheduleRunnerPlugin::run_loop(Duration::ZERO));
         }
         let mut app = App::new();
@@ -98,6 +103,15 @@ impl Flags {
             ));
         }
         app
+    }
+}
+
+/// One of three counts: for a software adapter, a built-in GPU, and a graphics card.
+pub fn suitable(adapter: &RenderAdapterInfo, [software, integrated, discrete]: [u32; 3]) -> u32 {
+    match adapter.device_type {
+        wgpu::DeviceType::Cpu => software,
+        wgpu::DeviceType::DiscreteGpu => discrete,
+        _ => integrated,
     }
 }
 

@@ -68,11 +68,7 @@ fn choose_bodies(
     options: Res<Options>,
     adapter: Res<RenderAdapterInfo>,
 ) -> PointCloud {
-    let suitable = match adapter.device_type {
-        wgpu::DeviceType::DiscreteGpu => 1_000_000,
-        wgpu::DeviceType::Cpu => 4_000,
-        _ => 100_000,
-    };
+    let suitable = common::suitable(&adapter, [4_000, 100_000, 1_000_000]);
     file.take().unwrap_or_else(|| generate::collision(options.count.unwrap_or(suitable)))
 }
 

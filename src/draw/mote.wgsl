@@ -2,7 +2,7 @@
 #define_import_path bevy_motes::mote
 #import bevy_motes::particle::{NONE, Particle, velocity_of}
 #import bevy_motes::maths::{FRAME_STREAM, SIZE_STREAM, SPIN_STREAM, TINT_STREAM, UNTURNED, dice, in_range, rotate, share_of_life}
-#import bevy_motes::attributes::{color_in, planes, row_of, stamped_size}
+#import bevy_motes::attributes::{color_in, planes, row_of, size_in}
 #import bevy_motes::tables::{Row, carried, row_at, vary}
 #import bevy_motes::look::look
 
@@ -61,7 +61,7 @@ fn mote_at(index: u32) -> Mote {
     }
     mote.life = share_of_life(look.lifetime, look.seed, mote.serial, mote.age);
     let speed = length(mote.velocity);
-    mote.size = vary(look.size_keys, roll(mote, SIZE_STREAM), mote.life, speed).x * mote.row.size * stamped_size(mote.slot);
+    mote.size = vary(look.size_keys, roll(mote, SIZE_STREAM), mote.life, speed).x * mote.row.size * size_in(planes.stamp, mote.slot) * size_in(planes.paint, mote.slot);
     mote.color = vary(look.tint_keys, roll(mote, TINT_STREAM), mote.life, speed) * mote.row.tint
         * color_in(planes.stamp, mote.slot) * color_in(planes.paint, mote.slot);
     return mote;

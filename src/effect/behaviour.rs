@@ -2,9 +2,9 @@
 
 use bevy::prelude::*;
 
-use super::check::{SettingError, require};
+use super::check::{SettingError, positive, require};
 
-/// A WGSL file whose functions `spawn`, `update` and `color` run for each particle.
+/// A WGSL file whose functions `spawn`, `update`, `interact`, `color` and `size` run for each particle.
 ///
 /// `docs/effects.md` describes them. A broken file is reported, and the last good one keeps running.
 ///
@@ -18,6 +18,7 @@ use super::check::{SettingError, require};
 pub struct Behaviour {
     pub(crate) shader: Handle<Shader>,
     pub(crate) params: Vec<(String, Param)>,
+    pub(crate) radius: Option<f32>,
 }
 
 /// The value of one field of a [`Behaviour`]'s `Params`. Numbers, vectors and colours convert to it.
@@ -52,7 +53,14 @@ impl Behaviour {
 
     /// The functions of this file, with no parameters yet.
     pub const fn new(shader: Handle<Shader>) -> Self {
-        Self { shader, params: Vec::new() }
+        Self { shader, params: Vec::new(), radius: None }
+    }
+
+    /// Sets how far away the neighbours may be that the file's `interact` loops over.
+    #[must_use]
+    pub fn neighbours_within(mut self, radius: f32) -> Self {
+        self.radius = Some(radius);
+        self
     }
 
     /// Sets a field of the file's struct `Params`. Each needs a value.
@@ -69,6 +77,7 @@ impl Behaviour {
     }
 
     pub(super) fn check(&self) -> Result<(), SettingError> {
+        positive("the neighbours' radius of `Behaviour`", self.radius.unwrap_or(1.0))?;
         self.params.iter().try_for_each(|(name, Param(lanes))| {
             let is_sound = (1..=4).contains(&lanes.len())
                 && lanes.iter().all(|&lane| (lane as f32).is_finite());

@@ -39,7 +39,7 @@ impl Collision {
         }
     }
 
-    /// They stay where they hit and move with the collider, until it is gone.
+    /// They stay where they hit and move with the collider, until it is gone or teleported.
     pub const fn stick() -> Self {
         Self { response: Response::Stick, ..Self::bounce(0.0) }
     }
@@ -56,7 +56,8 @@ impl Collision {
         self
     }
 
-    /// Sets the radius with which particles collide, which is 0 by default.
+    /// Sets the radius with which particles collide. By default it is that of
+    /// [`MutualCollision`](crate::MutualCollision), or the spacing of [`Fluid`](crate::Fluid), or 0.
     #[must_use]
     pub const fn radius(mut self, radius: f32) -> Self {
         self.radius = radius;

@@ -17,7 +17,7 @@ pub enum WhenFull {
     /// They are not born, and count in [`SwarmStats::dropped`](crate::SwarmStats::dropped). This is the default.
     #[default]
     Drop,
-    /// The oldest particles die to make room.
+    /// The oldest particles die to make room. Births past the whole capacity in one step are still dropped.
     Recycle,
 }
 
@@ -28,7 +28,8 @@ pub enum Space {
     /// They are left behind. This is the default.
     #[default]
     World,
-    /// They move and turn with it. Forces, colliders and results are still in world space.
+    /// They move and turn with it, but stay visible when it is hidden.
+    ///  Forces, colliders and results are still in world space.
     Local,
 }
 

@@ -6,8 +6,10 @@ pub(crate) mod collision;
 pub(crate) mod emission;
 pub(crate) mod file;
 pub(crate) mod force;
+pub(crate) mod interaction;
 pub(crate) mod look;
 pub(crate) mod motion;
+pub(crate) mod report;
 pub(crate) mod shape;
 pub(crate) mod sub_emitter;
 pub(crate) mod timing;
@@ -22,11 +24,13 @@ use check::{SettingError, amount, require};
 use collision::{Collision, Layers};
 use emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull};
 use force::{Attractor, CurlNoise, Force, VectorField, Vortex, Wind};
+use interaction::{Flocking, Fluid, MutualCollision, Substeps};
 use look::{
     Billboard, Blend, Body, Fog, Invisible, Lit, ParticleMesh, ParticleTexture, Size, SoftEdges,
     Spin, Tint, Trail,
 };
 use motion::{Drag, Gravity, MutualGravity, Octree, SpeedLimit};
+use report::{ReportBirths, ReportDeaths};
 use shape::Shape;
 use sub_emitter::{Occasion, SubEmitter};
 use timing::{Cycle, Prewarm, Pulse, Rate, RateOverDistance, check_rate};
@@ -49,8 +53,9 @@ use varying::{Varying, VaryingColor};
 /// assert!(fountain.check().is_ok());
 /// ```
 ///
-/// Changes to the asset reach live swarms on their next step. A swarm starts again, empty, only if
-/// its memory changes: the capacity, the octree, [`MutualGravity`], or the segments of its [`Trail`].
+/// Changes to the asset reach live swarms on their next step. A swarm and its emitters start again
+/// only if its memory changes: the capacity, the octree, an interaction, the segments of its [`Trail`],
+/// a behaviour's attributes, or whether any force has a place.
 #[derive(Asset, Clone, Debug, PartialEq, Reflect)]
 pub struct Effect {
     pub(crate) capacity: u32,
@@ -78,7 +83,13 @@ pub struct Effect {
     pub(crate) collision: Option<Collision>,
     pub(crate) octree: Option<Octree>,
     pub(crate) mutual_gravity: Option<MutualGravity>,
+    pub(crate) mutual_collision: Option<MutualCollision>,
+    pub(crate) flocking: Option<Flocking>,
+    pub(crate) fluid: Option<Fluid>,
+    pub(crate) substeps: Option<Substeps>,
     pub(crate) behaviour: Option<Behaviour>,
+    pub(crate) report_births: Option<ReportBirths>,
+    pub(crate) report_deaths: Option<ReportDeaths>,
 
     pub(crate) body: Body,
     pub(crate) size: Varying,
@@ -125,7 +136,13 @@ impl Effect {
             collision: None,
             octree: None,
             mutual_gravity: None,
+            mutual_collision: None,
+            flocking: None,
+            fluid: None,
+            substeps: None,
             behaviour: None,
+            report_births: None,
+            report_deaths: None,
             body: Body::Billboard(Billboard::FACING),
             size: 0.1.into(),
             tint: Color::WHITE.into(),
@@ -216,6 +233,10 @@ impl Effect {
         self.forces.iter().try_for_each(Force::check)?;
         self.collision.map_or(Ok(()), Collision::check)?;
         self.mutual_gravity.map_or(Ok(()), |gravity| gravity.check(self.capacity))?;
+        self.mutual_collision.map_or(Ok(()), MutualCollision::check)?;
+        self.flocking.map_or(Ok(()), Flocking::check)?;
+        self.fluid.map_or(Ok(()), Fluid::check)?;
+        require((1..=64).contains(&self.parts()), "`Substeps`", self.parts(), "from 1 to 64")?;
         self.behaviour.iter().try_for_each(Behaviour::check)?;
 
         self.body.check()?;
@@ -227,6 +248,35 @@ impl Effect {
         self.trail.iter().try_for_each(Trail::check)?;
         amount("`SoftEdges`", self.soft_edges.0)?;
         self.lit.map_or(Ok(()), Lit::check)
+    }
+
+    /// The substeps of each step.
+    pub(crate) fn parts(&self) -> u32 {
+        self.substeps.map_or(
+            if self.mutual_collision.is_some() || self.fluid.is_some() { 4 } else { 1 },
+            |substeps| substeps.0,
+        )
+    }
+
+    /// Whether a built-in interaction between neighbours acts on it.
+    pub(crate) fn is_pushed(&self) -> bool {
+        self.mutual_collision.is_some() || self.fluid.is_some() || self.flocking.is_some()
+    }
+
+    /// How far a particle's centre stays from a collider.
+    pub(crate) fn collision_radius(&self) -> f32 {
+        (self.collision.map(|collision| collision.radius).filter(|&radius| radius > 0.0))
+            .or(self.mutual_collision.map(|balls| balls.radius))
+            .or(self.fluid.map(|fluid| fluid.spacing))
+            .unwrap_or(0.0)
+    }
+
+    pub(crate) fn neighbour_radius(&self) -> Option<f32> {
+        self.behaviour.as_ref()?.radius
+    }
+
+    pub(crate) fn gravity_in_use(&self) -> Vec3 {
+        if self.planar.is_some() { self.gravity.0.with_z(0.0) } else { self.gravity.0 }
     }
 
     pub(crate) fn is_soft(&self) -> bool {
@@ -272,6 +322,8 @@ fields! {
     Layers => layers, Collision => collision, Octree => octree, MutualGravity => mutual_gravity,
     Behaviour => behaviour, Spin => spin, ParticleTexture => texture, Blend => blend, Trail => trail,
     SoftEdges => soft_edges, Lit => lit, Fog => fog,
+    MutualCollision => mutual_collision, Flocking => flocking, Fluid => fluid, Substeps => substeps,
+    ReportBirths => report_births, ReportDeaths => report_deaths,
 }
 
 settings! {

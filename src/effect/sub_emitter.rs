@@ -10,7 +10,8 @@ use super::{
 /// Each particle bursts into particles of another effect, on the GPU and in the same step.
 ///
 /// Those live in a child of the swarm's entity, and take their velocity from
-/// [`Launch::inherit`](crate::Launch::inherit). An effect can have up to 8 sub-emitters.
+/// [`Launch::inherit`](crate::Launch::inherit). Their effect's own rates, pulses and cycle play no
+/// part. An effect can have up to 8 sub-emitters.
 ///
 /// ```
 /// # use bevy::prelude::*;

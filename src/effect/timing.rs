@@ -106,6 +106,12 @@ impl Cycle {
         if self.loops || self.seconds != f32::INFINITY {
             duration("the length of `Cycle`", self.seconds)?;
         }
+        require(
+            self.loops || self.rest == 0.0,
+            "the rest of `Cycle`",
+            self.rest,
+            "0 in a cycle that does not loop",
+        )?;
         [self.rest, self.delay].into_iter().try_for_each(|wait| {
             require(
                 (0.0..=86_400.0).contains(&wait),
@@ -120,6 +126,7 @@ impl Cycle {
 /// Each emitter starts as if it had been running, where it is, for this many seconds: 600 at most.
 ///
 /// Those particles feel forces and colliders, but not each other, and trigger no sub-emitters until
-/// they have caught up.
+/// they have caught up. Those that die on the way take a place for one step, so leave room for the
+/// rate times the longest life.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Prewarm(pub f32);

@@ -11,6 +11,11 @@ const MAX_KEYS: usize = 64;
 /// The keys that a [`Curve`] is sampled at.
 const CURVE_KEYS: u32 = 33;
 
+/// Colour conversions, fades and easing curves often dip below zero. What is not finite is left to be refused.
+pub(crate) fn not_negative(value: Vec4) -> Vec4 {
+    value.map(|number| if number.is_finite() { number.max(0.0) } else { number })
+}
+
 /// Three lists of keys, each interpolated linearly. The value is their product.
 #[derive(Clone, Debug, PartialEq, Reflect)]
 pub(crate) struct Keys {
@@ -113,7 +118,9 @@ macro_rules! varying {
             /// Follows a curve from 0 at birth to 1 at death, sampled at 33 keys.
             pub fn curve(curve: impl Curve<$sample>) -> Self {
                 let places = (0..CURVE_KEYS).map(|key| key as f32 / (CURVE_KEYS - 1) as f32);
-                Self::over_life(places.map(|at| (at, curve.sample_clamped(at))))
+                let mut sampled = Self::over_life(places.map(|at| (at, curve.sample_clamped(at))));
+                sampled.0.life.iter_mut().for_each(|(_, value)| *value = not_negative(*value));
+                sampled
             }
 
             /// Multiplies it by keys as for [`over_life`](Self::over_life), in place of any earlier ones.
@@ -153,7 +160,7 @@ varying! {
     /// # use bevy_motes::prelude::*;
     /// let cooling = Tint(VaryingColor::over_life([(0.0, Color::WHITE), (1.0, Color::srgba(1.0, 0.2, 0.0, 0.0))]));
     /// ```
-    VaryingColor, impl Into<Color>, Color, Color::WHITE, |color| Into::<Color>::into(color).to_linear().to_vec4()
+    VaryingColor, impl Into<Color>, Color, Color::WHITE, |color| not_negative(Into::<Color>::into(color).to_linear().to_vec4())
 }
 
 impl From<f32> for Varying {

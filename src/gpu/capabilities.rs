@@ -14,6 +14,8 @@ pub(crate) struct Capabilities {
     pub widest_subgroup: Option<u32>,
     /// Whether timestamps can be written between passes.
     pub timers: bool,
+    /// Whether a CPU stands in for the GPU.
+    pub is_software: bool,
 }
 
 impl Capabilities {
@@ -39,6 +41,7 @@ impl Capabilities {
                 .contains(wgpu::Features::SUBGROUP)
                 .then(|| adapter.get_info().subgroup_max_size),
             timers: features.contains(timers),
+            is_software: adapter.get_info().device_type == wgpu::DeviceType::Cpu,
         })
     }
 

@@ -152,6 +152,11 @@ impl Dispatch<'_> {
         self.argument(name.into(), resource.binding(), false)
     }
 
+    /// As [`bind`](Self::bind), for a built-in kernel that may not declare it.
+    pub(crate) fn lend(self, name: &'static str, resource: &impl Bindable) -> Self {
+        self.argument(name.into(), resource.binding(), true)
+    }
+
     /// Passes a copy of `value` to a `var<uniform>`, for this run alone.
     pub fn uniform<T: GpuType>(self, name: impl Into<Cow<'static, str>>, value: T) -> Self {
         self.argument(name.into(), Binding::uniform(value), false)

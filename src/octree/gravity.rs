@@ -30,6 +30,7 @@ struct Params {
     constant: f32,
     softening: f32,
     inverse_theta: f32,
+    first_word: u32,
 }
 
 impl Law {
@@ -44,12 +45,12 @@ impl Law {
         if self.is_direct() { DIRECT } else { WALK }
     }
 
-    /// Writes three floats for each point of `tree`, in the tree's order.
+    /// Writes three floats for each point of `tree`, in the tree's order, from `first_word` on.
     pub fn accelerate(
         self,
         compute: &Compute,
         tree: &OctreeBuilder,
-        accelerations: &GpuBuffer<f32>,
+        (accelerations, first_word): (&GpuBuffer<f32>, u32),
     ) {
         // Half the diagonal of a cube: a body is never pulled by a node that it lies in.
         let inverse_theta = self.theta.max(Self::SMALLEST_THETA).recip().max(0.867);
@@ -57,7 +58,12 @@ impl Law {
             .launch(self.kernel(), tree.bound().div_ceil(GROUP_SIZE))
             .uniform(
                 "params",
-                Params { constant: self.constant, softening: self.softening, inverse_theta },
+                Params {
+                    constant: self.constant,
+                    softening: self.softening,
+                    inverse_theta,
+                    first_word,
+                },
             )
             .bind("frame", &tree.frame)
             .bind("tree", &tree.nodes.tree)

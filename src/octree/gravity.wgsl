@@ -9,6 +9,7 @@ struct Params {
     constant: f32,
     softening: f32,
     inverse_theta: f32,
+    first_word: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -108,9 +109,9 @@ fn attract(group: Group, lane: Lane) {
     let sum = walk(position, spread);
 #endif
     if body < count {
-        accelerations[3u * body] = params.constant * sum.x;
-        accelerations[3u * body + 1u] = params.constant * sum.y;
-        accelerations[3u * body + 2u] = params.constant * sum.z;
+        accelerations[params.first_word + 3u * body] = params.constant * sum.x;
+        accelerations[params.first_word + 3u * body + 1u] = params.constant * sum.y;
+        accelerations[params.first_word + 3u * body + 2u] = params.constant * sum.z;
         if cut_short {
             atomicAdd(&tree.approximated, 1u);
         }

@@ -1,11 +1,13 @@
-//! A sparse octree over points with Barnes-Hut gravity on it, and a complete octree.
+//! A sparse octree over points with queries and Barnes-Hut gravity on it, and a complete octree.
 //!
 //! It knows points, not particles. `docs/architecture.md` explains the build.
 
 pub(crate) mod build;
 pub(crate) mod complete;
+pub(crate) mod entities;
 pub(crate) mod gravity;
 pub(crate) mod nodes;
+pub(crate) mod query;
 pub(crate) mod snapshot;
 pub(crate) mod tree;
 

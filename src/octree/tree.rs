@@ -10,12 +10,14 @@ use encase::ShaderType;
 
 use super::{
     build::{IN_SOURCE, OctreeBuilder, Source},
+    query::{Searchable, answers::Answers, probe::Probe},
     snapshot::OctreeSnapshot,
 };
 use crate::{
     gpu::{
         buffer::GpuBuffer,
         context::Compute,
+        dispatch::{Binding, ModuleData},
         error::ComputeError,
         kernel::{
             build::Builtin,
@@ -24,7 +26,10 @@ use crate::{
         layout::{GpuType, RustLayout, stride},
     },
     primitives::count,
-    readback::source::{self, Readable},
+    readback::{
+        read::GpuRead,
+        source::{self, Readable},
+    },
 };
 
 static SHADER: EmbeddedShader = embedded_shader!("pick.wgsl", WORKGROUP);
@@ -41,6 +46,8 @@ struct Params {
 }
 
 /// A sparse octree on the GPU, with leaves of up to 16 points. It reads back as an [`OctreeSnapshot`].
+///
+/// [`Compute::ask`] queries it, and it is the data of the WGSL module `bevy_motes::search`.
 ///
 /// ```no_run
 /// # use bevy::prelude::*;
@@ -64,6 +71,20 @@ impl GpuOctree {
     pub fn capacity(&self) -> usize {
         self.picked.len()
     }
+
+    pub(super) fn searchable(&self) -> Searchable<'_> {
+        Searchable {
+            tree: &self.builder,
+            ids: (self.builder.order.clone(), UVec2::new(0, 1)),
+            high_ids: None,
+        }
+    }
+}
+
+impl ModuleData for GpuOctree {
+    fn bindings(&self) -> Vec<(&'static str, Binding)> {
+        self.searchable().bindings()
+    }
 }
 
 impl Compute {
@@ -84,6 +105,26 @@ impl Compute {
         })
     }
 
+    /// Answers a batch of probes from `tree` as it was last built. Points are named by their index.
+    ///
+    /// ```no_run
+    /// # use bevy::prelude::*;
+    /// # use bevy_motes::{Answers, GpuOctree, prelude::*};
+    /// fn closest(compute: &Compute, tree: &GpuOctree, place: Vec3) {
+    ///     compute.ask(tree, [Probe::nearest(place, 1)]).then(|In(answers): In<ReadResult<Answers<u32>>>| -> Result {
+    ///         info!("{:?}", answers?.get(0).and_then(|answer| answer.first()));
+    ///         Ok(())
+    ///     });
+    /// }
+    /// ```
+    pub fn ask(
+        &self,
+        tree: &GpuOctree,
+        probes: impl IntoIterator<Item = Probe>,
+    ) -> GpuRead<Answers<u32>> {
+        self.search(Some(&tree.searchable()), probes, Arc::new(|index| index as u32), None)
+    }
+
     /// Builds `tree` anew over `points`, with no allocation.
     ///
     /// An element is a `Vec3`, a `Vec4` with the mass in `w`, an array like those, or a struct with a
@@ -97,8 +138,16 @@ impl Compute {
         tree: &mut GpuOctree,
         points: &GpuBuffer<T>,
     ) -> Result<(), ComputeError> {
-        let len = count(WHAT, points)?;
-        if points.len() > tree.capacity() {
+        self.build_over_first(tree, points, count(WHAT, points)?)
+    }
+
+    pub(super) fn build_over_first<T: GpuType>(
+        &self,
+        tree: &mut GpuOctree,
+        points: &GpuBuffer<T>,
+        len: u32,
+    ) -> Result<(), ComputeError> {
+        if len as usize > tree.capacity() {
             let problem = format!(
                 "there are {len} points, but its capacity is {}; make a larger one",
                 tree.capacity()

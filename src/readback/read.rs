@@ -17,11 +17,12 @@ use bevy::{
 };
 
 use super::{
+    chunk::Landed,
     readout::{Host, ReadEnded, ReadResult, Readout, Scatter, conclude, hand_to, scatter},
     ring::{Ring, Taints},
     source::Readable,
 };
-use crate::gpu::{context::Compute, error::ComputeError, lock};
+use crate::gpu::{command::Origin, context::Compute, error::ComputeError, lock};
 
 /// A read that is under way, from [`Compute::read`]. Choose one way to get its result:
 ///
@@ -124,18 +125,31 @@ impl Compute {
     /// The result comes in `PreUpdate` a frame or two later. It is an error if the range or the format
     /// cannot be read, or if a dispatch that should have written `source` failed.
     pub fn read<R: Readable>(&self, source: &R) -> GpuRead<R::Output> {
-        let (ring, source, stamp) = (self.ring(), source.source(), self.stamp());
+        let (source, stamp) = (source.source(), self.stamp());
+        self.read_with((source.origins)(), move |landed| (source.decode)(&landed, stamp, None))
+    }
+
+    /// With no origins, `decode` is still called in its turn.
+    pub(crate) fn read_with<O: Send + Sync>(
+        &self,
+        origins: Result<Vec<Origin>, ComputeError>,
+        decode: impl FnOnce(Landed) -> Result<O, ComputeError> + Send + 'static,
+    ) -> GpuRead<O> {
+        let (ring, stamp) = (self.ring(), self.stamp());
         let ticket = Arc::new(Mutex::new(Ticket {
             result: None,
             scatter: None,
             destination: Destination::Holder(None),
         }));
         let courier = Courier(Arc::downgrade(&ticket));
-        match (source.origins)() {
+        match origins {
             Ok(origins) => ring.read(origins, Taints::Fail, move |world, landed| {
-                let value = || (source.decode)(&landed?, stamp, None);
                 courier.deliver(world, || {
-                    Some(value().map(|value| Readout { value: Arc::new(value), stamp }))
+                    Some(
+                        landed
+                            .and_then(decode)
+                            .map(|value| Readout { value: Arc::new(value), stamp }),
+                    )
                 });
             }),
             Err(error) => ring.later(move |world| courier.deliver(world, || Some(Err(error)))),

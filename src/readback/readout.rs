@@ -146,7 +146,9 @@ pub(super) fn conclude<O: Send + Sync>(
     let scattered = |readout: Readout<O>| {
         scatter.map_or(Ok(()), |scatter| scatter(world, &readout)).map(|()| readout)
     };
+    let result = result.and_then(scattered);
+    if let Some(error) = result.as_ref().err().filter(|error| **error != ComputeError::Cancelled) {
+        world.resource::<Compute>().report(error.clone());
+    }
     result
-        .and_then(scattered)
-        .inspect_err(|error| world.resource::<Compute>().report(error.clone()))
 }

@@ -2,10 +2,17 @@
 
 use bevy::{ecs::system::SystemParam, prelude::*};
 
-use super::{pool::Pool, runtime::Runtime};
-use crate::gpu::dispatch::{Bindable, Binding, ModuleData};
+use super::{ask::ask, pool::Pool, runtime::Runtime, snapshot::ParticleId};
+use crate::{
+    gpu::{
+        context::Compute,
+        dispatch::{Bindable, Binding, ModuleData},
+    },
+    octree::query::{answers::Answers, probe::Probe},
+    readback::read::GpuRead,
+};
 
-/// Finds the particles of a swarm, for a kernel of your own.
+/// Asks swarms questions, and finds their particles for a kernel of your own.
 ///
 /// A system in `Update` sees them before the frame's steps. To see them after, run it in
 /// `PostUpdate`, after [`MotesSystems::Step`](crate::MotesSystems::Step).
@@ -34,16 +41,43 @@ use crate::gpu::dispatch::{Bindable, Binding, ModuleData};
 #[derive(SystemParam)]
 pub struct Swarms<'w, 's> {
     runtimes: Query<'w, 's, &'static Runtime>,
+    compute: Res<'w, Compute>,
 }
 
 impl Swarms<'_, '_> {
+    /// Answers a batch of probes from a swarm's [`Octree`](crate::Octree), also while it is paused.
+    ///
+    /// The read ends as cancelled if the swarm is despawned first, and with an error if it has no octree.
+    ///
+    /// ```no_run
+    /// # use bevy::prelude::*;
+    /// # use bevy_motes::prelude::*;
+    /// fn explode(swarms: Swarms, flock: Single<Entity, With<Swarm>>) {
+    ///     swarms.ask(*flock, [Probe::sphere(Vec3::ZERO, 3.0).listing(500)]).then(scatter);
+    /// }
+    ///
+    /// fn scatter(In(answers): In<ReadResult<Answers<ParticleId>>>, mut commands: Commands) {
+    ///     for found in answers.iter().flat_map(|answers| answers.iter()).flat_map(|answer| answer.points()) {
+    ///         commands.trigger(PushParticle(found.id, found.position * 5.0));
+    ///     }
+    /// }
+    /// ```
+    pub fn ask(
+        &self,
+        swarm: Entity,
+        probes: impl IntoIterator<Item = Probe>,
+    ) -> GpuRead<Answers<ParticleId>> {
+        ask(&self.compute, self.runtimes.get(swarm).ok(), probes)
+    }
+
     /// The particles of the swarm on this entity, once it is running.
     pub fn particles(&self, swarm: Entity) -> Option<SwarmParticles<'_>> {
         Some(SwarmParticles(&self.runtimes.get(swarm).ok()?.live.as_ref()?.pool))
     }
 }
 
-/// The data of the WGSL module `bevy_motes::swarm`, from [`Swarms::particles`].
+/// The data of the WGSL module `bevy_motes::swarm`, from [`Swarms::particles`]. If the swarm has an
+/// octree, it is that of `bevy_motes::search` too, but one kernel cannot use both.
 ///
 /// The module has `is_alive`, `position_of`, `velocity_of`, `age_of` and `set_velocity`, which each
 /// take a slot. Slots change on every step. While the kernel is loading, the swarm's steps wait
@@ -60,6 +94,8 @@ impl SwarmParticles<'_> {
 impl ModuleData for SwarmParticles<'_> {
     fn bindings(&self) -> Vec<(&'static str, Binding)> {
         let (particles, ledger) = (self.0.particles(), &self.0.ledger);
-        vec![("motes_particles", particles.binding()), ("motes_ledger", ledger.raw().binding())]
+        let own =
+            [("motes_particles", particles.binding()), ("motes_ledger", ledger.raw().binding())];
+        own.into_iter().chain(self.0.searchable().iter().flat_map(ModuleData::bindings)).collect()
     }
 }

@@ -3,7 +3,7 @@
 use bevy::{camera::visibility::RenderLayers, prelude::*};
 
 use super::{rows::Style, swarm::SwarmTarget};
-use crate::points::PointCloud;
+use crate::{effect::varying::not_negative, points::PointCloud};
 
 /// Trigger it to make some particles at the start of the next step, with no entity to manage.
 ///
@@ -88,7 +88,10 @@ impl Burst {
     }
 
     pub(super) fn style(&self) -> Style {
-        Style { tint: self.tint.to_vec4(), size: self.size }
+        Style {
+            tint: not_negative(self.tint.to_vec4()),
+            size: not_negative(Vec4::splat(self.size)).x,
+        }
     }
 
     /// Picks the effect's shared swarm on these layers.

@@ -5,7 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use bevy::prelude::*;
 
 use super::{rows::Style, swarm::SwarmTarget, timeline::Timeline, track::Track};
-use crate::effect::check::{SettingError, require};
+use crate::effect::{
+    check::{SettingError, require},
+    varying::not_negative,
+};
 
 /// Makes particles as its effect says, wherever this entity is. They outlive it.
 ///
@@ -95,26 +98,40 @@ impl Emitter {
         (self.active, self.restarts) = (true, self.restarts.wrapping_add(1));
     }
 
-    pub(super) fn style(&self) -> Result<Style, SettingError> {
-        let style = Style { tint: self.tint.to_linear().to_vec4(), size: self.size };
+    /// Its look, and its factors on rate and speed. A fade that overshoots counts as zero.
+    pub(super) fn factors(&self) -> Result<(Style, Vec2), SettingError> {
+        let (tint, own) = (
+            not_negative(self.tint.to_linear().to_vec4()),
+            not_negative(Vec4::new(self.rate, self.speed, self.size, 0.0)),
+        );
         let factors = [
-            ("the rate of `Emitter`", self.rate),
-            ("the speed of `Emitter`", self.speed),
-            ("the size of `Emitter`", self.size),
+            ("the rate of `Emitter`", own.x),
+            ("the speed of `Emitter`", own.y),
+            ("the size of `Emitter`", own.z),
         ];
         let channels =
-            style.tint.to_array().map(|channel| ("a channel of the tint of `Emitter`", channel));
+            tint.to_array().map(|channel| ("a channel of the tint of `Emitter`", channel));
         let check = |(setting, value)| {
-            require((0.0..=1e9).contains(&value), setting, value, "from 0 to 1e9")
+            require((0.0..=1e9).contains(&value), setting, value, "a number up to 1e9")
         };
-        factors.into_iter().chain(channels).try_for_each(check).map(|()| style)
+        factors
+            .into_iter()
+            .chain(channels)
+            .try_for_each(check)
+            .map(|()| (Style { tint, size: own.z }, own.xy()))
     }
+}
+
+/// An emitter that is inserted in place of one that was over plays again.
+pub(super) fn note_insertion(inserted: On<Insert, Emitter>, mut nozzles: Query<&mut Nozzle>) {
+    nozzles.get_mut(inserted.entity).into_iter().for_each(|mut nozzle| nozzle.is_fresh = true);
 }
 
 /// Triggered on an [`Emitter`] once it has stopped and its last particle has died.
 ///
 /// It has stopped if its cycle is over or it is not active. The event comes a frame or two after
-/// that death, once for each time that the emitter has run.
+/// that death, once for each time that the emitter has run. It does not wait for the particles of
+/// sub-emitters, which end early if their [`Swarm`](crate::Swarm) is despawned with the emitter.
 #[derive(EntityEvent, Clone, Debug)]
 #[non_exhaustive]
 pub struct EmitterFinished {
@@ -143,6 +160,11 @@ pub(super) struct Nozzle {
     /// The entity that it was last found to name in vain.
     pub missing_swarm: Option<Entity>,
     pub is_faulty: bool,
+    /// Its last good look, and factors on rate and speed.
+    pub factors: (Style, Vec2),
+    /// The pool that its timeline belongs to.
+    pub generation: Option<u64>,
+    pub is_fresh: bool,
     pub timeline: Timeline,
     pub track: Track,
     pub restarts: u32,
@@ -157,6 +179,9 @@ impl Default for Nozzle {
             order: MADE.fetch_add(1, Relaxed),
             missing_swarm: None,
             is_faulty: false,
+            factors: (Style::PLAIN, Vec2::ONE),
+            generation: None,
+            is_fresh: true,
             timeline: default(),
             track: default(),
             restarts: 0,

@@ -1,6 +1,9 @@
 //! Gives each swarm a child swarm for each of its sub-emitters.
 
-use bevy::{camera::visibility::RenderLayers, prelude::*};
+use bevy::{
+    camera::visibility::{NoFrustumCulling, RenderLayers},
+    prelude::*,
+};
 
 use super::{
     runtime::Runtime,
@@ -69,6 +72,7 @@ fn raise(world: &mut World, parent: Entity) -> Option<()> {
     );
     let layers = world.get::<RenderLayers>(parent).cloned().unwrap_or_default();
 
+    let is_never_culled = world.get::<NoFrustumCulling>(parent).is_some();
     let mut children = Vec::new();
     for (index, effect) in (1..).zip(wanted) {
         let known = old.next();
@@ -86,6 +90,11 @@ fn raise(world: &mut World, parent: Entity) -> Option<()> {
         let mut entity = world.get_entity_mut(child).ok()?;
         if entity.get::<RenderLayers>() != Some(&layers) {
             entity.insert(layers.clone());
+        }
+        match (is_never_culled, entity.contains::<NoFrustumCulling>()) {
+            (true, false) => _ = entity.insert(NoFrustumCulling),
+            (false, true) => _ = entity.remove::<NoFrustumCulling>(),
+            _ => {}
         }
         let mut own = entity.get_mut::<Swarm>()?;
         if (own.paused, own.time_scale.to_bits(), own.clears)

@@ -1,36 +1,57 @@
 //! Takes all running swarms through the steps of one frame.
 
-use bevy::{
-    camera::visibility::VisibilityPlugin, ecs::entity::EntityHashMap, math::bounding::Aabb3d,
-    prelude::*,
-};
+use bevy::{ecs::entity::EntityHashMap, math::bounding::Aabb3d, prelude::*};
 
 use super::{
     burst::Points,
     clock::SimulationClock,
-    emitter::{Emitter, EmitterFinished, FeedsSwarm, Nozzle},
-    error::{SwarmError, fault},
+    error::fault,
+    feed::{self, Emitters},
+    hearing::{
+        events::EventBudget,
+        reports::{Outlet, Reports, Speaker},
+    },
     input::{Births, Feeder, FrameInput},
+    order::Orders,
     pool::events::Events,
     reach::Region,
-    rows::Style,
-    runtime::Runtime,
+    runtime::{Live, Runtime},
     scene::{Scene, SceneStep},
     step::{self, Backend, Step},
     swarm::{Swarm, SwarmStatus},
-    track::{Teleported, pose_and_scale},
 };
-use crate::gpu::{context::Compute, error::ComputeError};
+use crate::gpu::{buffer::GpuBuffer, context::Compute, error::ComputeError};
 
-/// Present if Bevy works out `InheritedVisibility`. Without that, nothing counts as hidden.
-#[derive(Resource)]
-pub(super) struct HasVisibility;
+/// What all swarms share in one step.
+struct Stage<'a> {
+    scene: SceneStep,
+    reports: Option<Reports>,
+    orders: &'a mut Orders,
+}
 
-impl HasVisibility {
-    pub fn detect(app: &mut App) {
-        if app.is_plugin_added::<VisibilityPlugin>() {
-            app.insert_resource(Self);
-        }
+impl Live {
+    fn raises_events(&self) -> bool {
+        let effect = &self.loaded.effect;
+        effect.report_births.is_some()
+            || effect.report_deaths.is_some()
+            || self.loaded.hooks.as_ref().is_some_and(|hooks| hooks.raises)
+    }
+
+    /// Swarms that share the reports wait for each other, so one with nothing to say is left out.
+    fn outlet<'a>(
+        &self,
+        entity: Entity,
+        step: u64,
+        scene: &SceneStep,
+        reports: &'a mut Option<Reports>,
+    ) -> Option<Outlet<'a>> {
+        let effect = &self.loaded.effect;
+        let may_speak =
+            self.raises_events() || effect.collision.is_some() || scene.around(effect).has_sinks;
+        reports
+            .as_mut()
+            .filter(|_| may_speak)
+            .map(|reports| reports.outlet(Speaker { entity, generation: self.generation, step }))
     }
 }
 
@@ -45,9 +66,9 @@ impl Runtime {
     /// Clears the swarm and places waiting points if that is due, and makes the input for its steps.
     fn begin_frame(
         &mut self,
-        swarm: &Swarm,
+        (entity, swarm): (Entity, &Swarm),
         clock: &SimulationClock,
-        scene: &SceneStep,
+        Stage { scene, reports, .. }: &mut Stage,
         feeders: &mut [Feeder],
     ) -> Result<FrameInput, ComputeError> {
         let Some(live) = &mut self.live else {
@@ -74,6 +95,9 @@ impl Runtime {
                 events: None,
                 shared_row: live.rows.shared(),
                 scene,
+                orders: &[],
+                outlet: live.outlet(entity, self.steps, scene, reports),
+                part: (0, 1),
             };
             live.version += 1;
             live.last_birth = live.version;
@@ -102,9 +126,9 @@ impl Runtime {
     /// Returns what each child inherits.
     fn step(
         &mut self,
-        dt: f64,
+        (entity, dt): (Entity, f64),
         births: &Births,
-        scene: &SceneStep,
+        Stage { scene, reports, orders }: &mut Stage,
         legacy: Option<Legacy>,
         children: &[Option<u32>],
     ) -> Result<Vec<Option<Legacy>>, ComputeError> {
@@ -134,13 +158,20 @@ impl Runtime {
             }
         }
         let shared_row = if self.ancestors.is_empty() { 0 } else { live.rows.shared() };
+        let orders = orders.take(live.generation);
+        if !orders.is_empty() {
+            live.reach.lose_track(live.version);
+        }
         let step = Step {
             dt: dt as f32,
             time: self.time,
             births,
-            events: legacy.map(|legacy| legacy.events),
+            events: legacy.as_ref().map(|legacy| &legacy.events),
             shared_row,
             scene,
+            orders: &orders,
+            outlet: live.outlet(entity, self.steps, scene, reports),
+            part: (0, 1),
         };
         let children = &children[..children.len().min(live.loaded.effect.sub_emitters.len())];
         let events = step::step(&mut live.pool, &live.loaded, &step, children)?;
@@ -149,25 +180,6 @@ impl Runtime {
             region: (live.reach.region(&live.loaded, self.time), live.reach.is_sure()),
         };
         Ok(events.into_iter().map(|events| events.map(legacy)).collect())
-    }
-
-    /// Tells the emitters that have finished.
-    fn end_frame(&mut self, commands: &mut Commands, feeders: &mut [Feeder]) {
-        let Some(live) = &mut self.live else {
-            return;
-        };
-        for Feeder { entity, emitter, nozzle, .. } in feeders {
-            if nozzle.owes_event
-                && (!emitter.active || nozzle.timeline.is_over(&live.loaded.effect))
-            {
-                nozzle.owes_event = live.rows.may_have_particles(*entity);
-                live.rows.wants_census |= nozzle.owes_event;
-                if !nozzle.owes_event {
-                    finish(commands, *entity, emitter);
-                }
-            }
-        }
-        live.rows.end_frame();
     }
 
     /// Gives up a pool that could not get the memory for a step.
@@ -187,92 +199,65 @@ impl Runtime {
     }
 }
 
-fn finish(commands: &mut Commands, entity: Entity, emitter: &Emitter) {
-    commands.trigger(EmitterFinished { entity });
-    if emitter.despawns_when_finished {
-        commands.entity(entity).try_despawn();
-    }
-}
-
-type Emitters<'a> = (
-    Entity,
-    &'a Emitter,
-    &'a FeedsSwarm,
-    &'a mut Nozzle,
-    (&'a GlobalTransform, &'a InheritedVisibility, Has<Teleported>),
-);
-
 pub(super) fn step_swarms(
     mut commands: Commands,
-    (compute, clock, mut scene): (Res<Compute>, Res<SimulationClock>, ResMut<Scene>),
-    has_visibility: Option<Res<HasVisibility>>,
+    (compute, clock, budget): (Res<Compute>, Res<SimulationClock>, Res<EventBudget>),
+    (mut scene, mut orders): (ResMut<Scene>, ResMut<Orders>),
+    mut report_memory: Local<Option<GpuBuffer<u32>>>,
     mut swarms: Query<(Entity, &Swarm, &mut Runtime, &SwarmStatus)>,
-    mut emitters: Query<Emitters>,
+    mut emitters: Emitters,
 ) {
-    let mut feeding = EntityHashMap::<Vec<_>>::default();
-    for (entity, emitter, feeds, nozzle, (transform, visibility, has_jumped)) in &mut emitters {
-        let (nozzle, (pose, scale), style) =
-            (nozzle.into_inner(), pose_and_scale(transform), emitter.style());
-        if std::mem::replace(&mut nozzle.restarts, emitter.restarts) != emitter.restarts {
-            nozzle.timeline = default();
-        }
-        if let (false, Err(error)) =
-            (std::mem::replace(&mut nozzle.is_faulty, style.is_err()), &style)
-        {
-            commands.queue(fault(entity, SwarmError::Component(error.clone())));
-        }
-        let swarm = swarms.get(feeds.swarm()).ok();
-        let moves_on = swarm.is_some_and(|(_, _, runtime, status)| {
-            *status == SwarmStatus::Running && runtime.pace > 0.0
-        });
-        nozzle.track.begin_frame(pose, &clock, has_jumped || !moves_on);
-        if emitter.despawns_when_finished && matches!(swarm, Some((.., SwarmStatus::Failed(_)))) {
-            finish(&mut commands, entity, emitter);
-        }
-        let is_running =
-            emitter.active && style.is_ok() && (visibility.get() || has_visibility.is_none());
-        let feeder = Feeder {
-            entity,
-            emitter,
-            nozzle,
-            style: style.unwrap_or(Style::PLAIN),
-            scale,
-            is_running,
-        };
-        feeding.entry(feeds.swarm()).or_default().push(feeder);
-    }
-
-    let mut running = Vec::new();
-    let mut capacities = EntityHashMap::default();
-    let needs_scene = |runtime: &Runtime| {
-        runtime.live.as_ref().is_some_and(|live| live.pool.needs_scene(&live.loaded, &scene))
+    let mut feeding = emitters.begin_frame(&mut commands, &clock, |swarm| {
+        swarms.get(swarm).ok().map(|(_, _, runtime, status)| (runtime, status))
+    });
+    let lives = || swarms.iter().flat_map(|(_, _, runtime, _)| &runtime.live);
+    let needs_scene = lives().any(|live| live.pool.needs_scene(&live.loaded, &scene));
+    let (listeners, has_hit_events) = scene.listeners();
+    let budget = (has_hit_events || lives().any(Live::raises_events)).then_some(&*budget);
+    let is_heard = needs_scene && (budget.is_some() || !listeners.is_empty());
+    report_memory.take_if(|_| !is_heard);
+    let mut open_reports = |is_due: bool| {
+        let reports = (is_heard && is_due)
+            .then(|| Reports::open(&compute, &mut report_memory, listeners.clone(), budget));
+        reports.and_then(|reports| reports.map_err(|error| compute.report(error)).ok())
     };
-    let is_needed = swarms.iter().any(|(_, _, runtime, _)| needs_scene(runtime));
-    let idle = scene.idle(&compute, is_needed);
+    let send = |stage: Result<Stage, _>, step| {
+        stage.into_iter().flat_map(|stage| stage.reports).for_each(|reports| {
+            reports.send(&compute, step).unwrap_or_else(|error| compute.report(error))
+        })
+    };
+    let first_step = clock.steps() - clock.step_ends().len() as u64;
+
+    let idle = scene.idle(&compute, needs_scene);
+    let reports =
+        open_reports(swarms.iter().any(|(_, _, runtime, _)| !runtime.inbox.points.is_empty()));
+    let mut stage = idle.clone().map(|scene| Stage { scene, reports, orders: &mut orders });
+    let (mut running, mut capacities) = (Vec::new(), EntityHashMap::default());
     for (entity, swarm, mut runtime, _) in
         swarms.iter_mut().filter(|(.., status)| **status == SwarmStatus::Running)
     {
-        match idle.as_ref().map_err(Clone::clone).and_then(|idle| {
-            runtime.begin_frame(swarm, &clock, idle, feeding.entry(entity).or_default())
-        }) {
+        let feeders = feeding.entry(entity).or_default();
+        match stage
+            .as_mut()
+            .map_err(|error| error.clone())
+            .and_then(|stage| runtime.begin_frame((entity, swarm), &clock, stage, feeders))
+        {
             Ok(input) => {
-                capacities.extend(
-                    runtime
-                        .live
-                        .iter()
-                        .filter(|_| !runtime.ancestors.is_empty())
-                        .map(|live| (entity, live.loaded.effect.capacity)),
-                );
+                let fed = runtime.live.iter().filter(|_| !runtime.ancestors.is_empty());
+                capacities.extend(fed.map(|live| (entity, live.loaded.effect.capacity)));
                 running.push((entity, runtime, input));
             }
             Err(error) => runtime.abandon(&mut commands, entity, error),
         }
     }
+    send(stage, first_step);
     running.sort_by_key(|(_, runtime, _)| runtime.ancestors.len());
 
     // Step by step and not swarm by swarm, so that neighbouring dispatches do not wait for each other.
     for (index, &end) in clock.step_ends().iter().enumerate() {
         let scene = idle.clone().and_then(|idle| scene.step(&compute, &idle, end));
+        let mut stage =
+            scene.map(|scene| Stage { scene, reports: open_reports(true), orders: &mut orders });
         let mut legacies = EntityHashMap::default();
         for (entity, runtime, input) in &mut running {
             let Some(births) = input.steps.get(index) else {
@@ -281,8 +266,8 @@ pub(super) fn step_swarms(
             let children: Vec<_> =
                 runtime.children.iter().map(|child| capacities.get(child).copied()).collect();
             let dt = clock.timestep() * f64::from(runtime.pace);
-            match scene.as_ref().map_err(Clone::clone).and_then(|scene| {
-                runtime.step(dt, births, scene, legacies.remove(entity), &children)
+            match stage.as_mut().map_err(|error| error.clone()).and_then(|stage| {
+                runtime.step((*entity, dt), births, stage, legacies.remove(entity), &children)
             }) {
                 Ok(left) => legacies.extend(
                     runtime
@@ -294,8 +279,11 @@ pub(super) fn step_swarms(
                 Err(error) => runtime.abandon(&mut commands, *entity, error),
             }
         }
+        send(stage, first_step + index as u64 + 1);
     }
     for (entity, runtime, _) in &mut running {
-        runtime.end_frame(&mut commands, feeding.entry(*entity).or_default());
+        runtime.live.iter_mut().for_each(|live| {
+            feed::end_frame(&mut commands, live, feeding.entry(*entity).or_default())
+        });
     }
 }

@@ -205,7 +205,11 @@ impl Feeder<'_> {
         [from, to]: [Isometry3d; 2],
         spawns: &mut Vec<Spawn>,
     ) {
-        let Nozzle { timeline, track, owes_event, .. } = &mut *self.nozzle;
+        let Nozzle { timeline, track, owes_event, is_fresh, factors: (_, factors), .. } =
+            &mut *self.nozzle;
+        if std::mem::take(is_fresh) && timeline.is_over(effect) {
+            *timeline = default();
+        }
         if !self.is_running
             || timeline.is_over(effect)
             || (effect.launch.inherited != 0.0 && !track.knows_velocity())
@@ -224,12 +228,12 @@ impl Feeder<'_> {
                 first_time: ((first - earlier) / dt) as f32,
                 interval: (interval / dt) as f32,
                 velocity: track.velocity / pace,
-                speed: self.emitter.speed,
+                speed: factors.y,
                 stamp: Style::PLAIN,
                 row: 0,
             }));
         };
-        let (scale, prewarm) = (f64::from(self.emitter.rate), f64::from(effect.prewarm.0));
+        let (scale, prewarm) = (f64::from(factors.x), f64::from(effect.prewarm.0));
         if timeline.is_new() && prewarm > 0.0 {
             // Earlier particles would be dead by now, or would take the places of later ones.
             let window = prewarm

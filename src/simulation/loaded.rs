@@ -200,6 +200,7 @@ impl Loaded {
         Ok(Self {
             body_radius: effect.size.0.most() * radius.max(trail_width),
             top_acceleration: effect.gravity.0.length()
+                + effect.flocking.map_or(0.0, |flocking| flocking.agility())
                 + effect.forces.iter().map(|force| force.typical_acceleration()).sum::<f32>(),
             settings: Arc::new(settings),
             effect,

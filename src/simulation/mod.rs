@@ -1,15 +1,20 @@
 //! Swarms, emitters, forces and colliders, and the order of a step.
 
 pub(crate) mod access;
+pub(crate) mod ask;
 pub(crate) mod behaviour;
 pub(crate) mod burst;
 pub(crate) mod clock;
 pub(crate) mod emitter;
 pub(crate) mod error;
 mod family;
+mod feed;
 mod frame;
+pub(crate) mod hearing;
 mod input;
+pub(crate) mod interact;
 pub(crate) mod loaded;
+pub(crate) mod order;
 pub(crate) mod pool;
 mod prepare;
 mod reach;
@@ -67,10 +72,21 @@ impl Plugin for SimulationPlugin {
             .init_resource::<route::Post>()
             .init_resource::<scene::Scene>()
             .init_resource::<behaviour::Behaviours>()
+            .init_resource::<order::Orders>()
+            .init_resource::<hearing::events::EventBudget>()
+            .add_observer(order::post_kill)
+            .add_observer(order::post_push)
+            .add_observer(emitter::note_insertion)
             .add_observer(route::post_burst)
             .add_observer(route::post_points)
             .add_observer(runtime::remove_with_swarm)
             .configure_sets(PreUpdate, Deliver.in_set(MotesSystems::Receive))
+            .add_systems(
+                PreUpdate,
+                (hearing::hits::begin_frame, hearing::sensor::begin_frame)
+                    .in_set(MotesSystems::Receive)
+                    .before(Deliver),
+            )
             .configure_sets(
                 PostUpdate,
                 (
@@ -87,19 +103,32 @@ impl Plugin for SimulationPlugin {
             )
             .add_systems(
                 PostUpdate,
-                (route::route, family::raise_children).chain().in_set(MotesSystems::Route),
+                (route::route, family::raise_children, hearing::follow::move_followers)
+                    .chain()
+                    .in_set(MotesSystems::Route),
             )
             .add_systems(
                 PostUpdate,
                 (
-                    clock::tick,
-                    (scene::follow::follow_colliders, scene::follow::follow_fields),
+                    (clock::tick, track::spread_teleports),
+                    (
+                        scene::follow::follow_colliders,
+                        scene::follow::follow_fields,
+                        scene::follow::follow_targets,
+                    ),
                     prepare::prepare_swarms.before(Starting),
                     prepare::wait_for_children.after(Starting),
-                    (scene::depth::follow_cameras, frame::step_swarms, report::request_results)
+                    (
+                        scene::depth::follow_cameras,
+                        frame::step_swarms,
+                        report::request_results,
+                        hearing::sensor::sense,
+                        hearing::follow::ask_for_particles,
+                        ask::ask_standing,
+                    )
                         .chain()
                         .run_if(resource_exists::<Compute>),
-                    track::forget_teleports,
+                    (track::forget_teleports, order::forget_gone_swarms),
                 )
                     .chain()
                     .in_set(MotesSystems::Step),
@@ -107,11 +136,17 @@ impl Plugin for SimulationPlugin {
     }
 
     fn finish(&self, app: &mut App) {
-        frame::HasVisibility::detect(app);
+        feed::HasVisibility::detect(app);
         if let Some(compute) = app.world().get_resource::<Compute>() {
-            [&pool::kernels::SWARM, &behaviour::MODULE, &crate::octree::complete::MODULE]
-                .into_iter()
-                .for_each(|module| compute.offer(module));
+            [
+                &pool::kernels::SWARM,
+                &behaviour::MODULE,
+                &interact::NEIGHBOURS,
+                &crate::octree::query::MODULE,
+                &crate::octree::complete::MODULE,
+            ]
+            .into_iter()
+            .for_each(|module| compute.offer(module));
         }
     }
 }

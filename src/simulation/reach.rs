@@ -81,7 +81,7 @@ impl Reach {
             Some((last, known)) if *last == version => *known = known.merge(region),
             _ => self.births.push_back((version, region)),
         }
-        if loaded.effect.behaviour.is_some() {
+        if loaded.effect.behaviour.is_some() || loaded.effect.is_pushed() {
             self.lose_track(version);
         }
     }

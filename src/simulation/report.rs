@@ -57,7 +57,7 @@ pub(super) struct Streams {
     tree_top: Option<NodeBuffers>,
     /// The latest version that was seen with no particle alive.
     seen_empty: u64,
-    warned: [bool; 3],
+    warned: [bool; 4],
 }
 
 impl Streams {
@@ -300,6 +300,7 @@ fn write_stats(swarm: &mut EntityWorldMut, asked: Asked, known: SwarmStats, byte
         died: ledger.spawned() - u64::from(ledger.alive),
         dropped: known.dropped + (ledger.requested() - ledger.spawned()),
         diverged: ledger.diverged(),
+        crowded: ledger.crowded(),
         bounds: ledger.bounds(),
         octree,
         ..known
@@ -320,12 +321,16 @@ fn write_stats(swarm: &mut EntityWorldMut, asked: Asked, known: SwarmStats, byte
     }
 }
 
-fn warn_once(entity: Entity, stats: &SwarmStats, warned: &mut [bool; 3]) {
+fn warn_once(entity: Entity, stats: &SwarmStats, warned: &mut [bool; 4]) {
     let tree = stats.octree.unwrap_or_default();
     let conditions = [
         (
+            stats.crowded > 0,
+            "particles are so crowded that some neighbours are missed; spread their births, or shorten the radius",
+        ),
+        (
             stats.diverged > 0,
-            "particles flew past ±1e18 and were removed; use more softening or shorter steps",
+            "particles flew past ±1e18 or stopped being numbers, and were removed; check its behaviour, or use more softening or shorter steps",
         ),
         (
             tree.missing_levels > 0,

@@ -35,6 +35,9 @@ pub struct SwarmStats {
     pub dropped: u64,
     /// Those of the dead whose position or velocity passed ±1e18 or stopped being a number.
     pub diverged: u64,
+    /// The searches for neighbours so far that met their bound on work, and so missed some: more than
+    /// 1,024 particles were in a row of three cells as wide as the interaction's radius.
+    pub crowded: u64,
     /// The smallest box around the positions of the living, if there are any.
     pub bounds: Option<Aabb3d>,
     /// Its octree, if it builds one.
@@ -63,9 +66,9 @@ pub struct OctreeStats {
 pub struct SwarmMemory {
     /// Both particle buffers and their bookkeeping.
     pub particle_bytes: u64,
-    /// The octree, what it is built in, and the accelerations.
+    /// The octree, and what it is built in.
     pub tree_bytes: u64,
-    /// Optional attributes, such as masses and trails.
+    /// Optional attributes, such as masses, trails and accelerations.
     pub attribute_bytes: u64,
 }
 

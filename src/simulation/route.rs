@@ -8,6 +8,7 @@ use super::{
     emitter::{Emitter, FeedsSwarm, Nozzle},
     error::{SwarmError, fault},
     family::is_spent,
+    feed::finish,
     runtime::Runtime,
     swarm::{Swarm, SwarmTarget},
 };
@@ -39,7 +40,11 @@ struct Shared {
 
 /// The shared swarms.
 #[derive(Default)]
-pub(super) struct Directory(BTreeMap<(AssetId<Effect>, RenderLayers), Shared>);
+pub(super) struct Directory {
+    swarms: BTreeMap<(AssetId<Effect>, RenderLayers), Shared>,
+    /// It seeds new swarms, so that bursts far apart in time do not look alike.
+    retired: u32,
+}
 
 impl Directory {
     fn resolve(
@@ -55,9 +60,13 @@ impl Directory {
             SwarmTarget::Entity(entity) => return Err(*entity),
             SwarmTarget::Shared(effect) => effect,
         };
-        let shared = self.0.entry((effect.id(), layers.clone())).or_insert_with(|| Shared {
+        let shared = self.swarms.entry((effect.id(), layers.clone())).or_insert_with(|| Shared {
             entity: world
-                .spawn((Name::new("Shared swarm"), Swarm::new(effect.clone()), layers.clone()))
+                .spawn((
+                    Name::new("Shared swarm"),
+                    Swarm::new(effect.clone()).with_seed(self.retired),
+                    layers.clone(),
+                ))
                 .id(),
             idle_frames: 0,
         });
@@ -67,7 +76,8 @@ impl Directory {
 
     /// Forgets the swarms that the game despawned, and despawns those that have lingered.
     fn retire(&mut self, world: &mut World) {
-        self.0.retain(|_, shared| {
+        let before = self.swarms.len();
+        self.swarms.retain(|_, shared| {
             if world.get::<Runtime>(shared.entity).is_none() {
                 return false;
             }
@@ -75,6 +85,7 @@ impl Directory {
             shared.idle_frames = if is_empty { shared.idle_frames + 1 } else { 0 };
             shared.idle_frames <= LINGER_FRAMES || !world.despawn(shared.entity)
         });
+        self.retired = self.retired.wrapping_add((before - self.swarms.len()) as u32);
     }
 }
 
@@ -112,6 +123,12 @@ pub(super) fn route(
         {
             missing.extend(found.err());
         }
+        if found.is_err()
+            && let Some(emitter) =
+                emitter.get::<Emitter>().filter(|emitter| emitter.despawns_when_finished).cloned()
+        {
+            finish(&mut world.commands(), entity, &emitter);
+        }
     }
 
     let post = std::mem::take(&mut *world.resource_mut::<Post>());
@@ -133,6 +150,7 @@ pub(super) fn route(
         deliver(&burst.target, &burst.layers, &|runtime| runtime.inbox.add_burst(burst));
     }
 
+    world.flush();
     missing.sort();
     missing.dedup();
     for entity in missing {

@@ -34,6 +34,8 @@ pub(crate) struct Runtime {
     /// Why the latest effect was not taken in. The same fault is reported once.
     pub(super) fault: Option<SwarmError>,
     pub(super) inbox: Inbox,
+    /// Answers are cancelled if this is gone when they arrive.
+    pub(super) token: std::sync::Arc<()>,
     pub(super) steps: u64,
     /// The seconds that those steps add up to.
     pub(super) time: f64,
@@ -96,7 +98,7 @@ impl Inbox {
             .tint
             .to_array()
             .into_iter()
-            .chain([burst.size])
+            .chain([burst.style().size])
             .all(|value| (0.0..=1e9).contains(&value));
         if is_sound && self.bursts.len() < MAX_WAITING_BURSTS {
             self.bursts.push(burst.clone());

@@ -77,6 +77,14 @@ pub struct ParticleId {
 }
 
 impl ParticleId {
+    pub(super) fn new(generation: u64, serial: u64) -> Self {
+        Self { generation, serial }
+    }
+
+    pub(super) fn generation(self) -> u64 {
+        self.generation
+    }
+
     /// How many particles asked to be born in its swarm before it, dropped ones included.
     ///
     /// For the first [`SpawnPoints`](crate::SpawnPoints) of a swarm, it is the point's index.
@@ -97,7 +105,7 @@ pub struct ParticleState {
     pub velocity: Vec3,
     /// In seconds.
     pub age: f32,
-    /// Only swarms with an octree keep masses.
+    /// Only swarms with an octree or [`MutualCollision`](crate::MutualCollision) keep masses.
     pub mass: Option<f32>,
 }
 

@@ -1,8 +1,12 @@
 //! The order of a step, written once for any backend.
 
+use bevy::prelude::*;
+
 use super::{
+    hearing::reports::Outlet,
     input::{Births, FrameInput},
     loaded::Loaded,
+    pool::named::Named,
     scene::SceneStep,
 };
 use crate::{
@@ -16,10 +20,27 @@ pub(crate) struct Step<'a, E> {
     pub time: f64,
     pub births: &'a Births,
     /// What its parent's particles set off in this step.
-    pub events: Option<E>,
+    pub events: Option<&'a E>,
     /// The row of particles that have no emitter.
     pub shared_row: u32,
     pub scene: &'a SceneStep,
+    /// Particles to kill or push first.
+    pub orders: &'a [Named],
+    /// Where it reports, if anybody listens.
+    pub outlet: Option<Outlet<'a>>,
+    /// Which substep is being taken, and of how many.
+    pub part: (u32, u32),
+}
+
+impl<E> Step<'_, E> {
+    pub fn part_dt(&self) -> f32 {
+        self.dt / self.part.1 as f32
+    }
+
+    /// The shares of the step at which the substep starts and ends.
+    pub fn span(&self) -> Vec2 {
+        Vec2::new(self.part.0 as f32, self.part.0 as f32 + 1.0) / self.part.1 as f32
+    }
 }
 
 /// The whole operations that a step is made of, on whatever holds the particles.
@@ -46,7 +67,12 @@ pub(super) trait Backend {
     /// Kills as many of the oldest as the step's births need the places of.
     fn make_room(&mut self, loaded: &Loaded, step: &Step<Self::Events>)
     -> Result<(), ComputeError>;
-    /// Gives the first half kick, moves and ages the living, and adds the newborn.
+    fn obey(&mut self, orders: &[Named]) -> Result<(), ComputeError>;
+    /// Finds what neighbours do to each other in a substep.
+    fn interact(&mut self, loaded: &Loaded, step: &Step<Self::Events>) -> Result<(), ComputeError>;
+    /// Moves and ages the living through a substep before the last. The first gives half a kick.
+    fn move_in_place(&mut self, loaded: &Loaded, step: &Step<Self::Events>);
+    /// Does so through the last substep, buries the dead of the whole step, and adds its newborn.
     fn advance(&mut self, loaded: &Loaded, step: &Step<Self::Events>) -> Result<(), ComputeError>;
     /// Lists what the last advance set off in one sub-emitter, whose swarm has this capacity.
     fn list_events(
@@ -77,7 +103,19 @@ pub(super) fn step<B: Backend>(
             if loaded.effect.when_full == WhenFull::Recycle {
                 backend.make_room(loaded, step)?;
             }
-            backend.advance(loaded, step)?;
+            if !step.orders.is_empty() {
+                backend.obey(step.orders)?;
+            }
+            let parts = loaded.effect.parts();
+            for part in 0..parts {
+                let step = &Step { part: (part, parts), ..*step };
+                backend.interact(loaded, step)?;
+                if part + 1 < parts {
+                    backend.move_in_place(loaded, step);
+                } else {
+                    backend.advance(loaded, step)?;
+                }
+            }
             let list = |(index, capacity): (usize, &Option<u32>)| {
                 capacity
                     .map(|capacity| backend.list_events(loaded, step.dt, index, capacity))
@@ -85,7 +123,7 @@ pub(super) fn step<B: Backend>(
             };
             children.iter().enumerate().map(list).collect::<Result<_, _>>()
         })?;
-        interact(backend, loaded, step.dt);
+        update_tree(backend, loaded, step.dt);
         Ok(events)
     })
 }
@@ -101,16 +139,16 @@ pub(super) fn place<B: Backend>(
         backend.make_room(loaded, step)?;
     }
     backend.place(loaded, step, clouds)?;
-    interact(backend, loaded, 0.0);
+    update_tree(backend, loaded, 0.0);
     Ok(())
 }
 
 pub(super) fn clear(backend: &mut impl Backend, loaded: &Loaded) {
     backend.clear();
-    interact(backend, loaded, 0.0);
+    update_tree(backend, loaded, 0.0);
 }
 
-fn interact<B: Backend>(backend: &mut B, Loaded { effect, .. }: &Loaded, dt: f32) {
+fn update_tree<B: Backend>(backend: &mut B, Loaded { effect, .. }: &Loaded, dt: f32) {
     if effect.has_tree() {
         backend.stage("octree", B::build_tree);
         if let Some(gravity) = effect.mutual_gravity {

@@ -8,12 +8,12 @@ use crate::effect::Effect;
 /// Owns one pool of particles, and carries their [`SwarmStats`]. Despawning it frees them.
 ///
 /// You need not spawn one: all emitters and bursts of one effect on the same `RenderLayers` feed a
-/// shared swarm, which is made on demand and despawned after a second empty and unused. Spawn your
+/// shared swarm, which is made on demand and despawned after 60 frames empty and unused. Spawn your
 /// own to hold on to its entity, or to keep some particles apart.
 ///
 /// Particles live in world space. `Visibility`, `RenderLayers` and `NoFrustumCulling` on this entity
 /// apply to all of them. The swarms of its sub-emitters are its children, and follow its pause, time
-/// scale and clearing.
+/// scale, culling and clearing.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -50,6 +50,7 @@ impl Swarm {
     }
 
     /// Removes all particles before its next step, with no sub-emitters set off. They count as died.
+    /// Bursts that are still waiting for that step are kept.
     pub fn clear(&mut self) {
         self.clears = self.clears.wrapping_add(1);
     }

@@ -4,28 +4,42 @@ use bevy::prelude::*;
 
 use super::clock::SimulationClock;
 
-/// Insert it on an emitter or a collider in the frame in which it jumps. It removes itself.
+/// Insert it on an emitter, a collider or an ancestor of those, in the frame in which it jumps. It removes itself.
 ///
 /// The emitter then leaves no particles along the way, and the collider sweeps none up.
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[reflect(Component, Default)]
 pub struct Teleported;
 
+pub(super) fn spread_teleports(
+    mut commands: Commands,
+    jumped: Query<Entity, With<Teleported>>,
+    children: Query<&Children>,
+) {
+    jumped
+        .iter()
+        .flat_map(|entity| children.iter_descendants(entity))
+        .for_each(|entity| _ = commands.entity(entity).try_insert(Teleported));
+}
+
 pub(super) fn forget_teleports(mut commands: Commands, jumped: Query<Entity, With<Teleported>>) {
     jumped.iter().for_each(|entity| _ = commands.entity(entity).try_remove::<Teleported>());
 }
 
-/// A transform with a scale of zero has no rotation to find.
+/// A mirror shows as a negative scale along X. With two scales of zero there is no rotation to find.
 pub(super) fn pose_and_scale(transform: &GlobalTransform) -> (Isometry3d, Vec3) {
     let matrix = transform.affine().matrix3;
-    let (scale, rotation) = if matrix.determinant().is_normal() {
-        let (scale, rotation, _) = transform.to_scale_rotation_translation();
-        (scale, rotation.normalize())
+    let mirror = if matrix.determinant() < 0.0 { -1.0 } else { 1.0 };
+    let scale =
+        Vec3::new(mirror * matrix.x_axis.length(), matrix.y_axis.length(), matrix.z_axis.length());
+    let [x, y, z] =
+        [mirror * matrix.x_axis, matrix.y_axis, matrix.z_axis].map(Vec3A::normalize_or_zero);
+    let axes = [(x, y.cross(z)), (y, z.cross(x)), (z, x.cross(y))]
+        .map(|(axis, across)| if axis == Vec3A::ZERO { across } else { axis });
+    let rotation = if axes.iter().all(|axis| axis.is_normalized()) {
+        Quat::from_mat3a(&Mat3A::from_cols(axes[0], axes[1], axes[2])).normalize()
     } else {
-        (
-            Vec3::new(matrix.x_axis.length(), matrix.y_axis.length(), matrix.z_axis.length()),
-            Quat::IDENTITY,
-        )
+        Quat::IDENTITY
     };
     (Isometry3d::new(transform.translation(), rotation), scale)
 }

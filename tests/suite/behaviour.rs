@@ -8,10 +8,12 @@ use crate::{
     rig::{Device, Rig, on_both_paths},
 };
 
-fn behaviour(rig: &mut Rig, name: &str, body: &str) -> Behaviour {
+pub fn behaviour(rig: &mut Rig, name: &str, body: &str) -> Behaviour {
     let path = rig.save(
         name,
-        &format!("#import bevy_motes::behaviour::{{Particle, random, random_direction}}\n{body}"),
+        &format!(
+            "#import bevy_motes::behaviour::{{Particle, raise, random, random_direction}}\n{body}"
+        ),
     );
     Behaviour::new(rig.world().resource::<AssetServer>().load(path))
 }
@@ -113,7 +115,13 @@ fn a_colour_function_follows_its_parameter_and_its_file() {
 fn a_behaviour_that_cannot_run_says_why() {
     const TAKES: &str = "struct Params { count: u32 } fn update(params: Params) {}";
     let mut rig = Rig::new(Device::Native);
-    let cases: [(&str, &[(&str, f32)], &str); 8] = [
+    let cases: [(&str, &[(&str, f32)], &str); 10] = [
+        ("fn interact() {}", &[], "`neighbours_within`"),
+        (
+            "#import bevy_motes::neighbours::neighbours\nfn look() { _ = neighbours(); } fn update() { if true { look(); } }",
+            &[],
+            "only `interact`",
+        ),
         ("fn other() {}", &[], "no function `spawn`"),
         ("fn color() -> vec3<f32> { return vec3(1.0); }", &[], "`vec4<f32>`"),
         ("fn update(speed: f32) {}", &[], "the parameter `speed`"),
@@ -160,4 +168,17 @@ fn a_particle_that_a_behaviour_breaks_is_removed_and_counted() {
     rig.step(3);
     let stats = rig.stats(swarm);
     assert_eq!((stats.alive, stats.diverged), (5, 5));
+}
+
+#[test]
+fn a_size_function_scales_the_particle() {
+    let mut rig = Rig::new(Device::Native);
+    let camera = rig.camera(SIDE, PIXELS);
+    let effect = squares(&mut rig, 2.0).with(behaviour(
+        &mut rig,
+        "size.wgsl",
+        "fn size(particle: Particle) -> f32 { return particle.position.x; }",
+    ));
+    rig.swarm_of(effect, &[Point::new(Vec3::X * 1.5)]);
+    Picture::of(&mut rig, camera).assert_extent([0.0, -1.5], [3.0, 1.5]);
 }

@@ -151,6 +151,13 @@ fn stuck_particles_ride_their_collider_until_it_is_gone() {
     rig.spawn((ParticleCollider::from(Sphere::new(1.0)), Transform::from_xyz(50.0, 0.0, 0.0)));
     rig.step(61);
     assert!(rig.particles(swarm)[0].position.distance(Vec3::new(4.0, -5.0, 0.0)) < 0.01);
+
+    let catcher =
+        rig.spawn((ParticleCollider::from(Sphere::new(1.0)), Transform::from_xyz(4.0, -7.0, 0.0)));
+    rig.step(20);
+    rig.insert(catcher, (Transform::from_xyz(100.0, 0.0, 0.0), Teleported));
+    rig.step(61);
+    assert!(rig.particles(swarm)[0].position.distance(Vec3::new(4.0, -11.0, 0.0)) < 0.01);
 }
 
 #[test]
@@ -304,4 +311,28 @@ fn a_crowd_never_leaks_from_a_box_or_from_its_plane() {
             (5_000, None)
         );
     });
+}
+
+#[test]
+fn a_tilted_plane_has_its_own_size() {
+    let mut rig = Rig::new(Device::Native);
+    for normal in [Vec3::new(1.0, 1.0, 0.0), Vec3::new(-1.0, 1.0, 0.0), Vec3::new(0.0, 1.0, 1.0)]
+        .map(Vec3::normalize)
+    {
+        let plane = rig.spawn((
+            ParticleCollider::from(Plane3d::new(normal, Vec2::new(1.0, 0.5))),
+            Transform::from_scale(Vec3::splat(2.0)),
+        ));
+        let shot = |x, z| {
+            Point::new(Quat::from_rotation_arc(Vec3::Y, normal) * Vec3::new(x, 0.5, z))
+                .with_velocity(normal * -10.0)
+        };
+        let swarm = rig.swarm_of(
+            Effect::new(3).with(Collision::die()),
+            &[shot(1.9, -0.9), shot(2.1, 0.0), shot(0.0, 1.1)],
+        );
+        rig.step(10);
+        assert!(rig.particles(swarm).iter().map(|particle| particle.id.serial()).eq([1, 2]));
+        [plane, swarm].into_iter().for_each(|entity| _ = rig.world().despawn(entity));
+    }
 }

@@ -67,9 +67,23 @@ fn a_file_of_version_1_means_what_it_always_did() {
         .with(Layers(5))
         .with(Collision::bounce(0.3).friction(0.2).radius(0.05).with_depth(0.5))
         .with(Octree::default())
+        .with(MutualCollision::new(0.1).restitution(0.6).friction(0.7))
+        .with(
+            Flocking::new(2.0, 3.0)
+                .separation(4.0)
+                .alignment(5.0)
+                .cohesion(6.0)
+                .seek(7.0)
+                .avoid(8.0),
+        )
+        .with(Fluid::new(0.2).viscosity(9.0))
+        .with(Substeps(3))
+        .with(ReportBirths)
+        .with(ReportDeaths)
         .with(MutualGravity::new(0.1).theta(0.7).softening(0.05))
         .with(
             Behaviour::new(beside(rig, "own.wgsl"))
+                .neighbours_within(1.5)
                 .param("axis", Vec3::Y)
                 .param("glow", LinearRgba::RED)
                 .param("speed", 2.0),
@@ -103,6 +117,13 @@ fn the_other_forms_and_the_defaults_of_version_1_mean_what_they_always_did() {
     let plain = || Effect::new(1_000);
     let cases = [
         ("", plain()),
+        (
+            "mutual_collision: (radius: 1), fluid: (spacing: 1), flocking: (radius: 1, speed: 2)",
+            plain()
+                .with(MutualCollision::new(1.0))
+                .with(Fluid::new(1.0))
+                .with(Flocking::new(1.0, 2.0)),
+        ),
         ("shape: Point, when_full: Drop, space: World, blend: Additive, body: Facing()", plain()),
         (
             "shape: Sphere(radius: 2), lifetime: 3, blend: Alpha",
@@ -169,6 +190,7 @@ fn an_error_names_the_file_the_place_and_the_cause() {
         ("launch: (sped: 2)", "`speed`"),
         ("size: (over_lif: [])", "`over_life`"),
         ("shape: Ball(radius: 1)", "`Sphere`"),
+        ("shape: Sphere(1.0)", "name each value"),
         ("rate: -1", "`Rate` is -1.0, but must be from 0"),
         ("rate: \"fast\"", "float"),
         ("rate: NaN", "`Rate`"),
@@ -215,7 +237,7 @@ fn damaged_files_give_an_effect_or_an_error() {
             .unwrap();
         bytes.splice(at..at + random.usize(..8), piece.bytes());
         if let Err(error) = Effect::check_file("a", &bytes) {
-            assert!((1..=60).contains(&error.line) && !error.cause.is_empty(), "{error}");
+            assert!((1..=70).contains(&error.line) && !error.cause.is_empty(), "{error}");
             refused += 1;
         }
     }

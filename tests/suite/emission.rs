@@ -1,9 +1,6 @@
 //! When and where emitters make particles, and how they end.
 
-use std::{
-    f32::consts::FRAC_PI_2,
-    sync::{Arc, Mutex},
-};
+use std::f32::consts::FRAC_PI_2;
 
 use bevy::prelude::*;
 use bevy_motes::{ParticleState, prelude::*};
@@ -12,11 +9,8 @@ use crate::rig::{Device, Rig, on_both_paths};
 
 /// The emitters that have finished, in order.
 fn finishes(rig: &mut Rig) -> impl Fn() -> Vec<Entity> + use<> {
-    let log = Arc::<Mutex<Vec<_>>>::default();
-    let own = log.clone();
-    rig.world()
-        .add_observer(move |event: On<EmitterFinished>| own.lock().unwrap().push(event.entity));
-    move || log.lock().unwrap().clone()
+    let events = rig.record::<EmitterFinished>();
+    move || events().iter().map(|event| event.entity).collect()
 }
 
 #[test]
@@ -191,7 +185,11 @@ fn distance_spaces_particles_and_a_teleport_leaves_none_on_the_way() {
     ] {
         let mut rig = Rig::new(Device::Native);
         let swarm = rig.swarm(effect);
-        let emitter = rig.spawn(Emitter::new(swarm));
+        let emitter = rig.spawn((
+            Transform::default(),
+            Visibility::default(),
+            children![Emitter::new(swarm)],
+        ));
         rig.frame();
         rig.run(1.0, fps, |rig, time| {
             rig.insert(emitter, Transform::from_xyz(60.0 * time, 0.0, 0.0))
@@ -423,5 +421,76 @@ fn surfaces_circles_cones_meshes_and_points_are_filled_evenly() {
             count(sometimes)
         );
         rig.world().despawn(swarm);
+    }
+}
+
+#[test]
+fn an_emitter_plays_again_when_it_is_inserted_anew_or_its_pool_is_replaced() {
+    let mut rig = Rig::new(Device::Native);
+    let [first, second] = [5, 7].map(|count| rig.swarm(Effect::new(100).with(Pulse::of(count))));
+    let entity = rig.spawn(());
+    for swarm in [first, first, second] {
+        rig.insert(entity, Emitter::new(swarm));
+        rig.step(5);
+    }
+    assert_eq!([first, second].map(|swarm| rig.stats(swarm).alive), [10, 7]);
+    let effect = rig.get::<Swarm>(second).effect().clone();
+    rig.edit(&effect, |effect| effect.set(Attractor::new(5.0).at(Vec3::X)));
+    rig.until("the force", |rig| {
+        rig.step(1);
+        rig.get::<SwarmStats>(second).bounds.filter(|bounds| bounds.min.x > 0.0)
+    });
+    assert_eq!((rig.stats(second).alive, rig.stats(second).diverged), (7, 0));
+}
+
+#[test]
+fn an_emitter_that_never_got_to_emit_is_still_despawned() {
+    let mut rig = Rig::new(Device::Native);
+    let effect = rig.effect(Effect::new(100).with(Rate(60.0)).with(SpeedLimit(1.0)));
+    let gone = rig.swarm(Effect::new(100).with(Rate(60.0)));
+    let [stopped, orphan] = [Emitter::new(effect), Emitter::new(gone)]
+        .map(|emitter| rig.spawn(emitter.despawn_when_finished()));
+    rig.frame();
+    rig.get_mut::<Emitter>(stopped).active = false;
+    rig.world().despawn(gone);
+    rig.settle_all();
+    rig.frames(2);
+    assert!([stopped, orphan].iter().all(|&emitter| rig.world().get_entity(emitter).is_err()));
+    assert_eq!(rig.take_faults(), [bevy_motes::SwarmError::NotASwarm]);
+}
+
+#[test]
+fn bursts_far_apart_in_time_differ() {
+    let mut rig = Rig::new(Device::Native);
+    let effect =
+        rig.effect(Effect::new(1).with(Launch::any_direction(1.0)).with(Lifetime::seconds(0.05)));
+    let [first, second] = [(); 2].map(|()| {
+        rig.world().trigger(Burst::new(&effect, 1));
+        rig.settle_all();
+        rig.step(1);
+        let swarm =
+            rig.world().query_filtered::<Entity, With<Swarm>>().single(rig.world()).unwrap();
+        let velocity = rig.particles(swarm)[0].velocity;
+        rig.step(80);
+        velocity
+    });
+    assert_ne!(first, second);
+}
+
+#[test]
+fn a_mirrored_or_flat_emitter_launches_as_its_transform_says() {
+    let mut rig = Rig::new(Device::Native);
+    let launch = Vec3::new(1.0, 2.0, 0.0);
+    let swarm = rig.swarm(Effect::new(10).with(Pulse::of(1)).with(Launch::velocity(launch)));
+    let turned = Transform::from_rotation(Quat::from_rotation_z(1.0));
+    let transforms = [[-1.0, 1.0, 1.0], [1.0, -1.0, 1.0], [-1.0, -1.0, -1.0], [1.0, 1.0, 0.0]]
+        .map(|scale| turned.with_scale(scale.into()));
+    transforms.iter().for_each(|&transform| _ = rig.spawn((Emitter::new(swarm), transform)));
+    rig.step(1);
+    for (particle, transform) in rig.particles(swarm).iter().zip(transforms) {
+        assert!(
+            particle.velocity.distance(transform * launch) < 1e-5,
+            "{particle:?} for {transform:?}"
+        );
     }
 }

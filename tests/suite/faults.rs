@@ -47,6 +47,9 @@ fn a_setting_out_of_range_is_named() {
     let ten = || Effect::new(10);
     let mut cases = vec![
         (Effect::new(0), "capacity"),
+        (ten().with(Substeps(0)), "Substeps"),
+        (ten().with(Cycle::once(1.0).resting(1.0)), "does not loop"),
+        (ten().with(Tint(LinearRgba::rgb(f32::NAN, 0.0, 0.0))), "Tint"),
         (Effect::new(u32::MAX), "capacity"),
         (ten().with(Lifetime::between(2.0, 1.0)), "Lifetime"),
         (ten().with(Launch::any_direction(1.0).speed_between(2.0, 1.0)), "Launch"),
@@ -67,7 +70,9 @@ fn a_setting_out_of_range_is_named() {
             (ten().with(MutualGravity::new(1.0).softening(bad)), "softening"),
             (ten().with(Size(bad)), "Size"),
             (ten().with(Size(Varying::over_life([(bad, 1.0)]))), "Size"),
-            (ten().with(Tint(LinearRgba::rgb(bad, 0.0, 0.0))), "Tint"),
+            (ten().with(MutualCollision::new(bad)), "MutualCollision"),
+            (ten().with(Flocking::new(1.0, 1.0).cohesion(bad)), "Flocking"),
+            (ten().with(Fluid::new(1.0).viscosity(bad)), "Fluid"),
             (ten().with(RateOverDistance(bad)), "RateOverDistance"),
             (ten().with(Pulse::of(1).at(bad)), "Pulse"),
             (ten().with(Cycle::looping(bad)), "Cycle"),

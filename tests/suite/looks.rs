@@ -220,3 +220,26 @@ fn drawing_is_smooth_between_steps() {
     rig.run(7.0 / 240.0, 240, |_, _| {});
     assert!(Picture::of(&mut rig, camera).centre().distance(Vec2::X * 1.75) < 0.01);
 }
+
+#[test]
+fn a_fade_or_a_colour_that_dips_below_zero_counts_as_zero() {
+    let mut rig = Rig::new(Device::Native);
+    let camera = rig.camera(SIDE, PIXELS);
+    let vivid = Color::oklch(0.7, 0.3, 150.0);
+    assert!(
+        vivid.to_linear().red < 0.0
+            && Effect::new(1).with(Size(Varying::curve(EaseFunction::BackIn))).check().is_ok()
+    );
+    let effect = squares(&mut rig, 1.0).with(Pulse::of(1)).with(Tint(vivid));
+    let swarm = rig.swarm(effect);
+    rig.spawn(Emitter::new(swarm).with_tint(Color::WHITE.with_alpha(-0.01)));
+    rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * 2.0).tint(vivid));
+    rig.step(1);
+    let picture = Picture::of(&mut rig, camera);
+    picture.assert_extent([1.5, -0.5], [2.5, 0.5]);
+    picture.assert_at(
+        2.0,
+        0.0,
+        [0.0, vivid.to_linear().green.powi(2), vivid.to_linear().blue.max(0.0).powi(2)],
+    );
+}

@@ -143,3 +143,30 @@ pub fn check_nodes(tree: &OctreeSnapshot, particles: &[Point]) -> Result<(), Str
     }
     Ok(())
 }
+
+/// A block of points on a lattice, whose lowest corner is at the origin, each nudged by up to `jitter` spacings.
+pub fn lattice(counts: UVec3, spacing: f32, jitter: f32) -> Vec<Point> {
+    let nudges = uniform(counts.element_product() as usize, 11);
+    let is_flat = counts.z == 1;
+    let place = |(index, nudge): (u32, Point)| {
+        let cell =
+            UVec3::new(index % counts.x, index / counts.x % counts.y, index / counts.x / counts.y);
+        let position = (cell.as_vec3() + 0.5 + jitter * (nudge.position - 0.5)) * spacing;
+        Point::new(if is_flat { position.with_z(0.0) } else { position })
+    };
+    (0..).zip(nudges).map(place).collect()
+}
+
+/// The floor and the walls of a tank from the origin to `size` in X and Z.
+pub fn tank(size: Vec2) -> [(bevy_motes::ParticleCollider, Transform); 5] {
+    let sides = [
+        (Vec3::Y, 0.0),
+        (Vec3::X, 0.0),
+        (Vec3::Z, 0.0),
+        (Vec3::NEG_X, size.x),
+        (Vec3::NEG_Z, size.y),
+    ];
+    sides.map(|(normal, away)| {
+        (InfinitePlane3d::new(normal).into(), Transform::from_translation(-normal * away))
+    })
+}

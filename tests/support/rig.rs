@@ -246,6 +246,15 @@ impl Rig {
         self.world().resource_mut::<Assets<A>>().add(asset)
     }
 
+    /// Keeps every event of one type from now on.
+    pub fn record<E: Event + Clone>(&mut self) -> impl Fn() -> Vec<E> + use<E> {
+        let log = Arc::<Mutex<Vec<E>>>::default();
+        let own = log.clone();
+        self.world()
+            .add_observer(move |event: On<E>| own.lock().unwrap().push(event.event().clone()));
+        move || log.lock().unwrap().clone()
+    }
+
     pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
         self.world().spawn(bundle).id()
     }

@@ -4,6 +4,7 @@
 //! settings can change without changing what a stored file means.
 
 mod emission;
+mod interaction;
 mod look;
 mod motion;
 mod part;
@@ -115,6 +116,15 @@ struct Header {
     version: Option<Version>,
 }
 
+fn describe(error: &ron::Error) -> String {
+    match error {
+        ron::Error::SuggestRawIdentifier(found) => format!(
+            "expected a name, but found `{found}`; name each value, as in `Sphere(radius: 1)`"
+        ),
+        other => other.to_string(),
+    }
+}
+
 fn parse(file: &str, bytes: &[u8], paths: &mut Paths) -> Result<Effect, EffectFileError> {
     let at =
         |line, column, cause: String| EffectFileError { file: file.into(), line, column, cause };
@@ -130,7 +140,7 @@ fn parse(file: &str, bytes: &[u8], paths: &mut Paths) -> Result<Effect, EffectFi
         .with_default_extension(Extensions::IMPLICIT_SOME | Extensions::UNWRAP_VARIANT_NEWTYPES)
         .with_recursion_limit(MAX_NESTING);
     let placed = |error: ron::error::SpannedError| {
-        at(error.span.end.line, error.span.end.col, error.code.to_string())
+        at(error.span.end.line, error.span.end.col, describe(&error.code))
     };
     if let Err(error @ ron::error::SpannedError { code: ron::Error::Message(_), .. }) =
         options.from_str::<Header>(text)

@@ -146,8 +146,13 @@ pub(super) struct Behaviour {
     shader: Path,
     #[serde(default)]
     params: BTreeMap<String, Lanes>,
+    neighbours_within: Option<f32>,
 }
 part!(Behaviour, |this, effect, paths| {
     let params = this.params.iter().map(|(name, lanes)| (name.clone(), lanes.0.clone())).collect();
-    effect.with(crate::Behaviour { shader: paths.load(&this.shader), params })
+    effect.with(crate::Behaviour {
+        shader: paths.load(&this.shader),
+        params,
+        radius: this.neighbours_within,
+    })
 });

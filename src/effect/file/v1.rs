@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Checked, Part, Paths, Version, emission::*, look::*, motion::*};
+use super::{Checked, Part, Paths, Version, emission::*, interaction::*, look::*, motion::*};
 use crate::effect::Effect;
 
 pub(super) const DEFAULT_CAPACITY: u32 = 1_000;
@@ -58,7 +58,13 @@ file! {
     collision: Collision,
     octree: Octree,
     mutual_gravity: MutualGravity,
+    mutual_collision: MutualCollision,
+    flocking: Flocking,
+    fluid: Fluid,
+    substeps: Substeps,
     behaviour: Behaviour,
+    report_births: ReportBirths,
+    report_deaths: ReportDeaths,
     body: Body,
     size: Size,
     tint: Tint,

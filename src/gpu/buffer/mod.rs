@@ -24,6 +24,7 @@ use super::{
     lock,
     memory::{Allocation, ByteRange, Purpose},
 };
+pub(crate) use scratch::Scratch;
 pub(super) use scratch::ScratchPool;
 
 /// An array of `T` on the GPU. Clones share it, and it is freed when the last one is dropped.

@@ -92,12 +92,22 @@ impl Compute {
 
     /// Sorts the first `len` keys, which are the bits of `K`s.
     pub(crate) fn sort_with<K: Scalar>(&self, len: u32, buffers: &SortBuffers) {
+        self.sort_low_bytes::<K>(len, 4, buffers);
+    }
+
+    /// Sorts by the lowest so many bytes alone. Returns which buffer of each pair has the result.
+    pub(crate) fn sort_low_bytes<K: Scalar>(
+        &self,
+        len: u32,
+        bytes: usize,
+        buffers: &SortBuffers,
+    ) -> usize {
         if len < 2 {
-            return;
+            return 0;
         }
         let (flip_clear, flip_set) = K::FLIPS;
         let tiles = len.div_ceil(TILE);
-        for pass in 0..4 {
+        for pass in 0..bytes {
             let (from, to) = (pass % 2, 1 - pass % 2);
             let params = Params { len, tiles, shift: 8 * pass as u32, flip_clear, flip_set };
             let launch = |kernel, groups| {
@@ -113,5 +123,6 @@ impl Compute {
             };
             scatter.bind("keys", buffers.keys[from]).bind("sorted_keys", buffers.keys[to]).run();
         }
+        bytes % 2
     }
 }

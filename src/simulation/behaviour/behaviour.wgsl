@@ -1,6 +1,7 @@
-// What a user's `spawn`, `update` and `color` functions work with.
+// What a user's functions work with.
 #define_import_path bevy_motes::behaviour
 #import bevy_motes::maths::{USER_STREAM, dice, in_cone}
+#import bevy_motes::reports::{RAISED, report}
 
 // Fields may be added, so take this as a parameter and do not construct it.
 struct Particle {
@@ -30,4 +31,9 @@ fn random(particle: Particle, stream: u32) -> f32 {
 fn random_direction(particle: Particle, stream: u32) -> vec3<f32> {
     let rolls = vec2(random(particle, stream), dice(particle.seed, particle.id, USER_STREAM + 2u * stream + 1u));
     return in_cone(vec3(0.0, 1.0, 0.0), 2.0, rolls);
+}
+
+// Triggers a `ParticleEvent` on the swarm's entity, a frame or two later.
+fn raise(particle: Particle, tag: u32, value: vec4<f32>) {
+    report(RAISED, particle.position, value, tag);
 }

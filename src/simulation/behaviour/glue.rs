@@ -74,6 +74,29 @@ fn fields(module: &Module, name: &str) -> Result<Vec<Field>, String> {
     members.iter().map(field).collect()
 }
 
+/// Whether a name was declared in a module whose path starts with `prefix`, of a multiple of five letters.
+fn is_from(name: Option<&String>, prefix: &str) -> bool {
+    let mark = naga_oil::compose::Composer::decorated_name(Some(prefix), "");
+    name.is_some_and(|name| name.contains(&mark[..mark.len() - 1]))
+}
+
+/// Whether some statements call into `bevy_motes::neighbours`.
+fn searches(module: &Module, block: &naga::Block) -> bool {
+    use naga::Statement::{Block, Call, If, Loop, Switch};
+    block.iter().any(|statement| match statement {
+        Call { function, .. } => {
+            is_from(module.functions[*function].name.as_ref(), "bevy_motes::neighbou")
+                || searches(module, &module.functions[*function].body)
+        }
+        Block(inner) => searches(module, inner),
+        If { accept: one, reject: other, .. } | Loop { body: one, continuing: other, .. } => {
+            searches(module, one) || searches(module, other)
+        }
+        Switch { cases, .. } => cases.iter().any(|case| searches(module, &case.body)),
+        _ => false,
+    })
+}
+
 /// The call of one of the user's functions, if the file has it.
 fn call(module: &Module, name: &str) -> Result<Option<String>, String> {
     let Some((_, function)) =
@@ -81,13 +104,21 @@ fn call(module: &Module, name: &str) -> Result<Option<String>, String> {
     else {
         return Ok(None);
     };
+    if name != "interact" && searches(module, &function.body) {
+        return Err(format!(
+            "`{name}` loops over neighbours, which only `interact` can do; move the loop there"
+        ));
+    }
     let result = function.result.as_ref().map(|result| &module.types[result.ty].inner);
     let color = TypeInner::Vector { size: naga::VectorSize::Quad, scalar: Scalar::F32 };
     match (name, result) {
         ("color", result) if result != Some(&color) => {
             return Err("`color` must return a `vec4<f32>`".into());
         }
-        ("spawn" | "update", Some(_)) => {
+        ("size", result) if result != Some(&TypeInner::Scalar(Scalar::F32)) => {
+            return Err("`size` must return an `f32`".into());
+        }
+        ("spawn" | "update" | "interact", Some(_)) => {
             return Err(format!(
                 "`{name}` must return nothing; let it take a `ptr<function, Particle>`"
             ));
@@ -96,7 +127,9 @@ fn call(module: &Module, name: &str) -> Result<Option<String>, String> {
     }
     let argument = |argument: &naga::FunctionArgument| {
         let (ty, prefix) = match module.types[argument.ty].inner {
-            TypeInner::Pointer { base, space: naga::AddressSpace::Function } if name != "color" => {
+            TypeInner::Pointer { base, space: naga::AddressSpace::Function }
+                if result.is_none() =>
+            {
                 (base, "&")
             }
             _ => (argument.ty, ""),
@@ -107,7 +140,7 @@ fn call(module: &Module, name: &str) -> Result<Option<String>, String> {
             ("Params", "") => Ok("given()".to_owned()),
             _ => Err(format!(
                 "the parameter `{}` of `{name}` must be a `Particle`, `Attributes` or `Params`; \
-                 `spawn` and `update` can take a `ptr<function, _>` to the first two",
+                 `spawn`, `update` and `interact` can take a `ptr<function, _>` to the first two",
                 argument.name.as_deref().unwrap_or_default()
             )),
         }
@@ -121,15 +154,15 @@ pub(super) struct Glue {
     pub params: Vec<Field>,
     pub attributes: (u32, u64),
     pub has_color: bool,
+    pub has_interact: bool,
 }
 
 impl Glue {
     pub fn new(module: &Module) -> Result<Self, String> {
-        if let Some((_, global)) = module
-            .global_variables
-            .iter()
-            .find(|(_, global)| global.space != naga::AddressSpace::Private)
-        {
+        if let Some((_, global)) = module.global_variables.iter().find(|(_, global)| {
+            global.space != naga::AddressSpace::Private
+                && !is_from(global.name.as_ref(), "bevy_motes")
+        }) {
             let name = plain_name(global.name.as_deref().unwrap_or_default());
             return Err(format!(
                 "a behaviour cannot have the binding or shared variable `{name}`; use `Params` and `Attributes`"
@@ -140,10 +173,14 @@ impl Glue {
         if params.len().max(words) > Behaviour::MAX_FIELDS {
             return Err("`Params` can have 64 fields, and `Attributes` 64 numbers in all".into());
         }
-        let [spawn, update, color] =
-            [call(module, "spawn")?, call(module, "update")?, call(module, "color")?];
-        if spawn.is_none() && update.is_none() && color.is_none() {
-            return Err("it has no function `spawn`, `update` or `color`".into());
+        let [spawn, update, interact] =
+            [call(module, "spawn")?, call(module, "update")?, call(module, "interact")?];
+        let ([color, size], has_interact) =
+            ([call(module, "color")?, call(module, "size")?], interact.is_some());
+        if [&spawn, &update, &interact, &color, &size].iter().all(|call| call.is_none()) {
+            return Err(
+                "it has no function `spawn`, `update`, `interact`, `color` or `size`".into()
+            );
         }
 
         let mut text = format!(
@@ -186,21 +223,29 @@ impl Glue {
                 "words::save(words::planes.custom + {plane}u, slot, bitcast<u32>({place}));"
             );
         }
-        for (name, call) in [("spawn", spawn), ("update", update)] {
+        for (name, call) in [("spawn", spawn), ("update", update), ("interact", interact)] {
             let body = call.map(|call| format!("{load} {call}; {save}")).unwrap_or_default();
             _ = writeln!(
                 text,
                 "fn hook_{name}(shown: Particle, slot: u32) -> Particle {{ var particle = shown; {body} return particle; }}"
             );
         }
-        let paint = "words::save(words::planes.paint, slot, paint.x); words::save(words::planes.paint + 1u, slot, paint.y);";
-        let body = color
-            .as_ref()
-            .map(|call| format!("{load} let paint = words::pack_color({call}); {paint}"))
-            .unwrap_or_default();
+        let (paint, scale) =
+            (color.as_deref().unwrap_or("vec4(1.0)"), size.as_deref().unwrap_or("1.0"));
+        let body = if color.is_some() || size.is_some() {
+            format!("{load} words::save_look(words::planes.paint, slot, {paint}, {scale});")
+        } else {
+            String::new()
+        };
         _ = writeln!(text, "fn hook_color(particle: Particle, slot: u32) {{ {body} }}");
 
         let hash = if words > 0 { FixedHasher.hash_one(&attributes) } else { 0 };
-        Ok(Self { text, params, attributes: (words as u32, hash), has_color: color.is_some() })
+        Ok(Self {
+            text,
+            params,
+            attributes: (words as u32, hash),
+            has_color: color.is_some() || size.is_some(),
+            has_interact,
+        })
     }
 }

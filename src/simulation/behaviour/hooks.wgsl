@@ -10,4 +10,8 @@ fn hook_update(particle: Particle, slot: u32) -> Particle {
     return particle;
 }
 
+fn hook_interact(particle: Particle, slot: u32) -> Particle {
+    return particle;
+}
+
 fn hook_color(particle: Particle, slot: u32) {}

@@ -9,7 +9,10 @@ use std::sync::{
 
 use bevy::{platform::collections::HashMap, prelude::*, shader::ShaderImport};
 
-use super::pool::kernels::{ATTRIBUTES, MATHS, STEP};
+use super::{
+    hearing::REPORTS,
+    pool::kernels::{ATTRIBUTES, MATHS, STEP},
+};
 use crate::{
     effect::behaviour::Behaviour,
     gpu::{
@@ -27,7 +30,8 @@ use crate::{
 };
 use glue::{Field, Glue};
 
-pub(super) static MODULE: EmbeddedShader = embedded_shader!("behaviour.wgsl", MATHS);
+pub(super) static MODULE: EmbeddedShader = embedded_shader!("behaviour.wgsl", MATHS, REPORTS);
+pub(super) static HOST: EmbeddedShader = embedded_shader!("host.wgsl", MODULE);
 pub(super) static NO_HOOKS: EmbeddedShader = embedded_shader!("hooks.wgsl", MODULE);
 
 /// One version of a behaviour's file, ready to go into kernels.
@@ -41,6 +45,8 @@ pub(crate) struct Hooks {
     pub attributes: (u32, u64),
     pub has_color: bool,
     pub uses_origin: bool,
+    pub raises: bool,
+    has_interact: bool,
     builds: Mutex<HashMap<BuiltinKey, Arc<Build>>>,
 }
 
@@ -68,16 +74,17 @@ impl Hooks {
             ),
         );
         let is_users = |file: &&Arc<Shader>| !file.path.starts_with("bevy_motes::");
+        let mentions =
+            |word| files.iter().filter(is_users).any(|file| file.source.as_str().contains(word));
         Ok(Self {
             id: MADE.fetch_add(1, Relaxed),
             shaders,
             params: glue.params,
             attributes: glue.attributes,
             has_color: glue.has_color,
-            uses_origin: files
-                .iter()
-                .filter(is_users)
-                .any(|file| file.source.as_str().contains("origin")),
+            uses_origin: mentions("origin"),
+            raises: mentions("raise"),
+            has_interact: glue.has_interact,
             builds: default(),
         })
     }
@@ -101,6 +108,17 @@ impl Hooks {
 
     /// An entry of the tables for each field of `Params`.
     pub fn params(&self, behaviour: &Behaviour) -> Result<Vec<UVec4>, String> {
+        match (self.has_interact, behaviour.radius) {
+            (true, None) => {
+                return Err(
+                    "it has `interact` but no radius; give one with `neighbours_within`".into()
+                );
+            }
+            (false, Some(_)) => {
+                return Err("it has a radius for neighbours, but no function `interact`".into());
+            }
+            _ => {}
+        }
         if let Some((name, _)) = behaviour
             .params
             .iter()

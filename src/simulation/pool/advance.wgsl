@@ -1,15 +1,16 @@
 // One step of a swarm: move and compact the living, add the newborn, mark the dead.
 #import bevy_motes::workgroup::{GROUP_SIZE, Extent, Group, Lane, extend, group_extent, index_of_group, index_of_lane}
 #import bevy_motes::octree::types::{is_in_range, is_measure}
-#import bevy_motes::particle::{DIED, NONE, Particle, VANISHED, pack, velocity_of}
+#import bevy_motes::particle::{DIED, DOOMED, NONE, Particle, VANISHED, pack, velocity_of}
 #import bevy_motes::maths::{LIFE_STREAM, UNTURNED, dice, from_up, in_range}
-#import bevy_motes::attributes::{move_attributes, planes, save}
+#import bevy_motes::attributes::{move_attributes, planes, save, vector_at}
 #import bevy_motes::tables::tables
 #import bevy_motes::birth::{Newborn, SPAWN_ENTRIES, Spawn, emit, spawn_at}
-#import bevy_motes::step::{Body, Drift, drift_over, drifted, params}
+#import bevy_motes::step::{Body, Drift, drift_over, drifted, extras, params}
 #import bevy_motes::ledger::{add_wide, ledger, mark_dead, rank_among_living}
 #import bevy_motes::books::{accepted, close_books, count_page, free_trail, inbox, trail_for}
-#import bevy_motes::motion::{move_newborn, move_survivor}
+#import bevy_motes::reports::{DEAD, is_silent, report, speaker}
+#import bevy_motes::motion::{forget_hit, move_newborn, move_survivor}
 
 // The plain kernel is bound by memory, so each lane loads several particles at once.
 #ifdef GENERAL
@@ -21,7 +22,6 @@ const TILE = PER_LANE * GROUP_SIZE;
 
 @group(0) @binding(3) var<storage, read> source: array<Particle>;
 @group(0) @binding(4) var<storage, read_write> particles: array<Particle>;
-@group(0) @binding(7) var<storage, read> accelerations: array<f32>;
 
 // Around the living particles that this thread has stored.
 var<private> extent: Extent;
@@ -46,13 +46,37 @@ fn store(body: Body, sound: bool, death: f32) {
         mark_dead(body.slot);
 #ifdef GENERAL
         free_trail(body.slot);
+        if age == DIED && extras.reports_deaths != 0u {
+            speaker = vec2(body.slot, body.serial);
+            report(DEAD, body.position, vec4(body.velocity, 0.0), 0u);
+        }
 #endif
     }
     particles[body.slot] = pack(body.position, age, body.velocity, body.serial);
 }
 
+// Moves a particle through the substep. `index` is the slot that it had when that began.
+fn moved(start: Body, index: u32, drift: Drift) -> Body {
+    var body = start;
+#ifdef KICK
+    if params.span.x == 0.0 {
+        body.velocity += 0.5 * params.whole_dt * vector_at(planes.accelerations + 3u * index);
+    }
+#endif
+#ifdef GENERAL
+    is_silent = false;
+    if is_sound(body) {
+        body = move_survivor(body, index);
+    }
+#else
+    body = drifted(body, params.gravity, drift);
+    body.age += params.dt;
+#endif
+    return body;
+}
+
 fn carry_over(index: u32, particle: Particle, drift: Drift) {
-    if particle.place.w < 0.0 {
+    if particle.place.w < 0.0 && particle.place.w != DOOMED {
         return;
     }
     var body = Body(particle.place.xyz, particle.place.w, velocity_of(particle), particle.motion.w, index);
@@ -60,17 +84,14 @@ fn carry_over(index: u32, particle: Particle, drift: Drift) {
         body.slot = rank_among_living(index);
     }
     move_attributes(index, body.slot);
-    if params.dt > 0.0 {
-#ifdef KICK
-        let at = 3u * index;
-        body.velocity += 0.5 * params.dt * vec3(accelerations[at], accelerations[at + 1u], accelerations[at + 2u]);
-#endif
 #ifdef GENERAL
-        body = move_survivor(body);
-#else
-        body = drifted(body, params.gravity, drift);
-        body.age += params.dt;
+    is_silent = false;
+    if body.age == DOOMED && params.span.x == 0.0 {
+        forget_hit(body.slot);
+    }
 #endif
+    if params.dt > 0.0 && body.age >= 0.0 {
+        body = moved(body, index, drift);
     }
     let sound = is_sound(body);
     if !sound {
@@ -99,9 +120,10 @@ fn store_newborn(birth: u32, born: Newborn, rotation: vec4<f32>, marks: vec4<u32
     }
     if is_sound(body) {
 #ifdef GENERAL
+        is_silent = born.steps > 1.0;
         body = move_newborn(body, born.origin, rotation, born.steps);
 #else
-        body.age = born.steps * params.dt;
+        body.age = born.steps * params.whole_dt;
         if body.age > 0.0 {
             body = drifted(body, params.gravity, drift_over(body.age, params.drag));
         }
@@ -173,6 +195,23 @@ fn advance(group: Group, lane: Lane) {
     extent = Extent();
     advance_tile(index_of_group(group), index_of_lane(lane));
     merge_extent(lane);
+}
+
+// A substep before the last. Nothing is born or buried, so particles stay in their slots.
+@compute @workgroup_size(GROUP_SIZE)
+fn move_in_place(group: Group, lane: Lane) {
+    let slot = index_of_group(group) * GROUP_SIZE + index_of_lane(lane);
+    if slot >= ledger.len {
+        return;
+    }
+    let particle = particles[slot];
+    if particle.place.w >= 0.0 {
+        let start = Body(particle.place.xyz, particle.place.w, velocity_of(particle), particle.motion.w, slot);
+        let body = moved(start, slot, drift_over(params.dt, params.drag));
+        particles[slot] = pack(body.position, select(DOOMED, body.age, body.age >= 0.0), body.velocity, body.serial);
+    } else if params.span.x == 0.0 {
+        forget_hit(slot);
+    }
 }
 
 // Gives birth to points from data, which `source` holds with their masses in place of ages.

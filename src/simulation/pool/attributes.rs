@@ -17,7 +17,7 @@ pub(crate) enum Attribute {
     Row,
     /// The tint and size that a burst or a parent gave it.
     Stamp,
-    /// The colour that a behaviour gave it.
+    /// The colour and size that a behaviour gave it.
     Paint,
     /// The position and rotation of its emitter when it was born.
     Anchor,
@@ -48,9 +48,11 @@ pub(crate) struct Planes {
     trail: u32,
     custom: u32,
     trail_points: u32,
+    accelerations: u32,
+    pushes: u32,
 }
 
-/// The trails and planes of one swarm, all in one buffer so that they take one binding.
+/// The trails, accelerations, pushes and planes of one swarm, all in one buffer so that they take one binding.
 pub(crate) struct Attributes {
     layout: PoolLayout,
     /// Each with its first plane.
@@ -65,13 +67,25 @@ impl Attributes {
             layout,
             known: Vec::new(),
             count: 0,
-            buffer: compute.labelled("particle attributes", 0)?,
+            buffer: compute.labelled("particle attributes", Self::first_words(layout)[2])?,
         })
     }
 
+    /// Those of the accelerations, the pushes and the planes.
+    fn first_words(layout: PoolLayout) -> [usize; 3] {
+        let trail = if layout.trail_points > 0 { 2 + 3 * layout.trail_points as usize } else { 0 };
+        let acceleration = 3 * usize::from(layout.has_gravity);
+        [trail, trail + acceleration, trail + acceleration + 4 * usize::from(layout.has_pushes)]
+            .map(|words| words * layout.capacity as usize)
+    }
+
     fn first_word(&self) -> usize {
-        let points = self.layout.trail_points as usize;
-        self.layout.capacity as usize * if points > 0 { 2 + 3 * points } else { 0 }
+        Self::first_words(self.layout)[2]
+    }
+
+    /// The first word of gravity's accelerations at the end of the last step, in the particles' order.
+    pub(super) fn accelerations(&self) -> Option<u32> {
+        self.layout.has_gravity.then(|| Self::first_words(self.layout)[0] as u32)
     }
 
     /// Adds planes of zeros, unless they are there already.
@@ -84,8 +98,7 @@ impl Attributes {
             return Ok(());
         }
         let planes = match attribute {
-            Attribute::Paint => 2,
-            Attribute::Stamp => 3,
+            Attribute::Paint | Attribute::Stamp => 3,
             Attribute::Hit => 4,
             Attribute::Anchor => 5,
             Attribute::Custom => self.layout.custom.0,
@@ -129,6 +142,12 @@ impl Attributes {
             trail: plane(Attribute::Trail),
             custom: plane(Attribute::Custom),
             trail_points: self.layout.trail_points,
+            accelerations: self.accelerations().unwrap_or(NONE),
+            pushes: if self.layout.has_pushes {
+                Self::first_words(self.layout)[1] as u32
+            } else {
+                NONE
+            },
         }
     }
 

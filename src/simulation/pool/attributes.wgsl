@@ -1,5 +1,5 @@
 // A swarm's optional words. Each is a plane of one word a slot, with two sides that swap when the
-// particle buffers do. Before the planes lie the trails.
+// particle buffers do. Before the planes lie the trails, the accelerations of gravity and the pushes.
 #define_import_path bevy_motes::attributes
 #import bevy_motes::particle::NONE
 
@@ -22,6 +22,9 @@ struct Planes {
     custom: u32,
     // The points that each trail remembers.
     trail_points: u32,
+    // The first word of each, or NONE.
+    accelerations: u32,
+    pushes: u32,
 }
 
 @group(2) @binding(1) var<uniform> planes: Planes;
@@ -33,6 +36,20 @@ struct Planes {
 
 fn word_of(plane: u32, slot: u32) -> u32 {
     return planes.first_word + (2u * plane + planes.side) * planes.capacity + slot;
+}
+
+// On the other side, which is idle between passes.
+fn spare_word_of(plane: u32, slot: u32) -> u32 {
+    return planes.first_word + (2u * plane + 1u - planes.side) * planes.capacity + slot;
+}
+
+fn vector_at(word: u32) -> vec3<f32> {
+    return bitcast<vec3<f32>>(vec3(attributes[word], attributes[word + 1u], attributes[word + 2u]));
+}
+
+// The acceleration from its neighbours in this substep, and a drag.
+fn push_of(slot: u32) -> vec4<f32> {
+    return vec4(vector_at(planes.pushes + 4u * slot), bitcast<f32>(attributes[planes.pushes + 4u * slot + 3u]));
 }
 
 fn load(plane: u32, slot: u32) -> u32 {
@@ -51,6 +68,13 @@ fn row_of(slot: u32) -> u32 {
     return load(planes.row, slot);
 }
 
+fn high_serial_of(slot: u32) -> u32 {
+    if planes.high_serial == NONE {
+        return 0u;
+    }
+    return load(planes.high_serial, slot);
+}
+
 // Colours and sizes are stored so that a new plane's zeros stand for ones.
 const HALF_ONES: u32 = 0x3c003c00u;
 const ONE: u32 = 0x3f800000u;
@@ -67,11 +91,12 @@ fn color_in(plane: u32, slot: u32) -> vec4<f32> {
     return vec4(unpack2x16float(load(plane, slot) ^ HALF_ONES), unpack2x16float(load(plane + 1u, slot) ^ HALF_ONES));
 }
 
-fn stamped_size(slot: u32) -> f32 {
-    if planes.stamp == NONE {
+// It follows the colour.
+fn size_in(plane: u32, slot: u32) -> f32 {
+    if plane == NONE {
         return 1.0;
     }
-    return bitcast<f32>(load(planes.stamp + 2u, slot) ^ ONE);
+    return bitcast<f32>(load(plane + 2u, slot) ^ ONE);
 }
 
 // The first words are a queue of free trails, twice as long as the capacity.
@@ -80,8 +105,7 @@ fn trail_word(trail: u32, point: u32) -> u32 {
 }
 
 fn trail_point(trail: u32, point: u32) -> vec3<f32> {
-    let at = trail_word(trail, point);
-    return bitcast<vec3<f32>>(vec3(attributes[at], attributes[at + 1u], attributes[at + 2u]));
+    return vector_at(trail_word(trail, point));
 }
 
 #ifndef DRAWING
@@ -95,6 +119,12 @@ fn save_vector(plane: u32, slot: u32, value: vec3<f32>) {
     }
 }
 
+fn save_look(plane: u32, slot: u32, color: vec4<f32>, size: f32) {
+    save(plane, slot, pack_color(color).x);
+    save(plane + 1u, slot, pack_color(color).y);
+    save(plane + 2u, slot, bitcast<u32>(clamp(size, 0.0, 1e9)) ^ ONE);
+}
+
 fn save_trail_point(trail: u32, point: u32, position: vec3<f32>) {
     for (var axis = 0u; axis < 3u; axis++) {
         attributes[trail_word(trail, point) + axis] = bitcast<u32>(position[axis]);
@@ -104,7 +134,7 @@ fn save_trail_point(trail: u32, point: u32, position: vec3<f32>) {
 // Brings a particle's words over from the other side.
 fn move_attributes(index: u32, slot: u32) {
     for (var plane = 0u; plane < planes.count; plane++) {
-        save(plane, slot, attributes[planes.first_word + (2u * plane + 1u - planes.side) * planes.capacity + index]);
+        save(plane, slot, attributes[spare_word_of(plane, index)]);
     }
 }
 #endif

@@ -160,7 +160,7 @@ fn emit(emission: Emission, spawn: Spawn, index: u32, serial: u32) -> Newborn {
     let origin = spawn.start + (spawn.end - spawn.start) * max(time, 0.0);
     return Newborn(
         origin + kept * rotate(spawn.rotation, site.offset * spawn.scale),
-        kept * (rotate(spawn.rotation, launch) * spawn.speed + spawn.velocity * emission.inherited),
+        kept * (rotate(spawn.rotation, select(launch, -launch, spawn.scale < vec3(0.0))) * spawn.speed + spawn.velocity * emission.inherited),
         origin,
         1.0 - time,
     );

@@ -18,9 +18,9 @@ use crate::{
     },
     octree::{self, build::OctreeBuilder},
     simulation::{
-        behaviour,
+        behaviour, interact,
         loaded::Loaded,
-        scene::{self, Scene},
+        scene::{self, Scene, Surroundings},
     },
 };
 
@@ -31,18 +31,28 @@ pub(crate) static TABLES: EmbeddedShader = embedded_shader!("tables.wgsl", MATHS
 pub(crate) static SWARM: EmbeddedShader = embedded_shader!("swarm.wgsl", PARTICLE);
 static BIRTH: EmbeddedShader = embedded_shader!("birth.wgsl", TABLES);
 pub(crate) static STEP: EmbeddedShader = embedded_shader!("step.wgsl", BIRTH);
-static LEDGER: EmbeddedShader = embedded_shader!("ledger.wgsl");
+pub(crate) static LEDGER: EmbeddedShader = embedded_shader!("ledger.wgsl");
 static BOOKS: EmbeddedShader = embedded_shader!("books.wgsl", WORKGROUP, ATTRIBUTES, STEP, LEDGER);
-static MOTION: EmbeddedShader =
-    embedded_shader!("motion.wgsl", scene::FORCES, scene::COLLIDE, behaviour::NO_HOOKS);
+static MOTION: EmbeddedShader = embedded_shader!(
+    "motion.wgsl",
+    scene::FORCES,
+    scene::COLLIDE,
+    behaviour::HOST,
+    behaviour::NO_HOOKS
+);
 static ADVANCING: EmbeddedShader = embedded_shader!("advance.wgsl", octree::TYPES, BOOKS, MOTION);
 static COUNTING: EmbeddedShader = embedded_shader!("tally.wgsl", BOOKS);
 static SORTED: EmbeddedShader = embedded_shader!("reorder.wgsl", WORKGROUP, ATTRIBUTES, LEDGER);
 static EVENTS: EmbeddedShader =
     embedded_shader!("events.wgsl", WORKGROUP, ATTRIBUTES, TABLES, LEDGER);
 
+static NAMED: EmbeddedShader = embedded_shader!("named.wgsl", WORKGROUP, ATTRIBUTES, LEDGER);
+
+pub(super) static OBEY: Builtin = Builtin::new(&NAMED, "obey");
+pub(crate) static LOCATE: Builtin = Builtin::new(&NAMED, "locate");
 pub(super) static ADVANCE: Builtin = Builtin::new(&ADVANCING, "advance");
 pub(super) static ADVANCE_SMALL: Builtin = Builtin::new(&ADVANCING, "advance_small");
+pub(super) static MOVE_IN_PLACE: Builtin = Builtin::new(&ADVANCING, "move_in_place");
 pub(super) static APPEND: Builtin = Builtin::new(&ADVANCING, "append");
 pub(super) static COUNT_DEAD: Builtin = Builtin::new(&COUNTING, "count_dead");
 pub(super) static KEY_BY_AGE: Builtin = Builtin::new(&COUNTING, "key_by_age");
@@ -85,17 +95,24 @@ pub(crate) struct Variant {
     pub(super) has_textures: bool,
     pub(super) has_depth: bool,
     has_behaviour: bool,
+    has_parts: bool,
+    has_interact: bool,
 }
 
 impl Variant {
-    /// `fields` says whether the scene has force fields for this effect, and whether with images.
-    pub fn new(layout: PoolLayout, effect: &Effect, fields: (bool, bool)) -> Self {
+    pub fn new(layout: PoolLayout, effect: &Effect, around: Surroundings) -> Self {
+        let collides = effect.collision.is_some()
+            || around.has_sinks
+            || effect.flocking.is_some_and(|flocking| flocking.avoid > 0.0);
         let needs = [
-            fields.0,
+            around.has_fields,
+            effect.is_pushed(),
+            effect.parts() > 1,
+            effect.report_births.is_some() || effect.report_deaths.is_some(),
             !effect.forces.is_empty(),
             effect.drag.0.constant().is_none(),
             effect.speed_limit.is_some(),
-            effect.collision.is_some(),
+            collides,
             effect.behaviour.is_some(),
             effect.trail.is_some(),
             effect.space == Space::Local,
@@ -103,8 +120,10 @@ impl Variant {
         Self {
             layout,
             is_general: needs.contains(&true),
-            collides: effect.collision.is_some(),
-            has_textures: fields.1
+            collides,
+            has_parts: effect.parts() > 1,
+            has_interact: effect.neighbour_radius().is_some(),
+            has_textures: around.has_images
                 || effect.forces.iter().any(|force| matches!(force.0, ForceKind::VectorField(_))),
             has_depth: effect
                 .collision
@@ -114,7 +133,8 @@ impl Variant {
     }
 
     pub(super) fn of(self, kernel: Builtin) -> Builtin {
-        let Self { layout, is_general, collides, has_textures, has_depth, has_behaviour } = self;
+        let Self { layout, is_general, collides, has_textures, has_depth, has_behaviour, .. } =
+            self;
         kernel.choosing(
             &["KICK", "FED", "GENERAL", "COLLIDE", "TEXTURES", "DEPTH", "BEHAVIOUR"],
             bits([
@@ -134,19 +154,22 @@ impl Variant {
         GROUP_SIZE * if self.is_general { 1 } else { 4 }
     }
 
-    /// The variants of `advance.wgsl` that it runs.
+    /// The kernels that a behaviour is compiled into.
     pub fn moving_kernels(self, has_points: bool) -> impl Iterator<Item = Builtin> {
         let step = if self.layout.is_small() { ADVANCE_SMALL } else { ADVANCE };
         [step]
             .into_iter()
             .chain([ADVANCE, APPEND].into_iter().filter(move |_| has_points))
+            .chain(self.has_parts.then_some(MOVE_IN_PLACE))
             .map(move |kernel| self.of(kernel))
+            .chain(self.has_interact.then_some(interact::INTERACT))
     }
 
     /// All the others.
     pub fn other_kernels(self, effect: &Effect) -> Vec<Builtin> {
         let layout = self.layout;
-        let mut kernels = vec![COUNT_DEAD, layout.tally(false), CLEAR, TAKE_CENSUS];
+        let mut kernels = vec![COUNT_DEAD, layout.tally(false), CLEAR, TAKE_CENSUS, OBEY, LOCATE];
+        kernels.extend(interact::kernels(effect));
         if effect.when_full == WhenFull::Recycle {
             kernels.extend([layout.evict(), layout.tally(true), KEY_BY_AGE]);
         }
@@ -154,7 +177,9 @@ impl Variant {
             kernels.extend([COUNT_EVENTS, LIST_EVENTS]);
         }
         if layout.has_tree {
-            kernels.extend(OctreeBuilder::kernels().chain([layout.reorder()]));
+            kernels.extend(
+                OctreeBuilder::kernels().chain([layout.reorder()]).chain(octree::query::KERNELS),
+            );
         }
         kernels.extend(effect.mutual_gravity.map(|gravity| gravity.law().kernel()));
         kernels
@@ -179,7 +204,7 @@ impl Pool {
     }
 
     pub fn needs_scene(&self, Loaded { effect, .. }: &Loaded, scene: &Scene) -> bool {
-        Variant::new(self.layout, effect, scene.fields_for(effect)).is_general
+        Variant::new(self.layout, effect, scene.around(effect)).is_general
     }
 
     /// Starts compiling what this pool needs for an effect, and says whether all of it can run.
@@ -188,7 +213,7 @@ impl Pool {
         loaded: &Loaded,
         Circumstances { scene, has_points, steps }: Circumstances,
     ) -> Result<bool, ComputeError> {
-        let variant = Variant::new(self.layout, &loaded.effect, scene.fields_for(&loaded.effect));
+        let variant = Variant::new(self.layout, &loaded.effect, scene.around(&loaded.effect));
         if steps > WARM_UP_STEPS && !variant.is_general {
             Variant { is_general: true, ..variant }
                 .moving_kernels(false)

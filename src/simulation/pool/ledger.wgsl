@@ -29,6 +29,8 @@ struct Ledger {
     serial: vec2<u32>,
     spawned: vec2<u32>,
     diverged: vec2<u32>,
+    // The searches for neighbours that met the bound on work.
+    crowded: array<atomic<u32>, 2>,
     // The words of an `Extent` around the living.
     bounds: array<u32, 7>,
     // What the pass in progress has found.

@@ -2,13 +2,17 @@
 
 pub(crate) mod attributes;
 pub(crate) mod events;
+mod interactions;
 pub(crate) mod kernels;
 pub(crate) mod layout;
+pub(crate) mod named;
 mod passes;
 pub(crate) mod read;
 mod tables;
 mod trails;
 pub(crate) mod types;
+
+use std::sync::Arc;
 
 use bevy::prelude::*;
 
@@ -18,7 +22,7 @@ use crate::{
         context::Compute,
         dispatch::Dispatch,
         error::ComputeError,
-        kernel::build::Builtin,
+        kernel::build::{Build, Builtin},
     },
     octree::build::OctreeBuilder,
 };
@@ -42,8 +46,6 @@ pub(crate) struct Pool {
     /// For a step in which its parent has no events for it.
     empty_inbox: Option<GpuBuffer<UVec4>>,
     tree: Option<OctreeBuilder>,
-    /// From the end of the last step, in the particles' order.
-    accelerations: Option<GpuBuffer<f32>>,
     /// The front buffer has dead particles in it, which the ledger knows of.
     has_gaps: bool,
     /// No more particles than this ever asked to be born.
@@ -68,16 +70,13 @@ impl Pool {
             outboxes: Vec::new(),
             empty_inbox: layout.is_fed.then(|| compute.labelled("no events", 1)).transpose()?,
             tree: layout.has_tree.then(|| OctreeBuilder::new(compute, capacity)).transpose()?,
-            accelerations: layout
-                .has_gravity
-                .then(|| compute.labelled("accelerations", 3 * capacity as usize))
-                .transpose()?,
             has_gaps: false,
             requested: 0,
             known_gone: 0,
         };
         pool.require([
             (Attribute::Mass, layout.has_tree),
+            (Attribute::Anchor, layout.has_anchors),
             (Attribute::Trail, layout.trail_points > 0),
             (Attribute::Custom, layout.custom.0 > 0),
         ])?;
@@ -124,11 +123,15 @@ impl Pool {
     }
 
     /// A dispatch that works on the front buffer alone.
-    fn inspect(&self, kernel: Builtin, groups: u32) -> Dispatch<'_> {
-        (self.compute.launch(kernel, groups))
+    pub fn inspect(&self, kernel: Builtin, groups: u32) -> Dispatch<'_> {
+        self.inspect_with(self.compute.build_of(kernel), groups)
+    }
+
+    fn inspect_with(&self, build: Arc<Build>, groups: u32) -> Dispatch<'_> {
+        (self.compute.launch_build(build, groups))
             .uniform("planes", self.planes())
-            .bind("ledger", &self.ledger)
-            .bind("particles", self.particles.front())
-            .bind("attributes", &self.attributes.buffer)
+            .lend("ledger", &self.ledger)
+            .lend("particles", self.particles.front())
+            .lend("attributes", &self.attributes.buffer)
     }
 }

@@ -1,13 +1,14 @@
 // The general motion of one particle: its emitter, its behaviour, forces, colliders and its trail.
 #define_import_path bevy_motes::motion
-#import bevy_motes::particle::{DIED, NONE}
-#import bevy_motes::maths::{DRAG_STREAM, LIFE_STREAM, UNTURNED, and_then, dice, in_range, rotate, share_of_life, unrotate}
-#import bevy_motes::attributes::{load, load_vector, planes, row_of, save, save_trail_point, save_vector, trail_point}
+#import bevy_motes::particle::NONE
+#import bevy_motes::maths::{DRAG_STREAM, UNTURNED, and_then, dice, rotate, share_of_life, unrotate}
+#import bevy_motes::attributes::{load, load_vector, planes, push_of, row_of, save, save_trail_point, save_vector, trail_point}
 #import bevy_motes::tables::{carried, row_at, vary}
 #import bevy_motes::step::{Body, drift_over, drifted, extras, params}
 #import bevy_motes::forces::{FORCE_ENTRIES, effect_force, force_of, is_placed, scene_forces}
-#import bevy_motes::collide::{collide, ride}
-#import bevy_motes::behaviour::Particle
+#import bevy_motes::collide::{avoidance, collide, ride}
+#import bevy_motes::reports::{BORN, report, speaker}
+#import bevy_motes::host::{shown, taken_back}
 #import bevy_motes::hooks::{hook_color, hook_spawn, hook_update}
 
 // A pre-warmed particle takes longer steps if it would need more than this.
@@ -45,22 +46,6 @@ fn follow_emitter(body: Body) -> Body {
     return Body(carried(row, body.position), body.age, rotate(row.turn, body.velocity), body.serial, body.slot);
 }
 
-// A particle as a user's functions see it.
-fn shown(body: Body, dt: f32, time: f32) -> Particle {
-    let emission = params.emission;
-    let lifetime = in_range(emission.lifetime, dice(emission.seed, body.serial, LIFE_STREAM));
-    var origin = vec3(0.0);
-    if planes.anchor != NONE {
-        origin = load_vector(planes.anchor, body.slot);
-    }
-    let alive = body.age >= 0.0;
-    return Particle(body.position, body.velocity, alive, body.age, select(lifetime, 1e30, lifetime == 0.0), body.serial, origin, dt, time, emission.seed);
-}
-
-fn taken_back(body: Body, particle: Particle) -> Body {
-    return Body(particle.position, select(DIED, body.age, particle.alive), particle.velocity, body.serial, body.slot);
-}
-
 // The acceleration, and in `w` the drag, at a place.
 fn forces_at(body: Body, position: vec3<f32>, time: f32) -> vec4<f32> {
     let emission = params.emission;
@@ -82,7 +67,7 @@ fn forces_at(body: Body, position: vec3<f32>, time: f32) -> vec4<f32> {
 }
 
 // Moves a particle for `dt`, up to the time `time`. `span` is the part of the colliders' step that this covers.
-fn move_for(start: Body, dt: f32, time: f32, span: vec2<f32>) -> Body {
+fn move_for(start: Body, dt: f32, time: f32, span: vec2<f32>, push: vec4<f32>) -> Body {
     var body = start;
 #ifdef BEHAVIOUR
     body = taken_back(body, hook_update(shown(body, dt, time), body.slot));
@@ -99,7 +84,10 @@ fn move_for(start: Body, dt: f32, time: f32, span: vec2<f32>) -> Body {
     }
 #endif
     // Forces are taken halfway, which makes the step one of second order.
-    var forces = forces_at(body, body.position + 0.5 * dt * body.velocity, time - 0.5 * dt);
+    var forces = forces_at(body, body.position + 0.5 * dt * body.velocity, time - 0.5 * dt) + push;
+#ifdef COLLIDE
+    forces += vec4(avoidance(body), 0.0);
+#endif
     let drift = drift_over(dt, forces.w);
     let unlimited = drifted(body, forces.xyz, drift).velocity;
     let speed = length(unlimited);
@@ -126,23 +114,43 @@ fn leave_marks(body: Body, dt: f32) {
     }
 }
 
-fn move_survivor(start: Body) -> Body {
+fn forget_hit(slot: u32) {
     if planes.hit != NONE {
-        save(planes.hit + 3u, start.slot, 0u);
+        save(planes.hit + 3u, slot, 0u);
     }
-    let body = move_for(follow_emitter(start), params.dt, extras.time, vec2(0.0, 1.0));
-    leave_marks(body, params.dt);
+}
+
+// `index` is the slot that it had when the substep began.
+fn move_survivor(start: Body, index: u32) -> Body {
+    var body = start;
+    speaker = vec2(body.slot, body.serial);
+    var push = vec4(0.0);
+    if planes.pushes != NONE {
+        push = push_of(index);
+    }
+    if params.span.x == 0.0 {
+        forget_hit(body.slot);
+        body = follow_emitter(body);
+    }
+    body = move_for(body, params.dt, extras.time, params.span, push);
+    if params.span.y == 1.0 {
+        leave_marks(body, params.dt);
+    }
     return body;
 }
 
 // `steps` is how many it has lived when this one ends.
 fn move_newborn(start: Body, origin: vec3<f32>, rotation: vec4<f32>, steps: f32) -> Body {
     var body = start;
-    let age = steps * params.dt;
+    let age = steps * params.whole_dt;
+    speaker = vec2(body.slot, body.serial);
     save_anchor(body.slot, origin, rotation);
 #ifdef BEHAVIOUR
     body = taken_back(body, hook_spawn(shown(body, params.dt, extras.time - age), body.slot));
 #endif
+    if extras.reports_births != 0u {
+        report(BORN, body.position, vec4(body.velocity, 0.0), 0u);
+    }
     for (var point = 0u; point < planes.trail_points; point++) {
         save_trail_point(load(planes.trail, body.slot), point, body.position);
     }
@@ -150,7 +158,7 @@ fn move_newborn(start: Body, origin: vec3<f32>, rotation: vec4<f32>, steps: f32)
     let span = select(vec2(1.0), vec2(1.0 - steps, 1.0), steps <= 1.0);
     for (var part = parts; part > 0.0 && body.age >= 0.0 && age > 0.0; part -= 1.0) {
         let left = age * (part - 1.0) / parts;
-        body = move_for(body, age / parts, extras.time - left, span);
+        body = move_for(body, age / parts, extras.time - left, span, vec4(0.0));
         // A pre-warmed particle has its trail already.
         let ago = u32(left / extras.trail_interval);
         if steps > 1.0 && ago < planes.trail_points {

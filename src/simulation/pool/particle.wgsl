@@ -12,6 +12,9 @@ const DIED: f32 = -1.0;
 // It is gone with no event.
 const VANISHED: f32 = -2.0;
 
+// It was killed earlier in this step, whose last pass will bury it.
+const DOOMED: f32 = -3.0;
+
 // In place of an index.
 const NONE: u32 = 0xffffffffu;
 

@@ -8,13 +8,15 @@ use super::{
     Pool,
     attributes::Attribute,
     events::Events,
-    kernels::{ADVANCE, ADVANCE_SMALL, APPEND, CLEAR, COUNT_DEAD, KEY_BY_AGE, Variant},
+    kernels::{
+        ADVANCE, ADVANCE_SMALL, APPEND, CLEAR, COUNT_DEAD, KEY_BY_AGE, MOVE_IN_PLACE, OBEY, Variant,
+    },
+    named::Named,
     types::{Emission, Extras, Ledger, NONE, Params, Particle, split},
 };
 use crate::{
     effect::{
         collision::{Collision, Response},
-        force::Force,
         sub_emitter::Occasion,
     },
     gpu::{
@@ -31,11 +33,12 @@ use crate::{
     simulation::{
         input::FrameInput,
         loaded::Loaded,
+        scene::collider::{SENSOR, SOLID},
         step::{self, Backend},
     },
 };
 
-type Step<'a> = step::Step<'a, Events>;
+pub(super) type Step<'a> = step::Step<'a, Events>;
 
 /// No more particles than this ask to be born.
 fn most_births(step: &Step) -> u64 {
@@ -47,16 +50,14 @@ impl Pool {
         let (effect, births) = (&loaded.effect, step.births);
         Params {
             emission: Emission::new(loaded),
-            gravity: if effect.planar.is_some() {
-                effect.gravity.0.with_z(0.0)
-            } else {
-                effect.gravity.0
-            },
+            gravity: effect.gravity_in_use(),
             drag: effect.drag.0.constant().map_or(0.0, |drag| drag.x),
             requested: split(births.requested),
             first_spawn: self.tables.first_row + births.first_spawn,
             spawn_count: births.spawn_count,
-            dt: step.dt,
+            span: step.span(),
+            dt: step.part_dt(),
+            whole_dt: step.dt,
             pages: self.bound().div_ceil(Ledger::PAGE_SLOTS),
             has_tree: self.layout.has_tree.into(),
             has_gaps: self.has_gaps.into(),
@@ -70,7 +71,7 @@ impl Pool {
         let collision = effect.collision.unwrap_or(Collision::die());
         Extras {
             drag_keys: loaded.keys.drag,
-            time: step.time as f32,
+            time: (step.time - f64::from((1.0 - step.span().y) * step.dt)) as f32,
             speed_limit: effect.speed_limit.map_or(f32::MAX, |limit| limit.0),
             first_force: loaded.first_force,
             force_count: effect.forces.len() as u32,
@@ -83,7 +84,17 @@ impl Pool {
             response: collision.response as u32,
             restitution: collision.restitution,
             friction: collision.friction,
-            radius: collision.radius,
+            radius: effect.collision_radius(),
+            stoppers: SENSOR | if effect.collision.is_some() { SOLID } else { 0 },
+            foresight: effect.flocking.map_or(0.0, |flocking| 3.0 * flocking.radius),
+            avoidance: effect
+                .flocking
+                .map_or(0.0, |flocking| 1.5 * flocking.avoid * flocking.agility()),
+            first_event: step.outlet.map_or(0, |outlet| outlet.first_event),
+            event_room: step.outlet.map_or(0, |outlet| outlet.event_room),
+            speaker: step.outlet.map_or(0, |outlet| outlet.speaker),
+            reports_births: effect.report_births.is_some().into(),
+            reports_deaths: effect.report_deaths.is_some().into(),
             depth_thickness: collision
                 .depth_thickness
                 .filter(|_| step.scene.has_depth())
@@ -110,22 +121,50 @@ impl Pool {
 
     /// A dispatch that reads the front buffer and writes the back one.
     fn pass(&self, build: Arc<Build>, groups: u32) -> Dispatch<'_> {
-        let pass = (self.compute.launch_build(build, groups))
+        (self.compute.launch_build(build, groups))
             .uniform("planes", self.attributes.planes(self.particles.side() ^ 1))
             .bind("ledger", &self.ledger)
             .bind("source", self.particles.front())
             .bind("particles", self.particles.back())
-            .bind("attributes", &self.attributes.buffer);
-        self.accelerations
-            .iter()
-            .fold(pass, |pass, accelerations| pass.bind("accelerations", accelerations))
+            .bind("attributes", &self.attributes.buffer)
     }
 
     fn variant(&self, loaded: &Loaded, step: &Step) -> Variant {
-        Variant::new(self.layout, &loaded.effect, step.scene.fields_for(&loaded.effect))
+        Variant::new(self.layout, &loaded.effect, step.scene.around(&loaded.effect))
     }
 
-    /// Runs a variant of `advance.wgsl`.
+    /// Binds what `step.wgsl`, `tables.wgsl` and `reports.wgsl` declare.
+    pub(super) fn with_settings<'a>(
+        &self,
+        dispatch: Dispatch<'a>,
+        loaded: &Loaded,
+        step: &Step,
+        is_trail_due: bool,
+    ) -> Dispatch<'a> {
+        let dispatch = dispatch
+            .uniform("params", self.params(loaded, step))
+            .lend("tables", &self.tables.buffer);
+        if !self.variant(loaded, step).is_general {
+            return dispatch;
+        }
+        // With nobody listening, nothing is written to the reports.
+        dispatch
+            .uniform("extras", self.extras(loaded, step, is_trail_due))
+            .lend("reports", step.outlet.map_or(&self.census, |outlet| outlet.buffer))
+    }
+
+    fn with_scene<'a>(&self, dispatch: Dispatch<'a>, loaded: &Loaded, step: &Step) -> Dispatch<'a> {
+        match self.variant(loaded, step) {
+            variant if variant.is_general => step.scene.bind(
+                dispatch,
+                variant.has_textures.then_some(&loaded.field_images),
+                variant.has_depth,
+            ),
+            _ => dispatch,
+        }
+    }
+
+    /// Runs a variant of `advance.wgsl` from one buffer into the other.
     fn run_moving(
         &self,
         kernel: Builtin,
@@ -134,21 +173,14 @@ impl Pool {
         step: &Step,
         is_trail_due: bool,
     ) {
-        let variant = self.variant(loaded, step);
-        let pass = self.pass(self.moving_build(loaded, variant.of(kernel)), groups);
-        let mut pass = self
-            .with_inbox(pass, step)
-            .uniform("params", self.params(loaded, step))
-            .bind("tables", &self.tables.buffer);
-        if variant.is_general {
-            pass = pass.uniform("extras", self.extras(loaded, step, is_trail_due));
-            pass = step.scene.bind(
-                pass,
-                variant.has_textures.then_some(&loaded.field_images),
-                variant.has_depth,
-            );
-        }
-        pass.run();
+        let pass =
+            self.pass(self.moving_build(loaded, self.variant(loaded, step).of(kernel)), groups);
+        self.with_scene(
+            self.with_settings(self.with_inbox(pass, step), loaded, step, is_trail_due),
+            loaded,
+            step,
+        )
+        .run();
     }
 
     fn count_and_tally(&self, loaded: &Loaded, step: &Step, is_eviction: bool) {
@@ -185,13 +217,9 @@ impl Backend for Pool {
         let (effect, hooks) = (&loaded.effect, loaded.hooks.as_deref());
         self.require([
             (Attribute::Row, rows > 1),
+            (Attribute::Mass, effect.mutual_collision.is_some()),
             (Attribute::Stamp, input.has_stamps),
             (Attribute::Paint, hooks.is_some_and(|hooks| hooks.has_color)),
-            (
-                Attribute::Anchor,
-                effect.forces.iter().any(Force::is_placed)
-                    || hooks.is_some_and(|hooks| hooks.uses_origin),
-            ),
             (
                 Attribute::Stuck,
                 effect.collision.is_some_and(|collision| collision.response == Response::Stick),
@@ -278,6 +306,25 @@ impl Backend for Pool {
         Ok(())
     }
 
+    fn obey(&mut self, orders: &[Named]) -> Result<(), ComputeError> {
+        self.visit(OBEY, orders).map(drop)
+    }
+
+    fn interact(&mut self, loaded: &Loaded, step: &Step) -> Result<(), ComputeError> {
+        self.find_pushes(loaded, step)
+    }
+
+    fn move_in_place(&mut self, loaded: &Loaded, step: &Step) {
+        let build = self.moving_build(loaded, self.variant(loaded, step).of(MOVE_IN_PLACE));
+        let dispatch = self.with_settings(
+            self.inspect_with(build, self.bound().div_ceil(GROUP_SIZE)),
+            loaded,
+            step,
+            false,
+        );
+        self.with_scene(dispatch, loaded, step).run();
+    }
+
     fn advance(&mut self, loaded: &Loaded, step: &Step) -> Result<(), ComputeError> {
         let items = self.bound() + self.fitting(most_births(step));
         self.expect(step)?;
@@ -328,8 +375,8 @@ impl Backend for Pool {
     }
 
     fn attract(&mut self, law: Law) {
-        if let (Some(tree), Some(accelerations)) = (&self.tree, &self.accelerations) {
-            law.accelerate(&self.compute, tree, accelerations);
+        if let (Some(tree), Some(first)) = (&self.tree, self.attributes.accelerations()) {
+            law.accelerate(&self.compute, tree, (&self.attributes.buffer.cast(), first));
         }
     }
 

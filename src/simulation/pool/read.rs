@@ -1,9 +1,13 @@
 //! What to copy back from a pool for each kind of result.
 
+use bevy::prelude::*;
+
 use super::{Pool, attributes::Attribute, kernels::TAKE_CENSUS};
 use crate::{
-    gpu::{buffer::GpuBuffer, error::ComputeError, kernel::compose::GROUP_SIZE, memory::ByteRange},
-    octree::{build::OctreeBuilder, nodes::NodeBuffers, snapshot::OctreeSnapshot},
+    gpu::{error::ComputeError, kernel::compose::GROUP_SIZE, memory::ByteRange},
+    octree::{
+        build::OctreeBuilder, nodes::NodeBuffers, query::Searchable, snapshot::OctreeSnapshot,
+    },
     simulation::results::SwarmMemory,
 };
 
@@ -48,6 +52,20 @@ impl Pool {
         self.tree.as_ref()
     }
 
+    /// Its tree, whose points are in the order of the particles.
+    pub fn searchable(&self) -> Option<Searchable<'_>> {
+        let high_ids = self
+            .attributes
+            .start(Attribute::HighSerial, self.particles.side())
+            .map(|first| (self.attributes.buffer.clone(), first));
+        // The serial number is the last of a particle's eight words.
+        Some(Searchable {
+            tree: self.tree.as_ref()?,
+            ids: (self.particles.front().cast(), UVec2::new(7, 8)),
+            high_ids,
+        })
+    }
+
     /// The sources of an [`OctreeSnapshot`]: the whole tree, or what [`OctreeBuilder::link`] put in `top`.
     pub fn tree_sources(
         tree: &OctreeBuilder,
@@ -62,8 +80,7 @@ impl Pool {
                 + self.ledger.size_in_bytes()
                 + self.tables.buffer.size_in_bytes()
                 + self.census.size_in_bytes(),
-            tree_bytes: self.tree.as_ref().map_or(0, OctreeBuilder::size_in_bytes)
-                + self.accelerations.as_ref().map_or(0, GpuBuffer::size_in_bytes),
+            tree_bytes: self.tree.as_ref().map_or(0, OctreeBuilder::size_in_bytes),
             attribute_bytes: self.attributes.buffer.size_in_bytes()
                 + self.outboxes.iter().map(super::events::Outbox::size_in_bytes).sum::<u64>(),
         }

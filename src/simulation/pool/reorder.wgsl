@@ -1,14 +1,13 @@
 // Puts the living particles in the octree's order, and gives them the second half of their kick.
 #import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
 #import bevy_motes::particle::{Particle, pack, velocity_of}
-#import bevy_motes::attributes::move_attributes
+#import bevy_motes::attributes::{move_attributes, planes, vector_at}
 #import bevy_motes::ledger::ledger
 
 @group(0) @binding(0) var<uniform> dt: f32;
 @group(0) @binding(3) var<storage, read> source: array<Particle>;
 @group(0) @binding(4) var<storage, read_write> particles: array<Particle>;
 @group(0) @binding(6) var<storage, read> order: array<u32>;
-@group(0) @binding(7) var<storage, read> accelerations: array<f32>;
 
 @compute @workgroup_size(GROUP_SIZE)
 fn reorder(group: Group, lane: Lane) {
@@ -22,8 +21,7 @@ fn reorder(group: Group, lane: Lane) {
     if dt > 0.0 {
         // The newborn had no first half, so theirs covers all of their life.
         let time = select(0.5 * dt, min(particle.place.w, dt), index >= ledger.first_born);
-        let at = 3u * slot;
-        let kick = time * vec3(accelerations[at], accelerations[at + 1u], accelerations[at + 2u]);
+        let kick = time * vector_at(planes.accelerations + 3u * slot);
         particle = pack(particle.place.xyz, particle.place.w, velocity_of(particle) + kick, particle.motion.w);
     }
 #endif

@@ -11,7 +11,10 @@ struct Params {
     // The entry of this step's first spawn in the tables, and how many there are.
     first_spawn: u32,
     spawn_count: u32,
+    // The part of the step that this substep covers, its length, and that of the whole step.
+    span: vec2<f32>,
     dt: f32,
+    whole_dt: f32,
     // The pages of the ledger that may be in use.
     pages: u32,
     // If not 0, the octree reorders the living after each pass, which leaves no gaps.
@@ -28,7 +31,7 @@ struct Params {
 // What only the general kernel reads.
 struct Extras {
     drag_keys: vec4<u32>,
-    // The swarm's time when the step ends.
+    // The swarm's time when the substep ends.
     time: f32,
     speed_limit: f32,
     // Entries of the tables. `carries` is NONE in world space.
@@ -47,6 +50,17 @@ struct Extras {
     radius: f32,
     // 0 if there is no depth to collide with.
     depth_thickness: f32,
+    // The kinds of collider that stop it, as in `collide.wgsl`.
+    stoppers: u32,
+    // How far ahead a flock looks for colliders, and how hard it turns.
+    foresight: f32,
+    avoidance: f32,
+    // Where events start in the reports, or 0 if nobody listens.
+    first_event: u32,
+    event_room: u32,
+    speaker: u32,
+    reports_births: u32,
+    reports_deaths: u32,
 }
 
 @group(0) @binding(1) var<uniform> extras: Extras;

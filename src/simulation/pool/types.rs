@@ -84,7 +84,9 @@ pub(super) struct Params {
     pub requested: UVec2,
     pub first_spawn: u32,
     pub spawn_count: u32,
+    pub span: Vec2,
     pub dt: f32,
+    pub whole_dt: f32,
     pub pages: u32,
     pub has_tree: u32,
     pub has_gaps: u32,
@@ -110,6 +112,14 @@ pub(super) struct Extras {
     pub friction: f32,
     pub radius: f32,
     pub depth_thickness: f32,
+    pub stoppers: u32,
+    pub foresight: f32,
+    pub avoidance: f32,
+    pub first_event: u32,
+    pub event_room: u32,
+    pub speaker: u32,
+    pub reports_births: u32,
+    pub reports_deaths: u32,
 }
 
 /// The part of the ledger that comes before its words.
@@ -122,6 +132,7 @@ pub(crate) struct Ledger {
     serial: UVec2,
     spawned: UVec2,
     diverged: UVec2,
+    crowded: [u32; 2],
     bounds: [u32; 7],
     growing: [u32; 7],
     stillborn: u32,
@@ -149,6 +160,10 @@ impl Ledger {
 
     pub fn diverged(&self) -> u64 {
         join(self.diverged)
+    }
+
+    pub fn crowded(&self) -> u64 {
+        join(self.crowded.into())
     }
 
     /// No particle is faster than this.

@@ -12,7 +12,7 @@ pub(super) const EVERYWHERE: Aabb3d = Aabb3d { min: Vec3A::splat(-1e30), max: Ve
 
 /// Appends a tree over boxes and their items to `entries`, whose first has the index `base`. Returns
 /// the index of its first entry and one past its last.
-pub(super) fn append_tree(
+pub(crate) fn append_tree(
     entries: &mut Vec<UVec4>,
     base: usize,
     mut items: Vec<(Aabb3d, u32)>,

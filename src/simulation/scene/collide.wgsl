@@ -6,6 +6,7 @@
 #import bevy_motes::step::{Body, drift_over, drifted, extras, params}
 #import bevy_motes::scene::{next_item, scene, scene_entry, scene_index}
 #import bevy_motes::sweep::{HALF_SPACE, MISS, Path, Touch, missed, sweep, sweep_convex}
+#import bevy_motes::reports::{HIT, add_hit, report}
 #import bevy_motes::depth::{Surface, surface_near}
 
 const STICK: u32 = 1u;
@@ -18,6 +19,11 @@ const COLLIDER_ENTRIES: u32 = 6u;
 const SLOT_MASK: u32 = 0xfffffu;
 // The tag of the camera's depth.
 const DEPTH_TAG: u32 = 0xffffffffu;
+
+// Bits of a collider's first word. Above the lowest eight is one more than its listener, or 0.
+const SOLID: u32 = 4u;
+const SENSOR: u32 = 8u;
+const HAS_EVENTS: u32 = 16u;
 
 struct Pose {
     position: vec3<f32>,
@@ -69,7 +75,7 @@ fn skin_for(position: vec3<f32>, own: vec3<f32>, way: vec3<f32>) -> f32 {
     return 1e-6 * (max(scale.x, max(scale.y, scale.z)) + 4.0);
 }
 
-fn first_contact(start: vec3<f32>, goal: vec3<f32>, span: vec2<f32>, surface: Surface) -> Contact {
+fn first_contact(start: vec3<f32>, goal: vec3<f32>, span: vec2<f32>, surface: Surface, kinds: u32) -> Contact {
     var first = Contact(missed(), 0.0, NONE);
     if any(surface.normal != vec3(0.0)) {
         let path = Path(start - surface.point, goal - start, extras.radius, skin_for(start, vec3(0.0), goal - start));
@@ -82,7 +88,7 @@ fn first_contact(start: vec3<f32>, goal: vec3<f32>, span: vec2<f32>, surface: Su
         if item == NONE {
             break;
         }
-        if (scene[item + 2u].w & extras.layers) != 0u {
+        if (scene[item + 2u].w & extras.layers) != 0u && (scene[item].w & kinds) != 0u {
             let before = pose_at(item, span.x);
             let after = pose_at(item, span.y);
             let own = unrotate(before.rotation, start - before.position);
@@ -101,10 +107,37 @@ fn first_contact(start: vec3<f32>, goal: vec3<f32>, span: vec2<f32>, surface: Su
     return first;
 }
 
-fn note_hit(body: Body, normal: vec3<f32>) {
-    if planes.hit != NONE && load(planes.hit + 3u, body.slot) == 0u {
+// Turns a flock aside, the harder the nearer a collider lies ahead.
+fn avoidance(body: Body) -> vec3<f32> {
+    if extras.avoidance == 0.0 {
+        return vec3(0.0);
+    }
+    let heading = unit_or(body.velocity, vec3(0.0));
+    let touch = first_contact(body.position, body.position + heading * extras.foresight, vec2(1.0), Surface(), SOLID).touch;
+    let aside = unit_or(heading - touch.normal * dot(heading, touch.normal), vec3(0.0));
+    return (touch.normal + 0.5 * aside) * extras.avoidance * max(1.0 - touch.at, 0.0);
+}
+
+// `lost` is the velocity that the particle gives to the collider.
+fn note_hit(body: Body, contact: Contact, speed: f32, lost: vec3<f32>) {
+    let normal = contact.touch.normal;
+    var word = SOLID;
+    if contact.item != NONE {
+        word = scene[contact.item].w;
+    }
+    if (word & SOLID) != 0u && planes.hit != NONE && load(planes.hit + 3u, body.slot) == 0u {
         save_vector(planes.hit, body.slot, body.position);
         save(planes.hit + 3u, body.slot, pack4x8snorm(vec4(normal, 0.0)));
+    }
+    if word >> 8u != 0u {
+        var mass = params.emission.mass;
+        if planes.mass != NONE {
+            mass = bitcast<f32>(load(planes.mass, body.slot));
+        }
+        add_hit((word >> 8u) - 1u, mass * lost);
+        if (word & HAS_EVENTS) != 0u {
+            report(HIT + (word >> 8u) - 1u, body.position - normal * (extras.radius + contact.skin), vec4(normal, speed), 0u);
+        }
     }
 }
 
@@ -127,7 +160,7 @@ fn collide(start: Body, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>) -> Bo
             surface = surface_near(free.position, extras.radius, extras.depth_thickness);
         }
 #endif
-        let contact = first_contact(body.position, free.position, span, surface);
+        let contact = first_contact(body.position, free.position, span, surface, extras.stoppers);
         let touch = contact.touch;
         if touch.at == MISS {
             return free;
@@ -140,33 +173,35 @@ fn collide(start: Body, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>) -> Bo
 
         var carrier = vec3(0.0);
         var tag = DEPTH_TAG;
+        var is_consumed = false;
         if contact.item != NONE {
             carrier = displacement(contact.item, body.position, whole_span) / dt;
             tag = scene[contact.item + 5u].x;
+            is_consumed = (scene[contact.item].w & SENSOR) != 0u;
         }
-        if extras.response == DIE {
-            note_hit(body, normal);
+        let relative = body.velocity - carrier;
+        let inward = -dot(relative, normal);
+        if extras.response == DIE || is_consumed {
+            note_hit(body, contact, inward, relative);
             body.age = DIED;
             return body;
         }
         if extras.response == STICK {
-            note_hit(body, normal);
+            note_hit(body, contact, inward, relative);
             save(planes.stuck, body.slot, tag);
             return ride(body, span);
         }
 
         // A bounce too low to outlast a step is rest. Coming to rest again on each step is no hit.
         let pressing = max(dot(forces.w * carrier - acceleration, normal), 0.0);
-        let relative = body.velocity - carrier;
-        let inward = -dot(relative, normal);
-        if inward > 2.0 * pressing * dt + 4.0 * contact.skin / dt {
-            note_hit(body, normal);
-        }
         var outward = max(-inward, extras.restitution * inward);
         let rests = outward <= pressing * dt;
         outward = select(outward, 0.0, rests);
         let sliding = shortened(relative + inward * normal, extras.friction * max(inward + outward, 0.0));
         body.velocity = carrier + sliding + outward * normal;
+        if inward > 2.0 * pressing * dt + 4.0 * contact.skin / dt {
+            note_hit(body, contact, inward, relative - sliding - outward * normal);
+        }
         if rests && left > 0.0 {
             acceleration += pressing * normal;
             let ahead = sliding + (acceleration - normal * dot(acceleration, normal)) * left;

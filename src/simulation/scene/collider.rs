@@ -10,6 +10,10 @@ use crate::effect::check::{SettingError, amount, vector};
 
 /// The entries of one collider, as in `collide.wgsl`.
 pub(super) const COLLIDER_ENTRIES: usize = 6;
+/// Bits of its first word, as there.
+pub(crate) const SOLID: u32 = 4;
+pub(crate) const SENSOR: u32 = 8;
+pub(super) const HAS_EVENTS: u32 = 16;
 /// A 2D shape reaches this far in Z.
 const PRISM: f32 = 1e9;
 
@@ -84,7 +88,7 @@ impl ParticleCollider {
         self
     }
 
-    pub(super) fn check(&self, pose: Isometry3d, scale: Vec3) -> Result<(), SettingError> {
+    pub(crate) fn check(&self, pose: Isometry3d, scale: Vec3) -> Result<(), SettingError> {
         vector("the position of `ParticleCollider`", pose.translation.into())?;
         vector("the scale of `ParticleCollider`", scale)?;
         match &self.shape {
@@ -103,7 +107,7 @@ impl ParticleCollider {
     /// Its entries for a step between two poses, and a box around all that it covers meanwhile.
     ///
     /// `first_height` is the entry of a heightfield's data.
-    pub(super) fn entries(
+    pub(crate) fn entries(
         &self,
         mut poses: [Isometry3d; 2],
         scale: Vec3,
@@ -114,8 +118,12 @@ impl ParticleCollider {
             ColliderShape::Rounded { half, radius, tilt } => {
                 poses.iter_mut().for_each(|pose| pose.rotation *= *tilt);
                 let round = if half.z >= PRISM { scale.with_z(0.0) } else { scale };
-                let (half, radius) =
-                    (half * (tilt.inverse() * scale).abs(), radius * round.abs().max_element());
+                let (half, radius) = (
+                    half * Vec3::from_array(
+                        Vec3::AXES.map(|axis| (scale * (*tilt * axis)).length()),
+                    ),
+                    radius * round.abs().max_element(),
+                );
                 (0, half.extend(radius), UVec2::ZERO, Some(Aabb3d::new(Vec3::ZERO, half + radius)))
             }
             ColliderShape::HalfSpace(normal) => {

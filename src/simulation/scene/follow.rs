@@ -10,6 +10,8 @@ use crate::{
     simulation::{
         clock::SimulationClock,
         error::{SwarmError, fault},
+        hearing::{hits::Hits, reports::Listener, sensor::ParticleSensor},
+        interact::{FlockTarget, MAX_TARGETS},
         loaded::{Delay, Stores},
         runtime::Runtime,
         track::{Teleported, Track, pose_and_scale},
@@ -37,24 +39,56 @@ fn vet(
     false
 }
 
+/// A consuming sensor is a collider that kills.
 pub(in crate::simulation) fn follow_colliders(
     mut commands: Commands,
     clock: Res<SimulationClock>,
     scene: ResMut<Scene>,
-    colliders: Query<(Entity, &ParticleCollider, &GlobalTransform, Has<Teleported>)>,
+    colliders: Query<(Entity, &ParticleCollider, &GlobalTransform, Has<Teleported>, Option<&Hits>)>,
+    sensors: Query<(Entity, &ParticleSensor, &GlobalTransform, Has<Teleported>)>,
 ) {
-    let Scene { slots, slot_of, faulty: [faulty, _], .. } = scene.into_inner();
+    let Scene { slots, slot_of, layers, faulty: [faulty, _], .. } = scene.into_inner();
     let was_faulty = std::mem::take(faulty);
-    slot_of.retain(|&entity, slot| {
-        let stays = colliders.contains(entity) && !was_faulty.contains(&entity);
+    slot_of.retain(|&(entity, is_sensor), slot| {
+        let exists = if is_sensor {
+            sensors.get(entity).is_ok_and(|(_, sensor, ..)| sensor.consumes)
+        } else {
+            colliders.contains(entity)
+        };
+        let stays = exists && !was_faulty.contains(&entity);
         slots[*slot].0.take_if(|_| !stays);
         stays
     });
     let mut vacant: Vec<_> =
         (0..slots.len()).rev().filter(|&slot| slots[slot].0.is_none()).collect();
-    for (entity, collider, transform, has_jumped) in &colliders {
-        let (pose, scale) = pose_and_scale(transform);
-        let has_room = slot_of.len() < MAX_COLLIDERS || slot_of.contains_key(&entity);
+    let solid = colliders.iter().map(|(entity, collider, transform, has_jumped, hits)| {
+        (
+            entity,
+            collider,
+            transform,
+            has_jumped,
+            hits.map(|hits| (Listener { entity, is_sensor: false }, hits.has_events)),
+            true,
+        )
+    });
+    let sensing = sensors.iter().map(|(entity, sensor, transform, has_jumped)| {
+        (
+            entity,
+            &sensor.shape,
+            transform,
+            has_jumped,
+            Some((Listener { entity, is_sensor: true }, false)),
+            sensor.consumes,
+        )
+    });
+    layers.sinks = 0;
+    for (entity, collider, transform, has_jumped, listener, stops_particles) in solid.chain(sensing)
+    {
+        let ((pose, scale), key) = (
+            pose_and_scale(transform),
+            (entity, listener.is_some_and(|(listener, _)| listener.is_sensor)),
+        );
+        let has_room = slot_of.len() < MAX_COLLIDERS || slot_of.contains_key(&key);
         let outcome = collider.check(pose, scale).and(require(
             has_room,
             "the number of colliders",
@@ -66,18 +100,37 @@ pub(in crate::simulation) fn follow_colliders(
             (&was_faulty, faulty),
             entity,
             outcome.map_err(SwarmError::Component),
-        ) {
+        ) || !stops_particles
+        {
             continue;
         }
-        let slot = *slot_of.entry(entity).or_insert_with(|| {
+        let slot = *slot_of.entry(key).or_insert_with(|| {
             let slot = vacant.pop().unwrap_or(slots.len());
             slots.resize_with(slots.len().max(slot + 1), default);
-            slots[slot].1 = slots[slot].1.wrapping_add(1);
             slot
         });
-        let mut track = slots[slot].0.as_ref().map_or_else(Track::default, |placed| placed.track);
+        let (placed, uses) = &mut slots[slot];
+        // A new tag lets go of the particles that were stuck to it.
+        *uses = uses.wrapping_add(u32::from(placed.is_none() || has_jumped));
+        let mut track = placed.as_ref().map_or_else(Track::default, |placed| placed.track);
         track.begin_frame(pose, &clock, has_jumped);
-        slots[slot].0 = Some(PlacedCollider { collider: collider.clone(), track, scale });
+        *placed = Some(PlacedCollider { collider: collider.clone(), listener, track, scale });
+        layers.sinks |= if key.1 { collider.layers } else { 0 };
+    }
+}
+
+pub(in crate::simulation) fn follow_targets(
+    mut scene: ResMut<Scene>,
+    targets: Query<(&FlockTarget, &GlobalTransform)>,
+) {
+    let places = targets.iter().map(|(target, transform)| (transform.translation(), target.layers));
+    scene.targets = places.filter(|(place, _)| place.is_finite()).collect();
+    if (0..32).any(|bit| {
+        scene.targets.iter().filter(|(_, layers)| layers >> bit & 1 == 1).count() > MAX_TARGETS
+    }) {
+        warn_once!(
+            "more than {MAX_TARGETS} entities on one layer have `FlockTarget`, and the rest are ignored; part them by layers"
+        );
     }
 }
 
@@ -88,11 +141,11 @@ pub(in crate::simulation) fn follow_fields(
     entities: Query<(Entity, &ForceField, &GlobalTransform, Has<Teleported>)>,
     swarms: Query<&Runtime>,
 ) {
-    let Scene { fields, field_of, fields_made, field_layers, images, faulty: [_, faulty], .. } =
+    let Scene { fields, field_of, fields_made, layers, images, faulty: [_, faulty], .. } =
         scene.into_inner();
     let (was_faulty, old) = (std::mem::take(faulty), std::mem::take(fields));
     field_of.retain(|&entity, _| entities.contains(entity));
-    (*field_layers, *images) = default();
+    (layers.fields, layers.images, *images) = default();
     swarms
         .iter()
         .flat_map(|runtime| &runtime.live)
@@ -120,8 +173,8 @@ pub(in crate::simulation) fn follow_fields(
             let mut track = old.get(&order).map_or_else(Track::default, |placed| placed.track);
             track.begin_frame(pose, &clock, has_jumped);
             fields.insert(order, PlacedField { field: field.clone(), track, scale, image });
-            field_layers.0[0] |= field.layers;
-            field_layers.0[1] |= if image.is_some() { field.layers } else { 0 };
+            layers.fields |= field.layers;
+            layers.images |= if image.is_some() { field.layers } else { 0 };
         }
     }
 }

@@ -3,7 +3,7 @@
 //! One buffer holds the heights of terrains, and after them, for each step: a slot for each
 //! collider, the fields, and a tree of boxes over each of the two.
 
-mod bvh;
+pub(super) mod bvh;
 pub(crate) mod collider;
 pub(crate) mod depth;
 pub(super) mod follow;
@@ -14,11 +14,13 @@ use std::collections::BTreeMap;
 
 use bevy::{
     ecs::entity::{EntityHashMap, EntityHashSet},
+    platform::collections::HashMap,
     prelude::*,
 };
 use encase::ShaderType;
 
 use super::{
+    hearing::{REPORTS, reports::Listener},
     pool::kernels::{ATTRIBUTES, MATHS, PARTICLE, STEP},
     track::Track,
 };
@@ -33,18 +35,18 @@ use crate::{
     },
 };
 use bvh::append_tree;
-use collider::{COLLIDER_ENTRIES, ColliderShape, ParticleCollider};
+use collider::{COLLIDER_ENTRIES, ColliderShape, HAS_EVENTS, ParticleCollider, SENSOR, SOLID};
 use depth::DepthView;
 use force::{FieldImages, ForceField};
 use heightfield::Heightfield;
 
 static SCENE: EmbeddedShader = embedded_shader!("scene.wgsl", PARTICLE);
 static NOISE: EmbeddedShader = embedded_shader!("noise.wgsl", MATHS);
-static SWEEP: EmbeddedShader = embedded_shader!("sweep.wgsl", SCENE);
+pub(super) static SWEEP: EmbeddedShader = embedded_shader!("sweep.wgsl", SCENE);
 static DEPTH: EmbeddedShader = embedded_shader!("depth.wgsl", MATHS);
 pub(super) static FORCES: EmbeddedShader = embedded_shader!("forces.wgsl", STEP, SCENE, NOISE);
 pub(super) static COLLIDE: EmbeddedShader =
-    embedded_shader!("collide.wgsl", ATTRIBUTES, STEP, SWEEP, DEPTH);
+    embedded_shader!("collide.wgsl", ATTRIBUTES, STEP, SWEEP, DEPTH, REPORTS);
 
 /// A collider's tag has its slot in this many bits, as in `collide.wgsl`, and above them a count of
 /// the slot's uses that is never 0.
@@ -63,6 +65,8 @@ struct SceneIndex {
 
 struct PlacedCollider {
     collider: ParticleCollider,
+    /// Who keeps its totals, and whether with events.
+    listener: Option<(Listener, bool)>,
     track: Track,
     scale: Vec3,
 }
@@ -74,13 +78,27 @@ struct PlacedField {
     image: Option<Vec3>,
 }
 
-/// The layers of all fields, and of those with images.
+/// The layers of all fields, of those with images, and of consuming sensors.
 #[derive(Clone, Copy, Default)]
-struct FieldLayers([u32; 2]);
+struct SceneLayers {
+    fields: u32,
+    images: u32,
+    sinks: u32,
+}
 
-impl FieldLayers {
-    fn meeting(self, effect: &Effect) -> (bool, bool) {
-        self.0.map(|layers| layers & effect.layers.0 != 0).into()
+/// What the scene has for one effect, whatever its own settings.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Surroundings {
+    pub has_fields: bool,
+    pub has_images: bool,
+    pub has_sinks: bool,
+}
+
+impl SceneLayers {
+    fn meeting(self, effect: &Effect) -> Surroundings {
+        let [has_fields, has_images, has_sinks] =
+            [self.fields, self.images, self.sinks].map(|layers| layers & effect.layers.0 != 0);
+        Surroundings { has_fields, has_images, has_sinks }
     }
 }
 
@@ -88,12 +106,15 @@ impl FieldLayers {
 pub(crate) struct Scene {
     /// Each slot's collider, if it has one, and how often it was used.
     slots: Vec<(Option<PlacedCollider>, u32)>,
-    slot_of: EntityHashMap<usize>,
+    /// By its entity, and whether it is a consuming sensor.
+    slot_of: HashMap<(Entity, bool), usize>,
     /// In the order in which they came, which is the order in which their forces are summed.
     fields: BTreeMap<u64, PlacedField>,
     field_of: EntityHashMap<u64>,
     fields_made: u64,
-    field_layers: FieldLayers,
+    layers: SceneLayers,
+    /// Of flocks, each with its layers.
+    targets: Vec<(Vec3, u32)>,
     images: FieldImages,
     depth: Option<(Handle<Image>, DepthView)>,
     /// The colliders and the fields whose faults were reported.
@@ -118,14 +139,22 @@ pub(crate) struct SceneStep {
     /// Absent if no swarm needs it.
     data: Option<(GpuBuffer<UVec4>, [Handle<Image>; 2])>,
     index: SceneIndex,
-    field_layers: FieldLayers,
+    layers: SceneLayers,
+    targets: Vec<(Vec3, u32)>,
     images: FieldImages,
     depth: Option<(Handle<Image>, DepthView)>,
 }
 
 impl SceneStep {
-    pub fn fields_for(&self, effect: &Effect) -> (bool, bool) {
-        self.field_layers.meeting(effect)
+    pub fn around(&self, effect: &Effect) -> Surroundings {
+        self.layers.meeting(effect)
+    }
+
+    pub fn targets_for(&self, effect: &Effect) -> impl Iterator<Item = Vec3> {
+        self.targets
+            .iter()
+            .filter(|(_, layers)| layers & effect.layers.0 != 0)
+            .map(|(place, _)| *place)
     }
 
     pub fn has_depth(&self) -> bool {
@@ -158,9 +187,15 @@ impl SceneStep {
 }
 
 impl Scene {
-    /// Whether there are force fields for an effect, and whether any of them has an image.
-    pub fn fields_for(&self, effect: &Effect) -> (bool, bool) {
-        self.field_layers.meeting(effect)
+    /// Those who keep totals, in the order of their numbers, and whether any wants events.
+    pub(super) fn listeners(&self) -> (Vec<Listener>, bool) {
+        let all =
+            || self.slots.iter().flat_map(|(placed, _)| placed).flat_map(|placed| placed.listener);
+        (all().map(|(listener, _)| listener).collect(), all().any(|(_, has_events)| has_events))
+    }
+
+    pub fn around(&self, effect: &Effect) -> Surroundings {
+        self.layers.meeting(effect)
     }
 
     /// The scene for work that moves nothing. `is_needed` says whether any swarm has the general kernel.
@@ -196,7 +231,8 @@ impl Scene {
                 .as_ref()
                 .map(|uploaded| (uploaded.buffer.clone(), uploaded.blanks.clone())),
             index: default(),
-            field_layers: self.field_layers,
+            layers: self.layers,
+            targets: self.targets.clone(),
             images: self.images.clone(),
             depth: self.depth.clone(),
         })
@@ -220,7 +256,7 @@ impl Scene {
             self.slots.iter().flat_map(|(placed, _)| placed).filter_map(|placed| placed.terrain());
         uploaded.load_terrains(compute, terrains.collect())?;
 
-        let base = uploaded.first_slot;
+        let (base, mut listeners) = (uploaded.first_slot, 0);
         let (mut entries, mut colliders, mut fields) =
             (vec![UVec4::ZERO; COLLIDER_ENTRIES * self.slots.len()], Vec::new(), Vec::new());
         for (slot, (placed, uses)) in self.slots.iter_mut().enumerate() {
@@ -233,8 +269,14 @@ impl Scene {
                 .find(|(known, _)| Some(known) == placed.terrain())
                 .map_or(0, |(_, first)| *first);
             let tag = slot as u32 | (1 + *uses % ((1 << (32 - SLOT_BITS)) - 1)) << SLOT_BITS;
-            let (own, bounds) =
+            let (mut own, bounds) =
                 placed.collider.entries(placed.track.step(end), placed.scale, tag, first_height);
+            own[0].w |= placed.listener.map_or(SOLID, |(listener, has_events)| {
+                listeners += 1;
+                listeners << 8
+                    | if listener.is_sensor { SENSOR } else { SOLID }
+                    | if has_events { HAS_EVENTS } else { 0 }
+            });
             entries[COLLIDER_ENTRIES * slot..][..COLLIDER_ENTRIES].copy_from_slice(&own);
             colliders.push((bounds, (base + COLLIDER_ENTRIES * slot) as u32));
         }

@@ -124,7 +124,7 @@ fn sweep_heights(shape: vec3<f32>, grid: vec3<u32>, path: Path) -> Touch {
 
 // `item` is the collider's first entry, as in `collider.rs`.
 fn sweep(item: u32, path: Path) -> Touch {
-    let kind = scene[item].w;
+    let kind = scene[item].w & 3u;
     if kind == HEIGHTFIELD {
         return sweep_heights(scene_entry(item + 4u).xyz, scene[item + 5u].yzw, path);
     }

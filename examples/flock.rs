@@ -1,0 +1,137 @@
+//! Starlings wheel around towers. Point at one and press space to shoot it: a ray asks their octree.
+
+mod common;
+
+use bevy::{prelude::*, render::renderer::RenderAdapterInfo};
+use bevy_motes::prelude::*;
+use clap::Parser;
+use common::{Flags, Orbit, Props, caption, gradient, unlit};
+
+fn main() -> AppExit {
+    Flags::parse()
+        .app("flock", 420)
+        .add_systems(Startup, (release, scenery))
+        .add_systems(Update, (roam, aim, shoot))
+        .run()
+}
+
+const DARK: Color = Color::srgb(0.05, 0.035, 0.08);
+
+fn release(
+    mut commands: Commands,
+    mut effects: ResMut<Assets<Effect>>,
+    mut meshes: ResMut<Assets<Mesh>>,
+    adapter: Res<RenderAdapterInfo>,
+) {
+    let feathers = Effect::new(2_000)
+        .with(Lifetime::between(1.0, 2.5))
+        .with(Launch::any_direction(0.0).speed_between(1.0, 9.0).inherit(0.3))
+        .with(Drag(2.5))
+        .with(Gravity(Vec3::Y * -4.0))
+        .with(Size(Varying::over_life([(0.0, 0.6), (1.0, 0.0)])))
+        .with(Tint(LinearRgba::rgb(6.0, 5.0, 3.0)));
+    // Two swept wings and a body, flying along +Y.
+    let wing = |side: f32| {
+        Mesh::from(Triangle3d::new(
+            Vec3::Y * 0.5,
+            Vec3::Y * -0.15,
+            Vec3::new(0.7 * side, -0.3, 0.3),
+        ))
+    };
+    let mut bird = Mesh::from(Triangle3d::new(
+        Vec3::Y * 0.6,
+        Vec3::new(0.0, -0.6, 0.0),
+        Vec3::new(0.0, 0.1, -0.25),
+    ));
+    [-1.0, 1.0].into_iter().for_each(|side| bird.merge(&wing(side)).expect("both are triangles"));
+
+    let count = common::suitable(&adapter, [6_000, 20_000, 40_000]);
+    let radius = 55.0 / (count as f32).cbrt();
+    let birds = Effect::new(count)
+        .with(Shape::cuboid(Vec3::new(90.0, 20.0, 30.0)))
+        .with(Launch::along(Dir3::X, 14.0).spread(1.5))
+        .with(
+            Flocking::new(radius, 16.0)
+                .separation(0.6)
+                .cohesion(2.0)
+                .seek(0.45 * radius)
+                .avoid(1.0),
+        )
+        .with(Octree::default())
+        .with(ReportDeaths)
+        .with(SubEmitter::on_death(effects.add(feathers), 40))
+        .with(ParticleMesh::new(meshes.add(bird)).along_velocity())
+        .with(Spin::RANDOM)
+        .with(Size(0.14 * radius))
+        .with(Tint(DARK))
+        .with(Blend::Opaque);
+    let flock = commands.spawn(Swarm::new(effects.add(birds))).observe(keep_score).id();
+    commands.trigger(Burst::new(flock, count).at(Vec3::Y * 32.0));
+    commands.spawn(FlockTarget::default());
+    commands.spawn(SwarmProbe::new(flock, Probe::ray(Ray3d::new(Vec3::ZERO, Dir3::NEG_Z), 0.8)));
+}
+
+fn roam(time: Res<Time>, mut target: Single<&mut Transform, With<FlockTarget>>) {
+    let turn = 0.35 * time.elapsed_secs();
+    target.translation =
+        Vec3::new(35.0 * turn.cos(), 32.0 + 10.0 * (1.7 * turn).sin(), 15.0 * turn.sin());
+}
+
+/// The probe's ray turns with its entity.
+fn aim(
+    camera: Single<(&Camera, &GlobalTransform)>,
+    window: Option<Single<&Window>>,
+    mut sight: Single<&mut Transform, With<SwarmProbe>>,
+) {
+    let pointed = window
+        .and_then(|window| camera.0.viewport_to_world(camera.1, window.cursor_position()?).ok());
+    **sight = Transform::from_translation(camera.1.translation())
+        .looking_to(pointed.map_or(camera.1.forward(), |ray| ray.direction), Vec3::Y);
+}
+
+/// With no window, it fires by itself.
+fn shoot(
+    mut commands: Commands,
+    sight: Single<&SwarmProbe>,
+    keys: Res<ButtonInput<KeyCode>>,
+    windows: Query<&Window>,
+    clock: Res<SimulationClock>,
+) {
+    let fires =
+        keys.just_pressed(KeyCode::Space) || (windows.is_empty() && clock.steps() % 40 == 0);
+    if let Some(bird) = sight.answer().and_then(|answer| answer.first()).filter(|_| fires) {
+        commands.trigger(KillParticle(bird.id));
+    }
+}
+
+fn keep_score(died: On<ParticleDied>, mut score: Local<u32>, mut text: Single<&mut Text>) {
+    *score += 1;
+    text.0 = format!("{} shot, the last of them number {}", *score, died.particle.serial());
+}
+
+fn scenery(mut commands: Commands, mut props: Props) {
+    commands.spawn(Orbit { focus: Vec3::Y * 30.0, distance: 105.0, yaw: 0.0, pitch: -0.15 });
+    commands.spawn(caption("Point, and press space"));
+    commands.insert_resource(ClearColor(Color::srgb(0.3, 0.33, 0.6)));
+    let sky = gradient(
+        Vec2::new(2_000.0, 230.0),
+        Color::linear_rgb(2.4, 0.8, 0.22),
+        Color::srgb(0.3, 0.33, 0.6),
+    );
+    commands.spawn((props.of(sky, unlit(Color::WHITE)), Transform::from_xyz(0.0, 105.0, -300.0)));
+    commands.spawn((
+        props.of(Plane3d::new(Vec3::Y, Vec2::splat(1_000.0)), unlit(DARK)),
+        ParticleCollider::from(InfinitePlane3d::new(Vec3::Y)),
+    ));
+    for (x, z, height) in [(-38.0, 0.0, 30.0), (24.0, 10.0, 38.0), (36.0, -8.0, 22.0)] {
+        let (tower, roof) =
+            (Capsule3d::new(2.5, height), props.of(Cone::new(3.4, 11.0), unlit(DARK)));
+        let top = children![(roof, Transform::from_xyz(0.0, height / 2.0 + 5.0, 0.0))];
+        commands.spawn((
+            props.of(tower, unlit(DARK)),
+            ParticleCollider::from(tower),
+            Transform::from_xyz(x, height / 2.0, z),
+            top,
+        ));
+    }
+}

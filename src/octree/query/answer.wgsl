@@ -1,0 +1,173 @@
+// Answers a batch of probes, one thread each.
+#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::search::{RAY, Search, begin, id_of, is_complete, near, next_point, position_in_tree, precedes}
+
+struct Batch {
+    probes: u32,
+    records: u32,
+    // For each probe in this round. Later rounds go on where it stopped.
+    budget: u32,
+    round: u32,
+    // The first of the ids' high words, or NONE.
+    first_high: u32,
+}
+
+// As in `probe.rs`.
+struct Probe {
+    first: vec3<f32>,
+    kind: u32,
+    second: vec3<f32>,
+    radius: f32,
+    reach: f32,
+    // Its records.
+    room: u32,
+    start: u32,
+    // An id to leave out, or NONE.
+    own: u32,
+}
+
+const NONE = 0xffffffffu;
+const NEAREST = 3u;
+const REFUSED = 4u;
+
+// Each probe has a head: its count, the records that it has filled, whether it is done, and its walk.
+const HEAD = 8u;
+// A record is a key and one more than a slot, until `name_points` has made it what `answers.rs` reads.
+const RECORD = 6u;
+// The CPU sorts longer lists.
+const MOST_SORTED = 64u;
+
+@group(0) @binding(0) var<uniform> batch: Batch;
+@group(0) @binding(1) var<storage, read> probes: array<Probe>;
+@group(0) @binding(2) var<storage, read_write> answers: array<u32>;
+@group(0) @binding(3) var<storage, read> high_ids: array<u32>;
+
+struct Entry {
+    key: f32,
+    slot: u32,
+}
+
+// The first word of the thread's records.
+var<private> base: u32;
+
+fn entry(index: u32) -> Entry {
+    return Entry(bitcast<f32>(answers[base + RECORD * index]), answers[base + RECORD * index + 1u] - 1u);
+}
+
+fn put(index: u32, value: Entry) {
+    answers[base + RECORD * index] = bitcast<u32>(value.key);
+    answers[base + RECORD * index + 1u] = value.slot + 1u;
+}
+
+fn is_before(one: Entry, other: Entry) -> bool {
+    return precedes(one.key, one.slot, other.key, other.slot);
+}
+
+// The records are a heap with the farthest on top.
+fn push(len: u32, value: Entry) {
+    var at = len;
+    for (; at > 0u && is_before(entry((at - 1u) / 2u), value); at = (at - 1u) / 2u) {
+        put(at, entry((at - 1u) / 2u));
+    }
+    put(at, value);
+}
+
+fn replace_top(len: u32, value: Entry) {
+    var at = 0u;
+    for (var child = 1u; child < len; child = 2u * at + 1u) {
+        child += u32(child + 1u < len && is_before(entry(child), entry(child + 1u)));
+        if !is_before(value, entry(child)) {
+            break;
+        }
+        put(at, entry(child));
+        at = child;
+    }
+    put(at, value);
+}
+
+fn resume(probe: Probe, head: u32) -> Search {
+    var search = begin(probe.kind % NEAREST, probe.first, probe.second, probe.radius, probe.reach);
+    if batch.round > 0u {
+        search.node = answers[head + 3u];
+        search.next = answers[head + 4u];
+        search.end = answers[head + 5u];
+        search.seeds = answers[head + 6u];
+        search.reach = bitcast<f32>(answers[head + 7u]);
+    } else if probe.kind == NEAREST {
+        search = near(probe.first, 0.0);
+        search.reach = probe.reach;
+    }
+    search.budget = batch.budget;
+    return search;
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn answer(group: Group, lane: Lane) {
+    let index = index_of_thread(group, lane);
+    let head = HEAD * index;
+    if index >= batch.probes || answers[head + 2u] != 0u || probes[index].kind == REFUSED {
+        return;
+    }
+    let probe = probes[index];
+    let is_ranked = probe.kind >= RAY;
+    if is_ranked && probe.room == 0u {
+        answers[head + 2u] = 1u;
+        return;
+    }
+    base = HEAD * batch.probes + RECORD * probe.start;
+    var search = resume(probe, head);
+    var count = answers[head];
+    var len = answers[head + 1u];
+    let may_skim = !is_ranked && probe.own == NONE;
+    search.skims = may_skim && len == probe.room;
+    while next_point(&search) {
+        if probe.own != NONE && id_of(search.slot) == probe.own {
+            continue;
+        }
+        let found = Entry(search.key, search.slot);
+        let is_full = len == probe.room;
+        count++;
+        if is_ranked {
+            if !is_full {
+                push(len, found);
+            } else if is_before(found, entry(0u)) {
+                replace_top(len, found);
+            }
+            search.budget -= min(search.budget, firstLeadingBit(len + 1u));
+            search.reach = select(search.reach, entry(0u).key, len + 1u >= probe.room);
+        } else if !is_full {
+            put(len, found);
+        }
+        len += u32(!is_full);
+        search.skims = may_skim && len == probe.room;
+    }
+
+    let is_done = is_complete(search);
+    for (var left = len; is_ranked && is_done && left > 1u && len <= MOST_SORTED; left--) {
+        let farthest = entry(0u);
+        replace_top(left - 1u, entry(left - 1u));
+        put(left - 1u, farthest);
+    }
+    let words = array(select(count + search.skimmed, len, is_ranked), len, u32(is_done), search.node, search.next, search.end, search.seeds, bitcast<u32>(search.reach));
+    for (var word = 0u; word < HEAD; word++) {
+        answers[head + word] = words[word];
+    }
+}
+
+// Puts ids and positions in place of slots.
+@compute @workgroup_size(GROUP_SIZE)
+fn name_points(group: Group, lane: Lane) {
+    let index = index_of_thread(group, lane);
+    let at = HEAD * batch.probes + RECORD * index;
+    if index >= batch.records || answers[at + 1u] == 0u {
+        return;
+    }
+    let slot = answers[at + 1u] - 1u;
+    answers[at + 1u] = id_of(slot);
+    if batch.first_high != NONE {
+        answers[at + 2u] = high_ids[batch.first_high + slot];
+    }
+    for (var axis = 0u; axis < 3u; axis++) {
+        answers[at + 3u + axis] = bitcast<u32>(position_in_tree(slot)[axis]);
+    }
+}

@@ -1,0 +1,147 @@
+//! What an octree says to a batch of probes.
+
+use std::{fmt, sync::Arc};
+
+use bevy::prelude::*;
+
+use super::probe::Kind;
+
+/// The words of a probe's head and of a record, and the longest list that the GPU sorts, as in `answer.wgsl`.
+pub(super) const HEAD: usize = 8;
+pub(super) const RECORD: usize = 6;
+const MOST_SORTED: usize = 64;
+
+/// Turns the number that the GPU knows a point by into an id.
+pub(crate) type Namer<I> = Arc<dyn Fn(u64) -> I + Send + Sync>;
+
+/// What the CPU remembers of a probe.
+#[derive(Clone, Copy)]
+pub(super) struct Asked {
+    pub kind: Kind,
+    pub start: u32,
+    pub lists: bool,
+}
+
+/// One [`Answer`] for each [`Probe`](crate::Probe) of a batch, in their order.
+///
+/// Points are named by an `I`: a [`ParticleId`](crate::ParticleId), an `Entity`, or an index.
+pub struct Answers<I> {
+    words: Vec<u32>,
+    asked: Arc<[Asked]>,
+    namer: Namer<I>,
+}
+
+impl<I> Answers<I> {
+    pub(super) fn new(mut words: Vec<u32>, asked: Arc<[Asked]>, namer: Namer<I>) -> Self {
+        let (heads, records) = words.split_at_mut(HEAD * asked.len());
+        for (head, asked) in heads.as_chunks::<HEAD>().0.iter().zip(&*asked) {
+            let (len, is_done) = (head[1] as usize, head[2] != 0);
+            if matches!(asked.kind, Kind::Ray | Kind::Nearest) && (len > MOST_SORTED || !is_done) {
+                // The bits of keys are in their order, since none is negative.
+                records.as_chunks_mut::<RECORD>().0[asked.start as usize..][..len]
+                    .sort_unstable_by_key(|record| (record[0], record[1]));
+            }
+        }
+        Self { words, asked, namer }
+    }
+
+    /// The number of probes.
+    pub fn len(&self) -> usize {
+        self.asked.len()
+    }
+
+    /// Whether there were none.
+    pub fn is_empty(&self) -> bool {
+        self.asked.is_empty()
+    }
+
+    /// The answer to one probe.
+    pub fn get(&self, index: usize) -> Option<Answer<'_, I>> {
+        (index < self.len()).then(|| self.answer(index))
+    }
+
+    /// All answers.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Answer<'_, I>> {
+        (0..self.len()).map(|index| self.answer(index))
+    }
+
+    fn answer(&self, index: usize) -> Answer<'_, I> {
+        let (head, asked) = (&self.words[HEAD * index..], self.asked[index]);
+        let records = &self.words[HEAD * self.len()..].as_chunks().0[asked.start as usize..]
+            [..head[1] as usize];
+        let is_complete = head[2] != 0 && (!asked.lists || head[0] == head[1]);
+        Answer {
+            count: head[0],
+            is_complete,
+            is_ray: asked.kind == Kind::Ray,
+            records,
+            namer: &self.namer,
+        }
+    }
+}
+
+impl<I: fmt::Debug> fmt::Debug for Answers<I> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+/// What one [`Probe`](crate::Probe) found.
+pub struct Answer<'a, I> {
+    count: u32,
+    is_complete: bool,
+    is_ray: bool,
+    records: &'a [[u32; RECORD]],
+    namer: &'a Namer<I>,
+}
+
+/// One point of an [`Answer`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Found<I> {
+    /// Which point it is.
+    pub id: I,
+    /// Where it was.
+    pub position: Vec3,
+    /// From the probe's centre, or along its ray.
+    pub distance: f32,
+}
+
+impl<'a, I> Answer<'a, I> {
+    /// All the points in a sphere or a box, listed or not. For the others, the points that are listed.
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
+    /// It is false if more points were found than could be listed, if the probe was not valid, or if
+    /// it met its bound on work, which leaves the count too low.
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
+    /// The listed points. Those of a ray or of [`Probe::nearest`](crate::Probe::nearest) come nearest first.
+    pub fn points(&self) -> impl ExactSizeIterator<Item = Found<I>> + use<'a, I> {
+        let (namer, is_ray) = (self.namer, self.is_ray);
+        self.records.iter().map(move |&[key, low, high, x, y, z]| Found {
+            id: namer(u64::from(high) << 32 | u64::from(low)),
+            position: Vec3::from_array([x, y, z].map(f32::from_bits)),
+            distance: if is_ray { f32::from_bits(key) } else { f32::from_bits(key).sqrt() },
+        })
+    }
+
+    /// The first listed point.
+    pub fn first(&self) -> Option<Found<I>> {
+        self.points().next()
+    }
+}
+
+impl<I: fmt::Debug> fmt::Debug for Answer<'_, I> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let points: Vec<_> = self.points().collect();
+        f.debug_struct("Answer")
+            .field("count", &self.count)
+            .field("is_complete", &self.is_complete)
+            .field("points", &points)
+            .finish()
+    }
+}

@@ -1,0 +1,150 @@
+//! One question for an octree.
+
+use bevy::{math::bounding::Aabb3d, prelude::*};
+use encase::ShaderType;
+
+use crate::octree::MAX_COORDINATE;
+
+/// As in `search.wgsl`.
+const FAR: f32 = 4e18;
+
+/// A question for an octree: a sphere, a box, a ray, or the nearest points.
+///
+/// Distances are worked out in `f32`, and boundaries count as inside.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// let crowd = Probe::sphere(Vec3::ZERO, 5.0);
+/// let victims = Probe::sphere(Vec3::ZERO, 5.0).listing(100);
+/// let shot = Probe::ray(Ray3d::new(Vec3::ZERO, Dir3::NEG_Z), 0.2).within(80.0);
+/// let friends = Probe::nearest(Vec3::ZERO, 8);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct Probe {
+    pub(super) kind: Kind,
+    first: Vec3,
+    second: Vec3,
+    radius: f32,
+    reach: f32,
+    pub(super) room: u32,
+    own: u32,
+}
+
+/// In the order of their numbers in `answer.wgsl`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+pub(super) enum Kind {
+    Sphere,
+    Box,
+    Ray,
+    Nearest,
+    Refused,
+}
+
+#[derive(Clone, Copy, ShaderType, Reflect)]
+#[repr(C)]
+pub(super) struct Encoded {
+    first: Vec3,
+    kind: u32,
+    second: Vec3,
+    radius: f32,
+    reach: f32,
+    room: u32,
+    start: u32,
+    own: u32,
+}
+
+impl Probe {
+    const fn new(kind: Kind, first: Vec3, second: Vec3, room: u32) -> Self {
+        Self { kind, first, second, radius: 0.0, reach: f32::INFINITY, room, own: u32::MAX }
+    }
+
+    /// Counts the points in a sphere. See [`listing`](Self::listing) for which they are.
+    pub const fn sphere(centre: Vec3, radius: f32) -> Self {
+        Self { reach: radius, ..Self::new(Kind::Sphere, centre, Vec3::ZERO, 0) }
+    }
+
+    /// Counts the points in a box. See [`listing`](Self::listing) for which they are.
+    pub fn aabb(bounds: Aabb3d) -> Self {
+        Self::new(Kind::Box, bounds.min.into(), bounds.max.into(), 0)
+    }
+
+    /// Finds the first point along a ray, taking points for spheres of `radius`.
+    ///
+    /// The distance is to the sphere's surface, or 0 from inside it.
+    pub fn ray(ray: Ray3d, radius: f32) -> Self {
+        Self { radius, ..Self::new(Kind::Ray, ray.origin, *ray.direction, 1) }
+    }
+
+    /// Finds the `count` nearest points, or all if there are fewer. Ties go to the lower id.
+    pub const fn nearest(place: Vec3, count: u32) -> Self {
+        Self::new(Kind::Nearest, place, Vec3::ZERO, count)
+    }
+
+    /// Lists up to this many points: any of a sphere or a box, and else the nearest, in order.
+    #[must_use]
+    pub const fn listing(mut self, most: u32) -> Self {
+        self.room = most;
+        self
+    }
+
+    /// Leaves out the points that are farther than this. For a box, that is from its middle.
+    #[must_use]
+    pub fn within(mut self, distance: f32) -> Self {
+        self.reach = if distance.is_nan() || distance < self.reach { distance } else { self.reach };
+        self
+    }
+
+    /// Moves and turns it with an entity. A box stays aligned with the axes.
+    pub(crate) fn placed(mut self, transform: &GlobalTransform) -> Self {
+        let (matrix, shift) = (transform.affine().matrix3, transform.translation());
+        let turn = Mat3A::from_cols(
+            matrix.x_axis.normalize_or_zero(),
+            matrix.y_axis.normalize_or_zero(),
+            matrix.z_axis.normalize_or_zero(),
+        );
+        (self.first, self.second) = match self.kind {
+            Kind::Box => (self.first + shift, self.second + shift),
+            Kind::Ray => {
+                (turn * self.first + shift, (turn * self.second).normalize_or(self.second))
+            }
+            _ => (turn * self.first + shift, self.second),
+        };
+        self
+    }
+
+    pub(crate) fn leaving_out(self, id: u32) -> Self {
+        Self { own: id, ..self }
+    }
+
+    /// What is wrong with it, if anything.
+    pub(super) fn fault(&self) -> Option<&'static str> {
+        let is_box = self.kind == Kind::Box;
+        if self.first.is_nan()
+            || self.second.is_nan()
+            || (!is_box && self.first.abs().max_element() > MAX_COORDINATE)
+        {
+            Some("a position is not a number from -1e18 to 1e18")
+        } else if !(self.reach >= 0.0 && (0.0..=MAX_COORDINATE).contains(&self.radius)) {
+            Some("a radius or a distance is negative, too large or not a number")
+        } else {
+            (is_box && self.first.cmpgt(self.second).any())
+                .then_some("the minimum of a box is above its maximum")
+        }
+    }
+
+    /// Its records begin at `start`.
+    pub(super) fn encode(&self, start: u32) -> Encoded {
+        let (reach, limit) = (self.reach.min(FAR), Vec3::splat(MAX_COORDINATE));
+        Encoded {
+            first: self.first.max(-limit).min(2.0 * limit),
+            kind: self.kind as u32,
+            second: self.second.min(limit).max(-2.0 * limit),
+            radius: self.radius,
+            reach: if self.kind == Kind::Ray { reach } else { reach * reach },
+            room: self.room,
+            start,
+            own: self.own,
+        }
+    }
+}

@@ -1,0 +1,250 @@
+// Walks an octree for the points in a sphere, in a box, along a ray or near a place.
+//
+//     var search = in_sphere(centre, 2.0);
+//     while next_point(&search) { sum += search.position; }
+#define_import_path bevy_motes::search
+#import bevy_motes::octree::types::{LEAF, Node, NodeBox}
+
+// Its first word is the number of nodes.
+@group(92) @binding(910) var<storage, read> motes_tree: array<u32>;
+@group(92) @binding(911) var<storage, read> motes_nodes: array<Node>;
+@group(92) @binding(912) var<storage, read> motes_boxes: array<NodeBox>;
+@group(92) @binding(913) var<storage, read> motes_points: array<vec4<f32>>;
+@group(92) @binding(914) var<storage, read> motes_ids: array<u32>;
+// The word of the first id, and the words from one to the next.
+@group(92) @binding(915) var<uniform> motes_id_layout: vec2<u32>;
+
+const SPHERE: u32 = 0u;
+const BOX: u32 = 1u;
+const RAY: u32 = 2u;
+
+// Farther than any two points are apart, and its square is finite.
+const FAR: f32 = 4e18;
+// Rounding must never make a node's verdict differ from that of its points.
+const SLACK: f32 = 1.000002;
+// The points around a place that are tried before the walk.
+const SEEDS: u32 = 32u;
+const NO_SEEDS: u32 = 0x80000000u;
+const MOST_NEAREST: u32 = 16u;
+
+// Only the first two fields, and `budget`, are for users.
+struct Search {
+    // Of the point that was found last.
+    position: vec3<f32>,
+    slot: u32,
+    // The nodes and points that it may still look at.
+    budget: u32,
+    kind: u32,
+    // A centre; two corners; or an origin and a direction.
+    first: vec3<f32>,
+    second: vec3<f32>,
+    // That of the points, for a ray.
+    radius: f32,
+    // The last point's key, and the largest that counts: a distance along a ray, or else its square.
+    key: f32,
+    reach: f32,
+    node: u32,
+    next: u32,
+    end: u32,
+    seeds: u32,
+    // Whether nodes that lie wholly inside are only counted, and how many points were in those.
+    skims: bool,
+    skimmed: u32,
+}
+
+fn begin(kind: u32, first: vec3<f32>, second: vec3<f32>, radius: f32, reach: f32) -> Search {
+    return Search(vec3(0.0), 0u, 65536u, kind, first, second, radius, 0.0, reach, 0u, 0u, 0u, NO_SEEDS, false, 0u);
+}
+
+fn squared(offset: vec3<f32>) -> f32 {
+    return dot(offset, offset);
+}
+
+// The boundary is inside.
+fn in_sphere(centre: vec3<f32>, radius: f32) -> Search {
+    return begin(SPHERE, centre, centre, 0.0, min(radius, FAR) * min(radius, FAR));
+}
+
+fn in_box(low: vec3<f32>, high: vec3<f32>) -> Search {
+    return begin(BOX, low, high, 0.0, FAR * FAR);
+}
+
+// Points are spheres of `radius`. They come in no order.
+fn along_ray(origin: vec3<f32>, direction: vec3<f32>, radius: f32, most_distance: f32) -> Search {
+    return begin(RAY, origin, normalize(direction), radius, min(most_distance, FAR));
+}
+
+fn gap_to(node: u32, place: vec3<f32>) -> f32 {
+    return squared(max(max(motes_boxes[node].low - place, place - motes_boxes[node].high), vec3(0.0)));
+}
+
+// The next node that is not below this one.
+fn after(node: u32) -> u32 {
+    return select(motes_nodes[node].link, node + 1u, motes_nodes[node].link >= LEAF);
+}
+
+// As `in_sphere`, but it tries near points first, so that `narrow` soon prunes the rest.
+fn near(centre: vec3<f32>, radius: f32) -> Search {
+    var search = in_sphere(centre, radius);
+    if motes_tree[0] == 0u {
+        return search;
+    }
+    var node = 0u;
+    while motes_nodes[node].link < LEAF {
+        let end = motes_nodes[node].link;
+        var least = 3e38;
+        for (var child = node + 1u; child < end; child = after(child)) {
+            let gap = gap_to(child, centre);
+            if !(gap >= least) || least == 3e38 {
+                node = child;
+                least = min(gap, 2e38);
+            }
+        }
+    }
+    let middle = motes_nodes[node].first + motes_boxes[node].count / 2u;
+    search.end = min(max(middle + SEEDS / 2u, SEEDS), motes_boxes[0].count);
+    search.next = max(search.end, SEEDS) - SEEDS;
+    search.seeds = search.next;
+    return search;
+}
+
+// From now on, only points as near as the last one are found.
+fn narrow(search: ptr<function, Search>) {
+    (*search).reach = (*search).key;
+}
+
+// Of the last point: from the centre, or along the ray to its surface.
+fn distance_of(search: Search) -> f32 {
+    return select(sqrt(search.key), search.key, search.kind == RAY);
+}
+
+// An element's index in its buffer, or the low word of a particle's serial number.
+fn id_of(slot: u32) -> u32 {
+    return motes_ids[motes_id_layout.x + slot * motes_id_layout.y];
+}
+
+// It is false while there may be more points, as when the budget ran out.
+fn is_complete(search: Search) -> bool {
+    return search.node >= motes_tree[0] && search.next >= search.end;
+}
+
+// Negative for a point that is not in the shape.
+fn key_of(search: Search, position: vec3<f32>) -> f32 {
+    let offset = position - search.first;
+    if search.kind == SPHERE {
+        return squared(offset);
+    }
+    if search.kind == BOX {
+        return select(-1.0, squared(position - 0.5 * (search.first + search.second)), all(position >= search.first) && all(position <= search.second));
+    }
+    let along = dot(offset, search.second);
+    let inside = search.radius * search.radius - squared(offset - along * search.second);
+    let ahead = select(-1.0, max(along - sqrt(max(inside, 0.0)), 0.0), inside >= 0.0 && along > 0.0);
+    return select(ahead, 0.0, squared(offset) <= search.radius * search.radius);
+}
+
+// Whether a box may hold points of the shape, and whether it surely holds no others.
+fn verdict(search: Search, low: vec3<f32>, high: vec3<f32>) -> vec2<bool> {
+    if search.kind == BOX {
+        return vec2(all(high >= search.first) && all(low <= search.second), search.reach >= FAR * FAR / SLACK && all(low >= search.first) && all(high <= search.second));
+    }
+    let below = low - search.first;
+    let above = high - search.first;
+    let farthest = max(abs(below), abs(above));
+    if search.kind == SPHERE {
+        return vec2(squared(max(max(below, -above), vec3(0.0))) <= search.reach * SLACK, squared(farthest) * SLACK < search.reach);
+    }
+    let margin = search.radius * SLACK + (SLACK - 1.0) * (farthest.x + farthest.y + farthest.z);
+    let is_parallel = abs(search.second) < vec3(1e-12);
+    let inverse = 1.0 / select(search.second, vec3(1.0), is_parallel);
+    let one = (below - margin) * inverse;
+    let other = (above + margin) * inverse;
+    let enter = select(min(one, other), vec3(0.0), is_parallel);
+    let leave = select(max(one, other), select(vec3(-1.0), vec3(FAR), max(one, -other) <= vec3(0.0)), is_parallel);
+    return vec2(max(max(enter.x, enter.y), max(enter.z, 0.0)) <= min(min(leave.x, leave.y), min(leave.z, search.reach)), false);
+}
+
+fn next_point(search: ptr<function, Search>) -> bool {
+    while (*search).budget > 0u && !is_complete(*search) {
+        (*search).budget--;
+        let slot = (*search).next;
+        if slot < (*search).end {
+            (*search).next++;
+            let position = motes_points[slot].xyz;
+            let key = key_of(*search, position);
+            let was_seed = (*search).node > 0u && slot - (*search).seeds < SEEDS;
+            if key >= 0.0 && key <= (*search).reach && !was_seed {
+                (*search).position = position;
+                (*search).slot = slot;
+                (*search).key = key;
+                return true;
+            }
+        } else {
+            let node = (*search).node;
+            let cell = motes_boxes[node];
+            let found = verdict(*search, cell.low, cell.high);
+            (*search).node = after(node);
+            if found.y && (*search).skims {
+                (*search).skimmed += cell.count;
+            } else if found.x && motes_nodes[node].link >= LEAF {
+                (*search).next = motes_nodes[node].first;
+                (*search).end = motes_nodes[node].first + cell.count;
+            } else if found.x {
+                (*search).node = node + 1u;
+            }
+        }
+    }
+    return false;
+}
+
+// Counts the rest of a sphere or a box, without looking at most of its points.
+fn count_points(search: ptr<function, Search>) -> u32 {
+    (*search).skims = true;
+    var count = 0u;
+    while next_point(search) {
+        count++;
+    }
+    return count + (*search).skimmed;
+}
+
+// Whether one point comes before another. Ties go to the lower id.
+fn precedes(key: f32, slot: u32, other_key: f32, other_slot: u32) -> bool {
+    return key < other_key || (key == other_key && id_of(slot) < id_of(other_slot));
+}
+
+struct Closest {
+    count: u32,
+    slots: array<u32, MOST_NEAREST>,
+    distances: array<f32, MOST_NEAREST>,
+}
+
+// The `k` first points of a ray or of `near`, nearest first: 16 at most.
+fn closest(search: ptr<function, Search>, k: u32) -> Closest {
+    var found: Closest;
+    let room = min(k, MOST_NEAREST);
+    while room > 0u && next_point(search) {
+        var place = found.count;
+        for (; place > 0u && precedes((*search).key, (*search).slot, found.distances[place - 1u], found.slots[place - 1u]); place--) {
+            if place < room {
+                found.slots[place] = found.slots[place - 1u];
+                found.distances[place] = found.distances[place - 1u];
+            }
+        }
+        if place < room {
+            found.slots[place] = (*search).slot;
+            found.distances[place] = (*search).key;
+        }
+        found.count = min(found.count + 1u, room);
+        if found.count == room {
+            (*search).reach = found.distances[room - 1u];
+        }
+    }
+    for (var place = 0u; place < found.count && (*search).kind != RAY; place++) {
+        found.distances[place] = sqrt(found.distances[place]);
+    }
+    return found;
+}
+
+fn position_in_tree(slot: u32) -> vec3<f32> {
+    return motes_points[slot].xyz;
+}

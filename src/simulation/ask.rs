@@ -1,0 +1,150 @@
+//! Questions for a swarm's octree.
+
+use std::sync::Arc;
+
+use bevy::{ecs::entity::EntityHashMap, prelude::*};
+
+use super::{
+    error::{SwarmError, fault},
+    runtime::Runtime,
+    snapshot::ParticleId,
+};
+use crate::{
+    gpu::{
+        context::{Compute, Stamp},
+        error::ComputeError,
+    },
+    octree::query::{
+        answers::{Answer, Answers},
+        probe::Probe,
+        standing::{Latest, Traffic},
+    },
+    readback::read::GpuRead,
+};
+
+/// Asks a swarm's [`Octree`](crate::Octree) on every frame, and keeps the latest answer.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn aim(commands: &mut Commands, gun: Entity, flock: Entity) {
+///     commands.entity(gun).insert(SwarmProbe::new(flock, Probe::ray(Ray3d::new(Vec3::ZERO, Dir3::NEG_Z), 0.3)));
+/// }
+/// ```
+#[derive(Component, Clone)]
+#[require(Transform)]
+pub struct SwarmProbe {
+    /// It is placed and turned with this entity, but not scaled, and a box is not turned.
+    pub probe: Probe,
+    swarm: Entity,
+    latest: Latest<ParticleId>,
+    is_faulty: bool,
+}
+
+impl SwarmProbe {
+    /// One with no answer yet, for the [`Swarm`](crate::Swarm) on that entity.
+    pub const fn new(swarm: Entity, probe: Probe) -> Self {
+        Self { probe, swarm, latest: Latest::NONE, is_faulty: false }
+    }
+
+    /// The swarm that it asks.
+    pub fn swarm(&self) -> Entity {
+        self.swarm
+    }
+
+    /// What it found, a frame or two ago. There is none once the swarm is gone.
+    pub fn answer(&self) -> Option<Answer<'_, ParticleId>> {
+        self.latest.answer()
+    }
+
+    /// When that was asked.
+    pub fn stamp(&self) -> Option<Stamp> {
+        self.latest.stamp()
+    }
+}
+
+impl Runtime {
+    fn lacks_tree(&self) -> bool {
+        self.live.as_ref().is_some_and(|live| live.pool.tree().is_none())
+    }
+}
+
+/// A swarm that has not started has no particles.
+pub(super) fn ask(
+    compute: &Compute,
+    swarm: Option<&Runtime>,
+    probes: impl IntoIterator<Item = Probe>,
+) -> GpuRead<Answers<ParticleId>> {
+    let refuse = |problem: &str| {
+        compute.read_with(
+            Err(ComputeError::Arguments {
+                what: "a question for a swarm",
+                problem: problem.into(),
+            }),
+            |_| Err(ComputeError::Cancelled),
+        )
+    };
+    match swarm {
+        None => {
+            refuse("its entity has no `Swarm`; for an emitter, ask the swarm of its `FeedsSwarm`")
+        }
+        Some(runtime) if runtime.lacks_tree() => {
+            refuse("it has no octree; add the `Octree` setting to its effect")
+        }
+        Some(Runtime { live, token, .. }) => {
+            let (tree, generation) = (
+                live.as_ref().and_then(|live| live.pool.searchable()),
+                live.as_ref().map_or(0, |live| live.generation),
+            );
+            compute.search(
+                tree.as_ref(),
+                probes,
+                Arc::new(move |serial| ParticleId::new(generation, serial)),
+                Some(Arc::downgrade(token)),
+            )
+        }
+    }
+}
+
+pub(super) fn ask_standing(
+    mut commands: Commands,
+    compute: Res<Compute>,
+    mut traffic: Local<EntityHashMap<Traffic>>,
+    mut askers: Query<(Entity, &mut SwarmProbe, &GlobalTransform)>,
+    swarms: Query<&Runtime>,
+) {
+    let mut batches = EntityHashMap::<(Vec<_>, Vec<_>)>::default();
+    for (entity, mut asker, transform) in &mut askers {
+        let runtime = swarms.get(asker.swarm).ok();
+        if runtime.is_some_and(|runtime| !runtime.lacks_tree()) {
+            batches
+                .entry(asker.swarm)
+                .or_default()
+                .extend([(entity, asker.probe.placed(transform))]);
+        } else if !asker.is_faulty {
+            (asker.latest, asker.is_faulty) = (Latest::NONE, true);
+            // A swarm that is despawned is no fault.
+            match runtime {
+                Some(_) => commands.queue(fault(asker.swarm, SwarmError::NoOctree)),
+                None if commands.get_spawned_entity(asker.swarm).is_ok() => {
+                    commands.queue(fault(asker.swarm, SwarmError::NotASwarm))
+                }
+                None => {}
+            }
+        }
+    }
+    traffic.retain(|swarm, _| batches.contains_key(swarm));
+    for (swarm, (askers, probes)) in batches {
+        let traffic = traffic.entry(swarm).or_default();
+        if traffic.has_room() {
+            traffic.deliver(
+                ask(&compute, swarms.get(swarm).ok(), probes),
+                askers,
+                move |asker: &mut SwarmProbe| {
+                    asker.is_faulty &= asker.swarm != swarm;
+                    (asker.swarm == swarm).then_some(&mut asker.latest)
+                },
+            );
+        }
+    }
+}

@@ -1,0 +1,26 @@
+// Runs a behaviour's `interact` for each particle, in the order of the grid.
+#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::particle::{DOOMED, Particle, pack, velocity_of}
+#import bevy_motes::step::{Body, extras, params}
+#import bevy_motes::grid::{count_if_crowded, is_crowded, living, sorted}
+#import bevy_motes::neighbours::cursor
+#import bevy_motes::host::{shown, taken_back}
+#import bevy_motes::hooks::hook_interact
+
+@group(0) @binding(4) var<storage, read_write> particles: array<Particle>;
+
+@compute @workgroup_size(GROUP_SIZE)
+fn interact(group: Group, lane: Lane) {
+    let index = index_of_thread(group, lane);
+    if index >= living() {
+        return;
+    }
+    cursor.own = index;
+    is_crowded = false;
+    let slot = sorted[index].w;
+    let particle = particles[slot];
+    var body = Body(particle.place.xyz, particle.place.w, velocity_of(particle), particle.motion.w, slot);
+    body = taken_back(body, hook_interact(shown(body, params.dt, extras.time), slot));
+    particles[slot] = pack(body.position, select(DOOMED, body.age, body.age >= 0.0), body.velocity, body.serial);
+    count_if_crowded();
+}

@@ -1,0 +1,66 @@
+// Separation, alignment, cohesion, a cruising speed and a target.
+#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::maths::unit_or
+#import bevy_motes::grid::{direction_to, flattened, grid, is_crowded, key_at, living, motion_of, place_of, rows, run_of, wrapped}
+#import bevy_motes::push::give_push
+
+struct Flock {
+    targets: array<vec4<f32>, 16>,
+    target_count: u32,
+    speed: f32,
+    // Accelerations.
+    separation: f32,
+    cohesion: f32,
+    seek: f32,
+    // Rates, at which a difference in velocity is closed.
+    alignment: f32,
+    cruise: f32,
+}
+
+@group(0) @binding(0) var<uniform> flock: Flock;
+
+fn towards_target(position: vec3<f32>) -> vec3<f32> {
+    var nearest = vec3(0.0);
+    for (var index = 0u; index < flock.target_count; index++) {
+        let offset = flattened(flock.targets[index].xyz - position);
+        nearest = select(nearest, offset, index == 0u || dot(offset, offset) < dot(nearest, nearest));
+    }
+    return unit_or(nearest, vec3(0.0));
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn steer(group: Group, lane: Lane) {
+    let index = index_of_thread(group, lane);
+    let count = living();
+    if index >= count {
+        return;
+    }
+    let position = place_of(index);
+    let key = key_at(position);
+    let velocity = flattened(motion_of(index).xyz);
+    var seen = 0.0;
+    var offsets = vec3(0.0);
+    var velocities = vec3(0.0);
+    var away = vec3(0.0);
+    is_crowded = false;
+    for (var row = 0u; row < rows(); row++) {
+        let run = run_of(key, row, index);
+        for (var at = run.x; at < run.y; at++) {
+            let other = wrapped(at, count);
+            let offset = place_of(other) - position;
+            if dot(offset, offset) < grid.radius * grid.radius && other != index {
+                let gap = length(offset);
+                seen += 1.0;
+                offsets += offset;
+                velocities += motion_of(other).xyz - velocity;
+                away -= direction_to(offset, gap, index, other) * max(1.0 - 2.0 * gap / grid.radius, 0.0);
+            }
+        }
+    }
+    // No animal can flee faster than three near neighbours drive it.
+    var acceleration = flock.separation * away / max(length(away) / 3.0, 1.0);
+    acceleration += (flock.alignment * velocities + flock.cohesion * offsets / grid.radius) / max(seen, 1.0);
+    let heading = unit_or(velocity, direction_to(vec3(0.0), 0.0, index, count));
+    acceleration += flock.cruise * (flock.speed - length(velocity)) * heading + flock.seek * towards_target(position);
+    give_push(index, acceleration, 0.0);
+}

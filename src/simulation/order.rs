@@ -1,0 +1,67 @@
+//! What the game can do to one particle.
+
+use std::collections::BTreeMap;
+
+use bevy::{platform::collections::HashMap, prelude::*};
+
+use super::{pool::named::Named, runtime::Runtime, snapshot::ParticleId};
+
+/// Trigger it to kill a particle in its swarm's next step. It dies as of age, with its events.
+///
+/// Nothing happens if it is dead already: an id never comes to name another particle.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn shoot(mut commands: Commands, sight: Single<&SwarmProbe>) {
+///     if let Some(target) = sight.answer().and_then(|answer| answer.first()) {
+///         commands.trigger(KillParticle(target.id));
+///     }
+/// }
+/// ```
+#[derive(Event, Clone, Copy, Debug)]
+pub struct KillParticle(pub ParticleId);
+
+/// Trigger it to add to a particle's velocity before its swarm's next step, if it is still alive.
+#[derive(Event, Clone, Copy, Debug)]
+pub struct PushParticle(pub ParticleId, pub Vec3);
+
+/// By the generation of a pool and a serial number: whether to kill, and what to add.
+#[derive(Resource, Default)]
+pub(super) struct Orders(HashMap<u64, BTreeMap<u64, (bool, Vec3)>>);
+
+impl Orders {
+    fn of(&mut self, particle: ParticleId) -> &mut (bool, Vec3) {
+        self.0.entry(particle.generation()).or_default().entry(particle.serial()).or_default()
+    }
+
+    pub fn take(&mut self, generation: u64) -> Vec<Named> {
+        self.0
+            .remove(&generation)
+            .into_iter()
+            .flatten()
+            .map(|(serial, (kills, push))| Named::new(serial, kills, push))
+            .collect()
+    }
+}
+
+pub(super) fn post_kill(kill: On<KillParticle>, mut orders: ResMut<Orders>) {
+    orders.of(kill.0).0 = true;
+}
+
+pub(super) fn post_push(push: On<PushParticle>, mut orders: ResMut<Orders>) {
+    if push.1.is_finite() {
+        orders.of(push.0).1 += push.1;
+    } else {
+        error_once!(
+            "`PushParticle` has the velocity {}, and is ignored; it must be finite",
+            push.1
+        );
+    }
+}
+
+pub(super) fn forget_gone_swarms(mut orders: ResMut<Orders>, swarms: Query<&Runtime>) {
+    orders.0.retain(|&generation, _| {
+        swarms.iter().flat_map(|runtime| &runtime.live).any(|live| live.generation == generation)
+    });
+}
