@@ -11,7 +11,8 @@ use common::{Flags, Orbit, Props, matte};
 
 const NIGHT: Color = Color::srgb(0.06, 0.085, 0.16);
 
-fn main() -> AppExit {
+/// The web gallery calls it too.
+pub fn main() -> AppExit {
     let mut app = Flags::parse().app("campfire", 90);
     app.insert_resource(ClearColor(NIGHT))
         .add_systems(Startup, (light_fire, scenery))

@@ -12,7 +12,8 @@ const COINS: u32 = 5_000;
 const POURING: f32 = 2.5;
 const MAGNET_ON: f32 = 4.5;
 
-fn main() -> AppExit {
+/// The web gallery calls it too.
+pub fn main() -> AppExit {
     let mut app = Flags::parse().app("coins", 720);
     app.init_resource::<Score>()
         .add_systems(Startup, (pour, scenery))

@@ -41,7 +41,8 @@ fn parse_corner(text: &str) -> Result<Vec3, String> {
 
 fn main() -> AppExit {
     let options = Options::parse();
-    let mut app = options.flags.ending_if(options.out.is_some()).app("complete_octree", 0);
+    let mut app =
+        options.flags.ending_if(options.out.is_some()).needing_gpu().app("complete_octree", 0);
     app.insert_resource(options).add_systems(Startup, build).add_systems(Update, (save, draw)).run()
 }
 

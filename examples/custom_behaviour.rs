@@ -3,14 +3,15 @@
 mod common;
 
 use bevy::{post_process::bloom::Bloom, prelude::*};
-use bevy_motes::prelude::*;
+use bevy_motes::{Twin, TwinParticle, Twins, prelude::*};
 use clap::Parser;
 use common::{Flags, Orbit};
 
-fn main() -> AppExit {
+/// The web gallery calls it too.
+pub fn main() -> AppExit {
     Flags::parse()
         .app("custom_behaviour", 420)
-        .add_systems(Startup, setup)
+        .add_systems(Startup, (setup, add_twin))
         .add_systems(Update, breathe)
         .run()
 }
@@ -46,4 +47,42 @@ fn breathe(time: Res<Time>, swarm: Single<&Swarm>, mut effects: ResMut<Assets<Ef
     {
         behaviour.set_param("friction", 0.16 + 0.015 * (0.3 * time.elapsed_secs()).sin());
     }
+}
+
+/// The same behaviour in Rust, for machines with no compute shaders. Its attributes are pace and heat.
+struct Thomas {
+    friction: f32,
+    cool: Vec4,
+    warm: Vec4,
+}
+
+impl Twin for Thomas {
+    fn attributes(&self) -> usize {
+        2
+    }
+
+    fn spawn(&self, particle: &mut TwinParticle) {
+        particle.attributes[0] = 2.5 + 2.0 * particle.random(0);
+    }
+
+    fn update(&self, particle: &mut TwinParticle) {
+        let flow = |place: Vec3| place.yzx().map(f32::sin) - self.friction * place;
+        let (here, pace, heat) =
+            (particle.position, particle.attributes[0], particle.attributes[1]);
+        let current = flow(here + flow(here) * pace * 0.5 * particle.dt);
+        let glow = SmoothStepCurve.sample_clamped((current.length() - 0.5) / 0.8);
+        particle.velocity = current * pace;
+        particle.attributes[1] = heat.lerp(glow, 8.0 * particle.dt);
+    }
+
+    fn color(&self, particle: &TwinParticle) -> LinearRgba {
+        LinearRgba::from_vec4(self.cool.lerp(self.warm, particle.attributes[1]))
+    }
+}
+
+fn add_twin(mut twins: ResMut<Twins>, assets: Res<AssetServer>) {
+    twins.add(assets.load("shaders/attractor.wgsl"), |behaviour| {
+        let value = |name| behaviour.value(name);
+        Some(Thomas { friction: value("friction")?.x, cool: value("cool")?, warm: value("warm")? })
+    });
 }

@@ -32,7 +32,8 @@ fn scaled_time(step: u64) -> f32 {
     step as f32 / 60.0 * (2.0 * GRAVITY / WIDTH).sqrt()
 }
 
-fn main() -> AppExit {
+/// The web gallery calls it too.
+pub fn main() -> AppExit {
     let options = Options::parse();
     let mut app = options
         .flags

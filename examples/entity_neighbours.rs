@@ -2,7 +2,7 @@
 
 mod common;
 
-use bevy::{prelude::*, render::renderer::RenderAdapterInfo};
+use bevy::prelude::*;
 use bevy_motes::prelude::*;
 use clap::Parser;
 use common::caption;
@@ -18,7 +18,8 @@ struct Options {
     flags: common::Flags,
 }
 
-fn main() -> AppExit {
+/// The web gallery calls it too.
+pub fn main() -> AppExit {
     let options = Options::parse();
     let mut app = options.flags.app("entity_neighbours", 90);
     app.insert_resource(options)
@@ -34,8 +35,8 @@ const SPACING: f32 = 22.0;
 #[derive(Component)]
 struct Unit;
 
-fn setup(mut commands: Commands, options: Res<Options>, adapter: Res<RenderAdapterInfo>) {
-    let count = options.count.unwrap_or(common::suitable(&adapter, [5_000, 100_000, 100_000]));
+fn setup(mut commands: Commands, options: Res<Options>, machine: common::Machine) {
+    let count = options.count.unwrap_or(machine.suitable([5_000, 100_000, 100_000]));
     let (side, mut random) = (SPACING * (count as f32).sqrt(), fastrand::Rng::with_seed(1));
     commands.spawn_batch((0..count).map(move |_| {
         let place = (Vec2::new(random.f32(), random.f32()) - 0.5) * side;

@@ -7,7 +7,8 @@ use bevy_motes::prelude::*;
 use clap::Parser;
 use common::{Flags, Orbit, Props, gradient, unlit};
 
-fn main() -> AppExit {
+/// The web gallery calls it too.
+pub fn main() -> AppExit {
     Flags::parse().app("fireworks", 400).add_systems(Startup, (launch, scenery)).run()
 }
 

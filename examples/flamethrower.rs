@@ -7,7 +7,8 @@ use bevy_motes::prelude::*;
 use clap::Parser;
 use common::{Flags, Orbit, Props, caption, matte, unlit};
 
-fn main() -> AppExit {
+/// The web gallery calls it too.
+pub fn main() -> AppExit {
     Flags::parse()
         .app("flamethrower", 250)
         .add_systems(Startup, (ignite, scenery))

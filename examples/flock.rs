@@ -2,12 +2,13 @@
 
 mod common;
 
-use bevy::{prelude::*, render::renderer::RenderAdapterInfo};
+use bevy::prelude::*;
 use bevy_motes::prelude::*;
 use clap::Parser;
 use common::{Flags, Orbit, Props, caption, gradient, unlit};
 
-fn main() -> AppExit {
+/// The web gallery calls it too.
+pub fn main() -> AppExit {
     Flags::parse()
         .app("flock", 420)
         .add_systems(Startup, (release, scenery))
@@ -21,7 +22,7 @@ fn release(
     mut commands: Commands,
     mut effects: ResMut<Assets<Effect>>,
     mut meshes: ResMut<Assets<Mesh>>,
-    adapter: Res<RenderAdapterInfo>,
+    machine: common::Machine,
 ) {
     let feathers = Effect::new(2_000)
         .with(Lifetime::between(1.0, 2.5))
@@ -45,7 +46,7 @@ fn release(
     ));
     [-1.0, 1.0].into_iter().for_each(|side| bird.merge(&wing(side)).expect("both are triangles"));
 
-    let count = common::suitable(&adapter, [6_000, 20_000, 40_000]);
+    let count = machine.suitable([6_000, 20_000, 40_000]);
     let radius = 55.0 / (count as f32).cbrt();
     let birds = Effect::new(count)
         .with(Shape::cuboid(Vec3::new(90.0, 20.0, 30.0)))
@@ -97,8 +98,8 @@ fn shoot(
     windows: Query<&Window>,
     clock: Res<SimulationClock>,
 ) {
-    let fires =
-        keys.just_pressed(KeyCode::Space) || (windows.is_empty() && clock.steps() % 40 == 0);
+    let fires = keys.just_pressed(KeyCode::Space)
+        || (windows.is_empty() && clock.steps().is_multiple_of(40));
     if let Some(bird) = sight.answer().and_then(|answer| answer.first()).filter(|_| fires) {
         commands.trigger(KillParticle(bird.id));
     }

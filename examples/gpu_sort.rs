@@ -31,7 +31,7 @@ enum Method {
 
 fn main() -> AppExit {
     let options = Options::parse();
-    let mut app = options.flags.ending_if(options.out.is_some()).app("gpu_sort", 0);
+    let mut app = options.flags.ending_if(options.out.is_some()).needing_gpu().app("gpu_sort", 0);
     app.insert_resource(options).add_systems(Startup, sort).run()
 }
 

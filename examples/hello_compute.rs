@@ -15,7 +15,12 @@ struct Options {
 }
 
 fn main() -> AppExit {
-    Options::parse().flags.app("hello_compute", 0).add_systems(Startup, multiply).run()
+    Options::parse()
+        .flags
+        .needing_gpu()
+        .app("hello_compute", 0)
+        .add_systems(Startup, multiply)
+        .run()
 }
 
 fn multiply(mut commands: Commands, compute: Res<Compute>) -> Result {

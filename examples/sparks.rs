@@ -7,7 +7,8 @@ use bevy_motes::prelude::*;
 use clap::Parser;
 use common::{Flags, Orbit, Props};
 
-fn main() -> AppExit {
+/// The web gallery calls it too.
+pub fn main() -> AppExit {
     Flags::parse()
         .app("sparks", 200)
         .add_systems(Startup, (make_effects, scenery))

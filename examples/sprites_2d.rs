@@ -7,7 +7,8 @@ use bevy_motes::prelude::*;
 use clap::Parser;
 use common::{Flags, gradient};
 
-fn main() -> AppExit {
+/// The web gallery calls it too.
+pub fn main() -> AppExit {
     Flags::parse()
         .app("sprites_2d", 330)
         .add_systems(Startup, (emit, scenery))

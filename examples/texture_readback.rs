@@ -31,7 +31,8 @@ fn parse_size(text: &str) -> Result<UVec2, String> {
 
 fn main() -> AppExit {
     let options = Options::parse();
-    let mut app = options.flags.ending_if(options.out.is_some()).app("texture_readback", 0);
+    let mut app =
+        options.flags.ending_if(options.out.is_some()).needing_gpu().app("texture_readback", 0);
     app.insert_resource(options).add_systems(Startup, paint).run()
 }
 

@@ -31,13 +31,20 @@
 //!   [`ParticleSnapshot`] or an [`OctreeSnapshot`]. Each result says which step it describes.
 //! - [`Hits`] and a [`ParticleSensor`] tell the game what particles do, and a [`Probe`] asks an octree.
 //! - The [`SimulationClock`] cuts time into fixed steps.
+//! - Each swarm runs on the [`Backend`] that suits the machine, with no change to the game.
 //! - [`Compute`] runs [`Kernel`]s of your own on typed buffers and images, and reads them back. It
 //!   also sorts, scans, reduces, compacts, transposes and builds octrees.
 //!
 //! Bad settings and full devices never panic. They arrive as a [`SwarmFault`] or a [`ComputeError`].
+#![cfg_attr(
+    not(feature = "debug_overlay"),
+    allow(dead_code, reason = "some hooks serve the overlay alone")
+)]
 
+mod backend;
 #[cfg(feature = "debug_overlay")]
 mod debug;
+mod diagnostics;
 mod draw;
 mod effect;
 mod gpu;
@@ -53,6 +60,8 @@ mod simulation;
 #[doc = include_str!("../docs/effects.md")]
 #[doc = include_str!("../docs/gameplay.md")]
 #[doc = include_str!("../docs/kernels.md")]
+#[doc = include_str!("../docs/platforms.md")]
+#[cfg_attr(feature = "debug_overlay", doc = include_str!("../docs/debugging.md"))]
 mod manual {}
 
 #[cfg(test)]
@@ -63,13 +72,21 @@ mod rig;
 #[cfg(test)]
 mod shader_tests;
 
+pub use backend::{Backend, BackendSettings};
 #[cfg(feature = "debug_overlay")]
-pub use debug::DebugOverlay;
+pub use debug::{
+    DebugOverlayPlugin,
+    buffer::DebugBuffer,
+    settings::{CellView, DebugOverlay, OverlayPage, ParticleView},
+};
+pub use diagnostics::MotesDiagnosticsPlugin;
+pub use draw::state::StateImage;
 pub use effect::{
     Effect, Setting,
     behaviour::{Behaviour, Param},
     check::SettingError,
     collision::{Collision, Layers},
+    cost::{HalfPrecision, Sleep, TimeBudget},
     emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull},
     file::EffectFileError,
     force::{Attractor, CurlNoise, Force, VectorField, Vortex, Wind},
@@ -126,7 +143,9 @@ pub use simulation::{
     MotesSystems,
     access::{SwarmParticles, Swarms},
     ask::SwarmProbe,
+    behaviour::twin::{Neighbour, Twin, TwinParticle, Twins},
     burst::{Burst, SpawnPoints},
+    choice::{BackendReason, SwarmBackend},
     clock::SimulationClock,
     emitter::{Emitter, EmitterFinished, FeedsSwarm},
     error::{SwarmError, SwarmFault},
@@ -138,6 +157,7 @@ pub use simulation::{
     },
     interact::FlockTarget,
     order::{KillParticle, PushParticle},
+    pace::SwarmLoad,
     results::{OctreeStats, SwarmMemory, SwarmStats},
     scene::{
         collider::ParticleCollider, depth::DepthCollider, force::ForceField,
@@ -150,21 +170,22 @@ pub use simulation::{
 
 /// What most games need, for a glob import.
 pub mod prelude {
-    #[cfg(feature = "debug_overlay")]
-    pub use crate::DebugOverlay;
     pub use crate::{
-        Answers, AppendBuffer, Attractor, Behaviour, Billboard, Blend, Burst, Collision, Compute,
-        CurlNoise, Cycle, DepthCollider, Drag, Effect, Emitter, EmitterFinished, EntityOctree,
-        EntityOctreePlugin, EntityProbe, FeedsSwarm, FlockTarget, Flocking, Fluid, Fog,
-        FollowParticle, ForceField, GpuBuffer, GpuValue, Gravity, Hits, Invisible, Kernel,
-        KillParticle, Launch, Layers, Lifetime, Lit, Mass, MotesPlugins, MutualCollision,
-        MutualGravity, Octree, OctreeSnapshot, ParticleBorn, ParticleCollider, ParticleDied,
-        ParticleEvent, ParticleHit, ParticleId, ParticleLost, ParticleMesh, ParticleSensor,
-        ParticleSnapshot, ParticleTexture, PingPong, Planar, Point, PointCloud, Prewarm, Probe,
-        Pulse, PushParticle, Rate, RateOverDistance, ReadEnded, ReadOctree, ReadParticles,
-        ReadResult, Readout, ReportBirths, ReportDeaths, Seed, SensorReading, Shape,
-        SimulationClock, Size, SoftEdges, Space, SpawnPoints, SpeedLimit, Spin, SubEmitter,
-        Substeps, Swarm, SwarmFault, SwarmProbe, SwarmStats, SwarmStatus, Swarms, Teleported, Tint,
-        Trail, Varying, VaryingColor, VectorField, Vortex, WhenFull, Wind,
+        Answers, AppendBuffer, Attractor, Backend, BackendSettings, Behaviour, Billboard, Blend,
+        Burst, Collision, Compute, CurlNoise, Cycle, DepthCollider, Drag, Effect, Emitter,
+        EmitterFinished, EntityOctree, EntityOctreePlugin, EntityProbe, FeedsSwarm, FlockTarget,
+        Flocking, Fluid, Fog, FollowParticle, ForceField, GpuBuffer, GpuValue, Gravity,
+        HalfPrecision, Hits, Invisible, Kernel, KillParticle, Launch, Layers, Lifetime, Lit, Mass,
+        MotesPlugins, MutualCollision, MutualGravity, Octree, OctreeSnapshot, ParticleBorn,
+        ParticleCollider, ParticleDied, ParticleEvent, ParticleHit, ParticleId, ParticleLost,
+        ParticleMesh, ParticleSensor, ParticleSnapshot, ParticleTexture, PingPong, Planar, Point,
+        PointCloud, Prewarm, Probe, Pulse, PushParticle, Rate, RateOverDistance, ReadEnded,
+        ReadOctree, ReadParticles, ReadResult, Readout, ReportBirths, ReportDeaths, Seed,
+        SensorReading, Shape, SimulationClock, Size, Sleep, SoftEdges, Space, SpawnPoints,
+        SpeedLimit, Spin, SubEmitter, Substeps, Swarm, SwarmBackend, SwarmFault, SwarmProbe,
+        SwarmStats, SwarmStatus, Swarms, Teleported, TimeBudget, Tint, Trail, Varying,
+        VaryingColor, VectorField, Vortex, WhenFull, Wind,
     };
+    #[cfg(feature = "debug_overlay")]
+    pub use crate::{DebugOverlay, DebugOverlayPlugin};
 }

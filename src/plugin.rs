@@ -7,7 +7,7 @@ use crate::{
     simulation::SimulationPlugin,
 };
 
-/// All of this crate. Add it after `DefaultPlugins`.
+/// All of this crate. Add it after `DefaultPlugins` or, for a server, `MinimalPlugins`.
 ///
 /// ```no_run
 /// # use bevy::prelude::*;
@@ -27,14 +27,6 @@ struct AllLayers;
 
 impl Plugin for AllLayers {
     fn build(&self, app: &mut App) {
-        if !app.world().contains_resource::<AssetServer>() {
-            error!(
-                "`MotesPlugins` needs Bevy's `AssetPlugin`, and does nothing; add it after `DefaultPlugins`"
-            );
-            return;
-        }
         app.add_plugins((GpuPlugin, ReadbackPlugin, SimulationPlugin, DrawPlugin));
-        #[cfg(feature = "debug_overlay")]
-        app.add_plugins(crate::debug::DebugPlugin);
     }
 }

@@ -5,6 +5,7 @@ mod reference;
 #[path = "../../tests/support/rig.rs"]
 mod rig;
 
+mod backends;
 mod draw;
 mod measure;
 mod nearest;
@@ -33,6 +34,8 @@ const CASES: &[Case] = &[
     ("collide-1m", |device| neighbours::collide(device, 1 << 20)),
     ("fluid-1m", |device| neighbours::fluid(device, 1 << 20)),
     ("nearest-100k", |device| nearest::eight(device, 1 << 20, 100_000)),
+    ("backends-100k", |device| backends::collisions(device, 100_000)),
+    ("cpu-octree-100k", |_| backends::octree(100_000)),
     ("draw-1m", |device| draw::fountains(device, 1, 1_000_000)),
     ("emitters-1000", |device| draw::fountains(device, 1_000, 1_000)),
     ("readback-56mb", |device| readback::records(device, 2_000_000)),

@@ -5,6 +5,8 @@ mod backdrop;
 mod orbit;
 mod picture;
 mod script;
+#[cfg(target_family = "wasm")]
+mod web;
 
 use std::{
     fmt::Display,
@@ -14,11 +16,10 @@ use std::{
 
 use bevy::{
     app::ScheduleRunnerPlugin,
+    ecs::system::SystemParam,
     log::{DEFAULT_FILTER, LogPlugin},
     prelude::*,
-    render::{
-        RenderPlugin, pipelined_rendering::PipelinedRenderingPlugin, renderer::RenderAdapterInfo,
-    },
+    render::{RenderPlugin, renderer::RenderAdapterInfo, settings::WgpuSettings},
     window::ExitCondition,
     winit::WinitPlugin,
 };
@@ -36,6 +37,9 @@ pub struct Flags {
     /// Open no window, and end after the last step
     #[arg(long)]
     pub headless: bool,
+    /// Simulate on the CPU. With --headless and no picture, that needs no graphics driver
+    #[arg(long)]
+    pub cpu: bool,
     /// Take this many steps, one a frame, and end
     #[arg(long, value_name = "N")]
     pub steps: Option<u64>,
@@ -52,6 +56,14 @@ impl Flags {
         Self { must_end, ..self.clone() }
     }
 
+    /// For an example that runs kernels of its own.
+    pub fn needing_gpu(self) -> Self {
+        if self.cpu {
+            fail("this example runs its own kernels, which need a GPU; leave out --cpu");
+        }
+        self
+    }
+
     /// An app with Bevy's plugins and ours. A run that must end takes `default_steps` unless told.
     pub fn app(&self, title: &str, default_steps: u64) -> App {
         let headless = self.headless || !has_display();
@@ -61,9 +73,17 @@ impl Flags {
                 "There is no display, so this runs headless; --screenshot FILE.png saves a picture."
             );
         }
+        let mut renderer = WgpuSettings::default();
+        renderer.backends.take_if(|_| self.cpu && headless && self.screenshot.is_none());
+        let window = Window {
+            title: title.into(),
+            canvas: Some("canvas".into()),
+            fit_canvas_to_parent: true,
+            ..default()
+        };
         let mut plugins = DefaultPlugins
             .set(WindowPlugin {
-                primary_window: (!headless).then(|| Window { title: title.into(), ..default() }),
+                primary_window: (!headless).then_some(window),
                 exit_condition: if headless {
                     ExitCondition::DontExit
                 } else {
@@ -73,17 +93,24 @@ impl Flags {
             })
             .set(AssetPlugin {
                 file_path: asset_folder(),
-                watch_for_changes_override: Some(!ends),
+                watch_for_changes_override: Some(!ends && !cfg!(target_family = "wasm")),
+                meta_check: bevy::asset::AssetMetaCheck::Never,
                 ..default()
             })
-            .set(RenderPlugin { synchronous_pipeline_compilation: ends, ..default() })
+            .set(RenderPlugin {
+                render_creation: renderer.into(),
+                synchronous_pipeline_compilation: ends,
+                ..default()
+            })
             .set(LogPlugin {
                 filter: format!("{DEFAULT_FILTER},bevy_render::view::window::screenshot=warn"),
                 ..default()
             });
         // A run that ends sees the results of each step in a frame of their own.
+        #[cfg(not(target_family = "wasm"))]
         if ends {
-            plugins = plugins.disable::<PipelinedRenderingPlugin>();
+            plugins =
+                plugins.disable::<bevy::render::pipelined_rendering::PipelinedRenderingPlugin>();
         }
         if headless {
             plugins = plugins
@@ -93,6 +120,12 @@ impl Flags {
         let mut app = App::new();
         app.add_plugins((plugins, MotesPlugins, orbit::plugin))
             .insert_resource(ClearColor(Color::BLACK));
+        if self.cpu {
+            app.insert_resource(BackendSettings::forcing(Backend::Cpu));
+        }
+        #[cfg(target_family = "wasm")]
+        app.add_systems(Update, web::report);
+        #[cfg(not(target_family = "wasm"))]
         app.set_error_handler(|error, _| {
             fail(error.to_string().lines().next().unwrap_or_default())
         });
@@ -106,12 +139,23 @@ impl Flags {
     }
 }
 
-/// One of three counts: for a software adapter, a built-in GPU, and a graphics card.
-pub fn suitable(adapter: &RenderAdapterInfo, [software, integrated, discrete]: [u32; 3]) -> u32 {
-    match adapter.device_type {
-        wgpu::DeviceType::Cpu => software,
-        wgpu::DeviceType::DiscreteGpu => discrete,
-        _ => integrated,
+/// What an example runs on.
+#[derive(SystemParam)]
+pub struct Machine<'w> {
+    adapter: Option<Res<'w, RenderAdapterInfo>>,
+    compute: Option<Res<'w, Compute>>,
+    settings: Res<'w, BackendSettings>,
+}
+
+impl Machine<'_> {
+    /// One of three counts: for the CPU or a software adapter, a built-in GPU, and a graphics card.
+    pub fn suitable(&self, [software, integrated, discrete]: [u32; 3]) -> u32 {
+        let on_gpu = self.compute.is_some() && self.settings.forced != Some(Backend::Cpu);
+        match self.adapter.as_ref().filter(|_| on_gpu).map(|adapter| adapter.device_type) {
+            Some(wgpu::DeviceType::DiscreteGpu) => discrete,
+            Some(wgpu::DeviceType::IntegratedGpu) => integrated,
+            _ => software,
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use bevy::{
     render::{render_resource::PollType, renderer::RenderDevice},
     time::TimeUpdateStrategy,
 };
-use bevy_motes::{ComputeError, prelude::*};
+use bevy_motes::{ComputeError, SwarmError, prelude::*};
 
 /// Triggered once, after the last step. Spawn or insert [`Pending`] to keep the app open.
 #[derive(Event)]
@@ -36,8 +36,10 @@ impl Plugin for ScriptPlugin {
             last_report: Instant::now(),
         })
         .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_secs(1) / 60))
-        .add_observer(|_: On<SwarmFault>, mut exit: MessageWriter<AppExit>| {
-            _ = exit.write(AppExit::error())
+        .add_observer(|fault: On<SwarmFault>, mut exit: MessageWriter<AppExit>| {
+            if !matches!(fault.error, SwarmError::Ignored { .. }) {
+                exit.write(AppExit::error());
+            }
         })
         .add_systems(
             Startup,

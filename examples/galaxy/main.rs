@@ -8,7 +8,7 @@ mod generate;
 
 use std::{fmt::Write, path::PathBuf};
 
-use bevy::{post_process::bloom::Bloom, prelude::*, render::renderer::RenderAdapterInfo};
+use bevy::{post_process::bloom::Bloom, prelude::*};
 use bevy_motes::prelude::*;
 use clap::Parser;
 use common::{LastStep, Orbit, Pending, fail};
@@ -39,7 +39,8 @@ struct Options {
     flags: common::Flags,
 }
 
-fn main() -> AppExit {
+/// The web gallery calls it too.
+pub fn main() -> AppExit {
     let options = Options::parse();
     let mut clock = SimulationClock::default();
     clock
@@ -56,7 +57,8 @@ fn main() -> AppExit {
     app.world_mut().resource_mut::<Time<Virtual>>().set_relative_speed_f64(60.0 * options.dt);
     app.insert_resource(clock)
         .insert_resource(options)
-        .insert_resource(DebugOverlay::shown().toggled_by(KeyCode::F3))
+        .add_plugins(DebugOverlayPlugin::default())
+        .insert_resource(DebugOverlay::shown())
         .add_systems(Startup, choose_bodies.with_input(file).pipe(setup))
         .add_observer(ask_for_bodies)
         .add_systems(Update, write_bodies)
@@ -66,9 +68,9 @@ fn main() -> AppExit {
 fn choose_bodies(
     InMut(file): InMut<Option<PointCloud>>,
     options: Res<Options>,
-    adapter: Res<RenderAdapterInfo>,
+    machine: common::Machine,
 ) -> PointCloud {
-    let suitable = common::suitable(&adapter, [4_000, 100_000, 1_000_000]);
+    let suitable = machine.suitable([4_000, 100_000, 1_000_000]);
     file.take().unwrap_or_else(|| generate::collision(options.count.unwrap_or(suitable)))
 }
 

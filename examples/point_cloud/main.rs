@@ -5,6 +5,7 @@
 mod ask;
 #[path = "../common/mod.rs"]
 mod common;
+mod heights;
 
 use std::{collections::VecDeque, io::Write, path::PathBuf};
 
@@ -38,7 +39,8 @@ struct Work {
     questions: VecDeque<Question>,
 }
 
-fn main() -> AppExit {
+/// The web gallery calls it too.
+pub fn main() -> AppExit {
     let options = Options::parse();
     if options.ask.is_some() && options.file.is_none() {
         fail("--ask needs a point file; write `point_cloud FILE --ask FILE`");
@@ -55,8 +57,9 @@ fn main() -> AppExit {
         .unwrap_or_else(|error| fail(error));
     let mut app = options.flags.ending_if(options.ask.is_some()).app("point_cloud", 0);
     app.insert_resource(Work { cloud, questions: questions.into() })
-        .insert_resource(DebugOverlay::shown().toggled_by(KeyCode::F3))
-        .add_systems(Startup, setup)
+        .add_plugins(DebugOverlayPlugin::default())
+        .insert_resource(DebugOverlay::shown())
+        .add_systems(Startup, (setup, heights::add_twin))
         .add_systems(Update, pick)
         .add_observer(|_: On<LastStep>, mut commands: Commands| {
             commands.run_system_cached(ask_batch)

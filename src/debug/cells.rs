@@ -2,9 +2,13 @@
 
 use std::cmp::Reverse;
 
-use bevy::{math::bounding::BoundingVolume, prelude::*};
+use bevy::prelude::*;
 
-use super::DebugOverlay;
+use super::{
+    Lines,
+    pictures::ramp,
+    settings::{CellView, DebugOverlay},
+};
 use crate::{
     octree::snapshot::OctreeSnapshot,
     simulation::{results::SwarmStats, snapshot::ReadOctree},
@@ -23,10 +27,12 @@ pub(super) fn request(
     swarms: Query<(Entity, &SwarmStats, Option<&ReadOctree>, Option<&OverlayRequest>)>,
 ) {
     for (entity, stats, current, own) in &swarms {
-        let wanted =
-            (overlay.visible && overlay.max_cells > 0 && stats.octree.is_some()).then(|| {
-                ReadOctree::continuously().at_most(overlay.max_cells.saturating_mul(READ_PER_CELL))
-            });
+        let wanted = (overlay.covers(entity)
+            && overlay.cells != CellView::Hidden
+            && stats.octree.is_some())
+        .then(|| {
+            ReadOctree::continuously().at_most(overlay.max_cells.saturating_mul(READ_PER_CELL))
+        });
         // The game's own request goes first, and the overlay draws from its snapshots.
         let is_free = current.is_none() || current == own.map(|own| &own.0);
         if is_free && current != wanted.as_ref() {
@@ -40,21 +46,14 @@ pub(super) fn request(
     }
 }
 
-#[derive(GizmoConfigGroup, Default, Reflect)]
-pub(super) struct CellGizmos;
-
-/// Gizmos write depth, so their lines cut dark slits in particles behind them. Where no mesh would
-/// hide the lines for it, they go to the back.
-pub(super) fn choose_depth(mut store: ResMut<GizmoConfigStore>, meshes: Query<(), With<Mesh3d>>) {
-    store.config_mut::<CellGizmos>().0.depth_bias = if meshes.is_empty() { 0.99 } else { 0.0 };
-}
-
 pub(super) fn draw(
-    mut gizmos: Gizmos<CellGizmos>,
+    mut gizmos: Gizmos<Lines>,
     overlay: Res<DebugOverlay>,
-    trees: Query<(&OctreeSnapshot, &InheritedVisibility)>,
+    trees: Query<(Entity, &OctreeSnapshot, &InheritedVisibility)>,
 ) {
-    for (tree, _) in trees.iter().filter(|(_, visibility)| visibility.get()) {
+    for (_, tree, _) in trees.iter().filter(|(swarm, _, visibility)| {
+        overlay.covers(*swarm) && overlay.cells != CellView::Hidden && visibility.get()
+    }) {
         let mut shown: Vec<_> = tree.iter().collect();
         let most = overlay.max_cells as usize;
         if shown.len() > most {
@@ -62,11 +61,16 @@ pub(super) fn draw(
             shown.truncate(most);
         }
         let deepest = shown.iter().map(|node| node.level).max().unwrap_or(0).max(1);
+        let fullest = shown.iter().map(|node| node.count()).max().unwrap_or(0).max(2);
         for node in &shown {
-            let (cell, depth) = (tree.cell(node), node.level as f32 / deepest as f32);
-            let transform = Transform::from_translation(cell.center().into())
-                .with_scale((cell.max - cell.min).into());
-            gizmos.cube(transform, Color::hsla(220.0 - 50.0 * depth, 0.6, 0.6, 0.06));
+            let color = match overlay.cells {
+                CellView::Occupancy => {
+                    ramp((node.count() as f32).log(fullest as f32)).with_alpha(0.3)
+                }
+                _ => Color::hsla(220.0 - 50.0 * node.level as f32 / deepest as f32, 0.6, 0.6, 0.06)
+                    .into(),
+            };
+            gizmos.aabb_3d(tree.cell(node), Transform::IDENTITY, color);
         }
     }
 }

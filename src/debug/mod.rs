@@ -1,72 +1,97 @@
-//! The debug overlay: each swarm's counts as text, and its octree's cells in the scene.
+//! The debug overlay: a panel of figures, and outlines and colours in the scene.
 
+pub(crate) mod buffer;
 mod cells;
+mod colors;
+mod history;
+mod notes;
+mod pages;
 mod panel;
+mod pick;
+mod pictures;
+mod queries;
+mod samples;
+pub(crate) mod settings;
+mod shapes;
+mod toolbar;
 
 use bevy::prelude::*;
 
-/// Switches the debug overlay, which is off by default and then costs nothing.
+use crate::{gpu::journal::Journal, simulation::MotesSystems};
+use settings::DebugOverlay;
+
+/// Adds the debug overlay. F3 switches it on, and until then it reads, times and draws nothing.
 ///
-/// Cells are gizmos, which Bevy draws in 3D only with its `bevy_pbr` feature.
+/// [`DebugOverlay`] says what it shows. Its outlines are gizmos, which Bevy draws in 3D only with its
+/// `bevy_pbr` feature.
 ///
 /// ```no_run
 /// # use bevy::prelude::*;
 /// # use bevy_motes::prelude::*;
-/// App::new().add_plugins((DefaultPlugins, MotesPlugins)).insert_resource(DebugOverlay::shown());
+/// App::new().add_plugins((DefaultPlugins, MotesPlugins, DebugOverlayPlugin::default())).run();
 /// ```
-#[derive(Resource, Clone, Debug, Reflect)]
-#[reflect(Resource, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
-pub struct DebugOverlay {
-    /// Whether it is on.
-    pub visible: bool,
-    /// The key that switches it, if any. By default there is none.
-    pub toggle_key: Option<KeyCode>,
-    /// The most cells drawn for one swarm: the fullest, 128 by default. With 0, none are.
-    pub max_cells: u32,
-}
+pub struct DebugOverlayPlugin;
 
-impl Default for DebugOverlay {
-    fn default() -> Self {
-        Self { visible: false, toggle_key: None, max_cells: 128 }
-    }
-}
-
-impl DebugOverlay {
-    /// The overlay, switched on.
-    pub fn shown() -> Self {
-        Self { visible: true, ..default() }
-    }
-
-    /// Lets `key` switch it.
-    #[must_use]
-    pub fn toggled_by(mut self, key: KeyCode) -> Self {
-        self.toggle_key = Some(key);
-        self
-    }
-}
-
-pub(crate) struct DebugPlugin;
-
-impl Plugin for DebugPlugin {
+impl Plugin for DebugOverlayPlugin {
     fn build(&self, app: &mut App) {
+        app.init_resource::<DebugOverlay>();
+    }
+
+    fn finish(&self, app: &mut App) {
+        if !app.world().contains_resource::<Journal>() {
+            error!("`DebugOverlayPlugin` has nothing to show; add `MotesPlugins` too");
+            return;
+        }
         let is_visible = |overlay: Res<DebugOverlay>| overlay.visible;
-        let has_work = || is_visible.or_else(resource_changed::<DebugOverlay>);
-        app.init_resource::<DebugOverlay>().add_systems(
-            Update,
-            (
-                toggle.run_if(resource_exists::<ButtonInput<KeyCode>>),
-                (panel::update, cells::request).run_if(has_work()),
+        // It also runs once as it is switched off, to clear up.
+        let has_work = |overlay: Res<DebugOverlay>, mut was_visible: Local<bool>| {
+            std::mem::replace(&mut *was_visible, overlay.visible) || overlay.visible
+        };
+        app.init_resource::<samples::Samples>()
+            .init_resource::<history::History>()
+            .init_resource::<notes::Notes>()
+            .init_resource::<queries::Traces>()
+            .init_resource::<toolbar::Leaf>()
+            .add_observer(notes::note_fault)
+            .add_systems(
+                PreUpdate,
+                (
+                    toggle.run_if(resource_exists::<ButtonInput<KeyCode>>),
+                    (
+                        toolbar::obey,
+                        pick::click.run_if(resource_exists::<ButtonInput<MouseButton>>),
+                        pick::follow,
+                        notes::keep_up,
+                    )
+                        .chain()
+                        .run_if(is_visible),
+                    (
+                        history::keep,
+                        cells::request,
+                        colors::recolor,
+                        queries::listen,
+                        buffer::read,
+                        panel::open_or_close,
+                        (toolbar::label, panel::fill).run_if(is_visible),
+                    )
+                        .chain()
+                        .run_if(has_work),
+                )
+                    .chain()
+                    .after(MotesSystems::Receive)
+                    .after(bevy::input::InputSystems)
+                    .after(bevy::ui::UiSystems::Focus),
             )
-                .chain(),
-        );
+            .add_systems(PostUpdate, samples::request.after(MotesSystems::Step).run_if(has_work));
         if app.is_plugin_added::<bevy::gizmos::GizmoPlugin>() {
             let line = GizmoLineConfig { width: 1.0, ..default() };
-            app.insert_gizmo_config(cells::CellGizmos, GizmoConfig { line, ..default() })
-                .add_systems(
-                    Update,
-                    (cells::choose_depth, cells::draw).run_if(is_visible).after(toggle),
-                );
+            app.insert_gizmo_config(Lines, GizmoConfig { line, ..default() }).add_systems(
+                Update,
+                (choose_depth, cells::draw, shapes::draw, queries::draw, pick::draw)
+                    .run_if(is_visible),
+            );
         }
     }
 }
@@ -75,4 +100,13 @@ fn toggle(keys: Res<ButtonInput<KeyCode>>, mut overlay: ResMut<DebugOverlay>) {
     if overlay.toggle_key.is_some_and(|key| keys.just_pressed(key)) {
         overlay.visible ^= true;
     }
+}
+
+#[derive(GizmoConfigGroup, Default, Reflect)]
+struct Lines;
+
+/// Gizmos write depth, so their lines cut dark slits in particles behind them. Where no mesh would
+/// hide the lines for it, they go to the back.
+fn choose_depth(mut store: ResMut<GizmoConfigStore>, meshes: Query<(), With<Mesh3d>>) {
+    store.config_mut::<Lines>().0.depth_bias = if meshes.is_empty() { 0.99 } else { -0.001 };
 }

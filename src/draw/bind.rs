@@ -15,9 +15,10 @@ use bevy::{
 };
 
 use super::{
-    look::Look,
-    pipeline::{BATCH, Layouts},
+    look::{Form, Look},
+    pipeline::{BATCH, BUFFER_BINDINGS, Layouts, TEXEL_BINDINGS},
     queue::Draws,
+    texels::{Piece, Sheets},
 };
 use crate::simulation::{loaded::is_drawable, pool::attributes::Planes};
 
@@ -27,7 +28,8 @@ const IDLE_FRAMES: u32 = 16;
 #[derive(PartialEq, Eq, Hash)]
 struct Contents {
     uniforms: [BufferId; 2],
-    storage: [u64; 5],
+    buffers: Vec<u64>,
+    sheets: Vec<TextureViewId>,
     textures: [TextureViewId; 2],
     sampler: SamplerId,
 }
@@ -81,7 +83,7 @@ pub(super) fn prepare(
         Res<FallbackImage>,
         Res<TonemappingLuts>,
     ),
-    view_uniforms: Res<ViewUniforms>,
+    (view_uniforms, sheets): (Res<ViewUniforms>, Res<Sheets>),
     tonemappings: Query<&Tonemapping>,
 ) {
     let Bindings { views, looks, planes, swarms, .. } = bindings.into_inner();
@@ -107,7 +109,7 @@ pub(super) fn prepare(
         return;
     };
 
-    for (&(view, _), draw) in &mut draws.0 {
+    for (&(view, swarm), draw) in &mut draws.0 {
         views.entry(view).or_insert_with(|| {
             let (lut, sampler) = get_lut_bindings(
                 &images,
@@ -122,9 +124,13 @@ pub(super) fn prepare(
                 &entries,
             )
         });
-        let [attributes, tables, particles, ledger] = &draw.sight.swarm.buffers;
-        let storage =
-            [attributes, tables, particles, ledger, draw.sight.order.as_ref().unwrap_or(ledger)];
+        // Without a depth order, anything else takes its binding.
+        let (form, pieces) = (draw.sight.swarm.form, &draw.sight.swarm.pieces);
+        let pieces = pieces.iter().chain(draw.sight.order.as_deref().or(pieces.first()));
+        let buffers: Vec<_> =
+            pieces.filter(|_| form != Form::Texels).filter_map(Piece::allocation).collect();
+        let keys = [(swarm, None), (swarm, draw.sight.order.is_some().then_some(view))];
+        let sheets: Vec<_> = keys.iter().filter_map(|key| Some(&sheets.0.get(key)?.1)).collect();
         let depth = draw.depth.and_then(|depth| images.get(depth)).unwrap_or(&fallback.d2);
         draw.splats =
             draw.sight.canvas.as_ref().filter(|_| draw.splatting.is_some()).map(|[sums, large]| {
@@ -148,30 +154,33 @@ pub(super) fn prepare(
             };
             let contents = Contents {
                 uniforms: [uniforms.0.id(), uniforms.1.id()],
-                storage: storage.map(|allocation| allocation.id),
+                buffers: buffers.iter().map(|allocation| allocation.id).collect(),
+                sheets: sheets.iter().map(|view| view.id()).collect(),
                 textures: [picture.texture_view.id(), depth.texture_view.id()],
                 sampler: picture.sampler.id(),
             };
             let (group, idle) = swarms.entry(contents).or_insert_with(|| {
-                let [attributes, tables, particles, ledger, order] =
-                    storage.map(|allocation| allocation.buffer.as_entire_binding());
-                let entries = (
-                    look.clone(),
-                    planes.clone(),
-                    attributes,
-                    tables,
-                    particles,
-                    ledger,
-                    order,
-                    &picture.texture_view,
-                    &picture.sampler,
-                    &depth.texture_view,
-                );
+                let common = BindGroupEntries::with_indices((
+                    (0, look.clone()),
+                    (1, planes.clone()),
+                    (7, &picture.texture_view),
+                    (8, &picture.sampler),
+                    (9, &depth.texture_view),
+                ));
+                let buffers = buffers
+                    .iter()
+                    .map(|allocation| allocation.buffer.as_entire_binding())
+                    .zip(BUFFER_BINDINGS);
+                let sheets = sheets.iter().map(|view| view.into_binding()).zip(TEXEL_BINDINGS);
+                let words = buffers
+                    .chain(sheets)
+                    .map(|(resource, binding)| BindGroupEntry { binding, resource });
+                let entries: Vec<_> = words.chain(common.iter().cloned()).collect();
                 (
                     device.create_bind_group(
                         "swarm",
-                        &cache.get_bind_group_layout(&layouts.swarm),
-                        &BindGroupEntries::sequential(entries),
+                        &cache.get_bind_group_layout(layouts.swarm(form)),
+                        &entries,
                     ),
                     0,
                 )

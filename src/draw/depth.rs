@@ -20,37 +20,43 @@ use super::{
     pipeline::{DEPTH, Shaders},
 };
 
-/// For a depth buffer with one sample, and with more.
-#[derive(Resource)]
-pub(super) struct DepthCopy([(BindGroupLayoutDescriptor, CachedRenderPipelineId); 2]);
+/// For a depth buffer with one sample, and with more. Some devices cannot build them, so they wait to be needed.
+#[derive(Resource, Default)]
+pub(super) struct DepthCopy(Option<[(BindGroupLayoutDescriptor, CachedRenderPipelineId); 2]>);
 
-impl FromWorld for DepthCopy {
-    fn from_world(world: &mut World) -> Self {
-        Self(
-            [(texture_depth_2d(), None), (texture_depth_2d_multisampled(), Some("MULTISAMPLED"))]
-                .map(|(texture, def)| {
-                    let layout = BindGroupLayoutDescriptor::new(
-                        "depth copy",
-                        &BindGroupLayoutEntries::single(ShaderStages::FRAGMENT, texture),
-                    );
-                    let pipeline = world.resource::<PipelineCache>().queue_render_pipeline(
-                        RenderPipelineDescriptor {
-                            label: Some("depth copy".into()),
-                            layout: vec![layout.clone()],
-                            vertex: world.resource::<FullscreenShader>().to_vertex_state(),
-                            fragment: Some(FragmentState {
-                                shader: world.resource::<Shaders>().get(&DEPTH),
-                                shader_defs: def.into_iter().map(Into::into).collect(),
-                                targets: vec![Some(TextureFormat::R32Float.into())],
-                                ..default()
-                            }),
-                            ..default()
-                        },
-                    );
-                    (layout, pipeline)
-                }),
-        )
+pub(super) fn queue_copy(
+    (list, cache, shaders, fullscreen): (
+        Res<DrawList>,
+        Res<PipelineCache>,
+        Res<Shaders>,
+        Res<FullscreenShader>,
+    ),
+    mut copy: ResMut<DepthCopy>,
+) {
+    if copy.0.is_some() || list.cameras.values().all(|list| list.depth.is_none()) {
+        return;
     }
+    let kinds =
+        [(texture_depth_2d(), None), (texture_depth_2d_multisampled(), Some("MULTISAMPLED"))];
+    copy.0 = Some(kinds.map(|(texture, def)| {
+        let layout = BindGroupLayoutDescriptor::new(
+            "depth copy",
+            &BindGroupLayoutEntries::single(ShaderStages::FRAGMENT, texture),
+        );
+        let pipeline = cache.queue_render_pipeline(RenderPipelineDescriptor {
+            label: Some("depth copy".into()),
+            layout: vec![layout.clone()],
+            vertex: fullscreen.to_vertex_state(),
+            fragment: Some(FragmentState {
+                shader: shaders.get(&DEPTH),
+                shader_defs: def.into_iter().map(Into::into).collect(),
+                targets: vec![Some(TextureFormat::R32Float.into())],
+                ..default()
+            }),
+            ..default()
+        });
+        (layout, pipeline)
+    }));
 }
 
 pub(super) fn copy_depth(
@@ -64,9 +70,12 @@ pub(super) fn copy_depth(
     mut context: RenderContext,
 ) {
     let (view, depth) = view.into_inner();
-    let (layout, pipeline) = &copy.0[usize::from(depth.texture.sample_count() > 1)];
+    let Some(kinds) = &copy.0 else {
+        return;
+    };
+    let (layout, pipeline) = &kinds[usize::from(depth.texture.sample_count() > 1)];
     let image = list
-        .0
+        .cameras
         .get(&view.retained_view_entity.main_entity.id())
         .and_then(|list| images.get(list.depth?));
     let is_readable = depth.texture.usage().contains(TextureUsages::TEXTURE_BINDING);

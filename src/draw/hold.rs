@@ -12,11 +12,11 @@ use bevy::{
 
 use super::{
     list::{Viewer, audience},
-    look::{Pass, Variant},
+    look::{Form, Pass, Variant},
     sort,
 };
 use crate::{
-    gpu::{context::Compute, lock},
+    gpu::lock,
     simulation::{runtime::Runtime, swarm::SwarmStatus},
 };
 
@@ -28,7 +28,7 @@ const LONGEST_HOLD: Duration = Duration::from_secs(3);
 pub(super) struct Compiled(pub Arc<Mutex<HashSet<(Entity, Variant)>>>);
 
 pub(super) fn hold_new_swarms(
-    (compute, compiled, time): (Res<Compute>, Res<Compiled>, Res<Time<Real>>),
+    (compiled, time): (Res<Compiled>, Res<Time<Real>>),
     mut deadlines: Local<EntityHashMap<Duration>>,
     cameras: Query<Viewer>,
     mut swarms: Query<(Entity, &Runtime, &mut SwarmStatus, Option<&RenderLayers>)>,
@@ -46,11 +46,13 @@ pub(super) fn hold_new_swarms(
         }
         let effect = &live.loaded.effect;
         let can_sort = || {
-            !effect.blend.needs_sorting() || sort::is_ready(&compute, effect.capacity) != Ok(false)
+            !effect.blend.needs_sorting()
+                || live.pool.gpu().is_none_or(|pool| sort::is_ready(pool) != Ok(false))
         };
         let can_draw = |camera| {
             can_sort()
-                && Pass::all_of(effect).all(|pass| compiled.contains(&(camera, pass.variant)))
+                && Pass::all_of(effect, Form::of(&live.pool))
+                    .all(|pass| compiled.contains(&(camera, pass.variant)))
         };
         if audience(&cameras, effect, layers).iter().all(|viewer| can_draw(viewer.entity)) {
             *deadline = Duration::ZERO;

@@ -7,20 +7,25 @@ use bevy::{
         primitives::{Aabb, Frustum},
         visibility::{NoCpuCulling, NoFrustumCulling, RenderLayers},
     },
-    ecs::{entity::EntityHashMap, query::QueryData},
+    ecs::{entity::EntityHashMap, query::QueryData, system::SystemParam},
     math::{Affine3A, bounding::BoundingVolume},
     platform::collections::{HashMap, HashSet},
     prelude::*,
+    render::renderer::RenderDevice,
 };
 
 use super::{
-    look::{Look, Pass},
-    sort,
+    look::{Form, Look, Pass},
+    sort::sorted,
     splat::Canvas,
+    stand_in::StandIn,
+    state::State,
+    texels::Piece,
+    words::words_of,
 };
 use crate::{
     effect::{Effect, look::Fog},
-    gpu::{buffer::GpuBuffer, context::Compute, error::ComputeError, memory::Allocation},
+    gpu::{buffer::GpuBuffer, context::Compute, memory::Allocation},
     simulation::{
         clock::SimulationClock,
         error::{SwarmError, warning},
@@ -43,8 +48,9 @@ pub(super) struct Drawn {
     pub passes: Vec<Pass>,
     /// No more slots than this are in use.
     pub slots: u32,
-    /// Its attributes, tables, particles and ledger.
-    pub buffers: [Arc<Allocation>; 4],
+    pub form: Form,
+    /// Its words, if any camera sees it.
+    pub pieces: Vec<Piece>,
     /// Where it sorts among transparent objects.
     pub centre: Vec3,
 }
@@ -54,7 +60,7 @@ pub(super) struct Drawn {
 pub(super) struct Sight {
     pub swarm: Arc<Drawn>,
     pub is_in_view: bool,
-    pub order: Option<Arc<Allocation>>,
+    pub order: Option<Arc<Piece>>,
     /// The sums and the list of large spots, if it may be splatted.
     pub canvas: Option<[Arc<Allocation>; 2]>,
 }
@@ -65,9 +71,12 @@ pub(super) struct CameraList {
     pub sights: Vec<Sight>,
 }
 
-/// By the camera's entity in the main world.
 #[derive(Resource, Clone, Default)]
-pub(super) struct DrawList(pub EntityHashMap<CameraList>);
+pub(super) struct DrawList {
+    /// By the camera's entity in the main world.
+    pub cameras: EntityHashMap<CameraList>,
+    pub states: Vec<Arc<State>>,
+}
 
 #[derive(QueryData)]
 pub(super) struct Viewer {
@@ -109,14 +118,16 @@ pub(super) fn audience<'a>(
 fn ignored(
     effect: &Effect,
     is_2d: bool,
-    has_lights: bool,
+    (has_lights, has_compute): (bool, bool),
 ) -> impl Iterator<Item = (&'static str, &'static str)> {
     let in_2d = is_2d.then_some("a 2D camera draws it; remove the setting, or use a 3D camera");
     let unlit = in_2d.or((!has_lights).then_some(
         "it needs Bevy's `PbrPlugin` and the cargo feature `pbr` of bevy_motes; add them",
     ));
+    let no_depth =
+        (!has_compute).then_some("WebGL2 cannot read the depth of the scene; use WebGPU");
     let settings = [
-        ("`SoftEdges`", effect.is_soft(), in_2d),
+        ("`SoftEdges`", effect.is_soft(), in_2d.or(no_depth)),
         ("`Lit`", effect.lit.is_some(), unlit),
         ("`Fog`", effect.fog == Some(Fog(true)), unlit),
     ];
@@ -125,31 +136,28 @@ fn ignored(
         .filter_map(|(setting, is_asked, cause)| Some((setting, cause.filter(|_| is_asked)?)))
 }
 
-#[derive(Default)]
-pub(super) struct Memory {
-    /// By camera and swarm.
-    orders: HashMap<(Entity, Entity), GpuBuffer<u32>>,
-    canvases: HashMap<(Entity, Entity), Canvas>,
-    warned: HashSet<(Entity, &'static str)>,
+/// Warns once of each setting of each swarm.
+#[derive(SystemParam)]
+pub(super) struct Warnings<'w, 's> {
+    commands: Commands<'w, 's>,
+    given: Local<'s, HashSet<(Entity, &'static str)>>,
+    swarms: Query<'w, 's, (), With<SwarmStatus>>,
 }
 
-/// Gives `None` while its kernels compile.
-fn sorted(
-    compute: &Compute,
-    live: &Live,
-    viewer: &ViewerItem,
-    overstep: f32,
-    old: Option<GpuBuffer<u32>>,
-) -> Result<Option<GpuBuffer<u32>>, ComputeError> {
-    let capacity = live.loaded.effect.capacity;
-    if !sort::is_ready(compute, capacity)? {
-        return Ok(None);
+impl Warnings<'_, '_> {
+    pub fn ignore(&mut self, swarm: Entity, setting: &'static str, cause: &'static str) {
+        if self.given.insert((swarm, setting)) {
+            self.given.retain(|&(swarm, _)| self.swarms.contains(swarm));
+            self.commands.queue(warning(swarm, SwarmError::Ignored { setting, cause }));
+        }
     }
-    let order = old
-        .filter(|order| order.len() == capacity as usize)
-        .map_or_else(|| compute.labelled("depth order", capacity as usize), Ok)?;
-    sort::sort(compute, &live.pool, *viewer.transform.back(), overstep, &order)?;
-    Ok(Some(order))
+}
+
+/// By camera and swarm.
+#[derive(Default)]
+pub(super) struct Memory {
+    orders: HashMap<(Entity, Entity), GpuBuffer<u32>>,
+    canvases: HashMap<(Entity, Entity), Canvas>,
 }
 
 type Swarms<'a> = (
@@ -159,86 +167,94 @@ type Swarms<'a> = (
     &'a InheritedVisibility,
     Option<&'a RenderLayers>,
     Has<NoFrustumCulling>,
+    Option<&'a StandIn>,
 );
 
 pub(super) fn list_draws(
-    mut commands: Commands,
-    (compute, clock, has_lights): (Res<Compute>, Res<SimulationClock>, Option<Res<HasLights>>),
+    (compute, device): (Option<Res<Compute>>, Res<RenderDevice>),
+    (clock, has_lights): (Res<SimulationClock>, Option<Res<HasLights>>),
+    mut warnings: Warnings,
     mut list: ResMut<DrawList>,
     mut memory: Local<Memory>,
     cameras: Query<Viewer>,
     mut swarms: Query<Swarms>,
 ) {
     let camera_list = |viewer: ViewerItem| {
-        (
-            viewer.entity,
-            CameraList { depth: viewer.depth.map(|depth| depth.image.id()), sights: Vec::new() },
-        )
+        let depth = viewer.depth.map(|depth| depth.image.id());
+        (viewer.entity, CameraList { depth, sights: Vec::new() })
     };
-    list.0 = cameras.iter().map(camera_list).collect();
+    list.cameras = cameras.iter().map(camera_list).collect();
+    if compute.as_ref().is_some_and(Res::is_changed) {
+        *memory = default();
+    }
     memory.orders.retain(|&(camera, swarm), _| cameras.contains(camera) && swarms.contains(swarm));
     let mut canvases = std::mem::take(&mut memory.canvases);
-    memory.warned.retain(|&(swarm, _)| swarms.contains(swarm));
 
-    for (entity, mut runtime, status, visibility, layers, is_never_culled) in &mut swarms {
-        let overstep =
-            if *status == SwarmStatus::Running { clock.overstep() * runtime.pace } else { 0.0 };
+    for (entity, mut runtime, status, visibility, layers, is_never_culled, stand_in) in &mut swarms
+    {
+        let overstep = if *status == SwarmStatus::Running { runtime.overstep(&clock) } else { 0.0 };
         let (bounds, is_sure) = runtime.drawn_bounds(overstep);
         let Some(live @ Live { loaded, pool, .. }) = &runtime.live else {
             continue;
         };
-        let swarm = Arc::new(Drawn {
-            entity,
-            look: Look::new(live, overstep),
-            planes: pool.planes(),
-            passes: Pass::all_of(&loaded.effect).collect(),
-            slots: pool.bound(),
-            buffers: [
-                pool.attributes.buffer.allocation(),
-                pool.tables.buffer.allocation(),
-                pool.particles().allocation(),
-                pool.ledger.allocation(),
-            ],
-            centre: bounds.map_or(Vec3::ZERO, |bounds| bounds.center().into()),
-        });
-        let bounds = bounds.map(|bounds| Aabb::from_min_max(bounds.min.into(), bounds.max.into()));
-        for viewer in audience(&cameras, &loaded.effect, layers)
-            .into_iter()
-            .filter(|_| !swarm.passes.is_empty())
+        let (effect, form, slots, look) = match stand_in {
+            Some(discs) => (&discs.effect, Form::Texels, discs.count, Look::plain()),
+            None => (
+                &loaded.effect,
+                Form::of(pool),
+                pool.slots(),
+                Look::new(live, Form::of(pool), overstep),
+            ),
+        };
+        let passes: Vec<_> = Pass::all_of(effect, form).collect();
+        let viewers =
+            if passes.is_empty() { Vec::new() } else { audience(&cameras, &loaded.effect, layers) };
+        let aabb = bounds.map(|bounds| Aabb::from_min_max(bounds.min.into(), bounds.max.into()));
+        let sees = |viewer: &ViewerItem| {
+            let meets =
+                |aabb| viewer.frustum.intersects_obb(&aabb, &Affine3A::IDENTITY, true, false);
+            visibility.get()
+                && slots > 0
+                && (!is_sure || is_never_culled || viewer.never_culls || aabb.is_some_and(meets))
+        };
+        let (mut pieces, planes) = if viewers.iter().any(sees) {
+            stand_in.map_or_else(|| words_of(live, form), StandIn::words)
+        } else {
+            default()
+        };
+        if form == Form::Texels
+            && pieces.iter().map(Piece::rows).sum::<u32>()
+                > device.limits().max_texture_dimension_2d
         {
-            for (setting, cause) in ignored(&loaded.effect, viewer.is_2d, has_lights.is_some()) {
-                if memory.warned.insert((entity, setting)) {
-                    commands.queue(warning(entity, SwarmError::Ignored { setting, cause }));
-                }
-            }
-            let meets_frustum = bounds.is_some_and(|bounds| {
-                viewer.frustum.intersects_obb(&bounds, &Affine3A::IDENTITY, true, false)
-            });
-            let mut is_in_view = visibility.get()
-                && swarm.slots > 0
-                && (meets_frustum || !is_sure || is_never_culled || viewer.never_culls);
+            warnings.ignore(
+                entity,
+                "drawing",
+                "the swarm is larger than this device's textures; lower its capacity",
+            );
+            pieces.clear();
+        }
+        let centre = bounds.map_or(Vec3::ZERO, |bounds| bounds.center().into());
+        let swarm = Arc::new(Drawn { entity, look, planes, passes, slots, form, pieces, centre });
+
+        for viewer in viewers {
+            ignored(effect, viewer.is_2d, (has_lights.is_some(), compute.is_some()))
+                .for_each(|(setting, cause)| warnings.ignore(entity, setting, cause));
+            let mut is_in_view = sees(&viewer) && !swarm.pieces.is_empty();
             let (key, mut order) = ((viewer.entity, entity), None);
-            if !loaded.effect.blend.needs_sorting() {
+            if !effect.blend.needs_sorting() {
                 memory.orders.remove(&key);
             } else if is_in_view {
-                let outcome = sorted(&compute, live, &viewer, overstep, memory.orders.remove(&key));
-                let buffer = outcome.unwrap_or_else(|error| {
-                    compute.report(error);
-                    None
-                });
-                (is_in_view, order) =
-                    (buffer.is_some(), buffer.as_ref().map(GpuBuffer::allocation));
+                let mut buffer = memory.orders.remove(&key);
+                order = sorted(pool, *viewer.transform.back(), overstep, &mut buffer).map(Arc::new);
+                is_in_view = order.is_some();
                 memory.orders.extend(buffer.map(|buffer| (key, buffer)));
             }
-            let viewport = viewer.camera.physical_viewport_size().filter(|_| viewer.is_3d);
-            let canvas = viewport.and_then(|size| {
-                Canvas::for_swarm(
-                    &compute,
-                    &loaded.effect,
-                    swarm.slots,
-                    size,
-                    canvases.remove(&key),
-                )
+            let viewport = viewer
+                .camera
+                .physical_viewport_size()
+                .filter(|_| viewer.is_3d && form != Form::Texels);
+            let canvas = viewport.zip(compute.as_ref()).and_then(|(size, compute)| {
+                Canvas::for_swarm(compute, effect, slots, size, canvases.remove(&key))
             });
             let sight = Sight {
                 swarm: swarm.clone(),
@@ -247,7 +263,7 @@ pub(super) fn list_draws(
                 canvas: canvas.as_ref().map(Canvas::allocations),
             };
             memory.canvases.extend(canvas.map(|canvas| (key, canvas)));
-            list.0.entry(viewer.entity).and_modify(|list| list.sights.push(sight));
+            list.cameras.entry(viewer.entity).and_modify(|list| list.sights.push(sight));
         }
     }
 }
@@ -258,7 +274,7 @@ pub(super) fn open_depth(list: Res<DrawList>, mut cameras: Query<&mut Camera3d>)
         list.depth.is_some() || list.sights.iter().any(|sight| sight.canvas.is_some())
     };
     let mut cameras = cameras.iter_many_mut(
-        list.0.iter().filter(|(_, list)| needs_depth(list)).map(|(camera, _)| camera),
+        list.cameras.iter().filter(|(_, list)| needs_depth(list)).map(|(camera, _)| camera),
     );
     while let Some(mut camera) = cameras.fetch_next() {
         let usages = wgpu::TextureUsages::from(camera.depth_texture_usages)

@@ -8,11 +8,11 @@ use crate::{
         Effect,
         look::{Blend, Body, Facing, Fog, Lit},
     },
-    simulation::{pool::types::NONE, runtime::Live},
+    simulation::{pool::types::NONE, runtime::Live, store::Store},
 };
 
 /// As in `look.wgsl`.
-#[derive(Clone, Copy, ShaderType)]
+#[derive(Clone, Copy, Default, ShaderType)]
 pub(super) struct Look {
     size_keys: UVec4,
     tint_keys: UVec4,
@@ -44,8 +44,17 @@ pub(super) struct Look {
 }
 
 impl Look {
+    /// Masked discs, whose particles have their own sizes and colours.
+    pub fn plain() -> Self {
+        Self { rows: NONE, aspect: 1.0, blend: 2, cutoff: 0.5, ..default() }
+    }
+
     /// `overstep` is in the swarm's own time.
-    pub fn new(Live { loaded, pool, .. }: &Live, overstep: f32) -> Self {
+    pub fn new(Live { loaded, pool, .. }: &Live, form: Form, overstep: f32) -> Self {
+        // A texture has the tables less the shape.
+        let skipped = if form == Form::Texels { loaded.shape.entries.len() as u32 } else { 0 };
+        let (rows, trails) = pool.marks();
+        let moved = |keys: UVec4| keys.with_x(keys.x.saturating_sub(skipped));
         let (effect, keys) = (&loaded.effect, loaded.keys);
         let (facing, axis, aspect) = match &effect.body {
             Body::Billboard(billboard) => match billboard.facing {
@@ -69,10 +78,10 @@ impl Look {
         };
         let (texture, lit) = (effect.texture.as_ref(), effect.lit.unwrap_or(Lit::SOLID));
         Self {
-            size_keys: keys.size,
-            tint_keys: keys.tint,
-            trail_width_keys: keys.trail_width,
-            trail_tint_keys: keys.trail_tint,
+            size_keys: moved(keys.size),
+            tint_keys: moved(keys.tint),
+            trail_width_keys: moved(keys.trail_width),
+            trail_tint_keys: moved(keys.trail_tint),
             axis,
             facing,
             lifetime: effect.lifetime.range(),
@@ -80,7 +89,7 @@ impl Look {
             spin_speed: effect.spin.speed,
             grid: texture.map_or(Vec2::ONE, |texture| texture.grid.as_vec2()),
             seed: effect.seed.0,
-            rows: pool.tables.emitters.unwrap_or(NONE),
+            rows: rows.map_or(NONE, |rows| rows - skipped),
             overstep,
             aspect,
             stretch: loaded.stretch,
@@ -93,9 +102,9 @@ impl Look {
             translucency: lit.translucency,
             roughness: lit.roughness,
             trail_seconds: effect.trail.as_ref().map_or(0.0, |trail| trail.seconds),
-            trail_newest: pool.trails.newest,
-            trail_since: pool.trails.since + overstep,
-            trail_interval: pool.trails.interval.max(1e-30),
+            trail_newest: trails.newest,
+            trail_since: trails.since + overstep,
+            trail_interval: trails.interval.max(1e-30),
         }
     }
 }
@@ -111,10 +120,37 @@ pub(super) enum Geometry {
     Splats,
 }
 
+/// How the shaders find a swarm's words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Form {
+    Buffers,
+    CompactBuffers,
+    Texels,
+}
+
+impl Form {
+    pub fn of(pool: &Store) -> Self {
+        match pool.gpu().filter(|pool| pool.compute.capabilities().draws_from_buffers()) {
+            Some(pool) if pool.layout.is_compact => Self::CompactBuffers,
+            Some(_) => Self::Buffers,
+            None => Self::Texels,
+        }
+    }
+
+    pub fn def(self) -> Option<&'static str> {
+        match self {
+            Self::Buffers => None,
+            Self::CompactBuffers => Some("COMPACT"),
+            Self::Texels => Some("TEXELS"),
+        }
+    }
+}
+
 /// What an effect asks of the shaders in one pass. A view may lack some of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Variant {
     pub geometry: Geometry,
+    pub form: Form,
     pub is_textured: bool,
     pub is_sorted: bool,
     pub is_solid: bool,
@@ -136,10 +172,11 @@ pub(super) struct Pass {
 
 impl Pass {
     /// The trails, and then the particles over them.
-    pub fn all_of(effect: &Effect) -> impl Iterator<Item = Self> + use<> {
+    pub fn all_of(effect: &Effect, form: Form) -> impl Iterator<Item = Self> + use<> {
         let pass = |geometry, texture: Option<&Handle<Image>>, mesh, quads| Self {
             variant: Variant {
                 geometry,
+                form,
                 is_textured: texture.is_some(),
                 is_sorted: effect.blend.needs_sorting(),
                 is_solid: effect.blend.is_solid(),

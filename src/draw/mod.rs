@@ -1,4 +1,4 @@
-//! Draws swarms straight from their buffers.
+//! Draws swarms straight from their buffers or, where that cannot be done, from textures.
 //!
 //! The main world lists what each camera draws. The render world turns that list into draws.
 
@@ -12,25 +12,32 @@ mod pipeline;
 mod queue;
 #[cfg_attr(not(feature = "pbr"), path = "no_scene.rs")]
 mod scene;
+#[cfg(all(test, feature = "pbr"))]
+mod shader_tests;
 pub(crate) mod sort;
 mod splat;
+pub(crate) mod stand_in;
+pub(crate) mod state;
+mod texels;
+mod words;
 
 use bevy::{
     camera::visibility::VisibilitySystems,
     core_pipeline::{
         core_2d::Transparent2d,
         core_3d::{Transparent3d, main_opaque_pass_3d, main_transparent_pass_3d},
-        schedule::{Core3d, Core3dSystems},
+        schedule::{Core3d, Core3dSystems, camera_driver},
     },
     prelude::*,
     render::{
         Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
         render_phase::{AddRenderCommand, DrawFunctions},
+        renderer::{RenderDevice, RenderGraph, RenderGraphSystems},
     },
 };
 
 use crate::{
-    gpu::context::Compute,
+    gpu::{context::Compute, plugin::ComputeNode},
     simulation::{MotesSystems, Starting},
 };
 
@@ -42,12 +49,13 @@ impl Plugin for DrawPlugin {
     fn finish(&self, app: &mut App) {
         let has_phases =
             |render: &SubApp| render.world().contains_resource::<DrawFunctions<Transparent3d>>();
-        if !app.get_sub_app(RenderApp).is_some_and(has_phases)
-            || !app.world().contains_resource::<Compute>()
-        {
+        if !app.get_sub_app(RenderApp).is_some_and(has_phases) {
             return;
         }
         let shaders = pipeline::Shaders::load(&mut app.world_mut().resource_mut());
+        if let Some(compute) = app.world().get_resource::<Compute>() {
+            compute.offer(&state::MODULE);
+        }
         let compiled = hold::Compiled::default();
         #[cfg(feature = "pbr")]
         if app.is_plugin_added::<bevy::pbr::PbrPlugin>() {
@@ -57,7 +65,7 @@ impl Plugin for DrawPlugin {
             PostUpdate,
             (
                 hold::hold_new_swarms.in_set(Starting),
-                (list::list_draws, list::open_depth)
+                (list::list_draws, list::open_depth, state::list_states)
                     .chain()
                     .after(MotesSystems::Step)
                     .after(VisibilitySystems::UpdateFrusta),
@@ -72,27 +80,41 @@ impl Plugin for DrawPlugin {
             .init_gpu_resource::<pipeline::Pipelines>()
             .init_gpu_resource::<bind::Bindings>()
             .init_gpu_resource::<depth::DepthCopy>()
+            .init_gpu_resource::<texels::Sheets>()
             .add_render_command::<Transparent3d, command::DrawSwarm>()
             .add_render_command::<Transparent2d, command::DrawSwarm>()
-            .add_systems(
-                ExtractSchedule,
-                |mut own: ResMut<list::DrawList>, main: Extract<Res<list::DrawList>>| {
-                    own.clone_from(&main)
-                },
-            )
+            .add_systems(ExtractSchedule, extract)
             .add_systems(
                 Render,
                 (
-                    queue::queue.in_set(RenderSystems::Queue),
+                    (queue::queue, depth::queue_copy).in_set(RenderSystems::Queue),
+                    texels::make_sheets.in_set(RenderSystems::PrepareResources),
                     bind::prepare.in_set(RenderSystems::PrepareBindGroups),
                 ),
             )
             .add_systems(
+                RenderGraph,
+                texels::fill_textures
+                    .in_set(RenderGraphSystems::Render)
+                    .after(ComputeNode)
+                    .before(camera_driver),
+            )
+            .add_systems(
                 Core3d,
                 (depth::copy_depth, splat::pass::splat)
+                    .run_if(resource_exists::<Compute>)
                     .in_set(Core3dSystems::MainPass)
                     .after(main_opaque_pass_3d)
                     .before(main_transparent_pass_3d),
             );
     }
+}
+
+/// A list that was made before the device was replaced holds the buffers of the lost one.
+fn extract(
+    mut own: ResMut<list::DrawList>,
+    main: Extract<(Res<list::DrawList>, Res<RenderDevice>)>,
+) {
+    let (list, device) = &*main;
+    *own = if device.is_changed() { default() } else { list::DrawList::clone(list) };
 }

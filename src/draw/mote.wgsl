@@ -1,16 +1,51 @@
 // One particle as it is drawn: ahead of its last step, and with its size and colour.
 #define_import_path bevy_motes::mote
-#import bevy_motes::particle::{NONE, Particle, velocity_of}
+#import bevy_motes::particle::{NONE, Particle, Stored, unpacked, velocity_of, widened}
 #import bevy_motes::maths::{FRAME_STREAM, SIZE_STREAM, SPIN_STREAM, TINT_STREAM, UNTURNED, dice, in_range, rotate, share_of_life}
-#import bevy_motes::attributes::{color_in, planes, row_of, size_in}
+#import bevy_motes::attributes::{color_in, planes, row_of, size_in, vector_at}
 #import bevy_motes::tables::{Row, carried, row_at, vary}
 #import bevy_motes::look::look
 
-@group(2) @binding(4) var<storage, read> particles: array<Particle>;
-// The words of the ledger. The second is the number of slots in use.
-@group(2) @binding(5) var<storage, read> ledger: array<u32>;
+#ifdef TEXELS
+#import bevy_motes::texels::{place_of, texel_at, word_at}
+
 // The slots from far to near.
+@group(2) @binding(6) var order: texture_2d<u32>;
+
+fn in_order(index: u32) -> u32 {
+    return textureLoad(order, place_of(index / 4u), 0)[index % 4u];
+}
+
+fn slots_in_use() -> u32 {
+    return texel_at(planes.count_texel).y;
+}
+
+fn particle_at(slot: u32) -> Particle {
+    if planes.is_compact == 0u {
+        let texel = planes.particle_texel + 2u * slot;
+        return Particle(bitcast<vec4<f32>>(texel_at(texel)), texel_at(texel + 1u));
+    }
+    let word = 4u * planes.particle_texel + 7u * slot;
+    let place = vec4(vector_at(word), bitcast<f32>(word_at(word + 3u)));
+    return Particle(place, vec4(widened(vec2(word_at(word + 4u), word_at(word + 5u))), word_at(word + 6u)));
+}
+#else
+@group(2) @binding(4) var<storage, read> particles: array<Stored>;
+@group(2) @binding(5) var<storage, read> ledger: array<u32>;
 @group(2) @binding(6) var<storage, read> order: array<u32>;
+
+fn in_order(index: u32) -> u32 {
+    return order[index];
+}
+
+fn slots_in_use() -> u32 {
+    return ledger[1];
+}
+
+fn particle_at(slot: u32) -> Particle {
+    return unpacked(particles[slot]);
+}
+#endif
 
 #ifdef LISTED
 // The number of spots that are too large to splat is its eighth word, and their slots follow.
@@ -38,14 +73,14 @@ fn roll(mote: Mote, stream: u32) -> f32 {
 fn mote_at(index: u32) -> Mote {
     var mote: Mote;
 #ifdef SORTED
-    mote.slot = order[index];
+    mote.slot = in_order(index);
 #else ifdef LISTED
     mote.slot = select(NONE, large[8u + min(index, large[7] - 1u)], index < large[7]);
 #else
     mote.slot = index;
 #endif
-    let particle = particles[min(mote.slot, planes.capacity - 1u)];
-    mote.is_alive = mote.slot < ledger[1] && particle.place.w >= 0.0;
+    let particle = particle_at(min(mote.slot, planes.capacity - 1u));
+    mote.is_alive = mote.slot < slots_in_use() && particle.place.w >= 0.0;
     if !mote.is_alive {
         return mote;
     }

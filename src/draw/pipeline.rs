@@ -20,7 +20,7 @@ use bevy::{
 };
 
 use super::{
-    look::{Geometry, Look, Variant},
+    look::{Form, Geometry, Look, Variant},
     splat::pass::{SPLAT, SUMS, drawing_layout},
 };
 use crate::{
@@ -42,6 +42,11 @@ pub(super) static DEPTH: EmbeddedShader = embedded_shader!("depth.wgsl");
 /// The quads of one instance.
 pub(super) const BATCH: u32 = 4096;
 
+/// Those of the tables, the ledger, the particles, the attributes and the depth order.
+pub(super) const BUFFER_BINDINGS: [u32; 5] = [3, 5, 4, 2, 6];
+/// Those of the first four together, and of the last.
+pub(super) const TEXEL_BINDINGS: [u32; 2] = [2, 6];
+
 /// By path.
 #[derive(Resource)]
 pub(super) struct Shaders(HashMap<String, Handle<Shader>>);
@@ -49,7 +54,7 @@ pub(super) struct Shaders(HashMap<String, Handle<Shader>>);
 impl Shaders {
     pub fn load(assets: &mut Assets<Shader>) -> Self {
         let mut handles = HashMap::new();
-        for shader in [&VERTEX, &PLAIN, &SCENE, &DEPTH, &SPLAT, &SUMS]
+        for shader in [&VERTEX, &PLAIN, &SCENE, &DEPTH, &SPLAT, &SUMS, &super::state::MODULE]
             .into_iter()
             .flat_map(EmbeddedShader::with_imports)
         {
@@ -71,7 +76,14 @@ pub(super) struct Layouts {
     /// Where Bevy's lights have their second group.
     pub empty: BindGroupLayoutDescriptor,
     pub splats: BindGroupLayoutDescriptor,
-    pub swarm: BindGroupLayoutDescriptor,
+    buffers: BindGroupLayoutDescriptor,
+    texels: BindGroupLayoutDescriptor,
+}
+
+impl Layouts {
+    pub fn swarm(&self, form: Form) -> &BindGroupLayoutDescriptor {
+        if form == Form::Texels { &self.texels } else { &self.buffers }
+    }
 }
 
 impl Default for Layouts {
@@ -80,22 +92,26 @@ impl Default for Layouts {
             .map(|stage| stage | ShaderStages::COMPUTE);
         let [lut, lut_sampler] =
             get_lut_bind_group_layout_entries().map(|entry| entry.visibility(fragment));
-        let storage = storage_buffer_read_only_sized(false, None).visibility(vertex);
         let texture = |filterable| texture_2d(TextureSampleType::Float { filterable });
         let view =
             (uniform_buffer::<ViewUniform>(true).visibility(vertex | fragment), lut, lut_sampler);
-        let swarm = (
-            uniform_buffer::<Look>(true).visibility(vertex | fragment),
-            uniform_buffer::<Planes>(true).visibility(vertex),
-            storage,
-            storage,
-            storage,
-            storage,
-            storage,
-            texture(true),
-            sampler(SamplerBindingType::Filtering),
-            texture(false),
+        let common = BindGroupLayoutEntries::with_indices(
+            ShaderStages::FRAGMENT,
+            (
+                (0, uniform_buffer::<Look>(true).visibility(vertex | fragment)),
+                (1, uniform_buffer::<Planes>(true).visibility(vertex)),
+                (7, texture(true)),
+                (8, sampler(SamplerBindingType::Filtering)),
+                (9, texture(false)),
+            ),
         );
+        let swarm = |entry: BindGroupLayoutEntryBuilder, bindings: &[u32]| {
+            let words = bindings.iter().map(|&binding| entry.build(binding, vertex));
+            BindGroupLayoutDescriptor::new(
+                "swarm",
+                &words.chain(common.iter().copied()).collect::<Vec<_>>(),
+            )
+        };
         Self {
             view: BindGroupLayoutDescriptor::new(
                 "particle view",
@@ -103,10 +119,8 @@ impl Default for Layouts {
             ),
             empty: BindGroupLayoutDescriptor::new("nothing", &[]),
             splats: drawing_layout(),
-            swarm: BindGroupLayoutDescriptor::new(
-                "swarm",
-                &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, swarm),
-            ),
+            buffers: swarm(storage_buffer_read_only_sized(false, None), &BUFFER_BINDINGS),
+            texels: swarm(texture_2d(TextureSampleType::Uint), &TEXEL_BINDINGS),
         }
     }
 }
@@ -171,7 +185,7 @@ fn chosen<const N: usize>(defs: [(&str, bool); N]) -> Vec<ShaderDefVal> {
 #[derive(Resource, Default)]
 pub(super) struct Pipelines {
     pub drawing: HashMap<Key, CachedRenderPipelineId>,
-    pub splatting: HashMap<ViewKey, CachedComputePipelineId>,
+    pub splatting: HashMap<(ViewKey, Form), CachedComputePipelineId>,
 }
 
 impl Key {
@@ -199,6 +213,7 @@ impl Key {
             ("FOGGED", variant.is_fogged),
             ("SCENE", scene.is_some()),
         ]);
+        defs.extend(variant.form.def().map(Into::into));
         defs.push(ShaderDefVal::UInt("BATCH".into(), BATCH));
         let buffers = self.mesh.iter().filter_map(|layout| {
             let known = [
@@ -226,7 +241,7 @@ impl Key {
         }
         RenderPipelineDescriptor {
             label: Some("particles".into()),
-            layout: [bindings.layouts, vec![layouts.swarm.clone()]].concat(),
+            layout: [bindings.layouts, vec![layouts.swarm(variant.form).clone()]].concat(),
             vertex: VertexState {
                 shader: shaders.get(vertex),
                 shader_defs: defs.clone(),

@@ -114,13 +114,16 @@ impl Workshop<'_> {
         lights: &Lights,
     ) -> Option<CachedComputePipelineId> {
         let quads = passes.last().filter(|quads| !quads.is_in_scene)?.pass;
-        let splatting = *self.pipelines.splatting.entry(view).or_insert_with(|| {
-            self.cache.queue_compute_pipeline(splat::pass::describe(
-                view,
-                &self.shaders,
-                &self.layouts,
-            ))
-        });
+        let splatting =
+            *self.pipelines.splatting.entry((view, quads.variant.form)).or_insert_with_key(
+                |&key| {
+                    self.cache.queue_compute_pipeline(splat::pass::describe(
+                        key,
+                        &self.shaders,
+                        &self.layouts,
+                    ))
+                },
+            );
         let [large, sums] = [Geometry::LargeSpots, Geometry::Splats].map(|geometry| {
             let pass = Pass { variant: Variant { geometry, ..quads.variant }, ..quads };
             self.prepare(pass, view, false, None, lights)
@@ -194,7 +197,7 @@ pub(super) fn queue(
     draws.0.clear();
     for (entity, view, camera, msaa, tonemapping, dither) in &views {
         let retained = &view.retained_view_entity;
-        let Some(list) = list.0.get(&retained.main_entity.id()) else {
+        let Some(list) = list.cameras.get(&retained.main_entity.id()) else {
             continue;
         };
         let is_3d = phases.in_3d.contains_key(retained);

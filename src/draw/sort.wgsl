@@ -1,19 +1,25 @@
 // Orders a swarm's slots from far to near for one view. Equal depths keep the order of their slots.
 #import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_lane, index_of_thread}
-#import bevy_motes::particle::Particle
+#import bevy_motes::particle::{Stored, unpacked}
 
-// Keys and slots together fill the 16 KiB of workgroup memory that every device has.
+// Keys and slots together fill WebGPU's 16 KiB of workgroup memory. Small devices have a little less.
+#ifdef ANNEX
+const SMALL = 1024u;
+#else
 const SMALL = 2048u;
+#endif
 
 struct Sorting {
     // Towards the viewer.
     back: vec3<f32>,
     slots: u32,
     overstep: f32,
+    // The bits in which two places that `exchange` compares differ.
+    partner: u32,
 }
 
 @group(0) @binding(0) var<uniform> sorting: Sorting;
-@group(0) @binding(1) var<storage, read> particles: array<Particle>;
+@group(0) @binding(1) var<storage, read> particles: array<Stored>;
 @group(0) @binding(2) var<storage, read_write> keys: array<u32>;
 @group(0) @binding(3) var<storage, read_write> order: array<u32>;
 
@@ -21,11 +27,15 @@ var<workgroup> pairs: array<vec2<u32>, SMALL>;
 
 // Slots that are not drawn may end up anywhere.
 fn key_of(slot: u32) -> u32 {
-    let particle = particles[slot];
+    let particle = unpacked(particles[slot]);
     let depth = dot(particle.place.xyz + bitcast<vec3<f32>>(particle.motion.xyz) * sorting.overstep, sorting.back);
     // Both zeros are one depth.
     let bits = select(bitcast<u32>(depth), 0u, depth == 0.0);
     return bits ^ select(0x80000000u, 0xffffffffu, bits >= 0x80000000u);
+}
+
+fn comes_after(first: vec2<u32>, second: vec2<u32>) -> bool {
+    return first.x > second.x || (first.x == second.x && first.y > second.y);
 }
 
 @compute @workgroup_size(GROUP_SIZE)
@@ -34,6 +44,23 @@ fn key_by_depth(group: Group, lane: Lane) {
     if slot < sorting.slots {
         keys[slot] = key_of(slot);
         order[slot] = slot;
+    }
+}
+
+// One round of a bitonic sort whose runs all ascend, so that it needs no padding.
+@compute @workgroup_size(GROUP_SIZE)
+fn exchange(group: Group, lane: Lane) {
+    let low = index_of_thread(group, lane);
+    let high = low ^ sorting.partner;
+    if low < high && high < sorting.slots {
+        let first = vec2(keys[low], order[low]);
+        let second = vec2(keys[high], order[high]);
+        if comes_after(first, second) {
+            keys[low] = second.x;
+            order[low] = second.y;
+            keys[high] = first.x;
+            order[high] = first.y;
+        }
     }
 }
 
@@ -52,7 +79,7 @@ fn sort_small(lane: Lane) {
                 let low = 2u * pair - (pair & (distance - 1u));
                 let first = pairs[low];
                 let second = pairs[low + distance];
-                if (first.x > second.x || (first.x == second.x && first.y > second.y)) == ((low & run) == 0u) {
+                if comes_after(first, second) == ((low & run) == 0u) {
                     pairs[low] = second;
                     pairs[low + distance] = first;
                 }

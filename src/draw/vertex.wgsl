@@ -2,7 +2,7 @@
 // GPUs draw tiny instances poorly.
 #import bevy_render::view::View
 #import bevy_motes::maths::{SPIN_STREAM, TRAIL_STREAM, and_then, from_up, in_cone, rotate, unit_or}
-#import bevy_motes::attributes::{load, planes, trail_point}
+#import bevy_motes::attributes::{planes, trail_of, trail_point}
 #import bevy_motes::tables::{carried, vary}
 #import bevy_motes::look::{ALONG_VELOCITY, Corner, FLAT, UPRIGHT, faded, look}
 #import bevy_motes::mote::{Mote, angle_of, frame_of, mote_at, roll}
@@ -99,7 +99,7 @@ fn vertex(@builtin(vertex_index) index: u32, @builtin(instance_index) batch: u32
 #ifdef TRAILS
 // Where the particle was some seconds ago.
 fn path_of(mote: Mote, ago: f32) -> vec3<f32> {
-    let trail = load(planes.trail, mote.slot);
+    let trail = trail_of(mote.slot);
     let last = planes.trail_points - 1u;
     let place = (ago - look.trail_since) / look.trail_interval;
     let back = min(u32(max(ceil(place), 0.0)), last);

@@ -7,6 +7,7 @@ use super::check::{SettingError, positive, require};
 /// A WGSL file whose functions `spawn`, `update`, `interact`, `color` and `size` run for each particle.
 ///
 /// `docs/effects.md` describes them. A broken file is reported, and the last good one keeps running.
+/// On the CPU backend, a [`Twin`](crate::Twin) stands in for it.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -74,6 +75,14 @@ impl Behaviour {
     pub fn set_param(&mut self, name: &str, value: impl Into<Param>) {
         self.params.retain(|(known, _)| known != name);
         self.params.push((name.into(), value.into()));
+    }
+
+    /// A parameter, with zeros in the lanes that it lacks. It is for making a [`Twin`](crate::Twin).
+    pub fn value(&self, name: &str) -> Option<Vec4> {
+        let (_, Param(lanes)) = self.params.iter().find(|(known, _)| known == name)?;
+        Some(Vec4::from_array(std::array::from_fn(|lane| {
+            lanes.get(lane).map_or(0.0, |&lane| lane as f32)
+        })))
     }
 
     pub(super) fn check(&self) -> Result<(), SettingError> {

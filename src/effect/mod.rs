@@ -3,6 +3,7 @@
 pub(crate) mod behaviour;
 pub(crate) mod check;
 pub(crate) mod collision;
+pub(crate) mod cost;
 pub(crate) mod emission;
 pub(crate) mod file;
 pub(crate) mod force;
@@ -19,9 +20,11 @@ use std::mem::discriminant;
 
 use bevy::prelude::*;
 
+use crate::backend::Backend;
 use behaviour::Behaviour;
 use check::{SettingError, amount, require};
 use collision::{Collision, Layers};
+use cost::{HalfPrecision, Sleep, TimeBudget};
 use emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull};
 use force::{Attractor, CurlNoise, Force, VectorField, Vortex, Wind};
 use interaction::{Flocking, Fluid, MutualCollision, Substeps};
@@ -54,7 +57,7 @@ use varying::{Varying, VaryingColor};
 /// ```
 ///
 /// Changes to the asset reach live swarms on their next step. A swarm and its emitters start again
-/// only if its memory changes: the capacity, the octree, an interaction, the segments of its [`Trail`],
+/// only if its memory changes: the capacity, the backend, the precision, the octree, an interaction, the segments of its [`Trail`],
 /// a behaviour's attributes, or whether any force has a place.
 #[derive(Asset, Clone, Debug, PartialEq, Reflect)]
 pub struct Effect {
@@ -63,6 +66,10 @@ pub struct Effect {
     pub(crate) seed: Seed,
     pub(crate) space: Space,
     pub(crate) planar: Option<Planar>,
+    pub(crate) backend: Option<Backend>,
+    pub(crate) half_precision: Option<HalfPrecision>,
+    pub(crate) time_budget: Option<TimeBudget>,
+    pub(crate) sleep: Option<Sleep>,
 
     pub(crate) rate: Rate,
     pub(crate) rate_over_distance: RateOverDistance,
@@ -118,6 +125,10 @@ impl Effect {
             seed: Seed(0),
             space: default(),
             planar: None,
+            backend: None,
+            half_precision: None,
+            time_budget: None,
+            sleep: None,
             rate: Rate(0.0),
             rate_over_distance: RateOverDistance(0.0),
             pulses: Vec::new(),
@@ -185,6 +196,12 @@ impl Effect {
     /// The first setting that is out of range, or that can have no effect without another.
     pub fn check(&self) -> Result<(), SettingError> {
         self.check_each()?;
+        require(
+            self.half_precision.is_none() || !self.has_tree_or_grid(),
+            "`HalfPrecision`",
+            format_args!("set"),
+            "in an effect with no octree and no neighbours",
+        )?;
         let waits_for_hits =
             self.sub_emitters.iter().any(|sub| sub.occasion == Occasion::Collision);
         require(
@@ -203,6 +220,8 @@ impl Effect {
             self.capacity,
             "from 1 to 67,108,864",
         )?;
+        self.time_budget.map_or(Ok(()), TimeBudget::check)?;
+        self.sleep.map_or(Ok(()), Sleep::check)?;
         check_rate("`Rate`", self.rate.0)?;
         check_rate("`RateOverDistance`", self.rate_over_distance.0)?;
         self.cycle.check()?;
@@ -283,6 +302,10 @@ impl Effect {
         self.soft_edges.0 > 0.0 && !self.blend.is_solid()
     }
 
+    pub(crate) fn has_tree_or_grid(&self) -> bool {
+        self.has_tree() || self.is_pushed() || self.neighbour_radius().is_some()
+    }
+
     pub(crate) fn has_tree(&self) -> bool {
         self.octree.is_some() || self.mutual_gravity.is_some()
     }
@@ -324,6 +347,7 @@ fields! {
     SoftEdges => soft_edges, Lit => lit, Fog => fog,
     MutualCollision => mutual_collision, Flocking => flocking, Fluid => fluid, Substeps => substeps,
     ReportBirths => report_births, ReportDeaths => report_deaths,
+    Backend => backend, HalfPrecision => half_precision, TimeBudget => time_budget, Sleep => sleep,
 }
 
 settings! {

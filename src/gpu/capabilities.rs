@@ -16,6 +16,7 @@ pub(crate) struct Capabilities {
     pub timers: bool,
     /// Whether a CPU stands in for the GPU.
     pub is_software: bool,
+    pub has_vertex_storage: bool,
 }
 
 impl Capabilities {
@@ -42,7 +43,28 @@ impl Capabilities {
                 .then(|| adapter.get_info().subgroup_max_size),
             timers: features.contains(timers),
             is_software: adapter.get_info().device_type == wgpu::DeviceType::Cpu,
+            has_vertex_storage: downlevel.contains(wgpu::DownlevelFlags::VERTEX_STORAGE),
         })
+    }
+
+    /// Whether it is below WebGPU's default limits, where particles need kernels with fewer bindings.
+    pub fn is_small(&self) -> bool {
+        self.limits.max_storage_buffers_per_shader_stage < 8
+            || self.limits.max_compute_workgroup_storage_size < 16_384
+    }
+
+    /// Whether it has what those kernels need, which is wgpu's downlevel limits.
+    pub fn runs_particles(&self) -> bool {
+        let limits = &self.limits;
+        limits.max_storage_buffers_per_shader_stage >= 4
+            && limits.max_compute_workgroup_storage_size >= 16_352
+            && limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x)
+                >= 256
+    }
+
+    /// Whether the vertex stage can read all of a swarm's buffers.
+    pub fn draws_from_buffers(&self) -> bool {
+        self.has_vertex_storage && !self.is_small()
     }
 
     /// A dispatch of at least `groups` workgroups, in as few rows as the device allows.

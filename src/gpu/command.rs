@@ -8,7 +8,7 @@ use super::{
     context::Compute,
     dispatch::Call,
     image::part::ImagePart,
-    memory::{Allocation, ByteRange},
+    memory::{Allocation, Allocator, ByteRange},
 };
 
 pub(crate) enum Command {
@@ -62,6 +62,9 @@ pub(crate) trait Download: Send {
     fn inspect(&mut self);
 
     fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder);
+
+    /// Ends it in place of all the above, because the device is lost.
+    fn abandon(self: Box<Self>, compute: &Compute);
 }
 
 /// An id for ordering work on an image. If two collide, their work merely keeps its order.
@@ -70,6 +73,19 @@ pub(super) fn order_id(part: &ImagePart) -> u64 {
 }
 
 impl Command {
+    /// Whether it would give this device a buffer of one that was lost. Downloads check their own.
+    pub fn is_stale(&self, allocator: &Allocator) -> bool {
+        let is_stale = |allocation: &Arc<Allocation>| !allocator.owns(allocation);
+        match self {
+            Self::Write { target, .. } | Self::Clear(target) => is_stale(&target.allocation),
+            Self::Copy { source, target } => {
+                is_stale(&source.allocation) || is_stale(&target.allocation)
+            }
+            Self::Call(call) => call.buffers().any(is_stale),
+            _ => false,
+        }
+    }
+
     /// The ids of the buffers and images that it reads or writes.
     pub fn touches(&self) -> Vec<u64> {
         match self {

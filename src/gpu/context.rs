@@ -1,16 +1,11 @@
 //! The compute context that the main world and the render world share.
 
-use std::{
-    any::{Any, TypeId},
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
 use bevy::{
     image::ImageSamplerDescriptor,
-    platform::collections::HashSet,
     prelude::*,
     render::renderer::{RenderAdapter, RenderDevice, RenderQueue},
-    utils::TypeIdMap,
 };
 
 use super::{
@@ -18,8 +13,10 @@ use super::{
     capabilities::Capabilities,
     command::{Command, Patience},
     error::ComputeError,
+    journal::Journal,
     lock,
     memory::{Allocator, GpuMemory},
+    parts::Parts,
     run::Executor,
 };
 
@@ -62,6 +59,7 @@ pub(super) struct Host {
     pub queue: RenderQueue,
     pub adapter: RenderAdapter,
     pub server: AssetServer,
+    pub journal: Journal,
     pub default_sampler: ImageSamplerDescriptor,
 }
 
@@ -69,18 +67,10 @@ struct Shared {
     host: Host,
     capabilities: Capabilities,
     allocator: Allocator,
-    stamp: Mutex<Stamp>,
     /// What the current frame has queued. Pipelined rendering may still be at the frame before.
     recording: Mutex<Vec<Command>>,
     executor: Mutex<Executor>,
-    errors: Mutex<Errors>,
-    parts: Mutex<TypeIdMap<Arc<dyn Any + Send + Sync>>>,
-}
-
-#[derive(Default)]
-struct Errors {
-    fresh: Vec<ComputeError>,
-    seen: HashSet<ComputeError>,
+    parts: Parts,
 }
 
 impl Compute {
@@ -90,9 +80,7 @@ impl Compute {
             allocator: Allocator::new(host.device.wgpu_device().clone()),
             executor: Mutex::new(Executor::new(host.device.wgpu_device())),
             host,
-            stamp: default(),
             recording: default(),
-            errors: default(),
             parts: default(),
         })))
     }
@@ -109,11 +97,11 @@ impl Compute {
 
     /// The stamp that work queued now would get.
     pub fn stamp(&self) -> Stamp {
-        *lock(&self.0.stamp)
+        self.journal().stamp()
     }
 
-    pub(crate) fn set_step(&self, step: u64) {
-        lock(&self.0.stamp).step = step;
+    pub(crate) fn journal(&self) -> &Journal {
+        &self.0.host.journal
     }
 
     pub(crate) fn device(&self) -> &wgpu::Device {
@@ -157,11 +145,12 @@ impl Compute {
 
     /// The state that one module keeps for this context. It must not hold a `Compute`.
     pub(crate) fn part<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let part = lock(&self.0.parts)
-            .entry(TypeId::of::<T>())
-            .or_insert_with(|| Arc::<T>::default())
-            .clone();
-        part.downcast().expect("parts are stored under their own types")
+        self.0.parts.get()
+    }
+
+    /// Shares a part with another context.
+    pub(super) fn adopt<T: Default + Send + Sync + 'static>(&self, other: &Self) {
+        self.0.parts.set(other.part::<T>());
     }
 
     pub(crate) fn push(&self, command: Command) {
@@ -176,7 +165,16 @@ impl Compute {
     /// Ends the frame's recording: what it queued is now for the render world to run.
     pub(super) fn end_frame(&self) {
         lock(&self.0.executor).backlog.append(&mut lock(&self.0.recording));
-        lock(&self.0.stamp).frame += 1;
+        self.journal().end_frame();
+        // Bevy does not run its graph while the device is gone.
+        if self.is_lost() {
+            self.abandon_work();
+        }
+    }
+
+    /// Fails all queued work. The device must be lost.
+    pub(super) fn abandon_work(&self) {
+        self.flush();
     }
 
     /// Submits what was handed over, except what must wait for a kernel or an image.
@@ -203,24 +201,11 @@ impl Compute {
         drop((executor, unsent));
     }
 
-    /// Passes an error on to the game, unless the same one was passed on before.
     pub(crate) fn report(&self, error: ComputeError) {
-        const REMEMBERED: usize = 4096;
-        let mut errors = lock(&self.0.errors);
-        if errors.seen.len() >= REMEMBERED {
-            errors.seen.clear();
-        }
-        if errors.seen.insert(error.clone()) {
-            errors.fresh.push(error);
-        }
+        self.journal().report(error);
     }
 
-    /// Lets an error be reported again.
     pub(super) fn forget(&self, error: &ComputeError) {
-        lock(&self.0.errors).seen.remove(error);
-    }
-
-    pub(super) fn take_errors(&self) -> Vec<ComputeError> {
-        std::mem::take(&mut lock(&self.0.errors).fresh)
+        self.journal().forget(error);
     }
 }

@@ -80,17 +80,24 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    pub fn touches(&self) -> Vec<u64> {
+    pub fn buffers(&self) -> impl Iterator<Item = &Arc<Allocation>> {
         let count = match &self.program {
-            Program::User(_, Extent::OnGpu { count, .. }, ..) => Some(count.id),
+            Program::User(_, Extent::OnGpu { count, .. }, ..) => Some(count),
             _ => None,
         };
-        let ids = self.arguments.iter().filter_map(|argument| match &argument.value {
-            Value::Buffer(allocation, _) => Some(allocation.id),
-            Value::Image(part) => Some(order_id(part)),
-            Value::Uniform(..) => None,
+        let bound = self.arguments.iter().filter_map(|argument| match &argument.value {
+            Value::Buffer(allocation, _) => Some(allocation),
+            _ => None,
         });
-        ids.chain(count).collect()
+        bound.chain(count)
+    }
+
+    pub fn touches(&self) -> Vec<u64> {
+        let images = self.arguments.iter().filter_map(|argument| match &argument.value {
+            Value::Image(part) => Some(order_id(part)),
+            _ => None,
+        });
+        self.buffers().map(|allocation| allocation.id).chain(images).collect()
     }
 }
 
@@ -160,6 +167,11 @@ impl Dispatch<'_> {
     /// Passes a copy of `value` to a `var<uniform>`, for this run alone.
     pub fn uniform<T: GpuType>(self, name: impl Into<Cow<'static, str>>, value: T) -> Self {
         self.argument(name.into(), Binding::uniform(value), false)
+    }
+
+    /// As [`uniform`](Self::uniform), for a built-in kernel that may not declare it.
+    pub(crate) fn lend_uniform<T: GpuType>(self, name: &'static str, value: T) -> Self {
+        self.argument(name.into(), Binding::uniform(value), true)
     }
 
     /// Binds what one of this crate's WGSL modules works on, such as

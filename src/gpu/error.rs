@@ -34,8 +34,8 @@ pub enum ComputeError {
         /// The value of the limit.
         allowed: u64,
     },
-    /// The device has no memory left.
-    #[error("the GPU has no room for {what} ({bytes} bytes); ask for less, or free other buffers")]
+    /// The device, or on the CPU backend the system, has no memory left.
+    #[error("there is no room for {what} ({bytes} bytes); ask for less, or free other buffers")]
     #[non_exhaustive]
     OutOfMemory {
         /// The buffer.
@@ -43,6 +43,9 @@ pub enum ComputeError {
         /// Its size.
         bytes: u64,
     },
+    /// The device is gone, with all that it held. See [`Compute::is_lost`](crate::Compute::is_lost).
+    #[error("the GPU was lost, with all that it held; once Bevy has recovered, make buffers again")]
+    DeviceLost,
     /// A range does not lie inside its buffer.
     #[error(
         "{what} needs elements {start}..{end}, but `{buffer}` has {len}; use a larger buffer or a smaller range"

@@ -36,6 +36,8 @@ struct Totals {
     bytes: [AtomicU64; 2],
     made: AtomicU64,
     freed: AtomicU64,
+    #[cfg(test)]
+    ceiling: AtomicU64,
 }
 
 /// Makes [`Allocation`]s on one device.
@@ -66,6 +68,12 @@ impl Allocator {
         }
         ComputeError::check_limit(what, "max_buffer_size", bytes, limits.max_buffer_size)?;
 
+        #[cfg(test)]
+        if (1..self.report().storage_bytes + bytes).contains(&self.totals.ceiling.load(Relaxed)) {
+            let error = wgpu::Error::OutOfMemory { source: "the ceiling of a test".into() };
+            return Err(ComputeError::allocation(what(), bytes, &error));
+        }
+
         let descriptor = wgpu::BufferDescriptor {
             label: Some(label),
             size: bytes,
@@ -92,6 +100,17 @@ impl Allocator {
             staging_bytes: bytes(Purpose::Staging),
             allocations: self.totals.made.load(Relaxed),
         }
+    }
+
+    /// Whether a buffer is of this device, and not of one that was lost.
+    pub fn owns(&self, allocation: &Allocation) -> bool {
+        Arc::ptr_eq(&self.totals, &allocation.totals)
+    }
+
+    /// Makes the device seem to have room for only so many bytes of storage.
+    #[cfg(test)]
+    pub fn set_ceiling(&self, bytes: u64) {
+        self.totals.ceiling.store(bytes, Relaxed);
     }
 
     /// Tells the caches that an image is gone.

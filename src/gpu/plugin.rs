@@ -3,11 +3,12 @@
 use bevy::{
     asset::AssetTrackingSystems,
     core_pipeline::schedule::camera_driver,
+    image::ImageSamplerDescriptor,
     prelude::*,
     render::{
-        Render, RenderApp, RenderSystems,
+        Extract, Render, RenderApp, RenderSystems,
         render_asset::RenderAssets,
-        renderer::{RenderGraph, RenderGraphSystems},
+        renderer::{RenderDevice, RenderGraph, RenderGraphSystems},
         texture::GpuImage,
     },
 };
@@ -17,40 +18,70 @@ use super::{
     context::{Compute, Host},
     error::ComputeError,
     image,
+    journal::Journal,
     kernel::{LOG, library::follow_assets, registry::refresh_kernels},
 };
 
-/// Why the app has no [`Compute`].
+/// Why the app has no [`Compute`] that works, and will get none.
 #[derive(Resource)]
-pub(crate) struct NoCompute(pub ComputeError);
+pub(crate) struct NoCompute {
+    pub error: ComputeError,
+    pub has_renderer: bool,
+}
+
+/// Where in the render graph the frame's commands are submitted.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ComputeNode;
+
+/// Where in `First` a context that has lost its device is replaced.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Reconnect;
 
 pub(crate) struct GpuPlugin;
 
 impl Plugin for GpuPlugin {
     fn build(&self, app: &mut App) {
-        app.add_message::<ComputeError>()
-            .add_systems(First, publish_errors.run_if(resource_exists::<Compute>));
+        app.init_resource::<Journal>()
+            .add_message::<ComputeError>()
+            .add_systems(First, publish_errors.after(Reconnect));
     }
 
     fn finish(&self, app: &mut App) {
-        let compute = match connect(app) {
+        let images = app.get_added_plugins::<ImagePlugin>();
+        let sampler = images.first().map(|images| images.default_sampler.clone());
+        let compute = match connect(app.world(), sampler.unwrap_or_default()) {
             Ok(compute) => compute,
-            Err(error) => {
-                app.insert_resource(NoCompute(error));
+            Err(reason) => {
+                if !reason.has_renderer && app.get_sub_app(RenderApp).is_some() {
+                    error!(
+                        "`MotesPlugins` came before the renderer, and draws nothing; add it after `DefaultPlugins`"
+                    );
+                }
+                app.insert_resource(*reason)
+                    .add_systems(Last, |journal: Res<Journal>| journal.end_frame());
                 return;
             }
         };
         compute.offer(&LOG);
         // Files arrive before `Update`, and a game's own edits after it.
         let follow_shaders = || (follow_assets, refresh_kernels).chain();
+        let has_new_device = |device: Res<RenderDevice>, mut has_run: Local<bool>| {
+            std::mem::replace(&mut *has_run, true) && device.is_changed()
+        };
         app.insert_resource(compute.clone())
+            .add_systems(First, reconnect.run_if(has_new_device).in_set(Reconnect))
             .add_systems(PreUpdate, follow_shaders().after(AssetTrackingSystems))
             .add_systems(Last, follow_shaders());
+        let is_sound = |compute: Res<Compute>| !compute.is_lost();
         app.sub_app_mut(RenderApp)
             .insert_resource(compute)
             .add_systems(
                 ExtractSchedule,
-                (image::publish, share::publish, |compute: Res<Compute>| compute.end_frame())
+                (
+                    |mut own: ResMut<Compute>, main: Extract<Res<Compute>>| own.clone_from(&main),
+                    (image::publish, share::publish).chain().run_if(is_sound),
+                    |compute: Res<Compute>| compute.end_frame(),
+                )
                     .chain(),
             )
             .add_systems(
@@ -62,28 +93,47 @@ impl Plugin for GpuPlugin {
             )
             .add_systems(
                 RenderGraph,
-                compute_node.in_set(RenderGraphSystems::Render).before(camera_driver),
+                compute_node
+                    .in_set(ComputeNode)
+                    .in_set(RenderGraphSystems::Render)
+                    .before(camera_driver),
             );
     }
 }
 
-fn connect(app: &App) -> Result<Compute, ComputeError> {
-    let world = app.world();
+fn connect(
+    world: &World,
+    default_sampler: ImageSamplerDescriptor,
+) -> Result<Compute, Box<NoCompute>> {
     let host = || {
         Some(Host {
             device: world.get_resource().cloned()?,
             queue: world.get_resource().cloned()?,
             adapter: world.get_resource().cloned()?,
             server: world.get_resource().cloned()?,
-            default_sampler: app
-                .get_added_plugins::<ImagePlugin>()
-                .first()?
-                .default_sampler
-                .clone(),
+            journal: world.get_resource().cloned()?,
+            default_sampler,
         })
     };
-    let reason = "the app has no renderer; add `DefaultPlugins` before `MotesPlugins`";
-    Compute::new(host().ok_or_else(|| ComputeError::Unavailable { reason: reason.into() })?)
+    let reason = "the app has no renderer; add `DefaultPlugins` before `MotesPlugins`".into();
+    let host = host()
+        .ok_or(NoCompute { error: ComputeError::Unavailable { reason }, has_renderer: false })?;
+    Compute::new(host).map_err(|error| NoCompute { error, has_renderer: true }.into())
+}
+
+fn reconnect(world: &mut World) {
+    let old = world.resource::<Compute>().clone();
+    old.lose();
+    old.abandon_work();
+    match connect(world, old.default_sampler().clone()) {
+        Ok(new) => {
+            new.adopt_kernels(&old);
+            new.forget(&ComputeError::DeviceLost);
+            world.remove_resource::<NoCompute>();
+            world.insert_resource(new);
+        }
+        Err(reason) => world.insert_resource(*reason),
+    }
 }
 
 /// The one node: it runs once a frame, however many cameras there are.
@@ -91,8 +141,8 @@ fn compute_node(compute: Res<Compute>) {
     compute.run_frame();
 }
 
-fn publish_errors(compute: Res<Compute>, mut messages: MessageWriter<ComputeError>) {
-    for error in compute.take_errors() {
+fn publish_errors(journal: Res<Journal>, mut messages: MessageWriter<ComputeError>) {
+    for error in journal.take_errors() {
         error!("{error}");
         messages.write(error);
     }

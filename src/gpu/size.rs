@@ -105,7 +105,7 @@ impl Launch {
         let groups = if unit == Unit::Groups { count } else { (count + size - 1) / size };
         let whole = groups.saturating_mul(size);
         let total = whole.to_array().into_iter().fold(1, u64::saturating_mul);
-        if total > u32::MAX.into() || whole.max_element() > u32::MAX.into() {
+        if total.max(whole.max_element()) > u64::from(u32::MAX) {
             return Err(format!(
                 "{groups} groups of {size} are 2^32 threads or more; split the work"
             ));

@@ -5,6 +5,7 @@ use std::{marker::PhantomData, sync::Arc};
 use bevy::prelude::*;
 
 use super::{
+    cpu::{CpuOctree, search::Searchable},
     query::{
         answers::{Answer, Answers},
         probe::Probe,
@@ -13,10 +14,12 @@ use super::{
     tree::GpuOctree,
 };
 use crate::{
+    backend::{Backend, BackendSettings, Workers},
     gpu::{
         buffer::GpuBuffer,
         context::{Compute, Stamp},
         error::ComputeError,
+        journal::Journal,
     },
     readback::read::GpuRead,
 };
@@ -51,15 +54,14 @@ impl<M> Default for EntityOctreePlugin<M> {
 
 impl<M: Component> Plugin for EntityOctreePlugin<M> {
     fn build(&self, app: &mut App) {
-        let connect = |mut commands: Commands, compute: Option<Res<Compute>>| match compute {
-            Some(compute) => commands.insert_resource(EntityOctree::<M> {
-                compute: compute.clone(),
+        let connect = |mut commands: Commands, journal: Option<Res<Journal>>| match journal {
+            Some(journal) => commands.insert_resource(EntityOctree::<M> {
+                journal: journal.clone(),
                 built: None,
+                entities: default(),
                 marker: PhantomData,
             }),
-            None => error!(
-                "`EntityOctreePlugin` needs `MotesPlugins` and a device with compute shaders, and does nothing"
-            ),
+            None => error!("`EntityOctreePlugin` needs `MotesPlugins`, and does nothing"),
         };
         app.add_systems(PreStartup, connect).add_systems(
             PostUpdate,
@@ -73,49 +75,75 @@ impl<M: Component> Plugin for EntityOctreePlugin<M> {
 /// The octree over the entities with an `M`, as they were in the last `PostUpdate`. See [`EntityOctreePlugin`].
 #[derive(Resource)]
 pub struct EntityOctree<M: Component> {
-    compute: Compute,
+    journal: Journal,
     built: Option<Built>,
+    entities: Arc<[Entity]>,
     marker: PhantomData<fn(M)>,
 }
 
-struct Built {
-    tree: GpuOctree,
-    positions: GpuBuffer<[f32; 3]>,
-    entities: Arc<[Entity]>,
+enum Built {
+    Gpu(Compute, Box<GpuOctree>, GpuBuffer<[f32; 3]>),
+    Cpu(Workers, CpuOctree),
 }
 
-impl<M: Component> EntityOctree<M> {
-    /// Answers a batch of probes. An entity may be despawned by the time that they name it.
-    pub fn ask(&self, probes: impl IntoIterator<Item = Probe>) -> GpuRead<Answers<Entity>> {
-        let entities =
-            self.built.as_ref().map_or_else(Arc::default, |built| built.entities.clone());
-        let tree = self.built.as_ref().map(|built| built.tree.searchable());
-        self.compute.search(
-            tree.as_ref(),
-            probes,
-            Arc::new(move |index| entities[index as usize]),
-            None,
-        )
-    }
-
-    fn build(&mut self, entities: Vec<Entity>, positions: &[[f32; 3]]) -> Result<(), ComputeError> {
-        let (compute, len) = (&self.compute, entities.len());
-        let (mut tree, buffer) = match self
-            .built
-            .take()
-            .filter(|old| len <= old.tree.capacity() && old.tree.capacity() <= 8 * len.max(128))
-        {
-            _ if len == 0 => return Ok(()),
-            Some(old) => (old.tree, old.positions),
-            None => (
-                compute.octree(len + len / 2)?,
+impl Built {
+    fn on_gpu(
+        old: Option<Self>,
+        compute: &Compute,
+        positions: &[[f32; 3]],
+    ) -> Result<Self, ComputeError> {
+        let len = positions.len();
+        let (mut tree, buffer) = match old {
+            Some(Self::Gpu(own, tree, buffer))
+                if !own.is_lost() && (len..=8 * len.max(128)).contains(&tree.capacity()) =>
+            {
+                (tree, buffer)
+            }
+            _ => (
+                compute.octree(len + len / 2)?.into(),
                 compute.labelled("entity positions", len + len / 2)?,
             ),
         };
         compute.write(&buffer, 0, positions)?;
         compute.build_over_first(&mut tree, &buffer, len as u32)?;
-        self.built = Some(Built { tree, positions: buffer, entities: entities.into() });
-        Ok(())
+        Ok(Self::Gpu(compute.clone(), tree, buffer))
+    }
+
+    fn on_cpu(old: Option<Self>, workers: Workers, positions: &[[f32; 3]]) -> Self {
+        let mut tree = if let Some(Self::Cpu(_, tree)) = old { tree } else { default() };
+        tree.build(workers, positions.len(), |index| Vec3::from(positions[index]).extend(1.0));
+        Self::Cpu(workers, tree)
+    }
+}
+
+impl<M: Component> EntityOctree<M> {
+    /// Answers a batch of probes. An entity may be despawned by the time that they name it.
+    pub fn ask(&self, probes: impl IntoIterator<Item = Probe>) -> GpuRead<Answers<Entity>> {
+        let entities = self.entities.clone();
+        let namer = Arc::new(move |index| entities[index as usize]);
+        match &self.built {
+            Some(Built::Gpu(compute, tree, _)) => {
+                compute.search(&tree.searchable(), probes, namer, None)
+            }
+            Some(Built::Cpu(workers, tree)) => {
+                let id_of = &|place| tree.source_of(place) as u64;
+                self.journal.search(
+                    Some(&Searchable { tree, id_of, workers: *workers }),
+                    probes,
+                    namer,
+                    None,
+                )
+            }
+            None => self.journal.search(None, probes, namer, None),
+        }
+    }
+
+    /// What built it last, unless it has no entities. It is the GPU where that is possible.
+    pub fn backend(&self) -> Option<Backend> {
+        self.built.as_ref().map(|built| match built {
+            Built::Gpu(..) => Backend::Gpu,
+            Built::Cpu(..) => Backend::Cpu,
+        })
     }
 }
 
@@ -154,16 +182,25 @@ impl<M: Component> Clone for EntityProbe<M> {
 
 fn rebuild<M: Component>(
     mut tree: ResMut<EntityOctree<M>>,
+    (compute, settings): (Option<Res<Compute>>, Res<BackendSettings>),
     traffic: Local<Traffic>,
     members: Query<(Entity, &GlobalTransform, Option<&EntityProbe<M>>), With<M>>,
     outsiders: Query<(Entity, &GlobalTransform, &EntityProbe<M>), Without<M>>,
 ) {
-    let (entities, positions): (_, Vec<_>) = members
+    let (entities, positions): (Vec<_>, Vec<_>) = members
         .iter()
         .map(|(entity, transform, _)| (entity, transform.translation().to_array()))
         .unzip();
-    if let Err(error) = tree.build(entities, &positions) {
-        return tree.compute.report(error);
+    let is_able = |compute: &Res<Compute>| !compute.is_lost() && !compute.capabilities().is_small();
+    let old = tree.built.take();
+    let built = match compute.filter(is_able).filter(|_| settings.forced != Some(Backend::Cpu)) {
+        _ if entities.is_empty() => Ok(None),
+        Some(compute) => Built::on_gpu(old, &compute, &positions).map(Some),
+        None => Ok(Some(Built::on_cpu(old, settings.workers(), &positions))),
+    };
+    match built {
+        Ok(built) => (tree.built, tree.entities) = (built, entities.into()),
+        Err(error) => return tree.journal.report(error),
     }
     let own = (0..).zip(&members).filter_map(|(index, (entity, transform, asker))| {
         Some((entity, asker?.probe.placed(transform).leaving_out(index)))

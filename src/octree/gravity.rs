@@ -37,8 +37,13 @@ impl Law {
     /// Below this angle the walk opens every node, so a direct sum is quicker.
     const SMALLEST_THETA: f32 = 1e-3;
 
-    fn is_direct(self) -> bool {
+    pub(super) fn is_direct(self) -> bool {
         self.theta < Self::SMALLEST_THETA
+    }
+
+    /// At least half the diagonal of a cube: a body is never pulled by a node that it lies in.
+    pub(super) fn inverse_theta(self) -> f32 {
+        self.theta.max(Self::SMALLEST_THETA).recip().max(0.867)
     }
 
     pub fn kernel(self) -> Builtin {
@@ -52,8 +57,6 @@ impl Law {
         tree: &OctreeBuilder,
         (accelerations, first_word): (&GpuBuffer<f32>, u32),
     ) {
-        // Half the diagonal of a cube: a body is never pulled by a node that it lies in.
-        let inverse_theta = self.theta.max(Self::SMALLEST_THETA).recip().max(0.867);
         let dispatch = compute
             .launch(self.kernel(), tree.bound().div_ceil(GROUP_SIZE))
             .uniform(
@@ -61,7 +64,7 @@ impl Law {
                 Params {
                     constant: self.constant,
                     softening: self.softening,
-                    inverse_theta,
+                    inverse_theta: self.inverse_theta(),
                     first_word,
                 },
             )

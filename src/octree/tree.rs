@@ -122,7 +122,7 @@ impl Compute {
         tree: &GpuOctree,
         probes: impl IntoIterator<Item = Probe>,
     ) -> GpuRead<Answers<u32>> {
-        self.search(Some(&tree.searchable()), probes, Arc::new(|index| index as u32), None)
+        self.search(&tree.searchable(), probes, Arc::new(|index| index as u32), None)
     }
 
     /// Builds `tree` anew over `points`, with no allocation.

@@ -42,9 +42,7 @@ impl Compute {
         };
         let transfer = lock(&sent).take().ok_or_else(not_ready)?;
 
-        self.device().poll(wgpu::PollType::wait_indefinitely()).map_err(|error| {
-            ComputeError::Device { what: "a blocking read".into(), message: error.to_string() }
-        })?;
+        self.poll(wgpu::PollType::wait_indefinitely())?;
         // Another thread may have been the one to see the GPU finish, and still be in the callback.
         while transfer.parts.iter().any(Part::is_mapping) {
             std::thread::yield_now();
@@ -89,5 +87,9 @@ impl Download for Immediate {
     fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder) {
         self.transfer.encode(encoder, &self.copies);
         *lock(&self.sent) = Some(self.transfer);
+    }
+
+    fn abandon(self: Box<Self>, _: &Compute) {
+        *lock(&self.sent) = Some(Transfer::lost());
     }
 }

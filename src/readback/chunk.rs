@@ -80,7 +80,10 @@ pub(super) enum Copied {
 impl Copied {
     pub fn find(compute: &Compute, origin: &Origin) -> Lookup<Self> {
         let part = match origin {
-            Origin::Bytes(bytes) => return Lookup::Found(Self::Bytes(bytes.clone())),
+            Origin::Bytes(bytes) if compute.allocator().owns(&bytes.allocation) => {
+                return Lookup::Found(Self::Bytes(bytes.clone()));
+            }
+            Origin::Bytes(_) => return Lookup::Failed(ComputeError::DeviceLost),
             Origin::Image(part) => part,
         };
         match compute.texture(&part.image) {
@@ -196,6 +199,10 @@ pub(crate) struct Landed<'a> {
 }
 
 impl Transfer {
+    pub fn lost() -> Self {
+        Self { error: Some(ComputeError::DeviceLost), ..Self::default() }
+    }
+
     /// Finds what to copy. `None` means that an image may yet come.
     pub fn find(
         compute: &Compute,

@@ -19,10 +19,10 @@ use bevy::{
 use super::{
     chunk::Landed,
     readout::{Host, ReadEnded, ReadResult, Readout, Scatter, conclude, hand_to, scatter},
-    ring::{Ring, Taints},
+    ring::Taints,
     source::Readable,
 };
-use crate::gpu::{command::Origin, context::Compute, error::ComputeError, lock};
+use crate::gpu::{command::Origin, context::Compute, error::ComputeError, journal::Journal, lock};
 
 /// A read that is under way, from [`Compute::read`]. Choose one way to get its result:
 ///
@@ -36,7 +36,7 @@ use crate::gpu::{command::Origin, context::Compute, error::ComputeError, lock};
 #[component(on_insert = Self::adopt, on_discard = Self::cancel)]
 #[must_use = "the result is lost unless this is spawned or awaited, or `then` is called"]
 pub struct GpuRead<O: Send + Sync + 'static> {
-    ring: Ring,
+    journal: Journal,
     ticket: Arc<Mutex<Ticket<O>>>,
     observer: Option<Observer>,
 }
@@ -135,30 +135,44 @@ impl Compute {
         origins: Result<Vec<Origin>, ComputeError>,
         decode: impl FnOnce(Landed) -> Result<O, ComputeError> + Send + 'static,
     ) -> GpuRead<O> {
-        let (ring, stamp) = (self.ring(), self.stamp());
-        let ticket = Arc::new(Mutex::new(Ticket {
-            result: None,
-            scatter: None,
-            destination: Destination::Holder(None),
-        }));
-        let courier = Courier(Arc::downgrade(&ticket));
-        match origins {
-            Ok(origins) => ring.read(origins, Taints::Fail, move |world, landed| {
-                courier.deliver(world, || {
-                    Some(
-                        landed
-                            .and_then(decode)
-                            .map(|value| Readout { value: Arc::new(value), stamp }),
-                    )
-                });
-            }),
-            Err(error) => ring.later(move |world| courier.deliver(world, || Some(Err(error)))),
-        }
-        GpuRead { ring, ticket, observer: None }
+        let origins = match origins {
+            Ok(origins) => origins,
+            Err(error) => return self.journal().read(|| Err(error)),
+        };
+        let ((read, courier), stamp) = (GpuRead::new(self.journal()), self.stamp());
+        self.ring().read(origins, Taints::Fail, move |world, landed| {
+            courier.deliver(world, || {
+                Some(landed.and_then(decode).map(|value| Readout { value: Arc::new(value), stamp }))
+            });
+        });
+        read
+    }
+}
+
+impl Journal {
+    /// A read that needs no GPU. `result` is called with the next deliveries.
+    pub(crate) fn read<O: Send + Sync>(
+        &self,
+        result: impl FnOnce() -> Result<O, ComputeError> + Send + 'static,
+    ) -> GpuRead<O> {
+        let ((read, courier), stamp) = (GpuRead::new(self), self.stamp());
+        self.later(move |world| {
+            courier.deliver(world, || {
+                Some(result().map(|value| Readout { value: Arc::new(value), stamp }))
+            });
+        });
+        read
     }
 }
 
 impl<O: Send + Sync> GpuRead<O> {
+    fn new(journal: &Journal) -> (Self, Courier<O>) {
+        let ticket = Ticket { result: None, scatter: None, destination: Destination::Holder(None) };
+        let ticket = Arc::new(Mutex::new(ticket));
+        let courier = Courier(Arc::downgrade(&ticket));
+        (Self { journal: journal.clone(), ticket, observer: None }, courier)
+    }
+
     /// Runs `system` once, with the result as its input. There is no entity to manage.
     pub fn then<M>(self, system: impl IntoSystem<In<ReadResult<O>>, (), M>) {
         let system = IntoSystem::into_system(system);
@@ -171,7 +185,7 @@ impl<O: Send + Sync> GpuRead<O> {
                     world.fallback_error_handler()(error, context)
                 }
                 Err(RunSystemError::Skipped(why)) => {
-                    world.resource::<Compute>().report(ComputeError::Arguments {
+                    world.resource::<Journal>().report(ComputeError::Arguments {
                         what: "the result of a read was lost",
                         problem: format!(
                             "its system was skipped ({why}); make that parameter an `Option`"
@@ -200,7 +214,7 @@ impl<O: Send + Sync> GpuRead<O> {
         drop(ticket);
         if has_arrived {
             let courier = Courier(Arc::downgrade(&self.ticket));
-            self.ring.later(move |world| courier.deliver(world, || None));
+            self.journal.later(move |world| courier.deliver(world, || None));
         }
     }
 

@@ -4,10 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use bevy::{ecs::world::DeferredWorld, prelude::*};
 
-use crate::gpu::{
-    context::{Compute, Stamp},
-    error::ComputeError,
-};
+use crate::gpu::{context::Stamp, error::ComputeError, journal::Journal};
 
 /// What a read brought back, and when it was asked for. It derefs to the value, and clones share it.
 ///
@@ -148,7 +145,7 @@ pub(super) fn conclude<O: Send + Sync>(
     };
     let result = result.and_then(scattered);
     if let Some(error) = result.as_ref().err().filter(|error| **error != ComputeError::Cancelled) {
-        world.resource::<Compute>().report(error.clone());
+        world.resource::<Journal>().report(error.clone());
     }
     result
 }

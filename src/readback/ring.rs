@@ -12,6 +12,7 @@ use crate::gpu::{
     command::{Command, Download, Origin, Patience},
     context::Compute,
     error::ComputeError,
+    journal::Journal,
     lock,
 };
 
@@ -83,7 +84,6 @@ impl Load {
 struct State {
     settings: ReadbackSettings,
     is_closed: bool,
-    tasks: Vec<Box<dyn FnOnce(&mut World) + Send>>,
     frame: u64,
     /// Every chunk, with the frame of its last use. One is free when only this list holds it.
     chunks: Vec<(Arc<Chunk>, u64)>,
@@ -229,23 +229,29 @@ impl Ring {
         })
     }
 
-    /// Runs `task` with the next deliveries.
-    pub(super) fn later(&self, task: impl FnOnce(&mut World) + Send + 'static) {
-        let mut state = lock(&self.state);
-        if !state.is_closed {
-            state.tasks.push(Box::new(task));
-        }
-    }
-
     /// Drops every recipient, now and from now on.
     pub(super) fn close(&self) {
         lock(&self.state).is_closed = true;
         self.compute.discard();
-        let left = {
-            let state = &mut *lock(&self.state);
-            (std::mem::take(&mut state.in_flight), std::mem::take(&mut state.tasks))
-        };
+        let left = std::mem::take(&mut lock(&self.state).in_flight);
         drop(left);
+    }
+
+    /// The reads that have arrived, or all of them if the device is lost.
+    fn take_arrivals(&self, settings: ReadbackSettings) -> Vec<InFlight> {
+        let is_waiting = !lock(&self.state).in_flight.is_empty();
+        let is_lost =
+            is_waiting && self.compute.poll(wgpu::PollType::Poll) == Err(ComputeError::DeviceLost);
+        let state = &mut *lock(&self.state);
+        if is_lost {
+            state.in_flight.iter_mut().for_each(|read| read.transfer = Transfer::lost());
+        }
+        state.settings = settings;
+        state.frame += 1;
+        state.chunks.retain(|(chunk, used)| {
+            Arc::strong_count(chunk) > 1 || state.frame - used < IDLE_FRAMES
+        });
+        state.arrivals()
     }
 
     /// The parts of every read in flight, oldest first.
@@ -298,26 +304,43 @@ impl Download for Request {
         self.read.transfer.encode(encoder, &self.copies);
         lock(&self.ring).in_flight.push_back(self.read);
     }
+
+    fn abandon(self: Box<Self>, compute: &Compute) {
+        let InFlight { requested, recipient, .. } = self.read;
+        *lock(&self.ring).requested.of(requested) -= requested;
+        compute.journal().later(|world| recipient(world, Err(ComputeError::DeviceLost)));
+    }
+}
+
+/// The ring that was last delivered from. Dropping it cancels the reads that are left, even if a
+/// task still holds `Compute`.
+#[derive(Resource)]
+pub(super) struct Depot {
+    pub journal: Journal,
+    pub ring: Option<Ring>,
+}
+
+impl Drop for Depot {
+    fn drop(&mut self) {
+        self.ring.iter().for_each(Ring::close);
+        self.journal.close();
+    }
 }
 
 /// Hands over whatever has arrived. It never waits for the GPU.
 pub(super) fn deliver(world: &mut World) {
-    let ring = world.resource::<Compute>().ring();
-    if !lock(&ring.state).in_flight.is_empty() {
-        // If the device is gone, the reads themselves fail and say so.
-        _ = ring.compute.device().poll(wgpu::PollType::Poll);
+    let settings: ReadbackSettings = world.get_resource().cloned().unwrap_or_default();
+    let current = world.get_resource::<Compute>().map(Compute::ring);
+    let depot = world.resource_mut::<Depot>().into_inner();
+    let arrived = depot.ring.as_ref().map(|ring| ring.take_arrivals(settings));
+    let tasks = depot.journal.take_tasks();
+    if let Some(old) = std::mem::replace(&mut depot.ring, current.clone())
+        && current.is_some_and(|ring| !Arc::ptr_eq(&ring.state, &old.state))
+    {
+        old.close();
     }
-    let (tasks, arrived) = {
-        let state = &mut *lock(&ring.state);
-        state.settings = world.get_resource().cloned().unwrap_or_default();
-        state.frame += 1;
-        state.chunks.retain(|(chunk, used)| {
-            Arc::strong_count(chunk) > 1 || state.frame - used < IDLE_FRAMES
-        });
-        (std::mem::take(&mut state.tasks), state.arrivals())
-    };
     tasks.into_iter().for_each(|task| task(world));
-    for InFlight { transfer, recipient, .. } in arrived {
+    for InFlight { transfer, recipient, .. } in arrived.into_iter().flatten() {
         transfer.open(|landed| recipient(world, landed));
     }
 }

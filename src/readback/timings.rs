@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
-use bevy::prelude::*;
+use bevy::{ecs::entity::EntityHashMap, prelude::*};
 
 use super::ring::Taints;
-use crate::gpu::{command::Origin, context::Compute, timer::Spans};
+use crate::gpu::{
+    command::Origin,
+    context::Compute,
+    timer::{Label, Spans, Stages},
+};
 
 /// GPU time by stage, for the latest frame that had any work and has come back.
 ///
@@ -22,7 +26,8 @@ use crate::gpu::{command::Origin, context::Compute, timer::Spans};
 /// ```
 #[derive(Resource, Clone, Debug, Default)]
 pub struct GpuTimings {
-    stages: Vec<(&'static str, Duration)>,
+    stages: Stages,
+    pub(crate) of_swarms: EntityHashMap<Stages>,
     frames: u64,
     untimed: u32,
 }
@@ -35,7 +40,7 @@ impl GpuTimings {
 
     /// Every stage, in the order in which they began.
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, Duration)> {
-        self.stages.iter().copied()
+        self.stages.0.iter().copied()
     }
 
     /// How many frames were measured so far.
@@ -47,28 +52,29 @@ impl GpuTimings {
     pub fn untimed_spans(&self) -> u32 {
         self.untimed
     }
+}
 
-    fn fill(&mut self, spans: &Spans, ticks: &[u8]) {
-        self.stages.clear();
-        self.frames += 1;
-        self.untimed = spans.untimed;
-        for (&label, pair) in spans.labels.iter().zip(ticks.chunks_exact(16)) {
-            let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(pair);
-            let nanoseconds =
-                end.saturating_sub(start) as f64 * f64::from(spans.nanoseconds_per_tick);
-            let time = Duration::from_nanos(nanoseconds as u64);
-            match self.stages.iter_mut().find(|(known, _)| *known == label) {
-                Some((_, sum)) => *sum += time,
-                None => self.stages.push((label, time)),
+fn share_out(spans: &Spans, ticks: &[u8], timings: Option<Mut<GpuTimings>>) {
+    let mut fresh = GpuTimings { untimed: spans.untimed, ..default() };
+    for (label, pair) in spans.labels.iter().zip(ticks.chunks_exact(16)) {
+        let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(pair);
+        let nanoseconds = end.saturating_sub(start) as f64 * f64::from(spans.nanoseconds_per_tick);
+        let time = Duration::from_nanos(nanoseconds as u64);
+        match label {
+            Label::Stage(stage, swarm) => {
+                fresh.stages.add(stage, time);
+                swarm.inspect(|&swarm| fresh.of_swarms.entry(swarm).or_default().add(stage, time));
             }
+            Label::Meter(meter, steps) => meter.add(time, *steps),
         }
+    }
+    if let Some(mut timings) = timings {
+        *timings = GpuTimings { frames: timings.frames + 1, ..fresh };
     }
 }
 
 pub(super) fn switch_timers(compute: Res<Compute>, timings: Option<Res<GpuTimings>>) {
-    if let Err(error) = compute.set_timing(timings.is_some()) {
-        compute.report(error);
-    }
+    compute.time_stages(timings.is_some());
 }
 
 pub(super) fn request(compute: Res<Compute>) {
@@ -78,10 +84,8 @@ pub(super) fn request(compute: Res<Compute>) {
     let (ring, sources) = (compute.ring(), vec![Origin::Bytes(spans.ticks.clone())]);
     if ring.has_room(&sources) {
         ring.read(sources, Taints::Ignore, move |world, landed| {
-            if let (Ok(landed), Some(mut timings)) =
-                (landed, world.get_resource_mut::<GpuTimings>())
-            {
-                timings.fill(&spans, landed.bytes[0]);
+            if let Ok(landed) = landed {
+                share_out(&spans, landed.bytes[0], world.get_resource_mut());
             }
         });
     }

@@ -153,9 +153,9 @@ impl<O: Send + Sync + 'static> Repeating for Watch<O> {
                     (watch.source.decode)(&landed?, stamp, spare)
                 });
             }),
-            Err(error) => {
-                ring.later(move |world| Self::receive(&watch, world, stamp, |_, _| Err(error)))
-            }
+            Err(error) => compute
+                .journal()
+                .later(move |world| Self::receive(&watch, world, stamp, |_, _| Err(error))),
         }
         true
     }

@@ -2,11 +2,16 @@
 
 use bevy::{ecs::system::SystemParam, prelude::*};
 
-use super::{ask::ask, pool::Pool, runtime::Runtime, snapshot::ParticleId};
+use super::{
+    ask::ask,
+    pool::{Pool, stored::particle_words},
+    runtime::Runtime,
+    snapshot::ParticleId,
+};
 use crate::{
     gpu::{
-        context::Compute,
         dispatch::{Bindable, Binding, ModuleData},
+        journal::Journal,
     },
     octree::query::{answers::Answers, probe::Probe},
     readback::read::GpuRead,
@@ -41,7 +46,7 @@ use crate::{
 #[derive(SystemParam)]
 pub struct Swarms<'w, 's> {
     runtimes: Query<'w, 's, &'static Runtime>,
-    compute: Res<'w, Compute>,
+    journal: Res<'w, Journal>,
 }
 
 impl Swarms<'_, '_> {
@@ -67,12 +72,12 @@ impl Swarms<'_, '_> {
         swarm: Entity,
         probes: impl IntoIterator<Item = Probe>,
     ) -> GpuRead<Answers<ParticleId>> {
-        ask(&self.compute, self.runtimes.get(swarm).ok(), probes)
+        ask(&self.journal, self.runtimes.get(swarm).ok(), probes)
     }
 
-    /// The particles of the swarm on this entity, once it is running.
+    /// The particles of the swarm on this entity, once it is running on the GPU.
     pub fn particles(&self, swarm: Entity) -> Option<SwarmParticles<'_>> {
-        Some(SwarmParticles(&self.runtimes.get(swarm).ok()?.live.as_ref()?.pool))
+        Some(SwarmParticles(self.runtimes.get(swarm).ok()?.live.as_ref()?.pool.gpu()?))
     }
 }
 
@@ -94,8 +99,11 @@ impl SwarmParticles<'_> {
 impl ModuleData for SwarmParticles<'_> {
     fn bindings(&self) -> Vec<(&'static str, Binding)> {
         let (particles, ledger) = (self.0.particles(), &self.0.ledger);
-        let own =
-            [("motes_particles", particles.binding()), ("motes_ledger", ledger.raw().binding())];
+        let own = [
+            ("motes_particles", particles.binding()),
+            ("motes_ledger", ledger.raw().binding()),
+            ("motes_stride", Binding::uniform(particle_words(self.0.layout.is_compact) as u32)),
+        ];
         own.into_iter().chain(self.0.searchable().iter().flat_map(ModuleData::bindings)).collect()
     }
 }

@@ -8,12 +8,10 @@ use super::{
     error::{SwarmError, fault},
     runtime::Runtime,
     snapshot::ParticleId,
+    store::Store,
 };
 use crate::{
-    gpu::{
-        context::{Compute, Stamp},
-        error::ComputeError,
-    },
+    gpu::{context::Stamp, error::ComputeError, journal::Journal},
     octree::query::{
         answers::{Answer, Answers},
         probe::Probe,
@@ -65,50 +63,47 @@ impl SwarmProbe {
 
 impl Runtime {
     fn lacks_tree(&self) -> bool {
-        self.live.as_ref().is_some_and(|live| live.pool.tree().is_none())
+        self.live.as_ref().is_some_and(|live| !live.pool.layout().has_tree)
     }
 }
 
 /// A swarm that has not started has no particles.
 pub(super) fn ask(
-    compute: &Compute,
+    journal: &Journal,
     swarm: Option<&Runtime>,
     probes: impl IntoIterator<Item = Probe>,
 ) -> GpuRead<Answers<ParticleId>> {
-    let refuse = |problem: &str| {
-        compute.read_with(
-            Err(ComputeError::Arguments {
-                what: "a question for a swarm",
-                problem: problem.into(),
-            }),
-            |_| Err(ComputeError::Cancelled),
-        )
+    let refuse = |problem: &'static str| {
+        journal.read(|| {
+            Err(ComputeError::Arguments { what: "a question for a swarm", problem: problem.into() })
+        })
     };
-    match swarm {
-        None => {
-            refuse("its entity has no `Swarm`; for an emitter, ask the swarm of its `FeedsSwarm`")
+    let Some(runtime) = swarm else {
+        return refuse(
+            "its entity has no `Swarm`; for an emitter, ask the swarm of its `FeedsSwarm`",
+        );
+    };
+    if runtime.lacks_tree() {
+        return refuse("it has no octree; add the `Octree` setting to its effect");
+    }
+    let generation = runtime.live.as_ref().map_or(0, |live| live.generation);
+    let (namer, owner) = (
+        Arc::new(move |serial| ParticleId::new(generation, serial)),
+        Some(Arc::downgrade(&runtime.token)),
+    );
+    let pool = runtime.live.as_ref().map(|live| &live.pool);
+    match (pool, pool.and_then(Store::gpu).and_then(|pool| Some((pool, pool.searchable()?)))) {
+        (_, Some((pool, tree))) => pool.compute.search(&tree, probes, namer, owner),
+        (Some(Store::Cpu(pool)), _) => {
+            pool.search(|tree| journal.search(tree, probes, namer, owner))
         }
-        Some(runtime) if runtime.lacks_tree() => {
-            refuse("it has no octree; add the `Octree` setting to its effect")
-        }
-        Some(Runtime { live, token, .. }) => {
-            let (tree, generation) = (
-                live.as_ref().and_then(|live| live.pool.searchable()),
-                live.as_ref().map_or(0, |live| live.generation),
-            );
-            compute.search(
-                tree.as_ref(),
-                probes,
-                Arc::new(move |serial| ParticleId::new(generation, serial)),
-                Some(Arc::downgrade(token)),
-            )
-        }
+        _ => journal.search(None, probes, namer, owner),
     }
 }
 
 pub(super) fn ask_standing(
     mut commands: Commands,
-    compute: Res<Compute>,
+    journal: Res<Journal>,
     mut traffic: Local<EntityHashMap<Traffic>>,
     mut askers: Query<(Entity, &mut SwarmProbe, &GlobalTransform)>,
     swarms: Query<&Runtime>,
@@ -138,7 +133,7 @@ pub(super) fn ask_standing(
         let traffic = traffic.entry(swarm).or_default();
         if traffic.has_room() {
             traffic.deliver(
-                ask(&compute, swarms.get(swarm).ok(), probes),
+                ask(&journal, swarms.get(swarm).ok(), probes),
                 askers,
                 move |asker: &mut SwarmProbe| {
                     asker.is_faulty &= asker.swarm != swarm;

@@ -4,7 +4,7 @@ use bevy::prelude::*;
 
 use crate::{
     effect::check::{SettingError, require},
-    gpu::context::Compute,
+    gpu::journal::Journal,
 };
 
 /// Cuts `Time<Virtual>` into the fixed steps that all swarms take: 60 a second by default, and
@@ -169,10 +169,10 @@ impl SimulationClock {
 pub(super) fn tick(
     time: Res<Time<Virtual>>,
     mut clock: ResMut<SimulationClock>,
-    compute: Option<Res<Compute>>,
+    journal: Res<Journal>,
 ) {
     clock.advance(time.delta_secs_f64());
-    compute.inspect(|compute| compute.set_step(clock.steps));
+    journal.set_step(clock.steps);
 }
 
 #[cfg(test)]

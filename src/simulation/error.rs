@@ -34,7 +34,7 @@ pub enum SwarmError {
     /// [`ReadOctree`](crate::ReadOctree) is on a swarm that builds none.
     #[error("it has `ReadOctree` but no octree; add the `Octree` setting to its effect")]
     NoOctree,
-    /// A camera cannot show a setting. The particles are drawn without it.
+    /// A camera or a backend cannot honour a setting. The swarm goes on without it.
     #[error("{setting} has no effect: {cause}")]
     #[non_exhaustive]
     Ignored {

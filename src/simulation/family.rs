@@ -72,6 +72,7 @@ fn raise(world: &mut World, parent: Entity) -> Option<()> {
     );
     let layers = world.get::<RenderLayers>(parent).cloned().unwrap_or_default();
 
+    let backend = runtime.live.as_ref().map(|live| live.pool.backend());
     let is_never_culled = world.get::<NoFrustumCulling>(parent).is_some();
     let mut children = Vec::new();
     for (index, effect) in (1..).zip(wanted) {
@@ -96,6 +97,7 @@ fn raise(world: &mut World, parent: Entity) -> Option<()> {
             (false, true) => _ = entity.remove::<NoFrustumCulling>(),
             _ => {}
         }
+        entity.get_mut::<Runtime>()?.parent_backend = backend;
         let mut own = entity.get_mut::<Swarm>()?;
         if (own.paused, own.time_scale.to_bits(), own.clears)
             != (swarm.paused, swarm.time_scale.to_bits(), swarm.clears)

@@ -64,7 +64,7 @@ impl Emitters<'_, '_> {
                 Err(error) => commands.queue(fault(entity, SwarmError::Component(error))),
             }
             let moves_on = swarm.is_some_and(|(runtime, status)| {
-                *status == SwarmStatus::Running && runtime.pace > 0.0
+                *status == SwarmStatus::Running && runtime.time_scale > 0.0
             });
             nozzle.track.begin_frame(pose, clock, has_jumped || !moves_on);
             if emitter.despawns_when_finished && matches!(swarm, Some((_, SwarmStatus::Failed(_))))

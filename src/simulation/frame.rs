@@ -13,14 +13,14 @@ use super::{
     },
     input::{Births, Feeder, FrameInput},
     order::Orders,
-    pool::events::Events,
+    pool::kernels::Variant,
     reach::Region,
     runtime::{Live, Runtime},
     scene::{Scene, SceneStep},
-    step::{self, Backend, Step},
+    step::{EventList, Events, Step},
     swarm::{Swarm, SwarmStatus},
 };
-use crate::gpu::{buffer::GpuBuffer, context::Compute, error::ComputeError};
+use crate::gpu::{buffer::GpuBuffer, error::ComputeError, journal::Journal};
 
 /// What all swarms share in one step.
 struct Stage<'a> {
@@ -30,11 +30,17 @@ struct Stage<'a> {
 }
 
 impl Live {
+    fn is_general(&self, scene: &Scene) -> bool {
+        Variant::new(self.pool.layout(), &self.loaded.effect, scene.around(&self.loaded.effect))
+            .is_general
+    }
+
     fn raises_events(&self) -> bool {
         let effect = &self.loaded.effect;
         effect.report_births.is_some()
             || effect.report_deaths.is_some()
             || self.loaded.hooks.as_ref().is_some_and(|hooks| hooks.raises)
+            || self.loaded.twin.is_some()
     }
 
     /// Swarms that share the reports wait for each other, so one with nothing to say is left out.
@@ -48,10 +54,10 @@ impl Live {
         let effect = &self.loaded.effect;
         let may_speak =
             self.raises_events() || effect.collision.is_some() || scene.around(effect).has_sinks;
-        reports
-            .as_mut()
-            .filter(|_| may_speak)
-            .map(|reports| reports.outlet(Speaker { entity, generation: self.generation, step }))
+        reports.as_mut().filter(|_| may_speak).and_then(|reports| {
+            reports
+                .outlet(Speaker { entity, generation: self.generation, step }, self.pool.backend())
+        })
     }
 }
 
@@ -63,6 +69,10 @@ struct Legacy {
 }
 
 impl Runtime {
+    fn step_length(&self, clock: &SimulationClock) -> f64 {
+        clock.timestep() * f64::from(self.time_scale) * f64::from(self.pace.load.step_every)
+    }
+
     /// Clears the swarm and places waiting points if that is due, and makes the input for its steps.
     fn begin_frame(
         &mut self,
@@ -71,16 +81,17 @@ impl Runtime {
         Stage { scene, reports, .. }: &mut Stage,
         feeders: &mut [Feeder],
     ) -> Result<FrameInput, ComputeError> {
+        let dt = self.step_length(clock);
         let Some(live) = &mut self.live else {
             return Ok(FrameInput::default());
         };
         if std::mem::replace(&mut self.clears, swarm.clears) != swarm.clears {
             live.version += 1;
-            step::clear(&mut live.pool, &live.loaded);
+            live.pool.clear(&live.loaded)?;
         }
-        let ends = if self.pace > 0.0 { clock.step_ends() } else { &[] };
+        let ends = &self.pace.steps;
         if !self.inbox.points.is_empty()
-            && (!ends.is_empty() || clock.is_standing() || self.pace == 0.0)
+            && (!ends.is_empty() || clock.is_standing() || self.time_scale == 0.0)
         {
             let ready = |points| if let Points::Ready(cloud) = points { Some(cloud) } else { None };
             let clouds: Vec<_> = self.inbox.points.drain(..).filter_map(ready).collect();
@@ -103,7 +114,7 @@ impl Runtime {
             live.last_birth = live.version;
             live.reach.lose_track(live.version);
             live.pool.load(&live.loaded, &default(), live.rows.len())?;
-            step::place(&mut live.pool, &live.loaded, &step, &clouds)?;
+            live.pool.place(&live.loaded, &step, &clouds)?;
         }
         if !self.ancestors.is_empty() {
             live.rows.shared();
@@ -111,14 +122,8 @@ impl Runtime {
         let bursts =
             if ends.is_empty() { Vec::new() } else { std::mem::take(&mut self.inbox.bursts) };
         feeders.sort_by_key(|feeder| feeder.nozzle.order);
-        let input = FrameInput::new(
-            live,
-            self.time,
-            (clock.timestep() * f64::from(self.pace), self.pace),
-            ends,
-            &bursts,
-            feeders,
-        );
+        let input =
+            FrameInput::new(live, self.time, (dt, self.time_scale), &self.pace, &bursts, feeders);
         live.pool.load(&live.loaded, &input, live.rows.len())?;
         Ok(input)
     }
@@ -138,7 +143,11 @@ impl Runtime {
         self.steps += 1;
         self.time += dt;
         live.version += 1;
-        let legacy = legacy.filter(|legacy| legacy.events.most > 0);
+        // In the frame in which a parent changes its backend, its children have yet to follow.
+        let fits = |legacy: &Legacy| {
+            matches!(legacy.events.list, EventList::Gpu(_)) == live.pool.gpu().is_some()
+        };
+        let legacy = legacy.filter(|legacy| legacy.events.most > 0 && fits(legacy));
         if births.requested > 0 || legacy.is_some() {
             live.last_birth = live.version;
         }
@@ -174,7 +183,10 @@ impl Runtime {
             part: (0, 1),
         };
         let children = &children[..children.len().min(live.loaded.effect.sub_emitters.len())];
-        let events = step::step(&mut live.pool, &live.loaded, &step, children)?;
+        // The time of a sub-emitter adds to that of its parent's steps.
+        let covered = if self.ancestors.is_empty() { self.pace.load.step_every } else { 0 };
+        let meter = self.pace.meter.clone().map(|meter| (meter, covered));
+        let events = live.pool.step(&live.loaded, &step, children, meter)?;
         let legacy = |events| Legacy {
             events,
             region: (live.reach.region(&live.loaded, self.time), live.reach.is_sure()),
@@ -201,7 +213,7 @@ impl Runtime {
 
 pub(super) fn step_swarms(
     mut commands: Commands,
-    (compute, clock, budget): (Res<Compute>, Res<SimulationClock>, Res<EventBudget>),
+    (journal, clock, budget): (Res<Journal>, Res<SimulationClock>, Res<EventBudget>),
     (mut scene, mut orders): (ResMut<Scene>, ResMut<Orders>),
     mut report_memory: Local<Option<GpuBuffer<u32>>>,
     mut swarms: Query<(Entity, &Swarm, &mut Runtime, &SwarmStatus)>,
@@ -211,37 +223,44 @@ pub(super) fn step_swarms(
         swarms.get(swarm).ok().map(|(_, _, runtime, status)| (runtime, status))
     });
     let lives = || swarms.iter().flat_map(|(_, _, runtime, _)| &runtime.live);
-    let needs_scene = lives().any(|live| live.pool.needs_scene(&live.loaded, &scene));
+    let general = || lives().filter(|live| live.is_general(&scene));
+    let (needs_scene, compute) = (
+        general().next().is_some(),
+        general().find_map(|live| Some(live.pool.gpu()?.compute.clone())),
+    );
     let (listeners, has_hit_events) = scene.listeners();
     let budget = (has_hit_events || lives().any(Live::raises_events)).then_some(&*budget);
     let is_heard = needs_scene && (budget.is_some() || !listeners.is_empty());
-    report_memory.take_if(|_| !is_heard);
+    report_memory.take_if(|_| !is_heard || compute.is_none());
     let mut open_reports = |is_due: bool| {
-        let reports = (is_heard && is_due)
-            .then(|| Reports::open(&compute, &mut report_memory, listeners.clone(), budget));
-        reports.and_then(|reports| reports.map_err(|error| compute.report(error)).ok())
+        let mut reports = (is_heard && is_due).then(|| Reports::new(listeners.clone(), budget))?;
+        let opened =
+            compute.iter().try_for_each(|compute| reports.open_to_gpu(compute, &mut report_memory));
+        opened.unwrap_or_else(|error| journal.report(error));
+        Some(reports)
     };
-    let send = |stage: Result<Stage, _>, step| {
-        stage.into_iter().flat_map(|stage| stage.reports).for_each(|reports| {
-            reports.send(&compute, step).unwrap_or_else(|error| compute.report(error))
-        })
+    let send = |stage: Stage, step| {
+        stage
+            .reports
+            .map_or(Ok(()), |reports| reports.send(&journal, step))
+            .unwrap_or_else(|error| journal.report(error))
     };
     let first_step = clock.steps() - clock.step_ends().len() as u64;
 
-    let idle = scene.idle(&compute, needs_scene);
+    let idle = scene.idle(compute.as_ref());
     let reports =
         open_reports(swarms.iter().any(|(_, _, runtime, _)| !runtime.inbox.points.is_empty()));
-    let mut stage = idle.clone().map(|scene| Stage { scene, reports, orders: &mut orders });
+    let mut stage = Stage { scene: idle.clone(), reports, orders: &mut orders };
     let (mut running, mut capacities) = (Vec::new(), EntityHashMap::default());
     for (entity, swarm, mut runtime, _) in
         swarms.iter_mut().filter(|(.., status)| **status == SwarmStatus::Running)
     {
-        let feeders = feeding.entry(entity).or_default();
-        match stage
-            .as_mut()
-            .map_err(|error| error.clone())
-            .and_then(|stage| runtime.begin_frame((entity, swarm), &clock, stage, feeders))
-        {
+        match runtime.begin_frame(
+            (entity, swarm),
+            &clock,
+            &mut stage,
+            feeding.entry(entity).or_default(),
+        ) {
             Ok(input) => {
                 let fed = runtime.live.iter().filter(|_| !runtime.ancestors.is_empty());
                 capacities.extend(fed.map(|live| (entity, live.loaded.effect.capacity)));
@@ -255,20 +274,27 @@ pub(super) fn step_swarms(
 
     // Step by step and not swarm by swarm, so that neighbouring dispatches do not wait for each other.
     for (index, &end) in clock.step_ends().iter().enumerate() {
-        let scene = idle.clone().and_then(|idle| scene.step(&compute, &idle, end));
-        let mut stage =
-            scene.map(|scene| Stage { scene, reports: open_reports(true), orders: &mut orders });
+        let mut stage = Stage {
+            scene: scene.step(&idle, end, needs_scene),
+            reports: open_reports(true),
+            orders: &mut orders,
+        };
         let mut legacies = EntityHashMap::default();
         for (entity, runtime, input) in &mut running {
-            let Some(births) = input.steps.get(index) else {
+            let own = runtime.pace.steps.iter().position(|(due, _)| *due == index);
+            let Some(births) = own.and_then(|own| input.steps.get(own)) else {
                 continue;
             };
             let children: Vec<_> =
                 runtime.children.iter().map(|child| capacities.get(child).copied()).collect();
-            let dt = clock.timestep() * f64::from(runtime.pace);
-            match stage.as_mut().map_err(|error| error.clone()).and_then(|stage| {
-                runtime.step((*entity, dt), births, stage, legacies.remove(entity), &children)
-            }) {
+            let dt = runtime.step_length(&clock);
+            match runtime.step(
+                (*entity, dt),
+                births,
+                &mut stage,
+                legacies.remove(entity),
+                &children,
+            ) {
                 Ok(left) => legacies.extend(
                     runtime
                         .children

@@ -6,6 +6,7 @@ use half::f16;
 use super::{
     burst::Burst,
     emitter::{Emitter, Nozzle},
+    pace::Pace,
     pool::types::NONE,
     rows::Style,
     runtime::Live,
@@ -91,18 +92,18 @@ pub(crate) struct FrameInput {
 }
 
 impl FrameInput {
-    /// `ends` says how far through the frame each step of `dt` ends. The bursts go into the first.
+    /// For each of the steps of `pace`, which take `dt`. The bursts go into the first.
     pub(super) fn new(
         live: &mut Live,
         time: f64,
-        (dt, pace): (f64, f32),
-        ends: &[f32],
+        (dt, time_scale): (f64, f32),
+        pace: &Pace,
         bursts: &[Burst],
         feeders: &mut [Feeder],
     ) -> Self {
         let mut input = Self::default();
         let is_local = live.loaded.effect.space == Space::Local;
-        for (index, &end) in ends.iter().enumerate() {
+        for (index, &(_, end)) in pace.steps.iter().enumerate() {
             let (version, time) = (live.version + 1 + index as u64, time + index as f64 * dt);
             let mut spawns = Vec::new();
             for burst in bursts.iter().filter(|burst| index == 0 && burst.count > 0) {
@@ -113,7 +114,13 @@ impl FrameInput {
                 let poses = feeder.nozzle.track.step(end);
                 live.rows.update(feeder.entity, feeder.style, poses[1]);
                 let first = spawns.len();
-                feeder.emit(&live.loaded.effect, dt, pace, poses, &mut spawns);
+                feeder.emit(
+                    &live.loaded.effect,
+                    dt,
+                    (time_scale, pace.load.emission),
+                    poses,
+                    &mut spawns,
+                );
                 for spawn in &mut spawns[first..] {
                     spawn.row =
                         live.rows.for_births(feeder.entity, feeder.style, poses[1], version);
@@ -201,7 +208,7 @@ impl Feeder<'_> {
         &mut self,
         effect: &Effect,
         dt: f64,
-        pace: f32,
+        (time_scale, share): (f32, f32),
         [from, to]: [Isometry3d; 2],
         spawns: &mut Vec<Spawn>,
     ) {
@@ -227,13 +234,13 @@ impl Feeder<'_> {
                 scale: self.scale,
                 first_time: ((first - earlier) / dt) as f32,
                 interval: (interval / dt) as f32,
-                velocity: track.velocity / pace,
+                velocity: track.velocity / time_scale,
                 speed: factors.y,
                 stamp: Style::PLAIN,
                 row: 0,
             }));
         };
-        let (scale, prewarm) = (f64::from(factors.x), f64::from(effect.prewarm.0));
+        let (scale, prewarm) = (f64::from(factors.x * share), f64::from(effect.prewarm.0));
         if timeline.is_new() && prewarm > 0.0 {
             // Earlier particles would be dead by now, or would take the places of later ones.
             let window = prewarm

@@ -8,7 +8,7 @@ use bevy::{
 };
 
 use super::{
-    behaviour::Hooks,
+    behaviour::{Hooks, twin::Twin},
     error::SwarmError,
     scene::force::{FieldImage, FieldImages, force_entries},
     shape::ShapeTable,
@@ -21,17 +21,19 @@ use crate::{
         shape::ShapeKind,
         varying::Keys,
     },
+    gpu::plugin::NoCompute,
     points::PointCloud,
 };
 
-/// The assets that effects refer to. An app with no renderer may lack some kinds.
+/// The assets that effects refer to.
 #[derive(SystemParam)]
 pub(crate) struct Stores<'w> {
     pub server: Res<'w, AssetServer>,
     pub effects: Res<'w, Assets<Effect>>,
     pub clouds: Res<'w, Assets<PointCloud>>,
-    pub meshes: Option<Res<'w, Assets<Mesh>>>,
-    pub images: Option<Res<'w, Assets<Image>>>,
+    pub meshes: Res<'w, Assets<Mesh>>,
+    pub images: Res<'w, Assets<Image>>,
+    pub no_compute: Option<Res<'w, NoCompute>>,
 }
 
 /// Why an effect cannot be had now.
@@ -63,12 +65,12 @@ pub(crate) fn is_drawable<L, V>(image: &wgpu::wgt::TextureDescriptor<L, V>) -> b
 impl Stores<'_> {
     pub fn fetch<'a, A: Asset>(
         &self,
-        assets: Option<&'a Assets<A>>,
+        assets: &'a Assets<A>,
         id: impl Into<AssetId<A>>,
         asset: &'static str,
     ) -> Result<&'a A, Delay> {
         let id = id.into();
-        match (assets.and_then(|assets| assets.get(id)), self.server.get_load_state(id)) {
+        match (assets.get(id), self.server.get_load_state(id)) {
             (Some(found), _) => Ok(found),
             (None, Some(LoadState::Failed(error))) => Err(unusable(asset, error.to_string()))?,
             // An asset that the server was handed counts as loaded a frame before it is there.
@@ -81,12 +83,12 @@ impl Stores<'_> {
     }
 
     pub fn field_image(&self, image: &Handle<Image>) -> Result<FieldImage, Delay> {
-        let found = self.fetch(self.images.as_deref(), image, "vector field")?;
+        let found = self.fetch(&self.images, image, "vector field")?;
         Ok(FieldImage::new(image, found).map_err(|cause| unusable("vector field", cause))?)
     }
 
     fn check_texture(&self, image: &Handle<Image>) -> Result<(), Delay> {
-        if !is_drawable(&self.fetch(self.images.as_deref(), image, "texture")?.texture_descriptor) {
+        if !is_drawable(&self.fetch(&self.images, image, "texture")?.texture_descriptor) {
             Err(unusable(
                 "texture",
                 "it must be one 2D image that can be sampled and filtered, such as a PNG or `Rgba16Float`",
@@ -97,7 +99,7 @@ impl Stores<'_> {
 
     /// How far a mesh reaches from its origin.
     fn radius_of(&self, mesh: &Handle<Mesh>) -> Result<f32, Delay> {
-        let mesh = self.fetch(self.meshes.as_deref(), mesh, "mesh")?;
+        let mesh = self.fetch(&self.meshes, mesh, "mesh")?;
         match mesh
             .compute_aabb()
             .filter(|_| mesh.primitive_topology() == PrimitiveTopology::TriangleList)
@@ -129,7 +131,10 @@ pub(crate) struct Loaded {
     pub first_force: u32,
     pub first_param: u32,
     pub field_images: FieldImages,
+    /// Its behaviour, on the GPU or on the CPU, and the attributes of the latter.
     pub hooks: Option<Arc<Hooks>>,
+    pub twin: Option<Arc<dyn Twin>>,
+    pub twin_words: usize,
     /// Bounds for culling: on what is drawn around a particle, and on its own forces.
     pub body_radius: f32,
     pub stretch: f32,
@@ -140,7 +145,7 @@ impl Loaded {
     /// `old_shape` is kept, if it is given.
     pub(super) fn new(
         effect: Effect,
-        hooks: Option<Arc<Hooks>>,
+        (hooks, twin): (Option<Arc<Hooks>>, Option<Arc<dyn Twin>>),
         old_shape: Option<Arc<ShapeTable>>,
         stores: &Stores,
     ) -> Result<Self, Delay> {
@@ -148,14 +153,20 @@ impl Loaded {
             effect.texture.as_ref().map(|texture| &texture.image),
             effect.trail.as_ref().and_then(|trail| trail.image.as_ref()),
         ];
-        textures.into_iter().flatten().try_for_each(|image| stores.check_texture(image))?;
+        // A server has no use for looks, and may not be able to load them.
+        let is_drawn = stores.no_compute.as_ref().is_none_or(|lack| lack.has_renderer);
+        textures
+            .into_iter()
+            .flatten()
+            .filter(|_| is_drawn)
+            .try_for_each(|image| stores.check_texture(image))?;
         let (radius, stretch) = match &effect.body {
             Body::Billboard(Billboard { facing: Facing::Stretched(seconds), aspect }) => {
                 (aspect.hypot(1.0) / 2.0, *seconds)
             }
             Body::Billboard(billboard) => (billboard.aspect.hypot(1.0) / 2.0, 0.0),
-            Body::Mesh(instanced) => (stores.radius_of(&instanced.mesh)?, 0.0),
-            Body::Invisible => (0.0, 0.0),
+            Body::Mesh(instanced) if is_drawn => (stores.radius_of(&instanced.mesh)?, 0.0),
+            Body::Mesh(_) | Body::Invisible => (0.0, 0.0),
         };
         let shape = old_shape
             .map_or_else(|| ShapeTable::new(&effect.shape.kind, stores).map(Arc::new), Ok)?;
@@ -210,6 +221,8 @@ impl Loaded {
             first_param,
             field_images,
             hooks,
+            twin_words: twin.as_ref().map_or(0, |twin| twin.attributes()),
+            twin,
             stretch,
         })
     }

@@ -4,7 +4,9 @@ pub(crate) mod access;
 pub(crate) mod ask;
 pub(crate) mod behaviour;
 pub(crate) mod burst;
+pub(crate) mod choice;
 pub(crate) mod clock;
+pub(crate) mod cpu;
 pub(crate) mod emitter;
 pub(crate) mod error;
 mod family;
@@ -15,6 +17,7 @@ mod input;
 pub(crate) mod interact;
 pub(crate) mod loaded;
 pub(crate) mod order;
+pub(crate) mod pace;
 pub(crate) mod pool;
 mod prepare;
 mod reach;
@@ -25,9 +28,13 @@ mod rows;
 pub(crate) mod runtime;
 pub(crate) mod scene;
 mod shape;
+mod sleep;
 pub(crate) mod snapshot;
 mod step;
+pub(crate) mod store;
 pub(crate) mod swarm;
+#[cfg(test)]
+mod tests;
 mod timeline;
 pub(crate) mod track;
 
@@ -35,9 +42,11 @@ use bevy::{
     asset::AssetEventSystems,
     camera::{CameraUpdateSystems, visibility::VisibilitySystems},
     prelude::*,
+    shader::ShaderLoader,
 };
 
 use crate::{
+    backend::BackendSettings,
     effect::{Effect, file::EffectLoader},
     gpu::context::Compute,
     points::{PointCloud, loader::PointCloudLoader},
@@ -48,11 +57,11 @@ use crate::{
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MotesSystems {
-    /// In `PreUpdate`: results that have come back from the GPU are written into components.
+    /// In `PreUpdate`: results that have come back are written into components.
     Receive,
     /// In `PostUpdate`: emitters and bursts find their swarms. Later ones wait for the next frame.
     Route,
-    /// In `PostUpdate`, after transforms: the frame's steps and reads are queued for the GPU.
+    /// In `PostUpdate`, after transforms: the frame's steps and reads are queued for the GPU, or taken on the CPU.
     Step,
 }
 
@@ -62,12 +71,45 @@ pub(crate) struct Starting;
 
 pub(crate) struct SimulationPlugin;
 
+fn add_assets(app: &mut App) {
+    app.init_asset::<Effect>()
+        .init_asset::<PointCloud>()
+        .init_asset_loader::<EffectLoader>()
+        .init_asset_loader::<PointCloudLoader>();
+}
+
+/// It is too late to add plugins, but only now is it sure that the game will not.
+fn add_what_servers_lack(app: &mut App) {
+    fn lacks<A: Asset>(app: &App) -> bool {
+        !app.world().contains_resource::<Assets<A>>()
+    }
+    if !app.world().contains_resource::<AssetServer>() {
+        AssetPlugin::default().build(app);
+    }
+    if !app.is_plugin_added::<TransformPlugin>() {
+        TransformPlugin.build(app);
+    }
+    if lacks::<Effect>(app) {
+        add_assets(app);
+    }
+    if lacks::<Shader>(app) {
+        app.init_asset::<Shader>().init_asset_loader::<ShaderLoader>();
+    }
+    if lacks::<Image>(app) {
+        app.init_asset::<Image>();
+    }
+    if lacks::<Mesh>(app) {
+        app.init_asset::<Mesh>();
+    }
+}
+
 impl Plugin for SimulationPlugin {
     fn build(&self, app: &mut App) {
-        app.init_asset::<Effect>()
-            .init_asset::<PointCloud>()
-            .init_asset_loader::<EffectLoader>()
-            .init_asset_loader::<PointCloudLoader>()
+        if app.world().contains_resource::<AssetServer>() {
+            add_assets(app);
+        }
+        app.init_resource::<BackendSettings>()
+            .init_resource::<behaviour::twin::Twins>()
             .init_resource::<clock::SimulationClock>()
             .init_resource::<route::Post>()
             .init_resource::<scene::Scene>()
@@ -119,15 +161,17 @@ impl Plugin for SimulationPlugin {
                     prepare::prepare_swarms.before(Starting),
                     prepare::wait_for_children.after(Starting),
                     (
-                        scene::depth::follow_cameras,
+                        scene::depth::follow_cameras.run_if(resource_exists::<Compute>),
+                        scene::decoded::decode_fields,
+                        sleep::put_to_sleep,
+                        pace::plan_steps,
                         frame::step_swarms,
                         report::request_results,
                         hearing::sensor::sense,
                         hearing::follow::ask_for_particles,
                         ask::ask_standing,
                     )
-                        .chain()
-                        .run_if(resource_exists::<Compute>),
+                        .chain(),
                     (track::forget_teleports, order::forget_gone_swarms),
                 )
                     .chain()
@@ -136,6 +180,7 @@ impl Plugin for SimulationPlugin {
     }
 
     fn finish(&self, app: &mut App) {
+        add_what_servers_lack(app);
         feed::HasVisibility::detect(app);
         if let Some(compute) = app.world().get_resource::<Compute>() {
             [

@@ -7,45 +7,54 @@ use bevy::{
 };
 
 use super::{
-    behaviour::Behaviours,
+    behaviour::{Behaviours, twin::Twins},
     burst::Points,
-    error::{SwarmError, SwarmFault, fault},
+    choice::SwarmBackend,
+    cpu::CpuPool,
+    error::{SwarmError, SwarmFault, fault, warning},
     family::check_descent,
     loaded::{Delay, Loaded, Stores, unusable},
     pool::{Pool, kernels::Circumstances, layout::PoolLayout},
     runtime::{Live, Runtime},
     scene::Scene,
+    store::Store,
     swarm::{Swarm, SwarmStatus},
 };
 use crate::{
+    backend::{Backend, BackendSettings},
     effect::{Effect, check::require},
-    gpu::{context::Compute, error::ComputeError, plugin::NoCompute},
+    gpu::{context::Compute, error::ComputeError},
     points::PointCloud,
 };
 
 #[derive(SystemParam)]
-pub(super) struct Supplies<'w> {
+pub(super) struct Supplies<'w, 's> {
+    commands: Commands<'w, 's>,
     compute: Option<Res<'w, Compute>>,
-    no_compute: Option<Res<'w, NoCompute>>,
+    settings: Res<'w, BackendSettings>,
     stores: Stores<'w>,
     scene: Res<'w, Scene>,
     behaviours: ResMut<'w, Behaviours>,
+    twins: Res<'w, Twins>,
+    choices: Query<'w, 's, &'static SwarmBackend>,
 }
 
-impl Supplies<'_> {
-    fn compute(&self) -> Result<Compute, ComputeError> {
-        self.compute.as_deref().cloned().ok_or_else(|| match &self.no_compute {
-            Some(reason) => reason.0.clone(),
-            None => ComputeError::Unavailable {
+impl Supplies<'_, '_> {
+    fn compute(&self) -> Result<Compute, Delay> {
+        match (&self.stores.no_compute, &self.compute) {
+            (Some(lack), _) => Err(lack.error.clone())?,
+            (_, Some(compute)) if compute.is_lost() => Err(Delay::Loading),
+            (_, Some(compute)) => Ok(Compute::clone(compute)),
+            _ => Err(ComputeError::Unavailable {
                 reason: "`App::finish` has not run; call it before `App::update`".into(),
-            },
-        })
+            })?,
+        }
     }
 
     /// Takes in the swarm's effect, if it or anything that it needs is new.
     fn take_effect(
         &mut self,
-        swarm: &Swarm,
+        (entity, swarm): (Entity, &Swarm),
         runtime: &mut Runtime,
         changed: &[UntypedAssetId],
     ) -> Result<(), Delay> {
@@ -56,8 +65,14 @@ impl Supplies<'_> {
             .or(runtime.live.as_ref().map(|live| &live.loaded));
         let is_stale =
             latest.is_some_and(|loaded| changed.iter().any(|&asset| loaded.depends_on(asset)));
-        let source = (swarm.effect().id(), swarm.seed());
-        let effect = self.stores.fetch(Some(&self.stores.effects), source.0, "effect")?;
+        let effect = self.stores.fetch(&self.stores.effects, swarm.effect(), "effect")?;
+        let devices = (self.compute.as_deref(), self.stores.no_compute.as_deref());
+        let choice @ SwarmBackend { backend, .. } =
+            SwarmBackend::choose(effect, (runtime.parent_backend, self.settings.forced), devices);
+        if self.choices.get(entity) != Ok(&choice) {
+            self.commands.entity(entity).try_insert(choice);
+        }
+        let source = (swarm.effect().id(), swarm.seed(), backend);
         let is_known =
             runtime.source == Some(source) && !is_stale && !changed.contains(&source.0.untyped());
         if is_known && effect.behaviour.is_none() {
@@ -65,41 +80,82 @@ impl Supplies<'_> {
         }
         runtime.source = runtime.source.filter(|_| is_known);
         effect.check()?;
-        let hooks = match &effect.behaviour {
-            Some(behaviour) => {
-                let compute = self.compute()?;
-                Some(self.behaviours.hooks(&compute, &behaviour.shader)?.ok_or(Delay::Loading)?)
+        let compute = (backend == Backend::Gpu).then(|| self.compute()).transpose()?;
+        let (hooks, version) = match (&effect.behaviour, &compute) {
+            (Some(behaviour), Some(compute)) => {
+                let hooks = self
+                    .behaviours
+                    .hooks(compute, &behaviour.shader, effect.half_precision.is_some())?
+                    .ok_or(Delay::Loading)?;
+                (Some(hooks.clone()), Some(hooks.id))
             }
-            None => None,
+            (behaviour, _) => {
+                (None, behaviour.as_ref().and_then(|behaviour| self.twins.version_of(behaviour)))
+            }
         };
-        let hooks_id = hooks.as_ref().map(|hooks| hooks.id);
-        if is_known && runtime.hooks == hooks_id {
+        if is_known && runtime.hooks == version {
             return Ok(());
         }
         check_descent(runtime, swarm, !effect.sub_emitters.is_empty())?;
+        let twin = effect
+            .behaviour
+            .as_ref()
+            .filter(|_| compute.is_none())
+            .map(|behaviour| self.twins.make(behaviour));
+        let twin = twin.transpose().map_err(|cause| unusable("behaviour", cause))?;
         let shape = latest
             .filter(|old| old.effect.shape == effect.shape && !is_stale)
             .map(|old| old.shape.clone());
+        let has_depth = |effect: &Effect| {
+            effect.collision.is_some_and(|collision| collision.depth_thickness.is_some())
+        };
+        let was_warned = runtime
+            .live
+            .as_ref()
+            .is_some_and(|live| live.pool.gpu().is_none() && has_depth(&live.loaded.effect));
         let mut effect = effect.clone();
         effect.seed.0 ^= swarm.seed().wrapping_mul(0x9e37_79b9);
-        let loaded = Loaded::new(effect, hooks, shape, &self.stores)?;
+        let loaded = Loaded::new(effect, (hooks, twin), shape, &self.stores)?;
+        if compute.is_none() && has_depth(&loaded.effect) && !was_warned {
+            let cause = "the swarm is on the CPU, which cannot read a camera's depth; add a `ParticleCollider` for it to meet";
+            self.commands.queue(warning(
+                entity,
+                SwarmError::Ignored { setting: "`Collision::with_depth`", cause },
+            ));
+        }
 
         // From here on, trying the same again would fail the same way, and cost more.
-        (runtime.source, runtime.hooks) = (Some(source), hooks_id);
-        let layout =
-            PoolLayout::of(&loaded.effect, loaded.hooks.as_deref(), !runtime.ancestors.is_empty());
-        let pool = match runtime
-            .next
-            .take()
-            .and_then(|(_, pool)| pool)
-            .filter(|pool| pool.layout() == layout)
-        {
+        (runtime.source, runtime.hooks) = (Some(source), version);
+        let is_small = compute.as_ref().is_some_and(|compute| compute.capabilities().is_small());
+        let layout = PoolLayout::of(&loaded, backend, !runtime.ancestors.is_empty(), is_small);
+        let pool = match (
+            runtime.next.take().and_then(|(_, pool)| pool).filter(|pool| pool.layout() == layout),
+            compute,
+        ) {
             _ if runtime.live.as_ref().is_some_and(|live| live.pool.layout() == layout) => None,
-            Some(pool) => Some(pool),
-            None => Some(Pool::new(&self.compute()?, layout)?),
+            (Some(pool), _) => Some(pool),
+            (None, Some(compute)) => Some(Store::Gpu(Pool::new(&compute, layout, entity)?.into())),
+            (None, None) => Some(Store::Cpu(CpuPool::new(layout)?.into())),
         };
         runtime.next = Some((loaded, pool));
         Ok(())
+    }
+
+    /// Makes a swarm start again if its particles went with the device.
+    fn survive_loss(&mut self, entity: Entity, runtime: &mut Runtime) {
+        let is_lost = runtime.live.take_if(|live| live.pool.is_lost()).is_some();
+        let has_new_device = self
+            .compute
+            .as_ref()
+            .is_some_and(|compute| compute.is_changed() && !compute.is_added());
+        let next = runtime.next.iter().flat_map(|(_, pool)| pool);
+        if is_lost || next.clone().any(Store::is_lost) || (has_new_device && runtime.live.is_none())
+        {
+            (runtime.next, runtime.source, runtime.fault) = (None, None, None);
+        }
+        if is_lost {
+            self.commands.queue(warning(entity, ComputeError::DeviceLost.into()));
+        }
     }
 
     /// Lets the next effect run once its kernels are compiled, and says whether the live one's are.
@@ -109,11 +165,14 @@ impl Supplies<'_> {
             has_points: !runtime.inbox.points.is_empty(),
             steps: runtime.steps,
         };
+        let prepare = |pool: &Store, loaded: &Loaded| {
+            pool.gpu().map_or(Ok(true), |pool| pool.prepare(loaded, circumstances))
+        };
         if let Some((loaded, pool)) = runtime.next.take() {
-            let ready = match pool.as_ref().or(runtime.live.as_ref().map(|live| &live.pool)) {
-                Some(pool) => pool.prepare(&loaded, circumstances)?,
-                None => true,
-            };
+            let ready = pool
+                .as_ref()
+                .or(runtime.live.as_ref().map(|live| &live.pool))
+                .map_or(Ok(true), |pool| prepare(pool, &loaded))?;
             match (ready, pool, &mut runtime.live) {
                 (false, pool, _) => runtime.next = Some((loaded, pool)),
                 (true, Some(pool), live) => {
@@ -123,10 +182,10 @@ impl Supplies<'_> {
                 (true, None, None) => runtime.source = None,
             }
         }
-        Ok(runtime
-            .live
-            .as_ref()
-            .map_or(Ok(false), |live| live.pool.prepare(&live.loaded, circumstances))?)
+        if let Some(Live { pool: Store::Cpu(pool), .. }) = &mut runtime.live {
+            pool.workers = self.settings.workers();
+        }
+        Ok(runtime.live.as_ref().map_or(Ok(false), |live| prepare(&live.pool, &live.loaded))?)
     }
 
     /// Swaps handles for their clouds, and drops those that failed. Says whether all have arrived.
@@ -135,7 +194,7 @@ impl Supplies<'_> {
             let Points::Loading(handle) = points else {
                 return true;
             };
-            match self.stores.fetch(Some(&self.stores.clouds), handle.id(), "points") {
+            match self.stores.fetch(&self.stores.clouds, handle.id(), "points") {
                 Ok(cloud) => *points = Points::Ready(cloud.clone()),
                 Err(Delay::Loading) => {}
                 Err(Delay::Fault(error)) => {
@@ -153,7 +212,7 @@ impl Supplies<'_> {
 pub(super) struct Changes<'w, 's> {
     effects: MessageReader<'w, 's, AssetEvent<Effect>>,
     clouds: MessageReader<'w, 's, AssetEvent<PointCloud>>,
-    meshes: Option<MessageReader<'w, 's, AssetEvent<Mesh>>>,
+    meshes: MessageReader<'w, 's, AssetEvent<Mesh>>,
     failures: MessageReader<'w, 's, AssetLoadFailedEvent<Effect>>,
 }
 
@@ -175,12 +234,16 @@ pub(super) fn prepare_swarms(
     let changed = [
         modified(&mut changes.effects),
         modified(&mut changes.clouds),
-        changes.meshes.as_mut().map(modified).unwrap_or_default(),
+        modified(&mut changes.meshes),
     ]
     .concat();
+    if supplies.compute.as_ref().is_some_and(Res::is_changed) {
+        *supplies.behaviours = default();
+    }
     let failures: Vec<_> = changes.failures.read().collect();
     for (entity, swarm, mut runtime, mut status) in &mut swarms {
         let runtime = &mut *runtime;
+        supplies.survive_loss(entity, runtime);
         // The asset server has logged a reload that failed, and kept the old effect.
         for failure in failures.iter().filter(|failure| {
             failure.id == swarm.effect().id() && supplies.stores.effects.contains(failure.id)
@@ -190,7 +253,7 @@ pub(super) fn prepare_swarms(
                 error: unusable("effect", failure.error.to_string()),
             });
         }
-        let taken = match supplies.take_effect(swarm, runtime, &changed) {
+        let taken = match supplies.take_effect((entity, swarm), runtime, &changed) {
             Err(Delay::Fault(error)) => Err(error),
             _ => Ok(()),
         };
@@ -205,15 +268,15 @@ pub(super) fn prepare_swarms(
             commands.queue(fault(entity, error));
         }
 
-        let pace = require(
+        let scale = require(
             (0.0..=100.0).contains(&swarm.time_scale),
             "the time scale of `Swarm`",
             swarm.time_scale,
             "from 0 to 100",
         );
-        runtime.pace = if swarm.paused || pace.is_err() { 0.0 } else { swarm.time_scale };
+        runtime.time_scale = if swarm.paused || scale.is_err() { 0.0 } else { swarm.time_scale };
         if let (false, Err(error)) =
-            (std::mem::replace(&mut runtime.is_pace_faulty, pace.is_err()), pace)
+            (std::mem::replace(&mut runtime.is_scale_faulty, scale.is_err()), scale)
         {
             commands.queue(fault(entity, SwarmError::Component(error)));
         }

@@ -6,20 +6,19 @@ use super::{
     error::{SwarmError, fault},
     pool::{Pool, types::Ledger},
     results::{OctreeStats, SwarmStats},
+    rows::Rows,
     runtime::{Live, Runtime},
-    snapshot::{ParticleSnapshot, ReadOctree, ReadParticles, Snapshot},
+    snapshot::{ParticleSnapshot, ReadOctree, ReadParticles, Snapshot, Taken},
+    store::Store,
     swarm::SwarmStatus,
 };
 use crate::{
-    gpu::{
-        command::Origin, context::Compute, error::ComputeError, layout::decode_one,
-        memory::ByteRange,
-    },
+    gpu::{error::ComputeError, journal::Journal, layout::decode_one},
     octree::{
         nodes::{NodeBuffers, Tree},
         snapshot::OctreeSnapshot,
     },
-    readback::ring::{Ring, Taints},
+    readback::parcel::Parcel,
 };
 
 #[derive(Clone, Copy)]
@@ -67,28 +66,25 @@ impl Streams {
     }
 }
 
-fn origins(sources: &[ByteRange]) -> Vec<Origin> {
-    sources.iter().cloned().map(Origin::Bytes).collect()
-}
-
 /// Makes the requests of one swarm in one frame.
 struct Asker<'a> {
-    compute: &'a Compute,
-    ring: &'a Ring,
+    journal: &'a Journal,
     entity: Entity,
     step: u64,
     time: f64,
-    live: &'a mut Live,
+    version: u64,
+    generation: u64,
+    pool: &'a Store,
+    streams: &'a mut Streams,
 }
 
 impl Asker<'_> {
-    fn is_due(&mut self, kind: Kind, sources: &[ByteRange]) -> bool {
-        let stream = &mut self.live.streams.of_kind[kind as usize];
-        if stream.asked == Some(self.live.version) || stream.in_flight >= kind.most_in_flight() {
+    fn is_due(&mut self, kind: Kind, parcel: &Parcel) -> bool {
+        let stream = &mut self.streams.of_kind[kind as usize];
+        if stream.asked == Some(self.version) || stream.in_flight >= kind.most_in_flight() {
             return false;
         }
-        stream.passed_over =
-            if self.ring.has_room(&origins(sources)) { 0 } else { stream.passed_over + 1 };
+        stream.passed_over = if parcel.has_room() { 0 } else { stream.passed_over + 1 };
         stream.passed_over == 0
     }
 
@@ -96,59 +92,55 @@ impl Asker<'_> {
     fn ask(
         &mut self,
         kind: Kind,
-        sources: Vec<ByteRange>,
+        parcel: Parcel,
         write: impl FnOnce(&mut EntityWorldMut, &[&[u8]]) + Send + 'static,
     ) {
-        let stream = &mut self.live.streams.of_kind[kind as usize];
-        stream.asked = Some(self.live.version);
+        let stream = &mut self.streams.of_kind[kind as usize];
+        stream.asked = Some(self.version);
         stream.in_flight += 1;
-        let (entity, generation) = (self.entity, self.live.generation);
-        self.ring.read(origins(&sources), Taints::Ignore, move |world, landed| {
-            let Some(runtime) = world.get_mut::<Runtime>(entity) else {
-                return;
-            };
-            let Some(live) =
-                runtime.into_inner().live.as_mut().filter(|live| live.generation == generation)
-            else {
-                return;
-            };
-            live.streams.of_kind[kind as usize].in_flight -= 1;
-            match landed {
-                Ok(landed) => write(&mut world.entity_mut(entity), landed.bytes),
-                Err(error) => world.resource::<Compute>().report(error),
+        let (entity, generation) = (self.entity, self.generation);
+        parcel.send(self.journal, move |world, bytes| {
+            let live = world
+                .get_mut::<Runtime>(entity)
+                .and_then(|runtime| runtime.into_inner().live.as_mut());
+            if let Some(live) = live.filter(|live| live.generation == generation) {
+                live.streams.of_kind[kind as usize].in_flight -= 1;
+                if let Some(bytes) = bytes {
+                    write(&mut world.entity_mut(entity), bytes);
+                }
             }
         });
     }
 
-    fn ask_for<S: Snapshot>(&mut self, kind: Kind, sources: Vec<ByteRange>) {
-        let (step, generation) = (self.step, self.live.generation);
-        self.ask(kind, sources, move |swarm, bytes| match swarm.get_mut::<S>() {
-            Some(mut snapshot) => snapshot.refill(step, generation, bytes),
+    fn ask_for<S: Snapshot>(&mut self, kind: Kind, parcel: Parcel) {
+        let taken = Taken {
+            step: self.step,
+            generation: self.generation,
+            is_compact: self.pool.layout().is_compact,
+        };
+        self.ask(kind, parcel, move |swarm, bytes| match swarm.get_mut::<S>() {
+            Some(mut snapshot) => snapshot.refill(taken, bytes),
             None => {
                 let mut snapshot = S::empty();
-                snapshot.refill(step, generation, bytes);
+                snapshot.refill(taken, bytes);
                 swarm.insert(snapshot);
             }
         });
     }
 
     fn stats(&mut self, refused: u64) -> Result<(), ComputeError> {
-        let sources = self.live.pool.stats_sources()?;
-        if self.is_due(Kind::Stats, &sources) {
+        let parcel = self.pool.stats()?;
+        if self.is_due(Kind::Stats, &parcel) {
             let asked = Asked {
-                version: self.live.version,
-                requested: self.live.pool.requested(),
+                frame: self.journal.stamp().frame,
+                version: self.version,
+                requested: self.pool.requested(),
                 time: self.time,
             };
-            let capacity = self.live.loaded.effect.capacity;
-            let known = SwarmStats {
-                step: self.step,
-                capacity,
-                dropped: refused,
-                memory: self.live.pool.memory(),
-                ..default()
-            };
-            self.ask(Kind::Stats, sources, move |swarm, bytes| {
+            let (capacity, memory) = (self.pool.layout().capacity, self.pool.memory());
+            let known =
+                SwarmStats { step: self.step, capacity, dropped: refused, memory, ..default() };
+            self.ask(Kind::Stats, parcel, move |swarm, bytes| {
                 write_stats(swarm, asked, known, bytes)
             });
         }
@@ -156,15 +148,14 @@ impl Asker<'_> {
     }
 
     /// Finds out which emitters still have particles, if anything waits for that.
-    fn census(&mut self) -> Result<(), ComputeError> {
-        if !std::mem::take(&mut self.live.rows.wants_census) {
+    fn census(&mut self, rows: &mut Rows) -> Result<(), ComputeError> {
+        if !std::mem::take(&mut rows.wants_census) {
             return Ok(());
         }
-        let sources = self.live.pool.census_sources(self.live.rows.len())?;
-        if self.is_due(Kind::Census, &sources) {
-            self.live.pool.take_census()?;
-            let version = self.live.version;
-            self.ask(Kind::Census, sources, move |swarm, bytes| {
+        let (parcel, version) = (self.pool.census(rows.len())?, self.version);
+        if self.is_due(Kind::Census, &parcel) {
+            self.pool.gpu().map_or(Ok(()), Pool::take_census)?;
+            self.ask(Kind::Census, parcel, move |swarm, bytes| {
                 if let Some(live) = swarm
                     .get_mut::<Runtime>()
                     .and_then(|runtime| runtime.into_inner().live.as_mut())
@@ -178,37 +169,47 @@ impl Asker<'_> {
 
     /// Returns whether a read was started.
     fn particles(&mut self) -> Result<bool, ComputeError> {
-        let sources = self.live.pool.particle_sources()?;
-        let is_due = self.is_due(Kind::Particles, &sources);
+        let parcel = self.pool.particles()?;
+        let is_due = self.is_due(Kind::Particles, &parcel);
         if is_due {
-            self.ask_for::<ParticleSnapshot>(Kind::Particles, sources);
+            self.ask_for::<ParticleSnapshot>(Kind::Particles, parcel);
         }
         Ok(is_due)
     }
 
     /// Returns whether a read was started.
     fn octree(&mut self, max_nodes: u32) -> Result<bool, SwarmError> {
-        let tree = self.live.pool.tree().ok_or(SwarmError::NoOctree)?;
-        let top = match self.live.streams.tree_top.take() {
-            _ if max_nodes >= tree.nodes.capacity() => None,
-            Some(top) if top.capacity() == max_nodes.max(1) => Some(top),
-            _ => Some(NodeBuffers::new(self.compute, max_nodes)?),
-        };
-        let sources = Pool::tree_sources(tree, top.as_ref())?;
-        let is_due = self.is_due(Kind::Octree, &sources);
-        if is_due {
-            if let (Some(tree), Some(top)) = (self.live.pool.tree(), &top) {
-                tree.link(self.compute, top);
+        let parcel = match self.pool {
+            Store::Cpu(pool) => {
+                let tree = pool.tree().ok_or(SwarmError::NoOctree)?;
+                Parcel::packing(move || tree.snapshot(max_nodes))
             }
-            self.ask_for::<OctreeSnapshot>(Kind::Octree, sources);
+            Store::Gpu(pool) => {
+                let tree = pool.tree().ok_or(SwarmError::NoOctree)?;
+                self.streams.tree_top = match self.streams.tree_top.take() {
+                    _ if max_nodes >= tree.nodes.capacity() => None,
+                    Some(top) if top.capacity() == max_nodes.max(1) => Some(top),
+                    _ => Some(NodeBuffers::new(&pool.compute, max_nodes)?),
+                };
+                Parcel::Gpu(
+                    &pool.compute,
+                    Pool::tree_sources(tree, self.streams.tree_top.as_ref())?,
+                )
+            }
+        };
+        let is_due = self.is_due(Kind::Octree, &parcel);
+        if is_due {
+            if let Some((pool, top)) = self.pool.gpu().zip(self.streams.tree_top.as_ref()) {
+                pool.tree().inspect(|tree| tree.link(&pool.compute, top));
+            }
+            self.ask_for::<OctreeSnapshot>(Kind::Octree, parcel);
         }
-        self.live.streams.tree_top = top;
         Ok(is_due)
     }
 
     /// Makes the next read of this kind due, whether or not the pool changes.
     fn renew(&mut self, kind: Kind) {
-        self.live.streams.of_kind[kind as usize].asked = None;
+        self.streams.of_kind[kind as usize].asked = None;
     }
 }
 
@@ -216,10 +217,9 @@ type Requests<'a> = (Option<Ref<'a, ReadParticles>>, Option<Ref<'a, ReadOctree>>
 
 pub(super) fn request_results(
     mut commands: Commands,
-    compute: Res<Compute>,
+    journal: Res<Journal>,
     mut swarms: Query<(Entity, &mut Runtime, &SwarmStatus, Requests)>,
 ) {
-    let ring = compute.ring();
     // When the ring is full, those that have waited longest go first.
     let mut swarms: Vec<_> = swarms.iter_mut().collect();
     swarms.sort_by_key(|(_, runtime, ..)| {
@@ -230,8 +230,17 @@ pub(super) fn request_results(
         let Runtime { live: Some(live), steps, time, inbox, .. } = runtime.into_inner() else {
             continue;
         };
-        let mut asker =
-            Asker { compute: &compute, ring: &ring, entity, step: *steps, time: *time, live };
+        let &mut Live { ref pool, ref mut rows, ref mut streams, version, generation, .. } = live;
+        let mut asker = Asker {
+            journal: &journal,
+            entity,
+            step: *steps,
+            time: *time,
+            version,
+            generation,
+            pool,
+            streams,
+        };
         if particles.as_ref().is_some_and(Ref::is_changed) {
             asker.renew(Kind::Particles);
         }
@@ -240,8 +249,8 @@ pub(super) fn request_results(
         }
         asker
             .stats(inbox.refused)
-            .and_then(|()| asker.census())
-            .unwrap_or_else(|error| compute.report(error));
+            .and_then(|()| asker.census(rows))
+            .unwrap_or_else(|error| journal.report(error));
         // A snapshot waits for the points that were sent before it.
         if *status != SwarmStatus::Running || !inbox.points.is_empty() {
             continue;
@@ -257,7 +266,7 @@ pub(super) fn request_results(
                 request.once,
                 asker.octree(request.max_nodes),
             ),
-            None => asker.live.streams.tree_top = None,
+            None => asker.streams.tree_top = None,
         }
     }
 }
@@ -280,12 +289,13 @@ fn conclude<R: Component>(
 /// The state of a pool when its statistics were asked for.
 #[derive(Clone, Copy)]
 struct Asked {
+    frame: u64,
     version: u64,
     requested: u64,
     time: f64,
 }
 
-/// Completes what the CPU knew with what the GPU counted.
+/// Completes what the CPU knew with what the pool counted.
 fn write_stats(swarm: &mut EntityWorldMut, asked: Asked, known: SwarmStats, bytes: &[&[u8]]) {
     let ledger: Ledger = decode_one(bytes[0]);
     let octree = bytes.get(1).map(|bytes| decode_one::<Tree>(bytes)).map(|tree| OctreeStats {
@@ -295,6 +305,7 @@ fn write_stats(swarm: &mut EntityWorldMut, asked: Asked, known: SwarmStats, byte
         approximated: tree.approximated,
     });
     let stats = SwarmStats {
+        delay: (swarm.resource::<Journal>().stamp().frame - asked.frame) as u32,
         alive: ledger.alive,
         spawned: ledger.spawned(),
         died: ledger.spawned() - u64::from(ledger.alive),

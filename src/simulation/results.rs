@@ -4,7 +4,7 @@ use bevy::{math::bounding::Aabb3d, prelude::*};
 
 /// A swarm's counts and bounds, as they were a frame or two ago.
 ///
-/// The totals are counted on the GPU, so they miss nothing however late they arrive, and
+/// The totals are counted with the particles, so they miss nothing however late they arrive, and
 /// `spawned == alive + died` always holds.
 ///
 /// ```
@@ -22,6 +22,8 @@ use bevy::{math::bounding::Aabb3d, prelude::*};
 pub struct SwarmStats {
     /// How many steps the swarm had taken. It never goes back.
     pub step: u64,
+    /// The frames that these figures took to come back.
+    pub delay: u32,
     /// The most particles that it holds.
     pub capacity: u32,
     /// The particles that were alive.
@@ -42,7 +44,7 @@ pub struct SwarmStats {
     pub bounds: Option<Aabb3d>,
     /// Its octree, if it builds one.
     pub octree: Option<OctreeStats>,
-    /// The GPU memory that it holds.
+    /// The memory that it holds, on its backend.
     pub memory: SwarmMemory,
 }
 
@@ -60,7 +62,7 @@ pub struct OctreeStats {
     pub approximated: u32,
 }
 
-/// The GPU memory of one swarm. Staging is shared, and counted in [`GpuMemory`](crate::GpuMemory).
+/// The memory of one swarm. Staging is shared, and counted in [`GpuMemory`](crate::GpuMemory).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
 #[non_exhaustive]
 pub struct SwarmMemory {

@@ -6,17 +6,19 @@ use bevy::prelude::*;
 
 use super::{
     burst::{Burst, Points},
+    choice::SwarmBackend,
     error::SwarmError,
     loaded::Loaded,
-    pool::Pool,
+    pace::{Pace, SwarmLoad},
     reach::Reach,
     report::Streams,
     results::SwarmStats,
     rows::Rows,
     snapshot::ParticleSnapshot,
+    store::Store,
     swarm::{Swarm, SwarmStatus},
 };
-use crate::{effect::Effect, octree::snapshot::OctreeSnapshot};
+use crate::{backend::Backend, effect::Effect, octree::snapshot::OctreeSnapshot};
 
 /// The most bursts that can wait for one step.
 const MAX_WAITING_BURSTS: usize = 1 << 20;
@@ -24,36 +26,39 @@ const MAX_WAITING_BURSTS: usize = 1 << 20;
 #[derive(Component, Default)]
 #[component(clone_behavior = Ignore)]
 pub(crate) struct Runtime {
-    /// The asset and seed that `next` or `live` was made from.
-    pub(super) source: Option<(AssetId<Effect>, u32)>,
+    /// The asset, seed and backend that `next` or `live` was made from.
+    pub(super) source: Option<(AssetId<Effect>, u32, Backend)>,
     /// The version of its behaviour that they were made from.
     pub(super) hooks: Option<u64>,
     /// An effect whose kernels are compiling, and its pool if it cannot take over the live one.
-    pub(super) next: Option<(Loaded, Option<Pool>)>,
+    pub(super) next: Option<(Loaded, Option<Store>)>,
     pub live: Option<Live>,
     /// Why the latest effect was not taken in. The same fault is reported once.
-    pub(super) fault: Option<SwarmError>,
+    pub fault: Option<SwarmError>,
     pub(super) inbox: Inbox,
     /// Answers are cancelled if this is gone when they arrive.
     pub(super) token: std::sync::Arc<()>,
     pub(super) steps: u64,
     /// The seconds that those steps add up to.
     pub(super) time: f64,
-    /// The time scale in effect, which is 0 while it is paused.
-    pub pace: f32,
-    pub(super) is_pace_faulty: bool,
+    /// The time scale in effect, which is 0 while it is paused or asleep.
+    pub time_scale: f32,
+    pub(super) is_scale_faulty: bool,
+    pub(super) pace: Pace,
+    pub(super) unnoticed_frames: u32,
     /// The calls of [`Swarm::clear`] that it has acted on.
     pub(super) clears: u32,
     /// The swarm of each sub-emitter.
     pub(super) children: Vec<Entity>,
     /// If it is one of those, the effects of its ancestors, the parent's last.
     pub(super) ancestors: Vec<AssetId<Effect>>,
+    pub(super) parent_backend: Option<Backend>,
 }
 
 /// A pool, and the effect that it runs.
 pub(crate) struct Live {
     pub loaded: Loaded,
-    pub pool: Pool,
+    pub pool: Store,
     pub rows: Rows,
     pub reach: Reach,
     /// Unique among all pools, so that a late result or an old id never reaches a new one.
@@ -66,7 +71,7 @@ pub(crate) struct Live {
 }
 
 impl Live {
-    pub(super) fn new(loaded: Loaded, pool: Pool) -> Self {
+    pub(super) fn new(loaded: Loaded, pool: Store) -> Self {
         static GENERATION: AtomicU64 = AtomicU64::new(0);
         let generation = GENERATION.fetch_add(1, Relaxed);
         Self {
@@ -123,6 +128,8 @@ pub(super) fn remove_with_swarm(
         Runtime,
         SwarmStatus,
         SwarmStats,
+        SwarmLoad,
+        SwarmBackend,
         ParticleSnapshot,
         OctreeSnapshot,
     )>();

@@ -24,11 +24,11 @@ impl ShapeTable {
             ShapeKind::Cuboid(half) => plain(half.length()),
             ShapeKind::Cone { radius, height } => plain(radius.hypot(*height)),
             ShapeKind::Mesh(mesh) => {
-                Self::of_mesh(stores.fetch(stores.meshes.as_deref(), mesh, "shape's mesh")?)
+                Self::of_mesh(stores.fetch(&stores.meshes, mesh, "shape's mesh")?)
                     .map_err(|cause| unusable("shape's mesh", cause))?
             }
             ShapeKind::Points(points) => {
-                match stores.fetch(Some(&stores.clouds), points, "shape's points")? {
+                match stores.fetch(&stores.clouds, points, "shape's points")? {
                     cloud if cloud.points().is_empty() => {
                         Err(unusable("shape's points", "there are none"))?
                     }

@@ -2,9 +2,18 @@
 
 use bevy::prelude::*;
 
-use super::pool::types::{Ledger, Particle};
+use super::{
+    pool::{
+        stored::{decode_particles, particle_words},
+        types::{Ledger, Particle},
+    },
+    runtime::Runtime,
+};
 use crate::{
-    gpu::layout::{decode_into, decode_one, stride},
+    gpu::{
+        journal::Journal,
+        layout::{decode_into, decode_one},
+    },
     octree::snapshot::OctreeSnapshot,
 };
 
@@ -163,10 +172,18 @@ impl ParticleSnapshot {
     }
 }
 
+/// When, and of which pool, a snapshot was taken.
+#[derive(Clone, Copy)]
+pub(super) struct Taken {
+    pub step: u64,
+    pub generation: u64,
+    pub is_compact: bool,
+}
+
 /// A result that is filled from bytes, reusing the memory of the one before.
 pub(super) trait Snapshot: Component<Mutability = bevy::ecs::component::Mutable> {
     fn empty() -> Self;
-    fn refill(&mut self, step: u64, generation: u64, bytes: &[&[u8]]);
+    fn refill(&mut self, taken: Taken, bytes: &[&[u8]]);
 }
 
 impl Snapshot for ParticleSnapshot {
@@ -180,13 +197,13 @@ impl Snapshot for ParticleSnapshot {
         }
     }
 
-    fn refill(&mut self, step: u64, generation: u64, bytes: &[&[u8]]) {
+    fn refill(&mut self, Taken { step, generation, is_compact }: Taken, bytes: &[&[u8]]) {
         (self.step, self.generation) = (step, generation);
         let ledger: Ledger = decode_one(bytes[0]);
         let used = |part: usize, stride: usize| {
             &bytes[part][..bytes[part].len().min(ledger.len as usize * stride)]
         };
-        decode_into(used(1, stride::<Particle>()), &mut self.particles);
+        decode_particles(used(1, 4 * particle_words(is_compact)), is_compact, &mut self.particles);
         decode_into(used(2, 4), &mut self.masses);
         decode_into(used(3, 4), &mut self.high_serials);
         if ledger.alive < ledger.len {
@@ -206,7 +223,37 @@ impl Snapshot for OctreeSnapshot {
         Self::empty()
     }
 
-    fn refill(&mut self, step: u64, _generation: u64, bytes: &[&[u8]]) {
+    fn refill(&mut self, Taken { step, .. }: Taken, bytes: &[&[u8]]) {
         self.refill(step, bytes);
+    }
+}
+
+impl Runtime {
+    /// It changes whenever its particles do.
+    pub(crate) fn edition(&self) -> Option<(u64, u64)> {
+        self.live.as_ref().map(|live| (live.generation, live.version))
+    }
+
+    /// Reads its particles for the crate's own use, and says whether that has started.
+    pub(crate) fn peek(
+        &self,
+        journal: &Journal,
+        receive: impl FnOnce(&mut World, ParticleSnapshot) + Send + 'static,
+    ) -> bool {
+        let parcel = self.live.as_ref().and_then(|live| Some((live, live.pool.particles().ok()?)));
+        let Some((live, parcel)) = parcel.filter(|(_, parcel)| parcel.has_room()) else {
+            return false;
+        };
+        let taken = Taken {
+            step: self.steps,
+            generation: live.generation,
+            is_compact: live.pool.layout().is_compact,
+        };
+        parcel.send(journal, move |world, bytes| {
+            let mut snapshot = ParticleSnapshot::empty();
+            bytes.inspect(|bytes| snapshot.refill(taken, bytes));
+            receive(world, snapshot);
+        });
+        true
     }
 }

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::{error::SwarmError, results::SwarmStats, runtime::Runtime};
+use super::{error::SwarmError, pace::SwarmLoad, results::SwarmStats, runtime::Runtime};
 use crate::effect::Effect;
 
 /// Owns one pool of particles, and carries their [`SwarmStats`]. Despawning it frees them.
@@ -12,8 +12,8 @@ use crate::effect::Effect;
 /// own to hold on to its entity, or to keep some particles apart.
 ///
 /// Particles live in world space. `Visibility`, `RenderLayers` and `NoFrustumCulling` on this entity
-/// apply to all of them. The swarms of its sub-emitters are its children, and follow its pause, time
-/// scale, culling and clearing.
+/// apply to all of them. The swarms of its sub-emitters are its children, and follow its backend,
+/// pause, time scale, budget, sleep, culling and clearing.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -25,7 +25,7 @@ use crate::effect::Effect;
 /// ```
 #[derive(Component, Clone, Debug, Reflect)]
 #[reflect(Component)]
-#[require(Transform, Visibility, SwarmStatus, SwarmStats, Runtime)]
+#[require(Transform, Visibility, SwarmStatus, SwarmStats, SwarmLoad, Runtime)]
 pub struct Swarm {
     /// While it is paused, its particles stand still and its emitters and bursts wait.
     pub paused: bool,

@@ -27,7 +27,7 @@ pub(super) fn forget_teleports(mut commands: Commands, jumped: Query<Entity, Wit
 }
 
 /// A mirror shows as a negative scale along X. With two scales of zero there is no rotation to find.
-pub(super) fn pose_and_scale(transform: &GlobalTransform) -> (Isometry3d, Vec3) {
+pub(crate) fn pose_and_scale(transform: &GlobalTransform) -> (Isometry3d, Vec3) {
     let matrix = transform.affine().matrix3;
     let mirror = if matrix.determinant() < 0.0 { -1.0 } else { 1.0 };
     let scale =

@@ -7,7 +7,7 @@ use bevy_motes::{Heightfield, prelude::*};
 
 use crate::{
     reference::uniform,
-    rig::{Device, Rig, on_both_paths},
+    rig::{BACKENDS, Rig, everywhere, on_both_backends},
 };
 
 fn floor(rig: &mut Rig) -> Entity {
@@ -18,31 +18,33 @@ const FALL: Gravity = Gravity(Vec3::new(0.0, -10.0, 0.0));
 
 #[test]
 fn a_bounce_peaks_at_the_square_of_its_restitution_and_comes_to_rest() {
-    for fps in [30, 60, 240] {
-        let mut rig = Rig::new(Device::Native);
-        floor(&mut rig);
-        let swarm = rig.swarm_of(
-            Effect::new(1).with(FALL).with(Collision::bounce(0.5)),
-            &[Point::new(Vec3::Y * 5.0)],
-        );
-        rig.run(1.1, fps, |_, _| {});
-        let mut peak = 0_f32;
-        rig.run(0.8, fps, |rig, _| {
-            peak = peak.max(rig.get::<SwarmStats>(swarm).bounds.unwrap().max.y)
-        });
-        assert!((peak - 1.25).abs() < 0.01, "{peak} at {fps} fps");
-        rig.run(2.0, 30, |_, _| {});
-        let rest = rig.particles(swarm)[0];
-        assert!(
-            (0.0..1e-3).contains(&rest.position.y) && rest.velocity.length() < 1e-3,
-            "{rest:?}"
-        );
+    for device in BACKENDS {
+        for fps in [30, 60, 240] {
+            let mut rig = Rig::new(device);
+            floor(&mut rig);
+            let swarm = rig.swarm_of(
+                Effect::new(1).with(FALL).with(Collision::bounce(0.5)),
+                &[Point::new(Vec3::Y * 5.0)],
+            );
+            rig.run(1.1, fps, |_, _| {});
+            let mut peak = 0_f32;
+            rig.run(0.8, fps, |rig, _| {
+                peak = peak.max(rig.get::<SwarmStats>(swarm).bounds.unwrap().max.y)
+            });
+            assert!((peak - 1.25).abs() < 0.01, "{peak} at {fps} fps");
+            rig.run(2.0, 30, |_, _| {});
+            let rest = rig.particles(swarm)[0];
+            assert!(
+                (0.0..1e-3).contains(&rest.position.y) && rest.velocity.length() < 1e-3,
+                "{rest:?}"
+            );
+        }
     }
 }
 
 #[test]
 fn fast_particles_do_not_tunnel_through_a_thin_slab() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         rig.clock().set_timestep(1.0 / 30.0).unwrap();
         rig.spawn((
             ParticleCollider::from(Cuboid::new(100.0, 0.01, 100.0)),
@@ -80,97 +82,107 @@ fn fast_particles_do_not_tunnel_through_a_thin_slab() {
 
 #[test]
 fn a_moving_wall_pushes_unless_it_teleports() {
-    for fps in [30, 60, 144] {
-        let mut rig = Rig::new(Device::Native);
-        let wall = rig.spawn((
-            ParticleCollider::from(Cuboid::new(0.2, 4.0, 4.0)),
-            Transform::from_xyz(-0.1, 0.0, 0.0),
-        ));
-        let swarm = rig.swarm_of(
-            Effect::new(1).with(Collision::bounce(0.0).radius(0.1)),
-            &[Point::new(Vec3::X)],
-        );
-        rig.run(1.0, fps, |rig, time| {
-            rig.insert(wall, Transform::from_xyz(2.0 * time - 0.1, 0.0, 0.0))
-        });
-        let pushed = rig.particles(swarm)[0];
-        assert!(
-            (pushed.position.x - 2.1).abs() < 1e-3
-                && pushed.velocity.distance(Vec3::X * 2.0) < 0.01,
-            "{pushed:?} at {fps} fps"
-        );
-        rig.insert(wall, (Transform::from_xyz(50.0, 0.0, 0.0), Teleported));
-        rig.step(30);
-        assert!((rig.particles(swarm)[0].position.x - 3.1).abs() < 0.01);
+    for device in BACKENDS {
+        for fps in [30, 60, 144] {
+            let mut rig = Rig::new(device);
+            let wall = rig.spawn((
+                ParticleCollider::from(Cuboid::new(0.2, 4.0, 4.0)),
+                Transform::from_xyz(-0.1, 0.0, 0.0),
+            ));
+            let swarm = rig.swarm_of(
+                Effect::new(1).with(Collision::bounce(0.0).radius(0.1)),
+                &[Point::new(Vec3::X)],
+            );
+            rig.run(1.0, fps, |rig, time| {
+                rig.insert(wall, Transform::from_xyz(2.0 * time - 0.1, 0.0, 0.0))
+            });
+            let pushed = rig.particles(swarm)[0];
+            assert!(
+                (pushed.position.x - 2.1).abs() < 1e-3
+                    && pushed.velocity.distance(Vec3::X * 2.0) < 0.01,
+                "{pushed:?} at {fps} fps"
+            );
+            rig.insert(wall, (Transform::from_xyz(50.0, 0.0, 0.0), Teleported));
+            rig.step(30);
+            assert!((rig.particles(swarm)[0].position.x - 3.1).abs() < 0.01);
+        }
     }
 }
 
 #[test]
 fn friction_stops_a_slide_and_holds_on_a_gentle_slope() {
-    let mut rig = Rig::new(Device::Native);
-    let ground = floor(&mut rig);
-    let rough = Effect::new(1).with(FALL).with(Collision::bounce(0.0).friction(0.5));
-    let sliding =
-        rig.swarm_of(rough.clone(), &[Point::new(Vec3::ZERO).with_velocity(Vec3::X * 4.0)]);
-    rig.step(60);
-    let stopped = rig.particles(sliding)[0];
-    assert!(
-        (stopped.position.x - 1.6).abs() < 0.02 && stopped.velocity.length() < 1e-3,
-        "{stopped:?}"
-    );
-    for angle in [0.4_f32, 0.7] {
-        rig.insert(ground, (Transform::from_rotation(Quat::from_rotation_z(angle)), Teleported));
-        let swarm = rig.swarm_of(rough.clone(), &[Point::new(Vec3::ZERO)]);
+    on_both_backends(|rig| {
+        let ground = floor(rig);
+        let rough = Effect::new(1).with(FALL).with(Collision::bounce(0.0).friction(0.5));
+        let sliding =
+            rig.swarm_of(rough.clone(), &[Point::new(Vec3::ZERO).with_velocity(Vec3::X * 4.0)]);
         rig.step(60);
-        let (found, expected) = (
-            rig.particles(swarm)[0].position.length(),
-            5.0 * (angle.sin() - 0.5 * angle.cos()).max(0.0),
+        let stopped = rig.particles(sliding)[0];
+        assert!(
+            (stopped.position.x - 1.6).abs() < 0.02 && stopped.velocity.length() < 1e-3,
+            "{stopped:?}"
         );
-        assert!((found - expected).abs() < 0.01, "{found} for {expected}");
-    }
+        for angle in [0.4_f32, 0.7] {
+            rig.insert(
+                ground,
+                (Transform::from_rotation(Quat::from_rotation_z(angle)), Teleported),
+            );
+            let swarm = rig.swarm_of(rough.clone(), &[Point::new(Vec3::ZERO)]);
+            rig.step(60);
+            let (found, expected) = (
+                rig.particles(swarm)[0].position.length(),
+                5.0 * (angle.sin() - 0.5 * angle.cos()).max(0.0),
+            );
+            assert!((found - expected).abs() < 0.01, "{found} for {expected}");
+        }
+    });
 }
 
 #[test]
 fn stuck_particles_ride_their_collider_until_it_is_gone() {
-    let mut rig = Rig::new(Device::Native);
-    let ball = rig.spawn(ParticleCollider::from(Sphere::new(1.0)));
-    let swarm = rig
-        .swarm_of(Effect::new(1).with(FALL).with(Collision::stick()), &[Point::new(Vec3::Y * 1.5)]);
-    rig.step(30);
-    rig.run(1.0, 60, |rig, time| {
-        rig.insert(
-            ball,
-            Transform::from_xyz(5.0 * time, 0.0, 0.0)
-                .with_rotation(Quat::from_rotation_z(time * FRAC_PI_2)),
-        )
-    });
-    rig.step(1);
-    assert!(rig.particles(swarm)[0].position.distance(Vec3::X * 4.0) < 1e-3);
-    // Another collider takes its slot, and must not take its particles.
-    rig.world().despawn(ball);
-    rig.spawn((ParticleCollider::from(Sphere::new(1.0)), Transform::from_xyz(50.0, 0.0, 0.0)));
-    rig.step(61);
-    assert!(rig.particles(swarm)[0].position.distance(Vec3::new(4.0, -5.0, 0.0)) < 0.01);
+    on_both_backends(|rig| {
+        let ball = rig.spawn(ParticleCollider::from(Sphere::new(1.0)));
+        let swarm = rig.swarm_of(
+            Effect::new(1).with(FALL).with(Collision::stick()),
+            &[Point::new(Vec3::Y * 1.5)],
+        );
+        rig.step(30);
+        rig.run(1.0, 60, |rig, time| {
+            rig.insert(
+                ball,
+                Transform::from_xyz(5.0 * time, 0.0, 0.0)
+                    .with_rotation(Quat::from_rotation_z(time * FRAC_PI_2)),
+            )
+        });
+        rig.step(1);
+        assert!(rig.particles(swarm)[0].position.distance(Vec3::X * 4.0) < 1e-3);
+        // Another collider takes its slot, and must not take its particles.
+        rig.world().despawn(ball);
+        rig.spawn((ParticleCollider::from(Sphere::new(1.0)), Transform::from_xyz(50.0, 0.0, 0.0)));
+        rig.step(61);
+        assert!(rig.particles(swarm)[0].position.distance(Vec3::new(4.0, -5.0, 0.0)) < 0.01);
 
-    let catcher =
-        rig.spawn((ParticleCollider::from(Sphere::new(1.0)), Transform::from_xyz(4.0, -7.0, 0.0)));
-    rig.step(20);
-    rig.insert(catcher, (Transform::from_xyz(100.0, 0.0, 0.0), Teleported));
-    rig.step(61);
-    assert!(rig.particles(swarm)[0].position.distance(Vec3::new(4.0, -11.0, 0.0)) < 0.01);
+        let catcher = rig
+            .spawn((ParticleCollider::from(Sphere::new(1.0)), Transform::from_xyz(4.0, -7.0, 0.0)));
+        rig.step(20);
+        rig.insert(catcher, (Transform::from_xyz(100.0, 0.0, 0.0), Teleported));
+        rig.step(61);
+        assert!(rig.particles(swarm)[0].position.distance(Vec3::new(4.0, -11.0, 0.0)) < 0.01);
+    });
 }
 
 #[test]
 fn layers_choose_the_colliders_and_a_hit_may_kill() {
-    let mut rig = Rig::new(Device::Native);
-    rig.spawn(ParticleCollider::from(Plane3d::new(Vec3::Y, Vec2::ONE)).on_layers(0b110));
-    let drops =
-        [0.9, 1.1].map(|x| Point::new(Vec3::new(x, 1.0, 0.0)).with_velocity(Vec3::Y * -9.0));
-    let swarms = [0b001, 0b010].map(|layers| {
-        rig.swarm_of(Effect::new(2).with(Collision::die()).with(Layers(layers)), &drops)
+    on_both_backends(|rig| {
+        rig.spawn(ParticleCollider::from(Plane3d::new(Vec3::Y, Vec2::ONE)).on_layers(0b110));
+        let drops =
+            [0.9, 1.1].map(|x| Point::new(Vec3::new(x, 1.0, 0.0)).with_velocity(Vec3::Y * -9.0));
+        let swarms = [0b001, 0b010].map(|layers| {
+            rig.swarm_of(Effect::new(2).with(Collision::die()).with(Layers(layers)), &drops)
+        });
+        rig.step(20);
+        assert_eq!(swarms.map(|swarm| rig.stats(swarm).died), [0, 1]);
     });
-    rig.step(20);
-    assert_eq!(swarms.map(|swarm| rig.stats(swarm).died), [0, 1]);
 }
 
 /// The first time in a second at which a moving point has a distance of zero, by sphere tracing.
@@ -204,7 +216,7 @@ fn assert_hits(rig: &mut Rig, effect: Effect, shots: &[Point], distance: impl Fn
 
 #[test]
 fn a_thousand_random_colliders_are_hit_where_brute_force_says() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         let mut random = fastrand::Rng::with_seed(7);
         let mut shapes = Vec::new();
         for (index, point) in uniform(1_000, 2).into_iter().enumerate() {
@@ -241,7 +253,7 @@ fn a_thousand_random_colliders_are_hit_where_brute_force_says() {
 
 #[test]
 fn a_heightfield_is_hit_on_its_surface_and_holds_a_crowd_above_it() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         let height = |place: Vec2| (0.9 * place.x).sin() * (0.7 * place.y).cos();
         let terrain = Heightfield::from_fn(UVec2::new(41, 21), Vec2::splat(40.0), height).unwrap();
         rig.spawn((ParticleCollider::from(terrain), Transform::from_xyz(0.0, -1.0, 0.0)));
@@ -281,7 +293,7 @@ fn a_heightfield_is_hit_on_its_surface_and_holds_a_crowd_above_it() {
 
 #[test]
 fn a_crowd_never_leaks_from_a_box_or_from_its_plane() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         for (size, place) in [(Vec2::new(0.02, 3.0), Vec2::X), (Vec2::new(3.0, 0.02), Vec2::Y)] {
             for side in [-1.0, 1.0] {
                 rig.spawn((
@@ -315,24 +327,26 @@ fn a_crowd_never_leaks_from_a_box_or_from_its_plane() {
 
 #[test]
 fn a_tilted_plane_has_its_own_size() {
-    let mut rig = Rig::new(Device::Native);
-    for normal in [Vec3::new(1.0, 1.0, 0.0), Vec3::new(-1.0, 1.0, 0.0), Vec3::new(0.0, 1.0, 1.0)]
-        .map(Vec3::normalize)
-    {
-        let plane = rig.spawn((
-            ParticleCollider::from(Plane3d::new(normal, Vec2::new(1.0, 0.5))),
-            Transform::from_scale(Vec3::splat(2.0)),
-        ));
-        let shot = |x, z| {
-            Point::new(Quat::from_rotation_arc(Vec3::Y, normal) * Vec3::new(x, 0.5, z))
-                .with_velocity(normal * -10.0)
-        };
-        let swarm = rig.swarm_of(
-            Effect::new(3).with(Collision::die()),
-            &[shot(1.9, -0.9), shot(2.1, 0.0), shot(0.0, 1.1)],
-        );
-        rig.step(10);
-        assert!(rig.particles(swarm).iter().map(|particle| particle.id.serial()).eq([1, 2]));
-        [plane, swarm].into_iter().for_each(|entity| _ = rig.world().despawn(entity));
-    }
+    on_both_backends(|rig| {
+        for normal in
+            [Vec3::new(1.0, 1.0, 0.0), Vec3::new(-1.0, 1.0, 0.0), Vec3::new(0.0, 1.0, 1.0)]
+                .map(Vec3::normalize)
+        {
+            let plane = rig.spawn((
+                ParticleCollider::from(Plane3d::new(normal, Vec2::new(1.0, 0.5))),
+                Transform::from_scale(Vec3::splat(2.0)),
+            ));
+            let shot = |x, z| {
+                Point::new(Quat::from_rotation_arc(Vec3::Y, normal) * Vec3::new(x, 0.5, z))
+                    .with_velocity(normal * -10.0)
+            };
+            let swarm = rig.swarm_of(
+                Effect::new(3).with(Collision::die()),
+                &[shot(1.9, -0.9), shot(2.1, 0.0), shot(0.0, 1.1)],
+            );
+            rig.step(10);
+            assert!(rig.particles(swarm).iter().map(|particle| particle.id.serial()).eq([1, 2]));
+            [plane, swarm].into_iter().for_each(|entity| _ = rig.world().despawn(entity));
+        }
+    });
 }

@@ -13,7 +13,7 @@ use bevy_motes::{SwarmError, prelude::*};
 
 use crate::{
     picture::{PIXELS, Picture, SIDE, squares},
-    rig::{Device, Rig, on_both_paths},
+    rig::{BACKENDS, Rig, everywhere, on_both_backends},
 };
 
 fn measure(rig: &mut Rig, camera: Entity) -> (Vec3, Vec2) {
@@ -32,7 +32,7 @@ fn light_of(size: f32) -> f32 {
 
 #[test]
 fn spots_are_where_their_particles_are_and_add_up() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         let plain = rig.camera(SIDE, PIXELS);
         let fancy = rig.camera(SIDE, PIXELS);
         rig.world().entity_mut(fancy).insert((Hdr, Msaa::Sample4));
@@ -58,49 +58,54 @@ fn spots_are_where_their_particles_are_and_add_up() {
 
 #[test]
 fn a_spot_smaller_than_a_pixel_keeps_its_light() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    for x in [0.0, 0.03, 0.0625] {
-        let swarm = rig.swarm_of(red(0.1), &[Point::new(Vec3::X * x)]);
-        let total = measure(&mut rig, camera).0.x;
-        assert!((total / light_of(0.1) - 1.0).abs() < 0.2, "{total}");
-        rig.world().despawn(swarm);
-    }
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        for x in [0.0, 0.03, 0.0625] {
+            let swarm = rig.swarm_of(red(0.1), &[Point::new(Vec3::X * x)]);
+            let total = measure(rig, camera).0.x;
+            assert!((total / light_of(0.1) - 1.0).abs() < 0.2, "{total}");
+            rig.world().despawn(swarm);
+        }
+    });
 }
 
 #[test]
 fn the_number_of_cameras_does_not_change_time() {
-    for cameras in [0, 1, 4] {
-        let mut rig = Rig::new(Device::Native);
-        let cameras: Vec<_> = (0..cameras).map(|_| rig.camera(SIDE, PIXELS)).collect();
-        let swarm = rig.swarm(red(1.0).with(Launch::velocity(Vec3::X)));
-        rig.world().trigger(Burst::new(swarm, 1));
-        rig.clock().resume();
-        rig.frames(60);
-        rig.clock().pause();
-        assert!((rig.particles(swarm)[0].position.x - 1.0).abs() < 1e-3);
-        for camera in cameras {
-            assert!(measure(&mut rig, camera).1.distance(Vec2::X) < 0.01);
+    for device in BACKENDS {
+        for cameras in [0, 1, 4] {
+            let mut rig = Rig::new(device);
+            let cameras: Vec<_> = (0..cameras).map(|_| rig.camera(SIDE, PIXELS)).collect();
+            let swarm = rig.swarm(red(1.0).with(Launch::velocity(Vec3::X)));
+            rig.world().trigger(Burst::new(swarm, 1));
+            rig.clock().resume();
+            rig.frames(60);
+            rig.clock().pause();
+            assert!((rig.particles(swarm)[0].position.x - 1.0).abs() < 1e-3);
+            for camera in cameras {
+                assert!(measure(&mut rig, camera).1.distance(Vec2::X) < 0.01);
+            }
         }
     }
 }
 
 #[test]
 fn other_layers_hidden_swarms_and_despawned_swarms_show_nothing() {
-    let mut rig = Rig::new(Device::Native);
-    let [same, other] = [(); 2].map(|()| rig.camera(SIDE, PIXELS));
-    rig.world().entity_mut(other).insert(RenderLayers::layer(1));
-    let swarm = rig.swarm_of(red(1.0), &[Point::new(Vec3::ZERO)]);
-    let shows = |rig: &mut Rig| [same, other].map(|camera| measure(rig, camera).0 != Vec3::ZERO);
-    assert_eq!(shows(&mut rig), [true, false]);
-    rig.world().entity_mut(swarm).insert(RenderLayers::layer(1));
-    assert_eq!(shows(&mut rig), [false, true]);
-    rig.world().entity_mut(swarm).insert(Visibility::Hidden);
-    assert_eq!(shows(&mut rig), [false, false]);
-    rig.world().entity_mut(swarm).insert(Visibility::Visible);
-    assert_eq!(shows(&mut rig), [false, true]);
-    rig.world().despawn(swarm);
-    assert_eq!(shows(&mut rig), [false, false]);
+    on_both_backends(|rig| {
+        let [same, other] = [(); 2].map(|()| rig.camera(SIDE, PIXELS));
+        rig.world().entity_mut(other).insert(RenderLayers::layer(1));
+        let swarm = rig.swarm_of(red(1.0), &[Point::new(Vec3::ZERO)]);
+        let shows =
+            |rig: &mut Rig| [same, other].map(|camera| measure(rig, camera).0 != Vec3::ZERO);
+        assert_eq!(shows(rig), [true, false]);
+        rig.world().entity_mut(swarm).insert(RenderLayers::layer(1));
+        assert_eq!(shows(rig), [false, true]);
+        rig.world().entity_mut(swarm).insert(Visibility::Hidden);
+        assert_eq!(shows(rig), [false, false]);
+        rig.world().entity_mut(swarm).insert(Visibility::Visible);
+        assert_eq!(shows(rig), [false, true]);
+        rig.world().despawn(swarm);
+        assert_eq!(shows(rig), [false, false]);
+    });
 }
 
 /// Those of the last frame, in 3D, whose pipelines were ready.
@@ -124,7 +129,7 @@ const BLENDS: [Blend; 5] =
 fn each_blend_does_its_sum_in_3d_and_2d_and_leaves_nothing_behind() {
     let expected =
         [[0.3, 0.0, 0.4], [0.3, 0.0, 0.2], [0.6, 0.0, 0.2], [0.6, 0.0, 0.0], [0.6, 0.0, 0.0]];
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         for make in [Rig::camera, Rig::camera_2d] {
             let camera = make(rig, SIDE, PIXELS);
             rig.get_mut::<Camera>(camera).clear_color = Color::linear_rgb(0.0, 0.0, 0.4).into();
@@ -146,30 +151,33 @@ fn each_blend_does_its_sum_in_3d_and_2d_and_leaves_nothing_behind() {
 
 #[test]
 fn a_mask_cuts_by_alpha_and_solid_particles_hide_what_is_behind() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    let glow = squares(&mut rig, 6.0).with(Tint(LinearRgba::BLUE));
-    rig.swarm_of(glow, &[Point::new(Vec3::ZERO)]);
-    let halves = crate::picture::texture(
-        &mut rig,
-        2,
-        &[LinearRgba::RED.with_alpha(0.3), LinearRgba::RED.with_alpha(0.7)],
-    );
-    let masked =
-        Effect::new(2).with(ParticleTexture::new(halves)).with(Size(2.0)).with(Blend::Mask(0.5));
-    rig.swarm_of(
-        masked,
-        &[Point::new(Vec3::new(0.0, 1.5, 1.0)), Point::new(Vec3::new(0.0, -1.5, -9.0))],
-    );
-    let picture = Picture::of(&mut rig, camera);
-    picture.assert_at(-0.5, 1.5, [0.0, 0.0, 1.0]);
-    picture.assert_at(0.5, 1.5, [1.0, 0.0, 0.0]);
-    picture.assert_at(0.5, -1.5, [1.0, 0.0, 1.0]);
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let glow = squares(rig, 6.0).with(Tint(LinearRgba::BLUE));
+        rig.swarm_of(glow, &[Point::new(Vec3::ZERO)]);
+        let halves = crate::picture::texture(
+            rig,
+            2,
+            &[LinearRgba::RED.with_alpha(0.3), LinearRgba::RED.with_alpha(0.7)],
+        );
+        let masked = Effect::new(2)
+            .with(ParticleTexture::new(halves))
+            .with(Size(2.0))
+            .with(Blend::Mask(0.5));
+        rig.swarm_of(
+            masked,
+            &[Point::new(Vec3::new(0.0, 1.5, 1.0)), Point::new(Vec3::new(0.0, -1.5, -9.0))],
+        );
+        let picture = Picture::of(rig, camera);
+        picture.assert_at(-0.5, 1.5, [0.0, 0.0, 1.0]);
+        picture.assert_at(0.5, 1.5, [1.0, 0.0, 0.0]);
+        picture.assert_at(0.5, -1.5, [1.0, 0.0, 1.0]);
+    });
 }
 
 #[test]
 fn each_view_sorts_for_itself_on_every_frame() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         let [near, far] = [(); 2].map(|()| rig.camera(SIDE, PIXELS));
         rig.insert(far, Transform::from_xyz(0.0, 0.0, -100.0).looking_at(Vec3::ZERO, Vec3::Y));
         let white = crate::picture::texture(rig, 1, &[LinearRgba::WHITE]);
@@ -210,7 +218,7 @@ fn each_view_sorts_for_itself_on_every_frame() {
 
 #[test]
 fn random_stacks_blend_as_a_sort_on_the_cpu_says() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         let (mut random, camera) = (fastrand::Rng::with_seed(4), rig.camera(SIDE, PIXELS));
         rig.insert(camera, Hdr);
         let white = crate::picture::texture(rig, 1, &[LinearRgba::WHITE]);
@@ -254,135 +262,120 @@ fn random_stacks_blend_as_a_sort_on_the_cpu_says() {
 
 #[test]
 fn three_hundred_effects_each_show_their_blob() {
-    let mut rig = Rig::new(Device::Native);
-    let place = |index: u32| (UVec2::new(index % 20, index / 20).as_vec2() - 9.5) * 0.375;
-    let swarms: Vec<_> = (0..300)
-        .map(|index| {
-            let swarm = rig
-                .swarm(Effect::new(10).with(Size(0.25)).with(Tint(LinearRgba::rgb(0.1, 0.0, 0.0))));
-            rig.world().trigger(Burst::new(swarm, 10).at(place(index).extend(0.0)));
-            rig.step(1);
-            swarm
-        })
-        .collect();
-    let camera = rig.camera(SIDE, 256);
-    let picture = Picture::of(&mut rig, camera);
-    assert_eq!(swarms.iter().map(|&swarm| rig.get::<SwarmStats>(swarm).alive).sum::<u32>(), 3_000);
-    for index in 0..400 {
-        let Vec2 { x, y } = place(index);
-        assert!(
-            (picture.at(x, y).x > 0.8) == (index < 300) && picture.at(x + 0.19, y) == Vec3::ZERO,
-            "blob {index}"
+    on_both_backends(|rig| {
+        let place = |index: u32| (UVec2::new(index % 20, index / 20).as_vec2() - 9.5) * 0.375;
+        let swarms: Vec<_> = (0..300)
+            .map(|index| {
+                let swarm = rig.swarm(
+                    Effect::new(10).with(Size(0.25)).with(Tint(LinearRgba::rgb(0.1, 0.0, 0.0))),
+                );
+                rig.world().trigger(Burst::new(swarm, 10).at(place(index).extend(0.0)));
+                rig.step(1);
+                swarm
+            })
+            .collect();
+        let camera = rig.camera(SIDE, 256);
+        let picture = Picture::of(rig, camera);
+        assert_eq!(
+            swarms.iter().map(|&swarm| rig.get::<SwarmStats>(swarm).alive).sum::<u32>(),
+            3_000
         );
-    }
+        for index in 0..400 {
+            let Vec2 { x, y } = place(index);
+            assert!(
+                (picture.at(x, y).x > 0.8) == (index < 300)
+                    && picture.at(x + 0.19, y) == Vec3::ZERO,
+                "blob {index}"
+            );
+        }
+    });
 }
 
 #[test]
 fn a_swarm_out_of_sight_is_culled_yet_a_far_burst_shows_on_its_first_frame() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    let drawn = |rig: &mut Rig| {
-        rig.frames(3);
-        swarms_drawn(rig)
-    };
-    let swarm = rig.swarm_of(red(1.0), &[Point::new(Vec3::X * 500.0)]);
-    rig.picture(camera);
-    assert_eq!(drawn(&mut rig), 0);
-    rig.insert(swarm, NoFrustumCulling);
-    assert_eq!(drawn(&mut rig), 1);
-    rig.world().entity_mut(swarm).remove::<NoFrustumCulling>();
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let drawn = |rig: &mut Rig| {
+            rig.frames(3);
+            swarms_drawn(rig)
+        };
+        let swarm = rig.swarm_of(red(1.0), &[Point::new(Vec3::X * 500.0)]);
+        rig.picture(camera);
+        assert_eq!(drawn(rig), 0);
+        rig.insert(swarm, NoFrustumCulling);
+        assert_eq!(drawn(rig), 1);
+        rig.world().entity_mut(swarm).remove::<NoFrustumCulling>();
 
-    rig.world().trigger(Burst::new(swarm, 1).at(Vec3::Y));
-    let [first] = rig.pictures_of_step([camera]).map(Picture::new);
-    assert!(first.centre().distance(Vec2::Y) < 0.01);
-    rig.world().despawn(swarm);
+        rig.world().trigger(Burst::new(swarm, 1).at(Vec3::Y));
+        let [first] = rig.pictures_of_step([camera]).map(Picture::new);
+        assert!(first.centre().distance(Vec2::Y) < 0.01);
+        rig.world().despawn(swarm);
 
-    // Its middle is out of sight, and then it comes in faster than its bounds come back.
-    let swarm = rig.swarm_of(red(4.0), &[Point::new(Vec3::X * 5.0)]);
-    assert!(Picture::of(&mut rig, camera).total().x > 0.0);
-    rig.world().despawn(swarm);
-    rig.swarm_of(red(1.0), &[Point::new(Vec3::X * 100.0).with_velocity(Vec3::X * -6_000.0)]);
-    assert_eq!(drawn(&mut rig), 0);
-    assert!(rig.pictures_of_step([camera]).map(Picture::new)[0].centre().length() < 0.01);
+        // Its middle is out of sight, and then it comes in faster than its bounds come back.
+        let swarm = rig.swarm_of(red(4.0), &[Point::new(Vec3::X * 5.0)]);
+        assert!(Picture::of(rig, camera).total().x > 0.0);
+        rig.world().despawn(swarm);
+        rig.swarm_of(red(1.0), &[Point::new(Vec3::X * 100.0).with_velocity(Vec3::X * -6_000.0)]);
+        assert_eq!(drawn(rig), 0);
+        assert!(rig.pictures_of_step([camera]).map(Picture::new)[0].centre().length() < 0.01);
+    });
 }
 
 #[test]
 fn the_first_flash_of_an_effect_is_seen() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    rig.picture(camera);
-    let flash = rig.effect(red(2.0).with(Blend::Alpha).with(Lifetime::seconds(2.0 / 60.0)));
-    rig.world().trigger(Burst::new(&flash, 1));
-    rig.clock().resume();
-    let is_running = |rig: &mut Rig| {
-        rig.world()
-            .query::<&SwarmStatus>()
-            .iter(rig.world())
-            .any(|status| *status == SwarmStatus::Running)
-    };
-    rig.until("the flash", |rig| is_running(rig).then_some(()));
-    assert_eq!(swarms_drawn(&rig), 1);
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        rig.picture(camera);
+        let flash = rig.effect(red(2.0).with(Blend::Alpha).with(Lifetime::seconds(2.0 / 60.0)));
+        rig.world().trigger(Burst::new(&flash, 1));
+        rig.clock().resume();
+        let is_running = |rig: &mut Rig| {
+            rig.world()
+                .query::<&SwarmStatus>()
+                .iter(rig.world())
+                .any(|status| *status == SwarmStatus::Running)
+        };
+        rig.until("the flash", |rig| is_running(rig).then_some(()));
+        assert_eq!(swarms_drawn(rig), 1);
+    });
 }
 
 #[test]
 fn planar_effects_go_to_2d_cameras_which_name_what_they_ignore() {
-    let mut rig = Rig::new(Device::Native);
-    let cameras = [rig.camera(SIDE, PIXELS), rig.camera_2d(SIDE, PIXELS)];
-    rig.swarm_of(red(1.0), &[Point::new(Vec3::X)]);
-    rig.swarm_of(
-        red(1.0).with(Planar).with(SoftEdges(1.0)).with(Lit::SMOKE).with(Fog(true)),
-        &[Point::new(Vec3::Y)],
-    );
-    for (camera, expected) in cameras.into_iter().zip([Vec2::X, Vec2::Y]) {
-        let (total, centre) = measure(&mut rig, camera);
-        assert!(centre.distance(expected) < 0.01 && (total.x / light_of(1.0) - 1.0).abs() < 0.03);
-    }
-    let named = |fault| if let SwarmError::Ignored { setting, .. } = fault { setting } else { "" };
-    assert_eq!(
-        rig.take_faults().into_iter().map(named).collect::<Vec<_>>(),
-        ["`SoftEdges`", "`Lit`", "`Fog`"]
-    );
+    on_both_backends(|rig| {
+        let cameras = [rig.camera(SIDE, PIXELS), rig.camera_2d(SIDE, PIXELS)];
+        rig.swarm_of(red(1.0), &[Point::new(Vec3::X)]);
+        rig.swarm_of(
+            red(1.0).with(Planar).with(SoftEdges(1.0)).with(Lit::SMOKE).with(Fog(true)),
+            &[Point::new(Vec3::Y)],
+        );
+        for (camera, expected) in cameras.into_iter().zip([Vec2::X, Vec2::Y]) {
+            let (total, centre) = measure(rig, camera);
+            assert!(
+                centre.distance(expected) < 0.01 && (total.x / light_of(1.0) - 1.0).abs() < 0.03
+            );
+        }
+        let named =
+            |fault| if let SwarmError::Ignored { setting, .. } = fault { setting } else { "" };
+        assert_eq!(
+            rig.take_faults().into_iter().map(named).collect::<Vec<_>>(),
+            ["`SoftEdges`", "`Lit`", "`Fog`"]
+        );
+    });
 }
 
 #[test]
 fn a_2d_camera_may_blend_in_srgb() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera_2d(SIDE, PIXELS);
-    rig.insert(camera, CompositingSpace::Srgb);
-    let effect =
-        squares(&mut rig, 2.0).with(Tint(Color::srgba(1.0, 0.6, 0.0, 0.5))).with(Blend::Alpha);
-    rig.swarm_of(effect, &[Point::new(Vec3::ZERO)]);
-    Picture::of(&mut rig, camera).assert_at(
-        0.0,
-        0.0,
-        Color::srgb(0.5, 0.3, 0.0).to_linear().to_f32_array_no_alpha(),
-    );
-}
-
-#[cfg(feature = "debug_overlay")]
-#[test]
-fn the_overlay_shows_counts_and_reads_cells_only_while_it_is_on() {
-    let mut rig = Rig::new(Device::Native);
-    let swarm = rig.swarm_of(
-        Effect::new(20_000).with(Octree::default()),
-        &crate::reference::uniform(12_345, 1),
-    );
-    let texts = |rig: &mut Rig| {
-        rig.world()
-            .query::<&Text>()
-            .iter(rig.world())
-            .map(|text| text.0.clone())
-            .collect::<String>()
-    };
-    rig.frames(3);
-    assert!(texts(&mut rig).is_empty() && !rig.world().entity(swarm).contains::<ReadOctree>());
-
-    rig.world().insert_resource(DebugOverlay::shown());
-    rig.frames(3);
-    assert!(texts(&mut rig).contains("alive 12,345 of 20,000"));
-    assert_eq!(rig.get::<OctreeSnapshot>(swarm).len(), 1 + 8 + 64 + 512);
-
-    rig.world().resource_mut::<DebugOverlay>().visible = false;
-    rig.frames(3);
-    assert!(texts(&mut rig).is_empty() && !rig.world().entity(swarm).contains::<ReadOctree>());
+    on_both_backends(|rig| {
+        let camera = rig.camera_2d(SIDE, PIXELS);
+        rig.insert(camera, CompositingSpace::Srgb);
+        let effect =
+            squares(rig, 2.0).with(Tint(Color::srgba(1.0, 0.6, 0.0, 0.5))).with(Blend::Alpha);
+        rig.swarm_of(effect, &[Point::new(Vec3::ZERO)]);
+        Picture::of(rig, camera).assert_at(
+            0.0,
+            0.0,
+            Color::srgb(0.5, 0.3, 0.0).to_linear().to_f32_array_no_alpha(),
+        );
+    });
 }

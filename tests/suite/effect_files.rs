@@ -5,7 +5,7 @@ use std::f32::consts::{FRAC_PI_2, PI};
 use bevy::prelude::*;
 use bevy_motes::prelude::*;
 
-use crate::rig::{Device, Rig};
+use crate::rig::{Device, Rig, on_both_backends};
 
 const VERSION_1: &str = include_str!("../files/version-1.motes.ron");
 
@@ -37,6 +37,9 @@ fn a_file_of_version_1_means_what_it_always_did() {
         .with(Seed(7))
         .with(Space::Local)
         .with(Planar)
+        .with(Backend::Cpu)
+        .with(TimeBudget(std::time::Duration::from_millis(2)))
+        .with(Sleep::UNSEEN.or_beyond(80.0))
         .with(Rate(120.0))
         .with(RateOverDistance(2.5))
         .with(Pulse::of(10))
@@ -117,6 +120,10 @@ fn the_other_forms_and_the_defaults_of_version_1_mean_what_they_always_did() {
     let plain = || Effect::new(1_000);
     let cases = [
         ("", plain()),
+        (
+            "backend: Gpu, half_precision: true, sleep: (beyond: 5)",
+            plain().with(Backend::Gpu).with(HalfPrecision).with(Sleep::beyond(5.0)),
+        ),
         (
             "mutual_collision: (radius: 1), fluid: (spacing: 1), flocking: (radius: 1, speed: 2)",
             plain()
@@ -246,38 +253,40 @@ fn damaged_files_give_an_effect_or_an_error() {
 
 #[test]
 fn saving_changes_a_live_effect_and_a_broken_file_keeps_the_last_good_one() {
-    let mut rig = Rig::new(Device::Native);
-    let effect = load(&mut rig, "live.motes.ron", "(rate: 60)");
-    let swarm = rig.spawn(Swarm::new(effect.clone()));
-    rig.spawn(Emitter::new(swarm));
-    rig.settle(swarm);
-    rig.step(60);
-    rig.save("live.motes.ron", "(rate: 120)");
-    rig.until("the reload", |rig| {
-        (rig.world().resource::<Assets<Effect>>().get(&effect)
-            == Some(&Effect::new(1_000).with(Rate(120.0))))
-        .then_some(())
-    });
-    rig.step(60);
-    assert_eq!(rig.stats(swarm).spawned, 180);
+    on_both_backends(|rig| {
+        let effect = load(rig, "live.motes.ron", "(rate: 60)");
+        let swarm = rig.spawn(Swarm::new(effect.clone()));
+        rig.spawn(Emitter::new(swarm));
+        rig.settle(swarm);
+        rig.step(60);
+        rig.save("live.motes.ron", "(rate: 120)");
+        rig.until("the reload", |rig| {
+            (rig.world().resource::<Assets<Effect>>().get(&effect)
+                == Some(&Effect::new(1_000).with(Rate(120.0))))
+            .then_some(())
+        });
+        rig.step(60);
+        assert_eq!(rig.stats(swarm).spawned, 180);
 
-    rig.save("live.motes.ron", "(\nrate: 5, colour: 1)");
-    let fault = rig.until("the fault", |rig| rig.take_faults().pop()).to_string();
-    assert!(fault.contains("live.motes.ron:2:") && fault.contains("`colour`"), "{fault}");
-    rig.step(60);
-    assert_eq!(rig.stats(swarm).spawned, 300);
+        rig.save("live.motes.ron", "(\nrate: 5, colour: 1)");
+        let fault = rig.until("the fault", |rig| rig.take_faults().pop()).to_string();
+        assert!(fault.contains("live.motes.ron:2:") && fault.contains("`colour`"), "{fault}");
+        rig.step(60);
+        assert_eq!(rig.stats(swarm).spawned, 300);
+    });
 }
 
 #[test]
 fn a_swarm_whose_file_was_broken_from_the_start_runs_once_it_is_mended() {
-    let mut rig = Rig::new(Device::Native);
-    let effect = load(&mut rig, "late.motes.ron", "(rate: sixty)");
-    let swarm = rig.spawn(Swarm::new(effect));
-    assert!(matches!(rig.settle(swarm), SwarmStatus::Failed(_)));
-    rig.frames(3);
-    assert_eq!(rig.take_faults().len(), 1);
-    rig.save("late.motes.ron", "(rate: 60)");
-    rig.until("it to run", |rig| {
-        (*rig.get::<SwarmStatus>(swarm) == SwarmStatus::Running).then_some(())
+    on_both_backends(|rig| {
+        let effect = load(rig, "late.motes.ron", "(rate: sixty)");
+        let swarm = rig.spawn(Swarm::new(effect));
+        assert!(matches!(rig.settle(swarm), SwarmStatus::Failed(_)));
+        rig.frames(3);
+        assert_eq!(rig.take_faults().len(), 1);
+        rig.save("late.motes.ron", "(rate: 60)");
+        rig.until("it to run", |rig| {
+            (*rig.get::<SwarmStatus>(swarm) == SwarmStatus::Running).then_some(())
+        });
     });
 }

@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use bevy_motes::{ComputeError, SwarmError, prelude::*};
 
-use crate::rig::{Device, Rig};
+use crate::rig::{Device, Rig, on_both_backends};
 
 fn failure(rig: &mut Rig, effect: Handle<Effect>) -> SwarmError {
     let swarm = rig.world().spawn(Swarm::new(effect)).id();
@@ -48,6 +48,9 @@ fn a_setting_out_of_range_is_named() {
     let mut cases = vec![
         (Effect::new(0), "capacity"),
         (ten().with(Substeps(0)), "Substeps"),
+        (ten().with(TimeBudget(default())), "TimeBudget"),
+        (ten().with(Sleep::beyond(f32::NAN)), "Sleep"),
+        (ten().with(HalfPrecision).with(Octree::default()), "HalfPrecision"),
         (ten().with(Cycle::once(1.0).resting(1.0)), "does not loop"),
         (ten().with(Tint(LinearRgba::rgb(f32::NAN, 0.0, 0.0))), "Tint"),
         (Effect::new(u32::MAX), "capacity"),
@@ -103,112 +106,103 @@ fn a_setting_out_of_range_is_named() {
 
 #[test]
 fn a_bad_change_keeps_the_last_good_effect_and_a_fix_revives_a_failed_swarm() {
-    let mut rig = Rig::new(Device::Native);
-    let running = rig.swarm(Effect::new(100).with(Rate(60.0)));
-    let effect = rig.get::<Swarm>(running).effect().clone();
-    rig.world().spawn(Emitter::new(running));
-    rig.edit(&effect, |effect| effect.set(Rate(-1.0)));
-    rig.step(10);
-    assert_eq!((rig.take_faults().len(), rig.stats(running).alive), (1, 10));
+    on_both_backends(|rig| {
+        let running = rig.swarm(Effect::new(100).with(Rate(60.0)));
+        let effect = rig.get::<Swarm>(running).effect().clone();
+        rig.world().spawn(Emitter::new(running));
+        rig.edit(&effect, |effect| effect.set(Rate(-1.0)));
+        rig.step(10);
+        assert_eq!((rig.take_faults().len(), rig.stats(running).alive), (1, 10));
 
-    failure(&mut rig, effect.clone());
-    rig.edit(&effect, |effect| effect.set(Rate(1.0)));
-    rig.frames(2);
-    assert!(
-        rig.world()
-            .query::<&SwarmStatus>()
-            .iter(rig.world())
-            .all(|status| *status == SwarmStatus::Running)
-    );
+        failure(rig, effect.clone());
+        rig.edit(&effect, |effect| effect.set(Rate(1.0)));
+        rig.frames(2);
+        assert!(
+            rig.world()
+                .query::<&SwarmStatus>()
+                .iter(rig.world())
+                .all(|status| *status == SwarmStatus::Running)
+        );
+    });
 }
 
 #[test]
 fn what_is_missing_is_reported_once() {
-    let mut rig = Rig::new(Device::Native);
-    assert!(matches!(
-        failure(&mut rig, Handle::default()),
-        SwarmError::Asset { asset: "effect", .. }
-    ));
+    on_both_backends(|rig| {
+        assert!(matches!(
+            failure(rig, Handle::default()),
+            SwarmError::Asset { asset: "effect", .. }
+        ));
 
-    let stranger = rig.world().spawn_empty().id();
-    rig.world().spawn(Emitter::new(stranger));
-    rig.step(3);
-    assert_eq!(rig.take_faults(), [SwarmError::NotASwarm]);
+        let stranger = rig.world().spawn_empty().id();
+        rig.world().spawn(Emitter::new(stranger));
+        rig.step(3);
+        assert_eq!(rig.take_faults(), [SwarmError::NotASwarm]);
 
-    let swarm = rig.swarm(Effect::new(10));
-    rig.world().entity_mut(swarm).insert(ReadOctree::continuously());
-    rig.step(3);
-    assert_eq!(rig.take_faults(), [SwarmError::NoOctree]);
+        let swarm = rig.swarm(Effect::new(10));
+        rig.world().entity_mut(swarm).insert(ReadOctree::continuously());
+        rig.step(3);
+        assert_eq!(rig.take_faults(), [SwarmError::NoOctree]);
 
-    let absent = rig.world().resource::<AssetServer>().load("absent.csv");
-    rig.world().trigger(SpawnPoints::from_asset(swarm, absent));
-    let fault = rig.until("the load to fail", |rig| rig.take_faults().pop());
-    assert!(fault.to_string().contains("absent.csv"), "{fault}");
-    assert_eq!(rig.settle(swarm), SwarmStatus::Running);
-}
-
-#[test]
-fn with_no_renderer_a_swarm_fails_and_says_why() {
-    let mut app = App::new();
-    let assets = AssetPlugin { watch_for_changes_override: Some(false), ..default() };
-    app.add_plugins((MinimalPlugins, assets, MotesPlugins));
-    app.finish();
-    let effect = app.world_mut().resource_mut::<Assets<Effect>>().add(Effect::new(10));
-    let swarm = app.world_mut().spawn(Swarm::new(effect)).id();
-    app.update();
-    let status = app.world().get::<SwarmStatus>(swarm).unwrap();
-    assert!(matches!(
-        status,
-        SwarmStatus::Failed(SwarmError::Compute(ComputeError::Unavailable { .. }))
-    ));
+        let absent = rig.world().resource::<AssetServer>().load("absent.csv");
+        rig.world().trigger(SpawnPoints::from_asset(swarm, absent));
+        let fault = rig.until("the load to fail", |rig| rig.take_faults().pop());
+        assert!(fault.to_string().contains("absent.csv"), "{fault}");
+        assert_eq!(rig.settle(swarm), SwarmStatus::Running);
+    });
 }
 
 #[test]
 fn a_bad_component_is_reported_once_and_works_when_mended() {
-    let mut rig = Rig::new(Device::Native);
-    let swarm = rig.swarm(Effect::new(100).with(Rate(60.0)).with(Collision::die()));
-    let emitter = rig.spawn(Emitter::new(swarm).with_rate(f32::NAN));
-    rig.spawn(ParticleCollider::from(Sphere::new(-1.0)));
-    rig.spawn((ParticleCollider::from(Sphere::new(1.0)), Transform::from_translation(Vec3::NAN)));
-    rig.spawn(ForceField::new(Gravity(Vec3::INFINITY)));
-    rig.step(10);
-    let faults: Vec<_> = rig.take_faults().iter().map(ToString::to_string).collect();
-    let named = [
-        "rate of `Emitter`",
-        "length of `ParticleCollider`",
-        "position of `ParticleCollider`",
-        "`Gravity`",
-    ];
-    assert!(
-        faults.len() == 4
-            && named.iter().all(|name| faults.iter().any(|fault| fault.contains(name))),
-        "{faults:?}"
-    );
-    rig.get_mut::<Emitter>(emitter).rate = 1.0;
-    rig.step(10);
-    assert_eq!(rig.stats(swarm).alive, 10);
+    on_both_backends(|rig| {
+        let swarm = rig.swarm(Effect::new(100).with(Rate(60.0)).with(Collision::die()));
+        let emitter = rig.spawn(Emitter::new(swarm).with_rate(f32::NAN));
+        rig.spawn(ParticleCollider::from(Sphere::new(-1.0)));
+        rig.spawn((
+            ParticleCollider::from(Sphere::new(1.0)),
+            Transform::from_translation(Vec3::NAN),
+        ));
+        rig.spawn(ForceField::new(Gravity(Vec3::INFINITY)));
+        rig.step(10);
+        let faults: Vec<_> = rig.take_faults().iter().map(ToString::to_string).collect();
+        let named = [
+            "rate of `Emitter`",
+            "length of `ParticleCollider`",
+            "position of `ParticleCollider`",
+            "`Gravity`",
+        ];
+        assert!(
+            faults.len() == 4
+                && named.iter().all(|name| faults.iter().any(|fault| fault.contains(name))),
+            "{faults:?}"
+        );
+        rig.get_mut::<Emitter>(emitter).rate = 1.0;
+        rig.step(10);
+        assert_eq!(rig.stats(swarm).alive, 10);
+    });
 }
 
 #[test]
 fn an_asset_of_the_wrong_kind_is_named() {
-    let mut rig = Rig::new(Device::Native);
-    let lines = rig.add::<Mesh>(Segment3d::new(Vec3::ZERO, Vec3::X));
-    let volume = rig.add::<Image>(Image::new_uninit(
-        default(),
-        wgpu::TextureDimension::D3,
-        wgpu::TextureFormat::R32Uint,
-        default(),
-    ));
-    let ten = || Effect::new(10);
-    for (effect, name) in [
-        (ten().with(Shape::mesh(lines.clone())), "triangles"),
-        (ten().with(ParticleMesh::new(lines)), "triangles"),
-        (ten().with(ParticleTexture::new(volume.clone())), "2D image"),
-        (ten().with(VectorField::new(volume, Vec3::ONE)), "`Float`"),
-    ] {
-        let effect = rig.effect(effect);
-        let error = failure(&mut rig, effect);
-        assert!(error.to_string().contains(name), "{error}");
-    }
-    assert_game_goes_on(&mut rig);
+    on_both_backends(|rig| {
+        let lines = rig.add::<Mesh>(Segment3d::new(Vec3::ZERO, Vec3::X));
+        let volume = rig.add::<Image>(Image::new_uninit(
+            default(),
+            wgpu::TextureDimension::D3,
+            wgpu::TextureFormat::R32Uint,
+            default(),
+        ));
+        let ten = || Effect::new(10);
+        for (effect, name) in [
+            (ten().with(Shape::mesh(lines.clone())), "triangles"),
+            (ten().with(ParticleMesh::new(lines)), "triangles"),
+            (ten().with(ParticleTexture::new(volume.clone())), "2D image"),
+            (ten().with(VectorField::new(volume, Vec3::ONE)), "`Float`"),
+        ] {
+            let effect = rig.effect(effect);
+            let error = failure(rig, effect);
+            assert!(error.to_string().contains(name), "{error}");
+        }
+        assert_game_goes_on(rig);
+    });
 }

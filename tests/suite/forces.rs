@@ -6,7 +6,7 @@ use wgpu::{Extent3d, TextureDimension, TextureFormat};
 
 use crate::{
     reference::uniform,
-    rig::{Device, Rig, on_both_paths},
+    rig::{BACKENDS, Rig, everywhere, on_both_backends},
 };
 
 /// Position and velocity after a second, by many small steps of the midpoint rule.
@@ -60,7 +60,7 @@ fn each_force_matches_an_integration_in_an_effect_and_on_an_entity() {
         }),
         (one().with(square), ForceField::new(square), |x, _| 6.0 * x / x.length().powi(3)),
     ];
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         for (effect, field, acceleration) in cases.clone() {
             let field = rig.spawn(field.on_layers(2));
             let swarms =
@@ -77,77 +77,86 @@ fn each_force_matches_an_integration_in_an_effect_and_on_an_entity() {
 
 #[test]
 fn a_force_in_an_effect_is_placed_and_turned_with_each_burst() {
-    let mut rig = Rig::new(Device::Native);
-    let swarm = rig.swarm(Effect::new(2).with(Attractor::new(2.0).at(Vec3::Y * 100.0)));
-    rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * 300.0));
-    rig.world().trigger(Burst::new(swarm, 1).along(Dir3::Z));
-    rig.step(60);
-    let particles = rig.particles(swarm);
-    assert_near(particles[0], (Vec3::new(300.0, 1.0, 0.0), Vec3::Y * 2.0), 1e-3);
-    assert_near(particles[1], (Vec3::Z, Vec3::Z * 2.0), 1e-3);
+    on_both_backends(|rig| {
+        let swarm = rig.swarm(Effect::new(2).with(Attractor::new(2.0).at(Vec3::Y * 100.0)));
+        rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * 300.0));
+        rig.world().trigger(Burst::new(swarm, 1).along(Dir3::Z));
+        rig.step(60);
+        let particles = rig.particles(swarm);
+        assert_near(particles[0], (Vec3::new(300.0, 1.0, 0.0), Vec3::Y * 2.0), 1e-3);
+        assert_near(particles[1], (Vec3::Z, Vec3::Z * 2.0), 1e-3);
+    });
 }
 
 #[test]
 fn many_fields_with_ranges_add_up_as_brute_force_says() {
-    let (mut rig, mut random) = (Rig::new(Device::Native), fastrand::Rng::with_seed(2));
-    let fields: Vec<_> = uniform(200, 3)
-        .iter()
-        .map(|point| {
-            (point.position, 0.1 + 0.3 * random.f32(), Quat::from_rotation_z(6.0 * random.f32()))
-        })
-        .collect();
-    for &(at, range, turn) in &fields {
-        rig.spawn((
-            ForceField::new(Gravity(Vec3::X)).within(range).fading_over(0.1),
-            Transform::from_translation(at).with_rotation(turn),
-        ));
-    }
-    let places: Vec<_> = uniform(500, 4).iter().map(|point| point.position).collect();
-    let found = probe(&mut rig, Effect::new(500), places.clone());
-    assert!(found.iter().filter(|found| **found != Vec3::ZERO).count() > 100);
-    for (place, found) in places.into_iter().zip(found) {
-        let expected: Vec3 = fields
+    for device in BACKENDS {
+        let (mut rig, mut random) = (Rig::new(device), fastrand::Rng::with_seed(2));
+        let fields: Vec<_> = uniform(200, 3)
             .iter()
-            .map(|&(at, range, turn)| {
-                turn * Vec3::X * ((range - at.distance(place)) / 0.1).clamp(0.0, 1.0)
+            .map(|point| {
+                (
+                    point.position,
+                    0.1 + 0.3 * random.f32(),
+                    Quat::from_rotation_z(6.0 * random.f32()),
+                )
             })
-            .sum();
-        assert!(found.distance(expected) < 1e-3, "{found} for {expected}");
+            .collect();
+        for &(at, range, turn) in &fields {
+            rig.spawn((
+                ForceField::new(Gravity(Vec3::X)).within(range).fading_over(0.1),
+                Transform::from_translation(at).with_rotation(turn),
+            ));
+        }
+        let places: Vec<_> = uniform(500, 4).iter().map(|point| point.position).collect();
+        let found = probe(&mut rig, Effect::new(500), places.clone());
+        assert!(found.iter().filter(|found| **found != Vec3::ZERO).count() > 100);
+        for (place, found) in places.into_iter().zip(found) {
+            let expected: Vec3 = fields
+                .iter()
+                .map(|&(at, range, turn)| {
+                    turn * Vec3::X * ((range - at.distance(place)) / 0.1).clamp(0.0, 1.0)
+                })
+                .sum();
+            assert!(found.distance(expected) < 1e-3, "{found} for {expected}");
+        }
     }
 }
 
 #[test]
 fn curl_noise_stirs_and_has_no_divergence() {
     const STEP: f32 = 2e-3;
-    let mut rig = Rig::new(Device::Native);
-    let stirred = Effect::new(6_000).with(CurlNoise::new(3.0, 2.0).octaves(2).pace(0.0));
-    for (effect, is_planar) in [(stirred.clone(), false), (stirred.with(Planar), true)] {
-        let around = uniform(1_000, 5)
-            .into_iter()
-            .flat_map(|point| {
-                Vec3::AXES.map(|axis| [STEP, -STEP].map(|step| point.position * 20.0 + axis * step))
-            })
-            .flatten();
-        let found = probe(&mut rig, effect, around);
-        let strength =
-            (found.iter().map(|force| force.length_squared()).sum::<f32>() / 6_000.0).sqrt();
-        let slopes = found.chunks(6).map(|six| {
-            Vec3::from_array([0, 1, 2].map(|axis| (six[2 * axis] - six[2 * axis + 1])[axis]))
-        });
-        let (divergence, shear) = slopes.fold((0.0, 0.0), |(divergence, shear), slope| {
-            (divergence + slope.element_sum().abs(), shear + slope.abs().element_sum())
-        });
-        assert!(
-            (2.0..4.5).contains(&strength) && divergence < 0.01 * shear,
-            "{strength}, {divergence}, {shear}"
-        );
-        assert_eq!(found.iter().all(|force| force.z == 0.0), is_planar);
-    }
+    on_both_backends(|rig| {
+        let stirred = Effect::new(6_000).with(CurlNoise::new(3.0, 2.0).octaves(2).pace(0.0));
+        for (effect, is_planar) in [(stirred.clone(), false), (stirred.with(Planar), true)] {
+            let around = uniform(1_000, 5)
+                .into_iter()
+                .flat_map(|point| {
+                    Vec3::AXES
+                        .map(|axis| [STEP, -STEP].map(|step| point.position * 20.0 + axis * step))
+                })
+                .flatten();
+            let found = probe(rig, effect, around);
+            let strength =
+                (found.iter().map(|force| force.length_squared()).sum::<f32>() / 6_000.0).sqrt();
+            let slopes = found.chunks(6).map(|six| {
+                Vec3::from_array([0, 1, 2].map(|axis| (six[2 * axis] - six[2 * axis + 1])[axis]))
+            });
+            let (divergence, shear) = slopes.fold((0.0, 0.0), |(divergence, shear), slope| {
+                (divergence + slope.element_sum().abs(), shear + slope.abs().element_sum())
+            });
+            assert!(
+                (2.0..4.5).contains(&strength) && divergence < 0.01 * shear,
+                "{strength}, {divergence}, {shear}"
+            );
+            assert_eq!(found.iter().all(|force| force.z == 0.0), is_planar);
+        }
+    });
 }
 
 #[test]
 fn a_vector_field_is_interpolated_within_its_box() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         // Each texel holds the position of its own middle.
         let middle = |index: u32| {
             (UVec3::new(index % 4, index / 4 % 4, index / 16).as_vec3() - 1.5).extend(0.0)
@@ -206,31 +215,39 @@ fn a_vector_field_is_interpolated_within_its_box() {
 
 #[test]
 fn drag_may_vary_and_speed_may_be_limited() {
-    let mut rig = Rig::new(Device::Native);
-    let start = Point::new(Vec3::ZERO).with_velocity(Vec3::X * 10.0);
-    let quadratic = rig.swarm_of(
-        Effect::new(1).with(Drag(Varying::over_speed([(0.0, 0.0), (10.0, 1.0)]))),
-        &[start],
-    );
-    let limited = rig.swarm_of(
-        Effect::new(1).with(Gravity(Vec3::Y * 600.0)).with(SpeedLimit(3.0)),
-        &[Point::new(Vec3::ZERO)],
-    );
-    let random = rig.swarm_of(Effect::new(1_000).with(Drag(1.0..3.0)), &[start; 1_000]);
-    rig.step(60);
-    assert_near(rig.particles(quadratic)[0], (Vec3::X * 10.0 * 2_f32.ln(), Vec3::X * 5.0), 0.03);
-    assert_near(rig.particles(limited)[0], (Vec3::Y * 3.0, Vec3::Y * 3.0), 0.03);
-    let drags: Vec<_> =
-        rig.particles(random).iter().map(|particle| (10.0 / particle.velocity.x).ln()).collect();
-    assert!(
-        drags.iter().all(|drag| (0.999..3.001).contains(drag))
-            && drags.iter().filter(|drag| **drag < 1.5).count().abs_diff(250) < 50
-    );
+    on_both_backends(|rig| {
+        let start = Point::new(Vec3::ZERO).with_velocity(Vec3::X * 10.0);
+        let quadratic = rig.swarm_of(
+            Effect::new(1).with(Drag(Varying::over_speed([(0.0, 0.0), (10.0, 1.0)]))),
+            &[start],
+        );
+        let limited = rig.swarm_of(
+            Effect::new(1).with(Gravity(Vec3::Y * 600.0)).with(SpeedLimit(3.0)),
+            &[Point::new(Vec3::ZERO)],
+        );
+        let random = rig.swarm_of(Effect::new(1_000).with(Drag(1.0..3.0)), &[start; 1_000]);
+        rig.step(60);
+        assert_near(
+            rig.particles(quadratic)[0],
+            (Vec3::X * 10.0 * 2_f32.ln(), Vec3::X * 5.0),
+            0.03,
+        );
+        assert_near(rig.particles(limited)[0], (Vec3::Y * 3.0, Vec3::Y * 3.0), 0.03);
+        let drags: Vec<_> = rig
+            .particles(random)
+            .iter()
+            .map(|particle| (10.0 / particle.velocity.x).ln())
+            .collect();
+        assert!(
+            drags.iter().all(|drag| (0.999..3.001).contains(drag))
+                && drags.iter().filter(|drag| **drag < 1.5).count().abs_diff(250) < 50
+        );
+    });
 }
 
 #[test]
 fn particles_exactly_on_an_attractor_stay_finite_and_unmoved() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         let camera = rig.camera(4.0, 16);
         rig.spawn(ForceField::new(Attractor::inverse_square(100.0).softening(0.0)));
         let effect = Effect::new(100)

@@ -5,7 +5,7 @@ use bevy_motes::prelude::*;
 
 use crate::{
     reference::{as_points, energy, error_percentiles, plummer, uniform},
-    rig::{Device, Rig, on_both_paths},
+    rig::{Rig, on_both_backends, on_every_path},
 };
 
 fn evolve(
@@ -39,7 +39,7 @@ fn the_error_is_within_that_of_a_cpu_model() {
     // Monopoles on a Plummer sphere of 65,536 bodies, with a quarter added for another sample.
     let model = [(0.3, 2.7e-4, 2.2e-3), (0.5, 9.9e-4, 7.8e-3), (0.7, 2.3e-3, 1.9e-2)];
     let bodies = plummer(65_536, 1);
-    on_both_paths(|rig| {
+    on_every_path(|rig| {
         let mut last = 0.0;
         for (theta, median, tail) in model {
             let found = errors(rig, &bodies, theta, 0.0);
@@ -51,7 +51,7 @@ fn the_error_is_within_that_of_a_cpu_model() {
 
 #[test]
 fn theta_zero_is_a_direct_sum() {
-    on_both_paths(|rig| {
+    on_every_path(|rig| {
         for (count, softening) in [(2, 0.0), (3, 0.5), (1_001, 0.0), (5_002, 0.1)] {
             let (median, tail) = errors(rig, &plummer(count, 2), 0.0, softening);
             assert!(median < 3e-6 && tail < 2e-5, "{count} bodies: {median}, {tail}");
@@ -66,7 +66,7 @@ fn strays_and_distance_from_the_origin_cost_no_accuracy() {
         |by: Vec3| near.iter().map(move |body| Point::new(body.position + by).with_mass(body.mass));
     let with_stray: Vec<_> = near.iter().copied().chain([Point::new(Vec3::X * 1e9)]).collect();
     let two_far_apart: Vec<_> = shifted(Vec3::ZERO).chain(shifted(Vec3::X * 1e5)).collect();
-    on_both_paths(|rig| {
+    on_every_path(|rig| {
         for bodies in [&with_stray, &shifted(Vec3::splat(1e4)).collect(), &two_far_apart] {
             let (median, tail) = errors(rig, bodies, 0.5, 0.1);
             assert!(median < 2.5e-3 && tail < 2.5e-2, "{median}, {tail}");
@@ -80,7 +80,7 @@ fn the_figure_eight_closes() {
         (Vec3::new(0.970_004_4, -0.243_087_53, 0.0), Vec3::new(-0.932_407_4, -0.864_731_46, 0.0));
     let bodies = [(place, -speed / 2.0), (-place, -speed / 2.0), (Vec3::ZERO, speed)]
         .map(|(position, velocity)| Point::new(position).with_velocity(velocity));
-    on_both_paths(|rig| {
+    on_both_backends(|rig| {
         let (after, _) = evolve(rig, &bodies, MutualGravity::new(1.0), 6.325_913_98e-3, 1_000);
         for (start, end) in bodies.iter().zip(&after) {
             assert!(start.position.distance(end.position) < 1e-3, "{end:?}");
@@ -97,19 +97,20 @@ fn halving_the_step_quarters_the_error() {
         Point::new(Vec3::ZERO).with_mass(2.0),
         Point::new(Vec3::X).with_velocity(Vec3::Y).with_mass(0.0),
     ];
-    let mut rig = Rig::new(Device::Native);
-    let [coarse, fine] = [20, 40].map(|steps| {
-        let (after, _) =
-            evolve(&mut rig, &bodies, MutualGravity::new(0.5), 2.0 / f64::from(steps), steps);
-        after[1].position.distance(Vec2::from_angle(2.0).extend(0.0))
+    on_both_backends(|rig| {
+        let [coarse, fine] = [20, 40].map(|steps| {
+            let (after, _) =
+                evolve(rig, &bodies, MutualGravity::new(0.5), 2.0 / f64::from(steps), steps);
+            after[1].position.distance(Vec2::from_angle(2.0).extend(0.0))
+        });
+        assert!((3.8..4.2).contains(&(coarse / fine)), "{coarse} and {fine}");
     });
-    assert!((3.8..4.2).contains(&(coarse / fine)), "{coarse} and {fine}");
 }
 
 #[test]
 fn a_cluster_keeps_its_energy() {
     let bodies = plummer(3_000, 4);
-    on_both_paths(|rig| {
+    on_both_backends(|rig| {
         let (after, _) =
             evolve(rig, &bodies, MutualGravity::new(1.0).softening(0.1), 1.0 / 64.0, 200);
         let drift = energy(&after, 0.1) / energy(&bodies, 0.1) - 1.0;
@@ -121,7 +122,7 @@ fn a_cluster_keeps_its_energy() {
 #[test]
 fn coincident_bodies_stay_finite_and_unmoved() {
     let spot = Point::new(Vec3::new(0.1, 0.2, 0.3));
-    on_both_paths(|rig| {
+    on_every_path(|rig| {
         for (count, theta) in [(100, 0.0), (100, 0.5), (200_000, 0.5)] {
             let (after, stats) =
                 evolve(rig, &vec![spot; count], MutualGravity::new(1.0).theta(theta), 0.01, 2);
@@ -136,22 +137,25 @@ fn a_clump_that_the_keys_cannot_part_meets_the_bound_and_says_so() {
     // Each half is far narrower than a cell of the cube that spans both.
     let mut bodies = uniform(300_000, 5);
     bodies[150_000..].iter_mut().for_each(|body| body.position.x += 1e9);
-    let mut rig = Rig::new(Device::Native);
-    let (after, stats) = evolve(&mut rig, &bodies, MutualGravity::new(1.0), 1e-6, 1);
-    assert!(after.iter().all(|body| body.velocity.is_finite()));
-    assert!(stats.octree.unwrap().approximated > 100_000 && stats.alive == 300_000);
+    on_both_backends(|rig| {
+        let (after, stats) = evolve(rig, &bodies, MutualGravity::new(1.0), 1e-6, 1);
+        assert!(after.iter().all(|body| body.velocity.is_finite()));
+        assert!(stats.octree.unwrap().approximated > 100_000 && stats.alive == 300_000);
+    });
 }
 
 #[test]
 fn a_newborn_falls_only_for_as_long_as_it_has_lived() {
-    let mut rig = Rig::new(Device::Native);
-    let effect = Effect::new(64).with(Rate(600.0)).with(Mass(0.0)).with(MutualGravity::new(1.0));
-    let swarm = rig.swarm_of(effect, &[Point::new(Vec3::X * 100.0).with_mass(1e4)]);
-    rig.world().spawn(Emitter::new(swarm));
-    rig.step(3);
-    let particles = rig.particles(swarm);
-    assert_eq!(particles.len(), 31);
-    for particle in &particles[1..] {
-        assert!((particle.velocity.x - particle.age).abs() < 1e-5, "{particle:?}");
-    }
+    on_both_backends(|rig| {
+        let effect =
+            Effect::new(64).with(Rate(600.0)).with(Mass(0.0)).with(MutualGravity::new(1.0));
+        let swarm = rig.swarm_of(effect, &[Point::new(Vec3::X * 100.0).with_mass(1e4)]);
+        rig.world().spawn(Emitter::new(swarm));
+        rig.step(3);
+        let particles = rig.particles(swarm);
+        assert_eq!(particles.len(), 31);
+        for particle in &particles[1..] {
+            assert!((particle.velocity.x - particle.age).abs() < 1e-5, "{particle:?}");
+        }
+    });
 }

@@ -11,7 +11,7 @@ use bevy_motes::{EventBudget, ReadbackSettings, prelude::*};
 use crate::{
     behaviour::behaviour,
     reference::uniform,
-    rig::{Device, Rig, on_both_paths},
+    rig::{BACKENDS, Rig, everywhere, on_both_backends, on_both_paths},
 };
 
 fn rain(count: usize, spread: f32, speed: f32) -> Vec<Point> {
@@ -30,7 +30,7 @@ fn floor(rig: &mut Rig, hits: Hits) -> Entity {
 
 #[test]
 fn every_fast_hit_on_a_thin_slab_is_heard_where_it_was() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         rig.clock().set_timestep(1.0 / 30.0).unwrap();
         let slab = rig.spawn((
             ParticleCollider::from(Cuboid::new(9.0, 0.01, 9.0)),
@@ -55,45 +55,45 @@ fn every_fast_hit_on_a_thin_slab_is_heard_where_it_was() {
             assert_eq!(hit.step, ((start.y - 0.05) * 0.3).ceil() as u64);
         }
         let totals = rig.get::<Hits>(slab);
-        assert_eq!(
-            (totals.total(), totals.total_impulse(), totals.count(), totals.step()),
-            (1_000, DVec3::Y * -150_000.0, 0, 4)
-        );
+        assert_eq!((totals.total(), totals.count(), totals.step()), (1_000, 0, 4));
+        assert!(totals.total_impulse().abs_diff_eq(DVec3::Y * -150_000.0, 0.02), "{totals:?}");
     });
 }
 
 #[test]
 fn events_past_the_budget_are_counted_as_lost_and_totals_lose_nothing() {
-    for (fps, room, spread) in
-        [(20, 4_096, 1.0), (60, 4_096, 1.0), (144, 4_096, 1.0), (60, 64, 0.0)]
-    {
-        let mut rig = Rig::new(Device::Native);
-        rig.world().resource_mut::<EventBudget>().per_step = room;
-        let (floor, hits) = (floor(&mut rig, Hits::with_events()), rig.record::<ParticleHit>());
-        let splash = rig.effect(Effect::new(600));
-        let swarm = rig.swarm_of(
-            Effect::new(200).with(Collision::die()).with(SubEmitter::on_death(splash, 3)),
-            &rain(200, spread, 10.0),
-        );
-        rig.run(0.5, fps, |_, _| {});
-        let child = rig.get::<Children>(swarm)[0];
-        assert_eq!((rig.stats(child).alive, rig.get::<Hits>(floor).total()), (600, 200));
-        let ids: HashSet<_> =
-            hits().iter().filter(|hit| hit.entity == floor).map(|hit| hit.particle).collect();
-        let kept = room.min(200) as usize;
-        assert_eq!(
-            (hits().len(), ids.len(), rig.world().resource::<EventBudget>().lost()),
-            (kept, kept, 200 - kept as u64)
-        );
+    for device in BACKENDS {
+        for (fps, room, spread) in
+            [(20, 4_096, 1.0), (60, 4_096, 1.0), (144, 4_096, 1.0), (60, 64, 0.0)]
+        {
+            let mut rig = Rig::new(device);
+            rig.world().resource_mut::<EventBudget>().per_step = room;
+            let (floor, hits) = (floor(&mut rig, Hits::with_events()), rig.record::<ParticleHit>());
+            let splash = rig.effect(Effect::new(600));
+            let swarm = rig.swarm_of(
+                Effect::new(200).with(Collision::die()).with(SubEmitter::on_death(splash, 3)),
+                &rain(200, spread, 10.0),
+            );
+            rig.run(0.5, fps, |_, _| {});
+            let child = rig.get::<Children>(swarm)[0];
+            assert_eq!((rig.stats(child).alive, rig.get::<Hits>(floor).total()), (600, 200));
+            let ids: HashSet<_> =
+                hits().iter().filter(|hit| hit.entity == floor).map(|hit| hit.particle).collect();
+            let kept = room.min(200) as usize;
+            assert_eq!(
+                (hits().len(), ids.len(), rig.world().resource::<EventBudget>().lost()),
+                (kept, kept, 200 - kept as u64)
+            );
+        }
     }
 }
 
 #[test]
 fn each_hit_is_in_one_frames_count_however_late_it_arrives() {
-    let sums = Arc::new(Mutex::new((0, Vec3::ZERO)));
-    let own = sums.clone();
-    let mut rig =
-        Rig::with(Device::Native, |app| {
+    for device in BACKENDS {
+        let sums = Arc::new(Mutex::new((0, Vec3::ZERO)));
+        let own = sums.clone();
+        let mut rig = Rig::with(device, |app| {
             app.add_plugins(bevy::render::pipelined_rendering::PipelinedRenderingPlugin)
                 .add_systems(Update, move |all: Query<&Hits>| {
                     let sums = &mut *own.lock().unwrap();
@@ -101,52 +101,57 @@ fn each_hit_is_in_one_frames_count_however_late_it_arrives() {
                         .for_each(|hits| *sums = (sums.0 + hits.count(), sums.1 + hits.impulse()));
                 });
         });
-    // Only one read at a time gets through, so they fall far behind.
-    rig.world().resource_mut::<ReadbackSettings>().budget_bytes = 1;
-    let halves = [-5.0, 5.0].map(|x| {
-        rig.spawn((
-            ParticleCollider::from(Cuboid::new(10.0, 1.0, 10.0)),
-            Transform::from_xyz(x + 0.5, -0.5, 0.0),
-            Hits::with_events(),
-        ))
-    });
-    let drops = rain(5_000, 8.0, 10.0);
-    for effect in [Effect::new(5_000), Effect::new(5_000).with(Substeps(3)).with(Octree::default())]
-    {
-        rig.swarm_of(effect.with(Collision::stick()), &drops);
+        // Only one read at a time gets through, so they fall far behind.
+        rig.world().resource_mut::<ReadbackSettings>().budget_bytes = 1;
+        let halves = [-5.0, 5.0].map(|x| {
+            rig.spawn((
+                ParticleCollider::from(Cuboid::new(10.0, 1.0, 10.0)),
+                Transform::from_xyz(x + 0.5, -0.5, 0.0),
+                Hits::with_events(),
+            ))
+        });
+        let drops = rain(5_000, 8.0, 10.0);
+        for effect in
+            [Effect::new(5_000), Effect::new(5_000).with(Substeps(3)).with(Octree::default())]
+        {
+            rig.swarm_of(effect.with(Collision::stick()), &drops);
+        }
+        rig.run(1.5, 20, |_, _| {});
+        rig.until("all hits", |_| (sums.lock().unwrap().0 >= 10_000).then_some(()));
+        rig.frames(300);
+        let left = 2 * drops.iter().filter(|drop| drop.position.x < 0.5).count() as u64;
+        assert_eq!(*sums.lock().unwrap(), (10_000, Vec3::Y * -100_000.0));
+        assert_eq!(halves.map(|half| rig.get::<Hits>(half).total()), [left, 10_000 - left]);
     }
-    rig.run(1.5, 20, |_, _| {});
-    rig.until("all hits", |_| (sums.lock().unwrap().0 >= 10_000).then_some(()));
-    rig.frames(300);
-    let left = 2 * drops.iter().filter(|drop| drop.position.x < 0.5).count() as u64;
-    assert_eq!(*sums.lock().unwrap(), (10_000, Vec3::Y * -100_000.0));
-    assert_eq!(halves.map(|half| rig.get::<Hits>(half).total()), [left, 10_000 - left]);
 }
 
 #[test]
 fn resting_is_no_hit_and_an_impulse_goes_by_mass_and_relative_speed() {
-    let mut rig = Rig::new(Device::Native);
-    let ground = floor(&mut rig, Hits::default());
-    let wall = rig.spawn((
-        ParticleCollider::from(Cuboid::new(0.2, 4.0, 4.0)),
-        Transform::from_xyz(-1.0, 0.0, 0.0),
-        Hits::default(),
-    ));
-    let swarm = rig.swarm(
-        Effect::new(10)
-            .with(Mass(0.25))
-            .with(Gravity(Vec3::Y * -10.0))
-            .with(Collision::bounce(1.0)),
-    );
-    rig.world().trigger(Burst::new(swarm, 10));
-    rig.run(1.0, 60, |rig, time| rig.insert(wall, Transform::from_xyz(2.0 * time - 1.0, 0.0, 0.0)));
-    rig.frames(3);
-    let [ground, wall] = [ground, wall].map(|entity| rig.get::<Hits>(entity));
-    assert!(
-        (ground.total(), wall.total()) == (0, 10)
-            && wall.total_impulse().distance(DVec3::X * -10.0) < 1e-3,
-        "{ground:?} {wall:?}"
-    );
+    on_both_backends(|rig| {
+        let ground = floor(rig, Hits::default());
+        let wall = rig.spawn((
+            ParticleCollider::from(Cuboid::new(0.2, 4.0, 4.0)),
+            Transform::from_xyz(-1.0, 0.0, 0.0),
+            Hits::default(),
+        ));
+        let swarm = rig.swarm(
+            Effect::new(10)
+                .with(Mass(0.25))
+                .with(Gravity(Vec3::Y * -10.0))
+                .with(Collision::bounce(1.0)),
+        );
+        rig.world().trigger(Burst::new(swarm, 10));
+        rig.run(1.0, 60, |rig, time| {
+            rig.insert(wall, Transform::from_xyz(2.0 * time - 1.0, 0.0, 0.0))
+        });
+        rig.frames(3);
+        let [ground, wall] = [ground, wall].map(|entity| rig.get::<Hits>(entity));
+        assert!(
+            (ground.total(), wall.total()) == (0, 10)
+                && wall.total_impulse().distance(DVec3::X * -10.0) < 1e-3,
+            "{ground:?} {wall:?}"
+        );
+    });
 }
 
 #[test]
@@ -200,7 +205,7 @@ fn births_deaths_and_raised_events_arrive_once_and_in_order() {
 
 #[test]
 fn sensors_keep_what_brute_force_finds_in_all_swarms() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         let points: Vec<_> = uniform(9_000, 2)
             .iter()
             .map(|point| {
@@ -260,7 +265,7 @@ fn sensors_keep_what_brute_force_finds_in_all_swarms() {
 
 #[test]
 fn a_sensor_consumes_each_particle_once_however_fast() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         // The particles have no `Collision`, so they pass the collider.
         let mouths = [(); 2].map(|()| {
             rig.spawn((
@@ -289,38 +294,39 @@ fn a_sensor_consumes_each_particle_once_however_fast() {
 
 #[test]
 fn an_entity_follows_its_particle_until_that_dies() {
-    let mut rig = Rig::new(Device::Native);
-    let lost = rig.record::<ParticleLost>();
-    let swarm = rig.swarm(
-        Effect::new(500)
-            .with(Launch::any_direction(6.0))
-            .with(Lifetime::seconds(1.0))
-            .with(Octree::default()),
-    );
-    rig.world().trigger(Burst::new(swarm, 500));
-    rig.step(1);
-    let chosen = rig.particles(swarm)[123];
-    let parent = rig.spawn(Transform::from_xyz(5.0, 0.0, 0.0).with_scale(Vec3::splat(2.0)));
-    let followers = [
-        rig.spawn(FollowParticle::new(chosen.id).despawn_when_lost()),
-        rig.spawn((FollowParticle::new(chosen.id), ChildOf(parent))),
-    ];
-    rig.run(0.5, 144, |_, _| {});
-    for follower in followers {
-        assert!(
-            rig.get::<GlobalTransform>(follower)
-                .translation()
-                .distance(chosen.velocity * 31.0 / 60.0)
-                < 1e-3
+    on_both_backends(|rig| {
+        let lost = rig.record::<ParticleLost>();
+        let swarm = rig.swarm(
+            Effect::new(500)
+                .with(Launch::any_direction(6.0))
+                .with(Lifetime::seconds(1.0))
+                .with(Octree::default()),
         );
-    }
-    rig.run(0.6, 60, |_, _| {});
-    assert!(
-        lost().iter().map(|lost| lost.entity).collect::<HashSet<_>>() == followers.into()
-            && lost().len() == 2
-    );
-    assert!(
-        rig.world().get_entity(followers[0]).is_err()
-            && !rig.world().entity(followers[1]).contains::<FollowParticle>()
-    );
+        rig.world().trigger(Burst::new(swarm, 500));
+        rig.step(1);
+        let chosen = rig.particles(swarm)[123];
+        let parent = rig.spawn(Transform::from_xyz(5.0, 0.0, 0.0).with_scale(Vec3::splat(2.0)));
+        let followers = [
+            rig.spawn(FollowParticle::new(chosen.id).despawn_when_lost()),
+            rig.spawn((FollowParticle::new(chosen.id), ChildOf(parent))),
+        ];
+        rig.run(0.5, 144, |_, _| {});
+        for follower in followers {
+            assert!(
+                rig.get::<GlobalTransform>(follower)
+                    .translation()
+                    .distance(chosen.velocity * 31.0 / 60.0)
+                    < 1e-3
+            );
+        }
+        rig.run(0.6, 60, |_, _| {});
+        assert!(
+            lost().iter().map(|lost| lost.entity).collect::<HashSet<_>>() == followers.into()
+                && lost().len() == 2
+        );
+        assert!(
+            rig.world().get_entity(followers[0]).is_err()
+                && !rig.world().entity(followers[1]).contains::<FollowParticle>()
+        );
+    });
 }

@@ -4,11 +4,11 @@ use bevy::{camera::visibility::RenderLayers, prelude::*};
 use bevy_motes::prelude::*;
 use fastrand::Rng;
 
-use crate::rig::{Device, Rig, on_both_paths};
+use crate::rig::{Device, Rig, everywhere, on_both_backends};
 
 #[test]
 fn a_full_swarm_drops_and_counts() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         for capacity in [1, 63, 64, 65, 257, 4_096, 4_097, 8_193] {
             for (count, alive, dropped) in [
                 (capacity - 1, capacity - 1, 0),
@@ -34,7 +34,7 @@ fn a_full_swarm_drops_and_counts() {
 #[test]
 fn random_bursts_match_a_model_of_births_and_deaths() {
     const LIFE: u32 = 5;
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         let mut random = Rng::with_seed(1);
         for (capacity, tree) in
             [(100, false), (4_096, false), (30_000, false), (100, true), (30_000, true)]
@@ -81,7 +81,7 @@ fn random_bursts_match_a_model_of_births_and_deaths() {
 #[test]
 fn scattered_deaths_leave_the_survivors_whole_and_in_order() {
     const COUNT: u32 = 100_000;
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         let points: Vec<_> =
             (0..COUNT).map(|i| Point::new(Vec3::X * i as f32).with_velocity(Vec3::Y)).collect();
         let swarm =
@@ -106,7 +106,7 @@ fn scattered_deaths_leave_the_survivors_whole_and_in_order() {
 
 #[test]
 fn ids_stay_distinct_when_their_low_word_wraps() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         for effect in [Effect::new(4), Effect::new(4).with(Octree::default())] {
             let swarm = rig.swarm_of(effect, &[Point::new(Vec3::X)]);
             let immortal = rig.particles(swarm)[0];
@@ -128,12 +128,13 @@ fn ids_stay_distinct_when_their_low_word_wraps() {
 
 #[test]
 fn many_bursts_in_one_frame_each_keep_their_place() {
-    let mut rig = Rig::new(Device::Native);
-    let swarm = rig.swarm(Effect::new(10_000));
-    (0..50).for_each(|x| rig.world().trigger(Burst::new(swarm, 20).at(Vec3::X * x as f32)));
-    rig.step(1);
-    let xs = rig.particles(swarm).into_iter().map(|particle| particle.position.x);
-    assert!(xs.eq((0..1_000).map(|index| (index / 20) as f32)));
+    on_both_backends(|rig| {
+        let swarm = rig.swarm(Effect::new(10_000));
+        (0..50).for_each(|x| rig.world().trigger(Burst::new(swarm, 20).at(Vec3::X * x as f32)));
+        rig.step(1);
+        let xs = rig.particles(swarm).into_iter().map(|particle| particle.position.x);
+        assert!(xs.eq((0..1_000).map(|index| (index / 20) as f32)));
+    });
 }
 
 #[test]
@@ -153,54 +154,59 @@ fn a_burst_waits_for_its_kernels() {
 
 #[test]
 fn emitters_share_a_swarm_that_outlives_them_and_is_then_freed() {
-    let mut rig = Rig::new(Device::Native);
-    let effect = rig.effect(Effect::new(1_000).with(Rate(60.0)).with(Lifetime::seconds(2.0)));
-    let emitters = [0, 0, 1]
-        .map(|layer| rig.world().spawn((Emitter::new(&effect), RenderLayers::layer(layer))).id());
-    rig.frame();
-    let [first, second, other] = emitters.map(|emitter| rig.get::<FeedsSwarm>(emitter).swarm());
-    assert!(first == second && first != other);
-    [first, other].into_iter().for_each(|swarm| _ = rig.settle(swarm));
+    on_both_backends(|rig| {
+        let effect = rig.effect(Effect::new(1_000).with(Rate(60.0)).with(Lifetime::seconds(2.0)));
+        let emitters = [0, 0, 1].map(|layer| {
+            rig.world().spawn((Emitter::new(&effect), RenderLayers::layer(layer))).id()
+        });
+        rig.frame();
+        let [first, second, other] = emitters.map(|emitter| rig.get::<FeedsSwarm>(emitter).swarm());
+        assert!(first == second && first != other);
+        [first, other].into_iter().for_each(|swarm| _ = rig.settle(swarm));
 
-    rig.step(10);
-    rig.world().get_mut::<Emitter>(emitters[0]).unwrap().active = false;
-    rig.step(10);
-    emitters.into_iter().for_each(|emitter| _ = rig.world().despawn(emitter));
-    rig.step(90);
-    assert_eq!((rig.stats(first).alive, rig.stats(other).alive), (30, 20));
-    rig.step(100);
-    assert_eq!(rig.world().query::<&Swarm>().iter(rig.world()).count(), 0);
-    assert_eq!(rig.compute().memory().storage_bytes, 0);
+        rig.step(10);
+        rig.world().get_mut::<Emitter>(emitters[0]).unwrap().active = false;
+        rig.step(10);
+        emitters.into_iter().for_each(|emitter| _ = rig.world().despawn(emitter));
+        rig.step(90);
+        assert_eq!((rig.stats(first).alive, rig.stats(other).alive), (30, 20));
+        rig.step(100);
+        assert_eq!(rig.world().query::<&Swarm>().iter(rig.world()).count(), 0);
+        assert_eq!(rig.compute().memory().storage_bytes, 0);
+    });
 }
 
 #[test]
 fn a_changed_effect_reaches_its_swarm() {
-    let mut rig = Rig::new(Device::Native);
-    let swarm = rig.swarm(Effect::new(1_000).with(Rate(60.0)));
-    let effect = rig.get::<Swarm>(swarm).effect().clone();
-    rig.world().spawn(Emitter::new(swarm));
-    rig.step(60);
-    rig.edit(&effect, |effect| effect.set(Rate(120.0)));
-    rig.step(60);
-    assert_eq!(rig.stats(swarm).alive, 180);
+    on_both_backends(|rig| {
+        let swarm = rig.swarm(Effect::new(1_000).with(Rate(60.0)));
+        let effect = rig.get::<Swarm>(swarm).effect().clone();
+        rig.world().spawn(Emitter::new(swarm));
+        rig.step(60);
+        rig.edit(&effect, |effect| effect.set(Rate(120.0)));
+        rig.step(60);
+        assert_eq!(rig.stats(swarm).alive, 180);
 
-    let old = rig.particles(swarm)[0].id;
-    rig.edit(&effect, |effect| *effect = Effect::new(500).with(Rate(60.0)));
-    rig.step(5);
-    let stats = rig.stats(swarm);
-    assert_eq!((stats.step, stats.capacity, stats.alive), (125, 500, 5));
-    assert_ne!(rig.particles(swarm)[0].id, old);
+        let old = rig.particles(swarm)[0].id;
+        rig.edit(&effect, |effect| *effect = Effect::new(500).with(Rate(60.0)));
+        rig.step(5);
+        let stats = rig.stats(swarm);
+        assert_eq!((stats.step, stats.capacity, stats.alive), (125, 500, 5));
+        assert_ne!(rig.particles(swarm)[0].id, old);
+    });
 }
 
 #[test]
 fn a_particle_that_overflows_is_removed_and_counted() {
-    let mut rig = Rig::new(Device::Native);
-    let points = [Point::new(Vec3::X * 9.99e17).with_velocity(Vec3::X * 9e17), Point::new(Vec3::Y)];
-    let swarm = rig.swarm_of(Effect::new(2), &points);
-    rig.step(2);
-    let stats = rig.stats(swarm);
-    assert_eq!((stats.alive, stats.died, stats.diverged), (1, 1, 1));
-    assert_eq!(stats.bounds.unwrap().max, Vec3A::Y);
+    on_both_backends(|rig| {
+        let points =
+            [Point::new(Vec3::X * 9.99e17).with_velocity(Vec3::X * 9e17), Point::new(Vec3::Y)];
+        let swarm = rig.swarm_of(Effect::new(2), &points);
+        rig.step(2);
+        let stats = rig.stats(swarm);
+        assert_eq!((stats.alive, stats.died, stats.diverged), (1, 1, 1));
+        assert_eq!(stats.bounds.unwrap().max, Vec3A::Y);
+    });
 }
 
 #[test]

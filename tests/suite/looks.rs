@@ -7,7 +7,7 @@ use bevy_motes::prelude::*;
 
 use crate::{
     picture::{PIXELS, Picture, SIDE, squares, texture},
-    rig::{Device, Rig},
+    rig::{BACKENDS, Rig, on_both_backends},
 };
 
 const RED: [f32; 3] = [1.0, 0.0, 0.0];
@@ -35,211 +35,232 @@ fn show(rig: &mut Rig, camera: Entity, effect: Effect, velocity: Vec3, steps: u3
 
 #[test]
 fn billboards_face_stretch_stand_and_lie() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    // From 60 degrees above, heights shrink to a half and depths to 0.866.
-    rig.insert(
-        camera,
-        Transform::from_translation(Quat::from_rotation_x(-FRAC_PI_3) * Vec3::Z * 100.0)
-            .looking_at(Vec3::ZERO, Vec3::Y),
-    );
-    let square = squares(&mut rig, 2.0);
-    for (billboard, velocity, min, max) in [
-        (Billboard::FACING.aspect(3.0), Vec3::ZERO, [-1.0, -3.0], [1.0, 3.0]),
-        (Billboard::upright(Dir3::Y).aspect(3.0), Vec3::ZERO, [-1.0, -1.5], [1.0, 1.5]),
-        (Billboard::flat(Dir3::Y).aspect(3.0), Vec3::ZERO, [-1.0, -2.6], [1.0, 2.6]),
-        (Billboard::stretched(0.1), Vec3::X * 20.0, [-3.0, -1.0], [1.0, 1.0]),
-        (Billboard::stretched(0.1), Vec3::ZERO, [-1.0, -1.0], [1.0, 1.0]),
-        // It reaches no farther back than where it was born.
-        (Billboard::stretched(10.0), Vec3::X * -6.0, [-1.0, -1.0], [2.0, 1.0]),
-    ] {
-        show(&mut rig, camera, square.clone().with(billboard), velocity, 10)
-            .assert_extent(min, max);
-    }
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        // From 60 degrees above, heights shrink to a half and depths to 0.866.
+        rig.insert(
+            camera,
+            Transform::from_translation(Quat::from_rotation_x(-FRAC_PI_3) * Vec3::Z * 100.0)
+                .looking_at(Vec3::ZERO, Vec3::Y),
+        );
+        let square = squares(rig, 2.0);
+        for (billboard, velocity, min, max) in [
+            (Billboard::FACING.aspect(3.0), Vec3::ZERO, [-1.0, -3.0], [1.0, 3.0]),
+            (Billboard::upright(Dir3::Y).aspect(3.0), Vec3::ZERO, [-1.0, -1.5], [1.0, 1.5]),
+            (Billboard::flat(Dir3::Y).aspect(3.0), Vec3::ZERO, [-1.0, -2.6], [1.0, 2.6]),
+            (Billboard::stretched(0.1), Vec3::X * 20.0, [-3.0, -1.0], [1.0, 1.0]),
+            (Billboard::stretched(0.1), Vec3::ZERO, [-1.0, -1.0], [1.0, 1.0]),
+            // It reaches no farther back than where it was born.
+            (Billboard::stretched(10.0), Vec3::X * -6.0, [-1.0, -1.0], [2.0, 1.0]),
+        ] {
+            show(rig, camera, square.clone().with(billboard), velocity, 10).assert_extent(min, max);
+        }
+    });
 }
 
 #[test]
 fn a_texture_is_upright_and_spins_anticlockwise_in_3d_and_2d() {
-    for make in [Rig::camera, Rig::camera_2d] {
-        let mut rig = Rig::new(Device::Native);
-        let camera = make(&mut rig, SIDE, PIXELS);
-        let effect = Effect::new(1).with(quarters(&mut rig)).with(Size(4.0));
-        let turning = Spin::between(0.0, 0.0).speed_between(6.0 * FRAC_PI_2, 6.0 * FRAC_PI_2);
-        for (effect, velocity, top_left, top_right) in [
-            (effect.clone(), Vec3::ZERO, RED, GREEN),
-            (effect.clone().with(Spin::between(FRAC_PI_2, FRAC_PI_2)), Vec3::ZERO, GREEN, WHITE),
-            (effect.clone().with(turning), Vec3::ZERO, GREEN, WHITE),
-            (effect.with(Billboard::stretched(0.0)), Vec3::X, BLUE, RED),
-        ] {
-            let picture = show(&mut rig, camera, effect, velocity, 10);
-            picture.assert_at(-1.0, 1.0, top_left);
-            picture.assert_at(1.0, 1.0, top_right);
+    for device in BACKENDS {
+        for make in [Rig::camera, Rig::camera_2d] {
+            let mut rig = Rig::new(device);
+            let camera = make(&mut rig, SIDE, PIXELS);
+            let effect = Effect::new(1).with(quarters(&mut rig)).with(Size(4.0));
+            let turning = Spin::between(0.0, 0.0).speed_between(6.0 * FRAC_PI_2, 6.0 * FRAC_PI_2);
+            for (effect, velocity, top_left, top_right) in [
+                (effect.clone(), Vec3::ZERO, RED, GREEN),
+                (
+                    effect.clone().with(Spin::between(FRAC_PI_2, FRAC_PI_2)),
+                    Vec3::ZERO,
+                    GREEN,
+                    WHITE,
+                ),
+                (effect.clone().with(turning), Vec3::ZERO, GREEN, WHITE),
+                (effect.with(Billboard::stretched(0.0)), Vec3::X, BLUE, RED),
+            ] {
+                let picture = show(&mut rig, camera, effect, velocity, 10);
+                picture.assert_at(-1.0, 1.0, top_left);
+                picture.assert_at(1.0, 1.0, top_right);
+            }
         }
     }
 }
 
 #[test]
 fn a_flipbook_plays_over_life_or_at_its_rate() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    let book = quarters(&mut rig).flipbook(2, 2);
-    for (book, steps, expected) in [
-        (book.clone(), 5, RED),
-        (book.clone(), 15, GREEN),
-        (book.clone(), 25, BLUE),
-        (book.clone(), 39, WHITE),
-        (book.clone().frames_per_second(30.0), 11, GREEN),
-        (book.clone().blend_frames(), 20, [0.0, 0.5, 0.5]),
-        (book.frames_per_second(30.0).blend_frames(), 7, [1.0, 0.5, 0.5]),
-    ] {
-        let effect = Effect::new(1).with(book).with(Size(4.0)).with(Lifetime::seconds(40.0 / 60.0));
-        let picture = show(&mut rig, camera, effect, Vec3::ZERO, steps);
-        [-1.9, 1.9].into_iter().for_each(|place| picture.assert_at(place, place, expected));
-    }
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let book = quarters(rig).flipbook(2, 2);
+        for (book, steps, expected) in [
+            (book.clone(), 5, RED),
+            (book.clone(), 15, GREEN),
+            (book.clone(), 25, BLUE),
+            (book.clone(), 39, WHITE),
+            (book.clone().frames_per_second(30.0), 11, GREEN),
+            (book.clone().blend_frames(), 20, [0.0, 0.5, 0.5]),
+            (book.frames_per_second(30.0).blend_frames(), 7, [1.0, 0.5, 0.5]),
+        ] {
+            let effect =
+                Effect::new(1).with(book).with(Size(4.0)).with(Lifetime::seconds(40.0 / 60.0));
+            let picture = show(rig, camera, effect, Vec3::ZERO, steps);
+            [-1.9, 1.9].into_iter().for_each(|place| picture.assert_at(place, place, expected));
+        }
+    });
 }
 
 #[test]
 fn size_and_colour_follow_life_and_speed() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    let fading = VaryingColor::over_life([
-        (0.0, LinearRgba::BLACK),
-        (0.5, LinearRgba::WHITE),
-        (1.0, LinearRgba::BLACK),
-    ]);
-    let effect = squares(&mut rig, 1.0)
-        .with(Lifetime::seconds(1.0))
-        .with(Size(
-            Varying::curve(EasingCurve::new(0.0, 8.0, EaseFunction::QuadraticIn))
-                .and_over_speed([(0.0, 0.0), (2.0, 1.0)]),
-        ))
-        .with(Tint(fading.and_over_speed([(0.0, LinearRgba::RED), (4.0, LinearRgba::BLUE)])));
-    let picture = show(&mut rig, camera, effect, Vec3::Z, 45);
-    picture.assert_extent([-1.125; 2], [1.125; 2]);
-    picture.assert_at(0.0, 0.0, [0.375, 0.0, 0.125]);
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let fading = VaryingColor::over_life([
+            (0.0, LinearRgba::BLACK),
+            (0.5, LinearRgba::WHITE),
+            (1.0, LinearRgba::BLACK),
+        ]);
+        let effect = squares(rig, 1.0)
+            .with(Lifetime::seconds(1.0))
+            .with(Size(
+                Varying::curve(EasingCurve::new(0.0, 8.0, EaseFunction::QuadraticIn))
+                    .and_over_speed([(0.0, 0.0), (2.0, 1.0)]),
+            ))
+            .with(Tint(fading.and_over_speed([(0.0, LinearRgba::RED), (4.0, LinearRgba::BLUE)])));
+        let picture = show(rig, camera, effect, Vec3::Z, 45);
+        picture.assert_extent([-1.125; 2], [1.125; 2]);
+        picture.assert_at(0.0, 0.0, [0.375, 0.0, 0.125]);
+    });
 }
 
 #[test]
 fn each_particle_keeps_its_random_choices() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, 256);
-    let places: Vec<_> = (0..900)
-        .map(|index| (Vec3::new((index % 30) as f32, (index / 30) as f32, 0.0) - 14.5) / 4.0)
-        .collect();
-    let points: Vec<_> = places.iter().copied().map(Point::new).collect();
-    let white = ParticleTexture::new(texture(&mut rig, 1, &[LinearRgba::WHITE]));
-    let book = quarters(&mut rig).flipbook(2, 2).frames_per_second(0.0).random_start();
-    let choices =
-        VaryingColor::one_of([RED, GREEN, BLUE, WHITE].map(LinearRgba::from_f32_array_no_alpha));
-    let base = Effect::new(900).with(Size(0.2)).with(Octree::default());
-    for effect in [base.clone().with(white).with(Tint(choices)), base.with(book)] {
-        let swarm = rig.swarm_of(effect, &points);
-        let colors = |rig: &mut Rig| {
-            let picture = Picture::of(rig, camera);
-            places.iter().map(|place| picture.at(place.x, place.y).to_array()).collect::<Vec<_>>()
-        };
-        let first = colors(&mut rig);
-        let counts = [RED, GREEN, BLUE, WHITE]
-            .map(|color| first.iter().filter(|found| **found == color).count());
-        assert!(
-            counts.iter().sum::<usize>() == 900
-                && counts.iter().all(|count| count.abs_diff(225) < 50),
-            "{counts:?}"
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, 256);
+        let places: Vec<_> = (0..900)
+            .map(|index| (Vec3::new((index % 30) as f32, (index / 30) as f32, 0.0) - 14.5) / 4.0)
+            .collect();
+        let points: Vec<_> = places.iter().copied().map(Point::new).collect();
+        let white = ParticleTexture::new(texture(rig, 1, &[LinearRgba::WHITE]));
+        let book = quarters(rig).flipbook(2, 2).frames_per_second(0.0).random_start();
+        let choices = VaryingColor::one_of(
+            [RED, GREEN, BLUE, WHITE].map(LinearRgba::from_f32_array_no_alpha),
         );
-        rig.step(3);
-        assert!(colors(&mut rig) == first);
-        rig.world().despawn(swarm);
-    }
+        let base = Effect::new(900).with(Size(0.2)).with(Octree::default());
+        for effect in [base.clone().with(white).with(Tint(choices)), base.with(book)] {
+            let swarm = rig.swarm_of(effect, &points);
+            let colors = |rig: &mut Rig| {
+                let picture = Picture::of(rig, camera);
+                places
+                    .iter()
+                    .map(|place| picture.at(place.x, place.y).to_array())
+                    .collect::<Vec<_>>()
+            };
+            let first = colors(rig);
+            let counts = [RED, GREEN, BLUE, WHITE]
+                .map(|color| first.iter().filter(|found| **found == color).count());
+            assert!(
+                counts.iter().sum::<usize>() == 900
+                    && counts.iter().all(|count| count.abs_diff(225) < 50),
+                "{counts:?}"
+            );
+            rig.step(3);
+            assert!(colors(rig) == first);
+            rig.world().despawn(swarm);
+        }
+    });
 }
 
 #[test]
 fn emitters_and_bursts_scale_their_own_particles_at_run_time() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    let effect = squares(&mut rig, 1.0).with(Pulse::of(1));
-    let swarm = rig.swarm(effect);
-    let left = rig.spawn((Emitter::new(swarm), Transform::from_xyz(-2.0, 0.0, 0.0)));
-    rig.step(1);
-    rig.spawn((
-        Emitter::new(swarm).with_tint(LinearRgba::GREEN),
-        Transform::from_xyz(2.0, 0.0, 0.0),
-    ));
-    rig.world().trigger(Burst::new(swarm, 1).at(Vec3::Y * 2.0).tint(LinearRgba::BLUE).size(2.0));
-    rig.step(1);
-    Picture::of(&mut rig, camera).assert_at(-2.0, 0.0, WHITE);
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let effect = squares(rig, 1.0).with(Pulse::of(1));
+        let swarm = rig.swarm(effect);
+        let left = rig.spawn((Emitter::new(swarm), Transform::from_xyz(-2.0, 0.0, 0.0)));
+        rig.step(1);
+        rig.spawn((
+            Emitter::new(swarm).with_tint(LinearRgba::GREEN),
+            Transform::from_xyz(2.0, 0.0, 0.0),
+        ));
+        rig.world()
+            .trigger(Burst::new(swarm, 1).at(Vec3::Y * 2.0).tint(LinearRgba::BLUE).size(2.0));
+        rig.step(1);
+        Picture::of(rig, camera).assert_at(-2.0, 0.0, WHITE);
 
-    let mut emitter = rig.get_mut::<Emitter>(left);
-    (emitter.tint, emitter.size) = (LinearRgba::RED.into(), 3.0);
-    rig.step(1);
-    // They keep the look that their emitter left them with.
-    rig.world().despawn(left);
-    rig.step(10);
-    let picture = Picture::of(&mut rig, camera);
-    picture.assert_at(-3.3, 0.0, RED);
-    picture.assert_at(2.0, 0.0, GREEN);
-    picture.assert_at(0.8, 2.0, BLUE);
-    picture.assert_extent([-3.5, -1.5], [2.5, 3.0]);
+        let mut emitter = rig.get_mut::<Emitter>(left);
+        (emitter.tint, emitter.size) = (LinearRgba::RED.into(), 3.0);
+        rig.step(1);
+        // They keep the look that their emitter left them with.
+        rig.world().despawn(left);
+        rig.step(10);
+        let picture = Picture::of(rig, camera);
+        picture.assert_at(-3.3, 0.0, RED);
+        picture.assert_at(2.0, 0.0, GREEN);
+        picture.assert_at(0.8, 2.0, BLUE);
+        picture.assert_extent([-3.5, -1.5], [2.5, 3.0]);
+    });
 }
 
 #[test]
 fn meshes_are_scaled_turned_and_textured_in_3d_and_2d() {
-    for make in [Rig::camera, Rig::camera_2d] {
-        let mut rig = Rig::new(Device::Native);
-        let camera = make(&mut rig, SIDE, PIXELS);
-        let rod = ParticleMesh::new(
-            rig.add(Mesh::from(Cuboid::new(1.0, 2.0, 1.0)).translated_by(Vec3::Y * 0.5)),
-        );
-        let effect = Effect::new(1).with(Size(2.0)).with(Blend::Opaque);
-        show(&mut rig, camera, effect.clone().with(rod.clone()), Vec3::X, 1)
-            .assert_extent([-1.0, -1.0], [1.0, 3.0]);
-        show(&mut rig, camera, effect.clone().with(rod.clone().along_velocity()), Vec3::X, 1)
-            .assert_extent([-1.0, -1.0], [3.0, 1.0]);
-        let turned =
-            effect.clone().with(rod).with(Planar).with(Spin::between(FRAC_PI_2, FRAC_PI_2));
-        show(&mut rig, camera, turned, Vec3::X, 1).assert_extent([-3.0, -1.0], [1.0, 1.0]);
+    for device in BACKENDS {
+        for make in [Rig::camera, Rig::camera_2d] {
+            let mut rig = Rig::new(device);
+            let camera = make(&mut rig, SIDE, PIXELS);
+            let rod = ParticleMesh::new(
+                rig.add(Mesh::from(Cuboid::new(1.0, 2.0, 1.0)).translated_by(Vec3::Y * 0.5)),
+            );
+            let effect = Effect::new(1).with(Size(2.0)).with(Blend::Opaque);
+            show(&mut rig, camera, effect.clone().with(rod.clone()), Vec3::X, 1)
+                .assert_extent([-1.0, -1.0], [1.0, 3.0]);
+            show(&mut rig, camera, effect.clone().with(rod.clone().along_velocity()), Vec3::X, 1)
+                .assert_extent([-1.0, -1.0], [3.0, 1.0]);
+            let turned =
+                effect.clone().with(rod).with(Planar).with(Spin::between(FRAC_PI_2, FRAC_PI_2));
+            show(&mut rig, camera, turned, Vec3::X, 1).assert_extent([-3.0, -1.0], [1.0, 1.0]);
 
-        let card = Mesh::from(Rectangle::new(2.0, 2.0))
-            .with_duplicated_vertices()
-            .with_inserted_attribute(Mesh::ATTRIBUTE_COLOR, vec![[0.5, 1.0, 1.0, 1.0]; 6]);
-        let textured = effect.with(ParticleMesh::new(rig.add(card))).with(quarters(&mut rig));
-        let picture = show(&mut rig, camera, textured, Vec3::ZERO, 0);
-        picture.assert_at(-1.0, 1.0, [0.5, 0.0, 0.0]);
-        picture.assert_at(-1.0, -1.0, BLUE);
+            let card = Mesh::from(Rectangle::new(2.0, 2.0))
+                .with_duplicated_vertices()
+                .with_inserted_attribute(Mesh::ATTRIBUTE_COLOR, vec![[0.5, 1.0, 1.0, 1.0]; 6]);
+            let textured = effect.with(ParticleMesh::new(rig.add(card))).with(quarters(&mut rig));
+            let picture = show(&mut rig, camera, textured, Vec3::ZERO, 0);
+            picture.assert_at(-1.0, 1.0, [0.5, 0.0, 0.0]);
+            picture.assert_at(-1.0, -1.0, BLUE);
+        }
     }
 }
 
 #[test]
 fn drawing_is_smooth_between_steps() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    let swarm = rig.swarm_of(
-        Effect::new(1).with(Size(1.0)),
-        &[Point::new(Vec3::ZERO).with_velocity(Vec3::X * 120.0)],
-    );
-    rig.get_mut::<Swarm>(swarm).time_scale = 0.5;
-    rig.run(7.0 / 240.0, 240, |_, _| {});
-    assert!(Picture::of(&mut rig, camera).centre().distance(Vec2::X * 1.75) < 0.01);
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let swarm = rig.swarm_of(
+            Effect::new(1).with(Size(1.0)),
+            &[Point::new(Vec3::ZERO).with_velocity(Vec3::X * 120.0)],
+        );
+        rig.get_mut::<Swarm>(swarm).time_scale = 0.5;
+        rig.run(7.0 / 240.0, 240, |_, _| {});
+        assert!(Picture::of(rig, camera).centre().distance(Vec2::X * 1.75) < 0.01);
+    });
 }
 
 #[test]
 fn a_fade_or_a_colour_that_dips_below_zero_counts_as_zero() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    let vivid = Color::oklch(0.7, 0.3, 150.0);
-    assert!(
-        vivid.to_linear().red < 0.0
-            && Effect::new(1).with(Size(Varying::curve(EaseFunction::BackIn))).check().is_ok()
-    );
-    let effect = squares(&mut rig, 1.0).with(Pulse::of(1)).with(Tint(vivid));
-    let swarm = rig.swarm(effect);
-    rig.spawn(Emitter::new(swarm).with_tint(Color::WHITE.with_alpha(-0.01)));
-    rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * 2.0).tint(vivid));
-    rig.step(1);
-    let picture = Picture::of(&mut rig, camera);
-    picture.assert_extent([1.5, -0.5], [2.5, 0.5]);
-    picture.assert_at(
-        2.0,
-        0.0,
-        [0.0, vivid.to_linear().green.powi(2), vivid.to_linear().blue.max(0.0).powi(2)],
-    );
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let vivid = Color::oklch(0.7, 0.3, 150.0);
+        assert!(
+            vivid.to_linear().red < 0.0
+                && Effect::new(1).with(Size(Varying::curve(EaseFunction::BackIn))).check().is_ok()
+        );
+        let effect = squares(rig, 1.0).with(Pulse::of(1)).with(Tint(vivid));
+        let swarm = rig.swarm(effect);
+        rig.spawn(Emitter::new(swarm).with_tint(Color::WHITE.with_alpha(-0.01)));
+        rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * 2.0).tint(vivid));
+        rig.step(1);
+        let picture = Picture::of(rig, camera);
+        picture.assert_extent([1.5, -0.5], [2.5, 0.5]);
+        picture.assert_at(
+            2.0,
+            0.0,
+            [0.0, vivid.to_linear().green.powi(2), vivid.to_linear().blue.max(0.0).powi(2)],
+        );
+    });
 }

@@ -7,9 +7,12 @@ mod reference;
 #[path = "../support/rig.rs"]
 mod rig;
 
+mod backends;
 mod behaviour;
+mod budget;
 mod collisions;
 mod complete_octree;
+mod device_loss;
 mod drawing;
 mod effect_files;
 mod emission;
@@ -24,11 +27,16 @@ mod looks;
 mod memory;
 mod motion;
 mod octree;
+#[cfg(feature = "debug_overlay")]
+mod overlay;
 mod picture;
 mod point_files;
 mod primitives;
 mod queries;
 mod readback;
 mod scene;
+mod small_devices;
+mod stress;
 mod sub_emitters;
 mod trails;
+mod twins;

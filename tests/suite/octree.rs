@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use crate::{
     reference::{check_nodes, check_tree, plummer, uniform},
-    rig::{Rig, on_both_paths},
+    rig::{Rig, on_both_paths, on_every_path},
 };
 
 fn tree_effect(capacity: usize) -> Effect {
@@ -56,7 +56,7 @@ fn recurse(points: Vec<Vec3>, corner: Vec3, side: f32, level: u32, nodes: &mut V
 
 #[test]
 fn it_is_the_recursive_octree() {
-    on_both_paths(|rig| {
+    on_every_path(|rig| {
         for (seed, count) in [(1, 17), (2, 300), (3, 5_000), (4, 70_000)] {
             // In the unit cube, cells are exact in f32. Squaring crowds one corner.
             let mut points = mapped(uniform(count, seed), |position| position * position);
@@ -84,7 +84,7 @@ fn it_is_the_recursive_octree() {
 
 #[test]
 fn degenerate_clouds_get_right_trees() {
-    on_both_paths(|rig| {
+    on_every_path(|rig| {
         assert!(build(rig, &[]).is_empty());
         let spot = Vec3::new(1.0, -2.0, 3.0);
         let one = build(rig, &[Point::new(spot).with_mass(4.0)]);
@@ -115,7 +115,7 @@ fn degenerate_clouds_get_right_trees() {
 
 #[test]
 fn strays_leave_the_leaves_small() {
-    on_both_paths(|rig| {
+    on_every_path(|rig| {
         let far = [Vec3::X * 1e9, Vec3::NEG_Y * 1e6, Vec3::splat(-1e18), Vec3::Z * 3e4];
         for (count, strays) in [(40, 1), (200, 1), (30_000, 1), (30_000, 4)] {
             let mut points = plummer(count, 3);
@@ -131,7 +131,7 @@ fn strays_leave_the_leaves_small() {
 
 #[test]
 fn random_mixtures_get_right_trees() {
-    on_both_paths(|rig| {
+    on_every_path(|rig| {
         let mut random = Rng::with_seed(5);
         for _ in 0..20 {
             let mut points = Vec::new();
@@ -165,7 +165,7 @@ fn nodes_that_do_not_fit_cost_depth_and_are_reported() {
 
 #[test]
 fn the_top_of_a_tree_can_be_read_alone() {
-    on_both_paths(|rig| {
+    on_every_path(|rig| {
         let swarm = rig.swarm_of(tree_effect(20_000), &plummer(20_000, 7));
         let whole = checked_tree(rig, swarm);
         for limit in [0, 1, 100, 1_000] {
@@ -181,7 +181,7 @@ fn the_top_of_a_tree_can_be_read_alone() {
 
 #[test]
 fn the_tree_follows_births_motion_and_deaths() {
-    on_both_paths(|rig| {
+    on_every_path(|rig| {
         let effect = tree_effect(9_000)
             .with(Rate(30_000.0))
             .with(Lifetime::between(0.05, 0.3))
@@ -204,7 +204,7 @@ fn the_tree_follows_births_motion_and_deaths() {
 
 #[test]
 fn a_nan_is_dropped_and_leaves_the_bounds_alone() {
-    on_both_paths(|rig| {
+    on_every_path(|rig| {
         let swarm = rig.swarm_of(tree_effect(200), &uniform(100, 8));
         let before = checked_tree(rig, swarm).get(0);
         let bad = [

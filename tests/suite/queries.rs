@@ -5,8 +5,10 @@ use bevy_motes::{Answer, ComputeError, GpuOctree, GpuRead, SwarmError, prelude::
 
 use crate::{
     reference::{plummer, uniform},
-    rig::{Device, Rig, on_both_paths},
+    rig::{BACKENDS, Device, Rig, on_both_backends, on_both_paths, on_every_path},
 };
+
+const TREES: [Device; 3] = [Device::Native, Device::WebGpu, Device::WebGl2];
 
 /// A probe as brute force takes it.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +17,13 @@ enum Question {
     Box(Vec3, Vec3),
     Nearest(Vec3, u32),
     Ray(Vec3, Dir3, f32, u32),
+}
+
+#[derive(Debug)]
+struct Met {
+    id: u32,
+    position: Vec3,
+    distance: f32,
 }
 
 impl Question {
@@ -66,9 +75,22 @@ impl Question {
     }
 
     /// With a slack of 0 the answer must be the very same. Else rounding may decide what lies that near a boundary.
-    fn check(self, points: &[Vec3], answer: Answer<u32>, slack: f64, is_listed: bool) {
+    fn check<I: Copy>(
+        self,
+        points: &[Vec3],
+        (answer, index_of): (Answer<I>, fn(I) -> u32),
+        slack: f64,
+        is_listed: bool,
+    ) {
         let [least, most] = [1.0 - slack, 1.0 + slack].map(|scale| self.solve(points, scale));
-        let mut found: Vec<_> = answer.points().collect();
+        let mut found: Vec<_> = answer
+            .points()
+            .map(|found| Met {
+                id: index_of(found.id),
+                position: found.position,
+                distance: found.distance,
+            })
+            .collect();
         assert!(
             answer.is_complete() && (least.len()..=most.len()).contains(&(answer.count() as usize)),
             "{self:?}: {} of {}",
@@ -109,8 +131,11 @@ fn tree_of(rig: &Rig, points: &[Vec3]) -> GpuOctree {
     tree
 }
 
+/// Asks a tree over a buffer or, where there is no GPU for that, a swarm.
 fn check_all(rig: &mut Rig, points: &[Vec3], questions: &[Question], slack: f64) {
-    let tree = tree_of(rig, points);
+    let tree = (rig.device != Device::WebGl2).then(|| tree_of(rig, points));
+    let cloud: Vec<_> = points.iter().copied().map(Point::new).collect();
+    let swarm = tree.is_none().then(|| rig.swarm_of(with_tree(points.len().max(1) as u32), &cloud));
     let is_ranked =
         |question: &Question| matches!(question, Question::Nearest(..) | Question::Ray(..));
     for lists in [false, true] {
@@ -121,11 +146,32 @@ fn check_all(rig: &mut Rig, points: &[Vec3], questions: &[Question], slack: f64)
                 question.probe()
             }
         });
-        let answers = rig.finish(rig.compute().ask(&tree, probes)).unwrap();
-        assert_eq!(answers.len(), questions.len());
-        questions.iter().zip(answers.iter()).for_each(|(question, answer)| {
-            question.check(points, answer, slack, lists || is_ranked(question))
-        });
+        let probes: Vec<_> = probes.collect();
+        if let Some(swarm) = swarm {
+            let read = rig
+                .world()
+                .run_system_once(move |swarms: Swarms| swarms.ask(swarm, probes.clone()))
+                .unwrap();
+            let answers = rig.finish(read).unwrap();
+            for (index, question) in questions.iter().enumerate() {
+                question.check(
+                    points,
+                    (answers.get(index).unwrap(), |id| id.serial() as u32),
+                    slack,
+                    lists || is_ranked(question),
+                );
+            }
+        } else if let Some(tree) = &tree {
+            let answers = rig.finish(rig.compute().ask(tree, probes)).unwrap();
+            for (index, question) in questions.iter().enumerate() {
+                question.check(
+                    points,
+                    (answers.get(index).unwrap(), |id| id),
+                    slack,
+                    lists || is_ranked(question),
+                );
+            }
+        }
     }
 }
 
@@ -172,9 +218,10 @@ fn random_questions_about_any_cloud_equal_brute_force() {
         });
         (questions.collect::<Vec<_>>(), points)
     });
-    on_both_paths(|rig| {
-        cases.iter().for_each(|(questions, points)| check_all(rig, points, questions, 1e-6))
-    });
+    for device in TREES {
+        let rig = &mut Rig::new(device);
+        cases.iter().for_each(|(questions, points)| check_all(rig, points, questions, 1e-6));
+    }
 }
 
 #[test]
@@ -197,7 +244,7 @@ fn on_a_lattice_boundaries_are_inside_and_ties_go_to_the_lower_id() {
         ]
     });
     let questions: Vec<_> = questions.collect();
-    on_both_paths(|rig| check_all(rig, &points, &questions, 0.0));
+    TREES.into_iter().for_each(|device| check_all(&mut Rig::new(device), &points, &questions, 0.0));
 }
 
 #[test]
@@ -293,7 +340,7 @@ fn with_tree(capacity: u32) -> Effect {
 
 #[test]
 fn a_paused_swarm_is_answered_and_its_particles_are_killed_and_pushed_by_id() {
-    on_both_paths(|rig| {
+    on_every_path(|rig| {
         let points: Vec<_> =
             (0..6_000).map(|index| Point::new(Vec3::X * (6_000 - index) as f32)).collect();
         let (swarm, deaths) = (
@@ -336,119 +383,130 @@ fn a_paused_swarm_is_answered_and_its_particles_are_killed_and_pushed_by_id() {
 
 #[test]
 fn ids_in_answers_and_orders_have_all_their_bits() {
-    let mut rig = Rig::new(Device::Native);
-    let swarm = rig.swarm(with_tree(2));
-    [1, u32::MAX].into_iter().for_each(|count| rig.world().trigger(Burst::new(swarm, count)));
-    rig.step(1);
-    let second = rig.particles(swarm)[1].id;
-    rig.world().trigger(KillParticle(second));
-    rig.step(1);
-    rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X));
-    rig.step(1);
-    let read = ask(&mut rig, swarm, Probe::nearest(Vec3::X, 1));
-    let late = rig.finish(read).unwrap().get(0).unwrap().first().unwrap().id;
-    assert_eq!(late.serial(), 1 << 32);
-    rig.world().trigger(KillParticle(late));
-    rig.step(1);
-    assert!(rig.particles(swarm).iter().map(|particle| particle.id.serial()).eq([0]));
+    on_both_backends(|rig| {
+        let swarm = rig.swarm(with_tree(2));
+        [1, u32::MAX].into_iter().for_each(|count| rig.world().trigger(Burst::new(swarm, count)));
+        rig.step(1);
+        let second = rig.particles(swarm)[1].id;
+        rig.world().trigger(KillParticle(second));
+        rig.step(1);
+        rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X));
+        rig.step(1);
+        let read = ask(rig, swarm, Probe::nearest(Vec3::X, 1));
+        let late = rig.finish(read).unwrap().get(0).unwrap().first().unwrap().id;
+        assert_eq!(late.serial(), 1 << 32);
+        rig.world().trigger(KillParticle(late));
+        rig.step(1);
+        assert!(rig.particles(swarm).iter().map(|particle| particle.id.serial()).eq([0]));
+    });
 }
 
 #[test]
 fn a_question_for_a_swarm_that_goes_away_is_cancelled() {
-    let mut rig = Rig::pipelined(Device::Native);
-    let everything = Probe::sphere(Vec3::ZERO, f32::INFINITY);
-    let old = rig.swarm_of(with_tree(100), &uniform(100, 1));
-    let (read, standing) =
-        (ask(&mut rig, old, everything), rig.spawn(SwarmProbe::new(old, everything)));
-    rig.frame();
-    rig.world().despawn(old);
-    let new = rig.swarm_of(with_tree(100), &uniform(7, 1));
-    assert_eq!(rig.finish(read).err(), Some(ComputeError::Cancelled));
-    assert!(rig.get::<SwarmProbe>(standing).answer().is_none());
-    rig.insert(standing, SwarmProbe::new(new, everything));
-    assert_eq!(
-        rig.until("an answer", |rig| Some(rig.get::<SwarmProbe>(standing).answer()?.count())),
-        7
-    );
-    let _pending = ask(&mut rig, new, everything);
-    rig.quit();
+    for device in BACKENDS {
+        let mut rig = Rig::pipelined(device);
+        let everything = Probe::sphere(Vec3::ZERO, f32::INFINITY);
+        let old = rig.swarm_of(with_tree(100), &uniform(100, 1));
+        let (read, standing) =
+            (ask(&mut rig, old, everything), rig.spawn(SwarmProbe::new(old, everything)));
+        rig.frame();
+        rig.world().despawn(old);
+        let new = rig.swarm_of(with_tree(100), &uniform(7, 1));
+        assert_eq!(rig.finish(read).err(), Some(ComputeError::Cancelled));
+        assert!(rig.get::<SwarmProbe>(standing).answer().is_none());
+        rig.insert(standing, SwarmProbe::new(new, everything));
+        assert_eq!(
+            rig.until("an answer", |rig| Some(rig.get::<SwarmProbe>(standing).answer()?.count())),
+            7
+        );
+        let _pending = ask(&mut rig, new, everything);
+        rig.quit();
+    }
 }
 
 #[test]
 fn standing_probes_move_with_their_entities_and_need_an_octree() {
-    let mut rig = Rig::new(Device::Native);
-    let swarm = rig.swarm_of(
-        with_tree(2),
-        &[Vec3::X * 5.0, Vec3::Z * -5.0].map(|place| Point::new(place + Vec3::Y)),
-    );
-    let ray = Probe::ray(Ray3d::new(Vec3::ZERO, Dir3::NEG_Z), 0.5);
-    let guns = [Vec3::NEG_Z, Vec3::X, Vec3::Z].map(|aim| {
-        rig.spawn((
-            SwarmProbe::new(swarm, ray),
-            Transform::from_xyz(0.0, 1.0, 0.0)
-                .looking_to(aim, Vec3::Y)
-                .with_scale(Vec3::splat(3.0)),
-        ))
-    });
-    rig.step(4);
-    let seen = guns.map(|gun| {
-        rig.get::<SwarmProbe>(gun)
-            .answer()
-            .unwrap()
-            .first()
-            .map(|found| (found.id.serial(), (found.distance * 100.0).round()))
-    });
-    assert_eq!(seen, [Some((1, 450.0)), Some((0, 450.0)), None]);
-    assert!((2..=3).contains(&rig.get::<SwarmProbe>(guns[0]).stamp().unwrap().step));
+    on_both_backends(|rig| {
+        let swarm = rig.swarm_of(
+            with_tree(2),
+            &[Vec3::X * 5.0, Vec3::Z * -5.0].map(|place| Point::new(place + Vec3::Y)),
+        );
+        let ray = Probe::ray(Ray3d::new(Vec3::ZERO, Dir3::NEG_Z), 0.5);
+        let guns = [Vec3::NEG_Z, Vec3::X, Vec3::Z].map(|aim| {
+            rig.spawn((
+                SwarmProbe::new(swarm, ray),
+                Transform::from_xyz(0.0, 1.0, 0.0)
+                    .looking_to(aim, Vec3::Y)
+                    .with_scale(Vec3::splat(3.0)),
+            ))
+        });
+        rig.step(4);
+        let seen = guns.map(|gun| {
+            rig.get::<SwarmProbe>(gun)
+                .answer()
+                .unwrap()
+                .first()
+                .map(|found| (found.id.serial(), (found.distance * 100.0).round()))
+        });
+        assert_eq!(seen, [Some((1, 450.0)), Some((0, 450.0)), None]);
+        assert!((2..=3).contains(&rig.get::<SwarmProbe>(guns[0]).stamp().unwrap().step));
 
-    let plain = rig.swarm(Effect::new(1));
-    rig.spawn(SwarmProbe::new(plain, ray));
-    let read = ask(&mut rig, plain, ray);
-    assert!(rig.finish(read).is_err_and(|error| error.to_string().contains("`Octree`")));
-    rig.frames(3);
-    assert_eq!((rig.take_faults(), rig.take_errors().len()), (vec![SwarmError::NoOctree], 1));
+        let plain = rig.swarm(Effect::new(1));
+        rig.spawn(SwarmProbe::new(plain, ray));
+        let read = ask(rig, plain, ray);
+        assert!(rig.finish(read).is_err_and(|error| error.to_string().contains("`Octree`")));
+        rig.frames(3);
+        assert_eq!((rig.take_faults(), rig.take_errors().len()), (vec![SwarmError::NoOctree], 1));
+    });
 }
 
 #[test]
 fn entities_find_their_neighbours_as_they_come_and_go() {
-    #[derive(Component)]
-    struct Unit;
-    let mut rig =
-        Rig::with(Device::WebGpu, |app| _ = app.add_plugins(EntityOctreePlugin::<Unit>::default()));
-    let watcher = rig.spawn(EntityProbe::<Unit>::new(Probe::sphere(Vec3::ZERO, 9.0)));
-    let mut units = Vec::new();
-    for (round, count) in [0, 40, 2_000, 3, 0].into_iter().enumerate() {
-        units.drain(count.min(units.len())..).for_each(|(unit, _)| _ = rig.world().despawn(unit));
-        for point in uniform(count - units.len(), round as u64) {
-            units.push((
-                rig.spawn((
-                    Unit,
-                    Transform::from_translation(point.position),
-                    EntityProbe::<Unit>::new(Probe::nearest(Vec3::ZERO, 3)),
-                )),
-                point.position,
-            ));
-        }
-        let asked = rig.compute().stamp().frame;
-        rig.until("fresh answers", |rig| {
-            rig.get::<EntityProbe<Unit>>(watcher).stamp().filter(|stamp| stamp.frame >= asked)
-        });
-        assert_eq!(rig.get::<EntityProbe<Unit>>(watcher).answer().unwrap().count() as usize, count);
-        let points: Vec<_> = units.iter().map(|(_, place)| *place).collect();
-        for &(unit, place) in units.iter().take(200) {
-            let expected = Question::Nearest(place, 4)
-                .solve(&points, 1.0)
-                .into_iter()
-                .skip(1)
-                .map(|(_, index)| units[index as usize].0);
-            assert!(
-                rig.get::<EntityProbe<Unit>>(unit)
-                    .answer()
-                    .unwrap()
-                    .points()
-                    .map(|found| found.id)
-                    .eq(expected)
+    for device in BACKENDS {
+        #[derive(Component)]
+        struct Unit;
+        let mut rig =
+            Rig::with(device, |app| _ = app.add_plugins(EntityOctreePlugin::<Unit>::default()));
+        let watcher = rig.spawn(EntityProbe::<Unit>::new(Probe::sphere(Vec3::ZERO, 9.0)));
+        let mut units = Vec::new();
+        for (round, count) in [0, 40, 2_000, 3, 0].into_iter().enumerate() {
+            units
+                .drain(count.min(units.len())..)
+                .for_each(|(unit, _)| _ = rig.world().despawn(unit));
+            for point in uniform(count - units.len(), round as u64) {
+                units.push((
+                    rig.spawn((
+                        Unit,
+                        Transform::from_translation(point.position),
+                        EntityProbe::<Unit>::new(Probe::nearest(Vec3::ZERO, 3)),
+                    )),
+                    point.position,
+                ));
+            }
+            let asked = u64::from(rig.world().resource::<bevy::diagnostic::FrameCount>().0);
+            rig.until("fresh answers", |rig| {
+                rig.get::<EntityProbe<Unit>>(watcher).stamp().filter(|stamp| stamp.frame >= asked)
+            });
+            assert_eq!(
+                rig.get::<EntityProbe<Unit>>(watcher).answer().unwrap().count() as usize,
+                count
             );
+            let points: Vec<_> = units.iter().map(|(_, place)| *place).collect();
+            for &(unit, place) in units.iter().take(200) {
+                let expected = Question::Nearest(place, 4)
+                    .solve(&points, 1.0)
+                    .into_iter()
+                    .skip(1)
+                    .map(|(_, index)| units[index as usize].0);
+                assert!(
+                    rig.get::<EntityProbe<Unit>>(unit)
+                        .answer()
+                        .unwrap()
+                        .points()
+                        .map(|found| found.id)
+                        .eq(expected)
+                );
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use bevy_motes::{GpuTimings, ReadbackSettings, prelude::*};
 
-use crate::rig::{Device, Rig};
+use crate::rig::{BACKENDS, Device, Rig, on_both_backends};
 
 /// A swarm that gains one particle each step and reports everything.
 fn counting_swarm(rig: &mut Rig, capacity: u32) -> Entity {
@@ -21,23 +21,25 @@ fn counting_swarm(rig: &mut Rig, capacity: u32) -> Entity {
 
 #[test]
 fn results_arrive_within_two_frames_or_three_when_pipelined() {
-    for (mut rig, allowed) in [(Rig::new(Device::Native), 2), (Rig::pipelined(Device::Native), 3)] {
-        let swarm = counting_swarm(&mut rig, 100);
-        for step in 1..=40_u64 {
-            rig.step(1);
-            let (stats, particles, tree) = (
-                rig.get::<SwarmStats>(swarm),
-                rig.get::<ParticleSnapshot>(swarm),
-                rig.get::<OctreeSnapshot>(swarm),
-            );
-            let root_count = tree.get(0).map_or(0, |root| root.count());
-            for (stamp, count) in [
-                (stats.step, stats.alive as usize),
-                (particles.step(), particles.len()),
-                (tree.step(), root_count),
-            ] {
-                assert!(stamp + allowed >= step && stamp <= step, "step {step} shows {stamp}");
-                assert_eq!(count as u64, stamp);
+    for device in BACKENDS {
+        for (mut rig, allowed) in [(Rig::new(device), 2), (Rig::pipelined(device), 3)] {
+            let swarm = counting_swarm(&mut rig, 100);
+            for step in 1..=40_u64 {
+                rig.step(1);
+                let (stats, particles, tree) = (
+                    rig.get::<SwarmStats>(swarm),
+                    rig.get::<ParticleSnapshot>(swarm),
+                    rig.get::<OctreeSnapshot>(swarm),
+                );
+                let root_count = tree.get(0).map_or(0, |root| root.count());
+                for (stamp, count) in [
+                    (stats.step, stats.alive as usize),
+                    (particles.step(), particles.len()),
+                    (tree.step(), root_count),
+                ] {
+                    assert!(stamp + allowed >= step && stamp <= step, "step {step} shows {stamp}");
+                    assert_eq!(count as u64, stamp);
+                }
             }
         }
     }
@@ -69,31 +71,33 @@ fn a_full_ring_makes_snapshots_wait_and_spares_the_statistics() {
 
 #[test]
 fn a_single_read_is_made_once() {
-    let mut rig = Rig::new(Device::Native);
-    let swarm = rig.swarm(Effect::new(100).with(Rate(60.0)));
-    rig.world().entity_mut(swarm).insert((Emitter::new(swarm), ReadParticles::once()));
-    rig.step(10);
-    assert_eq!(rig.get::<ParticleSnapshot>(swarm).step(), 1);
-    assert!(!rig.world().entity(swarm).contains::<ReadParticles>());
+    on_both_backends(|rig| {
+        let swarm = rig.swarm(Effect::new(100).with(Rate(60.0)));
+        rig.world().entity_mut(swarm).insert((Emitter::new(swarm), ReadParticles::once()));
+        rig.step(10);
+        assert_eq!(rig.get::<ParticleSnapshot>(swarm).step(), 1);
+        assert!(!rig.world().entity(swarm).contains::<ReadParticles>());
+    });
 }
 
 #[test]
 fn a_late_result_never_reaches_a_new_swarm() {
-    let mut rig = Rig::new(Device::Native);
-    let swarm = rig.swarm(Effect::new(100));
-    rig.world().trigger(Burst::new(swarm, 100));
-    rig.world().entity_mut(swarm).insert(ReadParticles::once());
-    rig.step(1);
-    let replacement = rig.effect(Effect::new(100));
-    rig.world().entity_mut(swarm).remove::<Swarm>();
-    rig.world().entity_mut(swarm).insert(Swarm::new(replacement));
-    rig.world().trigger(Burst::new(swarm, 7));
-    for _ in 0..5 {
+    on_both_backends(|rig| {
+        let swarm = rig.swarm(Effect::new(100));
+        rig.world().trigger(Burst::new(swarm, 100));
+        rig.world().entity_mut(swarm).insert(ReadParticles::once());
         rig.step(1);
-        assert!([0, 7].contains(&rig.get::<SwarmStats>(swarm).alive));
-    }
-    assert!(!rig.world().entity(swarm).contains::<ParticleSnapshot>());
-    assert_eq!(rig.stats(swarm).alive, 7);
+        let replacement = rig.effect(Effect::new(100));
+        rig.world().entity_mut(swarm).remove::<Swarm>();
+        rig.world().entity_mut(swarm).insert(Swarm::new(replacement));
+        rig.world().trigger(Burst::new(swarm, 7));
+        for _ in 0..5 {
+            rig.step(1);
+            assert!([0, 7].contains(&rig.get::<SwarmStats>(swarm).alive));
+        }
+        assert!(!rig.world().entity(swarm).contains::<ParticleSnapshot>());
+        assert_eq!(rig.stats(swarm).alive, 7);
+    });
 }
 
 #[test]

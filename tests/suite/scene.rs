@@ -3,8 +3,7 @@
 use bevy::{
     camera::{Hdr, Viewport},
     core_pipeline::{prepass::DepthPrepass, tonemapping::Tonemapping},
-    light::{LightPlugin, NotShadowCaster},
-    pbr::PbrPlugin,
+    light::NotShadowCaster,
     prelude::*,
 };
 use bevy_motes::{SwarmError, prelude::*};
@@ -15,12 +14,7 @@ use crate::{
 };
 
 fn lit_rig(device: Device) -> (Rig, Entity) {
-    let mut rig = Rig::with(device, |app| {
-        // With gizmos compiled in, the lights need them.
-        #[cfg(feature = "debug_overlay")]
-        app.add_plugins(bevy::gizmos::GizmoPlugin);
-        app.add_plugins((LightPlugin, PbrPlugin::default()));
-    });
+    let mut rig = Rig::with_lights(device);
     rig.world().insert_resource(GlobalAmbientLight::NONE);
     let camera = rig.camera(SIDE, PIXELS);
     rig.insert(camera, Transform::from_xyz(0.0, 0.0, 10.0));

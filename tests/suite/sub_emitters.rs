@@ -6,7 +6,7 @@ use bevy_motes::prelude::*;
 use crate::{
     picture::{PIXELS, Picture, SIDE, squares},
     reference::uniform,
-    rig::{Device, Rig, on_both_paths},
+    rig::{Rig, everywhere, on_both_backends},
 };
 
 fn children(rig: &Rig, swarm: Entity) -> Vec<Entity> {
@@ -15,7 +15,7 @@ fn children(rig: &Rig, swarm: Entity) -> Vec<Entity> {
 
 #[test]
 fn each_death_on_a_floor_makes_its_children_there_at_any_frame_rate() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         rig.spawn(ParticleCollider::from(InfinitePlane3d::new(Vec3::Y)));
         let splash = rig.effect(Effect::new(40_000));
         for (count, fps) in [(200, 20), (200, 60), (200, 144), (13_000, 60)] {
@@ -55,7 +55,7 @@ fn each_death_on_a_floor_makes_its_children_there_at_any_frame_rate() {
 
 #[test]
 fn births_intervals_and_chances_count_right_through_two_generations() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         let plain = rig.effect(Effect::new(5_000).with(Launch::velocity(Vec3::ZERO).inherit(0.5)));
         let middle = rig.effect(
             Effect::new(5_000)
@@ -92,65 +92,69 @@ fn births_intervals_and_chances_count_right_through_two_generations() {
 
 #[test]
 fn children_take_the_tint_and_either_swarm_may_be_despawned_first() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    let child = squares(&mut rig, 1.0).with(Launch::velocity(Vec3::X * 12.0)).with(Blend::Alpha);
-    let child = rig.effect(child);
-    for is_child_first in [false, true] {
-        let parent = squares(&mut rig, 1.0)
-            .with(Tint(LinearRgba::rgb(1.0, 0.5, 0.0)))
-            .with(SubEmitter::on_birth(child.clone(), 1).inherit_tint());
-        let swarm = rig.swarm(parent);
-        rig.world().trigger(Burst::new(swarm, 1).tint(LinearRgba::rgb(0.5, 1.0, 1.0)));
-        rig.step(10);
-        Picture::of(&mut rig, camera).assert_at(2.0, 0.0, [0.5, 0.5, 0.0]);
-        if is_child_first {
-            let child = children(&rig, swarm)[0];
-            rig.world().despawn(child);
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let child = squares(rig, 1.0).with(Launch::velocity(Vec3::X * 12.0)).with(Blend::Alpha);
+        let child = rig.effect(child);
+        for is_child_first in [false, true] {
+            let parent = squares(rig, 1.0)
+                .with(Tint(LinearRgba::rgb(1.0, 0.5, 0.0)))
+                .with(SubEmitter::on_birth(child.clone(), 1).inherit_tint());
+            let swarm = rig.swarm(parent);
+            rig.world().trigger(Burst::new(swarm, 1).tint(LinearRgba::rgb(0.5, 1.0, 1.0)));
             rig.step(10);
-            Picture::of(&mut rig, camera).assert_extent([-0.5; 2], [0.5; 2]);
+            Picture::of(rig, camera).assert_at(2.0, 0.0, [0.5, 0.5, 0.0]);
+            if is_child_first {
+                let child = children(rig, swarm)[0];
+                rig.world().despawn(child);
+                rig.step(10);
+                Picture::of(rig, camera).assert_extent([-0.5; 2], [0.5; 2]);
+            }
+            rig.world().despawn(swarm);
+            rig.step(10);
+            assert_eq!(
+                (Picture::of(rig, camera).total(), rig.compute().memory().storage_bytes),
+                (Vec3::ZERO, 0)
+            );
         }
-        rig.world().despawn(swarm);
-        rig.step(10);
-        assert_eq!(
-            (Picture::of(&mut rig, camera).total(), rig.compute().memory().storage_bytes),
-            (Vec3::ZERO, 0)
-        );
-    }
+    });
 }
 
 #[test]
 fn a_shared_swarm_lives_until_its_children_have_died() {
-    let mut rig = Rig::new(Device::Native);
-    let child = rig.effect(Effect::new(10).with(Lifetime::seconds(2.0)));
-    let parent = rig
-        .effect(Effect::new(10).with(Lifetime::seconds(0.05)).with(SubEmitter::on_death(child, 4)));
-    rig.world().trigger(Burst::new(&parent, 1));
-    rig.settle_all();
-    let alive = |rig: &mut Rig| {
-        rig.world()
-            .query::<&SwarmStats>()
-            .iter(rig.world())
-            .map(|stats| stats.alive)
-            .reduce(u32::max)
-    };
-    rig.step(110);
-    assert_eq!(alive(&mut rig), Some(4));
-    rig.step(90);
-    assert_eq!(alive(&mut rig), None);
+    on_both_backends(|rig| {
+        let child = rig.effect(Effect::new(10).with(Lifetime::seconds(2.0)));
+        let parent = rig.effect(
+            Effect::new(10).with(Lifetime::seconds(0.05)).with(SubEmitter::on_death(child, 4)),
+        );
+        rig.world().trigger(Burst::new(&parent, 1));
+        rig.settle_all();
+        let alive = |rig: &mut Rig| {
+            rig.world()
+                .query::<&SwarmStats>()
+                .iter(rig.world())
+                .map(|stats| stats.alive)
+                .reduce(u32::max)
+        };
+        rig.step(110);
+        assert_eq!(alive(rig), Some(4));
+        rig.step(90);
+        assert_eq!(alive(rig), None);
+    });
 }
 
 #[test]
 fn an_effect_that_emits_itself_is_refused() {
-    let mut rig = Rig::new(Device::Native);
-    let effect = rig.effect(Effect::new(10));
-    rig.edit(&effect.clone(), |own| own.set(SubEmitter::on_birth(effect.clone(), 2)));
-    let swarm = rig.spawn(Swarm::new(effect));
-    rig.world().trigger(Burst::new(swarm, 1));
-    rig.settle_all();
-    rig.step(5);
-    assert_eq!(rig.stats(swarm).alive, 1);
-    assert!(
-        matches!(&rig.take_faults()[..], [fault] if fault.to_string().contains("one of its own parents"))
-    );
+    on_both_backends(|rig| {
+        let effect = rig.effect(Effect::new(10));
+        rig.edit(&effect.clone(), |own| own.set(SubEmitter::on_birth(effect.clone(), 2)));
+        let swarm = rig.spawn(Swarm::new(effect));
+        rig.world().trigger(Burst::new(swarm, 1));
+        rig.settle_all();
+        rig.step(5);
+        assert_eq!(rig.stats(swarm).alive, 1);
+        assert!(
+            matches!(&rig.take_faults()[..], [fault] if fault.to_string().contains("one of its own parents"))
+        );
+    });
 }

@@ -5,7 +5,7 @@ use bevy_motes::prelude::*;
 
 use crate::{
     picture::{PIXELS, Picture, SIDE, texture},
-    rig::{Device, Rig, on_both_paths},
+    rig::{BACKENDS, Rig, everywhere, on_both_backends},
 };
 
 /// Bands half a unit wide, with no particle at their heads.
@@ -19,53 +19,56 @@ fn bands(capacity: u32, seconds: f32) -> Effect {
 
 #[test]
 fn a_trail_covers_the_path_of_its_last_seconds() {
-    for make in [Rig::camera, Rig::camera_2d] {
-        let mut rig = Rig::new(Device::Native);
-        let camera = make(&mut rig, SIDE, PIXELS);
-        let swarm = rig.swarm(bands(1, 0.5).with(Launch::velocity(Vec3::X * 6.0)));
-        rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * -3.0));
-        rig.step(15);
-        Picture::of(&mut rig, camera).assert_extent([-3.0, -0.25], [-1.5, 0.25]);
-        rig.step(45);
-        Picture::of(&mut rig, camera).assert_extent([0.0, -0.25], [3.0, 0.25]);
+    for device in BACKENDS {
+        for make in [Rig::camera, Rig::camera_2d] {
+            let mut rig = Rig::new(device);
+            let camera = make(&mut rig, SIDE, PIXELS);
+            let swarm = rig.swarm(bands(1, 0.5).with(Launch::velocity(Vec3::X * 6.0)));
+            rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * -3.0));
+            rig.step(15);
+            Picture::of(&mut rig, camera).assert_extent([-3.0, -0.25], [-1.5, 0.25]);
+            rig.step(45);
+            Picture::of(&mut rig, camera).assert_extent([0.0, -0.25], [3.0, 0.25]);
+        }
     }
 }
 
 #[test]
 fn a_trail_bends_with_its_particle_and_takes_its_keys_and_texture() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    let halves = texture(&mut rig, 2, &[LinearRgba::WHITE, LinearRgba::rgb(1.0, 0.0, 1.0)]);
-    let trail = Trail::new(1.0)
-        .segments(32)
-        .width(1.0)
-        .tint(VaryingColor::over_life([
-            (0.0, LinearRgba::WHITE),
-            (1.0, LinearRgba::rgb(0.0, 1.0, 1.0)),
-        ]))
-        .texture(halves);
-    let swarm = rig.swarm(
-        bands(1, 1.0)
-            .with(trail)
-            .with(Launch::velocity(Vec3::new(6.0, 12.0, 0.0)))
-            .with(Gravity(Vec3::Y * -24.0)),
-    );
-    rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * -3.0));
-    rig.step(60);
-    let picture = Picture::of(&mut rig, camera);
-    for time in [0.1, 0.3, 0.7, 0.9] {
-        let light = picture.at(6.0 * time - 3.0, 12.0 * time * (1.0 - time));
-        assert!(
-            light.abs_diff_eq(Vec3::new(time, f32::from(time > 0.5), 1.0), 0.03),
-            "{light} at {time}"
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let halves = texture(rig, 2, &[LinearRgba::WHITE, LinearRgba::rgb(1.0, 0.0, 1.0)]);
+        let trail = Trail::new(1.0)
+            .segments(32)
+            .width(1.0)
+            .tint(VaryingColor::over_life([
+                (0.0, LinearRgba::WHITE),
+                (1.0, LinearRgba::rgb(0.0, 1.0, 1.0)),
+            ]))
+            .texture(halves);
+        let swarm = rig.swarm(
+            bands(1, 1.0)
+                .with(trail)
+                .with(Launch::velocity(Vec3::new(6.0, 12.0, 0.0)))
+                .with(Gravity(Vec3::Y * -24.0)),
         );
-    }
-    picture.assert_at(0.0, 1.5, [0.0; 3]);
+        rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * -3.0));
+        rig.step(60);
+        let picture = Picture::of(rig, camera);
+        for time in [0.1, 0.3, 0.7, 0.9] {
+            let light = picture.at(6.0 * time - 3.0, 12.0 * time * (1.0 - time));
+            assert!(
+                light.abs_diff_eq(Vec3::new(time, f32::from(time > 0.5), 1.0), 0.03),
+                "{light} at {time}"
+            );
+        }
+        picture.assert_at(0.0, 1.5, [0.0; 3]);
+    });
 }
 
 #[test]
 fn trails_stay_with_their_particles_through_recycling_and_an_octree() {
-    on_both_paths(|rig| {
+    everywhere(|rig| {
         let camera = rig.camera(SIDE, PIXELS);
         for (capacity, has_tree) in [(4, false), (4, true), (8_000, true)] {
             let mut effect =
@@ -104,19 +107,23 @@ fn trails_stay_with_their_particles_through_recycling_and_an_octree() {
 
 #[test]
 fn trails_in_local_space_move_with_their_emitter() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    let swarm = rig.swarm(
-        bands(1, 1.0).with(Space::Local).with(Pulse::of(1)).with(Launch::velocity(Vec3::X * 6.0)),
-    );
-    let emitter = rig.spawn(Emitter::new(swarm));
-    rig.step(20);
-    rig.insert(
-        emitter,
-        Transform::from_xyz(-2.0, -1.0, 0.0)
-            .with_rotation(Quat::from_rotation_z(90_f32.to_radians())),
-    );
-    Picture::of(&mut rig, camera).assert_extent([-2.25, -1.0], [-1.75, 1.0]);
-    rig.step(10);
-    Picture::of(&mut rig, camera).assert_extent([-2.25, -1.0], [-1.75, 2.0]);
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let swarm = rig.swarm(
+            bands(1, 1.0)
+                .with(Space::Local)
+                .with(Pulse::of(1))
+                .with(Launch::velocity(Vec3::X * 6.0)),
+        );
+        let emitter = rig.spawn(Emitter::new(swarm));
+        rig.step(20);
+        rig.insert(
+            emitter,
+            Transform::from_xyz(-2.0, -1.0, 0.0)
+                .with_rotation(Quat::from_rotation_z(90_f32.to_radians())),
+        );
+        Picture::of(rig, camera).assert_extent([-2.25, -1.0], [-1.75, 1.0]);
+        rig.step(10);
+        Picture::of(rig, camera).assert_extent([-2.25, -1.0], [-1.75, 2.0]);
+    });
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use bevy::{
-    app::{PluginsState, TaskPoolPlugin},
+    app::PluginsState,
     asset::io::{
         AssetSourceBuilder,
         memory::{Dir, MemoryAssetReader},
@@ -17,7 +17,6 @@ use bevy::{
         CorePipelinePlugin,
         tonemapping::{DebandDither, Tonemapping},
     },
-    diagnostic::FrameCountPlugin,
     mesh::MeshPlugin,
     prelude::*,
     render::{
@@ -28,7 +27,7 @@ use bevy::{
         settings::{WgpuFeatures, WgpuLimits, WgpuSettings, WgpuSettingsPriority},
         view::screenshot::{Screenshot, ScreenshotCaptured},
     },
-    time::{TimePlugin, TimeUpdateStrategy},
+    time::TimeUpdateStrategy,
     window::ExitCondition,
 };
 use bevy_motes::{ComputeError, GpuRead, ParticleState, SwarmError, prelude::*};
@@ -42,22 +41,34 @@ pub enum Device {
     NoSubgroups,
     /// WebGPU's default limits and no optional features.
     WebGpu,
+    /// wgpu's downlevel limits, as on older phones. Swarms with an octree or neighbours run on the CPU.
+    Downlevel,
+    /// WebGL2's limits: swarms run on the CPU, and are drawn from textures.
+    WebGl2,
+    /// `MinimalPlugins`.
+    NoRenderer,
 }
 
+/// A device for each backend.
+pub const BACKENDS: [Device; 2] = [Device::Native, Device::WebGl2];
+
 impl Device {
-    fn settings(self) -> WgpuSettings {
+    pub fn settings(self) -> WgpuSettings {
         let native = WgpuSettings { priority: WgpuSettingsPriority::Functionality, ..default() };
+        let limited = |limits| WgpuSettings {
+            priority: WgpuSettingsPriority::WebGPU,
+            limits,
+            features: WgpuFeatures::empty(),
+            ..default()
+        };
         match self {
-            Self::Native => native,
+            Self::Native | Self::NoRenderer => native,
             Self::NoSubgroups => {
                 WgpuSettings { disabled_features: Some(WgpuFeatures::SUBGROUP), ..native }
             }
-            Self::WebGpu => WgpuSettings {
-                priority: WgpuSettingsPriority::WebGPU,
-                limits: WgpuLimits::defaults(),
-                features: WgpuFeatures::empty(),
-                ..native
-            },
+            Self::WebGpu => limited(WgpuLimits::defaults()),
+            Self::Downlevel => limited(WgpuLimits::downlevel_defaults()),
+            Self::WebGl2 => limited(WgpuLimits::downlevel_webgl2_defaults()),
         }
     }
 }
@@ -77,12 +88,37 @@ pub fn on_both_paths(test: impl Fn(&mut Rig)) {
     }
 }
 
+fn on(devices: &[Device], test: impl Fn(&mut Rig)) {
+    for &device in devices {
+        eprintln!("on {device:?}");
+        test(&mut Rig::new(device));
+    }
+}
+
+/// Runs a test on the GPU and on the CPU.
+pub fn on_both_backends(test: impl Fn(&mut Rig)) {
+    on(&BACKENDS, test);
+}
+
+/// Runs a test on both paths of the GPU and on the CPU, which is all that builds trees and grids.
+pub fn on_every_path(test: impl Fn(&mut Rig)) {
+    on_both_paths(&test);
+    on(&[Device::WebGl2], test);
+}
+
+/// Runs a test on both paths of the GPU, on a small GPU, and on the CPU.
+pub fn everywhere(test: impl Fn(&mut Rig)) {
+    on_every_path(&test);
+    on(&[Device::Downlevel], test);
+}
+
 /// One sixtieth of a second, rounded as a frame time is.
 pub const FRAME: Duration = Duration::from_nanos(16_666_667);
 
 /// Fails the test if the device, a kernel or a swarm reported a fault that nobody took.
 pub struct Rig {
     pub app: App,
+    pub device: Device,
     files: Dir,
     faults: Arc<Mutex<Vec<SwarmError>>>,
     errors: Arc<Mutex<Vec<ComputeError>>>,
@@ -97,6 +133,16 @@ impl Rig {
         Self::with(device, |app| _ = app.add_plugins(PipelinedRenderingPlugin))
     }
 
+    /// With Bevy's meshes, materials and lights.
+    pub fn with_lights(device: Device) -> Self {
+        Self::with(device, |app| {
+            // With gizmos compiled in, the lights need them.
+            #[cfg(feature = "debug_overlay")]
+            app.add_plugins(bevy::gizmos::GizmoPlugin);
+            app.add_plugins((bevy::light::LightPlugin, bevy::pbr::PbrPlugin::default()));
+        })
+    }
+
     /// The clock starts paused, and `step` drives it. With no adapter, Bevy panics.
     pub fn with(device: Device, configure: impl FnOnce(&mut App)) -> Self {
         let (mut app, files) = (App::new(), Dir::default());
@@ -104,26 +150,28 @@ impl Rig {
         let reader = move || Box::new(MemoryAssetReader { root: root.clone() }) as _;
         app.register_asset_source("files", AssetSourceBuilder::new(reader));
         app.add_plugins((
-            TaskPoolPlugin::default(),
-            FrameCountPlugin,
-            TimePlugin,
-            TransformPlugin,
-            WindowPlugin {
-                primary_window: None,
-                exit_condition: ExitCondition::DontExit,
-                ..default()
-            },
+            MinimalPlugins,
             AssetPlugin { watch_for_changes_override: Some(false), ..default() },
-            RenderPlugin {
-                render_creation: device.settings().into(),
-                synchronous_pipeline_compilation: true,
-                ..default()
-            },
-            ImagePlugin::default(),
-            MeshPlugin,
-            CameraPlugin,
-            CorePipelinePlugin,
         ));
+        if device != Device::NoRenderer {
+            app.add_plugins((
+                TransformPlugin,
+                WindowPlugin {
+                    primary_window: None,
+                    exit_condition: ExitCondition::DontExit,
+                    ..default()
+                },
+                RenderPlugin {
+                    render_creation: device.settings().into(),
+                    synchronous_pipeline_compilation: true,
+                    ..default()
+                },
+                ImagePlugin::default(),
+                MeshPlugin,
+                CameraPlugin,
+                CorePipelinePlugin,
+            ));
+        }
         app.add_plugins(MotesPlugins).insert_resource(TimeUpdateStrategy::ManualDuration(FRAME));
         app.world_mut().resource_mut::<SimulationClock>().pause();
 
@@ -142,9 +190,10 @@ impl Rig {
         }
         app.finish();
         app.cleanup();
-        let device = app.world().resource::<RenderDevice>().wgpu_device();
-        device.on_uncaptured_error(Arc::new(|error| panic!("{error}")));
-        let mut rig = Self { app, files, faults, errors };
+        if let Some(device) = app.world().get_resource::<RenderDevice>() {
+            device.wgpu_device().on_uncaptured_error(Arc::new(|error| panic!("{error}")));
+        }
+        let mut rig = Self { app, device, files, faults, errors };
         // The first frame has no duration.
         rig.frame();
         rig
@@ -167,7 +216,9 @@ impl Rig {
     }
 
     pub fn wait_for_gpu(&self) {
-        self.app.world().resource::<RenderDevice>().poll(PollType::wait_indefinitely()).unwrap();
+        if let Some(device) = self.app.world().get_resource::<RenderDevice>() {
+            device.poll(PollType::wait_indefinitely()).unwrap();
+        }
     }
 
     /// Runs a frame and lets the GPU finish it.
@@ -410,7 +461,10 @@ impl Rig {
             rig.frames(2);
             let render = rig.app.get_sub_app(RenderApp);
             let is_ready = render.is_none_or(|render| {
-                render.world().resource::<PipelineCache>().waiting_pipelines().next().is_none()
+                let cache = render.world().resource::<PipelineCache>();
+                // With no compute shaders, one of Bevy's compute pipelines waits for ever.
+                cache.waiting_pipelines().count()
+                    <= usize::from(!rig.app.world().contains_resource::<Compute>())
             });
             let [image] = rig.shoot([camera]);
             (is_ready
@@ -430,7 +484,7 @@ impl Rig {
 
 impl Drop for Rig {
     fn drop(&mut self) {
-        if !std::thread::panicking() && self.app.world().contains_resource::<Compute>() {
+        if !std::thread::panicking() && self.app.world().contains_resource::<SimulationClock>() {
             self.frame();
             assert_eq!((self.take_faults(), self.take_errors()), (vec![], vec![]));
         }

@@ -20,6 +20,7 @@ use super::LIST_HEAD;
 use crate::{
     draw::{
         bind::Bindings,
+        look::Form,
         pipeline::{BATCH, Layouts, MOTE, SURFACE, Shaders, ViewBindings, ViewKey},
         queue::Draws,
     },
@@ -55,16 +56,21 @@ fn splatting_layout(samples: u32) -> BindGroupLayoutDescriptor {
 
 /// It tonemaps with Bevy's shaders, and so goes through Bevy's pipeline cache.
 pub(in crate::draw) fn describe(
-    view: ViewKey,
+    (view, form): (ViewKey, Form),
     shaders: &Shaders,
     layouts: &Layouts,
 ) -> ComputePipelineDescriptor {
     let mut shader_defs = ViewBindings::plain(view, layouts).defs;
     shader_defs.extend(["DRAWING".into(), ShaderDefVal::UInt("BATCH".into(), BATCH)]);
     shader_defs.extend((view.samples > 1).then(|| "MULTISAMPLED".into()));
+    shader_defs.extend(form.def().map(Into::into));
     ComputePipelineDescriptor {
         label: Some("splat".into()),
-        layout: vec![layouts.view.clone(), splatting_layout(view.samples), layouts.swarm.clone()],
+        layout: vec![
+            layouts.view.clone(),
+            splatting_layout(view.samples),
+            layouts.swarm(form).clone(),
+        ],
         shader: shaders.get(&SPLAT),
         shader_defs,
         ..default()

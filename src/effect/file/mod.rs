@@ -3,6 +3,7 @@
 //! The format has types of its own, which build an effect through the public settings. So the
 //! settings can change without changing what a stored file means.
 
+mod cost;
 mod emission;
 mod interaction;
 mod look;

@@ -2,7 +2,9 @@
 
 use serde::Deserialize;
 
-use super::{Checked, Part, Paths, Version, emission::*, interaction::*, look::*, motion::*};
+use super::{
+    Checked, Part, Paths, Version, cost::*, emission::*, interaction::*, look::*, motion::*,
+};
 use crate::effect::Effect;
 
 pub(super) const DEFAULT_CAPACITY: u32 = 1_000;
@@ -40,6 +42,10 @@ file! {
     seed: Seed,
     space: Space,
     planar: Planar,
+    backend: Backend,
+    half_precision: HalfPrecision,
+    time_budget: TimeBudget,
+    sleep: Sleep,
     rate: Rate,
     rate_over_distance: RateOverDistance,
     pulses: Vec<Checked<Pulse>>,

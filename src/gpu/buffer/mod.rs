@@ -272,6 +272,14 @@ impl Compute {
         Ok(())
     }
 
+    /// Copies bytes to an offset in a buffer, which must have room for them there.
+    pub(crate) fn copy_bytes(&self, source: ByteRange, allocation: Arc<Allocation>, offset: u64) {
+        let target = ByteRange { allocation, offset, size: source.size };
+        if source.size > 0 {
+            self.push(Command::Copy { source, target });
+        }
+    }
+
     /// Changes the length of a buffer and all its clones. What fits is kept, and the rest is zero.
     ///
     /// # Errors

@@ -42,11 +42,14 @@ impl Compute {
     /// [`PingPong`](crate::PingPong) is copied on the GPU at the end of each frame.
     ///
     /// # Errors
-    /// If the device has no room for that copy.
+    /// If the device has no room for that copy, or the buffer is from one that was lost.
     pub fn share<T: GpuType>(
         &self,
         buffer: &GpuBuffer<T>,
     ) -> Result<Handle<ShaderBuffer>, ComputeError> {
+        if !self.allocator().owns(&buffer.allocation()) {
+            return Err(ComputeError::DeviceLost);
+        }
         let (shared, takes_turns) = {
             let cell = lock(&buffer.cell);
             (cell.shared.as_ref().and_then(|handle| handle.0.upgrade()), cell.takes_turns)

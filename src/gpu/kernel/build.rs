@@ -30,14 +30,16 @@ pub(crate) struct Builtin {
     pub defs: &'static [&'static str],
     /// A bit for each of `defs` that is set.
     pub chosen: u32,
+    /// Defs that say how its buffers are laid out, whichever variant it is.
+    pub layout_defs: &'static [&'static str],
 }
 
 /// Tells the variants of built-in kernels apart.
-pub(crate) type BuiltinKey = (&'static str, &'static str, &'static [&'static str], u32);
+pub(crate) type BuiltinKey = (&'static str, &'static str, [&'static [&'static str]; 2], u32);
 
 impl Builtin {
     pub const fn new(shader: &'static EmbeddedShader, entry: &'static str) -> Self {
-        Self { shader, entry, defs: &[], chosen: 0 }
+        Self { shader, entry, defs: &[], chosen: 0, layout_defs: &[] }
     }
 
     pub const fn with_defs(self, defs: &'static [&'static str]) -> Self {
@@ -49,7 +51,7 @@ impl Builtin {
     }
 
     pub fn key(self) -> BuiltinKey {
-        (self.shader.path, self.entry, self.defs, self.chosen)
+        (self.shader.path, self.entry, [self.defs, self.layout_defs], self.chosen)
     }
 }
 

@@ -50,7 +50,9 @@ impl Recipe {
             defs: (0..)
                 .zip(builtin.defs)
                 .filter(|(bit, _)| builtin.chosen >> bit & 1 == 1)
-                .map(|(_, &def)| def.into())
+                .map(|(_, def)| def)
+                .chain(builtin.layout_defs)
+                .map(|&def| def.into())
                 .collect(),
             trust: Trust::Builtin,
         }

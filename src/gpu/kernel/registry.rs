@@ -11,6 +11,7 @@ use bevy::{
 
 use super::{
     Inner, Kernel,
+    library::Library,
     recipe::Trust,
     source::{KernelSource, Text},
 };
@@ -90,6 +91,18 @@ impl Compute {
             });
         *held = self.stamp().frame;
         kernel.clone()
+    }
+}
+
+impl Compute {
+    /// Takes over the kernels of a context that was lost, and compiles them again.
+    pub(in crate::gpu) fn adopt_kernels(&self, old: &Self) {
+        self.adopt::<Library>(old);
+        self.adopt::<Registry>(old);
+        for (kernel, _) in lock(&self.part::<Registry>().0).known.values() {
+            *lock(&kernel.0.state) = default();
+            kernel.refresh(self);
+        }
     }
 }
 

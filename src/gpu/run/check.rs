@@ -194,7 +194,7 @@ impl Check<'_> {
                 }
             }
             // Only this crate makes buffers with a tail.
-            (Contents::Elements(rust, 1), Some(_)) if size >= least && size > rust.layout.stride.into() => {
+            (Contents::Elements(rust, 1), Some(_)) if size >= least && size > u64::from(rust.layout.stride) => {
                 self.slot.fixed.iter().try_for_each(|fixed| self.compare(rust, fixed, false))
             }
             (Contents::Elements(..), Some(_)) => {

@@ -66,6 +66,14 @@ impl Executor {
 
     /// Submits as much of the backlog as can run. With none, the GPU gets no work.
     pub fn run(&mut self, compute: &Compute, patience: Patience) {
+        if !self.backlog.is_empty() && compute.finds_loss() {
+            for command in std::mem::take(&mut self.backlog) {
+                if let Command::Download(download) = command {
+                    download.abandon(compute);
+                }
+            }
+            return;
+        }
         self.batch += 1;
         let (now, waiting) = plan(std::mem::take(&mut self.backlog), |command| match command {
             Command::Call(call) => is_ready(compute, call, patience),
@@ -116,6 +124,16 @@ impl Executor {
         let mut batch = self.resolver.begin(compute, calls);
         let mut steps = Vec::new();
         for mut command in commands {
+            if command.is_stale(compute.allocator()) {
+                match &command {
+                    Command::Call(call) => fail(compute, call, ComputeError::DeviceLost),
+                    Command::Copy { target, .. } => {
+                        target.allocation.taint.spoil(ComputeError::DeviceLost)
+                    }
+                    _ => compute.report(ComputeError::DeviceLost),
+                }
+                continue;
+            }
             match &mut command {
                 Command::Call(call) => {
                     match &mut batch {

@@ -7,8 +7,8 @@ use bevy::prelude::*;
 use super::probe::Kind;
 
 /// The words of a probe's head and of a record, and the longest list that the GPU sorts, as in `answer.wgsl`.
-pub(super) const HEAD: usize = 8;
-pub(super) const RECORD: usize = 6;
+pub(in crate::octree) const HEAD: usize = 8;
+pub(in crate::octree) const RECORD: usize = 6;
 const MOST_SORTED: usize = 64;
 
 /// Turns the number that the GPU knows a point by into an id.

@@ -1,10 +1,12 @@
 //! Batches of questions for an octree, and the WGSL module that walks one.
 
 pub(crate) mod answers;
+mod batch;
 pub(crate) mod probe;
 pub(crate) mod standing;
+pub(crate) mod tap;
 
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
 use bevy::prelude::*;
 use encase::ShaderType;
@@ -26,8 +28,9 @@ use crate::{
     },
     readback::read::GpuRead,
 };
-use answers::{Answers, Asked, HEAD, Namer, RECORD};
-use probe::{Encoded, Kind, Probe};
+use answers::{Answers, Namer};
+use batch::{Questions, WORK};
+use probe::{Encoded, Probe};
 
 pub(crate) static MODULE: EmbeddedShader = embedded_shader!("search.wgsl", TYPES);
 static SHADER: EmbeddedShader = embedded_shader!("answer.wgsl", WORKGROUP, MODULE);
@@ -35,12 +38,6 @@ static ANSWER: Builtin = Builtin::new(&SHADER, "answer");
 static NAME_POINTS: Builtin = Builtin::new(&SHADER, "name_points");
 pub(crate) static KERNELS: [Builtin; 2] = [ANSWER, NAME_POINTS];
 
-/// A probe may look at this many nodes and points, and at more for each that it lists.
-const WORK: u64 = 1 << 18;
-const WORK_FOR_EACH_LISTED: u64 = 128;
-/// A whole batch may look at this many, but each of its probes at no fewer than the least.
-const BATCH_WORK: u64 = 1 << 33;
-const LEAST_WORK: u64 = 1 << 12;
 /// Software drivers end all loops after 65,535 rounds, counted over several threads.
 const SOFTWARE_ROUND: u64 = 6_000;
 
@@ -77,67 +74,36 @@ impl ModuleData for Searchable<'_> {
 }
 
 impl Compute {
-    /// The read is cancelled if `owner` is gone when it arrives. With no tree, nothing is found.
+    /// The read is cancelled if `owner` is gone when it arrives.
     pub(crate) fn search<I: 'static>(
         &self,
-        tree: Option<&Searchable>,
+        tree: &Searchable,
         probes: impl IntoIterator<Item = Probe>,
         namer: Namer<I>,
         owner: Option<Weak<()>>,
     ) -> GpuRead<Answers<I>> {
-        let (points, mut records) = (tree.map_or(0, |tree| tree.tree.bound()), 0_u64);
-        let (mut longest, mut encoded) = (0, Vec::new());
-        let asked: Arc<[_]> = (probes.into_iter())
-            .map(|mut probe| {
-                if let Some(problem) = probe.fault() {
-                    self.report(ComputeError::Arguments {
-                        what: "a `Probe`",
-                        problem: format!("{problem}, so it finds nothing"),
-                    });
-                    (probe.kind, probe.room) = (Kind::Refused, 0);
-                }
-                let asked =
-                    Asked { kind: probe.kind, start: records as u32, lists: probe.room > 0 };
-                probe.room = probe.room.min(points);
-                encoded.push(probe.encode(asked.start));
-                (records, longest) = (records + u64::from(probe.room), longest.max(probe.room));
-                asked
-            })
-            .collect();
-        let read = |origins: Result<Vec<_>, _>| {
-            self.read_with(origins, move |landed| {
-                if owner.is_some_and(|owner| owner.strong_count() == 0) {
-                    return Err(ComputeError::Cancelled);
-                }
-                let mut words = Vec::new();
-                match landed.bytes.first() {
-                    Some(bytes) => decode_into(bytes, &mut words),
-                    None => words.extend(asked.iter().flat_map(|asked| {
-                        [0, 0, u32::from(asked.kind != Kind::Refused), 0, 0, 0, 0, 0]
-                    })),
-                }
-                Ok(Answers::new(words, asked, namer))
-            })
-        };
-        match tree.map(|tree| self.answer(tree, &encoded, records, longest)) {
-            // The memory is given back only after its read is queued.
-            Some(Ok((_memory, bytes))) => read(Ok(vec![Origin::Bytes(bytes)])),
-            Some(Err(error)) => read(Err(error)),
-            None => read(Ok(Vec::new())),
-        }
+        let questions = Questions::new(self.journal(), probes, tree.tree.bound());
+        // The memory is given back only after its read is queued.
+        let answered = self.answer(tree, &questions);
+        let origins = answered.as_ref().map(|(_, bytes)| vec![Origin::Bytes(bytes.clone())]);
+        let reader = questions.reader(namer, owner);
+        self.read_with(origins.map_err(Clone::clone), move |landed| {
+            let mut words = Vec::new();
+            decode_into(landed.bytes[0], &mut words);
+            reader(Some(words))
+        })
     }
 
     fn answer(
         &self,
         tree: &Searchable,
-        probes: &[Encoded],
-        records: u64,
-        longest: u32,
+        asked: &Questions,
     ) -> Result<(Scratch<'_>, ByteRange), ComputeError> {
-        let words = (HEAD * probes.len()) as u64 + RECORD as u64 * records;
+        let (probes, records, words, work) =
+            (&asked.probes[..], asked.records, asked.words(), asked.work());
         let most = self.capabilities().limits.max_storage_buffer_binding_size.min(u32::MAX.into());
         ComputeError::check_limit(
-            || format!("a batch of {} probes that list {records} points", probes.len()),
+            || asked.describe(),
             "max_storage_buffer_binding_size",
             4 * words,
             most,
@@ -147,9 +113,6 @@ impl Compute {
         self.write(&questions.cast(), 0, probes)?;
         self.clear(&answers.slice(..words as usize))?;
 
-        let work = (WORK + WORK_FOR_EACH_LISTED * u64::from(longest))
-            .min(BATCH_WORK / probes.len().max(1) as u64)
-            .max(LEAST_WORK);
         let budget = if self.capabilities().is_software { SOFTWARE_ROUND } else { WORK }.min(work);
         let (high_ids, first_high) =
             tree.high_ids.clone().unwrap_or_else(|| (tree.ids.0.clone(), u32::MAX));

@@ -6,7 +6,7 @@ use encase::ShaderType;
 use crate::octree::MAX_COORDINATE;
 
 /// As in `search.wgsl`.
-const FAR: f32 = 4e18;
+pub(in crate::octree) const FAR: f32 = 4e18;
 
 /// A question for an octree: a sphere, a box, a ray, or the nearest points.
 ///
@@ -22,18 +22,18 @@ const FAR: f32 = 4e18;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Probe {
-    pub(super) kind: Kind,
-    first: Vec3,
-    second: Vec3,
+    pub(crate) kind: Kind,
+    pub(crate) first: Vec3,
+    pub(crate) second: Vec3,
     radius: f32,
-    reach: f32,
+    pub(crate) reach: f32,
     pub(super) room: u32,
     own: u32,
 }
 
 /// In the order of their numbers in `answer.wgsl`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Sphere,
     Box,
     Ray,
@@ -41,17 +41,21 @@ pub(super) enum Kind {
     Refused,
 }
 
+impl Kind {
+    pub const ALL: [Self; 5] = [Self::Sphere, Self::Box, Self::Ray, Self::Nearest, Self::Refused];
+}
+
 #[derive(Clone, Copy, ShaderType, Reflect)]
 #[repr(C)]
-pub(super) struct Encoded {
-    first: Vec3,
-    kind: u32,
-    second: Vec3,
-    radius: f32,
-    reach: f32,
-    room: u32,
-    start: u32,
-    own: u32,
+pub(in crate::octree) struct Encoded {
+    pub first: Vec3,
+    pub kind: u32,
+    pub second: Vec3,
+    pub radius: f32,
+    pub reach: f32,
+    pub room: u32,
+    pub start: u32,
+    pub own: u32,
 }
 
 impl Probe {

@@ -149,6 +149,42 @@ fn call(module: &Module, name: &str) -> Result<Option<String>, String> {
     Ok(Some(format!("user::{name}({})", arguments?.join(", "))))
 }
 
+/// The statements that load `own` and that save it, and the planes that it takes.
+fn transfers(attributes: &[Field], is_compact: bool) -> (String, String, u32) {
+    let lanes = attributes.iter().flat_map(|field| {
+        let index = |lane| if field.lanes > 1 { format!("[{lane}]") } else { String::new() };
+        (0..field.lanes).map(move |lane| (field, format!("own.{}{}", field.name, index(lane))))
+    });
+    let (halves, whole): (Vec<_>, Vec<_>) =
+        lanes.partition(|(field, _)| is_compact && field.kind == ScalarKind::Float);
+    let (mut load, mut save, mut planes) = (String::new(), String::new(), 0);
+    if !attributes.is_empty() {
+        load += "var own: user::Attributes;";
+    }
+    for sharers in
+        whole.chunks(1).map(|own| (own, false)).chain(halves.chunks(2).map(|own| (own, true)))
+    {
+        let (place, (field, first)) =
+            (format!("words::planes.custom + {planes}u, slot"), &sharers.0[0]);
+        let word = if let (pair, true) = sharers {
+            for ((_, own), lane) in pair.iter().zip(["x", "y"]) {
+                _ = write!(load, "{own} = unpack2x16float(words::load({place})).{lane};");
+            }
+            format!(
+                "pack2x16float(clamp(vec2({first}, {}), vec2(-65504.0), vec2(65504.0)))",
+                pair[pair.len() - 1].1
+            )
+        } else {
+            let scalar = Field { name: String::new(), lanes: 1, ..**field }.wgsl();
+            _ = write!(load, "{first} = bitcast<{scalar}>(words::load({place}));");
+            format!("bitcast<u32>({first})")
+        };
+        _ = write!(save, "words::save({place}, {word});");
+        planes += 1;
+    }
+    (load, save, planes)
+}
+
 pub(super) struct Glue {
     pub text: String,
     pub params: Vec<Field>,
@@ -158,7 +194,7 @@ pub(super) struct Glue {
 }
 
 impl Glue {
-    pub fn new(module: &Module) -> Result<Self, String> {
+    pub fn new(module: &Module, is_compact: bool) -> Result<Self, String> {
         if let Some((_, global)) = module.global_variables.iter().find(|(_, global)| {
             global.space != naga::AddressSpace::Private
                 && !is_from(global.name.as_ref(), "bevy_motes")
@@ -190,7 +226,7 @@ impl Glue {
         if !params.is_empty() {
             let value = |(index, field): (usize, &Field)| {
                 format!(
-                    "bitcast<{}>(table::tables[settings::extras.first_param + {index}u].{})",
+                    "bitcast<{}>(table::table_at(settings::extras.first_param + {index}u).{})",
                     field.wgsl(),
                     &"xyzw"[..field.lanes]
                 )
@@ -201,28 +237,7 @@ impl Glue {
                 params.iter().enumerate().map(value).collect::<Vec<_>>().join(", ")
             );
         }
-        let (mut load, mut save) = (
-            String::from(if words > 0 { "var own: user::Attributes;" } else { "" }),
-            String::new(),
-        );
-        let lanes =
-            attributes.iter().flat_map(|field| (0..field.lanes).map(move |lane| (field, lane)));
-        for (plane, (field, lane)) in lanes.enumerate() {
-            let place = format!(
-                "own.{}{}",
-                field.name,
-                if field.lanes > 1 { format!("[{lane}]") } else { String::new() }
-            );
-            let scalar = Field { name: String::new(), lanes: 1, ..*field }.wgsl();
-            _ = write!(
-                load,
-                "{place} = bitcast<{scalar}>(words::load(words::planes.custom + {plane}u, slot));"
-            );
-            _ = write!(
-                save,
-                "words::save(words::planes.custom + {plane}u, slot, bitcast<u32>({place}));"
-            );
-        }
+        let (load, save, planes) = transfers(&attributes, is_compact);
         for (name, call) in [("spawn", spawn), ("update", update), ("interact", interact)] {
             let body = call.map(|call| format!("{load} {call}; {save}")).unwrap_or_default();
             _ = writeln!(
@@ -243,7 +258,7 @@ impl Glue {
         Ok(Self {
             text,
             params,
-            attributes: (words as u32, hash),
+            attributes: (planes, hash),
             has_color: color.is_some() || size.is_some(),
             has_interact,
         })

@@ -1,6 +1,7 @@
 //! Compiles users' behaviours into the step.
 
 mod glue;
+pub(crate) mod twin;
 
 use std::sync::{
     Arc, Mutex,
@@ -52,15 +53,17 @@ pub(crate) struct Hooks {
 
 impl Hooks {
     /// `files` has the user's file last.
-    pub fn new(files: &[Arc<Shader>]) -> Result<Self, ComputeError> {
+    pub fn new(files: &[Arc<Shader>], is_compact: bool) -> Result<Self, ComputeError> {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let (own, imports) = files.split_last().expect("there is a file");
         let refused = |report: String| ComputeError::Compile { file: own.path.clone(), report };
         let composed =
             std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| compose(files, &[], &[])));
-        let glue =
-            Glue::new(&composed.map_err(|_| refused("the shader compiler panicked".into()))??)
-                .map_err(refused)?;
+        let glue = Glue::new(
+            &composed.map_err(|_| refused("the shader compiler panicked".into()))??,
+            is_compact,
+        )
+        .map_err(refused)?;
 
         // The glue imports the file by a fixed name, so that its path never becomes WGSL.
         let renamed = Shader {
@@ -154,9 +157,9 @@ struct Entry {
     idle_frames: u32,
 }
 
-/// The behaviours that swarms use.
+/// The behaviours that swarms use, by their file and whether in half precision.
 #[derive(Resource, Default)]
-pub(super) struct Behaviours(HashMap<AssetId<Shader>, Entry>);
+pub(super) struct Behaviours(HashMap<(AssetId<Shader>, bool), Entry>);
 
 impl Behaviours {
     /// A file's latest version, or `None` while it loads.
@@ -164,11 +167,12 @@ impl Behaviours {
         &mut self,
         compute: &Compute,
         shader: &Handle<Shader>,
+        is_compact: bool,
     ) -> Result<Option<Arc<Hooks>>, ComputeError> {
-        let entry = self.0.entry(shader.id()).or_default();
+        let entry = self.0.entry((shader.id(), is_compact)).or_default();
         entry.idle_frames = 0;
         if entry.files.refresh(compute, &Text::Asset(shader.clone()), "a `Behaviour`")? {
-            entry.latest = Some(Hooks::new(&entry.files.latest).map(Arc::new));
+            entry.latest = Some(Hooks::new(&entry.files.latest, is_compact).map(Arc::new));
         }
         entry.latest.clone().transpose()
     }

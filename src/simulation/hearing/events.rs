@@ -4,7 +4,7 @@ use bevy::prelude::*;
 
 use crate::simulation::snapshot::ParticleId;
 
-/// Bounds the events of single particles, of all swarms together. Totals are never bounded.
+/// Bounds the events of single particles, of all swarms on one backend together. Totals are never bounded.
 #[derive(Resource, Clone, Debug, Reflect)]
 #[reflect(Resource, Default)]
 pub struct EventBudget {

@@ -3,12 +3,11 @@
 use bevy::{platform::collections::HashMap, prelude::*};
 
 use crate::{
-    gpu::{command::Origin, context::Compute, error::ComputeError, layout::decode_into},
+    gpu::{error::ComputeError, journal::Journal, layout::decode_into},
     octree::query::standing::Traffic,
-    readback::ring::Taints,
     simulation::{
         clock::SimulationClock,
-        pool::{kernels::LOCATE, named::Named},
+        pool::named::Named,
         runtime::{Live, Runtime},
         snapshot::ParticleId,
     },
@@ -85,7 +84,7 @@ fn tell(world: &mut World, entity: Entity, particle: ParticleId, seen: Option<(V
 }
 
 fn locate(
-    compute: &Compute,
+    journal: &Journal,
     live: &Live,
     time: f64,
     mut followers: Vec<(ParticleId, Entity)>,
@@ -97,26 +96,21 @@ fn locate(
         .chunk_by(same)
         .map(|group| Named::new(group[0].0.serial(), false, Vec3::ZERO))
         .collect();
-    let (list, ticket) = (live.pool.visit(LOCATE, &named)?, traffic.enter());
-    let bytes = list.cast::<Named>().bytes("following", 0..named.len())?;
-    compute.ring().read(vec![Origin::Bytes(bytes)], Taints::Ignore, move |world, landed| {
+    let ticket = traffic.enter();
+    live.pool.locate(journal, named, move |world, bytes| {
         drop(ticket);
         let mut found = Vec::<Named>::new();
-        landed.map_or_else(
-            |error| world.resource::<Compute>().report(error),
-            |landed| decode_into(landed.bytes[0], &mut found),
-        );
+        bytes.inspect(|bytes| decode_into(bytes[0], &mut found));
         for (group, found) in followers.chunk_by(same).zip(found) {
             let seen = (found.flag != 0).then_some((found.position, found.velocity, time));
             group.iter().for_each(|&(particle, entity)| tell(world, entity, particle, seen));
         }
-    });
-    Ok(())
+    })
 }
 
 pub(in crate::simulation) fn ask_for_particles(
     mut commands: Commands,
-    compute: Res<Compute>,
+    journal: Res<Journal>,
     mut traffic: Local<HashMap<u64, Traffic>>,
     followers: Query<(Entity, &FollowParticle)>,
     swarms: Query<&Runtime>,
@@ -134,8 +128,8 @@ pub(in crate::simulation) fn ask_for_particles(
             .map(|followers| (followers, traffic.entry(live.generation).or_default()))
             && traffic.has_room()
         {
-            locate(&compute, live, time, followers, traffic)
-                .unwrap_or_else(|error| compute.report(error));
+            locate(&journal, live, time, followers, traffic)
+                .unwrap_or_else(|error| journal.report(error));
         }
     }
     for (particle, entity) in by_pool.into_values().flatten() {
@@ -153,9 +147,12 @@ pub(in crate::simulation) fn move_followers(
     if followers.is_empty() {
         return;
     }
-    let ahead = clock.overstep() + if clock.is_paused() { 0.0 } else { time.delta_secs() };
+    let ahead = if clock.is_paused() { 0.0 } else { time.delta_secs() };
     let now = |runtime: &Runtime| {
-        Some((runtime.live.as_ref()?.generation, runtime.time + f64::from(ahead * runtime.pace)))
+        Some((
+            runtime.live.as_ref()?.generation,
+            runtime.time + f64::from(runtime.overstep(&clock) + ahead * runtime.time_scale),
+        ))
     };
     let times: HashMap<_, _> = swarms.iter().filter_map(now).collect();
     for (follower, mut transform, parent) in &mut followers {

@@ -67,7 +67,7 @@ impl Hits {
         self.total += u64::from(count);
         self.impulse += impulse;
         self.total_impulse += impulse;
-        self.step = step;
+        self.step = self.step.max(step);
     }
 }
 

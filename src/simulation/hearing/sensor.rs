@@ -2,25 +2,25 @@
 
 use bevy::prelude::*;
 
-use super::{REPORTS, summed_vector};
+use super::{REPORTS, add_sums, summed_vector, sums_in};
 use crate::{
     gpu::{
         buffer::GpuBuffer,
-        command::Origin,
-        context::Compute,
         error::ComputeError,
+        journal::Journal,
         kernel::{
             build::{Build, Builtin},
             compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
         },
     },
     octree::query::standing::Traffic,
-    readback::ring::Taints,
+    readback::parcel::Parcel,
     simulation::{
         clock::SimulationClock,
-        pool::kernels::LEDGER,
+        pool::{Pool, kernels::LEDGER},
         runtime::Runtime,
         scene::{SWEEP, bvh::append_tree, collider::ParticleCollider},
+        store::Store,
         track::pose_and_scale,
     },
 };
@@ -29,7 +29,7 @@ static SHADER: EmbeddedShader = embedded_shader!("sense.wgsl", WORKGROUP, LEDGER
 pub(crate) static SENSE: Builtin = Builtin::new(&SHADER, "sense");
 
 /// As in `sense.wgsl`.
-const SENSOR_WORDS: usize = 13;
+pub(in crate::simulation) const SENSOR_WORDS: usize = 13;
 
 /// Keeps a [`SensorReading`] of the particles whose centres are in a shape, wherever the entity is.
 ///
@@ -50,7 +50,7 @@ const SENSOR_WORDS: usize = 13;
 pub struct ParticleSensor {
     /// Whether particles die as they touch it. That is swept, so none is too fast for it.
     pub consumes: bool,
-    pub(in crate::simulation) shape: ParticleCollider,
+    pub(crate) shape: ParticleCollider,
 }
 
 impl ParticleSensor {
@@ -126,7 +126,7 @@ pub(in crate::simulation) fn begin_frame(mut readings: Query<&mut SensorReading>
 
 /// Counts once a frame, so that paused swarms are sensed too.
 pub(in crate::simulation) fn sense(
-    (compute, clock): (Res<Compute>, Res<SimulationClock>),
+    (journal, clock): (Res<Journal>, Res<SimulationClock>),
     (traffic, mut had_swarms): (Local<Traffic>, Local<bool>),
     sensors: Query<(Entity, &ParticleSensor, &GlobalTransform)>,
     swarms: Query<&Runtime>,
@@ -146,50 +146,70 @@ pub(in crate::simulation) fn sense(
         }
     }
     let tree = append_tree(&mut entries, 0, boxes);
-    let count = || -> Result<(), ComputeError> {
-        if !Build::are_ready([compute.build_of(SENSE)])? {
-            return Ok(());
+    let (mut sums, mut on_gpu) = (vec![0; SENSOR_WORDS * places.len()], Vec::new());
+    for live in swarms.iter().flat_map(|runtime| &runtime.live) {
+        let layers = live.loaded.effect.layers.0;
+        match &live.pool {
+            Store::Gpu(pool) => on_gpu.push((&**pool, tree.extend(layers))),
+            Store::Cpu(pool) => pool.sense(&entries, tree, layers, &mut sums),
         }
-        let words = SENSOR_WORDS * places.len();
+    }
+    let (step, ticket, words) = (clock.steps(), traffic.enter(), sums.len());
+    let send = |parcel: Parcel| {
+        *had_swarms = has_swarms;
+        parcel.send(&journal, move |world, bytes| {
+            drop(ticket);
+            if let Some(bytes) = bytes {
+                bytes.iter().for_each(|more| merge(&mut sums, &bytemuck::pod_collect_to_vec(more)));
+                deliver(world, step, &places, &sums);
+            }
+        });
+    };
+    sense_on_gpu(&on_gpu, &entries, words, send).unwrap_or_else(|error| journal.report(error));
+}
+
+/// Each pool comes with the uniform of `sense.wgsl`. Nothing is sent while that compiles.
+fn sense_on_gpu(
+    pools: &[(&Pool, UVec3)],
+    entries: &[UVec4],
+    words: usize,
+    send: impl FnOnce(Parcel),
+) -> Result<(), ComputeError> {
+    let Some(compute) = pools.first().map(|(pool, _)| &pool.compute) else {
+        send(Parcel::packing(Vec::new));
+        return Ok(());
+    };
+    let build = |pool: &Pool| compute.build_of(pool.layout.fit_particles(SENSE));
+    if Build::are_ready(pools.iter().map(|(pool, _)| build(pool)))? {
         let (scene, sums) = (compute.scratch(4 * entries.len())?, compute.scratch(words)?);
         let scene: GpuBuffer<UVec4> = scene.cast();
-        compute.write(&scene, 0, &entries)?;
+        compute.write(&scene, 0, entries)?;
         compute.clear(&sums.slice(..words))?;
-        for live in swarms.iter().flat_map(|runtime| &runtime.live) {
-            let sensing = tree.extend(live.loaded.effect.layers.0);
-            live.pool
-                .inspect(SENSE, live.pool.bound().div_ceil(GROUP_SIZE))
+        for &(pool, sensing) in pools {
+            let dispatch = pool.inspect_with(build(pool), pool.bound().div_ceil(GROUP_SIZE));
+            dispatch
                 .uniform("sensing", sensing)
                 .bind("scene", &scene)
                 .bind("reports", &*sums)
                 .run();
         }
-        *had_swarms = has_swarms;
-        let (step, ticket) = (clock.steps(), traffic.enter());
-        compute.ring().read(
-            vec![Origin::Bytes(sums.bytes("sensors", 0..words)?)],
-            Taints::Ignore,
-            move |world, landed| {
-                drop(ticket);
-                match landed {
-                    Ok(landed) => deliver(
-                        world,
-                        step,
-                        &places,
-                        &bytemuck::pod_collect_to_vec(landed.bytes[0]),
-                    ),
-                    Err(error) => world.resource::<Compute>().report(error),
-                }
-            },
-        );
-        Ok(())
-    };
-    count().unwrap_or_else(|error| compute.report(error));
+        send(Parcel::Gpu(compute, vec![sums.bytes("sensors", 0..words)?]));
+    }
+    Ok(())
+}
+
+pub(in crate::simulation) fn merge(sums: &mut [u32], more: &[u32]) {
+    for (sums, more) in sums.chunks_mut(SENSOR_WORDS).zip(more.chunks(SENSOR_WORDS)) {
+        sums[0] += more[0];
+        [1, 7].into_iter().for_each(|at| add_sums(&mut sums[at..], sums_in(&more[at..])));
+    }
 }
 
 fn deliver(world: &mut World, step: u64, places: &[(Entity, Vec3)], sums: &[u32]) {
     for (&(entity, place), words) in places.iter().zip(sums.chunks(SENSOR_WORDS)) {
-        if let Some(mut reading) = world.get_mut::<SensorReading>(entity) {
+        if let Some(mut reading) =
+            world.get_mut::<SensorReading>(entity).filter(|reading| reading.step <= step)
+        {
             let (count, mean) = (words[0], |at: usize| {
                 (summed_vector(&words[at..]) / f64::from(words[0].max(1))).as_vec3()
             });

@@ -52,6 +52,17 @@ pub(super) fn kernels(effect: &Effect) -> Vec<Builtin> {
     kernels
 }
 
+/// The farthest that an effect's particles look for neighbours.
+pub(crate) fn widest_radius(effect: &Effect) -> Option<f32> {
+    let radii = [
+        effect.mutual_collision.map(|balls| 2.0 * balls.radius),
+        effect.fluid.map(|fluid| Liquid::new(effect, fluid, 0.0).1),
+        effect.flocking.map(|flocking| flocking.radius),
+        effect.neighbour_radius(),
+    ];
+    radii.into_iter().flatten().reduce(f32::max)
+}
+
 /// Particles with [`Flocking`](crate::Flocking) steer towards the nearest entity that has this.
 ///
 /// One effect can seek up to 16 of them.
@@ -77,21 +88,21 @@ impl FlockTarget {
     }
 }
 
-#[derive(Clone, Copy, ShaderType, Reflect)]
+#[derive(Clone, Copy, Default, ShaderType, Reflect)]
 pub(super) struct Grid {
-    strides: UVec2,
+    pub strides: UVec2,
     pub mask: u32,
     pub bound: u32,
-    radius: f32,
-    dt: f32,
+    pub radius: f32,
+    pub dt: f32,
     pub lead: f32,
     pub adds: u32,
 }
 
 impl Grid {
-    /// Forces are found halfway through the substep, which makes it a leapfrog step.
-    pub fn new(effect: &Effect, bound: u32, radius: f32, dt: f32) -> Self {
-        let keys = (2 * effect.capacity).next_power_of_two().clamp(256, 1 << 24);
+    /// Forces are found halfway through the substep, which makes it a leapfrog step. Its table suits so many `particles`.
+    pub fn new(effect: &Effect, particles: u32, bound: u32, radius: f32, dt: f32) -> Self {
+        let keys = (2 * particles).next_power_of_two().clamp(256, 1 << 24);
         // Multiples of these fill the table evenly: the golden ratio, and its like for two dimensions.
         let shares = if effect.planar.is_some() {
             [0.618_033_988_7, 0.0]
@@ -106,9 +117,9 @@ impl Grid {
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
 pub(super) struct Balls {
-    gravity: Vec3,
-    restitution: f32,
-    friction: f32,
+    pub gravity: Vec3,
+    pub restitution: f32,
+    pub friction: f32,
 }
 
 impl Balls {
@@ -123,9 +134,9 @@ impl Balls {
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
 pub(super) struct Liquid {
-    rest: f32,
-    spacing: f32,
-    blend: f32,
+    pub rest: f32,
+    pub spacing: f32,
+    pub blend: f32,
 }
 
 impl Liquid {
@@ -145,14 +156,14 @@ impl Liquid {
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
 pub(super) struct Flock {
-    targets: [Vec4; MAX_TARGETS],
-    target_count: u32,
-    speed: f32,
-    separation: f32,
-    cohesion: f32,
-    seek: f32,
-    alignment: f32,
-    cruise: f32,
+    pub targets: [Vec4; MAX_TARGETS],
+    pub target_count: u32,
+    pub speed: f32,
+    pub separation: f32,
+    pub cohesion: f32,
+    pub seek: f32,
+    pub alignment: f32,
+    pub cruise: f32,
 }
 
 impl Flock {
@@ -175,8 +186,8 @@ impl Flock {
             speed: flocking.speed,
             separation: 0.6 * agility * flocking.separation,
             cohesion: 0.3 * agility * flocking.cohesion,
-            seek: 0.1 * agility * flocking.seek,
-            alignment: rate(0.6 * flocking.alignment),
+            seek: 0.2 * agility * flocking.seek,
+            alignment: rate(0.8 * flocking.alignment),
             cruise: rate(1.5),
         }
     }

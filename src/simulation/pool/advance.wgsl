@@ -1,16 +1,16 @@
 // One step of a swarm: move and compact the living, add the newborn, mark the dead.
 #import bevy_motes::workgroup::{GROUP_SIZE, Extent, Group, Lane, extend, group_extent, index_of_group, index_of_lane}
 #import bevy_motes::octree::types::{is_in_range, is_measure}
-#import bevy_motes::particle::{DIED, DOOMED, NONE, Particle, VANISHED, pack, velocity_of}
+#import bevy_motes::particle::{DIED, DOOMED, NONE, VANISHED, Particle, Stored, pack, packed, unpacked, velocity_of}
 #import bevy_motes::maths::{LIFE_STREAM, UNTURNED, dice, from_up, in_range}
 #import bevy_motes::attributes::{move_attributes, planes, save, vector_at}
-#import bevy_motes::tables::tables
+#import bevy_motes::tables::table_at
 #import bevy_motes::birth::{Newborn, SPAWN_ENTRIES, Spawn, emit, spawn_at}
 #import bevy_motes::step::{Body, Drift, drift_over, drifted, extras, params}
 #import bevy_motes::ledger::{add_wide, ledger, mark_dead, rank_among_living}
-#import bevy_motes::books::{accepted, close_books, count_page, free_trail, inbox, trail_for}
+#import bevy_motes::books::{accepted, close_books, count_page, free_trail, inbox_at, trail_for}
 #import bevy_motes::reports::{DEAD, is_silent, report, speaker}
-#import bevy_motes::motion::{forget_hit, move_newborn, move_survivor}
+#import bevy_motes::motion::{Flight, fly, forget_hit, plan_newborn, plan_survivor}
 
 // The plain kernel is bound by memory, so each lane loads several particles at once.
 #ifdef GENERAL
@@ -20,8 +20,8 @@ const PER_LANE = 4u;
 #endif
 const TILE = PER_LANE * GROUP_SIZE;
 
-@group(0) @binding(3) var<storage, read> source: array<Particle>;
-@group(0) @binding(4) var<storage, read_write> particles: array<Particle>;
+@group(0) @binding(3) var<storage, read> source: array<Stored>;
+@group(0) @binding(4) var<storage, read_write> particles: array<Stored>;
 
 // Around the living particles that this thread has stored.
 var<private> extent: Extent;
@@ -52,32 +52,80 @@ fn store(body: Body, sound: bool, death: f32) {
         }
 #endif
     }
-    particles[body.slot] = pack(body.position, age, body.velocity, body.serial);
+    particles[body.slot] = packed(pack(body.position, age, body.velocity, body.serial));
 }
 
-// Moves a particle through the substep. `index` is the slot that it had when that began.
-fn moved(start: Body, index: u32, drift: Drift) -> Body {
-    var body = start;
+// A particle on its way through the substep. With plain motion it has moved already.
+struct Task {
+#ifdef GENERAL
+    flight: Flight,
+    flies: bool,
+#endif
+    body: Body,
+    is_present: bool,
+    is_newborn: bool,
+    lacks_mass: bool,
+    // The age to give it if it dies of age or is killed.
+    death: f32,
+}
+
+fn task_of(body: Body) -> Task {
+    var task: Task;
+    task.body = body;
+    task.is_present = true;
+    task.death = DIED;
+    return task;
+}
+
+// `index` is the slot that it had when the substep began.
+fn set_off(start: Body, index: u32, drift: Drift) -> Task {
+    var task = task_of(start);
 #ifdef KICK
     if params.span.x == 0.0 {
-        body.velocity += 0.5 * params.whole_dt * vector_at(planes.accelerations + 3u * index);
+        task.body.velocity += 0.5 * params.whole_dt * vector_at(planes.accelerations + 3u * index);
     }
 #endif
 #ifdef GENERAL
     is_silent = false;
-    if is_sound(body) {
-        body = move_survivor(body, index);
+    task.flies = is_sound(task.body);
+    if task.flies {
+        task.flight = plan_survivor(task.body, index);
     }
 #else
-    body = drifted(body, params.gravity, drift);
-    body.age += params.dt;
+    task.body = drifted(task.body, params.gravity, drift);
+    task.body.age += params.dt;
 #endif
-    return body;
+    return task;
 }
 
-fn carry_over(index: u32, particle: Particle, drift: Drift) {
-    if particle.place.w < 0.0 && particle.place.w != DOOMED {
+fn moved(task: Task) -> Body {
+#ifdef GENERAL
+    if task.flies {
+        return fly(task.flight);
+    }
+#endif
+    return task.body;
+}
+
+fn finish(task: Task) {
+    if !task.is_present {
         return;
+    }
+    let body = moved(task);
+    let sound = is_sound(body) && !task.lacks_mass;
+    if !sound {
+        if task.is_newborn {
+            atomicAdd(&ledger.stillborn, 1u);
+        } else {
+            atomicAdd(&ledger.diverging, 1u);
+        }
+    }
+    store(body, sound, task.death);
+}
+
+fn carry_over(index: u32, particle: Particle, drift: Drift) -> Task {
+    if particle.place.w < 0.0 && particle.place.w != DOOMED {
+        return Task();
     }
     var body = Body(particle.place.xyz, particle.place.w, velocity_of(particle), particle.motion.w, index);
     if params.has_gaps != 0u {
@@ -91,21 +139,17 @@ fn carry_over(index: u32, particle: Particle, drift: Drift) {
     }
 #endif
     if params.dt > 0.0 && body.age >= 0.0 {
-        body = moved(body, index, drift);
+        return set_off(body, index, drift);
     }
-    let sound = is_sound(body);
-    if !sound {
-        atomicAdd(&ledger.diverging, 1u);
-    }
-    store(body, sound, DIED);
+    return task_of(body);
 }
 
 fn serial_of(birth: u32) -> vec2<u32> {
     return add_wide(ledger.serial, vec2(birth, 0u));
 }
 
-fn store_newborn(birth: u32, born: Newborn, rotation: vec4<f32>, marks: vec4<u32>, mass: f32) {
-    var body = Body(born.position, 0.0, born.velocity, serial_of(birth).x, ledger.alive + birth);
+fn admit(birth: u32, born: Newborn, rotation: vec4<f32>, marks: vec4<u32>, mass: f32) -> Task {
+    let body = Body(born.position, 0.0, born.velocity, serial_of(birth).x, ledger.alive + birth);
     for (var plane = 0u; plane < planes.count; plane++) {
         var word = select(0u, bitcast<u32>(mass), plane == planes.mass);
         word = select(word, serial_of(birth).y, plane == planes.high_serial);
@@ -118,69 +162,80 @@ fn store_newborn(birth: u32, born: Newborn, rotation: vec4<f32>, marks: vec4<u32
         }
         save(plane, body.slot, word);
     }
+    var task = task_of(body);
+    task.is_newborn = true;
+    task.lacks_mass = !is_measure(mass);
+    task.death = select(DIED, VANISHED, born.steps > 1.0);
     if is_sound(body) {
 #ifdef GENERAL
         is_silent = born.steps > 1.0;
-        body = move_newborn(body, born.origin, rotation, born.steps);
+        task.flies = true;
+        task.flight = plan_newborn(body, born.origin, rotation, born.steps);
 #else
-        body.age = born.steps * params.whole_dt;
-        if body.age > 0.0 {
-            body = drifted(body, params.gravity, drift_over(body.age, params.drag));
+        task.body.age = born.steps * params.whole_dt;
+        if task.body.age > 0.0 {
+            task.body = drifted(task.body, params.gravity, drift_over(task.body.age, params.drag));
         }
 #endif
     }
-    let sound = is_sound(body) && is_measure(mass);
-    if !sound {
-        atomicAdd(&ledger.stillborn, 1u);
-    }
-    store(body, sound, select(DIED, VANISHED, born.steps > 1.0));
+    return task;
 }
 
 fn spawn_of(birth: u32) -> Spawn {
 #ifdef FED
     if params.requested.y == 0u && birth >= params.requested.x {
         let at = 1u + 3u * ((birth - params.requested.x) / params.per_event);
-        let position = bitcast<vec3<f32>>(inbox[at].xyz);
-        let rotation = from_up(normalize(unpack4x8snorm(inbox[at].w).xyz));
-        let marks = vec4(inbox[at + 2u].xyz, params.shared_row);
-        return Spawn(position, birth, position, 1.0, rotation, vec3(1.0), 0.0, bitcast<vec3<f32>>(inbox[at + 1u].xyz), 1.0, marks);
+        let position = bitcast<vec3<f32>>(inbox_at(at).xyz);
+        let rotation = from_up(normalize(unpack4x8snorm(inbox_at(at).w).xyz));
+        let marks = vec4(inbox_at(at + 2u).xyz, params.shared_row);
+        return Spawn(position, birth, position, 1.0, rotation, vec3(1.0), 0.0, bitcast<vec3<f32>>(inbox_at(at + 1u).xyz), 1.0, marks);
     }
 #endif
     var at = params.first_spawn;
     for (var count = params.spawn_count; count > 1u; count -= count / 2u) {
         let reach = SPAWN_ENTRIES * (count / 2u);
-        at += select(0u, reach, tables[at + reach].w <= birth);
+        at += select(0u, reach, table_at(at + reach).w <= birth);
     }
     return spawn_at(at);
 }
 
-fn give_birth(birth: u32) {
+fn give_birth(birth: u32) -> Task {
     let spawn = spawn_of(birth);
     let born = emit(params.emission, spawn, birth - spawn.before, serial_of(birth).x);
-    store_newborn(birth, born, spawn.rotation, spawn.marks, params.emission.mass);
+    return admit(birth, born, spawn.rotation, spawn.marks, params.emission.mass);
 }
 
 // The first `ledger.len` work items are the old slots, and the rest are births.
 fn advance_tile(tile: u32, own: u32) {
     let len = ledger.len;
     let first = tile * TILE + own;
+#ifdef GENERAL
+    var task: Task;
+    if first < len {
+        task = carry_over(first, unpacked(source[first]), Drift());
+    } else if first < len + accepted() {
+        task = give_birth(first - len);
+    }
+    finish(task);
+#else
     if first < len {
         let drift = drift_over(params.dt, params.drag);
         var held: array<Particle, PER_LANE>;
         for (var k = 0u; k < PER_LANE; k++) {
-            held[k] = source[min(first + k * GROUP_SIZE, len - 1u)];
+            held[k] = unpacked(source[min(first + k * GROUP_SIZE, len - 1u)]);
         }
         for (var k = 0u; k < PER_LANE; k++) {
             if first + k * GROUP_SIZE < len {
-                carry_over(first + k * GROUP_SIZE, held[k], drift);
+                finish(carry_over(first + k * GROUP_SIZE, held[k], drift));
             }
         }
     }
     for (var item = first; item < min(first + TILE, len + accepted()); item += GROUP_SIZE) {
         if item >= len {
-            give_birth(item - len);
+            finish(give_birth(item - len));
         }
     }
+#endif
 }
 
 fn merge_extent(lane: Lane) {
@@ -204,11 +259,11 @@ fn move_in_place(group: Group, lane: Lane) {
     if slot >= ledger.len {
         return;
     }
-    let particle = particles[slot];
+    let particle = unpacked(particles[slot]);
     if particle.place.w >= 0.0 {
         let start = Body(particle.place.xyz, particle.place.w, velocity_of(particle), particle.motion.w, slot);
-        let body = moved(start, slot, drift_over(params.dt, params.drag));
-        particles[slot] = pack(body.position, select(DOOMED, body.age, body.age >= 0.0), body.velocity, body.serial);
+        let body = moved(set_off(start, slot, drift_over(params.dt, params.drag)));
+        particles[slot] = packed(pack(body.position, select(DOOMED, body.age, body.age >= 0.0), body.velocity, body.serial));
     } else if params.span.x == 0.0 {
         forget_hit(slot);
     }
@@ -220,9 +275,9 @@ fn append(group: Group, lane: Lane) {
     extent = Extent();
     let birth = index_of_group(group) * GROUP_SIZE + index_of_lane(lane);
     if birth < accepted() {
-        let point = source[birth];
+        let point = unpacked(source[birth]);
         let born = Newborn(point.place.xyz, velocity_of(point), vec3(0.0), 0.0);
-        store_newborn(birth, born, UNTURNED, vec4(0u, 0u, 0u, params.shared_row), point.place.w);
+        finish(admit(birth, born, UNTURNED, vec4(0u, 0u, 0u, params.shared_row), point.place.w));
     }
     merge_extent(lane);
 }

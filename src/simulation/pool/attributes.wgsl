@@ -1,14 +1,22 @@
 // A swarm's optional words. Each is a plane of one word a slot, with two sides that swap when the
-// particle buffers do. Before the planes lie the trails, the accelerations of gravity and the pushes.
+// particle buffers do. Before them lie a queue of free trails, the trails, the accelerations of gravity and the pushes.
 #define_import_path bevy_motes::attributes
 #import bevy_motes::particle::NONE
+#ifdef TEXELS
+#import bevy_motes::texels::word_at
+#endif
 
 struct Planes {
     capacity: u32,
     count: u32,
-    // The side that belongs to the buffer that is written or, if none is, read.
-    side: u32,
+    // Of the side that belongs to the buffer that is written or, if none is, read; and of the other.
     first_word: u32,
+    first_spare: u32,
+    plane_stride: u32,
+    // It is 1 unless the CPU laid the words out.
+    slot_stride: u32,
+    first_trail: u32,
+    trail_stride: u32,
     // The first plane of each attribute, or NONE. `attributes.rs` says what they hold.
     mass: u32,
     high_serial: u32,
@@ -25,35 +33,49 @@ struct Planes {
     // The first word of each, or NONE.
     accelerations: u32,
     pushes: u32,
+    is_compact: u32,
+    // The texels of the number of slots, and of the first particle.
+    count_texel: u32,
+    particle_texel: u32,
 }
 
 @group(2) @binding(1) var<uniform> planes: Planes;
+#ifndef TEXELS
 #ifdef DRAWING
 @group(2) @binding(2) var<storage, read> attributes: array<u32>;
 #else
 @group(2) @binding(2) var<storage, read_write> attributes: array<u32>;
 #endif
 
+fn word_at(index: u32) -> u32 {
+    return attributes[index];
+}
+#endif
+
 fn word_of(plane: u32, slot: u32) -> u32 {
-    return planes.first_word + (2u * plane + planes.side) * planes.capacity + slot;
+#ifdef TEXELS
+    return planes.first_word + plane * planes.plane_stride + slot * planes.slot_stride;
+#else
+    return planes.first_word + plane * planes.plane_stride + slot;
+#endif
 }
 
 // On the other side, which is idle between passes.
 fn spare_word_of(plane: u32, slot: u32) -> u32 {
-    return planes.first_word + (2u * plane + 1u - planes.side) * planes.capacity + slot;
+    return planes.first_spare + plane * planes.plane_stride + slot;
 }
 
 fn vector_at(word: u32) -> vec3<f32> {
-    return bitcast<vec3<f32>>(vec3(attributes[word], attributes[word + 1u], attributes[word + 2u]));
+    return bitcast<vec3<f32>>(vec3(word_at(word), word_at(word + 1u), word_at(word + 2u)));
 }
 
 // The acceleration from its neighbours in this substep, and a drag.
 fn push_of(slot: u32) -> vec4<f32> {
-    return vec4(vector_at(planes.pushes + 4u * slot), bitcast<f32>(attributes[planes.pushes + 4u * slot + 3u]));
+    return vec4(vector_at(planes.pushes + 4u * slot), bitcast<f32>(word_at(planes.pushes + 4u * slot + 3u)));
 }
 
 fn load(plane: u32, slot: u32) -> u32 {
-    return attributes[word_of(plane, slot)];
+    return word_at(word_of(plane, slot));
 }
 
 fn load_vector(plane: u32, slot: u32) -> vec3<f32> {
@@ -99,9 +121,16 @@ fn size_in(plane: u32, slot: u32) -> f32 {
     return bitcast<f32>(load(plane + 2u, slot) ^ ONE);
 }
 
-// The first words are a queue of free trails, twice as long as the capacity.
+// With no plane for it, each slot has its own.
+fn trail_of(slot: u32) -> u32 {
+    if planes.trail == NONE {
+        return slot;
+    }
+    return load(planes.trail, slot);
+}
+
 fn trail_word(trail: u32, point: u32) -> u32 {
-    return 2u * planes.capacity + 3u * (trail * planes.trail_points + point);
+    return planes.first_trail + trail * planes.trail_stride + 3u * point;
 }
 
 fn trail_point(trail: u32, point: u32) -> vec3<f32> {

@@ -1,7 +1,7 @@
 // Makes an emitted particle from its serial number alone.
 #define_import_path bevy_motes::birth
 #import bevy_motes::maths::{LAUNCH_STREAM, SHAPE_STREAM, dice, in_cone, in_range, rotate, unit_or}
-#import bevy_motes::tables::{entry, tables}
+#import bevy_motes::tables::{entry, table_at}
 
 struct Emission {
     // A radius in x and a height in y, or a box's half size.
@@ -54,8 +54,8 @@ const SPAWN_ENTRIES: u32 = 6u;
 
 fn spawn_at(at: u32) -> Spawn {
     return Spawn(
-        entry(at).xyz, tables[at].w, entry(at + 1u).xyz, entry(at + 1u).w, entry(at + 2u),
-        entry(at + 3u).xyz, entry(at + 3u).w, entry(at + 4u).xyz, entry(at + 4u).w, tables[at + 5u],
+        entry(at).xyz, table_at(at).w, entry(at + 1u).xyz, entry(at + 1u).w, entry(at + 2u),
+        entry(at + 3u).xyz, entry(at + 3u).w, entry(at + 4u).xyz, entry(at + 4u).w, table_at(at + 5u),
     );
 }
 

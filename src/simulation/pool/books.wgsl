@@ -3,17 +3,28 @@
 #import bevy_motes::workgroup::{Lane, group_scan, index_of_lane}
 #import bevy_motes::attributes::{attributes, load, planes}
 #import bevy_motes::step::params
-#import bevy_motes::ledger::{PAGE, add_wide, ledger}
+#import bevy_motes::ledger::{BEFORE_LANE, DEAD_LANE, PAGE, add_wide, ledger, set_lane, take_dying}
+#ifdef ANNEX
+#import bevy_motes::ledger::{annex, annexed}
+#endif
 
-#ifdef FED
-// The number of the parent's events, and then three entries for each, as `events.wgsl` writes them.
+#ifndef ANNEX
 @group(0) @binding(8) var<storage, read> inbox: array<vec4<u32>>;
 #endif
+
+// The number of the parent's events, and then three entries for each, as `events.wgsl` writes them.
+fn inbox_at(index: u32) -> vec4<u32> {
+#ifdef ANNEX
+    return annexed(annex.z + index);
+#else
+    return inbox[index];
+#endif
+}
 
 // How many particles ask to be born, in 64 bits.
 fn requested() -> vec2<u32> {
 #ifdef FED
-    let events = inbox[0].x;
+    let events = inbox_at(0u).x;
     let upper = (events >> 16u) * params.per_event;
     return add_wide(add_wide(params.requested, vec2((events & 0xffffu) * params.per_event, 0u)), vec2(upper << 16u, upper >> 16u));
 #else
@@ -54,12 +65,12 @@ fn count_page(page: u32, lane: Lane) -> u32 {
     let exists = word * 32u < planes.capacity;
     var dead = 0u;
     if exists {
-        dead = atomicExchange(&ledger.words[word].dying, 0u);
+        dead = take_dying(word);
     }
     let sums = group_scan(lane, countOneBits(dead));
     if exists {
-        ledger.words[word].dead = dead;
-        ledger.words[word].before = sums.before;
+        set_lane(word, DEAD_LANE, dead);
+        set_lane(word, BEFORE_LANE, sums.before);
     }
     return sums.total;
 }

@@ -10,13 +10,16 @@ use super::{
 };
 use crate::{
     effect::sub_emitter::Occasion,
-    gpu::{buffer::GpuBuffer, error::ComputeError, kernel::compose::GROUP_SIZE},
-    simulation::loaded::Loaded,
+    gpu::{error::ComputeError, kernel::compose::GROUP_SIZE},
+    simulation::{
+        loaded::Loaded,
+        step::{EventList, Events},
+    },
 };
 
 /// The slots of one workgroup, and the entries of one event, as in `events.wgsl`.
 const TILE: u32 = 16 * GROUP_SIZE;
-const EVENT_ENTRIES: usize = 3;
+const EVENT_ENTRIES: u32 = 3;
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
 struct Listener {
@@ -30,26 +33,7 @@ struct Listener {
     inherits_tint: u32,
     rows: u32,
     tiles: u32,
-}
-
-pub(super) struct Outbox {
-    entries: GpuBuffer<UVec4>,
-    tile_events: GpuBuffer<u32>,
-}
-
-impl Outbox {
-    pub fn size_in_bytes(&self) -> u64 {
-        self.entries.size_in_bytes() + self.tile_events.size_in_bytes()
-    }
-}
-
-/// The events of one step, on the GPU.
-pub(crate) struct Events {
-    pub(super) entries: GpuBuffer<UVec4>,
-    pub(super) per_event: u32,
-    pub(super) has_stamps: bool,
-    /// They ask for no more particles than this.
-    pub most: u64,
+    first_tile: u32,
 }
 
 impl Pool {
@@ -58,19 +42,14 @@ impl Pool {
         loaded: &Loaded,
         dt: f32,
         index: usize,
-        child_capacity: u32,
+        room: u32,
     ) -> Result<Events, ComputeError> {
-        let sub = &loaded.effect.sub_emitters[index];
+        let (sub, first_tile) = (&loaded.effect.sub_emitters[index], 1 + EVENT_ENTRIES * room);
         while self.outboxes.len() <= index {
-            let tile_events = self
-                .compute
-                .labelled("event counts", self.layout.capacity.div_ceil(TILE) as usize)?;
-            self.outboxes
-                .push(Outbox { entries: self.compute.labelled("events", 1)?, tile_events });
+            self.outboxes.push(self.compute.labelled("events", 1)?);
         }
-        let (outbox, room) =
-            (&self.outboxes[index], child_capacity.div_ceil(sub.count).min(self.layout.capacity));
-        self.compute.resize(&outbox.entries, 1 + EVENT_ENTRIES * room as usize)?;
+        let outbox = &self.outboxes[index];
+        self.compute.resize(outbox, (first_tile + self.layout.capacity.div_ceil(TILE)) as usize)?;
 
         let (occasion, interval) = match sub.occasion {
             Occasion::Birth => (0, 1.0),
@@ -90,19 +69,15 @@ impl Pool {
             inherits_tint: sub.inherits_tint.into(),
             rows: self.tables.emitters.unwrap_or(NONE),
             tiles,
+            first_tile,
         };
         let launch = |kernel, groups| {
-            self.inspect(kernel, groups)
-                .uniform("listener", listener)
-                .bind("tile_events", &outbox.tile_events)
+            self.inspect(kernel, groups).uniform("listener", listener).bind("outbox", outbox)
         };
         launch(COUNT_EVENTS, tiles.saturating_sub(1)).run();
-        launch(LIST_EVENTS, tiles)
-            .bind("tables", &self.tables.buffer)
-            .bind("outbox", &outbox.entries)
-            .run();
+        launch(LIST_EVENTS, tiles).lend("tables", &self.tables.buffer).run();
         Ok(Events {
-            entries: outbox.entries.clone(),
+            list: EventList::Gpu(outbox.clone()),
             per_event: sub.count,
             has_stamps: sub.inherits_tint,
             most: u64::from(self.bound()) * u64::from(sub.count),

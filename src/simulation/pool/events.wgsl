@@ -1,6 +1,6 @@
 // Lists the particles that set off one sub-emitter in the last pass, in the order of their slots.
 #import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, group_scan, index_of_group, index_of_lane}
-#import bevy_motes::particle::{DIED, NONE, Particle, VANISHED, velocity_of}
+#import bevy_motes::particle::{DIED, NONE, VANISHED, Stored, unpacked, velocity_of}
 #import bevy_motes::maths::{EVENT_STREAM, TINT_STREAM, dice, hash}
 #import bevy_motes::attributes::{color_in, load, load_vector, pack_color, planes, row_of}
 #import bevy_motes::tables::{between_keys, row_at}
@@ -19,6 +19,7 @@ struct Listener {
     // The entry of the emitters' rows, or NONE.
     rows: u32,
     tiles: u32,
+    first_tile: u32,
 }
 
 const BIRTH = 0u;
@@ -31,12 +32,12 @@ const TILE = PER_LANE * GROUP_SIZE;
 const UP = 0x7f00u;
 
 @group(0) @binding(0) var<uniform> listener: Listener;
-@group(0) @binding(4) var<storage, read> particles: array<Particle>;
-@group(0) @binding(5) var<storage, read_write> tile_events: array<u32>;
+@group(0) @binding(4) var<storage, read> particles: array<Stored>;
+// After the events come the counts of the tiles.
 @group(0) @binding(6) var<storage, read_write> outbox: array<vec4<u32>>;
 
 fn sets_off(slot: u32) -> bool {
-    let age = particles[slot].place.w;
+    let age = particles[slot].place[3];
     let is_newborn = slot >= ledger.first_born;
     if age == VANISHED || (is_newborn && age > 1.001 * listener.dt) {
         return false;
@@ -52,7 +53,7 @@ fn sets_off(slot: u32) -> bool {
         happens = load(planes.hit + 3u, slot) != 0u;
     }
     let seed = listener.seed ^ hash(bitcast<u32>(age));
-    return happens && dice(seed, particles[slot].motion.w, EVENT_STREAM + listener.index) < listener.chance;
+    return happens && dice(seed, unpacked(particles[slot]).motion.w, EVENT_STREAM + listener.index) < listener.chance;
 }
 
 // A bit for each of the lane's slots.
@@ -69,12 +70,12 @@ fn count_events(group: Group, lane: Lane) {
     let tile = index_of_group(group);
     let total = group_scan(lane, countOneBits(events_from(tile * TILE + index_of_lane(lane) * PER_LANE))).total;
     if index_of_lane(lane) == 0u {
-        tile_events[tile] = total;
+        outbox[listener.first_tile + tile].x = total;
     }
 }
 
 fn write_event(at: u32, slot: u32) {
-    let particle = particles[slot];
+    let particle = unpacked(particles[slot]);
     var position = particle.place.xyz;
     var normal = UP;
     if listener.occasion == COLLISION {
@@ -103,14 +104,14 @@ fn list_events(group: Group, lane: Lane) {
     let tile = index_of_group(group);
     var earlier = 0u;
     for (var other = index_of_lane(lane); other < tile; other += GROUP_SIZE) {
-        earlier += tile_events[other];
+        earlier += outbox[listener.first_tile + other].x;
     }
     let start = group_scan(lane, earlier).total;
     let first = tile * TILE + index_of_lane(lane) * PER_LANE;
     var mask = events_from(first);
     let sums = group_scan(lane, countOneBits(mask));
     // Those that do not fit here would not fit the child swarm either. They are counted all the same.
-    for (var at = 1u + 3u * (start + sums.before); mask != 0u && at < arrayLength(&outbox); at += 3u) {
+    for (var at = 1u + 3u * (start + sums.before); mask != 0u && at < listener.first_tile; at += 3u) {
         write_event(at, first + firstTrailingBit(mask));
         mask &= mask - 1u;
     }

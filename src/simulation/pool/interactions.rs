@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Pool, passes::Step};
+use super::Pool;
 use crate::{
     gpu::{
         dispatch::Dispatch,
@@ -16,6 +16,7 @@ use crate::{
             KEY_BY_CELL, Liquid, PUSH_APART, STEER,
         },
         loaded::Loaded,
+        step::Step,
     },
 };
 
@@ -69,7 +70,7 @@ impl Pool {
             return Ok(());
         }
         if let Some(radius) = effect.neighbour_radius() {
-            let mut grid = Grid::new(effect, self.bound(), radius, dt);
+            let mut grid = Grid::new(effect, effect.capacity, self.bound(), radius, dt);
             grid.lead = 0.0;
             self.with_grid(grid, self.layout.custom.0, |launch| {
                 self.with_settings(launch(self.moving_build(loaded, INTERACT)), loaded, step, false)
@@ -78,7 +79,7 @@ impl Pool {
         }
         let mut earlier = 0..;
         let mut grid = |radius| {
-            let mut grid = Grid::new(effect, self.bound(), radius, dt);
+            let mut grid = Grid::new(effect, effect.capacity, self.bound(), radius, dt);
             grid.adds = earlier.next().unwrap_or_default();
             grid
         };

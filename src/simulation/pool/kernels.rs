@@ -26,8 +26,10 @@ use crate::{
 
 pub(crate) static PARTICLE: EmbeddedShader = embedded_shader!("particle.wgsl");
 pub(crate) static MATHS: EmbeddedShader = embedded_shader!("maths.wgsl");
-pub(crate) static ATTRIBUTES: EmbeddedShader = embedded_shader!("attributes.wgsl", PARTICLE);
-pub(crate) static TABLES: EmbeddedShader = embedded_shader!("tables.wgsl", MATHS);
+pub(crate) static TEXELS: EmbeddedShader = embedded_shader!("texels.wgsl");
+pub(crate) static ATTRIBUTES: EmbeddedShader =
+    embedded_shader!("attributes.wgsl", PARTICLE, TEXELS);
+pub(crate) static TABLES: EmbeddedShader = embedded_shader!("tables.wgsl", MATHS, LEDGER, TEXELS);
 pub(crate) static SWARM: EmbeddedShader = embedded_shader!("swarm.wgsl", PARTICLE);
 static BIRTH: EmbeddedShader = embedded_shader!("birth.wgsl", TABLES);
 pub(crate) static STEP: EmbeddedShader = embedded_shader!("step.wgsl", BIRTH);
@@ -48,6 +50,9 @@ static EVENTS: EmbeddedShader =
 
 static NAMED: EmbeddedShader = embedded_shader!("named.wgsl", WORKGROUP, ATTRIBUTES, LEDGER);
 
+static STATE: EmbeddedShader = embedded_shader!("state.wgsl", WORKGROUP, PARTICLE, LEDGER);
+
+pub(crate) static WRITE_STATE: Builtin = Builtin::new(&STATE, "write_state");
 pub(super) static OBEY: Builtin = Builtin::new(&NAMED, "obey");
 pub(crate) static LOCATE: Builtin = Builtin::new(&NAMED, "locate");
 pub(super) static ADVANCE: Builtin = Builtin::new(&ADVANCING, "advance");
@@ -90,8 +95,11 @@ impl PoolLayout {
 pub(crate) struct Variant {
     layout: PoolLayout,
     /// Anything beyond constant gravity and drag.
-    pub(super) is_general: bool,
-    collides: bool,
+    pub is_general: bool,
+    pub collides: bool,
+    avoids: bool,
+    /// Unless it varies.
+    pub steady_drag: Option<f32>,
     pub(super) has_textures: bool,
     pub(super) has_depth: bool,
     has_behaviour: bool,
@@ -101,9 +109,8 @@ pub(crate) struct Variant {
 
 impl Variant {
     pub fn new(layout: PoolLayout, effect: &Effect, around: Surroundings) -> Self {
-        let collides = effect.collision.is_some()
-            || around.has_sinks
-            || effect.flocking.is_some_and(|flocking| flocking.avoid > 0.0);
+        let avoids = effect.flocking.is_some_and(|flocking| flocking.avoid > 0.0);
+        let collides = effect.collision.is_some() || around.has_sinks || avoids;
         let needs = [
             around.has_fields,
             effect.is_pushed(),
@@ -121,6 +128,8 @@ impl Variant {
             layout,
             is_general: needs.contains(&true),
             collides,
+            avoids,
+            steady_drag: effect.drag.0.constant().map(|drag| drag.x),
             has_parts: effect.parts() > 1,
             has_interact: effect.neighbour_radius().is_some(),
             has_textures: around.has_images
@@ -136,7 +145,7 @@ impl Variant {
         let Self { layout, is_general, collides, has_textures, has_depth, has_behaviour, .. } =
             self;
         kernel.choosing(
-            &["KICK", "FED", "GENERAL", "COLLIDE", "TEXTURES", "DEPTH", "BEHAVIOUR"],
+            &["KICK", "FED", "GENERAL", "COLLIDE", "TEXTURES", "DEPTH", "BEHAVIOUR", "AVOID"],
             bits([
                 layout.has_gravity,
                 layout.is_fed,
@@ -145,6 +154,7 @@ impl Variant {
                 has_textures,
                 has_depth,
                 has_behaviour,
+                self.avoids,
             ]),
         )
     }
@@ -198,13 +208,9 @@ impl Pool {
     /// A variant of `advance.wgsl`, with the effect's behaviour in it.
     pub(super) fn moving_build(&self, loaded: &Loaded, kernel: Builtin) -> Arc<Build> {
         loaded.hooks.as_ref().map_or_else(
-            || self.compute.build_of(kernel),
-            |hooks| hooks.build(&self.compute, kernel),
+            || self.build(kernel),
+            |hooks| hooks.build(&self.compute, self.layout.fit(kernel)),
         )
-    }
-
-    pub fn needs_scene(&self, Loaded { effect, .. }: &Loaded, scene: &Scene) -> bool {
-        Variant::new(self.layout, effect, scene.around(effect)).is_general
     }
 
     /// Starts compiling what this pool needs for an effect, and says whether all of it can run.
@@ -217,17 +223,12 @@ impl Pool {
         if steps > WARM_UP_STEPS && !variant.is_general {
             Variant { is_general: true, ..variant }
                 .moving_kernels(false)
-                .for_each(|kernel| _ = self.compute.build_of(kernel));
+                .for_each(|kernel| _ = self.build(kernel));
         }
         let moving =
             variant.moving_kernels(has_points).map(|kernel| self.moving_build(loaded, kernel));
-        Build::are_ready(
-            moving.chain(
-                variant
-                    .other_kernels(&loaded.effect)
-                    .into_iter()
-                    .map(|kernel| self.compute.build_of(kernel)),
-            ),
-        )
+        Build::are_ready(moving.chain(
+            variant.other_kernels(&loaded.effect).into_iter().map(|kernel| self.build(kernel)),
+        ))
     }
 }

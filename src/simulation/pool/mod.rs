@@ -1,5 +1,6 @@
 //! The GPU's side of a swarm: its buffers, and the dispatches of each operation of a step.
 
+mod annex;
 pub(crate) mod attributes;
 pub(crate) mod events;
 mod interactions;
@@ -8,8 +9,9 @@ pub(crate) mod layout;
 pub(crate) mod named;
 mod passes;
 pub(crate) mod read;
+pub(crate) mod stored;
 mod tables;
-mod trails;
+pub(crate) mod trails;
 pub(crate) mod types;
 
 use std::sync::Arc;
@@ -26,23 +28,24 @@ use crate::{
     },
     octree::build::OctreeBuilder,
 };
+use annex::Annex;
 use attributes::{Attribute, Attributes, Planes};
-use events::Outbox;
 use layout::PoolLayout;
+use stored::particle_words;
 use tables::Tables;
-use trails::TrailClock;
-use types::{Ledger, Particle};
+use types::Ledger;
 
 pub(crate) struct Pool {
-    compute: Compute,
-    layout: PoolLayout,
-    particles: PingPong<Particle>,
+    pub compute: Compute,
+    pub layout: PoolLayout,
+    swarm: Entity,
+    particles: PingPong<u32>,
     pub ledger: GpuBuffer<Ledger>,
     pub attributes: Attributes,
     pub tables: Tables,
-    pub trails: TrailClock,
+    annex: Annex,
     census: GpuBuffer<u32>,
-    outboxes: Vec<Outbox>,
+    outboxes: Vec<GpuBuffer<UVec4>>,
     /// For a step in which its parent has no events for it.
     empty_inbox: Option<GpuBuffer<UVec4>>,
     tree: Option<OctreeBuilder>,
@@ -54,18 +57,28 @@ pub(crate) struct Pool {
     known_gone: u64,
 }
 
+/// Drawing may copy a buffer of words into a texture, four at a time.
+fn whole_texels(words: usize) -> usize {
+    words.checked_next_multiple_of(4).unwrap_or(usize::MAX)
+}
+
 impl Pool {
-    pub fn new(compute: &Compute, layout: PoolLayout) -> Result<Self, ComputeError> {
+    pub fn new(compute: &Compute, layout: PoolLayout, swarm: Entity) -> Result<Self, ComputeError> {
         let capacity = layout.capacity;
         let words = u64::from(capacity.div_ceil(Ledger::WORD_SLOTS));
         let mut pool = Self {
             compute: compute.clone(),
             layout,
-            particles: PingPong::new(compute, &format!("{capacity} particles"), capacity as usize)?,
+            swarm,
+            particles: PingPong::new(
+                compute,
+                &format!("{capacity} particles"),
+                whole_texels(particle_words(layout.is_compact) * capacity as usize),
+            )?,
             ledger: compute.with_tail("swarm ledger", 1, words * Ledger::WORD_BYTES)?,
             attributes: Attributes::new(compute, layout)?,
             tables: Tables::new(compute)?,
-            trails: default(),
+            annex: default(),
             census: compute.labelled("census", 1)?,
             outboxes: Vec::new(),
             empty_inbox: layout.is_fed.then(|| compute.labelled("no events", 1)).transpose()?,
@@ -74,31 +87,18 @@ impl Pool {
             requested: 0,
             known_gone: 0,
         };
-        pool.require([
-            (Attribute::Mass, layout.has_tree),
-            (Attribute::Anchor, layout.has_anchors),
-            (Attribute::Trail, layout.trail_points > 0),
-            (Attribute::Custom, layout.custom.0 > 0),
-        ])?;
+        pool.require(layout.attributes())?;
         Ok(pool)
     }
 
-    fn require(
-        &mut self,
-        needs: impl IntoIterator<Item = (Attribute, bool)>,
-    ) -> Result<(), ComputeError> {
+    fn require(&mut self, needs: impl IntoIterator<Item = Attribute>) -> Result<(), ComputeError> {
         needs
             .into_iter()
-            .filter(|(_, is_needed)| *is_needed)
-            .try_for_each(|(attribute, _)| self.attributes.require(&self.compute, attribute))
-    }
-
-    pub fn layout(&self) -> PoolLayout {
-        self.layout
+            .try_for_each(|attribute| self.attributes.require(&self.compute, attribute))
     }
 
     /// The particles as they are after the work queued so far.
-    pub fn particles(&self) -> &GpuBuffer<Particle> {
+    pub fn particles(&self) -> &GpuBuffer<u32> {
         self.particles.front()
     }
 
@@ -124,14 +124,27 @@ impl Pool {
 
     /// A dispatch that works on the front buffer alone.
     pub fn inspect(&self, kernel: Builtin, groups: u32) -> Dispatch<'_> {
-        self.inspect_with(self.compute.build_of(kernel), groups)
+        self.inspect_with(self.build(kernel), groups)
     }
 
-    fn inspect_with(&self, build: Arc<Build>, groups: u32) -> Dispatch<'_> {
-        (self.compute.launch_build(build, groups))
+    pub fn build(&self, kernel: Builtin) -> Arc<Build> {
+        self.compute.build_of(self.layout.fit(kernel))
+    }
+
+    fn launch(&self, build: Arc<Build>, groups: u32) -> Dispatch<'_> {
+        let dispatch = self.compute.launch_build(build, groups);
+        if self.layout.has_annex {
+            dispatch.lend_uniform("annex", self.annex.starts)
+        } else {
+            dispatch
+        }
+    }
+
+    pub fn inspect_with(&self, build: Arc<Build>, groups: u32) -> Dispatch<'_> {
+        self.launch(build, groups)
             .uniform("planes", self.planes())
             .lend("ledger", &self.ledger)
-            .lend("particles", self.particles.front())
+            .lend("particles", &self.particles.front().raw())
             .lend("attributes", &self.attributes.buffer)
     }
 }

@@ -85,7 +85,7 @@ fn move_for(start: Body, dt: f32, time: f32, span: vec2<f32>, push: vec4<f32>) -
 #endif
     // Forces are taken halfway, which makes the step one of second order.
     var forces = forces_at(body, body.position + 0.5 * dt * body.velocity, time - 0.5 * dt) + push;
-#ifdef COLLIDE
+#ifdef AVOID
     forces += vec4(avoidance(body), 0.0);
 #endif
     let drift = drift_over(dt, forces.w);
@@ -120,27 +120,31 @@ fn forget_hit(slot: u32) {
     }
 }
 
+// The moves that a particle has to make in this substep.
+struct Flight {
+    body: Body,
+    seconds: f32,
+    parts: f32,
+    span: vec2<f32>,
+    push: vec4<f32>,
+}
+
 // `index` is the slot that it had when the substep began.
-fn move_survivor(start: Body, index: u32) -> Body {
-    var body = start;
-    speaker = vec2(body.slot, body.serial);
-    var push = vec4(0.0);
+fn plan_survivor(start: Body, index: u32) -> Flight {
+    var flight = Flight(start, params.dt, 1.0, params.span, vec4(0.0));
+    speaker = vec2(start.slot, start.serial);
     if planes.pushes != NONE {
-        push = push_of(index);
+        flight.push = push_of(index);
     }
     if params.span.x == 0.0 {
-        forget_hit(body.slot);
-        body = follow_emitter(body);
+        forget_hit(start.slot);
+        flight.body = follow_emitter(start);
     }
-    body = move_for(body, params.dt, extras.time, params.span, push);
-    if params.span.y == 1.0 {
-        leave_marks(body, params.dt);
-    }
-    return body;
+    return flight;
 }
 
 // `steps` is how many it has lived when this one ends.
-fn move_newborn(start: Body, origin: vec3<f32>, rotation: vec4<f32>, steps: f32) -> Body {
+fn plan_newborn(start: Body, origin: vec3<f32>, rotation: vec4<f32>, steps: f32) -> Flight {
     var body = start;
     let age = steps * params.whole_dt;
     speaker = vec2(body.slot, body.serial);
@@ -154,18 +158,26 @@ fn move_newborn(start: Body, origin: vec3<f32>, rotation: vec4<f32>, steps: f32)
     for (var point = 0u; point < planes.trail_points; point++) {
         save_trail_point(load(planes.trail, body.slot), point, body.position);
     }
-    let parts = min(ceil(steps), MOST_CATCH_UP_STEPS);
     let span = select(vec2(1.0), vec2(1.0 - steps, 1.0), steps <= 1.0);
-    for (var part = parts; part > 0.0 && body.age >= 0.0 && age > 0.0; part -= 1.0) {
-        let left = age * (part - 1.0) / parts;
-        body = move_for(body, age / parts, extras.time - left, span, vec4(0.0));
+    return Flight(body, age, min(ceil(steps), MOST_CATCH_UP_STEPS), span, vec4(0.0));
+}
+
+// Drivers inline every call, and take long over this much code. So a kernel calls it in one place.
+fn fly(flight: Flight) -> Body {
+    var body = flight.body;
+    for (var part = flight.parts; part > 0.0 && body.age >= 0.0 && flight.seconds > 0.0; part -= 1.0) {
+        let left = flight.seconds * (part - 1.0) / flight.parts;
+        let dt = select(flight.seconds, flight.seconds / flight.parts, flight.parts > 1.0);
+        body = move_for(body, dt, extras.time - left, flight.span, flight.push);
         // A pre-warmed particle has its trail already.
         let ago = u32(left / extras.trail_interval);
-        if steps > 1.0 && ago < planes.trail_points {
+        if flight.parts > 1.0 && ago < planes.trail_points {
             let point = (extras.trail_newest + planes.trail_points - ago) % planes.trail_points;
             save_trail_point(load(planes.trail, body.slot), point, body.position);
         }
     }
-    leave_marks(body, params.dt);
+    if params.span.y == 1.0 {
+        leave_marks(body, params.dt);
+    }
     return body;
 }

@@ -3,7 +3,10 @@
 use bevy::prelude::*;
 use encase::ShaderType;
 
-use super::{Pool, types::split};
+use super::{
+    Pool,
+    types::{join, split},
+};
 use crate::gpu::{
     buffer::Scratch,
     error::ComputeError,
@@ -25,6 +28,10 @@ impl Named {
     pub fn new(serial: u64, kills: bool, push: Vec3) -> Self {
         let UVec2 { x: low, y: high } = split(serial);
         Self { position: Vec3::ZERO, flag: kills.into(), velocity: push, low, high }
+    }
+
+    pub fn serial(&self) -> u64 {
+        join(UVec2::new(self.low, self.high))
     }
 }
 

@@ -1,6 +1,6 @@
 // Finds particles by their serial numbers, to kill or push them, or to say where they are.
 #import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
-#import bevy_motes::particle::{DOOMED, NONE, Particle, pack, velocity_of}
+#import bevy_motes::particle::{DOOMED, NONE, Stored, pack, packed, unpacked, velocity_of}
 #import bevy_motes::attributes::high_serial_of
 #import bevy_motes::ledger::ledger
 
@@ -17,13 +17,13 @@ struct Named {
 @group(0) @binding(0) var<uniform> count: u32;
 // In the order of their serial numbers.
 @group(0) @binding(3) var<storage, read_write> named: array<Named>;
-@group(0) @binding(4) var<storage, read_write> particles: array<Particle>;
+@group(0) @binding(4) var<storage, read_write> particles: array<Stored>;
 
 fn entry_of(slot: u32) -> u32 {
-    if slot >= ledger.len || particles[slot].place.w < 0.0 {
+    if slot >= ledger.len || particles[slot].place[3] < 0.0 {
         return NONE;
     }
-    let low = particles[slot].motion.w;
+    let low = unpacked(particles[slot]).motion.w;
     let high = high_serial_of(slot);
     var at = 0u;
     for (var left = count; left > 1u; left -= left / 2u) {
@@ -38,9 +38,9 @@ fn obey(group: Group, lane: Lane) {
     let slot = index_of_thread(group, lane);
     let at = entry_of(slot);
     if at != NONE {
-        let particle = particles[slot];
+        let particle = unpacked(particles[slot]);
         let age = select(particle.place.w, DOOMED, named[at].flag != 0u);
-        particles[slot] = pack(particle.place.xyz, age, velocity_of(particle) + named[at].velocity, particle.motion.w);
+        particles[slot] = packed(pack(particle.place.xyz, age, velocity_of(particle) + named[at].velocity, particle.motion.w));
     }
 }
 
@@ -49,8 +49,8 @@ fn locate(group: Group, lane: Lane) {
     let slot = index_of_thread(group, lane);
     let at = entry_of(slot);
     if at != NONE {
-        named[at].position = particles[slot].place.xyz;
-        named[at].velocity = velocity_of(particles[slot]);
+        named[at].position = unpacked(particles[slot]).place.xyz;
+        named[at].velocity = velocity_of(unpacked(particles[slot]));
         named[at].flag = 1u;
     }
 }

@@ -7,19 +7,16 @@ use bevy::prelude::*;
 use super::{
     Pool,
     attributes::Attribute,
-    events::Events,
     kernels::{
         ADVANCE, ADVANCE_SMALL, APPEND, CLEAR, COUNT_DEAD, KEY_BY_AGE, MOVE_IN_PLACE, OBEY, Variant,
     },
     named::Named,
-    types::{Emission, Extras, Ledger, NONE, Params, Particle, split},
+    stored::encode_particles,
+    types::{Extras, Ledger, Params, Particle},
 };
 use crate::{
-    effect::{
-        collision::{Collision, Response},
-        sub_emitter::Occasion,
-    },
     gpu::{
+        buffer::GpuBuffer,
         dispatch::Dispatch,
         error::ComputeError,
         kernel::{
@@ -33,99 +30,48 @@ use crate::{
     simulation::{
         input::FrameInput,
         loaded::Loaded,
-        scene::collider::{SENSOR, SOLID},
-        step::{self, Backend},
+        step::{EventList, Events, Step, Stepper},
     },
 };
 
-pub(super) type Step<'a> = step::Step<'a, Events>;
-
-/// No more particles than this ask to be born.
-fn most_births(step: &Step) -> u64 {
-    step.births.requested + step.events.as_ref().map_or(0, |events| events.most)
-}
-
 impl Pool {
     fn params(&self, loaded: &Loaded, step: &Step) -> Params {
-        let (effect, births) = (&loaded.effect, step.births);
         Params {
-            emission: Emission::new(loaded),
-            gravity: effect.gravity_in_use(),
-            drag: effect.drag.0.constant().map_or(0.0, |drag| drag.x),
-            requested: split(births.requested),
-            first_spawn: self.tables.first_row + births.first_spawn,
-            spawn_count: births.spawn_count,
-            span: step.span(),
-            dt: step.part_dt(),
-            whole_dt: step.dt,
             pages: self.bound().div_ceil(Ledger::PAGE_SLOTS),
-            has_tree: self.layout.has_tree.into(),
             has_gaps: self.has_gaps.into(),
-            per_event: step.events.as_ref().map_or(1, |events| events.per_event),
-            shared_row: step.shared_row,
-        }
-    }
-
-    fn extras(&self, loaded: &Loaded, step: &Step, is_trail_due: bool) -> Extras {
-        let (effect, carries) = (&loaded.effect, step.births.carries);
-        let collision = effect.collision.unwrap_or(Collision::die());
-        Extras {
-            drag_keys: loaded.keys.drag,
-            time: (step.time - f64::from((1.0 - step.span().y) * step.dt)) as f32,
-            speed_limit: effect.speed_limit.map_or(f32::MAX, |limit| limit.0),
-            first_force: loaded.first_force,
-            force_count: effect.forces.len() as u32,
-            first_param: loaded.first_param,
-            carries: if carries == NONE { NONE } else { self.tables.first_row + carries },
-            trail_due: if is_trail_due { self.trails.newest } else { NONE },
-            trail_newest: self.trails.newest,
-            trail_interval: self.trails.interval.max(1e-30),
-            layers: effect.layers.0,
-            response: collision.response as u32,
-            restitution: collision.restitution,
-            friction: collision.friction,
-            radius: effect.collision_radius(),
-            stoppers: SENSOR | if effect.collision.is_some() { SOLID } else { 0 },
-            foresight: effect.flocking.map_or(0.0, |flocking| 3.0 * flocking.radius),
-            avoidance: effect
-                .flocking
-                .map_or(0.0, |flocking| 1.5 * flocking.avoid * flocking.agility()),
-            first_event: step.outlet.map_or(0, |outlet| outlet.first_event),
-            event_room: step.outlet.map_or(0, |outlet| outlet.event_room),
-            speaker: step.outlet.map_or(0, |outlet| outlet.speaker),
-            reports_births: effect.report_births.is_some().into(),
-            reports_deaths: effect.report_deaths.is_some().into(),
-            depth_thickness: collision
-                .depth_thickness
-                .filter(|_| step.scene.has_depth())
-                .unwrap_or(0.0),
+            ..Params::new(loaded, step, self.tables.first_row)
         }
     }
 
     /// Accounts for the particles that ask to be born in the next pass.
     fn expect(&mut self, step: &Step) -> Result<(), ComputeError> {
-        self.requested += most_births(step);
-        let has_stamps = step.events.as_ref().is_some_and(|events| events.has_stamps);
-        self.require([
-            (Attribute::HighSerial, self.requested > 1 << 32),
-            (Attribute::Stamp, has_stamps),
-        ])
+        self.requested = self.requested.saturating_add(step.most_births());
+        self.require(Attribute::for_births(step, self.requested))
+    }
+
+    pub(super) fn inbox<'a>(&'a self, step: &Step<'a>) -> Option<&'a GpuBuffer<UVec4>> {
+        match step.events {
+            Some(Events { list: EventList::Gpu(list), .. }) => Some(list),
+            _ => self.empty_inbox.as_ref(),
+        }
     }
 
     fn with_inbox<'a>(&self, dispatch: Dispatch<'a>, step: &Step) -> Dispatch<'a> {
-        match step.events.as_ref().map(|events| &events.entries).or(self.empty_inbox.as_ref()) {
-            Some(inbox) => dispatch.bind("inbox", inbox),
-            None => dispatch,
-        }
+        self.inbox(step).into_iter().fold(dispatch, |dispatch, inbox| dispatch.lend("inbox", inbox))
+    }
+
+    /// Readies what the kernels of a substep share.
+    fn stock(&mut self, loaded: &Loaded, step: &Step) -> Result<(), ComputeError> {
+        self.fill_annex(step, self.variant(loaded, step).is_general)
     }
 
     /// A dispatch that reads the front buffer and writes the back one.
     fn pass(&self, build: Arc<Build>, groups: u32) -> Dispatch<'_> {
-        (self.compute.launch_build(build, groups))
+        self.launch(build, groups)
             .uniform("planes", self.attributes.planes(self.particles.side() ^ 1))
             .bind("ledger", &self.ledger)
-            .bind("source", self.particles.front())
-            .bind("particles", self.particles.back())
+            .bind("source", &self.particles.front().raw())
+            .bind("particles", &self.particles.back().raw())
             .bind("attributes", &self.attributes.buffer)
     }
 
@@ -149,8 +95,11 @@ impl Pool {
         }
         // With nobody listening, nothing is written to the reports.
         dispatch
-            .uniform("extras", self.extras(loaded, step, is_trail_due))
-            .lend("reports", step.outlet.map_or(&self.census, |outlet| outlet.buffer))
+            .uniform(
+                "extras",
+                Extras::new(loaded, step, self.tables.first_row, self.tables.trails, is_trail_due),
+            )
+            .lend("reports", step.outlet.and_then(|outlet| outlet.buffer).unwrap_or(&self.census))
     }
 
     fn with_scene<'a>(&self, dispatch: Dispatch<'a>, loaded: &Loaded, step: &Step) -> Dispatch<'a> {
@@ -195,17 +144,18 @@ impl Pool {
         requested.min(self.layout.capacity.into()) as u32
     }
 
-    fn end_pass(&mut self) {
+    fn end_pass(&mut self, step: &Step) {
+        self.empty_annex(step);
         self.particles.swap();
         self.has_gaps = true;
     }
 }
 
-impl Backend for Pool {
-    type Events = Events;
-
+impl Stepper for Pool {
     fn stage<R>(&mut self, label: &'static str, work: impl FnOnce(&mut Self) -> R) -> R {
-        self.compute.clone().timed(label, || work(self))
+        self.compute
+            .clone()
+            .span(crate::gpu::timer::Label::Stage(label, Some(self.swarm)), || work(self))
     }
 
     fn load(
@@ -214,21 +164,7 @@ impl Backend for Pool {
         input: &FrameInput,
         rows: usize,
     ) -> Result<(), ComputeError> {
-        let (effect, hooks) = (&loaded.effect, loaded.hooks.as_deref());
-        self.require([
-            (Attribute::Row, rows > 1),
-            (Attribute::Mass, effect.mutual_collision.is_some()),
-            (Attribute::Stamp, input.has_stamps),
-            (Attribute::Paint, hooks.is_some_and(|hooks| hooks.has_color)),
-            (
-                Attribute::Stuck,
-                effect.collision.is_some_and(|collision| collision.response == Response::Stick),
-            ),
-            (
-                Attribute::Hit,
-                effect.sub_emitters.iter().any(|sub| sub.occasion == Occasion::Collision),
-            ),
-        ])?;
+        self.require(Attribute::for_frame(loaded, input, rows))?;
         self.tables.load(&self.compute, loaded, input)
     }
 
@@ -245,6 +181,7 @@ impl Backend for Pool {
     ) -> Result<(), ComputeError> {
         let old_slots = self.bound();
         self.expect(step)?;
+        self.stock(loaded, step)?;
         let compacting = Step { births: &default(), events: None, ..*step };
         self.run_moving(
             ADVANCE,
@@ -260,20 +197,21 @@ impl Backend for Pool {
         self.compute.write(
             self.particles.front(),
             0,
-            &points.map(Particle::from).collect::<Vec<_>>(),
+            &encode_particles(points.map(Particle::from), self.layout.is_compact),
         )?;
         self.run_moving(APPEND, count.div_ceil(GROUP_SIZE), loaded, step, false);
         self.count_and_tally(loaded, step, false);
-        self.end_pass();
+        self.end_pass(step);
         Ok(())
     }
 
     fn make_room(&mut self, loaded: &Loaded, step: &Step) -> Result<(), ComputeError> {
-        let (bound, compute) = (self.bound(), &self.compute);
-        if u64::from(bound) + most_births(step) <= self.layout.capacity.into() {
+        let bound = self.bound();
+        if u64::from(bound) + step.most_births() <= u64::from(self.layout.capacity) {
             return Ok(());
         }
-        let groups = bound.div_ceil(GROUP_SIZE);
+        self.stock(loaded, step)?;
+        let (groups, compute) = (bound.div_ceil(GROUP_SIZE), &self.compute);
         let evict = self
             .with_inbox(self.inspect(self.layout.evict(), groups), step)
             .uniform("params", self.params(loaded, step));
@@ -314,7 +252,8 @@ impl Backend for Pool {
         self.find_pushes(loaded, step)
     }
 
-    fn move_in_place(&mut self, loaded: &Loaded, step: &Step) {
+    fn move_in_place(&mut self, loaded: &Loaded, step: &Step) -> Result<(), ComputeError> {
+        self.stock(loaded, step)?;
         let build = self.moving_build(loaded, self.variant(loaded, step).of(MOVE_IN_PLACE));
         let dispatch = self.with_settings(
             self.inspect_with(build, self.bound().div_ceil(GROUP_SIZE)),
@@ -323,13 +262,19 @@ impl Backend for Pool {
             false,
         );
         self.with_scene(dispatch, loaded, step).run();
+        self.empty_annex(step);
+        Ok(())
     }
 
     fn advance(&mut self, loaded: &Loaded, step: &Step) -> Result<(), ComputeError> {
-        let items = self.bound() + self.fitting(most_births(step));
+        let items = self.bound() + self.fitting(step.most_births());
         self.expect(step)?;
-        let is_trail_due =
-            loaded.effect.trail.as_ref().is_some_and(|trail| self.trails.advance(trail, step.dt));
+        self.stock(loaded, step)?;
+        let is_trail_due = loaded
+            .effect
+            .trail
+            .as_ref()
+            .is_some_and(|trail| self.tables.trails.advance(trail, step.dt));
         if self.layout.is_small() {
             self.run_moving(ADVANCE_SMALL, 1, loaded, step, is_trail_due);
         } else {
@@ -342,7 +287,7 @@ impl Backend for Pool {
             );
             self.count_and_tally(loaded, step, false);
         }
-        self.end_pass();
+        self.end_pass(step);
         Ok(())
     }
 
@@ -351,9 +296,9 @@ impl Backend for Pool {
         loaded: &Loaded,
         dt: f32,
         sub_emitter: usize,
-        capacity: u32,
+        room: u32,
     ) -> Result<Events, ComputeError> {
-        self.events(loaded, dt, sub_emitter, capacity)
+        self.events(loaded, dt, sub_emitter, room)
     }
 
     fn build_tree(&mut self) {
@@ -380,7 +325,7 @@ impl Backend for Pool {
         }
     }
 
-    fn reorder(&mut self, dt: f32) {
+    fn reorder(&mut self, dt: f32) -> Result<(), ComputeError> {
         if let Some(tree) = &self.tree {
             let pass = self.pass(
                 self.compute.build_of(self.layout.reorder()),
@@ -390,5 +335,6 @@ impl Backend for Pool {
             self.particles.swap();
             self.has_gaps = false;
         }
+        Ok(())
     }
 }

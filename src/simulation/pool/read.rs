@@ -2,9 +2,9 @@
 
 use bevy::prelude::*;
 
-use super::{Pool, attributes::Attribute, kernels::TAKE_CENSUS};
+use super::{Pool, attributes::Attribute, kernels::TAKE_CENSUS, stored::particle_words};
 use crate::{
-    gpu::{error::ComputeError, kernel::compose::GROUP_SIZE, memory::ByteRange},
+    gpu::{buffer::GpuBuffer, error::ComputeError, kernel::compose::GROUP_SIZE, memory::ByteRange},
     octree::{
         build::OctreeBuilder, nodes::NodeBuffers, query::Searchable, snapshot::OctreeSnapshot,
     },
@@ -25,7 +25,9 @@ impl Pool {
         let (side, len) = (self.particles.side(), self.bound());
         Ok(vec![
             self.ledger.bytes(WHAT, 0..1)?,
-            self.particles.front().bytes(WHAT, 0..len as usize)?,
+            self.particles
+                .front()
+                .bytes(WHAT, 0..particle_words(self.layout.is_compact) * len as usize)?,
             self.attributes.bytes(Attribute::Mass, side, len)?,
             self.attributes.bytes(Attribute::HighSerial, side, len)?,
         ])
@@ -61,7 +63,7 @@ impl Pool {
         // The serial number is the last of a particle's eight words.
         Some(Searchable {
             tree: self.tree.as_ref()?,
-            ids: (self.particles.front().cast(), UVec2::new(7, 8)),
+            ids: (self.particles.front().clone(), UVec2::new(7, 8)),
             high_ids,
         })
     }
@@ -82,7 +84,7 @@ impl Pool {
                 + self.census.size_in_bytes(),
             tree_bytes: self.tree.as_ref().map_or(0, OctreeBuilder::size_in_bytes),
             attribute_bytes: self.attributes.buffer.size_in_bytes()
-                + self.outboxes.iter().map(super::events::Outbox::size_in_bytes).sum::<u64>(),
+                + self.outboxes.iter().map(GpuBuffer::size_in_bytes).sum::<u64>(),
         }
     }
 }

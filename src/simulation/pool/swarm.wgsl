@@ -1,28 +1,40 @@
 // A swarm's particles, for users' kernels. `SwarmParticles` binds it.
 #define_import_path bevy_motes::swarm
-#import bevy_motes::particle::Particle
+#import bevy_motes::particle::{narrowed, widened}
 
-@group(91) @binding(900) var<storage, read_write> motes_particles: array<Particle>;
+@group(91) @binding(900) var<storage, read_write> motes_particles: array<u32>;
 // The words of the ledger.
 @group(91) @binding(901) var<storage, read> motes_ledger: array<u32>;
+// The words of a particle: 8, or 7 in half precision.
+@group(91) @binding(902) var<uniform> motes_stride: u32;
+
+fn words_of(slot: u32, first: u32) -> vec3<u32> {
+    let at = slot * motes_stride + first;
+    return vec3(motes_particles[at], motes_particles[at + 1u], motes_particles[at + 2u]);
+}
 
 // Ask this first: the other functions are for slots that hold a living particle.
 fn is_alive(slot: u32) -> bool {
-    return slot < motes_ledger[1] && motes_particles[slot].place.w >= 0.0;
+    return slot < motes_ledger[1] && age_of(slot) >= 0.0;
 }
 
 fn position_of(slot: u32) -> vec3<f32> {
-    return motes_particles[slot].place.xyz;
+    return bitcast<vec3<f32>>(words_of(slot, 0u));
 }
 
 fn velocity_of(slot: u32) -> vec3<f32> {
-    return bitcast<vec3<f32>>(motes_particles[slot].motion.xyz);
+    let words = words_of(slot, 4u);
+    return bitcast<vec3<f32>>(select(words, widened(words.xy), motes_stride == 7u));
 }
 
 fn age_of(slot: u32) -> f32 {
-    return motes_particles[slot].place.w;
+    return bitcast<f32>(motes_particles[slot * motes_stride + 3u]);
 }
 
 fn set_velocity(slot: u32, velocity: vec3<f32>) {
-    motes_particles[slot].motion = vec4(bitcast<vec3<u32>>(velocity), motes_particles[slot].motion.w);
+    let bits = bitcast<vec3<u32>>(velocity);
+    let words = select(bits, vec3(narrowed(bits), 0u), motes_stride == 7u);
+    for (var word = 4u; word < motes_stride - 1u; word++) {
+        motes_particles[slot * motes_stride + word] = words[word - 4u];
+    }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bevy::prelude::*;
 
+use super::trails::TrailClock;
 use crate::{
     gpu::{buffer::GpuBuffer, context::Compute, error::ComputeError},
     simulation::{input::FrameInput, loaded::Loaded, shape::ShapeTable},
@@ -18,6 +19,7 @@ pub(crate) struct Tables {
     pub(super) first_row: u32,
     /// The entry of the emitters' rows at the end of the frame, unless they change nothing.
     pub emitters: Option<u32>,
+    pub trails: TrailClock,
 }
 
 impl Tables {
@@ -28,6 +30,7 @@ impl Tables {
             settings: None,
             first_row: 0,
             emitters: None,
+            trails: default(),
         })
     }
 

@@ -1,11 +1,26 @@
 // What the CPU tells one swarm: its shape, keys, forces and parameters, then the frame's rows.
 #define_import_path bevy_motes::tables
 #import bevy_motes::maths::turning
-
+#ifdef ANNEX
+#import bevy_motes::ledger::{annex, annexed}
+#else ifdef TEXELS
+#import bevy_motes::texels::texel_at
+#else
 @group(2) @binding(3) var<storage, read> tables: array<vec4<u32>>;
+#endif
+
+fn table_at(index: u32) -> vec4<u32> {
+#ifdef ANNEX
+    return annexed(annex.y + index);
+#else ifdef TEXELS
+    return texel_at(index);
+#else
+    return tables[index];
+#endif
+}
 
 fn entry(index: u32) -> vec4<f32> {
-    return bitcast<vec4<f32>>(tables[index]);
+    return bitcast<vec4<f32>>(table_at(index));
 }
 
 // A key is two entries: its value, and where it is.

@@ -1,13 +1,13 @@
 // The passes that only count or kill.
 #import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, group_scan, index_of_lane, index_of_thread}
-#import bevy_motes::particle::{Particle, VANISHED}
+#import bevy_motes::particle::{VANISHED, Stored, unpacked}
 #import bevy_motes::attributes::{planes, row_of}
 #import bevy_motes::step::params
-#import bevy_motes::ledger::{PAGE, ledger, mark_dead, rank_among_living}
+#import bevy_motes::ledger::{PAGE, PAGE_LANE, lane_of, ledger, mark_dead, rank_among_living, set_lane}
 #import bevy_motes::books::{close_books, close_trails, count_page, free_trail, wanted}
 
 @group(0) @binding(3) var<uniform> bound: u32;
-@group(0) @binding(4) var<storage, read_write> particles: array<Particle>;
+@group(0) @binding(4) var<storage, read_write> particles: array<Stored>;
 @group(0) @binding(5) var<storage, read_write> keys: array<u32>;
 @group(0) @binding(6) var<storage, read_write> order: array<u32>;
 @group(0) @binding(7) var<storage, read_write> seen: array<u32>;
@@ -16,7 +16,7 @@
 fn count_dead(group: Group, lane: Lane) {
     let total = count_page(group.id.x, lane);
     if index_of_lane(lane) == 0u {
-        ledger.words[group.id.x * PAGE].page = total;
+        set_lane(group.id.x * PAGE, PAGE_LANE, total);
     }
 }
 
@@ -28,13 +28,13 @@ fn tally(lane: Lane) {
     let end = min(first + share, params.pages);
     var sum = 0u;
     for (var page = first; page < end; page++) {
-        sum += ledger.words[page * PAGE].page;
+        sum += lane_of(page * PAGE, PAGE_LANE);
     }
     let sums = group_scan(lane, sum);
     var before = sums.before;
     for (var page = first; page < end; page++) {
-        let total = ledger.words[page * PAGE].page;
-        ledger.words[page * PAGE].page = before;
+        let total = lane_of(page * PAGE, PAGE_LANE);
+        set_lane(page * PAGE, PAGE_LANE, before);
         before += total;
     }
     if index_of_lane(lane) == 0u {
@@ -52,7 +52,7 @@ fn tally(lane: Lane) {
 fn key_by_age(group: Group, lane: Lane) {
     let slot = index_of_thread(group, lane);
     if slot < bound {
-        keys[slot] = select(0xffffffffu, particles[slot].motion.w - ledger.serial.x, slot < ledger.len);
+        keys[slot] = select(0xffffffffu, unpacked(particles[slot]).motion.w - ledger.serial.x, slot < ledger.len);
         order[slot] = slot;
     }
 }
@@ -71,11 +71,11 @@ fn evict(group: Group, lane: Lane) {
     let slot = index;
     let rank = rank_among_living(index);
 #endif
-    if particles[slot].place.w < 0.0 {
+    if particles[slot].place[3] < 0.0 {
         // The dead are about to be counted again.
         mark_dead(slot);
     } else if rank + planes.capacity < ledger.alive + wanted() {
-        particles[slot].place.w = VANISHED;
+        particles[slot].place[3] = VANISHED;
         mark_dead(slot);
         free_trail(slot);
     }
@@ -95,7 +95,7 @@ fn clear() {
 @compute @workgroup_size(GROUP_SIZE)
 fn take_census(group: Group, lane: Lane) {
     let slot = index_of_thread(group, lane);
-    if slot < ledger.len && particles[slot].place.w >= 0.0 {
+    if slot < ledger.len && particles[slot].place[3] >= 0.0 {
         seen[row_of(slot)] = 1u;
     }
 }

@@ -13,7 +13,7 @@ pub(crate) struct TrailClock {
 
 impl TrailClock {
     /// Says whether a step of `dt` writes a point.
-    pub(super) fn advance(&mut self, trail: &Trail, dt: f32) -> bool {
+    pub fn advance(&mut self, trail: &Trail, dt: f32) -> bool {
         // Whole steps, and enough of them that the points span the whole trail.
         self.interval =
             (trail.seconds / (trail.segments - 1) as f32 / dt - 1e-3).ceil().max(1.0) * dt;

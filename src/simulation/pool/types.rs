@@ -3,7 +3,16 @@
 use bevy::{math::bounding::Aabb3d, prelude::*};
 use encase::ShaderType;
 
-use crate::{effect::shape::ShapeKind, points::Point, simulation::loaded::Loaded};
+use super::trails::TrailClock;
+use crate::{
+    effect::{collision::Collision, shape::ShapeKind},
+    points::Point,
+    simulation::{
+        loaded::Loaded,
+        scene::collider::{SENSOR, SOLID},
+        step::Step,
+    },
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, ShaderType, Reflect)]
 #[repr(C)]
@@ -33,19 +42,19 @@ impl From<&Point> for Particle {
 pub(crate) const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-pub(super) struct Emission {
-    extent: Vec3,
-    shape: u32,
-    direction: Vec3,
-    spread: f32,
-    speed: Vec2,
-    lifetime: Vec2,
-    mass: f32,
-    seed: u32,
-    inherited: f32,
-    is_surface: u32,
-    is_planar: u32,
-    items: u32,
+pub(crate) struct Emission {
+    pub extent: Vec3,
+    pub shape: u32,
+    pub direction: Vec3,
+    pub spread: f32,
+    pub speed: Vec2,
+    pub lifetime: Vec2,
+    pub mass: f32,
+    pub seed: u32,
+    pub inherited: f32,
+    pub is_surface: u32,
+    pub is_planar: u32,
+    pub items: u32,
 }
 
 impl Emission {
@@ -77,7 +86,7 @@ impl Emission {
 }
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-pub(super) struct Params {
+pub(crate) struct Params {
     pub emission: Emission,
     pub gravity: Vec3,
     pub drag: f32,
@@ -95,7 +104,7 @@ pub(super) struct Params {
 }
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-pub(super) struct Extras {
+pub(crate) struct Extras {
     pub drag_keys: UVec4,
     pub time: f32,
     pub speed_limit: f32,
@@ -122,8 +131,83 @@ pub(super) struct Extras {
     pub reports_deaths: u32,
 }
 
+impl Params {
+    /// The frame's rows start at the entry `first_row`.
+    pub fn new(loaded: &Loaded, step: &Step, first_row: u32) -> Self {
+        let (effect, births) = (&loaded.effect, step.births);
+        Self {
+            emission: Emission::new(loaded),
+            gravity: effect.gravity_in_use(),
+            drag: effect.drag.0.constant().map_or(0.0, |drag| drag.x),
+            requested: split(births.requested),
+            first_spawn: first_row + births.first_spawn,
+            spawn_count: births.spawn_count,
+            span: step.span(),
+            dt: step.part_dt(),
+            whole_dt: step.dt,
+            pages: 0,
+            has_tree: effect.has_tree().into(),
+            has_gaps: 0,
+            per_event: step.events.as_ref().map_or(1, |events| events.per_event),
+            shared_row: step.shared_row,
+        }
+    }
+}
+
+impl Extras {
+    pub fn new(
+        loaded: &Loaded,
+        step: &Step,
+        first_row: u32,
+        trails: TrailClock,
+        is_trail_due: bool,
+    ) -> Self {
+        let (effect, carries) = (&loaded.effect, step.births.carries);
+        let collision = effect.collision.unwrap_or(Collision::die());
+        Self {
+            drag_keys: loaded.keys.drag,
+            time: (step.time - f64::from((1.0 - step.span().y) * step.dt)) as f32,
+            speed_limit: effect.speed_limit.map_or(f32::MAX, |limit| limit.0),
+            first_force: loaded.first_force,
+            force_count: effect.forces.len() as u32,
+            first_param: loaded.first_param,
+            carries: if carries == NONE { NONE } else { first_row + carries },
+            trail_due: if is_trail_due { trails.newest } else { NONE },
+            trail_newest: trails.newest,
+            trail_interval: trails.interval.max(1e-30),
+            layers: effect.layers.0,
+            response: collision.response as u32,
+            restitution: collision.restitution,
+            friction: collision.friction,
+            radius: effect.collision_radius(),
+            stoppers: SENSOR | if effect.collision.is_some() { SOLID } else { 0 },
+            foresight: effect.flocking.map_or(0.0, |flocking| 3.0 * flocking.radius),
+            avoidance: effect
+                .flocking
+                .map_or(0.0, |flocking| 1.5 * flocking.avoid * flocking.agility()),
+            first_event: step.outlet.map_or(0, |outlet| outlet.first_event),
+            event_room: step.outlet.map_or(0, |outlet| outlet.event_room),
+            speaker: step.outlet.map_or(0, |outlet| outlet.speaker),
+            reports_births: effect.report_births.is_some().into(),
+            reports_deaths: effect.report_deaths.is_some().into(),
+            depth_thickness: collision
+                .depth_thickness
+                .filter(|_| step.scene.has_depth())
+                .unwrap_or(0.0),
+        }
+    }
+}
+
+/// The counts of a [`Ledger`] that only grow.
+pub(crate) struct Totals {
+    pub serial: u64,
+    pub spawned: u64,
+    pub diverged: u64,
+    pub crowded: u64,
+}
+
 /// The part of the ledger that comes before its words.
-#[derive(Clone, Copy, Debug, ShaderType, Reflect)]
+#[derive(Clone, Copy, Debug, Default, ShaderType, Reflect)]
 pub(crate) struct Ledger {
     filled: u32,
     pub len: u32,
@@ -148,6 +232,25 @@ impl Ledger {
     pub const WORD_SLOTS: u32 = 32;
     pub const WORD_BYTES: u64 = 16;
     pub const PAGE_SLOTS: u32 = 256 * Self::WORD_SLOTS;
+
+    /// As the GPU would have it. `speed` is the most of any part of any velocity.
+    pub fn new(len: u32, alive: u32, totals: Totals, bounds: Aabb3d, speed: f32) -> Self {
+        let code = |value: f32| {
+            if value.is_sign_negative() { !value.to_bits() } else { value.to_bits() | 1 << 31 }
+        };
+        let [[a, b, c], [x, y, z]] =
+            [bounds.min, bounds.max].map(|corner| corner.to_array().map(code));
+        Self {
+            len,
+            alive,
+            serial: split(totals.serial),
+            spawned: split(totals.spawned),
+            diverged: split(totals.diverged),
+            crowded: split(totals.crowded).into(),
+            bounds: [!a, !b, !c, x, y, z, speed.to_bits()],
+            ..default()
+        }
+    }
 
     /// How many particles ever asked to be born.
     pub fn requested(&self) -> u64 {
@@ -186,6 +289,6 @@ pub(super) fn split(value: u64) -> UVec2 {
     UVec2::new(value as u32, (value >> 32) as u32)
 }
 
-fn join(words: UVec2) -> u64 {
+pub(super) fn join(words: UVec2) -> u64 {
     u64::from(words.y) << 32 | u64::from(words.x)
 }

@@ -4,7 +4,7 @@
 #import bevy_motes::maths::{rotate, unit_or, unrotate}
 #import bevy_motes::attributes::{load, planes, save, save_vector}
 #import bevy_motes::step::{Body, drift_over, drifted, extras, params}
-#import bevy_motes::scene::{next_item, scene, scene_entry, scene_index}
+#import bevy_motes::scene::{next_item, scene_at, scene_entry, scene_index}
 #import bevy_motes::sweep::{HALF_SPACE, MISS, Path, Touch, missed, sweep, sweep_convex}
 #import bevy_motes::reports::{HIT, add_hit, report}
 #import bevy_motes::depth::{Surface, surface_near}
@@ -52,7 +52,7 @@ fn ride(start: Body, span: vec2<f32>) -> Body {
     let item = scene_index.first_slot + COLLIDER_ENTRIES * (tag & SLOT_MASK);
     if tag == DEPTH_TAG {
         body.velocity = vec3(0.0);
-    } else if (tag & SLOT_MASK) < scene_index.slots && scene[item + 5u].x == tag {
+    } else if (tag & SLOT_MASK) < scene_index.slots && scene_at(item + 5u).x == tag {
         let way = displacement(item, body.position, span);
         body.position += way;
         body.velocity = way / params.dt;
@@ -77,10 +77,12 @@ fn skin_for(position: vec3<f32>, own: vec3<f32>, way: vec3<f32>) -> f32 {
 
 fn first_contact(start: vec3<f32>, goal: vec3<f32>, span: vec2<f32>, surface: Surface, kinds: u32) -> Contact {
     var first = Contact(missed(), 0.0, NONE);
+#ifdef DEPTH
     if any(surface.normal != vec3(0.0)) {
         let path = Path(start - surface.point, goal - start, extras.radius, skin_for(start, vec3(0.0), goal - start));
         first = Contact(sweep_convex(HALF_SPACE, vec4(surface.normal, 0.0), path), path.skin, NONE);
     }
+#endif
     let reach = extras.radius + skin_for(start, goal, vec3(0.0));
     var cursor = scene_index.colliders.x;
     loop {
@@ -88,7 +90,7 @@ fn first_contact(start: vec3<f32>, goal: vec3<f32>, span: vec2<f32>, surface: Su
         if item == NONE {
             break;
         }
-        if (scene[item + 2u].w & extras.layers) != 0u && (scene[item].w & kinds) != 0u {
+        if (scene_at(item + 2u).w & extras.layers) != 0u && (scene_at(item).w & kinds) != 0u {
             let before = pose_at(item, span.x);
             let after = pose_at(item, span.y);
             let own = unrotate(before.rotation, start - before.position);
@@ -109,9 +111,6 @@ fn first_contact(start: vec3<f32>, goal: vec3<f32>, span: vec2<f32>, surface: Su
 
 // Turns a flock aside, the harder the nearer a collider lies ahead.
 fn avoidance(body: Body) -> vec3<f32> {
-    if extras.avoidance == 0.0 {
-        return vec3(0.0);
-    }
     let heading = unit_or(body.velocity, vec3(0.0));
     let touch = first_contact(body.position, body.position + heading * extras.foresight, vec2(1.0), Surface(), SOLID).touch;
     let aside = unit_or(heading - touch.normal * dot(heading, touch.normal), vec3(0.0));
@@ -123,7 +122,7 @@ fn note_hit(body: Body, contact: Contact, speed: f32, lost: vec3<f32>) {
     let normal = contact.touch.normal;
     var word = SOLID;
     if contact.item != NONE {
-        word = scene[contact.item].w;
+        word = scene_at(contact.item).w;
     }
     if (word & SOLID) != 0u && planes.hit != NONE && load(planes.hit + 3u, body.slot) == 0u {
         save_vector(planes.hit, body.slot, body.position);
@@ -176,32 +175,31 @@ fn collide(start: Body, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>) -> Bo
         var is_consumed = false;
         if contact.item != NONE {
             carrier = displacement(contact.item, body.position, whole_span) / dt;
-            tag = scene[contact.item + 5u].x;
-            is_consumed = (scene[contact.item].w & SENSOR) != 0u;
+            tag = scene_at(contact.item + 5u).x;
+            is_consumed = (scene_at(contact.item).w & SENSOR) != 0u;
         }
         let relative = body.velocity - carrier;
         let inward = -dot(relative, normal);
-        if extras.response == DIE || is_consumed {
-            note_hit(body, contact, inward, relative);
-            body.age = DIED;
-            return body;
-        }
-        if extras.response == STICK {
-            note_hit(body, contact, inward, relative);
-            save(planes.stuck, body.slot, tag);
-            return ride(body, span);
-        }
-
         // A bounce too low to outlast a step is rest. Coming to rest again on each step is no hit.
         let pressing = max(dot(forces.w * carrier - acceleration, normal), 0.0);
         var outward = max(-inward, extras.restitution * inward);
         let rests = outward <= pressing * dt;
         outward = select(outward, 0.0, rests);
         let sliding = shortened(relative + inward * normal, extras.friction * max(inward + outward, 0.0));
-        body.velocity = carrier + sliding + outward * normal;
-        if inward > 2.0 * pressing * dt + 4.0 * contact.skin / dt {
-            note_hit(body, contact, inward, relative - sliding - outward * normal);
+        let dies = extras.response == DIE || is_consumed;
+        let stops = dies || extras.response == STICK;
+        if stops || inward > 2.0 * pressing * dt + 4.0 * contact.skin / dt {
+            note_hit(body, contact, inward, select(relative - sliding - outward * normal, relative, stops));
         }
+        if dies {
+            body.age = DIED;
+            return body;
+        }
+        if stops {
+            save(planes.stuck, body.slot, tag);
+            return ride(body, span);
+        }
+        body.velocity = carrier + sliding + outward * normal;
         if rests && left > 0.0 {
             acceleration += pressing * normal;
             let ahead = sliding + (acceleration - normal * dot(acceleration, normal)) * left;

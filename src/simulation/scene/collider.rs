@@ -9,13 +9,13 @@ use super::{bvh::EVERYWHERE, heightfield::Heightfield};
 use crate::effect::check::{SettingError, amount, vector};
 
 /// The entries of one collider, as in `collide.wgsl`.
-pub(super) const COLLIDER_ENTRIES: usize = 6;
+pub(crate) const COLLIDER_ENTRIES: usize = 6;
 /// Bits of its first word, as there.
 pub(crate) const SOLID: u32 = 4;
 pub(crate) const SENSOR: u32 = 8;
-pub(super) const HAS_EVENTS: u32 = 16;
+pub(crate) const HAS_EVENTS: u32 = 16;
 /// A 2D shape reaches this far in Z.
-const PRISM: f32 = 1e9;
+pub(crate) const PRISM: f32 = 1e9;
 
 /// Particles with [`Collision`](crate::Collision) meet this shape, wherever the entity is.
 ///
@@ -38,11 +38,11 @@ const PRISM: f32 = 1e9;
 pub struct ParticleCollider {
     /// A bit mask. Effects whose [`Layers`](crate::Layers) share no bit with it pass through.
     pub layers: u32,
-    pub(super) shape: ColliderShape,
+    pub(crate) shape: ColliderShape,
 }
 
 #[derive(Clone, Debug, PartialEq, Reflect)]
-pub(super) enum ColliderShape {
+pub(crate) enum ColliderShape {
     /// All within `radius` of a box, which is turned by `tilt`.
     Rounded {
         half: Vec3,
@@ -80,6 +80,22 @@ shapes! {
     Plane2d => |plane| ColliderShape::HalfSpace(plane.normal.extend(0.0));
 }
 
+impl ColliderShape {
+    /// A heightfield is left as it is.
+    pub fn scaled(&self, scale: Vec3) -> Self {
+        match *self {
+            Self::Rounded { half, radius, tilt } => {
+                let round = if half.z >= PRISM { scale.with_z(0.0) } else { scale };
+                let half = half
+                    * Vec3::from_array(Vec3::AXES.map(|axis| (scale * (tilt * axis)).length()));
+                Self::Rounded { half, radius: radius * round.abs().max_element(), tilt }
+            }
+            Self::HalfSpace(normal) => Self::HalfSpace((normal / scale).normalize_or(normal)),
+            Self::Heightfield(_) => self.clone(),
+        }
+    }
+}
+
 impl ParticleCollider {
     /// Sets [`layers`](Self::layers).
     #[must_use]
@@ -114,21 +130,12 @@ impl ParticleCollider {
         tag: u32,
         first_height: u32,
     ) -> ([UVec4; COLLIDER_ENTRIES], Aabb3d) {
-        let (kind, numbers, grid, own) = match &self.shape {
+        let (kind, numbers, grid, own) = match self.shape.scaled(scale) {
             ColliderShape::Rounded { half, radius, tilt } => {
-                poses.iter_mut().for_each(|pose| pose.rotation *= *tilt);
-                let round = if half.z >= PRISM { scale.with_z(0.0) } else { scale };
-                let (half, radius) = (
-                    half * Vec3::from_array(
-                        Vec3::AXES.map(|axis| (scale * (*tilt * axis)).length()),
-                    ),
-                    radius * round.abs().max_element(),
-                );
+                poses.iter_mut().for_each(|pose| pose.rotation *= tilt);
                 (0, half.extend(radius), UVec2::ZERO, Some(Aabb3d::new(Vec3::ZERO, half + radius)))
             }
-            ColliderShape::HalfSpace(normal) => {
-                (1, (normal / scale).normalize_or(*normal).extend(0.0), UVec2::ZERO, None)
-            }
+            ColliderShape::HalfSpace(normal) => (1, normal.extend(0.0), UVec2::ZERO, None),
             ColliderShape::Heightfield(heights) => {
                 let half = heights.half_size() * scale.xz();
                 (

@@ -77,7 +77,7 @@ pub(in crate::simulation) fn follow_cameras(
             view_from_clip: clip_from_view.inverse(),
             viewport: viewport.min.extend(viewport.width()).extend(viewport.height()),
         };
-        match depth.filter(|depth| depth.size == size) {
+        match depth.filter(|depth| depth.size == size && !compute.is_changed()) {
             Some(mut depth) => {
                 scene.depth = scene
                     .depth

@@ -2,9 +2,9 @@
 #define_import_path bevy_motes::forces
 #import bevy_motes::particle::NONE
 #import bevy_motes::maths::{rotate, unit_or, unrotate}
-#import bevy_motes::tables::{entry, tables}
+#import bevy_motes::tables::{entry, table_at}
 #import bevy_motes::step::{extras, params}
-#import bevy_motes::scene::{next_item, scene, scene_entry, scene_index}
+#import bevy_motes::scene::{next_item, scene_at, scene_entry, scene_index}
 #import bevy_motes::noise::curl
 
 // As in `force.rs`, which says what the numbers of each kind are.
@@ -27,7 +27,7 @@ const VORTEX: u32 = 3u;
 const ATTRACTOR: u32 = 4u;
 
 fn effect_force(at: u32) -> Force {
-    return Force(entry(at).xyz, tables[at].w, entry(at + 1u), entry(at + 2u).xyz, entry(at + 2u).w, entry(at + 3u));
+    return Force(entry(at).xyz, table_at(at).w, entry(at + 1u), entry(at + 2u).xyz, entry(at + 2u).w, entry(at + 3u));
 }
 
 fn is_placed(force: Force) -> bool {
@@ -147,12 +147,12 @@ fn scene_forces(position: vec3<f32>, time: f32) -> vec4<f32> {
         if at == NONE {
             break;
         }
-        let force = Force(scene_entry(at).xyz, scene[at].w, scene_entry(at + 1u), scene_entry(at + 2u).xyz, scene_entry(at + 2u).w, scene_entry(at + 3u));
+        let force = Force(scene_entry(at).xyz, scene_at(at).w, scene_entry(at + 1u), scene_entry(at + 2u).xyz, scene_entry(at + 2u).w, scene_entry(at + 3u));
         // Its middle and its range, then the width over which it fades.
         let ball = scene_entry(at + 4u);
         let offset = position - ball.xyz;
         let inside = ball.w - length(select(offset, vec3(offset.xy, 0.0), is_planar));
-        if inside > 0.0 && (scene[at + 5u].y & extras.layers) != 0u {
+        if inside > 0.0 && (scene_at(at + 5u).y & extras.layers) != 0u {
             sum += min(inside / max(scene_entry(at + 5u).x, 1e-6), 1.0) * force_of(force, position, time);
         }
     }

@@ -92,15 +92,15 @@ impl Heightfield {
         )
     }
 
-    pub(super) fn grid(&self) -> UVec2 {
+    pub(crate) fn grid(&self) -> UVec2 {
         self.0.points
     }
 
-    pub(super) fn half_size(&self) -> Vec2 {
+    pub(crate) fn half_size(&self) -> Vec2 {
         self.0.size / 2.0
     }
 
-    pub(super) fn heights(&self) -> &[f32] {
+    pub(crate) fn heights(&self) -> &[f32] {
         &self.0.heights
     }
 

@@ -5,12 +5,14 @@
 
 pub(super) mod bvh;
 pub(crate) mod collider;
+pub(crate) mod decoded;
 pub(crate) mod depth;
 pub(super) mod follow;
 pub(crate) mod force;
 pub(crate) mod heightfield;
+mod upload;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use bevy::{
     ecs::entity::{EntityHashMap, EntityHashSet},
@@ -21,26 +23,26 @@ use encase::ShaderType;
 
 use super::{
     hearing::{REPORTS, reports::Listener},
-    pool::kernels::{ATTRIBUTES, MATHS, PARTICLE, STEP},
+    pool::kernels::{ATTRIBUTES, LEDGER, MATHS, PARTICLE, STEP},
     track::Track,
 };
 use crate::{
     effect::Effect,
     gpu::{
-        buffer::GpuBuffer,
         context::Compute,
-        dispatch::Dispatch,
         error::ComputeError,
         kernel::compose::{EmbeddedShader, embedded_shader},
     },
 };
 use bvh::append_tree;
 use collider::{COLLIDER_ENTRIES, ColliderShape, HAS_EVENTS, ParticleCollider, SENSOR, SOLID};
+use decoded::{DecodedField, DecodedFields};
 use depth::DepthView;
 use force::{FieldImages, ForceField};
 use heightfield::Heightfield;
+use upload::Uploaded;
 
-static SCENE: EmbeddedShader = embedded_shader!("scene.wgsl", PARTICLE);
+static SCENE: EmbeddedShader = embedded_shader!("scene.wgsl", PARTICLE, LEDGER);
 static NOISE: EmbeddedShader = embedded_shader!("noise.wgsl", MATHS);
 pub(super) static SWEEP: EmbeddedShader = embedded_shader!("sweep.wgsl", SCENE);
 static DEPTH: EmbeddedShader = embedded_shader!("depth.wgsl", MATHS);
@@ -50,17 +52,17 @@ pub(super) static COLLIDE: EmbeddedShader =
 
 /// A collider's tag has its slot in this many bits, as in `collide.wgsl`, and above them a count of
 /// the slot's uses that is never 0.
-const SLOT_BITS: u32 = 20;
+pub(super) const SLOT_BITS: u32 = 20;
 
-const IMAGE_NAMES: [&str; 8] =
-    ["volume_a", "volume_b", "volume_c", "volume_d", "sheet_a", "sheet_b", "sheet_c", "sheet_d"];
+/// Each with its first entry.
+pub(crate) type Terrains = Arc<[(Heightfield, u32)]>;
 
 #[derive(Clone, Copy, Default, ShaderType, Reflect)]
-struct SceneIndex {
-    colliders: UVec2,
-    fields: UVec2,
-    first_slot: u32,
-    slots: u32,
+pub(crate) struct SceneIndex {
+    pub colliders: UVec2,
+    pub fields: UVec2,
+    pub first_slot: u32,
+    pub slots: u32,
 }
 
 struct PlacedCollider {
@@ -119,26 +121,21 @@ pub(crate) struct Scene {
     depth: Option<(Handle<Image>, DepthView)>,
     /// The colliders and the fields whose faults were reported.
     faulty: [EntityHashSet; 2],
-    uploaded: Option<Uploaded>,
-}
-
-struct Uploaded {
-    buffer: GpuBuffer<UVec4>,
-    /// Each with its first entry.
-    terrains: Vec<(Heightfield, u32)>,
-    first_slot: usize,
-    /// What follows the terrains.
-    entries: Vec<UVec4>,
-    /// For a volume and for a flat image that are not there.
-    blanks: [Handle<Image>; 2],
+    terrains: Terrains,
+    /// While a swarm on the GPU needs it.
+    uploaded: Option<Result<Uploaded, ComputeError>>,
+    decoded: Arc<DecodedFields>,
 }
 
 /// The scene in one step.
 #[derive(Clone, Default)]
 pub(crate) struct SceneStep {
-    /// Absent if no swarm needs it.
-    data: Option<(GpuBuffer<UVec4>, [Handle<Image>; 2])>,
-    index: SceneIndex,
+    pub index: SceneIndex,
+    pub terrains: Terrains,
+    /// What follows the terrains.
+    pub entries: Arc<[UVec4]>,
+    uploaded: Option<Result<Uploaded, ComputeError>>,
+    decoded: Arc<DecodedFields>,
     layers: SceneLayers,
     targets: Vec<(Vec3, u32)>,
     images: FieldImages,
@@ -161,28 +158,15 @@ impl SceneStep {
         self.depth.is_some()
     }
 
-    /// Binds what the general kernel reads of it. `own_images` is given if that has vector fields.
-    pub fn bind<'a>(
-        &self,
-        dispatch: Dispatch<'a>,
-        own_images: Option<&FieldImages>,
-        with_depth: bool,
-    ) -> Dispatch<'a> {
-        let Some((buffer, blanks)) = &self.data else {
-            return dispatch;
-        };
-        let mut dispatch = dispatch.uniform("scene_index", self.index).bind("scene", buffer);
-        for (slot, own) in own_images.iter().flat_map(|images| images.0.iter().enumerate()) {
-            let shared = self.images.0[slot].as_ref().filter(|image| image.is_strong());
-            dispatch = dispatch
-                .bind(IMAGE_NAMES[slot], own.as_ref().or(shared).unwrap_or(&blanks[slot / 4]));
-        }
-        if with_depth {
-            let (image, view) =
-                self.depth.as_ref().map_or((&blanks[1], default()), |(image, view)| (image, *view));
-            dispatch = dispatch.bind("scene_depth", image).uniform("depth_view", view);
-        }
-        dispatch
+    /// The image in each slot, for an effect with these of its own.
+    fn images_for<'a>(&'a self, own: &'a FieldImages) -> [Option<&'a Handle<Image>>; 8] {
+        std::array::from_fn(|slot| {
+            own.0[slot].as_ref().or(self.images.0[slot].as_ref().filter(|image| image.is_strong()))
+        })
+    }
+
+    pub fn decoded_fields<'a>(&'a self, own: &'a FieldImages) -> [Option<&'a DecodedField>; 8] {
+        self.images_for(own).map(|image| self.decoded.get(&image?.id())?.as_deref())
     }
 }
 
@@ -198,72 +182,64 @@ impl Scene {
         self.layers.meeting(effect)
     }
 
-    /// The scene for work that moves nothing. `is_needed` says whether any swarm has the general kernel.
-    pub(super) fn idle(
-        &mut self,
-        compute: &Compute,
-        is_needed: bool,
-    ) -> Result<SceneStep, ComputeError> {
-        if !is_needed {
-            self.uploaded = None;
-        } else if self.uploaded.is_none() {
-            let blank = |dimension| {
-                compute.image(Image::new_uninit(
-                    default(),
-                    dimension,
-                    wgpu::TextureFormat::Rgba8Unorm,
-                    default(),
-                ))
-            };
-            let blanks = [blank(wgpu::TextureDimension::D3)?, blank(wgpu::TextureDimension::D2)?];
-            let buffer = compute.labelled("colliders and force fields", 64)?;
-            self.uploaded = Some(Uploaded {
-                buffer,
-                terrains: Vec::new(),
-                first_slot: 0,
-                entries: Vec::new(),
-                blanks,
-            });
-        }
-        Ok(SceneStep {
-            data: self
-                .uploaded
-                .as_ref()
-                .map(|uploaded| (uploaded.buffer.clone(), uploaded.blanks.clone())),
-            index: default(),
+    /// The scene for work that moves nothing. `compute` is given if a swarm on the GPU has the general kernel.
+    pub(super) fn idle(&mut self, compute: Option<&Compute>) -> SceneStep {
+        let old = self.uploaded.take().and_then(Result::ok);
+        self.uploaded = compute.map(|compute| Uploaded::renew(old, compute));
+        SceneStep {
+            uploaded: self.uploaded.clone(),
+            decoded: self.decoded.clone(),
             layers: self.layers,
             targets: self.targets.clone(),
             images: self.images.clone(),
             depth: self.depth.clone(),
-        })
+            ..default()
+        }
     }
 
-    /// Moves everything through a step that ends `end` of the way through the frame, and uploads it.
-    pub(super) fn step(
-        &mut self,
-        compute: &Compute,
-        idle: &SceneStep,
-        end: f32,
-    ) -> Result<SceneStep, ComputeError> {
-        let Some(uploaded) = &mut self.uploaded else {
+    /// Gives each terrain a place, and returns the entry after the last.
+    fn place_terrains(&mut self) -> usize {
+        let placed = self.slots.iter().flat_map(|(placed, _)| placed);
+        let wanted: Vec<_> = placed.filter_map(PlacedCollider::terrain).collect();
+        let end_of = |terrains: &[(Heightfield, u32)]| {
+            terrains
+                .last()
+                .map_or(0, |(terrain, first)| first + terrain.heights().len().div_ceil(4) as u32)
+        };
+        // Those before the first that has gone stay where they are.
+        let mut terrains: Vec<_> = self
+            .terrains
+            .iter()
+            .take_while(|(known, _)| wanted.contains(&known))
+            .cloned()
+            .collect();
+        for terrain in wanted {
+            if !terrains.iter().any(|(known, _)| known == terrain) {
+                terrains.push((terrain.clone(), end_of(&terrains)));
+            }
+        }
+        self.terrains = terrains.into();
+        end_of(&self.terrains) as usize
+    }
+
+    /// Moves everything through a step that ends `end` of the way through the frame, and lays it out if it `is_needed`.
+    pub(super) fn step(&mut self, idle: &SceneStep, end: f32, is_needed: bool) -> SceneStep {
+        if !is_needed {
+            self.terrains = default();
             self.slots
                 .iter_mut()
                 .flat_map(|(placed, _)| placed)
                 .for_each(|placed| _ = placed.track.step(end));
-            return Ok(idle.clone());
-        };
-        let terrains =
-            self.slots.iter().flat_map(|(placed, _)| placed).filter_map(|placed| placed.terrain());
-        uploaded.load_terrains(compute, terrains.collect())?;
-
-        let (base, mut listeners) = (uploaded.first_slot, 0);
+            return idle.clone();
+        }
+        let (base, mut listeners) = (self.place_terrains(), 0);
         let (mut entries, mut colliders, mut fields) =
             (vec![UVec4::ZERO; COLLIDER_ENTRIES * self.slots.len()], Vec::new(), Vec::new());
         for (slot, (placed, uses)) in self.slots.iter_mut().enumerate() {
             let Some(placed) = placed else {
                 continue;
             };
-            let first_height = uploaded
+            let first_height = self
                 .terrains
                 .iter()
                 .find(|(known, _)| Some(known) == placed.terrain())
@@ -292,11 +268,17 @@ impl Scene {
             first_slot: base as u32,
             slots: self.slots.len() as u32,
         };
-        if entries != uploaded.entries {
-            uploaded.put(compute, base, &entries)?;
-            uploaded.entries = entries;
-        }
-        Ok(SceneStep { index, ..idle.clone() })
+        let step = SceneStep {
+            index,
+            terrains: self.terrains.clone(),
+            entries: entries.into(),
+            ..idle.clone()
+        };
+        let uploaded = self
+            .uploaded
+            .as_mut()
+            .map(|uploaded| uploaded.as_mut().map_err(|error| error.clone())?.update(&step));
+        SceneStep { uploaded, ..step }
     }
 }
 
@@ -307,37 +289,5 @@ impl PlacedCollider {
         } else {
             None
         }
-    }
-}
-
-impl Uploaded {
-    fn put(&self, compute: &Compute, first: usize, entries: &[UVec4]) -> Result<(), ComputeError> {
-        if self.buffer.len() < first + entries.len() {
-            compute.resize(&self.buffer, first + entries.len() + entries.len().min(1 << 16))?;
-        }
-        compute.write(&self.buffer, first, entries)
-    }
-
-    fn load_terrains(
-        &mut self,
-        compute: &Compute,
-        wanted: Vec<&Heightfield>,
-    ) -> Result<(), ComputeError> {
-        // Those before the first that has gone stay where they are.
-        if let Some(gone) = self.terrains.iter().position(|(known, _)| !wanted.contains(&known)) {
-            self.first_slot = self.terrains[gone].1 as usize;
-            self.terrains.truncate(gone);
-            self.entries.clear();
-        }
-        for terrain in wanted {
-            if !self.terrains.iter().any(|(known, _)| known == terrain) {
-                let entries: Vec<UVec4> = bytemuck::pod_collect_to_vec(terrain.heights());
-                self.put(compute, self.first_slot, &entries)?;
-                self.terrains.push((terrain.clone(), self.first_slot as u32));
-                self.first_slot += entries.len();
-                self.entries.clear();
-            }
-        }
-        Ok(())
     }
 }

@@ -1,6 +1,9 @@
 // The colliders and force fields of all swarms, each kind in a tree of boxes. `mod.rs` lays it out.
 #define_import_path bevy_motes::scene
 #import bevy_motes::particle::NONE
+#ifdef ANNEX
+#import bevy_motes::ledger::{annex, annexed}
+#endif
 
 struct SceneIndex {
     // The entries of each tree: the first, and one past the last.
@@ -12,10 +15,20 @@ struct SceneIndex {
 }
 
 @group(1) @binding(0) var<uniform> scene_index: SceneIndex;
+#ifndef ANNEX
 @group(1) @binding(1) var<storage, read> scene: array<vec4<u32>>;
+#endif
+
+fn scene_at(index: u32) -> vec4<u32> {
+#ifdef ANNEX
+    return annexed(annex.x + index);
+#else
+    return scene[index];
+#endif
+}
 
 fn scene_entry(index: u32) -> vec4<f32> {
-    return bitcast<vec4<f32>>(scene[index]);
+    return bitcast<vec4<f32>>(scene_at(index));
 }
 
 // Finds the next item whose box meets the given one, from the node at `*cursor` on, or NONE.
@@ -23,8 +36,8 @@ fn scene_entry(index: u32) -> vec4<f32> {
 // A node is two entries: its minimum and the node after its last descendant; its maximum and its item.
 fn next_item(cursor: ptr<function, u32>, end: u32, low: vec3<f32>, high: vec3<f32>) -> u32 {
     while *cursor < end {
-        let first = scene[*cursor];
-        let second = scene[*cursor + 1u];
+        let first = scene_at(*cursor);
+        let second = scene_at(*cursor + 1u);
         let meets = all(bitcast<vec3<f32>>(first.xyz) <= high) && all(bitcast<vec3<f32>>(second.xyz) >= low);
         *cursor = select(first.w, *cursor + 2u, meets);
         if meets && second.w != NONE {

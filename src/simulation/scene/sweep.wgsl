@@ -1,6 +1,6 @@
 // Where a moving sphere first touches one collider, in the collider's own frame.
 #define_import_path bevy_motes::sweep
-#import bevy_motes::scene::{scene, scene_entry}
+#import bevy_motes::scene::{scene_at, scene_entry}
 
 const ROUNDED_BOX: u32 = 0u;
 const HALF_SPACE: u32 = 1u;
@@ -124,9 +124,9 @@ fn sweep_heights(shape: vec3<f32>, grid: vec3<u32>, path: Path) -> Touch {
 
 // `item` is the collider's first entry, as in `collider.rs`.
 fn sweep(item: u32, path: Path) -> Touch {
-    let kind = scene[item].w & 3u;
+    let kind = scene_at(item).w & 3u;
     if kind == HEIGHTFIELD {
-        return sweep_heights(scene_entry(item + 4u).xyz, scene[item + 5u].yzw, path);
+        return sweep_heights(scene_entry(item + 4u).xyz, scene_at(item + 5u).yzw, path);
     }
     return sweep_convex(kind, scene_entry(item + 4u), path);
 }

@@ -1,0 +1,86 @@
+//! The times of recent frames, and their graph.
+
+use std::collections::VecDeque;
+
+use bevy::{color::palettes::tailwind, prelude::*};
+
+use super::{pictures::image_of, settings::DebugOverlay};
+use crate::{diagnostics::Survey, readback::timings::GpuTimings};
+
+/// The parts of a step, from the foot of the graph up.
+pub(super) const STAGES: [(&str, Srgba); 4] = [
+    ("update", tailwind::SKY_400),
+    ("octree", tailwind::GREEN_400),
+    ("gravity", tailwind::AMBER_400),
+    ("reorder", tailwind::FUCHSIA_400),
+];
+const FRAMES: usize = 120;
+const HEIGHT: usize = 20;
+
+#[derive(Resource, Default)]
+pub(super) struct History {
+    swarm: Option<Entity>,
+    /// In milliseconds.
+    frames: VecDeque<Vec4>,
+    /// The overlay added [`GpuTimings`], and so takes it away.
+    owns_timings: bool,
+}
+
+impl History {
+    pub fn peak(&self) -> f32 {
+        self.frames.iter().map(|times| times.element_sum()).fold(0.0, f32::max)
+    }
+
+    pub fn graph(&self) -> Image {
+        let peak = self.peak();
+        let color_at = |pixel: usize| {
+            let times =
+                self.frames.get((pixel % FRAMES + self.frames.len()).checked_sub(FRAMES)?)?;
+            let mut level = ((HEIGHT - pixel / FRAMES) as f32 - 0.5) / HEIGHT as f32 * peak;
+            let is_reached = |stage: &usize| {
+                level -= times[*stage];
+                level < 0.0
+            };
+            (0..STAGES.len()).find(is_reached).map(|stage| STAGES[stage].1)
+        };
+        image_of(
+            FRAMES,
+            (0..FRAMES * HEIGHT).map(|pixel| color_at(pixel).unwrap_or(tailwind::GRAY_800).into()),
+        )
+    }
+}
+
+pub(super) fn keep(
+    mut commands: Commands,
+    (overlay, timings): (Res<DebugOverlay>, Option<Res<GpuTimings>>),
+    survey: Survey,
+    mut history: ResMut<History>,
+) {
+    if overlay.visible && timings.is_none() {
+        commands.init_resource::<GpuTimings>();
+        history.owns_timings = true;
+    } else if !overlay.visible && std::mem::take(&mut history.owns_timings) {
+        commands.remove_resource::<GpuTimings>();
+    }
+    if std::mem::replace(&mut history.swarm, overlay.swarm) != overlay.swarm || !overlay.visible {
+        history.frames.clear();
+    }
+    let mut times = Vec4::ZERO;
+    for (stage, time) in survey
+        .iter()
+        .filter(|figures| overlay.covers(figures.entity))
+        .flat_map(|figures| figures.stages)
+    {
+        STAGES
+            .iter()
+            .position(|(known, _)| known == stage)
+            .inspect(|&index| times[index] += time.as_secs_f32() * 1e3);
+    }
+    // The same times stay until another frame has been measured.
+    if times != Vec4::ZERO && history.frames.back() != Some(&times) {
+        history.frames.push_back(times);
+    }
+    if history.frames.len() > FRAMES {
+        history.frames.pop_front();
+    }
+}

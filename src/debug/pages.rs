@@ -1,0 +1,321 @@
+//! The lines and pictures of each page of the panel.
+
+use bevy::{color::palettes::tailwind, ecs::system::SystemParam, prelude::*};
+
+use super::{
+    buffer::DebugBuffer,
+    history::{History, STAGES},
+    notes::Notes,
+    pictures::{heat_map, slice},
+    samples::Samples,
+    settings::{DebugOverlay, OverlayPage},
+};
+use crate::{
+    backend::Backend,
+    diagnostics::{Figures, Survey},
+    gpu::{context::Compute, journal::Journal},
+    simulation::swarm::SwarmStatus,
+};
+
+/// A line of text, or a picture that is so many lines high.
+#[derive(Default)]
+pub(super) struct Line {
+    pub text: String,
+    pub color: Option<Srgba>,
+    /// A click on it chooses this swarm.
+    pub swarm: Option<Entity>,
+    pub picture: Option<(Image, usize)>,
+}
+
+/// A page as it is written, for so many columns.
+struct Page {
+    columns: usize,
+    lines: Vec<Line>,
+}
+
+impl Page {
+    /// Wraps the text, in the letters that Bevy's font has.
+    fn say(&mut self, color: Option<Srgba>, text: &str) {
+        for line in text.lines() {
+            let plain = |letter| match letter {
+                '│' => '|',
+                '─' => '-',
+                '┌' | '╭' | '╰' | '·' => '+',
+                ' '..='~' => letter,
+                '\t' => ' ',
+                _ => '?',
+            };
+            let mut rest = &line.chars().take(4_096).map(plain).collect::<String>()[..];
+            while !rest.trim().is_empty() {
+                let space = rest.get(..=self.columns).map(|most| {
+                    most.rfind(' ').filter(|&at| at > self.columns / 2).unwrap_or(self.columns)
+                });
+                let (text, after) = rest.split_at(space.unwrap_or(rest.len()));
+                self.lines.push(Line { text: text.into(), color, ..default() });
+                rest = after;
+            }
+        }
+    }
+
+    fn show(&mut self, image: Image, height: usize) {
+        self.lines.push(Line { picture: Some((image, height)), ..default() });
+    }
+}
+
+/// Writes 1234567 as 1,234,567.
+fn grouped(number: impl Into<u64>) -> String {
+    let number = number.into();
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
+}
+
+/// Writes 1234567 as 1.2M, in at most five letters.
+fn brief(number: impl Into<u64>) -> String {
+    let number = number.into();
+    let power = number.checked_ilog(1000).unwrap_or(0).min(4);
+    let value = number as f64 / 1000_f64.powi(power as i32);
+    format!(
+        "{value:.*}{}",
+        usize::from(power > 0 && value < 99.95),
+        ["", "k", "M", "G", "T"][power as usize]
+    )
+}
+
+impl Figures<'_> {
+    fn label(&self) -> String {
+        self.name.clone().unwrap_or_else(|| format!("swarm {}", self.entity))
+    }
+
+    fn ms(&self, stage: &str) -> Option<f32> {
+        self.stages
+            .iter()
+            .find(|(known, _)| *known == stage)
+            .map(|(_, time)| time.as_secs_f32() * 1e3)
+    }
+
+    fn color(&self) -> Option<Srgba> {
+        match self.status {
+            _ if self.runtime.fault.is_some() => Some(tailwind::RED_400),
+            SwarmStatus::Waiting => Some(tailwind::GRAY_400),
+            _ => (self.load.is_degraded() || self.stats.dropped > 0).then_some(tailwind::AMBER_400),
+        }
+    }
+}
+
+#[derive(SystemParam)]
+pub(super) struct Sources<'w, 's> {
+    survey: Survey<'w, 's>,
+    pub overlay: Res<'w, DebugOverlay>,
+    compute: Option<Res<'w, Compute>>,
+    journal: Res<'w, Journal>,
+    kept: (Res<'w, History>, Res<'w, Notes>, Res<'w, Samples>),
+    buffers: Query<'w, 's, (NameOrEntity, &'static DebugBuffer)>,
+}
+
+impl Sources<'_, '_> {
+    pub fn errors(&self) -> Vec<String> {
+        let of_swarms = self.survey.iter().filter_map(|swarm| {
+            Some(format!("{}: {}", swarm.label(), swarm.runtime.fault.as_ref()?))
+        });
+        let of_others =
+            self.kept.1.faults.iter().map(|(entity, error, _)| format!("entity {entity}: {error}"));
+        let mut errors: Vec<_> = of_swarms
+            .chain(of_others)
+            .chain(self.journal.standing_errors().iter().map(ToString::to_string))
+            .collect();
+        errors.sort();
+        errors.dedup();
+        errors
+    }
+
+    pub fn lines(&self, columns: usize) -> Vec<Line> {
+        let mut page = Page { columns, lines: Vec::new() };
+        let chosen = self.survey.iter().find(|figures| Some(figures.entity) == self.overlay.swarm);
+        match (self.overlay.page, chosen) {
+            (OverlayPage::Swarm, Some(swarm)) => self.describe(&mut page, &swarm),
+            (OverlayPage::Swarms | OverlayPage::Swarm, _) => self.list(&mut page),
+            (OverlayPage::Errors, _) => self
+                .errors()
+                .iter()
+                .zip([tailwind::RED_300, tailwind::ORANGE_200].into_iter().cycle())
+                .for_each(|(error, color)| page.say(Some(color), error)),
+            (OverlayPage::Log, _) => self.kept.1.log.iter().for_each(|line| page.say(None, line)),
+            (OverlayPage::Buffers, _) => {
+                self.buffers.iter().for_each(|(name, buffer)| match &buffer.values {
+                    Ok(values) => {
+                        let (image, [low, high]) = heat_map(buffer.columns, values);
+                        page.say(None, &format!("{name}: from {low} to {high}"));
+                        page.show(image, 8);
+                    }
+                    Err(error) => page.say(Some(tailwind::RED_300), &format!("{name}: {error}")),
+                })
+            }
+        }
+        if page.lines.is_empty() {
+            page.say(Some(tailwind::GRAY_400), "nothing");
+        }
+        page.lines
+    }
+
+    fn lacks_timers(&self) -> bool {
+        self.compute.as_ref().is_some_and(|compute| !compute.capabilities().timers)
+    }
+
+    fn list(&self, page: &mut Page) {
+        let mut swarms: Vec<_> = self.survey.iter().collect();
+        swarms.sort_by_key(|swarm| {
+            (
+                swarm.runtime.fault.is_none(),
+                std::cmp::Reverse(swarm.stats.capacity),
+                swarm.entity.index(),
+            )
+        });
+        let alive: u64 = swarms.iter().map(|swarm| u64::from(swarm.stats.alive)).sum();
+        let memory = self
+            .compute
+            .as_ref()
+            .map(|compute| compute.memory())
+            .map_or(0, |memory| memory.storage_bytes + memory.staging_bytes);
+        let lost = Some(self.survey.events.lost())
+            .filter(|&lost| lost > 0)
+            .map(|lost| format!(", {} events lost", grouped(lost)));
+        let timers = if self.lacks_timers() { ", which has no timers" } else { "" };
+        page.say(
+            None,
+            &format!(
+                "{} particles, {}B on the GPU{timers}{}",
+                grouped(alive),
+                brief(memory),
+                lost.unwrap_or_default()
+            ),
+        );
+
+        let width = page.columns.saturating_sub(30).clamp(4, 24);
+        let row = |name: &str, [on, alive, capacity, bytes, ms]: [&str; 5]| {
+            format!("{name:<width$.width$} {on:3} {alive:>5} {capacity:>5} {bytes:>5} {ms:>6}")
+        };
+        page.say(Some(tailwind::GRAY_400), &row("swarm", ["on", "alive", "of", "bytes", "ms"]));
+        for swarm in swarms {
+            let on = swarm
+                .choice
+                .map_or("-", |choice| if choice.backend == Backend::Gpu { "GPU" } else { "CPU" });
+            let (stats, ms, first) = (
+                swarm.stats,
+                swarm.ms("step").map_or("-".into(), |ms| format!("{ms:.2}")),
+                page.lines.len(),
+            );
+            page.say(
+                swarm.color(),
+                &row(
+                    &swarm.label(),
+                    [
+                        on,
+                        &brief(stats.alive),
+                        &brief(stats.capacity),
+                        &brief(stats.memory.total_bytes()),
+                        &ms,
+                    ],
+                ),
+            );
+            page.lines[first..].iter_mut().for_each(|line| line.swarm = Some(swarm.entity));
+        }
+    }
+
+    fn describe(&self, page: &mut Page, swarm: &Figures) {
+        let (&Figures { stats, load, .. }, (history, _, samples)) = (swarm, &self.kept);
+        let state = match (swarm.status, swarm.choice) {
+            (SwarmStatus::Running, Some(choice)) => format!("runs {choice}"),
+            (SwarmStatus::Failed(_), _) => "has failed".into(),
+            _ => "waits for assets or kernels".into(),
+        };
+        page.say(swarm.color(), &format!("{} {state}", swarm.label()));
+        swarm
+            .runtime
+            .fault
+            .iter()
+            .for_each(|fault| page.say(Some(tailwind::RED_300), &fault.to_string()));
+        if let Some(picked) = self.overlay.picked {
+            let mass = picked.mass.map(|mass| format!(", mass {mass}")).unwrap_or_default();
+            let text = format!(
+                "particle {}: age {:.3}{mass}\n at {:.3}\n moving {:.3}",
+                picked.id.serial(),
+                picked.age,
+                picked.position,
+                picked.velocity
+            );
+            page.say(Some(tailwind::LIME_300), &text);
+        }
+        page.say(
+            None,
+            &format!(
+                "alive {} of {}, in {}B",
+                grouped(stats.alive),
+                grouped(stats.capacity),
+                brief(stats.memory.total_bytes())
+            ),
+        );
+        page.say(
+            None,
+            &format!(
+                "spawned {}, dropped {}, lost to overflow {}",
+                grouped(stats.spawned),
+                grouped(stats.dropped),
+                grouped(stats.diverged)
+            ),
+        );
+        page.say(
+            None,
+            &format!("step {}, read back in {} frames", grouped(stats.step), stats.delay),
+        );
+        stats.octree.inspect(|tree| {
+            page.say(None, &format!("octree of {} nodes, {} deep", grouped(tree.nodes), tree.depth))
+        });
+        let warnings = [
+            (stats.crowded > 0, format!("{} searches were too crowded", grouped(stats.crowded))),
+            (
+                load.emission < 1.0,
+                format!(
+                    "over its budget: emits {}%, steps 1 in {}",
+                    100.0 * load.emission,
+                    load.step_every
+                ),
+            ),
+            (load.is_asleep, "asleep".into()),
+        ];
+        warnings
+            .iter()
+            .filter(|(holds, _)| *holds)
+            .for_each(|(_, text)| page.say(Some(tailwind::AMBER_400), text));
+
+        if self.lacks_timers() && swarm.choice.is_some_and(|choice| choice.backend == Backend::Gpu)
+        {
+            page.say(Some(tailwind::GRAY_400), "this device has no timers");
+        } else {
+            STAGES.iter().for_each(|(stage, color)| {
+                _ = swarm
+                    .ms(stage)
+                    .inspect(|ms| page.say(Some(*color), &format!("{stage:8}{ms:7.3} ms")))
+            });
+            page.say(None, &format!("recent frames, up to {:.3} ms", history.peak()));
+            page.show(history.graph(), 3);
+        }
+        if let Some((view, [low, high])) = samples
+            .0
+            .get(&swarm.entity)
+            .and_then(|sample| sample.colored)
+            .filter(|(view, _)| *view == self.overlay.particles)
+        {
+            page.say(None, &format!("{view:?}: blue is {low:.3}, yellow {high:.3}"));
+        }
+        if let Some((image, [_, most])) = samples
+            .of(swarm.entity)
+            .zip(self.overlay.slice)
+            .map(|(particles, normal)| slice(particles, normal))
+        {
+            page.say(None, &format!("slice: up to {most} in a pixel"));
+            page.show(image, 8);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Finds the particle that was clicked, and follows it.
+
+use bevy::{prelude::*, window::PrimaryWindow};
+
+use super::{
+    Lines,
+    samples::Samples,
+    settings::{DebugOverlay, OverlayPage},
+};
+use crate::simulation::runtime::Runtime;
+
+/// A ray may miss by this share of the distance.
+const LEEWAY: f32 = 0.01;
+/// A press that moves more pixels than this is a drag.
+const STILL: f32 = 4.0;
+
+pub(super) fn click(
+    mut overlay: ResMut<DebugOverlay>,
+    (buttons, window): (Res<ButtonInput<MouseButton>>, Single<&Window, With<PrimaryWindow>>),
+    cameras: Query<(&Camera, &GlobalTransform, Has<Camera3d>)>,
+    widgets: Query<&Interaction>,
+    mut pressed: Local<Option<Vec2>>,
+) {
+    let cursor = window.cursor_position();
+    if buttons.just_pressed(MouseButton::Left) {
+        *pressed = cursor.filter(|_| widgets.iter().all(|widget| *widget == Interaction::None));
+    }
+    let released = pressed.take_if(|_| buttons.just_released(MouseButton::Left)).zip(cursor);
+    if let Some((_, cursor)) = released.filter(|(start, end)| start.distance(*end) <= STILL) {
+        let is_under = |camera: &Camera| {
+            camera.is_active
+                && camera.logical_viewport_rect().is_some_and(|viewport| viewport.contains(cursor))
+        };
+        let top = cameras
+            .iter()
+            .filter(|(camera, ..)| is_under(camera))
+            .max_by_key(|(camera, _, is_3d)| (*is_3d, camera.order));
+        overlay.click =
+            top.and_then(|(camera, transform, _)| camera.viewport_to_world(transform, cursor).ok());
+    }
+}
+
+fn size_of(runtime: &Runtime) -> f32 {
+    runtime.live.as_ref().map_or(0.0, |live| live.loaded.effect.size.0.most())
+}
+
+pub(super) fn follow(
+    mut overlay: ResMut<DebugOverlay>,
+    samples: Res<Samples>,
+    swarms: Query<(Entity, &Runtime)>,
+) {
+    overlay.swarm.take_if(|swarm| !swarms.contains(*swarm));
+    let has_all = || {
+        swarms.iter().all(|(swarm, runtime)| runtime.live.is_none() || samples.of(swarm).is_some())
+    };
+    if let Some(ray) = overlay.click.take_if(|_| has_all()) {
+        let misses = swarms.iter().flat_map(|(swarm, runtime)| {
+            samples.of(swarm).into_iter().flat_map(|all| all.iter()).map(move |particle| {
+                let along = (particle.position - ray.origin).dot(*ray.direction).max(0.0);
+                (
+                    ray.get_point(along).distance(particle.position)
+                        / (0.5 * size_of(runtime) + LEEWAY * along),
+                    swarm,
+                    particle,
+                )
+            })
+        });
+        let best =
+            misses.filter(|(miss, ..)| *miss <= 1.0).min_by(|one, other| one.0.total_cmp(&other.0));
+        overlay.picked = best.map(|(.., particle)| particle);
+        if let Some((_, swarm, _)) = best {
+            (overlay.swarm, overlay.page) = (Some(swarm), OverlayPage::Swarm);
+        }
+    } else if let Some(picked) = overlay.picked {
+        overlay.picked = overlay
+            .swarm
+            .and_then(|swarm| samples.of(swarm)?.iter().find(|particle| particle.id == picked.id));
+    }
+}
+
+pub(super) fn draw(mut gizmos: Gizmos<Lines>, overlay: Res<DebugOverlay>, swarms: Query<&Runtime>) {
+    if let Some((picked, runtime)) =
+        overlay.picked.zip(overlay.swarm.and_then(|swarm| swarms.get(swarm).ok()))
+    {
+        gizmos.sphere(picked.position, 2.0 * size_of(runtime), Color::WHITE);
+        gizmos.arrow(picked.position, picked.position + 0.25 * picked.velocity, Color::WHITE);
+    }
+}

@@ -1,0 +1,75 @@
+//! Settings that trade exactness for time or memory.
+
+use std::time::Duration;
+
+use bevy::prelude::*;
+
+use super::check::{SettingError, require};
+
+/// The time that one swarm, with its sub-emitters, may take for each step of the clock.
+///
+/// Over it, the swarm thins its emitters and takes fewer and longer steps, and it recovers once there
+/// is room. [`SwarmLoad`](crate::SwarmLoad) says how far that has gone. Queries stay exact, but runs no
+/// longer repeat. Where the GPU has no timers, frames of more than 34 ms count as over the budget.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use bevy_motes::prelude::*;
+/// let rain = Effect::new(500_000).with(Rate(200_000.0)).with(TimeBudget(Duration::from_millis(2)));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+pub struct TimeBudget(pub Duration);
+
+impl TimeBudget {
+    pub(super) fn check(self) -> Result<(), SettingError> {
+        let allowed = Duration::from_nanos(1)..=Duration::from_secs(10);
+        require(
+            allowed.contains(&self.0),
+            "`TimeBudget`",
+            self.0,
+            "more than 0, and at most 10 seconds",
+        )
+    }
+}
+
+/// A swarm's time stands still once no camera has noticed its particles or emitters for 60 frames.
+///
+/// It still answers queries, and a burst wakes it. In an app with no active camera, nothing sleeps.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let torch = Effect::new(200).with(Rate(100.0)).with(Sleep::UNSEEN.or_beyond(80.0));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct Sleep {
+    pub(crate) when_unseen: bool,
+    pub(crate) distance: f32,
+}
+
+impl Sleep {
+    /// While it is hidden or out of view.
+    pub const UNSEEN: Self = Self { when_unseen: true, distance: f32::INFINITY };
+
+    /// While it is farther away than this.
+    pub const fn beyond(distance: f32) -> Self {
+        Self { when_unseen: false, distance }
+    }
+
+    /// Also while it is farther away than this.
+    #[must_use]
+    pub const fn or_beyond(self, distance: f32) -> Self {
+        Self { distance, ..self }
+    }
+
+    pub(super) fn check(self) -> Result<(), SettingError> {
+        require(self.distance >= 0.0, "the distance of `Sleep`", self.distance, "0 or more")
+    }
+}
+
+/// Keeps velocities, and the floats of a behaviour's attributes, at half their width on the GPU.
+///
+/// Positions and ages stay whole. A velocity takes the 8 bytes of a vector of halves, and spends the
+/// spare lane on range and digits: it is right to 1 part in 32,768, up to 8e9. Attributes are plain
+/// halves. It needs no `f16` feature, and cannot go with an octree or with neighbours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+pub struct HalfPrecision;

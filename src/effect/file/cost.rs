@@ -1,0 +1,43 @@
+//! The parts of a file for where an effect runs, and what it may cost.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::part::{Maybe, part};
+
+#[derive(Deserialize)]
+pub(super) enum Backend {
+    Gpu,
+    Cpu,
+}
+part!(Backend, |this, effect, _| effect.with(match this {
+    Self::Gpu => crate::Backend::Gpu,
+    Self::Cpu => crate::Backend::Cpu,
+}));
+
+/// In seconds.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(super) struct TimeBudget(f64);
+part!(TimeBudget, |Self(seconds), effect, _| effect
+    .with(crate::TimeBudget(Duration::try_from_secs_f64(*seconds).unwrap_or_default())));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Sleep {
+    #[serde(default)]
+    unseen: bool,
+    beyond: Option<f32>,
+}
+part!(Sleep, |this, effect, _| {
+    let sleep =
+        if this.unseen { crate::Sleep::UNSEEN } else { crate::Sleep::beyond(f32::INFINITY) };
+    effect.with(sleep.maybe(this.beyond, crate::Sleep::or_beyond))
+});
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(super) struct HalfPrecision(bool);
+part!(HalfPrecision, |Self(is_on), effect, _| effect
+    .when(*is_on, |effect| effect.with(crate::HalfPrecision)));

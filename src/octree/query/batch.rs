@@ -1,0 +1,127 @@
+//! The half of a batch of probes that both backends share.
+
+use std::sync::{Arc, Weak};
+
+use super::{
+    answers::{Answers, Asked, HEAD, Namer, RECORD},
+    probe::{Encoded, Kind, Probe},
+    tap::{MOST_PROBES, Tap},
+};
+use crate::{
+    gpu::{error::ComputeError, journal::Journal},
+    octree::cpu::search::Searchable,
+    readback::read::GpuRead,
+};
+
+/// A probe may look at this many nodes and points, and at more for each that it lists.
+pub(super) const WORK: u64 = 1 << 18;
+const WORK_FOR_EACH_LISTED: u64 = 128;
+/// A whole batch may look at this many, but each of its probes at no fewer than the least.
+const BATCH_WORK: u64 = 1 << 33;
+const LEAST_WORK: u64 = 1 << 12;
+const MOST_CPU_WORDS: u64 = 1 << 28;
+
+pub(super) struct Questions {
+    pub probes: Vec<Encoded>,
+    asked: Arc<[Asked]>,
+    pub records: u64,
+    longest: u32,
+    tapped: (Arc<Tap>, Vec<Probe>),
+}
+
+impl Questions {
+    /// Bad probes are reported. The tree has no more than so many `points`.
+    pub fn new(journal: &Journal, probes: impl IntoIterator<Item = Probe>, points: u32) -> Self {
+        let (mut records, mut longest, mut encoded) = (0, 0, Vec::new());
+        let (tap, mut tapped) = (journal.part::<Tap>(), Vec::new());
+        let most_tapped = if tap.is_open() { MOST_PROBES } else { 0 };
+        let asked = (probes.into_iter())
+            .map(|mut probe| {
+                if let Some(problem) = probe.fault() {
+                    let problem = format!("{problem}, so it finds nothing");
+                    journal.report(ComputeError::Arguments { what: "a `Probe`", problem });
+                    (probe.kind, probe.room) = (Kind::Refused, 0);
+                }
+                tapped.extend((tapped.len() < most_tapped).then_some(probe));
+                let asked =
+                    Asked { kind: probe.kind, start: records as u32, lists: probe.room > 0 };
+                probe.room = probe.room.min(points);
+                encoded.push(probe.encode(asked.start));
+                (records, longest) = (records + u64::from(probe.room), longest.max(probe.room));
+                asked
+            })
+            .collect();
+        Self { probes: encoded, asked, records, longest, tapped: (tap, tapped) }
+    }
+
+    pub fn words(&self) -> u64 {
+        (HEAD * self.probes.len()) as u64 + RECORD as u64 * self.records
+    }
+
+    pub fn describe(&self) -> String {
+        format!("a batch of {} probes that list {} points", self.probes.len(), self.records)
+    }
+
+    /// The nodes and points that each probe may look at.
+    pub fn work(&self) -> u64 {
+        (WORK + WORK_FOR_EACH_LISTED * u64::from(self.longest))
+            .min(BATCH_WORK / self.probes.len().max(1) as u64)
+            .max(LEAST_WORK)
+    }
+
+    /// What makes answers of their words, unless `owner` is gone by then. With no words, nothing was found.
+    pub fn reader<I>(
+        self,
+        namer: Namer<I>,
+        owner: Option<Weak<()>>,
+    ) -> impl FnOnce(Option<Vec<u32>>) -> Result<Answers<I>, ComputeError> + use<I> {
+        let (asked, (tap, tapped)) = (self.asked, self.tapped);
+        move |words| {
+            if owner.is_some_and(|owner| owner.strong_count() == 0) {
+                return Err(ComputeError::Cancelled);
+            }
+            let head =
+                |asked: &Asked| [0, 0, u32::from(asked.kind != Kind::Refused), 0, 0, 0, 0, 0];
+            let words = words.unwrap_or_else(|| asked.iter().flat_map(head).collect());
+            let answers = Answers::new(words, asked, namer);
+            tap.record(tapped, &answers);
+            Ok(answers)
+        }
+    }
+}
+
+impl Searchable<'_> {
+    fn words_for(&self, questions: &Questions) -> Vec<u32> {
+        let mut words = vec![0; questions.words() as usize];
+        self.answer(&questions.probes, questions.work(), &mut words);
+        words
+    }
+
+    /// Answers at once, and tells nobody.
+    pub(crate) fn answers(&self, probes: impl IntoIterator<Item = Probe>) -> Answers<u64> {
+        let questions = Questions::new(&Journal::default(), probes, self.tree.len() as u32);
+        Answers::new(self.words_for(&questions), questions.asked, Arc::new(|id| id))
+    }
+}
+
+impl Journal {
+    /// As [`Compute::search`](crate::Compute::search), on the CPU. With no tree, nothing is found.
+    pub(crate) fn search<I: 'static>(
+        &self,
+        tree: Option<&Searchable>,
+        probes: impl IntoIterator<Item = Probe>,
+        namer: Namer<I>,
+        owner: Option<Weak<()>>,
+    ) -> GpuRead<Answers<I>> {
+        let questions =
+            Questions::new(self, probes, tree.map_or(0, |source| source.tree.len() as u32));
+        if questions.words() > MOST_CPU_WORDS {
+            let problem =
+                format!("{} takes more than 1 GiB; list fewer, or split it", questions.describe());
+            return self.read(|| Err(ComputeError::Arguments { what: "a question", problem }));
+        }
+        let words = tree.map(|tree| tree.words_for(&questions));
+        let reader = questions.reader(namer, owner);
+        self.read(|| reader(words))
+    }
+}
