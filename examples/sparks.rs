@@ -89,7 +89,7 @@ fn cut(
     );
     let at = transform.translation - Vec3::new(0.27, 0.28, 0.0);
     commands.trigger(Burst::new(&torch.sparks, (24.0 * bite) as u32).at(at).along(aim));
-    commands.trigger(Burst::new(&torch.sparks, 3).at(at).along(Dir3::Y).speed(0.45));
+    commands.trigger(Burst::new(&torch.sparks, 3).at(at).along(Dir3::Y).with_speed(0.45));
     commands.trigger(Burst::new(&torch.chips, u32::from(bite > 1.0)).at(at).along(aim));
     light.intensity = 50_000.0 * (1.0 + bite);
 }

@@ -85,8 +85,36 @@ impl Collision {
     }
 }
 
-/// A bit mask. Particles feel the force fields and colliders that share a bit with it.
+/// A bit mask. Particles meet the force fields, colliders, sensors and flock targets that share a bit with it.
 ///
-/// Effects, fields and colliders all start with a mask of 1.
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// const RAIN: Layers = Layers(0b10);
+///
+/// let rain = Effect::new(9_000).with(Collision::die()).with(RAIN);
+/// let roof = ParticleCollider::from(Cuboid::new(4.0, 0.1, 4.0)).on_layers(Layers::DEFAULT | RAIN);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 pub struct Layers(pub u32);
+
+impl Layers {
+    /// The mask of 1, with which everything starts.
+    pub const DEFAULT: Self = Self(1);
+    /// Every layer.
+    pub const ALL: Self = Self(u32::MAX);
+}
+
+impl Default for Layers {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+impl std::ops::BitOr for Layers {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}

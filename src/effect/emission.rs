@@ -82,6 +82,13 @@ impl Lifetime {
 }
 
 /// The velocity that particles are born with, turned with the emitter.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// let fountain = Launch::along(Dir3::Y, 0.0).speed_between(6.0, 8.0).spread(0.2);
+/// let exhaust = Launch::along(Dir3::NEG_Y, 3.0).inherit(0.5);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Launch {
     /// A unit vector, or none for the shape's normal.

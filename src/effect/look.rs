@@ -10,12 +10,27 @@ use super::{
 /// The width of a particle in world units, or the scale of its mesh: 0.1 by default.
 ///
 /// It takes a number, a range or a [`Varying`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// let fixed = Size(0.1);
+/// let random = Size(0.1..0.3);
+/// let shrinking = Size(Varying::over_life([(0.0, 0.3), (1.0, 0.0)]));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Size<V>(pub V);
 
 /// The colour of a particle, which multiplies its texture: white by default.
 ///
 /// It takes a colour or a [`VaryingColor`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// let glowing = Tint(LinearRgba::rgb(6.0, 2.0, 0.3));
+/// let fading = Tint(VaryingColor::over_life([(0.0, LinearRgba::WHITE), (1.0, LinearRgba::NONE)]));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tint<V>(pub V);
 
@@ -69,6 +84,14 @@ impl Billboard {
 }
 
 /// Draws each particle as an instance of a mesh of triangles, in place of a [`Billboard`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn rubble(meshes: &mut Assets<Mesh>) -> Effect {
+///     Effect::new(500).with(ParticleMesh::new(meshes.add(Cuboid::default()))).with(Blend::Opaque).with(Lit::SOLID)
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Reflect)]
 pub struct ParticleMesh {
     pub(crate) mesh: Handle<Mesh>,

@@ -143,7 +143,7 @@ impl Effect {
             drag: 0.0.into(),
             speed_limit: None,
             forces: Vec::new(),
-            layers: Layers(1),
+            layers: Layers::DEFAULT,
             collision: None,
             octree: None,
             mutual_gravity: None,

@@ -66,6 +66,12 @@ impl Pulse {
 }
 
 /// How long each emitter emits, and whether it then starts again.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// let geyser = Effect::new(4_000).with(Rate(1_000.0)).with(Cycle::looping(2.0).resting(5.0));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Cycle {
     pub(crate) seconds: f32,

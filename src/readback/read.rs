@@ -32,6 +32,18 @@ use crate::gpu::{command::Origin, context::Compute, error::ComputeError, journal
 /// - Await it, in a task. Results come as frames go by, so never block a system on it.
 ///
 /// Dropping it gives the result up.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn ask(commands: &mut Commands, compute: &Compute, score: &GpuValue<u32>) {
+///     commands.spawn(compute.read(score));
+/// }
+///
+/// fn show(score: Single<&Readout<u32>>) {
+///     info!("{} in frame {}", ***score, score.stamp().frame);
+/// }
+/// ```
 #[derive(Component)]
 #[component(on_insert = Self::adopt, on_discard = Self::cancel)]
 #[must_use = "the result is lost unless this is spawned or awaited, or `then` is called"]

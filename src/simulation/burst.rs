@@ -68,21 +68,21 @@ impl Burst {
 
     /// Multiplies the speed of the launch.
     #[must_use]
-    pub fn speed(mut self, factor: f32) -> Self {
+    pub fn with_speed(mut self, factor: f32) -> Self {
         self.speed = factor;
         self
     }
 
     /// Multiplies the colour of its particles.
     #[must_use]
-    pub fn tint(mut self, color: impl Into<Color>) -> Self {
+    pub fn with_tint(mut self, color: impl Into<Color>) -> Self {
         self.tint = color.into().to_linear();
         self
     }
 
     /// Multiplies the size of its particles.
     #[must_use]
-    pub fn size(mut self, factor: f32) -> Self {
+    pub fn with_size(mut self, factor: f32) -> Self {
         self.size = factor;
         self
     }
@@ -94,9 +94,9 @@ impl Burst {
         }
     }
 
-    /// Picks the effect's shared swarm on these layers.
+    /// Picks the effect's shared swarm on these render layers.
     #[must_use]
-    pub fn on_layers(mut self, layers: RenderLayers) -> Self {
+    pub fn on_render_layers(mut self, layers: RenderLayers) -> Self {
         self.layers = layers;
         self
     }

@@ -26,7 +26,7 @@ fn out_of_memory_fails_one_swarm_alone() {
     assert_eq!((rig.take_faults().len(), compute.memory().storage_bytes), (1, held));
 
     // A tint of its own needs more planes.
-    rig.world().trigger(Burst::new(growing, 5).tint(LinearRgba::RED));
+    rig.world().trigger(Burst::new(growing, 5).with_tint(LinearRgba::RED));
     rig.step(10);
     let faults = rig.take_faults();
     assert!(

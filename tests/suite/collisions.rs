@@ -174,7 +174,10 @@ fn stuck_particles_ride_their_collider_until_it_is_gone() {
 #[test]
 fn layers_choose_the_colliders_and_a_hit_may_kill() {
     on_both_backends(|rig| {
-        rig.spawn(ParticleCollider::from(Plane3d::new(Vec3::Y, Vec2::ONE)).on_layers(0b110));
+        rig.spawn(
+            ParticleCollider::from(Plane3d::new(Vec3::Y, Vec2::ONE))
+                .on_layers(Layers(0b100) | Layers(0b010)),
+        );
         let drops =
             [0.9, 1.1].map(|x| Point::new(Vec3::new(x, 1.0, 0.0)).with_velocity(Vec3::Y * -9.0));
         let swarms = [0b001, 0b010].map(|layers| {

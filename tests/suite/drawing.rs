@@ -197,8 +197,9 @@ fn each_view_sorts_for_itself_on_every_frame() {
                 let swarms = [first, if is_shared { first } else { rig.swarm(effect) }];
                 for (swarm, z) in swarms.into_iter().zip(order) {
                     let color = if z > 0.0 { LinearRgba::RED } else { LinearRgba::BLUE };
-                    rig.world()
-                        .trigger(Burst::new(swarm, 1).at(Vec3::Z * z).tint(color.with_alpha(0.5)));
+                    rig.world().trigger(
+                        Burst::new(swarm, 1).at(Vec3::Z * z).with_tint(color.with_alpha(0.5)),
+                    );
                     rig.world().trigger(Burst::new(swarm, crowd / 2).at(Vec3::new(
                         50.0,
                         0.0,
@@ -241,7 +242,7 @@ fn random_stacks_blend_as_a_sort_on_the_cpu_says() {
                 rig.world().trigger(
                     Burst::new(swarm, 1)
                         .at(place.as_vec3())
-                        .tint(LinearRgba::from_vec3(*color).with_alpha(0.5)),
+                        .with_tint(LinearRgba::from_vec3(*color).with_alpha(0.5)),
                 );
             }
             rig.step(1);

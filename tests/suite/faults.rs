@@ -37,7 +37,7 @@ fn a_capacity_that_cannot_fit_names_the_limit() {
         })
     ));
     assert!(error.to_string().contains("4194305 particles"), "{error}");
-    assert_eq!(rig.compute().memory().storage_bytes, 0);
+    assert_eq!(rig.storage_bytes(), 0);
     assert_game_goes_on(&mut rig);
 }
 

@@ -62,7 +62,7 @@ fn each_force_matches_an_integration_in_an_effect_and_on_an_entity() {
     ];
     everywhere(|rig| {
         for (effect, field, acceleration) in cases.clone() {
-            let field = rig.spawn(field.on_layers(2));
+            let field = rig.spawn(field.on_layers(Layers(2)));
             let swarms =
                 [effect, one().with(Layers(6)), one()].map(|effect| rig.swarm_of(effect, &[start]));
             rig.step(60);

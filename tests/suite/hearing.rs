@@ -228,7 +228,7 @@ fn sensors_keep_what_brute_force_finds_in_all_swarms() {
                 } else {
                     ParticleSensor::cuboid(Vec3::new(2.0, 4.0, 6.0))
                 };
-                (rig.spawn((shape.on_layers(1 + index % 3), at)), index, at)
+                (rig.spawn((shape.on_layers(Layers(1 + index % 3)), at)), index, at)
             })
             .collect();
         rig.until("a reading", |rig| {

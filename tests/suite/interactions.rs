@@ -208,7 +208,8 @@ fn a_pile_comes_to_rest_and_keeps_its_volume() {
             points
                 .iter_mut()
                 .for_each(|point| point.position.z += if is_planar { 0.5 } else { 0.0 });
-            let swarm = rig.swarm_of(effect, &points);
+            // In the plane each ball has fewer below it to share its load.
+            let swarm = rig.swarm_of(effect.with(Substeps(if is_planar { 8 } else { 4 })), &points);
             rig.step(300);
             let settled = rig.particles(swarm);
             rig.step(30);
@@ -291,7 +292,10 @@ fn a_flock_lines_up_keeps_its_distance_and_cruises() {
 fn a_flock_seeks_the_nearest_target_and_flies_around_a_collider() {
     on_both_backends(|rig| {
         for (x, layers) in [(30.0, 1), (-90.0, 1), (-20.0, 2)] {
-            rig.spawn((FlockTarget::on_layers(layers), Transform::from_xyz(x, 0.0, 0.0)));
+            rig.spawn((
+                FlockTarget::default().on_layers(Layers(layers)),
+                Transform::from_xyz(x, 0.0, 0.0),
+            ));
         }
         rig.spawn((ParticleCollider::from(Sphere::new(3.0)), Transform::from_xyz(15.0, 0.0, 0.0)));
         let inside = rig.spawn((ParticleSensor::sphere(2.9), Transform::from_xyz(15.0, 0.0, 0.0)));

@@ -172,7 +172,7 @@ fn emitters_share_a_swarm_that_outlives_them_and_is_then_freed() {
         assert_eq!((rig.stats(first).alive, rig.stats(other).alive), (30, 20));
         rig.step(100);
         assert_eq!(rig.world().query::<&Swarm>().iter(rig.world()).count(), 0);
-        assert_eq!(rig.compute().memory().storage_bytes, 0);
+        assert_eq!(rig.storage_bytes(), 0);
     });
 }
 

@@ -179,8 +179,9 @@ fn emitters_and_bursts_scale_their_own_particles_at_run_time() {
             Emitter::new(swarm).with_tint(LinearRgba::GREEN),
             Transform::from_xyz(2.0, 0.0, 0.0),
         ));
-        rig.world()
-            .trigger(Burst::new(swarm, 1).at(Vec3::Y * 2.0).tint(LinearRgba::BLUE).size(2.0));
+        rig.world().trigger(
+            Burst::new(swarm, 1).at(Vec3::Y * 2.0).with_tint(LinearRgba::BLUE).with_size(2.0),
+        );
         rig.step(1);
         Picture::of(rig, camera).assert_at(-2.0, 0.0, WHITE);
 
@@ -253,7 +254,7 @@ fn a_fade_or_a_colour_that_dips_below_zero_counts_as_zero() {
         let effect = squares(rig, 1.0).with(Pulse::of(1)).with(Tint(vivid));
         let swarm = rig.swarm(effect);
         rig.spawn(Emitter::new(swarm).with_tint(Color::WHITE.with_alpha(-0.01)));
-        rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * 2.0).tint(vivid));
+        rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * 2.0).with_tint(vivid));
         rig.step(1);
         let picture = Picture::of(rig, camera);
         picture.assert_extent([1.5, -0.5], [2.5, 0.5]);

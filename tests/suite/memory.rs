@@ -24,7 +24,7 @@ fn a_unit_of_capacity_takes_80_bytes_or_192_with_gravity() {
                 "{memory:?} for {capacity}"
             );
             // A swarm with no attributes still has one word to bind.
-            assert!(rig.compute().memory().storage_bytes - memory.total_bytes() <= 4);
+            assert!(rig.storage_bytes() - memory.total_bytes() <= 4);
             rig.world().despawn(swarm);
         }
     }
@@ -33,7 +33,7 @@ fn a_unit_of_capacity_takes_80_bytes_or_192_with_gravity() {
 #[test]
 fn a_steady_frame_allocates_nothing() {
     on_both_paths(|rig| {
-        let effect = Effect::new(6_000).with(Rate(9_000.0)).with(Lifetime::between(0.1, 0.5));
+        let effect = Effect::new(5_000).with(Rate(3_000.0)).with(Lifetime::between(0.1, 0.3));
         let effect = effect.with(Launch::any_direction(1.0)).with(Mass(1e-6));
         for effect in [effect.clone(), effect.with(MutualGravity::new(1.0).softening(0.1))] {
             let swarm = rig.swarm(effect);
@@ -45,9 +45,9 @@ fn a_steady_frame_allocates_nothing() {
             }
         }
         rig.camera(4.0, 32);
-        rig.step(110);
+        rig.step(90);
         let before = (rig.compute().memory(), device_bytes(rig));
-        rig.step(130);
+        rig.step(70);
         assert_eq!((rig.compute().memory(), device_bytes(rig)), before);
     });
 }

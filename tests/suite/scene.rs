@@ -110,7 +110,7 @@ fn splats_give_the_picture_of_quads() {
                 rig.world().trigger(Burst::new(swarm, 60_000));
                 rig.step(1);
                 let picture = Picture::of(&mut rig, camera);
-                storage.push(rig.compute().memory().storage_bytes);
+                storage.push(rig.storage_bytes());
                 rig.world().despawn(swarm);
                 picture
             });
@@ -151,7 +151,7 @@ fn particles_collide_with_what_a_camera_saw() {
     rig.insert(
         camera,
         (
-            DepthCollider,
+            DepthCollider::default(),
             Msaa::Sample4,
             Projection::default(),
             Transform::from_xyz(0.0, 6.0, 8.0).looking_at(Vec3::ZERO, Vec3::Y),

@@ -106,7 +106,8 @@ fn half_precision_is_drawn_and_sorted_from_buffers_and_from_textures() {
         for (z, color) in
             [(1.0, LinearRgba::RED), (0.0, LinearRgba::BLUE), (-1.0, LinearRgba::NONE)]
         {
-            rig.world().trigger(Burst::new(swarm, 1).at(Vec3::Z * z).tint(color.with_alpha(0.5)));
+            rig.world()
+                .trigger(Burst::new(swarm, 1).at(Vec3::Z * z).with_tint(color.with_alpha(0.5)));
         }
         rig.step(60);
         let picture = Picture::of(rig, camera);

@@ -98,7 +98,7 @@ impl Game {
                 let count = [0, 1, 300, u32::MAX][self.dice.usize(..4)];
                 self.rig
                     .world()
-                    .trigger(Burst::new(swarm, count).at(place.translation).speed(number));
+                    .trigger(Burst::new(swarm, count).at(place.translation).with_speed(number));
             }
             8 => {
                 let points = (0..40)
@@ -216,9 +216,7 @@ impl Game {
             .chain(self.props.drain(..))
             .for_each(|entity| _ = self.rig.world().despawn(entity));
         (0..70).for_each(|_| _ = self.frame());
-        let world = self.rig.world();
-        let bytes =
-            world.get_resource::<Compute>().map_or(0, |compute| compute.memory().storage_bytes);
+        let (bytes, world) = (self.rig.storage_bytes(), self.rig.world());
         (
             world.query::<&SwarmStatus>().iter(world).count(),
             world.resource::<Assets<Image>>().len(),

@@ -101,7 +101,7 @@ fn children_take_the_tint_and_either_swarm_may_be_despawned_first() {
                 .with(Tint(LinearRgba::rgb(1.0, 0.5, 0.0)))
                 .with(SubEmitter::on_birth(child.clone(), 1).inherit_tint());
             let swarm = rig.swarm(parent);
-            rig.world().trigger(Burst::new(swarm, 1).tint(LinearRgba::rgb(0.5, 1.0, 1.0)));
+            rig.world().trigger(Burst::new(swarm, 1).with_tint(LinearRgba::rgb(0.5, 1.0, 1.0)));
             rig.step(10);
             Picture::of(rig, camera).assert_at(2.0, 0.0, [0.5, 0.5, 0.0]);
             if is_child_first {
@@ -112,10 +112,7 @@ fn children_take_the_tint_and_either_swarm_may_be_despawned_first() {
             }
             rig.world().despawn(swarm);
             rig.step(10);
-            assert_eq!(
-                (Picture::of(rig, camera).total(), rig.compute().memory().storage_bytes),
-                (Vec3::ZERO, 0)
-            );
+            assert_eq!((Picture::of(rig, camera).total(), rig.storage_bytes()), (Vec3::ZERO, 0));
         }
     });
 }

@@ -5,7 +5,7 @@ use bevy_motes::prelude::*;
 
 use crate::{
     picture::{PIXELS, Picture, SIDE, texture},
-    rig::{BACKENDS, Rig, everywhere, on_both_backends},
+    rig::{BACKENDS, Rig, on_both_backends},
 };
 
 /// Bands half a unit wide, with no particle at their heads.
@@ -68,7 +68,7 @@ fn a_trail_bends_with_its_particle_and_takes_its_keys_and_texture() {
 
 #[test]
 fn trails_stay_with_their_particles_through_recycling_and_an_octree() {
-    everywhere(|rig| {
+    on_both_backends(|rig| {
         let camera = rig.camera(SIDE, PIXELS);
         for (capacity, has_tree) in [(4, false), (4, true), (8_000, true)] {
             let mut effect =

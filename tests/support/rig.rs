@@ -207,6 +207,14 @@ impl Rig {
         self.app.world().resource::<Compute>().clone()
     }
 
+    /// What the plugin holds on the GPU, if there is one.
+    pub fn storage_bytes(&self) -> u64 {
+        self.app
+            .world()
+            .get_resource::<Compute>()
+            .map_or(0, |compute| compute.memory().storage_bytes)
+    }
+
     pub fn adapter(&self) -> String {
         self.app.world().resource::<RenderAdapterInfo>().name.clone()
     }

@@ -29,6 +29,15 @@ pub(super) static LOG: EmbeddedShader = embedded_shader!("log.wgsl", LAUNCH);
 ///
 /// It can be dispatched at once: the work waits until the file has loaded and compiled. If a hot
 /// reload breaks the file, the error is reported and the last good version keeps running.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn double(compute: &Compute, values: &GpuBuffer<u32>) {
+///     let kernel = compute.kernel("shaders/hello.wgsl", "multiply");
+///     compute.dispatch(&kernel, values.len()).uniform("factor", 2_u32).bind("values", values).run();
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Kernel(Arc<Inner>);
 

@@ -4,6 +4,7 @@ use bevy::prelude::*;
 
 use super::{REPORTS, add_sums, summed_vector, sums_in};
 use crate::{
+    effect::collision::Layers,
     gpu::{
         buffer::GpuBuffer,
         error::ComputeError,
@@ -84,9 +85,9 @@ impl ParticleSensor {
         Self { consumes: true, ..self }
     }
 
-    /// Effects whose [`Layers`](crate::Layers) share no bit with this mask are not sensed. It is 1 by default.
+    /// Effects that share none of these are not sensed.
     #[must_use]
-    pub fn on_layers(self, layers: u32) -> Self {
+    pub fn on_layers(self, layers: Layers) -> Self {
         Self { shape: self.shape.on_layers(layers), ..self }
     }
 }

@@ -8,7 +8,7 @@ use super::{
     pool::kernels::{ATTRIBUTES, LEDGER, MATHS},
 };
 use crate::{
-    effect::{Effect, interaction},
+    effect::{Effect, collision::Layers, interaction},
     gpu::kernel::{
         build::Builtin,
         compose::{EmbeddedShader, WORKGROUP, embedded_shader},
@@ -66,25 +66,21 @@ pub(crate) fn widest_radius(effect: &Effect) -> Option<f32> {
 /// Particles with [`Flocking`](crate::Flocking) steer towards the nearest entity that has this.
 ///
 /// One effect can seek up to 16 of them.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
 #[reflect(Component, Default)]
 #[require(Transform)]
 #[non_exhaustive]
 pub struct FlockTarget {
-    /// A bit mask. Effects whose [`Layers`](crate::Layers) share no bit with it ignore it.
-    pub layers: u32,
-}
-
-impl Default for FlockTarget {
-    fn default() -> Self {
-        Self::on_layers(1)
-    }
+    /// Effects that share none of these ignore it.
+    pub layers: Layers,
 }
 
 impl FlockTarget {
     /// Sets [`layers`](Self::layers).
-    pub const fn on_layers(layers: u32) -> Self {
-        Self { layers }
+    #[must_use]
+    pub const fn on_layers(mut self, layers: Layers) -> Self {
+        self.layers = layers;
+        self
     }
 }
 

@@ -6,7 +6,10 @@ use bevy::{
 };
 
 use super::{bvh::EVERYWHERE, heightfield::Heightfield};
-use crate::effect::check::{SettingError, amount, vector};
+use crate::effect::{
+    check::{SettingError, amount, vector},
+    collision::Layers,
+};
 
 /// The entries of one collider, as in `collide.wgsl`.
 pub(crate) const COLLIDER_ENTRIES: usize = 6;
@@ -36,8 +39,8 @@ pub(crate) const PRISM: f32 = 1e9;
 #[reflect(Component)]
 #[require(Transform)]
 pub struct ParticleCollider {
-    /// A bit mask. Effects whose [`Layers`](crate::Layers) share no bit with it pass through.
-    pub layers: u32,
+    /// Effects that share none of these pass through.
+    pub layers: Layers,
     pub(crate) shape: ColliderShape,
 }
 
@@ -57,7 +60,7 @@ macro_rules! shapes {
     ($($primitive:ty => |$value:ident| $shape:expr;)*) => {$(
         impl From<$primitive> for ParticleCollider {
             fn from($value: $primitive) -> Self {
-                Self { layers: 1, shape: $shape }
+                Self { layers: Layers::DEFAULT, shape: $shape }
             }
         }
     )*};
@@ -99,7 +102,7 @@ impl ColliderShape {
 impl ParticleCollider {
     /// Sets [`layers`](Self::layers).
     #[must_use]
-    pub fn on_layers(mut self, layers: u32) -> Self {
+    pub fn on_layers(mut self, layers: Layers) -> Self {
         self.layers = layers;
         self
     }
@@ -162,7 +165,7 @@ impl ParticleCollider {
         let entries = [
             bits(from.translation.extend(0.0)).with_w(kind),
             bits(from.rotation.into()),
-            bits(to.translation.extend(0.0)).with_w(self.layers),
+            bits(to.translation.extend(0.0)).with_w(self.layers.0),
             bits(to.rotation.into()),
             bits(numbers),
             UVec4::new(tag, first_height, grid.x, grid.y),

@@ -9,8 +9,17 @@ use crate::{gpu::context::Compute, simulation::runtime::Runtime};
 
 /// Put it on one 3D camera. Effects with [`Collision::with_depth`](crate::Collision::with_depth) then
 /// collide with what it saw in the frame before.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn setup(mut commands: Commands) {
+///     commands.spawn((Camera3d::default(), DepthCollider::default()));
+/// }
+/// ```
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[reflect(Component, Default)]
+#[non_exhaustive]
 pub struct DepthCollider;
 
 /// As in `depth.wgsl`.

@@ -115,7 +115,7 @@ pub(in crate::simulation) fn follow_colliders(
         let mut track = placed.as_ref().map_or_else(Track::default, |placed| placed.track);
         track.begin_frame(pose, &clock, has_jumped);
         *placed = Some(PlacedCollider { collider: collider.clone(), listener, track, scale });
-        layers.sinks |= if key.1 { collider.layers } else { 0 };
+        layers.sinks |= if key.1 { collider.layers.0 } else { 0 };
     }
 }
 
@@ -123,7 +123,8 @@ pub(in crate::simulation) fn follow_targets(
     mut scene: ResMut<Scene>,
     targets: Query<(&FlockTarget, &GlobalTransform)>,
 ) {
-    let places = targets.iter().map(|(target, transform)| (transform.translation(), target.layers));
+    let places =
+        targets.iter().map(|(target, transform)| (transform.translation(), target.layers.0));
     scene.targets = places.filter(|(place, _)| place.is_finite()).collect();
     if (0..32).any(|bit| {
         scene.targets.iter().filter(|(_, layers)| layers >> bit & 1 == 1).count() > MAX_TARGETS
@@ -173,8 +174,8 @@ pub(in crate::simulation) fn follow_fields(
             let mut track = old.get(&order).map_or_else(Track::default, |placed| placed.track);
             track.begin_frame(pose, &clock, has_jumped);
             fields.insert(order, PlacedField { field: field.clone(), track, scale, image });
-            layers.fields |= field.layers;
-            layers.images |= if image.is_some() { field.layers } else { 0 };
+            layers.fields |= field.layers.0;
+            layers.images |= if image.is_some() { field.layers.0 } else { 0 };
         }
     }
 }

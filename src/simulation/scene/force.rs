@@ -9,6 +9,7 @@ use super::bvh::EVERYWHERE;
 use crate::{
     effect::{
         check::{SettingError, amount, require, vector},
+        collision::Layers,
         force::{Force, ForceKind},
     },
     simulation::{error::SwarmError, loaded::unusable},
@@ -35,14 +36,14 @@ pub struct ForceField {
     pub range: f32,
     /// Over this distance inside its range, it fades to nothing.
     pub fade: f32,
-    /// A bit mask. Effects whose [`Layers`](crate::Layers) share no bit with it do not feel it.
-    pub layers: u32,
+    /// Effects that share none of these do not feel it.
+    pub layers: Layers,
 }
 
 impl ForceField {
     /// A field that reaches everywhere.
     pub fn new(force: impl Into<Force>) -> Self {
-        Self { force: force.into(), range: f32::INFINITY, fade: 0.0, layers: 1 }
+        Self { force: force.into(), range: f32::INFINITY, fade: 0.0, layers: Layers::DEFAULT }
     }
 
     /// Sets [`range`](Self::range).
@@ -59,7 +60,7 @@ impl ForceField {
 
     /// Sets [`layers`](Self::layers).
     #[must_use]
-    pub fn on_layers(self, layers: u32) -> Self {
+    pub fn on_layers(self, layers: Layers) -> Self {
         Self { layers, ..self }
     }
 
@@ -83,7 +84,7 @@ impl ForceField {
         let mut entries = Vec::from(force_entries(&self.force, pose, scale, image));
         entries.extend([
             bytemuck::cast(pose.translation.extend(range)),
-            UVec4::new((self.fade * stretch).to_bits(), self.layers, 0, 0),
+            UVec4::new((self.fade * stretch).to_bits(), self.layers.0, 0, 0),
         ]);
         let bounds = match &self.force.0 {
             _ if range < 1e30 => Aabb3d::new(pose.translation, Vec3::splat(range)),

@@ -39,13 +39,21 @@ fn is_root() -> bool {
 
 impl Browser {
     pub fn start() -> Result<Self> {
-        let mut driver = (Command::new("chromedriver").arg("--port=0").stdout(Stdio::piped()).spawn())
-            .map_err(|error| format!("cannot start chromedriver: {error}; install it, with Chromium"))?;
-        let mut lines = BufReader::new(driver.stdout.take().ok_or("chromedriver has no output")?).lines().map_while(|line| line.ok());
-        let port = lines.find_map(|line| line.split_once("successfully on port ")?.1.trim_end_matches('.').parse::<u16>().ok());
+        let mut driver =
+            (Command::new("chromedriver").arg("--port=0").stdout(Stdio::piped()).spawn()).map_err(
+                |error| format!("cannot start chromedriver: {error}; install it, with Chromium"),
+            )?;
+        let mut lines = BufReader::new(driver.stdout.take().ok_or("chromedriver has no output")?)
+            .lines()
+            .map_while(|line| line.ok());
+        let port = lines.find_map(|line| {
+            line.split_once("successfully on port ")?.1.trim_end_matches('.').parse::<u16>().ok()
+        });
         std::thread::spawn(move || lines.count());
-        let session = format!("http://127.0.0.1:{}/session", port.ok_or("chromedriver named no port")?);
-        let agent = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
+        let session =
+            format!("http://127.0.0.1:{}/session", port.ok_or("chromedriver named no port")?);
+        let agent =
+            ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
         let mut browser = Self { driver, agent, session };
 
         // Chromium will not start as root with its sandbox.
@@ -56,14 +64,19 @@ impl Browser {
             "timeouts": { "script": 600_000, "pageLoad": 600_000 },
         });
         let made = browser.post("", json!({ "capabilities": { "alwaysMatch": options } }))?;
-        browser.session += &format!("/{}", made["sessionId"].as_str().ok_or("there is no session")?);
+        browser.session +=
+            &format!("/{}", made["sessionId"].as_str().ok_or("there is no session")?);
         Ok(browser)
     }
 
     fn post(&self, path: &str, body: Value) -> Result<Value> {
         let mut reply = self.agent.post(format!("{}{path}", self.session)).send_json(body)?;
         let value = reply.body_mut().read_json::<Value>()?["value"].take();
-        if reply.status().is_success() { Ok(value) } else { Err(format!("{path}: {}", value["message"]))? }
+        if reply.status().is_success() {
+            Ok(value)
+        } else {
+            Err(format!("{path}: {}", value["message"]))?
+        }
     }
 
     pub fn open(&self, url: &str) -> Result {
@@ -80,14 +93,22 @@ impl Browser {
         let entries = self.post("/se/log", json!({ "type": "browser" }))?;
         let is_error = |entry: &&Value| {
             let says = |word| entry["message"].as_str().is_some_and(|text| text.contains(word));
-            entry["level"] == "SEVERE" || ["Invalid", "INVALID", "While ", "rror"].into_iter().any(says)
+            entry["level"] == "SEVERE"
+                || ["Invalid", "INVALID", "While ", "rror"].into_iter().any(says)
         };
-        Ok(entries.as_array().into_iter().flatten().filter(is_error).map(|entry| entry["message"].to_string()).collect())
+        Ok(entries
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(is_error)
+            .map(|entry| entry["message"].to_string())
+            .collect())
     }
 
     /// The page as a PNG.
     pub fn screenshot(&self) -> Result<Vec<u8>> {
-        let shot = self.post("/goog/cdp/execute", json!({ "cmd": "Page.captureScreenshot", "params": {} }))?;
+        let shot = self
+            .post("/goog/cdp/execute", json!({ "cmd": "Page.captureScreenshot", "params": {} }))?;
         Ok(BASE64_STANDARD.decode(shot["data"].as_str().ok_or("there is no screenshot")?)?)
     }
 }

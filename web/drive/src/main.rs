@@ -37,7 +37,11 @@ fn serve(site: PathBuf) -> Result<String> {
     std::thread::spawn(move || {
         for request in server.incoming_requests() {
             let name = Path::new(request.url().split('?').next().unwrap_or_default());
-            let path = site.join(name.components().filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>());
+            let path = site.join(
+                name.components()
+                    .filter(|part| matches!(part, Component::Normal(_)))
+                    .collect::<PathBuf>(),
+            );
             let kind = match path.extension().and_then(|end| end.to_str()) {
                 Some("html") => "text/html",
                 Some("js") => "text/javascript",
@@ -45,7 +49,9 @@ fn serve(site: PathBuf) -> Result<String> {
                 _ => "text/plain",
             };
             _ = match (fs::File::open(path), Header::from_bytes("Content-Type", kind)) {
-                (Ok(file), Ok(kind)) => request.respond(Response::from_file(file).with_header(kind)),
+                (Ok(file), Ok(kind)) => {
+                    request.respond(Response::from_file(file).with_header(kind))
+                }
                 _ => request.respond(Response::empty(404)),
             };
         }
@@ -58,24 +64,40 @@ fn count_pixels(picture: &[u8], is_particle: fn([u8; 3]) -> bool) -> Result<usiz
     let mut reader = png::Decoder::new(Cursor::new(picture)).read_info()?;
     let mut bytes = vec![0; reader.output_buffer_size().ok_or("the picture is too large")?];
     let info = reader.next_frame(&mut bytes)?;
-    let rows = bytes.chunks(info.line_size).skip(info.height as usize / 3).take(info.height as usize / 2);
-    Ok(rows.flat_map(|row| row.chunks(info.color_type.samples())).filter(|pixel| is_particle([pixel[0], pixel[1], pixel[2]])).count())
+    let rows =
+        bytes.chunks(info.line_size).skip(info.height as usize / 3).take(info.height as usize / 2);
+    Ok(rows
+        .flat_map(|row| row.chunks(info.color_type.samples()))
+        .filter(|pixel| is_particle([pixel[0], pixel[1], pixel[2]]))
+        .count())
 }
 
-fn check_example(browser: &Browser, site: &Path, (api, backend): (&str, &str), (name, counts, is_particle): &Case) -> Result {
+fn check_example(
+    browser: &Browser,
+    site: &Path,
+    (api, backend): (&str, &str),
+    (name, counts, is_particle): &Case,
+) -> Result {
     let start = Instant::now();
     loop {
         std::thread::sleep(Duration::from_secs(2));
-        let status = browser.run("return document.getElementById('status').textContent", json!([]))?;
+        let status =
+            browser.run("return document.getElementById('status').textContent", json!([]))?;
         let status = status.as_str().unwrap_or_default();
         let (picture, errors) = (browser.screenshot()?, browser.errors()?);
         fs::write(site.join(format!("{api}-{name}.png")), &picture)?;
-        let (count, pixels) = (status.split(' ').next().and_then(|count| count.parse().ok()), count_pixels(&picture, *is_particle)?);
+        let (count, pixels) = (
+            status.split(' ').next().and_then(|count| count.parse().ok()),
+            count_pixels(&picture, *is_particle)?,
+        );
         let report = format!("{name} on {api}: {status}; {pixels} of their pixels");
         if !errors.is_empty() || start.elapsed() > Duration::from_secs(240) {
             Err(format!("{report}\n{}", errors.join("\n")))?;
         }
-        if count.is_some_and(|count| counts.contains(&count)) && status.contains(backend) && pixels >= 20 {
+        if count.is_some_and(|count| counts.contains(&count))
+            && status.contains(backend)
+            && pixels >= 20
+        {
             println!("{report}");
             return Ok(());
         }
@@ -87,7 +109,13 @@ fn check_shaders(browser: &Browser, folder: &Path) -> Result {
     for file in fs::read_dir(folder)? {
         let path = file?.path();
         let found = browser.run(VALIDATE, json!([fs::read_to_string(&path)?]))?;
-        faults.extend(found.as_array().into_iter().flatten().map(|fault| format!("{}: {fault}", path.display())));
+        faults.extend(
+            found
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|fault| format!("{}: {fault}", path.display())),
+        );
         count += 1;
     }
     if count == 0 || !faults.is_empty() {
@@ -99,21 +127,32 @@ fn check_shaders(browser: &Browser, folder: &Path) -> Result {
 
 fn main() -> Result {
     let mut args = std::env::args().skip(1);
-    let (site, chosen): (PathBuf, Vec<_>) = (args.next().ok_or("usage: drive SITE [EXAMPLE...]")?.into(), args.collect());
+    let (site, chosen): (PathBuf, Vec<_>) =
+        (args.next().ok_or("usage: drive SITE [EXAMPLE...]")?.into(), args.collect());
     let (address, mut outcomes) = (serve(site.clone())?, Vec::new());
     if chosen.is_empty() {
         let browser = Browser::start()?;
         browser.open(&format!("{address}/webgpu/gallery.js"))?;
         outcomes.push(check_shaders(&browser, &site.join("shaders")));
     }
-    for api in [("webgpu", "on the GPU"), ("webgl2", "on the CPU, as the device has no compute shaders")] {
-        for case in CASES.iter().filter(|case| chosen.is_empty() || chosen.iter().any(|name| name == case.0)) {
+    for api in
+        [("webgpu", "on the GPU"), ("webgl2", "on the CPU, as the device has no compute shaders")]
+    {
+        for case in CASES
+            .iter()
+            .filter(|case| chosen.is_empty() || chosen.iter().any(|name| name == case.0))
+        {
             let browser = Browser::start()?;
             browser.open(&format!("{address}/index.html?api={}&example={}", api.0, case.0))?;
             outcomes.push(check_example(&browser, &site, api, case));
         }
     }
-    match outcomes.into_iter().filter_map(Result::err).inspect(|fault| eprintln!("FAILED {fault}")).count() {
+    match outcomes
+        .into_iter()
+        .filter_map(Result::err)
+        .inspect(|fault| eprintln!("FAILED {fault}"))
+        .count()
+    {
         0 => Ok(()),
         failed => Err(format!("{failed} checks failed"))?,
     }
