@@ -7,12 +7,12 @@ use bevy_hanabi as peer;
 use bevy_motes::prelude::*;
 
 use crate::{
-    measure::{Outcome, added_frame_ms, require},
+    measure::{Outcome, Samples, added_frame_ms, require},
     rig::{Device, Rig},
 };
 
 /// One unit of the world is one pixel, and so is a particle.
-const SCREEN: UVec2 = UVec2::new(1920, 1080);
+pub const SCREEN: UVec2 = UVec2::new(1920, 1080);
 const LIFETIME: f32 = 2.0;
 const DRAG: f32 = 0.5;
 /// What one particle adds to the picture.
@@ -93,7 +93,7 @@ fn add_camera(rig: &mut Rig) -> Entity {
 }
 
 /// The light in each square of 120 pixels.
-fn blocks(rig: &mut Rig, camera: Entity) -> [f64; 16 * 9] {
+pub fn blocks(rig: &mut Rig, camera: Entity) -> [f64; 16 * 9] {
     let (image, mut sums) = (rig.picture(camera), [0.0; _]);
     for (x, y) in (0..SCREEN.y).flat_map(|y| (0..SCREEN.x).map(move |x| (x, y))) {
         sums[(y / 120 * 16 + x / 120) as usize] +=
@@ -102,16 +102,19 @@ fn blocks(rig: &mut Rig, camera: Entity) -> [f64; 16 * 9] {
     sums
 }
 
-/// So many emitters in a grid, each with `count` particles alive.
-pub fn fountains(device: Device, emitters: u32, count: u32) -> Outcome {
+/// So many emitters in a grid, each with `count` particles alive. Effects differ in speed and gravity.
+pub fn fountains(device: Device, [effects, emitters]: [u32; 2], count: u32) -> Outcome {
     let columns = (emitters as f32).sqrt().ceil();
     let cell = SCREEN.as_vec2() / columns;
-    let fountain = Fountain {
-        count,
-        radius: 0.3 * cell.y,
-        speed: 0.12 * cell.y,
-        gravity: Vec3::Y * -0.04 * cell.y,
-    };
+    let fountains = (0..effects).map(|index| {
+        let scale = cell.y * (1.0 - 0.5 * index as f32 / effects as f32);
+        Fountain {
+            count,
+            radius: 0.3 * cell.y,
+            speed: 0.12 * scale,
+            gravity: Vec3::Y * -0.04 * scale,
+        }
+    });
     let places = (0..emitters).map(|index| {
         let grid = Vec2::new(index as f32 % columns, (index as f32 / columns).floor());
         Transform::from_translation(((grid + 0.5) * cell - SCREEN.as_vec2() / 2.0).extend(0.0))
@@ -120,10 +123,13 @@ pub fn fountains(device: Device, emitters: u32, count: u32) -> Outcome {
     let [mut empty, mut ours] = [(); 2].map(|()| Rig::new(device));
     let mut theirs = Rig::with(device, |app| _ = app.add_plugins(peer::HanabiPlugin));
     let cameras = [&mut empty, &mut ours, &mut theirs].map(add_camera);
-    let (our_effect, their_effect) =
-        (ours.effect(fountain.ours(emitters)), theirs.add(fountain.peers()));
-    for place in places {
-        ours.spawn((Emitter::new(&our_effect), place));
+    let handles: Vec<_> = fountains
+        .map(|fountain| {
+            (ours.effect(fountain.ours(emitters / effects)), theirs.add(fountain.peers()))
+        })
+        .collect();
+    for (place, (our_effect, their_effect)) in places.zip(handles.iter().cycle()) {
+        ours.spawn((Emitter::new(our_effect), place));
         theirs.spawn((peer::ParticleEffect::new(their_effect.clone()), place));
     }
     ours.settle_all();
@@ -135,9 +141,15 @@ pub fn fountains(device: Device, emitters: u32, count: u32) -> Outcome {
     let difference =
         found.iter().zip(expected).map(|(found, expected)| (found - expected).abs()).sum::<f64>()
             / expected.iter().sum::<f64>();
-    let alive = ours.world().query::<&SwarmStats>().single(ours.world()).unwrap().alive;
-    let notes =
-        format!("{alive} alive; the pictures differ by {:.1}% of their light", 100.0 * difference);
+    let alive: u32 =
+        ours.world().query::<&SwarmStats>().iter(ours.world()).map(|stats| stats.alive).sum();
+    ours.world().init_resource::<bevy_motes::GpuTimings>();
+    let stages = Samples::take(&mut ours, |rig| rig.step(1));
+    let notes = format!(
+        "{alive} alive; the pictures differ by {:.1}% of their light; our step takes {:.3} on the GPU",
+        100.0 * difference,
+        stages.ms(&["step"])
+    );
     let check = require(
         alive.abs_diff(emitters * count) <= emitters * count / 100 && difference < 0.05,
         || notes.clone(),

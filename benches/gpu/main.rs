@@ -15,30 +15,39 @@ mod readback;
 mod sort;
 mod tree;
 
-use std::process::ExitCode;
+use std::{num::NonZero, process::ExitCode};
 
 use clap::Parser;
 use measure::Outcome;
 use rig::Device;
 
-type Case = (&'static str, fn(Device) -> Outcome);
+/// A name, a count of particles or the like, and what to do with so many.
+type Case = (&'static str, u32, fn(Device, u32) -> Outcome);
 
 const CASES: &[Case] = &[
-    ("update-16m", |device| particles::update(device, 16 << 20)),
-    ("sort-4m", |device| sort::pairs(device, 4 << 20)),
-    ("octree-1m", |device| tree::build(device, 1 << 20)),
-    ("gravity-1m", |device| tree::gravity(device, 1 << 20, false)),
-    ("gravity-1m-stray", |device| tree::gravity(device, 1 << 20, true)),
-    ("circles-1m", |device| neighbours::circles(device, 1 << 20)),
-    ("flock-1m", |device| neighbours::flock(device, 1 << 20)),
-    ("collide-1m", |device| neighbours::collide(device, 1 << 20)),
-    ("fluid-1m", |device| neighbours::fluid(device, 1 << 20)),
-    ("nearest-100k", |device| nearest::eight(device, 1 << 20, 100_000)),
-    ("backends-100k", |device| backends::collisions(device, 100_000)),
-    ("cpu-octree-100k", |_| backends::octree(100_000)),
-    ("draw-1m", |device| draw::fountains(device, 1, 1_000_000)),
-    ("emitters-1000", |device| draw::fountains(device, 1_000, 1_000)),
-    ("readback-56mb", |device| readback::records(device, 2_000_000)),
+    ("update-16m", 16 << 20, particles::update),
+    ("sort-4m", 4 << 20, |device, count| sort::pairs(device, count as _)),
+    ("octree-1m", 1 << 20, |device, count| tree::build(device, count as _)),
+    ("octree-4m", 4 << 20, |device, count| tree::build(device, count as _)),
+    ("gravity-1m", 1 << 20, |device, count| tree::gravity(device, count as _, false)),
+    ("gravity-1m-stray", 1 << 20, |device, count| tree::gravity(device, count as _, true)),
+    ("galaxy-4m", 4 << 20, tree::galaxy),
+    ("circles-1m", 1 << 20, neighbours::circles),
+    ("flock-1m", 1 << 20, neighbours::flock),
+    ("collide-1m", 1 << 20, neighbours::collide),
+    ("fluid-1m", 1 << 20, neighbours::fluid),
+    ("nearest-100k", 1 << 20, |device, count| {
+        nearest::eight(device, count as _, 100_000.min(count as _))
+    }),
+    ("backends-100k", 100_000, backends::collisions),
+    ("cpu-octree-100k", 100_000, |_, count| backends::octree(count as _)),
+    ("draw-1m", 1_000_000, |device, count| draw::fountains(device, [1, 1], count)),
+    ("draw-4m", 4_000_000, |device, count| draw::fountains(device, [1, 1], count)),
+    ("emitters-1000", 1_000, |device, count| draw::fountains(device, [1, count], 1_000)),
+    ("effects-100", 100, |device, count| draw::fountains(device, [count, count], 1_000)),
+    ("readback-56mb", 2_000_000, |device, count| readback::records(device, count as _)),
+    ("scaling-plain", 16 << 20, |device, count| particles::scaling(device, count, false)),
+    ("scaling-tree", 16 << 20, |device, count| particles::scaling(device, count, true)),
 ];
 
 /// Times the plugin on the GPU, and checks every result.
@@ -52,6 +61,9 @@ struct Options {
     /// Take the portable paths, with no subgroup operations
     #[arg(long)]
     portable: bool,
+    /// Divide each case's count by this, to try it on a slow machine
+    #[arg(long, value_name = "N", default_value = "1")]
+    shrink: NonZero<u32>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -74,11 +86,16 @@ fn main() -> ExitCode {
         println!("{adapter}\n{:<18} {:>9} {:>9}  {:<8} notes", "case", "ms", "peer ms", "checked");
     }
     let mut all_right = true;
-    for (case, run) in CASES {
+    for (case, count, run) in CASES {
         if !options.cases.is_empty() && !options.cases.iter().any(|wanted| matches(case, wanted)) {
             continue;
         }
-        let Outcome { ms, peer_ms, check, notes } = run(device);
+        let Outcome { ms, peer_ms, check, notes } =
+            run(device, count.div_ceil(options.shrink.get()));
+        let case = match options.shrink.get() {
+            1 => case.to_string(),
+            shrink => format!("{case}/{shrink}"),
+        };
         let checked = check.inspect_err(|fault| eprintln!("{case} is wrong: {fault}")).is_ok();
         all_right &= checked;
         if options.json {

@@ -74,19 +74,20 @@ impl Samples {
 }
 
 /// The time that each of some apps adds to a frame of the first, which is an empty scene.
-///
-/// A frame is an update and the wait for the GPU. The apps take turns, so that drift hits all alike.
-pub fn added_frame_ms<const N: usize>(empty: &mut Rig, mut rigs: [&mut Rig; N]) -> [f64; N] {
-    let mut times = vec![Vec::new(); N + 1];
+pub fn added_frame_ms<const N: usize>(empty: &mut Rig, rigs: [&mut Rig; N]) -> [f64; N] {
+    let medians = frame_ms(std::iter::once(empty).chain(rigs).collect());
+    std::array::from_fn(|index| medians[index + 1] - medians[0])
+}
+
+/// The median time of an update and the wait for the GPU. The apps take turns, so that drift hits all alike.
+pub fn frame_ms(mut rigs: Vec<&mut Rig>) -> Vec<f64> {
+    let mut times = vec![Vec::new(); rigs.len()];
     let start = Instant::now();
     for round in 0..40 {
         if round >= 2 && start.elapsed() > Duration::from_secs(15) {
             break;
         }
-        for (rig, times) in std::iter::once(&mut *empty)
-            .chain(rigs.iter_mut().map(|rig| &mut **rig))
-            .zip(&mut times)
-        {
+        for (rig, times) in rigs.iter_mut().zip(&mut times) {
             for frame in 0..8 {
                 let begun = Instant::now();
                 rig.step(1);
@@ -95,6 +96,5 @@ pub fn added_frame_ms<const N: usize>(empty: &mut Rig, mut rigs: [&mut Rig; N]) 
             }
         }
     }
-    let medians: Vec<_> = times.into_iter().map(median).collect();
-    std::array::from_fn(|index| medians[index + 1] - medians[0])
+    times.into_iter().map(median).collect()
 }

@@ -14,13 +14,37 @@ const SPEED: f32 = 5.0;
 
 /// Gravity, drag and ageing in a steady state: lives average 100 steps, so 1% die in each.
 pub fn update(device: Device, count: u32) -> Outcome {
+    steady(device, count, false)
+}
+
+/// The same for a quarter as many, again and again, down to about 10,000. The time is the largest's.
+pub fn scaling(device: Device, most: u32, has_tree: bool) -> Outcome {
+    let counts = std::iter::successors(Some(most), |&count| {
+        (count > 10_000).then(|| (count / 4).max(10_000))
+    });
+    let runs = counts.map(|count| {
+        let run = steady(device, count, has_tree);
+        Outcome { notes: format!("{:.3} for {}", run.ms, run.notes), ..run }
+    });
+    runs.reduce(|all, run| Outcome {
+        notes: format!("{}; {}", all.notes, run.notes),
+        check: all.check.and(run.check),
+        ..all
+    })
+    .expect("there is a count")
+}
+
+fn steady(device: Device, count: u32, has_tree: bool) -> Outcome {
     let mut rig = timed_rig(device);
-    let effect = Effect::new(count + count / 50)
+    let mut effect = Effect::new(count + count / 50)
         .with(Rate(0.6 * count as f32))
         .with(Lifetime::between(1.0 / 60.0, 199.0 / 60.0))
         .with(Launch::any_direction(SPEED))
         .with(Gravity(GRAVITY))
         .with(Drag(DRAG));
+    if has_tree {
+        effect.set(Octree::default());
+    }
     let swarm = rig.swarm(effect);
     rig.world().spawn(Emitter::new(swarm));
     rig.step(200);
@@ -30,8 +54,10 @@ pub fn update(device: Device, count: u32) -> Outcome {
     let (after, particles) = (rig.stats(swarm), rig.snapshot(swarm));
     let turnover =
         (after.died - before.died) as f64 / (after.step - before.step) as f64 / f64::from(count);
-    let is_steady =
-        after.alive.abs_diff(count) < count / 100 && (0.0099..0.0101).contains(&turnover);
+    // Few particles, or few steps, leave more to chance.
+    let noise = 0.01_f64.max(4.0 / ((after.died - before.died) as f64).sqrt());
+    let is_steady = f64::from(after.alive.abs_diff(count)) < noise * f64::from(count)
+        && (turnover / 0.01 - 1.0).abs() < noise;
     let check =
         require(is_steady && particles.len() == after.alive as usize, || format!("{after:?}")).and(
             particles.iter().try_for_each(|particle| {

@@ -4,9 +4,10 @@ use bevy::prelude::*;
 use bevy_motes::prelude::*;
 
 use crate::{
-    measure::{Outcome, Samples, require, timed_rig},
+    draw::{SCREEN, blocks},
+    measure::{Outcome, Samples, frame_ms, require, timed_rig},
     reference::{as_points, check_tree, error_percentiles, plummer, uniform},
-    rig::Device,
+    rig::{Device, Rig},
 };
 
 /// From moved positions to a tree with boxes and masses: the slower of two clouds.
@@ -65,5 +66,30 @@ pub fn gravity(device: Device, count: usize, stray: bool) -> Outcome {
         peer_ms: None,
         check: require(is_right, || format!("{errors}; {stats:?}")),
         notes: format!("{}; {errors}; {bytes:.1} B each", samples.stages()),
+    }
+}
+
+/// A whole frame, not an added one: a step of a Plummer sphere, its picture at 1080p, and its statistics.
+pub fn galaxy(device: Device, count: u32) -> Outcome {
+    let mut rig = Rig::new(device);
+    let camera =
+        rig.spawn_camera(SCREEN, (Camera3d::default(), Transform::from_xyz(0.0, 0.0, 12.0)));
+    let stars = Effect::new(count)
+        .with(MutualGravity::new(1.0))
+        .with(Size(0.01))
+        .with(Tint(LinearRgba::rgb(0.1, 0.1, 0.1)));
+    let swarm = rig.swarm_of(stars, &plummer(count as usize, 1));
+    rig.picture(camera);
+    let ms = frame_ms(vec![&mut rig])[0];
+    let (stats, steps) = (rig.get::<SwarmStats>(swarm).clone(), rig.clock().steps());
+    let light = blocks(&mut rig, camera);
+    // A sphere in balance stays brightest in its middle.
+    let is_right =
+        stats.alive == count && stats.step + 2 >= steps && light[4 * 16 + 8] > 10.0 * light[0];
+    Outcome {
+        ms,
+        peer_ms: None,
+        check: require(is_right, || format!("{stats:?}")),
+        notes: format!("{steps} steps"),
     }
 }
