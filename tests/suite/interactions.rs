@@ -453,3 +453,24 @@ fn a_crowd_in_one_spot_meets_the_bound_and_says_so() {
         }
     });
 }
+
+#[test]
+fn a_stiff_pile_does_not_shake() {
+    let mut rig = Rig::new(Device::NoRenderer);
+    tank(Vec2::splat(1.0)).into_iter().for_each(|side| _ = rig.spawn(side));
+    let mut points = lattice(UVec3::new(8, 8, 1), 0.12, 0.15);
+    points.iter_mut().for_each(|point| point.position.z += 0.5);
+    // In each, a ball's weight presses it into another by far less than a hundredth of its width.
+    for (substeps, weight) in [(8, 9.8), (16, 9.8), (4, 1.6)] {
+        let balls = Effect::new(64)
+            .with(Planar)
+            .with(MutualCollision::new(0.05))
+            .with(Collision::bounce(0.3).friction(0.5))
+            .with(Gravity(Vec3::NEG_Y * weight));
+        let swarm = rig.swarm_of(balls.with(Substeps(substeps)), &points);
+        rig.step(600);
+        let speed = mean(&rig.particles(swarm), |ball| Vec3::splat(ball.velocity.length())).x;
+        assert!(speed < 2e-3, "{speed} in {substeps} substeps under {weight}");
+        rig.world().despawn(swarm);
+    }
+}

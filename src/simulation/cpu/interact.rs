@@ -15,10 +15,10 @@ const LIQUID_STIFFNESS: f32 = 0.12;
 const BULK_DAMPING: f32 = 0.25;
 
 impl CpuGrid {
-    pub fn count_contacts(&self, index: usize) -> f32 {
+    pub fn count_contacts(&self, index: usize, balls: &Balls) -> f32 {
         let mut count = 0.0;
         self.visit(index, |_, _, distance| {
-            count += (100.0 * (1.0 - distance / self.settings.radius)).min(1.0)
+            count += ((self.settings.radius - distance) / balls.onset).min(1.0)
         });
         count
     }

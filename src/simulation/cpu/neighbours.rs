@@ -50,14 +50,14 @@ impl CpuPool {
         self.pushes.resize(if effect.is_pushed() { self.columns.len() } else { 0 }, Vec4::ZERO);
         if let Some(setting) = effect.mutual_collision {
             self.sort(effect, 2.0 * setting.radius, dt);
-            let (balls, planes) = (Balls::new(effect, setting), self.planes());
+            let (balls, planes) = (Balls::new(effect, setting, dt), self.planes());
             let crowds = self.each(|index| {
                 let [mass] = load(
                     &planes,
                     self.columns.row(self.grid.members[index].slot as usize),
                     planes.mass,
                 );
-                Vec2::new(self.grid.count_contacts(index), f32::from_bits(mass).max(1e-30))
+                Vec2::new(self.grid.count_contacts(index, &balls), f32::from_bits(mass).max(1e-30))
             });
             self.add_pushes(|grid, index| grid.push_apart(index, &balls, &crowds));
         }

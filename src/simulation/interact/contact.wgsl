@@ -11,6 +11,7 @@ struct Balls {
     gravity: vec3<f32>,
     restitution: f32,
     friction: f32,
+    onset: f32,
 }
 
 // The share of an overlap that a spring adds to the way of each ball in one substep.
@@ -87,7 +88,7 @@ fn visit(group: u32, own: u32, ball: Ball, is_counting: bool) -> vec4<f32> {
             }
             if dot(offset, offset) < grid.radius * grid.radius && other != ball.index {
                 if is_counting {
-                    sum.w += min(100.0 * (1.0 - length(offset) / grid.radius), 1.0);
+                    sum.w += min((grid.radius - length(offset)) / balls.onset, 1.0);
                 } else {
                     sum += vec4(impulse(ball, other, offset), 0.0);
                 }

@@ -116,12 +116,19 @@ pub(super) struct Balls {
     pub gravity: Vec3,
     pub restitution: f32,
     pub friction: f32,
+    /// The overlap at which a contact counts in full.
+    pub onset: f32,
 }
 
 impl Balls {
-    pub fn new(effect: &Effect, balls: interaction::MutualCollision) -> Self {
+    pub fn new(effect: &Effect, balls: interaction::MutualCollision, dt: f32) -> Self {
+        let (gravity, width) = (effect.gravity_in_use(), 2.0 * balls.radius);
+        // About the overlap under one ball's weight. Were the contacts of a resting pile to count
+        // for less than they damp, it would shake.
+        let sag = if gravity == Vec3::ZERO { width } else { 6.0 * gravity.length() * dt * dt };
         Self {
-            gravity: effect.gravity_in_use(),
+            gravity,
+            onset: sag.min(1e-2 * width).max(1e-5 * width),
             restitution: balls.restitution,
             friction: balls.friction,
         }

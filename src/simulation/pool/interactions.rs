@@ -86,7 +86,7 @@ impl Pool {
         if let Some(balls) = effect.mutual_collision {
             self.with_grid(grid(2.0 * balls.radius), 0, |launch| {
                 [COUNT_CONTACTS, PUSH_APART].into_iter().for_each(|kernel| {
-                    launch(build(kernel)).uniform("balls", Balls::new(effect, balls)).run()
+                    launch(build(kernel)).uniform("balls", Balls::new(effect, balls, dt)).run()
                 });
             })?;
         }
