@@ -82,7 +82,7 @@ impl Twin for Thomas {
 
 fn add_twin(mut twins: ResMut<Twins>, assets: Res<AssetServer>) {
     twins.add(assets.load("shaders/attractor.wgsl"), |behaviour| {
-        let value = |name| behaviour.value(name);
+        let value = |name| behaviour.get_param(name);
         Some(Thomas { friction: value("friction")?.x, cool: value("cool")?, warm: value("warm")? })
     });
 }

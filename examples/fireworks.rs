@@ -19,7 +19,7 @@ fn glow(light: f32) -> LinearRgba {
 fn launch(mut commands: Commands, mut effects: ResMut<Assets<Effect>>, assets: Res<AssetServer>) {
     let glitter = Effect::new(40_000)
         .with(Lifetime::between(0.3, 1.3))
-        .with(Launch::any_direction(0.0).speed_between(0.0, 1.5).inherit(0.1))
+        .with(Launch::any_direction(0.0..1.5).inherit(0.1))
         .with(Gravity(Vec3::Y * -1.5))
         .with(Size(0.1..0.22))
         .with(Tint(VaryingColor::over_life([
@@ -37,7 +37,7 @@ fn launch(mut commands: Commands, mut effects: ResMut<Assets<Effect>>, assets: R
 
     let stars = Effect::new(6_000)
         .with(Lifetime::between(1.7, 2.6))
-        .with(Launch::any_direction(0.0).speed_between(24.0, 28.0).inherit(0.3))
+        .with(Launch::any_direction(24.0..28.0).inherit(0.3))
         .with(Gravity(Vec3::Y * -3.0))
         .with(Drag(1.5))
         .with(Size(0.26))
@@ -58,7 +58,7 @@ fn launch(mut commands: Commands, mut effects: ResMut<Assets<Effect>>, assets: R
         .with(Rate(3.0))
         .with(Lifetime::between(1.5, 2.1))
         .with(Shape::cuboid(Vec3::new(96.0, 0.0, 30.0)))
-        .with(Launch::along(Dir3::Y, 0.0).speed_between(22.0, 33.0).spread(0.12))
+        .with(Launch::along(Dir3::Y, 22.0..33.0).spread(0.12))
         .with(Gravity(Vec3::Y * -9.8))
         .with(Size(0.35))
         .with(Tint(VaryingColor::one_of(

@@ -40,7 +40,7 @@ fn ignite(
     ]);
     let embers = Effect::new(1_000)
         .with(Lifetime::between(0.3, 1.0))
-        .with(Launch::along(Dir3::Y, 0.0).speed_between(1.0, 5.0).spread(1.2))
+        .with(Launch::along(Dir3::Y, 1.0..5.0).spread(1.2))
         .with(Gravity(Vec3::Y * -3.0))
         .with(Billboard::stretched(0.025))
         .with(Size(0.018))
@@ -48,7 +48,7 @@ fn ignite(
     let flames = Effect::new(500)
         .with(Rate(300.0))
         .with(Lifetime::between(0.6, 1.05))
-        .with(Launch::along(Dir3::X, 0.0).speed_between(11.0, 14.0).spread(0.06))
+        .with(Launch::along(Dir3::X, 11.0..14.0).spread(0.06))
         .with(Drag(1.4))
         .with(Gravity(Vec3::Y * 2.0))
         .with(CurlNoise::new(5.0, 0.8).pace(2.0))

@@ -26,7 +26,7 @@ fn release(
 ) {
     let feathers = Effect::new(2_000)
         .with(Lifetime::between(1.0, 2.5))
-        .with(Launch::any_direction(0.0).speed_between(1.0, 9.0).inherit(0.3))
+        .with(Launch::any_direction(1.0..9.0).inherit(0.3))
         .with(Drag(2.5))
         .with(Gravity(Vec3::Y * -4.0))
         .with(Size(Varying::over_life([(0.0, 0.6), (1.0, 0.0)])))
@@ -101,7 +101,7 @@ fn shoot(
     let fires = keys.just_pressed(KeyCode::Space)
         || (windows.is_empty() && clock.steps().is_multiple_of(40));
     if let Some(bird) = sight.answer().and_then(|answer| answer.first()).filter(|_| fires) {
-        commands.trigger(KillParticle(bird.id));
+        commands.trigger(KillParticle::new(bird.id));
     }
 }
 

@@ -45,18 +45,18 @@ fn make_effects(
     };
     let splinters = hot(8_000)
         .with(Lifetime::between(0.08, 0.3))
-        .with(Launch::along(Dir3::Y, 0.0).speed_between(0.5, 2.5).spread(1.4).inherit(0.3))
+        .with(Launch::along(Dir3::Y, 0.5..2.5).spread(1.4).inherit(0.3))
         .with(Size(0.005));
     let sparks = hot(8_000)
         .with(Lifetime::between(0.6, 2.4))
-        .with(Launch::along(Dir3::Y, 0.0).speed_between(2.0, 7.5).spread(0.3))
+        .with(Launch::along(Dir3::Y, 2.0..7.5).spread(0.3))
         .with(Drag(0.2..1.0))
         .with(Size(0.005..0.014))
         .with(Collision::bounce(0.45).friction(0.25).radius(0.008))
         .with(SubEmitter::on_collision(effects.add(splinters), 4).chance(0.1));
     let chips = Effect::new(200)
         .with(WhenFull::Recycle)
-        .with(Launch::along(Dir3::Y, 0.0).speed_between(1.5, 4.0).spread(0.8))
+        .with(Launch::along(Dir3::Y, 1.5..4.0).spread(0.8))
         .with(Gravity(Vec3::Y * -9.8))
         .with(Collision::bounce(0.3).friction(0.6).radius(0.012))
         .with(ParticleMesh::new(meshes.add(Tetrahedron::default())))

@@ -46,7 +46,7 @@ fn emit(mut commands: Commands, mut effects: ResMut<Assets<Effect>>, assets: Res
         .with(Layers(0))
         .with(RateOverDistance(0.45))
         .with(Lifetime::between(0.5, 2.6))
-        .with(Launch::any_direction(0.0).speed_between(0.0, 45.0).inherit(0.1))
+        .with(Launch::any_direction(0.0..45.0).inherit(0.1))
         .with(Drag(1.0))
         .with(Gravity(Vec3::Y * -20.0))
         .with(ParticleTexture::new(assets.load("textures/star.png")))

@@ -19,7 +19,7 @@ use crate::{
         results::SwarmStats,
         runtime::Runtime,
         store::Store,
-        swarm::{Swarm, SwarmStatus},
+        swarm::{Swarm, SwarmStatus, file_name_of},
     },
 };
 
@@ -81,24 +81,12 @@ pub(crate) struct Survey<'w, 's> {
 impl Survey<'_, '_> {
     pub fn iter(&self) -> impl Iterator<Item = Figures<'_>> {
         self.swarms.iter().map(|(entity, swarm, name, (status, choice, stats, load), runtime)| {
-            let file = || {
-                Some(
-                    swarm
-                        .effect()
-                        .path()?
-                        .path()
-                        .file_name()?
-                        .to_str()?
-                        .trim_end_matches(".motes.ron")
-                        .to_owned(),
-                )
-            };
             let stages = match runtime.live.as_ref().map(|live| &live.pool) {
                 Some(Store::Cpu(pool)) => Some(&pool.stages),
                 _ => self.timings.as_ref().and_then(|timings| timings.of_swarms.get(&entity)),
             };
             let (name, stages) = (
-                name.map(Name::to_string).or_else(file),
+                name.map(Name::to_string).or_else(|| file_name_of(swarm.effect())),
                 stages.map_or(&[][..], |stages| &stages.0),
             );
             Figures { entity, name, status, choice, stats, load, runtime, stages }

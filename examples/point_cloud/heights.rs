@@ -19,6 +19,9 @@ impl Twin for Heights {
 
 pub fn add_twin(mut twins: ResMut<Twins>, assets: Res<AssetServer>) {
     twins.add(assets.load("shaders/heights.wgsl"), |behaviour| {
-        Some(Heights { up: behaviour.value("up")?.xyz(), range: behaviour.value("range")?.xy() })
+        Some(Heights {
+            up: behaviour.get_param("up")?.xyz(),
+            range: behaviour.get_param("range")?.xy(),
+        })
     });
 }

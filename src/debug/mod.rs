@@ -64,6 +64,7 @@ impl Plugin for DebugOverlayPlugin {
                         pick::click.run_if(resource_exists::<ButtonInput<MouseButton>>),
                         pick::follow,
                         notes::keep_up,
+                        notes::forget_mended,
                     )
                         .chain()
                         .run_if(is_visible),

@@ -8,7 +8,7 @@ use crate::{
     readback::log::KernelLog,
     simulation::{
         emitter::Emitter,
-        error::{SwarmError, SwarmFault},
+        error::{SwarmError, SwarmFault, is_faulty},
         hearing::sensor::ParticleSensor,
         scene::{collider::ParticleCollider, force::ForceField},
         swarm::Swarm,
@@ -21,8 +21,15 @@ const MOST_FAULTS: usize = 64;
 #[derive(Resource, Default)]
 pub(super) struct Notes {
     pub log: VecDeque<String>,
-    /// Each with whether the overlay has been on since.
-    pub faults: Vec<(Entity, SwarmError, bool)>,
+    pub faults: Vec<Note>,
+}
+
+pub(super) struct Note {
+    pub entity: Entity,
+    pub error: SwarmError,
+    /// Whether the overlay has been on since, and whether the entity has been edited after that.
+    was_seen: bool,
+    was_edited: bool,
 }
 
 pub(super) fn note_fault(fault: On<SwarmFault>, mut notes: ResMut<Notes>) {
@@ -35,7 +42,8 @@ pub(super) fn note_fault(fault: On<SwarmFault>, mut notes: ResMut<Notes>) {
     ) {
         let kept = notes.faults.len().saturating_sub(MOST_FAULTS - 1);
         notes.faults.drain(..kept);
-        notes.faults.push((fault.entity, fault.error.clone(), false));
+        let (entity, error) = (fault.entity, fault.error.clone());
+        notes.faults.push(Note { entity, error, was_seen: false, was_edited: false });
     }
 }
 
@@ -47,17 +55,25 @@ type Edited = Or<(
     Changed<ForceField>,
 )>;
 
-/// A fault goes when its entity does, or is edited.
+/// A fault goes when its entity does, or has been edited and is sound.
+pub(super) fn forget_mended(world: &mut World) {
+    world.resource_scope(|world, mut notes: Mut<Notes>| {
+        notes.faults.retain(|note| {
+            world.get_entity(note.entity).is_ok()
+                && (!note.was_edited || is_faulty(world, note.entity))
+        });
+    });
+}
+
 pub(super) fn keep_up(
     mut notes: ResMut<Notes>,
     mut logs: MessageReader<KernelLog>,
-    entities: Query<()>,
     edited: Query<(), Edited>,
 ) {
-    notes.faults.retain_mut(|(entity, _, was_seen)| {
-        entities.contains(*entity)
-            && !(std::mem::replace(was_seen, true) && edited.contains(*entity))
-    });
+    for note in &mut notes.faults {
+        note.was_edited |=
+            std::mem::replace(&mut note.was_seen, true) && edited.contains(note.entity);
+    }
     for KernelLog { entries, lost } in logs.read() {
         let left_out = entries.len().saturating_sub(MOST_LINES / 2) + *lost as usize;
         let lines = entries

@@ -120,7 +120,7 @@ impl Sources<'_, '_> {
             Some(format!("{}: {}", swarm.label(), swarm.runtime.fault.as_ref()?))
         });
         let of_others =
-            self.kept.1.faults.iter().map(|(entity, error, _)| format!("entity {entity}: {error}"));
+            self.kept.1.faults.iter().map(|note| format!("entity {}: {}", note.entity, note.error));
         let mut errors: Vec<_> = of_swarms
             .chain(of_others)
             .chain(self.journal.standing_errors().iter().map(ToString::to_string))

@@ -31,13 +31,14 @@ pub(super) fn hold_new_swarms(
     (compiled, time): (Res<Compiled>, Res<Time<Real>>),
     mut deadlines: Local<EntityHashMap<Duration>>,
     cameras: Query<Viewer>,
-    mut swarms: Query<(Entity, &Runtime, &mut SwarmStatus, Option<&RenderLayers>)>,
+    mut swarms: Query<(Entity, &mut Runtime, Option<&RenderLayers>)>,
 ) {
     let mut compiled = lock(&compiled.0);
     compiled.retain(|(camera, _)| cameras.contains(*camera));
     deadlines.retain(|&swarm, _| swarms.contains(swarm));
-    for (entity, runtime, mut status, layers) in &mut swarms {
-        let Some(live) = runtime.live.as_ref().filter(|_| *status == SwarmStatus::Running) else {
+    for (entity, mut runtime, layers) in &mut swarms {
+        let Some(live) = runtime.live.as_ref().filter(|_| runtime.status == SwarmStatus::Running)
+        else {
             continue;
         };
         let deadline = deadlines.entry(entity).or_insert(time.elapsed() + LONGEST_HOLD);
@@ -57,7 +58,7 @@ pub(super) fn hold_new_swarms(
         if audience(&cameras, effect, layers).iter().all(|viewer| can_draw(viewer.entity)) {
             *deadline = Duration::ZERO;
         } else {
-            *status = SwarmStatus::Waiting;
+            runtime.status = SwarmStatus::Waiting;
         }
     }
 }

@@ -78,7 +78,7 @@ impl Behaviour {
     }
 
     /// A parameter, with zeros in the lanes that it lacks. It is for making a [`Twin`](crate::Twin).
-    pub fn value(&self, name: &str) -> Option<Vec4> {
+    pub fn get_param(&self, name: &str) -> Option<Vec4> {
         let (_, Param(lanes)) = self.params.iter().find(|(known, _)| known == name)?;
         Some(Vec4::from_array(std::array::from_fn(|lane| {
             lanes.get(lane).map_or(0.0, |&lane| lane as f32)

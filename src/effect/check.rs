@@ -10,14 +10,17 @@ use crate::octree::MAX_COORDINATE;
 /// A setting is out of range.
 #[derive(Error, Clone, Debug, PartialEq, Eq)]
 #[error("{setting} is {value}, but must be {expected}")]
-#[non_exhaustive]
 pub struct SettingError {
-    /// Which one.
-    pub setting: &'static str,
-    /// What it is.
-    pub value: String,
-    /// What it may be.
-    pub expected: &'static str,
+    setting: &'static str,
+    value: String,
+    expected: &'static str,
+}
+
+impl SettingError {
+    /// Which one, in words.
+    pub fn setting(&self) -> &str {
+        self.setting
+    }
 }
 
 pub(crate) fn require(

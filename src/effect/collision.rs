@@ -56,7 +56,7 @@ impl Collision {
         self
     }
 
-    /// Sets the radius with which particles collide. By default it is that of
+    /// Sets the radius with which particles collide. At 0, the default, it is that of
     /// [`MutualCollision`](crate::MutualCollision), or the spacing of [`Fluid`](crate::Fluid), or 0.
     #[must_use]
     pub const fn radius(mut self, radius: f32) -> Self {

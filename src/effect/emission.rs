@@ -1,6 +1,9 @@
 //! Settings for how particles are born.
 
-use std::f32::consts::PI;
+use std::{
+    f32::consts::PI,
+    ops::{Range, RangeInclusive},
+};
 
 use bevy::prelude::*;
 
@@ -41,6 +44,11 @@ pub enum Space {
 pub struct Planar;
 
 /// How long particles live.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let sparks = Effect::new(500).with(Lifetime::between(0.5, 1.5));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Lifetime {
     pub(crate) shortest: f32,
@@ -86,7 +94,7 @@ impl Lifetime {
 /// ```
 /// # use bevy::prelude::*;
 /// # use bevy_motes::prelude::*;
-/// let fountain = Launch::along(Dir3::Y, 0.0).speed_between(6.0, 8.0).spread(0.2);
+/// let fountain = Launch::along(Dir3::Y, 6.0..8.0).spread(0.2);
 /// let exhaust = Launch::along(Dir3::NEG_Y, 3.0).inherit(0.5);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
@@ -100,14 +108,15 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// At one speed in one direction.
-    pub fn along(direction: Dir3, speed: f32) -> Self {
+    /// In one direction.
+    pub fn along(direction: Dir3, speed: impl Into<LaunchSpeed>) -> Self {
         Self { direction: Some(*direction), ..Self::outward(speed) }
     }
 
-    /// At one speed, out of the [`Shape`](crate::Shape): from its middle or tip, or along the normal of its face.
-    pub const fn outward(speed: f32) -> Self {
-        Self { direction: None, inherited: 0.0, slowest: speed, fastest: speed, spread: 0.0 }
+    /// Out of the [`Shape`](crate::Shape): from its middle or tip, or along the normal of its face.
+    pub fn outward(speed: impl Into<LaunchSpeed>) -> Self {
+        let LaunchSpeed { slowest, fastest } = speed.into();
+        Self { direction: None, inherited: 0.0, slowest, fastest, spread: 0.0 }
     }
 
     /// At exactly this velocity.
@@ -115,8 +124,8 @@ impl Launch {
         Self::along(Dir3::new(velocity).unwrap_or(Dir3::Y), velocity.length())
     }
 
-    /// At one speed, evenly in all directions.
-    pub fn any_direction(speed: f32) -> Self {
+    /// Evenly in all directions.
+    pub fn any_direction(speed: impl Into<LaunchSpeed>) -> Self {
         Self::along(Dir3::Y, speed).spread(PI)
     }
 
@@ -124,13 +133,6 @@ impl Launch {
     #[must_use]
     pub fn spread(mut self, radians: f32) -> Self {
         self.spread = radians;
-        self
-    }
-
-    /// Gives each particle a random speed in this range.
-    #[must_use]
-    pub fn speed_between(mut self, slowest: f32, fastest: f32) -> Self {
-        (self.slowest, self.fastest) = (slowest, fastest);
         self
     }
 
@@ -167,6 +169,31 @@ impl Launch {
             format_args!("{:?} radians ({:.1} degrees)", self.spread, self.spread.to_degrees()),
             "from 0 to π radians (180 degrees)",
         )
+    }
+}
+
+/// The speed of a [`Launch`]: a number, or a range from which each particle takes one at random.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LaunchSpeed {
+    slowest: f32,
+    fastest: f32,
+}
+
+impl From<f32> for LaunchSpeed {
+    fn from(speed: f32) -> Self {
+        (speed..speed).into()
+    }
+}
+
+impl From<Range<f32>> for LaunchSpeed {
+    fn from(speeds: Range<f32>) -> Self {
+        Self { slowest: speeds.start, fastest: speeds.end }
+    }
+}
+
+impl From<RangeInclusive<f32>> for LaunchSpeed {
+    fn from(speeds: RangeInclusive<f32>) -> Self {
+        (*speeds.start()..*speeds.end()).into()
     }
 }
 

@@ -5,6 +5,12 @@ use bevy::prelude::*;
 use super::check::{SettingError, amount, positive, require, signed, vector};
 
 /// Drags particles towards the velocity of the air.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// let snow = Effect::new(5_000).with(Wind::new(Vec3::X * 3.0).grip(0.5));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Wind {
     pub(crate) velocity: Vec3,
@@ -26,6 +32,11 @@ impl Wind {
 }
 
 /// Turbulence that stirs particles without gathering them anywhere.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let smoke = Effect::new(5_000).with(CurlNoise::new(1.5, 2.0).octaves(2));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct CurlNoise {
     pub(crate) strength: f32,
@@ -56,6 +67,12 @@ impl CurlNoise {
 }
 
 /// Accelerates particles around an axis. With [`Drag`](crate::Drag) they reach a steady speed.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// let tornado = ForceField::new(Vortex::new(Dir3::Y, 8.0).pull(4.0)).within(5.0);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Vortex {
     pub(crate) axis: Vec3,
@@ -86,6 +103,11 @@ impl Vortex {
 }
 
 /// Accelerates particles towards a point, or away from it if its strength is negative.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let magnet = ForceField::new(Attractor::inverse_square(20.0).softening(0.5));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Attractor {
     pub(crate) strength: f32,
@@ -125,6 +147,14 @@ impl Attractor {
 /// Its first texel is at the minimum corner, but a 2D image has its top row at +Y, and is the same
 /// at any Z. In a `Unorm` format 0 stands for -1 and the middle for 0. A kernel may write it. One
 /// swarm can feel up to four 3D and four 2D images.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn river(flow: Handle<Image>) -> ForceField {
+///     ForceField::new(VectorField::new(flow, Vec3::new(40.0, 2.0, 10.0)).grip(2.0))
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Reflect)]
 pub struct VectorField {
     pub(crate) image: Handle<Image>,

@@ -38,6 +38,11 @@ pub struct Tint<V>(pub V);
 ///
 /// A spot that would be narrower than two pixels is drawn that wide and fainter, so that it does
 /// not flicker.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let rain = Effect::new(5_000).with(Billboard::stretched(0.03));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Billboard {
     pub(crate) facing: Facing,
@@ -356,6 +361,11 @@ impl Trail {
 pub struct SoftEdges(pub f32);
 
 /// Lights particles with Bevy's lights and their shadows, in 3D. It needs the cargo feature `pbr`.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let rubble = Effect::new(500).with(Blend::Opaque).with(Lit::SOLID.roughness(0.8));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Lit {
     pub(crate) translucency: f32,

@@ -24,7 +24,8 @@ use super::{
 ///
 /// Work runs once a frame, before the cameras. Whatever touches the same buffer or image takes effect
 /// in the order of the calls. The resource exists from `Startup` on, if the device has compute
-/// shaders, and clones of it are the same context.
+/// shaders, and clones of it are the same context. In a game that also runs without them, take it as
+/// `If<Res<Compute>>` or `Option<Res<Compute>>`.
 ///
 /// ```no_run
 /// # use bevy::prelude::*;

@@ -24,7 +24,7 @@ pub struct OctreeNode {
     /// The smallest box around its points.
     pub bounds: Aabb3d,
     /// The mean of its points, weighted by mass; the middle of the box if they have none.
-    pub mass_centre: Vec3,
+    pub mass_center: Vec3,
     /// The sum of its points' masses.
     pub mass: f32,
     /// Its points, as places in the tree's order. [`OctreeSnapshot::indices`] says which they are.
@@ -52,7 +52,7 @@ impl OctreeNode {
 /// # use bevy_motes::prelude::*;
 /// fn weigh(tree: Single<&OctreeSnapshot>) {
 ///     if let Some(root) = tree.get(0) {
-///         info!("a mass of {} around {}", root.mass, root.mass_centre);
+///         info!("a mass of {} around {}", root.mass, root.mass_center);
 ///     }
 /// }
 /// ```
@@ -148,7 +148,7 @@ impl OctreeSnapshot {
         let is_leaf = node.link >= LEAF;
         OctreeNode {
             bounds: Aabb3d { min: node_box.low.into(), max: node_box.high.into() },
-            mass_centre: node.body.truncate(),
+            mass_center: node.body.truncate(),
             mass: node.body.w,
             points: node.first as usize..(node.first + node_box.count) as usize,
             level: node_box.level,

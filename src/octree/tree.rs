@@ -55,7 +55,7 @@ struct Params {
 /// fn middle(compute: &Compute, points: &GpuBuffer<Vec3>) -> Result<Option<Vec3>> {
 ///     let mut tree = compute.octree(points.len())?;
 ///     compute.build_octree(&mut tree, points)?;
-///     Ok(compute.read_blocking(&tree)?.get(0).map(|root| root.mass_centre))
+///     Ok(compute.read_blocking(&tree)?.get(0).map(|root| root.mass_center))
 /// }
 /// ```
 pub struct GpuOctree {

@@ -10,6 +10,14 @@ use crate::gpu::{context::Stamp, error::ComputeError, journal::Journal};
 ///
 /// It is the component that a [`GpuRead`](crate::GpuRead) or a [`GpuWatch`](crate::GpuWatch) leaves
 /// on its entity.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn show(total: Single<&Readout<u32>, Changed<Readout<u32>>>) {
+///     info!("{} in frame {}", ***total, total.stamp().frame);
+/// }
+/// ```
 #[derive(Component, Debug)]
 pub struct Readout<O: Send + Sync + 'static> {
     pub(super) value: Arc<O>,

@@ -15,7 +15,8 @@ use crate::gpu::{
 ///
 /// Timing is off until you add this resource, since timestamps split the frame's compute pass.
 /// The simulation reports `step`, and within it `update`, `octree`, `gravity` and `reorder`, each
-/// summed over all swarms and steps. [`Compute::timed`] adds spans of your own.
+/// summed over all swarms and steps. Neighbours are part of `update`, and drawing is part of Bevy's
+/// own passes, which `RenderDiagnosticsPlugin` times. [`Compute::timed`] adds spans of your own.
 ///
 /// ```no_run
 /// # use bevy::prelude::*;

@@ -1,12 +1,17 @@
 //! Lends a swarm's particles to users' kernels.
 
+use std::sync::Arc;
+
 use bevy::{ecs::system::SystemParam, prelude::*};
 
 use super::{
     ask::ask,
+    emitter::{FeedsSwarm, Nozzle},
     pool::{Pool, stored::particle_words},
+    route::Directory,
     runtime::Runtime,
     snapshot::ParticleId,
+    swarm::{SwarmStatus, SwarmTarget},
 };
 use crate::{
     gpu::{
@@ -46,6 +51,8 @@ use crate::{
 #[derive(SystemParam)]
 pub struct Swarms<'w, 's> {
     runtimes: Query<'w, 's, &'static Runtime>,
+    unrouted: Query<'w, 's, &'static Nozzle, Without<FeedsSwarm>>,
+    directory: Res<'w, Directory>,
     journal: Res<'w, Journal>,
 }
 
@@ -63,16 +70,36 @@ impl Swarms<'_, '_> {
     ///
     /// fn scatter(In(answers): In<ReadResult<Answers<ParticleId>>>, mut commands: Commands) {
     ///     for found in answers.iter().flat_map(|answers| answers.iter()).flat_map(|answer| answer.points()) {
-    ///         commands.trigger(PushParticle(found.id, found.position * 5.0));
+    ///         commands.trigger(PushParticle::new(found.id, found.position * 5.0));
     ///     }
     /// }
     /// ```
     pub fn ask(
         &self,
-        swarm: Entity,
+        target: impl Into<SwarmTarget>,
         probes: impl IntoIterator<Item = Probe>,
     ) -> GpuRead<Answers<ParticleId>> {
-        ask(&self.journal, self.runtimes.get(swarm).ok(), probes)
+        match self.directory.find(&target.into()) {
+            Some(swarm) => ask(&self.journal, self.runtimes.get(swarm).ok(), probes),
+            // An effect with no shared swarm has no particles.
+            None => self.journal.search(None, probes, Arc::new(|_| ParticleId::new(0, 0)), None),
+        }
+    }
+
+    /// Whether no swarm is [waiting](SwarmStatus::Waiting) for its assets or shaders.
+    ///
+    /// A loading screen can spawn a [`Swarm`](crate::Swarm) of each effect, keep them, and wait for this.
+    ///
+    /// ```no_run
+    /// # use bevy::prelude::*;
+    /// # use bevy_motes::prelude::*;
+    /// # fn launch_rocket() {}
+    /// App::new().add_systems(Update, launch_rocket.run_if(|swarms: Swarms| swarms.are_ready()));
+    /// ```
+    pub fn are_ready(&self) -> bool {
+        // A new emitter's shared swarm is not made until the end of the frame.
+        self.unrouted.iter().all(|nozzle| nozzle.missing_swarm.is_some())
+            && self.runtimes.iter().all(|runtime| runtime.status != SwarmStatus::Waiting)
     }
 
     /// The particles of the swarm on this entity, once it is running on the GPU.

@@ -6,9 +6,11 @@ use bevy::{ecs::entity::EntityHashMap, prelude::*};
 
 use super::{
     error::{SwarmError, fault},
+    route::Directory,
     runtime::Runtime,
     snapshot::ParticleId,
     store::Store,
+    swarm::SwarmTarget,
 };
 use crate::{
     gpu::{context::Stamp, error::ComputeError, journal::Journal},
@@ -34,20 +36,23 @@ use crate::{
 pub struct SwarmProbe {
     /// It is placed and turned with this entity, but not scaled, and a box is not turned.
     pub probe: Probe,
-    swarm: Entity,
+    target: SwarmTarget,
     latest: Latest<ParticleId>,
-    is_faulty: bool,
+    /// The swarm whose answers it takes.
+    asked: Option<Entity>,
+    /// The entity that it last could not ask. Each fault is reported once.
+    at_fault: Option<Entity>,
 }
 
 impl SwarmProbe {
-    /// One with no answer yet, for the [`Swarm`](crate::Swarm) on that entity.
-    pub const fn new(swarm: Entity, probe: Probe) -> Self {
-        Self { probe, swarm, latest: Latest::NONE, is_faulty: false }
+    /// One with no answer yet, for an effect's shared swarm or for the swarm on an entity.
+    pub fn new(target: impl Into<SwarmTarget>, probe: Probe) -> Self {
+        Self { probe, target: target.into(), latest: Latest::NONE, asked: None, at_fault: None }
     }
 
     /// The swarm that it asks.
-    pub fn swarm(&self) -> Entity {
-        self.swarm
+    pub fn target(&self) -> &SwarmTarget {
+        &self.target
     }
 
     /// What it found, a frame or two ago. There is none once the swarm is gone.
@@ -79,9 +84,7 @@ pub(super) fn ask(
         })
     };
     let Some(runtime) = swarm else {
-        return refuse(
-            "its entity has no `Swarm`; for an emitter, ask the swarm of its `FeedsSwarm`",
-        );
+        return refuse("its entity has no `Swarm`; for an emitter, name its effect instead");
     };
     if runtime.lacks_tree() {
         return refuse("it has no octree; add the `Octree` setting to its effect");
@@ -103,28 +106,27 @@ pub(super) fn ask(
 
 pub(super) fn ask_standing(
     mut commands: Commands,
-    journal: Res<Journal>,
+    (journal, directory): (Res<Journal>, Res<Directory>),
     mut traffic: Local<EntityHashMap<Traffic>>,
     mut askers: Query<(Entity, &mut SwarmProbe, &GlobalTransform)>,
     swarms: Query<&Runtime>,
 ) {
     let mut batches = EntityHashMap::<(Vec<_>, Vec<_>)>::default();
     for (entity, mut asker, transform) in &mut askers {
-        let runtime = swarms.get(asker.swarm).ok();
-        if runtime.is_some_and(|runtime| !runtime.lacks_tree()) {
-            batches
-                .entry(asker.swarm)
-                .or_default()
-                .extend([(entity, asker.probe.placed(transform))]);
-        } else if !asker.is_faulty {
-            (asker.latest, asker.is_faulty) = (Latest::NONE, true);
+        let swarm = directory.find(&asker.target);
+        let runtime = swarm.and_then(|swarm| swarms.get(swarm).ok());
+        if let Some(swarm) = swarm.filter(|_| runtime.is_some_and(|runtime| !runtime.lacks_tree()))
+        {
+            batches.entry(swarm).or_default().extend([(entity, asker.probe.placed(transform))]);
+            if asker.asked != Some(swarm) {
+                asker.asked = Some(swarm);
+            }
+        } else if asker.asked.is_some() || asker.at_fault != swarm {
+            (asker.latest, asker.asked, asker.at_fault) = (Latest::NONE, None, swarm);
             // A swarm that is despawned is no fault.
-            match runtime {
-                Some(_) => commands.queue(fault(asker.swarm, SwarmError::NoOctree)),
-                None if commands.get_spawned_entity(asker.swarm).is_ok() => {
-                    commands.queue(fault(asker.swarm, SwarmError::NotASwarm))
-                }
-                None => {}
+            if let Some(swarm) = swarm.filter(|&swarm| commands.get_spawned_entity(swarm).is_ok()) {
+                let error = runtime.map_or(SwarmError::NotASwarm, |_| SwarmError::NoOctree);
+                commands.queue(fault(swarm, error));
             }
         }
     }
@@ -136,8 +138,7 @@ pub(super) fn ask_standing(
                 ask(&journal, swarms.get(swarm).ok(), probes),
                 askers,
                 move |asker: &mut SwarmProbe| {
-                    asker.is_faulty &= asker.swarm != swarm;
-                    (asker.swarm == swarm).then_some(&mut asker.latest)
+                    (asker.asked == Some(swarm)).then_some(&mut asker.latest)
                 },
             );
         }

@@ -3,6 +3,7 @@
 use bevy::prelude::*;
 use thiserror::Error;
 
+use super::{emitter::Nozzle, runtime::Runtime, scene::Scene};
 use crate::{effect::check::SettingError, gpu::error::ComputeError};
 
 /// Why a swarm cannot do what it was asked.
@@ -28,13 +29,17 @@ pub enum SwarmError {
         /// The cause, and the fix if one is known.
         cause: String,
     },
-    /// Particles were sent to an entity that has no [`Swarm`](crate::Swarm).
-    #[error("particles were sent to it, but it has no `Swarm`; add one, or name an effect instead")]
+    /// An emitter, a burst or a probe names an entity that has no [`Swarm`](crate::Swarm).
+    #[error(
+        "an emitter, a burst or a probe names it, but it has no `Swarm`; add one, or name an effect instead"
+    )]
     NotASwarm,
-    /// [`ReadOctree`](crate::ReadOctree) is on a swarm that builds none.
-    #[error("it has `ReadOctree` but no octree; add the `Octree` setting to its effect")]
+    /// [`ReadOctree`](crate::ReadOctree) or a [`SwarmProbe`](crate::SwarmProbe) asks a swarm that builds none.
+    #[error(
+        "`ReadOctree` or a `SwarmProbe` asks it, but it has no octree; add the `Octree` setting to its effect"
+    )]
     NoOctree,
-    /// A camera or a backend cannot honour a setting. The swarm goes on without it.
+    /// A setting or a component cannot be honoured, as by some camera or backend. All else goes on.
     #[error("{setting} has no effect: {cause}")]
     #[non_exhaustive]
     Ignored {
@@ -88,4 +93,11 @@ fn name_of(world: &World, entity: Entity) -> String {
     let name = file.or_else(|| world.get::<Name>(entity).map(Name::to_string));
     let kind = if swarm.is_some() { "swarm" } else { "entity" };
     name.map_or_else(|| format!("{kind} {entity}"), |name| format!("{kind} {entity} ({name})"))
+}
+
+/// Whether a component of an entity was out of range when it was last looked at.
+pub(crate) fn is_faulty(world: &World, entity: Entity) -> bool {
+    world.get::<Nozzle>(entity).is_some_and(|nozzle| nozzle.is_faulty)
+        || world.get::<Runtime>(entity).is_some_and(|runtime| runtime.is_scale_faulty)
+        || world.resource::<Scene>().is_faulty(entity)
 }

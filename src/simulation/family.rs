@@ -7,7 +7,7 @@ use bevy::{
 
 use super::{
     runtime::Runtime,
-    swarm::{Swarm, SwarmStatus},
+    swarm::{Swarm, SwarmStatus, name_after},
 };
 use crate::effect::check::{SettingError, require};
 
@@ -83,10 +83,11 @@ fn raise(world: &mut World, parent: Entity) -> Option<()> {
             })
             .unwrap_or_else(|| {
                 known.map(|child| world.try_despawn(child));
+                let name = name_after(&effect);
                 let own =
                     Swarm::new(effect).with_seed(swarm.seed().wrapping_mul(9).wrapping_add(index));
                 let runtime = Runtime { ancestors: ancestors.clone(), ..default() };
-                world.spawn((Name::new("Sub-emitter swarm"), own, runtime, ChildOf(parent))).id()
+                world.spawn((name, own, runtime, ChildOf(parent))).id()
             });
         let mut entity = world.get_entity_mut(child).ok()?;
         if entity.get::<RenderLayers>() != Some(&layers) {

@@ -37,6 +37,7 @@ pub(crate) mod swarm;
 mod tests;
 mod timeline;
 pub(crate) mod track;
+mod waiting;
 
 use bevy::{
     asset::AssetEventSystems,
@@ -112,6 +113,7 @@ impl Plugin for SimulationPlugin {
             .init_resource::<behaviour::twin::Twins>()
             .init_resource::<clock::SimulationClock>()
             .init_resource::<route::Post>()
+            .init_resource::<route::Directory>()
             .init_resource::<scene::Scene>()
             .init_resource::<behaviour::Behaviours>()
             .init_resource::<order::Orders>()
@@ -119,6 +121,7 @@ impl Plugin for SimulationPlugin {
             .add_observer(order::post_kill)
             .add_observer(order::post_push)
             .add_observer(emitter::note_insertion)
+            .add_observer(waiting::report_missed_emitter)
             .add_observer(route::post_burst)
             .add_observer(route::post_points)
             .add_observer(runtime::remove_with_swarm)
@@ -157,9 +160,10 @@ impl Plugin for SimulationPlugin {
                         scene::follow::follow_colliders,
                         scene::follow::follow_fields,
                         scene::follow::follow_targets,
+                        hearing::hits::report_strays,
                     ),
                     prepare::prepare_swarms.before(Starting),
-                    prepare::wait_for_children.after(Starting),
+                    (waiting::wait_for_children, waiting::publish_status).chain().after(Starting),
                     (
                         scene::depth::follow_cameras.run_if(resource_exists::<Compute>),
                         scene::decoded::decode_fields,

@@ -15,16 +15,40 @@ use super::{pool::named::Named, runtime::Runtime, snapshot::ParticleId};
 /// # use bevy_motes::prelude::*;
 /// fn shoot(mut commands: Commands, sight: Single<&SwarmProbe>) {
 ///     if let Some(target) = sight.answer().and_then(|answer| answer.first()) {
-///         commands.trigger(KillParticle(target.id));
+///         commands.trigger(KillParticle::new(target.id));
 ///     }
 /// }
 /// ```
 #[derive(Event, Clone, Copy, Debug)]
-pub struct KillParticle(pub ParticleId);
+#[non_exhaustive]
+pub struct KillParticle {
+    /// Which one.
+    pub particle: ParticleId,
+}
+
+impl KillParticle {
+    /// The order for one particle.
+    pub const fn new(particle: ParticleId) -> Self {
+        Self { particle }
+    }
+}
 
 /// Trigger it to add to a particle's velocity before its swarm's next step, if it is still alive.
 #[derive(Event, Clone, Copy, Debug)]
-pub struct PushParticle(pub ParticleId, pub Vec3);
+#[non_exhaustive]
+pub struct PushParticle {
+    /// Which one.
+    pub particle: ParticleId,
+    /// What to add.
+    pub velocity: Vec3,
+}
+
+impl PushParticle {
+    /// The order for one particle. [`Swarms::ask`](crate::Swarms::ask) has an example.
+    pub const fn new(particle: ParticleId, velocity: Vec3) -> Self {
+        Self { particle, velocity }
+    }
+}
 
 /// By the generation of a pool and a serial number: whether to kill, and what to add.
 #[derive(Resource, Default)]
@@ -46,16 +70,16 @@ impl Orders {
 }
 
 pub(super) fn post_kill(kill: On<KillParticle>, mut orders: ResMut<Orders>) {
-    orders.of(kill.0).0 = true;
+    orders.of(kill.particle).0 = true;
 }
 
 pub(super) fn post_push(push: On<PushParticle>, mut orders: ResMut<Orders>) {
-    if push.1.is_finite() {
-        orders.of(push.0).1 += push.1;
+    if push.velocity.is_finite() {
+        orders.of(push.particle).1 += push.velocity;
     } else {
         error_once!(
             "`PushParticle` has the velocity {}, and is ignored; it must be finite",
-            push.1
+            push.velocity
         );
     }
 }

@@ -229,7 +229,7 @@ pub(super) fn prepare_swarms(
     mut commands: Commands,
     mut supplies: Supplies,
     mut changes: Changes,
-    mut swarms: Query<(Entity, &Swarm, &mut Runtime, &mut SwarmStatus)>,
+    mut swarms: Query<(Entity, &Swarm, &mut Runtime)>,
 ) {
     let changed = [
         modified(&mut changes.effects),
@@ -241,7 +241,7 @@ pub(super) fn prepare_swarms(
         *supplies.behaviours = default();
     }
     let failures: Vec<_> = changes.failures.read().collect();
-    for (entity, swarm, mut runtime, mut status) in &mut swarms {
+    for (entity, swarm, mut runtime) in &mut swarms {
         let runtime = &mut *runtime;
         supplies.survive_loss(entity, runtime);
         // The asset server has logged a reload that failed, and kept the old effect.
@@ -280,40 +280,14 @@ pub(super) fn prepare_swarms(
         {
             commands.queue(fault(entity, SwarmError::Component(error)));
         }
-        status.set_if_neq(match (&runtime.live, &runtime.next, &runtime.fault) {
+        runtime.status = match (&runtime.live, &runtime.next, &runtime.fault) {
             (None, None, Some(error)) => {
                 runtime.inbox = default();
                 SwarmStatus::Failed(error.clone())
             }
             _ if is_ready && has_points => SwarmStatus::Running,
             _ => SwarmStatus::Waiting,
-        });
+        };
     }
     supplies.behaviours.end_frame();
-}
-
-/// A swarm's events would be lost on a child that is not there yet, or not ready.
-pub(super) fn wait_for_children(mut swarms: Query<(Entity, &Swarm, &Runtime, &mut SwarmStatus)>) {
-    let mut parents: Vec<_> = (swarms.iter())
-        .filter_map(|(entity, _, runtime, _)| {
-            Some((
-                runtime.ancestors.len(),
-                entity,
-                runtime.live.as_ref()?.loaded.effect.sub_emitters.len(),
-            ))
-        })
-        .filter(|(.., wanted)| *wanted > 0)
-        .collect();
-    parents.sort();
-    for (_, parent, wanted) in parents.into_iter().rev() {
-        let is_settled = |child: &&Entity| {
-            swarms.get(**child).is_ok_and(|(.., status)| *status != SwarmStatus::Waiting)
-        };
-        let settled = swarms
-            .get(parent)
-            .map_or(0, |(_, _, runtime, _)| runtime.children.iter().filter(is_settled).count());
-        if let (true, Ok((.., mut status))) = (settled < wanted, swarms.get_mut(parent)) {
-            status.set_if_neq(SwarmStatus::Waiting);
-        }
-    }
 }

@@ -5,7 +5,8 @@ use bevy::{math::bounding::Aabb3d, prelude::*};
 /// A swarm's counts and bounds, as they were a frame or two ago.
 ///
 /// The totals are counted with the particles, so they miss nothing however late they arrive, and
-/// `spawned == alive + died` always holds.
+/// `spawned == alive + died` always holds. They start again from zero when the particles are
+/// dropped: on a change of capacity, attributes or backend, or the loss of the device.
 ///
 /// ```
 /// # use bevy::prelude::*;

@@ -10,7 +10,7 @@ use super::{
     family::is_spent,
     feed::finish,
     runtime::Runtime,
-    swarm::{Swarm, SwarmTarget},
+    swarm::{Swarm, SwarmTarget, name_after},
 };
 use crate::effect::Effect;
 
@@ -39,14 +39,25 @@ struct Shared {
 }
 
 /// The shared swarms.
-#[derive(Default)]
-pub(super) struct Directory {
+#[derive(Resource, Default)]
+pub(crate) struct Directory {
     swarms: BTreeMap<(AssetId<Effect>, RenderLayers), Shared>,
     /// It seeds new swarms, so that bursts far apart in time do not look alike.
     retired: u32,
 }
 
 impl Directory {
+    /// The entity that a target names at present. It makes no shared swarm.
+    pub fn find(&self, target: &SwarmTarget) -> Option<Entity> {
+        match target {
+            SwarmTarget::Entity(entity) => Some(*entity),
+            SwarmTarget::Shared(effect) => (self.swarms.iter())
+                .filter(|((id, _), _)| *id == effect.id())
+                .min_by_key(|((_, layers), _)| *layers != RenderLayers::default())
+                .map(|(_, shared)| shared.entity),
+        }
+    }
+
     fn resolve(
         &mut self,
         world: &mut World,
@@ -63,7 +74,7 @@ impl Directory {
         let shared = self.swarms.entry((effect.id(), layers.clone())).or_insert_with(|| Shared {
             entity: world
                 .spawn((
-                    Name::new("Shared swarm"),
+                    name_after(effect),
                     Swarm::new(effect.clone()).with_seed(self.retired),
                     layers.clone(),
                 ))
@@ -93,10 +104,11 @@ type Emitters = QueryState<(Entity, &'static Emitter, Option<&'static RenderLaye
 
 pub(super) fn route(
     world: &mut World,
-    mut directory: Local<Directory>,
     emitters: &mut Emitters,
     orphans: &mut QueryState<Entity, (With<Nozzle>, Without<Emitter>)>,
 ) {
+    // Observers of the swarms that come and go here may look at the directory, so it stays a resource.
+    let mut directory = std::mem::take(&mut *world.resource_mut::<Directory>());
     directory.retire(world);
     for entity in orphans.iter(world).collect::<Vec<_>>() {
         world.entity_mut(entity).remove::<(Nozzle, FeedsSwarm)>();
@@ -150,6 +162,7 @@ pub(super) fn route(
         deliver(&burst.target, &burst.layers, &|runtime| runtime.inbox.add_burst(burst));
     }
 
+    *world.resource_mut::<Directory>() = directory;
     world.flush();
     missing.sort();
     missing.dedup();

@@ -35,6 +35,10 @@ pub(crate) struct Runtime {
     pub live: Option<Live>,
     /// Why the latest effect was not taken in. The same fault is reported once.
     pub fault: Option<SwarmError>,
+    /// What its [`SwarmStatus`] will be, once all that may make it wait have had their say.
+    pub status: SwarmStatus,
+    /// Whether it has said that an emitter came and went while it waited.
+    pub(super) has_missed_emitter: bool,
     pub(super) inbox: Inbox,
     /// Answers are cancelled if this is gone when they arrive.
     pub(super) token: std::sync::Arc<()>,

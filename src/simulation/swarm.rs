@@ -65,12 +65,26 @@ impl Swarm {
     }
 }
 
+/// The name of an effect's file, without its folder and ending.
+pub(crate) fn file_name_of(effect: &Handle<Effect>) -> Option<String> {
+    let file = effect.path()?.path().file_name()?.to_str()?;
+    Some(file.trim_end_matches(".motes.ron").to_owned())
+}
+
+/// For a swarm that the plugin spawns.
+pub(super) fn name_after(effect: &Handle<Effect>) -> Name {
+    Name::new(file_name_of(effect).unwrap_or_else(|| match effect.id() {
+        AssetId::Index { index, .. } => format!("effect {}", index.to_bits() as u32),
+        AssetId::Uuid { uuid } => format!("effect {uuid}"),
+    }))
+}
+
 /// Whether a [`Swarm`] is taking steps.
 #[derive(Component, Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum SwarmStatus {
-    /// Its effect or what that needs is loading, or its kernels are compiling. Its time stands still, and
-    /// its bursts are kept for its first step.
+    /// Its effect or what that needs is loading, or its kernels are compiling. Its time and that of
+    /// its emitters stand still, and its bursts are kept for its first step.
     #[default]
     Waiting,
     /// It steps with the [`SimulationClock`](crate::SimulationClock).
@@ -79,12 +93,13 @@ pub enum SwarmStatus {
     Failed(SwarmError),
 }
 
-/// Which swarm gets the particles of an [`Emitter`](crate::Emitter), a [`Burst`](crate::Burst) or
-/// [`SpawnPoints`](crate::SpawnPoints). An effect's handle and a swarm's entity both convert to it.
+/// The swarm of an [`Emitter`](crate::Emitter), a [`Burst`](crate::Burst), [`SpawnPoints`](crate::SpawnPoints)
+/// or a question. An effect's handle and a swarm's entity both convert to it.
 #[derive(Clone, Debug, PartialEq, Reflect)]
 #[non_exhaustive]
 pub enum SwarmTarget {
-    /// The shared swarm of this effect.
+    /// The shared swarm of this effect. If there are some on several `RenderLayers`, a question goes
+    /// to one alone: that on the default layers if it exists.
     Shared(Handle<Effect>),
     /// The [`Swarm`] on this entity.
     Entity(Entity),

@@ -310,7 +310,7 @@ fn a_crowd_never_leaks_from_a_box_or_from_its_plane() {
             Effect::new(5_000)
                 .with(Planar)
                 .with(FALL)
-                .with(Launch::any_direction(0.0).speed_between(0.0, 300.0))
+                .with(Launch::any_direction(0.0..300.0))
                 .with(Collision::bounce(0.6).radius(0.01)),
         );
         rig.world().trigger(Burst::new(swarm, 5_000).at(Vec3::Z * 2.0));

@@ -48,7 +48,7 @@ fn a_file_of_version_1_means_what_it_always_did() {
         .with(Prewarm(1.0))
         .with(Lifetime::between(1.0, 2.5))
         .with(Shape::cone(1.0, 2.0).surface())
-        .with(Launch::along(Dir3::Z, 0.0).speed_between(1.0, 3.0).spread(FRAC_PI_2).inherit(0.5))
+        .with(Launch::along(Dir3::Z, 1.0..3.0).spread(FRAC_PI_2).inherit(0.5))
         .with(Mass(2.0))
         .with(SubEmitter::on_death(child.clone(), 3).chance(0.5).inherit_tint())
         .with(SubEmitter::every(0.5, child.clone(), 1))
@@ -220,7 +220,7 @@ fn an_error_names_the_file_the_place_and_the_cause() {
         )
         .unwrap_err();
         assert!(
-            error.to_string().starts_with("fx/a.motes.ron:3:") && error.cause.contains(cause),
+            error.to_string().starts_with("fx/a.motes.ron:3:") && error.to_string().contains(cause),
             "{line}: {error}"
         );
     }
@@ -229,7 +229,7 @@ fn an_error_names_the_file_the_place_and_the_cause() {
         (b"(\n\xff)".to_vec(), "UTF-8"),
         (format!("(size: {})", "[".repeat(100_000)).into_bytes(), ""),
     ] {
-        assert!(Effect::check_file("a", &bytes).unwrap_err().cause.contains(cause));
+        assert!(Effect::check_file("a", &bytes).unwrap_err().to_string().contains(cause));
     }
 }
 
@@ -244,7 +244,10 @@ fn damaged_files_give_an_effect_or_an_error() {
             .unwrap();
         bytes.splice(at..at + random.usize(..8), piece.bytes());
         if let Err(error) = Effect::check_file("a", &bytes) {
-            assert!((1..=70).contains(&error.line) && !error.cause.is_empty(), "{error}");
+            assert!(
+                (1..=70).contains(&error.line()) && !error.to_string().ends_with(": "),
+                "{error}"
+            );
             refused += 1;
         }
     }

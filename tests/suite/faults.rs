@@ -55,7 +55,7 @@ fn a_setting_out_of_range_is_named() {
         (ten().with(Tint(LinearRgba::rgb(f32::NAN, 0.0, 0.0))), "Tint"),
         (Effect::new(u32::MAX), "capacity"),
         (ten().with(Lifetime::between(2.0, 1.0)), "Lifetime"),
-        (ten().with(Launch::any_direction(1.0).speed_between(2.0, 1.0)), "Launch"),
+        (ten().with(Launch::any_direction(2.0..=1.0)), "Launch"),
         (ten().with(Gravity(Vec3::NAN)), "Gravity"),
         (ten().with(MutualGravity::new(f32::INFINITY)), "constant"),
         (Effect::new(2_000_000).with(MutualGravity::new(1.0).theta(0.0)), "theta"),
@@ -205,4 +205,12 @@ fn an_asset_of_the_wrong_kind_is_named() {
         }
         assert_game_goes_on(rig);
     });
+}
+
+#[test]
+fn hits_with_no_collider_are_reported_once() {
+    let mut rig = Rig::new(Device::NoRenderer);
+    rig.spawn(Hits::default());
+    rig.frames(3);
+    assert!(matches!(rig.take_faults()[..], [SwarmError::Ignored { setting: "`Hits`", .. }]));
 }

@@ -1,7 +1,7 @@
 //! Births, deaths, ids and capacity.
 
-use bevy::{camera::visibility::RenderLayers, prelude::*};
-use bevy_motes::prelude::*;
+use bevy::{camera::visibility::RenderLayers, ecs::system::RunSystemOnce, prelude::*};
+use bevy_motes::{SwarmError, prelude::*};
 use fastrand::Rng;
 
 use crate::rig::{Device, Rig, everywhere, on_both_backends};
@@ -221,4 +221,45 @@ fn the_largest_swarm_under_default_limits_all_moves() {
         snapshot.len() == COUNT as usize
             && snapshot.iter().all(|p| (p.position.x - 2.0).abs() < 1e-5)
     );
+}
+
+#[test]
+fn a_swarm_says_when_it_is_ready_and_if_an_emitter_was_too_early() {
+    let mut rig = Rig::new(Device::Native);
+    rig.camera(4.0, 32);
+    let are_ready = |rig: &mut Rig| {
+        // A game can steer its emitters in the same system.
+        let system = |swarms: Swarms, _: Query<&mut Emitter>| swarms.are_ready();
+        rig.world().run_system_once(system).unwrap()
+    };
+    assert!(are_ready(&mut rig));
+    let effect = rig.effect(Effect::new(100).with(Rate(60.0)));
+    let [early, also_early, patient] = [(); 3].map(|()| rig.spawn(Emitter::new(&effect)));
+    assert!(!are_ready(&mut rig));
+    rig.frame();
+    let swarm = rig.get::<FeedsSwarm>(patient).swarm();
+    let changed =
+        |rig: &mut Rig| rig.world().entity(swarm).get_ref::<SwarmStatus>().unwrap().last_changed();
+    let at_first = changed(&mut rig);
+
+    [early, also_early].into_iter().for_each(|emitter| _ = rig.world().despawn(emitter));
+    assert!(matches!(rig.take_faults()[..], [SwarmError::Ignored { setting: "an `Emitter`", .. }]));
+    while !are_ready(&mut rig) {
+        assert_eq!(changed(&mut rig), at_first);
+        rig.frame();
+    }
+    assert_eq!(*rig.get::<SwarmStatus>(swarm), SwarmStatus::Running);
+}
+
+#[test]
+fn shared_swarms_are_named_after_their_effects() {
+    let mut rig = Rig::new(Device::NoRenderer);
+    let path = rig.save("fx/smoke.motes.ron", "Effect()");
+    let from_file = rig.world().resource::<AssetServer>().load::<Effect>(path);
+    let effects = [from_file, rig.effect(Effect::new(1)), rig.effect(Effect::new(1))];
+    let emitters = effects.map(|effect| rig.spawn(Emitter::new(effect)));
+    rig.settle_all();
+    let [file, one, other] =
+        emitters.map(|emitter| rig.get::<Name>(rig.get::<FeedsSwarm>(emitter).swarm()).as_str());
+    assert!(file == "smoke" && one != other, "{file}, {one}, {other}");
 }

@@ -11,6 +11,7 @@ mod backends;
 mod behaviour;
 mod budget;
 mod collisions;
+mod compatibility;
 mod complete_octree;
 mod device_loss;
 mod drawing;

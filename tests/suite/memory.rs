@@ -1,7 +1,7 @@
 //! What the plugin holds on the GPU, by its own count and by the device's.
 
 use bevy::{prelude::*, render::renderer::RenderDevice};
-use bevy_motes::prelude::*;
+use bevy_motes::{GpuTimings, prelude::*};
 
 use crate::rig::{Device, Rig, on_both_paths};
 
@@ -28,6 +28,23 @@ fn a_unit_of_capacity_takes_80_bytes_or_192_with_gravity() {
             rig.world().despawn(swarm);
         }
     }
+}
+
+#[test]
+fn with_no_swarm_nothing_is_allocated_or_run() {
+    let mut rig = Rig::with(Device::Native, |app| _ = app.init_resource::<GpuTimings>());
+    rig.camera(4.0, 32);
+    rig.step(10);
+    let memory = rig.compute().memory();
+    assert_eq!((memory.storage_bytes, memory.staging_bytes), (0, 0));
+    assert_eq!(rig.world().resource::<GpuTimings>().iter().count(), 0);
+
+    let swarm = rig.swarm(Effect::new(100));
+    rig.world().trigger(Burst::new(swarm, 10));
+    rig.until("a stage to be timed", |rig| {
+        rig.step(1);
+        rig.world().resource::<GpuTimings>().iter().next()
+    });
 }
 
 #[test]

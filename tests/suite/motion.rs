@@ -91,7 +91,7 @@ fn shapes_and_cones_are_filled_evenly() {
         assert_share(&slab, 1.0, &|p| p.position.abs().cmple(Vec3::new(4.001, 1.001, 2.001)).all());
         assert_share(&slab, 0.125, &|p| p.position.x > 2.0 && p.position.z < 0.0);
 
-        let launch = Launch::along(Dir3::Y, 1.0).spread(1.0).speed_between(2.0, 4.0);
+        let launch = Launch::along(Dir3::Y, 2.0..4.0).spread(1.0);
         let cone = burst(Effect::new(COUNT).with(launch), Dir3::Z);
         assert_share(&cone, 1.0, &|p| {
             p.velocity.angle_between(Vec3::Z) <= 1.001

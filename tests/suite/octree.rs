@@ -89,12 +89,12 @@ fn degenerate_clouds_get_right_trees() {
         let spot = Vec3::new(1.0, -2.0, 3.0);
         let one = build(rig, &[Point::new(spot).with_mass(4.0)]);
         assert_eq!(
-            (one.len(), one.get(0).map(|root| (root.mass_centre, root.mass))),
+            (one.len(), one.get(0).map(|root| (root.mass_center, root.mass))),
             (1, Some((spot, 4.0)))
         );
 
         let coincident = build(rig, &vec![Point::new(spot); 5_000]);
-        assert!(coincident.iter().all(|node| node.mass_centre == spot && node.count() == 5_000));
+        assert!(coincident.iter().all(|node| node.mass_center == spot && node.count() == 5_000));
         let massless: Vec<_> =
             uniform(500, 1).into_iter().map(|point| point.with_mass(0.0)).collect();
         build(rig, &massless);
@@ -186,7 +186,7 @@ fn the_tree_follows_births_motion_and_deaths() {
             .with(Rate(30_000.0))
             .with(Lifetime::between(0.05, 0.3))
             .with(Mass(0.5))
-            .with(Launch::any_direction(1.0).speed_between(0.0, 5.0));
+            .with(Launch::any_direction(0.0..5.0));
         let swarm = rig.swarm(effect);
         let emitter = rig.world().spawn(Emitter::new(swarm)).id();
         for _ in 0..6 {

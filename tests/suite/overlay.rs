@@ -194,7 +194,7 @@ fn particles_take_the_colours_of_each_quantity_and_one_can_be_picked() {
             ],
         );
         let picked = overlay(rig).picked().unwrap().id;
-        rig.world().trigger(KillParticle(picked));
+        rig.world().trigger(KillParticle::new(picked));
         overlay(rig).particles = ParticleView::Own;
         rig.step(5);
         assert_eq!(
@@ -282,4 +282,19 @@ fn diagnostics_sum_the_figures_by_name() {
         (value(&mut rig, "alive"), value(&mut rig, "swarms/other/alive")),
         (Some(25.0), None)
     );
+}
+
+#[test]
+fn a_fault_stands_through_edits_until_it_is_mended() {
+    let mut rig = shown(Device::WebGl2);
+    overlay(&mut rig).page = OverlayPage::Errors;
+    let swarm = rig.swarm(Effect::new(1));
+    let emitter = rig.spawn(Emitter::new(swarm).with_rate(f32::INFINITY));
+    for _ in 0..3 {
+        rig.get_mut::<Emitter>(emitter).size += 1.0;
+        assert_says(&mut rig, &["the rate of `Emitter`"]);
+    }
+    rig.get_mut::<Emitter>(emitter).rate = 1.0;
+    assert!(!text(&mut rig).contains("the rate of `Emitter`"));
+    assert_eq!(rig.take_faults().len(), 1);
 }

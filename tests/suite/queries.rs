@@ -360,8 +360,8 @@ fn a_paused_swarm_is_answered_and_its_particles_are_killed_and_pushed_by_id() {
                 .eq([(5_999, 1.0), (5_998, 2.0)])
         );
         for _ in 0..2 {
-            rig.world().trigger(KillParticle(found[0].id));
-            rig.world().trigger(PushParticle(found[1].id, Vec3::X * -30.0));
+            rig.world().trigger(KillParticle::new(found[0].id));
+            rig.world().trigger(PushParticle::new(found[1].id, Vec3::X * -30.0));
             rig.step(1);
         }
         let after = nearest(rig);
@@ -375,7 +375,7 @@ fn a_paused_swarm_is_answered_and_its_particles_are_killed_and_pushed_by_id() {
         // A new swarm numbers its particles from 0 again, but the old ids do not name them.
         rig.world().despawn(swarm);
         let new = rig.swarm_of(with_tree(6_000), &points);
-        rig.world().trigger(KillParticle(found[1].id));
+        rig.world().trigger(KillParticle::new(found[1].id));
         rig.step(1);
         assert_eq!(rig.stats(new).alive, 6_000);
     });
@@ -388,14 +388,14 @@ fn ids_in_answers_and_orders_have_all_their_bits() {
         [1, u32::MAX].into_iter().for_each(|count| rig.world().trigger(Burst::new(swarm, count)));
         rig.step(1);
         let second = rig.particles(swarm)[1].id;
-        rig.world().trigger(KillParticle(second));
+        rig.world().trigger(KillParticle::new(second));
         rig.step(1);
         rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X));
         rig.step(1);
         let read = ask(rig, swarm, Probe::nearest(Vec3::X, 1));
         let late = rig.finish(read).unwrap().get(0).unwrap().first().unwrap().id;
         assert_eq!(late.serial(), 1 << 32);
-        rig.world().trigger(KillParticle(late));
+        rig.world().trigger(KillParticle::new(late));
         rig.step(1);
         assert!(rig.particles(swarm).iter().map(|particle| particle.id.serial()).eq([0]));
     });
@@ -409,7 +409,8 @@ fn a_question_for_a_swarm_that_goes_away_is_cancelled() {
         let old = rig.swarm_of(with_tree(100), &uniform(100, 1));
         let (read, standing) =
             (ask(&mut rig, old, everything), rig.spawn(SwarmProbe::new(old, everything)));
-        rig.frame();
+        // A frame sends it to the GPU, and would bring the CPU's answer.
+        rig.frames((device == Device::Native).into());
         rig.world().despawn(old);
         let new = rig.swarm_of(with_tree(100), &uniform(7, 1));
         assert_eq!(rig.finish(read).err(), Some(ComputeError::Cancelled));
@@ -509,4 +510,28 @@ fn entities_find_their_neighbours_as_they_come_and_go() {
             }
         }
     }
+}
+
+#[test]
+fn a_question_may_name_an_effect_whose_shared_swarm_comes_and_goes() {
+    on_both_backends(|rig| {
+        let effect = rig.effect(with_tree(10).with(Lifetime::seconds(0.2)));
+        let probe = Probe::sphere(Vec3::X, 0.5);
+        let watcher = rig.spawn(SwarmProbe::new(&effect, probe));
+        let counts = |rig: &mut Rig| {
+            let effect = effect.clone();
+            let read =
+                rig.world().run_system_once(move |swarms: Swarms| swarms.ask(&effect, [probe]));
+            let asked = rig.finish(read.unwrap()).unwrap().get(0).unwrap().count();
+            (asked, rig.get::<SwarmProbe>(watcher).answer().map(|answer| answer.count()))
+        };
+        for count in [3, 5] {
+            assert_eq!(counts(rig), (0, None));
+            rig.world().trigger(Burst::new(&effect, count).at(Vec3::X));
+            rig.settle_all();
+            rig.step(5);
+            assert_eq!(counts(rig), (count, Some(count)));
+            rig.step(80);
+        }
+    });
 }

@@ -62,7 +62,7 @@ fn add_twin(rig: &mut Rig) {
     let file = rig.world().resource::<AssetServer>().load("files://wander.wgsl");
     rig.world()
         .resource_mut::<Twins>()
-        .add(file, |behaviour| Some(Wander(behaviour.value("pace")?.x)));
+        .add(file, |behaviour| Some(Wander(behaviour.get_param("pace")?.x)));
 }
 
 #[test]

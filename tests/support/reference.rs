@@ -120,7 +120,7 @@ pub fn check_nodes(tree: &OctreeSnapshot, particles: &[Point]) -> Result<(), Str
         let tolerance =
             1e-5 * (high - low).as_dvec3() + 4.0 * f64::from(f32::EPSILON) * centre.abs();
         require(
-            (node.mass_centre.as_dvec3() - centre).abs().cmple(tolerance).all(),
+            (node.mass_center.as_dvec3() - centre).abs().cmple(tolerance).all(),
             "its centre is wrong",
         )?;
 

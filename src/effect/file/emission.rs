@@ -141,14 +141,13 @@ impl TryFrom<LaunchFields> for Launch {
     ) -> Result<Self, Self::Error> {
         let launch = match (direction, outward) {
             (Some(_), true) => return Err("give only one of `direction` and `outward`"),
-            (None, true) => crate::Launch::outward(0.0),
-            (direction, false) => {
-                crate::Launch::along(direction.map_or(Dir3::Y, |direction| direction.0), 0.0)
-            }
+            (None, true) => crate::Launch::outward(speed.0..=speed.1),
+            (direction, false) => crate::Launch::along(
+                direction.map_or(Dir3::Y, |direction| direction.0),
+                speed.0..=speed.1,
+            ),
         };
-        Ok(Self(
-            launch.speed_between(speed.0, speed.1).spread(spread.to_radians()).inherit(inherit),
-        ))
+        Ok(Self(launch.spread(spread.to_radians()).inherit(inherit)))
     }
 }
 

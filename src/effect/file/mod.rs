@@ -29,16 +29,28 @@ const MAX_NESTING: usize = 32;
 /// Why an effect file cannot be read.
 #[derive(Error, Clone, Debug, PartialEq, Eq)]
 #[error("{file}:{line}:{column}: {cause}")]
-#[non_exhaustive]
 pub struct EffectFileError {
-    /// Its asset path.
-    pub file: String,
-    /// Counted from 1.
-    pub line: usize,
-    /// Counted from 1.
-    pub column: usize,
-    /// What is wrong there.
-    pub cause: String,
+    file: String,
+    line: usize,
+    column: usize,
+    cause: String,
+}
+
+impl EffectFileError {
+    /// The file's asset path.
+    pub fn path(&self) -> &std::path::Path {
+        self.file.as_ref()
+    }
+
+    /// The line at fault, counted from 1.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    /// The column in that line, counted from 1.
+    pub fn column(&self) -> usize {
+        self.column
+    }
 }
 
 /// Turns the paths in a file into handles. Without a context they are placeholders.

@@ -38,7 +38,7 @@ pub struct CompleteOctree {
     depth: u32,
 }
 
-/// The cube of one node of a [`CompleteOctree`].
+/// The cube of one node of a [`CompleteOctree`]. It has the layout of the WGSL type, and gains no fields.
 #[derive(Clone, Copy, Debug, PartialEq, ShaderType, Reflect)]
 #[repr(C)]
 pub struct OctreeCell {

@@ -118,7 +118,7 @@ type Maker = Box<dyn Fn(&Behaviour) -> Option<Arc<dyn Twin>> + Send + Sync>;
 /// }
 ///
 /// fn setup(assets: Res<AssetServer>, mut twins: ResMut<Twins>) {
-///     twins.add(assets.load("shaders/rise.wgsl"), |behaviour| Some(Rise(behaviour.value("lift")?.x)));
+///     twins.add(assets.load("shaders/rise.wgsl"), |behaviour| Some(Rise(behaviour.get_param("lift")?.x)));
 /// }
 /// ```
 #[derive(Resource, Default)]

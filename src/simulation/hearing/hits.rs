@@ -2,7 +2,12 @@
 
 use bevy::{math::DVec3, prelude::*};
 
-/// Put it beside a [`ParticleCollider`](crate::ParticleCollider) to count the particles that hit it.
+use crate::simulation::{
+    error::{SwarmError, warning},
+    scene::collider::ParticleCollider,
+};
+
+/// Put it beside a [`ParticleCollider`] to count the particles that hit it.
 ///
 /// Hits arrive a frame or two after they happen. Each is in exactly one frame's [`count`](Self::count),
 /// whatever the frame rate. A particle that only rests or slides does not hit.
@@ -74,5 +79,15 @@ impl Hits {
 pub(in crate::simulation) fn begin_frame(mut hits: Query<&mut Hits>) {
     for mut hits in hits.iter_mut().filter(|hits| hits.count > 0) {
         (hits.count, hits.impulse) = default();
+    }
+}
+
+pub(in crate::simulation) fn report_strays(
+    mut commands: Commands,
+    strays: Query<Entity, (Added<Hits>, Without<ParticleCollider>)>,
+) {
+    for entity in &strays {
+        let cause = "its entity has no `ParticleCollider`; add one";
+        commands.queue(warning(entity, SwarmError::Ignored { setting: "`Hits`", cause }));
     }
 }

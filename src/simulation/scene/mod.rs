@@ -171,6 +171,10 @@ impl SceneStep {
 }
 
 impl Scene {
+    pub fn is_faulty(&self, entity: Entity) -> bool {
+        self.faulty.iter().any(|faulty| faulty.contains(&entity))
+    }
+
     /// Those who keep totals, in the order of their numbers, and whether any wants events.
     pub(super) fn listeners(&self) -> (Vec<Listener>, bool) {
         let all =
