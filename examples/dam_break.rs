@@ -66,13 +66,14 @@ fn fill(
         .with(Gravity(Vec3::Y * -GRAVITY))
         // A little friction stands in for the boundary layer, which is far thinner than a drop.
         .with(Collision::bounce(0.0).friction(0.02).radius(SPACING / 2.0))
-        .with(ParticleMesh::new(meshes.add(Sphere::new(0.75).mesh().uv(7, 5))))
+        .with(ParticleMesh::new(meshes.add(Sphere::new(0.8).mesh().uv(5, 3))))
         .with(Size(SPACING))
         .with(Tint(foam))
         .with(Blend::Opaque)
         .with(Lit::SOLID.roughness(0.35));
     let mut random = fastrand::Rng::with_seed(1);
-    let drops = (0..DROPS.element_product()).map(|index| {
+    // The nearest to the camera come first, so that those they hide are never shaded.
+    let drops = (0..DROPS.element_product()).rev().map(|index| {
         let cell =
             UVec3::new(index % DROPS.x, index / DROPS.x % DROPS.y, index / DROPS.x / DROPS.y);
         Point::new(
@@ -127,12 +128,11 @@ fn measure(
 fn scenery(mut commands: Commands, mut props: Props) {
     commands.insert_resource(ClearColor(Color::srgb(0.05, 0.06, 0.08)));
     commands.insert_resource(GlobalAmbientLight { brightness: 400.0, ..default() });
-    commands.spawn(Orbit {
-        focus: Vec3::new(3.3, 0.4, 0.3),
-        distance: 5.8,
-        yaw: -0.45,
-        pitch: 0.4,
-    });
+    commands.spawn((
+        Orbit { focus: Vec3::new(3.3, 0.4, 0.3), distance: 5.8, yaw: -0.45, pitch: 0.4 },
+        // With MSAA, a software adapter takes minutes over so many small triangles.
+        Msaa::Off,
+    ));
     commands.spawn((
         DirectionalLight { illuminance: 3_000.0, ..default() },
         Transform::from_xyz(1.0, 3.0, 2.0).looking_at(Vec3::ZERO, Vec3::Y),

@@ -75,6 +75,11 @@ impl Flags {
         }
         let mut renderer = WgpuSettings::default();
         renderer.backends.take_if(|_| self.cpu && headless && self.screenshot.is_none());
+        let mut filter = format!("{DEFAULT_FILTER},bevy_render::view::window::screenshot=warn");
+        if renderer.backends.is_none() {
+            // These complain of the missing renderer, which was asked for.
+            filter += ",bevy_render=off,bevy_gizmos_render=off";
+        }
         let window = Window {
             title: title.into(),
             canvas: Some("canvas".into()),
@@ -102,10 +107,7 @@ impl Flags {
                 synchronous_pipeline_compilation: ends,
                 ..default()
             })
-            .set(LogPlugin {
-                filter: format!("{DEFAULT_FILTER},bevy_render::view::window::screenshot=warn"),
-                ..default()
-            });
+            .set(LogPlugin { filter, ..default() });
         // A run that ends sees the results of each step in a frame of their own.
         #[cfg(not(target_family = "wasm"))]
         if ends {
