@@ -128,11 +128,12 @@ fn measure(
 fn scenery(mut commands: Commands, mut props: Props) {
     commands.insert_resource(ClearColor(Color::srgb(0.05, 0.06, 0.08)));
     commands.insert_resource(GlobalAmbientLight { brightness: 400.0, ..default() });
-    commands.spawn((
-        Orbit { focus: Vec3::new(3.3, 0.4, 0.3), distance: 5.8, yaw: -0.45, pitch: 0.4 },
-        // With MSAA, a software adapter takes minutes over so many small triangles.
-        Msaa::Off,
-    ));
+    commands.spawn(Orbit {
+        focus: Vec3::new(3.1, 0.6, 0.3),
+        distance: 6.4,
+        yaw: -0.45,
+        pitch: 0.4,
+    });
     commands.spawn((
         DirectionalLight { illuminance: 3_000.0, ..default() },
         Transform::from_xyz(1.0, 3.0, 2.0).looking_at(Vec3::ZERO, Vec3::Y),

@@ -128,7 +128,7 @@ impl Flags {
         #[cfg(target_family = "wasm")]
         app.add_systems(Update, web::report);
         #[cfg(not(target_family = "wasm"))]
-        app.set_error_handler(|error, _| {
+        app.add_observer(spare_software_adapter).set_error_handler(|error, _| {
             fail(error.to_string().lines().next().unwrap_or_default())
         });
         if ends {
@@ -138,6 +138,17 @@ impl Flags {
             ));
         }
         app
+    }
+}
+
+/// With MSAA, lavapipe takes minutes over a frame of many small, lit triangles.
+fn spare_software_adapter(
+    added: On<Add, Camera>,
+    mut commands: Commands,
+    adapter: Option<Res<RenderAdapterInfo>>,
+) {
+    if adapter.is_some_and(|adapter| adapter.device_type == wgpu::DeviceType::Cpu) {
+        commands.entity(added.entity).insert(Msaa::Off);
     }
 }
 
