@@ -265,9 +265,10 @@ impl Sources<'_, '_> {
                 grouped(stats.diverged)
             ),
         );
+        let unit = if stats.delay == 1 { "frame" } else { "frames" };
         page.say(
             None,
-            &format!("step {}, read back in {} frames", grouped(stats.step), stats.delay),
+            &format!("step {}, read back in {} {unit}", grouped(stats.step), stats.delay),
         );
         stats.octree.inspect(|tree| {
             page.say(None, &format!("octree of {} nodes, {} deep", grouped(tree.nodes), tree.depth))
