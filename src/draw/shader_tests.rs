@@ -1,4 +1,6 @@
-//! Writes every variant of the drawing shaders, for the browser's validator.
+//! Composes the variants of the drawing shaders, for browsers that the tests may never run in.
+
+use std::sync::Arc;
 
 use bevy::{
     ecs::system::RunSystemOnce,
@@ -7,6 +9,10 @@ use bevy::{
     prelude::*,
     render::RenderApp,
     shader::{ShaderCache, ShaderCacheSource, ShaderDefVal},
+};
+use naga::{
+    Expression, MathFunction, ScalarKind, TypeInner,
+    valid::{Capabilities, ValidationFlags, Validator},
 };
 
 use super::{
@@ -102,22 +108,68 @@ fn stages(shaders: Res<Shaders>, layouts: Res<Layouts>, lights: Lights) -> Vec<S
     stages
 }
 
-#[test]
-#[ignore = "`scripts/web test` runs it"]
-fn write_every_drawing_shader() {
+fn compose(is_wanted: impl Fn(&Stage) -> bool) -> Vec<Arc<naga::Module>> {
     let mut rig = Rig::with_lights(Device::WebGpu);
     rig.frames(30);
     let stages = rig.app.sub_app_mut(RenderApp).world_mut().run_system_once(stages).unwrap();
     let mut cache =
         ShaderCache::new((), default(), wgpu::DownlevelFlags::all(), |(), source, _| {
             let ShaderCacheSource::Naga(module) = source else { panic!("it was not composed") };
-            write_for_browser("draw", &module);
-            Ok(())
+            Ok(module)
         });
     for (id, shader) in rig.world().resource::<Assets<Shader>>().iter() {
         let mut shader = shader.clone();
         shader.shader_defs.push(ShaderDefVal::UInt("AVAILABLE_STORAGE_BUFFER_BINDINGS".into(), 8));
         cache.set_shader(id, shader);
     }
-    stages.iter().for_each(|(shader, defs)| _ = cache.get(0, shader.id(), defs).unwrap());
+    let wanted = stages.into_iter().filter(is_wanted);
+    wanted.map(|(shader, defs)| cache.get(0, shader.id(), &defs).unwrap()).collect()
+}
+
+#[test]
+#[ignore = "`scripts/web test` runs it"]
+fn write_every_drawing_shader() {
+    compose(|_| true).iter().for_each(|module| write_for_browser("draw", module));
+}
+
+/// Naga translates these without complaint, into GLSL that ES 3.0 refuses.
+#[test]
+fn drawing_from_texels_needs_no_function_that_webgl2_lacks() {
+    let texels = Form::Texels.def().unwrap().into();
+    let modules = compose(|(_, defs)| defs.contains(&texels) && !defs.contains(&"SCENE".into()));
+    assert!(modules.len() > 10);
+    for module in modules {
+        let info =
+            Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
+        let helpers = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
+        let entries = module.entry_points.iter().enumerate();
+        let entries = entries.map(|(index, entry)| (&entry.function, info.get_entry_point(index)));
+        for (function, info) in helpers.chain(entries) {
+            let type_of =
+                |value: naga::Handle<Expression>| info[value].ty.inner_with(&module.types);
+            for (_, expression) in function.expressions.iter() {
+                use MathFunction::*;
+                let is_lacking = match *expression {
+                    Expression::Select { condition, accept, .. } => {
+                        matches!(type_of(condition), TypeInner::Vector { .. })
+                            && type_of(accept).scalar_kind() != Some(ScalarKind::Float)
+                    }
+                    Expression::Math { fun, .. } => matches!(
+                        fun,
+                        CountOneBits
+                            | CountTrailingZeros
+                            | ExtractBits
+                            | FirstLeadingBit
+                            | FirstTrailingBit
+                            | Frexp
+                            | InsertBits
+                            | Ldexp
+                            | ReverseBits
+                    ),
+                    _ => false,
+                };
+                assert!(!is_lacking, "{:?} has {expression:?}", function.name);
+            }
+        }
+    }
 }

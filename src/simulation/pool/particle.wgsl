@@ -72,5 +72,6 @@ fn narrowed(bits: vec3<u32>) -> vec2<u32> {
 fn widened(words: vec2<u32>) -> vec3<u32> {
     let code = vec3(words.x, (words.x >> 21u) | (words.y << 11u), words.y >> 10u);
     let size = code & vec3(0xfffffu);
-    return select(((size << vec3(9u)) + LEAST) | ((code >> vec3(20u)) << vec3(31u)), vec3(0u), size == vec3(0u));
+    // WebGL2 cannot select by component among integers.
+    return (((size << vec3(9u)) + LEAST) | ((code >> vec3(20u)) << vec3(31u))) * min(size, vec3(1u));
 }

@@ -60,7 +60,7 @@ impl Browser {
         let args = [FLAGS, if is_root() { &["--no-sandbox"] } else { &[] }].concat();
         let options = json!({
             "goog:chromeOptions": { "args": args },
-            "goog:loggingPrefs": { "browser": "WARNING" },
+            "goog:loggingPrefs": { "browser": "ALL" },
             "timeouts": { "script": 600_000, "pageLoad": 600_000 },
         });
         let made = browser.post("", json!({ "capabilities": { "alwaysMatch": options } }))?;
@@ -88,13 +88,15 @@ impl Browser {
         self.post("/execute/sync", json!({ "script": script, "args": args }))
     }
 
-    /// The console's errors since the last call. Chromium logs WebGPU's as warnings.
+    /// The console's errors since the last call. WebGPU's come as warnings, and Bevy's as plain lines.
     pub fn errors(&self) -> Result<Vec<String>> {
         let entries = self.post("/se/log", json!({ "type": "browser" }))?;
         let is_error = |entry: &&Value| {
             let says = |word| entry["message"].as_str().is_some_and(|text| text.contains(word));
             entry["level"] == "SEVERE"
-                || ["Invalid", "INVALID", "While ", "rror"].into_iter().any(says)
+                || says("%cERROR")
+                || entry["level"] == "WARNING"
+                    && ["Invalid", "INVALID", "While ", "rror"].into_iter().any(says)
         };
         Ok(entries
             .as_array()
