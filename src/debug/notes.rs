@@ -8,7 +8,8 @@ use crate::{
     readback::log::KernelLog,
     simulation::{
         emitter::Emitter,
-        error::{SwarmError, SwarmFault, is_faulty},
+        error::{SwarmError, SwarmFault},
+        faulty::is_faulty,
         hearing::sensor::ParticleSensor,
         scene::{collider::ParticleCollider, force::ForceField},
         swarm::Swarm,

@@ -3,7 +3,6 @@
 use bevy::prelude::*;
 use thiserror::Error;
 
-use super::{emitter::Nozzle, runtime::Runtime, scene::Scene};
 use crate::{effect::check::SettingError, gpu::error::ComputeError};
 
 /// Why a swarm cannot do what it was asked.
@@ -93,11 +92,4 @@ fn name_of(world: &World, entity: Entity) -> String {
     let name = file.or_else(|| world.get::<Name>(entity).map(Name::to_string));
     let kind = if swarm.is_some() { "swarm" } else { "entity" };
     name.map_or_else(|| format!("{kind} {entity}"), |name| format!("{kind} {entity} ({name})"))
-}
-
-/// Whether a component of an entity was out of range when it was last looked at.
-pub(crate) fn is_faulty(world: &World, entity: Entity) -> bool {
-    world.get::<Nozzle>(entity).is_some_and(|nozzle| nozzle.is_faulty)
-        || world.get::<Runtime>(entity).is_some_and(|runtime| runtime.is_scale_faulty)
-        || world.resource::<Scene>().is_faulty(entity)
 }

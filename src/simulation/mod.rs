@@ -10,6 +10,7 @@ pub(crate) mod cpu;
 pub(crate) mod emitter;
 pub(crate) mod error;
 mod family;
+pub(crate) mod faulty;
 mod feed;
 mod frame;
 pub(crate) mod hearing;

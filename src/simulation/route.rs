@@ -51,10 +51,11 @@ impl Directory {
     pub fn find(&self, target: &SwarmTarget) -> Option<Entity> {
         match target {
             SwarmTarget::Entity(entity) => Some(*entity),
-            SwarmTarget::Shared(effect) => (self.swarms.iter())
-                .filter(|((id, _), _)| *id == effect.id())
-                .min_by_key(|((_, layers), _)| *layers != RenderLayers::default())
-                .map(|(_, shared)| shared.entity),
+            SwarmTarget::Shared(effect) => {
+                let on_default_layers = self.swarms.get_key_value(&(effect.id(), default()));
+                let on_any = || self.swarms.iter().find(|((id, _), _)| *id == effect.id());
+                on_default_layers.or_else(on_any).map(|(_, shared)| shared.entity)
+            }
         }
     }
 
