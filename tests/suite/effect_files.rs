@@ -190,6 +190,11 @@ fn the_other_forms_and_the_defaults_of_version_1_mean_what_they_always_did() {
     }
 }
 
+/// What follows the file and the place.
+fn cause_of(error: &bevy_motes::EffectFileError) -> String {
+    error.to_string().split_once(": ").unwrap().1.into()
+}
+
 #[test]
 fn an_error_names_the_file_the_place_and_the_cause() {
     for (line, cause) in [
@@ -220,7 +225,7 @@ fn an_error_names_the_file_the_place_and_the_cause() {
         )
         .unwrap_err();
         assert!(
-            error.to_string().starts_with("fx/a.motes.ron:3:") && error.to_string().contains(cause),
+            error.to_string().starts_with("fx/a.motes.ron:3:") && cause_of(&error).contains(cause),
             "{line}: {error}"
         );
     }
@@ -229,7 +234,7 @@ fn an_error_names_the_file_the_place_and_the_cause() {
         (b"(\n\xff)".to_vec(), "UTF-8"),
         (format!("(size: {})", "[".repeat(100_000)).into_bytes(), ""),
     ] {
-        assert!(Effect::check_file("a", &bytes).unwrap_err().to_string().contains(cause));
+        assert!(cause_of(&Effect::check_file("a", &bytes).unwrap_err()).contains(cause));
     }
 }
 
@@ -244,10 +249,7 @@ fn damaged_files_give_an_effect_or_an_error() {
             .unwrap();
         bytes.splice(at..at + random.usize(..8), piece.bytes());
         if let Err(error) = Effect::check_file("a", &bytes) {
-            assert!(
-                (1..=70).contains(&error.line()) && !error.to_string().ends_with(": "),
-                "{error}"
-            );
+            assert!((1..=70).contains(&error.line()) && !cause_of(&error).is_empty(), "{error}");
             refused += 1;
         }
     }

@@ -118,7 +118,7 @@ fn a_swarm_s_page_has_its_figures_and_says_where_there_are_no_timers() {
                 "rain runs",
                 "alive 1,500 of 1,500",
                 "spawned 1,500, dropped 200",
-                "step 3, read back in 1 frame",
+                "step 3, read back in 1 frame ",
             ],
         );
         assert_says(rig, &parts);
