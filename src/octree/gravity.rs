@@ -9,13 +9,16 @@ use crate::gpu::{
     context::Compute,
     kernel::{
         build::Builtin,
-        compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+        compose::{EmbeddedShader, WORKGROUP, embedded_shader},
     },
 };
 
 static SHADER: EmbeddedShader = embedded_shader!("gravity.wgsl", WORKGROUP, TYPES);
 static WALK: Builtin = Builtin::new(&SHADER, "attract");
 static DIRECT: Builtin = WALK.with_defs(&["DIRECT"]);
+
+/// The bodies of one workgroup, as in `gravity.wgsl`.
+const TILE: u32 = 4 * 64;
 
 /// Newton's law with Plummer softening, and how closely to follow it.
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +61,7 @@ impl Law {
         (accelerations, first_word): (&GpuBuffer<f32>, u32),
     ) {
         let dispatch = compute
-            .launch(self.kernel(), tree.bound().div_ceil(GROUP_SIZE))
+            .launch(self.kernel(), tree.bound().div_ceil(TILE))
             .uniform(
                 "params",
                 Params {

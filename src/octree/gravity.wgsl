@@ -1,8 +1,8 @@
-// Barnes-Hut gravity: one thread a body, walking the nodes in order with no stack.
+// Barnes-Hut gravity. A thread takes four neighbouring bodies through the nodes in order, with no stack.
 //
-// With subgroups, a node is opened for all lanes if any needs it. The lanes then never diverge and
-// every load is a broadcast, and no body gets a coarser answer than on its own.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+// A node is opened for all four if any needs it, and with subgroups for all lanes. The lanes then never
+// diverge and every load is a broadcast, and no body gets a coarser answer than on its own.
+#import bevy_motes::workgroup::{Group, Lane, index_of_group, index_of_lane}
 #import bevy_motes::octree::types::{Frame, LEAF, Node, Tree}
 
 struct Params {
@@ -19,39 +19,68 @@ struct Params {
 @group(0) @binding(4) var<storage, read> points: array<vec4<f32>>;
 @group(0) @binding(5) var<storage, read_write> accelerations: array<f32>;
 
-// The floor on `spread` and the cap on the factor keep a body's pull on itself at exactly zero.
-fn pull(offset: vec3<f32>, mass: f32, spread: f32) -> vec3<f32> {
-    let inverse = inverseSqrt(fma(offset.x, offset.x, fma(offset.y, offset.y, fma(offset.z, offset.z, spread))));
-    return offset * min(mass * inverse * inverse * inverse, 1e37);
+// As in `gravity.rs`. Walks differ in length, and a workgroup holds its place until its last has ended.
+const THREADS = 64u;
+const BODIES = 4u;
+
+alias Each = vec4<f32>;
+
+// A vector for each body.
+struct Vectors {
+    x: Each,
+    y: Each,
+    z: Each,
 }
 
-fn pull_of_point(index: u32, position: vec3<f32>, spread: f32) -> vec3<f32> {
-    let point = points[index];
-    return pull(point.xyz - position, point.w, spread);
+// From each body to one place.
+struct Gaps {
+    offsets: Vectors,
+    // With `spread` added.
+    squared: Each,
 }
 
+var<private> bodies: Vectors;
+var<private> sums: Vectors;
+// The square of the softening.
+var<private> spread: f32;
 // Some software drivers end all loops after 65,535 rounds. That must not pass unseen.
 var<private> cut_short: bool;
 
-fn pull_of_run(first: u32, end: u32, position: vec3<f32>, spread: f32) -> vec3<f32> {
-    var sum = vec3(0.0);
+fn gaps_to(place: vec3<f32>) -> Gaps {
+    let to = Vectors(place.x - bodies.x, place.y - bodies.y, place.z - bodies.z);
+    return Gaps(to, fma(to.x, to.x, fma(to.y, to.y, fma(to.z, to.z, Each(spread)))));
+}
+
+// The floor on `spread` and the cap on the factor keep a body's pull on itself at exactly zero.
+fn pull(gaps: Gaps, mass: f32) {
+    let inverse = inverseSqrt(gaps.squared);
+    let factor = min(mass * inverse * inverse * inverse, Each(1e37));
+    let to = gaps.offsets;
+    sums = Vectors(fma(to.x, factor, sums.x), fma(to.y, factor, sums.y), fma(to.z, factor, sums.z));
+}
+
+fn pull_of_point(index: u32) {
+    let point = points[index];
+    pull(gaps_to(point.xyz), point.w);
+}
+
+fn pull_of_run(first: u32, end: u32) {
     var i = first;
     for (; i + 4u <= end; i += 4u) {
-        sum += pull_of_point(i, position, spread);
-        sum += pull_of_point(i + 1u, position, spread);
-        sum += pull_of_point(i + 2u, position, spread);
-        sum += pull_of_point(i + 3u, position, spread);
+        pull_of_point(i);
+        pull_of_point(i + 1u);
+        pull_of_point(i + 2u);
+        pull_of_point(i + 3u);
     }
     cut_short |= i + 4u <= end;
     if i + 2u <= end {
-        sum += pull_of_point(i, position, spread);
-        sum += pull_of_point(i + 1u, position, spread);
+        pull_of_point(i);
+        pull_of_point(i + 1u);
         i += 2u;
     }
     if i < end {
-        sum += pull_of_point(i, position, spread);
+        pull_of_point(i);
     }
-    return sum;
 }
 
 fn any_lane(wish: bool) -> bool {
@@ -62,58 +91,65 @@ fn any_lane(wish: bool) -> bool {
 #endif
 }
 
-fn walk(position: vec3<f32>, spread: f32) -> vec3<f32> {
+fn walk() {
     // Only points that the keys cannot tell apart make a leaf this large. Summing them all costs
     // the count times this at most: about 2^33 pairs.
     let largest_leaf = max(4096u, 2u * (0xffffffffu / frame.count));
     let node_count = tree.node_count;
-    var sum = vec3(0.0);
     var index = 0u;
     while index < node_count {
         let node = nodes[index];
-        let offset = node.body.xyz - position;
+        let gaps = gaps_to(node.body.xyz);
         let reach = fma(node.side, params.inverse_theta, node.offset);
         let is_leaf = node.link >= LEAF;
         index++;
-        if !any_lane(dot(offset, offset) < reach * reach) {
-            sum += pull(offset, node.body.w, spread);
+        if !any_lane(any(gaps.squared < Each(fma(reach, reach, spread)))) {
+            pull(gaps, node.body.w);
             index = select(node.link, index, is_leaf);
         } else if is_leaf {
             let count = node.link - LEAF;
             if count <= largest_leaf {
-                sum += pull_of_run(node.first, node.first + count, position, spread);
+                pull_of_run(node.first, node.first + count);
             } else {
-                sum += pull(offset, node.body.w, spread + 0.25 * node.side * node.side);
+                pull(Gaps(gaps.offsets, gaps.squared + 0.25 * node.side * node.side), node.body.w);
                 cut_short |= 32.0 * node.side > params.softening;
             }
         }
     }
     cut_short |= index < node_count;
-    return sum;
 }
 
-@compute @workgroup_size(GROUP_SIZE)
+@compute @workgroup_size(THREADS)
 fn attract(group: Group, lane: Lane) {
-    let body = index_of_thread(group, lane);
     let count = frame.count;
-    if body / GROUP_SIZE * GROUP_SIZE >= count {
+    if index_of_group(group) * THREADS * BODIES >= count {
         return;
     }
-    // Surplus lanes follow the last body, so that they can vote without changing the outcome.
-    let position = points[min(body, count - 1u)].xyz;
-    let spread = max(params.softening * params.softening, 1e-36);
+    let first = (index_of_group(group) * THREADS + index_of_lane(lane)) * BODIES;
+    for (var k = 0u; k < BODIES; k++) {
+        // Surplus places hold the last body, so that they can vote without changing the outcome.
+        let position = points[min(first + k, count - 1u)];
+        bodies.x[k] = position.x;
+        bodies.y[k] = position.y;
+        bodies.z[k] = position.z;
+    }
+    sums = Vectors();
+    spread = max(params.softening * params.softening, 1e-36);
     cut_short = false;
 #ifdef DIRECT
-    let sum = pull_of_run(0u, count, position, spread);
+    pull_of_run(0u, count);
 #else
-    let sum = walk(position, spread);
+    walk();
 #endif
-    if body < count {
-        accelerations[params.first_word + 3u * body] = params.constant * sum.x;
-        accelerations[params.first_word + 3u * body + 1u] = params.constant * sum.y;
-        accelerations[params.first_word + 3u * body + 2u] = params.constant * sum.z;
-        if cut_short {
-            atomicAdd(&tree.approximated, 1u);
+    for (var k = 0u; k < BODIES; k++) {
+        if first + k < count {
+            let at = params.first_word + 3u * (first + k);
+            accelerations[at] = params.constant * sums.x[k];
+            accelerations[at + 1u] = params.constant * sums.y[k];
+            accelerations[at + 2u] = params.constant * sums.z[k];
         }
+    }
+    if cut_short && first < count {
+        atomicAdd(&tree.approximated, min(BODIES, count - first));
     }
 }
