@@ -17,61 +17,106 @@ struct Neighbour {
     index: u32,
 }
 
-// Candidates are sifted many at a time. Were each thread to stop at its next neighbour, it would wait
-// for the slowest of its subgroup every time.
-const SIFTED: u32 = 64u;
+// Candidates are sifted ahead, in batches of up to 32. Were each thread to stop at its next neighbour, it
+// would wait for the slowest of its subgroup every time.
+const BATCHES: u32 = 12u;
+// So that they do it together, all threads sift more after so many neighbours.
+const TURN: u32 = 16u;
+
+// A word for each batch. With no array to index, it stays in registers.
+struct Queue {
+    front: vec4<u32>,
+    middle: vec4<u32>,
+    back: vec4<u32>,
+}
+
+fn with_word(queue: Queue, place: u32, word: u32) -> Queue {
+    let at = vec4(place);
+    return Queue(
+        select(queue.front, vec4(word), at == vec4(0u, 1u, 2u, 3u)),
+        select(queue.middle, vec4(word), at == vec4(4u, 5u, 6u, 7u)),
+        select(queue.back, vec4(word), at == vec4(8u, 9u, 10u, 11u)),
+    );
+}
+
+fn without_first(queue: Queue) -> Queue {
+    return Queue(vec4(queue.front.yzw, queue.middle.x), vec4(queue.middle.yzw, queue.back.x), queue.back.yzww);
+}
 
 struct Cursor {
     own: u32,
     position: vec3<f32>,
+    // What is not sifted yet.
     row: u32,
     run: vec2<u32>,
     taken: u32,
+    // The batches that have neighbours left: the first candidate of each, and a bit for each neighbour.
     held: u32,
+    firsts: Queue,
+    masks: Queue,
 }
 
 var<private> cursor: Cursor;
-var<private> sifted: array<u32, SIFTED>;
 
 // It starts the loop anew, so loops cannot be nested.
 fn neighbours() -> Neighbour {
-    cursor = Cursor(cursor.own, place_of(cursor.own), 0u, vec2(0u), 0u, 0u);
+    cursor = Cursor(cursor.own, place_of(cursor.own), 0u, vec2(0u), 0u, 0u, Queue(), Queue());
     return Neighbour();
+}
+
+fn bit_if_near(index: u32, last: u32, bit: u32) -> u32 {
+    let offset = place_of(min(index, last)) - cursor.position;
+    return select(0u, bit, dot(offset, offset) <= grid.radius * grid.radius);
+}
+
+fn sift_batch(first: u32, len: u32) -> u32 {
+    let last = first + len - 1u;
+    var mask = 0u;
+    for (var at = first; at <= last; at += 4u) {
+        let bits = bit_if_near(at, last, 1u) | bit_if_near(at + 1u, last, 2u) | bit_if_near(at + 2u, last, 4u) | bit_if_near(at + 3u, last, 8u);
+        mask |= bits << (at - first);
+    }
+    let own = cursor.own - first;
+    return mask & (0xffffffffu >> (32u - len)) & ~select(0u, 1u << own, own < 32u);
 }
 
 fn sift() {
     let count = living();
-    var held = 0u;
-    var run = cursor.run;
+    let key = key_at(cursor.position);
     loop {
-        for (; run.x < run.y && held < SIFTED; run.x++) {
-            let other = wrapped(run.x, count);
-            let offset = place_of(other) - cursor.position;
-            if dot(offset, offset) <= grid.radius * grid.radius && other != cursor.own {
-                sifted[held] = other;
-                held++;
-            }
+        while cursor.run.x < cursor.run.y && cursor.held < BATCHES {
+            let first = wrapped(cursor.run.x, count);
+            let len = min(min(cursor.run.y - cursor.run.x, count - first), 32u);
+            let mask = sift_batch(first, len);
+            cursor.run.x += len;
+            cursor.firsts = with_word(cursor.firsts, cursor.held, first);
+            cursor.masks = with_word(cursor.masks, cursor.held, mask);
+            cursor.held += u32(mask != 0u);
         }
-        if held == SIFTED || cursor.row == rows() {
+        if cursor.held == BATCHES || cursor.row == rows() {
             break;
         }
-        run = run_of(key_at(cursor.position), cursor.row, cursor.own);
+        cursor.run = run_of(key, cursor.row, cursor.own);
         cursor.row++;
     }
-    cursor.run = run;
-    cursor.taken = 0u;
-    cursor.held = held;
 }
 
 fn next_neighbour(other: ptr<function, Neighbour>) -> bool {
-    if cursor.taken == cursor.held && (cursor.row < rows() || cursor.run.x < cursor.run.y) {
+    if (cursor.held == 0u || cursor.taken % TURN == 0u) && (cursor.row < rows() || cursor.run.x < cursor.run.y) {
         sift();
     }
-    if cursor.taken == cursor.held {
+    if cursor.held == 0u {
         return false;
     }
-    let index = sifted[cursor.taken];
+    let mask = cursor.masks.front.x;
+    let index = cursor.firsts.front.x + firstTrailingBit(mask);
     cursor.taken++;
+    cursor.masks.front.x = mask & (mask - 1u);
+    if cursor.masks.front.x == 0u {
+        cursor.firsts = without_first(cursor.firsts);
+        cursor.masks = without_first(cursor.masks);
+        cursor.held--;
+    }
     let offset = place_of(index) - cursor.position;
     let motion = sorted[planes.capacity + index];
     *other = Neighbour(offset, length(offset), bitcast<vec3<f32>>(motion.xyz), motion.w, index);
