@@ -2,6 +2,7 @@
 
 mod gravity;
 mod keys;
+mod region;
 pub(crate) mod search;
 
 use bevy::{math::DVec3, prelude::*};

@@ -1,63 +1,12 @@
 // Answers a batch of probes, one thread each.
 #import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
 #import bevy_motes::search::{RAY, Search, begin, id_of, is_complete, near, next_point, position_in_tree, precedes}
+#import bevy_motes::sheet::{Entry, HEAD, NEAREST, NONE, Probe, RECORD, REFUSED, answers, base, batch, entry, probes, put}
 
-struct Batch {
-    probes: u32,
-    records: u32,
-    // For each probe in this round. Later rounds go on where it stopped.
-    budget: u32,
-    round: u32,
-    // The first of the ids' high words, or NONE.
-    first_high: u32,
-}
-
-// As in `probe.rs`.
-struct Probe {
-    first: vec3<f32>,
-    kind: u32,
-    second: vec3<f32>,
-    radius: f32,
-    reach: f32,
-    // Its records.
-    room: u32,
-    start: u32,
-    // An id to leave out, or NONE.
-    own: u32,
-}
-
-const NONE = 0xffffffffu;
-const NEAREST = 3u;
-const REFUSED = 4u;
-
-// Each probe has a head: its count, the records that it has filled, whether it is done, and its walk.
-const HEAD = 8u;
-// A record is a key and one more than a slot, until `name_points` has made it what `answers.rs` reads.
-const RECORD = 6u;
 // The CPU sorts longer lists.
 const MOST_SORTED = 64u;
 
-@group(0) @binding(0) var<uniform> batch: Batch;
-@group(0) @binding(1) var<storage, read> probes: array<Probe>;
-@group(0) @binding(2) var<storage, read_write> answers: array<u32>;
 @group(0) @binding(3) var<storage, read> high_ids: array<u32>;
-
-struct Entry {
-    key: f32,
-    slot: u32,
-}
-
-// The first word of the thread's records.
-var<private> base: u32;
-
-fn entry(index: u32) -> Entry {
-    return Entry(bitcast<f32>(answers[base + RECORD * index]), answers[base + RECORD * index + 1u] - 1u);
-}
-
-fn put(index: u32, value: Entry) {
-    answers[base + RECORD * index] = bitcast<u32>(value.key);
-    answers[base + RECORD * index + 1u] = value.slot + 1u;
-}
 
 fn is_before(one: Entry, other: Entry) -> bool {
     return precedes(one.key, one.slot, other.key, other.slot);

@@ -5,8 +5,9 @@ use std::{fmt, sync::Arc};
 use bevy::prelude::*;
 
 use super::probe::Kind;
+use crate::octree::cpu::search::PER_SHEET;
 
-/// The words of a probe's head and of a record, and the longest list that the GPU sorts, as in `answer.wgsl`.
+/// The words of a probe's head and of a record, and the longest list that the GPU sorts, as in the shaders.
 pub(in crate::octree) const HEAD: usize = 8;
 pub(in crate::octree) const RECORD: usize = 6;
 const MOST_SORTED: usize = 64;
@@ -22,27 +23,38 @@ pub(super) struct Asked {
     pub lists: bool,
 }
 
+/// The heads of some probes, and then their records. A head's fourth word is its first record.
+pub(in crate::octree) type Sheet = Vec<u32>;
+
 /// One [`Answer`] for each [`Probe`](crate::Probe) of a batch, in their order.
 ///
 /// Points are named by an `I`: a [`ParticleId`](crate::ParticleId), an `Entity`, or an index.
 pub struct Answers<I> {
-    words: Vec<u32>,
-    asked: Arc<[Asked]>,
+    sheets: Vec<Sheet>,
+    /// The probes on each sheet but the last.
+    per_sheet: usize,
+    asked: Vec<Asked>,
     namer: Namer<I>,
 }
 
 impl<I> Answers<I> {
-    pub(super) fn new(mut words: Vec<u32>, asked: Arc<[Asked]>, namer: Namer<I>) -> Self {
+    pub(super) fn of_cpu(sheets: Vec<Sheet>, asked: Vec<Asked>, namer: Namer<I>) -> Self {
+        Self { sheets, per_sheet: PER_SHEET, asked, namer }
+    }
+
+    /// From what `answer.wgsl` wrote.
+    pub(super) fn of_gpu(mut words: Vec<u32>, asked: Vec<Asked>, namer: Namer<I>) -> Self {
         let (heads, records) = words.split_at_mut(HEAD * asked.len());
-        for (head, asked) in heads.as_chunks::<HEAD>().0.iter().zip(&*asked) {
+        for (head, asked) in heads.as_chunks_mut::<HEAD>().0.iter_mut().zip(&asked) {
             let (len, is_done) = (head[1] as usize, head[2] != 0);
+            head[3] = asked.start;
             if matches!(asked.kind, Kind::Ray | Kind::Nearest) && (len > MOST_SORTED || !is_done) {
                 // The bits of keys are in their order, since none is negative.
                 records.as_chunks_mut::<RECORD>().0[asked.start as usize..][..len]
                     .sort_unstable_by_key(|record| (record[0], record[1]));
             }
         }
-        Self { words, asked, namer }
+        Self { sheets: vec![words], per_sheet: asked.len(), asked, namer }
     }
 
     /// The number of probes.
@@ -66,9 +78,10 @@ impl<I> Answers<I> {
     }
 
     fn answer(&self, index: usize) -> Answer<'_, I> {
-        let (head, asked) = (&self.words[HEAD * index..], self.asked[index]);
-        let records = &self.words[HEAD * self.len()..].as_chunks().0[asked.start as usize..]
-            [..head[1] as usize];
+        let (sheet, own) = (&self.sheets[index / self.per_sheet], index % self.per_sheet);
+        let (heads, records) = sheet.split_at(HEAD * self.per_sheet.min(self.len() + own - index));
+        let (head, asked) = (&heads[HEAD * own..], self.asked[index]);
+        let records = &records.as_chunks().0[head[3] as usize..][..head[1] as usize];
         let is_complete = head[2] != 0 && (!asked.lists || head[0] == head[1]);
         Answer {
             count: head[0],

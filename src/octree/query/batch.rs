@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Weak};
 
+use bevy::utils::default;
+
 use super::{
     answers::{Answers, Asked, HEAD, Namer, RECORD},
     probe::{Encoded, Kind, Probe},
@@ -23,7 +25,7 @@ const MOST_CPU_WORDS: u64 = 1 << 28;
 
 pub(super) struct Questions {
     pub probes: Vec<Encoded>,
-    asked: Arc<[Asked]>,
+    asked: Vec<Asked>,
     pub records: u64,
     longest: u32,
     tapped: (Arc<Tap>, Vec<Probe>),
@@ -32,10 +34,11 @@ pub(super) struct Questions {
 impl Questions {
     /// Bad probes are reported. The tree has no more than so many `points`.
     pub fn new(journal: &Journal, probes: impl IntoIterator<Item = Probe>, points: u32) -> Self {
-        let (mut records, mut longest, mut encoded) = (0, 0, Vec::new());
+        let (mut records, mut longest, probes) = (0, 0, probes.into_iter());
+        let mut encoded = Vec::with_capacity(probes.size_hint().0);
         let (tap, mut tapped) = (journal.part::<Tap>(), Vec::new());
         let most_tapped = if tap.is_open() { MOST_PROBES } else { 0 };
-        let asked = (probes.into_iter())
+        let asked = probes
             .map(|mut probe| {
                 if let Some(problem) = probe.fault() {
                     let problem = format!("{problem}, so it finds nothing");
@@ -69,21 +72,19 @@ impl Questions {
             .max(LEAST_WORK)
     }
 
-    /// What makes answers of their words, unless `owner` is gone by then. With no words, nothing was found.
-    pub fn reader<I>(
+    /// What hands over the answers that `make` puts together, unless `owner` is gone by then.
+    pub fn reader<I, T>(
         self,
         namer: Namer<I>,
         owner: Option<Weak<()>>,
-    ) -> impl FnOnce(Option<Vec<u32>>) -> Result<Answers<I>, ComputeError> + use<I> {
+        make: fn(T, Vec<Asked>, Namer<I>) -> Answers<I>,
+    ) -> impl FnOnce(T) -> Result<Answers<I>, ComputeError> + use<I, T> {
         let (asked, (tap, tapped)) = (self.asked, self.tapped);
-        move |words| {
+        move |found| {
             if owner.is_some_and(|owner| owner.strong_count() == 0) {
                 return Err(ComputeError::Cancelled);
             }
-            let head =
-                |asked: &Asked| [0, 0, u32::from(asked.kind != Kind::Refused), 0, 0, 0, 0, 0];
-            let words = words.unwrap_or_else(|| asked.iter().flat_map(head).collect());
-            let answers = Answers::new(words, asked, namer);
+            let answers = make(found, asked, namer);
             tap.record(tapped, &answers);
             Ok(answers)
         }
@@ -91,16 +92,11 @@ impl Questions {
 }
 
 impl Searchable<'_> {
-    fn words_for(&self, questions: &Questions) -> Vec<u32> {
-        let mut words = vec![0; questions.words() as usize];
-        self.answer(&questions.probes, questions.work(), &mut words);
-        words
-    }
-
     /// Answers at once, and tells nobody.
     pub(crate) fn answers(&self, probes: impl IntoIterator<Item = Probe>) -> Answers<u64> {
         let questions = Questions::new(&Journal::default(), probes, self.tree.len() as u32);
-        Answers::new(self.words_for(&questions), questions.asked, Arc::new(|id| id))
+        let sheets = self.answer(&questions.probes, questions.work());
+        Answers::of_cpu(sheets, questions.asked, Arc::new(|id| id))
     }
 }
 
@@ -113,15 +109,16 @@ impl Journal {
         namer: Namer<I>,
         owner: Option<Weak<()>>,
     ) -> GpuRead<Answers<I>> {
-        let questions =
-            Questions::new(self, probes, tree.map_or(0, |source| source.tree.len() as u32));
+        let empty = Searchable { tree: &default(), id_of: &|_| 0, workers: default() };
+        let source = tree.unwrap_or(&empty);
+        let questions = Questions::new(self, probes, source.tree.len() as u32);
         if questions.words() > MOST_CPU_WORDS {
             let problem =
                 format!("{} takes more than 1 GiB; list fewer, or split it", questions.describe());
             return self.read(|| Err(ComputeError::Arguments { what: "a question", problem }));
         }
-        let words = tree.map(|tree| tree.words_for(&questions));
-        let reader = questions.reader(namer, owner);
-        self.read(|| reader(words))
+        let sheets = source.answer(&questions.probes, questions.work());
+        let reader = questions.reader(namer, owner, Answers::of_cpu);
+        self.read(|| reader(sheets))
     }
 }

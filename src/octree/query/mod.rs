@@ -30,14 +30,19 @@ use crate::{
 };
 use answers::{Answers, Namer};
 use batch::{Questions, WORK};
-use probe::{Encoded, Probe};
+use probe::{Encoded, Kind, Probe};
 
 pub(crate) static MODULE: EmbeddedShader = embedded_shader!("search.wgsl", TYPES);
-static SHADER: EmbeddedShader = embedded_shader!("answer.wgsl", WORKGROUP, MODULE);
+static SHEET: EmbeddedShader = embedded_shader!("sheet.wgsl");
+static SHADER: EmbeddedShader = embedded_shader!("answer.wgsl", WORKGROUP, MODULE, SHEET);
+static NEAREST: EmbeddedShader = embedded_shader!("nearest.wgsl", WORKGROUP, MODULE, SHEET);
+static FIND_NEAREST: Builtin = Builtin::new(&NEAREST, "find_nearest");
 static ANSWER: Builtin = Builtin::new(&SHADER, "answer");
 static NAME_POINTS: Builtin = Builtin::new(&SHADER, "name_points");
-pub(crate) static KERNELS: [Builtin; 2] = [ANSWER, NAME_POINTS];
+pub(crate) static KERNELS: [Builtin; 3] = [FIND_NEAREST, ANSWER, NAME_POINTS];
 
+/// The longest list that `nearest.wgsl` keeps.
+const FEW: u32 = 16;
 /// Software drivers end all loops after 65,535 rounds, counted over several threads.
 const SOFTWARE_ROUND: u64 = 6_000;
 
@@ -86,11 +91,11 @@ impl Compute {
         // The memory is given back only after its read is queued.
         let answered = self.answer(tree, &questions);
         let origins = answered.as_ref().map(|(_, bytes)| vec![Origin::Bytes(bytes.clone())]);
-        let reader = questions.reader(namer, owner);
+        let reader = questions.reader(namer, owner, Answers::of_gpu);
         self.read_with(origins.map_err(Clone::clone), move |landed| {
             let mut words = Vec::new();
             decode_into(landed.bytes[0], &mut words);
-            reader(Some(words))
+            reader(words)
         })
     }
 
@@ -129,6 +134,11 @@ impl Compute {
                 .with(tree)
                 .bind("answers", &*answers)
         };
+        if probes.iter().any(|probe| probe.kind == Kind::Nearest as u32 && probe.room <= FEW) {
+            launch(FIND_NEAREST, batch.probes, batch)
+                .bind("probes", &questions.cast::<Encoded>())
+                .run();
+        }
         for round in 0..work.div_ceil(budget) as u32 {
             launch(ANSWER, batch.probes, Batch { round, ..batch })
                 .bind("probes", &questions.cast::<Encoded>())

@@ -31,7 +31,7 @@ pub struct Probe {
     own: u32,
 }
 
-/// In the order of their numbers in `answer.wgsl`.
+/// In the order of their numbers in `search.wgsl` and `sheet.wgsl`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 pub(crate) enum Kind {
     Sphere,
