@@ -6,6 +6,7 @@ use super::{
     birth::Newborn,
     columns::{AGE, Body, Chunk, DIED, DOOMED, VANISHED},
     motion::{Drift, Mover, Stage},
+    neighbours::Push,
 };
 use crate::{
     octree::is_in_range,
@@ -100,7 +101,7 @@ impl Stage<'_> {
     }
 
     /// Moves the living. In the last substep, it also finds who has died.
-    pub fn carry_over(&self, mut chunk: Chunk, accelerations: &[Vec3], pushes: &[Vec4]) -> Tally {
+    pub fn carry_over(&self, mut chunk: Chunk, accelerations: &[Vec3], pushes: &[Push]) -> Tally {
         let (params, mut tally) = (&self.params, Tally::default());
         let (moves, is_first, is_last) =
             (params.dt > 0.0, params.span.x == 0.0, params.span.y == 1.0);
@@ -124,7 +125,7 @@ impl Stage<'_> {
                     mover.forget_hit();
                 }
                 if body.age >= 0.0 && is_sound(&body) {
-                    mover.move_survivor(&mut body, pushes.get(slot).copied().unwrap_or_default());
+                    mover.move_survivor(&mut body, pushes.get(slot).map_or(Vec4::ZERO, Push::get));
                 }
             }
             if is_last {

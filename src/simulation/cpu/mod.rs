@@ -38,6 +38,7 @@ use advance::Tally;
 use columns::Columns;
 use grid::CpuGrid;
 use motion::Stage;
+use neighbours::Push;
 use tables::Entries;
 
 pub(crate) struct CpuPool {
@@ -55,7 +56,7 @@ pub(crate) struct CpuPool {
     has_gaps: bool,
     first_born: usize,
     grid: CpuGrid,
-    pushes: Vec<Vec4>,
+    pushes: Vec<Push>,
     tree: CpuOctree,
     accelerations: Vec<Vec3>,
 }

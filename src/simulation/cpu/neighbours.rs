@@ -1,5 +1,7 @@
 //! Runs an effect's interactions over the grid.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use bevy::prelude::*;
 
 use super::{
@@ -19,6 +21,20 @@ use crate::{
     },
 };
 
+/// An acceleration and a drag. Threads set them in the grid's order, each in slots of its own.
+#[derive(Default)]
+pub(super) struct Push([AtomicU32; 4]);
+
+impl Push {
+    pub fn get(&self) -> Vec4 {
+        Vec4::from_array(self.0.each_ref().map(|word| f32::from_bits(word.load(Relaxed))))
+    }
+
+    fn set(&self, push: Vec4) {
+        (0..4).for_each(|lane| self.0[lane].store(push[lane].to_bits(), Relaxed));
+    }
+}
+
 impl CpuPool {
     fn sort(&mut self, effect: &Effect, radius: f32, dt: f32) {
         let len = self.columns.len() as u32;
@@ -32,12 +48,21 @@ impl CpuPool {
         values
     }
 
-    fn add_pushes(&mut self, push: impl Fn(&CpuGrid, usize) -> (Vec4, bool) + Sync) {
-        let found = self.each(|index| push(&self.grid, index));
-        for (member, (push, is_crowded)) in self.grid.members.iter().zip(found) {
-            self.pushes[member.slot as usize] += self.grid.flattened(push.xyz()).extend(push.w);
-            self.books.crowded += u64::from(is_crowded);
-        }
+    /// With `adds`, another interaction has already given pushes in this substep.
+    fn give_pushes(&mut self, adds: bool, push: impl Fn(&CpuGrid, usize) -> (Vec4, bool) + Sync) {
+        let grid = &self.grid;
+        let crowded =
+            self.workers.map(grid.members.chunks(CHUNK).enumerate(), |(chunk, members)| {
+                let each = members.iter().zip(chunk * CHUNK..).map(|(member, index)| {
+                    let ((push, is_crowded), own) =
+                        (push(grid, index), &self.pushes[member.slot as usize]);
+                    let earlier = if adds { own.get() } else { Vec4::ZERO };
+                    own.set(earlier + grid.flattened(push.xyz()).extend(push.w));
+                    u64::from(is_crowded)
+                });
+                each.sum::<u64>()
+            });
+        self.books.crowded += crowded.into_iter().sum::<u64>();
     }
 
     pub(super) fn find_pushes(&mut self, loaded: &Loaded, step: &Step) {
@@ -46,8 +71,8 @@ impl CpuPool {
             self.sort(effect, radius, 0.0);
             self.run_twin(loaded, step);
         }
-        self.pushes.clear();
-        self.pushes.resize(if effect.is_pushed() { self.columns.len() } else { 0 }, Vec4::ZERO);
+        self.pushes.resize_with(if effect.is_pushed() { self.columns.len() } else { 0 }, default);
+        let (collides, flows) = (effect.mutual_collision.is_some(), effect.fluid.is_some());
         if let Some(setting) = effect.mutual_collision {
             self.sort(effect, 2.0 * setting.radius, dt);
             let (balls, planes) = (Balls::new(effect, setting, dt), self.planes());
@@ -59,17 +84,17 @@ impl CpuPool {
                 );
                 Vec2::new(self.grid.count_contacts(index, &balls), f32::from_bits(mass).max(1e-30))
             });
-            self.add_pushes(|grid, index| grid.push_apart(index, &balls, &crowds));
+            self.give_pushes(false, |grid, index| grid.push_apart(index, &balls, &crowds));
         }
         if let Some((liquid, radius)) = effect.fluid.map(|fluid| Liquid::new(effect, fluid, dt)) {
             self.sort(effect, radius, dt);
             let densities = self.each(|index| self.grid.density(index, &liquid));
-            self.add_pushes(|grid, index| grid.flow(index, &liquid, &densities));
+            self.give_pushes(collides, |grid, index| grid.flow(index, &liquid, &densities));
         }
         if let Some(flocking) = effect.flocking {
             self.sort(effect, flocking.radius, dt);
             let flock = Flock::new(flocking, dt, step.scene.targets_for(effect));
-            self.add_pushes(|grid, index| grid.steer(index, &flock));
+            self.give_pushes(collides || flows, |grid, index| grid.steer(index, &flock));
         }
     }
 
