@@ -18,7 +18,7 @@ use bevy::{
     },
 };
 
-use super::{bind::Bindings, look::Geometry, pipeline::BATCH, queue::Draws, scene};
+use super::{bind::Bindings, look::Geometry, pipeline::BATCH, queue::Draws, scene, splat::TILES};
 
 pub(super) struct DrawSwarm;
 
@@ -63,7 +63,7 @@ impl<P: PhaseItem> RenderCommand<P> for DrawSwarm {
             let slots = draw.sight.swarm.slots;
             match (geometry, pass.pass.mesh) {
                 (_, Some(mesh)) => draw_meshes(encoder, mesh, meshes.get(mesh)?, allocator, slots)?,
-                (Geometry::Splats, _) => encoder.draw(0..3, 0..1),
+                (Geometry::Splats, _) => draw_quads(encoder, bindings, TILES),
                 (Geometry::LargeSpots, _) => {
                     encoder.set_index_buffer(bindings.indices.slice(..), IndexFormat::Uint16);
                     encoder

@@ -1,8 +1,8 @@
 //! Adds up small additive spots in a compute pass, since the rasteriser is slow at tiny quads.
 //!
 //! The pass runs after the opaque scene. It lists the spots that are too large for it, and those are
-//! drawn as quads. One triangle then adds the sums to the view, in the swarm's place among
-//! transparent objects.
+//! drawn as quads. The tiles that have got light then add the sums to the view, in the swarm's place
+//! among transparent objects.
 
 pub(super) mod pass;
 
@@ -23,6 +23,9 @@ const LEAST_PARTICLES: u32 = 50_000;
 const PIXELS_FOR_EACH: u32 = 32;
 /// The words before the slots in the list of large spots, as in `splat.wgsl`.
 const LIST_HEAD: usize = 8;
+/// As in `canvas.wgsl`.
+pub(super) const TILES: u32 = 64 * 64;
+const MARK_STRIDE: usize = 8;
 
 /// What one swarm needs in one view: 12 bytes for each pixel, and 4 for each unit of capacity.
 pub(super) struct Canvas {
@@ -49,8 +52,8 @@ impl Canvas {
         if !is_plain || effect.blend != Blend::Additive || slots < least {
             return None;
         }
-        let lengths =
-            [3 * viewport.element_product() as usize, LIST_HEAD + effect.capacity as usize];
+        let words = MARK_STRIDE * TILES as usize + 3 * viewport.element_product() as usize;
+        let lengths = [words, LIST_HEAD + effect.capacity as usize];
         old.filter(|old| [old.sums.len(), old.large.len()] == lengths).or_else(|| {
             Some(Self {
                 sums: compute.labelled("splat sums", lengths[0]).ok()?,

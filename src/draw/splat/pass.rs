@@ -30,8 +30,10 @@ use crate::{
     },
 };
 
-pub(in crate::draw) static SPLAT: EmbeddedShader = embedded_shader!("splat.wgsl", MOTE, SURFACE);
-pub(in crate::draw) static SUMS: EmbeddedShader = embedded_shader!("sums.wgsl");
+static CANVAS: EmbeddedShader = embedded_shader!("canvas.wgsl");
+pub(in crate::draw) static SPLAT: EmbeddedShader =
+    embedded_shader!("splat.wgsl", CANVAS, MOTE, SURFACE);
+pub(in crate::draw) static SUMS: EmbeddedShader = embedded_shader!("sums.wgsl", CANVAS);
 
 /// The sums and the list of large spots, as draws read them.
 pub(in crate::draw) fn drawing_layout() -> BindGroupLayoutDescriptor {
@@ -39,7 +41,7 @@ pub(in crate::draw) fn drawing_layout() -> BindGroupLayoutDescriptor {
     let entries = (storage, storage.visibility(ShaderStages::VERTEX));
     BindGroupLayoutDescriptor::new(
         "splats",
-        &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, entries),
+        &BindGroupLayoutEntries::sequential(ShaderStages::VERTEX_FRAGMENT, entries),
     )
 }
 

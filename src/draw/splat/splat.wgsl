@@ -1,13 +1,12 @@
 // Gives each pixel of a small spot the light that its quad would have given it.
 #import bevy_render::view::View
+#import bevy_motes::canvas::{STEPS, mark_of, sums_of, tile_bits}
 #import bevy_motes::maths::hash
 #import bevy_motes::mote::mote_at
 #import bevy_motes::surface::finished
 
 // In pixels.
 const LARGEST_RADIUS = 3.0;
-// A sum has this many steps for a light of 1. `sums.wgsl` divides by it.
-const STEPS = 16384.0;
 // More than half precision holds, and far from where a word wraps.
 const FULL = 0x40000000u;
 
@@ -38,9 +37,23 @@ fn list_as_large(slot: u32) {
     }
 }
 
-fn add(at: u32, steps: u32) {
-    if steps != 0u && atomicAdd(&sums[at], steps) >= FULL {
+// Returns whether it was the first to add anything there.
+fn add(at: u32, steps: u32) -> bool {
+    if steps == 0u {
+        return false;
+    }
+    let before = atomicAdd(&sums[at], steps);
+    if before >= FULL {
         atomicStore(&sums[at], FULL);
+    }
+    return before == 0u;
+}
+
+fn add_light(pixel: vec2<u32>, steps: vec3<u32>) {
+    let viewport = vec2<u32>(view.main_pass_viewport.zw);
+    let at = sums_of(pixel, viewport);
+    if any(vec3(add(at, steps.r), add(at + 1u, steps.g), add(at + 2u, steps.b))) {
+        atomicStore(&sums[mark_of(pixel >> tile_bits(viewport))], 1u);
     }
 }
 
@@ -75,11 +88,7 @@ fn splat(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) 
             let offset = (vec2<f32>(vec2(x, y)) + 0.5 - centre) / radius;
             let falloff = 1.0 - dot(offset, offset);
             if falloff > 0.0 && clip.z / clip.w >= textureLoad(depth, vec2(x, y) + vec2<u32>(viewport.xy), 0) {
-                let steps = vec3<u32>(light * falloff * falloff + nudge);
-                let at = 3u * (y * u32(viewport.z) + x);
-                add(at, steps.r);
-                add(at + 1u, steps.g);
-                add(at + 2u, steps.b);
+                add_light(vec2(x, y), vec3<u32>(light * falloff * falloff + nudge));
             }
         }
     }
