@@ -54,6 +54,12 @@ fn check_gas(rig: &mut Rig, swarm: Entity, count: u32) -> Result<(), String> {
     )
 }
 
+/// Those of Bevy's pool and the caller.
+fn most_threads() -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    (ComputeTaskPool::get().thread_num() + 1).min(cores)
+}
+
 fn on_cpu(threads: usize) -> Rig {
     let mut rig = Rig::new(Device::NoRenderer);
     rig.world().resource_mut::<BackendSettings>().max_threads = NonZero::new(threads);
@@ -63,12 +69,12 @@ fn on_cpu(threads: usize) -> Rig {
 /// The time is the GPU's by its timers, and the peer is one thread of the CPU.
 pub fn collisions(device: Device, count: u32) -> Outcome {
     let mut gpu = timed_rig(device);
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let threads = (ComputeTaskPool::get().thread_num() + 1).min(cores).min(8);
+    let threads = most_threads().min(8);
     let (mut one, mut all) = (on_cpu(1), on_cpu(threads));
     let swarms = [&mut gpu, &mut one, &mut all].map(|rig| gas(rig, count));
     let ms = Samples::take(&mut gpu, |rig| rig.step(1)).ms(&["step"]);
-    let [one_ms, all_ms] = added_frame_ms(&mut on_cpu(1), [&mut one, &mut all]);
+    let [one_ms, all_ms] =
+        added_frame_ms(&mut on_cpu(1), [&mut one, &mut all]).map(|added| added.ms);
     let check = [gpu, one, all]
         .iter_mut()
         .zip(swarms)
@@ -84,7 +90,7 @@ pub fn collisions(device: Device, count: u32) -> Outcome {
         ];
         rigs.iter_mut().for_each(|rig| _ = gas(rig, count));
         let [gpu, cpu] = added_frame_ms(&mut Rig::new(device), rigs.each_mut());
-        gpu < cpu
+        gpu.ms < cpu.ms
     };
     let even = [250, 500, 1_000, 2_000, 4_000, 8_000, 16_000].into_iter().find(gpu_wins);
     let notes = format!(
@@ -96,19 +102,21 @@ pub fn collisions(device: Device, count: u32) -> Outcome {
     Outcome { ms, peer_ms: Some(one_ms), check, notes }
 }
 
-/// Each side builds its tree on all cores, and lists what is in a sphere around each point. The
+/// Each side builds its tree on as many threads as Bevy gives us, and lists what is in a sphere around each point. The
 /// cloud that is worse for us counts.
 pub fn octree(count: usize) -> Outcome {
     let clouds = [
         ("uniform", uniform(count, 1), (7.0 / count as f32).cbrt()),
         ("Plummer", plummer(count, 1), (120.0 / count as f32).cbrt()),
     ];
+    let threads = most_threads();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
     let [even, clustered] = clouds.map(|(name, points, radius)| {
         let places: Vec<_> = points.iter().map(|point| point.position.to_array()).collect();
         let probes: Vec<_> =
             points.iter().map(|point| Probe::sphere(point.position, radius).listing(256)).collect();
         let (mut rig, mut ours, mut theirs, mut wrong, mut found) =
-            (on_cpu(0), Vec::new(), Vec::new(), 0, 0);
+            (on_cpu(threads), Vec::new(), Vec::new(), 0, 0);
         let swarm = rig.swarm_of(Effect::new(count as u32).with(Octree::default()), &points);
         for _ in 0..9 {
             let (probes, start) = (probes.clone(), Instant::now());
@@ -122,12 +130,13 @@ pub fn octree(count: usize) -> Outcome {
             ours.push(start.elapsed().as_secs_f64() * 1e3);
 
             let start = Instant::now();
-            let peer = ImmutableKdTree::<f32, 3>::new_from_slice_parallel(&places).unwrap();
-            let expected = peer
-                .query_batch(&places)
-                .within::<SquaredEuclidean<f32>>(radius * radius)
-                .unsorted()
-                .execute();
+            let expected = pool.install(|| {
+                let peer = ImmutableKdTree::<f32, 3>::new_from_slice_parallel(&places).unwrap();
+                peer.query_batch(&places)
+                    .within::<SquaredEuclidean<f32>>(radius * radius)
+                    .unsorted()
+                    .execute()
+            });
             theirs.push(start.elapsed().as_secs_f64() * 1e3);
 
             // Rounding decides for a few that lie on a boundary.
@@ -151,7 +160,7 @@ pub fn octree(count: usize) -> Outcome {
         }
     });
     let (notes, check) = (
-        format!("{}; {}", even.notes, clustered.notes),
+        format!("on {threads} threads; {}; {}", even.notes, clustered.notes),
         even.check.clone().and(clustered.check.clone()),
     );
     let ratio = |outcome: &Outcome| outcome.ms / outcome.peer_ms.unwrap_or(1.0);

@@ -7,6 +7,7 @@ use bevy_hanabi as peer;
 use bevy_motes::prelude::*;
 
 use crate::{
+    graph::graph_ms,
     measure::{Outcome, Samples, added_frame_ms, require},
     rig::{Device, Rig},
 };
@@ -135,7 +136,7 @@ pub fn fountains(device: Device, [effects, emitters]: [u32; 2], count: u32) -> O
     ours.settle_all();
     theirs.picture(cameras[2]);
     [&mut ours, &mut theirs].into_iter().for_each(|rig| rig.step(150));
-    let [ms, peer_ms] = added_frame_ms(&mut empty, [&mut ours, &mut theirs]);
+    let [added, peer_added] = added_frame_ms(&mut empty, [&mut ours, &mut theirs]);
 
     let (found, expected) = (blocks(&mut ours, cameras[1]), blocks(&mut theirs, cameras[2]));
     let difference =
@@ -144,15 +145,18 @@ pub fn fountains(device: Device, [effects, emitters]: [u32; 2], count: u32) -> O
     let alive: u32 =
         ours.world().query::<&SwarmStats>().iter(ours.world()).map(|stats| stats.alive).sum();
     ours.world().init_resource::<bevy_motes::GpuTimings>();
-    let stages = Samples::take(&mut ours, |rig| rig.step(1));
+    let step = Samples::take(&mut ours, |rig| rig.step(1)).ms(&["step"]);
+    let [bare, drawn, peer_drawn] = [&mut empty, &mut ours, &mut theirs].map(graph_ms);
     let notes = format!(
-        "{alive} alive; the pictures differ by {:.1}% of their light; our step takes {:.3} on the GPU",
+        "{added} against {peer_added}; on the GPU {:.2}, of which the step is {step:.2}, against {:.2}; \
+         {alive} alive; the pictures differ by {:.1}% of their light",
+        step + drawn - bare,
+        peer_drawn - bare,
         100.0 * difference,
-        stages.ms(&["step"])
     );
     let check = require(
         alive.abs_diff(emitters * count) <= emitters * count / 100 && difference < 0.05,
         || notes.clone(),
     );
-    Outcome { ms, peer_ms: Some(peer_ms), check, notes }
+    Outcome { ms: added.ms, peer_ms: Some(peer_added.ms), check, notes }
 }

@@ -7,15 +7,17 @@ mod rig;
 
 mod backends;
 mod draw;
+mod graph;
 mod measure;
 mod nearest;
 mod neighbours;
 mod particles;
+mod plot;
 mod readback;
 mod sort;
 mod tree;
 
-use std::{num::NonZero, process::ExitCode};
+use std::{num::NonZero, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
 use measure::Outcome;
@@ -64,6 +66,9 @@ struct Options {
     /// Divide each case's count by this, to try it on a slow machine
     #[arg(long, value_name = "N", default_value = "1")]
     shrink: NonZero<u32>,
+    /// Draw the results of the `scaling` cases
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -108,6 +113,12 @@ fn main() -> ExitCode {
             let peer = peer_ms.map_or_else(|| "-".into(), |ms| format!("{ms:.3}"));
             println!("{case:<18} {ms:>9.3} {peer:>9}  {checked:<8} {notes}");
         }
+    }
+    if let Some(file) = options.plot
+        && let Err(error) = plot::save(&file, &adapter)
+    {
+        eprintln!("error: {} was not drawn: {error}", file.display());
+        return ExitCode::FAILURE;
     }
     if all_right { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -1,6 +1,9 @@
-//! Medians of GPU time, and what a case reports.
+//! Medians of GPU time and of frame time, and what a case reports.
 
-use std::time::{Duration, Instant};
+use std::{
+    fmt,
+    time::{Duration, Instant},
+};
 
 use bevy_motes::GpuTimings;
 
@@ -73,28 +76,54 @@ impl Samples {
     }
 }
 
-/// The time that each of some apps adds to a frame of the first, which is an empty scene.
-pub fn added_frame_ms<const N: usize>(empty: &mut Rig, rigs: [&mut Rig; N]) -> [f64; N] {
-    let medians = frame_ms(std::iter::once(empty).chain(rigs).collect());
-    std::array::from_fn(|index| medians[index + 1] - medians[0])
+/// A median of rounds, and half the width of its 95% confidence interval.
+#[derive(Clone, Copy)]
+pub struct Figure {
+    pub ms: f64,
+    pub spread: f64,
 }
 
-/// The median time of an update and the wait for the GPU. The apps take turns, so that drift hits all alike.
-pub fn frame_ms(mut rigs: Vec<&mut Rig>) -> Vec<f64> {
-    let mut times = vec![Vec::new(); rigs.len()];
-    let start = Instant::now();
-    for round in 0..40 {
-        if round >= 2 && start.elapsed() > Duration::from_secs(15) {
-            break;
-        }
-        for (rig, times) in rigs.iter_mut().zip(&mut times) {
-            for frame in 0..8 {
-                let begun = Instant::now();
-                rig.step(1);
-                times
-                    .extend((round > 0 && frame >= 2).then(|| begun.elapsed().as_secs_f64() * 1e3));
-            }
-        }
+impl Figure {
+    fn of(mut rounds: Vec<f64>) -> Self {
+        rounds.sort_by(f64::total_cmp);
+        let count = rounds.len();
+        let low = (0.5 * count as f64 - 0.98 * (count as f64).sqrt()) as usize;
+        Self { ms: rounds[count / 2], spread: 0.5 * (rounds[count - 1 - low] - rounds[low]) }
     }
-    times.into_iter().map(median).collect()
+}
+
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:.2} ± {:.2}", self.ms, self.spread)
+    }
+}
+
+/// The time that each of some apps adds to a frame of an empty scene.
+pub fn added_frame_ms<const N: usize>(empty: &mut Rig, rigs: [&mut Rig; N]) -> [Figure; N] {
+    let rounds = take_turns(std::iter::once(empty).chain(rigs).collect());
+    std::array::from_fn(|index| {
+        Figure::of(rounds.iter().map(|round| round[index + 1] - round[0]).collect())
+    })
+}
+
+pub fn frame_ms(rig: &mut Rig) -> Figure {
+    Figure::of(take_turns(vec![rig]).concat())
+}
+
+/// For each round and app, the median time of an update and the wait for the GPU. The apps take
+/// turns, so that drift hits all alike.
+fn take_turns(mut rigs: Vec<&mut Rig>) -> Vec<Vec<f64>> {
+    let turn = |rig: &mut &mut Rig| {
+        rig.step(2);
+        let frames = (0..5).map(|_| {
+            let begun = Instant::now();
+            rig.step(1);
+            begun.elapsed().as_secs_f64() * 1e3
+        });
+        median(frames.collect())
+    };
+    let start = Instant::now();
+    let rounds =
+        (0..=60).take_while(|&round| round < 2 || start.elapsed() < Duration::from_secs(12));
+    rounds.map(|_| rigs.iter_mut().map(turn).collect()).skip(1).collect()
 }

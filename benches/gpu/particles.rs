@@ -5,6 +5,7 @@ use bevy_motes::{ParticleState, prelude::*};
 
 use crate::{
     measure::{Outcome, Samples, require, timed_rig},
+    plot::{self, Cost},
     rig::Device,
 };
 
@@ -14,7 +15,7 @@ const SPEED: f32 = 5.0;
 
 /// Gravity, drag and ageing in a steady state: lives average 100 steps, so 1% die in each.
 pub fn update(device: Device, count: u32) -> Outcome {
-    steady(device, count, false)
+    steady(device, count, false).0
 }
 
 /// The same for a quarter as many, again and again, down to about 10,000. The time is the largest's.
@@ -22,19 +23,18 @@ pub fn scaling(device: Device, most: u32, has_tree: bool) -> Outcome {
     let counts = std::iter::successors(Some(most), |&count| {
         (count > 10_000).then(|| (count / 4).max(10_000))
     });
-    let runs = counts.map(|count| {
-        let run = steady(device, count, has_tree);
-        Outcome { notes: format!("{:.3} for {}", run.ms, run.notes), ..run }
-    });
-    runs.reduce(|all, run| Outcome {
-        notes: format!("{}; {}", all.notes, run.notes),
-        check: all.check.and(run.check),
-        ..all
-    })
-    .expect("there is a count")
+    let (runs, costs): (Vec<_>, Vec<_>) =
+        counts.map(|count| steady(device, count, has_tree)).unzip();
+    let notes = costs
+        .iter()
+        .map(|Cost { count, ms, megabytes }| format!("{count}: {ms:.3} ms, {megabytes:.1} MB"));
+    let notes = notes.collect::<Vec<_>>().join("; ");
+    let (ms, check) = (costs[0].ms, runs.into_iter().try_for_each(|run| run.check));
+    plot::add(if has_tree { "with an octree" } else { "plain" }, costs);
+    Outcome { ms, peer_ms: None, check, notes }
 }
 
-fn steady(device: Device, count: u32, has_tree: bool) -> Outcome {
+fn steady(device: Device, count: u32, has_tree: bool) -> (Outcome, Cost) {
     let mut rig = timed_rig(device);
     let mut effect = Effect::new(count + count / 50)
         .with(Rate(0.6 * count as f32))
@@ -50,6 +50,7 @@ fn steady(device: Device, count: u32, has_tree: bool) -> Outcome {
     rig.step(200);
     let before = rig.stats(swarm);
     let samples = Samples::take(&mut rig, |rig| rig.step(1));
+    let megabytes = rig.storage_bytes() as f64 / 1e6;
 
     let (after, particles) = (rig.stats(swarm), rig.snapshot(swarm));
     let turnover =
@@ -70,7 +71,8 @@ fn steady(device: Device, count: u32, has_tree: bool) -> Outcome {
         after.alive,
         100.0 * turnover
     );
-    Outcome { ms: samples.ms(&["step"]), peer_ms: None, check, notes }
+    let ms = samples.ms(&["step"]);
+    (Outcome { ms, peer_ms: None, check, notes }, Cost { count, ms, megabytes })
 }
 
 /// Whether a launch from the origin at `SPEED` leads, in closed form, to this state.

@@ -54,12 +54,14 @@ pub fn records(device: Device, count: u32) -> Outcome {
         *kept = (kept.0 + 1, std::mem::take(&mut done.data));
     });
 
-    let [ms, peer_ms] = added_frame_ms(&mut empty, [&mut ours, &mut peer]);
+    let [added, peer_added] = added_frame_ms(&mut empty, [&mut ours, &mut peer]);
     let (frames, our_count, (peer_count, bytes)) =
         (ours.clock().steps(), *our_count.lock().unwrap(), latest.lock().unwrap().clone());
-    let notes = format!("{our_count} and {peer_count} results in {frames} frames");
+    let notes = format!(
+        "{added} against {peer_added}; {our_count} and {peer_count} results in {frames} frames"
+    );
     let is_right = **ours.get::<Readout<Vec<Record>>>(watcher) == records
         && bytes == bytemuck::cast_slice::<_, u8>(&records);
     let check = require(is_right && our_count.min(peer_count) + 3 >= frames, || notes.clone());
-    Outcome { ms, peer_ms: Some(peer_ms), check, notes }
+    Outcome { ms: added.ms, peer_ms: Some(peer_added.ms), check, notes }
 }

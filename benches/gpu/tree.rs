@@ -5,6 +5,7 @@ use bevy_motes::prelude::*;
 
 use crate::{
     draw::{SCREEN, blocks},
+    graph::graph_ms,
     measure::{Outcome, Samples, frame_ms, require, timed_rig},
     reference::{as_points, check_tree, error_percentiles, plummer, uniform},
     rig::{Device, Rig},
@@ -80,16 +81,21 @@ pub fn galaxy(device: Device, count: u32) -> Outcome {
         .with(Tint(LinearRgba::rgb(0.1, 0.1, 0.1)));
     let swarm = rig.swarm_of(stars, &plummer(count as usize, 1));
     rig.picture(camera);
-    let ms = frame_ms(vec![&mut rig])[0];
+    let frame = frame_ms(&mut rig);
     let (stats, steps) = (rig.get::<SwarmStats>(swarm).clone(), rig.clock().steps());
     let light = blocks(&mut rig, camera);
     // A sphere in balance stays brightest in its middle.
     let is_right =
         stats.alive == count && stats.step + 2 >= steps && light[4 * 16 + 8] > 10.0 * light[0];
+    rig.world().init_resource::<bevy_motes::GpuTimings>();
+    let stages = Samples::take(&mut rig, |rig| rig.step(1)).stages();
     Outcome {
-        ms,
+        ms: frame.ms,
         peer_ms: None,
         check: require(is_right, || format!("{stats:?}")),
-        notes: format!("{steps} steps"),
+        notes: format!(
+            "{frame} over {steps} steps; on the GPU {stages}, drawing {:.3}",
+            graph_ms(&mut rig)
+        ),
     }
 }
