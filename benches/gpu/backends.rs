@@ -105,9 +105,10 @@ pub fn collisions(device: Device, count: u32) -> Outcome {
 /// Each side builds its tree on as many threads as Bevy gives us, and lists what is in a sphere around each point. The
 /// cloud that is worse for us counts.
 pub fn octree(count: usize) -> Outcome {
+    let resting = plummer(count, 1).into_iter().map(|point| point.with_velocity(Vec3::ZERO));
     let clouds = [
         ("uniform", uniform(count, 1), (7.0 / count as f32).cbrt()),
-        ("Plummer", plummer(count, 1), (120.0 / count as f32).cbrt()),
+        ("Plummer", resting.collect(), (120.0 / count as f32).cbrt()),
     ];
     let threads = most_threads();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
