@@ -13,12 +13,13 @@ use crate::gpu::{
     },
 };
 
-static SHADER: EmbeddedShader = embedded_shader!("gravity.wgsl", WORKGROUP, TYPES);
+static TIDE: EmbeddedShader = embedded_shader!("tide.wgsl");
+static SHADER: EmbeddedShader = embedded_shader!("gravity.wgsl", WORKGROUP, TYPES, TIDE);
 static WALK: Builtin = Builtin::new(&SHADER, "attract");
 static DIRECT: Builtin = WALK.with_defs(&["DIRECT"]);
 
 /// The bodies of one workgroup, as in `gravity.wgsl`.
-const TILE: u32 = 4 * 64;
+const TILE: u32 = 2 * 64;
 
 /// Newton's law with Plummer softening, and how closely to follow it.
 #[derive(Clone, Copy, Debug)]

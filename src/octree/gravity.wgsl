@@ -1,9 +1,14 @@
-// Barnes-Hut gravity. A thread takes four neighbouring bodies through the nodes in order, with no stack.
+// Barnes-Hut gravity. A workgroup takes a run of neighbouring bodies, and each thread a few of them.
 //
-// A node is opened for all four if any needs it, and with subgroups for all lanes. The lanes then never
-// diverge and every load is a broadcast, and no body gets a coarser answer than on its own.
-#import bevy_motes::workgroup::{Group, Lane, index_of_group, index_of_lane}
+// The threads also share one walk. In each round every thread looks at another node, and then all
+// add the pulls of those nodes from workgroup memory, so no sum waits for a chain of loads.
+// A node is opened if any of the bodies needs it. One that is far from them all goes into a series
+// instead, which is work for one thread and not for every body.
+#import bevy_motes::workgroup::{
+    Extent, Group, Lane, extend, from_ordered, group_extent, group_scan_of, index_of_group, index_of_lane,
+}
 #import bevy_motes::octree::types::{Frame, LEAF, Node, Tree}
+#import bevy_motes::octree::tide::{Tide, pull_at, with_mass}
 
 struct Params {
     constant: f32,
@@ -19,11 +24,14 @@ struct Params {
 @group(0) @binding(4) var<storage, read> points: array<vec4<f32>>;
 @group(0) @binding(5) var<storage, read_write> accelerations: array<f32>;
 
-// As in `gravity.rs`. Walks differ in length, and a workgroup holds its place until its last has ended.
+// As in `gravity.rs`. More bodies to a workgroup would open more nodes, and fewer would share less.
 const THREADS = 64u;
-const BODIES = 4u;
+const BODIES = 2u;
 
-alias Each = vec4<f32>;
+// A node is far from so many radii of the bodies' box, over theta. The series' error is then below the nodes' own.
+const FAR = 2.0;
+
+alias Each = vec2<f32>;
 
 // A vector for each body.
 struct Vectors {
@@ -59,64 +67,215 @@ fn pull(gaps: Gaps, mass: f32) {
     sums = Vectors(fma(to.x, factor, sums.x), fma(to.y, factor, sums.y), fma(to.z, factor, sums.z));
 }
 
-fn pull_of_point(index: u32) {
-    let point = points[index];
+fn pull_of(point: vec4<f32>) {
     pull(gaps_to(point.xyz), point.w);
 }
 
 fn pull_of_run(first: u32, end: u32) {
     var i = first;
     for (; i + 4u <= end; i += 4u) {
-        pull_of_point(i);
-        pull_of_point(i + 1u);
-        pull_of_point(i + 2u);
-        pull_of_point(i + 3u);
+        pull_of(points[i]);
+        pull_of(points[i + 1u]);
+        pull_of(points[i + 2u]);
+        pull_of(points[i + 3u]);
     }
     cut_short |= i + 4u <= end;
     if i + 2u <= end {
-        pull_of_point(i);
-        pull_of_point(i + 1u);
+        pull_of(points[i]);
+        pull_of(points[i + 1u]);
         i += 2u;
     }
     if i < end {
-        pull_of_point(i);
+        pull_of(points[i]);
     }
 }
 
-fn any_lane(wish: bool) -> bool {
-#ifdef SUBGROUPS
-    return subgroupAny(wish);
-#else
-    return wish;
-#endif
+// The box around the workgroup's bodies, as the words of an `Extent`.
+var<workgroup> bounds: array<u32, 7>;
+// The nodes that are near that box: the centre of each, and the square of its reach.
+var<workgroup> doubts: array<vec4<f32>, THREADS>;
+var<workgroup> doubt_count: atomic<u32>;
+var<workgroup> is_opened: array<atomic<u32>, THREADS>;
+
+// Whether a body is within reach of the thread's node. All threads must call it.
+fn group_opens(own: u32, is_in_doubt: bool, ball: vec4<f32>) -> bool {
+    var doubt = 0u;
+    if is_in_doubt {
+        doubt = atomicAdd(&doubt_count, 1u);
+        doubts[doubt] = ball;
+        atomicStore(&is_opened[doubt], 0u);
+    }
+    workgroupBarrier();
+    let count = atomicLoad(&doubt_count);
+    var i = 0u;
+    for (; i < count; i++) {
+        let other = doubts[i];
+        if any(gaps_to(other.xyz).squared < Each(other.w)) {
+            atomicStore(&is_opened[i], 1u);
+        }
+    }
+    cut_short |= i < count;
+    workgroupBarrier();
+    if own == 0u {
+        atomicStore(&doubt_count, 0u);
+    }
+    return is_in_doubt && atomicLoad(&is_opened[doubt]) != 0u;
 }
 
-fn walk() {
+// The nodes that pull as one mass in this round. Far, massless ones make their number a multiple of four.
+var<workgroup> masses: array<vec4<f32>, THREADS>;
+// The leaves that were opened: the first point, the number of points, and the node.
+var<workgroup> leaves: array<vec3<u32>, THREADS>;
+// Ranges of nodes that threads hand to idle ones.
+var<workgroup> gifts: array<vec2<u32>, THREADS>;
+var<workgroup> role_totals: u32;
+
+// How many threads have each role in a round. They are counted in the bytes of one word.
+struct Roles {
+    accepts: u32,
+    opens_leaf: u32,
+    gives: u32,
+    is_idle: u32,
+}
+
+fn roles_in(word: u32) -> Roles {
+    return Roles(word & 0xffu, (word >> 8u) & 0xffu, (word >> 16u) & 0xffu, word >> 24u);
+}
+
+fn pull_of_masses(count: u32) {
+    var i = 0u;
+    for (; i < count; i += 4u) {
+        pull_of(masses[i]);
+        pull_of(masses[i + 1u]);
+        pull_of(masses[i + 2u]);
+        pull_of(masses[i + 3u]);
+    }
+    cut_short |= i < count;
+}
+
+fn pull_of_leaves(count: u32, largest: u32) {
+    var i = 0u;
+    for (; i < count; i++) {
+        let leaf = leaves[i];
+        if leaf.y <= largest {
+            pull_of_run(leaf.x, leaf.x + leaf.y);
+        } else {
+            let node = nodes[leaf.z];
+            let gaps = gaps_to(node.body.xyz);
+            pull(Gaps(gaps.offsets, gaps.squared + 0.25 * node.side * node.side), node.body.w);
+            cut_short |= 32.0 * node.side > params.softening;
+        }
+    }
+    cut_short |= i < count;
+}
+
+fn group_sum(own: u32, value: vec4<f32>) -> vec4<f32> {
+    workgroupBarrier();
+    masses[own] = value;
+    workgroupBarrier();
+    var sum = vec4(0.0);
+    var i = 0u;
+    for (; i < THREADS; i++) {
+        sum += masses[i];
+    }
+    cut_short |= i < THREADS;
+    return sum;
+}
+
+// Adds up the series of all threads, for the bodies of this one.
+fn pull_of_tides(own: u32, tide: Tide, centre: vec3<f32>, radius: f32) {
+    let pull = group_sum(own, tide.pull);
+    let squares = group_sum(own, vec4(tide.squares, tide.to_last.x));
+    let pairs = group_sum(own, vec4(tide.pairs, tide.to_last.y));
+    let cubes = group_sum(own, vec4(tide.cubes, tide.to_last.z));
+    let to_next = group_sum(own, vec4(tide.to_next, 0.0));
+    let all = Tide(pull, squares.xyz, pairs.xyz, cubes.xyz, to_next.xyz, vec3(squares.w, pairs.w, cubes.w));
+    let one = pull_at(all, (vec3(bodies.x[0], bodies.y[0], bodies.z[0]) - centre) / radius);
+    let other = pull_at(all, (vec3(bodies.x[1], bodies.y[1], bodies.z[1]) - centre) / radius);
+    sums = Vectors(sums.x + Each(one.x, other.x), sums.y + Each(one.y, other.y), sums.z + Each(one.z, other.z));
+}
+
+// Each thread goes through a range of the nodes in order, with no stack. When it opens one, it can give
+// away what comes after that node's own. Places come from sums, so the order of all pulls is repeatable.
+fn walk(lane: Lane, extent: Extent) {
+    let own = index_of_lane(lane);
+    let word = group_extent(lane, extent);
+    if own < 7u {
+        bounds[own] = word;
+        atomicStore(&doubt_count, 0u);
+    }
+    workgroupBarrier();
+    let low = from_ordered(~vec3(bounds[0], bounds[1], bounds[2]));
+    let high = from_ordered(vec3(bounds[3], bounds[4], bounds[5]));
     // Only points that the keys cannot tell apart make a leaf this large. Summing them all costs
     // the count times this at most: about 2^33 pairs.
     let largest_leaf = max(4096u, 2u * (0xffffffffu / frame.count));
-    let node_count = tree.node_count;
-    var index = 0u;
-    while index < node_count {
-        let node = nodes[index];
-        let gaps = gaps_to(node.body.xyz);
+
+    let centre = 0.5 * (low + high);
+    let radius = max(0.5 * distance(low, high), 1e-18);
+    let far = radius * max(FAR * params.inverse_theta, 2.0);
+
+    var tide = Tide();
+    var range = vec2(0u, select(0u, tree.node_count, own == 0u));
+    var is_done = false;
+    while !is_done {
+        let is_idle = range.x >= range.y;
+        let node = nodes[select(range.x, 0u, is_idle)];
         let reach = fma(node.side, params.inverse_theta, node.offset);
+        let ball = vec4(node.body.xyz, fma(reach, reach, spread));
+        let gap = ball.xyz - clamp(ball.xyz, low, high);
+        let opens = group_opens(own, !is_idle && dot(gap, gap) + spread < ball.w, ball);
+
         let is_leaf = node.link >= LEAF;
-        index++;
-        if !any_lane(any(gaps.squared < Each(fma(reach, reach, spread)))) {
-            pull(gaps, node.body.w);
-            index = select(node.link, index, is_leaf);
-        } else if is_leaf {
-            let count = node.link - LEAF;
-            if count <= largest_leaf {
-                pull_of_run(node.first, node.first + count);
-            } else {
-                pull(Gaps(gaps.offsets, gaps.squared + 0.25 * node.side * node.side), node.body.w);
-                cut_short |= 32.0 * node.side > params.softening;
-            }
+        let offset = ball.xyz - centre;
+        let is_far = dot(offset, offset) > far * far;
+        let accepts = !is_idle && !opens && !is_far;
+        if !is_idle && !opens && is_far {
+            tide = with_mass(tide, offset, node.body.w, radius, spread);
+        }
+        let gives = opens && node.link < range.y;
+        let index = range.x;
+        range.x = select(index + 1u, node.link, !is_idle && !opens && !is_leaf);
+        let is_free = range.x >= range.y;
+        let roles = vec4(accepts, opens && is_leaf, gives, is_free);
+        let counted = group_scan_of(THREADS, lane, dot(vec4<u32>(roles), vec4(1u, 1u << 8u, 1u << 16u, 1u << 24u)));
+        let before = roles_in(counted.before);
+        let total = roles_in(counted.total);
+        if accepts {
+            masses[before.accepts] = node.body;
+        } else if opens && is_leaf {
+            leaves[before.opens_leaf] = vec3(node.first, node.link - LEAF, index);
+        } else if gives && before.gives < total.is_idle {
+            gifts[before.gives] = vec2(node.link, range.y);
+            range.y = node.link;
+        }
+        if own - total.accepts < 3u {
+            masses[own] = vec4(2e18, 0.0, 0.0, 0.0);
+        }
+        if own == 0u {
+            role_totals = counted.total;
+        }
+        is_done = roles_in(workgroupUniformLoad(&role_totals)).is_idle == THREADS;
+        if is_free && before.is_idle < total.gives {
+            range = gifts[before.is_idle];
+        }
+        pull_of_masses(total.accepts);
+        pull_of_leaves(total.opens_leaf, largest_leaf);
+    }
+    cut_short |= !is_done;
+    pull_of_tides(own, tide, centre, radius);
+}
+
+fn store(body: u32, sum: vec3<f32>) {
+    if body < frame.count {
+        let at = params.first_word + 3u * body;
+        accelerations[at] = params.constant * sum.x;
+        accelerations[at + 1u] = params.constant * sum.y;
+        accelerations[at + 2u] = params.constant * sum.z;
+        if cut_short {
+            atomicAdd(&tree.approximated, 1u);
         }
     }
-    cut_short |= index < node_count;
 }
 
 @compute @workgroup_size(THREADS)
@@ -126,30 +285,18 @@ fn attract(group: Group, lane: Lane) {
         return;
     }
     let first = (index_of_group(group) * THREADS + index_of_lane(lane)) * BODIES;
-    for (var k = 0u; k < BODIES; k++) {
-        // Surplus places hold the last body, so that they can vote without changing the outcome.
-        let position = points[min(first + k, count - 1u)];
-        bodies.x[k] = position.x;
-        bodies.y[k] = position.y;
-        bodies.z[k] = position.z;
-    }
+    // Surplus places hold the last body, so that they open no other nodes.
+    let one = points[min(first, count - 1u)].xyz;
+    let other = points[min(first + 1u, count - 1u)].xyz;
+    bodies = Vectors(Each(one.x, other.x), Each(one.y, other.y), Each(one.z, other.z));
     sums = Vectors();
     spread = max(params.softening * params.softening, 1e-36);
     cut_short = false;
 #ifdef DIRECT
     pull_of_run(0u, count);
 #else
-    walk();
+    walk(lane, extend(extend(Extent(), one), other));
 #endif
-    for (var k = 0u; k < BODIES; k++) {
-        if first + k < count {
-            let at = params.first_word + 3u * (first + k);
-            accelerations[at] = params.constant * sums.x[k];
-            accelerations[at + 1u] = params.constant * sums.y[k];
-            accelerations[at + 2u] = params.constant * sums.z[k];
-        }
-    }
-    if cut_short && first < count {
-        atomicAdd(&tree.approximated, min(BODIES, count - first));
-    }
+    store(first, vec3(sums.x[0], sums.y[0], sums.z[0]));
+    store(first + 1u, vec3(sums.x[1], sums.y[1], sums.z[1]));
 }

@@ -50,6 +50,20 @@ fn the_error_is_within_that_of_a_cpu_model() {
 }
 
 #[test]
+fn a_far_mass_pulls_a_cloud_right_to_the_second_order() {
+    // At 10 widths, the second order is 1% of the pull on the cloud's corners, and the third 0.1%.
+    let places = [[6.0, 7.0, 5.0], [10.0, 2.0, 3.0], [2.0, 3.0, 10.0], [3.0, 10.0, 2.0]];
+    on_every_path(|rig| {
+        for ((place, softening), seed) in places.into_iter().zip([0.0, 0.0, 0.0, 4.0]).zip(1..) {
+            let cloud = uniform(256, seed).into_iter().map(|body| body.with_mass(1e-12));
+            let bodies: Vec<_> = cloud.chain([Point::new(place.into())]).collect();
+            let (median, tail) = errors(rig, &bodies, 0.5, softening);
+            assert!(median < 4e-4 && tail < 1.5e-3, "{place:?}: {median}, {tail}");
+        }
+    });
+}
+
+#[test]
 fn theta_zero_is_a_direct_sum() {
     on_every_path(|rig| {
         for (count, softening) in [(2, 0.0), (3, 0.5), (1_001, 0.0), (5_002, 0.1)] {

@@ -48,14 +48,19 @@ struct Sums {
 var<workgroup> partial_sums: array<u32, GROUP_SIZE>;
 
 fn group_scan(lane: Lane, value: u32) -> Sums {
+    return group_scan_of(GROUP_SIZE, lane, value);
+}
+
+// For a workgroup of so many threads, which is a power of two up to GROUP_SIZE.
+fn group_scan_of(threads: u32, lane: Lane, value: u32) -> Sums {
 #ifdef SUBGROUPS
     let within = subgroupInclusiveAdd(value);
-    if lane.index == lane.width - 1u {
+    if lane.index == min(lane.width, threads) - 1u {
         partial_sums[lane.subgroup] = within;
     }
     workgroupBarrier();
     var sums = Sums(within - value, 0u);
-    for (var other = 0u; other < GROUP_SIZE / lane.width; other++) {
+    for (var other = 0u; other < max(threads / lane.width, 1u); other++) {
         let part = partial_sums[other];
         sums.before += select(0u, part, other < lane.subgroup);
         sums.total += part;
@@ -64,7 +69,7 @@ fn group_scan(lane: Lane, value: u32) -> Sums {
     var within = value;
     partial_sums[lane.index] = within;
     workgroupBarrier();
-    for (var reach = 1u; reach < GROUP_SIZE; reach *= 2u) {
+    for (var reach = 1u; reach < threads; reach *= 2u) {
         if lane.index >= reach {
             within += partial_sums[lane.index - reach];
         }
@@ -72,7 +77,7 @@ fn group_scan(lane: Lane, value: u32) -> Sums {
         partial_sums[lane.index] = within;
         workgroupBarrier();
     }
-    let sums = Sums(within - value, partial_sums[GROUP_SIZE - 1u]);
+    let sums = Sums(within - value, partial_sums[threads - 1u]);
 #endif
     workgroupBarrier();
     return sums;
