@@ -12,11 +12,11 @@
 #import bevy_motes::reports::{DEAD, is_silent, report, speaker}
 #import bevy_motes::motion::{Flight, fly, forget_hit, plan_newborn, plan_survivor}
 
-// The plain kernel is bound by memory, so each lane loads several particles at once.
+// The plain kernel is bound by memory, so each lane loads two particles at once.
 #ifdef GENERAL
 const PER_LANE = 1u;
 #else
-const PER_LANE = 4u;
+const PER_LANE = 2u;
 #endif
 const TILE = PER_LANE * GROUP_SIZE;
 
@@ -123,14 +123,19 @@ fn finish(task: Task) {
     store(body, sound, task.death);
 }
 
-fn carry_over(index: u32, particle: Particle, drift: Drift) -> Task {
+// Where a slot's particle goes as the gaps close.
+fn new_slot(index: u32) -> u32 {
+    if params.has_gaps == 0u {
+        return index;
+    }
+    return rank_among_living(index);
+}
+
+fn carry_over(index: u32, slot: u32, particle: Particle, drift: Drift) -> Task {
     if particle.place.w < 0.0 && particle.place.w != DOOMED {
         return Task();
     }
-    var body = Body(particle.place.xyz, particle.place.w, velocity_of(particle), particle.motion.w, index);
-    if params.has_gaps != 0u {
-        body.slot = rank_among_living(index);
-    }
+    let body = Body(particle.place.xyz, particle.place.w, velocity_of(particle), particle.motion.w, slot);
     move_attributes(index, body.slot);
 #ifdef GENERAL
     is_silent = false;
@@ -212,7 +217,7 @@ fn advance_tile(tile: u32, own: u32) {
 #ifdef GENERAL
     var task: Task;
     if first < len {
-        task = carry_over(first, unpacked(source[first]), Drift());
+        task = carry_over(first, new_slot(first), unpacked(source[first]), Drift());
     } else if first < len + accepted() {
         task = give_birth(first - len);
     }
@@ -220,14 +225,13 @@ fn advance_tile(tile: u32, own: u32) {
 #else
     if first < len {
         let drift = drift_over(params.dt, params.drag);
-        var held: array<Particle, PER_LANE>;
-        for (var k = 0u; k < PER_LANE; k++) {
-            held[k] = unpacked(source[min(first + k * GROUP_SIZE, len - 1u)]);
-        }
-        for (var k = 0u; k < PER_LANE; k++) {
-            if first + k * GROUP_SIZE < len {
-                finish(carry_over(first + k * GROUP_SIZE, held[k], drift));
-            }
+        let second = min(first + GROUP_SIZE, len - 1u);
+        let one = unpacked(source[first]);
+        let other = unpacked(source[second]);
+        let slots = vec2(new_slot(first), new_slot(second));
+        finish(carry_over(first, slots.x, one, drift));
+        if first + GROUP_SIZE < len {
+            finish(carry_over(second, slots.y, other, drift));
         }
     }
     for (var item = first; item < min(first + TILE, len + accepted()); item += GROUP_SIZE) {

@@ -161,7 +161,7 @@ impl Variant {
 
     /// The work items of one workgroup, as in `advance.wgsl`.
     pub(super) fn tile(self) -> u32 {
-        GROUP_SIZE * if self.is_general { 1 } else { 4 }
+        GROUP_SIZE * if self.is_general { 1 } else { 2 }
     }
 
     /// The kernels that a behaviour is compiled into.
