@@ -5,7 +5,7 @@ use std::{collections::BinaryHeap, ops::Range};
 use bevy::prelude::*;
 
 use super::{
-    CpuOctree,
+    CHUNK, CpuOctree, keys,
     region::{Ball, Beam, Block, Region},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     octree::{
         nodes::{LEAF, NodeBox},
         query::{
-            answers::{HEAD, RECORD, Sheet},
+            answers::{HEAD, RECORD, Sheets},
             probe::{Encoded, Kind},
         },
     },
@@ -212,10 +212,17 @@ impl CpuOctree {
 
 impl Searchable<'_> {
     /// Each probe may look at so many nodes and points.
-    pub(in crate::octree) fn answer(&self, probes: &[Encoded], work: u64) -> Vec<Sheet> {
-        self.workers.map(probes.chunks(PER_SHEET), |probes| {
+    pub(in crate::octree) fn answer(&self, probes: &[Encoded], work: u64) -> Sheets {
+        // In the tree's order, a probe finds in the cache what the last one looked at.
+        let mut order = vec![(0, 0); probes.len()];
+        self.workers.fill(&mut order, CHUNK, |index| {
+            (keys::key_of(&self.tree.frame, probes[index].first), index as u32)
+        });
+        keys::sort(self.workers, &mut order);
+        let sheets = self.workers.map(order.chunks(PER_SHEET), |order| {
+            let probes: Vec<_> = order.iter().map(|&(_, index)| probes[index as usize]).collect();
             let (mut heads, mut found, mut listed) = (Vec::new(), Vec::new(), Vec::new());
-            for probe in probes {
+            for probe in &probes {
                 let start = listed.len();
                 let (count, is_done) = self.find(probe, work as i64, &mut found, &mut listed);
                 let mut head = [0; HEAD];
@@ -227,7 +234,8 @@ impl Searchable<'_> {
             sheet.extend_from_slice(heads.as_flattened());
             listed.into_iter().for_each(|entry| sheet.extend_from_slice(&self.record(entry)));
             sheet
-        })
+        });
+        Sheets { sheets, probes: order.into_iter().map(|(_, index)| index).collect() }
     }
 
     /// Adds keys and places to `listed`. Returns the count, and whether it saw all that it had to.

@@ -20,11 +20,19 @@ pub(crate) type Namer<I> = Arc<dyn Fn(u64) -> I + Send + Sync>;
 pub(super) struct Asked {
     pub kind: Kind,
     pub start: u32,
+    /// Its place among the heads of all sheets.
+    pub row: u32,
     pub lists: bool,
 }
 
 /// The heads of some probes, and then their records. A head's fourth word is its first record.
-pub(in crate::octree) type Sheet = Vec<u32>;
+type Sheet = Vec<u32>;
+
+/// What the CPU found, and the index of the probe of each head.
+pub(in crate::octree) struct Sheets {
+    pub sheets: Vec<Sheet>,
+    pub probes: Vec<u32>,
+}
 
 /// One [`Answer`] for each [`Probe`](crate::Probe) of a batch, in their order.
 ///
@@ -38,8 +46,9 @@ pub struct Answers<I> {
 }
 
 impl<I> Answers<I> {
-    pub(super) fn of_cpu(sheets: Vec<Sheet>, asked: Vec<Asked>, namer: Namer<I>) -> Self {
-        Self { sheets, per_sheet: PER_SHEET, asked, namer }
+    pub(super) fn of_cpu(found: Sheets, mut asked: Vec<Asked>, namer: Namer<I>) -> Self {
+        (0..).zip(found.probes).for_each(|(row, probe)| asked[probe as usize].row = row);
+        Self { sheets: found.sheets, per_sheet: PER_SHEET, asked, namer }
     }
 
     /// From what `answer.wgsl` wrote.
@@ -78,9 +87,11 @@ impl<I> Answers<I> {
     }
 
     fn answer(&self, index: usize) -> Answer<'_, I> {
-        let (sheet, own) = (&self.sheets[index / self.per_sheet], index % self.per_sheet);
-        let (heads, records) = sheet.split_at(HEAD * self.per_sheet.min(self.len() + own - index));
-        let (head, asked) = (&heads[HEAD * own..], self.asked[index]);
+        let asked = self.asked[index];
+        let row = asked.row as usize;
+        let (sheet, own) = (&self.sheets[row / self.per_sheet], row % self.per_sheet);
+        let (heads, records) = sheet.split_at(HEAD * self.per_sheet.min(self.len() + own - row));
+        let head = &heads[HEAD * own..];
         let records = &records.as_chunks().0[head[3] as usize..][..head[1] as usize];
         let is_complete = head[2] != 0 && (!asked.lists || head[0] == head[1]);
         Answer {

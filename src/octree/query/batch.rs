@@ -46,8 +46,8 @@ impl Questions {
                     (probe.kind, probe.room) = (Kind::Refused, 0);
                 }
                 tapped.extend((tapped.len() < most_tapped).then_some(probe));
-                let asked =
-                    Asked { kind: probe.kind, start: records as u32, lists: probe.room > 0 };
+                let (start, row) = (records as u32, encoded.len() as u32);
+                let asked = Asked { kind: probe.kind, start, row, lists: probe.room > 0 };
                 probe.room = probe.room.min(points);
                 encoded.push(probe.encode(asked.start));
                 (records, longest) = (records + u64::from(probe.room), longest.max(probe.room));
