@@ -34,7 +34,7 @@ fn gas(rig: &mut Rig, count: u32) -> Entity {
     swarm
 }
 
-/// Most must have been turned, and the gas must have kept most of its energy.
+/// Most must have been turned, and the gas may have lost half a percent of its energy a step at most.
 fn check_gas(rig: &mut Rig, swarm: Entity, count: u32) -> Result<(), String> {
     let (balls, starts) = (rig.particles(swarm), uniform(count as usize, 1));
     let is_turned = |(ball, start): &(&bevy_motes::ParticleState, &Point)| {
@@ -43,8 +43,9 @@ fn check_gas(rig: &mut Rig, swarm: Entity, count: u32) -> Result<(), String> {
     let turned = balls.iter().zip(&starts).filter(is_turned).count();
     let energy =
         4.0 * balls.iter().map(|ball| ball.velocity.length_squared()).sum::<f32>() / count as f32;
+    let least = 0.995_f32.powi(rig.clock().steps() as i32);
     require(
-        balls.len() == count as usize && 2 * turned > balls.len() && (0.5..1.2).contains(&energy),
+        balls.len() == count as usize && 2 * turned > balls.len() && (least..1.2).contains(&energy),
         || {
             format!(
                 "{turned} of {} balls were turned, and they have {energy} of their energy",

@@ -11,7 +11,7 @@ use bevy::{
 };
 use wgpu::BufferUsages;
 
-use crate::{measure::median, rig::Rig};
+use crate::{clock::keep_up, measure::median, rig::Rig};
 
 /// The median of some frames. Our steps are submitted before the graph's commands, and are not in it.
 ///
@@ -50,6 +50,7 @@ pub fn graph_ms(rig: &mut Rig) -> f64 {
         })
     });
     let frames = (0..21).map(|_| {
+        keep_up(rig);
         rig.step(1);
         let mut encoder = device.create_command_encoder(&default());
         encoder.resolve_query_set(&queries, 0..2, &resolved, 0);

@@ -6,6 +6,7 @@ mod reference;
 mod rig;
 
 mod backends;
+mod clock;
 mod draw;
 mod graph;
 mod measure;

@@ -7,7 +7,10 @@ use std::{
 
 use bevy_motes::GpuTimings;
 
-use crate::rig::{Device, Rig};
+use crate::{
+    clock::keep_up,
+    rig::{Device, Rig},
+};
 
 pub struct Outcome {
     pub ms: f64,
@@ -43,6 +46,7 @@ impl Samples {
             if round >= 4 && start.elapsed() > Duration::from_secs(10) {
                 break;
             }
+            keep_up(rig);
             frame(rig);
             let timings = rig.world().resource::<GpuTimings>();
             if std::mem::replace(&mut seen, timings.frames()) != seen {
@@ -124,6 +128,10 @@ fn take_turns(mut rigs: Vec<&mut Rig>) -> Vec<Vec<f64>> {
     };
     let start = Instant::now();
     let rounds =
-        (0..=60).take_while(|&round| round < 2 || start.elapsed() < Duration::from_secs(12));
-    rounds.map(|_| rigs.iter_mut().map(turn).collect()).skip(1).collect()
+        (0..=60).take_while(|&round| round < 2 || start.elapsed() < Duration::from_secs(15));
+    let round = |_| {
+        keep_up(rigs[0]);
+        rigs.iter_mut().map(turn).collect()
+    };
+    rounds.map(round).skip(1).collect()
 }

@@ -7,6 +7,7 @@ use bevy_motes::{GpuTimings, prelude::*};
 use kiddo::{ImmutableKdTree, SquaredEuclidean};
 
 use crate::{
+    clock::keep_up,
     measure::{Outcome, median, require, timed_rig},
     reference::uniform,
     rig::Device,
@@ -26,6 +27,7 @@ pub fn eight(device: Device, points: usize, queries: usize) -> Outcome {
     let (mut ours, mut theirs, mut wrong, begun) = (Vec::new(), Vec::new(), 0, Instant::now());
     let mut walls = Vec::new();
     while ours.len() < 3 || (ours.len() < 25 && begun.elapsed().as_secs() < 10) {
+        keep_up(&rig);
         let start = Instant::now();
         let mut read = compute.timed("nearest", || {
             compute.build_octree(&mut tree, &buffer).unwrap();
