@@ -22,8 +22,9 @@ const PER_LANE = 8u;
 
 // Bounds this many times wider than the bulk of the points are the work of strays.
 const STRAY_RATIO = 256.0;
-// With strays, the cube is this many times as wide as the bulk.
-const CUBE_RATIO = 16.0;
+// With strays, the cube is this many times as wide as the bulk, which so gets no fewer cells than without
+// strays. Cells outside it are long and thin, and every walk for gravity would open those near the bulk.
+const CUBE_RATIO = 0.5 * STRAY_RATIO;
 
 @group(0) @binding(0) var<uniform> params: Params;
 // A position, and a number that is negative if the point is to be left out.

@@ -7,7 +7,7 @@ use crate::{backend::Workers, octree::nodes::Frame};
 
 const SAMPLES: usize = 256;
 const STRAY_RATIO: f32 = 256.0;
-const CUBE_RATIO: f32 = 16.0;
+const CUBE_RATIO: f32 = 0.5 * STRAY_RATIO;
 
 pub(super) fn choose_frame(
     workers: Workers,
