@@ -13,7 +13,7 @@ use crate::{
     octree::{
         nodes::{LEAF, NodeBox},
         query::{
-            answers::{HEAD, RECORD, Sheets},
+            answers::{Named, Sheet, Sheets},
             probe::{Encoded, Kind},
         },
     },
@@ -219,23 +219,36 @@ impl Searchable<'_> {
             (keys::key_of(&self.tree.frame, probes[index].first), index as u32)
         });
         keys::sort(self.workers, &mut order);
-        let sheets = self.workers.map(order.chunks(PER_SHEET), |order| {
+        let mut sheets = self.workers.map(order.chunks(PER_SHEET), |order| {
             let probes: Vec<_> = order.iter().map(|&(_, index)| probes[index as usize]).collect();
             let (mut heads, mut found, mut listed) = (Vec::new(), Vec::new(), Vec::new());
             for probe in &probes {
                 let start = listed.len();
                 let (count, is_done) = self.find(probe, work as i64, &mut found, &mut listed);
-                let mut head = [0; HEAD];
                 let len = (listed.len() - start) as u32;
-                head[..4].copy_from_slice(&[count, len, is_done.into(), start as u32]);
-                heads.push(head);
+                heads.push([count, len, is_done.into(), start as u32]);
             }
-            let mut sheet = Vec::with_capacity(HEAD * heads.len() + RECORD * listed.len());
-            sheet.extend_from_slice(heads.as_flattened());
-            listed.into_iter().for_each(|entry| sheet.extend_from_slice(&self.record(entry)));
-            sheet
+            listed.shrink_to_fit();
+            Sheet { heads, listed }
         });
-        Sheets { sheets, probes: order.into_iter().map(|(_, index)| index).collect() }
+        let points = self.points_of(&mut sheets);
+        Sheets { sheets, points, probes: order.into_iter().map(|(_, index)| index).collect() }
+    }
+
+    /// Copies the points that are listed, or all of them if those are fewer, and makes the sheets name the copies.
+    fn points_of(&self, sheets: &mut [Sheet]) -> Vec<Named> {
+        let named = |place: usize| {
+            let [x, y, z, _] = self.tree.points[place].to_array().map(f32::to_bits);
+            let id = (self.id_of)(place);
+            [id as u32, (id >> 32) as u32, x, y, z]
+        };
+        if sheets.iter().map(|sheet| sheet.listed.len()).sum::<usize>() >= self.tree.len() {
+            let mut all = vec![Named::default(); self.tree.len()];
+            self.workers.fill(&mut all, CHUNK, named);
+            return all;
+        }
+        let listed = sheets.iter_mut().flat_map(|sheet| &mut sheet.listed).zip(0..);
+        listed.map(|((_, place), copy)| named(std::mem::replace(place, copy) as usize)).collect()
     }
 
     /// Adds keys and places to `listed`. Returns the count, and whether it saw all that it had to.
@@ -264,11 +277,5 @@ impl Searchable<'_> {
         listed.extend_from_slice(&lister.found[..lister.len()]);
         listed.extend(ranked.iter().map(|&(key, _, place)| (f32::from_bits(key), place)));
         (lister.count + ranked.len() as u32, is_done)
-    }
-
-    fn record(&self, (key, place): (f32, u32)) -> [u32; RECORD] {
-        let [x, y, z, _] = self.tree.points[place as usize].to_array().map(f32::to_bits);
-        let id = (self.id_of)(place as usize);
-        [key.to_bits(), id as u32, (id >> 32) as u32, x, y, z]
     }
 }

@@ -25,22 +25,41 @@ pub(super) struct Asked {
     pub lists: bool,
 }
 
-/// The heads of some probes, and then their records. A head's fourth word is its first record.
-type Sheet = Vec<u32>;
+/// A record without its key: the two words of an id, and a position.
+pub(in crate::octree) type Named = [u32; RECORD - 1];
 
-/// What the CPU found, and the index of the probe of each head.
+/// What the CPU found for some probes.
+pub(in crate::octree) struct Sheet {
+    /// As a head begins on the GPU, and then the first entry of its list.
+    pub heads: Vec<[u32; 4]>,
+    /// The key of each, and its index among the points.
+    pub listed: Vec<(f32, u32)>,
+}
+
 pub(in crate::octree) struct Sheets {
     pub sheets: Vec<Sheet>,
+    pub points: Vec<Named>,
+    /// The index of the probe of each head.
     pub probes: Vec<u32>,
+}
+
+enum Findings {
+    /// All heads, and then all records.
+    Gpu(Vec<u32>),
+    Cpu(Vec<Sheet>, Vec<Named>),
+}
+
+#[derive(Clone, Copy)]
+enum List<'a> {
+    Gpu(&'a [[u32; RECORD]]),
+    Cpu(&'a [(f32, u32)], &'a [Named]),
 }
 
 /// One [`Answer`] for each [`Probe`](crate::Probe) of a batch, in their order.
 ///
 /// Points are named by an `I`: a [`ParticleId`](crate::ParticleId), an `Entity`, or an index.
 pub struct Answers<I> {
-    sheets: Vec<Sheet>,
-    /// The probes on each sheet but the last.
-    per_sheet: usize,
+    findings: Findings,
     asked: Vec<Asked>,
     namer: Namer<I>,
 }
@@ -48,22 +67,21 @@ pub struct Answers<I> {
 impl<I> Answers<I> {
     pub(super) fn of_cpu(found: Sheets, mut asked: Vec<Asked>, namer: Namer<I>) -> Self {
         (0..).zip(found.probes).for_each(|(row, probe)| asked[probe as usize].row = row);
-        Self { sheets: found.sheets, per_sheet: PER_SHEET, asked, namer }
+        Self { findings: Findings::Cpu(found.sheets, found.points), asked, namer }
     }
 
     /// From what `answer.wgsl` wrote.
     pub(super) fn of_gpu(mut words: Vec<u32>, asked: Vec<Asked>, namer: Namer<I>) -> Self {
         let (heads, records) = words.split_at_mut(HEAD * asked.len());
-        for (head, asked) in heads.as_chunks_mut::<HEAD>().0.iter_mut().zip(&asked) {
+        for (head, asked) in heads.as_chunks::<HEAD>().0.iter().zip(&asked) {
             let (len, is_done) = (head[1] as usize, head[2] != 0);
-            head[3] = asked.start;
             if matches!(asked.kind, Kind::Ray | Kind::Nearest) && (len > MOST_SORTED || !is_done) {
                 // The bits of keys are in their order, since none is negative.
                 records.as_chunks_mut::<RECORD>().0[asked.start as usize..][..len]
                     .sort_unstable_by_key(|record| (record[0], record[1]));
             }
         }
-        Self { sheets: vec![words], per_sheet: asked.len(), asked, namer }
+        Self { findings: Findings::Gpu(words), asked, namer }
     }
 
     /// The number of probes.
@@ -89,16 +107,24 @@ impl<I> Answers<I> {
     fn answer(&self, index: usize) -> Answer<'_, I> {
         let asked = self.asked[index];
         let row = asked.row as usize;
-        let (sheet, own) = (&self.sheets[row / self.per_sheet], row % self.per_sheet);
-        let (heads, records) = sheet.split_at(HEAD * self.per_sheet.min(self.len() + own - row));
-        let head = &heads[HEAD * own..];
-        let records = &records.as_chunks().0[head[3] as usize..][..head[1] as usize];
+        let (head, list) = match &self.findings {
+            Findings::Gpu(words) => {
+                let (heads, records) = words.split_at(HEAD * self.len());
+                let (head, records) = (&heads[HEAD * row..], records.as_chunks().0);
+                (head, List::Gpu(&records[asked.start as usize..][..head[1] as usize]))
+            }
+            Findings::Cpu(sheets, points) => {
+                let Sheet { heads, listed } = &sheets[row / PER_SHEET];
+                let head = &heads[row % PER_SHEET][..];
+                (head, List::Cpu(&listed[head[3] as usize..][..head[1] as usize], points))
+            }
+        };
         let is_complete = head[2] != 0 && (!asked.lists || head[0] == head[1]);
         Answer {
             count: head[0],
             is_complete,
             is_ray: asked.kind == Kind::Ray,
-            records,
+            list,
             namer: &self.namer,
         }
     }
@@ -115,7 +141,7 @@ pub struct Answer<'a, I> {
     count: u32,
     is_complete: bool,
     is_ray: bool,
-    records: &'a [[u32; RECORD]],
+    list: List<'a>,
     namer: &'a Namer<I>,
 }
 
@@ -145,11 +171,24 @@ impl<'a, I> Answer<'a, I> {
 
     /// The listed points. Those of a ray or of [`Probe::nearest`](crate::Probe::nearest) come nearest first.
     pub fn points(&self) -> impl ExactSizeIterator<Item = Found<I>> + use<'a, I> {
-        let (namer, is_ray) = (self.namer, self.is_ray);
-        self.records.iter().map(move |&[key, low, high, x, y, z]| Found {
-            id: namer(u64::from(high) << 32 | u64::from(low)),
-            position: Vec3::from_array([x, y, z].map(f32::from_bits)),
-            distance: if is_ray { f32::from_bits(key) } else { f32::from_bits(key).sqrt() },
+        let (namer, is_ray, list) = (self.namer, self.is_ray, self.list);
+        let len = match list {
+            List::Gpu(records) => records.len(),
+            List::Cpu(listed, _) => listed.len(),
+        };
+        (0..len).map(move |index| {
+            let (key, [low, high, position @ ..]) = match list {
+                List::Gpu(records) => {
+                    let [key, named @ ..] = records[index];
+                    (f32::from_bits(key), named)
+                }
+                List::Cpu(listed, points) => (listed[index].0, points[listed[index].1 as usize]),
+            };
+            Found {
+                id: namer(u64::from(high) << 32 | u64::from(low)),
+                position: Vec3::from_array(position.map(f32::from_bits)),
+                distance: if is_ray { key } else { key.sqrt() },
+            }
         })
     }
 
