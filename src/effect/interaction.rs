@@ -7,8 +7,11 @@ use super::check::{SettingError, amount, positive, require};
 /// Particles are balls that bounce off each other, and pile up.
 ///
 /// The balls give a little under load, and less with more [`Substeps`]. Their pushes are equal and
-/// opposite, but under [`Gravity`](crate::Gravity) slow balls that rest on others are also damped, so
-/// that piles settle. For walls add [`Collision`](crate::Collision), which takes this radius unless it has one.
+/// opposite. For a ground add [`Collision`](crate::Collision), which takes this radius unless it has one.
+///
+/// So that piles settle, slow balls that rest on others under [`Gravity`](crate::Gravity) are damped
+/// against the ground: up and down, and sideways too if `Collision` has friction. That takes the ground
+/// to stand still, so a pile lags behind a platform that moves slowly.
 ///
 /// ```
 /// # use bevy::prelude::*;

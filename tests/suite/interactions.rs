@@ -192,6 +192,23 @@ fn crowds_keep_their_momentum_and_gain_no_energy() {
 }
 
 #[test]
+fn under_gravity_only_the_ground_takes_momentum_from_balls() {
+    on_both_backends(|rig| {
+        rig.spawn(ParticleCollider::from(InfinitePlane3d::new(Vec3::Y)));
+        let balls = Effect::new(200).with(MutualCollision::new(0.05)).with(FALL);
+        let block = lattice(UVec3::new(6, 4, 6), 0.098, 0.05);
+        let block: Vec<_> = block.iter().map(|ball| ball.with_velocity(Vec3::X * 0.3)).collect();
+        let swarms = [balls.clone().with(Collision::bounce(0.3)), balls];
+        let swarms = swarms.map(|effect| rig.swarm_of(effect, &block));
+        rig.step(15);
+        let [sliding, falling] =
+            swarms.map(|swarm| mean(&rig.particles(swarm), |ball| ball.velocity));
+        assert!(sliding.xz().distance(Vec2::X * 0.3) < 1e-4 && sliding.y > -1.0, "{sliding}");
+        assert!(falling.distance(Vec3::X * 0.3 + FALL.0 * 0.25) < 1e-4, "{falling}");
+    });
+}
+
+#[test]
 fn a_pile_comes_to_rest_and_keeps_its_volume() {
     on_both_backends(|rig| {
         tank(Vec2::splat(1.0)).into_iter().for_each(|side| _ = rig.spawn(side));

@@ -52,18 +52,16 @@ impl CpuGrid {
         if weight == 0.0 {
             return (acceleration.extend(0.0), is_crowded);
         }
-        let support = saturate(-acceleration.dot(balls.gravity / weight) / weight);
+        let down = balls.gravity / weight;
+        let support = saturate(-acceleration.dot(down) / weight);
         let speed = velocity.length() / (weight * grid.radius).sqrt();
-        let drag = 3.0 + balls.friction.min(1.0) / (speed + 1e-3);
-        (
-            acceleration.extend(
-                drag * (weight / grid.radius).sqrt()
-                    * support
-                    * saturate(1.0 - speed)
-                    * saturate(own.x - 1.0),
-            ),
-            is_crowded,
-        )
+        let drag = (3.0 + balls.friction.min(1.0) / (speed + 1e-3))
+            * (weight / grid.radius).sqrt()
+            * support
+            * saturate(1.0 - speed)
+            * saturate(own.x - 1.0);
+        let upright = (drag * (1.0 - balls.hold)).min(0.25 / grid.dt) * velocity.dot(down);
+        ((acceleration - upright * down).extend(drag * balls.hold), is_crowded)
     }
 
     pub fn density(&self, index: usize, liquid: &Liquid) -> f32 {

@@ -12,6 +12,7 @@ struct Balls {
     restitution: f32,
     friction: f32,
     onset: f32,
+    hold: f32,
 }
 
 // The share of an overlap that a spring adds to the way of each ball in one substep.
@@ -109,16 +110,20 @@ fn count_contacts(group: Group, lane: Lane) {
 }
 
 // A pile is one soft spring, which the damping between neighbours would take many seconds to still.
-fn settling_drag(ball: Ball, acceleration: vec3<f32>) -> f32 {
+// So it is damped against the ground, and on a slippery one only up and down. Gives an acceleration and a drag.
+fn settled(ball: Ball, acceleration: vec3<f32>) -> vec4<f32> {
     let weight = length(balls.gravity);
     if weight == 0.0 {
-        return 0.0;
+        return vec4(acceleration, 0.0);
     }
-    let support = saturate(-dot(acceleration, balls.gravity / weight) / weight);
+    let down = balls.gravity / weight;
+    let support = saturate(-dot(acceleration, down) / weight);
     let speed = length(ball.motion.xyz) / sqrt(weight * grid.radius);
     // The second term stands in for static friction, which would need a memory of each contact.
-    let drag = 3.0 + min(balls.friction, 1.0) / (speed + 1e-3);
-    return drag * sqrt(weight / grid.radius) * support * saturate(1.0 - speed) * saturate(ball.motion.w - 1.0);
+    let full = 3.0 + min(balls.friction, 1.0) / (speed + 1e-3);
+    let drag = full * sqrt(weight / grid.radius) * support * saturate(1.0 - speed) * saturate(ball.motion.w - 1.0);
+    let upright = min(drag * (1.0 - balls.hold), 0.25 / grid.dt) * dot(ball.motion.xyz, down);
+    return vec4(acceleration - upright * down, drag * balls.hold);
 }
 
 @compute @workgroup_size(GROUP_SIZE)
@@ -131,6 +136,7 @@ fn push_apart(group: Group, lane: Lane) {
     is_crowded = false;
     let acceleration = visit(index_of_group(group), index_of_lane(lane), ball, false).xyz / grid.dt;
     if index < living() {
-        give_push(index, acceleration, settling_drag(ball, acceleration));
+        let push = settled(ball, acceleration);
+        give_push(index, push.xyz, push.w);
     }
 }

@@ -8,7 +8,11 @@ use super::{
     pool::kernels::{ATTRIBUTES, LEDGER, MATHS},
 };
 use crate::{
-    effect::{Effect, collision::Layers, interaction},
+    effect::{
+        Effect,
+        collision::{Collision, Layers, Response},
+        interaction,
+    },
     gpu::kernel::{
         build::Builtin,
         compose::{EmbeddedShader, WORKGROUP, embedded_shader},
@@ -118,6 +122,8 @@ pub(super) struct Balls {
     pub friction: f32,
     /// The overlap at which a contact counts in full.
     pub onset: f32,
+    /// How far the ground can hold a pile from sliding, from 0 to 1.
+    pub hold: f32,
 }
 
 impl Balls {
@@ -126,8 +132,14 @@ impl Balls {
         // About the overlap under one ball's weight. Were the contacts of a resting pile to count
         // for less than they damp, it would shake.
         let sag = if gravity == Vec3::ZERO { width } else { 6.0 * gravity.length() * dt * dt };
+        let hold = |ground: Collision| match ground.response {
+            Response::Bounce => (10.0 * ground.friction).min(1.0),
+            Response::Stick | Response::Die => 1.0,
+        };
         Self {
-            gravity,
+            // With no ground there is no pile to settle.
+            gravity: effect.collision.map_or(Vec3::ZERO, |_| gravity),
+            hold: effect.collision.map_or(0.0, hold),
             onset: sag.min(1e-2 * width).max(1e-5 * width),
             restitution: balls.restitution,
             friction: balls.friction,
