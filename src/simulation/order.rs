@@ -34,6 +34,8 @@ impl KillParticle {
 }
 
 /// Trigger it to add to a particle's velocity before its swarm's next step, if it is still alive.
+///
+/// One that is stuck to a collider stays there.
 #[derive(Event, Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct PushParticle {

@@ -293,6 +293,36 @@ fn a_sensor_consumes_each_particle_once_however_fast() {
 }
 
 #[test]
+fn a_sensor_consumes_particles_that_are_stuck() {
+    everywhere(|rig| {
+        floor(rig, Hits::default());
+        let drop = |x| Point::new(Vec3::new(x, 0.5, 0.0)).with_velocity(Vec3::NEG_Y * 20.0);
+        let drops = [0.0, 0.5, 1.0, 4.0].map(drop);
+        let swarm = rig.swarm_of(Effect::new(4).with(Collision::stick()), &drops);
+        rig.step(5);
+        let mouth = rig.spawn(ParticleSensor::sphere(2.0).consuming());
+        rig.settle_all();
+        rig.step(3);
+        assert_eq!(
+            (rig.stats(swarm).alive, rig.get::<SensorReading>(mouth).total_consumed),
+            (1, 3)
+        );
+    });
+}
+
+#[test]
+fn births_are_heard_on_every_device() {
+    everywhere(|rig| {
+        let births = rig.record::<ParticleBorn>();
+        let swarm = rig.swarm(Effect::new(50).with(ReportBirths));
+        rig.world().trigger(Burst::new(swarm, 30).at(Vec3::X));
+        rig.step(4);
+        let heard = births().into_iter().map(|born| (born.particle.serial(), born.position));
+        assert!(heard.eq((0..30).map(|serial| (serial, Vec3::X))));
+    });
+}
+
+#[test]
 fn an_entity_follows_its_particle_until_that_dies() {
     on_both_backends(|rig| {
         let lost = rig.record::<ParticleLost>();

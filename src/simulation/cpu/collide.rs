@@ -119,8 +119,18 @@ impl Stage<'_> {
 }
 
 impl Mover<'_> {
+    /// As [`ride`](Self::ride), and a sensor on the way consumes the particle.
+    pub fn ride_past_sensors(&mut self, body: &mut Body, span: Vec2) {
+        let start = body.position;
+        self.ride(body, span);
+        if let Some(contact) = self.stage.first_contact(start, body.position, span, SENSOR) {
+            self.note_hit(body, &contact, 0.0, Vec3::ZERO);
+            body.age = DIED;
+        }
+    }
+
     /// Moves a stuck particle with its collider, or lets it go if that is gone.
-    pub fn ride(&mut self, body: &mut Body, span: Vec2) {
+    fn ride(&mut self, body: &mut Body, span: Vec2) {
         let stage = self.stage;
         let (index, [tag]) = (&stage.step.scene.index, self.load(stage.planes.stuck));
         let slot = tag & ((1 << SLOT_BITS) - 1);

@@ -233,7 +233,7 @@ impl Mover<'_> {
         }
         if stage.variant.collides && self.load(stage.planes.stuck) != [0] {
             body.age += dt;
-            return self.ride(body, span);
+            return self.ride_past_sensors(body, span);
         }
         let mut forces =
             self.forces_at(body, body.position + 0.5 * dt * body.velocity, time - 0.5 * dt) + push;

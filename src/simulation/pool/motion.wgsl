@@ -6,7 +6,7 @@
 #import bevy_motes::tables::{carried, row_at, vary}
 #import bevy_motes::step::{Body, drift_over, drifted, extras, params}
 #import bevy_motes::forces::{FORCE_ENTRIES, effect_force, force_of, is_placed, scene_forces}
-#import bevy_motes::collide::{avoidance, collide, ride}
+#import bevy_motes::collide::{avoidance, collide, ride_past_sensors}
 #import bevy_motes::reports::{BORN, report, speaker}
 #import bevy_motes::host::{shown, taken_back}
 #import bevy_motes::hooks::{hook_color, hook_spawn, hook_update}
@@ -78,9 +78,8 @@ fn move_for(start: Body, dt: f32, time: f32, span: vec2<f32>, push: vec4<f32>) -
     let age = body.age + dt;
 #ifdef COLLIDE
     if planes.stuck != NONE && load(planes.stuck, body.slot) != 0u {
-        body = ride(body, span);
         body.age = age;
-        return body;
+        return ride_past_sensors(body, span);
     }
 #endif
     // Forces are taken halfway, which makes the step one of second order.

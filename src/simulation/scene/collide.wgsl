@@ -140,6 +140,17 @@ fn note_hit(body: Body, contact: Contact, speed: f32, lost: vec3<f32>) {
     }
 }
 
+// As `ride`, and a sensor on the way consumes the particle.
+fn ride_past_sensors(start: Body, span: vec2<f32>) -> Body {
+    var body = ride(start, span);
+    let contact = first_contact(start.position, body.position, span, Surface(), SENSOR);
+    if contact.touch.at != MISS {
+        note_hit(body, contact, 0.0, vec3(0.0));
+        body.age = DIED;
+    }
+    return body;
+}
+
 // Takes up to `most` off the length of a vector.
 fn shortened(vector: vec3<f32>, most: f32) -> vec3<f32> {
     return vector * max(1.0 - most / max(length(vector), 1e-30), 0.0);
