@@ -5,13 +5,15 @@ use std::{marker::PhantomData, sync::Arc};
 use bevy::prelude::*;
 
 use super::{
+    build::OctreeBuilder,
     cpu::{CpuOctree, search::Searchable},
     query::{
+        self,
         answers::{Answer, Answers},
         probe::Probe,
         standing::{Latest, Traffic},
     },
-    tree::GpuOctree,
+    tree::{GpuOctree, PICK},
 };
 use crate::{
     backend::{Backend, BackendSettings, Workers},
@@ -20,6 +22,7 @@ use crate::{
         context::{Compute, Stamp},
         error::ComputeError,
         journal::Journal,
+        kernel::build::Build,
     },
     readback::read::GpuRead,
 };
@@ -138,7 +141,8 @@ impl<M: Component> EntityOctree<M> {
         }
     }
 
-    /// What built it last, unless it has no entities. It is the GPU where that is possible.
+    /// What built it last, unless it has no entities. It is the GPU where that is possible, once the
+    /// kernels have compiled.
     pub fn backend(&self) -> Option<Backend> {
         self.built.as_ref().map(|built| match built {
             Built::Gpu(..) => Backend::Gpu,
@@ -191,9 +195,16 @@ fn rebuild<M: Component>(
         .iter()
         .map(|(entity, transform, _)| (entity, transform.translation().to_array()))
         .unzip();
-    let is_able = |compute: &Res<Compute>| !compute.is_lost() && !compute.capabilities().is_small();
+    let is_able = |compute: &Res<Compute>| {
+        // Builds that waited for their kernels would pile up, and all run in one frame.
+        let kernels = OctreeBuilder::kernels().chain([PICK]).chain(query::KERNELS);
+        settings.forced != Some(Backend::Cpu)
+            && !compute.is_lost()
+            && !compute.capabilities().is_small()
+            && Build::are_ready(kernels.map(|kernel| compute.build_of(kernel))) == Ok(true)
+    };
     let old = tree.built.take();
-    let built = match compute.filter(is_able).filter(|_| settings.forced != Some(Backend::Cpu)) {
+    let built = match compute.filter(is_able) {
         _ if entities.is_empty() => Ok(None),
         Some(compute) => Built::on_gpu(old, &compute, &positions).map(Some),
         None => Ok(Some(Built::on_cpu(old, settings.workers(), &positions))),

@@ -359,6 +359,12 @@ fn entities_find_their_neighbours_as_they_come_and_go() {
                     point.position,
                 ));
             }
+            if count == 2_000 && device == BACKENDS[0] {
+                rig.until("the GPU to take over", |rig| {
+                    let backend = rig.world().resource::<EntityOctree<Unit>>().backend();
+                    (backend == Some(Backend::Gpu)).then_some(())
+                });
+            }
             let asked = u64::from(rig.world().resource::<bevy::diagnostic::FrameCount>().0);
             rig.until("fresh answers", |rig| {
                 rig.get::<EntityProbe<Unit>>(watcher).stamp().filter(|stamp| stamp.frame >= asked)
