@@ -4,6 +4,7 @@ use std::fmt;
 
 use bevy::prelude::*;
 
+use super::family::any_in_family;
 use crate::{
     backend::Backend,
     effect::Effect,
@@ -41,7 +42,8 @@ pub enum BackendReason {
     NoRenderer,
     /// The device has no compute shaders, as with WebGL2.
     NoCompute,
-    /// The device's limits are too low for its effect. Octrees and neighbours need WebGPU's defaults.
+    /// The device's limits are too low for its effect or a sub-emitter's. Octrees and neighbours need
+    /// WebGPU's defaults.
     SmallDevice,
     /// It is the swarm of a sub-emitter, and those run where their parents do.
     Parent,
@@ -63,12 +65,13 @@ impl fmt::Display for SwarmBackend {
 
 impl SwarmBackend {
     pub(super) fn choose(
-        effect: &Effect,
+        (effect, effects): (&Effect, &Assets<Effect>),
         (parent, forced): (Option<Backend>, Option<Backend>),
         (compute, no_compute): (Option<&Compute>, Option<&NoCompute>),
     ) -> Self {
         let is_too_small = compute.map(Compute::capabilities).is_some_and(|device| {
-            !device.runs_particles() || (device.is_small() && effect.has_tree_or_grid())
+            !device.runs_particles()
+                || (device.is_small() && any_in_family(effect, effects, Effect::has_tree_or_grid))
         });
         let (backend, reason) = match (parent, effect.backend.or(forced), no_compute) {
             (Some(backend), ..) => (backend, BackendReason::Parent),

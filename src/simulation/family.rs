@@ -2,6 +2,7 @@
 
 use bevy::{
     camera::visibility::{NoFrustumCulling, RenderLayers},
+    platform::collections::HashSet,
     prelude::*,
 };
 
@@ -9,7 +10,10 @@ use super::{
     runtime::Runtime,
     swarm::{Swarm, SwarmStatus, name_after},
 };
-use crate::effect::check::{SettingError, require};
+use crate::effect::{
+    Effect,
+    check::{SettingError, require},
+};
 
 /// Each generation can have eight times as many swarms as the last.
 const MAX_GENERATIONS: usize = 4;
@@ -29,6 +33,24 @@ pub(super) fn check_descent(
     )?;
     let generations = runtime.ancestors.len() + usize::from(has_children);
     require(generations <= MAX_GENERATIONS, "the nesting of `SubEmitter`", generations, "at most 4")
+}
+
+/// Whether `holds` for an effect, or for any loaded one that descends from it.
+pub(super) fn any_in_family(
+    effect: &Effect,
+    effects: &Assets<Effect>,
+    holds: fn(&Effect) -> bool,
+) -> bool {
+    let (mut next, mut waiting, mut seen) = (Some(effect), Vec::new(), HashSet::new());
+    while let Some(effect) = next {
+        if holds(effect) {
+            return true;
+        }
+        let children = effect.sub_emitters.iter().map(|sub| sub.effect.id());
+        waiting.extend(children.filter(|&id| seen.insert(id)).filter_map(|id| effects.get(id)));
+        next = waiting.pop();
+    }
+    false
 }
 
 /// Whether a swarm and its descendants are known to have no particles, and none are waiting.

@@ -67,8 +67,11 @@ impl Supplies<'_, '_> {
             latest.is_some_and(|loaded| changed.iter().any(|&asset| loaded.depends_on(asset)));
         let effect = self.stores.fetch(&self.stores.effects, swarm.effect(), "effect")?;
         let devices = (self.compute.as_deref(), self.stores.no_compute.as_deref());
-        let choice @ SwarmBackend { backend, .. } =
-            SwarmBackend::choose(effect, (runtime.parent_backend, self.settings.forced), devices);
+        let choice @ SwarmBackend { backend, .. } = SwarmBackend::choose(
+            (effect, &self.stores.effects),
+            (runtime.parent_backend, self.settings.forced),
+            devices,
+        );
         if self.choices.get(entity) != Ok(&choice) {
             self.commands.entity(entity).try_insert(choice);
         }

@@ -27,7 +27,10 @@ fn each_device_gets_the_backend_that_can_run_the_effect_and_says_why() {
     for (device, [plain, with_tree]) in cases {
         let mut rig = Rig::new(device);
         let effect = || Effect::new(200).with(Launch::velocity(Vec3::X));
+        let grandchild = rig.effect(effect().with(Octree::default()));
+        let child = rig.effect(effect().with(SubEmitter::on_death(grandchild, 1)));
         for (effect, expected) in [
+            (effect().with(SubEmitter::on_death(child, 1)), with_tree),
             (effect(), plain),
             (effect().with(Octree::default()), with_tree),
             (effect().with(Cpu), (Cpu, Forced)),
