@@ -10,7 +10,9 @@ use super::check::{SettingError, require};
 ///
 /// Over it, the swarm thins its emitters and takes fewer and longer steps, and it recovers once there
 /// is room. [`SwarmLoad`](crate::SwarmLoad) says how far that has gone. Queries stay exact, but runs no
-/// longer repeat. Where the GPU has no timers, frames of more than 34 ms count as over the budget.
+/// longer repeat. Balls and liquids are only thinned, since they need short steps.
+///
+/// Where the GPU has no timers, as in most browsers, frames of more than 34 ms count as over the budget.
 ///
 /// ```
 /// # use std::time::Duration;

@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use bevy::prelude::*;
 
-use super::{clock::SimulationClock, runtime::Runtime};
-use crate::gpu::timer::Meter;
+use super::{clock::SimulationClock, family::any_in_family, runtime::Runtime};
+use crate::{effect::Effect, gpu::timer::Meter};
 
 /// A share of the emission, and the steps of the clock in one step. Each rung about halves the cost.
 const LADDER: [(f32, u32); 7] =
     [(1.0, 1), (0.5, 1), (0.5, 2), (0.25, 2), (0.25, 4), (0.125, 4), (0.125, 8)];
+/// For balls and liquids, which longer steps would make so soft that they collapse.
+const SHORT_LADDER: [(f32, u32); 4] = [(1.0, 1), (0.5, 1), (0.25, 1), (0.125, 1)];
 /// The steps of the clock that one verdict is made from.
 const WINDOW: u32 = 16;
 /// Under this share of the budget, twice the cost still fits.
@@ -17,6 +19,8 @@ const AMPLE: f64 = 0.4;
 /// Where the device has no timers, longer frames count as over the budget, and shorter ones as ample.
 const SLOW_FRAME: Duration = Duration::from_millis(34);
 const QUICK_FRAME: Duration = Duration::from_millis(20);
+/// Frames between those may be a cap on the frame rate, so after this many verdicts it tries a rung up.
+const PATIENCE: u32 = 8;
 
 /// What a [`TimeBudget`](crate::TimeBudget) or [`Sleep`](crate::Sleep) is holding back of a [`Swarm`](crate::Swarm).
 ///
@@ -33,7 +37,7 @@ const QUICK_FRAME: Duration = Duration::from_millis(20);
 pub struct SwarmLoad {
     /// Its time for each step of the clock, if it has a budget and that can be measured.
     pub cost: Option<Duration>,
-    /// The share of their particles that its emitters make. Bursts are never thinned.
+    /// The share of their particles that its emitters make. A [`Burst`](crate::Burst) is never thinned.
     pub emission: f32,
     /// It takes one longer step, and builds one octree, for so many steps of the clock.
     pub step_every: u32,
@@ -64,9 +68,16 @@ pub(crate) struct Pace {
     pub owed: u32,
     pub meter: Option<Meter>,
     rung: usize,
+    /// The verdicts since the rung changed.
+    held: u32,
+    needs_short_steps: bool,
 }
 
 impl Pace {
+    fn ladder(&self) -> &'static [(f32, u32)] {
+        if self.needs_short_steps { &SHORT_LADDER } else { &LADDER }
+    }
+
     /// `frame` is the length of the last one, if that must stand in for timers.
     fn judge(&mut self, budget: Duration, frame: Option<Duration>, clock: &SimulationClock) {
         let meter = self.meter.get_or_insert_default();
@@ -84,20 +95,23 @@ impl Pace {
         let Some(cost) = meter.take(WINDOW).map(|(time, steps)| time / steps) else {
             return;
         };
+        self.held = self.held.saturating_add(1);
         let rung = match cost.div_duration_f64(budget) {
-            1.0.. => (self.rung + 1).min(LADDER.len() - 1),
+            1.0.. => (self.rung + 1).min(self.ladder().len() - 1),
             ..AMPLE => self.rung.saturating_sub(1),
+            _ if frame.is_some() && self.held >= PATIENCE => self.rung.saturating_sub(1),
             _ => self.rung,
         };
         self.load.cost = frame.is_none().then_some(cost);
         if std::mem::replace(&mut self.rung, rung) != rung {
             // Times that are still on their way describe the old rung.
-            self.meter = Some(default());
+            (self.meter, self.held) = (Some(default()), 0);
         }
     }
 
     fn plan(&mut self, ends: &[f32]) {
-        (self.load.emission, self.load.step_every) = LADDER[self.rung];
+        self.rung = self.rung.min(self.ladder().len() - 1);
+        (self.load.emission, self.load.step_every) = self.ladder()[self.rung];
         self.owed = self.owed.min(self.load.step_every - 1);
         self.steps.clear();
         for (index, &end) in ends.iter().enumerate() {
@@ -115,7 +129,7 @@ impl Runtime {
 }
 
 pub(super) fn plan_steps(
-    (clock, time): (Res<SimulationClock>, Res<Time<Real>>),
+    (clock, time, effects): (Res<SimulationClock>, Res<Time<Real>>, Res<Assets<Effect>>),
     mut swarms: Query<(Entity, &mut Runtime, &mut SwarmLoad)>,
 ) {
     let mut heirs = Vec::new();
@@ -127,6 +141,9 @@ pub(super) fn plan_steps(
             Some((live, budget)) => {
                 let lacks_timers =
                     live.pool.gpu().is_some_and(|pool| !pool.compute.capabilities().timers);
+                pace.needs_short_steps = any_in_family(&live.loaded.effect, &effects, |effect| {
+                    effect.mutual_collision.is_some() || effect.fluid.is_some()
+                });
                 pace.judge(budget.0, lacks_timers.then(|| time.delta()), &clock);
             }
             None => (pace.rung, pace.meter, pace.load.cost) = default(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bevy::prelude::*;
 use bevy_motes::{SwarmLoad, prelude::*};
 
-use crate::rig::{Device, on_both_backends};
+use crate::rig::{Device, Rig, on_both_backends};
 
 #[test]
 fn a_swarm_over_its_budget_thins_and_slows_yet_answers_exactly_and_recovers() {
@@ -74,4 +74,32 @@ fn an_unseen_or_distant_swarm_sleeps_until_a_camera_comes() {
             }
         }
     });
+}
+
+#[test]
+fn balls_and_liquids_keep_their_short_steps_over_a_budget() {
+    let mut rig = Rig::new(Device::NoRenderer);
+    let strict = Effect::new(10).with(Rate(60.0)).with(TimeBudget(Duration::from_nanos(1)));
+    let drops = rig.effect(Effect::new(10).with(Fluid::new(0.1)));
+    let effects = [
+        strict.clone().with(MutualCollision::new(0.1)),
+        strict.with(SubEmitter::on_birth(drops, 1)),
+    ];
+    for effect in effects {
+        let swarm = rig.swarm(effect);
+        rig.spawn(Emitter::new(swarm));
+        rig.step(150);
+        let load = rig.get::<SwarmLoad>(swarm);
+        assert_eq!((load.emission, load.step_every), (0.125, 1));
+    }
+}
+
+#[test]
+fn with_no_timers_slow_frames_degrade_a_swarm_and_it_recovers_at_30_frames_a_second() {
+    let mut rig = Rig::new(Device::WebGpu);
+    let swarm = rig.swarm(Effect::new(10).with(TimeBudget(Duration::from_millis(1))));
+    rig.run(0.8, 20, |_, _| {});
+    assert!(rig.get::<SwarmLoad>(swarm).is_degraded());
+    rig.run(8.0, 30, |_, _| {});
+    assert!(!rig.get::<SwarmLoad>(swarm).is_degraded());
 }
