@@ -36,7 +36,8 @@ impl TimeBudget {
 
 /// A swarm's time stands still once no camera has noticed its particles or emitters for 60 frames.
 ///
-/// It still answers queries, and a burst wakes it. In an app with no active camera, nothing sleeps.
+/// It still answers queries. A burst, a kill or a push wakes it, and it stays awake for an emitter that
+/// is to be despawned when it has finished. In an app with no active camera, nothing sleeps.
 ///
 /// ```
 /// # use bevy_motes::prelude::*;

@@ -61,6 +61,10 @@ impl Orders {
         self.0.entry(particle.generation()).or_default().entry(particle.serial()).or_default()
     }
 
+    pub fn are_for(&self, generation: u64) -> bool {
+        self.0.contains_key(&generation)
+    }
+
     pub fn take(&mut self, generation: u64) -> Vec<Named> {
         self.0
             .remove(&generation)

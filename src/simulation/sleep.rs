@@ -5,7 +5,7 @@ use bevy::{
         primitives::{Aabb, Frustum},
         visibility::RenderLayers,
     },
-    ecs::entity::EntityHashMap,
+    ecs::entity::{EntityHashMap, EntityHashSet},
     math::{
         Affine3A,
         bounding::{Aabb3d, BoundingVolume},
@@ -13,14 +13,20 @@ use bevy::{
     prelude::*,
 };
 
-use super::{emitter::FeedsSwarm, runtime::Runtime};
+use super::{
+    emitter::{Emitter, FeedsSwarm},
+    order::Orders,
+    runtime::Runtime,
+    timeline::Timeline,
+};
 
 /// Bounds come back late, and particles may be on their way into view.
 const DROWSY_FRAMES: u32 = 60;
 
 pub(super) fn put_to_sleep(
     cameras: Query<(&Camera, &Frustum, &GlobalTransform, Option<&RenderLayers>)>,
-    emitters: Query<(&FeedsSwarm, &GlobalTransform)>,
+    emitters: Query<(&FeedsSwarm, &GlobalTransform, &Emitter)>,
+    orders: Res<Orders>,
     mut swarms: Query<(Entity, &mut Runtime, &InheritedVisibility, Option<&RenderLayers>)>,
 ) {
     let setting_of = |runtime: &Runtime| runtime.live.as_ref()?.loaded.effect.sleep;
@@ -29,16 +35,21 @@ pub(super) fn put_to_sleep(
         .filter(|(_, runtime, ..)| setting_of(runtime).is_some())
         .map(|(entity, ..)| (entity, Vec::new()))
         .collect();
+    // These have work that would pile up while they sleep.
+    let mut busy = EntityHashSet::new();
     for (&root, boxes) in &mut sleepers {
         let mut family = vec![root];
         while let Some(Ok((_, mut runtime, ..))) = family.pop().map(|member| swarms.get_mut(member))
         {
             boxes.extend(runtime.drawn_bounds(0.0).0);
             family.extend(&runtime.children);
+            let has_orders =
+                runtime.live.as_ref().is_some_and(|live| orders.are_for(live.generation));
+            busy.extend((has_orders || !runtime.inbox.is_empty()).then_some(root));
         }
     }
-    for (feeds, transform) in
-        emitters.iter().filter(|(_, transform)| transform.translation().is_finite())
+    for (feeds, transform, emitter) in
+        emitters.iter().filter(|(_, transform, _)| transform.translation().is_finite())
     {
         if let (Some(boxes), Ok((_, Runtime { live: Some(live), .. }, ..))) =
             (sleepers.get_mut(&feeds.swarm()), swarms.get(feeds.swarm()))
@@ -46,6 +57,8 @@ pub(super) fn put_to_sleep(
             let reach = live.loaded.shape.radius * transform.scale().abs().max_element()
                 + live.loaded.body_radius;
             boxes.push(Aabb3d::new(transform.translation(), Vec3::splat(reach)));
+            let will_end = !emitter.active || Timeline::has_end(&live.loaded.effect);
+            busy.extend((emitter.despawns_when_finished && will_end).then_some(feeds.swarm()));
         }
     }
 
@@ -69,7 +82,7 @@ pub(super) fn put_to_sleep(
                     || bounds.closest_point(eye).distance(eye) > sleep.distance
                     || (sleep.when_unseen && !sees)
             };
-            !cameras.is_empty() && runtime.inbox.is_empty() && cameras.iter().all(misses)
+            !cameras.is_empty() && !busy.contains(&entity) && cameras.iter().all(misses)
         });
         runtime.unnoticed_frames =
             if is_unnoticed { runtime.unnoticed_frames.saturating_add(1) } else { 0 };

@@ -28,6 +28,12 @@ impl Timeline {
         self.time == 0.0
     }
 
+    /// Whether it will ever be over.
+    pub fn has_end(effect: &Effect) -> bool {
+        let has_rate = effect.rate.0 != 0.0 || effect.rate_over_distance.0 != 0.0;
+        !effect.cycle.loops && (!has_rate || effect.cycle.seconds.is_finite())
+    }
+
     /// Whether it will make no more particles.
     pub fn is_over(&self, effect: &Effect) -> bool {
         let cycle = effect.cycle;

@@ -103,3 +103,27 @@ fn with_no_timers_slow_frames_degrade_a_swarm_and_it_recovers_at_30_frames_a_sec
     rig.run(8.0, 30, |_, _| {});
     assert!(!rig.get::<SwarmLoad>(swarm).is_degraded());
 }
+
+#[test]
+fn a_sleeping_swarm_wakes_to_finish_a_one_shot_and_to_obey() {
+    let mut rig = Rig::new(Device::WebGl2);
+    rig.camera(8.0, 16);
+    let far = Transform::from_xyz(50.0, 0.0, 0.0);
+    let swarm = rig.swarm(
+        Effect::new(50).with(Pulse::of(10)).with(Lifetime::seconds(3.0)).with(Sleep::UNSEEN),
+    );
+    rig.spawn((Emitter::new(swarm), far));
+    rig.step(70);
+    assert!(rig.get::<SwarmLoad>(swarm).is_asleep);
+    let victim = rig.particles(swarm)[0].id;
+    rig.world().trigger(KillParticle::new(victim));
+    rig.step(1);
+    assert_eq!(rig.stats(swarm).alive, 9);
+
+    rig.step(70);
+    assert!(rig.get::<SwarmLoad>(swarm).is_asleep);
+    let once = rig.spawn((Emitter::new(swarm).despawn_when_finished(), far));
+    rig.step(200);
+    assert!(rig.world().get_entity(once).is_err());
+    assert_eq!(rig.stats(swarm).spawned, 20);
+}
