@@ -16,7 +16,7 @@ use super::{
     track::{Teleported, pose_and_scale},
 };
 
-/// Present if Bevy works out `InheritedVisibility`. Without that, nothing counts as hidden.
+/// Present if Bevy works out `InheritedVisibility`. A server does not.
 #[derive(Resource)]
 pub(super) struct HasVisibility;
 
@@ -38,6 +38,17 @@ pub(super) struct Emitters<'w, 's> {
         (Entity, &'static Emitter, &'static FeedsSwarm, &'static mut Nozzle, Placement<'static>),
     >,
     has_visibility: Option<Res<'w, HasVisibility>>,
+    tree: Query<'w, 's, (&'static Visibility, Option<&'static ChildOf>)>,
+}
+
+/// What `InheritedVisibility` would say.
+fn is_shown(tree: &Query<(&Visibility, Option<&ChildOf>)>, entity: Entity) -> bool {
+    let line = std::iter::successors(tree.get(entity).ok(), |(_, parent)| {
+        tree.get((*parent)?.parent()).ok()
+    });
+    // The line may be a circle.
+    let mut settings = line.take(1024).map(|(visibility, _)| *visibility);
+    settings.find(|setting| *setting != Visibility::Inherited) != Some(Visibility::Hidden)
 }
 
 impl Emitters<'_, '_> {
@@ -73,7 +84,11 @@ impl Emitters<'_, '_> {
             }
             let is_running = emitter.active
                 && !nozzle.is_faulty
-                && (visibility.get() || self.has_visibility.is_none());
+                && if self.has_visibility.is_some() {
+                    visibility.get()
+                } else {
+                    is_shown(&self.tree, entity)
+                };
             // It may be stopped before it has had a step, and has run all the same.
             nozzle.owes_event |= emitter.active && nozzle.timeline.is_new();
             let feeder =

@@ -49,7 +49,10 @@ use bevy::{
 
 use crate::{
     backend::BackendSettings,
-    effect::{Effect, file::EffectLoader},
+    effect::{
+        Effect,
+        file::{EffectLoader, SkipsTextures},
+    },
     gpu::context::Compute,
     points::{PointCloud, loader::PointCloudLoader},
     readback::Deliver,
@@ -99,6 +102,10 @@ fn add_what_servers_lack(app: &mut App) {
     }
     if lacks::<Image>(app) {
         app.init_asset::<Image>();
+        app.world_mut()
+            .get_resource_or_init::<SkipsTextures>()
+            .0
+            .store(true, std::sync::atomic::Ordering::Relaxed);
     }
     if lacks::<Mesh>(app) {
         app.init_asset::<Mesh>();

@@ -57,8 +57,10 @@ fn a_server_needs_no_plugin_but_the_minimal_ones() {
     let mut app = App::new();
     app.add_plugins((MinimalPlugins, MotesPlugins)).finish();
     let effect =
-        app.world_mut().resource_mut::<Assets<Effect>>().add(Effect::new(10).with(Pulse::of(7)));
+        app.world_mut().resource_mut::<Assets<Effect>>().add(Effect::new(20).with(Pulse::of(7)));
     let parent = app.world_mut().spawn(Transform::from_xyz(3.0, 0.0, 0.0)).id();
+    let hidden = app.world_mut().spawn((Transform::IDENTITY, Visibility::Hidden)).id();
+    app.world_mut().spawn((Emitter::new(&effect), ChildOf(hidden)));
     app.world_mut().spawn((Emitter::new(effect), ChildOf(parent)));
     for _ in 0..4 {
         app.world_mut().resource_mut::<SimulationClock>().step_once();

@@ -88,7 +88,7 @@ pub(super) struct Texture {
     blend_frames: bool,
 }
 part!(Texture, |this, effect, paths| effect.with(
-    ParticleTexture::new(paths.load(&this.image))
+    ParticleTexture::new(paths.texture(&this.image))
         .maybe(this.flipbook, |texture, (columns, rows)| texture.flipbook(columns, rows))
         .maybe(this.frames_per_second, ParticleTexture::frames_per_second)
         .when(this.random_start, ParticleTexture::random_start)
@@ -125,7 +125,7 @@ part!(Trail, |this, effect, paths| effect.with(
         .maybe(this.segments, crate::Trail::segments)
         .maybe(this.width.as_ref(), |trail, width| trail.width(width.0.clone()))
         .maybe(this.tint.as_ref(), |trail, tint| trail.tint(tint.0.clone()))
-        .maybe(this.texture.as_ref(), |trail, path| trail.texture(paths.load(path)))
+        .maybe(this.texture.as_ref(), |trail, path| trail.texture(paths.texture(path)))
 ));
 
 #[derive(Deserialize)]

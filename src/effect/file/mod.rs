@@ -12,6 +12,11 @@ mod part;
 mod v1;
 mod values;
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
 use bevy::{
     asset::{AssetLoader, AssetPath, AsyncReadExt, LoadContext, io::Reader},
     prelude::*,
@@ -54,7 +59,11 @@ impl EffectFileError {
 }
 
 /// Turns the paths in a file into handles. Without a context they are placeholders.
-struct Paths<'a, 'b>(Option<&'a mut LoadContext<'b>>);
+#[derive(Default)]
+struct Paths<'a, 'b> {
+    context: Option<&'a mut LoadContext<'b>>,
+    skips_textures: bool,
+}
 
 /// An asset path, from the root of the file's asset source.
 #[derive(Deserialize)]
@@ -77,8 +86,12 @@ impl TryFrom<String> for Path {
 }
 
 impl Paths<'_, '_> {
+    fn texture(&mut self, path: &Path) -> Handle<Image> {
+        if self.skips_textures { Handle::default() } else { self.load(path) }
+    }
+
     fn load<A: Asset>(&mut self, Path(path): &Path) -> Handle<A> {
-        self.0.as_mut().map_or_else(Handle::default, |context| {
+        self.context.as_mut().map_or_else(Handle::default, |context| {
             let has_source = path.source().as_str().is_some();
             let source =
                 if has_source { path.source() } else { context.path().source() }.clone_owned();
@@ -98,7 +111,9 @@ struct Checked<P>(P);
 impl<'de, P: Part + Deserialize<'de>> Deserialize<'de> for Checked<P> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let part = P::deserialize(deserializer)?;
-        part.add_to(Effect::new(1), &mut Paths(None)).check_each().map_err(D::Error::custom)?;
+        part.add_to(Effect::new(1), &mut Paths::default())
+            .check_each()
+            .map_err(D::Error::custom)?;
         Ok(Self(part))
     }
 }
@@ -175,12 +190,22 @@ impl Effect {
     /// # Errors
     /// As the asset loader would give: bad syntax, an unknown field, a bad value or a newer version.
     pub fn check_file(file: &str, bytes: &[u8]) -> Result<(), EffectFileError> {
-        parse(file, bytes, &mut Paths(None)).map(drop)
+        parse(file, bytes, &mut Paths::default()).map(drop)
     }
 }
 
-#[derive(Default, TypePath)]
-pub(crate) struct EffectLoader;
+/// Set in an app that has no images. It draws nothing, and would log an error for each texture.
+#[derive(Resource, Clone, Default)]
+pub(crate) struct SkipsTextures(pub Arc<AtomicBool>);
+
+#[derive(TypePath)]
+pub(crate) struct EffectLoader(SkipsTextures);
+
+impl FromWorld for EffectLoader {
+    fn from_world(world: &mut World) -> Self {
+        Self(world.get_resource_or_init::<SkipsTextures>().clone())
+    }
+}
 
 impl AssetLoader for EffectLoader {
     type Asset = Effect;
@@ -201,7 +226,11 @@ impl AssetLoader for EffectLoader {
             cause: error.to_string(),
         };
         reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).await.map_err(unreadable)?;
-        parse(&file, &bytes, &mut Paths(Some(context)))
+        parse(
+            &file,
+            &bytes,
+            &mut Paths { context: Some(context), skips_textures: self.0.0.load(Relaxed) },
+        )
     }
 
     fn extensions(&self) -> &[&str] {
