@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use bevy::{ecs::entity::EntityHashMap, math::bounding::BoundingVolume, prelude::*};
+use bevy::{
+    ecs::entity::EntityHashMap, math::bounding::BoundingVolume, platform::collections::HashMap,
+    prelude::*,
+};
 use half::f16;
 use wgpu::{Extent3d, TextureDimension, TextureFormat, TextureUsages};
 
@@ -147,10 +150,20 @@ pub(super) fn list_states(
     mut list: ResMut<DrawList>,
     mut warnings: Warnings,
     mut buffers: Local<EntityHashMap<GpuBuffer<UVec2>>>,
+    mut shown: Local<HashMap<AssetId<Image>, u32>>,
     swarms: Query<(Entity, &StateImage, &Runtime)>,
 ) {
     let mut old = std::mem::take(&mut *buffers);
-    list.states.clear();
+    let now = swarms
+        .iter()
+        .map(|(_, state, _)| (state.image.id(), state.slots.min(StateImage::MAX_SLOTS)));
+    let before = std::mem::replace(&mut *shown, now.collect());
+    // A material may outlive the swarm.
+    let emptied = |(image, slots)| {
+        Arc::new(State { image, piece: from_cpu(None, slots), rows: rows_for(slots) })
+    };
+    list.states =
+        before.into_iter().filter(|(image, _)| !shown.contains_key(image)).map(emptied).collect();
     for (entity, &StateImage { ref image, slots }, runtime) in &swarms {
         let (pool, slots) =
             (runtime.live.as_ref().map(|live| &live.pool), slots.min(StateImage::MAX_SLOTS));

@@ -140,24 +140,15 @@ fn a_state_image_holds_the_living_on_either_backend() {
         rig.insert(swarm, state);
         rig.step(6);
         let (particles, found) = (rig.particles(swarm), compute.zeroed::<Vec4>(8_000).unwrap());
-        let living: Vec<_> = rig.until("the image", |rig| {
-            compute
-                .dispatch(&rig.kernel(READ, "read"), 4_000)
-                .bind("state", &image)
-                .bind("found", &found)
-                .run();
+        let read = |rig: &mut Rig| {
+            let kernel = rig.kernel(READ, "read");
+            compute.dispatch(&kernel, 4_000).bind("state", &image).bind("found", &found).run();
             let found = rig.finish(compute.read(&found)).unwrap();
-            Some(
-                found
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .copied()
-                    .filter(|[place, _]: &[Vec4; 2]| place.w == 1.0)
-                    .collect::<Vec<_>>(),
-            )
-            .filter(|living| !living.is_empty())
-        });
+            let pairs = found.as_chunks().0.iter().copied();
+            pairs.filter(|[place, _]: &[Vec4; 2]| place.w == 1.0).collect::<Vec<_>>()
+        };
+        let living =
+            rig.until("the image", |rig| Some(read(rig)).filter(|living| !living.is_empty()));
         assert!(living.len() == particles.len() && (1_800..2_200).contains(&living.len()));
         for ([place, motion], particle) in living.iter().zip(particles) {
             assert!(
@@ -167,5 +158,7 @@ fn a_state_image_holds_the_living_on_either_backend() {
             );
         }
         rig.world().despawn(swarm);
+        rig.frames(2);
+        assert!(read(&mut rig).is_empty());
     }
 }
