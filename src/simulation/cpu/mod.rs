@@ -31,6 +31,7 @@ use super::{
 };
 use crate::{
     backend::Workers,
+    effect::Effect,
     gpu::{error::ComputeError, timer::Stages},
     octree::cpu::CpuOctree,
 };
@@ -40,6 +41,10 @@ use grid::CpuGrid;
 use motion::Stage;
 use neighbours::Push;
 use tables::Entries;
+
+/// The most working memory for each particle.
+const GRID_BYTES: usize = 160;
+const TREE_BYTES: usize = 160;
 
 pub(crate) struct CpuPool {
     pub layout: PoolLayout,
@@ -59,6 +64,8 @@ pub(crate) struct CpuPool {
     pushes: Vec<Push>,
     tree: CpuOctree,
     accelerations: Vec<Vec3>,
+    /// The particles for which its working memory was found to fit.
+    vouched_for: usize,
 }
 
 /// A swarm's tables, less its shape.
@@ -147,6 +154,7 @@ impl CpuPool {
             pushes: Vec::new(),
             tree: default(),
             accelerations: Vec::new(),
+            vouched_for: 0,
         };
         // A trail lies in its particle's row, and needs no index.
         pool.require(layout.attributes().filter(|&attribute| attribute != Attribute::Trail))?;
@@ -160,6 +168,26 @@ impl CpuPool {
                 self.roster = roster;
             }
         }
+        Ok(())
+    }
+
+    /// Tries out the memory that a grid and a tree over so many particles will take. They allocate in
+    /// many places and on many threads, where a refusal would abort the game.
+    fn vouch_for(&mut self, len: usize, effect: &Effect) -> Result<(), ComputeError> {
+        if len <= self.vouched_for || !effect.has_tree_or_grid() {
+            return Ok(());
+        }
+        let len = (len + len / 4).min(self.layout.capacity as usize);
+        let has_grid = effect.is_pushed() || effect.neighbour_radius().is_some();
+        let each = usize::from(has_grid) * GRID_BYTES
+            + usize::from(self.layout.has_tree) * (TREE_BYTES + 4 * self.columns.stride);
+        let (bytes, mut trial) = (len.saturating_mul(each), Vec::<u8>::new());
+        let what = "the grid or octree of particles on the CPU";
+        trial
+            .try_reserve_exact(bytes)
+            .map_err(|_| ComputeError::OutOfMemory { what: what.into(), bytes: bytes as u64 })?;
+        std::hint::black_box(trial);
+        self.vouched_for = len;
         Ok(())
     }
 

@@ -54,6 +54,7 @@ impl CpuPool {
         self.first_born = self.columns.len();
         let born = requested.min((self.layout.capacity as usize - self.first_born) as u64);
         self.columns.resize(self.first_born + born as usize)?;
+        self.vouch_for(self.columns.len(), &loaded.effect)?;
         let stage = self.tables.stage(loaded, step, self.layout, self.planes(), is_trail_due);
         let tallies = self.workers.map(self.columns.chunks(self.first_born), |chunk| {
             stage.give_birth(chunk, (self.first_born, self.books.serial), |birth, serial| {
