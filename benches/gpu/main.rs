@@ -39,6 +39,7 @@ const CASES: &[Case] = &[
     ("flock-1m", 1 << 20, neighbours::flock),
     ("collide-1m", 1 << 20, neighbours::collide),
     ("fluid-1m", 1 << 20, neighbours::fluid),
+    ("one-spot-1m", 1 << 20, neighbours::one_spot),
     ("nearest-100k", 1 << 20, |device, count| {
         nearest::eight(device, count as _, 100_000.min(count as _))
     }),

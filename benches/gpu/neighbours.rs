@@ -4,6 +4,7 @@ use bevy::{math::DVec3, prelude::*};
 use bevy_motes::{ParticleState, prelude::*};
 
 use crate::{
+    clock::keep_up,
     measure::{Outcome, Samples, require, timed_rig},
     reference::{lattice, tank, uniform},
     rig::{Device, Rig},
@@ -150,4 +151,25 @@ pub fn fluid(device: Device, count: u32) -> Outcome {
         let volume = area * 2.0 * mean(&drops, |drop| drop.position.y) / (f64::from(count) * 1e-3);
         require((0.88..1.08).contains(&volume), || format!("the water has {volume} of its volume"))
     })
+}
+
+/// The worst case: all are born in one place, and feel each other in every way. The time is the first full step's.
+pub fn one_spot(device: Device, count: u32) -> Outcome {
+    let mut rig = timed_rig(device);
+    let effect = Effect::new(count)
+        .with(MutualCollision::new(0.05))
+        .with(Fluid::new(0.1))
+        .with(Flocking::new(2.0, 4.0))
+        .with(MutualGravity::new(1e-6));
+    let swarm = rig.swarm_of(effect, &vec![Point::new(Vec3::ONE); count as usize]);
+    keep_up(&rig);
+    rig.step(1);
+    let stats = rig.stats(swarm);
+    let step = rig.world().resource::<bevy_motes::GpuTimings>().get("step");
+    Outcome {
+        ms: step.expect("the GPU has timers").as_secs_f64() * 1e3,
+        peer_ms: None,
+        check: require(stats.alive == count && stats.crowded > 0, || format!("{stats:?}")),
+        notes: format!("{} searches met the bound on work", stats.crowded),
+    }
 }
