@@ -23,14 +23,11 @@ use super::check::{SettingError, require};
 pub struct TimeBudget(pub Duration);
 
 impl TimeBudget {
+    pub(super) const RANGE: &str = "more than 0, and at most 10 seconds";
+
     pub(super) fn check(self) -> Result<(), SettingError> {
         let allowed = Duration::from_nanos(1)..=Duration::from_secs(10);
-        require(
-            allowed.contains(&self.0),
-            "`TimeBudget`",
-            self.0,
-            "more than 0, and at most 10 seconds",
-        )
+        require(allowed.contains(&self.0), "`TimeBudget`", self.0, Self::RANGE)
     }
 }
 
@@ -72,7 +69,8 @@ impl Sleep {
 /// Keeps velocities, and the floats of a behaviour's attributes, at half their width on the GPU.
 ///
 /// Positions and ages stay whole. A velocity takes the 8 bytes of a vector of halves, and spends the
-/// spare lane on range and digits: it is right to 1 part in 32,768, up to 8e9. Attributes are plain
-/// halves. It needs no `f16` feature, and cannot go with an octree or with neighbours.
+/// spare lane on range and digits: it is right to 1 part in 32,768, up to 8e9, and a smaller change in
+/// one step is lost. Attributes are plain halves. It needs no `f16` feature, and cannot go with an octree
+/// or with neighbours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 pub struct HalfPrecision;

@@ -206,6 +206,8 @@ fn an_error_names_the_file_the_place_and_the_cause() {
         ("rate: -1", "`Rate` is -1.0, but must be from 0"),
         ("rate: \"fast\"", "float"),
         ("rate: NaN", "`Rate`"),
+        ("time_budget: -1", "`TimeBudget` is -1.0, but must be more than 0"),
+        ("time_budget: 11", "`TimeBudget` is 11s"),
         ("rate: 1, rate: 2", "duplicate"),
         ("lifetime: (2, 1)", "shorter first"),
         ("lifetime: (1, 2, 3)", "range"),

@@ -18,10 +18,19 @@ part!(Backend, |this, effect, _| effect.with(match this {
 
 /// In seconds.
 #[derive(Deserialize)]
-#[serde(transparent)]
-pub(super) struct TimeBudget(f64);
-part!(TimeBudget, |Self(seconds), effect, _| effect
-    .with(crate::TimeBudget(Duration::try_from_secs_f64(*seconds).unwrap_or_default())));
+#[serde(try_from = "f64")]
+pub(super) struct TimeBudget(Duration);
+part!(TimeBudget, |Self(time), effect, _| effect.with(crate::TimeBudget(*time)));
+
+impl TryFrom<f64> for TimeBudget {
+    type Error = String;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        Duration::try_from_secs_f64(seconds).map(Self).map_err(|_| {
+            format!("`TimeBudget` is {seconds:?}, but must be {}", crate::TimeBudget::RANGE)
+        })
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
