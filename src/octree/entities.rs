@@ -2,7 +2,10 @@
 
 use std::{marker::PhantomData, sync::Arc};
 
-use bevy::prelude::*;
+use bevy::{
+    ecs::{lifecycle::HookContext, world::DeferredWorld},
+    prelude::*,
+};
 
 use super::{
     build::OctreeBuilder,
@@ -66,6 +69,7 @@ impl<M: Component> Plugin for EntityOctreePlugin<M> {
             }),
             None => error!("`EntityOctreePlugin` needs `MotesPlugins`, and does nothing"),
         };
+        app.insert_resource(Indexed::<M>(PhantomData));
         app.add_systems(PreStartup, connect).add_systems(
             PostUpdate,
             rebuild::<M>
@@ -74,6 +78,10 @@ impl<M: Component> Plugin for EntityOctreePlugin<M> {
         );
     }
 }
+
+/// The app has the plugin for `M`.
+#[derive(Resource)]
+struct Indexed<M: Component>(PhantomData<fn(M)>);
 
 /// The octree over the entities with an `M`, as they were in the last `PostUpdate`. See [`EntityOctreePlugin`].
 #[derive(Resource)]
@@ -154,6 +162,7 @@ impl<M: Component> EntityOctree<M> {
 /// Asks the [`EntityOctree`] of `M` on every frame, and keeps the latest answer. It never finds its own entity.
 #[derive(Component)]
 #[require(Transform)]
+#[component(on_add = Self::check_plugin)]
 pub struct EntityProbe<M: Component> {
     /// It is placed and turned with this entity, but not scaled, and a box is not turned.
     pub probe: Probe,
@@ -175,6 +184,15 @@ impl<M: Component> EntityProbe<M> {
     /// When that was asked.
     pub fn stamp(&self) -> Option<Stamp> {
         self.latest.stamp()
+    }
+
+    fn check_plugin(world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+        if !world.contains_resource::<Indexed<M>>() {
+            warn_once!(
+                "the `EntityProbe` of {entity} gets no answers; add `EntityOctreePlugin::<{}>` to the app",
+                ShortName::of::<M>()
+            );
+        }
     }
 }
 
