@@ -264,6 +264,22 @@ fn sensors_keep_what_brute_force_finds_in_all_swarms() {
 }
 
 #[test]
+fn a_bad_sensor_is_reported_and_reads_again_once_it_is_mended() {
+    everywhere(|rig| {
+        rig.swarm_of(Effect::new(1), &[Point::new(Vec3::ZERO)]);
+        let sensor = rig.spawn(ParticleSensor::sphere(f32::NAN));
+        rig.settle_all();
+        rig.step(30);
+        assert_eq!((rig.take_faults().len(), rig.take_errors()), (1, Vec::new()));
+        rig.world().entity_mut(sensor).insert(ParticleSensor::sphere(1.0));
+        rig.until("a reading", |rig| (rig.get::<SensorReading>(sensor).count == 1).then_some(()));
+        rig.world().entity_mut(sensor).insert(ParticleSensor::sphere(-1.0));
+        rig.frames(70);
+        assert_eq!((rig.take_faults().len(), rig.take_errors()), (1, Vec::new()));
+    });
+}
+
+#[test]
 fn a_sensor_consumes_each_particle_once_however_fast() {
     everywhere(|rig| {
         // The particles have no `Collision`, so they pass the collider.

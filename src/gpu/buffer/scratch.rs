@@ -7,6 +7,7 @@ use crate::gpu::{command::Command, context::Compute, error::ComputeError, lock};
 
 /// A buffer that was not needed for this many frames is freed.
 const IDLE_FRAMES: u32 = 60;
+const LEAST_WORDS: usize = 64;
 
 /// The buffers that no operation is recording with, and the frames that each has rested.
 #[derive(Default)]
@@ -29,9 +30,9 @@ pub(crate) struct Scratch<'a> {
 }
 
 impl Compute {
-    /// Lends at least `words` words.
+    /// Lends at least `words` words, and enough to bind as an array of anything.
     pub(crate) fn scratch(&self, words: usize) -> Result<Scratch<'_>, ComputeError> {
-        let pool = self.part::<ScratchPool>();
+        let (words, pool) = (words.max(LEAST_WORDS), self.part::<ScratchPool>());
         let pool = &mut *lock(&pool.0);
         let fitting = pool.iter().enumerate().filter(|(_, (buffer, _))| buffer.len() >= words);
         let buffer =
@@ -40,7 +41,8 @@ impl Compute {
                 None => {
                     let most =
                         (self.capabilities().limits.max_storage_buffer_binding_size / 4) as usize;
-                    let rounded = words.next_multiple_of((words.next_power_of_two() / 16).max(64));
+                    let rounded =
+                        words.next_multiple_of((words.next_power_of_two() / 16).max(LEAST_WORDS));
                     self.labelled("scratch", rounded.min(most).max(words))?
                 }
             };
