@@ -4,6 +4,7 @@ mod gravity;
 mod keys;
 mod region;
 pub(crate) mod search;
+mod shortlist;
 
 use bevy::{math::DVec3, prelude::*};
 

@@ -7,6 +7,7 @@ use bevy::prelude::*;
 use super::{
     CHUNK, CpuOctree, keys,
     region::{Ball, Beam, Block, Region},
+    shortlist::{RUN, Shortlist, WORTH_TRYING},
 };
 use crate::{
     backend::Workers,
@@ -23,8 +24,6 @@ use crate::{
 const SEEDS: usize = 32;
 /// The probes of one task.
 pub(in crate::octree) const PER_SHEET: usize = 128;
-/// So many points are quicker to try than the nodes over them.
-const WORTH_TRYING: u32 = 64;
 
 /// A tree, and the id of the point at each place in its order.
 pub(crate) struct Searchable<'a> {
@@ -146,6 +145,49 @@ impl Keeper for Ranker<'_> {
 }
 
 impl CpuOctree {
+    fn try_points(
+        &self,
+        region: impl Region,
+        places: Range<usize>,
+        budget: &mut i64,
+        keeper: &mut impl Keeper,
+    ) {
+        let points = &self.points[places.start..][..places.len().min((*budget).max(0) as usize)];
+        keeper
+            .take(places.start, points.iter().map(|&point| region.key_of(Vec3A::from_vec4(point))));
+        *budget -= places.len() as i64;
+    }
+
+    /// As [`search`](Self::search), but with no walk if there is a shortlist.
+    fn list(
+        &self,
+        region: impl Region,
+        shortlist: Option<&Shortlist>,
+        mut budget: i64,
+        lister: &mut Lister,
+    ) -> bool {
+        let Some(shortlist) = shortlist else {
+            return self.search(region, 0..0, budget, lister);
+        };
+        budget -= shortlist.len() as i64;
+        // Cells that follow each other are tried as one.
+        let (reach, mut places) = (lister.reach(), 0..0);
+        for cell in shortlist.meeting(region, reach) {
+            let is_whole = || region.verdict(cell.low, cell.high, reach).1;
+            if lister.only_counts() && is_whole() && lister.skims(cell.count) {
+                continue;
+            }
+            let first = cell.first as usize;
+            if places.end != first {
+                self.try_points(region, places.clone(), &mut budget, lister);
+                places.start = first;
+            }
+            places.end = first + cell.count as usize;
+        }
+        self.try_points(region, places, &mut budget, lister);
+        budget >= 0
+    }
+
     /// `seeds` are the places to try first. Returns whether the `budget` of nodes and points was enough.
     fn search<K: Keeper>(
         &self,
@@ -155,13 +197,7 @@ impl CpuOctree {
         keeper: &mut K,
     ) -> bool {
         let try_points = |places: Range<usize>, budget: &mut i64, keeper: &mut K| {
-            let points =
-                &self.points[places.start..][..places.len().min((*budget).max(0) as usize)];
-            keeper.take(
-                places.start,
-                points.iter().map(|&point| region.key_of(Vec3A::from_vec4(point))),
-            );
-            *budget -= places.len() as i64;
+            self.try_points(region, places, budget, keeper)
         };
         try_points(seeds.clone(), &mut budget, keeper);
         let mut index = 0;
@@ -222,11 +258,16 @@ impl Searchable<'_> {
         let mut sheets = self.workers.map(order.chunks(PER_SHEET), |order| {
             let probes: Vec<_> = order.iter().map(|&(_, index)| probes[index as usize]).collect();
             let (mut heads, mut found, mut listed) = (Vec::new(), Vec::new(), Vec::new());
-            for probe in &probes {
-                let start = listed.len();
-                let (count, is_done) = self.find(probe, work as i64, &mut found, &mut listed);
-                let len = (listed.len() - start) as u32;
-                heads.push([count, len, is_done.into(), start as u32]);
+            let mut shortlist = Shortlist::default();
+            for run in probes.chunks(RUN) {
+                let shortlist = shortlist.fill(self.tree, run);
+                for probe in run {
+                    let start = listed.len();
+                    let (count, is_done) =
+                        self.find(probe, shortlist, work as i64, &mut found, &mut listed);
+                    let len = (listed.len() - start) as u32;
+                    heads.push([count, len, is_done.into(), start as u32]);
+                }
             }
             listed.shrink_to_fit();
             Sheet { heads, listed }
@@ -255,6 +296,7 @@ impl Searchable<'_> {
     fn find(
         &self,
         probe: &Encoded,
+        shortlist: Option<&Shortlist>,
         work: i64,
         found: &mut Vec<(f32, u32)>,
         listed: &mut Vec<(f32, u32)>,
@@ -266,8 +308,8 @@ impl Searchable<'_> {
         let is_done = match Kind::ALL[probe.kind as usize] {
             Kind::Refused => false,
             Kind::Ray | Kind::Nearest if probe.room == 0 => true,
-            Kind::Sphere => self.tree.search(Ball(first), 0..0, work, &mut lister),
-            Kind::Box => self.tree.search(Block(first, second), 0..0, work, &mut lister),
+            Kind::Sphere => self.tree.list(Ball(first), shortlist, work, &mut lister),
+            Kind::Box => self.tree.list(Block(first, second), shortlist, work, &mut lister),
             Kind::Ray => self.tree.search(beam, 0..0, work, &mut ranker),
             Kind::Nearest => {
                 self.tree.search(Ball(first), self.tree.seeds(first), work, &mut ranker)

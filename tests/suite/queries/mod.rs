@@ -231,6 +231,23 @@ fn random_questions_about_any_cloud_equal_brute_force() {
 }
 
 #[test]
+fn many_small_questions_side_by_side_equal_brute_force() {
+    for points in [positions(uniform(12_000, 4)), positions(plummer(12_000, 5))] {
+        let (mut near, mut random) = (points.clone(), fastrand::Rng::with_seed(6));
+        near.sort_by_key(|point| point.distance(points[0]).to_bits());
+        let reach = near[100].distance(points[0]);
+        let questions = near[..200].iter().flat_map(|&here| {
+            let size = reach * random.f32();
+            [Question::Sphere(here, size), Question::Box(here - size, here + 0.5 * size)]
+        });
+        let questions: Vec<_> = questions.collect();
+        for device in [Device::Native, Device::WebGl2] {
+            check_all(&mut Rig::new(device), &points, &questions, 1e-6);
+        }
+    }
+}
+
+#[test]
 fn on_a_lattice_boundaries_are_inside_and_ties_go_to_the_lower_id() {
     let mut points: Vec<_> = (0..2 * 729)
         .map(|index| IVec3::new(index % 9, index / 9 % 9, index / 81 % 9).as_vec3())
