@@ -34,25 +34,33 @@ fn gas(rig: &mut Rig, count: u32) -> Entity {
     swarm
 }
 
-/// Most must have been turned, and the gas may have lost half a percent of its energy a step at most.
-fn check_gas(rig: &mut Rig, swarm: Entity, count: u32) -> Result<(), String> {
+/// The share of its energy that the gas has kept. Most of its balls must have been turned.
+fn energy(rig: &mut Rig, swarm: Entity, count: u32) -> Result<f32, String> {
     let (balls, starts) = (rig.particles(swarm), uniform(count as usize, 1));
     let is_turned = |(ball, start): &(&bevy_motes::ParticleState, &Point)| {
         ball.velocity.distance(start.position - 0.5) > 0.01
     };
     let turned = balls.iter().zip(&starts).filter(is_turned).count();
-    let energy =
-        4.0 * balls.iter().map(|ball| ball.velocity.length_squared()).sum::<f32>() / count as f32;
-    let least = 0.995_f32.powi(rig.clock().steps() as i32);
-    require(
-        balls.len() == count as usize && 2 * turned > balls.len() && (least..1.2).contains(&energy),
-        || {
-            format!(
-                "{turned} of {} balls were turned, and they have {energy} of their energy",
-                balls.len()
-            )
-        },
-    )
+    require(balls.len() == count as usize && 2 * turned > balls.len(), || {
+        format!("{turned} of {} balls were turned", balls.len())
+    })?;
+    Ok(4.0 * balls.iter().map(|ball| ball.velocity.length_squared()).sum::<f32>() / count as f32)
+}
+
+/// Takes all to the same step. The gas cools where three balls meet, and must do so alike on each.
+fn check_gases(rigs: [&mut Rig; 3], swarms: [Entity; 3], count: u32) -> Result<(), String> {
+    let mut gases: Vec<_> = rigs.into_iter().zip(swarms).collect();
+    let last = gases.iter_mut().map(|(rig, swarm)| rig.stats(*swarm).step).max().unwrap_or(0);
+    let kept = gases.into_iter().map(|(rig, swarm)| {
+        let behind = last - rig.stats(swarm).step;
+        rig.step(behind as u32);
+        energy(rig, swarm, count)
+    });
+    let kept: Vec<_> = kept.collect::<Result<_, _>>()?;
+    let noise = 0.01_f32.max(3.0 / (count as f32).sqrt());
+    require(kept[0] < 1.0 && kept[1] == kept[2] && (kept[0] / kept[1] - 1.0).abs() < noise, || {
+        format!("after {last} steps, the gases have {kept:?} of their energy")
+    })
 }
 
 /// Those of Bevy's pool and the caller.
@@ -76,10 +84,8 @@ pub fn collisions(device: Device, count: u32) -> Outcome {
     let ms = Samples::take(&mut gpu, |rig| rig.step(1)).ms(&["step"]);
     let [one_ms, all_ms] =
         added_frame_ms(&mut on_cpu(1), [&mut one, &mut all]).map(|added| added.ms);
-    let check = [gpu, one, all]
-        .iter_mut()
-        .zip(swarms)
-        .try_for_each(|(rig, swarm)| check_gas(rig, swarm, count));
+    let check = check_gases([&mut gpu, &mut one, &mut all], swarms, count);
+    drop((gpu, one, all));
 
     // By the time that each adds to a frame, which for the GPU includes talking to it.
     let gpu_wins = |&count: &u32| {

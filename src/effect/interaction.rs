@@ -35,6 +35,9 @@ impl MutualCollision {
     }
 
     /// The share, from 0 to 1, of their closing speed with which two balls part.
+    ///
+    /// Three or more that touch at once part more slowly, so a dense gas cools even at 1. More
+    /// [`Substeps`] make that rarer.
     #[must_use]
     pub const fn restitution(mut self, restitution: f32) -> Self {
         self.restitution = restitution;
