@@ -16,8 +16,9 @@ use bevy::{
 
 use super::{
     look::{Form, Look, Pass},
+    scene::CameraFog,
     sort::sorted,
-    splat::Canvas,
+    splat::{self, Canvases},
     stand_in::StandIn,
     state::State,
     texels::Piece,
@@ -53,6 +54,7 @@ pub(super) struct Drawn {
     pub pieces: Vec<Piece>,
     /// Where it sorts among transparent objects.
     pub centre: Vec3,
+    pub may_splat: bool,
 }
 
 /// A swarm before one camera. One that is out of sight only has its pipelines made ready.
@@ -81,10 +83,11 @@ pub(super) struct DrawList {
 #[derive(QueryData)]
 pub(super) struct Viewer {
     pub entity: Entity,
-    camera: &'static Camera,
+    pub camera: &'static Camera,
     layers: Option<&'static RenderLayers>,
     is_2d: Has<Camera2d>,
-    is_3d: Has<Camera3d>,
+    pub is_3d: Has<Camera3d>,
+    pub has_fog: Has<CameraFog>,
     transform: &'static GlobalTransform,
     frustum: &'static Frustum,
     never_culls: Has<NoCpuCulling>,
@@ -157,7 +160,7 @@ impl Warnings<'_, '_> {
 #[derive(Default)]
 pub(super) struct Memory {
     orders: HashMap<(Entity, Entity), GpuBuffer<u32>>,
-    canvases: HashMap<(Entity, Entity), Canvas>,
+    canvases: Canvases,
 }
 
 type Swarms<'a> = (
@@ -188,7 +191,7 @@ pub(super) fn list_draws(
         *memory = default();
     }
     memory.orders.retain(|&(camera, swarm), _| cameras.contains(camera) && swarms.contains(swarm));
-    let mut canvases = std::mem::take(&mut memory.canvases);
+    memory.canvases.age(|camera, swarm| cameras.contains(camera) && swarms.contains(swarm));
 
     for (entity, mut runtime, status, visibility, layers, is_never_culled, stand_in) in &mut swarms
     {
@@ -234,7 +237,18 @@ pub(super) fn list_draws(
             pieces.clear();
         }
         let centre = bounds.map_or(Vec3::ZERO, |bounds| bounds.center().into());
-        let swarm = Arc::new(Drawn { entity, look, planes, passes, slots, form, pieces, centre });
+        let may_splat = form != Form::Texels && splat::suits(effect);
+        let swarm = Arc::new(Drawn {
+            entity,
+            look,
+            planes,
+            passes,
+            slots,
+            form,
+            pieces,
+            centre,
+            may_splat,
+        });
 
         for viewer in viewers {
             ignored(effect, viewer.is_2d, (has_lights.is_some(), compute.is_some()))
@@ -249,21 +263,13 @@ pub(super) fn list_draws(
                 is_in_view = order.is_some();
                 memory.orders.extend(buffer.map(|buffer| (key, buffer)));
             }
-            let viewport = viewer
-                .camera
-                .physical_viewport_size()
-                .filter(|_| viewer.is_3d && form != Form::Texels);
-            let canvas = viewport.zip(compute.as_ref()).and_then(|(size, compute)| {
-                Canvas::for_swarm(compute, effect, slots, size, canvases.remove(&key))
-            });
-            let sight = Sight {
-                swarm: swarm.clone(),
-                is_in_view,
-                order,
-                canvas: canvas.as_ref().map(Canvas::allocations),
-            };
-            memory.canvases.extend(canvas.map(|canvas| (key, canvas)));
+            let sight = Sight { swarm: swarm.clone(), is_in_view, order, canvas: None };
             list.cameras.entry(viewer.entity).and_modify(|list| list.sights.push(sight));
+        }
+    }
+    for (&camera, list) in &mut list.cameras {
+        if let (Some(compute), Ok(viewer)) = (&compute, cameras.get(camera)) {
+            memory.canvases.hand_out(compute, &viewer, &mut list.sights);
         }
     }
 }

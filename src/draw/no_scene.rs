@@ -1,7 +1,7 @@
 //! Stands in for `scene.rs` without the cargo feature `pbr`.
 
 use bevy::{
-    ecs::system::SystemParam,
+    ecs::{component::Component, system::SystemParam},
     render::{render_phase::TrackedRenderPass, view::RetainedViewEntity},
 };
 
@@ -19,6 +19,9 @@ impl Lights {
         None
     }
 }
+
+#[derive(Component)]
+pub(super) struct CameraFog;
 
 pub(super) type LitView = ();
 

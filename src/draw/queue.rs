@@ -209,10 +209,6 @@ pub(super) fn queue(
             compositing: camera.compositing_space.filter(|_| !is_3d),
         };
         let scene = lights.key_of(retained).filter(|_| is_3d);
-        // Solid particles are not in the depth buffer yet when splats are tested against it.
-        let has_solids = list.sights.iter().any(|sight| {
-            sight.is_in_view && sight.swarm.passes.iter().any(|pass| pass.variant.is_solid)
-        });
         for sight in &list.sights {
             let mut passes: Vec<_> = sight
                 .swarm
@@ -227,7 +223,9 @@ pub(super) fn queue(
                 .filter(|draw| workshop.cache.get_render_pipeline(draw.pipeline).is_some());
             lock(&compiled.0)
                 .extend(ready.map(|draw| (retained.main_entity.id(), draw.pass.variant)));
-            let splatting = (sight.canvas.is_some() && !has_solids)
+            let splatting = sight
+                .canvas
+                .is_some()
                 .then(|| workshop.prepare_splats(&mut passes, key, &lights))
                 .flatten();
             if let Some(first) = passes.first().filter(|_| sight.is_in_view) {

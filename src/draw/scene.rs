@@ -42,6 +42,9 @@ impl Lights<'_> {
     }
 }
 
+/// What gives a camera fog.
+pub(super) type CameraFog = DistanceFog;
+
 pub(super) type LitView = Option<&'static MeshViewBindGroup>;
 
 pub(super) fn bind<'w>(

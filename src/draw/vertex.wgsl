@@ -42,7 +42,8 @@ fn towards_camera(position: vec3<f32>) -> vec3<f32> {
 // A narrower spot would fall between the pixels, so it is drawn this wide with the same light.
 fn least_half_width(position: vec3<f32>) -> f32 {
 #ifdef WIDENED
-    return 2.0 * (view.clip_from_world * vec4(position, 1.0)).w / abs(view.clip_from_view[1].y * view.main_pass_viewport.w);
+    let depth = (view.clip_from_world * vec4(position, 1.0)).w * length(view.world_from_view[1].xyz);
+    return 2.0 * depth / abs(view.clip_from_view[1].y * view.main_pass_viewport.w);
 #else
     return 0.0;
 #endif

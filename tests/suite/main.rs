@@ -37,6 +37,7 @@ mod queries;
 mod readback;
 mod scene;
 mod small_devices;
+mod splats;
 mod stress;
 mod sub_emitters;
 mod trails;

@@ -1,7 +1,7 @@
 //! Particles among Bevy's meshes, lights and fog.
 
 use bevy::{
-    camera::{Hdr, Viewport},
+    camera::Hdr,
     core_pipeline::{prepass::DepthPrepass, tonemapping::Tonemapping},
     light::NotShadowCaster,
     prelude::*,
@@ -13,7 +13,7 @@ use crate::{
     rig::{Device, Rig},
 };
 
-fn lit_rig(device: Device) -> (Rig, Entity) {
+pub fn lit_rig(device: Device) -> (Rig, Entity) {
     let mut rig = Rig::with_lights(device);
     rig.world().insert_resource(GlobalAmbientLight::NONE);
     let camera = rig.camera(SIDE, PIXELS);
@@ -21,7 +21,7 @@ fn lit_rig(device: Device) -> (Rig, Entity) {
     (rig, camera)
 }
 
-fn block(rig: &mut Rig, size: Vec3, at: Vec3, material: StandardMaterial) -> Entity {
+pub fn block(rig: &mut Rig, size: Vec3, at: Vec3, material: StandardMaterial) -> Entity {
     let parts = (
         Mesh3d(rig.add(Cuboid::from_size(size))),
         MeshMaterial3d::<StandardMaterial>(rig.add(material)),
@@ -29,7 +29,7 @@ fn block(rig: &mut Rig, size: Vec3, at: Vec3, material: StandardMaterial) -> Ent
     rig.spawn((parts, Transform::from_translation(at)))
 }
 
-fn unlit(color: impl Into<Color>) -> StandardMaterial {
+pub fn unlit(color: impl Into<Color>) -> StandardMaterial {
     StandardMaterial { base_color: color.into(), unlit: true, ..default() }
 }
 
@@ -65,84 +65,6 @@ fn soft_edges_fade_by_the_gap_to_the_scene() {
             }
         }
     }
-}
-
-#[test]
-fn splats_give_the_picture_of_quads() {
-    for device in [Device::Native, Device::WebGpu] {
-        let (mut rig, _) = lit_rig(device);
-        let camera = rig.camera(SIDE, 256);
-        block(&mut rig, Vec3::new(2.0, 2.0, 0.1), Vec3::new(1.0, 0.0, 3.0), unlit(Color::BLACK));
-        let tint =
-            VaryingColor::between(LinearRgba::rgb(0.4, 0.1, 0.0), LinearRgba::rgb(0.0, 0.2, 0.4));
-        // Most are smaller than a pixel, and some too large to splat.
-        let size = Varying::one_of([0.4, 0.1].into_iter().chain([0.02; 30]));
-        let spots = Effect::new(60_000)
-            .with(Shape::cuboid(Vec3::new(30.0, 30.0, 6.0)))
-            .with(Size(size))
-            .with(Tint(tint));
-        let mut storage = Vec::new();
-        let views: [&dyn Fn(&mut Rig); 3] = [
-            &|rig| rig.insert(camera, Tonemapping::TonyMcMapface),
-            &|rig| {
-                rig.insert(
-                    camera,
-                    (
-                        Hdr,
-                        Msaa::Sample4,
-                        Projection::default(),
-                        Transform::from_xyz(0.0, 0.0, 12.0),
-                    ),
-                )
-            },
-            &|rig| {
-                rig.get_mut::<Camera>(camera).viewport = Some(Viewport {
-                    physical_position: UVec2::new(30, 50),
-                    physical_size: UVec2::new(150, 200),
-                    ..default()
-                })
-            },
-        ];
-        for change_view in views {
-            change_view(&mut rig);
-            let [splats, quads] = [1.0, 1.0001].map(|aspect| {
-                let swarm = rig.swarm(spots.clone().with(Billboard::FACING.aspect(aspect)));
-                rig.world().trigger(Burst::new(swarm, 60_000));
-                rig.step(1);
-                let picture = Picture::of(&mut rig, camera);
-                storage.push(rig.storage_bytes());
-                rig.world().despawn(swarm);
-                picture
-            });
-            let difference: Vec3 = splats
-                .pixels()
-                .zip(quads.pixels())
-                .map(|((_, splat), (_, quad))| (splat - quad).abs())
-                .sum();
-            assert!(
-                quads.total().min_element() > 50.0
-                    && (difference / quads.total()).max_element() < 0.04,
-                "{difference} of {}",
-                quads.total()
-            );
-        }
-        assert!(
-            storage.chunks(2).all(|pair| pair[0] > pair[1] + 12 * 150 * 200),
-            "nothing was splatted: {storage:?}"
-        );
-    }
-}
-
-#[test]
-fn a_pile_of_bright_splats_saturates() {
-    let mut rig = Rig::new(Device::Native);
-    let camera = rig.camera(SIDE, PIXELS);
-    // Without a guard, these would wrap the sum of the middle pixel to exactly 0.
-    let swarm = rig
-        .swarm(Effect::new(1 << 16).with(Size(0.25)).with(Tint(LinearRgba::rgb(64.0, 0.0, 0.0))));
-    rig.world().trigger(Burst::new(swarm, 1 << 16).at(Vec3::splat(0.0625)));
-    rig.step(1);
-    Picture::of(&mut rig, camera).assert_at(0.0625, 0.0625, [1.0, 0.0, 0.0]);
 }
 
 #[test]

@@ -57,6 +57,26 @@ fn add_light(pixel: vec2<u32>, steps: vec3<u32>) {
     }
 }
 
+fn shows(pixel: vec2<u32>, sample: u32, own_depth: f32) -> bool {
+    return own_depth >= textureLoad(depth, pixel + vec2<u32>(view.main_pass_viewport.xy), i32(sample));
+}
+
+// Whether the scene hides only some samples of one of these pixels. A sum is for all of them.
+fn is_on_an_edge(first: vec2<u32>, end: vec2<u32>, own_depth: f32) -> bool {
+    var is_mixed = false;
+#ifdef MULTISAMPLED
+    for (var y = first.y; y < end.y; y++) {
+        for (var x = first.x; x < end.x; x++) {
+            let one = shows(vec2(x, y), 0u, own_depth);
+            for (var sample = 1u; sample < textureNumSamples(depth); sample++) {
+                is_mixed |= shows(vec2(x, y), sample, own_depth) != one;
+            }
+        }
+    }
+#endif
+    return is_mixed;
+}
+
 @compute @workgroup_size(256)
 fn splat(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
     let mote = mote_at(id.y * groups.x * 256u + id.x);
@@ -66,7 +86,8 @@ fn splat(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) 
     }
     let viewport = view.main_pass_viewport;
     let centre = (vec2(0.5, -0.5) * clip.xy / clip.w + 0.5) * viewport.zw;
-    let scale = abs(vec2(view.clip_from_view[0].x, view.clip_from_view[1].y)) * viewport.zw * 0.5 / clip.w;
+    let camera_scale = vec2(length(view.world_from_view[0].xyz), length(view.world_from_view[1].xyz));
+    let scale = abs(vec2(view.clip_from_view[0].x, view.clip_from_view[1].y)) * viewport.zw * 0.5 / (clip.w * camera_scale);
     let half = max(0.5 * mote.size, 1.0 / scale.y);
     let radius = half * scale;
     if !(all(centre + radius > vec2(0.0)) && all(centre - radius < viewport.zw)) {
@@ -74,20 +95,21 @@ fn splat(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) 
     }
     let kept = 0.5 * mote.size / half;
     let light = finished(vec4(mote.color.rgb, mote.color.a * kept * kept), centre, view.color_grading).rgb * STEPS;
-    if any(radius > vec2(LARGEST_RADIUS)) || any(light > vec3(f32(FULL / 16u))) {
+    let first = vec2<u32>(max(ceil(centre - radius - 0.5), vec2(0.0)));
+    let end = vec2<u32>(min(ceil(centre + radius - 0.5), viewport.zw));
+    let own_depth = clip.z / clip.w;
+    if any(radius > vec2(LARGEST_RADIUS)) || any(light > vec3(f32(FULL / 16u))) || is_on_an_edge(first, end, own_depth) {
         list_as_large(mote.slot);
         return;
     }
 
     // Rounding at random keeps the light of very faint spots.
     let nudge = f32(hash(mote.serial) >> 8u) / 16777216.0;
-    let first = vec2<u32>(max(ceil(centre - radius - 0.5), vec2(0.0)));
-    let end = vec2<u32>(min(ceil(centre + radius - 0.5), viewport.zw));
     for (var y = first.y; y < end.y; y++) {
         for (var x = first.x; x < end.x; x++) {
             let offset = (vec2<f32>(vec2(x, y)) + 0.5 - centre) / radius;
             let falloff = 1.0 - dot(offset, offset);
-            if falloff > 0.0 && clip.z / clip.w >= textureLoad(depth, vec2(x, y) + vec2<u32>(viewport.xy), 0) {
+            if falloff > 0.0 && shows(vec2(x, y), 0u, own_depth) {
                 add_light(vec2(x, y), vec3<u32>(light * falloff * falloff + nudge));
             }
         }
