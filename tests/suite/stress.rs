@@ -239,7 +239,10 @@ fn play(device: Device, usual_frames: u64) {
     let mut game =
         Game { rig, dice: Rng::with_seed(seed), swarms: Vec::new(), props: Vec::new(), file };
     let (baseline, mut busy_frames) = (game.leftovers(), 0);
-    for _ in 0..frames {
+    for frame in 1..=frames {
+        if frame % 10_000 == 0 {
+            eprintln!("frame {frame}");
+        }
         game.act();
         busy_frames += u64::from(game.frame() > 0);
         // Some frames go by while kernels compile, but not so many that no swarm ever runs.
