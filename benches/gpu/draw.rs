@@ -19,6 +19,15 @@ const DRAG: f32 = 0.5;
 /// What one particle adds to the picture.
 const LIGHT: f32 = 0.05;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Plain,
+    /// With four samples in each pixel.
+    Msaa,
+    /// Our spots are ever so slightly oval, and so cannot be splatted.
+    Quads,
+}
+
 /// Particles leave a ball, and fall.
 #[derive(Clone, Copy)]
 struct Fountain {
@@ -34,7 +43,7 @@ impl Fountain {
         self.count + self.count / 50
     }
 
-    fn ours(self, emitters: u32) -> Effect {
+    fn ours(self, emitters: u32, style: Style) -> Effect {
         Effect::new(emitters * self.capacity())
             .with(Rate(self.count as f32 / LIFETIME))
             .with(Lifetime::seconds(LIFETIME))
@@ -43,6 +52,7 @@ impl Fountain {
             .with(Gravity(self.gravity))
             .with(Drag(DRAG))
             .with(Size(1.0))
+            .with(Billboard::FACING.aspect(if style == Style::Quads { 1.0001 } else { 1.0 }))
             // A soft spot has π/12 of the light of a full square.
             .with(Tint(LinearRgba::rgb(LIGHT * 12.0 / PI, 0.0, 0.0)))
     }
@@ -80,17 +90,19 @@ impl Fountain {
     }
 }
 
-fn add_camera(rig: &mut Rig) -> Entity {
+fn add_camera(rig: &mut Rig, msaa: Msaa) -> Entity {
     let scaling_mode = ScalingMode::FixedVertical { viewport_height: SCREEN.y as f32 };
     let projection = Projection::from(OrthographicProjection {
         scaling_mode,
         far: 4_000.0,
         ..OrthographicProjection::default_3d()
     });
-    rig.spawn_camera(
+    let camera = rig.spawn_camera(
         SCREEN,
         (Camera3d::default(), projection, Transform::from_xyz(0.0, 0.0, 2_000.0)),
-    )
+    );
+    rig.insert(camera, msaa);
+    camera
 }
 
 /// The light in each square of 120 pixels.
@@ -104,7 +116,12 @@ pub fn blocks(rig: &mut Rig, camera: Entity) -> [f64; 16 * 9] {
 }
 
 /// So many emitters in a grid, each with `count` particles alive. Effects differ in speed and gravity.
-pub fn fountains(device: Device, [effects, emitters]: [u32; 2], count: u32) -> Outcome {
+pub fn fountains(
+    device: Device,
+    [effects, emitters]: [u32; 2],
+    count: u32,
+    style: Style,
+) -> Outcome {
     let columns = (emitters as f32).sqrt().ceil();
     let cell = SCREEN.as_vec2() / columns;
     let fountains = (0..effects).map(|index| {
@@ -123,10 +140,11 @@ pub fn fountains(device: Device, [effects, emitters]: [u32; 2], count: u32) -> O
 
     let [mut empty, mut ours] = [(); 2].map(|()| Rig::new(device));
     let mut theirs = Rig::with(device, |app| _ = app.add_plugins(peer::HanabiPlugin));
-    let cameras = [&mut empty, &mut ours, &mut theirs].map(add_camera);
+    let msaa = if style == Style::Msaa { Msaa::Sample4 } else { Msaa::Off };
+    let cameras = [&mut empty, &mut ours, &mut theirs].map(|rig| add_camera(rig, msaa));
     let handles: Vec<_> = fountains
         .map(|fountain| {
-            (ours.effect(fountain.ours(emitters / effects)), theirs.add(fountain.peers()))
+            (ours.effect(fountain.ours(emitters / effects, style)), theirs.add(fountain.peers()))
         })
         .collect();
     for (place, (our_effect, their_effect)) in places.zip(handles.iter().cycle()) {
@@ -154,8 +172,10 @@ pub fn fountains(device: Device, [effects, emitters]: [u32; 2], count: u32) -> O
         peer_drawn - bare,
         100.0 * difference,
     );
+    // The two sides roll different dice.
+    let noise = 10.0 / f64::from(emitters * count).sqrt();
     let check = require(
-        alive.abs_diff(emitters * count) <= emitters * count / 100 && difference < 0.05,
+        alive.abs_diff(emitters * count) <= emitters * count / 100 && difference < 0.01 + noise,
         || notes.clone(),
     );
     Outcome { ms: added.ms, peer_ms: Some(peer_added.ms), check, notes }

@@ -18,9 +18,10 @@ mod readback;
 mod sort;
 mod tree;
 
-use std::{num::NonZero, path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::Parser;
+use draw::Style;
 use measure::Outcome;
 use rig::Device;
 
@@ -45,10 +46,16 @@ const CASES: &[Case] = &[
     }),
     ("backends-100k", 100_000, backends::collisions),
     ("cpu-octree-100k", 100_000, |_, count| backends::octree(count as _)),
-    ("draw-1m", 1_000_000, |device, count| draw::fountains(device, [1, 1], count)),
-    ("draw-4m", 4_000_000, |device, count| draw::fountains(device, [1, 1], count)),
-    ("emitters-1000", 1_000, |device, count| draw::fountains(device, [1, count], 1_000)),
-    ("effects-100", 100, |device, count| draw::fountains(device, [count, count], 1_000)),
+    ("draw-1m", 1_000_000, |device, count| draw::fountains(device, [1, 1], count, Style::Plain)),
+    ("draw-4m", 4_000_000, |device, count| draw::fountains(device, [1, 1], count, Style::Plain)),
+    ("msaa-1m", 1_000_000, |device, count| draw::fountains(device, [1, 1], count, Style::Msaa)),
+    ("quads-1m", 1_000_000, |device, count| draw::fountains(device, [1, 1], count, Style::Quads)),
+    ("emitters-1000", 1_000, |device, count| {
+        draw::fountains(device, [1, count], 1_000, Style::Plain)
+    }),
+    ("effects-100", 100, |device, count| {
+        draw::fountains(device, [count, count], 1_000, Style::Plain)
+    }),
     ("readback-56mb", 2_000_000, |device, count| readback::records(device, count as _)),
     ("scaling-plain", 16 << 20, |device, count| particles::scaling(device, count, false)),
     ("scaling-tree", 16 << 20, |device, count| particles::scaling(device, count, true)),
@@ -65,15 +72,20 @@ struct Options {
     /// Take the portable paths, with no subgroup operations
     #[arg(long)]
     portable: bool,
-    /// Divide each case's count by this, to try it on a slow machine
-    #[arg(long, value_name = "N", default_value = "1")]
-    shrink: NonZero<u32>,
+    /// Divide each case's count by 4, 16 or 64, to try it on a slow machine
+    #[arg(long, value_name = "N", default_value = "1", value_parser = shrink)]
+    shrink: u32,
     /// Draw the results of the `scaling` cases
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
+}
+
+/// Others would leave tanks that are not square, or too few particles to check.
+fn shrink(text: &str) -> Result<u32, &'static str> {
+    text.parse().ok().filter(|by| [1, 4, 16, 64].contains(by)).ok_or("it must be 1, 4, 16 or 64")
 }
 
 fn main() -> ExitCode {
@@ -97,9 +109,8 @@ fn main() -> ExitCode {
         if !options.cases.is_empty() && !options.cases.iter().any(|wanted| matches(case, wanted)) {
             continue;
         }
-        let Outcome { ms, peer_ms, check, notes } =
-            run(device, count.div_ceil(options.shrink.get()));
-        let case = match options.shrink.get() {
+        let Outcome { ms, peer_ms, check, notes } = run(device, count.div_ceil(options.shrink));
+        let case = match options.shrink {
             1 => case.to_string(),
             shrink => format!("{case}/{shrink}"),
         };
