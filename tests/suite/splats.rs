@@ -13,8 +13,8 @@ use crate::{
     scene::{block, lit_rig, unlit},
 };
 
-/// The pictures of a burst with and without leave to splat, and whether the first took memory for that.
-fn splats_and_quads(rig: &mut Rig, camera: Entity, spots: &Effect) -> ([Picture; 2], bool) {
+/// The pictures of a burst with and without leave to splat, and the bytes that the first took for that.
+fn splats_and_quads(rig: &mut Rig, camera: Entity, spots: &Effect) -> ([Picture; 2], u64) {
     let [splats, quads] = [1.0, 1.0001].map(|aspect| {
         let swarm = rig.swarm(spots.clone().with(Billboard::FACING.aspect(aspect)));
         rig.world().trigger(Burst::new(swarm, spots.capacity()));
@@ -23,7 +23,7 @@ fn splats_and_quads(rig: &mut Rig, camera: Entity, spots: &Effect) -> ([Picture;
         rig.world().despawn(swarm);
         seen
     });
-    ([splats.0, quads.0], splats.1 > quads.1 + 12 * 64 * 64)
+    ([splats.0, quads.0], splats.1.saturating_sub(quads.1))
 }
 
 #[test]
@@ -64,8 +64,8 @@ fn splats_give_the_picture_of_quads() {
         ];
         for change_view in views {
             change_view(&mut rig);
-            let ([splats, quads], is_splatted) = splats_and_quads(&mut rig, camera, &spots);
-            assert!(is_splatted);
+            let ([splats, quads], canvas) = splats_and_quads(&mut rig, camera, &spots);
+            assert!(canvas > 12 * 150 * 200, "nothing was splatted: {canvas}");
             let difference: Vec3 = splats
                 .pixels()
                 .zip(quads.pixels())
@@ -96,9 +96,9 @@ fn edges_in_front_of_bright_splats_stay_smooth() {
     }
     // Each pixel gets many times the light that it can show.
     let spots = Effect::new(60_000).with(Shape::cuboid(Vec3::new(9.0, 9.0, 1.0))).with(Size(0.3));
-    let ([splats, quads], is_splatted) = splats_and_quads(&mut rig, camera, &spots);
+    let ([splats, quads], canvas) = splats_and_quads(&mut rig, camera, &spots);
     let grey = quads.pixels().filter(|(_, light)| (0.1..0.9).contains(&light.x)).count();
-    assert!(is_splatted && grey > 300, "{grey}");
+    assert!(canvas > 12 * 64 * 64 && grey > 300, "{canvas}, {grey}");
     for ((place, splat), (_, quad)) in splats.pixels().zip(quads.pixels()) {
         assert!(splat.abs_diff_eq(quad, 0.02), "{splat} at {place}, not {quad}");
     }
@@ -108,19 +108,19 @@ fn edges_in_front_of_bright_splats_stay_smooth() {
 fn what_cannot_be_splatted_takes_no_memory_for_it() {
     let (mut rig, camera) = lit_rig(Device::Native);
     let spots = Effect::new(60_000).with(Shape::sphere(2.0)).with(Size(0.01));
-    let is_splatted = |rig: &mut Rig, spots: &Effect| splats_and_quads(rig, camera, spots).1;
+    let canvas = |rig: &mut Rig, spots: &Effect| splats_and_quads(rig, camera, spots).1;
     rig.insert(camera, DistanceFog::default());
-    assert!(!is_splatted(&mut rig, &spots));
+    assert_eq!(canvas(&mut rig, &spots), 0);
 
     let spots = spots.with(Fog(false));
-    assert!(is_splatted(&mut rig, &spots));
+    assert!(canvas(&mut rig, &spots) > 12 * 64 * 64);
     let solid = rig.swarm_of(Effect::new(1).with(Blend::Opaque), &[Point::new(Vec3::ZERO)]);
-    assert!(!is_splatted(&mut rig, &spots));
+    assert_eq!(canvas(&mut rig, &spots), 0);
 
     rig.world().despawn(solid);
     rig.get_mut::<Camera>(camera).viewport =
         Some(Viewport { physical_size: UVec2::splat(PIXELS), depth: 0.0..0.5, ..default() });
-    assert!(!is_splatted(&mut rig, &spots));
+    assert_eq!(canvas(&mut rig, &spots), 0);
 }
 
 #[test]
