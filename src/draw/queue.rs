@@ -225,9 +225,8 @@ pub(super) fn queue(
                 .extend(ready.map(|draw| (retained.main_entity.id(), draw.pass.variant)));
             let splatting = sight
                 .canvas
-                .is_some()
-                .then(|| workshop.prepare_splats(&mut passes, key, &lights))
-                .flatten();
+                .as_ref()
+                .and_then(|_| workshop.prepare_splats(&mut passes, key, &lights));
             if let Some(first) = passes.first().filter(|_| sight.is_in_view) {
                 phases.add(retained, sight, first);
                 draws.0.insert(

@@ -89,9 +89,9 @@ impl Canvases {
         let (key, pixels) = ((camera, swarm.entity), viewport.element_product());
         let old = self.0.remove(&key);
         // A count that hovers at the threshold must not allocate again and again.
-        if swarm.slots
-            < LEAST_PARTICLES.max(pixels / PIXELS_FOR_EACH) / if old.is_some() { 2 } else { 1 }
-        {
+        let least =
+            LEAST_PARTICLES.max(pixels / PIXELS_FOR_EACH) / if old.is_some() { 2 } else { 1 };
+        if swarm.slots < least {
             return None;
         }
         let words = MARK_STRIDE * TILES as usize + 3 * pixels as usize;

@@ -196,10 +196,7 @@ impl CpuOctree {
         mut budget: i64,
         keeper: &mut K,
     ) -> bool {
-        let try_points = |places: Range<usize>, budget: &mut i64, keeper: &mut K| {
-            self.try_points(region, places, budget, keeper)
-        };
-        try_points(seeds.clone(), &mut budget, keeper);
+        self.try_points(region, seeds.clone(), &mut budget, keeper);
         let mut index = 0;
         while index < self.nodes.len() && budget > 0 {
             let (node, cell) = (&self.nodes[index], &self.boxes[index]);
@@ -215,10 +212,10 @@ impl CpuOctree {
             if node.link < LEAF && cell.count > K::MOST_AT_ONCE {
                 index = below;
             } else if seeds.end <= first || end <= seeds.start {
-                try_points(first..end, &mut budget, keeper);
+                self.try_points(region, first..end, &mut budget, keeper);
             } else {
-                try_points(first..seeds.start.max(first), &mut budget, keeper);
-                try_points(seeds.end.min(end)..end, &mut budget, keeper);
+                self.try_points(region, first..seeds.start.max(first), &mut budget, keeper);
+                self.try_points(region, seeds.end.min(end)..end, &mut budget, keeper);
             }
         }
         index >= self.nodes.len() && budget >= 0

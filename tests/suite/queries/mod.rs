@@ -241,7 +241,7 @@ fn many_small_questions_side_by_side_equal_brute_force() {
             [Question::Sphere(here, size), Question::Box(here - size, here + 0.5 * size)]
         });
         let questions: Vec<_> = questions.collect();
-        for device in [Device::Native, Device::WebGl2] {
+        for device in BACKENDS {
             check_all(&mut Rig::new(device), &points, &questions, 1e-6);
         }
     }
