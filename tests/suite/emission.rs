@@ -1,9 +1,9 @@
-//! When and where emitters make particles, and how they end.
+//! When emitters make particles, how they carry them, and how they end.
 
 use std::f32::consts::FRAC_PI_2;
 
 use bevy::prelude::*;
-use bevy_motes::{ParticleState, prelude::*};
+use bevy_motes::prelude::*;
 
 use crate::rig::{BACKENDS, Device, Rig, everywhere, on_both_backends};
 
@@ -333,118 +333,6 @@ fn particles_in_local_space_follow_their_own_emitter() {
 }
 
 #[test]
-fn surfaces_circles_cones_meshes_and_points_are_filled_evenly() {
-    const COUNT: u32 = 30_000;
-    on_both_backends(|rig| {
-        rig.clock().set_timestep(1e-9).unwrap();
-        // A small triangle at z = 0, and one of three times its area at z = 1.
-        let corners = vec![
-            [0.0, 0.0, 0.0],
-            [1.0, 0.0, 0.0],
-            [0.0, 1.0, 0.0],
-            [0.0, 0.0, 1.0],
-            [0.0, 1.0, 1.0],
-            [3.0, 0.0, 1.0],
-        ];
-        let mesh = rig.add(
-            Mesh::new(bevy::mesh::PrimitiveTopology::TriangleList, default())
-                .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, corners),
-        );
-        let points = rig.add::<PointCloud>(
-            [Vec3::X, Vec3::Y, Vec3::Z].map(Point::new).into_iter().collect::<PointCloud>(),
-        );
-
-        type Test = fn(Vec3, Vec3) -> bool;
-        let outward = Effect::new(COUNT).with(Launch::outward(1.0));
-        let of = |shape| outward.clone().with(shape);
-        let cases: [(Effect, Test, f32, Test); 10] = [
-            (
-                of(Shape::sphere(2.0).surface()),
-                |p, v| (p.length() - 2.0).abs() < 1e-3 && p.distance(2.0 * v) < 1e-3,
-                0.25,
-                |p, _| p.y > 1.0,
-            ),
-            (
-                of(Shape::cuboid(Vec3::new(2.0, 2.0, 4.0)).surface()),
-                |p, v| (p / Vec3::new(1.0, 1.0, 2.0)).dot(v) > 0.999,
-                0.1,
-                |_, v| v.z > 0.9,
-            ),
-            (
-                of(Shape::circle(2.0)),
-                |p, v| p.y.abs() < 1e-6 && p.length() < 2.001 && v.y.abs() < 1e-6,
-                0.25,
-                |p, _| p.length() < 1.0,
-            ),
-            (
-                of(Shape::circle(2.0).surface()).with(Planar),
-                |p, v| p.z == 0.0 && p.distance(2.0 * v) < 1e-3,
-                1.0 / 3.0,
-                |p, _| p.y > 1.0,
-            ),
-            (
-                of(Shape::cone(1.0, 2.0)),
-                |p, _| p.y < 2.001 && p.xz().length() < p.y / 2.0 + 1e-3,
-                0.125,
-                |p, _| p.y < 1.0,
-            ),
-            (
-                of(Shape::cone(1.0, 2.0).surface()),
-                |p, _| (p.xz().length() - p.y / 2.0).abs() < 1e-3,
-                0.25,
-                |p, _| p.y < 1.0,
-            ),
-            (
-                of(Shape::cone(1.0, 2.0)).with(Planar),
-                |p, _| p.z == 0.0 && p.x.abs() < p.y / 2.0 + 1e-3,
-                0.25,
-                |p, _| p.y < 1.0,
-            ),
-            (
-                of(Shape::mesh(mesh)),
-                |p, v| {
-                    p.x / (1.0 + 2.0 * p.z) + p.y < 1.001 && (v.z - 1.0 + 2.0 * p.z).abs() < 1e-3
-                },
-                0.75 * 0.25,
-                |p, _| p.z > 0.5 && p.y > 0.5,
-            ),
-            (
-                of(Shape::points(points)),
-                |p, _| (p.max_element() - 1.0).abs() < 1e-6,
-                1.0 / 3.0,
-                |p, _| p.x > 0.5,
-            ),
-            (
-                Effect::new(COUNT).with(Planar).with(Launch::any_direction(1.0)),
-                |_, v| v.z == 0.0 && v.is_normalized(),
-                1.0 / 3.0,
-                |_, v| v.x > 0.5,
-            ),
-        ];
-        for (index, (effect, always, share, sometimes)) in cases.into_iter().enumerate() {
-            let swarm = rig.swarm(effect);
-            rig.world().trigger(Burst::new(swarm, COUNT));
-            rig.step(1);
-            let particles = rig.particles(swarm);
-            let count = |test: Test| {
-                particles
-                    .iter()
-                    .filter(|ParticleState { position, velocity, .. }| test(*position, *velocity))
-                    .count() as f32
-                    / COUNT as f32
-            };
-            assert!(
-                count(always) == 1.0 && (count(sometimes) - share).abs() < 0.01,
-                "case {index}: {} and {}",
-                count(always),
-                count(sometimes)
-            );
-            rig.world().despawn(swarm);
-        }
-    });
-}
-
-#[test]
 fn an_emitter_plays_again_when_it_is_inserted_anew_or_its_pool_is_replaced() {
     on_both_backends(|rig| {
         let [first, second] =
@@ -498,24 +386,5 @@ fn bursts_far_apart_in_time_differ() {
             velocity
         });
         assert_ne!(first, second);
-    });
-}
-
-#[test]
-fn a_mirrored_or_flat_emitter_launches_as_its_transform_says() {
-    on_both_backends(|rig| {
-        let launch = Vec3::new(1.0, 2.0, 0.0);
-        let swarm = rig.swarm(Effect::new(10).with(Pulse::of(1)).with(Launch::velocity(launch)));
-        let turned = Transform::from_rotation(Quat::from_rotation_z(1.0));
-        let transforms = [[-1.0, 1.0, 1.0], [1.0, -1.0, 1.0], [-1.0, -1.0, -1.0], [1.0, 1.0, 0.0]]
-            .map(|scale| turned.with_scale(scale.into()));
-        transforms.iter().for_each(|&transform| _ = rig.spawn((Emitter::new(swarm), transform)));
-        rig.step(1);
-        for (particle, transform) in rig.particles(swarm).iter().zip(transforms) {
-            assert!(
-                particle.velocity.distance(transform * launch) < 1e-5,
-                "{particle:?} for {transform:?}"
-            );
-        }
     });
 }

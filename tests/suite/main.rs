@@ -36,6 +36,7 @@ mod primitives;
 mod queries;
 mod readback;
 mod scene;
+mod shapes;
 mod small_devices;
 mod splats;
 mod stress;
