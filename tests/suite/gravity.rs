@@ -64,6 +64,28 @@ fn a_far_mass_pulls_a_cloud_right_to_the_second_order() {
 }
 
 #[test]
+fn a_planar_swarm_is_pulled_within_its_plane() {
+    const DT: f64 = 1e-9;
+    let flat = |body: &Point| Point::new(body.position.with_z(0.0));
+    let bodies: Vec<_> = plummer(4_000, 3).iter().map(flat).collect();
+    on_every_path(|rig| {
+        rig.clock().set_timestep(DT).unwrap();
+        for theta in [0.0, 0.25, 0.5] {
+            let disc = Effect::new(4_000).with(MutualGravity::new(1.0).theta(theta)).with(Planar);
+            let swarm = rig.swarm_of(disc, &bodies);
+            rig.step(1);
+            let after = rig.particles(swarm);
+            rig.world().despawn(swarm);
+            assert!(after.iter().all(|body| body.position.z == 0.0 && body.velocity.z == 0.0));
+            let measured: Vec<_> = after.iter().map(|body| body.velocity.as_dvec3() / DT).collect();
+            let (median, _) = error_percentiles(&bodies, &measured, 0.0, 4_000);
+            // A flat square pulls harder than its centre does, by theta² / 8 where it is just far enough.
+            assert!(median < 3e-6 + f64::from(theta * theta) / 8.0, "theta {theta}: {median}");
+        }
+    });
+}
+
+#[test]
 fn theta_zero_is_a_direct_sum() {
     on_every_path(|rig| {
         for (count, softening) in [(2, 0.0), (3, 0.5), (1_001, 0.0), (5_002, 0.1)] {
