@@ -76,6 +76,17 @@ fn spread(cell: u32) -> u64 {
     stages.into_iter().fold(cell.into(), |bits, (shift, mask)| (bits | bits << shift) & mask)
 }
 
+/// How many sorted pairs lie in the largest cell that holds the first and no more than `most`.
+///
+/// Each bit of a key halves a cell. Where more than `most` have one key, it is `most`.
+pub(super) fn first_cell(pairs: &[(u64, u32)], most: usize) -> usize {
+    let Some(&(beyond, _)) = pairs.get(most) else { return pairs.len() };
+    let shift = (pairs[0].0 ^ beyond).checked_ilog2();
+    shift.map_or(most, |shift| {
+        pairs[..most].partition_point(|(key, _)| (key ^ beyond) >> shift != 0)
+    })
+}
+
 /// Halves the runs about their medians until each is small enough for one thread.
 pub(super) fn sort(workers: Workers, pairs: &mut [(u64, u32)]) {
     let key = |&(key, index): &(u64, u32)| u128::from(key) << 32 | u128::from(index);

@@ -5,6 +5,7 @@ mod keys;
 mod region;
 pub(crate) mod search;
 mod shortlist;
+mod walk;
 
 use bevy::{math::DVec3, prelude::*};
 

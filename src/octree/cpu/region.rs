@@ -2,9 +2,21 @@
 
 use bevy::prelude::*;
 
-use crate::octree::query::probe::FAR;
+use crate::octree::query::probe::{Encoded, FAR, Kind};
 
 const SLACK: f32 = 1.000_002;
+
+impl Encoded {
+    /// The distance of a point that it has found.
+    #[inline]
+    pub fn distance_of(&self, position: Vec3) -> f32 {
+        match Kind::ALL[self.kind as usize] {
+            Kind::Ray => Beam::of(self).key_of(position.into()),
+            Kind::Box => Block::of(self).key_of(position.into()).sqrt(),
+            _ => Ball(self.first.into()).key_of(position.into()).sqrt(),
+        }
+    }
+}
 
 /// What a probe looks for.
 pub(super) trait Region: Copy {
@@ -32,10 +44,19 @@ impl Region for Ball {
 #[derive(Clone, Copy)]
 pub(super) struct Block(pub Vec3A, pub Vec3A);
 
+impl Block {
+    pub fn of(probe: &Encoded) -> Self {
+        Self(probe.first.into(), probe.second.into())
+    }
+
+    pub fn holds(self, position: Vec3A) -> bool {
+        (position.cmpge(self.0) & position.cmple(self.1)).all()
+    }
+}
+
 impl Region for Block {
     fn key_of(self, position: Vec3A) -> f32 {
-        let is_inside = (position.cmpge(self.0) & position.cmple(self.1)).all();
-        if is_inside { position.distance_squared(0.5 * (self.0 + self.1)) } else { -1.0 }
+        if self.holds(position) { position.distance_squared(0.5 * (self.0 + self.1)) } else { -1.0 }
     }
 
     fn verdict(self, low: Vec3A, high: Vec3A, reach: f32) -> (bool, bool) {
@@ -46,9 +67,15 @@ impl Region for Block {
 
 #[derive(Clone, Copy)]
 pub(super) struct Beam {
-    pub origin: Vec3A,
-    pub direction: Vec3A,
-    pub radius: f32,
+    origin: Vec3A,
+    direction: Vec3A,
+    radius: f32,
+}
+
+impl Beam {
+    pub fn of(probe: &Encoded) -> Self {
+        Self { origin: probe.first.into(), direction: probe.second.into(), radius: probe.radius }
+    }
 }
 
 impl Region for Beam {

@@ -11,25 +11,23 @@ use crate::octree::{
     query::probe::{Encoded, Kind},
 };
 
-/// The probes that share a walk.
-pub(super) const RUN: usize = 16;
 /// So many points are quicker to try than the nodes over them.
-pub(super) const WORTH_TRYING: u32 = 64;
-/// With more cells than this, a walk for each probe is quicker.
-const MOST_CELLS: usize = 128;
+const WORTH_TRYING: u32 = 32;
+/// With more points than this, a walk for each probe is quicker. No probe's bound on work is as low.
+const MOST_POINTS: usize = 1536;
+/// A thin box can meet many cells and hold none of their points.
+const MOST_NODES: usize = 1024;
+/// The points of one mask.
+const GROUP: usize = u32::BITS as usize;
 
-/// A node whose points are tried one by one.
-#[derive(Clone, Copy)]
-pub(super) struct Cell {
-    pub low: Vec3A,
-    pub high: Vec3A,
-    pub first: u32,
-    pub count: u32,
-}
-
-/// All cells that may hold what the spheres and boxes of a run look for, in the tree's order.
+/// All points in the box around a run's spheres and boxes, in the tree's order.
 #[derive(Default)]
-pub(super) struct Shortlist(Vec<Cell>);
+pub(super) struct Shortlist {
+    /// It is longer than the part that is in use.
+    places: Vec<u32>,
+    /// Their positions, four at a time and by axis. What fills the last group is not a number.
+    lanes: Vec<[Vec4; 3]>,
+}
 
 impl Shortlist {
     /// Gives `None` where sharing would not pay.
@@ -37,9 +35,30 @@ impl Shortlist {
         let blocks = || run.iter().filter_map(block_around);
         blocks().nth(2)?;
         let hull = blocks().reduce(|one, other| Block(one.0.min(other.0), one.1.max(other.1)))?;
-        self.0.clear();
-        let mut index = 0;
-        while let Some((node, cell)) = tree.nodes.get(index).zip(tree.boxes.get(index)) {
+        let len = self.gather(tree, hull)?;
+        let points = |first: usize| {
+            [0, 1, 2, 3].map(|lane| {
+                let place = self.places[..len].get(first + lane);
+                place.map_or(Vec4::NAN, |&place| tree.points[place as usize])
+            })
+        };
+        self.lanes.clear();
+        self.lanes.extend((0..len.next_multiple_of(GROUP)).step_by(4).map(|first| {
+            let [a, b, c, d] = points(first);
+            let axes = Mat4::from_cols(a, b, c, d).transpose();
+            [axes.x_axis, axes.y_axis, axes.z_axis]
+        }));
+        Some(self)
+    }
+
+    /// Finds the places in a box and returns their number, unless that takes too long.
+    fn gather(&mut self, tree: &CpuOctree, hull: Block) -> Option<usize> {
+        self.places.resize(MOST_POINTS, 0);
+        let (mut index, mut len) = (0, 0);
+        for _ in 0..MOST_NODES {
+            let Some((node, cell)) = tree.nodes.get(index).zip(tree.boxes.get(index)) else {
+                return Some(len);
+            };
             let (low, high, below) = (cell.low.into(), cell.high.into(), index + 1);
             index = if node.link >= LEAF { below } else { node.link as usize };
             if !hull.verdict(low, high, 0.0).0 {
@@ -47,28 +66,83 @@ impl Shortlist {
             }
             if node.link < LEAF && cell.count > WORTH_TRYING {
                 index = below;
-            } else if self.0.len() < MOST_CELLS {
-                self.0.push(Cell { low, high, first: node.first, count: cell.count });
-            } else {
-                return None;
+                continue;
+            }
+            // Each is written and only those inside are kept, since a branch would often be mispredicted.
+            let (count, mut kept) = (cell.count as usize, 0);
+            let fresh = self.places.get_mut(len..len + count)?;
+            for (&point, place) in
+                tree.points[node.first as usize..][..count].iter().zip(node.first..)
+            {
+                fresh[kept] = place;
+                kept += usize::from(hull.holds(Vec3A::from_vec4(point)));
+            }
+            len += kept;
+        }
+        None
+    }
+
+    /// Adds the places of a sphere or a box of the run to `listed`, and returns its count.
+    pub fn list(
+        &self,
+        probe: &Encoded,
+        id_of: &dyn Fn(usize) -> u64,
+        listed: &mut Vec<u32>,
+    ) -> Option<u32> {
+        let splat = |vector: Vec3| vector.to_array().map(Vec4::splat);
+        let (first, second, reach) =
+            (splat(probe.first), splat(probe.second), Vec4::splat(probe.reach));
+        let is_near = |lanes: &[Vec4; 3], centre: &[Vec4; 3]| {
+            let [x, y, z] = [0, 1, 2].map(|axis| lanes[axis] - centre[axis]);
+            (x * x + y * y + z * z).cmple(reach)
+        };
+        let middle = splat(0.5 * (probe.first + probe.second));
+        let is_in_box = |lanes: &[Vec4; 3]| {
+            let along =
+                |axis: usize| lanes[axis].cmpge(first[axis]) & lanes[axis].cmple(second[axis]);
+            (along(0) & along(1) & along(2) & is_near(lanes, &middle)).bitmask()
+        };
+        let is_in_sphere = |lanes: &[Vec4; 3]| is_near(lanes, &first).bitmask();
+        match Kind::ALL[probe.kind as usize] {
+            Kind::Sphere => Some(self.sift(is_in_sphere, probe, id_of, listed)),
+            Kind::Box => Some(self.sift(is_in_box, probe, id_of, listed)),
+            _ => None,
+        }
+    }
+
+    /// `inside` gives a bit for each of four points.
+    fn sift(
+        &self,
+        inside: impl Fn(&[Vec4; 3]) -> u32,
+        probe: &Encoded,
+        id_of: &dyn Fn(usize) -> u64,
+        listed: &mut Vec<u32>,
+    ) -> u32 {
+        let masks = self.lanes.as_chunks::<{ GROUP / 4 }>().0.iter().map(|group| {
+            group
+                .iter()
+                .enumerate()
+                .fold(0, |mask, (index, lanes)| mask | inside(lanes) << (4 * index))
+        });
+        if probe.room == 0 && probe.own == u32::MAX {
+            return masks.map(u32::count_ones).sum();
+        }
+        let start = listed.len();
+        for (mut mask, places) in masks.zip(self.places.as_chunks::<GROUP>().0) {
+            while mask != 0 {
+                listed.push(places[mask.trailing_zeros() as usize]);
+                mask &= mask - 1;
             }
         }
-        Some(self)
-    }
-
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Those that may hold points of a region within `reach`.
-    pub fn meeting(&self, region: impl Region, reach: f32) -> impl Iterator<Item = &Cell> {
-        // They are sifted first and with no branch, which would often be mispredicted.
-        let (mut met, mut count) = ([0_u8; MOST_CELLS], 0);
-        for (index, cell) in self.0.iter().enumerate() {
-            met[count % MOST_CELLS] = index as u8;
-            count += usize::from(region.verdict(cell.low, cell.high, reach).0);
+        let is_own = |&place: &u32| id_of(place as usize) == probe.own.into();
+        if probe.own != u32::MAX
+            && let Some(at) = listed[start..].iter().position(is_own)
+        {
+            listed.remove(start + at);
         }
-        met.into_iter().take(count).map(|index| &self.0[usize::from(index)])
+        let count = (listed.len() - start) as u32;
+        listed.truncate(start + count.min(probe.room) as usize);
+        count
     }
 }
 
@@ -78,7 +152,7 @@ fn block_around(probe: &Encoded) -> Option<Block> {
     let radius = 1.000_01 * probe.reach.sqrt() + 1e-18;
     match Kind::ALL[probe.kind as usize] {
         Kind::Sphere => Some(Block(first - radius, first + radius)),
-        Kind::Box => Some(Block(first, probe.second.into())),
+        Kind::Box => Some(Block::of(probe)),
         _ => None,
     }
 }

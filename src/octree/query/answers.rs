@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use bevy::prelude::*;
 
-use super::probe::Kind;
+use super::probe::{Encoded, Kind};
 use crate::octree::cpu::search::PER_SHEET;
 
 /// The words of a probe's head and of a record, and the longest list that the GPU sorts, as in the shaders.
@@ -32,27 +32,29 @@ pub(in crate::octree) type Named = [u32; RECORD - 1];
 pub(in crate::octree) struct Sheet {
     /// As a head begins on the GPU, and then the first entry of its list.
     pub heads: Vec<[u32; 4]>,
-    /// The key of each, and its index among the points.
-    pub listed: Vec<(f32, u32)>,
+    /// Indices among the points.
+    pub listed: Vec<u32>,
 }
 
 pub(in crate::octree) struct Sheets {
     pub sheets: Vec<Sheet>,
     pub points: Vec<Named>,
-    /// The index of the probe of each head.
-    pub probes: Vec<u32>,
+    /// They give the distances, which would double the lists.
+    pub probes: Vec<Encoded>,
+    /// The key and the index of the probe of each head.
+    pub order: Vec<(u64, u32)>,
 }
 
 enum Findings {
     /// All heads, and then all records.
     Gpu(Vec<u32>),
-    Cpu(Vec<Sheet>, Vec<Named>),
+    Cpu(Vec<Sheet>, Vec<Named>, Vec<Encoded>),
 }
 
 #[derive(Clone, Copy)]
 enum List<'a> {
-    Gpu(&'a [[u32; RECORD]]),
-    Cpu(&'a [(f32, u32)], &'a [Named]),
+    Gpu { records: &'a [[u32; RECORD]], is_ray: bool },
+    Cpu { listed: &'a [u32], points: &'a [Named], probe: &'a Encoded },
 }
 
 /// One [`Answer`] for each [`Probe`](crate::Probe) of a batch, in their order.
@@ -66,8 +68,8 @@ pub struct Answers<I> {
 
 impl<I> Answers<I> {
     pub(super) fn of_cpu(found: Sheets, mut asked: Vec<Asked>, namer: Namer<I>) -> Self {
-        (0..).zip(found.probes).for_each(|(row, probe)| asked[probe as usize].row = row);
-        Self { findings: Findings::Cpu(found.sheets, found.points), asked, namer }
+        (0..).zip(found.order).for_each(|(row, (_, probe))| asked[probe as usize].row = row);
+        Self { findings: Findings::Cpu(found.sheets, found.points, found.probes), asked, namer }
     }
 
     /// From what `answer.wgsl` wrote.
@@ -111,22 +113,18 @@ impl<I> Answers<I> {
             Findings::Gpu(words) => {
                 let (heads, records) = words.split_at(HEAD * self.len());
                 let (head, records) = (&heads[HEAD * row..], records.as_chunks().0);
-                (head, List::Gpu(&records[asked.start as usize..][..head[1] as usize]))
+                let records = &records[asked.start as usize..][..head[1] as usize];
+                (head, List::Gpu { records, is_ray: asked.kind == Kind::Ray })
             }
-            Findings::Cpu(sheets, points) => {
+            Findings::Cpu(sheets, points, probes) => {
                 let Sheet { heads, listed } = &sheets[row / PER_SHEET];
                 let head = &heads[row % PER_SHEET][..];
-                (head, List::Cpu(&listed[head[3] as usize..][..head[1] as usize], points))
+                let listed = &listed[head[3] as usize..][..head[1] as usize];
+                (head, List::Cpu { listed, points, probe: &probes[index] })
             }
         };
         let is_complete = head[2] != 0 && (!asked.lists || head[0] == head[1]);
-        Answer {
-            count: head[0],
-            is_complete,
-            is_ray: asked.kind == Kind::Ray,
-            list,
-            namer: &self.namer,
-        }
+        Answer { count: head[0], is_complete, list, namer: &self.namer }
     }
 }
 
@@ -140,7 +138,6 @@ impl<I: fmt::Debug> fmt::Debug for Answers<I> {
 pub struct Answer<'a, I> {
     count: u32,
     is_complete: bool,
-    is_ray: bool,
     list: List<'a>,
     namer: &'a Namer<I>,
 }
@@ -171,24 +168,26 @@ impl<'a, I> Answer<'a, I> {
 
     /// The listed points. Those of a ray or of [`Probe::nearest`](crate::Probe::nearest) come nearest first.
     pub fn points(&self) -> impl ExactSizeIterator<Item = Found<I>> + use<'a, I> {
-        let (namer, is_ray, list) = (self.namer, self.is_ray, self.list);
+        let (namer, list) = (self.namer, self.list);
         let len = match list {
-            List::Gpu(records) => records.len(),
-            List::Cpu(listed, _) => listed.len(),
+            List::Gpu { records, .. } => records.len(),
+            List::Cpu { listed, .. } => listed.len(),
         };
+        let position_of =
+            |[_, _, position @ ..]: Named| Vec3::from_array(position.map(f32::from_bits));
         (0..len).map(move |index| {
-            let (key, [low, high, position @ ..]) = match list {
-                List::Gpu(records) => {
+            let (named, distance) = match list {
+                List::Gpu { records, is_ray } => {
                     let [key, named @ ..] = records[index];
-                    (f32::from_bits(key), named)
+                    (named, if is_ray { f32::from_bits(key) } else { f32::from_bits(key).sqrt() })
                 }
-                List::Cpu(listed, points) => (listed[index].0, points[listed[index].1 as usize]),
+                List::Cpu { listed, points, probe } => {
+                    let named = points[listed[index] as usize];
+                    (named, probe.distance_of(position_of(named)))
+                }
             };
-            Found {
-                id: namer(u64::from(high) << 32 | u64::from(low)),
-                position: Vec3::from_array(position.map(f32::from_bits)),
-                distance: if is_ray { key } else { key.sqrt() },
-            }
+            let id = namer(u64::from(named[1]) << 32 | u64::from(named[0]));
+            Found { id, position: position_of(named), distance }
         })
     }
 
