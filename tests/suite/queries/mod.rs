@@ -1,6 +1,9 @@
 //! Questions for octrees, against brute force in `f64`.
 
+mod entities;
 mod swarms;
+
+use std::collections::HashSet;
 
 use bevy::{ecs::system::RunSystemOnce, math::bounding::Aabb3d, prelude::*};
 use bevy_motes::{Answer, GpuOctree, prelude::*};
@@ -105,7 +108,7 @@ impl Question {
                 (one.distance, one.id).partial_cmp(&(other.distance, other.id)).unwrap()
             });
         }
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for (rank, point) in found.iter().enumerate() {
             let own = self
                 .distance(points[point.id as usize], 1.0 + slack)
@@ -351,61 +354,4 @@ fn a_kernel_walks_the_same_tree() {
             );
         }
     });
-}
-
-#[test]
-fn entities_find_their_neighbours_as_they_come_and_go() {
-    for device in BACKENDS {
-        #[derive(Component)]
-        struct Unit;
-        let mut rig =
-            Rig::with(device, |app| _ = app.add_plugins(EntityOctreePlugin::<Unit>::default()));
-        let watcher = rig.spawn(EntityProbe::<Unit>::new(Probe::sphere(Vec3::ZERO, 9.0)));
-        let mut units = Vec::new();
-        for (round, count) in [0, 40, 2_000, 3, 0].into_iter().enumerate() {
-            units
-                .drain(count.min(units.len())..)
-                .for_each(|(unit, _)| _ = rig.world().despawn(unit));
-            for point in uniform(count - units.len(), round as u64) {
-                units.push((
-                    rig.spawn((
-                        Unit,
-                        Transform::from_translation(point.position),
-                        EntityProbe::<Unit>::new(Probe::nearest(Vec3::ZERO, 3)),
-                    )),
-                    point.position,
-                ));
-            }
-            if count == 2_000 && device == BACKENDS[0] {
-                rig.until("the GPU to take over", |rig| {
-                    let backend = rig.world().resource::<EntityOctree<Unit>>().backend();
-                    (backend == Some(Backend::Gpu)).then_some(())
-                });
-            }
-            let asked = u64::from(rig.world().resource::<bevy::diagnostic::FrameCount>().0);
-            rig.until("fresh answers", |rig| {
-                rig.get::<EntityProbe<Unit>>(watcher).stamp().filter(|stamp| stamp.frame >= asked)
-            });
-            assert_eq!(
-                rig.get::<EntityProbe<Unit>>(watcher).answer().unwrap().count() as usize,
-                count
-            );
-            let points: Vec<_> = units.iter().map(|(_, place)| *place).collect();
-            for &(unit, place) in units.iter().take(200) {
-                let expected = Question::Nearest(place, 4)
-                    .solve(&points, 1.0)
-                    .into_iter()
-                    .skip(1)
-                    .map(|(_, index)| units[index as usize].0);
-                assert!(
-                    rig.get::<EntityProbe<Unit>>(unit)
-                        .answer()
-                        .unwrap()
-                        .points()
-                        .map(|found| found.id)
-                        .eq(expected)
-                );
-            }
-        }
-    }
 }
