@@ -8,7 +8,11 @@ use bevy::{ecs::system::RunSystemOnce, prelude::*, time::TimeUpdateStrategy};
 use bevy_motes::{StateImage, prelude::*};
 use fastrand::Rng;
 
-use crate::rig::{Device, FRAME, Rig};
+use crate::{
+    behaviour::behaviour,
+    rig::{Device, FRAME, Rig},
+    twins::{WANDER, add_twin},
+};
 
 const MOST_SWARMS: usize = 6;
 const MOST_PROPS: usize = 12;
@@ -19,6 +23,7 @@ struct Game {
     swarms: Vec<Entity>,
     props: Vec<Entity>,
     file: Handle<Effect>,
+    wander: Behaviour,
 }
 
 impl Game {
@@ -48,7 +53,7 @@ impl Game {
             .with(Lifetime::seconds(self.number(1.0)));
         for _ in 0..self.dice.u8(..6) {
             let (number, vector) = (self.number(1.0), self.vector(9.0));
-            match self.dice.u8(..22) {
+            match self.dice.u8(..25) {
                 0 => effect.set(Gravity(vector)),
                 1 => effect.set(Drag(number)),
                 2 => effect.set(Launch::any_direction(9.0 * number).inherit(0.5)),
@@ -70,6 +75,11 @@ impl Game {
                 18 => effect.set(HalfPrecision),
                 19 => effect.set(TimeBudget(Duration::from_micros(self.dice.u64(..300)))),
                 20 => effect.set(RateOverDistance(number)),
+                21 => effect.set(Sleep::UNSEEN.or_beyond(200.0 * number)),
+                22 => {
+                    effect.set(self.wander.clone().param("pace", vector.x).neighbours_within(0.2))
+                }
+                23 => effect.set(Pulse::of(self.dice.u32(..500)).repeated(3, number)),
                 _ => effect.set(ReportDeaths),
             }
         }
@@ -80,9 +90,23 @@ impl Game {
         self.props.push(self.rig.spawn(bundle));
     }
 
+    /// Picks from the last snapshot, so the particle may be long dead.
+    fn single_out(&mut self, swarm: Entity) {
+        let (index, push) = (self.dice.usize(..), self.vector(9.0));
+        let snapshot = self.rig.world().get::<ParticleSnapshot>(swarm);
+        let Some(particle) = snapshot.and_then(|all| all.get(index.checked_rem(all.len())?)) else {
+            return self.rig.insert(swarm, ReadParticles::once());
+        };
+        match self.dice.u8(..3) {
+            0 => self.rig.world().trigger(KillParticle::new(particle.id)),
+            1 => self.rig.world().trigger(PushParticle::new(particle.id, push)),
+            _ => self.keep(FollowParticle::new(particle.id)),
+        }
+    }
+
     fn act_on(&mut self, swarm: Entity) {
         let (number, place) = (self.number(2.0), self.place());
-        match self.dice.u8(..13) {
+        match self.dice.u8(..15) {
             0 => {
                 let (effect, handle) =
                     (self.effect(), self.rig.get::<Swarm>(swarm).effect().clone());
@@ -121,6 +145,7 @@ impl Game {
                     .run_system_once(move |swarms: Swarms| swarms.ask(swarm, probes));
             }
             11 => self.rig.insert(swarm, (ReadParticles::once(), ReadOctree::once())),
+            12 | 13 => self.single_out(swarm),
             _ => {
                 let state = StateImage::new(&mut self.rig.world().resource_mut(), 300);
                 self.rig.insert(swarm, state);
@@ -141,6 +166,11 @@ impl Game {
                 let swarm = self.rig.spawn(Swarm::new(effect));
                 self.rig.insert(swarm, Emitter::new(swarm));
                 self.swarms.push(swarm);
+            }
+            // Seldom, since each new text is compiled.
+            2 if self.dice.u8(..40) == 0 => {
+                let end = if self.dice.u8(..3) == 0 { "fn broken(" } else { "" };
+                behaviour(&mut self.rig, "wander.wgsl", &format!("{WANDER}{end}"));
             }
             2 => {
                 let text = format!(
@@ -189,7 +219,9 @@ impl Game {
         self.rig.take_faults();
         for error in self.rig.take_errors().iter().map(ToString::to_string) {
             assert!(
-                ["`Probe`", "`Octree`", "not running"].iter().any(|cause| error.contains(cause)),
+                ["`Probe`", "`Octree`", "not running", "wander.wgsl"]
+                    .iter()
+                    .any(|cause| error.contains(cause)),
                 "{error}"
             );
         }
@@ -233,11 +265,19 @@ fn play(device: Device, usual_frames: u64) {
     let mut rig = Rig::new(device);
     let path = rig.save("stress.motes.ron", "Effect(version: 1)");
     let file = rig.world().resource::<AssetServer>().load(path);
+    let wander = behaviour(&mut rig, "wander.wgsl", WANDER);
+    add_twin(&mut rig);
     rig.camera(8.0, 16);
     rig.clock().resume();
     rig.world().resource_mut::<Time<Virtual>>().set_max_delta(Duration::from_secs(60));
-    let mut game =
-        Game { rig, dice: Rng::with_seed(seed), swarms: Vec::new(), props: Vec::new(), file };
+    let mut game = Game {
+        rig,
+        dice: Rng::with_seed(seed),
+        swarms: Vec::new(),
+        props: Vec::new(),
+        file,
+        wander,
+    };
     let (baseline, mut busy_frames) = (game.leftovers(), 0);
     for frame in 1..=frames {
         if frame % 10_000 == 0 {

@@ -10,7 +10,7 @@ use crate::{
     rig::{BACKENDS, Device, Rig},
 };
 
-const WANDER: &str = "
+pub const WANDER: &str = "
     #import bevy_motes::neighbours::{attribute_of, neighbours, next_neighbour}
     struct Params { pace: f32 }
     struct Attributes { mark: f32 }
@@ -58,7 +58,7 @@ impl Twin for Wander {
     }
 }
 
-fn add_twin(rig: &mut Rig) {
+pub fn add_twin(rig: &mut Rig) {
     let file = rig.world().resource::<AssetServer>().load("files://wander.wgsl");
     rig.world()
         .resource_mut::<Twins>()
