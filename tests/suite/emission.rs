@@ -1,11 +1,11 @@
 //! When emitters make particles, how they carry them, and how they end.
 
-use std::f32::consts::FRAC_PI_2;
+use std::{f32::consts::FRAC_PI_2, sync::Arc};
 
 use bevy::prelude::*;
 use bevy_motes::prelude::*;
 
-use crate::rig::{BACKENDS, Device, Rig, everywhere, on_both_backends};
+use crate::rig::{BACKENDS, Rig, everywhere, on_both_backends};
 
 /// The emitters that have finished, in order.
 fn finishes(rig: &mut Rig) -> impl Fn() -> Vec<Entity> + use<> {
@@ -15,31 +15,35 @@ fn finishes(rig: &mut Rig) -> impl Fn() -> Vec<Entity> + use<> {
 
 #[test]
 fn a_first_shot_waits_for_its_kernels_and_then_finishes_once() {
-    let mut rig = Rig::new(Device::Native);
-    let finished = finishes(&mut rig);
-    rig.clock().resume();
-    // Its kernels cannot start to compile before frame 30.
-    let compute = rig.compute();
-    let effect = rig.world().resource::<AssetServer>().add_async::<_, std::io::Error>({
-        async move {
-            while compute.stamp().frame < 30 {
-                bevy::tasks::futures_lite::future::yield_now().await;
+    on_both_backends(|rig| {
+        let finished = finishes(rig);
+        rig.clock().resume();
+        // It does not load, nor do its kernels start to compile, for 30 frames.
+        let gate = Arc::new(());
+        let closed = Arc::downgrade(&gate);
+        let effect = rig.world().resource::<AssetServer>().add_async::<_, std::io::Error>({
+            async move {
+                while closed.strong_count() > 0 {
+                    bevy::tasks::futures_lite::future::yield_now().await;
+                }
+                Ok(Effect::new(100)
+                    .with(Pulse::of(100))
+                    .with(Lifetime::seconds(0.1))
+                    .with(Drag(0.0..1.0)))
             }
-            Ok(Effect::new(100)
-                .with(Pulse::of(100))
-                .with(Lifetime::seconds(0.1))
-                .with(Drag(0.0..1.0)))
-        }
+        });
+        let emitter = rig.spawn(Emitter::new(effect));
+        rig.frames(30);
+        drop(gate);
+        let mut peak = 0;
+        let stats = rig.until("the emitter to finish", |rig| {
+            let stats = rig.world().query::<&SwarmStats>().single(rig.world()).ok()?.clone();
+            peak = peak.max(stats.alive);
+            (!finished().is_empty()).then_some(stats)
+        });
+        rig.frames(20);
+        assert_eq!((peak, stats.spawned, stats.alive, finished()), (100, 100, 0, vec![emitter]));
     });
-    let emitter = rig.spawn(Emitter::new(effect));
-    let mut peak = 0;
-    let stats = rig.until("the emitter to finish", |rig| {
-        let stats = rig.world().query::<&SwarmStats>().single(rig.world()).ok()?.clone();
-        peak = peak.max(stats.alive);
-        (!finished().is_empty()).then_some(stats)
-    });
-    rig.frames(20);
-    assert_eq!((peak, stats.spawned, stats.alive, finished()), (100, 100, 0, vec![emitter]));
 }
 
 #[test]

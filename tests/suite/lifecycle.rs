@@ -4,7 +4,10 @@ use bevy::{camera::visibility::RenderLayers, ecs::system::RunSystemOnce, prelude
 use bevy_motes::{SwarmError, prelude::*};
 use fastrand::Rng;
 
-use crate::rig::{Device, Rig, everywhere, on_both_backends};
+use crate::{
+    reference::uniform,
+    rig::{Device, Rig, SHORT_ROW, everywhere, on_both_backends},
+};
 
 #[test]
 fn a_full_swarm_drops_and_counts() {
@@ -139,17 +142,18 @@ fn many_bursts_in_one_frame_each_keep_their_place() {
 
 #[test]
 fn a_burst_waits_for_its_kernels() {
-    let mut rig = Rig::new(Device::Native);
-    rig.clock().resume();
-    let effect = rig.effect(Effect::new(100).with(Lifetime::seconds(0.1)));
-    rig.world().trigger(Burst::new(&effect, 100));
-    let mut peak = 0;
-    let stats = rig.until("the burst to end", |rig| {
-        let stats = rig.world().query::<&SwarmStats>().single(rig.world()).ok()?.clone();
-        peak = peak.max(stats.alive);
-        (stats.died > 0).then_some(stats)
+    on_both_backends(|rig| {
+        rig.clock().resume();
+        let effect = rig.effect(Effect::new(100).with(Lifetime::seconds(0.1)));
+        rig.world().trigger(Burst::new(&effect, 100));
+        let mut peak = 0;
+        let stats = rig.until("the burst to end", |rig| {
+            let stats = rig.world().query::<&SwarmStats>().single(rig.world()).ok()?.clone();
+            peak = peak.max(stats.alive);
+            (stats.died > 0).then_some(stats)
+        });
+        assert_eq!((peak, stats.spawned, stats.died, stats.step), (100, 100, 100, 6));
     });
-    assert_eq!((peak, stats.spawned, stats.died, stats.step), (100, 100, 100, 6));
 }
 
 #[test]
@@ -221,6 +225,36 @@ fn the_largest_swarm_under_default_limits_all_moves() {
         snapshot.len() == COUNT as usize
             && snapshot.iter().all(|p| (p.position.x - 2.0).abs() < 1e-5)
     );
+}
+
+#[test]
+fn one_more_than_a_row_of_workgroups_holds_all_move() {
+    const COUNT: u32 = 256 * SHORT_ROW + 1;
+    let mut rig = Rig::new(Device::ShortRows);
+    let points =
+        uniform(COUNT as usize, 1).into_iter().map(|point| point.with_velocity(Vec3::X * 6.0));
+    let (points, plain) = (points.collect::<Vec<_>>(), Effect::new(COUNT));
+    let effects = [
+        plain.clone().with(MutualGravity::new(1e-12).softening(0.1)),
+        plain.clone().with(MutualCollision::new(1e-5)).with(Substeps(1)),
+        plain,
+    ];
+    for effect in effects {
+        let swarm = rig.swarm_of(effect, &points);
+        rig.step(2);
+        let particles = rig.particles(swarm);
+        assert_eq!(
+            (particles.len(), rig.get::<SwarmBackend>(swarm).backend),
+            (points.len(), Backend::Gpu)
+        );
+        for (particle, start) in particles.iter().zip(&points) {
+            assert!(
+                particle.position.distance(start.position + Vec3::X * 0.2) < 1e-5,
+                "{particle:?}"
+            );
+        }
+        rig.world().despawn(swarm);
+    }
 }
 
 #[test]

@@ -41,6 +41,8 @@ pub enum Device {
     NoSubgroups,
     /// WebGPU's default limits and no optional features.
     WebGpu,
+    /// As `WebGpu`, with so few workgroups in a row that small swarms need several rows.
+    ShortRows,
     /// wgpu's downlevel limits, as on older phones. Swarms with an octree or neighbours run on the CPU.
     Downlevel,
     /// WebGL2's limits: swarms run on the CPU, and are drawn from textures.
@@ -48,6 +50,9 @@ pub enum Device {
     /// `MinimalPlugins`.
     NoRenderer,
 }
+
+/// The workgroups in a row of `Device::ShortRows`. No device has fewer than 65,535, and the sort needs 256.
+pub const SHORT_ROW: u32 = 256;
 
 /// A device for each backend.
 pub const BACKENDS: [Device; 2] = [Device::Native, Device::WebGl2];
@@ -67,6 +72,10 @@ impl Device {
                 WgpuSettings { disabled_features: Some(WgpuFeatures::SUBGROUP), ..native }
             }
             Self::WebGpu => limited(WgpuLimits::defaults()),
+            Self::ShortRows => limited(WgpuLimits {
+                max_compute_workgroups_per_dimension: SHORT_ROW,
+                ..WgpuLimits::defaults()
+            }),
             Self::Downlevel => limited(WgpuLimits::downlevel_defaults()),
             Self::WebGl2 => limited(WgpuLimits::downlevel_webgl2_defaults()),
         }
