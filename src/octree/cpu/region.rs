@@ -2,21 +2,9 @@
 
 use bevy::prelude::*;
 
-use crate::octree::query::probe::{Encoded, FAR, Kind};
+use crate::octree::query::probe::{Encoded, FAR};
 
 const SLACK: f32 = 1.000_002;
-
-impl Encoded {
-    /// The distance of a point that it has found.
-    #[inline]
-    pub fn distance_of(&self, position: Vec3) -> f32 {
-        match Kind::ALL[self.kind as usize] {
-            Kind::Ray => Beam::of(self).key_of(position.into()),
-            Kind::Box => Block::of(self).key_of(position.into()).sqrt(),
-            _ => Ball(self.first.into()).key_of(position.into()).sqrt(),
-        }
-    }
-}
 
 /// What a probe looks for.
 pub(super) trait Region: Copy {

@@ -1,11 +1,17 @@
 //! Answers a batch of probes, as `answer.wgsl` does.
 
-use super::{CHUNK, CpuOctree, keys, shortlist::Shortlist};
+use bevy::prelude::*;
+
+use super::{
+    CHUNK, CpuOctree, keys,
+    region::{Ball, Beam, Block, Region},
+    shortlist::Shortlist,
+};
 use crate::{
     backend::Workers,
     octree::query::{
         answers::{Named, Sheet, Sheets},
-        probe::Encoded,
+        probe::{Encoded, Kind},
     },
 };
 
@@ -23,7 +29,7 @@ pub(crate) struct Searchable<'a> {
 
 impl Searchable<'_> {
     /// Each probe may look at so many nodes and points.
-    pub(in crate::octree) fn answer(&self, probes: Vec<Encoded>, work: u64) -> Sheets {
+    pub(in crate::octree) fn answer(&self, probes: &[Encoded], work: u64) -> Sheets {
         // In the tree's order, probes that follow each other look at the same points.
         let mut order = vec![(0, 0); probes.len()];
         self.workers.fill(&mut order, CHUNK, |index| {
@@ -31,9 +37,9 @@ impl Searchable<'_> {
         });
         keys::sort(self.workers, &mut order);
         let mut sheets =
-            self.workers.map(order.chunks(PER_SHEET), |order| self.sheet(&probes, order, work));
+            self.workers.map(order.chunks(PER_SHEET), |order| self.sheet(probes, order, work));
         let points = self.points_of(&mut sheets);
-        Sheets { sheets, points, probes, order }
+        Sheets { sheets, points, probes: order.into_iter().map(|(_, index)| index).collect() }
     }
 
     fn sheet(&self, probes: &[Encoded], order: &[(u64, u32)], work: u64) -> Sheet {
@@ -54,8 +60,23 @@ impl Searchable<'_> {
                 heads.push([count, (listed.len() - start) as u32, is_done.into(), start as u32]);
             }
         }
-        listed.shrink_to_fit();
-        Sheet { heads, listed }
+        let mut keyed = Vec::with_capacity(listed.len());
+        for (probe, &[_, len, _, start]) in probes.iter().zip(&heads) {
+            let places = &listed[start as usize..][..len as usize];
+            match Kind::ALL[probe.kind as usize] {
+                Kind::Ray => keyed.extend(self.keys(Beam::of(probe), places)),
+                Kind::Box => keyed.extend(self.keys(Block::of(probe), places)),
+                _ => keyed.extend(self.keys(Ball(probe.first.into()), places)),
+            }
+        }
+        Sheet { heads, listed: keyed }
+    }
+
+    fn keys(&self, region: impl Region, places: &[u32]) -> impl Iterator<Item = (f32, u32)> {
+        let points = &self.tree.points[..];
+        places
+            .iter()
+            .map(move |&place| (region.key_of(Vec3A::from_vec4(points[place as usize])), place))
     }
 
     /// Copies the points that are listed, or all of them if those are fewer, and makes the sheets name the copies.
@@ -71,6 +92,6 @@ impl Searchable<'_> {
             return all;
         }
         let listed = sheets.iter_mut().flat_map(|sheet| &mut sheet.listed).zip(0..);
-        listed.map(|(place, copy)| named(std::mem::replace(place, copy) as usize)).collect()
+        listed.map(|((_, place), copy)| named(std::mem::replace(place, copy) as usize)).collect()
     }
 }

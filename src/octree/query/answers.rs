@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use bevy::prelude::*;
 
-use super::probe::{Encoded, Kind};
+use super::probe::Kind;
 use crate::octree::cpu::search::PER_SHEET;
 
 /// The words of a probe's head and of a record, and the longest list that the GPU sorts, as in the shaders.
@@ -32,29 +32,27 @@ pub(in crate::octree) type Named = [u32; RECORD - 1];
 pub(in crate::octree) struct Sheet {
     /// As a head begins on the GPU, and then the first entry of its list.
     pub heads: Vec<[u32; 4]>,
-    /// Indices among the points.
-    pub listed: Vec<u32>,
+    /// The key of each, and its index among the points.
+    pub listed: Vec<(f32, u32)>,
 }
 
 pub(in crate::octree) struct Sheets {
     pub sheets: Vec<Sheet>,
     pub points: Vec<Named>,
-    /// They give the distances, which would double the lists.
-    pub probes: Vec<Encoded>,
-    /// The key and the index of the probe of each head.
-    pub order: Vec<(u64, u32)>,
+    /// The index of the probe of each head.
+    pub probes: Vec<u32>,
 }
 
 enum Findings {
     /// All heads, and then all records.
     Gpu(Vec<u32>),
-    Cpu(Vec<Sheet>, Vec<Named>, Vec<Encoded>),
+    Cpu(Vec<Sheet>, Vec<Named>),
 }
 
 #[derive(Clone, Copy)]
 enum List<'a> {
-    Gpu { records: &'a [[u32; RECORD]], is_ray: bool },
-    Cpu { listed: &'a [u32], points: &'a [Named], probe: &'a Encoded },
+    Gpu(&'a [[u32; RECORD]]),
+    Cpu(&'a [(f32, u32)], &'a [Named]),
 }
 
 /// One [`Answer`] for each [`Probe`](crate::Probe) of a batch, in their order.
@@ -68,8 +66,8 @@ pub struct Answers<I> {
 
 impl<I> Answers<I> {
     pub(super) fn of_cpu(found: Sheets, mut asked: Vec<Asked>, namer: Namer<I>) -> Self {
-        (0..).zip(found.order).for_each(|(row, (_, probe))| asked[probe as usize].row = row);
-        Self { findings: Findings::Cpu(found.sheets, found.points, found.probes), asked, namer }
+        (0..).zip(found.probes).for_each(|(row, probe)| asked[probe as usize].row = row);
+        Self { findings: Findings::Cpu(found.sheets, found.points), asked, namer }
     }
 
     /// From what `answer.wgsl` wrote.
@@ -113,18 +111,22 @@ impl<I> Answers<I> {
             Findings::Gpu(words) => {
                 let (heads, records) = words.split_at(HEAD * self.len());
                 let (head, records) = (&heads[HEAD * row..], records.as_chunks().0);
-                let records = &records[asked.start as usize..][..head[1] as usize];
-                (head, List::Gpu { records, is_ray: asked.kind == Kind::Ray })
+                (head, List::Gpu(&records[asked.start as usize..][..head[1] as usize]))
             }
-            Findings::Cpu(sheets, points, probes) => {
+            Findings::Cpu(sheets, points) => {
                 let Sheet { heads, listed } = &sheets[row / PER_SHEET];
                 let head = &heads[row % PER_SHEET][..];
-                let listed = &listed[head[3] as usize..][..head[1] as usize];
-                (head, List::Cpu { listed, points, probe: &probes[index] })
+                (head, List::Cpu(&listed[head[3] as usize..][..head[1] as usize], points))
             }
         };
         let is_complete = head[2] != 0 && (!asked.lists || head[0] == head[1]);
-        Answer { count: head[0], is_complete, list, namer: &self.namer }
+        Answer {
+            count: head[0],
+            is_complete,
+            is_ray: asked.kind == Kind::Ray,
+            list,
+            namer: &self.namer,
+        }
     }
 }
 
@@ -138,6 +140,7 @@ impl<I: fmt::Debug> fmt::Debug for Answers<I> {
 pub struct Answer<'a, I> {
     count: u32,
     is_complete: bool,
+    is_ray: bool,
     list: List<'a>,
     namer: &'a Namer<I>,
 }
@@ -168,26 +171,24 @@ impl<'a, I> Answer<'a, I> {
 
     /// The listed points. Those of a ray or of [`Probe::nearest`](crate::Probe::nearest) come nearest first.
     pub fn points(&self) -> impl ExactSizeIterator<Item = Found<I>> + use<'a, I> {
-        let (namer, list) = (self.namer, self.list);
+        let (namer, is_ray, list) = (self.namer, self.is_ray, self.list);
         let len = match list {
-            List::Gpu { records, .. } => records.len(),
-            List::Cpu { listed, .. } => listed.len(),
+            List::Gpu(records) => records.len(),
+            List::Cpu(listed, _) => listed.len(),
         };
-        let position_of =
-            |[_, _, position @ ..]: Named| Vec3::from_array(position.map(f32::from_bits));
         (0..len).map(move |index| {
-            let (named, distance) = match list {
-                List::Gpu { records, is_ray } => {
+            let (key, [low, high, position @ ..]) = match list {
+                List::Gpu(records) => {
                     let [key, named @ ..] = records[index];
-                    (named, if is_ray { f32::from_bits(key) } else { f32::from_bits(key).sqrt() })
+                    (f32::from_bits(key), named)
                 }
-                List::Cpu { listed, points, probe } => {
-                    let named = points[listed[index] as usize];
-                    (named, probe.distance_of(position_of(named)))
-                }
+                List::Cpu(listed, points) => (listed[index].0, points[listed[index].1 as usize]),
             };
-            let id = namer(u64::from(named[1]) << 32 | u64::from(named[0]));
-            Found { id, position: position_of(named), distance }
+            Found {
+                id: namer(u64::from(high) << 32 | u64::from(low)),
+                position: Vec3::from_array(position.map(f32::from_bits)),
+                distance: if is_ray { key } else { key.sqrt() },
+            }
         })
     }
 

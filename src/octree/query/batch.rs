@@ -95,8 +95,7 @@ impl Searchable<'_> {
     /// Answers at once, and tells nobody.
     pub(crate) fn answers(&self, probes: impl IntoIterator<Item = Probe>) -> Answers<u64> {
         let questions = Questions::new(&Journal::default(), probes, self.tree.len() as u32);
-        let work = questions.work();
-        let sheets = self.answer(questions.probes, work);
+        let sheets = self.answer(&questions.probes, questions.work());
         Answers::of_cpu(sheets, questions.asked, Arc::new(|id| id))
     }
 }
@@ -112,14 +111,13 @@ impl Journal {
     ) -> GpuRead<Answers<I>> {
         let empty = Searchable { tree: &default(), id_of: &|_| 0, workers: default() };
         let source = tree.unwrap_or(&empty);
-        let mut questions = Questions::new(self, probes, source.tree.len() as u32);
+        let questions = Questions::new(self, probes, source.tree.len() as u32);
         if questions.words() > MOST_CPU_WORDS {
             let problem =
                 format!("{} takes more than 1 GiB; list fewer, or split it", questions.describe());
             return self.read(|| Err(ComputeError::Arguments { what: "a question", problem }));
         }
-        let work = questions.work();
-        let sheets = source.answer(std::mem::take(&mut questions.probes), work);
+        let sheets = source.answer(&questions.probes, questions.work());
         let reader = questions.reader(namer, owner, Answers::of_cpu);
         self.read(|| reader(sheets))
     }
