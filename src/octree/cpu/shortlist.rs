@@ -27,15 +27,19 @@ pub(super) struct Shortlist {
     places: Vec<u32>,
     /// Their positions, four at a time and by axis. What fills the last group is not a number.
     lanes: Vec<[Vec4; 3]>,
+    /// After one run has met too much, those beside it are likely to, and are not tried.
+    has_overflowed: bool,
 }
 
 impl Shortlist {
     /// Gives `None` where sharing would not pay.
     pub fn fill(&mut self, tree: &CpuOctree, run: &[Encoded]) -> Option<&Self> {
         let blocks = || run.iter().filter_map(block_around);
-        blocks().nth(2)?;
+        blocks().nth(2).filter(|_| !self.has_overflowed)?;
         let hull = blocks().reduce(|one, other| Block(one.0.min(other.0), one.1.max(other.1)))?;
-        let len = self.gather(tree, hull)?;
+        let gathered = self.gather(tree, hull);
+        self.has_overflowed = gathered.is_none();
+        let len = gathered?;
         let points = |first: usize| {
             [0, 1, 2, 3].map(|lane| {
                 let place = self.places[..len].get(first + lane);
