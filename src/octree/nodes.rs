@@ -37,6 +37,17 @@ pub(crate) struct Node {
 /// The bit of [`Node::link`] that marks a leaf.
 pub(super) const LEAF: u32 = 1 << 31;
 
+impl Node {
+    pub fn is_leaf(&self) -> bool {
+        self.link >= LEAF
+    }
+
+    /// The first node that is not below this one, which is at `index`.
+    pub fn after(&self, index: usize) -> usize {
+        if self.is_leaf() { index + 1 } else { self.link as usize }
+    }
+}
+
 #[derive(Clone, Copy, Debug, ShaderType, Reflect)]
 #[repr(C)]
 pub(crate) struct NodeBox {

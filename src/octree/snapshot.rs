@@ -7,7 +7,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::nodes::{Frame, LEAF, Node, NodeBox, NodeBuffers, Tree};
+use super::nodes::{Frame, Node, NodeBox, NodeBuffers, Tree};
 use crate::gpu::{
     buffer::GpuBuffer,
     error::ComputeError,
@@ -145,15 +145,14 @@ impl OctreeSnapshot {
 
     fn node(&self, index: usize) -> OctreeNode {
         let (node, node_box) = (&self.nodes[index], &self.boxes[index]);
-        let is_leaf = node.link >= LEAF;
         OctreeNode {
             bounds: Aabb3d { min: node_box.low.into(), max: node_box.high.into() },
             mass_center: node.body.truncate(),
             mass: node.body.w,
             points: node.first as usize..(node.first + node_box.count) as usize,
             level: node_box.level,
-            next: if is_leaf { index + 1 } else { node.link as usize },
-            is_leaf,
+            next: node.after(index),
+            is_leaf: node.is_leaf(),
         }
     }
 

@@ -145,7 +145,7 @@ impl CpuOctree {
             kept_before.push(kept_before[kept_before.len() - 1] + u32::from(node.level <= depth));
         }
         let relinked = |(node, cell): (&Node, &NodeBox)| {
-            let is_leaf = node.link >= LEAF || cell.level == depth;
+            let is_leaf = node.is_leaf() || cell.level == depth;
             (
                 Node {
                     link: if is_leaf { LEAF | cell.count } else { kept_before[node.link as usize] },

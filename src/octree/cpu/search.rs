@@ -52,7 +52,7 @@ impl Searchable<'_> {
             for probe in run {
                 let start = listed.len();
                 let (count, is_done) = shortlist
-                    .and_then(|shortlist| shortlist.list(probe, self.id_of, &mut listed))
+                    .and_then(|shortlist| shortlist.list(probe, self, &mut listed))
                     .map_or_else(
                         || self.walk(probe, work as i64, &mut listed),
                         |count| (count, true),
@@ -70,6 +70,15 @@ impl Searchable<'_> {
             }
         }
         Sheet { heads, listed: keyed }
+    }
+
+    /// Where in `places` the point is that asks, which its answer leaves out.
+    #[inline]
+    pub(super) fn own_among(&self, probe: &Encoded, places: &[u32]) -> Option<usize> {
+        if probe.own == u32::MAX {
+            return None;
+        }
+        places.iter().position(|&place| (self.id_of)(place as usize) == probe.own.into())
     }
 
     fn keys(&self, region: impl Region, places: &[u32]) -> impl Iterator<Item = (f32, u32)> {

@@ -5,11 +5,9 @@ use bevy::prelude::*;
 use super::{
     CpuOctree,
     region::{Block, Region},
+    search::Searchable,
 };
-use crate::octree::{
-    nodes::LEAF,
-    query::probe::{Encoded, Kind},
-};
+use crate::octree::query::probe::{Encoded, Kind};
 
 /// So many points are quicker to try than the nodes over them.
 const WORTH_TRYING: u32 = 32;
@@ -64,11 +62,11 @@ impl Shortlist {
                 return Some(len);
             };
             let (low, high, below) = (cell.low.into(), cell.high.into(), index + 1);
-            index = if node.link >= LEAF { below } else { node.link as usize };
+            index = node.after(index);
             if !hull.verdict(low, high, 0.0).0 {
                 continue;
             }
-            if node.link < LEAF && cell.count > WORTH_TRYING {
+            if !node.is_leaf() && cell.count > WORTH_TRYING {
                 index = below;
                 continue;
             }
@@ -87,12 +85,7 @@ impl Shortlist {
     }
 
     /// Adds the places of a sphere or a box of the run to `listed`, and returns its count.
-    pub fn list(
-        &self,
-        probe: &Encoded,
-        id_of: &dyn Fn(usize) -> u64,
-        listed: &mut Vec<u32>,
-    ) -> Option<u32> {
+    pub fn list(&self, probe: &Encoded, source: &Searchable, listed: &mut Vec<u32>) -> Option<u32> {
         let splat = |vector: Vec3| vector.to_array().map(Vec4::splat);
         let (first, second, reach) =
             (splat(probe.first), splat(probe.second), Vec4::splat(probe.reach));
@@ -108,8 +101,8 @@ impl Shortlist {
         };
         let is_in_sphere = |lanes: &[Vec4; 3]| is_near(lanes, &first).bitmask();
         match Kind::ALL[probe.kind as usize] {
-            Kind::Sphere => Some(self.sift(is_in_sphere, probe, id_of, listed)),
-            Kind::Box => Some(self.sift(is_in_box, probe, id_of, listed)),
+            Kind::Sphere => Some(self.sift(is_in_sphere, probe, source, listed)),
+            Kind::Box => Some(self.sift(is_in_box, probe, source, listed)),
             _ => None,
         }
     }
@@ -119,7 +112,7 @@ impl Shortlist {
         &self,
         inside: impl Fn(&[Vec4; 3]) -> u32,
         probe: &Encoded,
-        id_of: &dyn Fn(usize) -> u64,
+        source: &Searchable,
         listed: &mut Vec<u32>,
     ) -> u32 {
         let masks = self.lanes.as_chunks::<{ GROUP / 4 }>().0.iter().map(|group| {
@@ -138,10 +131,7 @@ impl Shortlist {
                 mask &= mask - 1;
             }
         }
-        let is_own = |&place: &u32| id_of(place as usize) == probe.own.into();
-        if probe.own != u32::MAX
-            && let Some(at) = listed[start..].iter().position(is_own)
-        {
+        if let Some(at) = source.own_among(probe, &listed[start..]) {
             listed.remove(start + at);
         }
         let count = (listed.len() - start) as u32;

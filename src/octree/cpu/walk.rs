@@ -10,7 +10,7 @@ use super::{
     search::Searchable,
 };
 use crate::octree::{
-    nodes::{LEAF, NodeBox},
+    nodes::NodeBox,
     query::probe::{Encoded, Kind},
 };
 
@@ -64,7 +64,7 @@ impl Keeper for Lister<'_> {
     }
 
     fn take(&mut self, first: usize, keys: impl ExactSizeIterator<Item = f32>) {
-        let (Encoded { reach, own, .. }, end) = (*self.probe, self.end());
+        let (reach, end) = (self.probe.reach, self.end());
         let is_inside = |key: f32| (key >= 0.0) & (key <= reach);
         if self.only_counts() {
             self.count += keys.map(|key| u32::from(is_inside(key))).sum::<u32>();
@@ -79,10 +79,7 @@ impl Keeper for Lister<'_> {
             fresh[kept] = place;
             kept += usize::from(is_inside(key));
         }
-        let is_own = |&place: &u32| (self.source.id_of)(place as usize) == own.into();
-        if own != u32::MAX
-            && let Some(at) = fresh[..kept].iter().position(is_own)
-        {
+        if let Some(at) = self.source.own_among(self.probe, &fresh[..kept]) {
             fresh.copy_within(at + 1..kept, at);
             kept -= 1;
         }
@@ -160,13 +157,13 @@ impl CpuOctree {
             let (meets, is_whole) =
                 region.verdict(cell.low.into(), cell.high.into(), keeper.reach());
             let (below, first) = (index + 1, node.first as usize);
-            index = if node.link >= LEAF { below } else { node.link as usize };
+            index = node.after(index);
             budget -= 1;
             if !meets || (is_whole && keeper.skims(cell.count)) {
                 continue;
             }
             let end = first + cell.count as usize;
-            if node.link < LEAF && cell.count > K::MOST_AT_ONCE {
+            if !node.is_leaf() && cell.count > K::MOST_AT_ONCE {
                 index = below;
             } else if seeds.end <= first || end <= seeds.start {
                 self.try_points(region, first..end, &mut budget, keeper);
@@ -183,11 +180,9 @@ impl CpuOctree {
         let gap = |cell: &NodeBox| {
             centre.distance_squared(centre.clamp(cell.low.into(), cell.high.into()))
         };
-        let after = |node: usize| {
-            if self.nodes[node].link >= LEAF { node + 1 } else { self.nodes[node].link as usize }
-        };
+        let after = |node: usize| self.nodes[node].after(node);
         let mut node = 0;
-        while self.nodes.get(node).is_some_and(|node| node.link < LEAF) {
+        while self.nodes.get(node).is_some_and(|node| !node.is_leaf()) {
             let end = after(node);
             let children = std::iter::successors(Some(node + 1), |&child| {
                 Some(after(child)).filter(|&next| next < end)
