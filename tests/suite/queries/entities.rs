@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use bevy::{math::bounding::Aabb3d, prelude::*};
+use bevy::{diagnostic::FrameCount, math::bounding::Aabb3d, prelude::*};
 use bevy_motes::prelude::*;
 
 use super::Question;
@@ -11,11 +11,25 @@ use crate::{
     rig::{BACKENDS, Rig},
 };
 
+#[derive(Component)]
+struct Unit;
+
+fn wait_for_backend(rig: &mut Rig, wanted: Backend) {
+    rig.until("the backend", |rig| {
+        (rig.world().resource::<EntityOctree<Unit>>().backend() == Some(wanted)).then_some(())
+    });
+}
+
+fn wait_for_fresh_answer(rig: &mut Rig, asker: Entity) {
+    let asked = u64::from(rig.world().resource::<FrameCount>().0);
+    rig.until("a fresh answer", |rig| {
+        rig.get::<EntityProbe<Unit>>(asker).stamp().filter(|stamp| stamp.frame >= asked)
+    });
+}
+
 #[test]
 fn entities_find_their_neighbours_as_they_come_and_go() {
     for device in BACKENDS {
-        #[derive(Component)]
-        struct Unit;
         let mut rig =
             Rig::with(device, |app| _ = app.add_plugins(EntityOctreePlugin::<Unit>::default()));
         let watcher = rig.spawn(EntityProbe::<Unit>::new(Probe::sphere(Vec3::ZERO, 9.0)));
@@ -35,15 +49,9 @@ fn entities_find_their_neighbours_as_they_come_and_go() {
                 ));
             }
             if count == 2_000 && device == BACKENDS[0] {
-                rig.until("the GPU to take over", |rig| {
-                    let backend = rig.world().resource::<EntityOctree<Unit>>().backend();
-                    (backend == Some(Backend::Gpu)).then_some(())
-                });
+                wait_for_backend(&mut rig, Backend::Gpu);
             }
-            let asked = u64::from(rig.world().resource::<bevy::diagnostic::FrameCount>().0);
-            rig.until("fresh answers", |rig| {
-                rig.get::<EntityProbe<Unit>>(watcher).stamp().filter(|stamp| stamp.frame >= asked)
-            });
+            wait_for_fresh_answer(&mut rig, watcher);
             assert_eq!(
                 rig.get::<EntityProbe<Unit>>(watcher).answer().unwrap().count() as usize,
                 count
@@ -70,8 +78,6 @@ fn entities_find_their_neighbours_as_they_come_and_go() {
 
 #[test]
 fn entities_in_a_crowd_count_all_but_themselves_and_list_as_many_as_they_ask() {
-    #[derive(Component)]
-    struct Unit;
     // On a lattice, 18 are within 1.5 of one in the middle, and 26 in the box around it.
     let places: Vec<_> =
         (0..1_000).map(|index| IVec3::new(index % 10, index / 10 % 10, index / 100)).collect();
@@ -88,16 +94,8 @@ fn entities_in_a_crowd_count_all_but_themselves_and_list_as_many_as_they_ask() {
         });
         let units: Vec<_> = units.collect();
         let wanted = if device == BACKENDS[0] { Backend::Gpu } else { Backend::Cpu };
-        rig.until("the backend", |rig| {
-            rig.world()
-                .resource::<EntityOctree<Unit>>()
-                .backend()
-                .filter(|backend| *backend == wanted)
-        });
-        let asked = u64::from(rig.world().resource::<bevy::diagnostic::FrameCount>().0);
-        rig.until("fresh answers", |rig| {
-            rig.get::<EntityProbe<Unit>>(units[0]).stamp().filter(|stamp| stamp.frame >= asked)
-        });
+        wait_for_backend(&mut rig, wanted);
+        wait_for_fresh_answer(&mut rig, units[0]);
         for (index, here) in places.iter().enumerate() {
             let ((_, most_squared), room) = question(index);
             let mut expected: HashMap<_, _> = units
