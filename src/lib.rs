@@ -67,7 +67,7 @@ mod manual {}
 #[cfg(test)]
 extern crate self as bevy_motes;
 #[cfg(test)]
-#[path = "../tests/support/rig.rs"]
+#[path = "../tests/support/rig/mod.rs"]
 mod rig;
 #[cfg(test)]
 mod shader_tests;

@@ -2,7 +2,7 @@
 
 #[path = "../../tests/support/reference.rs"]
 mod reference;
-#[path = "../../tests/support/rig.rs"]
+#[path = "../../tests/support/rig/mod.rs"]
 mod rig;
 
 mod backends;

@@ -4,7 +4,7 @@
 
 #[path = "../support/reference.rs"]
 mod reference;
-#[path = "../support/rig.rs"]
+#[path = "../support/rig/mod.rs"]
 mod rig;
 
 mod backends;

@@ -1,6 +1,9 @@
 //! A headless app on a real adapter, stepped by hand. Tests and benchmarks share it.
 #![allow(dead_code, reason = "each user needs a different part")]
 
+mod cameras;
+mod devices;
+
 use std::{
     sync::{Arc, Mutex},
     time::{Duration, Instant},
@@ -12,114 +15,22 @@ use bevy::{
         AssetSourceBuilder,
         memory::{Dir, MemoryAssetReader},
     },
-    camera::{CameraPlugin, RenderTarget},
-    core_pipeline::{
-        CorePipelinePlugin,
-        tonemapping::{DebandDither, Tonemapping},
-    },
+    camera::CameraPlugin,
+    core_pipeline::CorePipelinePlugin,
     mesh::MeshPlugin,
     prelude::*,
     render::{
-        RenderApp, RenderPlugin,
+        RenderPlugin,
         pipelined_rendering::PipelinedRenderingPlugin,
-        render_resource::{PipelineCache, PollType, TextureFormat, TextureUsages},
+        render_resource::PollType,
         renderer::{RenderAdapterInfo, RenderDevice},
-        settings::{WgpuFeatures, WgpuLimits, WgpuSettings, WgpuSettingsPriority},
-        view::screenshot::{Screenshot, ScreenshotCaptured},
     },
     time::TimeUpdateStrategy,
     window::ExitCondition,
 };
 use bevy_motes::{ComputeError, GpuRead, ParticleState, SwarmError, prelude::*};
 
-/// What the device is allowed to do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Device {
-    /// All that the adapter has, subgroups included.
-    Native,
-    /// The adapter's limits, on the portable paths.
-    NoSubgroups,
-    /// WebGPU's default limits and no optional features.
-    WebGpu,
-    /// As `WebGpu`, with so few workgroups in a row that small swarms need several rows.
-    ShortRows,
-    /// wgpu's downlevel limits, as on older phones. Swarms with an octree or neighbours run on the CPU.
-    Downlevel,
-    /// WebGL2's limits: swarms run on the CPU, and are drawn from textures.
-    WebGl2,
-    /// `MinimalPlugins`.
-    NoRenderer,
-}
-
-/// The workgroups in a row of `Device::ShortRows`. No device has fewer than 65,535, and the sort needs 256.
-pub const SHORT_ROW: u32 = 256;
-
-/// A device for each backend.
-pub const BACKENDS: [Device; 2] = [Device::Native, Device::WebGl2];
-
-impl Device {
-    pub fn settings(self) -> WgpuSettings {
-        let native = WgpuSettings { priority: WgpuSettingsPriority::Functionality, ..default() };
-        let limited = |limits| WgpuSettings {
-            priority: WgpuSettingsPriority::WebGPU,
-            limits,
-            features: WgpuFeatures::empty(),
-            ..default()
-        };
-        match self {
-            Self::Native | Self::NoRenderer => native,
-            Self::NoSubgroups => {
-                WgpuSettings { disabled_features: Some(WgpuFeatures::SUBGROUP), ..native }
-            }
-            Self::WebGpu => limited(WgpuLimits::defaults()),
-            Self::ShortRows => limited(WgpuLimits {
-                max_compute_workgroups_per_dimension: SHORT_ROW,
-                ..WgpuLimits::defaults()
-            }),
-            Self::Downlevel => limited(WgpuLimits::downlevel_defaults()),
-            Self::WebGl2 => limited(WgpuLimits::downlevel_webgl2_defaults()),
-        }
-    }
-}
-
-/// Runs a test on the subgroup paths, and on the portable paths under WebGPU's default limits.
-pub fn on_both_paths(test: impl Fn(&mut Rig)) {
-    for device in [Device::Native, Device::WebGpu] {
-        eprintln!("on {device:?}");
-        let mut rig = Rig::new(device);
-        let expected = device == Device::Native;
-        assert_eq!(
-            rig.compute().uses_subgroups(),
-            expected,
-            "the tests need an adapter with subgroups"
-        );
-        test(&mut rig);
-    }
-}
-
-fn on(devices: &[Device], test: impl Fn(&mut Rig)) {
-    for &device in devices {
-        eprintln!("on {device:?}");
-        test(&mut Rig::new(device));
-    }
-}
-
-/// Runs a test on the GPU and on the CPU.
-pub fn on_both_backends(test: impl Fn(&mut Rig)) {
-    on(&BACKENDS, test);
-}
-
-/// Runs a test on both paths of the GPU and on the CPU, which is all that builds trees and grids.
-pub fn on_every_path(test: impl Fn(&mut Rig)) {
-    on_both_paths(&test);
-    on(&[Device::WebGl2], test);
-}
-
-/// Runs a test on both paths of the GPU, on a small GPU, and on the CPU.
-pub fn everywhere(test: impl Fn(&mut Rig)) {
-    on_every_path(&test);
-    on(&[Device::Downlevel], test);
-}
+pub use self::devices::*;
 
 /// One sixtieth of a second, rounded as a frame time is.
 pub const FRAME: Duration = Duration::from_nanos(16_666_667);
@@ -417,85 +328,9 @@ impl Rig {
         std::mem::take(&mut self.errors.lock().unwrap())
     }
 
-    /// A camera that looks down -Z at `side` world units, drawn on black in `pixels` squared.
-    pub fn camera(&mut self, side: f32, pixels: u32) -> Entity {
-        let scaling_mode = bevy::camera::ScalingMode::Fixed { width: side, height: side };
-        let projection =
-            OrthographicProjection { scaling_mode, ..OrthographicProjection::default_3d() };
-        self.spawn_camera(
-            UVec2::splat(pixels),
-            (
-                Camera3d::default(),
-                Projection::from(projection),
-                Transform::from_xyz(0.0, 0.0, 100.0),
-            ),
-        )
-    }
-
-    /// As [`camera`](Self::camera), in 2D.
-    pub fn camera_2d(&mut self, side: f32, pixels: u32) -> Entity {
-        let scaling_mode = bevy::camera::ScalingMode::Fixed { width: side, height: side };
-        let projection =
-            OrthographicProjection { scaling_mode, ..OrthographicProjection::default_2d() };
-        self.spawn_camera(UVec2::splat(pixels), (Camera2d, Projection::from(projection)))
-    }
-
-    pub fn spawn_camera(&mut self, pixels: UVec2, kind: impl Bundle) -> Entity {
-        let mut image =
-            Image::new_target_texture(pixels.x, pixels.y, TextureFormat::Rgba8UnormSrgb, None);
-        image.texture_descriptor.usage |= TextureUsages::COPY_SRC;
-        let target = RenderTarget::from(self.world().resource_mut::<Assets<Image>>().add(image));
-        let camera = Camera { clear_color: Color::BLACK.into(), ..default() };
-        self.world()
-            .spawn((kind, camera, target, Tonemapping::None, DebandDither::Disabled, Msaa::Off))
-            .id()
-    }
-
     /// Drops the app as it is, with no last frame.
     pub fn quit(&mut self) {
         self.app = App::empty();
-    }
-
-    /// What some cameras see in the next frame.
-    fn shoot<const N: usize>(&mut self, cameras: [Entity; N]) -> [Image; N] {
-        let shots = cameras.map(|camera| {
-            let target = self.get::<RenderTarget>(camera).as_image().unwrap().clone();
-            let taken = Arc::<Mutex<Option<Image>>>::default();
-            let slot = taken.clone();
-            self.world().spawn(Screenshot::image(target)).observe(
-                move |shot: On<ScreenshotCaptured>| {
-                    *slot.lock().unwrap() = Some(shot.image.clone())
-                },
-            );
-            taken
-        });
-        shots.map(|taken| self.until("a screenshot", |_| taken.lock().unwrap().take()))
-    }
-
-    /// What a camera sees, once no render pipeline is waiting for its shaders.
-    pub fn picture(&mut self, camera: Entity) -> Image {
-        self.until("a picture", |rig| {
-            rig.frames(2);
-            let render = rig.app.get_sub_app(RenderApp);
-            let is_ready = render.is_none_or(|render| {
-                let cache = render.world().resource::<PipelineCache>();
-                // With no compute shaders, one of Bevy's compute pipelines waits for ever.
-                cache.waiting_pipelines().count()
-                    <= usize::from(!rig.app.world().contains_resource::<Compute>())
-            });
-            let [image] = rig.shoot([camera]);
-            (is_ready
-                && image.get_color_at(image.width() / 2, image.height() / 2).unwrap().alpha()
-                    == 1.0)
-                .then_some(image)
-        })
-    }
-
-    /// What some cameras see in the very frame that takes the next step.
-    pub fn pictures_of_step<const N: usize>(&mut self, cameras: [Entity; N]) -> [Image; N] {
-        cameras.iter().for_each(|&camera| _ = self.picture(camera));
-        self.clock().step_once();
-        self.shoot(cameras)
     }
 }
 
