@@ -69,7 +69,7 @@ extern crate self as bevy_motes;
 #[cfg(test)]
 #[path = "../tests/support/rig/mod.rs"]
 mod rig;
-#[cfg(test)]
+#[cfg(all(test, feature = "pbr"))]
 mod shader_tests;
 
 pub use backend::{Backend, BackendSettings};
@@ -111,10 +111,11 @@ pub use gpu::{
     dispatch::{Bindable, Dispatch, ModuleData},
     error::ComputeError,
     image::part::ImagePart,
-    kernel::{Kernel, KernelStatus, source::KernelSource},
+    kernel::{Kernel, KernelStatus, overrun::CheckBounds, source::KernelSource},
     layout::GpuType,
     memory::GpuMemory,
     size::DispatchSize,
+    watchdog::WatchdogSettings,
 };
 pub use octree::{
     complete::{CompleteOctree, OctreeCell},

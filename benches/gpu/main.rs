@@ -17,9 +17,11 @@ mod plot;
 mod readback;
 mod sort;
 mod tree;
+mod watchdog;
 
 use std::{path::PathBuf, process::ExitCode};
 
+use bevy_motes::Effect;
 use clap::Parser;
 use draw::Style;
 use measure::Outcome;
@@ -57,6 +59,18 @@ const CASES: &[Case] = &[
         draw::fountains(device, [count, count], 1_000, Style::Plain)
     }),
     ("readback-56mb", 2_000_000, |device, count| readback::records(device, count as _)),
+    ("watchdog-neighbours", 1 << 20, watchdog::neighbours),
+    ("watchdog-direct", 1 << 20, |device, count| watchdog::gravity(device, count, 0.0)),
+    ("watchdog-walk", 1 << 20, |device, count| watchdog::gravity(device, count, 0.01)),
+    ("watchdog-colliders", 1 << 20, watchdog::colliders),
+    ("watchdog-small-swarm", 4_096, watchdog::colliders),
+    ("watchdog-terrain", 1 << 20, watchdog::terrain),
+    ("watchdog-forces", 1 << 20, watchdog::forces),
+    ("watchdog-sensors", 1 << 20, |device, count| watchdog::sensors(device, count, 256)),
+    ("watchdog-many-sensors", 1_024, |device, count| watchdog::sensors(device, count, 50_000)),
+    ("watchdog-probes", 1 << 20, watchdog::probes),
+    ("watchdog-splats", 16 << 20, watchdog::splats),
+    ("watchdog-capacity", Effect::MAX_CAPACITY, watchdog::capacity),
     ("scaling-plain", 16 << 20, |device, count| particles::scaling(device, count, false)),
     ("scaling-tree", 16 << 20, |device, count| particles::scaling(device, count, true)),
 ];
@@ -69,9 +83,6 @@ struct Options {
     /// Print one JSON object for each case
     #[arg(long)]
     json: bool,
-    /// Take the portable paths, with no subgroup operations
-    #[arg(long)]
-    portable: bool,
     /// Divide each case's count by 4, 16 or 64, to try it on a slow machine
     #[arg(long, value_name = "N", default_value = "1", value_parser = shrink)]
     shrink: u32,
@@ -99,7 +110,7 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
 
-    let device = if options.portable { Device::NoSubgroups } else { Device::Native };
+    let device = Device::Native;
     let adapter = rig::Rig::new(device).adapter();
     if !options.json {
         println!("{adapter}\n{:<18} {:>9} {:>9}  {:<8} notes", "case", "ms", "peer ms", "checked");

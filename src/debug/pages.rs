@@ -275,6 +275,7 @@ impl Sources<'_, '_> {
         });
         let warnings = [
             (stats.crowded > 0, format!("{} searches were too crowded", grouped(stats.crowded))),
+            (stats.cut_short > 0, format!("{} moves were cut short", grouped(stats.cut_short))),
             (
                 load.emission < 1.0,
                 format!(

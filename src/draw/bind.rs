@@ -20,14 +20,14 @@ use super::{
     queue::Draws,
     texels::{Piece, Sheets},
 };
-use crate::simulation::{loaded::is_drawable, pool::attributes::Planes};
+use crate::simulation::loaded::is_drawable;
 
 /// A bind group keeps its buffers alive, but each side of a swarm rests between its steps.
 const IDLE_FRAMES: u32 = 16;
 
 #[derive(PartialEq, Eq, Hash)]
 struct Contents {
-    uniforms: [BufferId; 2],
+    looks: BufferId,
     buffers: Vec<u64>,
     sheets: Vec<TextureViewId>,
     textures: [TextureViewId; 2],
@@ -41,7 +41,6 @@ pub(super) struct Bindings {
     pub empty: BindGroup,
     pub views: EntityHashMap<BindGroup>,
     looks: DynamicUniformBuffer<Look>,
-    planes: DynamicUniformBuffer<Planes>,
     /// Each with the frames since it was used.
     swarms: HashMap<Contents, (BindGroup, u32)>,
 }
@@ -64,7 +63,6 @@ impl FromWorld for Bindings {
             empty: device.create_bind_group("nothing", &empty, &[]),
             views: default(),
             looks: default(),
-            planes: default(),
             swarms: default(),
         }
     }
@@ -86,7 +84,7 @@ pub(super) fn prepare(
     (view_uniforms, sheets): (Res<ViewUniforms>, Res<Sheets>),
     tonemappings: Query<&Tonemapping>,
 ) {
-    let Bindings { views, looks, planes, swarms, .. } = bindings.into_inner();
+    let Bindings { views, looks, swarms, .. } = bindings.into_inner();
     swarms.retain(|_, (_, idle)| {
         *idle += 1;
         *idle < IDLE_FRAMES
@@ -97,15 +95,9 @@ pub(super) fn prepare(
         return;
     };
     looks.clear();
-    planes.clear();
-    draws.0.values_mut().for_each(|draw| {
-        draw.offsets = [looks.push(&draw.sight.swarm.look), planes.push(&draw.sight.swarm.planes)]
-    });
+    draws.0.values_mut().for_each(|draw| draw.offset = looks.push(&draw.sight.swarm.look));
     looks.write_buffer(&device, &queue);
-    planes.write_buffer(&device, &queue);
-    let (Some(uniforms), Some((look, planes))) =
-        (looks.buffer().zip(planes.buffer()), looks.binding().zip(planes.binding()))
-    else {
+    let (Some(look), Some(looks)) = (looks.binding(), looks.buffer()) else {
         return;
     };
 
@@ -130,7 +122,11 @@ pub(super) fn prepare(
         let buffers: Vec<_> =
             pieces.filter(|_| form != Form::Texels).filter_map(Piece::allocation).collect();
         let keys = [(swarm, None), (swarm, draw.sight.order.is_some().then_some(view))];
-        let sheets: Vec<_> = keys.iter().filter_map(|key| Some(&sheets.0.get(key)?.1)).collect();
+        let sheets: Vec<_> = keys.iter().filter_map(|key| sheets.0.get(key)).collect();
+        let confirmed = sheets.iter().filter(|sheet| sheet.confirmation.is_given());
+        if form == Form::Texels && confirmed.count() < keys.len() {
+            continue;
+        }
         let depth = draw.depth.and_then(|depth| images.get(depth)).unwrap_or(&fallback.d2);
         draw.splats =
             draw.sight.canvas.as_ref().filter(|_| draw.splatting.is_some()).map(|[sums, large]| {
@@ -153,16 +149,15 @@ pub(super) fn prepare(
                 continue;
             };
             let contents = Contents {
-                uniforms: [uniforms.0.id(), uniforms.1.id()],
+                looks: looks.id(),
                 buffers: buffers.iter().map(|allocation| allocation.id).collect(),
-                sheets: sheets.iter().map(|view| view.id()).collect(),
+                sheets: sheets.iter().map(|sheet| sheet.view.id()).collect(),
                 textures: [picture.texture_view.id(), depth.texture_view.id()],
                 sampler: picture.sampler.id(),
             };
             let (group, idle) = swarms.entry(contents).or_insert_with(|| {
                 let common = BindGroupEntries::with_indices((
                     (0, look.clone()),
-                    (1, planes.clone()),
                     (7, &picture.texture_view),
                     (8, &picture.sampler),
                     (9, &depth.texture_view),
@@ -171,7 +166,8 @@ pub(super) fn prepare(
                     .iter()
                     .map(|allocation| allocation.buffer.as_entire_binding())
                     .zip(BUFFER_BINDINGS);
-                let sheets = sheets.iter().map(|view| view.into_binding()).zip(TEXEL_BINDINGS);
+                let sheets =
+                    sheets.iter().map(|sheet| sheet.view.into_binding()).zip(TEXEL_BINDINGS);
                 let words = buffers
                     .chain(sheets)
                     .map(|(resource, binding)| BindGroupEntry { binding, resource });

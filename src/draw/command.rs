@@ -59,7 +59,7 @@ impl<P: PhaseItem> RenderCommand<P> for DrawSwarm {
                 encoder.set_bind_group(0, bindings.views.get(&view)?, &[view_offset.offset]);
                 encoder.set_bind_group(1, splats.unwrap_or(&bindings.empty), &[]);
             }
-            encoder.set_bind_group(2, pass.group.as_ref()?, &draw.offsets);
+            encoder.set_bind_group(2, pass.group.as_ref()?, &[draw.offset]);
             let slots = draw.sight.swarm.slots;
             match (geometry, pass.pass.mesh) {
                 (_, Some(mesh)) => draw_meshes(encoder, mesh, meshes.get(mesh)?, allocator, slots)?,

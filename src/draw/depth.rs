@@ -2,17 +2,19 @@
 
 use bevy::{
     core_pipeline::FullscreenShader,
+    platform::collections::HashMap,
     prelude::*,
     render::{
         render_asset::RenderAssets,
         render_resource::{
-            binding_types::{texture_depth_2d, texture_depth_2d_multisampled},
+            binding_types::{texture_2d, texture_2d_multisampled},
             *,
         },
         renderer::{RenderContext, ViewQuery},
         texture::GpuImage,
         view::{ExtractedView, ViewDepthTexture},
     },
+    shader::ShaderDefVal,
 };
 
 use super::{
@@ -20,9 +22,25 @@ use super::{
     pipeline::{DEPTH, Shaders},
 };
 
-/// For a depth buffer with one sample, and with more. Some devices cannot build them, so they wait to be needed.
+/// The binding of `depth_buffer.wgsl`, in the group that its user chooses.
+pub(super) const DEPTH_BINDING: u32 = 2;
+
+/// The entry of a layout for a depth buffer with so many samples.
+pub(super) fn depth_entry(samples: u32) -> BindGroupLayoutEntryBuilder {
+    let floats = TextureSampleType::Float { filterable: false };
+    if samples > 1 { texture_2d_multisampled(floats) } else { texture_2d(floats) }
+}
+
+/// The shader defs of `depth_buffer.wgsl`.
+pub(super) fn depth_defs(group: u32, samples: u32) -> Vec<ShaderDefVal> {
+    let numbers = [("DEPTH_GROUP", group), ("SAMPLES", samples)];
+    let numbers = numbers.map(|(name, value)| ShaderDefVal::UInt(name.into(), value));
+    numbers.into_iter().chain((samples > 1).then(|| "MULTISAMPLED".into())).collect()
+}
+
+/// By the number of samples. Some devices cannot build them, so they wait to be needed.
 #[derive(Resource, Default)]
-pub(super) struct DepthCopy(Option<[(BindGroupLayoutDescriptor, CachedRenderPipelineId); 2]>);
+pub(super) struct DepthCopy(HashMap<u32, (BindGroupLayoutDescriptor, CachedRenderPipelineId)>);
 
 pub(super) fn queue_copy(
     (list, cache, shaders, fullscreen): (
@@ -31,32 +49,32 @@ pub(super) fn queue_copy(
         Res<Shaders>,
         Res<FullscreenShader>,
     ),
+    views: Query<(&ExtractedView, &Msaa)>,
     mut copy: ResMut<DepthCopy>,
 ) {
-    if copy.0.is_some() || list.cameras.values().all(|list| list.depth.is_none()) {
-        return;
-    }
-    let kinds =
-        [(texture_depth_2d(), None), (texture_depth_2d_multisampled(), Some("MULTISAMPLED"))];
-    copy.0 = Some(kinds.map(|(texture, def)| {
-        let layout = BindGroupLayoutDescriptor::new(
-            "depth copy",
-            &BindGroupLayoutEntries::single(ShaderStages::FRAGMENT, texture),
-        );
-        let pipeline = cache.queue_render_pipeline(RenderPipelineDescriptor {
-            label: Some("depth copy".into()),
-            layout: vec![layout.clone()],
-            vertex: fullscreen.to_vertex_state(),
-            fragment: Some(FragmentState {
-                shader: shaders.get(&DEPTH),
-                shader_defs: def.into_iter().map(Into::into).collect(),
-                targets: vec![Some(TextureFormat::R32Float.into())],
+    let needs_copy = |(view, _): &(&ExtractedView, &Msaa)| {
+        let list = list.cameras.get(&view.retained_view_entity.main_entity.id());
+        list.is_some_and(|list| list.depth.is_some())
+    };
+    for samples in views.iter().filter(needs_copy).map(|(_, msaa)| msaa.samples()) {
+        copy.0.entry(samples).or_insert_with(|| {
+            let entries = [depth_entry(samples).build(DEPTH_BINDING, ShaderStages::FRAGMENT)];
+            let layout = BindGroupLayoutDescriptor::new("depth copy", &entries);
+            let pipeline = cache.queue_render_pipeline(RenderPipelineDescriptor {
+                label: Some("depth copy".into()),
+                layout: vec![layout.clone()],
+                vertex: fullscreen.to_vertex_state(),
+                fragment: Some(FragmentState {
+                    shader: shaders.get(&DEPTH),
+                    shader_defs: depth_defs(0, samples),
+                    targets: vec![Some(TextureFormat::R32Float.into())],
+                    ..default()
+                }),
                 ..default()
-            }),
-            ..default()
+            });
+            (layout, pipeline)
         });
-        (layout, pipeline)
-    }));
+    }
 }
 
 pub(super) fn copy_depth(
@@ -70,10 +88,9 @@ pub(super) fn copy_depth(
     mut context: RenderContext,
 ) {
     let (view, depth) = view.into_inner();
-    let Some(kinds) = &copy.0 else {
+    let Some((layout, pipeline)) = copy.0.get(&depth.texture.sample_count()) else {
         return;
     };
-    let (layout, pipeline) = &kinds[usize::from(depth.texture.sample_count() > 1)];
     let image = list
         .cameras
         .get(&view.retained_view_entity.main_entity.id())
@@ -87,7 +104,7 @@ pub(super) fn copy_depth(
     let group = context.render_device().create_bind_group(
         "depth copy",
         &cache.get_bind_group_layout(layout),
-        &BindGroupEntries::single(depth.view()),
+        &BindGroupEntries::with_indices(((DEPTH_BINDING, depth.view()),)),
     );
     let target = RenderPassColorAttachment {
         view: &image.texture_view,

@@ -30,7 +30,6 @@ use crate::{
     simulation::{
         clock::SimulationClock,
         error::{SwarmError, warning},
-        pool::attributes::Planes,
         runtime::{Live, Runtime},
         scene::depth::SceneDepth,
         swarm::SwarmStatus,
@@ -45,7 +44,6 @@ pub(super) struct HasLights;
 pub(super) struct Drawn {
     pub entity: Entity,
     pub look: Look,
-    pub planes: Planes,
     pub passes: Vec<Pass>,
     /// No more slots than this are in use.
     pub slots: u32,
@@ -186,7 +184,8 @@ pub(super) fn list_draws(
         let depth = viewer.depth.map(|depth| depth.image.id());
         (viewer.entity, CameraList { depth, sights: Vec::new() })
     };
-    list.cameras = cameras.iter().map(camera_list).collect();
+    let last_frame =
+        std::mem::replace(&mut list.cameras, cameras.iter().map(camera_list).collect());
     if compute.as_ref().is_some_and(Res::is_changed) {
         *memory = default();
     }
@@ -238,10 +237,13 @@ pub(super) fn list_draws(
         }
         let centre = bounds.map_or(Vec3::ZERO, |bounds| bounds.center().into());
         let may_splat = form != Form::Texels && splat::suits(effect);
-        let swarm = Arc::new(Drawn {
+        let is_confirmed = pieces.iter().all(Piece::is_confirmed);
+        if !is_confirmed {
+            pieces.clear();
+        }
+        let mut swarm = Arc::new(Drawn {
             entity,
-            look,
-            planes,
+            look: look.with_planes(planes),
             passes,
             slots,
             form,
@@ -249,6 +251,15 @@ pub(super) fn list_draws(
             centre,
             may_splat,
         });
+        if !is_confirmed {
+            // Its steps wait until a browser has confirmed its new buffers, and it stays as it was drawn last.
+            let mut earlier =
+                last_frame.values().flat_map(|list| &list.sights).map(|sight| &sight.swarm);
+            let is_same = |old: &&Arc<Drawn>| {
+                old.entity == entity && old.look.planes.capacity == planes.capacity
+            };
+            swarm = earlier.find(is_same).cloned().unwrap_or(swarm);
+        }
 
         for viewer in viewers {
             ignored(effect, viewer.is_2d, (has_lights.is_some(), compute.is_some()))
@@ -260,7 +271,7 @@ pub(super) fn list_draws(
             } else if is_in_view {
                 let mut buffer = memory.orders.remove(&key);
                 order = sorted(pool, *viewer.transform.back(), overstep, &mut buffer).map(Arc::new);
-                is_in_view = order.is_some();
+                is_in_view = order.as_deref().is_some_and(Piece::is_confirmed);
                 memory.orders.extend(buffer.map(|buffer| (key, buffer)));
             }
             let sight = Sight { swarm: swarm.clone(), is_in_view, order, canvas: None };

@@ -8,12 +8,17 @@ use crate::{
         Effect,
         look::{Blend, Body, Facing, Fog, Lit},
     },
-    simulation::{pool::types::NONE, runtime::Live, store::Store},
+    simulation::{
+        pool::{attributes::Planes, types::NONE},
+        runtime::Live,
+        store::Store,
+    },
 };
 
 /// As in `look.wgsl`.
 #[derive(Clone, Copy, Default, ShaderType)]
 pub(super) struct Look {
+    pub planes: Planes,
     size_keys: UVec4,
     tint_keys: UVec4,
     trail_width_keys: UVec4,
@@ -47,6 +52,10 @@ impl Look {
     /// Masked discs, whose particles have their own sizes and colours.
     pub fn plain() -> Self {
         Self { rows: NONE, aspect: 1.0, blend: 2, cutoff: 0.5, ..default() }
+    }
+
+    pub fn with_planes(self, planes: Planes) -> Self {
+        Self { planes, ..self }
     }
 
     /// `overstep` is in the swarm's own time.
@@ -105,6 +114,7 @@ impl Look {
             trail_newest: trails.newest,
             trail_since: trails.since + overstep,
             trail_interval: trails.interval.max(1e-30),
+            planes: default(),
         }
     }
 }

@@ -1,7 +1,10 @@
 // What the vertex and the fragment stage share.
 #define_import_path bevy_motes::look
+#import bevy_motes::attributes::Planes
 
 struct Look {
+    // They share this uniform because Bevy's view may take seven of the eight dynamic ones that a device allows.
+    planes: Planes,
     size_keys: vec4<u32>,
     tint_keys: vec4<u32>,
     trail_width_keys: vec4<u32>,

@@ -12,13 +12,13 @@ mod pipeline;
 mod queue;
 #[cfg_attr(not(feature = "pbr"), path = "no_scene.rs")]
 mod scene;
-#[cfg(all(test, feature = "pbr"))]
-mod shader_tests;
 pub(crate) mod sort;
 mod splat;
 pub(crate) mod stand_in;
 pub(crate) mod state;
 mod texels;
+#[cfg(all(test, feature = "pbr"))]
+pub(crate) mod variants;
 mod words;
 
 use bevy::{
@@ -37,7 +37,7 @@ use bevy::{
 };
 
 use crate::{
-    gpu::{context::Compute, plugin::ComputeNode},
+    gpu::{context::Compute, journal::Journal, plugin::ComputeNode},
     simulation::{MotesSystems, Starting},
 };
 
@@ -71,7 +71,9 @@ impl Plugin for DrawPlugin {
                     .after(VisibilitySystems::UpdateFrusta),
             ),
         );
+        let journal = app.world().resource::<Journal>().clone();
         app.sub_app_mut(RenderApp)
+            .insert_resource(journal)
             .insert_resource(shaders)
             .insert_resource(compiled)
             .init_resource::<pipeline::Layouts>()

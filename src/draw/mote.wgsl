@@ -71,6 +71,7 @@ fn roll(mote: Mote, stream: u32) -> f32 {
 
 // The `index`th particle to be drawn. The CPU may ask for more than there are.
 fn mote_at(index: u32) -> Mote {
+    planes = look.planes;
     var mote: Mote;
 #ifdef SORTED
     mote.slot = in_order(index);

@@ -16,7 +16,7 @@ use bevy::{
         },
         view::ViewUniform,
     },
-    shader::ShaderDefVal,
+    shader::{ShaderDefVal, ValidateShader},
 };
 
 use super::{
@@ -25,19 +25,22 @@ use super::{
 };
 use crate::{
     gpu::kernel::compose::{EmbeddedShader, embedded_shader},
-    simulation::pool::{
-        attributes::Planes,
-        kernels::{ATTRIBUTES, TABLES},
-    },
+    simulation::pool::kernels::{ATTRIBUTES, TABLES},
 };
 
-static LOOK: EmbeddedShader = embedded_shader!("look.wgsl");
+static LOOK: EmbeddedShader = embedded_shader!("look.wgsl", ATTRIBUTES);
 pub(super) static MOTE: EmbeddedShader = embedded_shader!("mote.wgsl", LOOK, ATTRIBUTES, TABLES);
 pub(super) static SURFACE: EmbeddedShader = embedded_shader!("surface.wgsl", LOOK);
 static VERTEX: EmbeddedShader = embedded_shader!("vertex.wgsl", MOTE);
 static PLAIN: EmbeddedShader = embedded_shader!("plain.wgsl", SURFACE);
-static SCENE: EmbeddedShader = embedded_shader!("scene.wgsl", SURFACE);
-pub(super) static DEPTH: EmbeddedShader = embedded_shader!("depth.wgsl");
+static LIGHT: EmbeddedShader = embedded_shader!("light.wgsl", LOOK);
+static SCENE: EmbeddedShader = embedded_shader!("scene.wgsl", SURFACE, LIGHT);
+pub(super) static DEPTH_BUFFER: EmbeddedShader = embedded_shader!("depth_buffer.wgsl");
+pub(super) static DEPTH: EmbeddedShader = embedded_shader!("depth.wgsl", DEPTH_BUFFER);
+
+/// The files that pipelines are made from.
+pub(super) static ENTRY_FILES: [&EmbeddedShader; 6] =
+    [&VERTEX, &PLAIN, &SCENE, &DEPTH, &SPLAT, &SUMS];
 
 /// The quads of one instance.
 pub(super) const BATCH: u32 = 4096;
@@ -54,13 +57,17 @@ pub(super) struct Shaders(HashMap<String, Handle<Shader>>);
 impl Shaders {
     pub fn load(assets: &mut Assets<Shader>) -> Self {
         let mut handles = HashMap::new();
-        for shader in [&VERTEX, &PLAIN, &SCENE, &DEPTH, &SPLAT, &SUMS, &super::state::MODULE]
+        for shader in ENTRY_FILES
             .into_iter()
+            .chain([&super::state::MODULE])
             .flat_map(EmbeddedShader::with_imports)
         {
-            handles
-                .entry(shader.path.clone())
-                .or_insert_with(|| assets.add(Shader::clone(&shader)));
+            let mut shader = Shader::clone(&shader);
+            // These index buffers in stages that `CheckBounds` cannot watch, so wgpu keeps them in bounds.
+            if [VERTEX.path, SUMS.path].contains(&shader.path.as_str()) {
+                shader.validate_shader = ValidateShader::Enabled;
+            }
+            handles.entry(shader.path.clone()).or_insert_with(|| assets.add(shader));
         }
         Self(handles)
     }
@@ -99,7 +106,6 @@ impl Default for Layouts {
             ShaderStages::FRAGMENT,
             (
                 (0, uniform_buffer::<Look>(true).visibility(vertex | fragment)),
-                (1, uniform_buffer::<Planes>(true).visibility(vertex)),
                 (7, texture(true)),
                 (8, sampler(SamplerBindingType::Filtering)),
                 (9, texture(false)),

@@ -31,7 +31,7 @@ use super::{
     scene::Lights,
     splat,
 };
-use crate::gpu::lock;
+use crate::gpu::{context::Compute, lock};
 
 pub(super) struct PassDraw {
     pub pass: Pass,
@@ -46,7 +46,8 @@ pub(super) struct Draw {
     pub sight: Sight,
     pub depth: Option<AssetId<Image>>,
     pub passes: Vec<PassDraw>,
-    pub offsets: [u32; 2],
+    /// Of its look in the frame's uniform buffer.
+    pub offset: u32,
     /// The pipeline that splats it, and the bind group from which its last two passes read the result.
     pub splatting: Option<CachedComputePipelineId>,
     pub splats: Option<BindGroup>,
@@ -60,6 +61,7 @@ pub(super) struct Draws(pub HashMap<(Entity, Entity), Draw>);
 pub(super) struct Workshop<'w> {
     pipelines: ResMut<'w, Pipelines>,
     cache: Res<'w, PipelineCache>,
+    compute: Option<Res<'w, Compute>>,
     shaders: Res<'w, Shaders>,
     layouts: Res<'w, Layouts>,
     meshes: Res<'w, RenderAssets<RenderMesh>>,
@@ -117,11 +119,9 @@ impl Workshop<'_> {
         let splatting =
             *self.pipelines.splatting.entry((view, quads.variant.form)).or_insert_with_key(
                 |&key| {
-                    self.cache.queue_compute_pipeline(splat::pass::describe(
-                        key,
-                        &self.shaders,
-                        &self.layouts,
-                    ))
+                    let mut pipeline = splat::pass::describe(key, &self.shaders, &self.layouts);
+                    self.compute.iter().for_each(|compute| compute.check_bounds_of(&mut pipeline));
+                    self.cache.queue_compute_pipeline(pipeline)
                 },
             );
         let [large, sums] = [Geometry::LargeSpots, Geometry::Splats].map(|geometry| {
@@ -235,7 +235,7 @@ pub(super) fn queue(
                         sight: sight.clone(),
                         depth: list.depth,
                         passes,
-                        offsets: [0; 2],
+                        offset: 0,
                         splatting,
                         splats: None,
                     },

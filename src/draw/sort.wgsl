@@ -1,5 +1,5 @@
 // Orders a swarm's slots from far to near for one view. Equal depths keep the order of their slots.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_lane, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::particle::{Stored, unpacked}
 
 // Keys and slots together fill WebGPU's 16 KiB of workgroup memory. Small devices have a little less.
@@ -39,7 +39,7 @@ fn comes_after(first: vec2<u32>, second: vec2<u32>) -> bool {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn key_by_depth(group: Group, lane: Lane) {
+fn key_by_depth(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let slot = index_of_thread(group, lane);
     if slot < sorting.slots {
         keys[slot] = key_of(slot);
@@ -49,7 +49,7 @@ fn key_by_depth(group: Group, lane: Lane) {
 
 // One round of a bitonic sort whose runs all ascend, so that it needs no padding.
 @compute @workgroup_size(GROUP_SIZE)
-fn exchange(group: Group, lane: Lane) {
+fn exchange(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let low = index_of_thread(group, lane);
     let high = low ^ sorting.partner;
     if low < high && high < sorting.slots {
@@ -66,16 +66,15 @@ fn exchange(group: Group, lane: Lane) {
 
 // A bitonic sort in one workgroup, so that the sorts of many small swarms overlap.
 @compute @workgroup_size(GROUP_SIZE)
-fn sort_small(lane: Lane) {
-    let own = index_of_lane(lane);
+fn sort_small(@builtin(local_invocation_index) lane: u32) {
     let len = 2u << firstLeadingBit(max(sorting.slots, 2u) - 1u);
-    for (var slot = own; slot < len; slot += GROUP_SIZE) {
+    for (var slot = lane; slot < len; slot += GROUP_SIZE) {
         pairs[slot] = vec2(select(0xffffffffu, key_of(min(slot, sorting.slots - 1u)), slot < sorting.slots), slot);
     }
     for (var run = 2u; run <= len; run *= 2u) {
         for (var distance = run / 2u; distance > 0u; distance /= 2u) {
             workgroupBarrier();
-            for (var pair = own; pair < len / 2u; pair += GROUP_SIZE) {
+            for (var pair = lane; pair < len / 2u; pair += GROUP_SIZE) {
                 let low = 2u * pair - (pair & (distance - 1u));
                 let first = pairs[low];
                 let second = pairs[low + distance];
@@ -87,7 +86,7 @@ fn sort_small(lane: Lane) {
         }
     }
     workgroupBarrier();
-    for (var slot = own; slot < sorting.slots; slot += GROUP_SIZE) {
+    for (var slot = lane; slot < sorting.slots; slot += GROUP_SIZE) {
         order[slot] = pairs[slot].y;
     }
 }

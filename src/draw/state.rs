@@ -180,7 +180,7 @@ pub(super) fn list_states(
             Some(Store::Gpu(pool)) => {
                 let old = old
                     .remove(&entity)
-                    .filter(|old| pool.compute.allocator().owns(&old.allocation()));
+                    .filter(|old| pool.compute.allocator().fault_of(&old.allocation()).is_none());
                 let Ok(Some(texels)) =
                     from_gpu(pool, slots, old).map_err(|error| pool.compute.report(error))
                 else {

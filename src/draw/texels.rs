@@ -12,7 +12,12 @@ use bevy::{
 };
 
 use super::{list::DrawList, look::Form, queue::Draws};
-use crate::gpu::memory::{Allocation, ByteRange};
+use crate::gpu::{
+    confirmation::{Confirmation, catch_device_error},
+    error::ComputeError,
+    journal::Journal,
+    memory::{Allocation, ByteRange},
+};
 
 /// As in `texels.wgsl`. Every device has textures this wide, and as high.
 pub(super) const WIDTH: u32 = 2048;
@@ -39,6 +44,11 @@ impl Piece {
 
     pub fn allocation(&self) -> Option<&Allocation> {
         if let Self::Buffer(range) = self { Some(&range.allocation) } else { None }
+    }
+
+    /// Whether Bevy may be given it. A draw from a buffer that a browser has refused would end the app.
+    pub fn is_confirmed(&self) -> bool {
+        self.allocation().is_none_or(|buffer| buffer.confirmation.is_given())
     }
 
     /// Its whole rows go in one copy, and the rest in another.
@@ -89,7 +99,39 @@ pub(super) type SheetKey = (Entity, Option<Entity>);
 
 /// The textures of the swarms that are drawn from texels.
 #[derive(Resource, Default)]
-pub(super) struct Sheets(pub HashMap<SheetKey, (Texture, TextureView)>);
+pub(super) struct Sheets(pub HashMap<SheetKey, Sheet>);
+
+pub(super) struct Sheet {
+    texture: Texture,
+    pub view: TextureView,
+    /// Nothing is drawn from it unless this is given.
+    pub confirmation: Confirmation,
+}
+
+impl Sheet {
+    fn new(device: &RenderDevice, journal: &Journal, rows: u32) -> Result<Self, ComputeError> {
+        let height = rows.next_power_of_two().min(device.limits().max_texture_dimension_2d);
+        let bytes = TEXEL_BYTES * u64::from(WIDTH * height);
+        let refused = move |error: &wgpu::Error| {
+            ComputeError::allocation("the texture that a swarm is drawn from".into(), bytes, error)
+        };
+        let ((view, texture), confirmation) =
+            catch_device_error(device.wgpu_device(), journal, refused, || {
+                let texture = device.create_texture(&TextureDescriptor {
+                    label: Some("particle texels"),
+                    size: Extent3d { width: WIDTH, height, depth_or_array_layers: 1 },
+                    mip_level_count: 1,
+                    sample_count: 1,
+                    dimension: TextureDimension::D2,
+                    format: TextureFormat::Rgba32Uint,
+                    usage: TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST,
+                    view_formats: &[],
+                });
+                (texture.create_view(&default()), texture)
+            })?;
+        Ok(Self { texture, view, confirmation })
+    }
+}
 
 fn contents(draws: &Draws) -> HashMap<SheetKey, &[Piece]> {
     let sights = draws.0.iter().filter(|(_, draw)| draw.sight.swarm.form == Form::Texels);
@@ -106,29 +148,20 @@ fn contents(draws: &Draws) -> HashMap<SheetKey, &[Piece]> {
 
 pub(super) fn make_sheets(
     draws: Res<Draws>,
-    device: Res<RenderDevice>,
+    (device, journal): (Res<RenderDevice>, Res<Journal>),
     mut sheets: ResMut<Sheets>,
 ) {
     let mut old = std::mem::take(&mut sheets.0);
     for (key, pieces) in contents(&draws) {
         let rows: u32 = pieces.iter().map(Piece::rows).sum();
-        let sheet =
-            old.remove(&key).filter(|(texture, _)| texture.height() >= rows).unwrap_or_else(|| {
-                let height = rows.next_power_of_two().min(device.limits().max_texture_dimension_2d);
-                let texture = device.create_texture(&TextureDescriptor {
-                    label: Some("particle texels"),
-                    size: Extent3d { width: WIDTH, height, depth_or_array_layers: 1 },
-                    mip_level_count: 1,
-                    sample_count: 1,
-                    dimension: TextureDimension::D2,
-                    format: TextureFormat::Rgba32Uint,
-                    usage: TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST,
-                    view_formats: &[],
-                });
-                let view = texture.create_view(&default());
-                (texture, view)
-            });
-        sheets.0.insert(key, sheet);
+        let fits = |sheet: &Sheet| {
+            sheet.texture.height() >= rows && sheet.confirmation.refusal().is_none()
+        };
+        match old.remove(&key).filter(fits).map_or_else(|| Sheet::new(&device, &journal, rows), Ok)
+        {
+            Ok(sheet) => _ = sheets.0.insert(key, sheet),
+            Err(error) => journal.report(error),
+        }
     }
 }
 
@@ -144,13 +177,16 @@ pub(super) fn fill_textures(
             .copy_buffer_to_texture(source, target, size);
     };
     for (key, pieces) in contents(&draws) {
+        let Some(sheet) = sheets.0.get(&key).filter(|sheet| sheet.confirmation.is_given()) else {
+            continue;
+        };
         let mut row = 0;
         for piece in pieces {
-            piece.upload(&sheets.0[&key].0, row, &queue, &mut copy);
+            piece.upload(&sheet.texture, row, &queue, &mut copy);
             row += piece.rows();
         }
     }
-    for state in &list.states {
+    for state in list.states.iter().filter(|state| state.piece.is_confirmed()) {
         if let Some(image) = images.get(state.image).filter(|image| state.fits(&image.texture)) {
             state.piece.upload(&image.texture, 0, &queue, &mut copy);
         }

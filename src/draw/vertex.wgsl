@@ -119,7 +119,7 @@ fn path_of(mote: Mote, ago: f32) -> vec3<f32> {
 @vertex
 fn vertex(@builtin(vertex_index) index: u32, @builtin(instance_index) batch: u32) -> Corner {
     let quad = batch * #{BATCH}u + index / 4u;
-    let mote = mote_at(quad / planes.trail_points);
+    let mote = mote_at(quad / look.planes.trail_points);
     let span = min(look.trail_seconds, mote.age);
     if !mote.is_alive || span <= 0.0 {
         return nowhere();

@@ -12,7 +12,7 @@ use super::check::{SettingError, require};
 /// is room. [`SwarmLoad`](crate::SwarmLoad) says how far that has gone. Queries stay exact, but runs no
 /// longer repeat. Balls and liquids are only thinned, since they need short steps.
 ///
-/// Where the GPU has no timers, as in most browsers, frames of more than 34 ms count as over the budget.
+/// Where the GPU has no timers, as on Metal and in most browsers, frames of more than 34 ms count as over the budget.
 ///
 /// ```
 /// # use std::time::Duration;

@@ -77,9 +77,8 @@ impl MutualGravity {
         )?;
         amount("the softening of `MutualGravity`", self.softening)?;
         amount("the theta of `MutualGravity`", self.theta)?;
-        // A body meets about 300 / theta³ others. A step with more pairs would look like a hang.
-        let bodies = f64::from(capacity);
-        let pairs = bodies * bodies.min(300.0 / f64::from(self.theta).powi(3).abs());
+        // A step with more pairs would take so long that the game would seem to hang.
+        let pairs = f64::from(capacity) * self.law().usual_pulls(capacity);
         let expected = "larger for this capacity: a step may sum 2^40 pairs, which is a direct sum of 1,048,576 bodies";
         require(pairs <= 2_f64.powi(40), "the theta of `MutualGravity`", self.theta, expected)
     }

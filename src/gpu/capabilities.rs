@@ -10,13 +10,17 @@ pub(crate) struct Capabilities {
     pub limits: wgpu::Limits,
     /// What shaders may use on this device.
     pub shader: naga::valid::Capabilities,
-    /// The widest subgroup, where kernels may use subgroup operations.
-    pub widest_subgroup: Option<u32>,
+    /// Whether users' kernels may use subgroup operations. The built-in ones use none.
+    pub has_subgroups: bool,
+    /// Whether its shaders may go to FXC, Microsoft's old and slow compiler.
+    pub has_fxc: bool,
     /// Whether timestamps can be written between passes.
     pub timers: bool,
     /// Whether a CPU stands in for the GPU.
     pub is_software: bool,
     pub has_vertex_storage: bool,
+    /// Whether kernels report their indices that are out of bounds. See [`CheckBounds`](crate::CheckBounds).
+    pub checks_bounds: bool,
 }
 
 impl Capabilities {
@@ -33,17 +37,18 @@ impl Capabilities {
                     .into(),
             });
         }
-        let timers =
-            wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
+        let info = adapter.get_info();
         Ok(Self {
             limits,
             shader: wgpu_naga_bridge::features_to_naga_capabilities(features, downlevel),
-            widest_subgroup: features
-                .contains(wgpu::Features::SUBGROUP)
-                .then(|| adapter.get_info().subgroup_max_size),
-            timers: features.contains(timers),
-            is_software: adapter.get_info().device_type == wgpu::DeviceType::Cpu,
+            has_subgroups: features.contains(wgpu::Features::SUBGROUP),
+            // wgpu does not say which compiler it has, but offers subgroup operations only with DXC.
+            has_fxc: info.backend == wgpu::Backend::Dx12
+                && !adapter.features().contains(wgpu::Features::SUBGROUP),
+            timers: has_sound_timers(features, info.backend),
+            is_software: info.device_type == wgpu::DeviceType::Cpu,
             has_vertex_storage: downlevel.contains(wgpu::DownlevelFlags::VERTEX_STORAGE),
+            checks_bounds: false,
         })
     }
 
@@ -72,13 +77,27 @@ impl Capabilities {
         let rows = groups.div_ceil(self.limits.max_compute_workgroups_per_dimension);
         [groups.div_ceil(rows.max(1)), rows, 1]
     }
+}
 
-    /// The shader defs that switch the built-in kernels to their fast paths.
-    pub fn shader_defs(&self) -> &'static [&'static str] {
-        match self.widest_subgroup {
-            None => &[],
-            Some(..=32) => &["SUBGROUPS"],
-            Some(_) => &["SUBGROUPS", "WIDE_SUBGROUPS"],
-        }
+/// Metal offers timestamps, but they can be zero or hang their submission. Vulkan on Apple's systems is Metal too.
+fn has_sound_timers(features: wgpu::Features, backend: wgpu::Backend) -> bool {
+    let needed = wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
+    features.contains(needed) && backend != wgpu::Backend::Metal && !cfg!(target_vendor = "apple")
+}
+
+#[cfg(test)]
+mod tests {
+    use wgpu::{Backend, Features};
+
+    use super::*;
+
+    #[test]
+    fn timestamps_are_never_written_on_metal() {
+        assert!(!has_sound_timers(Features::all(), Backend::Metal));
+        assert!(!has_sound_timers(Features::TIMESTAMP_QUERY, Backend::Dx12));
+        assert_eq!(
+            has_sound_timers(Features::all(), Backend::Dx12),
+            !cfg!(target_vendor = "apple")
+        );
     }
 }

@@ -8,7 +8,8 @@ use super::{
     context::Compute,
     dispatch::Call,
     image::part::ImagePart,
-    memory::{Allocation, Allocator, ByteRange},
+    memory::{Allocation, ByteRange},
+    watchdog::cost::Cost,
 };
 
 pub(crate) enum Command {
@@ -50,18 +51,28 @@ pub(crate) enum Patience {
     Wait,
 }
 
+/// Has a staging buffer mapped once an encoder's work is done. No copy into it may follow.
+pub(crate) type Mapping = Box<dyn FnOnce(&mut wgpu::CommandEncoder)>;
+
 /// A copy towards the CPU. The layer that asks for it decides where it lands.
 pub(crate) trait Download: Send {
     fn origins(&self) -> &[Origin];
 
-    /// Claims room for the copy in the submission numbered `batch`. If it cannot yet, the copy
+    /// Claims room for the copy in the run of the list numbered `batch`. If it cannot yet, the copy
     /// waits, and so does all later work on its origins.
     fn reserve(&mut self, compute: &Compute, batch: u64, patience: Patience) -> bool;
 
     /// Called when the taints are those of all earlier commands.
     fn inspect(&mut self);
 
-    fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder);
+    /// The bytes that it copies, once it has its room.
+    fn size(&self) -> u64;
+
+    /// Whether the device has confirmed the buffers that it copies into.
+    fn is_confirmed(&self) -> bool;
+
+    /// Encodes the copy. Returns what must be added to the batch's last encoder for it to arrive.
+    fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder) -> Vec<Mapping>;
 
     /// Ends it in place of all the above, because the device is lost.
     fn abandon(self: Box<Self>, compute: &Compute);
@@ -73,16 +84,31 @@ pub(super) fn order_id(part: &ImagePart) -> u64 {
 }
 
 impl Command {
-    /// Whether it would give this device a buffer of one that was lost. Downloads check their own.
-    pub fn is_stale(&self, allocator: &Allocator) -> bool {
-        let is_stale = |allocation: &Arc<Allocation>| !allocator.owns(allocation);
+    /// The first thing that `find` says of any of its buffers. Downloads look after their own.
+    pub fn find_in_buffers<T>(
+        &self,
+        mut find: impl FnMut(&Arc<Allocation>) -> Option<T>,
+    ) -> Option<T> {
         match self {
-            Self::Write { target, .. } | Self::Clear(target) => is_stale(&target.allocation),
+            Self::Write { target, .. } | Self::Clear(target) => find(&target.allocation),
             Self::Copy { source, target } => {
-                is_stale(&source.allocation) || is_stale(&target.allocation)
+                find(&source.allocation).or_else(|| find(&target.allocation))
             }
-            Self::Call(call) => call.buffers().any(is_stale),
-            _ => false,
+            Self::Call(call) => call.buffers().find_map(find),
+            _ => None,
+        }
+    }
+
+    /// The longest that it can keep the GPU busy.
+    pub fn cost(&self) -> Cost {
+        match self {
+            Self::Write { target, .. } => Cost::BYTE_OVER_BUS * target.size as f64,
+            Self::Download(download) => Cost::BYTE_OVER_BUS * download.size() as f64,
+            Self::Clear(target) | Self::Copy { target, .. } => {
+                Cost::BYTE_COPIED * target.size as f64
+            }
+            Self::Call(call) => call.cost,
+            _ => Cost::NONE,
         }
     }
 

@@ -12,12 +12,14 @@ use super::{
     buffer::ScratchPool,
     capabilities::Capabilities,
     command::{Command, Patience},
+    confirmation::{Confirmation, catch_device_error},
     error::ComputeError,
     journal::Journal,
     lock,
     memory::{Allocator, GpuMemory},
     parts::Parts,
     run::Executor,
+    watchdog::Watchdog,
 };
 
 /// Makes buffers, runs kernels and reads results back, from any system.
@@ -62,12 +64,14 @@ pub(super) struct Host {
     pub server: AssetServer,
     pub journal: Journal,
     pub default_sampler: ImageSamplerDescriptor,
+    pub checks_bounds: bool,
 }
 
 struct Shared {
     host: Host,
     capabilities: Capabilities,
     allocator: Allocator,
+    watchdog: Watchdog,
     /// What the current frame has queued. Pipelined rendering may still be at the frame before.
     recording: Mutex<Vec<Command>>,
     executor: Mutex<Executor>,
@@ -76,9 +80,12 @@ struct Shared {
 
 impl Compute {
     pub(super) fn new(host: Host) -> Result<Self, ComputeError> {
+        let detected = Capabilities::detect(&host.device, &host.adapter)?;
+        let capabilities = Capabilities { checks_bounds: host.checks_bounds, ..detected };
         Ok(Self(Arc::new(Shared {
-            capabilities: Capabilities::detect(&host.device, &host.adapter)?,
-            allocator: Allocator::new(host.device.wgpu_device().clone()),
+            watchdog: Watchdog::new(&capabilities),
+            capabilities,
+            allocator: Allocator::new(host.device.wgpu_device().clone(), host.journal.clone()),
             executor: Mutex::new(Executor::new(host.device.wgpu_device())),
             host,
             recording: default(),
@@ -91,9 +98,9 @@ impl Compute {
         self.0.allocator.report()
     }
 
-    /// Whether kernels can use subgroup operations. The built-in ones pass the same tests either way.
+    /// Whether your kernels can use subgroup operations. The built-in ones use none.
     pub fn uses_subgroups(&self) -> bool {
-        self.0.capabilities.widest_subgroup.is_some()
+        self.0.capabilities.has_subgroups
     }
 
     /// The stamp that work queued now would get.
@@ -142,6 +149,37 @@ impl Compute {
 
     pub(crate) fn allocator(&self) -> &Allocator {
         &self.0.allocator
+    }
+
+    pub(crate) fn watchdog(&self) -> &Watchdog {
+        &self.0.watchdog
+    }
+
+    /// As [`catch_device_error`], on this context's device.
+    pub(super) fn catch<T>(
+        &self,
+        describe: impl FnOnce(&wgpu::Error) -> ComputeError + Send + 'static,
+        make: impl FnOnce() -> T,
+    ) -> Result<(T, Confirmation), ComputeError> {
+        catch_device_error(self.device(), self.journal(), describe, make)
+    }
+
+    /// Runs `work`, and lists the buffers that it made or queued commands on and that the device has
+    /// not confirmed. If one of them is refused, those commands never run.
+    pub(crate) fn unconfirmed_in<R>(&self, work: impl FnOnce() -> R) -> (R, Vec<Confirmation>) {
+        let (first_id, first_command) = (self.memory().allocations, lock(&self.0.recording).len());
+        let result = work();
+        let Some(mut unconfirmed) = self.allocator().late_since(first_id) else {
+            return (result, Vec::new());
+        };
+        for command in lock(&self.0.recording).iter().skip(first_command) {
+            command.find_in_buffers(|buffer| {
+                let confirmation = &buffer.confirmation;
+                unconfirmed.extend((!confirmation.is_given()).then(|| confirmation.clone()));
+                None::<()>
+            });
+        }
+        (result, unconfirmed)
     }
 
     /// The state that one module keeps for this context. It must not hold a `Compute`.

@@ -1,6 +1,6 @@
 //! Describes one run of a kernel.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, mem::take, ops::Range, sync::Arc};
 
 use bevy::prelude::*;
 
@@ -15,6 +15,7 @@ use super::{
     layout::{GpuType, RustLayout, encode},
     memory::Allocation,
     size::{DispatchSize, Extent, Unit},
+    watchdog::cost::Cost,
 };
 
 /// What [`Dispatch::bind`] takes: a buffer of any kind, a `Handle<Image>` or an [`ImagePart`].
@@ -43,6 +44,7 @@ impl Binding {
     }
 }
 
+#[derive(Clone)]
 pub(crate) enum Value {
     Uniform(Vec<u8>, &'static RustLayout),
     Buffer(Arc<Allocation>, Contents),
@@ -60,6 +62,7 @@ pub(crate) enum Contents {
 }
 
 /// A value, buffer or image, under its WGSL name.
+#[derive(Clone)]
 pub(crate) struct Argument {
     pub name: Cow<'static, str>,
     pub value: Value,
@@ -68,8 +71,8 @@ pub(crate) struct Argument {
 }
 
 pub(crate) enum Program {
-    /// It finds its own index, and runs this many groups.
-    Builtin(Arc<Build>, [u32; 3]),
+    /// It runs these workgroups, and finds their indices with `index_of_group`.
+    Builtin(Arc<Build>, Range<u32>),
     User(Kernel, Extent, Unit, Stamp),
 }
 
@@ -77,6 +80,8 @@ pub(crate) enum Program {
 pub(crate) struct Call {
     pub program: Program,
     pub arguments: Vec<Argument>,
+    /// The longest that all its workgroups together can take.
+    pub cost: Cost,
 }
 
 impl Call {
@@ -107,7 +112,10 @@ impl Call {
 #[must_use = "nothing runs until `run` is called"]
 pub struct Dispatch<'a> {
     compute: &'a Compute,
-    call: Call,
+    program: Program,
+    arguments: Vec<Argument>,
+    /// Of one workgroup.
+    cost: Cost,
 }
 
 /// # Dispatches
@@ -130,26 +138,26 @@ impl Compute {
         self.begin(Program::User(kernel.clone(), groups.into().0, Unit::Groups, self.stamp()))
     }
 
-    /// Begins a run of at least `groups` workgroups of a built-in kernel.
+    /// Begins a run of `groups` workgroups of a built-in kernel.
     ///
-    /// More than one dimension allows are folded into rows, so the kernel must take its index
-    /// from `index_of_group` and do nothing in surplus groups.
+    /// It may be cut into slices, so the kernel must take its index from `index_of_group`. If a thread
+    /// does more than a few dozen reads and writes, give its cost with [`Dispatch::costing`].
     pub(crate) fn launch(&self, kernel: Builtin, groups: u32) -> Dispatch<'_> {
         self.launch_build(self.build_of(kernel), groups)
     }
 
     pub(crate) fn launch_build(&self, build: Arc<Build>, groups: u32) -> Dispatch<'_> {
-        self.begin(Program::Builtin(build, self.capabilities().fold(groups)))
+        self.begin(Program::Builtin(build, 0..groups))
     }
 
     fn begin(&self, program: Program) -> Dispatch<'_> {
-        Dispatch { compute: self, call: Call { program, arguments: Vec::new() } }
+        Dispatch { compute: self, program, arguments: Vec::new(), cost: Cost::PLAIN_GROUP }
     }
 }
 
 impl Dispatch<'_> {
     fn argument(mut self, name: Cow<'static, str>, Binding(value): Binding, is_lent: bool) -> Self {
-        self.call.arguments.push(Argument { name, value, is_lent });
+        self.arguments.push(Argument { name, value, is_lent });
         self
     }
 
@@ -182,13 +190,41 @@ impl Dispatch<'_> {
             .fold(self, |dispatch, (name, binding)| dispatch.argument(name.into(), binding, true))
     }
 
+    /// Adds to the longest that one workgroup of a built-in kernel can take.
+    pub(crate) fn costing(self, more: Cost) -> Self {
+        Self { cost: self.cost + more, ..self }
+    }
+
     /// Queues the run. It waits, with all later work on its buffers, until the kernel has compiled.
     ///
     /// If it fails, the error is logged once and written as a [`ComputeError`](crate::ComputeError)
     /// message, and reads of what it should have written end with that error.
     pub fn run(self) {
-        if !matches!(&self.call.program, Program::Builtin(_, groups) if groups.contains(&0)) {
-            self.compute.push(Command::Call(self.call));
+        let Self { compute, program, mut arguments, cost } = self;
+        match program {
+            Program::Builtin(build, groups) => {
+                let most = compute.capabilities().limits.max_compute_workgroups_per_dimension;
+                let most = most.min(compute.watchdog().budget().groups_side_by_side(cost));
+                for slice in slices(groups.end, most) {
+                    let is_last = slice.end == groups.end;
+                    compute.push(Command::Call(Call {
+                        cost: cost.side_by_side(slice.len() as f64),
+                        program: Program::Builtin(build.clone(), slice),
+                        arguments: if is_last { take(&mut arguments) } else { arguments.clone() },
+                    }));
+                }
+            }
+            Program::User(_, ref extent, unit, _) => {
+                // What a user's kernel does is not known. It counts as a plain one, and is never sliced.
+                let cost = cost.side_by_side(extent.rough_groups(unit));
+                compute.push(Command::Call(Call { program, arguments, cost }));
+            }
         }
     }
+}
+
+/// Cuts `0..len` into as few ranges of about one length as hold no more than `most` each.
+pub(crate) fn slices(len: u32, most: u32) -> impl Iterator<Item = Range<u32>> {
+    let size = len.div_ceil(len.div_ceil(most).max(1)).max(1);
+    (0..len).step_by(size as usize).map(move |first| first..first + size.min(len - first))
 }

@@ -167,6 +167,25 @@ pub enum ComputeError {
         /// The whole WGSL layout.
         wgsl: String,
     },
+    /// A kernel used an index past the end of an array or an image. Only [`CheckBounds`](crate::CheckBounds)
+    /// looks for this.
+    #[error(
+        "kernel `{kernel}` used index {index} of `{array}`, which has {len} elements, in function \
+         `{function}`; check the index before it is used"
+    )]
+    #[non_exhaustive]
+    Overrun {
+        /// The entry point.
+        kernel: String,
+        /// The WGSL function that holds the access.
+        function: String,
+        /// The variable that was indexed.
+        array: String,
+        /// One of the indices that were too large.
+        index: u32,
+        /// The length of the array, or the size of the image along that axis.
+        len: u32,
+    },
     /// The device or its driver refused an operation.
     #[error("the device refused {what}: {message}")]
     #[non_exhaustive]
@@ -223,19 +242,4 @@ impl ComputeError {
         }
         Err(Self::LimitExceeded { what: what(), limit, needed, allowed })
     }
-}
-
-/// Runs `make` and returns the device error that it raised, which would otherwise end the app.
-pub(crate) fn catch_device_error<T>(
-    device: &wgpu::Device,
-    make: impl FnOnce() -> T,
-) -> Result<T, wgpu::Error> {
-    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-    let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
-    let made = make();
-    let mut caught = None;
-    for scope in scopes.into_iter().rev() {
-        caught = caught.or(bevy::tasks::futures::now_or_never(scope.pop()).flatten());
-    }
-    caught.map_or(Ok(made), Err)
 }

@@ -5,11 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use super::{
-    context::Compute,
-    error::{ComputeError, catch_device_error},
-    lock,
-};
+use super::{confirmation::catch_device_error, context::Compute, error::ComputeError, lock};
 
 #[derive(Default)]
 struct Loss {
@@ -39,8 +35,9 @@ impl Compute {
         }
         let loss = self.part::<Loss>();
         let mut probe = lock(&loss.probe);
+        let lost = |_: &wgpu::Error| ComputeError::DeviceLost;
         // A lost device refuses a mapping at once.
-        let is_refused = catch_device_error(self.device(), || {
+        let is_refused = catch_device_error(self.device(), self.journal(), lost, || {
             let buffer = probe.get_or_insert_with(|| {
                 self.device().create_buffer(&wgpu::BufferDescriptor {
                     label: Some("loss probe"),
@@ -60,7 +57,7 @@ impl Compute {
             }
             is_refused
         });
-        if is_refused.unwrap_or(true) {
+        if is_refused.map_or(true, |(is_refused, _)| is_refused) {
             self.lose();
         }
         self.is_lost()

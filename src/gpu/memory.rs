@@ -1,14 +1,17 @@
 //! Makes GPU buffers, and counts every one.
 
 use std::sync::{
-    Arc,
+    Arc, Mutex,
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
 use bevy::prelude::*;
 
 use super::{
-    error::{ComputeError, catch_device_error},
+    confirmation::{Confirmation, catch_device_error},
+    error::ComputeError,
+    journal::Journal,
+    lock,
     taint::TaintCell,
 };
 
@@ -36,6 +39,9 @@ struct Totals {
     bytes: [AtomicU64; 2],
     made: AtomicU64,
     freed: AtomicU64,
+    /// The ids of the latest buffers that the device did not confirm at once, with their confirmations.
+    /// It stays empty on a native device.
+    late: Mutex<Vec<(u64, Confirmation)>>,
     #[cfg(test)]
     ceiling: AtomicU64,
 }
@@ -44,15 +50,16 @@ struct Totals {
 #[derive(Clone)]
 pub(crate) struct Allocator {
     device: wgpu::Device,
+    journal: Journal,
     totals: Arc<Totals>,
 }
 
 impl Allocator {
-    pub fn new(device: wgpu::Device) -> Self {
-        Self { device, totals: Arc::default() }
+    pub fn new(device: wgpu::Device, journal: Journal) -> Self {
+        Self { device, journal, totals: Arc::default() }
     }
 
-    /// Makes a zeroed buffer, or says which limit it is over.
+    /// Makes a zeroed buffer, or says which limit it is over. A browser may still refuse it later.
     pub fn allocate(
         &self,
         label: &str,
@@ -68,29 +75,44 @@ impl Allocator {
         }
         ComputeError::check_limit(what, "max_buffer_size", bytes, limits.max_buffer_size)?;
 
-        #[cfg(test)]
-        if (1..self.report().storage_bytes + bytes).contains(&self.totals.ceiling.load(Relaxed)) {
-            let error = wgpu::Error::OutOfMemory { source: "the ceiling of a test".into() };
-            return Err(ComputeError::allocation(what(), bytes, &error));
-        }
-
         let descriptor = wgpu::BufferDescriptor {
             label: Some(label),
             size: bytes,
             usage,
             mapped_at_creation: usage.contains(wgpu::BufferUsages::MAP_WRITE),
         };
-        let buffer = catch_device_error(&self.device, || self.device.create_buffer(&descriptor))
-            .map_err(|error| ComputeError::allocation(what(), bytes, &error))?;
+        let name = what();
+        let describe = move |error: &wgpu::Error| ComputeError::allocation(name, bytes, error);
+        #[cfg(test)]
+        let (descriptor, describe) = self.under_ceiling(descriptor, describe);
+        let (buffer, confirmation) =
+            catch_device_error(&self.device, &self.journal, describe, || {
+                self.device.create_buffer(&descriptor)
+            })?;
         self.totals.bytes[purpose as usize].fetch_add(bytes, Relaxed);
+        let id = self.totals.made.fetch_add(1, Relaxed);
+        if confirmation.is_pending() {
+            let late = &mut *lock(&self.totals.late);
+            late.retain(|(_, earlier)| earlier.is_pending());
+            late.push((id, confirmation.clone()));
+        }
         Ok(Arc::new(Allocation {
-            id: self.totals.made.fetch_add(1, Relaxed),
+            id,
             label: label.into(),
             buffer,
+            confirmation,
             taint: default(),
             purpose,
             totals: self.totals.clone(),
         }))
+    }
+
+    /// The confirmations that were late for the buffers from `first_id` on, or `None` if the device
+    /// has always answered at once.
+    pub fn late_since(&self, first_id: u64) -> Option<Vec<Confirmation>> {
+        let late = lock(&self.totals.late);
+        let since = late.iter().filter(|(id, _)| *id >= first_id);
+        (!late.is_empty()).then(|| since.map(|(_, confirmation)| confirmation.clone()).collect())
     }
 
     pub fn report(&self) -> GpuMemory {
@@ -102,15 +124,12 @@ impl Allocator {
         }
     }
 
-    /// Whether a buffer is of this device, and not of one that was lost.
-    pub fn owns(&self, allocation: &Allocation) -> bool {
-        Arc::ptr_eq(&self.totals, &allocation.totals)
-    }
-
-    /// Makes the device seem to have room for only so many bytes of storage.
-    #[cfg(test)]
-    pub fn set_ceiling(&self, bytes: u64) {
-        self.totals.ceiling.store(bytes, Relaxed);
+    /// Why a buffer can never be used: it is of a device that was lost, or the device has refused it.
+    pub fn fault_of(&self, allocation: &Allocation) -> Option<ComputeError> {
+        match Arc::ptr_eq(&self.totals, &allocation.totals) {
+            true => allocation.confirmation.refusal(),
+            false => Some(ComputeError::DeviceLost),
+        }
     }
 
     /// Tells the caches that an image is gone.
@@ -124,6 +143,28 @@ impl Allocator {
     }
 }
 
+#[cfg(test)]
+impl Allocator {
+    /// Makes the device seem to have no room for any buffer of more than so many bytes.
+    pub fn set_ceiling(&self, bytes: u64) {
+        self.totals.ceiling.store(bytes, Relaxed);
+    }
+
+    /// A buffer over the ceiling is made invalid, so that any use of it is an error of the device.
+    fn under_ceiling<'a, F: FnOnce(&wgpu::Error) -> ComputeError + Send>(
+        &self,
+        mut descriptor: wgpu::BufferDescriptor<'a>,
+        describe: F,
+    ) -> (wgpu::BufferDescriptor<'a>, impl FnOnce(&wgpu::Error) -> ComputeError + Send + use<F>)
+    {
+        if (1..descriptor.size).contains(&self.totals.ceiling.load(Relaxed)) {
+            descriptor.usage = wgpu::BufferUsages::empty();
+        }
+        let no_memory = || wgpu::Error::OutOfMemory { source: "the ceiling of a test".into() };
+        (descriptor, move |_: &wgpu::Error| describe(&no_memory()))
+    }
+}
+
 /// One GPU buffer, counted until it is dropped.
 #[derive(Debug)]
 pub(crate) struct Allocation {
@@ -131,6 +172,7 @@ pub(crate) struct Allocation {
     pub id: u64,
     pub label: String,
     pub buffer: wgpu::Buffer,
+    pub confirmation: Confirmation,
     pub taint: TaintCell,
     purpose: Purpose,
     totals: Arc<Totals>,

@@ -5,6 +5,7 @@
 pub(crate) mod buffer;
 pub(crate) mod capabilities;
 pub(crate) mod command;
+pub(crate) mod confirmation;
 pub(crate) mod context;
 pub(crate) mod dispatch;
 pub(crate) mod error;
@@ -19,8 +20,11 @@ pub(crate) mod plugin;
 pub(crate) mod run;
 pub(crate) mod size;
 pub(crate) mod taint;
+#[cfg(test)]
+pub(crate) mod tests;
 pub(crate) mod timer;
 pub(crate) mod wait;
+pub(crate) mod watchdog;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

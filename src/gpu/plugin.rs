@@ -19,7 +19,8 @@ use super::{
     error::ComputeError,
     image,
     journal::Journal,
-    kernel::{LOG, library::follow_assets, registry::refresh_kernels},
+    kernel::{LOG, library::follow_assets, overrun::CheckBounds, registry::refresh_kernels},
+    watchdog::{self, WatchdogSettings},
 };
 
 /// Why the app has no [`Compute`] that works, and will get none.
@@ -42,6 +43,7 @@ pub(crate) struct GpuPlugin;
 impl Plugin for GpuPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<Journal>()
+            .init_resource::<WatchdogSettings>()
             .add_message::<ComputeError>()
             .add_systems(First, publish_errors.after(Reconnect));
     }
@@ -71,6 +73,8 @@ impl Plugin for GpuPlugin {
         app.insert_resource(compute.clone())
             .add_systems(First, reconnect.run_if(has_new_device).in_set(Reconnect))
             .add_systems(PreUpdate, follow_shaders().after(AssetTrackingSystems))
+            .add_systems(First, watchdog::follow_settings.after(Reconnect))
+            .add_systems(PreUpdate, watchdog::speed::measure)
             .add_systems(Last, follow_shaders());
         let is_sound = |compute: Res<Compute>| !compute.is_lost();
         app.sub_app_mut(RenderApp)
@@ -113,6 +117,7 @@ fn connect(
             server: world.get_resource().cloned()?,
             journal: world.get_resource().cloned()?,
             default_sampler,
+            checks_bounds: world.contains_resource::<CheckBounds>(),
         })
     };
     let reason = "the app has no renderer; add `DefaultPlugins` before `MotesPlugins`".into();

@@ -28,6 +28,17 @@ pub(crate) enum Extent {
     },
 }
 
+impl Extent {
+    /// About how many workgroups of a usual size it makes, or 1 if only the GPU knows.
+    pub(super) fn rough_groups(&self, unit: Unit) -> f64 {
+        match (self, unit) {
+            (Self::Known(count), Unit::Groups) => count.as_dvec3().element_product().abs(),
+            (Self::Known(_), Unit::Threads) => self.rough_groups(Unit::Groups) / 256.0,
+            (Self::OnGpu { .. }, _) => 1.0,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Unit {
     Threads,

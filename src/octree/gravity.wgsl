@@ -4,9 +4,7 @@
 // add the pulls of those nodes from workgroup memory, so no sum waits for a chain of loads.
 // A node is opened if any of the bodies needs it. One that is far from them all goes into a series
 // instead, which is work for one thread and not for every body.
-#import bevy_motes::workgroup::{
-    Extent, Group, Lane, extend, from_ordered, group_extent, group_scan_of, index_of_group, index_of_lane,
-}
+#import bevy_motes::workgroup::{Extent, extend, from_ordered, group_extent, group_scan_of, index_of_group}
 #import bevy_motes::octree::types::{Frame, LEAF, Node, Tree}
 #import bevy_motes::octree::tide::{Tide, pull_at, with_mass}
 
@@ -15,6 +13,11 @@ struct Params {
     softening: f32,
     inverse_theta: f32,
     first_word: u32,
+    // The pulls that each body may add up before the walk stops opening nodes.
+    budget: u32,
+    // A long sum is cut into parts, which each add the pulls of one run of the nodes or points.
+    part: u32,
+    parts: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -25,11 +28,15 @@ struct Params {
 @group(0) @binding(5) var<storage, read_write> accelerations: array<f32>;
 
 // As in `gravity.rs`. More bodies to a workgroup would open more nodes, and fewer would share less.
-const THREADS = 64u;
+const SIDE = 8u;
+const THREADS = SIDE * SIDE;
 const BODIES = 2u;
 
 // A node is far from so many radii of the bodies' box, over theta. The series' error is then below the nodes' own.
 const FAR = 2.0;
+
+// A round of the walk takes about as long as this many pulls. It is the same in `gravity.rs`.
+const ROUND_WORK = 128u;
 
 alias Each = vec2<f32>;
 
@@ -53,6 +60,13 @@ var<private> sums: Vectors;
 var<private> spread: f32;
 // Some software drivers end all loops after 65,535 rounds. That must not pass unseen.
 var<private> cut_short: bool;
+// The work of the walk so far, in pulls. It is the same in all threads of the workgroup.
+var<private> spent: u32;
+
+// The first of this part's items, and the one after its last.
+fn part_of(items: u32) -> vec2<u32> {
+    return min((params.part + vec2(0u, 1u)) * ((items + params.parts - 1u) / params.parts), vec2(items));
+}
 
 fn gaps_to(place: vec3<f32>) -> Gaps {
     let to = Vectors(place.x - bodies.x, place.y - bodies.y, place.z - bodies.z);
@@ -157,8 +171,9 @@ fn pull_of_leaves(count: u32, largest: u32) {
     var i = 0u;
     for (; i < count; i++) {
         let leaf = leaves[i];
-        if leaf.y <= largest {
+        if leaf.y <= largest && spent < params.budget {
             pull_of_run(leaf.x, leaf.x + leaf.y);
+            spent += leaf.y;
         } else {
             let node = nodes[leaf.z];
             let gaps = gaps_to(node.body.xyz);
@@ -197,11 +212,10 @@ fn pull_of_tides(own: u32, tide: Tide, centre: vec3<f32>, radius: f32) {
 
 // Each thread goes through a range of the nodes in order, with no stack. When it opens one, it can give
 // away what comes after that node's own. Places come from sums, so the order of all pulls is repeatable.
-fn walk(lane: Lane, extent: Extent) {
-    let own = index_of_lane(lane);
+fn walk(lane: u32, extent: Extent) {
     let word = group_extent(lane, extent);
-    if own < 7u {
-        bounds[own] = word;
+    if lane < 7u {
+        bounds[lane] = word;
         atomicStore(&doubt_count, 0u);
     }
     workgroupBarrier();
@@ -216,7 +230,8 @@ fn walk(lane: Lane, extent: Extent) {
     let far = radius * max(FAR * params.inverse_theta, 2.0);
 
     var tide = Tide();
-    var range = vec2(0u, select(0u, tree.node_count, own == 0u));
+    let own_nodes = part_of(tree.node_count);
+    var range = vec2(0u, select(0u, own_nodes.y, lane == 0u));
     var is_done = false;
     while !is_done {
         let is_idle = range.x >= range.y;
@@ -224,35 +239,40 @@ fn walk(lane: Lane, extent: Extent) {
         let reach = fma(node.side, params.inverse_theta, node.offset);
         let ball = vec4(node.body.xyz, fma(reach, reach, spread));
         let gap = ball.xyz - clamp(ball.xyz, low, high);
-        let opens = group_opens(own, !is_idle && dot(gap, gap) + spread < ball.w, ball);
-
         let is_leaf = node.link >= LEAF;
+        // A node of an earlier part pulls there. It matters here only as the way to nodes of this part.
+        let is_own = !is_idle && range.x >= own_nodes.x;
+        let matters = is_own || (!is_idle && !is_leaf && node.link > own_nodes.x);
+        let opens = group_opens(lane, matters && dot(gap, gap) + spread < ball.w, ball);
+
+        // Past the budget, a node that should be opened pulls as one smoothed mass, as too large a leaf does.
+        let descends = opens && !is_leaf && (spent < params.budget || !is_own);
         let offset = ball.xyz - centre;
         let is_far = dot(offset, offset) > far * far;
-        let accepts = !is_idle && !opens && !is_far;
-        if !is_idle && !opens && is_far {
+        let accepts = is_own && !opens && !is_far;
+        if is_own && !opens && is_far {
             tide = with_mass(tide, offset, node.body.w, radius, spread);
         }
-        let gives = opens && node.link < range.y;
+        let gives = descends && node.link < range.y;
         let index = range.x;
-        range.x = select(index + 1u, node.link, !is_idle && !opens && !is_leaf);
+        range.x = select(index + 1u, node.link, !is_idle && !descends && !is_leaf);
         let is_free = range.x >= range.y;
-        let roles = vec4(accepts, opens && is_leaf, gives, is_free);
-        let counted = group_scan_of(THREADS, lane, dot(vec4<u32>(roles), vec4(1u, 1u << 8u, 1u << 16u, 1u << 24u)));
+        let roles = vec4(accepts, opens && !descends, gives, is_free);
+        let counted = group_scan_of(SIDE, lane, dot(vec4<u32>(roles), vec4(1u, 1u << 8u, 1u << 16u, 1u << 24u)));
         let before = roles_in(counted.before);
         let total = roles_in(counted.total);
         if accepts {
             masses[before.accepts] = node.body;
-        } else if opens && is_leaf {
-            leaves[before.opens_leaf] = vec3(node.first, node.link - LEAF, index);
+        } else if opens && !descends {
+            leaves[before.opens_leaf] = vec3(node.first, select(LEAF, node.link - LEAF, is_leaf), index);
         } else if gives && before.gives < total.is_idle {
             gifts[before.gives] = vec2(node.link, range.y);
             range.y = node.link;
         }
-        if own - total.accepts < 3u {
-            masses[own] = vec4(2e18, 0.0, 0.0, 0.0);
+        if lane - total.accepts < 3u {
+            masses[lane] = vec4(2e18, 0.0, 0.0, 0.0);
         }
-        if own == 0u {
+        if lane == 0u {
             role_totals = counted.total;
         }
         is_done = roles_in(workgroupUniformLoad(&role_totals)).is_idle == THREADS;
@@ -261,17 +281,22 @@ fn walk(lane: Lane, extent: Extent) {
         }
         pull_of_masses(total.accepts);
         pull_of_leaves(total.opens_leaf, largest_leaf);
+        spent += ROUND_WORK + total.accepts;
     }
     cut_short |= !is_done;
-    pull_of_tides(own, tide, centre, radius);
+    pull_of_tides(lane, tide, centre, radius);
 }
 
 fn store(body: u32, sum: vec3<f32>) {
     if body < frame.count {
         let at = params.first_word + 3u * body;
-        accelerations[at] = params.constant * sum.x;
-        accelerations[at + 1u] = params.constant * sum.y;
-        accelerations[at + 2u] = params.constant * sum.z;
+        var total = params.constant * sum;
+        if params.part > 0u {
+            total += vec3(accelerations[at], accelerations[at + 1u], accelerations[at + 2u]);
+        }
+        accelerations[at] = total.x;
+        accelerations[at + 1u] = total.y;
+        accelerations[at + 2u] = total.z;
         if cut_short {
             atomicAdd(&tree.approximated, 1u);
         }
@@ -279,12 +304,12 @@ fn store(body: u32, sum: vec3<f32>) {
 }
 
 @compute @workgroup_size(THREADS)
-fn attract(group: Group, lane: Lane) {
+fn attract(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let count = frame.count;
     if index_of_group(group) * THREADS * BODIES >= count {
         return;
     }
-    let first = (index_of_group(group) * THREADS + index_of_lane(lane)) * BODIES;
+    let first = (index_of_group(group) * THREADS + lane) * BODIES;
     // Surplus places hold the last body, so that they open no other nodes.
     let one = points[min(first, count - 1u)].xyz;
     let other = points[min(first + 1u, count - 1u)].xyz;
@@ -292,8 +317,9 @@ fn attract(group: Group, lane: Lane) {
     sums = Vectors();
     spread = max(params.softening * params.softening, 1e-36);
     cut_short = false;
+    spent = 0u;
 #ifdef DIRECT
-    pull_of_run(0u, count);
+    pull_of_run(part_of(count).x, part_of(count).y);
 #else
     walk(lane, extend(extend(Extent(), one), other));
 #endif

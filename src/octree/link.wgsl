@@ -3,9 +3,7 @@
 // A point starts a node on each level at which its cell differs from that of the point before, down
 // to the first level whose cell holds no more than LEAF_SIZE points. A prefix sum of those counts
 // numbers the nodes in depth-first order.
-#import bevy_motes::workgroup::{
-    GROUP_SIZE, Group, Lane, group_scan, index_of_group, index_of_lane, index_of_thread,
-}
+#import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group, index_of_thread}
 #import bevy_motes::octree::types::{Frame, LEAF, LEAF_SIZE, LEVELS, Node, NodeBox, Tree}
 #import bevy_motes::octree::summary::summarise
 
@@ -49,21 +47,17 @@ var<workgroup> crowded: array<u32, TILE + LEAF_SIZE>;
 var<workgroup> on_level: array<atomic<u32>, LEVELS>;
 
 @compute @workgroup_size(GROUP_SIZE)
-fn find_spans(group: Group, lane: Lane) {
+fn find_spans(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let tile = index_of_group(group);
-    if tile >= params.tiles {
-        return;
-    }
-    let own = index_of_lane(lane);
-    for (var i = own; i < TILE + LEAF_SIZE; i += GROUP_SIZE) {
+    for (var i = lane; i < TILE + LEAF_SIZE; i += GROUP_SIZE) {
         // Before the first point this wraps, and reads as a point that does not exist.
         crowded[i] = shared_levels(tile * TILE + i - LEAF_SIZE, tile * TILE + i);
     }
-    if own < LEVELS {
-        atomicStore(&on_level[own], 0u);
+    if lane < LEVELS {
+        atomicStore(&on_level[lane], 0u);
     }
     workgroupBarrier();
-    for (var i = own; i < TILE; i += GROUP_SIZE) {
+    for (var i = lane; i < TILE; i += GROUP_SIZE) {
         let point = tile * TILE + i;
         if point < frame.count {
             var split_levels = 0u;
@@ -79,12 +73,12 @@ fn find_spans(group: Group, lane: Lane) {
         }
     }
     workgroupBarrier();
-    if own < LEVELS {
+    if lane < LEVELS {
         var sum = 0u;
-        for (var level = 0u; level <= own; level++) {
+        for (var level = 0u; level <= lane; level++) {
             sum += atomicLoad(&on_level[level]);
         }
-        tile_nodes[own * params.tiles + tile] = sum;
+        tile_nodes[lane * params.tiles + tile] = sum;
     }
 }
 
@@ -98,13 +92,12 @@ fn sum_of_tiles(depth: u32, first: u32, end: u32) -> u32 {
 
 // One workgroup. It takes the greatest depth whose nodes fit, and numbers the tiles' first nodes.
 @compute @workgroup_size(GROUP_SIZE)
-fn choose_depth(lane: Lane) {
-    let own = index_of_lane(lane);
+fn choose_depth(@builtin(local_invocation_index) lane: u32) {
     let share = params.tiles / GROUP_SIZE + 1u;
-    let first = own * share;
+    let first = lane * share;
     let end = min(first + share, params.tiles);
-    if own < LEVELS {
-        atomicStore(&on_level[own], 0u);
+    if lane < LEVELS {
+        atomicStore(&on_level[lane], 0u);
     }
     workgroupBarrier();
     var sums: array<u32, LEVELS>;
@@ -135,7 +128,7 @@ fn choose_depth(lane: Lane) {
         tile_nodes[LEVELS * params.tiles + tile] = before;
         before += tile_nodes[depth * params.tiles + tile];
     }
-    if own == 0u {
+    if lane == 0u {
         tree.node_count = numbered.total;
         tree.depth = depth;
         tree.full_depth = full_depth;
@@ -154,12 +147,9 @@ fn span_of(point: u32) -> vec2<u32> {
 
 // Leaves each node's first point and level in its box, for `link_nodes`.
 @compute @workgroup_size(GROUP_SIZE)
-fn number_nodes(group: Group, lane: Lane) {
+fn number_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let tile = index_of_group(group);
-    if tile >= params.tiles {
-        return;
-    }
-    let first = tile * TILE + index_of_lane(lane) * PER_LANE;
+    let first = tile * TILE + lane * PER_LANE;
     var count = 0u;
     for (var k = 0u; k < PER_LANE; k++) {
         let span = span_of(first + k);
@@ -193,7 +183,7 @@ fn end_of_cell(first: u32, level: u32) -> u32 {
 
 // Finds each node's points, and leaves its first point and link in it.
 @compute @workgroup_size(GROUP_SIZE)
-fn link_nodes(group: Group, lane: Lane) {
+fn link_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let node = index_of_thread(group, lane);
     if node >= tree.node_count {
         return;
@@ -210,7 +200,7 @@ fn link_nodes(group: Group, lane: Lane) {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn fill_nodes(group: Group, lane: Lane) {
+fn fill_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let node = index_of_thread(group, lane);
     if node >= tree.node_count {
         return;

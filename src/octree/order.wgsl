@@ -1,8 +1,5 @@
 // Finds what the keys span, makes the keys, and gathers the points in their order.
-#import bevy_motes::workgroup::{
-    GROUP_SIZE, Extent, Group, Lane, extend, from_ordered, group_extent, group_scan,
-    index_of_group, index_of_lane, index_of_thread,
-}
+#import bevy_motes::workgroup::{GROUP_SIZE, Extent, extend, from_ordered, group_extent, group_scan, index_of_group, index_of_thread}
 #import bevy_motes::octree::types::{Frame, cell_of, is_in_range, is_measure}
 #import bevy_motes::complete_octree::morton_encode
 
@@ -52,12 +49,11 @@ fn is_present(point: vec4<f32>) -> bool {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn measure(group: Group, lane: Lane) {
-    let own = index_of_lane(lane);
+fn measure(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     var extent = Extent();
     var count = 0u;
     for (var k = 0u; k < PER_LANE; k++) {
-        let point = point_at((index_of_group(group) * PER_LANE + k) * GROUP_SIZE + own);
+        let point = point_at((index_of_group(group) * PER_LANE + k) * GROUP_SIZE + lane);
         if is_present(point) {
             extent = extend(extent, point.xyz);
             count++;
@@ -65,10 +61,10 @@ fn measure(group: Group, lane: Lane) {
     }
     let word = group_extent(lane, extent);
     let total = group_scan(lane, count).total;
-    if own < 6u {
-        atomicMax(&survey[own], word);
-    } else if own == 6u {
-        atomicAdd(&survey[own], total);
+    if lane < 6u {
+        atomicMax(&survey[lane], word);
+    } else if lane == 6u {
+        atomicAdd(&survey[lane], total);
     }
 }
 
@@ -78,15 +74,14 @@ var<workgroup> bulk: array<f32, 6>;
 
 // One workgroup. It compares the true bounds with quantiles of a sample.
 @compute @workgroup_size(GROUP_SIZE)
-fn choose_frame(lane: Lane) {
-    let own = index_of_lane(lane);
+fn choose_frame(@builtin(local_invocation_index) lane: u32) {
     let len = min(source_len[0], params.bound);
     // One point from each of GROUP_SIZE even shares, at an irregular place so that grids do not alias.
     let share = len / GROUP_SIZE;
     let extra = len % GROUP_SIZE;
-    let size = share + u32(own < extra);
-    let jitter = ((own * 2654435761u) >> 8u) % max(size, 1u);
-    let sample = point_at(select(len, own * share + min(own, extra) + jitter, size > 0u));
+    let size = share + u32(lane < extra);
+    let jitter = ((lane * 2654435761u) >> 8u) % max(size, 1u);
+    let sample = point_at(select(len, lane * share + min(lane, extra) + jitter, size > 0u));
     let present = is_present(sample);
     let taken = group_scan(lane, u32(present));
     if present {
@@ -109,7 +104,7 @@ fn choose_frame(lane: Lane) {
         }
     }
     workgroupBarrier();
-    if own != 0u {
+    if lane != 0u {
         return;
     }
 
@@ -141,7 +136,7 @@ fn longest(size: vec3<f32>) -> f32 {
 
 // The sort takes the low word of the keys first.
 @compute @workgroup_size(GROUP_SIZE)
-fn low_keys(group: Group, lane: Lane) {
+fn low_keys(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let i = index_of_thread(group, lane);
     if i < params.bound {
         let point = point_at(i);
@@ -151,7 +146,7 @@ fn low_keys(group: Group, lane: Lane) {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn high_keys(group: Group, lane: Lane) {
+fn high_keys(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let i = index_of_thread(group, lane);
     if i < min(frame.count, params.bound) {
         keys[i] = morton_encode(cell_of(frame, source[order[i] * params.stride].xyz) >> vec3(10u));
@@ -160,7 +155,7 @@ fn high_keys(group: Group, lane: Lane) {
 
 // Also makes the low words again, now in order.
 @compute @workgroup_size(GROUP_SIZE)
-fn gather(group: Group, lane: Lane) {
+fn gather(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let i = index_of_thread(group, lane);
     if i < frame.count {
         var point = source[order[i] * params.stride];

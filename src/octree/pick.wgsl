@@ -1,5 +1,5 @@
 // Picks the positions and masses out of a user's records.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 
 struct Params {
     len: u32,
@@ -17,7 +17,7 @@ const NO_MASS = 0xffffffffu;
 @group(0) @binding(2) var<storage, read_write> picked: array<vec4<u32>>;
 
 @compute @workgroup_size(GROUP_SIZE)
-fn pick_points(group: Group, lane: Lane) {
+fn pick_points(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let i = index_of_thread(group, lane);
     if i < params.len {
         let first = i * params.stride;

@@ -1,5 +1,5 @@
 // Builds one storey of the pyramid from the one below.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::octree::types::Frame
 #import bevy_motes::octree::summary::{FAN, begin_at, finish, pyramid, with_blocks, with_points}
 
@@ -15,7 +15,7 @@ struct Storey {
 @group(0) @binding(1) var<storage, read> frame: Frame;
 
 @compute @workgroup_size(GROUP_SIZE)
-fn build_storey(group: Group, lane: Lane) {
+fn build_storey(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let i = index_of_thread(group, lane);
     if i >= frame.count / storey.block {
         return;

@@ -225,3 +225,55 @@ impl Readable for GpuOctree {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use bevy::math::DVec3;
+
+    use super::*;
+    use crate::{
+        octree::gravity::{Law, Plan},
+        rig::{Device, Rig},
+    };
+
+    #[test]
+    fn gravity_is_right_in_any_number_of_parts_and_says_so_if_it_runs_out_of_budget() {
+        let rig = Rig::new(Device::WebGpu);
+        let (compute, mut random) = (rig.compute(), fastrand::Rng::with_seed(1));
+        let points: Vec<_> =
+            (0..2_000).map(|_| Vec3::new(random.f32(), random.f32(), random.f32())).collect();
+        let mut tree = compute.octree(points.len()).unwrap();
+        compute.build_octree(&mut tree, &compute.buffer(&points).unwrap()).unwrap();
+        let sorted = compute.read_blocking(&tree.builder.points).unwrap();
+        let bodies = || sorted[..points.len()].iter().map(|body| body.as_dvec4());
+        let exact = |at: DVec3| -> DVec3 {
+            let pull = |to: DVec3, mass| to * mass / (to.length_squared() + 1e-4).powf(1.5);
+            bodies().map(|body| pull(body.xyz() - at, body.w)).sum()
+        };
+        let exact: Vec<_> = bodies().map(|body| exact(body.xyz())).collect();
+
+        let found = compute.zeroed::<f32>(3 * points.len()).unwrap();
+        let ample = 1 << 18;
+        for (theta, parts, budget, most_error) in [
+            (0.5, 1, ample, 0.005),
+            (0.5, 2, ample, 0.005),
+            (0.5, 37, ample, 0.005),
+            (0.01, 5, ample, 1e-5),
+            (0.0, 7, ample, 1e-5),
+            (0.5, 1, 200, 0.4),
+        ] {
+            let (law, plan) =
+                (Law { constant: 1.0, softening: 0.01, theta }, Plan { parts, budget });
+            law.accelerate_by(plan, &compute, &tree.builder, (&found, 0));
+            let found = compute.read_blocking(&found).unwrap();
+            let (mut error, mut whole) = (0.0, 0.0);
+            for (exact, found) in exact.iter().zip(found.chunks(3)) {
+                error += exact.distance(Vec3::from_slice(found).as_dvec3());
+                whole += exact.length();
+            }
+            let header = compute.read_blocking(&tree.builder.nodes.tree).unwrap()[0];
+            assert_eq!(header.approximated, if budget < ample { 2_000 } else { 0 });
+            assert!(error / whole < most_error, "{} at {theta} by {plan:?}", error / whole);
+        }
+    }
+}

@@ -7,7 +7,7 @@ use super::{
     source::Readable,
 };
 use crate::gpu::{
-    command::{Command, Download, Origin, Patience},
+    command::{Command, Download, Mapping, Origin, Patience},
     context::Compute,
     error::ComputeError,
     lock,
@@ -84,9 +84,18 @@ impl Download for Immediate {
         self.transfer.inspect(&self.copies);
     }
 
-    fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder) {
-        self.transfer.encode(encoder, &self.copies);
+    fn size(&self) -> u64 {
+        self.transfer.size()
+    }
+
+    fn is_confirmed(&self) -> bool {
+        self.transfer.is_confirmed()
+    }
+
+    fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder) -> Vec<Mapping> {
+        let mappings = self.transfer.encode(encoder, &self.copies);
         *lock(&self.sent) = Some(self.transfer);
+        mappings
     }
 
     fn abandon(self: Box<Self>, _: &Compute) {

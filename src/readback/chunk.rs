@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use crate::gpu::{
-    command::Origin,
+    command::{Mapping, Origin},
+    confirmation::Confirmation,
     context::Compute,
     error::ComputeError,
     image::{Texture, describe, part::Block},
@@ -48,6 +49,10 @@ impl Chunk {
         self.allocation.buffer.size()
     }
 
+    pub fn confirmation(&self) -> &Confirmation {
+        &self.allocation.confirmation
+    }
+
     /// Makes it ready for new copies, once nothing looks at the old ones.
     pub fn reset(&self) {
         if std::mem::replace(&mut *lock(&self.state), State::Unmapped) == State::Mapped {
@@ -80,10 +85,14 @@ pub(super) enum Copied {
 impl Copied {
     pub fn find(compute: &Compute, origin: &Origin) -> Lookup<Self> {
         let part = match origin {
-            Origin::Bytes(bytes) if compute.allocator().owns(&bytes.allocation) => {
-                return Lookup::Found(Self::Bytes(bytes.clone()));
+            Origin::Bytes(bytes) if bytes.allocation.confirmation.is_pending() => {
+                return Lookup::Waiting;
             }
-            Origin::Bytes(_) => return Lookup::Failed(ComputeError::DeviceLost),
+            Origin::Bytes(bytes) => {
+                let fault = compute.allocator().fault_of(&bytes.allocation);
+                return fault
+                    .map_or_else(|| Lookup::Found(Self::Bytes(bytes.clone())), Lookup::Failed);
+            }
             Origin::Image(part) => part,
         };
         match compute.texture(&part.image) {
@@ -125,8 +134,8 @@ pub(super) struct Part {
 }
 
 impl Part {
-    /// Encodes the copy, and has the chunk mapped once its submission is done.
-    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder, copied: &Copied) {
+    /// Encodes the copy. The first into a chunk returns the chunk's mapping.
+    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder, copied: &Copied) -> Option<Mapping> {
         let target = &self.chunk.allocation.buffer;
         match copied {
             Copied::Bytes(source) => {
@@ -157,15 +166,18 @@ impl Part {
                 );
             }
         }
-        if std::mem::replace(&mut *lock(&self.chunk.state), State::Mapping) == State::Unmapped {
-            let mut callback = MapCallback(Some(self.chunk.state.clone()));
-            encoder.map_buffer_on_submit(target, wgpu::MapMode::Read, .., move |result| {
+        if std::mem::replace(&mut *lock(&self.chunk.state), State::Mapping) != State::Unmapped {
+            return None;
+        }
+        let (target, mut callback) = (target.clone(), MapCallback(Some(self.chunk.state.clone())));
+        Some(Box::new(move |encoder| {
+            encoder.map_buffer_on_submit(&target, wgpu::MapMode::Read, .., move |result| {
                 callback.end(
                     result
                         .map_or_else(|error| State::Failed(error.to_string()), |()| State::Mapped),
                 );
             });
-        }
+        }))
     }
 
     pub fn is_mapping(&self) -> bool {
@@ -178,6 +190,7 @@ impl Part {
             return false;
         }
         matches!(*lock(&self.chunk.state), State::Mapped | State::Failed(_))
+            && !self.chunk.confirmation().is_pending()
     }
 }
 
@@ -203,7 +216,7 @@ impl Transfer {
         Self { error: Some(ComputeError::DeviceLost), ..Self::default() }
     }
 
-    /// Finds what to copy. `None` means that an image may yet come.
+    /// Finds what to copy. `None` means that an image or a confirmation may yet come.
     pub fn find(
         compute: &Compute,
         origins: &[Origin],
@@ -240,14 +253,24 @@ impl Transfer {
         self.error = self.error.take().or(taint.map(|taint| ComputeError::clone(&taint.error)));
     }
 
-    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder, copies: &[Copied]) {
-        self.parts.iter().zip(copies).for_each(|(part, copied)| part.encode(encoder, copied));
+    pub fn size(&self) -> u64 {
+        self.parts.iter().map(|part| part.size).sum()
+    }
+
+    pub fn is_confirmed(&self) -> bool {
+        self.parts.iter().all(|part| part.chunk.confirmation().is_given())
+    }
+
+    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder, copies: &[Copied]) -> Vec<Mapping> {
+        let parts = self.parts.iter().zip(copies);
+        parts.filter_map(|(part, copied)| part.encode(encoder, copied)).collect()
     }
 
     /// Calls `read` with the bytes, which have all arrived.
     pub fn open<R>(&self, read: impl FnOnce(Result<Landed, ComputeError>) -> R) -> R {
-        if let Some(error) = &self.error {
-            return read(Err(error.clone()));
+        let refusal = || self.parts.iter().find_map(|part| part.chunk.confirmation().refusal());
+        if let Some(error) = self.error.clone().or_else(refusal) {
+            return read(Err(error));
         }
         let mut views = Vec::new();
         for part in &self.parts {

@@ -3,6 +3,7 @@
 mod blocking;
 pub(crate) mod chunk;
 pub(crate) mod log;
+mod overruns;
 pub(crate) mod parcel;
 pub(crate) mod read;
 pub(crate) mod readout;
@@ -33,8 +34,10 @@ impl Plugin for ReadbackPlugin {
     fn finish(&self, app: &mut App) {
         let ring = app.world().get_resource::<Compute>().map(Compute::ring);
         if ring.is_some() {
-            app.add_systems(First, timings::switch_timers.after(Reconnect))
-                .add_systems(Last, (watch::request, log::request, timings::request));
+            app.add_systems(First, timings::switch_timers.after(Reconnect)).add_systems(
+                Last,
+                (watch::request, log::request, overruns::request, timings::request),
+            );
         }
         let journal = app.world().resource::<Journal>().clone();
         app.insert_resource(Depot { journal, ring })

@@ -9,14 +9,14 @@ use bevy::prelude::*;
 
 use super::chunk::{Chunk, Copied, Landed, Part, Transfer};
 use crate::gpu::{
-    command::{Command, Download, Origin, Patience},
+    command::{Command, Download, Mapping, Origin, Patience},
     context::Compute,
     error::ComputeError,
     journal::Journal,
     lock,
 };
 
-/// The small copies of one submission share chunks of this size.
+/// The small copies of one batch share chunks of this size.
 const SHARED_BYTES: u64 = 1 << 16;
 /// Reads up to this size have a budget of their own, so that large ones cannot starve them.
 const SMALL_BYTES: u64 = 1 << 12;
@@ -249,7 +249,8 @@ impl Ring {
         state.settings = settings;
         state.frame += 1;
         state.chunks.retain(|(chunk, used)| {
-            Arc::strong_count(chunk) > 1 || state.frame - used < IDLE_FRAMES
+            let is_wanted = Arc::strong_count(chunk) > 1 || state.frame - used < IDLE_FRAMES;
+            is_wanted && chunk.confirmation().refusal().is_none()
         });
         state.arrivals()
     }
@@ -300,9 +301,18 @@ impl Download for Request {
         }
     }
 
-    fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder) {
-        self.read.transfer.encode(encoder, &self.copies);
+    fn size(&self) -> u64 {
+        self.read.transfer.size()
+    }
+
+    fn is_confirmed(&self) -> bool {
+        self.read.transfer.is_confirmed()
+    }
+
+    fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder) -> Vec<Mapping> {
+        let mappings = self.read.transfer.encode(encoder, &self.copies);
         lock(&self.ring).in_flight.push_back(self.read);
+        mappings
     }
 
     fn abandon(self: Box<Self>, compute: &Compute) {

@@ -8,6 +8,7 @@ use super::ring::Taints;
 use crate::gpu::{
     command::Origin,
     context::Compute,
+    run::stopwatch::{Stopwatch, Submissions},
     timer::{Label, Spans, Stages},
 };
 
@@ -31,6 +32,7 @@ pub struct GpuTimings {
     pub(crate) of_swarms: EntityHashMap<Stages>,
     frames: u64,
     untimed: u32,
+    submissions: Submissions,
 }
 
 impl GpuTimings {
@@ -53,6 +55,17 @@ impl GpuTimings {
     pub fn untimed_spans(&self) -> u32 {
         self.untimed
     }
+
+    /// How many submissions of compute work were timed since this resource was added. A frame has one,
+    /// unless its work is split to suit the [`WatchdogSettings`](crate::WatchdogSettings).
+    pub fn submissions(&self) -> u64 {
+        self.submissions.count
+    }
+
+    /// The longest that any of those [`submissions`](Self::submissions) kept the GPU busy.
+    pub fn longest_submission(&self) -> Duration {
+        self.submissions.longest
+    }
 }
 
 fn share_out(spans: &Spans, ticks: &[u8], timings: Option<Mut<GpuTimings>>) {
@@ -69,13 +82,23 @@ fn share_out(spans: &Spans, ticks: &[u8], timings: Option<Mut<GpuTimings>>) {
             Label::Meter(meter, steps) => meter.add(time, *steps),
         }
     }
-    if let Some(mut timings) = timings {
-        *timings = GpuTimings { frames: timings.frames + 1, ..fresh };
+    // Work that is only metered, such as a trial of the GPU's speed, leaves the last stages in place.
+    let has_stages = spans.labels.iter().any(|label| matches!(label, Label::Stage(..)));
+    if let Some(mut timings) = timings.filter(|_| has_stages) {
+        *timings =
+            GpuTimings { frames: timings.frames + 1, submissions: timings.submissions, ..fresh };
     }
 }
 
-pub(super) fn switch_timers(compute: Res<Compute>, timings: Option<Res<GpuTimings>>) {
+pub(super) fn switch_timers(compute: Res<Compute>, timings: Option<ResMut<GpuTimings>>) {
     compute.time_stages(timings.is_some());
+    let stopwatch = compute.part::<Stopwatch>();
+    stopwatch.switch(&compute, timings.is_some());
+    let Submissions { count, longest } = stopwatch.take();
+    if let Some(mut timings) = timings.filter(|_| count > 0) {
+        timings.submissions.count += count;
+        timings.submissions.longest = timings.submissions.longest.max(longest);
+    }
 }
 
 pub(super) fn request(compute: Res<Compute>) {

@@ -61,11 +61,13 @@ pub(crate) struct Births {
     pub spawn_count: u32,
     /// The emitters' rows, if particles must move to keep up with them.
     pub carries: u32,
+    /// The most steps that any of them has lived when this one ends, which is more than 1 if it is pre-warmed.
+    pub most_steps: f32,
 }
 
 impl Default for Births {
     fn default() -> Self {
-        Self { requested: 0, first_spawn: 0, spawn_count: 0, carries: NONE }
+        Self { requested: 0, first_spawn: 0, spawn_count: 0, carries: NONE, most_steps: 1.0 }
     }
 }
 
@@ -157,6 +159,7 @@ impl FrameInput {
             if births.requested < u64::from(live.loaded.effect.capacity) {
                 self.entries.extend(spawn.entries(births.requested as u32));
                 births.spawn_count += 1;
+                births.most_steps = births.most_steps.max(1.0 - spawn.first_time);
                 let path = Aabb3d {
                     min: spawn.start.min(spawn.end).into(),
                     max: spawn.start.max(spawn.end).into(),

@@ -129,8 +129,8 @@ impl Supplies<'_, '_> {
 
         // From here on, trying the same again would fail the same way, and cost more.
         (runtime.source, runtime.hooks) = (Some(source), version);
-        let is_small = compute.as_ref().is_some_and(|compute| compute.capabilities().is_small());
-        let layout = PoolLayout::of(&loaded, backend, !runtime.ancestors.is_empty(), is_small);
+        let device = compute.as_ref().map_or(default(), |compute| compute.capabilities().into());
+        let layout = PoolLayout::of(&loaded, backend, !runtime.ancestors.is_empty(), device);
         let pool = match (
             runtime.next.take().and_then(|(_, pool)| pool).filter(|pool| pool.layout() == layout),
             compute,
@@ -161,8 +161,14 @@ impl Supplies<'_, '_> {
         }
     }
 
-    /// Lets the next effect run once its kernels are compiled, and says whether the live one's are.
+    /// Lets the next effect run once its kernels and buffers are ready, and says whether the live one's
+    /// kernels are. A live pool is given up if the device has refused one of its buffers.
     fn compile(&self, runtime: &mut Runtime) -> Result<bool, SwarmError> {
+        let is_confirmed = |pool: &Store| pool.gpu().map_or(Ok(true), Pool::is_confirmed);
+        if let Some(Err(refusal)) = runtime.live.as_ref().map(|live| is_confirmed(&live.pool)) {
+            runtime.live = None;
+            Err(refusal)?;
+        }
         let circumstances = Circumstances {
             scene: &self.scene,
             has_points: !runtime.inbox.points.is_empty(),
@@ -175,7 +181,8 @@ impl Supplies<'_, '_> {
             let ready = pool
                 .as_ref()
                 .or(runtime.live.as_ref().map(|live| &live.pool))
-                .map_or(Ok(true), |pool| prepare(pool, &loaded))?;
+                .map_or(Ok(true), |pool| prepare(pool, &loaded))?
+                & pool.as_ref().map_or(Ok(true), is_confirmed)?;
             match (ready, pool, &mut runtime.live) {
                 (false, pool, _) => runtime.next = Some((loaded, pool)),
                 (true, Some(pool), live) => {

@@ -56,7 +56,7 @@ pub(super) struct Streams {
     tree_top: Option<NodeBuffers>,
     /// The latest version that was seen with no particle alive.
     seen_empty: u64,
-    warned: [bool; 4],
+    warned: [bool; 5],
 }
 
 impl Streams {
@@ -312,6 +312,7 @@ fn write_stats(swarm: &mut EntityWorldMut, asked: Asked, known: SwarmStats, byte
         dropped: known.dropped + (ledger.requested() - ledger.spawned()),
         diverged: ledger.diverged(),
         crowded: ledger.crowded(),
+        cut_short: ledger.cut_short(),
         bounds: ledger.bounds(),
         octree,
         ..known
@@ -332,12 +333,16 @@ fn write_stats(swarm: &mut EntityWorldMut, asked: Asked, known: SwarmStats, byte
     }
 }
 
-fn warn_once(entity: Entity, stats: &SwarmStats, warned: &mut [bool; 4]) {
+fn warn_once(entity: Entity, stats: &SwarmStats, warned: &mut [bool; 5]) {
     let tree = stats.octree.unwrap_or_default();
     let conditions = [
         (
             stats.crowded > 0,
             "particles are so crowded that some neighbours are missed; spread their births, or shorten the radius",
+        ),
+        (
+            stats.cut_short > 0,
+            "particles met so many colliders and force fields in one step that they stopped short; use fewer where they overlap, or more `Substeps`",
         ),
         (
             stats.diverged > 0,

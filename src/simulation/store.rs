@@ -38,6 +38,19 @@ macro_rules! either {
     };
 }
 
+/// As `either`, for work that changes the particles.
+macro_rules! change {
+    ($store:expr, $pool:ident => $body:expr) => {
+        match $store {
+            Store::Gpu(pool) => pool.change(|$pool| $body),
+            Store::Cpu(pool) => {
+                let $pool = &mut **pool;
+                $body
+            }
+        }
+    };
+}
+
 impl Store {
     pub fn backend(&self) -> Backend {
         self.gpu().map_or(Backend::Cpu, |_| Backend::Gpu)
@@ -89,11 +102,11 @@ impl Store {
         input: &FrameInput,
         rows: usize,
     ) -> Result<(), ComputeError> {
-        either!(self, pool => pool.load(loaded, input, rows))
+        change!(self, pool => pool.load(loaded, input, rows))
     }
 
     pub(super) fn clear(&mut self, loaded: &Loaded) -> Result<(), ComputeError> {
-        either!(self, pool => step::clear(&mut **pool, loaded))
+        change!(self, pool => step::clear(pool, loaded))
     }
 
     pub(super) fn place(
@@ -102,7 +115,7 @@ impl Store {
         step: &Step,
         clouds: &[PointCloud],
     ) -> Result<(), ComputeError> {
-        either!(self, pool => step::place(&mut **pool, loaded, step, clouds))
+        change!(self, pool => step::place(pool, loaded, step, clouds))
     }
 
     /// `meter` gets its time, as that of so many steps of the clock.
@@ -116,7 +129,7 @@ impl Store {
         match (self, meter) {
             (Self::Gpu(pool), Some((meter, steps))) => {
                 pool.compute.clone().span(Label::Meter(meter, steps), || {
-                    step::step(&mut **pool, loaded, step, children)
+                    pool.change(|pool| step::step(pool, loaded, step, children))
                 })
             }
             (Self::Cpu(pool), Some((meter, steps))) => {
@@ -125,7 +138,7 @@ impl Store {
                     .inspect(|_| meter.add(start.elapsed(), steps))
             }
             (store, None) => {
-                either!(store, pool => step::step(&mut **pool, loaded, step, children))
+                change!(store, pool => step::step(pool, loaded, step, children))
             }
         }
     }

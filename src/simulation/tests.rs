@@ -4,6 +4,7 @@ use bevy::prelude::*;
 
 use crate::{
     ComputeError, SwarmError,
+    gpu::tests::late_rig,
     prelude::*,
     rig::{Device, Rig},
 };
@@ -15,7 +16,7 @@ fn out_of_memory_fails_one_swarm_alone() {
         [100, 10_000].map(|capacity| rig.swarm(Effect::new(capacity).with(Rate(60.0))));
     rig.spawn(Emitter::new(small));
     let (compute, held) = (rig.compute(), rig.compute().memory().storage_bytes);
-    compute.allocator().set_ceiling(held + 20_000);
+    compute.allocator().set_ceiling(100_000);
 
     let effect = rig.effect(Effect::new(10_000));
     let large = rig.spawn(Swarm::new(effect));
@@ -34,4 +35,48 @@ fn out_of_memory_fails_one_swarm_alone() {
         "{faults:?}"
     );
     assert_eq!(rig.stats(small).alive, 10);
+}
+
+#[test]
+fn memory_that_is_refused_late_fails_one_swarm_alone() {
+    let mut rig = late_rig();
+    let camera = rig.camera(10.0, 32);
+    let [small, growing, crowded] = [
+        Effect::new(100).with(Rate(60.0)).with(Size(2.0)),
+        Effect::new(10_000),
+        Effect::new(10_000).with(Flocking::new(1.0, 1.0)),
+    ]
+    .map(|effect| rig.swarm(effect));
+    rig.spawn(Emitter::new(small));
+    rig.compute().allocator().set_ceiling(100_000);
+
+    // One has no room from the start, one for the planes of a tint, and one for the grid that all share.
+    let effect = rig.effect(Effect::new(10_000));
+    let large = rig.spawn(Swarm::new(effect));
+    for swarm in [large, growing, crowded] {
+        rig.world().trigger(Burst::new(swarm, 5).with_tint(if swarm == growing {
+            LinearRgba::RED
+        } else {
+            LinearRgba::WHITE
+        }));
+        rig.step(5);
+        let is_out_of_memory = |error: &SwarmError| {
+            matches!(error, SwarmError::Compute(ComputeError::OutOfMemory { .. }))
+        };
+        rig.until("the swarm to fail", |rig| {
+            matches!(rig.get(swarm), SwarmStatus::Failed(error) if is_out_of_memory(error))
+                .then_some(())
+        });
+        let faults = rig.take_faults();
+        assert!(faults.len() == 1 && is_out_of_memory(&faults[0]), "{faults:?}");
+        rig.frames(10);
+    }
+    rig.until("the other swarm's steps", |rig| {
+        (rig.get::<SwarmStats>(small).step == 15).then_some(())
+    });
+    assert_eq!(rig.stats(small).alive, 15);
+    assert!(rig.picture(camera).get_color_at(16, 16).unwrap().luminance() > 0.5);
+    assert!(
+        rig.take_errors().iter().all(|error| matches!(error, ComputeError::OutOfMemory { .. }))
+    );
 }

@@ -5,7 +5,7 @@ use bevy_motes::prelude::*;
 
 use crate::{
     picture::{PIXELS, Picture, SIDE, squares},
-    rig::{Device, Rig, on_both_paths},
+    rig::{Device, Rig, on_both_gpus},
 };
 
 pub fn behaviour(rig: &mut Rig, name: &str, body: &str) -> Behaviour {
@@ -63,7 +63,7 @@ fn attributes_stay_with_their_particles_through_deaths_and_sorting() {
                 (*particle).position = random_direction(*particle, (*own).steps);
             }
         }";
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let effect = Effect::new(9_000).with(behaviour(rig, "counting.wgsl", COUNTING));
         for effect in [effect.clone(), effect.with(Octree::default())] {
             let swarm = rig.swarm(effect);

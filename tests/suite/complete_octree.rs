@@ -4,11 +4,11 @@ use bevy::prelude::*;
 use bevy_motes::{CompleteOctree, OctreeCell};
 use fastrand::Rng;
 
-use crate::rig::{Device, Rig, on_both_paths};
+use crate::rig::{Device, Rig, on_both_gpus};
 
 #[test]
 fn cells_are_those_of_halving_level_by_level() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let compute = rig.compute();
         for (corner, size, depth) in
             [(Vec3::ZERO, 1.0, 2), (Vec3::new(-3.0, 0.5, 100.0), 6.0, 5), (Vec3::ONE, 2.0, 0)]

@@ -11,7 +11,7 @@ use bevy_motes::{EventBudget, ReadbackSettings, prelude::*};
 use crate::{
     behaviour::behaviour,
     reference::uniform,
-    rig::{BACKENDS, Rig, everywhere, on_both_backends, on_both_paths},
+    rig::{BACKENDS, Rig, everywhere, on_both_backends, on_both_gpus},
 };
 
 fn rain(count: usize, spread: f32, speed: f32) -> Vec<Point> {
@@ -163,7 +163,7 @@ fn births_deaths_and_raised_events_arrive_once_and_in_order() {
                 (*particle).alive = false;
             }
         }";
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let (births, deaths, raised) = (
             rig.record::<ParticleBorn>(),
             rig.record::<ParticleDied>(),

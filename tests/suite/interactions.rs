@@ -6,7 +6,7 @@ use bevy_motes::{ParticleState, prelude::*};
 use crate::{
     behaviour::behaviour,
     reference::{lattice, plummer, tank, uniform},
-    rig::{Device, Rig, on_both_backends, on_both_paths, on_every_path},
+    rig::{Device, Rig, on_both_backends, on_both_gpus, on_every_path},
 };
 
 const FALL: Gravity = Gravity(Vec3::new(0.0, -9.8, 0.0));
@@ -49,7 +49,7 @@ fn a_neighbour_loop_meets_what_brute_force_does() {
             (*particle).velocity = sum;
             (*own).mark = 1000.0;
         }";
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let summing = behaviour(rig, "summing.wgsl", SUMMING).neighbours_within(1.0);
         let even = |scale: Vec3, shift: f32| {
             uniform(2_500, 1)

@@ -228,7 +228,7 @@ fn the_largest_swarm_under_default_limits_all_moves() {
 }
 
 #[test]
-fn one_more_than_a_row_of_workgroups_holds_all_move() {
+fn one_more_than_a_dispatch_holds_all_move() {
     const COUNT: u32 = 256 * SHORT_ROW + 1;
     let mut rig = Rig::new(Device::ShortRows);
     let points =

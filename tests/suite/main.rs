@@ -43,3 +43,4 @@ mod stress;
 mod sub_emitters;
 mod trails;
 mod twins;
+mod watchdog;

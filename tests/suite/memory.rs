@@ -3,7 +3,7 @@
 use bevy::{prelude::*, render::renderer::RenderDevice};
 use bevy_motes::{GpuTimings, prelude::*};
 
-use crate::rig::{Device, Rig, on_both_paths};
+use crate::rig::{Device, Rig, on_both_gpus};
 
 /// The bytes of all live allocations, as the device's allocator sees them.
 fn device_bytes(rig: &mut Rig) -> Option<u64> {
@@ -49,7 +49,7 @@ fn with_no_swarm_nothing_is_allocated_or_run() {
 
 #[test]
 fn a_steady_frame_allocates_nothing() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let effect = Effect::new(5_000).with(Rate(3_000.0)).with(Lifetime::between(0.1, 0.3));
         let effect = effect.with(Launch::any_direction(1.0)).with(Mass(1e-6));
         for effect in [effect.clone(), effect.with(MutualGravity::new(1.0).softening(0.1))] {
@@ -71,7 +71,7 @@ fn a_steady_frame_allocates_nothing() {
 
 #[test]
 fn churn_leaves_the_right_counts_and_no_memory() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let mut alive = std::collections::VecDeque::new();
         let warm_up = rig.swarm(Effect::new(2_000));
         rig.camera(4.0, 32);

@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use crate::{
     reference::{check_nodes, check_tree, plummer, uniform},
-    rig::{Rig, on_both_paths, on_every_path},
+    rig::{Rig, on_both_gpus, on_every_path},
 };
 
 fn tree_effect(capacity: usize) -> Effect {
@@ -152,7 +152,7 @@ fn random_mixtures_get_right_trees() {
 
 #[test]
 fn nodes_that_do_not_fit_cost_depth_and_are_reported() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         // Each clump of 17 calls for a chain of nodes down to the last level.
         let points: Vec<_> = uniform(300, 6).into_iter().flat_map(|point| [point; 17]).collect();
         let swarm = rig.swarm_of(tree_effect(points.len()), &points);
@@ -250,7 +250,7 @@ fn a_tree_over_any_buffer_names_its_elements() {
                 .eq((0..points.len()).filter(|&index| points[index].position.is_finite()))
         );
     }
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let compute = rig.compute();
         let (mut heavy, even) = (plummer(9_000, 9), uniform(777, 9));
         heavy[5].position.y = f32::NAN;

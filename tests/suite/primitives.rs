@@ -4,9 +4,9 @@ use bevy::prelude::*;
 use bevy_motes::{ComputeError, Reduction};
 use fastrand::Rng;
 
-use crate::rig::{Device, Rig, on_both_paths};
+use crate::rig::{Device, Rig, on_both_gpus};
 
-/// Around the sizes of subgroups, workgroups and tiles, and past 256 tiles.
+/// Around the sizes of workgroups and tiles, and past 256 tiles.
 const LENGTHS: [usize; 14] =
     [0, 1, 2, 31, 255, 256, 257, 2047, 2048, 2049, 3072, 3073, 50_001, 800_003];
 
@@ -16,7 +16,7 @@ fn words(len: usize, random: &mut Rng) -> Vec<u32> {
 
 #[test]
 fn sorting_pairs_is_stable() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let (compute, mut random) = (rig.compute(), Rng::with_seed(1));
         // Masks leave many equal keys, and the largest key is also what pads a tile.
         for (mask, set) in [(u32::MAX, 0), (0x0301_0007, 0), (1, u32::MAX - 1), (0, 0)] {
@@ -43,7 +43,7 @@ fn sorting_pairs_is_stable() {
 
 #[test]
 fn signed_and_float_keys_sort_in_their_own_order() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let compute = rig.compute();
         let mut bits = words(10_000, &mut Rng::with_seed(2));
         bits.extend([
@@ -72,7 +72,7 @@ fn signed_and_float_keys_sort_in_their_own_order() {
 
 #[test]
 fn a_scan_is_the_wrapping_sum_of_what_came_before() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let (compute, mut random) = (rig.compute(), Rng::with_seed(3));
         for len in LENGTHS {
             let values = words(len, &mut random);
@@ -91,7 +91,7 @@ fn a_scan_is_the_wrapping_sum_of_what_came_before() {
 
 #[test]
 fn reductions_match_the_standard_library() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let (compute, mut random) = (rig.compute(), Rng::with_seed(4));
         macro_rules! reduce {
             ($values:expr) => {
@@ -134,7 +134,7 @@ fn reductions_match_the_standard_library() {
 
 #[test]
 fn compaction_keeps_flagged_elements_in_order() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let (compute, mut random) = (rig.compute(), Rng::with_seed(5));
         for (len, share) in LENGTHS.into_iter().zip([0.5, 1.0, 0.0, 0.5, 0.03].into_iter().cycle())
         {
@@ -185,7 +185,7 @@ fn arguments_that_do_not_go_together_are_refused() {
 
 #[test]
 fn the_bitonic_sort_equals_the_standard_library() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let (compute, mut random) = (rig.compute(), Rng::with_seed(6));
         for len in [0, 1, 2, 511, 512, 513, 5_000, 262_144, 1_000_003] {
             let mut keys = words(len, &mut random);
@@ -208,7 +208,7 @@ fn the_bitonic_sort_equals_the_standard_library() {
 
 #[test]
 fn a_matrix_of_any_shape_is_transposed() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let compute = rig.compute();
         for (rows, columns) in
             [(0, 5), (1, 1), (1, 70), (70, 1), (32, 64), (33, 31), (333, 77), (3, 100_001)]

@@ -171,6 +171,71 @@ fn lit_particles_take_light_and_shadow_as_a_mesh_does() {
     picture.assert_at(2.85, -3.0, [0.0; 3]);
 }
 
+/// Each of these takes one of the eight dynamic uniforms that DX12, Metal and WebGPU allow.
+#[cfg(feature = "pbr")]
+#[test]
+fn glossy_particles_match_a_mesh_under_every_light_in_a_view_that_has_every_effect() {
+    use bevy::{
+        core_pipeline::oit::OrderIndependentTransparencySettings,
+        light::EnvironmentMapLight,
+        pbr::{ContactShadows, ScreenSpaceReflections},
+    };
+
+    let (mut rig, camera) = lit_rig(Device::WebGpu);
+    let sky = EnvironmentMapLight::solid_color(&mut rig.world().resource_mut(), LinearRgba::GREEN);
+    let fog = DistanceFog {
+        color: LinearRgba::BLUE.into(),
+        falloff: FogFalloff::Linear { start: 0.0, end: 100.0 },
+        ..default()
+    };
+    let effects = (
+        ScreenSpaceReflections::default(),
+        ContactShadows::default(),
+        OrderIndependentTransparencySettings::default(),
+    );
+    rig.insert(camera, (fog, effects, EnvironmentMapLight { intensity: 150.0, ..sky }));
+    let gloss = StandardMaterial {
+        perceptual_roughness: 0.36,
+        reflectance: 0.8,
+        alpha_mode: AlphaMode::Opaque,
+        ..default()
+    };
+    block(&mut rig, Vec3::new(6.0, 2.0, 1e-3), Vec3::Y * 2.0, gloss);
+    let effect = squares(&mut rig, 2.0).with(Billboard::flat(Dir3::Z)).with(Blend::Opaque);
+    let places = [-2.0, 0.0, 2.0].map(|x| Point::new(Vec3::new(x, -2.0, 0.0)));
+    rig.swarm_of(effect.with(Lit::SOLID.roughness(0.36)), &places);
+
+    // Every light is as near to the mesh as to the particles.
+    let from = |x: f32, z: f32| Transform::from_xyz(x, 0.0, z).looking_at(Vec3::ZERO, Vec3::Y);
+    let sun = DirectionalLight {
+        illuminance: 500.0,
+        shadow_maps_enabled: true,
+        contact_shadows_enabled: true,
+        ..default()
+    };
+    let red = LinearRgba::RED.into();
+    let lamp = PointLight { intensity: 1e5, color: red, shadow_maps_enabled: true, ..default() };
+    let spot =
+        SpotLight { intensity: 1e5, outer_angle: 0.6, shadow_maps_enabled: true, ..default() };
+    let lights: [&dyn Fn(&mut Rig); 4] = [
+        &|rig| rig.world().insert_resource(GlobalAmbientLight::default()),
+        &|rig| _ = rig.spawn((sun, from(1.0, 1.0))),
+        &|rig| _ = rig.spawn((lamp, from(-2.0, 4.0))),
+        &|rig| _ = rig.spawn((spot, from(1.0, 5.0))),
+    ];
+    let mut before = 0.0;
+    for add_light in lights {
+        add_light(&mut rig);
+        let picture = Picture::of(&mut rig, camera);
+        for x in [-2.0625, 0.0625, 2.0625] {
+            picture.assert_at(x, -2.0625, picture.at(x, 2.0625).into());
+        }
+        let seen = picture.at(0.0625, -2.0625);
+        assert!(seen.x > before + 0.02 && seen.y > 0.1 && seen.z > 0.1, "{seen} after {before}");
+        before = seen.x;
+    }
+}
+
 #[cfg(feature = "pbr")]
 #[test]
 fn fog_colours_what_covers_and_only_dims_what_glows() {

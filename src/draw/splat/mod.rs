@@ -95,7 +95,7 @@ impl Canvases {
             return None;
         }
         let words = MARK_STRIDE * TILES as usize + 3 * pixels as usize;
-        let lengths = [words, LIST_HEAD + swarm.planes.capacity as usize];
+        let lengths = [words, LIST_HEAD + swarm.look.planes.capacity as usize];
         let (sums, large) = match old.filter(|old| [old.sums.len(), old.large.len()] == lengths) {
             Some(old) => (old.sums, old.large),
             None => (
@@ -105,6 +105,6 @@ impl Canvases {
         };
         let allocations = [sums.allocation(), large.allocation()];
         self.0.insert(key, Canvas { sums, large, idle: 0 });
-        Some(allocations)
+        Some(allocations).filter(|both| both.iter().all(|buffer| buffer.confirmation.is_given()))
     }
 }

@@ -1,6 +1,7 @@
 // Gives each pixel of a small spot the light that its quad would have given it.
 #import bevy_render::view::View
 #import bevy_motes::canvas::{STEPS, mark_of, sums_of, tile_bits}
+#import bevy_motes::depth_buffer::{SAMPLE_COUNT, depth_at}
 #import bevy_motes::maths::hash
 #import bevy_motes::mote::mote_at
 #import bevy_motes::surface::finished
@@ -14,7 +15,9 @@ const FULL = 0x40000000u;
 struct Large {
     indices: atomic<u32>,
     batches: atomic<u32>,
-    rest: array<u32, 5>,
+    rest: array<u32, 4>,
+    // The workgroups that earlier dispatches of this frame have done.
+    first_group: u32,
     count: atomic<u32>,
     slots: array<u32>,
 }
@@ -22,11 +25,6 @@ struct Large {
 @group(0) @binding(0) var<uniform> view: View;
 @group(1) @binding(0) var<storage, read_write> sums: array<atomic<u32>>;
 @group(1) @binding(1) var<storage, read_write> large: Large;
-#ifdef MULTISAMPLED
-@group(1) @binding(2) var depth: texture_depth_multisampled_2d;
-#else
-@group(1) @binding(2) var depth: texture_depth_2d;
-#endif
 
 fn list_as_large(slot: u32) {
     let place = atomicAdd(&large.count, 1u);
@@ -58,7 +56,7 @@ fn add_light(pixel: vec2<u32>, steps: vec3<u32>) {
 }
 
 fn shows(pixel: vec2<u32>, sample: u32, own_depth: f32) -> bool {
-    return own_depth >= textureLoad(depth, pixel + vec2<u32>(view.main_pass_viewport.xy), i32(sample));
+    return own_depth >= depth_at(pixel + vec2<u32>(view.main_pass_viewport.xy), sample);
 }
 
 // Whether the scene hides only some samples of one of these pixels. A sum is for all of them.
@@ -68,7 +66,7 @@ fn is_on_an_edge(first: vec2<u32>, end: vec2<u32>, own_depth: f32) -> bool {
     for (var y = first.y; y < end.y; y++) {
         for (var x = first.x; x < end.x; x++) {
             let one = shows(vec2(x, y), 0u, own_depth);
-            for (var sample = 1u; sample < textureNumSamples(depth); sample++) {
+            for (var sample = 1u; sample < SAMPLE_COUNT; sample++) {
                 is_mixed |= shows(vec2(x, y), sample, own_depth) != one;
             }
         }
@@ -78,8 +76,8 @@ fn is_on_an_edge(first: vec2<u32>, end: vec2<u32>, own_depth: f32) -> bool {
 }
 
 @compute @workgroup_size(256)
-fn splat(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
-    let mote = mote_at(id.y * groups.x * 256u + id.x);
+fn splat(@builtin(global_invocation_id) id: vec3<u32>) {
+    let mote = mote_at(large.first_group * 256u + id.x);
     let clip = view.clip_from_world * vec4(mote.position, 1.0);
     if !mote.is_alive || mote.size == 0.0 || !(clip.z >= 0.0 && clip.z <= clip.w) {
         return;

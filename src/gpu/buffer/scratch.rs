@@ -34,6 +34,7 @@ impl Compute {
     pub(crate) fn scratch(&self, words: usize) -> Result<Scratch<'_>, ComputeError> {
         let (words, pool) = (words.max(LEAST_WORDS), self.part::<ScratchPool>());
         let pool = &mut *lock(&pool.0);
+        pool.retain(|(buffer, _)| buffer.allocation().confirmation.refusal().is_none());
         let fitting = pool.iter().enumerate().filter(|(_, (buffer, _))| buffer.len() >= words);
         let buffer =
             match fitting.min_by_key(|(_, (buffer, _))| buffer.len()).map(|(index, _)| index) {

@@ -47,9 +47,7 @@ impl Compute {
         &self,
         buffer: &GpuBuffer<T>,
     ) -> Result<Handle<ShaderBuffer>, ComputeError> {
-        if !self.allocator().owns(&buffer.allocation()) {
-            return Err(ComputeError::DeviceLost);
-        }
+        self.allocator().fault_of(&buffer.allocation()).map_or(Ok(()), Err)?;
         let (shared, takes_turns) = {
             let cell = lock(&buffer.cell);
             (cell.shared.as_ref().and_then(|handle| handle.0.upgrade()), cell.takes_turns)
@@ -81,7 +79,11 @@ pub(in crate::gpu) fn publish(
     mut buffers: ResMut<RenderAssets<GpuShaderBuffer>>,
 ) {
     lock(&compute.part::<Shares>().0).retain_mut(|shared| {
-        if let Some(handle) = shared.fresh.take() {
+        // Bevy would end the app if it drew with a buffer that the device has refused.
+        let confirmation = shared.target.allocation().confirmation.clone();
+        if let Some(handle) = shared.fresh.take_if(|_| !confirmation.is_pending())
+            && confirmation.is_given()
+        {
             let buffer = shared.target.allocation().buffer.clone();
             let buffer_descriptor = wgpu::BufferDescriptor {
                 label: None,

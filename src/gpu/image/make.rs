@@ -4,11 +4,7 @@ use bevy::{asset::RenderAssetUsages, image::ImageSampler, prelude::*, render::te
 use wgpu::{Extent3d, TextureDimension, TextureFormat, TextureUsages};
 
 use super::{Mirror, Texture};
-use crate::gpu::{
-    context::Compute,
-    error::{ComputeError, catch_device_error},
-    lock,
-};
+use crate::gpu::{context::Compute, error::ComputeError, lock};
 
 const WHAT: &str = "a new image";
 
@@ -64,44 +60,57 @@ impl Compute {
         image.asset_usage = RenderAssetUsages::default();
         let data = image.data.take();
 
-        let (device, descriptor) = (self.render_device(), &image.texture_descriptor);
-        let refused = |error| ComputeError::allocation(WHAT.into(), byte_len(&image), &error);
-        let mut texture = catch_device_error(self.device(), || device.create_texture(descriptor))
-            .map_err(refused)?;
-        if let Some(data) = data {
-            if data.len() as u64 != byte_len(&image) {
-                let problem = format!(
-                    "its data has {} bytes, but its size, format and mip levels take {}",
-                    data.len(),
-                    byte_len(&image)
-                );
-                return Err(ComputeError::Arguments { what: WHAT, problem });
-            }
-            let filled = || {
-                device.create_texture_with_data(self.queue(), descriptor, image.data_order, &data)
-            };
-            texture = catch_device_error(self.device(), filled).map_err(refused)?;
+        let (device, descriptor, bytes) =
+            (self.render_device(), &image.texture_descriptor, byte_len(&image));
+        if let Some(data) = data.as_ref().filter(|data| data.len() as u64 != bytes) {
+            let problem = format!(
+                "its data has {} bytes, but its size, format and mip levels take {bytes}",
+                data.len(),
+            );
+            return Err(ComputeError::Arguments { what: WHAT, problem });
         }
         let sampler = match &image.sampler {
             ImageSampler::Default => self.default_sampler(),
             ImageSampler::Descriptor(descriptor) => descriptor,
         };
-        let gpu = catch_device_error(self.device(), || GpuImage {
-            texture_view: texture
-                .create_view(&image.texture_view_descriptor.clone().unwrap_or_default()),
-            texture,
-            sampler: device.create_sampler(&sampler.as_wgpu()),
-            texture_descriptor: descriptor.clone(),
-            texture_view_descriptor: image.texture_view_descriptor.clone(),
-            had_data: false,
-        })
-        .map_err(refused)?;
+        let refused =
+            move |error: &wgpu::Error| ComputeError::allocation(WHAT.into(), bytes, error);
+        // Filling a texture panics if its format or shape is invalid, so an empty one is tried first.
+        if data.is_some() {
+            self.catch(refused, || device.create_texture(descriptor))?.0.destroy();
+        }
+        let (gpu, confirmation) = self.catch(refused, || {
+            let texture = match &data {
+                Some(data) => device.create_texture_with_data(
+                    self.queue(),
+                    descriptor,
+                    image.data_order,
+                    data,
+                ),
+                None => device.create_texture(descriptor),
+            };
+            GpuImage {
+                texture_view: texture
+                    .create_view(&image.texture_view_descriptor.clone().unwrap_or_default()),
+                texture,
+                sampler: device.create_sampler(&sampler.as_wgpu()),
+                texture_descriptor: descriptor.clone(),
+                texture_view_descriptor: image.texture_view_descriptor.clone(),
+                had_data: false,
+            }
+        })?;
 
-        let handle = self.server().add(image);
+        let handle = match confirmation.clone() {
+            // Given the asset first, Bevy would make a texture itself, and end the app if there is no room.
+            late if late.is_pending() => {
+                self.server().add_async(async move { late.wait().await.map(|()| image) })
+            }
+            _ => self.server().add(image),
+        };
         let mirror = self.part::<Mirror>();
         let images = &mut *lock(&mirror.0);
         images.known.insert(handle.id(), Texture::new(gpu, default()));
-        images.fresh.push(handle.clone());
+        images.fresh.push((handle.clone(), confirmation));
         Ok(handle)
     }
 

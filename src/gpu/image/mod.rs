@@ -18,6 +18,7 @@ use bevy::{
 };
 
 use super::{
+    confirmation::Confirmation,
     context::Compute,
     error::ComputeError,
     lock,
@@ -44,7 +45,7 @@ impl Texture {
 struct Images {
     known: HashMap<AssetId<Image>, Arc<Texture>>,
     /// Made by [`Compute::image`], and not yet in the render world.
-    fresh: Vec<Handle<Image>>,
+    fresh: Vec<(Handle<Image>, Confirmation)>,
     awaited: HashMap<AssetId<Image>, Wait>,
 }
 
@@ -60,6 +61,12 @@ impl Compute {
     pub(crate) fn texture(&self, image: &Handle<Image>) -> Lookup<Arc<Texture>> {
         let mirror = self.part::<Mirror>();
         let images = &mut *lock(&mirror.0);
+        let fresh = images.fresh.iter().find(|(fresh, _)| fresh == image);
+        match fresh.map_or(Some(Ok(())), |(_, confirmation)| confirmation.answer()) {
+            None => return Lookup::Waiting,
+            Some(Err(error)) => return Lookup::Failed(error),
+            Some(Ok(())) => {}
+        }
         if let Some(texture) = images.known.get(&image.id()) {
             return Lookup::Found(texture.clone());
         }
@@ -76,8 +83,14 @@ impl Compute {
 pub(super) fn publish(compute: Res<Compute>, mut textures: ResMut<RenderAssets<GpuImage>>) {
     let mirror = compute.part::<Mirror>();
     let Images { known, fresh, .. } = &mut *lock(&mirror.0);
-    for handle in fresh.drain(..) {
-        textures.insert(&handle, known[&handle.id()].gpu.clone());
+    for (handle, confirmation) in
+        fresh.extract_if(.., |(_, confirmation)| !confirmation.is_pending())
+    {
+        if confirmation.is_given() {
+            textures.insert(&handle, known[&handle.id()].gpu.clone());
+        } else {
+            known.remove(&handle.id());
+        }
     }
 }
 
@@ -98,7 +111,7 @@ pub(super) fn follow_textures(compute: Res<Compute>, textures: Res<RenderAssets<
                     Texture::new(gpu.clone(), if is_same { old.taint.clone() } else { default() });
                 true
             }
-            None => fresh.iter().any(|handle| handle.id() == id),
+            None => fresh.iter().any(|(handle, _)| handle.id() == id),
         };
         compute.allocator().note_freed();
         is_kept

@@ -10,15 +10,13 @@ use std::{
 
 use bevy::{platform::collections::HashMap, tasks::AsyncComputeTaskPool};
 
-use super::{
-    compose::EmbeddedShader,
-    recipe::{Recipe, Trust},
-    reflect::Interface,
-};
+use super::{compose::EmbeddedShader, recipe::Recipe, reflect::Interface};
 use crate::gpu::{
     capabilities::Capabilities,
+    confirmation::{Confirmation, catch_device_error},
     context::Compute,
-    error::{ComputeError, catch_device_error},
+    error::ComputeError,
+    journal::Journal,
     lock,
 };
 
@@ -62,13 +60,12 @@ pub(crate) struct Pipeline {
     pub interface: Interface,
     pub layout: wgpu::BindGroupLayout,
     pub raw: wgpu::ComputePipeline,
+    confirmation: Confirmation,
 }
 
 impl Pipeline {
     fn build(
-        device: &wgpu::Device,
-        capabilities: &Capabilities,
-        recipe: &Recipe,
+        Build { device, journal, capabilities, recipe, .. }: &Build,
     ) -> Result<Self, ComputeError> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (module, interface) = catch_unwind(AssertUnwindSafe(|| recipe.analyse(capabilities)))
@@ -84,11 +81,11 @@ impl Pipeline {
             count: None,
         };
         let entries: Vec<_> = (0..).zip(&interface.slots).map(entry).collect();
-        let checks = match recipe.trust {
-            Trust::Checked | Trust::Hosted => wgpu::ShaderRuntimeChecks::checked(),
-            Trust::Builtin | Trust::Unchecked => wgpu::ShaderRuntimeChecks::unchecked(),
-        };
-        let (layout, raw) = catch_device_error(device, || {
+        let mut checks = recipe.trust.runtime_checks();
+        checks.bounds_checks |= capabilities.checks_bounds;
+        let what = format!("kernel `{}`", recipe.entry);
+        let refused = |error: &wgpu::Error| ComputeError::device(what, error);
+        let ((layout, raw), confirmation) = catch_device_error(device, journal, refused, || {
             let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
                 label,
                 entries: &entries,
@@ -114,22 +111,21 @@ impl Pipeline {
                 entry_point: label,
                 compilation_options: wgpu::PipelineCompilationOptions {
                     constants: &[],
-                    zero_initialize_workgroup_memory: matches!(
-                        recipe.trust,
-                        Trust::Checked | Trust::Unchecked
-                    ),
+                    zero_initialize_workgroup_memory: recipe.trust.is_wrapped(),
                 },
                 cache: None,
             });
+            // This fails if the pipeline is invalid, which shows an internal error of a browser's compiler.
+            drop(raw.get_bind_group_layout(0));
             (group, raw)
-        })
-        .map_err(|error| ComputeError::device(format!("kernel `{}`", recipe.entry), &error))?;
+        })?;
         Ok(Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
             name: recipe.entry.clone(),
             interface,
             layout,
             raw,
+            confirmation,
         })
     }
 }
@@ -137,6 +133,7 @@ impl Pipeline {
 /// A pipeline that is built once, by whichever thread gets to it first.
 pub(crate) struct Build {
     device: wgpu::Device,
+    journal: Journal,
     capabilities: Capabilities,
     recipe: Recipe,
     result: OnceLock<Result<Arc<Pipeline>, ComputeError>>,
@@ -146,6 +143,7 @@ impl Build {
     pub fn start(compute: &Compute, recipe: Recipe) -> Arc<Self> {
         let build = Arc::new(Self {
             device: compute.device().clone(),
+            journal: compute.journal().clone(),
             capabilities: compute.capabilities().clone(),
             recipe,
             result: OnceLock::new(),
@@ -160,22 +158,25 @@ impl Build {
         build
     }
 
-    /// The outcome, unless it is still compiling.
-    pub fn get(&self) -> Option<&Result<Arc<Pipeline>, ComputeError>> {
-        self.result.get()
+    /// The outcome, unless it is still compiling or a browser has yet to confirm it.
+    pub fn get(&self) -> Option<Result<&Arc<Pipeline>, ComputeError>> {
+        match self.result.get()? {
+            Ok(pipeline) => Some(pipeline.confirmation.answer()?.map(|()| pipeline)),
+            Err(error) => Some(Err(error.clone())),
+        }
     }
 
     /// Whether all of these can run.
     pub fn are_ready(builds: impl IntoIterator<Item = Arc<Self>>) -> Result<bool, ComputeError> {
         builds
             .into_iter()
-            .try_fold(true, |ready, build| Ok(build.get().cloned().transpose()?.is_some() && ready))
+            .try_fold(true, |ready, build| Ok(build.get().transpose()?.is_some() && ready))
     }
 
-    pub fn wait(&self) -> &Result<Arc<Pipeline>, ComputeError> {
-        self.result.get_or_init(|| {
-            Pipeline::build(&self.device, &self.capabilities, &self.recipe).map(Arc::new)
-        })
+    /// Compiles it on this thread if need be. It cannot wait for a browser, which may yet refuse it.
+    pub fn wait(&self) -> Result<&Arc<Pipeline>, ComputeError> {
+        let built = self.result.get_or_init(|| Pipeline::build(self).map(Arc::new));
+        self.get().unwrap_or_else(|| built.as_ref().map_err(Clone::clone))
     }
 }
 

@@ -24,13 +24,15 @@ fn launched_groups() -> vec3<u32> {
     return motes_launch.groups;
 }
 
+// It has one `return`, because FXC allows no barrier under a value that comes from an early one.
 fn launched_group(real: vec3<u32>) -> vec3<u32> {
-    if motes_launch.is_folded == 0u {
-        return real;
+    var group = real;
+    if motes_launch.is_folded != 0u {
+        let groups = motes_launch.groups;
+        let index = real.y * motes_launch.real_groups.x + real.x;
+        group = vec3(index % groups.x, index / groups.x % groups.y, index / groups.x / groups.y);
     }
-    let groups = motes_launch.groups;
-    let index = real.y * motes_launch.real_groups.x + real.x;
-    return vec3(index % groups.x, index / groups.x % groups.y, index / groups.x / groups.y);
+    return group;
 }
 
 fn launched_thread(group: vec3<u32>, local: vec3<u32>) -> vec3<u32> {

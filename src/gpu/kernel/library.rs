@@ -65,6 +65,12 @@ impl Shaders {
         Ok(())
     }
 
+    /// An asset after all that it imports, if they are all there.
+    pub fn with_imports(&self, shader: AssetId<Shader>) -> Option<Vec<Arc<Shader>>> {
+        let mut list = Vec::new();
+        self.gather(self.assets.get(&shader)?, &mut list, &mut Vec::new()).ok().map(|()| list)
+    }
+
     /// What the wrapper around every kernel imports.
     pub fn launch(&self) -> Vec<Arc<Shader>> {
         self.find(&ShaderImport::Custom("bevy_motes::launch".into())).cloned().into_iter().collect()

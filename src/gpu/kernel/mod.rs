@@ -1,10 +1,14 @@
 //! Kernels: one entry point each, composed, checked and compiled.
 
 pub(crate) mod build;
+mod cached;
 pub(crate) mod compose;
 pub(crate) mod files;
+mod instrument;
 pub(super) mod library;
 pub(crate) mod log;
+mod loops;
+pub(crate) mod overrun;
 pub(crate) mod recipe;
 pub(crate) mod reflect;
 pub(super) mod registry;
@@ -23,7 +27,7 @@ use recipe::Recipe;
 use source::KernelSource;
 
 pub(super) static LAUNCH: EmbeddedShader = embedded_shader!("launch.wgsl");
-pub(super) static LOG: EmbeddedShader = embedded_shader!("log.wgsl", LAUNCH);
+pub(crate) static LOG: EmbeddedShader = embedded_shader!("log.wgsl", LAUNCH);
 
 /// One compute entry point of a WGSL file, from [`Compute::kernel`]. Clones share it.
 ///
@@ -97,8 +101,7 @@ impl Kernel {
     /// Its `@workgroup_size`, once its file has loaded. This waits for a first compilation.
     pub fn workgroup_size(&self) -> Option<UVec3> {
         let state = lock(&self.0.state);
-        let pipeline =
-            state.newest.as_ref().or_else(|| state.building.as_ref()?.wait().as_ref().ok())?;
+        let pipeline = state.newest.as_ref().or_else(|| state.building.as_ref()?.wait().ok())?;
         Some(pipeline.interface.workgroup_size.into())
     }
 
@@ -138,12 +141,10 @@ impl Kernel {
     pub(super) fn settle(&self, compute: &Compute, patience: Patience) -> bool {
         let state = &mut *lock(&self.0.state);
         let build = state.building.as_ref();
-        match build
-            .and_then(
-                |build| if patience == Patience::Wait { Some(build.wait()) } else { build.get() },
-            )
-            .cloned()
-        {
+        if patience == Patience::Wait {
+            build.inspect(|build| _ = build.wait());
+        }
+        match build.and_then(|build| Some(build.get()?.cloned())) {
             Some(Ok(pipeline)) => {
                 // If the same fault comes back after a fix, it is news again.
                 state.error.take().iter().for_each(|error| compute.forget(error));

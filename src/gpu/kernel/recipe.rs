@@ -9,6 +9,7 @@ use wgpu::BindingType;
 use super::{
     build::Builtin,
     compose::compose,
+    instrument, loops,
     reflect::{Interface, Slot, name_of},
     wrap,
 };
@@ -37,8 +38,22 @@ pub(crate) struct Recipe {
 }
 
 impl Trust {
-    fn is_wrapped(self) -> bool {
+    /// Whether it is a user's entry point, which gets a wrapper and zeroed workgroup memory.
+    pub fn is_wrapped(self) -> bool {
         matches!(self, Self::Checked | Self::Unchecked)
+    }
+
+    /// The checks on indices and loops that wgpu is to add.
+    pub fn runtime_checks(self) -> wgpu::ShaderRuntimeChecks {
+        match self {
+            Self::Checked => wgpu::ShaderRuntimeChecks::checked(),
+            // `loops.rs` bounds the user's loops.
+            Self::Hosted => wgpu::ShaderRuntimeChecks {
+                force_loop_bounding: false,
+                ..wgpu::ShaderRuntimeChecks::checked()
+            },
+            Self::Builtin | Self::Unchecked => wgpu::ShaderRuntimeChecks::unchecked(),
+        }
     }
 }
 
@@ -71,8 +86,8 @@ impl Recipe {
         &self,
         device: &Capabilities,
     ) -> Result<(naga::Module, Interface), ComputeError> {
-        let device_defs = device.shader_defs().iter().map(|&def| def.into());
-        let defs: Vec<_> = device_defs.chain(self.defs.iter().cloned()).collect();
+        let mut defs = self.defs.clone();
+        defs.extend(device.has_subgroups.then(|| "SUBGROUPS".into()));
         let helpers = Vec::from_iter(self.trust.is_wrapped().then(wrap::helpers));
         let mut module = compose(&self.shaders, &defs, &helpers).map_err(|error| {
             // The composer loses its place in a workgroup size that is an `override`.
@@ -93,8 +108,15 @@ impl Recipe {
         if self.trust.is_wrapped() {
             wrap::wrap(&mut module, cooperates);
         }
+        if self.trust == Trust::Hosted {
+            loops::bound_loops_of_hooks(&mut module);
+        }
         // What only other kernels of the file use must not count against this one.
         naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
+        if device.checks_bounds {
+            let types = self.validate(&module, device.shader)?;
+            instrument::report_overruns(&mut module, &types);
+        }
         if let Some((_, unset)) =
             module.overrides.iter().find(|(_, constant)| constant.init.is_none())
         {
@@ -104,8 +126,11 @@ impl Recipe {
             )));
         }
         let info = self.validate(&module, device.shader)?;
-        let interface = Interface::take_from(&mut module, info.get_entry_point(0))
-            .map_err(|report| self.failure(report))?;
+        // A user's kernel may need every uniform that the device allows.
+        let skips_fourth_uniform = device.is_software && !self.trust.is_wrapped();
+        let interface =
+            Interface::take_from(&mut module, info.get_entry_point(0), skips_fourth_uniform)
+                .map_err(|report| self.failure(report))?;
         let interface = Interface { declared, cooperates, ..interface };
         self.check_limits(&interface, &device.limits)?;
         Ok((module, interface))

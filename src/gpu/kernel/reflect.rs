@@ -73,7 +73,14 @@ impl Interface {
     /// Describes the module's only entry point, and renumbers its bindings to match.
     ///
     /// Users' numbers thus never clash with a library's, or meet the limit on bind groups.
-    pub fn take_from(module: &mut Module, uses: &FunctionInfo) -> Result<Self, String> {
+    ///
+    /// With `skips_fourth_uniform`, that uniform gets two slots and the shader reads the second. Lavapipe 22.3
+    /// overwrites its own memory, and may crash, if a branch depends on the fourth uniform of a layout.
+    pub fn take_from(
+        module: &mut Module,
+        uses: &FunctionInfo,
+        skips_fourth_uniform: bool,
+    ) -> Result<Self, String> {
         let mut interface =
             Self { workgroup_size: module.entry_points[0].workgroup_size, ..Self::default() };
         let mut numbers = Vec::new();
@@ -86,7 +93,11 @@ impl Interface {
                     interface.workgroup_bytes += bytes().next_multiple_of(16)
                 }
                 AddressSpace::Private => {}
-                _ => {
+                space => {
+                    let uniforms = interface.slots.iter().filter(|slot| slot.is_uniform()).count();
+                    if skips_fourth_uniform && space == AddressSpace::Uniform && uniforms == 3 {
+                        interface.slots.push(slot(module, handle, uses)?);
+                    }
                     numbers[handle.index()] = Some(interface.slots.len() as u32);
                     interface.slots.push(slot(module, handle, uses)?);
                 }

@@ -1,42 +1,24 @@
 // Thread indices, and sums and bounds across a workgroup of GROUP_SIZE threads.
 //
 // Functions named `group_*` hold barriers: every thread of the workgroup must call them together.
+//
+// Entry points take their built-in values as plain arguments. Naga's HLSL drops or mixes up those that
+// are members of a struct.
 #define_import_path bevy_motes::workgroup
 
 const GROUP_SIZE: u32 = 256u;
 
-// Apart from `Lane`, because browsers treat a whole struct as divergent if one member is.
-struct Group {
-    @builtin(workgroup_id) id: vec3<u32>,
-    @builtin(num_workgroups) count: vec3<u32>,
+// A large or slow dispatch is cut into slices, and this is the first workgroup of the one that runs.
+@group(90) @binding(902) var<uniform> motes_first_group: u32;
+
+// The workgroup's place in the whole dispatch. `group` is its `workgroup_id`, which counts within the slice.
+fn index_of_group(group: vec3<u32>) -> u32 {
+    return motes_first_group + group.x;
 }
 
-struct Lane {
-#ifdef SUBGROUPS
-    @builtin(subgroup_id) subgroup: u32,
-    @builtin(subgroup_size) width: u32,
-    @builtin(subgroup_invocation_id) index: u32,
-#else
-    @builtin(local_invocation_index) index: u32,
-#endif
-}
-
-// Large dispatches are folded into rows, so the last few indices may be surplus.
-fn index_of_group(group: Group) -> u32 {
-    return group.id.y * group.count.x + group.id.x;
-}
-
-// The lanes of a subgroup get consecutive indices, which `local_invocation_index` does not promise.
-fn index_of_lane(lane: Lane) -> u32 {
-#ifdef SUBGROUPS
-    return lane.subgroup * lane.width + lane.index;
-#else
-    return lane.index;
-#endif
-}
-
-fn index_of_thread(group: Group, lane: Lane) -> u32 {
-    return index_of_group(group) * GROUP_SIZE + index_of_lane(lane);
+// `lane` is the thread's `local_invocation_index`.
+fn index_of_thread(group: vec3<u32>, lane: u32) -> u32 {
+    return index_of_group(group) * GROUP_SIZE + lane;
 }
 
 struct Sums {
@@ -45,41 +27,34 @@ struct Sums {
     total: u32,
 }
 
-var<workgroup> partial_sums: array<u32, GROUP_SIZE>;
+var<workgroup> lane_values: array<u32, GROUP_SIZE>;
+var<workgroup> row_sums: array<u32, 16>;
 
-fn group_scan(lane: Lane, value: u32) -> Sums {
-    return group_scan_of(GROUP_SIZE, lane, value);
+// The exclusive prefix sum of `value` over the workgroup.
+fn group_scan(lane: u32, value: u32) -> Sums {
+    return group_scan_of(16u, lane, value);
 }
 
-// For a workgroup of so many threads, which is a power of two up to GROUP_SIZE.
-fn group_scan_of(threads: u32, lane: Lane, value: u32) -> Sums {
-#ifdef SUBGROUPS
-    let within = subgroupInclusiveAdd(value);
-    if lane.index == min(lane.width, threads) - 1u {
-        partial_sums[lane.subgroup] = within;
+// As `group_scan`, for a workgroup of `side` times `side` threads, where `side` is at most 16. The lanes
+// form a square, and each adds the values in its own row, and then the sums of all rows.
+fn group_scan_of(side: u32, lane: u32, value: u32) -> Sums {
+    let row = lane / side;
+    let column = lane % side;
+    lane_values[lane] = value;
+    workgroupBarrier();
+    var sums = Sums(0u, 0u);
+    for (var other = 0u; other < side; other++) {
+        sums.before += select(0u, lane_values[row * side + other], other < column);
+    }
+    if column == side - 1u {
+        row_sums[row] = sums.before + value;
     }
     workgroupBarrier();
-    var sums = Sums(within - value, 0u);
-    for (var other = 0u; other < max(threads / lane.width, 1u); other++) {
-        let part = partial_sums[other];
-        sums.before += select(0u, part, other < lane.subgroup);
-        sums.total += part;
+    for (var other = 0u; other < side; other++) {
+        let sum = row_sums[other];
+        sums.before += select(0u, sum, other < row);
+        sums.total += sum;
     }
-#else
-    var within = value;
-    partial_sums[lane.index] = within;
-    workgroupBarrier();
-    for (var reach = 1u; reach < threads; reach *= 2u) {
-        if lane.index >= reach {
-            within += partial_sums[lane.index - reach];
-        }
-        workgroupBarrier();
-        partial_sums[lane.index] = within;
-        workgroupBarrier();
-    }
-    let sums = Sums(within - value, partial_sums[threads - 1u]);
-#endif
-    workgroupBarrier();
     return sums;
 }
 
@@ -110,28 +85,18 @@ fn extend(extent: Extent, position: vec3<f32>) -> Extent {
 var<workgroup> merged_extent: array<atomic<u32>, 7>;
 
 // Merges the boxes of all lanes. Each of the first seven lanes gets one word of the result.
-fn group_extent(lane: Lane, own: Extent) -> u32 {
-    let index = index_of_lane(lane);
-    if index < 7u {
-        atomicStore(&merged_extent[index], 0u);
+fn group_extent(lane: u32, extent: Extent) -> u32 {
+    if lane < 7u {
+        atomicStore(&merged_extent[lane], 0u);
     }
     workgroupBarrier();
-#ifdef SUBGROUPS
-    let extent = Extent(subgroupMax(own.inverted_low), subgroupMax(own.high), subgroupMax(own.speed));
-    let speaks = lane.index == 0u;
-#else
-    let extent = own;
-    let speaks = true;
-#endif
-    if speaks {
-        atomicMax(&merged_extent[0], extent.inverted_low.x);
-        atomicMax(&merged_extent[1], extent.inverted_low.y);
-        atomicMax(&merged_extent[2], extent.inverted_low.z);
-        atomicMax(&merged_extent[3], extent.high.x);
-        atomicMax(&merged_extent[4], extent.high.y);
-        atomicMax(&merged_extent[5], extent.high.z);
-        atomicMax(&merged_extent[6], extent.speed);
-    }
+    atomicMax(&merged_extent[0], extent.inverted_low.x);
+    atomicMax(&merged_extent[1], extent.inverted_low.y);
+    atomicMax(&merged_extent[2], extent.inverted_low.z);
+    atomicMax(&merged_extent[3], extent.high.x);
+    atomicMax(&merged_extent[4], extent.high.y);
+    atomicMax(&merged_extent[5], extent.high.z);
+    atomicMax(&merged_extent[6], extent.speed);
     workgroupBarrier();
-    return atomicLoad(&merged_extent[min(index, 6u)]);
+    return atomicLoad(&merged_extent[min(lane, 6u)]);
 }

@@ -9,8 +9,10 @@ use bevy::platform::collections::HashMap;
 
 use super::check::check;
 use crate::gpu::{
+    confirmation::Confirmation,
+    context::Compute,
     dispatch::Contents,
-    error::{ComputeError, catch_device_error},
+    error::ComputeError,
     image::{Texture, part::ImagePart, view::ViewPlan},
     kernel::build::Pipeline,
     layout::RustLayout,
@@ -19,6 +21,7 @@ use crate::gpu::{
 };
 
 /// What is in one slot.
+#[derive(Clone)]
 pub(super) enum Bound {
     Uniform { buffer: Arc<Allocation>, offset: u32, layout: &'static RustLayout },
     Buffer(Arc<Allocation>, Contents),
@@ -68,6 +71,7 @@ impl Bound {
 
 struct Entry {
     group: wgpu::BindGroup,
+    confirmation: Confirmation,
     owners: Vec<Weak<dyn Any + Send + Sync>>,
 }
 
@@ -79,26 +83,29 @@ pub(super) struct BindGroups {
 }
 
 impl BindGroups {
-    /// The bind group for one resource in each slot.
+    /// The bind group for one resource in each slot, and whether the device has confirmed it.
     pub fn get(
         &mut self,
-        device: &wgpu::Device,
+        compute: &Compute,
         pipeline: &Arc<Pipeline>,
         bound: &[Bound],
-    ) -> Result<wgpu::BindGroup, ComputeError> {
+    ) -> Result<(wgpu::BindGroup, bool), ComputeError> {
         let key = (pipeline.id, bound.iter().map(Bound::key).collect());
         if let Some(entry) = self.entries.get(&key) {
-            return Ok(entry.group.clone());
+            let is_confirmed = entry.confirmation.answer().transpose()?.is_some();
+            return Ok((entry.group.clone(), is_confirmed));
         }
-        let views = check(pipeline, bound, device.features())?;
-        let group = catch_device_error(device, || create(device, pipeline, bound, &views))
-            .map_err(|error| {
-                ComputeError::device(format!("the bindings of kernel `{}`", pipeline.name), &error)
-            })?;
+        let views = check(pipeline, bound, compute.device().features())?;
+        let what = format!("the bindings of kernel `{}`", pipeline.name);
+        let (group, confirmation) = compute.catch(
+            |error| ComputeError::device(what, error),
+            || create(compute.device(), pipeline, bound, &views),
+        )?;
+        let is_confirmed = confirmation.is_given();
         let owners =
             bound.iter().map(Bound::owner).chain([Arc::downgrade(pipeline) as _]).collect();
-        self.entries.insert(key, Entry { group: group.clone(), owners });
-        Ok(group)
+        self.entries.insert(key, Entry { group: group.clone(), confirmation, owners });
+        Ok((group, is_confirmed))
     }
 
     /// Drops the groups that would keep the memory of a dropped buffer or image alive.

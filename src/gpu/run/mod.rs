@@ -1,30 +1,29 @@
-//! Encodes and submits the command list.
+//! Decides which commands of the list can run, and has them submitted.
 
 mod bindings;
 mod check;
 mod plan;
 pub(crate) mod resolve;
+pub(crate) mod stopwatch;
+mod submit;
 
 use bevy::prelude::*;
-use wgpu::{BufferUsages, util::StagingBelt};
 
 use super::{
     command::{Command, Patience},
     context::Compute,
     dispatch::{Call, Program, Value},
-    error::{ComputeError, catch_device_error},
     image::describe,
     kernel::{KernelStatus, build::Build},
-    memory::{ByteRange, Purpose},
+    memory::ByteRange,
     size::Extent,
     taint::BUILTIN,
     wait::Lookup,
+    watchdog::cost::Cost,
 };
 use plan::{Kind, Planned, plan};
-use resolve::{Groups, Ready, Resolver, SIZE_LAUNCH, fail};
-
-/// Writes up to this size share recycled buffers. A larger one gets its own, freed after use.
-const BELT_BYTES: u64 = 1 << 20;
+use resolve::{Resolver, SIZE_LAUNCH, fail};
+use submit::{Step, Submitter, staged};
 
 impl Planned for Command {
     fn touches(&self) -> Vec<u64> {
@@ -40,17 +39,11 @@ impl Planned for Command {
     }
 }
 
-/// A command, with a call replaced by its dispatches.
-enum Step {
-    Dispatch(Ready),
-    Other(Command),
-}
-
 pub(super) struct Executor {
     /// Commands that were handed over and have not run yet.
     pub backlog: Vec<Command>,
     batch: u64,
-    belt: StagingBelt,
+    submitter: Submitter,
     resolver: Resolver,
 }
 
@@ -59,7 +52,7 @@ impl Executor {
         Self {
             backlog: Vec::new(),
             batch: 0,
-            belt: StagingBelt::new(device.clone(), BELT_BYTES),
+            submitter: Submitter::new(device),
             resolver: Resolver::default(),
         }
     }
@@ -76,29 +69,15 @@ impl Executor {
         }
         self.batch += 1;
         let (now, waiting) = plan(std::mem::take(&mut self.backlog), |command| match command {
+            _ if awaits_confirmation(command) => false,
             Command::Call(call) => is_ready(compute, call, patience),
             Command::Download(download) => download.reserve(compute, self.batch, patience),
             _ => true,
         });
         self.backlog = waiting;
         if !now.is_empty() {
-            let encoded = catch_device_error(compute.device(), || {
-                let label = Some("bevy_motes");
-                let mut encoder = compute
-                    .device()
-                    .create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
-                let steps = self.resolve(compute, now);
-                self.encode(&mut encoder, steps);
-                encoder.finish()
-            });
-            self.belt.finish();
-            match encoded {
-                Ok(commands) => _ = compute.queue().submit([commands]),
-                Err(error) => {
-                    compute.report(ComputeError::device("a frame's compute work".into(), &error))
-                }
-            }
-            self.belt.recall();
+            let steps = self.resolve(compute, now);
+            self.submitter.submit(compute, steps);
         }
         self.resolver.bind_groups.release(compute.allocator().freed());
     }
@@ -124,13 +103,13 @@ impl Executor {
         let mut batch = self.resolver.begin(compute, calls);
         let mut steps = Vec::new();
         for mut command in commands {
-            if command.is_stale(compute.allocator()) {
+            if let Some(error) =
+                command.find_in_buffers(|buffer| compute.allocator().fault_of(buffer))
+            {
                 match &command {
-                    Command::Call(call) => fail(compute, call, ComputeError::DeviceLost),
-                    Command::Copy { target, .. } => {
-                        target.allocation.taint.spoil(ComputeError::DeviceLost)
-                    }
-                    _ => compute.report(ComputeError::DeviceLost),
+                    Command::Call(call) => fail(compute, call, error),
+                    Command::Copy { target, .. } => target.allocation.taint.spoil(error),
+                    _ => compute.report(error),
                 }
                 continue;
             }
@@ -138,7 +117,12 @@ impl Executor {
                 Command::Call(call) => {
                     match &mut batch {
                         Ok(batch) => {
-                            steps.extend(batch.resolve(call).into_iter().map(Step::Dispatch))
+                            // A kernel that sizes this one may come first.
+                            let mut dispatches = batch.resolve(call);
+                            let own =
+                                dispatches.pop().map(|ready| Step::Dispatch(ready, call.cost));
+                            let sizing = |ready| Step::Dispatch(ready, Cost::PLAIN_GROUP);
+                            steps.extend(dispatches.into_iter().map(sizing).chain(own));
                         }
                         Err(error) => fail(compute, call, error.clone()),
                     }
@@ -172,83 +156,20 @@ impl Executor {
         });
         uniforms.into_iter().chain(steps).collect()
     }
-
-    fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, steps: Vec<Step>) {
-        let mut pass = None;
-        for step in steps {
-            match step {
-                Step::Dispatch(Ready { pipeline, group, offsets, groups }) => {
-                    let pass = pass.get_or_insert_with(|| {
-                        encoder
-                            .begin_compute_pass(&wgpu::ComputePassDescriptor::default())
-                            .forget_lifetime()
-                    });
-                    pass.set_pipeline(&pipeline.raw);
-                    pass.set_bind_group(0, &group, &offsets);
-                    match groups {
-                        Groups::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),
-                        Groups::Indirect(arguments) => {
-                            pass.dispatch_workgroups_indirect(&arguments.buffer, 0)
-                        }
-                    }
-                }
-                Step::Other(command) => {
-                    pass = None;
-                    self.transfer(encoder, command);
-                }
-            }
-        }
-    }
-
-    fn transfer(&mut self, encoder: &mut wgpu::CommandEncoder, command: Command) {
-        match command {
-            Command::Write { target, bytes } => {
-                if let Some(size) = wgpu::BufferSize::new(target.size) {
-                    self.belt
-                        .write_buffer(encoder, &target.allocation.buffer, target.offset, size)
-                        .copy_from_slice(&bytes);
-                }
-            }
-            Command::Clear(target) => {
-                encoder.clear_buffer(&target.allocation.buffer, target.offset, Some(target.size))
-            }
-            Command::Copy { source, target } => encoder.copy_buffer_to_buffer(
-                &source.allocation.buffer,
-                source.offset,
-                &target.allocation.buffer,
-                target.offset,
-                source.size,
-            ),
-            Command::Download(download) => download.encode(encoder),
-            Command::Timestamp { queries, index } => encoder.write_timestamp(&queries, index),
-            Command::ResolveTimestamps { queries, count, target } => {
-                encoder.resolve_query_set(&queries, 0..count, &target.buffer, 0)
-            }
-            Command::Call(_) | Command::Reuse(_) => {}
-        }
-    }
 }
 
-/// Turns a write that is too large for the belt into a copy. If there is no room, its target is tainted.
-fn staged(compute: &Compute, command: Command) -> Option<Step> {
-    match command {
-        Command::Write { target, bytes } if target.size > BELT_BYTES => {
-            let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
-            let upload =
-                compute.allocator().allocate("upload", target.size, usage, Purpose::Staging);
-            let upload = upload.inspect_err(|error| target.allocation.taint.spoil(error.clone()));
-            let upload = upload.map_err(|error| compute.report(error)).ok()?;
-            upload.buffer.get_mapped_range_mut(..).copy_from_slice(&bytes);
-            upload.buffer.unmap();
-            Some(Step::Other(Command::Copy { source: ByteRange::whole(&upload), target }))
-        }
-        command => Some(Step::Other(command)),
-    }
+fn awaits_confirmation(command: &Command) -> bool {
+    command.find_in_buffers(|buffer| buffer.confirmation.is_pending().then_some(())).is_some()
 }
 
 /// Whether a call can run or is bound to fail.
 fn is_ready(compute: &Compute, call: &Call, patience: Patience) -> bool {
-    let is_built = |build: &Build| patience == Patience::Wait || build.get().is_some();
+    let is_built = |build: &Build| {
+        if patience == Patience::Wait {
+            _ = build.wait();
+        }
+        build.get().is_some()
+    };
     let has_program = match &call.program {
         Program::Builtin(build, _) => is_built(build),
         Program::User(kernel, Extent::OnGpu { .. }, ..) => {

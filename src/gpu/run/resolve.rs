@@ -1,6 +1,6 @@
 //! Turns calls into dispatches that are ready to encode, and tracks what the failed ones taint.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use bevy::prelude::*;
 use encase::ShaderType;
@@ -18,6 +18,7 @@ use crate::gpu::{
         build::{Builtin, Pipeline},
         compose::{EmbeddedShader, embedded_shader},
         log::Log,
+        overrun::{self, Overruns},
     },
     layout::{RustLayout, stride},
     memory::{Allocation, Purpose},
@@ -46,6 +47,8 @@ pub(super) struct Ready {
     pub group: wgpu::BindGroup,
     pub offsets: Vec<u32>,
     pub groups: Groups,
+    /// A user's arguments that a browser has not confirmed yet may turn out to be invalid.
+    pub may_be_invalid: bool,
 }
 
 /// What lasts from batch to batch.
@@ -64,6 +67,7 @@ pub(super) struct Batch<'a> {
     compute: &'a Compute,
     resolver: &'a mut Resolver,
     pub uniforms: Arc<Allocation>,
+    /// It starts with a zero, which is the first workgroup of every dispatch but a later slice.
     pub uniform_bytes: Vec<u8>,
 }
 
@@ -79,16 +83,22 @@ impl Resolver {
                 Value::Uniform(bytes, _) => aligned(bytes.len()),
                 _ => 0,
             });
-            given.sum::<u64>()
-                + if matches!(call.program, Program::User(..)) {
-                    aligned(stride::<Sizing>())
-                } else {
-                    0
-                }
+            let own = match &call.program {
+                Program::User(..) => stride::<Sizing>(),
+                Program::Builtin(_, groups) if groups.start > 0 => stride::<u32>(),
+                Program::Builtin(..) => 0,
+            };
+            given.sum::<u64>() + aligned(own)
         };
-        let needed: u64 = calls.map(room).sum();
+        let zero = vec![0; alignment(compute)];
+        let needed = zero.len() as u64 + calls.map(room).sum::<u64>();
         let uniforms = match &self.uniforms {
-            Some(uniforms) if uniforms.buffer.size() >= needed => uniforms.clone(),
+            Some(uniforms)
+                if uniforms.buffer.size() >= needed
+                    && uniforms.confirmation.refusal().is_none() =>
+            {
+                uniforms.clone()
+            }
             _ => {
                 let (size, usage) = (
                     needed.next_power_of_two().max(1 << 16),
@@ -104,7 +114,7 @@ impl Resolver {
                     .clone()
             }
         };
-        Ok(Batch { compute, resolver: self, uniforms, uniform_bytes: Vec::new() })
+        Ok(Batch { compute, resolver: self, uniforms, uniform_bytes: zero })
     }
 }
 
@@ -117,10 +127,8 @@ impl Batch<'_> {
     pub fn resolve(&mut self, call: &Call) -> Vec<Ready> {
         let mut ready = Vec::new();
         let outcome = match &call.program {
-            Program::Builtin(build, groups) => (build.wait().clone())
-                .and_then(|pipeline| {
-                    self.prepare(&pipeline, &call.arguments, None, Groups::Direct(*groups))
-                })
+            Program::Builtin(build, groups) => (build.wait())
+                .and_then(|pipeline| self.prepare_builtin(pipeline, &call.arguments, groups))
                 .map(|dispatch| ready.push(dispatch)),
             Program::User(kernel, extent, unit, stamp) => self.resolve_user(
                 &UserCall {
@@ -137,6 +145,23 @@ impl Batch<'_> {
             fail(self.compute, call, error);
         }
         ready
+    }
+
+    fn prepare_builtin(
+        &mut self,
+        pipeline: &Arc<Pipeline>,
+        arguments: &[Argument],
+        groups: &Range<u32>,
+    ) -> Result<Ready, ComputeError> {
+        let first_group = match groups.start {
+            0 => {
+                let layout = RustLayout::of::<u32>();
+                Bound::Uniform { buffer: self.uniforms.clone(), offset: 0, layout }
+            }
+            first => self.bound(&Binding::uniform(first).0)?,
+        };
+        let groups = Groups::Direct([groups.len() as u32, 1, 1]);
+        self.prepare(pipeline, arguments, None, first_group, groups)
     }
 
     fn resolve_user(
@@ -226,7 +251,7 @@ impl Batch<'_> {
                 )
             }
         };
-        ready.push(self.prepare(pipeline, call.arguments, Some((call.kernel, launch)), groups)?);
+        ready.push(self.prepare(pipeline, call.arguments, Some(call.kernel), launch, groups)?);
         Ok(())
     }
 
@@ -261,8 +286,8 @@ impl Batch<'_> {
             value,
             is_lent: false,
         });
-        let pipeline = self.compute.build_of(SIZE_LAUNCH).wait().clone()?;
-        ready.push(self.prepare(&pipeline, &arguments, None, Groups::Direct([1; 3]))?);
+        let build = self.compute.build_of(SIZE_LAUNCH);
+        ready.push(self.prepare_builtin(build.wait()?, &arguments, &(0..1))?);
         Ok(sized)
     }
 
@@ -282,31 +307,36 @@ impl Batch<'_> {
         })
     }
 
-    /// Fills each slot, and passes the taint of the inputs on to the outputs.
+    /// Fills each slot, and passes the taint of the inputs on to the outputs. `launch` is the uniform
+    /// that tells the kernel which workgroups it runs.
     fn prepare(
         &mut self,
         pipeline: &Arc<Pipeline>,
         arguments: &[Argument],
-        user: Option<(&Kernel, Bound)>,
+        kernel: Option<&Kernel>,
+        launch: Bound,
         groups: Groups,
     ) -> Result<Ready, ComputeError> {
-        let (kernel, mut launch) = user.unzip();
         let (mut bound, mut is_own) = (Vec::new(), Vec::new());
         for slot in &pipeline.interface.slots {
             let argument = arguments.iter().find(|argument| argument.name == slot.name);
             is_own.push(argument.is_some_and(|argument| !argument.is_lent));
             bound.push(match (argument, slot.name.as_str(), kernel) {
                 (Some(argument), ..) => self.bound(&argument.value)?,
-                (None, "motes_launch", _) => {
-                    launch.take().ok_or_else(|| unbound(pipeline, slot))?
+                (None, "motes_launch", Some(_)) | (None, "motes_first_group", None) => {
+                    launch.clone()
                 }
                 (None, "motes_log", Some(kernel)) => {
                     self.bound(&self.compute.part::<Log>().open(self.compute, kernel)?.binding().0)?
                 }
+                (None, overrun::BINDING, _) => {
+                    self.bound(&self.compute.part::<Overruns>().open(self.compute)?.binding().0)?
+                }
                 _ => return Err(unbound(pipeline, slot)),
             });
         }
-        let group = self.resolver.bind_groups.get(self.compute.device(), pipeline, &bound)?;
+        let (group, is_confirmed) =
+            self.resolver.bind_groups.get(self.compute, pipeline, &bound)?;
 
         let cells = || {
             let own = pipeline
@@ -348,14 +378,15 @@ impl Batch<'_> {
             group,
             offsets: bound.iter().filter_map(offset).collect(),
             groups,
+            may_be_invalid: kernel.is_some() && !is_confirmed,
         })
     }
 }
 
 /// Reports a failed call, and taints every argument that its kernel is not known merely to read.
-pub(super) fn fail(compute: &Compute, Call { program, arguments }: &Call, error: ComputeError) {
+pub(super) fn fail(compute: &Compute, Call { program, arguments, .. }: &Call, error: ComputeError) {
     let (kernel, pipeline) = match program {
-        Program::Builtin(build, _) => (None, build.wait().clone().ok()),
+        Program::Builtin(build, _) => (None, build.wait().ok().cloned()),
         Program::User(kernel, ..) => {
             (Some(kernel), kernel.pipelines().ok().map(|(newest, _)| newest))
         }

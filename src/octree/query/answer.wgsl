@@ -1,5 +1,5 @@
 // Answers a batch of probes, one thread each.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::search::{RAY, Search, begin, id_of, is_complete, near, next_point, position_in_tree, precedes}
 #import bevy_motes::sheet::{Entry, HEAD, NEAREST, NONE, Probe, RECORD, REFUSED, answers, base, batch, entry, probes, put}
 
@@ -51,7 +51,7 @@ fn resume(probe: Probe, head: u32) -> Search {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn answer(group: Group, lane: Lane) {
+fn answer(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
     let head = HEAD * index;
     if index >= batch.probes || answers[head + 2u] != 0u || probes[index].kind == REFUSED {
@@ -105,7 +105,7 @@ fn answer(group: Group, lane: Lane) {
 
 // Puts ids and positions in place of slots.
 @compute @workgroup_size(GROUP_SIZE)
-fn name_points(group: Group, lane: Lane) {
+fn name_points(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
     let at = HEAD * batch.probes + RECORD * index;
     if index >= batch.records || answers[at + 1u] == 0u {

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// A probe may look at this many nodes and points, and at more for each that it lists.
-pub(super) const WORK: u64 = 1 << 18;
+const WORK: u64 = 1 << 18;
 const WORK_FOR_EACH_LISTED: u64 = 128;
 /// A whole batch may look at this many, but each of its probes at no fewer than the least.
 const BATCH_WORK: u64 = 1 << 33;
@@ -70,6 +70,14 @@ impl Questions {
         (WORK + WORK_FOR_EACH_LISTED * u64::from(self.longest))
             .min(BATCH_WORK / self.probes.len().max(1) as u64)
             .max(LEAST_WORK)
+    }
+
+    /// The work of a probe that looks at all of a tree, and moves every point through its list.
+    pub fn whole_walk(&self, nodes: u32, points: u32) -> u64 {
+        /// The points that a search for the nearest tries before its walk, as in `search.wgsl`.
+        const SEEDS: u64 = 32;
+        let for_each_point = 1 + u64::from((self.longest + 1).ilog2());
+        u64::from(nodes) + (u64::from(points) + SEEDS) * for_each_point
     }
 
     /// What hands over the answers that `make` puts together, unless `owner` is gone by then.

@@ -17,7 +17,7 @@ use crate::{
         buffer::{GpuBuffer, Scratch},
         command::Origin,
         context::Compute,
-        dispatch::{Bindable, Binding, ModuleData},
+        dispatch::{Bindable, Binding, ModuleData, slices},
         error::ComputeError,
         kernel::{
             build::Builtin,
@@ -25,11 +25,12 @@ use crate::{
         },
         layout::decode_into,
         memory::ByteRange,
+        watchdog::cost::Cost,
     },
     readback::read::GpuRead,
 };
 use answers::{Answers, Namer};
-use batch::{Questions, WORK};
+use batch::Questions;
 use probe::{Encoded, Kind, Probe};
 
 pub(crate) static MODULE: EmbeddedShader = embedded_shader!("search.wgsl", TYPES);
@@ -43,8 +44,12 @@ pub(crate) static KERNELS: [Builtin; 3] = [FIND_NEAREST, ANSWER, NAME_POINTS];
 
 /// The longest list that `nearest.wgsl` keeps.
 const FEW: u32 = 16;
+/// Those that `nearest.wgsl` looks at, counting each point twice for its place in the list.
+const NEAREST_WORK: f64 = 3_000.0;
+/// Each probe of a workgroup looks at one more node or point, and they take turns as their paths part.
+const LOOK: Cost = Cost::new(16.0, 8_000.0);
 /// Software drivers end all loops after 65,535 rounds, counted over several threads.
-const SOFTWARE_ROUND: u64 = 6_000;
+const SOFTWARE_ROUND: u32 = 6_000;
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
 struct Batch {
@@ -104,8 +109,10 @@ impl Compute {
         tree: &Searchable,
         asked: &Questions,
     ) -> Result<(Scratch<'_>, ByteRange), ComputeError> {
-        let (probes, records, words, work) =
-            (&asked.probes[..], asked.records, asked.words(), asked.work());
+        let (probes, records, words) = (&asked.probes[..], asked.records, asked.words());
+        let points = tree.tree.bound();
+        let work = asked.work().min(asked.whole_walk(tree.tree.nodes.bound(points), points));
+        let work = u32::try_from(work).unwrap_or(u32::MAX);
         let most = self.capabilities().limits.max_storage_buffer_binding_size.min(u32::MAX.into());
         ComputeError::check_limit(
             || asked.describe(),
@@ -118,13 +125,17 @@ impl Compute {
         self.write(&questions.cast(), 0, probes)?;
         self.clear(&answers.slice(..words as usize))?;
 
-        let budget = if self.capabilities().is_software { SOFTWARE_ROUND } else { WORK }.min(work);
+        // Half of a submission is left for the other workgroups.
+        let mut most_looks = self.watchdog().budget().repeats(LOOK * 2.0);
+        if self.capabilities().is_software {
+            most_looks = most_looks.min(SOFTWARE_ROUND);
+        }
         let (high_ids, first_high) =
             tree.high_ids.clone().unwrap_or_else(|| (tree.ids.0.clone(), u32::MAX));
         let batch = Batch {
             probes: probes.len() as u32,
             records: records as u32,
-            budget: budget as u32,
+            budget: 0,
             round: 0,
             first_high,
         };
@@ -137,11 +148,14 @@ impl Compute {
         if probes.iter().any(|probe| probe.kind == Kind::Nearest as u32 && probe.room <= FEW) {
             launch(FIND_NEAREST, batch.probes, batch)
                 .bind("probes", &questions.cast::<Encoded>())
+                .costing(LOOK * NEAREST_WORK.min(work.into()))
                 .run();
         }
-        for round in 0..work.div_ceil(budget) as u32 {
-            launch(ANSWER, batch.probes, Batch { round, ..batch })
+        for (round, looks) in (0..).zip(slices(work, most_looks)) {
+            let budget = looks.len() as u32;
+            launch(ANSWER, batch.probes, Batch { round, budget, ..batch })
                 .bind("probes", &questions.cast::<Encoded>())
+                .costing(LOOK * f64::from(budget))
                 .run();
         }
         launch(NAME_POINTS, batch.records, batch).bind("high_ids", &high_ids).run();

@@ -1,7 +1,7 @@
 // Answers the probes for a few nearest points, with their lists in registers.
 //
 // One that needs a long walk is left untouched, for `answer.wgsl`.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::octree::types::LEAF
 #import bevy_motes::search::{SEEDS, SLACK, gap_to, id_of, motes_nodes, motes_tree, near, position_in_tree, precedes, squared}
 #import bevy_motes::sheet::{Entry, HEAD, NEAREST, NONE, Probe, RECORD, answers, base, batch, probes, put}
@@ -34,7 +34,7 @@ fn try_point(probe: Probe, slot: u32) {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn find_nearest(group: Group, lane: Lane) {
+fn find_nearest(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
     let probe = probes[min(index, batch.probes - 1u)];
     if index >= batch.probes || probe.kind != NEAREST || probe.room == 0u || probe.room > FEW {

@@ -220,29 +220,32 @@ struct Closest {
 
 // The `k` first points of a ray or of `near`, nearest first: 16 at most.
 fn closest(search: ptr<function, Search>, k: u32) -> Closest {
-    var found: Closest;
+    // FXC cannot write at a varying index into an array that is in a struct.
+    var slots: array<u32, MOST_NEAREST>;
+    var distances: array<f32, MOST_NEAREST>;
+    var count = 0u;
     let room = min(k, MOST_NEAREST);
     while room > 0u && next_point(search) {
-        var place = found.count;
-        for (; place > 0u && precedes((*search).key, (*search).slot, found.distances[place - 1u], found.slots[place - 1u]); place--) {
+        var place = count;
+        for (; place > 0u && precedes((*search).key, (*search).slot, distances[place - 1u], slots[place - 1u]); place--) {
             if place < room {
-                found.slots[place] = found.slots[place - 1u];
-                found.distances[place] = found.distances[place - 1u];
+                slots[place] = slots[place - 1u];
+                distances[place] = distances[place - 1u];
             }
         }
         if place < room {
-            found.slots[place] = (*search).slot;
-            found.distances[place] = (*search).key;
+            slots[place] = (*search).slot;
+            distances[place] = (*search).key;
         }
-        found.count = min(found.count + 1u, room);
-        if found.count == room {
-            (*search).reach = found.distances[room - 1u];
+        count = min(count + 1u, room);
+        if count == room {
+            (*search).reach = distances[room - 1u];
         }
     }
-    for (var place = 0u; place < found.count && (*search).kind != RAY; place++) {
-        found.distances[place] = sqrt(found.distances[place]);
+    for (var place = 0u; place < count && (*search).kind != RAY; place++) {
+        distances[place] = sqrt(distances[place]);
     }
-    return found;
+    return Closest(count, slots, distances);
 }
 
 fn position_in_tree(slot: u32) -> vec3<f32> {

@@ -1,4 +1,4 @@
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, group_scan, index_of_group, index_of_lane}
+#import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group}
 
 struct Params {
     len: u32,
@@ -19,9 +19,9 @@ const TILE = PER_LANE * GROUP_SIZE;
 var<workgroup> chosen: array<u32, TILE>;
 
 @compute @workgroup_size(GROUP_SIZE)
-fn gather_flagged(group: Group, lane: Lane) {
+fn gather_flagged(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let tile = index_of_group(group);
-    let first = tile * TILE + index_of_lane(lane) * PER_LANE;
+    let first = tile * TILE + lane * PER_LANE;
     var mask = 0u;
     for (var i = first; i < min(first + PER_LANE, params.len); i++) {
         mask |= min(flags[i], 1u) << (i - first);
@@ -33,7 +33,7 @@ fn gather_flagged(group: Group, lane: Lane) {
     }
     workgroupBarrier();
     // Word by word, so that neighbouring lanes write neighbouring words whatever the element's size.
-    for (var word = index_of_lane(lane); word < sums.total * params.words; word += GROUP_SIZE) {
+    for (var word = lane; word < sums.total * params.words; word += GROUP_SIZE) {
         let source = chosen[word / params.words] * params.words + word % params.words;
         kept[starts[tile] * params.words + word] = values[source];
     }

@@ -11,9 +11,10 @@ use crate::gpu::{
     error::ComputeError,
     kernel::{
         build::Builtin,
-        compose::{EmbeddedShader, WORKGROUP, embedded_shader},
+        compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
     },
     layout::{GpuType, stride},
+    watchdog::cost::Cost,
 };
 
 static SHADER: EmbeddedShader = embedded_shader!("compact.wgsl", WORKGROUP);
@@ -50,12 +51,16 @@ impl Compute {
         let tiles = len.div_ceil(TILE) as usize;
         let starts = self.scratch(tiles + 1)?;
         self.tile_starts(flags, len, 1, &starts);
+        let words = (stride::<T>() / 4) as u32;
         self.launch(GATHER, tiles as u32)
-            .uniform("params", Params { len, words: (stride::<T>() / 4) as u32 })
+            .uniform("params", Params { len, words })
             .bind("values", &values.cast::<u32>())
             .bind("flags", flags)
             .bind("starts", &*starts)
             .bind("kept", &kept.cast::<u32>())
+            .costing(
+                Cost::WORD_MOVED * f64::from(words) * f64::from(len.min(TILE).div_ceil(GROUP_SIZE)),
+            )
             .run();
         self.push(Command::Copy { source: starts.bytes(WHAT, tiles..tiles + 1)?, target });
         Ok(())

@@ -12,6 +12,7 @@ use crate::gpu::{
         build::Builtin,
         compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
     },
+    watchdog::cost::Cost,
 };
 
 static SHADER: EmbeddedShader = embedded_shader!("reduce.wgsl", WORKGROUP);
@@ -35,6 +36,7 @@ pub enum Reduction {
 #[derive(Clone, Copy, ShaderType, Reflect)]
 struct Params {
     len: u32,
+    groups: u32,
     scalar: u32,
     operation: u32,
 }
@@ -54,11 +56,15 @@ impl Compute {
         let len = count(WHAT, values)?;
         let groups = len.div_ceil(8 * GROUP_SIZE).clamp(1, MAX_GROUPS);
         let partial = self.scratch(groups as usize)?;
-        let pass = |input: &GpuBuffer<u32>, len, groups, output: &GpuBuffer<u32>| {
+        let pass = |input: &GpuBuffer<u32>, len: u32, groups: u32, output: &GpuBuffer<u32>| {
             self.launch(REDUCE, groups)
-                .uniform("params", Params { len, scalar: T::CODE, operation: reduction as u32 })
+                .uniform(
+                    "params",
+                    Params { len, groups, scalar: T::CODE, operation: reduction as u32 },
+                )
                 .bind("input", input)
                 .bind("output", output)
+                .costing(Cost::WORD_MOVED * f64::from(len / (groups * GROUP_SIZE)))
                 .run();
         };
         pass(&values.cast(), len, groups, &partial);

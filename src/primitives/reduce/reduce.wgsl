@@ -1,8 +1,9 @@
 // Each workgroup combines its share of the input into one word of the output.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_lane}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_group, index_of_thread}
 
 struct Params {
     len: u32,
+    groups: u32,
     scalar: u32,
     operation: u32,
 }
@@ -54,20 +55,19 @@ fn combine(kept: u32, next: u32) -> u32 {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn reduce(group: Group, lane: Lane) {
-    let own = index_of_lane(lane);
+fn reduce(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     var value = identity();
-    for (var i = group.id.x * GROUP_SIZE + own; i < params.len; i += group.count.x * GROUP_SIZE) {
+    for (var i = index_of_thread(group, lane); i < params.len; i += params.groups * GROUP_SIZE) {
         value = combine(value, input[i]);
     }
-    partial[own] = value;
+    partial[lane] = value;
     for (var half = GROUP_SIZE / 2u; half > 0u; half /= 2u) {
         workgroupBarrier();
-        if own < half {
-            partial[own] = combine(partial[own], partial[own + half]);
+        if lane < half {
+            partial[lane] = combine(partial[lane], partial[lane + half]);
         }
     }
-    if own == 0u {
-        output[group.id.x] = partial[0];
+    if lane == 0u {
+        output[index_of_group(group)] = partial[0];
     }
 }

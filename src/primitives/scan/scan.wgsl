@@ -1,4 +1,4 @@
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, group_scan, index_of_group, index_of_lane}
+#import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group}
 
 struct Params {
     len: u32,
@@ -22,19 +22,19 @@ fn sum_of_run(first: u32) -> u32 {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn total_tiles(group: Group, lane: Lane) {
+fn total_tiles(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let tile = index_of_group(group);
-    let sums = group_scan(lane, sum_of_run(tile * TILE + index_of_lane(lane) * PER_LANE));
-    if index_of_lane(lane) == 0u && tile < params.tiles {
+    let sums = group_scan(lane, sum_of_run(tile * TILE + lane * PER_LANE));
+    if lane == 0u {
         starts[tile] = sums.total;
     }
 }
 
 // One workgroup.
 @compute @workgroup_size(GROUP_SIZE)
-fn scan_totals(lane: Lane) {
+fn scan_totals(@builtin(local_invocation_index) lane: u32) {
     let share = params.tiles / GROUP_SIZE + 1u;
-    let first = index_of_lane(lane) * share;
+    let first = lane * share;
     let end = min(first + share, params.tiles);
     var sum = 0u;
     for (var tile = first; tile < end; tile++) {
@@ -47,16 +47,16 @@ fn scan_totals(lane: Lane) {
         starts[tile] = before;
         before += total;
     }
-    if index_of_lane(lane) == 0u {
+    if lane == 0u {
         starts[params.tiles] = sums.total;
     }
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn scan_tiles(group: Group, lane: Lane) {
+fn scan_tiles(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let tile = index_of_group(group);
-    let first = tile * TILE + index_of_lane(lane) * PER_LANE;
-    var before = group_scan(lane, sum_of_run(first)).before + starts[min(tile, params.tiles)];
+    let first = tile * TILE + lane * PER_LANE;
+    var before = group_scan(lane, sum_of_run(first)).before + starts[tile];
     for (var i = first; i < min(first + PER_LANE, params.len); i++) {
         let value = values[i];
         values[i] = before;

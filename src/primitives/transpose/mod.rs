@@ -10,9 +10,10 @@ use crate::gpu::{
     error::ComputeError,
     kernel::{
         build::Builtin,
-        compose::{EmbeddedShader, WORKGROUP, embedded_shader},
+        compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
     },
     layout::{GpuType, stride},
+    watchdog::cost::Cost,
 };
 
 static SHADER: EmbeddedShader = embedded_shader!("transpose.wgsl", WORKGROUP);
@@ -59,6 +60,7 @@ impl Compute {
                 .uniform("params", params)
                 .bind("input", &from.cast::<u32>())
                 .bind("output", &to.cast::<u32>())
+                .costing(Cost::WORD_MOVED * f64::from(params.words * (SIDE * SIDE / GROUP_SIZE)))
                 .run();
         }
         Ok(())

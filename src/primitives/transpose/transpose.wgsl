@@ -1,5 +1,5 @@
 // Turns one tile in workgroup memory, so that both the reads and the writes go along rows.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_group, index_of_lane}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_group}
 
 struct Params {
     rows: u32,
@@ -19,10 +19,10 @@ const ROWS_AT_ONCE = GROUP_SIZE / SIDE;
 var<workgroup> tile: array<array<u32, SIDE + 1u>, SIDE>;
 
 @compute @workgroup_size(GROUP_SIZE)
-fn transpose(group: Group, lane: Lane) {
+fn transpose(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let across = (params.columns + SIDE - 1u) / SIDE;
     let corner = SIDE * vec2(index_of_group(group) % across, index_of_group(group) / across);
-    let own = vec2(index_of_lane(lane) % SIDE, index_of_lane(lane) / SIDE);
+    let own = vec2(lane % SIDE, lane / SIDE);
     let size = vec2(params.columns, params.rows);
     for (var word = 0u; word < params.words; word++) {
         for (var y = own.y; y < SIDE; y += ROWS_AT_ONCE) {

@@ -31,7 +31,7 @@ use crate::{
 };
 use glue::{Field, Glue};
 
-pub(super) static MODULE: EmbeddedShader = embedded_shader!("behaviour.wgsl", MATHS, REPORTS);
+pub(crate) static MODULE: EmbeddedShader = embedded_shader!("behaviour.wgsl", MATHS, REPORTS);
 pub(super) static HOST: EmbeddedShader = embedded_shader!("host.wgsl", MODULE);
 pub(super) static NO_HOOKS: EmbeddedShader = embedded_shader!("hooks.wgsl", MODULE);
 

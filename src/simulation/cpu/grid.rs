@@ -6,9 +6,12 @@ use super::{
     columns::{CHUNK, Columns},
     maths::{hash, in_cone},
 };
-use crate::{backend::Workers, octree::is_in_range, simulation::interact::Grid};
+use crate::{
+    backend::Workers,
+    octree::is_in_range,
+    simulation::interact::{Grid, MOST_IN_ROW},
+};
 
-const MOST_IN_ROW: u32 = 1024;
 /// The sort deals the particles into so many ranges of keys, and then each range is one task.
 const BUCKETS: usize = 64;
 

@@ -147,7 +147,9 @@ impl Reports {
         let words = self.first_event() + EVENT_WORDS * self.event_room as usize;
         let buffer = memory
             .take()
-            .filter(|old| old.len() >= words && compute.allocator().owns(&old.allocation()))
+            .filter(|old| {
+                old.len() >= words && compute.allocator().fault_of(&old.allocation()).is_none()
+            })
             .map_or_else(|| compute.labelled("reports", words.next_multiple_of(1024)), Ok)?;
         compute.clear(&buffer.slice(..self.first_event()))?;
         self.gpu = Some((compute.clone(), memory.insert(buffer).clone()));

@@ -13,6 +13,7 @@ use crate::{
             build::{Build, Builtin},
             compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
         },
+        watchdog::cost::Cost,
     },
     octree::query::standing::Traffic,
     readback::parcel::Parcel,
@@ -169,6 +170,13 @@ pub(in crate::simulation) fn sense(
     sense_on_gpu(&on_gpu, &entries, words, send).unwrap_or_else(|error| journal.report(error));
 }
 
+/// The tree has about two nodes for each sensor, of two entries each.
+const ENTRIES_FOR_EACH: u32 = 4;
+/// The part of the tree that one dispatch walks.
+const ENTRIES_AT_ONCE: u32 = 2048 * ENTRIES_FOR_EACH;
+/// All particles of a workgroup are in one more sensor, and queue up to add to its sums.
+const SENSOR: Cost = Cost::new(600.0, 10_000.0);
+
 /// Each pool comes with the uniform of `sense.wgsl`. Nothing is sent while that compiles.
 fn sense_on_gpu(
     pools: &[(&Pool, UVec3)],
@@ -187,12 +195,16 @@ fn sense_on_gpu(
         compute.write(&scene, 0, entries)?;
         compute.clear(&sums.slice(..words))?;
         for &(pool, sensing) in pools {
-            let dispatch = pool.inspect_with(build(pool), pool.bound().div_ceil(GROUP_SIZE));
-            dispatch
-                .uniform("sensing", sensing)
-                .bind("scene", &scene)
-                .bind("reports", &*sums)
-                .run();
+            // A walk can start at any node, and the sums are the same in any order.
+            for first in (sensing.x..sensing.y).step_by(ENTRIES_AT_ONCE as usize) {
+                let end = sensing.y.min(first + ENTRIES_AT_ONCE);
+                pool.inspect_with(build(pool), pool.bound().div_ceil(GROUP_SIZE))
+                    .uniform("sensing", UVec3::new(first, end, sensing.z))
+                    .bind("scene", &scene)
+                    .bind("reports", &*sums)
+                    .costing(SENSOR * f64::from((end - first).div_ceil(ENTRIES_FOR_EACH)))
+                    .run();
+            }
         }
         send(Parcel::Gpu(compute, vec![sums.bytes("sensors", 0..words)?]));
     }

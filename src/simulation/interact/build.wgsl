@@ -1,5 +1,5 @@
 // Sorts a swarm into its grid.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::octree::types::is_in_range
 #import bevy_motes::particle::{Particle, velocity_of}
 #import bevy_motes::attributes::{attributes, load, planes, spare_word_of}
@@ -16,7 +16,7 @@ fn led(particle: Particle) -> vec3<f32> {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn key_by_cell(group: Group, lane: Lane) {
+fn key_by_cell(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let slot = index_of_thread(group, lane);
     if slot < grid.bound {
         let particle = particles[slot];
@@ -41,7 +41,7 @@ fn first_with(key: u32, low: u32, high: u32) -> u32 {
 
 // Each thread searches for the first of four keys, and gallops to the others.
 @compute @workgroup_size(GROUP_SIZE)
-fn find_starts(group: Group, lane: Lane) {
+fn find_starts(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let first = 4u * index_of_thread(group, lane);
     var start = 0u;
     var reach = grid.bound;
@@ -57,7 +57,7 @@ fn find_starts(group: Group, lane: Lane) {
 
 // It also copies so many of a behaviour's attributes, for its neighbours to read.
 @compute @workgroup_size(GROUP_SIZE)
-fn gather(group: Group, lane: Lane) {
+fn gather(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
     if index < living() {
         let slot = order[index];

@@ -2,7 +2,7 @@
 //
 // The first pass counts each ball's contacts. The second shares out the damping by those counts, which
 // keeps a crowd stable and lets a lone pair part at exactly its restitution.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_group, index_of_lane}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_group, index_of_thread}
 #import bevy_motes::attributes::{load, planes}
 #import bevy_motes::grid::{direction_to, flattened, grid, is_crowded, key_at, living, motion_of, place_of, row_key, rows, run_of, run_of_keys, set_extra, sorted, wrapped}
 #import bevy_motes::push::give_push
@@ -100,10 +100,10 @@ fn visit(group: u32, own: u32, ball: Ball, is_counting: bool) -> vec4<f32> {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn count_contacts(group: Group, lane: Lane) {
-    let index = index_of_group(group) * GROUP_SIZE + index_of_lane(lane);
+fn count_contacts(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    let index = index_of_thread(group, lane);
     let ball = Ball(index, place_of(min(index, planes.capacity - 1u)), vec4(0.0), 0.0);
-    let contacts = visit(index_of_group(group), index_of_lane(lane), ball, true).w;
+    let contacts = visit(index_of_group(group), lane, ball, true).w;
     if index < living() {
         set_extra(index, contacts);
     }
@@ -127,14 +127,14 @@ fn settled(ball: Ball, acceleration: vec3<f32>) -> vec4<f32> {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn push_apart(group: Group, lane: Lane) {
-    let index = index_of_group(group) * GROUP_SIZE + index_of_lane(lane);
+fn push_apart(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    let index = index_of_thread(group, lane);
     var ball = Ball(index, vec3(0.0), vec4(0.0), 0.0);
     if index < living() {
         ball = Ball(index, place_of(index), motion_of(index), mass_of(index));
     }
     is_crowded = false;
-    let acceleration = visit(index_of_group(group), index_of_lane(lane), ball, false).xyz / grid.dt;
+    let acceleration = visit(index_of_group(group), lane, ball, false).xyz / grid.dt;
     if index < living() {
         let push = settled(ball, acceleration);
         give_push(index, push.xyz, push.w);

@@ -1,5 +1,5 @@
 // Runs a behaviour's `interact` for each particle, in the order of the grid.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::particle::{DOOMED, Particle, pack, velocity_of}
 #import bevy_motes::step::{Body, extras, params}
 #import bevy_motes::grid::{count_if_crowded, is_crowded, living, sorted}
@@ -10,7 +10,7 @@
 @group(0) @binding(4) var<storage, read_write> particles: array<Particle>;
 
 @compute @workgroup_size(GROUP_SIZE)
-fn interact(group: Group, lane: Lane) {
+fn interact(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
     if index >= living() {
         return;

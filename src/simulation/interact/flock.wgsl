@@ -1,5 +1,5 @@
 // Separation, alignment, cohesion, a cruising speed and a target.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::maths::unit_or
 #import bevy_motes::grid::{direction_to, flattened, grid, is_crowded, key_at, living, motion_of, place_of, rows, run_of, wrapped}
 #import bevy_motes::push::give_push
@@ -29,7 +29,7 @@ fn towards_target(position: vec3<f32>) -> vec3<f32> {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn steer(group: Group, lane: Lane) {
+fn steer(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
     let count = living();
     if index >= count {

@@ -1,5 +1,5 @@
 // Weakly compressible SPH. The kernel is (1 - r / radius)², whose gradient keeps drops from pairing.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::grid::{direction_to, grid, is_crowded, key_at, living, motion_of, place_of, rows, run_of, set_extra, wrapped}
 #import bevy_motes::push::give_push
 
@@ -19,7 +19,7 @@ const BULK_DAMPING = 0.25;
 @group(0) @binding(0) var<uniform> liquid: Liquid;
 
 @compute @workgroup_size(GROUP_SIZE)
-fn find_density(group: Group, lane: Lane) {
+fn find_density(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
     let count = living();
     if index >= count {
@@ -45,7 +45,7 @@ fn pressure_of(density: f32) -> f32 {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn flow(group: Group, lane: Lane) {
+fn flow(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
     let count = living();
     if index >= count {

@@ -13,9 +13,12 @@ use crate::{
         collision::{Collision, Layers, Response},
         interaction,
     },
-    gpu::kernel::{
-        build::Builtin,
-        compose::{EmbeddedShader, WORKGROUP, embedded_shader},
+    gpu::{
+        kernel::{
+            build::Builtin,
+            compose::{EmbeddedShader, WORKGROUP, embedded_shader},
+        },
+        watchdog::cost::Cost,
     },
     octree,
     primitives::sort::PAIR_KERNELS,
@@ -27,7 +30,7 @@ static PUSH: EmbeddedShader = embedded_shader!("push.wgsl", GRID);
 static CONTACT: EmbeddedShader = embedded_shader!("contact.wgsl", WORKGROUP, PUSH);
 static FLUID: EmbeddedShader = embedded_shader!("fluid.wgsl", WORKGROUP, PUSH);
 static FLOCK: EmbeddedShader = embedded_shader!("flock.wgsl", WORKGROUP, PUSH);
-pub(super) static NEIGHBOURS: EmbeddedShader = embedded_shader!("neighbours.wgsl", GRID);
+pub(crate) static NEIGHBOURS: EmbeddedShader = embedded_shader!("neighbours.wgsl", GRID);
 static CUSTOM: EmbeddedShader =
     embedded_shader!("custom.wgsl", WORKGROUP, NEIGHBOURS, HOST, NO_HOOKS);
 
@@ -43,6 +46,11 @@ pub(super) static INTERACT: Builtin = Builtin::new(&CUSTOM, "interact");
 
 /// As in `flock.wgsl`.
 pub(super) const MAX_TARGETS: usize = 16;
+
+/// As in `grid.wgsl`.
+pub(super) const MOST_IN_ROW: u32 = 1024;
+/// Each thread of a workgroup looks at one more particle, which is a neighbour.
+const CANDIDATE: Cost = Cost::new(6.0, 1_000.0);
 
 /// All that an effect's interactions run, but for a behaviour's own.
 pub(super) fn kernels(effect: &Effect) -> Vec<Builtin> {
@@ -112,6 +120,12 @@ impl Grid {
         let strides =
             UVec2::from_array(shares.map(|share| (share * f64::from(keys)).round() as u32));
         Self { strides, mask: keys - 1, bound, radius, dt, lead: dt / 2.0, adds: 0 }
+    }
+
+    /// The longest that a workgroup can take to look at its particles' neighbours.
+    pub fn search_cost(&self) -> Cost {
+        let rows = if self.strides.y == 0 { 3 } else { 9 };
+        CANDIDATE * f64::from(self.bound.min(rows * MOST_IN_ROW))
     }
 }
 

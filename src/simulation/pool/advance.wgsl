@@ -1,5 +1,5 @@
 // One step of a swarm: move and compact the living, add the newborn, mark the dead.
-#import bevy_motes::workgroup::{GROUP_SIZE, Extent, Group, Lane, extend, group_extent, index_of_group, index_of_lane}
+#import bevy_motes::workgroup::{GROUP_SIZE, Extent, extend, group_extent, index_of_group, index_of_thread}
 #import bevy_motes::octree::types::{is_in_range, is_measure}
 #import bevy_motes::particle::{DIED, DOOMED, NONE, VANISHED, Particle, Stored, pack, packed, unpacked, velocity_of}
 #import bevy_motes::maths::{LIFE_STREAM, UNTURNED, dice, from_up, in_range}
@@ -242,24 +242,24 @@ fn advance_tile(tile: u32, own: u32) {
 #endif
 }
 
-fn merge_extent(lane: Lane) {
+fn merge_extent(lane: u32) {
     let word = group_extent(lane, extent);
-    if index_of_lane(lane) < 7u && word != 0u {
-        atomicMax(&ledger.growing[index_of_lane(lane)], word);
+    if lane < 7u && word != 0u {
+        atomicMax(&ledger.growing[lane], word);
     }
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn advance(group: Group, lane: Lane) {
+fn advance(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     extent = Extent();
-    advance_tile(index_of_group(group), index_of_lane(lane));
+    advance_tile(index_of_group(group), lane);
     merge_extent(lane);
 }
 
 // A substep before the last. Nothing is born or buried, so particles stay in their slots.
 @compute @workgroup_size(GROUP_SIZE)
-fn move_in_place(group: Group, lane: Lane) {
-    let slot = index_of_group(group) * GROUP_SIZE + index_of_lane(lane);
+fn move_in_place(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    let slot = index_of_thread(group, lane);
     if slot >= ledger.len {
         return;
     }
@@ -275,9 +275,9 @@ fn move_in_place(group: Group, lane: Lane) {
 
 // Gives birth to points from data, which `source` holds with their masses in place of ages.
 @compute @workgroup_size(GROUP_SIZE)
-fn append(group: Group, lane: Lane) {
+fn append(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     extent = Extent();
-    let birth = index_of_group(group) * GROUP_SIZE + index_of_lane(lane);
+    let birth = index_of_thread(group, lane);
     if birth < accepted() {
         let point = unpacked(source[birth]);
         let born = Newborn(point.place.xyz, velocity_of(point), vec3(0.0), 0.0);
@@ -287,17 +287,21 @@ fn append(group: Group, lane: Lane) {
 }
 
 // The whole step in one workgroup, for a swarm that fits one page. The dispatches of many such
-// swarms then need no barriers between them, and overlap.
+// swarms then need no barriers between them, and overlap. Slow tiles are shared among several dispatches.
 @compute @workgroup_size(GROUP_SIZE)
-fn advance_small(lane: Lane) {
+fn advance_small(@builtin(local_invocation_index) lane: u32) {
     extent = Extent();
-    for (var tile = 0u; tile * TILE < ledger.len + accepted(); tile++) {
-        advance_tile(tile, index_of_lane(lane));
+    let end_tile = min(params.end_tile, (ledger.len + accepted() + TILE - 1u) / TILE);
+    for (var tile = params.first_tile; tile < end_tile; tile++) {
+        advance_tile(tile, lane);
     }
     merge_extent(lane);
+    if params.end_tile != NONE {
+        return;
+    }
     storageBarrier();
     let dead = count_page(0u, lane);
-    if index_of_lane(lane) == 0u {
+    if lane == 0u {
         close_books(dead);
     }
 }

@@ -39,7 +39,12 @@ struct Planes {
     particle_texel: u32,
 }
 
+#ifdef DRAWING
+// `mote_at` copies it out of the look.
+var<private> planes: Planes;
+#else
 @group(2) @binding(1) var<uniform> planes: Planes;
+#endif
 #ifndef TEXELS
 #ifdef DRAWING
 @group(2) @binding(2) var<storage, read> attributes: array<u32>;

@@ -1,6 +1,6 @@
 // Counts the dead after a pass, and brings the ledger up to date.
 #define_import_path bevy_motes::books
-#import bevy_motes::workgroup::{Lane, group_scan, index_of_lane}
+#import bevy_motes::workgroup::group_scan
 #import bevy_motes::attributes::{attributes, load, planes}
 #import bevy_motes::step::params
 #import bevy_motes::ledger::{BEFORE_LANE, DEAD_LANE, PAGE, add_wide, ledger, set_lane, take_dying}
@@ -60,8 +60,8 @@ fn trail_for(birth: u32) -> u32 {
 }
 
 // Returns the dead in the page.
-fn count_page(page: u32, lane: Lane) -> u32 {
-    let word = page * PAGE + index_of_lane(lane);
+fn count_page(page: u32, lane: u32) -> u32 {
+    let word = page * PAGE + lane;
     let exists = word * 32u < planes.capacity;
     var dead = 0u;
     if exists {
@@ -87,10 +87,14 @@ fn close_trails(born: u32) {
 fn close_books(dead: u32) {
     let born = accepted();
     close_trails(born);
-    ledger.first_born = ledger.alive;
-    ledger.filled = ledger.alive + born;
-    ledger.alive = ledger.filled - dead;
-    ledger.len = select(ledger.filled, ledger.alive, params.has_tree != 0u);
+    // FXC's optimiser never ends if these four words are read back between the writes.
+    let survivors = ledger.alive;
+    let filled = survivors + born;
+    let alive = filled - dead;
+    ledger.filled = filled;
+    ledger.len = select(filled, alive, params.has_tree != 0u);
+    ledger.alive = alive;
+    ledger.first_born = survivors;
     ledger.serial = add_wide(ledger.serial, requested());
     ledger.spawned = add_wide(ledger.spawned, vec2(born - atomicExchange(&ledger.stillborn, 0u), 0u));
     ledger.diverged = add_wide(ledger.diverged, vec2(atomicExchange(&ledger.diverging, 0u), 0u));

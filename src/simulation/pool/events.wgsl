@@ -1,5 +1,5 @@
 // Lists the particles that set off one sub-emitter in the last pass, in the order of their slots.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, group_scan, index_of_group, index_of_lane}
+#import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group}
 #import bevy_motes::particle::{DIED, NONE, VANISHED, Stored, unpacked, velocity_of}
 #import bevy_motes::maths::{EVENT_STREAM, TINT_STREAM, dice, hash}
 #import bevy_motes::attributes::{color_in, load, load_vector, pack_color, planes, row_of}
@@ -66,10 +66,10 @@ fn events_from(first: u32) -> u32 {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn count_events(group: Group, lane: Lane) {
+fn count_events(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let tile = index_of_group(group);
-    let total = group_scan(lane, countOneBits(events_from(tile * TILE + index_of_lane(lane) * PER_LANE))).total;
-    if index_of_lane(lane) == 0u {
+    let total = group_scan(lane, countOneBits(events_from(tile * TILE + lane * PER_LANE))).total;
+    if lane == 0u {
         outbox[listener.first_tile + tile].x = total;
     }
 }
@@ -100,14 +100,14 @@ fn write_event(at: u32, slot: u32) {
 
 // The last tile needs no count, so a swarm of one tile needs only this.
 @compute @workgroup_size(GROUP_SIZE)
-fn list_events(group: Group, lane: Lane) {
+fn list_events(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let tile = index_of_group(group);
     var earlier = 0u;
-    for (var other = index_of_lane(lane); other < tile; other += GROUP_SIZE) {
+    for (var other = lane; other < tile; other += GROUP_SIZE) {
         earlier += outbox[listener.first_tile + other].x;
     }
     let start = group_scan(lane, earlier).total;
-    let first = tile * TILE + index_of_lane(lane) * PER_LANE;
+    let first = tile * TILE + lane * PER_LANE;
     var mask = events_from(first);
     let sums = group_scan(lane, countOneBits(mask));
     // Those that do not fit here would not fit the child swarm either. They are counted all the same.
@@ -115,7 +115,7 @@ fn list_events(group: Group, lane: Lane) {
         write_event(at, first + firstTrailingBit(mask));
         mask &= mask - 1u;
     }
-    if tile == listener.tiles - 1u && index_of_lane(lane) == 0u {
+    if tile == listener.tiles - 1u && lane == 0u {
         outbox[0] = vec4(start + sums.total);
     }
 }

@@ -59,7 +59,7 @@ impl Pool {
         );
         sorting(FIND_STARTS, grid.mask / 4 + 2, side).run();
         sorting(GATHER, grid.bound, side).uniform("shared_planes", shared_planes).run();
-        then(&|build| launch(build, grid.bound));
+        then(&|build| launch(build, grid.bound).costing(grid.search_cost()));
         Ok(())
     }
 
@@ -74,6 +74,7 @@ impl Pool {
             grid.lead = 0.0;
             self.with_grid(grid, self.layout.custom.0, |launch| {
                 self.with_settings(launch(self.moving_build(loaded, INTERACT)), loaded, step, false)
+                    .uniform("params", self.params(loaded, step))
                     .run()
             })?;
         }

@@ -164,9 +164,15 @@ impl Variant {
         GROUP_SIZE * if self.is_general { 1 } else { 2 }
     }
 
+    /// Whether one workgroup does the whole step. Colliders make that the largest kernel of all, and
+    /// FXC needs nearly twice as long for it as for the one that has a workgroup for each tile.
+    pub(super) fn runs_in_one_group(self) -> bool {
+        self.layout.is_small() && !(self.collides && self.layout.has_slow_compiler)
+    }
+
     /// The kernels that a behaviour is compiled into.
     pub fn moving_kernels(self, has_points: bool) -> impl Iterator<Item = Builtin> {
-        let step = if self.layout.is_small() { ADVANCE_SMALL } else { ADVANCE };
+        let step = if self.runs_in_one_group() { ADVANCE_SMALL } else { ADVANCE };
         [step]
             .into_iter()
             .chain([ADVANCE, APPEND].into_iter().filter(move |_| has_points))

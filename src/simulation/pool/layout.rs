@@ -4,12 +4,26 @@ use super::attributes::Attribute;
 use crate::{
     backend::Backend,
     effect::{Effect, force::Force},
-    gpu::kernel::build::Builtin,
+    gpu::{capabilities::Capabilities, kernel::build::Builtin},
     simulation::loaded::Loaded,
 };
 
-/// Up to this capacity, one workgroup does a whole step in one dispatch.
+/// Up to this capacity, one workgroup can do a whole step in one dispatch.
 const SMALL_CAPACITY: u32 = 4096;
+
+/// What holds a GPU back.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Handicaps {
+    /// It has only four storage buffers.
+    pub is_small: bool,
+    pub has_fxc: bool,
+}
+
+impl From<&Capabilities> for Handicaps {
+    fn from(device: &Capabilities) -> Self {
+        Self { is_small: device.is_small(), has_fxc: device.has_fxc }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct PoolLayout {
@@ -25,16 +39,17 @@ pub(crate) struct PoolLayout {
     pub is_compact: bool,
     /// See `annex.rs`.
     pub has_annex: bool,
+    /// Its device's compiler may take too long over the largest kernels.
+    pub has_slow_compiler: bool,
     pub trail_points: u32,
     /// The words of a behaviour's attributes, and a hash of what they mean.
     pub custom: (u32, u64),
 }
 
 impl PoolLayout {
-    /// `is_small_device` is whether the GPU has only four storage buffers.
-    pub fn of(loaded: &Loaded, backend: Backend, is_fed: bool, is_small_device: bool) -> Self {
+    pub fn of(loaded: &Loaded, backend: Backend, is_fed: bool, device: Handicaps) -> Self {
         let (plain, hooks) = (
-            Self::without_behaviour(&loaded.effect, backend, is_fed, is_small_device),
+            Self::without_behaviour(&loaded.effect, backend, is_fed, device),
             loaded.hooks.as_deref(),
         );
         Self {
@@ -50,7 +65,7 @@ impl PoolLayout {
         effect: &Effect,
         backend: Backend,
         is_fed: bool,
-        is_small_device: bool,
+        device: Handicaps,
     ) -> Self {
         let on_gpu = backend == Backend::Gpu;
         Self {
@@ -62,7 +77,8 @@ impl PoolLayout {
             has_anchors: effect.forces.iter().any(Force::is_placed),
             is_fed,
             is_compact: on_gpu && effect.half_precision.is_some(),
-            has_annex: on_gpu && is_small_device,
+            has_annex: on_gpu && device.is_small,
+            has_slow_compiler: device.has_fxc || device.is_small,
             trail_points: effect.trail.as_ref().map_or(0, |trail| trail.segments),
             custom: (0, 0),
         }

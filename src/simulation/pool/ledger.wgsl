@@ -37,6 +37,10 @@ struct Ledger {
     diverged: vec2<u32>,
     // The searches for neighbours that met the bound on work.
     crowded: array<atomic<u32>, 2>,
+    // The moves among colliders and fields that met theirs.
+    cut_short: array<atomic<u32>, 2>,
+    // It keeps the words at multiples of 16 bytes.
+    padding: vec2<u32>,
     // The words of an `Extent` around the living.
     bounds: array<u32, 7>,
     // What the pass in progress has found.

@@ -2,6 +2,7 @@
 
 mod annex;
 pub(crate) mod attributes;
+mod cost;
 pub(crate) mod events;
 mod interactions;
 pub(crate) mod kernels;
@@ -21,6 +22,7 @@ use bevy::prelude::*;
 use crate::{
     gpu::{
         buffer::{GpuBuffer, ping_pong::PingPong},
+        confirmation::Confirmation,
         context::Compute,
         dispatch::Dispatch,
         error::ComputeError,
@@ -55,6 +57,8 @@ pub(crate) struct Pool {
     requested: u64,
     /// At least this many of those are known to be gone or never to have had a slot.
     known_gone: u64,
+    /// Of the buffers that it has made or used, and that a browser may yet refuse.
+    unconfirmed: Vec<Confirmation>,
 }
 
 /// Drawing may copy a buffer of words into a texture, four at a time.
@@ -64,6 +68,15 @@ fn whole_texels(words: usize) -> usize {
 
 impl Pool {
     pub fn new(compute: &Compute, layout: PoolLayout, swarm: Entity) -> Result<Self, ComputeError> {
+        let (pool, unconfirmed) = compute.unconfirmed_in(|| Self::allocate(compute, layout, swarm));
+        Ok(Self { unconfirmed, ..pool? })
+    }
+
+    fn allocate(
+        compute: &Compute,
+        layout: PoolLayout,
+        swarm: Entity,
+    ) -> Result<Self, ComputeError> {
         let capacity = layout.capacity;
         let words = u64::from(capacity.div_ceil(Ledger::WORD_SLOTS));
         let mut pool = Self {
@@ -86,9 +99,24 @@ impl Pool {
             has_gaps: false,
             requested: 0,
             known_gone: 0,
+            unconfirmed: Vec::new(),
         };
         pool.require(layout.attributes())?;
         Ok(pool)
+    }
+
+    /// Queues work that changes the particles, and keeps track of the buffers that it depends on.
+    pub(super) fn change<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let (result, unconfirmed) = self.compute.clone().unconfirmed_in(|| work(self));
+        self.unconfirmed.retain(|confirmation| !confirmation.is_given());
+        self.unconfirmed.extend(unconfirmed);
+        result
+    }
+
+    /// Whether the device has confirmed all its buffers. If it has refused one, the particles are lost.
+    pub fn is_confirmed(&self) -> Result<bool, ComputeError> {
+        let mut answers = self.unconfirmed.iter().map(Confirmation::answer);
+        answers.try_fold(true, |all, answer| Ok(answer.transpose()?.is_some() && all))
     }
 
     fn require(&mut self, needs: impl IntoIterator<Item = Attribute>) -> Result<(), ComputeError> {

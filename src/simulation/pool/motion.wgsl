@@ -4,14 +4,16 @@
 #import bevy_motes::maths::{DRAG_STREAM, UNTURNED, and_then, dice, rotate, share_of_life, unrotate}
 #import bevy_motes::attributes::{load, load_vector, planes, push_of, row_of, save, save_trail_point, save_vector, trail_point}
 #import bevy_motes::tables::{carried, row_at, vary}
-#import bevy_motes::step::{Body, drift_over, drifted, extras, params}
-#import bevy_motes::forces::{FORCE_ENTRIES, effect_force, force_of, is_placed, scene_forces}
-#import bevy_motes::collide::{avoidance, collide, ride_past_sensors}
+#import bevy_motes::step::{Body, drift_over, drifted, extras, params, within_speed_limit}
+#import bevy_motes::forces::{FORCE_ENTRIES, Force, effect_force, field_force, field_share, force_of, is_placed, next_field}
+#import bevy_motes::scene::{MOST_WORK, scene_index, work_left}
+#import bevy_motes::ledger::ledger
+#import bevy_motes::collide::collide
 #import bevy_motes::reports::{BORN, report, speaker}
 #import bevy_motes::host::{shown, taken_back}
 #import bevy_motes::hooks::{hook_color, hook_spawn, hook_update}
 
-// A pre-warmed particle takes longer steps if it would need more than this.
+// A pre-warmed particle takes longer steps if it would need more than this. `cost.rs` has it too.
 const MOST_CATCH_UP_STEPS: f32 = 240.0;
 
 fn anchor_rotation(slot: u32) -> vec4<f32> {
@@ -51,17 +53,32 @@ fn forces_at(body: Body, position: vec3<f32>, time: f32) -> vec4<f32> {
     let emission = params.emission;
     let life = share_of_life(emission.lifetime, emission.seed, body.serial, body.age);
     let drag = vary(extras.drag_keys, dice(emission.seed, body.serial, DRAG_STREAM), life, length(body.velocity)).x;
-    var sum = vec4(params.gravity, drag) + scene_forces(position, time);
-    for (var index = 0u; index < extras.force_count; index++) {
-        let force = effect_force(extras.first_force + FORCE_ENTRIES * index);
+    var sum = vec4(params.gravity, drag);
+    var cursor = scene_index.fields.x;
+    // One loop takes the effect's own forces and then the scene's fields, so `force_of` is compiled once.
+    for (var index = 0u; ; index++) {
+        var force: Force;
+        var share = 1.0;
         var origin = vec3(0.0);
         var rotation = UNTURNED;
-        if is_placed(force) {
-            origin = load_vector(planes.anchor, body.slot);
-            rotation = anchor_rotation(body.slot);
+        if index < extras.force_count {
+            force = effect_force(extras.first_force + FORCE_ENTRIES * index);
+            if is_placed(force) {
+                origin = load_vector(planes.anchor, body.slot);
+                rotation = anchor_rotation(body.slot);
+            }
+        } else {
+            let field = next_field(&cursor, position);
+            if field == NONE {
+                break;
+            }
+            force = field_force(field);
+            share = field_share(field, position);
         }
-        let found = force_of(force, unrotate(rotation, position - origin), time);
-        sum += vec4(rotate(rotation, found.xyz), found.w);
+        if share > 0.0 {
+            let found = force_of(force, unrotate(rotation, position - origin), time);
+            sum += share * vec4(rotate(rotation, found.xyz), found.w);
+        }
     }
     return select(sum, vec4(sum.xy, 0.0, sum.w), emission.is_planar != 0u);
 }
@@ -75,29 +92,20 @@ fn move_for(start: Body, dt: f32, time: f32, span: vec2<f32>, push: vec4<f32>) -
         return body;
     }
 #endif
-    let age = body.age + dt;
+    var is_stuck = false;
 #ifdef COLLIDE
-    if planes.stuck != NONE && load(planes.stuck, body.slot) != 0u {
-        body.age = age;
-        return ride_past_sensors(body, span);
-    }
+    is_stuck = planes.stuck != NONE && load(planes.stuck, body.slot) != 0u;
 #endif
-    // Forces are taken halfway, which makes the step one of second order.
-    var forces = forces_at(body, body.position + 0.5 * dt * body.velocity, time - 0.5 * dt) + push;
-#ifdef AVOID
-    forces += vec4(avoidance(body), 0.0);
-#endif
-    let drift = drift_over(dt, forces.w);
-    let unlimited = drifted(body, forces.xyz, drift).velocity;
-    let speed = length(unlimited);
-    if speed > extras.speed_limit {
-        forces -= vec4(unlimited * (1.0 - extras.speed_limit / speed) / max(drift.once, 1e-20), 0.0);
+    var forces = vec4(0.0);
+    if !is_stuck {
+        // Forces are taken halfway, which makes the step one of second order.
+        forces = forces_at(body, body.position + 0.5 * dt * body.velocity, time - 0.5 * dt) + push;
     }
-    body.age = age;
+    body.age += dt;
 #ifdef COLLIDE
-    return collide(body, forces, dt, span);
+    return collide(body, is_stuck, forces, dt, span);
 #else
-    return drifted(body, forces.xyz, drift);
+    return drifted(body, within_speed_limit(body, forces, dt), drift_over(dt, forces.w));
 #endif
 }
 
@@ -164,6 +172,7 @@ fn plan_newborn(start: Body, origin: vec3<f32>, rotation: vec4<f32>, steps: f32)
 // Drivers inline every call, and take long over this much code. So a kernel calls it in one place.
 fn fly(flight: Flight) -> Body {
     var body = flight.body;
+    work_left = MOST_WORK;
     for (var part = flight.parts; part > 0.0 && body.age >= 0.0 && flight.seconds > 0.0; part -= 1.0) {
         let left = flight.seconds * (part - 1.0) / flight.parts;
         let dt = select(flight.seconds, flight.seconds / flight.parts, flight.parts > 1.0);
@@ -173,6 +182,11 @@ fn fly(flight: Flight) -> Body {
         if flight.parts > 1.0 && ago < planes.trail_points {
             let point = (extras.trail_newest + planes.trail_points - ago) % planes.trail_points;
             save_trail_point(load(planes.trail, body.slot), point, body.position);
+        }
+    }
+    if work_left < 0 {
+        if atomicAdd(&ledger.cut_short[0], 1u) == 0xffffffffu {
+            atomicAdd(&ledger.cut_short[1], 1u);
         }
     }
     if params.span.y == 1.0 {

@@ -1,5 +1,5 @@
 // Finds particles by their serial numbers, to kill or push them, or to say where they are.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::particle::{DOOMED, NONE, Stored, pack, packed, unpacked, velocity_of}
 #import bevy_motes::attributes::high_serial_of
 #import bevy_motes::ledger::ledger
@@ -34,7 +34,7 @@ fn entry_of(slot: u32) -> u32 {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn obey(group: Group, lane: Lane) {
+fn obey(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let slot = index_of_thread(group, lane);
     let at = entry_of(slot);
     if at != NONE {
@@ -45,7 +45,7 @@ fn obey(group: Group, lane: Lane) {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn locate(group: Group, lane: Lane) {
+fn locate(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let slot = index_of_thread(group, lane);
     let at = entry_of(slot);
     if at != NONE {

@@ -12,12 +12,12 @@ use super::{
     },
     named::Named,
     stored::encode_particles,
-    types::{Extras, Ledger, Params, Particle},
+    types::{Extras, Ledger, NONE, Params, Particle},
 };
 use crate::{
     gpu::{
         buffer::GpuBuffer,
-        dispatch::Dispatch,
+        dispatch::{Dispatch, slices},
         error::ComputeError,
         kernel::{
             build::{Build, Builtin},
@@ -35,7 +35,7 @@ use crate::{
 };
 
 impl Pool {
-    fn params(&self, loaded: &Loaded, step: &Step) -> Params {
+    pub(super) fn params(&self, loaded: &Loaded, step: &Step) -> Params {
         Params {
             pages: self.bound().div_ceil(Ledger::PAGE_SLOTS),
             has_gaps: self.has_gaps.into(),
@@ -79,7 +79,7 @@ impl Pool {
         Variant::new(self.layout, &loaded.effect, step.scene.around(&loaded.effect))
     }
 
-    /// Binds what `step.wgsl`, `tables.wgsl` and `reports.wgsl` declare.
+    /// Binds what `step.wgsl`, `tables.wgsl` and `reports.wgsl` declare, but for `params`.
     pub(super) fn with_settings<'a>(
         &self,
         dispatch: Dispatch<'a>,
@@ -87,9 +87,7 @@ impl Pool {
         step: &Step,
         is_trail_due: bool,
     ) -> Dispatch<'a> {
-        let dispatch = dispatch
-            .uniform("params", self.params(loaded, step))
-            .lend("tables", &self.tables.buffer);
+        let dispatch = dispatch.lend("tables", &self.tables.buffer);
         if !self.variant(loaded, step).is_general {
             return dispatch;
         }
@@ -113,23 +111,49 @@ impl Pool {
         }
     }
 
-    /// Runs a variant of `advance.wgsl` from one buffer into the other.
-    fn run_moving(
+    /// A variant of `advance.wgsl` from one buffer into the other, with all its arguments but `params`.
+    fn moving(
         &self,
         kernel: Builtin,
         groups: u32,
         loaded: &Loaded,
         step: &Step,
         is_trail_due: bool,
-    ) {
+    ) -> Dispatch<'_> {
         let pass =
             self.pass(self.moving_build(loaded, self.variant(loaded, step).of(kernel)), groups);
-        self.with_scene(
-            self.with_settings(self.with_inbox(pass, step), loaded, step, is_trail_due),
-            loaded,
-            step,
-        )
-        .run();
+        let pass = self.with_settings(self.with_inbox(pass, step), loaded, step, is_trail_due);
+        self.with_scene(pass, loaded, step)
+    }
+
+    /// Runs a variant of `advance.wgsl` with a workgroup for each tile.
+    fn run_moving(
+        &self,
+        kernel: Builtin,
+        tiles: u32,
+        loaded: &Loaded,
+        step: &Step,
+        is_trail_due: bool,
+    ) {
+        self.moving(kernel, tiles, loaded, step, is_trail_due)
+            .uniform("params", self.params(loaded, step))
+            .costing(self.variant(loaded, step).cost(loaded, step, true))
+            .run();
+    }
+
+    /// Runs `advance_small`, whose one workgroup takes the tiles in turn: in one dispatch, if they fit.
+    fn run_in_one_group(&self, tiles: u32, loaded: &Loaded, step: &Step, is_trail_due: bool) {
+        let cost = self.variant(loaded, step).cost(loaded, step, true);
+        // It closes the books even if there are no particles.
+        let tiles = tiles.max(1);
+        for slice in slices(tiles, self.compute.watchdog().budget().repeats(cost)) {
+            let end_tile = if slice.end == tiles { NONE } else { slice.end };
+            let params = Params { first_tile: slice.start, end_tile, ..self.params(loaded, step) };
+            self.moving(ADVANCE_SMALL, 1, loaded, step, is_trail_due)
+                .uniform("params", params)
+                .costing(cost * slice.len() as f64)
+                .run();
+        }
     }
 
     fn count_and_tally(&self, loaded: &Loaded, step: &Step, is_eviction: bool) {
@@ -261,7 +285,10 @@ impl Stepper for Pool {
             step,
             false,
         );
-        self.with_scene(dispatch, loaded, step).run();
+        self.with_scene(dispatch, loaded, step)
+            .uniform("params", self.params(loaded, step))
+            .costing(self.variant(loaded, step).cost(loaded, step, false))
+            .run();
         self.empty_annex(step);
         Ok(())
     }
@@ -275,16 +302,12 @@ impl Stepper for Pool {
             .trail
             .as_ref()
             .is_some_and(|trail| self.tables.trails.advance(trail, step.dt));
-        if self.layout.is_small() {
-            self.run_moving(ADVANCE_SMALL, 1, loaded, step, is_trail_due);
+        let variant = self.variant(loaded, step);
+        let tiles = items.div_ceil(variant.tile());
+        if variant.runs_in_one_group() {
+            self.run_in_one_group(tiles, loaded, step, is_trail_due);
         } else {
-            self.run_moving(
-                ADVANCE,
-                items.div_ceil(self.variant(loaded, step).tile()),
-                loaded,
-                step,
-                is_trail_due,
-            );
+            self.run_moving(ADVANCE, tiles, loaded, step, is_trail_due);
             self.count_and_tally(loaded, step, false);
         }
         self.end_pass(step);

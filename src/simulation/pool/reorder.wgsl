@@ -1,5 +1,5 @@
 // Puts the living particles in the octree's order, and gives them the second half of their kick.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::particle::{Particle, pack, velocity_of}
 #import bevy_motes::attributes::{move_attributes, planes, vector_at}
 #import bevy_motes::ledger::ledger
@@ -10,7 +10,7 @@
 @group(0) @binding(6) var<storage, read> order: array<u32>;
 
 @compute @workgroup_size(GROUP_SIZE)
-fn reorder(group: Group, lane: Lane) {
+fn reorder(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let slot = index_of_thread(group, lane);
     if slot >= ledger.alive {
         return;

@@ -1,5 +1,5 @@
 // Writes a swarm's particles in the halves of a `StateImage`. `state_image.wgsl` says how.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, from_ordered, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, from_ordered, index_of_thread}
 #import bevy_motes::particle::{Stored, unpacked, velocity_of}
 #import bevy_motes::ledger::ledger
 
@@ -15,7 +15,7 @@ fn halves(value: vec4<f32>) -> vec2<u32> {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn write_state(group: Group, lane: Lane) {
+fn write_state(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let slot = index_of_thread(group, lane);
     let low = from_ordered(~vec3(ledger.bounds[0], ledger.bounds[1], ledger.bounds[2]));
     let high = from_ordered(vec3(ledger.bounds[3], ledger.bounds[4], ledger.bounds[5]));

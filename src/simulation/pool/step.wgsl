@@ -24,6 +24,9 @@ struct Params {
     // The particles for each event of the parent swarm, and their row.
     per_event: u32,
     shared_row: u32,
+    // The tiles that this dispatch of `advance_small` takes. The last dispatch has no end: it is NONE.
+    first_tile: u32,
+    end_tile: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -101,4 +104,16 @@ fn drifted(body: Body, acceleration: vec3<f32>, drift: Drift) -> Body {
     next.position += body.velocity * drift.once + acceleration * drift.twice;
     next.velocity = body.velocity * drift.decay + acceleration * drift.once;
     return next;
+}
+
+// The acceleration of `forces`, less what would take the body past the speed limit in `dt`. The drag is in `w`.
+fn within_speed_limit(body: Body, forces: vec4<f32>, dt: f32) -> vec3<f32> {
+    let drift = drift_over(dt, forces.w);
+    let unlimited = drifted(body, forces.xyz, drift).velocity;
+    let speed = length(unlimited);
+    var acceleration = forces.xyz;
+    if speed > extras.speed_limit {
+        acceleration -= unlimited * (1.0 - extras.speed_limit / speed) / max(drift.once, 1e-20);
+    }
+    return acceleration;
 }

@@ -1,5 +1,5 @@
 // The passes that only count or kill.
-#import bevy_motes::workgroup::{GROUP_SIZE, Group, Lane, group_scan, index_of_lane, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group, index_of_thread}
 #import bevy_motes::particle::{VANISHED, Stored, unpacked}
 #import bevy_motes::attributes::{planes, row_of}
 #import bevy_motes::step::params
@@ -13,18 +13,19 @@
 @group(0) @binding(7) var<storage, read_write> seen: array<u32>;
 
 @compute @workgroup_size(GROUP_SIZE)
-fn count_dead(group: Group, lane: Lane) {
-    let total = count_page(group.id.x, lane);
-    if index_of_lane(lane) == 0u {
-        set_lane(group.id.x * PAGE, PAGE_LANE, total);
+fn count_dead(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    let page = index_of_group(group);
+    let total = count_page(page, lane);
+    if lane == 0u {
+        set_lane(page * PAGE, PAGE_LANE, total);
     }
 }
 
 // One workgroup.
 @compute @workgroup_size(GROUP_SIZE)
-fn tally(lane: Lane) {
+fn tally(@builtin(local_invocation_index) lane: u32) {
     let share = params.pages / GROUP_SIZE + 1u;
-    let first = index_of_lane(lane) * share;
+    let first = lane * share;
     let end = min(first + share, params.pages);
     var sum = 0u;
     for (var page = first; page < end; page++) {
@@ -37,7 +38,7 @@ fn tally(lane: Lane) {
         set_lane(page * PAGE, PAGE_LANE, before);
         before += total;
     }
-    if index_of_lane(lane) == 0u {
+    if lane == 0u {
 #ifdef EVICTION
         ledger.alive = ledger.len - sums.total;
         close_trails(0u);
@@ -49,7 +50,7 @@ fn tally(lane: Lane) {
 
 // Keys that put the oldest particles first, for a swarm that is in its octree's order.
 @compute @workgroup_size(GROUP_SIZE)
-fn key_by_age(group: Group, lane: Lane) {
+fn key_by_age(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let slot = index_of_thread(group, lane);
     if slot < bound {
         keys[slot] = select(0xffffffffu, unpacked(particles[slot]).motion.w - ledger.serial.x, slot < ledger.len);
@@ -59,7 +60,7 @@ fn key_by_age(group: Group, lane: Lane) {
 
 // Kills as many of the oldest as the step's births need the places of.
 @compute @workgroup_size(GROUP_SIZE)
-fn evict(group: Group, lane: Lane) {
+fn evict(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
     if index >= ledger.len {
         return;
@@ -93,7 +94,7 @@ fn clear() {
 
 // Marks the emitters that still have a particle.
 @compute @workgroup_size(GROUP_SIZE)
-fn take_census(group: Group, lane: Lane) {
+fn take_census(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let slot = index_of_thread(group, lane);
     if slot < ledger.len && particles[slot].place[3] >= 0.0 {
         seen[row_of(slot)] = 1u;

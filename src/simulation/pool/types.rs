@@ -101,6 +101,8 @@ pub(crate) struct Params {
     pub has_gaps: u32,
     pub per_event: u32,
     pub shared_row: u32,
+    pub first_tile: u32,
+    pub end_tile: u32,
 }
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
@@ -150,6 +152,8 @@ impl Params {
             has_gaps: 0,
             per_event: step.events.as_ref().map_or(1, |events| events.per_event),
             shared_row: step.shared_row,
+            first_tile: 0,
+            end_tile: NONE,
         }
     }
 }
@@ -217,6 +221,8 @@ pub(crate) struct Ledger {
     spawned: UVec2,
     diverged: UVec2,
     crowded: [u32; 2],
+    cut_short: [u32; 2],
+    padding: UVec2,
     bounds: [u32; 7],
     growing: [u32; 7],
     stillborn: u32,
@@ -267,6 +273,10 @@ impl Ledger {
 
     pub fn crowded(&self) -> u64 {
         join(self.crowded.into())
+    }
+
+    pub fn cut_short(&self) -> u64 {
+        join(self.cut_short.into())
     }
 
     /// No particle is faster than this.

@@ -3,8 +3,8 @@
 #import bevy_motes::particle::{DIED, NONE}
 #import bevy_motes::maths::{rotate, unit_or, unrotate}
 #import bevy_motes::attributes::{load, planes, save, save_vector}
-#import bevy_motes::step::{Body, drift_over, drifted, extras, params}
-#import bevy_motes::scene::{next_item, scene_at, scene_entry, scene_index}
+#import bevy_motes::step::{Body, drift_over, drifted, extras, params, within_speed_limit}
+#import bevy_motes::scene::{next_item, scene_at, scene_entry, scene_index, work_left}
 #import bevy_motes::sweep::{HALF_SPACE, MISS, Path, Touch, missed, sweep, sweep_convex}
 #import bevy_motes::reports::{HIT, add_hit, report}
 #import bevy_motes::depth::{Surface, surface_near}
@@ -30,19 +30,33 @@ struct Pose {
     rotation: vec4<f32>,
 }
 
-// Where a collider is at some share of the step.
-fn pose_at(item: u32, share: f32) -> Pose {
-    let first = Pose(scene_entry(item).xyz, scene_entry(item + 1u));
-    let last = Pose(scene_entry(item + 2u).xyz, scene_entry(item + 3u));
+// Where a collider is when the step starts, and when it ends.
+struct Course {
+    first: Pose,
+    last: Pose,
+}
+
+fn course_of(item: u32) -> Course {
+    return Course(Pose(scene_entry(item).xyz, scene_entry(item + 1u)), Pose(scene_entry(item + 2u).xyz, scene_entry(item + 3u)));
+}
+
+// Where it is at some share of the step.
+fn pose_at(course: Course, share: f32) -> Pose {
+    let first = course.first;
+    let last = course.last;
     return Pose(first.position + (last.position - first.position) * share, normalize(first.rotation + (last.rotation - first.rotation) * share));
 }
 
 // How far the collider's motion over `span` takes a point. It is exactly zero for one that stands still.
-fn displacement(item: u32, position: vec3<f32>, span: vec2<f32>) -> vec3<f32> {
-    let first = pose_at(item, span.x);
-    let last = pose_at(item, span.y);
+fn displacement(course: Course, position: vec3<f32>, span: vec2<f32>) -> vec3<f32> {
+    let first = pose_at(course, span.x);
+    let last = pose_at(course, span.y);
     let own = unrotate(first.rotation, position - first.position);
     return (last.position - first.position) + (rotate(last.rotation, own) - rotate(first.rotation, own));
+}
+
+fn carried_by(way: vec3<f32>, body: Body) -> Body {
+    return Body(body.position + way, body.age, way / params.dt, body.serial, body.slot);
 }
 
 // Moves a stuck particle with its collider, or lets it go if that is gone.
@@ -53,9 +67,7 @@ fn ride(start: Body, span: vec2<f32>) -> Body {
     if tag == DEPTH_TAG {
         body.velocity = vec3(0.0);
     } else if (tag & SLOT_MASK) < scene_index.slots && scene_at(item + 5u).x == tag {
-        let way = displacement(item, body.position, span);
-        body.position += way;
-        body.velocity = way / params.dt;
+        body = carried_by(displacement(course_of(item), body.position, span), body);
     } else {
         save(planes.stuck, body.slot, 0u);
     }
@@ -75,7 +87,16 @@ fn skin_for(position: vec3<f32>, own: vec3<f32>, way: vec3<f32>) -> f32 {
     return 1e-6 * (max(scale.x, max(scale.y, scale.z)) + 4.0);
 }
 
-fn first_contact(start: vec3<f32>, goal: vec3<f32>, span: vec2<f32>, surface: Surface, kinds: u32) -> Contact {
+// Where a particle wants to go over a span of the colliders' step, and the kinds of collider that count.
+struct Way {
+    goal: vec3<f32>,
+    span: vec2<f32>,
+    kinds: u32,
+}
+
+fn first_contact(start: vec3<f32>, wanted: Way, surface: Surface) -> Contact {
+    let goal = wanted.goal;
+    let span = wanted.span;
     var first = Contact(missed(), 0.0, NONE);
 #ifdef DEPTH
     if any(surface.normal != vec3(0.0)) {
@@ -90,15 +111,16 @@ fn first_contact(start: vec3<f32>, goal: vec3<f32>, span: vec2<f32>, surface: Su
         if item == NONE {
             break;
         }
-        if (scene_at(item + 2u).w & extras.layers) != 0u && (scene_at(item).w & kinds) != 0u {
-            let before = pose_at(item, span.x);
-            let after = pose_at(item, span.y);
+        if (scene_at(item + 2u).w & extras.layers) != 0u && (scene_at(item).w & wanted.kinds) != 0u {
+            let course = course_of(item);
+            let before = pose_at(course, span.x);
+            let after = pose_at(course, span.y);
             let own = unrotate(before.rotation, start - before.position);
             let way = unrotate(after.rotation, goal - after.position) - own;
             let path = Path(own, way, extras.radius, skin_for(start, own, way));
             var touch = sweep(item, path);
             if touch.at < first.touch.at {
-                touch.normal = rotate(pose_at(item, mix(span.x, span.y, touch.at)).rotation, touch.normal);
+                touch.normal = rotate(pose_at(course, mix(span.x, span.y, touch.at)).rotation, touch.normal);
                 first = Contact(touch, path.skin, item);
             }
         }
@@ -109,10 +131,8 @@ fn first_contact(start: vec3<f32>, goal: vec3<f32>, span: vec2<f32>, surface: Su
     return first;
 }
 
-// Turns a flock aside, the harder the nearer a collider lies ahead.
-fn avoidance(body: Body) -> vec3<f32> {
-    let heading = unit_or(body.velocity, vec3(0.0));
-    let touch = first_contact(body.position, body.position + heading * extras.foresight, vec2(1.0), Surface(), SOLID).touch;
+// Turns a flock aside, the harder the nearer a collider lies ahead. `touch` is the first one there.
+fn avoidance(heading: vec3<f32>, touch: Touch) -> vec3<f32> {
     let aside = unit_or(heading - touch.normal * dot(heading, touch.normal), vec3(0.0));
     return (touch.normal + 0.5 * aside) * extras.avoidance * max(1.0 - touch.at, 0.0);
 }
@@ -140,54 +160,93 @@ fn note_hit(body: Body, contact: Contact, speed: f32, lost: vec3<f32>) {
     }
 }
 
-// As `ride`, and a sensor on the way consumes the particle.
-fn ride_past_sensors(start: Body, span: vec2<f32>) -> Body {
-    var body = ride(start, span);
-    let contact = first_contact(start.position, body.position, span, Surface(), SENSOR);
-    if contact.touch.at != MISS {
-        note_hit(body, contact, 0.0, vec3(0.0));
-        body.age = DIED;
-    }
-    return body;
-}
-
 // Takes up to `most` off the length of a vector.
 fn shortened(vector: vec3<f32>, most: f32) -> vec3<f32> {
     return vector * max(1.0 - most / max(length(vector), 1e-30), 0.0);
 }
 
 // `forces` has the acceleration and the drag. `whole_span` is the part of the colliders' step that `dt` covers.
-fn collide(start: Body, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>) -> Body {
+//
+// Compilers inline every call, and FXC takes seconds over each copy of `first_contact`. So one loop makes
+// all searches: a stuck particle's for a sensor on its way, a flock's look ahead, and one for each contact.
+fn collide(start: Body, is_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>) -> Body {
     var body = start;
     var acceleration = forces.xyz;
     var left = dt;
     var span = whole_span;
     var surface = Surface();
-    for (var round = 0u; round < MOST_CONTACTS; round++) {
-        let free = drifted(body, acceleration, drift_over(left, forces.w));
+#ifdef AVOID
+    let heading = unit_or(body.velocity, vec3(0.0));
+    var looks_ahead = !is_stuck;
+#else
+    let looks_ahead = false;
+#endif
+    var contacts = 0u;
+    while contacts < MOST_CONTACTS {
+        var free = body;
+        var way = Way(body.position, span, SENSOR);
+        if is_stuck {
+            free = ride(body, span);
+            way.goal = free.position;
+        } else if looks_ahead {
+#ifdef AVOID
+            way = Way(body.position + heading * extras.foresight, vec2(1.0), SOLID);
+#endif
+        } else {
+            if contacts == 0u {
+                acceleration = within_speed_limit(body, vec4(acceleration, forces.w), dt);
+            }
+            free = drifted(body, acceleration, drift_over(left, forces.w));
+            way = Way(free.position, span, extras.stoppers);
 #ifdef DEPTH
-        if round == 0u && extras.depth_thickness > 0.0 {
-            surface = surface_near(free.position, extras.radius, extras.depth_thickness);
+            if contacts == 0u && extras.depth_thickness > 0.0 {
+                surface = surface_near(free.position, extras.radius, extras.depth_thickness);
+            }
+#endif
+        }
+        let contact = first_contact(body.position, way, surface);
+        let touch = contact.touch;
+        if work_left < 0 {
+            // A collider that was not looked at may be in the way.
+            if is_stuck {
+                body = free;
+            }
+            break;
+        }
+#ifdef AVOID
+        if looks_ahead {
+            acceleration += avoidance(heading, touch);
+            looks_ahead = false;
+            continue;
         }
 #endif
-        let contact = first_contact(body.position, free.position, span, surface, extras.stoppers);
-        let touch = contact.touch;
         if touch.at == MISS {
-            return free;
+            body = free;
+            break;
         }
+        contacts++;
         let normal = touch.normal;
         body.position += (free.position - body.position) * touch.at + normal * (contact.skin - touch.gap);
         body.velocity = drifted(body, acceleration, drift_over(left * touch.at, forces.w)).velocity;
         left *= 1.0 - touch.at;
         span.x = mix(span.x, span.y, touch.at);
 
+        // The collider's velocity here, and how far it has yet to go.
         var carrier = vec3(0.0);
+        var onward = vec3(0.0);
         var tag = DEPTH_TAG;
         var is_consumed = false;
         if contact.item != NONE {
-            carrier = displacement(contact.item, body.position, whole_span) / dt;
+            let course = course_of(contact.item);
+            carrier = displacement(course, body.position, whole_span) / dt;
+            onward = displacement(course, body.position, span);
             tag = scene_at(contact.item + 5u).x;
             is_consumed = (scene_at(contact.item).w & SENSOR) != 0u;
+        }
+        if is_stuck {
+            // A sensor consumes it where its ride ends, and takes no impulse.
+            body = free;
+            carrier = free.velocity;
         }
         let relative = body.velocity - carrier;
         let inward = -dot(relative, normal);
@@ -204,11 +263,12 @@ fn collide(start: Body, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>) -> Bo
         }
         if dies {
             body.age = DIED;
-            return body;
+            break;
         }
         if stops {
             save(planes.stuck, body.slot, tag);
-            return ride(body, span);
+            body = carried_by(onward, body);
+            break;
         }
         body.velocity = carrier + sliding + outward * normal;
         if rests && left > 0.0 {

@@ -4,7 +4,7 @@
 #import bevy_motes::maths::{rotate, unit_or, unrotate}
 #import bevy_motes::tables::{entry, table_at}
 #import bevy_motes::step::{extras, params}
-#import bevy_motes::scene::{next_item, scene_at, scene_entry, scene_index}
+#import bevy_motes::scene::{FIELD_WORK, next_item, scene_at, scene_entry, scene_index, work_left}
 #import bevy_motes::noise::curl
 
 // As in `force.rs`, which says what the numbers of each kind are.
@@ -26,8 +26,12 @@ const NOISE: u32 = 2u;
 const VORTEX: u32 = 3u;
 const ATTRACTOR: u32 = 4u;
 
+fn force_from(first: vec4<u32>, rotation: vec4<f32>, third: vec4<f32>, numbers: vec4<f32>) -> Force {
+    return Force(bitcast<vec3<f32>>(first.xyz), first.w, rotation, third.xyz, third.w, numbers);
+}
+
 fn effect_force(at: u32) -> Force {
-    return Force(entry(at).xyz, table_at(at).w, entry(at + 1u), entry(at + 2u).xyz, entry(at + 2u).w, entry(at + 3u));
+    return force_from(table_at(at), entry(at + 1u), entry(at + 2u), entry(at + 3u));
 }
 
 fn is_placed(force: Force) -> bool {
@@ -136,25 +140,25 @@ fn force_of(force: Force, position: vec3<f32>, time: f32) -> vec4<f32> {
 #endif
 }
 
-// The sum of the force fields that reach a place.
-fn scene_forces(position: vec3<f32>, time: f32) -> vec4<f32> {
-    let is_planar = params.emission.is_planar != 0u;
-    let reach = vec3(0.0, 0.0, select(0.0, 1e30, is_planar));
-    var sum = vec4(0.0);
-    var cursor = scene_index.fields.x;
-    loop {
-        let at = next_item(&cursor, scene_index.fields.y, position - reach, position + reach);
-        if at == NONE {
-            break;
-        }
-        let force = Force(scene_entry(at).xyz, scene_at(at).w, scene_entry(at + 1u), scene_entry(at + 2u).xyz, scene_entry(at + 2u).w, scene_entry(at + 3u));
-        // Its middle and its range, then the width over which it fades.
-        let ball = scene_entry(at + 4u);
-        let offset = position - ball.xyz;
-        let inside = ball.w - length(select(offset, vec3(offset.xy, 0.0), is_planar));
-        if inside > 0.0 && (scene_at(at + 5u).y & extras.layers) != 0u {
-            sum += min(inside / max(scene_entry(at + 5u).x, 1e-6), 1.0) * force_of(force, position, time);
-        }
-    }
-    return sum;
+// The force of the field whose first entry is `at`.
+fn field_force(at: u32) -> Force {
+    return force_from(scene_at(at), scene_entry(at + 1u), scene_entry(at + 2u), scene_entry(at + 3u));
+}
+
+// How much of that force a place feels, from 0 to 1.
+fn field_share(at: u32, position: vec3<f32>) -> f32 {
+    // Its middle and its range, then the width over which it fades and its layers.
+    let ball = scene_entry(at + 4u);
+    let edge = scene_at(at + 5u);
+    let offset = position - ball.xyz;
+    let inside = ball.w - length(select(offset, vec3(offset.xy, 0.0), params.emission.is_planar != 0u));
+    return select(0.0, saturate(inside / max(bitcast<f32>(edge.x), 1e-6)), (edge.y & extras.layers) != 0u);
+}
+
+// The next field that may reach a place, as `next_item` finds it.
+fn next_field(cursor: ptr<function, u32>, position: vec3<f32>) -> u32 {
+    let reach = vec3(0.0, 0.0, select(0.0, 1e30, params.emission.is_planar != 0u));
+    let at = next_item(cursor, scene_index.fields.y, position - reach, position + reach);
+    work_left -= select(FIELD_WORK, 0, at == NONE);
+    return at;
 }

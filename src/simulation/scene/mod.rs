@@ -11,6 +11,7 @@ pub(super) mod follow;
 pub(crate) mod force;
 pub(crate) mod heightfield;
 mod upload;
+pub(crate) mod work;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -134,6 +135,7 @@ pub(crate) struct SceneStep {
     pub terrains: Terrains,
     /// What follows the terrains.
     pub entries: Arc<[UVec4]>,
+    pub work: work::SceneWork,
     uploaded: Option<Result<Uploaded, ComputeError>>,
     decoded: Arc<DecodedFields>,
     layers: SceneLayers,
@@ -237,6 +239,7 @@ impl Scene {
             return idle.clone();
         }
         let (base, mut listeners) = (self.place_terrains(), 0);
+        let mut work = work::SceneWork::default();
         let (mut entries, mut colliders, mut fields) =
             (vec![UVec4::ZERO; COLLIDER_ENTRIES * self.slots.len()], Vec::new(), Vec::new());
         for (slot, (placed, uses)) in self.slots.iter_mut().enumerate() {
@@ -258,6 +261,7 @@ impl Scene {
                     | if has_events { HAS_EVENTS } else { 0 }
             });
             entries[COLLIDER_ENTRIES * slot..][..COLLIDER_ENTRIES].copy_from_slice(&own);
+            work.add_collider(placed.terrain().map_or(0, |terrain| terrain.grid().element_sum()));
             colliders.push((bounds, (base + COLLIDER_ENTRIES * slot) as u32));
         }
         for placed in self.fields.values_mut() {
@@ -265,6 +269,7 @@ impl Scene {
                 placed.field.entries(placed.track.step(end)[1], placed.scale, placed.image);
             fields.push((bounds, (base + entries.len()) as u32));
             entries.extend(own);
+            work.add_field();
         }
         let index = SceneIndex {
             colliders: append_tree(&mut entries, base, colliders),
@@ -276,6 +281,7 @@ impl Scene {
             index,
             terrains: self.terrains.clone(),
             entries: entries.into(),
+            work,
             ..idle.clone()
         };
         let uploaded = self

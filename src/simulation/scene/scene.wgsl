@@ -31,11 +31,26 @@ fn scene_entry(index: u32) -> vec4<f32> {
     return bitcast<vec4<f32>>(scene_at(index));
 }
 
-// Finds the next item whose box meets the given one, from the node at `*cursor` on, or NONE.
+// What one particle may do among colliders and fields in one dispatch, counted in tests of a box. No
+// workgroup can then take so long that the system resets the GPU. `work.rs` has the same numbers.
+const MOST_WORK: i32 = 262144;
+const SWEEP_WORK: i32 = 24;
+const CELL_WORK: i32 = 12;
+const FIELD_WORK: i32 = 32;
+
+// The work that the thread has left. It is negative once something had to be left out.
+var<private> work_left: i32;
+
+// Finds the next item whose box meets the given one, from the node at `*cursor` on, or NONE. It is also
+// NONE once the thread has no work left.
 //
 // A node is two entries: its minimum and the node after its last descendant; its maximum and its item.
 fn next_item(cursor: ptr<function, u32>, end: u32, low: vec3<f32>, high: vec3<f32>) -> u32 {
     while *cursor < end {
+        work_left -= 1;
+        if work_left < 0 {
+            break;
+        }
         let first = scene_at(*cursor);
         let second = scene_at(*cursor + 1u);
         let meets = all(bitcast<vec3<f32>>(first.xyz) <= high) && all(bitcast<vec3<f32>>(second.xyz) >= low);

@@ -1,6 +1,6 @@
 // Where a moving sphere first touches one collider, in the collider's own frame.
 #define_import_path bevy_motes::sweep
-#import bevy_motes::scene::{scene_at, scene_entry}
+#import bevy_motes::scene::{CELL_WORK, SWEEP_WORK, scene_at, scene_entry, work_left}
 
 const ROUNDED_BOX: u32 = 0u;
 const HALF_SPACE: u32 = 1u;
@@ -86,6 +86,7 @@ fn sweep_heights(shape: vec3<f32>, grid: vec3<u32>, path: Path) -> Touch {
 
     var cell = clamp(floor(start + way * at), vec2(0.0), cells - 1.0);
     while at <= end && all(cell >= vec2(0.0)) && all(cell < cells) {
+        work_left -= CELL_WORK;
         let index = u32(cell.y) * grid.y + u32(cell.x);
         let corners = shape.y * vec4(
             height_at(grid.x, index), height_at(grid.x, index + 1u),
@@ -125,6 +126,7 @@ fn sweep_heights(shape: vec3<f32>, grid: vec3<u32>, path: Path) -> Touch {
 // `item` is the collider's first entry, as in `collider.rs`.
 fn sweep(item: u32, path: Path) -> Touch {
     let kind = scene_at(item).w & 3u;
+    work_left -= SWEEP_WORK;
     if kind == HEIGHTFIELD {
         return sweep_heights(scene_entry(item + 4u).xyz, scene_at(item + 5u).yzw, path);
     }

@@ -4,11 +4,11 @@ use bevy::{prelude::*, render::render_resource::ShaderType};
 use bevy_motes::{KernelLog, LogValue, MotesSystems, Swarms, prelude::*};
 
 use super::{VALUES, main_of};
-use crate::rig::{Device, Rig, on_both_paths};
+use crate::rig::{Device, Rig, on_both_gpus};
 
 #[test]
 fn three_float_elements_keep_their_stride() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let compute = rig.compute();
         let kernel = rig.kernel(
             &main_of(&["var<storage, read_write> v: array<vec3<f32>>"], "v[i] = v[i].yyy;"),
@@ -36,7 +36,7 @@ fn uniforms_of_any_size_arrive_whole() {
         b: u32,
         c: u32,
     }
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let compute = rig.compute();
         let declarations = [
             "struct Three { a: u32, b: u32, c: u32 }",
@@ -123,7 +123,7 @@ fn writes_clears_dispatches_and_reads_keep_the_order_of_their_calls() {
 
 #[test]
 fn a_counter_a_float_and_a_matrix_read_back_as_themselves() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let compute = rig.compute();
         let declarations = [
             VALUES,
@@ -181,7 +181,7 @@ fn two_kernels_in_one_file_fill_every_element() {
         @compute @workgroup_size(32) fn b(@builtin(global_invocation_id) id: vec3<u32>) {
             records[id.x] = Record(vec3(f32(id.x), 0.0, 0.0), vec3(0.0, 10.0 * f32(id.x), 0.0), 666.0);
         }";
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let compute = rig.compute();
         let integers = compute.zeroed::<i32>(1_000_000).unwrap();
         compute.dispatch(&rig.kernel(FILE, "a"), integers.len()).bind("integers", &integers).run();
@@ -231,7 +231,7 @@ fn a_clone_of_the_front_stays_the_front() {
 
 #[test]
 fn an_append_buffer_counts_what_it_loses_and_sizes_a_dispatch() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let compute = rig.compute();
         let list = [
             "struct List { count: atomic<u32>, items: array<vec3<u32>> }",

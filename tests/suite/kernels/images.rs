@@ -9,7 +9,7 @@ use bevy::{
 use bevy_motes::{ComputeError, Dispatch, ImagePart, KernelStatus, prelude::*};
 
 use super::main_of;
-use crate::rig::{Device, Rig, on_both_paths};
+use crate::rig::{Device, Rig, on_both_gpus};
 
 fn blank(size: UVec3, dimension: TextureDimension, format: TextureFormat) -> Image {
     Image::new_uninit(
@@ -79,7 +79,7 @@ fn read(rig: &mut Rig, part: ImagePart, size: UVec3) -> Vec<Vec4> {
 
 #[test]
 fn a_gradient_reads_back_without_padding() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let compute = rig.compute();
         for (name, format) in [
             ("rgba32float", TextureFormat::Rgba32Float),
@@ -100,7 +100,7 @@ fn a_gradient_reads_back_without_padding() {
 
 #[test]
 fn mip_levels_layers_volumes_and_regions_read_back() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let compute = rig.compute();
         for (shape, dimension, level) in [
             ("2d_array", TextureDimension::D2, UVec3::new(83, 19, 12)),

@@ -5,11 +5,11 @@ use bevy_motes::{ComputeError, DispatchSize, prelude::*};
 use fastrand::Rng;
 
 use super::{VALUES, main_of};
-use crate::rig::{Device, Rig, on_both_paths};
+use crate::rig::{Device, Rig, on_both_gpus};
 
 #[test]
 fn surplus_threads_write_nothing() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let (compute, kernel) =
             (rig.compute(), rig.kernel(&main_of(&[VALUES], "values[i] = i;"), "main"));
         let on_gpu = compute.value(1_000_u32).unwrap();
@@ -62,7 +62,7 @@ fn assert_each_once(compute: &Compute, dispatch: bevy_motes::Dispatch, shape: UV
 
 #[test]
 fn any_shape_runs_each_thread_once() {
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let (compute, mut random) = (rig.compute(), Rng::with_seed(1));
         for size in [UVec3::ONE, UVec3::new(3, 1, 1), UVec3::new(2, 3, 2)] {
             let (plain, cooperating) =

@@ -10,7 +10,7 @@ use bevy_motes::{Answer, GpuOctree, prelude::*};
 
 use crate::{
     reference::{plummer, uniform},
-    rig::{BACKENDS, Device, Rig, on_both_paths},
+    rig::{BACKENDS, Device, Rig, on_both_gpus},
 };
 
 const TREES: [Device; 3] = [Device::Native, Device::WebGpu, Device::WebGl2];
@@ -330,7 +330,7 @@ fn a_kernel_walks_the_same_tree() {
             search = along_ray(here - vec3(2.0, 0.0, 0.0), vec3(3.0, 0.0, 0.0), 0.05, 100.0);
             found[id.x].w = id_of(closest(&search, 1u).slots[0]);
         }";
-    on_both_paths(|rig| {
+    on_both_gpus(|rig| {
         let (points, compute) = (positions(uniform(2_000, 8)), rig.compute());
         let (tree, found) = (tree_of(rig, &points), compute.zeroed::<UVec4>(100).unwrap());
         compute

@@ -10,13 +10,11 @@ use super::Rig;
 /// What the device is allowed to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Device {
-    /// All that the adapter has, subgroups included.
+    /// All that the adapter has.
     Native,
-    /// The adapter's limits, on the portable paths.
-    NoSubgroups,
     /// WebGPU's default limits and no optional features.
     WebGpu,
-    /// As `WebGpu`, with so few workgroups in a row that small swarms need several rows.
+    /// As `WebGpu`, with so few workgroups in a dispatch that small swarms need several.
     ShortRows,
     /// wgpu's downlevel limits, as on older phones. Swarms with an octree or neighbours run on the CPU.
     Downlevel,
@@ -26,13 +24,19 @@ pub enum Device {
     NoRenderer,
 }
 
-/// The workgroups in a row of `Device::ShortRows`. No device has fewer than 65,535, and the sort needs 256.
-pub const SHORT_ROW: u32 = 256;
+/// The workgroups in a dispatch of `Device::ShortRows`. No real device has fewer than 65,535.
+pub const SHORT_ROW: u32 = 7;
 
 /// A device for each backend.
 pub const BACKENDS: [Device; 2] = [Device::Native, Device::WebGl2];
 
 impl Device {
+    /// Whether an index out of bounds in a kernel fails the test. `Native` runs the kernels as games
+    /// get them, unless `MOTES_CHECK_BOUNDS` is set.
+    pub fn checks_bounds(self) -> bool {
+        self != Self::Native || std::env::var_os("MOTES_CHECK_BOUNDS").is_some()
+    }
+
     pub fn settings(self) -> WgpuSettings {
         let native = WgpuSettings { priority: WgpuSettingsPriority::Functionality, ..default() };
         let limited = |limits| WgpuSettings {
@@ -43,9 +47,6 @@ impl Device {
         };
         match self {
             Self::Native | Self::NoRenderer => native,
-            Self::NoSubgroups => {
-                WgpuSettings { disabled_features: Some(WgpuFeatures::SUBGROUP), ..native }
-            }
             Self::WebGpu => limited(WgpuLimits::defaults()),
             Self::ShortRows => limited(WgpuLimits {
                 max_compute_workgroups_per_dimension: SHORT_ROW,
@@ -57,19 +58,9 @@ impl Device {
     }
 }
 
-/// Runs a test on the subgroup paths, and on the portable paths under WebGPU's default limits.
-pub fn on_both_paths(test: impl Fn(&mut Rig)) {
-    for device in [Device::Native, Device::WebGpu] {
-        eprintln!("on {device:?}");
-        let mut rig = Rig::new(device);
-        let expected = device == Device::Native;
-        assert_eq!(
-            rig.compute().uses_subgroups(),
-            expected,
-            "the tests need an adapter with subgroups"
-        );
-        test(&mut rig);
-    }
+/// Runs a test on the GPU as it is, and under WebGPU's default limits with its indices checked.
+pub fn on_both_gpus(test: impl Fn(&mut Rig)) {
+    on(&[Device::Native, Device::WebGpu], test);
 }
 
 fn on(devices: &[Device], test: impl Fn(&mut Rig)) {
@@ -84,13 +75,13 @@ pub fn on_both_backends(test: impl Fn(&mut Rig)) {
     on(&BACKENDS, test);
 }
 
-/// Runs a test on both paths of the GPU and on the CPU, which is all that builds trees and grids.
+/// Runs a test on both of those GPUs and on the CPU, which is all that builds trees and grids.
 pub fn on_every_path(test: impl Fn(&mut Rig)) {
-    on_both_paths(&test);
+    on_both_gpus(&test);
     on(&[Device::WebGl2], test);
 }
 
-/// Runs a test on both paths of the GPU, on a small GPU, and on the CPU.
+/// Runs a test on both of those GPUs, on a small GPU, and on the CPU.
 pub fn everywhere(test: impl Fn(&mut Rig)) {
     on_every_path(&test);
     on(&[Device::Downlevel], test);

@@ -28,7 +28,7 @@ use bevy::{
     time::TimeUpdateStrategy,
     window::ExitCondition,
 };
-use bevy_motes::{ComputeError, GpuRead, ParticleState, SwarmError, prelude::*};
+use bevy_motes::{CheckBounds, ComputeError, GpuRead, ParticleState, SwarmError, prelude::*};
 
 pub use self::devices::*;
 
@@ -94,6 +94,9 @@ impl Rig {
         }
         app.add_plugins(MotesPlugins).insert_resource(TimeUpdateStrategy::ManualDuration(FRAME));
         app.world_mut().resource_mut::<SimulationClock>().pause();
+        if device.checks_bounds() {
+            app.init_resource::<CheckBounds>();
+        }
 
         let (faults, errors) = (Arc::<Mutex<Vec<_>>>::default(), Arc::<Mutex<Vec<_>>>::default());
         let (fault_log, error_log) = (faults.clone(), errors.clone());
@@ -337,7 +340,8 @@ impl Rig {
 impl Drop for Rig {
     fn drop(&mut self) {
         if !std::thread::panicking() && self.app.world().contains_resource::<SimulationClock>() {
-            self.frame();
+            // An overrun in the last dispatch takes a few frames to be reported.
+            self.frames(if self.device.checks_bounds() { 5 } else { 1 });
             assert_eq!((self.take_faults(), self.take_errors()), (vec![], vec![]));
         }
     }

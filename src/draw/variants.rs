@@ -1,0 +1,270 @@
+//! Lists every variant of the drawing shaders, for the tests in `shader_tests`.
+
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex},
+};
+
+use bevy::{
+    camera::CompositingSpace,
+    ecs::system::RunSystemOnce,
+    mesh::MeshVertexBufferLayouts,
+    pbr::MeshPipelineKey,
+    platform::collections::HashSet,
+    prelude::*,
+    render::RenderApp,
+    shader::{ShaderCache, ShaderCacheSource, ShaderDefVal, ValidateShader},
+};
+use naga::{
+    Expression, MathFunction, ScalarKind, TypeInner,
+    valid::{Capabilities, ValidationFlags, Validator},
+};
+
+use super::{
+    depth::depth_defs,
+    look::{self, Form, Geometry},
+    pipeline::{DEPTH, ENTRY_FILES, Key, Layouts, Shaders, ViewBindings, ViewKey},
+    scene::Lights,
+    splat,
+};
+use crate::{
+    rig::{Device, Rig},
+    shader_tests::{Composer, Variant},
+};
+
+/// One stage of a pipeline.
+#[derive(Clone)]
+struct Stage {
+    shader: Handle<Shader>,
+    entry: &'static str,
+    defs: Vec<ShaderDefVal>,
+    fragment: Option<Box<Stage>>,
+}
+
+/// Every look that can be drawn with this geometry.
+fn looks(geometry: Geometry, form: Form) -> impl Iterator<Item = look::Variant> {
+    let is_splat = matches!(geometry, Geometry::LargeSpots | Geometry::Splats);
+    (0..if is_splat { u32::from(form != Form::Texels) } else { 1 << 7 }).filter_map(
+        move |choices| {
+            let [is_textured, is_sorted, is_solid, is_masked, is_soft, is_lit, is_fogged] =
+                std::array::from_fn(|bit| choices >> bit & 1 == 1);
+            let is_possible = if is_solid { !is_sorted && !is_soft } else { !is_masked };
+            is_possible.then_some(look::Variant {
+                geometry,
+                form,
+                is_textured,
+                is_sorted,
+                is_solid,
+                is_masked,
+                is_soft,
+                is_lit,
+                is_fogged,
+            })
+        },
+    )
+}
+
+/// A view with HDR, one that tonemaps as it draws, and one for each way of compositing in 2D.
+fn views() -> [ViewKey; 4] {
+    let format = wgpu::TextureFormat::Rgba16Float;
+    let hdr = ViewKey { format, samples: 4, tonemapping: None, dithers: false, compositing: None };
+    let low = ViewKey { samples: 1, tonemapping: Some(default()), dithers: true, ..hdr };
+    let flat = |space| ViewKey { compositing: Some(space), dithers: false, ..low };
+    [hdr, low, flat(CompositingSpace::Srgb), flat(CompositingSpace::Oklab)]
+}
+
+/// Bevy's key of a 3D view: with its defaults if it has HDR, and else with all that adds to lighting.
+fn scene_key(view: ViewKey) -> u64 {
+    use MeshPipelineKey as Key;
+    let usual = Key::DISTANCE_FOG | Key::SHADOW_FILTER_METHOD_GAUSSIAN;
+    let more = Key::TONEMAP_IN_SHADER
+        | Key::TONEMAP_METHOD_TONY_MC_MAPFACE
+        | Key::DEBAND_DITHER
+        | Key::DEPTH_PREPASS
+        | Key::ENVIRONMENT_MAP
+        | Key::IRRADIANCE_VOLUME
+        | Key::CONTACT_SHADOWS
+        | Key::ATMOSPHERE;
+    if view.tonemapping.is_none() { usual } else { usual | more }.bits()
+}
+
+/// A view that has all else also has the defs of Bevy's cargo features for lighting.
+fn scene_bindings(key: u64, view: ViewKey, lights: &Lights) -> ViewBindings {
+    let mut bindings = lights.bindings(key).unwrap();
+    if view.tonemapping.is_some() {
+        let features =
+            ["AREA_LIGHT_LUTS", "BLUE_NOISE_TEXTURE", "DFG_LUT", "PCSS_SAMPLERS_AVAILABLE"];
+        bindings.defs.extend(features.map(ShaderDefVal::from));
+    }
+    bindings
+}
+
+fn stages(shaders: Res<Shaders>, layouts: Res<Layouts>, lights: Lights) -> Vec<Stage> {
+    let full = Mesh::from(Cuboid::default())
+        .with_inserted_attribute(Mesh::ATTRIBUTE_COLOR, vec![[1.0_f32; 4]; 24]);
+    let bare = Mesh::from(Cuboid::default())
+        .with_removed_attribute(Mesh::ATTRIBUTE_NORMAL)
+        .with_removed_attribute(Mesh::ATTRIBUTE_UV_0);
+    let [full, bare] = [full, bare].map(|mesh| {
+        Some(mesh.get_mesh_vertex_buffer_layout(&mut MeshVertexBufferLayouts::default()))
+    });
+    let bodies = [
+        (Geometry::Billboards, None),
+        (Geometry::Meshes, full),
+        (Geometry::Meshes, bare),
+        (Geometry::Trails, None),
+        (Geometry::LargeSpots, None),
+        (Geometry::Splats, None),
+    ];
+    let stage = |shader, entry, defs| Stage { shader, entry, defs, fragment: None };
+    let mut stages = Vec::from(
+        [1, 4].map(|samples| stage(shaders.get(&DEPTH), "fragment", depth_defs(0, samples))),
+    );
+    for form in [Form::Buffers, Form::CompactBuffers, Form::Texels] {
+        for view in views() {
+            if form != Form::Texels && view.compositing.is_none() {
+                let splatting = splat::pass::describe((view, form), &shaders, &layouts);
+                stages.push(stage(splatting.shader, "splat", splatting.shader_defs));
+            }
+            for (geometry, mesh) in &bodies {
+                for variant in looks(*geometry, form) {
+                    let is_in_scene = variant.is_lit || variant.is_fogged;
+                    if view.compositing.is_some() && (is_in_scene || variant.is_soft) {
+                        continue;
+                    }
+                    let scene = is_in_scene.then(|| scene_key(view));
+                    let pipeline = Key { variant, view, mesh: mesh.clone(), scene }.describe(
+                        scene.map(|scene| scene_bindings(scene, view, &lights)),
+                        &shaders,
+                        &layouts,
+                    );
+                    let (vertex, fragment) = (pipeline.vertex, pipeline.fragment.unwrap());
+                    let fragment = stage(fragment.shader, "fragment", fragment.shader_defs);
+                    let vertex = stage(vertex.shader, "vertex", vertex.shader_defs);
+                    stages.extend([
+                        Stage { fragment: Some(fragment.clone().into()), ..vertex },
+                        fragment,
+                    ]);
+                }
+            }
+        }
+    }
+    stages
+}
+
+/// The defs that change nothing in a stage, though it is given them.
+fn ignored_by(entry: &str) -> &'static [&'static str] {
+    match entry {
+        "vertex" => &["SOLID", "MASKED", "SOFT", "FOGGED"],
+        "fragment" => &[
+            "COMPACT",
+            "SORTED",
+            "LISTED",
+            "VERTEX_NORMALS",
+            "VERTEX_UVS",
+            "VERTEX_COLORS",
+            "TEXELS",
+        ],
+        _ => &[],
+    }
+}
+
+pub(crate) fn variants() -> Vec<Variant> {
+    let mut rig = Rig::with_lights(Device::WebGpu);
+    rig.frames(30);
+    let stages = rig.app.sub_app_mut(RenderApp).world_mut().run_system_once(stages).unwrap();
+    let assets = rig.world().resource::<Assets<Shader>>();
+    let mut cache =
+        ShaderCache::new((), default(), wgpu::DownlevelFlags::all(), |(), source, _| {
+            let ShaderCacheSource::Naga(module) = source else { panic!("it was not composed") };
+            Ok(module)
+        });
+    for (id, shader) in assets.iter() {
+        let mut shader = shader.clone();
+        shader.shader_defs.push(ShaderDefVal::UInt("AVAILABLE_STORAGE_BUFFER_BINDINGS".into(), 8));
+        cache.set_shader(id, shader);
+    }
+    let cache = Arc::new(Mutex::new(cache));
+    let composer = |Stage { shader, defs, .. }: &Stage| -> Composer {
+        let (cache, id, defs) = (cache.clone(), shader.id(), defs.clone());
+        Box::new(move || cache.lock().unwrap().get(0, id, &defs).unwrap())
+    };
+
+    let mut seen = HashSet::new();
+    let variant = |stage: &Stage| {
+        let names = stage.defs.iter().map(|def| match def {
+            ShaderDefVal::Bool(name, _)
+            | ShaderDefVal::Int(name, _)
+            | ShaderDefVal::UInt(name, _) => name,
+        });
+        let defs: BTreeSet<_> = names.cloned().collect();
+        let felt: Vec<_> = defs
+            .iter()
+            .filter(|def| !ignored_by(stage.entry).contains(&def.as_str()))
+            .cloned()
+            .collect();
+        if !seen.insert((stage.shader.id(), stage.entry, felt)) {
+            return None;
+        }
+        let shader = assets.get(&stage.shader).unwrap();
+        let file = ENTRY_FILES.iter().find(|file| file.path == shader.path).unwrap();
+        Some(Variant {
+            files: file.with_imports().iter().rev().map(|shader| shader.path.clone()).collect(),
+            entry: stage.entry.into(),
+            defs,
+            checks: match shader.validate_shader {
+                ValidateShader::Enabled => wgpu::ShaderRuntimeChecks::checked(),
+                ValidateShader::Disabled => wgpu::ShaderRuntimeChecks::unchecked(),
+            },
+            meets_fxc: true,
+            zeroes_workgroup_memory: false,
+            compose: composer(stage),
+            compose_fragment: stage.fragment.as_deref().map(composer),
+        })
+    };
+    stages.iter().filter_map(variant).collect()
+}
+
+/// Naga translates these without complaint, into GLSL that ES 3.0 refuses.
+#[test]
+fn drawing_from_texels_needs_no_function_that_webgl2_lacks() {
+    let on_webgl2 =
+        |variant: &&Variant| variant.defs.contains("TEXELS") && !variant.defs.contains("SCENE");
+    let modules: Vec<_> =
+        variants().iter().filter(on_webgl2).map(|variant| (variant.compose)()).collect();
+    assert!(modules.len() > 10);
+    for module in modules {
+        let info =
+            Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
+        let helpers = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
+        let entries = module.entry_points.iter().enumerate();
+        let entries = entries.map(|(index, entry)| (&entry.function, info.get_entry_point(index)));
+        for (function, info) in helpers.chain(entries) {
+            let type_of =
+                |value: naga::Handle<Expression>| info[value].ty.inner_with(&module.types);
+            for (_, expression) in function.expressions.iter() {
+                use MathFunction::*;
+                let is_lacking = match *expression {
+                    Expression::Select { condition, accept, .. } => {
+                        matches!(type_of(condition), TypeInner::Vector { .. })
+                            && type_of(accept).scalar_kind() != Some(ScalarKind::Float)
+                    }
+                    Expression::Math { fun, .. } => matches!(
+                        fun,
+                        CountOneBits
+                            | CountTrailingZeros
+                            | ExtractBits
+                            | FirstLeadingBit
+                            | FirstTrailingBit
+                            | Frexp
+                            | InsertBits
+                            | Ldexp
+                            | ReverseBits
+                    ),
+                    _ => false,
+                };
+                assert!(!is_lacking, "{:?} has {expression:?}", function.name);
+            }
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Adds a check to every index in a module, which records those that are out of bounds.
+//!
+//! Nothing that the module has is changed: each check is new statements after the access is computed.
+
+use naga::{
+    ArraySize, BinaryOperator, Block, Expression, Function, GlobalVariable, Handle, Literal,
+    Module, Scalar, ScalarKind, Span, Statement, Type, TypeInner, UniqueArena, VectorSize,
+    valid::{FunctionInfo, ModuleInfo},
+};
+
+use super::{
+    overrun::{BINDING, PLACE, Site, TEXELS},
+    reflect::plain_name,
+};
+
+/// Instruments a module with one entry point. `info` is what validating it gave.
+pub(super) fn report_overruns(module: &mut Module, info: &ModuleInfo) {
+    let mut add_type = |inner| module.types.insert(Type { name: None, inner }, Span::UNDEFINED);
+    let [coordinates, texel] = [VectorSize::Bi, VectorSize::Quad]
+        .map(|size| add_type(TypeInner::Vector { size, scalar: Scalar::U32 }));
+    let class = naga::ImageClass::Storage {
+        format: naga::StorageFormat::Rgba32Uint,
+        access: naga::StorageAccess::STORE,
+    };
+    let image = GlobalVariable {
+        name: Some(BINDING.into()),
+        space: naga::AddressSpace::Handle,
+        binding: Some(PLACE),
+        ty: add_type(TypeInner::Image { dim: naga::ImageDimension::D2, arrayed: false, class }),
+        init: None,
+        memory_decorations: naga::MemoryDecorations::empty(),
+    };
+    let image = module.global_variables.append(image, Span::UNDEFINED);
+
+    let Module { types, global_variables: globals, functions, entry_points, .. } = module;
+    let entry = &mut entry_points[0];
+    let helpers = functions.iter_mut().map(|(handle, function)| (function, &info[handle]));
+    for (function, info) in helpers.chain([(&mut entry.function, info.get_entry_point(0))]) {
+        let mut body = std::mem::take(&mut function.body);
+        let kernel = &entry.name;
+        Checker { kernel, types, globals, function, info, image, coordinates, texel }
+            .visit(&mut body);
+        function.body = body;
+    }
+}
+
+/// Adds the checks of one function.
+struct Checker<'a> {
+    kernel: &'a str,
+    types: &'a UniqueArena<Type>,
+    globals: &'a naga::Arena<GlobalVariable>,
+    function: &'a mut Function,
+    info: &'a FunctionInfo,
+    /// Where overruns are recorded, and the types of its coordinates and texels.
+    image: Handle<GlobalVariable>,
+    coordinates: Handle<Type>,
+    texel: Handle<Type>,
+}
+
+type Value = Handle<Expression>;
+
+impl Checker<'_> {
+    fn visit(&mut self, block: &mut Block) {
+        for (mut statement, span) in std::mem::take(block).span_into_iter() {
+            let mut checks = Block::new();
+            match &mut statement {
+                Statement::Emit(values) => {
+                    values.clone().for_each(|value| self.check(value, &mut checks))
+                }
+                &mut Statement::ImageStore { image, coordinate, .. } => {
+                    self.check_texel(image, coordinate, &mut checks)
+                }
+                Statement::Block(inner) => self.visit(inner),
+                Statement::If { accept: one, reject: other, .. }
+                | Statement::Loop { body: one, continuing: other, .. } => {
+                    self.visit(one);
+                    self.visit(other);
+                }
+                Statement::Switch { cases, .. } => {
+                    cases.iter_mut().for_each(|case| self.visit(&mut case.body))
+                }
+                _ => {}
+            }
+            block.push(statement, span);
+            block.extend_block(checks);
+        }
+    }
+
+    /// Adds an expression, and where it needs one, the statement that evaluates it.
+    fn add(&mut self, expression: Expression, block: &mut Block) -> Value {
+        let is_emitted = !expression.needs_pre_emit();
+        let value = self.function.expressions.append(expression, Span::UNDEFINED);
+        if is_emitted {
+            block
+                .push(Statement::Emit(naga::Range::new_from_bounds(value, value)), Span::UNDEFINED);
+        }
+        value
+    }
+
+    fn number(&mut self, number: u32, block: &mut Block) -> Value {
+        self.add(Expression::Literal(Literal::U32(number)), block)
+    }
+
+    /// What an expression is, or points to.
+    fn shape_of(&self, value: Value) -> TypeInner {
+        match self.info[value].ty.inner_with(self.types) {
+            TypeInner::Pointer { base, .. } => self.types[*base].inner.clone(),
+            &TypeInner::ValuePointer { size: Some(size), scalar, .. } => {
+                TypeInner::Vector { size, scalar }
+            }
+            other => other.clone(),
+        }
+    }
+
+    /// Checks an expression if it is an access.
+    fn check(&mut self, value: Value, block: &mut Block) {
+        let (base, index) = match self.function.expressions[value] {
+            Expression::Access { base, index } => (base, index),
+            // The compiler has checked all other constant indices.
+            Expression::AccessIndex { base, index }
+                if matches!(
+                    self.shape_of(base),
+                    TypeInner::Array { size: ArraySize::Dynamic, .. }
+                ) =>
+            {
+                (base, self.number(index, block))
+            }
+            Expression::ImageLoad { image, coordinate, .. } => {
+                return self.check_texel(image, coordinate, block);
+            }
+            _ => return,
+        };
+        let len = match self.shape_of(base) {
+            TypeInner::Array { size: ArraySize::Dynamic, .. } => {
+                self.add(Expression::ArrayLength(base), block)
+            }
+            TypeInner::Array { size: ArraySize::Constant(len), .. } => {
+                self.number(len.get(), block)
+            }
+            TypeInner::Vector { size, .. } | TypeInner::Matrix { columns: size, .. } => {
+                self.number(size as u32, block)
+            }
+            _ => return,
+        };
+        self.record_unless_below(base, index, len, block);
+    }
+
+    /// Checks coordinates against the image's first mip level.
+    fn check_texel(&mut self, image: Value, coordinates: Value, block: &mut Block) {
+        let query = naga::ImageQuery::Size { level: None };
+        let size = self.add(Expression::ImageQuery { image, query }, block);
+        let TypeInner::Vector { size: axes, .. } = self.shape_of(coordinates) else {
+            return self.record_unless_below(image, coordinates, size, block);
+        };
+        for index in 0..axes as u32 {
+            let [coordinate, len] = [coordinates, size]
+                .map(|base| self.add(Expression::AccessIndex { base, index }, block));
+            self.record_unless_below(image, coordinate, len, block);
+        }
+    }
+
+    fn record_unless_below(&mut self, array: Value, index: Value, len: Value, block: &mut Block) {
+        let site = Site {
+            kernel: self.kernel.into(),
+            function: plain_name(self.function.name.as_deref().unwrap_or_default()).into(),
+            array: plain_name(self.name_of(array).unwrap_or("a value")).into(),
+        };
+        let site = site.number();
+        // A negative index becomes a large one.
+        let index = Expression::As { expr: index, kind: ScalarKind::Uint, convert: None };
+        let left = self.add(index, block);
+        let condition = self
+            .add(Expression::Binary { op: BinaryOperator::GreaterEqual, left, right: len }, block);
+
+        let mut accept = Block::new();
+        let [column, named, zero] =
+            [site % TEXELS, site + 1, 0].map(|number| self.number(number, &mut accept));
+        let [image, coordinate, value] = [
+            Expression::GlobalVariable(self.image),
+            Expression::Compose { ty: self.coordinates, components: vec![column, zero] },
+            Expression::Compose { ty: self.texel, components: vec![named, left, len, zero] },
+        ]
+        .map(|expression| self.add(expression, &mut accept));
+        accept.push(
+            Statement::ImageStore { image, coordinate, array_index: None, value },
+            Span::UNDEFINED,
+        );
+        block.push(Statement::If { condition, accept, reject: Block::new() }, Span::UNDEFINED);
+    }
+
+    /// The name of the variable that an expression is a part of.
+    fn name_of(&self, value: Value) -> Option<&str> {
+        let function = &*self.function;
+        match function.expressions[value] {
+            Expression::GlobalVariable(global) => self.globals[global].name.as_deref(),
+            Expression::LocalVariable(local) => function.local_variables[local].name.as_deref(),
+            Expression::FunctionArgument(index) => {
+                function.arguments[index as usize].name.as_deref()
+            }
+            Expression::Access { base, .. }
+            | Expression::AccessIndex { base, .. }
+            | Expression::Load { pointer: base } => self.name_of(base),
+            _ => function.named_expressions.get(&value).map(String::as_str),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Measures how much slower the device is than the GPU that costs are stated for.
+
+use std::time::Duration;
+
+use bevy::prelude::*;
+
+use crate::gpu::{
+    buffer::GpuBuffer,
+    context::Compute,
+    kernel::{
+        build::Builtin,
+        compose::{EmbeddedShader, WORKGROUP, embedded_shader},
+    },
+    timer::{Label, Meter},
+};
+
+static SHADER: EmbeddedShader = embedded_shader!("spin.wgsl", WORKGROUP);
+pub(crate) static SPIN: Builtin = Builtin::new(&SHADER, "spin");
+
+/// A run of `spin.wgsl`, and its time on the reference GPU.
+struct Trial {
+    groups: u32,
+    rounds: u32,
+    reference: Duration,
+}
+
+const THROUGHPUT: Trial =
+    Trial { groups: 4_096, rounds: 256, reference: Duration::from_micros(83) };
+const LATENCY: Trial = Trial { groups: 1, rounds: 4_096, reference: Duration::from_micros(47) };
+
+/// The device is measured once a frame has had this share of a submission. One that is 64 times slower
+/// than was assumed is thus measured before it needs to be.
+const HEAVY: f64 = 1.0 / 64.0;
+/// The heavy frames after which it is measured. A GPU that was idle takes a while to raise its clock.
+const SCHEDULE: [u32; 4] = [1, 16, 256, 4_096];
+
+/// How many times longer the device takes over each part of a [`Cost`](super::cost::Cost).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Slowdown {
+    pub throughput: f64,
+    pub latency: f64,
+}
+
+impl Slowdown {
+    pub const NONE: Self = Self { throughput: 1.0, latency: 1.0 };
+    /// Until the device has been measured, and for good if it has no timers.
+    pub const ASSUMED: Self = Self { throughput: 32.0, latency: 4.0 };
+}
+
+/// The measurements of one device.
+#[derive(Default)]
+pub(in crate::gpu) struct Speedometer {
+    heavy_frames: u32,
+    trials_begun: usize,
+    /// What the kernel would write to.
+    result: Option<GpuBuffer<f32>>,
+    /// The times of `THROUGHPUT` and `LATENCY` as they come back, and the least slowdown that each has shown.
+    meters: [(Meter, Option<f64>); 2],
+}
+
+impl Speedometer {
+    /// Queues both trials, unless their kernel is still compiling.
+    fn begin_trials(&mut self, compute: &Compute) {
+        if self.result.is_none() {
+            self.result = compute.labelled("speed trial", 1).ok();
+        }
+        let build = compute.build_of(SPIN);
+        let (Some(result), Some(Ok(_))) = (&self.result, build.get()) else {
+            return;
+        };
+        for (trial, (meter, _)) in [THROUGHPUT, LATENCY].iter().zip(&self.meters) {
+            compute.span(Label::Meter(meter.clone(), 1), || {
+                let dispatch = compute.launch_build(build.clone(), trial.groups);
+                dispatch.uniform("rounds", trial.rounds).bind("result", result).run();
+            });
+        }
+        self.trials_begun += 1;
+        self.result = None;
+    }
+
+    /// The slowdown, once both trials have come back.
+    fn read(&mut self) -> Option<Slowdown> {
+        for (trial, (meter, least)) in [THROUGHPUT, LATENCY].iter().zip(&mut self.meters) {
+            if let Some((time, runs)) = meter.take(1).filter(|(time, _)| !time.is_zero()) {
+                // A GPU that beats the reference at arithmetic may not beat it at anything else.
+                let slowdown = (time / runs).div_duration_f64(trial.reference).max(1.0);
+                *least = Some(least.map_or(slowdown, |least| least.min(slowdown)));
+            }
+        }
+        Some(Slowdown { throughput: self.meters[0].1?, latency: self.meters[1].1? })
+    }
+}
+
+/// A game with light work never runs a trial.
+pub(in crate::gpu) fn measure(compute: Res<Compute>, mut speedometer: Local<Speedometer>) {
+    if compute.is_changed() {
+        *speedometer = default();
+    }
+    if !compute.capabilities().timers || compute.capabilities().is_software {
+        return;
+    }
+    speedometer.heavy_frames =
+        speedometer.heavy_frames.saturating_add((compute.watchdog().take_load() > HEAVY).into());
+    if SCHEDULE.get(speedometer.trials_begun).is_some_and(|&due| speedometer.heavy_frames >= due) {
+        speedometer.begin_trials(&compute);
+    }
+    if let Some(slowdown) = speedometer.read() {
+        compute.watchdog().set_slowdown(slowdown);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rig::{Device, Rig};
+
+    #[test]
+    fn trials_come_back_with_a_slowdown_and_leave_no_memory() {
+        let mut rig = Rig::new(Device::Native);
+        let (compute, mut speedometer) = (rig.compute(), Speedometer::default());
+        rig.until("the trials to begin", |_| {
+            speedometer.begin_trials(&compute);
+            (speedometer.trials_begun == 1).then_some(())
+        });
+        assert_eq!(speedometer.read(), None);
+        let Slowdown { throughput, latency } = rig.until("their times", |_| speedometer.read());
+        assert!([throughput, latency].iter().all(|times| (1.0..f64::INFINITY).contains(times)));
+        assert_eq!(rig.storage_bytes(), 0);
+    }
+}

@@ -1,0 +1,45 @@
+// A behaviour that uses every hook, and all that hooks can call.
+#import bevy_motes::behaviour::{Particle, raise, random, random_direction}
+#import bevy_motes::neighbours::{attribute_of, neighbours, next_neighbour}
+
+struct Params {
+    lift: f32,
+    wind: vec3<f32>,
+}
+
+struct Attributes {
+    heat: f32,
+    axis: vec3<f32>,
+}
+
+fn spawn(particle: Particle, own: ptr<function, Attributes>) {
+    *own = Attributes(random(particle, 0u), random_direction(particle, 1u));
+}
+
+fn update(particle: ptr<function, Particle>, own: Attributes, params: Params) {
+    var swirl = vec3(0.0);
+    for (var size = 1.0; size < params.lift; size *= 2.0) {
+        swirl += cross(own.axis, (*particle).position - (*particle).origin) / size;
+    }
+    (*particle).velocity += (swirl + params.wind * sin(own.heat + (*particle).age)) * params.lift * (*particle).dt;
+    if (*particle).position.y < 0.0 {
+        raise(*particle, 7u, vec4((*particle).velocity, own.heat));
+        (*particle).alive = false;
+    }
+}
+
+fn interact(particle: ptr<function, Particle>, own: ptr<function, Attributes>) {
+    var other = neighbours();
+    while next_neighbour(&other) {
+        (*particle).velocity -= other.offset * (*particle).dt;
+        (*own).heat = max((*own).heat, attribute_of(other, 0u));
+    }
+}
+
+fn color(own: Attributes) -> vec4<f32> {
+    return vec4(1.0, own.heat, 0.0, 1.0);
+}
+
+fn size(particle: Particle) -> f32 {
+    return 1.0 - particle.age / particle.lifetime;
+}

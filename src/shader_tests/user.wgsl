@@ -1,0 +1,53 @@
+// Kernels such as users write, which between them use every module that is offered to them.
+#import bevy_motes::complete_octree::{CompleteOctree, cell_of, locate}
+#import bevy_motes::log::log_vec3f
+#import bevy_motes::search::{along_ray, closest, count_points, id_of, in_box, in_sphere, near, next_point}
+#import bevy_motes::state_image::particle_in
+#import bevy_motes::swarm::{is_alive, position_of, set_velocity, velocity_of}
+
+@group(0) @binding(0) var<uniform> tree: CompleteOctree;
+@group(0) @binding(1) var<storage, read_write> sums: array<u32>;
+@group(0) @binding(2) var state: texture_2d<f32>;
+
+@compute @workgroup_size(64)
+fn search(@builtin(global_invocation_id) id: vec3<u32>) {
+    if !is_alive(id.x) {
+        return;
+    }
+    let position = position_of(id.x);
+    var pull = vec3(0.0);
+    var around = in_sphere(position, 2.0);
+    while next_point(&around) {
+        pull += around.position - position;
+    }
+    var nearest = near(position, 100.0);
+    var ray = along_ray(position, pull, 0.1, 100.0);
+    var cube = in_box(position - 1.0, position + 1.0);
+    sums[id.x] = id_of(closest(&nearest, 8u).slots[0]) + closest(&ray, 1u).count + count_points(&cube);
+    set_velocity(id.x, velocity_of(id.x) + pull);
+}
+
+// The wrapper must take these out of their struct.
+struct Thread {
+    @builtin(local_invocation_index) lane: u32,
+    @builtin(num_workgroups) groups: vec3<u32>,
+#ifdef SUBGROUPS
+    @builtin(subgroup_id) subgroup: u32,
+    @builtin(subgroup_size) width: u32,
+#endif
+}
+
+var<workgroup> total: atomic<u32>;
+
+@compute @workgroup_size(64)
+fn cooperate(@builtin(workgroup_id) group: vec3<u32>, thread: Thread) {
+    let position = particle_in(state, 64u * group.x + thread.lane).position;
+    var node = locate(tree, position, 2u);
+    log_vec3f(1u, cell_of(tree, node).anchor);
+#ifdef SUBGROUPS
+    node = subgroupMax(node) + thread.subgroup * thread.width;
+#endif
+    atomicMax(&total, node);
+    workgroupBarrier();
+    sums[64u * group.x + thread.lane] = atomicLoad(&total) + thread.groups.x;
+}
