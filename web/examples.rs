@@ -46,11 +46,18 @@ const EXAMPLES: &[(&str, fn() -> AppExit)] = &[
     ("debug_overlay", debug_overlay::main),
 ];
 
+/// The page has no links to these.
+const FAULTS: &[(&str, fn() -> AppExit)] = &[
+    ("out_of_memory", crate::faults::out_of_memory),
+    ("refused_kernel", crate::faults::refused_kernel),
+];
+
 pub fn main() -> AppExit {
     let query = link_and_ask().unwrap_or_default();
     let is_asked =
         |name| query.split(['?', '&']).any(|part| part.strip_prefix("example=") == Some(name));
-    let (_, run) = EXAMPLES.iter().find(|(name, _)| is_asked(*name)).unwrap_or(&EXAMPLES[0]);
+    let (_, run) =
+        EXAMPLES.iter().chain(FAULTS).find(|(name, _)| is_asked(*name)).unwrap_or(&EXAMPLES[0]);
     run()
 }
 

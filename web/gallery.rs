@@ -2,6 +2,8 @@
 
 #[cfg(target_family = "wasm")]
 mod examples;
+#[cfg(target_family = "wasm")]
+mod faults;
 
 fn main() {
     #[cfg(target_family = "wasm")]

@@ -25,6 +25,19 @@ const CASES: [Case; 4] = [
     ("sprites_2d", 100..=100_000, |[red, green, _]| red > 200 && green > 100),
 ];
 
+/// A game of `web/faults.rs`, and how each line that it must show starts and goes on.
+type Fault = (&'static str, [(&'static str, &'static str); 3]);
+
+const FAULTS: [Fault; 2] = [
+    ("out_of_memory", [("swarm", "no room for"), ("read", "no room for"), ("sort", "[1, 2, 3]")]),
+    (
+        "refused_kernel",
+        [("swarm", "clamp"), ("read", "uniform control flow"), ("sort", "[1, 2, 3]")],
+    ),
+];
+
+const STATUS: &str = "return document.getElementById('status').textContent";
+
 const VALIDATE: &str = "
     globalThis.device ??= navigator.gpu.requestAdapter().then((adapter) => adapter.requestDevice());
     return device.then((device) => device.createShaderModule({ code: arguments[0] }).getCompilationInfo())
@@ -81,8 +94,7 @@ fn check_example(
     let start = Instant::now();
     loop {
         std::thread::sleep(Duration::from_secs(2));
-        let status =
-            browser.run("return document.getElementById('status').textContent", json!([]))?;
+        let status = browser.run(STATUS, json!([]))?;
         let status = status.as_str().unwrap_or_default();
         let (picture, errors) = (browser.screenshot()?, browser.errors()?);
         fs::write(site.join(format!("{api}-{name}.png")), &picture)?;
@@ -96,6 +108,37 @@ fn check_example(
         }
         if count.is_some_and(|count| counts.contains(&count))
             && status.contains(backend)
+            && pixels >= 20
+        {
+            println!("{report}");
+            return Ok(());
+        }
+    }
+}
+
+/// Each fault must be told once, and the game must go on stepping and drawing its other swarm.
+fn check_fault(browser: &Browser, site: &Path, (name, expected): &Fault) -> Result {
+    let start = Instant::now();
+    loop {
+        std::thread::sleep(Duration::from_secs(2));
+        let status = browser.run(STATUS, json!([]))?;
+        let (steps, told) =
+            status.as_str().and_then(|text| text.split_once('\n')).unwrap_or_default();
+        let (picture, mut errors) = (browser.screenshot()?, browser.errors()?);
+        fs::write(site.join(format!("{name}.png")), &picture)?;
+        // The plugin logs its faults. The browser must have found none that was not caught.
+        errors.retain(|error| !(error.contains("%cERROR") && error.contains("bevy_motes")));
+        let pixels = count_pixels(&picture, |[red, green, _]| red > 200 && green < 100)?;
+        let report = format!("{name}: {steps} more steps and {pixels} pixels after\n{told}");
+        if !errors.is_empty() || start.elapsed() > Duration::from_secs(240) {
+            Err(format!("{report}\n{}", errors.join("\n")))?;
+        }
+        let is_told = |(who, what): &(&str, &str)| {
+            told.lines().any(|line| line.starts_with(who) && line.contains(what))
+        };
+        if expected.iter().all(is_told)
+            && told.lines().count() == expected.len()
+            && steps.parse().is_ok_and(|steps: u64| steps >= 30)
             && pixels >= 20
         {
             println!("{report}");
@@ -130,7 +173,8 @@ fn main() -> Result {
     let (site, chosen): (PathBuf, Vec<_>) =
         (args.next().ok_or("usage: drive SITE [EXAMPLE...]")?.into(), args.collect());
     let (address, mut outcomes) = (serve(site.clone())?, Vec::new());
-    if chosen.is_empty() {
+    let is_chosen = |name| chosen.is_empty() || chosen.iter().any(|other| other == name);
+    if is_chosen("shaders") {
         let browser = Browser::start()?;
         browser.open(&format!("{address}/webgpu/gallery.js"))?;
         outcomes.push(check_shaders(&browser, &site.join("shaders")));
@@ -138,14 +182,16 @@ fn main() -> Result {
     for api in
         [("webgpu", "on the GPU"), ("webgl2", "on the CPU, as the device has no compute shaders")]
     {
-        for case in CASES
-            .iter()
-            .filter(|case| chosen.is_empty() || chosen.iter().any(|name| name == case.0))
-        {
+        for case in CASES.iter().filter(|case| is_chosen(case.0)) {
             let browser = Browser::start()?;
             browser.open(&format!("{address}/index.html?api={}&example={}", api.0, case.0))?;
             outcomes.push(check_example(&browser, &site, api, case));
         }
+    }
+    for fault in FAULTS.iter().filter(|fault| is_chosen(fault.0)) {
+        let browser = Browser::start()?;
+        browser.open(&format!("{address}/index.html?api=webgpu&example={}", fault.0))?;
+        outcomes.push(check_fault(&browser, &site, fault));
     }
     match outcomes
         .into_iter()
