@@ -3,6 +3,7 @@
 use bevy::{
     asset::{AssetLoadFailedEvent, UntypedAssetId},
     ecs::system::SystemParam,
+    platform::collections::HashMap,
     prelude::*,
 };
 
@@ -224,6 +225,20 @@ pub(super) struct Changes<'w, 's> {
     clouds: MessageReader<'w, 's, AssetEvent<PointCloud>>,
     meshes: MessageReader<'w, 's, AssetEvent<Mesh>>,
     failures: MessageReader<'w, 's, AssetLoadFailedEvent<Effect>>,
+    /// Why each effect has last failed to load, until it loads.
+    causes: Local<'s, HashMap<AssetId<Effect>, String>>,
+}
+
+impl Changes<'_, '_> {
+    /// The effects that have failed to load for a new reason. Bevy tries a failed reload a second
+    /// time, and reports both.
+    fn new_failures(&mut self, changed: &[UntypedAssetId]) -> Vec<(AssetId<Effect>, String)> {
+        self.causes.retain(|id, _| !changed.contains(&id.untyped()));
+        let failures = self.failures.read().map(|failure| (failure.id, failure.error.to_string()));
+        failures
+            .filter(|(id, cause)| self.causes.insert(*id, cause.clone()).as_ref() != Some(cause))
+            .collect()
+    }
 }
 
 fn modified<A: Asset>(events: &mut MessageReader<AssetEvent<A>>) -> Vec<UntypedAssetId> {
@@ -250,18 +265,16 @@ pub(super) fn prepare_swarms(
     if supplies.compute.as_ref().is_some_and(Res::is_changed) {
         *supplies.behaviours = default();
     }
-    let failures: Vec<_> = changes.failures.read().collect();
+    let failures = changes.new_failures(&changed);
     for (entity, swarm, mut runtime) in &mut swarms {
         let runtime = &mut *runtime;
         supplies.survive_loss(entity, runtime);
         // The asset server has logged a reload that failed, and kept the old effect.
-        for failure in failures.iter().filter(|failure| {
-            failure.id == swarm.effect().id() && supplies.stores.effects.contains(failure.id)
-        }) {
-            commands.trigger(SwarmFault {
-                entity,
-                error: unusable("effect", failure.error.to_string()),
-            });
+        for (_, cause) in failures
+            .iter()
+            .filter(|(id, _)| *id == swarm.effect().id() && supplies.stores.effects.contains(*id))
+        {
+            commands.trigger(SwarmFault { entity, error: unusable("effect", cause.clone()) });
         }
         let taken = match supplies.take_effect((entity, swarm), runtime, &changed) {
             Err(Delay::Fault(error)) => Err(error),

@@ -276,7 +276,11 @@ fn saving_changes_a_live_effect_and_a_broken_file_keeps_the_last_good_one() {
         assert_eq!(rig.stats(swarm).spawned, 180);
 
         rig.save("live.motes.ron", "(\nrate: 5, colour: 1)");
-        let fault = rig.until("the fault", |rig| rig.take_faults().pop()).to_string();
+        let faults =
+            rig.until("the fault", |rig| Some(rig.take_faults()).filter(|all| !all.is_empty()));
+        let [fault] = &faults.iter().map(ToString::to_string).collect::<Vec<_>>()[..] else {
+            panic!("{faults:?}")
+        };
         assert!(fault.contains("live.motes.ron:2:") && fault.contains("`colour`"), "{fault}");
         rig.step(60);
         assert_eq!(rig.stats(swarm).spawned, 300);

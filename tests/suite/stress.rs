@@ -291,9 +291,11 @@ fn play(device: Device, usual_frames: u64) {
         }
     }
     let left = game.leftovers();
-    // The scene's buffer stays, and is as large as the most colliders and fields needed.
+    // The image in which kernels report their overruns stays.
+    let images = baseline.1 + usize::from(device.checks_bounds());
+    // So does the scene's buffer, which is as large as the most colliders and fields needed.
     assert!(
-        (left.0, left.1) == (baseline.0, baseline.1) && left.2 <= baseline.2 + 16_384,
+        (left.0, left.1) == (baseline.0, images) && left.2 <= baseline.2 + 16_384,
         "{left:?} after {baseline:?}"
     );
     assert!(busy_frames > frames / 2, "{busy_frames}");

@@ -1,7 +1,7 @@
 //! Every kind of buffer, and the order of calls.
 
 use bevy::{prelude::*, render::render_resource::ShaderType};
-use bevy_motes::{KernelLog, LogValue, MotesSystems, Swarms, prelude::*};
+use bevy_motes::{CheckBounds, KernelLog, LogValue, MotesSystems, Swarms, prelude::*};
 
 use super::{VALUES, main_of};
 use crate::rig::{Device, Rig, on_both_gpus};
@@ -278,7 +278,7 @@ fn raw_words_bind_to_any_layout() {
 
 #[test]
 fn an_index_out_of_bounds_touches_no_other_buffer() {
-    let rig = Rig::new(Device::Native);
+    let rig = Rig::with(Device::Native, |app| _ = app.world_mut().remove_resource::<CheckBounds>());
     let compute = rig.compute();
     let buffers = [(); 3].map(|()| compute.zeroed::<u32>(4).unwrap());
     let body =

@@ -34,7 +34,11 @@ impl Device {
     /// Whether an index out of bounds in a kernel fails the test. `Native` runs the kernels as games
     /// get them, unless `MOTES_CHECK_BOUNDS` is set.
     pub fn checks_bounds(self) -> bool {
-        self != Self::Native || std::env::var_os("MOTES_CHECK_BOUNDS").is_some()
+        match self {
+            Self::Native => std::env::var_os("MOTES_CHECK_BOUNDS").is_some(),
+            Self::WebGpu | Self::ShortRows | Self::Downlevel => true,
+            Self::WebGl2 | Self::NoRenderer => false,
+        }
     }
 
     pub fn settings(self) -> WgpuSettings {
