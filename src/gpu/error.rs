@@ -170,11 +170,13 @@ pub enum ComputeError {
     /// A kernel used an index past the end of an array or an image. Only [`CheckBounds`](crate::CheckBounds)
     /// looks for this.
     #[error(
-        "kernel `{kernel}` used index {index} of `{array}`, which has {len} elements, in function \
-         `{function}`; check the index before it is used"
+        "kernel `{kernel}` of `{file}` used index {index} of `{array}`, which has {len} elements, in \
+         function `{function}`; check the index before it is used"
     )]
     #[non_exhaustive]
     Overrun {
+        /// The file of the entry point.
+        file: String,
         /// The entry point.
         kernel: String,
         /// The WGSL function that holds the access.
@@ -183,7 +185,7 @@ pub enum ComputeError {
         array: String,
         /// One of the indices that were too large.
         index: u32,
-        /// The length of the array, or the size of the image along that axis.
+        /// The length of the array, or the image's size along that axis, or its count of levels, layers or samples.
         len: u32,
     },
     /// The device or its driver refused an operation.

@@ -73,6 +73,8 @@ impl Plugin for GpuPlugin {
         app.insert_resource(compute.clone())
             .add_systems(First, reconnect.run_if(has_new_device).in_set(Reconnect))
             .add_systems(PreUpdate, follow_shaders().after(AssetTrackingSystems))
+            .add_systems(PreStartup, watchdog::follow_settings)
+            .add_systems(First, warn_of_late_check.run_if(resource_added::<CheckBounds>))
             .add_systems(First, watchdog::follow_settings.after(Reconnect))
             .add_systems(PreUpdate, watchdog::speed::measure)
             .add_systems(Last, follow_shaders());
@@ -138,6 +140,12 @@ fn reconnect(world: &mut World) {
             world.insert_resource(new);
         }
         Err(reason) => world.insert_resource(*reason),
+    }
+}
+
+fn warn_of_late_check(compute: Res<Compute>) {
+    if !compute.capabilities().checks_bounds {
+        warn!("`CheckBounds` came after the app began to run, and checks nothing; add it before");
     }
 }
 

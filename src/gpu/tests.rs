@@ -22,6 +22,7 @@ static PLANTED: EmbeddedShader = EmbeddedShader {
         #import bevy_motes::workgroup::index_of_thread
         @group(0) @binding(0) var<storage, read_write> words: array<u32>;
         @group(0) @binding(1) var image: texture_2d<f32>;
+        @group(0) @binding(2) var layers: texture_2d_array<f32>;
         var<workgroup> tile: array<u32, 255>;
 
         fn peek(at: u32) -> u32 { return words[at]; }
@@ -42,6 +43,14 @@ static PLANTED: EmbeddedShader = EmbeddedShader {
         @compute @workgroup_size(256)
         fn load_texel(@builtin(local_invocation_index) lane: u32) {
             words[0] = u32(textureLoad(image, vec2(0u, lane), 0).x);
+        }
+        @compute @workgroup_size(256)
+        fn load_level(@builtin(local_invocation_index) lane: u32) {
+            words[0] = u32(textureLoad(image, vec2(0u), lane / 255u).x);
+        }
+        @compute @workgroup_size(256)
+        fn load_layer(@builtin(local_invocation_index) lane: u32) {
+            words[0] = u32(textureLoad(layers, vec2(0u), lane / 255u, 0).x);
         }",
     imports: &[&WORKGROUP],
 };
@@ -58,22 +67,26 @@ fn checking_bounds_finds_an_overrun_in_every_kind_of_memory() {
         ("write_workgroup", "write_workgroup", "tile", 255, 255),
         ("negative_index", "negative_index", "own", u32::MAX, 4),
         ("load_texel", "load_texel", "image", 255, 255),
+        ("load_level", "load_level", "image", 1, 1),
+        ("load_layer", "load_layer", "layers", 1, 1),
     ] {
         compute
             .launch(Builtin::new(&PLANTED, entry), 1)
             .bind("words", &words)
             .lend("image", &image)
+            .lend("layers", &image)
             .run();
         let errors = rig.until("the overrun", |rig| {
             Some(rig.take_errors()).filter(|errors| !errors.is_empty())
         });
         let (kernel, function, array) = (entry.into(), function.into(), array.into());
-        assert_eq!(errors, [ComputeError::Overrun { kernel, function, array, index, len }]);
+        let file = PLANTED.path.into();
+        assert_eq!(errors, [ComputeError::Overrun { file, kernel, function, array, index, len }]);
     }
 }
 
 #[test]
-#[should_panic = "Overrun { kernel: \"scatter\", function: \"scatter\", array: \"sorted_keys\", index: 999, len: 999 }"]
+#[should_panic = "sort.wgsl\", kernel: \"scatter\", function: \"scatter\", array: \"sorted_keys\", index: 999, len: 999 }"]
 fn an_overrun_in_the_sort_fails_a_test_that_does_not_look_for_it() {
     let rig = Rig::new(Device::WebGpu);
     let compute = rig.compute();
@@ -110,6 +123,7 @@ fn a_buffer_that_is_refused_late_fails_what_depends_on_it_and_nothing_else() {
     compute.write(&refused, 0, &[7]).unwrap();
     compute.copy_bytes(refused.bytes("a copy", 0..3).unwrap(), copied.allocation(), 0);
     compute.copy(&copied, &few).unwrap();
+    drop(compute.scratch(1 << 21).unwrap());
     compute.sort(&sound).unwrap();
 
     let reads = [&refused, &few, &sound].map(|buffer| compute.read(buffer));
@@ -120,5 +134,6 @@ fn a_buffer_that_is_refused_late_fails_what_depends_on_it_and_nothing_else() {
         [refused, few, sound],
         [Err(no_room.clone()), Err(no_room.clone()), Ok(vec![1, 2, 3])]
     );
-    assert_eq!(rig.take_errors(), [no_room]);
+    let errors = rig.take_errors();
+    assert!(errors.len() == 2 && errors.contains(&no_room), "{errors:?}");
 }

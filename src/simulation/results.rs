@@ -41,8 +41,8 @@ pub struct SwarmStats {
     /// The searches for neighbours so far that met their bound on work, and so missed some: more than
     /// 1,024 particles were in a row of three cells as wide as the interaction's radius.
     pub crowded: u64,
-    /// The moves so far that met the GPU's bound on work, because a particle's path in one substep came
-    /// near about 10,000 colliders. It then stops short, and passes through nothing.
+    /// The times so far that a particle met the GPU's bound on work. One whose path in a substep comes near
+    /// about 10,000 colliders stops short and loses half its speed. A pre-warmed one takes longer steps.
     pub cut_short: u64,
     /// The smallest box around the positions of the living, if there are any.
     pub bounds: Option<Aabb3d>,

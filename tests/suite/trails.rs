@@ -34,6 +34,18 @@ fn a_trail_covers_the_path_of_its_last_seconds() {
 }
 
 #[test]
+fn a_prewarmed_trail_is_whole_though_each_move_spans_many_of_its_points() {
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let effect = bands(1, 0.5).with(Launch::velocity(Vec3::X * 6.0));
+        let swarm = rig.swarm(effect.with(Pulse::of(1)).with(Prewarm(60.0)));
+        rig.spawn((Emitter::new(swarm), Transform::from_xyz(3.0 - 360.1, 0.0, 0.0)));
+        rig.step(1);
+        Picture::of(rig, camera).assert_extent([0.0, -0.25], [3.0, 0.25]);
+    });
+}
+
+#[test]
 fn a_trail_bends_with_its_particle_and_takes_its_keys_and_texture() {
     on_both_backends(|rig| {
         let camera = rig.camera(SIDE, PIXELS);

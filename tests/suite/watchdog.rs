@@ -131,8 +131,45 @@ fn a_particle_with_too_many_colliders_to_search_stops_short_and_passes_through_n
     let shots = [Vec3::splat(600.0), Vec3::X * 600.0]
         .map(|velocity| Point::new(Vec3::ZERO).with_velocity(velocity));
     let swarm = rig.swarm_of(Effect::new(2).with(Collision::stick()), &shots);
-    rig.step(3);
+    rig.step(1);
     let particles = rig.particles(swarm);
-    assert_eq!((particles[0].position, rig.stats(swarm).cut_short), (Vec3::ZERO, 3));
+    assert_eq!((particles[0].position, rig.stats(swarm).cut_short), (Vec3::ZERO, 1));
     assert!(particles[1].position.abs_diff_eq(Vec3::X * 8.995, 1e-3), "{:?}", particles[1]);
+    // At half the speed, its path is clear of the crowd.
+    rig.step(2);
+    let arrived = rig.particles(swarm)[0].position;
+    assert!(arrived.abs_diff_eq(Vec3::splat(8.995), 1e-3), "{arrived}");
+}
+
+#[test]
+fn a_prewarmed_particle_that_runs_out_of_work_takes_longer_steps_to_the_same_place() {
+    let fields = |rig: &mut Rig| {
+        (0..64).for_each(|_| _ = rig.spawn(ForceField::new(Gravity(Vec3::Y * -10.0 / 64.0))));
+    };
+    let floors = |rig: &mut Rig| {
+        let floor = ParticleCollider::from(Cuboid::new(100.0, 1.0, 100.0));
+        (0..40).for_each(|_| _ = rig.spawn((floor.clone(), Transform::from_xyz(0.0, -1.0, 0.0))));
+    };
+    let stream = Effect::new(100)
+        .with(Rate(10.0))
+        .with(Lifetime::seconds(3.95))
+        .with(Launch::velocity(Vec3::X))
+        .with(Prewarm(5.0));
+    let sliding =
+        stream.clone().with(Gravity(Vec3::Y * -10.0)).with(Collision::bounce(0.0).friction(0.0));
+    let cases: [(&dyn Fn(&mut Rig), _, _); 2] =
+        [(&fields, stream, f32::MIN), (&floors, sliding, -0.5)];
+    for (furnish, effect, ground) in cases {
+        let mut rig = Rig::new(Device::Native);
+        furnish(&mut rig);
+        let swarm = rig.swarm(effect);
+        rig.spawn(Emitter::new(swarm));
+        rig.step(1);
+        let particles = rig.particles(swarm);
+        assert!(particles.len() >= 39 && rig.stats(swarm).cut_short > 0);
+        for ParticleState { position, age, .. } in particles {
+            let expected = Vec3::new(age, (-5.0 * age * age).max(ground), 0.0);
+            assert!(position.abs_diff_eq(expected, 2e-3), "{position} at {age} s");
+        }
+    }
 }

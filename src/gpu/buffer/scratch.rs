@@ -35,18 +35,19 @@ impl Compute {
         let (words, pool) = (words.max(LEAST_WORDS), self.part::<ScratchPool>());
         let pool = &mut *lock(&pool.0);
         pool.retain(|(buffer, _)| buffer.allocation().confirmation.refusal().is_none());
-        let fitting = pool.iter().enumerate().filter(|(_, (buffer, _))| buffer.len() >= words);
-        let buffer =
-            match fitting.min_by_key(|(_, (buffer, _))| buffer.len()).map(|(index, _)| index) {
-                Some(index) => pool.swap_remove(index).0,
-                None => {
-                    let most =
-                        (self.capabilities().limits.max_storage_buffer_binding_size / 4) as usize;
-                    let rounded =
-                        words.next_multiple_of((words.next_power_of_two() / 16).max(LEAST_WORDS));
-                    self.labelled("scratch", rounded.min(most).max(words))?
-                }
-            };
+        let most = (self.capabilities().limits.max_storage_buffer_binding_size / 4) as usize;
+        let rounded = words.next_multiple_of((words.next_power_of_two() / 16).max(LEAST_WORDS));
+        let new_len = rounded.min(most).max(words);
+        // A browser may yet refuse a large buffer, which must not take small work down with it.
+        let suits = |buffer: &GpuBuffer<u32>| {
+            buffer.len() >= words
+                && (buffer.len() <= new_len || buffer.allocation().confirmation.is_given())
+        };
+        let fitting = pool.iter().enumerate().filter(|(_, (buffer, _))| suits(buffer));
+        let buffer = match fitting.min_by_key(|(_, (buffer, _))| buffer.len()) {
+            Some((index, _)) => pool.swap_remove(index).0,
+            None => self.labelled("scratch", new_len)?,
+        };
         self.push(Command::Reuse(buffer.allocation()));
         Ok(Scratch { compute: self, buffer })
     }

@@ -47,7 +47,7 @@ impl Compute {
             validator.validate(module).map_err(|error| failure(error.to_string()))
         };
         let types = validate(&module)?;
-        report_overruns(&mut module, &types);
+        report_overruns(&mut module, &types, files.last().map_or("", |file| &file.path));
         let flags = naga::back::wgsl::WriterFlags::empty();
         let text = naga::back::wgsl::write_string(&module, &validate(&module)?, flags)
             .map_err(|error| failure(error.to_string()))?;

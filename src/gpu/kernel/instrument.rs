@@ -3,18 +3,19 @@
 //! Nothing that the module has is changed: each check is new statements after the access is computed.
 
 use naga::{
-    ArraySize, BinaryOperator, Block, Expression, Function, GlobalVariable, Handle, Literal,
-    Module, Scalar, ScalarKind, Span, Statement, Type, TypeInner, UniqueArena, VectorSize,
+    ArraySize, BinaryOperator, Block, Expression, Function, GlobalVariable, Handle, ImageQuery,
+    Literal, Module, Scalar, ScalarKind, Span, Statement, Type, TypeInner, UniqueArena, VectorSize,
     valid::{FunctionInfo, ModuleInfo},
 };
 
 use super::{
     overrun::{BINDING, PLACE, Site, TEXELS},
     reflect::plain_name,
+    wrap::WRAPPED,
 };
 
 /// Instruments a module with one entry point. `info` is what validating it gave.
-pub(super) fn report_overruns(module: &mut Module, info: &ModuleInfo) {
+pub(super) fn report_overruns(module: &mut Module, info: &ModuleInfo, file: &str) {
     let mut add_type = |inner| module.types.insert(Type { name: None, inner }, Span::UNDEFINED);
     let [coordinates, texel] = [VectorSize::Bi, VectorSize::Quad]
         .map(|size| add_type(TypeInner::Vector { size, scalar: Scalar::U32 }));
@@ -38,7 +39,7 @@ pub(super) fn report_overruns(module: &mut Module, info: &ModuleInfo) {
     for (function, info) in helpers.chain([(&mut entry.function, info.get_entry_point(0))]) {
         let mut body = std::mem::take(&mut function.body);
         let kernel = &entry.name;
-        Checker { kernel, types, globals, function, info, image, coordinates, texel }
+        Checker { file, kernel, types, globals, function, info, image, coordinates, texel }
             .visit(&mut body);
         function.body = body;
     }
@@ -46,6 +47,7 @@ pub(super) fn report_overruns(module: &mut Module, info: &ModuleInfo) {
 
 /// Adds the checks of one function.
 struct Checker<'a> {
+    file: &'a str,
     kernel: &'a str,
     types: &'a UniqueArena<Type>,
     globals: &'a naga::Arena<GlobalVariable>,
@@ -67,8 +69,10 @@ impl Checker<'_> {
                 Statement::Emit(values) => {
                     values.clone().for_each(|value| self.check(value, &mut checks))
                 }
-                &mut Statement::ImageStore { image, coordinate, .. } => {
-                    self.check_texel(image, coordinate, &mut checks)
+                &mut (Statement::ImageStore { image, coordinate, array_index, .. }
+                | Statement::ImageAtomic { image, coordinate, array_index, .. }) => {
+                    self.check_count(image, array_index, ImageQuery::NumLayers, &mut checks);
+                    self.check_texel(image, coordinate, None, &mut checks)
                 }
                 Statement::Block(inner) => self.visit(inner),
                 Statement::If { accept: one, reject: other, .. }
@@ -125,8 +129,12 @@ impl Checker<'_> {
             {
                 (base, self.number(index, block))
             }
-            Expression::ImageLoad { image, coordinate, .. } => {
-                return self.check_texel(image, coordinate, block);
+            Expression::ImageLoad { image, coordinate, array_index, sample, level } => {
+                self.check_texel(image, coordinate, level, block);
+                // A wrong level also makes the size wrong, so it is recorded later, over that.
+                self.check_count(image, level, ImageQuery::NumLevels, block);
+                self.check_count(image, array_index, ImageQuery::NumLayers, block);
+                return self.check_count(image, sample, ImageQuery::NumSamples, block);
             }
             _ => return,
         };
@@ -145,9 +153,28 @@ impl Checker<'_> {
         self.record_unless_below(base, index, len, block);
     }
 
-    /// Checks coordinates against the image's first mip level.
-    fn check_texel(&mut self, image: Value, coordinates: Value, block: &mut Block) {
-        let query = naga::ImageQuery::Size { level: None };
+    /// Checks the index of a level, a layer or a sample, if the access has one.
+    fn check_count(
+        &mut self,
+        image: Value,
+        index: Option<Value>,
+        query: ImageQuery,
+        block: &mut Block,
+    ) {
+        if let Some(index) = index {
+            let count = self.add(Expression::ImageQuery { image, query }, block);
+            self.record_unless_below(image, index, count, block);
+        }
+    }
+
+    fn check_texel(
+        &mut self,
+        image: Value,
+        coordinates: Value,
+        level: Option<Value>,
+        block: &mut Block,
+    ) {
+        let query = ImageQuery::Size { level };
         let size = self.add(Expression::ImageQuery { image, query }, block);
         let TypeInner::Vector { size: axes, .. } = self.shape_of(coordinates) else {
             return self.record_unless_below(image, coordinates, size, block);
@@ -160,9 +187,11 @@ impl Checker<'_> {
     }
 
     fn record_unless_below(&mut self, array: Value, index: Value, len: Value, block: &mut Block) {
+        let function = self.function.name.as_deref().filter(|name| *name != WRAPPED);
         let site = Site {
+            file: self.file.into(),
             kernel: self.kernel.into(),
-            function: plain_name(self.function.name.as_deref().unwrap_or_default()).into(),
+            function: function.map_or(self.kernel, plain_name).into(),
             array: plain_name(self.name_of(array).unwrap_or("a value")).into(),
         };
         let site = site.number();

@@ -32,6 +32,7 @@ pub struct CheckBounds {}
 /// A place in a kernel where something is indexed.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Site {
+    pub file: String,
     pub kernel: String,
     pub function: String,
     pub array: String,
@@ -83,9 +84,9 @@ impl Overruns {
         let (state, sites) = (&mut *lock(&self.0), lock(&SITES));
         let texels: Vec<[u32; 4]> = bytemuck::pod_collect_to_vec(bytes);
         let error = |[site, index, len, _]: [u32; 4]| {
-            let Site { kernel, function, array } =
+            let Site { file, kernel, function, array } =
                 sites.get(site.checked_sub(1)? as usize)?.clone();
-            let error = ComputeError::Overrun { kernel, function, array, index, len };
+            let error = ComputeError::Overrun { file, kernel, function, array, index, len };
             state.reported.insert(site).then_some(error)
         };
         texels.into_iter().filter_map(error).collect()

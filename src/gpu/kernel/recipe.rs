@@ -9,7 +9,7 @@ use wgpu::BindingType;
 use super::{
     build::Builtin,
     compose::compose,
-    instrument, loops,
+    instrument, loops, overrun,
     reflect::{Interface, Slot, name_of},
     wrap,
 };
@@ -115,7 +115,7 @@ impl Recipe {
         naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
         if device.checks_bounds {
             let types = self.validate(&module, device.shader)?;
-            instrument::report_overruns(&mut module, &types);
+            instrument::report_overruns(&mut module, &types, &self.file());
         }
         if let Some((_, unset)) =
             module.overrides.iter().find(|(_, constant)| constant.init.is_none())
@@ -189,6 +189,18 @@ impl Recipe {
             |is: fn(&Slot) -> bool| interface.slots.iter().filter(|slot| is(slot)).count() as u64;
         let uniforms = || interface.slots.iter().filter(|slot| slot.is_uniform());
         let [x, y, z] = interface.workgroup_size.map(u64::from);
+        let storage_textures = count(|slot| matches!(slot.ty, BindingType::StorageTexture { .. }));
+        if count(|slot| slot.name == overrun::BINDING) > 0 {
+            let what =
+                || format!("kernel `{}`, with the image that `CheckBounds` adds,", self.entry);
+            let most = limits.max_storage_textures_per_shader_stage;
+            ComputeError::check_limit(
+                what,
+                "max_storage_textures_per_shader_stage",
+                storage_textures,
+                most,
+            )?;
+        }
         macro_rules! check {
             ($($limit:ident: $needed:expr,)*) => {$(
                 let what = || format!("kernel `{}`", self.entry);
@@ -201,7 +213,7 @@ impl Recipe {
             max_dynamic_uniform_buffers_per_pipeline_layout: count(Slot::is_uniform),
             max_uniform_buffer_binding_size: uniforms().map(Slot::min_bytes).max().unwrap_or(0),
             max_sampled_textures_per_shader_stage: count(|slot| matches!(slot.ty, BindingType::Texture { .. })),
-            max_storage_textures_per_shader_stage: count(|slot| matches!(slot.ty, BindingType::StorageTexture { .. })),
+            max_storage_textures_per_shader_stage: storage_textures,
             max_samplers_per_shader_stage: count(|slot| matches!(slot.ty, BindingType::Sampler(_))),
             max_compute_invocations_per_workgroup: x * y * z,
             max_compute_workgroup_size_x: x,

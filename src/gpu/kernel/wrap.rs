@@ -9,6 +9,9 @@ use naga_oil::compose::ImportDefinition;
 
 use super::reflect::plain_name;
 
+/// What a user's entry point is called once the wrapper has taken its name.
+pub(super) const WRAPPED: &str = "motes_kernel";
+
 /// The functions of `launch.wgsl` that the wrapper calls.
 pub(super) fn helpers() -> ImportDefinition {
     let items = [
@@ -74,7 +77,7 @@ pub(super) fn wrap(module: &mut Module, whole_groups: bool) {
         .map(|argument| wrapper.value(argument.binding.take(), argument.ty, &replaced))
         .collect();
     let mut outer = wrapper.function;
-    inner.name = Some("motes_kernel".into());
+    inner.name = Some(WRAPPED.into());
     let function = module.functions.append(inner, Span::UNDEFINED);
     let accept = Block::from_vec(vec![Statement::Call { function, arguments, result: None }]);
     outer.body.push(Statement::If { condition, accept, reject: Block::new() }, Span::UNDEFINED);

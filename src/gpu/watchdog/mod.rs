@@ -121,14 +121,18 @@ mod tests {
     use crate::gpu::dispatch::slices;
 
     #[test]
-    fn slices_cover_a_dispatch_and_each_fits_the_timeout_of_a_slow_gpu() {
+    fn slices_cover_a_dispatch_and_each_fits_the_timeout_of_a_slow_gpu_measured_or_not() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..2_000 {
             let slowdown = Slowdown { throughput: 20.0, latency: 1.0 + 19.0 * random.f64() };
-            let budget = Budget::new(&default(), slowdown);
+            let is_measured = random.bool();
+            let budget =
+                Budget::new(&default(), if is_measured { slowdown } else { Slowdown::ASSUMED });
             // No workgroup takes the reference GPU more than 60 ms.
             let latency = 6e7 * random.f64().powi(4);
             let group = Cost::new(1.0 + latency / 130.0 * random.f64(), latency);
+            let repeats = f64::from(budget.repeats(group));
+            assert!(repeats * group.latency * slowdown.latency < 1.5e9, "{repeats} of {group:?}");
             let (groups, mut next) = (random.u32(0..1 << 18), 0);
             for slice in slices(groups, budget.groups_side_by_side(group)) {
                 assert!(slice.start == next && slice.end > next);

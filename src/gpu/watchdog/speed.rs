@@ -44,7 +44,7 @@ pub(crate) struct Slowdown {
 impl Slowdown {
     pub const NONE: Self = Self { throughput: 1.0, latency: 1.0 };
     /// Until the device has been measured, and for good if it has no timers.
-    pub const ASSUMED: Self = Self { throughput: 32.0, latency: 4.0 };
+    pub const ASSUMED: Self = Self { throughput: 32.0, latency: 20.0 };
 }
 
 /// The measurements of one device.

@@ -48,6 +48,8 @@ const FEW: u32 = 16;
 const NEAREST_WORK: f64 = 3_000.0;
 /// Each probe of a workgroup looks at one more node or point, and they take turns as their paths part.
 const LOOK: Cost = Cost::new(16.0, 8_000.0);
+/// Under a very short timeout, rounds of fewer looks would only make thousands of dispatches.
+const SHORTEST_ROUND: u32 = 256;
 /// Software drivers end all loops after 65,535 rounds, counted over several threads.
 const SOFTWARE_ROUND: u32 = 6_000;
 
@@ -126,7 +128,7 @@ impl Compute {
         self.clear(&answers.slice(..words as usize))?;
 
         // Half of a submission is left for the other workgroups.
-        let mut most_looks = self.watchdog().budget().repeats(LOOK * 2.0);
+        let mut most_looks = self.watchdog().budget().repeats(LOOK * 2.0).max(SHORTEST_ROUND);
         if self.capabilities().is_software {
             most_looks = most_looks.min(SOFTWARE_ROUND);
         }

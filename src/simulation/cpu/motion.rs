@@ -286,7 +286,7 @@ impl Mover<'_> {
         body: &mut Body,
         &Newborn { origin, rotation, steps, .. }: &Newborn,
     ) {
-        let Stage { params, extras, planes, .. } = self.stage;
+        let Stage { params, extras, .. } = self.stage;
         let age = steps * params.whole_dt;
         self.save_anchor(origin, rotation);
         self.host(body, (params.dt, extras.time - age), |twin, particle| twin.spawn(particle));
@@ -300,13 +300,26 @@ impl Mover<'_> {
             if body.age < 0.0 {
                 break;
             }
-            self.move_for(body, (age / parts, extras.time - left), span, Vec4::ZERO);
-            let (ago, points) = ((left / extras.trail_interval) as u32, planes.trail_points);
-            if steps > 1.0 && ago < points {
-                self.trail()[((extras.trail_newest + points - ago) % points) as usize] =
-                    body.position;
+            let (start, dt) = (body.position, age / parts);
+            self.move_for(body, (dt, extras.time - left), span, Vec4::ZERO);
+            if steps > 1.0 {
+                self.catch_up_trail(start, body.position, dt, left);
             }
         }
         self.leave_marks(*body);
+    }
+
+    /// Gives a pre-warmed particle the points of its trail that lie within one move, which ended `left` seconds ago.
+    fn catch_up_trail(&mut self, start: Vec3, end: Vec3, dt: f32, left: f32) {
+        let Stage { extras, planes, .. } = self.stage;
+        let points = planes.trail_points;
+        for ago in (left / extras.trail_interval) as u32..points {
+            let back = (ago as f32 * extras.trail_interval - left) / dt;
+            if back > 1.0 {
+                break;
+            }
+            self.trail()[((extras.trail_newest + points - ago) % points) as usize] =
+                end.lerp(start, back.max(0.0));
+        }
     }
 }

@@ -169,22 +169,48 @@ fn plan_newborn(start: Body, origin: vec3<f32>, rotation: vec4<f32>, steps: f32)
     return Flight(body, age, min(ceil(steps), MOST_CATCH_UP_STEPS), span, vec4(0.0));
 }
 
+// How many of the `parts` that are left the next move must take at once, if each move costs `work`.
+// Some work is kept back for the last move, which may be dearer than those before it.
+fn stride_for(parts: f32, work: i32) -> f32 {
+    let moves = floor(f32(work_left - MOST_WORK / 8) / f32(max(work, 1)));
+    // The margin keeps an inexact division from adding a part.
+    return max(ceil(parts / max(moves, 1.0) - 1e-3), 1.0);
+}
+
+// Gives a pre-warmed particle the points of its trail that lie within one move, which ended `left` seconds ago.
+fn catch_up_trail(start: vec3<f32>, body: Body, dt: f32, left: f32) {
+    for (var ago = u32(left / extras.trail_interval); ago < planes.trail_points; ago++) {
+        let back = (f32(ago) * extras.trail_interval - left) / dt;
+        if back > 1.0 {
+            break;
+        }
+        let point = (extras.trail_newest + planes.trail_points - ago) % planes.trail_points;
+        save_trail_point(load(planes.trail, body.slot), point, mix(body.position, start, max(back, 0.0)));
+    }
+}
+
 // Drivers inline every call, and take long over this much code. So a kernel calls it in one place.
 fn fly(flight: Flight) -> Body {
     var body = flight.body;
     work_left = MOST_WORK;
-    for (var part = flight.parts; part > 0.0 && body.age >= 0.0 && flight.seconds > 0.0; part -= 1.0) {
-        let left = flight.seconds * (part - 1.0) / flight.parts;
-        let dt = select(flight.seconds, flight.seconds / flight.parts, flight.parts > 1.0);
+    var parts = select(0.0, flight.parts, flight.seconds > 0.0);
+    var stride = 1.0;
+    var is_cut_short = false;
+    while parts > 0.0 && body.age >= 0.0 {
+        is_cut_short = is_cut_short || stride > 1.0;
+        parts -= stride;
+        let left = flight.seconds * parts / flight.parts;
+        let dt = select(flight.seconds, flight.seconds * stride / flight.parts, flight.parts > 1.0);
+        let start = body.position;
+        let work_before = work_left;
         body = move_for(body, dt, extras.time - left, flight.span, flight.push);
-        // A pre-warmed particle has its trail already.
-        let ago = u32(left / extras.trail_interval);
-        if flight.parts > 1.0 && ago < planes.trail_points {
-            let point = (extras.trail_newest + planes.trail_points - ago) % planes.trail_points;
-            save_trail_point(load(planes.trail, body.slot), point, body.position);
+        stride = stride_for(parts, work_before - work_left);
+        if flight.parts > 1.0 {
+            catch_up_trail(start, body, dt, left);
         }
     }
-    if work_left < 0 {
+    // Parts are left only if a software driver ended the loop, as it does after 65,535 rounds.
+    if is_cut_short || work_left < 0 || (parts > 0.0 && body.age >= 0.0) {
         if atomicAdd(&ledger.cut_short[0], 1u) == 0xffffffffu {
             atomicAdd(&ledger.cut_short[1], 1u);
         }

@@ -207,7 +207,8 @@ fn collide(start: Body, is_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: 
         let contact = first_contact(body.position, way, surface);
         let touch = contact.touch;
         if work_left < 0 {
-            // A collider that was not looked at may be in the way.
+            // A collider that was not looked at may be in the way. A shorter path comes near fewer of them.
+            body.velocity *= 0.5;
             if is_stuck {
                 body = free;
             }
