@@ -116,10 +116,16 @@ fn indirect(surface: ptr<function, lighting::LightingInput>, nearby: ptr<functio
     return sum;
 }
 
+struct Lighting {
+    color: vec3<f32>,
+    // The sunlight that fog scatters towards the camera, in the shadows of the fragment.
+    scattered: vec3<f32>,
+}
+
 // Bevy's `apply_pbr_lighting` would look each shadow up a second time for the light that passes through, and
 // FXC takes seconds over each copy of that code. Its diffuse transmission also leaves a dark band across each
 // puff, where the light is at right angles to the normal.
-fn lit(corner: Corner, color: vec3<f32>) -> vec3<f32> {
+fn lit(corner: Corner, color: vec3<f32>) -> Lighting {
     let pixel = corner.clip.xy;
     let opacity = max(1.0 - look.translucency, 1e-3);
     let is_orthographic = bindings::view.clip_from_view[3].w == 1.0;
@@ -130,6 +136,7 @@ fn lit(corner: Corner, color: vec3<f32>) -> vec3<f32> {
     let passing = color * look.translucency / 6.2831853;
 
     var light = indirect(&surface, &nearby, opacity);
+    var scattered = vec3(0.0);
     let lamps_end = nearby.first_reflection_probe_index_offset;
     for (var at = nearby.first_point_light_index_offset; at < lamps_end + bindings::lights.n_directional_lights; at++) {
         var beam: Beam;
@@ -137,6 +144,10 @@ fn lit(corner: Corner, color: vec3<f32>) -> vec3<f32> {
             beam = from_lamp(clustered_forward::get_clusterable_object_id(at), at >= nearby.first_spot_light_index_offset, &surface, pixel);
         } else {
             beam = from_sun(at - lamps_end, depth, &surface, pixel);
+#ifdef FOGGED
+            let ahead = max(dot(normalize(corner.position - bindings::view.world_position), beam.towards), 0.0);
+            scattered += pow(ahead, bindings::fog.directional_light_exponent) * beam.arriving * beam.unshadowed;
+#endif
         }
         light += reflected(beam, corner.position, pixel) + passing * beam.arriving * beam.unshadowed;
     }
@@ -145,5 +156,5 @@ fn lit(corner: Corner, color: vec3<f32>) -> vec3<f32> {
         light += lighting::rect_light(index, &surface, true);
     }
 #endif
-    return light * bindings::view.exposure;
+    return Lighting(light * bindings::view.exposure, scattered * bindings::view.exposure);
 }

@@ -8,8 +8,14 @@
 
 #ifdef FOGGED
 // Fog dims all light, but shows its own colour only as far as the particle covers what is behind.
-fn fogged(corner: Corner, color: vec4<f32>) -> vec3<f32> {
+fn fogged(corner: Corner, color: vec4<f32>, scattered: vec3<f32>) -> vec3<f32> {
     var fog = bindings::fog;
+#ifdef LIT
+    // Lighting has looked the shadows up already, so Bevy's own search for scattered light is turned off.
+    let glow = fog.directional_light_color;
+    fog.base_color += select(vec4(0.0), vec4(scattered * glow.rgb * glow.a, 0.0), glow.a > 0.0);
+    fog.directional_light_color = vec4(0.0);
+#endif
     if look.blend <= PREMULTIPLIED {
         let cover = vec4(vec3(select(saturate(color.a), 0.0, look.blend == ADDITIVE)), 1.0);
         fog.base_color *= cover;
@@ -23,11 +29,14 @@ fn fogged(corner: Corner, color: vec4<f32>) -> vec3<f32> {
 @fragment
 fn fragment(corner: Corner) -> @location(0) vec4<f32> {
     var color = surface_color(corner, bindings::view.view_from_clip, bindings::view.main_pass_viewport);
+    var scattered = vec3(0.0);
 #ifdef LIT
-    color = vec4(lit(corner, color.rgb), color.a);
+    let lighting = lit(corner, color.rgb);
+    color = vec4(lighting.color, color.a);
+    scattered = lighting.scattered;
 #endif
 #ifdef FOGGED
-    color = vec4(fogged(corner, color), color.a);
+    color = vec4(fogged(corner, color, scattered), color.a);
 #endif
     return finished(color, corner.clip.xy, bindings::view.color_grading);
 }

@@ -186,7 +186,8 @@ fn glossy_particles_match_a_mesh_under_every_light_in_a_view_that_has_every_effe
     let fog = DistanceFog {
         color: LinearRgba::BLUE.into(),
         falloff: FogFalloff::Linear { start: 0.0, end: 100.0 },
-        ..default()
+        directional_light_color: Color::WHITE,
+        directional_light_exponent: 2.0,
     };
     let effects = (
         ScreenSpaceReflections::default(),
@@ -217,9 +218,13 @@ fn glossy_particles_match_a_mesh_under_every_light_in_a_view_that_has_every_effe
     let lamp = PointLight { intensity: 1e5, color: red, shadow_maps_enabled: true, ..default() };
     let spot =
         SpotLight { intensity: 1e5, outer_angle: 0.6, shadow_maps_enabled: true, ..default() };
-    let lights: [&dyn Fn(&mut Rig); 4] = [
+    let lights: [&dyn Fn(&mut Rig); 5] = [
         &|rig| rig.world().insert_resource(GlobalAmbientLight::default()),
         &|rig| _ = rig.spawn((sun, from(1.0, 1.0))),
+        // This one lies behind the scene, and shows only in the fog.
+        &|rig| {
+            _ = rig.spawn((DirectionalLight { shadow_maps_enabled: false, ..sun }, from(1.0, -2.0)))
+        },
         &|rig| _ = rig.spawn((lamp, from(-2.0, 4.0))),
         &|rig| _ = rig.spawn((spot, from(1.0, 5.0))),
     ];

@@ -148,9 +148,10 @@ fn save(plane: u32, slot: u32, value: u32) {
 }
 
 fn save_vector(plane: u32, slot: u32, value: vec3<f32>) {
-    for (var axis = 0u; axis < 3u; axis++) {
-        save(plane + axis, slot, bitcast<u32>(value[axis]));
-    }
+    let word = word_of(plane, slot);
+    attributes[word] = bitcast<u32>(value.x);
+    attributes[word + planes.plane_stride] = bitcast<u32>(value.y);
+    attributes[word + 2u * planes.plane_stride] = bitcast<u32>(value.z);
 }
 
 fn save_look(plane: u32, slot: u32, color: vec4<f32>, size: f32) {
@@ -160,9 +161,10 @@ fn save_look(plane: u32, slot: u32, color: vec4<f32>, size: f32) {
 }
 
 fn save_trail_point(trail: u32, point: u32, position: vec3<f32>) {
-    for (var axis = 0u; axis < 3u; axis++) {
-        attributes[trail_word(trail, point) + axis] = bitcast<u32>(position[axis]);
-    }
+    let word = trail_word(trail, point);
+    attributes[word] = bitcast<u32>(position.x);
+    attributes[word + 1u] = bitcast<u32>(position.y);
+    attributes[word + 2u] = bitcast<u32>(position.z);
 }
 
 // Brings a particle's words over from the other side.

@@ -3,7 +3,7 @@
 #import bevy_motes::particle::NONE
 #import bevy_motes::maths::{DRAG_STREAM, UNTURNED, and_then, dice, rotate, share_of_life, unrotate}
 #import bevy_motes::attributes::{load, load_vector, planes, push_of, row_of, save, save_trail_point, save_vector, trail_point}
-#import bevy_motes::tables::{carried, row_at, vary}
+#import bevy_motes::tables::{between_keys, carried, row_at}
 #import bevy_motes::step::{Body, drift_over, drifted, extras, params, within_speed_limit}
 #import bevy_motes::forces::{FORCE_ENTRIES, Force, effect_force, field_force, field_share, force_of, is_placed, next_field}
 #import bevy_motes::scene::{MOST_WORK, scene_index, work_left}
@@ -48,12 +48,24 @@ fn follow_emitter(body: Body) -> Body {
     return Body(carried(row, body.position), body.age, rotate(row.turn, body.velocity), body.serial, body.slot);
 }
 
-// The acceleration, and in `w` the drag, at a place.
-fn forces_at(body: Body, position: vec3<f32>, time: f32) -> vec4<f32> {
+// As `vary` gives it, but with one copy of `between_keys` for FXC to compile in place of three.
+fn drag_of(body: Body) -> f32 {
     let emission = params.emission;
     let life = share_of_life(emission.lifetime, emission.seed, body.serial, body.age);
-    let drag = vary(extras.drag_keys, dice(emission.seed, body.serial, DRAG_STREAM), life, length(body.velocity)).x;
-    var sum = vec4(params.gravity, drag);
+    var places = vec3(dice(emission.seed, body.serial, DRAG_STREAM), life, length(body.velocity));
+    var first = extras.drag_keys.x;
+    var drag = 1.0;
+    for (var counts = extras.drag_keys.yzw; any(counts != vec3(0u)); counts = vec3(counts.yz, 0u)) {
+        drag *= between_keys(first, counts.x, places.x).x;
+        first += 2u * counts.x;
+        places = places.yzx;
+    }
+    return drag;
+}
+
+// The acceleration, and in `w` the drag, at a place.
+fn forces_at(body: Body, position: vec3<f32>, time: f32) -> vec4<f32> {
+    var sum = vec4(params.gravity, drag_of(body));
     var cursor = scene_index.fields.x;
     // One loop takes the effect's own forces and then the scene's fields, so `force_of` is compiled once.
     for (var index = 0u; ; index++) {
@@ -80,7 +92,7 @@ fn forces_at(body: Body, position: vec3<f32>, time: f32) -> vec4<f32> {
             sum += share * vec4(rotate(rotation, found.xyz), found.w);
         }
     }
-    return select(sum, vec4(sum.xy, 0.0, sum.w), emission.is_planar != 0u);
+    return select(sum, vec4(sum.xy, 0.0, sum.w), params.emission.is_planar != 0u);
 }
 
 // Moves a particle for `dt`, up to the time `time`. `span` is the part of the colliders' step that this covers.
