@@ -88,18 +88,26 @@ fn scene_key(view: ViewKey) -> u64 {
     if view.tonemapping.is_none() { usual } else { usual | more }.bits()
 }
 
-/// A view that has all else also has the defs of Bevy's cargo features for lighting.
-fn scene_bindings(key: u64, view: ViewKey, lights: &Lights) -> ViewBindings {
+/// A view that has all else also has the defs `features`.
+fn scene_bindings(
+    key: u64,
+    view: ViewKey,
+    lights: &Lights,
+    features: &[ShaderDefVal],
+) -> ViewBindings {
     let mut bindings = lights.bindings(key).unwrap();
     if view.tonemapping.is_some() {
-        let features =
-            ["AREA_LIGHT_LUTS", "BLUE_NOISE_TEXTURE", "DFG_LUT", "PCSS_SAMPLERS_AVAILABLE"];
-        bindings.defs.extend(features.map(ShaderDefVal::from));
+        bindings.defs.extend_from_slice(features);
     }
     bindings
 }
 
-fn stages(shaders: Res<Shaders>, layouts: Res<Layouts>, lights: Lights) -> Vec<Stage> {
+fn stages(
+    In(features): In<Vec<ShaderDefVal>>,
+    shaders: Res<Shaders>,
+    layouts: Res<Layouts>,
+    lights: Lights,
+) -> Vec<Stage> {
     let full = Mesh::from(Cuboid::default())
         .with_inserted_attribute(Mesh::ATTRIBUTE_COLOR, vec![[1.0_f32; 4]; 24]);
     let bare = Mesh::from(Cuboid::default())
@@ -134,7 +142,7 @@ fn stages(shaders: Res<Shaders>, layouts: Res<Layouts>, lights: Lights) -> Vec<S
                     }
                     let scene = is_in_scene.then(|| scene_key(view));
                     let pipeline = Key { variant, view, mesh: mesh.clone(), scene }.describe(
-                        scene.map(|scene| scene_bindings(scene, view, &lights)),
+                        scene.map(|scene| scene_bindings(scene, view, &lights, &features)),
                         &shaders,
                         &layouts,
                     );
@@ -169,10 +177,12 @@ fn ignored_by(entry: &str) -> &'static [&'static str] {
     }
 }
 
-pub(crate) fn variants() -> Vec<Variant> {
+pub(crate) fn variants(lighting_features: &[&str]) -> Vec<Variant> {
     let mut rig = Rig::with_lights(Device::WebGpu);
     rig.frames(30);
-    let stages = rig.app.sub_app_mut(RenderApp).world_mut().run_system_once(stages).unwrap();
+    let features = lighting_features.iter().map(|&def| def.into()).collect();
+    let stages =
+        rig.app.sub_app_mut(RenderApp).world_mut().run_system_once_with(stages, features).unwrap();
     let assets = rig.world().resource::<Assets<Shader>>();
     let mut cache =
         ShaderCache::new((), default(), wgpu::DownlevelFlags::all(), |(), source, _| {
@@ -231,7 +241,7 @@ fn drawing_from_texels_needs_no_function_that_webgl2_lacks() {
     let on_webgl2 =
         |variant: &&Variant| variant.defs.contains("TEXELS") && !variant.defs.contains("SCENE");
     let modules: Vec<_> =
-        variants().iter().filter(on_webgl2).map(|variant| (variant.compose)()).collect();
+        variants(&[]).iter().filter(on_webgl2).map(|variant| (variant.compose)()).collect();
     assert!(modules.len() > 10);
     for module in modules {
         let info =

@@ -54,11 +54,18 @@ impl Variant {
     }
 }
 
-static VARIANTS: LazyLock<Vec<Variant>> = LazyLock::new(|| {
+static VARIANTS: LazyLock<Vec<Variant>> = LazyLock::new(|| variants(&LIGHTING_FEATURES));
+
+/// The defs of Bevy's cargo features for lighting.
+const LIGHTING_FEATURES: [&str; 4] =
+    ["AREA_LIGHT_LUTS", "BLUE_NOISE_TEXTURE", "DFG_LUT", SOFT_SHADOWS];
+const SOFT_SHADOWS: &str = "PCSS_SAMPLERS_AVAILABLE";
+
+fn variants(lighting_features: &[&str]) -> Vec<Variant> {
     let mut variants = kernels::variants();
-    variants.extend(crate::draw::variants::variants());
+    variants.extend(crate::draw::variants::variants(lighting_features));
     variants
-});
+}
 
 /// Few enough variants for Microsoft's compilers: of each entry point, the smallest, and then the largest
 /// that adds a shader def until each of its defs is in one.
@@ -159,11 +166,14 @@ fn write(name: String, text: String) {
 #[test]
 #[ignore = "`scripts/web test` runs it"]
 fn write_wgsl() {
-    // wgpu offers no subgroup operations in a browser.
-    VARIANTS.par_iter().filter(|variant| !variant.defs.contains("SUBGROUPS")).for_each(|variant| {
-        let module = (variant.compose)();
-        write(variant.name() + ".wgsl", translate::Shader::new(variant, &module).wgsl());
-    });
+    // A browser refuses Bevy's own code for soft shadows, and wgpu offers no subgroup operations there.
+    let features = Vec::from_iter(LIGHTING_FEATURES.into_iter().filter(|def| *def != SOFT_SHADOWS));
+    variants(&features).par_iter().filter(|variant| !variant.defs.contains("SUBGROUPS")).for_each(
+        |variant| {
+            let module = (variant.compose)();
+            write(variant.name() + ".wgsl", translate::Shader::new(variant, &module).wgsl());
+        },
+    );
 }
 
 #[test]

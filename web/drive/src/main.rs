@@ -126,8 +126,8 @@ fn check_fault(browser: &Browser, site: &Path, (name, expected): &Fault) -> Resu
             status.as_str().and_then(|text| text.split_once('\n')).unwrap_or_default();
         let (picture, mut errors) = (browser.screenshot()?, browser.errors()?);
         fs::write(site.join(format!("{name}.png")), &picture)?;
-        // The plugin logs its faults. The browser must have found none that was not caught.
-        errors.retain(|error| !(error.contains("%cERROR") && error.contains("bevy_motes")));
+        // The plugin logs its faults. Only its files have relative paths. Any other error was not caught.
+        errors.retain(|error| !error.contains("%cERROR%c src/"));
         let pixels = count_pixels(&picture, |[red, green, _]| red > 200 && green < 100)?;
         let report = format!("{name}: {steps} more steps and {pixels} pixels after\n{told}");
         if !errors.is_empty() || start.elapsed() > Duration::from_secs(240) {
