@@ -150,7 +150,7 @@ fn every_variant_translates_to_hlsl_msl_and_glsl() {
         assert_eq!(built_ins_in_structs(&module), [], "in {}", variant.describe());
         let shader = translate::Shader::new(variant, &module);
         let translated = [shader.hlsl(ShaderModel::V5_1, None), shader.msl(), shader.glsl()];
-        for error in translated.into_iter().filter_map(Result::err) {
+        if let Some(error) = translated.into_iter().find_map(Result::err) {
             panic!("{} does not translate: {error}", variant.describe());
         }
     });
