@@ -5,7 +5,6 @@ use std::time::Duration;
 use bevy::prelude::*;
 
 use crate::gpu::{
-    buffer::GpuBuffer,
     context::Compute,
     kernel::{
         build::Builtin,
@@ -52,8 +51,6 @@ impl Slowdown {
 pub(in crate::gpu) struct Speedometer {
     heavy_frames: u32,
     trials_begun: usize,
-    /// What the kernel would write to.
-    result: Option<GpuBuffer<f32>>,
     /// The times of `THROUGHPUT` and `LATENCY` as they come back, and the least slowdown that each has shown.
     meters: [(Meter, Option<f64>); 2],
 }
@@ -61,21 +58,16 @@ pub(in crate::gpu) struct Speedometer {
 impl Speedometer {
     /// Queues both trials, unless their kernel is still compiling.
     fn begin_trials(&mut self, compute: &Compute) {
-        if self.result.is_none() {
-            self.result = compute.labelled("speed trial", 1).ok();
-        }
         let build = compute.build_of(SPIN);
-        let (Some(result), Some(Ok(_))) = (&self.result, build.get()) else {
-            return;
-        };
+        let Some(Ok(_)) = build.get() else { return };
+        let Ok(result) = compute.labelled::<f32>("speed trial", 1) else { return };
         for (trial, (meter, _)) in [THROUGHPUT, LATENCY].iter().zip(&self.meters) {
             compute.span(Label::Meter(meter.clone(), 1), || {
                 let dispatch = compute.launch_build(build.clone(), trial.groups);
-                dispatch.uniform("rounds", trial.rounds).bind("result", result).run();
+                dispatch.uniform("rounds", trial.rounds).bind("result", &result).run();
             });
         }
         self.trials_begun += 1;
-        self.result = None;
     }
 
     /// The slowdown, once both trials have come back.
@@ -115,10 +107,11 @@ mod tests {
     use crate::rig::{Device, Rig};
 
     #[test]
-    fn trials_come_back_with_a_slowdown_and_leave_no_memory() {
+    fn trials_come_back_with_a_slowdown_and_hold_no_memory_between_frames() {
         let mut rig = Rig::new(Device::Native);
         let (compute, mut speedometer) = (rig.compute(), Speedometer::default());
         rig.until("the trials to begin", |_| {
+            assert_eq!(compute.memory().storage_bytes, 0);
             speedometer.begin_trials(&compute);
             (speedometer.trials_begun == 1).then_some(())
         });
