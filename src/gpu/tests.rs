@@ -34,6 +34,12 @@ static PLANTED: EmbeddedShader = EmbeddedShader {
         @compute @workgroup_size(256)
         fn constant_index() { words[255] = 1u; }
         @compute @workgroup_size(256)
+        fn early_return(@builtin(local_invocation_index) lane: u32) {
+            words[lane] = words[0];
+            if lane == 255u { return; }
+            words[0] = 1u;
+        }
+        @compute @workgroup_size(256)
         fn write_workgroup(@builtin(local_invocation_index) lane: u32) { tile[lane] = 1u; words[0] = tile[0]; }
         @compute @workgroup_size(256)
         fn negative_index(@builtin(local_invocation_index) lane: u32) {
@@ -64,6 +70,7 @@ fn checking_bounds_finds_an_overrun_in_every_kind_of_memory() {
     for (entry, function, array, index, len) in [
         ("read_buffer", "peek", "words", 255, 255),
         ("constant_index", "constant_index", "words", 255, 255),
+        ("early_return", "early_return", "words", 255, 255),
         ("write_workgroup", "write_workgroup", "tile", 255, 255),
         ("negative_index", "negative_index", "own", u32::MAX, 4),
         ("load_texel", "load_texel", "image", 255, 255),

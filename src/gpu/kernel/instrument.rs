@@ -1,6 +1,8 @@
 //! Adds a check to every index in a module, which records those that are out of bounds.
 //!
 //! Nothing that the module has is changed: each check is new statements after the access is computed.
+//! A check only updates a variable of its thread, without a branch, and the thread writes that to the image
+//! when it ends. A store at every check would take a driver many times longer to compile.
 
 use naga::{
     ArraySize, BinaryOperator, Block, Expression, Function, GlobalVariable, Handle, ImageQuery,
@@ -31,18 +33,42 @@ pub(super) fn report_overruns(module: &mut Module, info: &ModuleInfo, file: &str
         init: None,
         memory_decorations: naga::MemoryDecorations::empty(),
     };
-    let image = module.global_variables.append(image, Span::UNDEFINED);
+    let latest = GlobalVariable {
+        name: Some("motes_latest_overrun".into()),
+        space: naga::AddressSpace::Private,
+        binding: None,
+        ty: texel,
+        ..image.clone()
+    };
+    let [image, latest] =
+        [image, latest].map(|global| module.global_variables.append(global, Span::UNDEFINED));
+    let record = Record { image, latest, coordinates, texel };
 
     let Module { types, global_variables: globals, functions, entry_points, .. } = module;
     let entry = &mut entry_points[0];
-    let helpers = functions.iter_mut().map(|(handle, function)| (function, &info[handle]));
-    for (function, info) in helpers.chain([(&mut entry.function, info.get_entry_point(0))]) {
+    let helpers = functions.iter_mut().map(|(handle, function)| (function, &info[handle], false));
+    let main = (&mut entry.function, info.get_entry_point(0), true);
+    for (function, info, is_entry_point) in helpers.chain([main]) {
         let mut body = std::mem::take(&mut function.body);
         let kernel = &entry.name;
-        Checker { file, kernel, types, globals, function, info, image, coordinates, texel }
+        if is_entry_point && !matches!(body.last(), Some(Statement::Return { .. })) {
+            body.push(Statement::Return { value: None }, Span::UNDEFINED);
+        }
+        Checker { file, kernel, types, globals, function, info, is_entry_point, record }
             .visit(&mut body);
         function.body = body;
     }
+}
+
+/// Where a module records overruns.
+#[derive(Clone, Copy)]
+struct Record {
+    image: Handle<GlobalVariable>,
+    /// The texel for a thread's latest overrun, or zeros.
+    latest: Handle<GlobalVariable>,
+    /// The types of the image's coordinates and texels.
+    coordinates: Handle<Type>,
+    texel: Handle<Type>,
 }
 
 /// Adds the checks of one function.
@@ -53,10 +79,8 @@ struct Checker<'a> {
     globals: &'a naga::Arena<GlobalVariable>,
     function: &'a mut Function,
     info: &'a FunctionInfo,
-    /// Where overruns are recorded, and the types of its coordinates and texels.
-    image: Handle<GlobalVariable>,
-    coordinates: Handle<Type>,
-    texel: Handle<Type>,
+    is_entry_point: bool,
+    record: Record,
 }
 
 type Value = Handle<Expression>;
@@ -83,6 +107,7 @@ impl Checker<'_> {
                 Statement::Switch { cases, .. } => {
                     cases.iter_mut().for_each(|case| self.visit(&mut case.body))
                 }
+                Statement::Return { .. } if self.is_entry_point => self.store_latest(block),
                 _ => {}
             }
             block.push(statement, span);
@@ -201,19 +226,30 @@ impl Checker<'_> {
         let condition = self
             .add(Expression::Binary { op: BinaryOperator::GreaterEqual, left, right: len }, block);
 
-        let mut accept = Block::new();
-        let [column, named, zero] =
-            [site % TEXELS, site + 1, 0].map(|number| self.number(number, &mut accept));
-        let [image, coordinate, value] = [
-            Expression::GlobalVariable(self.image),
-            Expression::Compose { ty: self.coordinates, components: vec![column, zero] },
-            Expression::Compose { ty: self.texel, components: vec![named, left, len, zero] },
-        ]
-        .map(|expression| self.add(expression, &mut accept));
-        accept.push(
-            Statement::ImageStore { image, coordinate, array_index: None, value },
-            Span::UNDEFINED,
-        );
+        let [named, zero] = [site + 1, 0].map(|number| self.number(number, block));
+        let components = vec![named, left, len, zero];
+        let accept = self.add(Expression::Compose { ty: self.record.texel, components }, block);
+        let pointer = self.add(Expression::GlobalVariable(self.record.latest), block);
+        let reject = self.add(Expression::Load { pointer }, block);
+        let value = self.add(Expression::Select { condition, accept, reject }, block);
+        block.push(Statement::Store { pointer, value }, Span::UNDEFINED);
+    }
+
+    /// Writes the thread's latest overrun to the image, if it has had one.
+    fn store_latest(&mut self, block: &mut Block) {
+        let [image, pointer] = [self.record.image, self.record.latest]
+            .map(|global| self.add(Expression::GlobalVariable(global), block));
+        let value = self.add(Expression::Load { pointer }, block);
+        let left = self.add(Expression::AccessIndex { base: value, index: 0 }, block);
+        let [zero, texels] = [0, TEXELS].map(|number| self.number(number, block));
+        let [condition, column] =
+            [(BinaryOperator::NotEqual, zero), (BinaryOperator::Modulo, texels)]
+                .map(|(op, right)| self.add(Expression::Binary { op, left, right }, block));
+        let place =
+            Expression::Compose { ty: self.record.coordinates, components: vec![column, zero] };
+        let coordinate = self.add(place, block);
+        let store = Statement::ImageStore { image, coordinate, array_index: None, value };
+        let accept = Block::from_vec(vec![store]);
         block.push(Statement::If { condition, accept, reject: Block::new() }, Span::UNDEFINED);
     }
 
