@@ -14,7 +14,7 @@ use crate::{
     draw::stand_in::StandIn,
     effect::Effect,
     octree::{
-        cpu::{CpuOctree, search::Searchable},
+        cpu::{CpuOctree, search::CpuSearchTree},
         query::probe::Probe,
     },
     simulation::{
@@ -41,7 +41,7 @@ fn measure(
         tree.build(workers, all.len(), |index| {
             all.get(index).map_or(Vec4::NAN, |particle| particle.position.extend(1.0))
         });
-        Searchable { tree: &tree, id_of: &|place| place as u64, workers }
+        CpuSearchTree { tree: &tree, id_of: &|place| place as u64, workers }
             .answers(shown.iter().map(|particle| probe(particle.position)))
     };
     let (dimensions, ball, room) = if effect.planar.is_some() {

@@ -9,7 +9,7 @@ use crate::{
     gpu::journal::Journal,
     octree::query::{
         probe::Kind,
-        tap::{Tap, Trace},
+        trace::{QueryTrace, TracedProbe},
     },
     simulation::hearing::events::ParticleHit,
 };
@@ -23,7 +23,7 @@ const LONGEST_RAY: f32 = 1_000.0;
 /// Each with the frame that it arrived in.
 #[derive(Resource, Default)]
 pub(super) struct Traces {
-    probes: VecDeque<(u64, Trace)>,
+    probes: VecDeque<(u64, TracedProbe)>,
     hits: VecDeque<(u64, ParticleHit)>,
     listener: Option<Entity>,
 }
@@ -40,7 +40,9 @@ pub(super) fn listen(
     mut traces: ResMut<Traces>,
 ) {
     let (is_on, now) = (overlay.visible && overlay.queries, journal.stamp().frame);
-    traces.probes.extend(journal.part::<Tap>().drain(is_on).into_iter().map(|trace| (now, trace)));
+    traces
+        .probes
+        .extend(journal.part::<QueryTrace>().drain(is_on).into_iter().map(|trace| (now, trace)));
     trim(&mut traces.probes, now);
     trim(&mut traces.hits, now);
     if is_on {

@@ -109,7 +109,7 @@ fn sort_on_gpu(
         compute
             .launch(pool.layout.fit(kernel), groups)
             .uniform("sorting", sorting)
-            .lend("particles", &pool.particles().raw())
+            .bind_if_used("particles", &pool.particles().raw())
             .bind("order", &order)
     };
     if slots <= most_for_one_group(pool.layout) {

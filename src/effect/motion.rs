@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 
 use super::check::{SettingError, amount, require};
-use crate::octree::gravity::Law;
+use crate::octree::gravity::GravityLaw;
 
 /// The same acceleration everywhere, in world space.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
@@ -64,8 +64,8 @@ impl MutualGravity {
         self
     }
 
-    pub(crate) fn law(self) -> Law {
-        Law { constant: self.constant, softening: self.softening, theta: self.theta }
+    pub(crate) fn law(self) -> GravityLaw {
+        GravityLaw { constant: self.constant, softening: self.softening, theta: self.theta }
     }
 
     pub(super) fn check(self, capacity: u32) -> Result<(), SettingError> {

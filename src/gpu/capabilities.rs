@@ -53,7 +53,7 @@ impl Capabilities {
     }
 
     /// Whether it is below WebGPU's default limits, where particles need kernels with fewer bindings.
-    pub fn is_small(&self) -> bool {
+    pub fn is_downlevel(&self) -> bool {
         self.limits.max_storage_buffers_per_shader_stage < 8
             || self.limits.max_compute_workgroup_storage_size < 16_384
     }
@@ -69,7 +69,7 @@ impl Capabilities {
 
     /// Whether the vertex stage can read all of a swarm's buffers.
     pub fn draws_from_buffers(&self) -> bool {
-        self.has_vertex_storage && !self.is_small()
+        self.has_vertex_storage && !self.is_downlevel()
     }
 
     /// A dispatch of at least `groups` workgroups, in as few rows as the device allows.

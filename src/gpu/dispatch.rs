@@ -168,7 +168,7 @@ impl Dispatch<'_> {
     }
 
     /// As [`bind`](Self::bind), for a built-in kernel that may not declare it.
-    pub(crate) fn lend(self, name: &'static str, resource: &impl Bindable) -> Self {
+    pub(crate) fn bind_if_used(self, name: &'static str, resource: &impl Bindable) -> Self {
         self.argument(name.into(), resource.binding(), true)
     }
 
@@ -178,7 +178,7 @@ impl Dispatch<'_> {
     }
 
     /// As [`uniform`](Self::uniform), for a built-in kernel that may not declare it.
-    pub(crate) fn lend_uniform<T: GpuType>(self, name: &'static str, value: T) -> Self {
+    pub(crate) fn uniform_if_used<T: GpuType>(self, name: &'static str, value: T) -> Self {
         self.argument(name.into(), Binding::uniform(value), true)
     }
 

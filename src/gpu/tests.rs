@@ -80,8 +80,8 @@ fn checking_bounds_finds_an_overrun_in_every_kind_of_memory() {
         compute
             .launch(Builtin::new(&PLANTED, entry), 1)
             .bind("words", &words)
-            .lend("image", &image)
-            .lend("layers", &image)
+            .bind_if_used("image", &image)
+            .bind_if_used("layers", &image)
             .run();
         let errors = rig.until("the overrun", |rig| {
             Some(rig.take_errors()).filter(|errors| !errors.is_empty())

@@ -79,7 +79,7 @@ struct Summary {
 pub(super) const IN_SOURCE: u32 = u32::MAX;
 
 /// The points to build over.
-pub(crate) struct Source {
+pub(crate) struct PointSource {
     /// Every `stride`th is a position, and a number that is negative to leave the point out.
     pub vectors: GpuBuffer<Vec4>,
     pub stride: u32,
@@ -172,7 +172,7 @@ impl OctreeBuilder {
         compute.push_together(self.allocations().map(Command::Reuse));
     }
 
-    pub fn build(&mut self, compute: &Compute, source: &Source) {
+    pub fn build(&mut self, compute: &Compute, source: &PointSource) {
         self.bound = source.bound.min(self.capacity);
         self.put_in_order(compute, source);
         self.build_pyramid(compute);
@@ -189,7 +189,7 @@ impl OctreeBuilder {
         self.link(compute, &self.nodes);
     }
 
-    fn put_in_order(&self, compute: &Compute, source: &Source) {
+    fn put_in_order(&self, compute: &Compute, source: &PointSource) {
         let bound = self.bound;
         let params = OrderParams { bound, stride: source.stride, first_mass: source.masses.1 };
         let launch = |kernel, groups| {

@@ -9,12 +9,12 @@ use bevy::{
 
 use super::{
     build::OctreeBuilder,
-    cpu::{CpuOctree, search::Searchable},
+    cpu::{CpuOctree, search::CpuSearchTree},
     query::{
         self,
         answers::{Answer, Answers},
         probe::Probe,
-        standing::{Latest, Traffic},
+        standing::{InFlight, Latest},
     },
     tree::{GpuOctree, PICK},
 };
@@ -139,7 +139,7 @@ impl<M: Component> EntityOctree<M> {
             Some(Built::Cpu(workers, tree)) => {
                 let id_of = &|place| tree.source_of(place) as u64;
                 self.journal.search(
-                    Some(&Searchable { tree, id_of, workers: *workers }),
+                    Some(&CpuSearchTree { tree, id_of, workers: *workers }),
                     probes,
                     namer,
                     None,
@@ -205,7 +205,7 @@ impl<M: Component> Clone for EntityProbe<M> {
 fn rebuild<M: Component>(
     mut tree: ResMut<EntityOctree<M>>,
     (compute, settings): (Option<Res<Compute>>, Res<BackendSettings>),
-    traffic: Local<Traffic>,
+    in_flight: Local<InFlight>,
     members: Query<(Entity, &GlobalTransform, Option<&EntityProbe<M>>), With<M>>,
     outsiders: Query<(Entity, &GlobalTransform, &EntityProbe<M>), Without<M>>,
 ) {
@@ -218,7 +218,7 @@ fn rebuild<M: Component>(
         let kernels = OctreeBuilder::kernels().chain([PICK]).chain(query::KERNELS);
         settings.forced != Some(Backend::Cpu)
             && !compute.is_lost()
-            && !compute.capabilities().is_small()
+            && !compute.capabilities().is_downlevel()
             && Build::are_ready(kernels.map(|kernel| compute.build_of(kernel))) == Ok(true)
     };
     let old = tree.built.take();
@@ -237,8 +237,8 @@ fn rebuild<M: Component>(
     let others =
         outsiders.iter().map(|(entity, transform, asker)| (entity, asker.probe.placed(transform)));
     let (askers, probes): (Vec<_>, Vec<_>) = own.chain(others).unzip();
-    if !askers.is_empty() && traffic.has_room() {
-        traffic.deliver(tree.ask(probes), askers, |asker: &mut EntityProbe<M>| {
+    if !askers.is_empty() && in_flight.has_room() {
+        in_flight.deliver(tree.ask(probes), askers, |asker: &mut EntityProbe<M>| {
             Some(&mut asker.latest)
         });
     }

@@ -33,7 +33,7 @@ const WALK_PULL: Cost = Cost::new(0.2, 110.0);
 
 /// Newton's law with Plummer softening, and how closely to follow it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Law {
+pub(crate) struct GravityLaw {
     pub constant: f32,
     pub softening: f32,
     pub theta: f32,
@@ -59,7 +59,7 @@ pub(super) struct Plan {
     pub budget: u32,
 }
 
-impl Law {
+impl GravityLaw {
     /// Below this angle the walk opens every node, so a direct sum is quicker.
     const SMALLEST_THETA: f32 = 1e-3;
 

@@ -9,8 +9,8 @@ use bevy::prelude::*;
 use encase::ShaderType;
 
 use super::{
-    build::{IN_SOURCE, OctreeBuilder, Source},
-    query::{Searchable, answers::Answers, probe::Probe},
+    build::{IN_SOURCE, OctreeBuilder, PointSource},
+    query::{GpuSearchTree, answers::Answers, probe::Probe},
     snapshot::OctreeSnapshot,
 };
 use crate::{
@@ -72,8 +72,8 @@ impl GpuOctree {
         self.picked.len()
     }
 
-    pub(super) fn searchable(&self) -> Searchable<'_> {
-        Searchable {
+    pub(super) fn searchable(&self) -> GpuSearchTree<'_> {
+        GpuSearchTree {
             tree: &self.builder,
             ids: (self.builder.order.clone(), UVec2::new(0, 1)),
             high_ids: None,
@@ -165,7 +165,7 @@ impl Compute {
         let masses = (tree.picked.cast(), IN_SOURCE);
         tree.builder.build(
             self,
-            &Source {
+            &PointSource {
                 vectors: tree.picked.clone(),
                 stride: 1,
                 masses,
@@ -232,7 +232,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        octree::gravity::{Law, Plan},
+        octree::gravity::{GravityLaw, Plan},
         rig::{Device, Rig},
     };
 
@@ -263,7 +263,7 @@ mod tests {
             (0.5, 1, 200, 0.4),
         ] {
             let (law, plan) =
-                (Law { constant: 1.0, softening: 0.01, theta }, Plan { parts, budget });
+                (GravityLaw { constant: 1.0, softening: 0.01, theta }, Plan { parts, budget });
             law.accelerate_by(plan, &compute, &tree.builder, (&found, 0));
             let found = compute.read_blocking(&found).unwrap();
             let (mut error, mut whole) = (0.0, 0.0);

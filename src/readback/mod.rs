@@ -4,9 +4,9 @@ mod blocking;
 pub(crate) mod chunk;
 pub(crate) mod log;
 mod overruns;
-pub(crate) mod parcel;
 pub(crate) mod read;
 pub(crate) mod readout;
+pub(crate) mod request;
 pub(crate) mod ring;
 pub(crate) mod source;
 #[cfg(test)]

@@ -17,7 +17,7 @@ use crate::{
     octree::query::{
         answers::{Answer, Answers},
         probe::Probe,
-        standing::{Latest, Traffic},
+        standing::{InFlight, Latest},
     },
     readback::read::GpuRead,
 };
@@ -107,7 +107,7 @@ pub(super) fn ask(
 pub(super) fn ask_standing(
     mut commands: Commands,
     (journal, directory): (Res<Journal>, Res<Directory>),
-    mut traffic: Local<EntityHashMap<Traffic>>,
+    mut in_flight: Local<EntityHashMap<InFlight>>,
     mut askers: Query<(Entity, &mut SwarmProbe, &GlobalTransform)>,
     swarms: Query<&Runtime>,
 ) {
@@ -130,11 +130,11 @@ pub(super) fn ask_standing(
             }
         }
     }
-    traffic.retain(|swarm, _| batches.contains_key(swarm));
+    in_flight.retain(|swarm, _| batches.contains_key(swarm));
     for (swarm, (askers, probes)) in batches {
-        let traffic = traffic.entry(swarm).or_default();
-        if traffic.has_room() {
-            traffic.deliver(
+        let in_flight = in_flight.entry(swarm).or_default();
+        if in_flight.has_room() {
+            in_flight.deliver(
                 ask(&journal, swarms.get(swarm).ok(), probes),
                 askers,
                 move |asker: &mut SwarmProbe| {

@@ -71,7 +71,8 @@ impl SwarmBackend {
     ) -> Self {
         let is_too_small = compute.map(Compute::capabilities).is_some_and(|device| {
             !device.runs_particles()
-                || (device.is_small() && any_in_family(effect, effects, Effect::has_tree_or_grid))
+                || (device.is_downlevel()
+                    && any_in_family(effect, effects, Effect::has_tree_or_grid))
         });
         let (backend, reason) = match (parent, effect.backend.or(forced), no_compute) {
             (Some(backend), ..) => (backend, BackendReason::Parent),

@@ -18,7 +18,7 @@ use crate::{
         nodes::{NodeBuffers, Tree},
         snapshot::OctreeSnapshot,
     },
-    readback::parcel::Parcel,
+    readback::request::ReadRequest,
 };
 
 #[derive(Clone, Copy)]
@@ -79,12 +79,12 @@ struct Asker<'a> {
 }
 
 impl Asker<'_> {
-    fn is_due(&mut self, kind: Kind, parcel: &Parcel) -> bool {
+    fn is_due(&mut self, kind: Kind, read: &ReadRequest) -> bool {
         let stream = &mut self.streams.of_kind[kind as usize];
         if stream.asked == Some(self.version) || stream.in_flight >= kind.most_in_flight() {
             return false;
         }
-        stream.passed_over = if parcel.has_room() { 0 } else { stream.passed_over + 1 };
+        stream.passed_over = if read.has_room() { 0 } else { stream.passed_over + 1 };
         stream.passed_over == 0
     }
 
@@ -92,14 +92,14 @@ impl Asker<'_> {
     fn ask(
         &mut self,
         kind: Kind,
-        parcel: Parcel,
+        read: ReadRequest,
         write: impl FnOnce(&mut EntityWorldMut, &[&[u8]]) + Send + 'static,
     ) {
         let stream = &mut self.streams.of_kind[kind as usize];
         stream.asked = Some(self.version);
         stream.in_flight += 1;
         let (entity, generation) = (self.entity, self.generation);
-        parcel.send(self.journal, move |world, bytes| {
+        read.send(self.journal, move |world, bytes| {
             let live = world
                 .get_mut::<Runtime>(entity)
                 .and_then(|runtime| runtime.into_inner().live.as_mut());
@@ -112,13 +112,13 @@ impl Asker<'_> {
         });
     }
 
-    fn ask_for<S: Snapshot>(&mut self, kind: Kind, parcel: Parcel) {
+    fn ask_for<S: Snapshot>(&mut self, kind: Kind, read: ReadRequest) {
         let taken = Taken {
             step: self.step,
             generation: self.generation,
             is_compact: self.pool.layout().is_compact,
         };
-        self.ask(kind, parcel, move |swarm, bytes| match swarm.get_mut::<S>() {
+        self.ask(kind, read, move |swarm, bytes| match swarm.get_mut::<S>() {
             Some(mut snapshot) => snapshot.refill(taken, bytes),
             None => {
                 let mut snapshot = S::empty();
@@ -129,8 +129,8 @@ impl Asker<'_> {
     }
 
     fn stats(&mut self, refused: u64) -> Result<(), ComputeError> {
-        let parcel = self.pool.stats()?;
-        if self.is_due(Kind::Stats, &parcel) {
+        let read = self.pool.stats()?;
+        if self.is_due(Kind::Stats, &read) {
             let asked = Asked {
                 frame: self.journal.stamp().frame,
                 version: self.version,
@@ -140,7 +140,7 @@ impl Asker<'_> {
             let (capacity, memory) = (self.pool.layout().capacity, self.pool.memory());
             let known =
                 SwarmStats { step: self.step, capacity, dropped: refused, memory, ..default() };
-            self.ask(Kind::Stats, parcel, move |swarm, bytes| {
+            self.ask(Kind::Stats, read, move |swarm, bytes| {
                 write_stats(swarm, asked, known, bytes)
             });
         }
@@ -152,10 +152,10 @@ impl Asker<'_> {
         if !std::mem::take(&mut rows.wants_census) {
             return Ok(());
         }
-        let (parcel, version) = (self.pool.census(rows.len())?, self.version);
-        if self.is_due(Kind::Census, &parcel) {
+        let (read, version) = (self.pool.census(rows.len())?, self.version);
+        if self.is_due(Kind::Census, &read) {
             self.pool.gpu().map_or(Ok(()), Pool::take_census)?;
-            self.ask(Kind::Census, parcel, move |swarm, bytes| {
+            self.ask(Kind::Census, read, move |swarm, bytes| {
                 if let Some(live) = swarm
                     .get_mut::<Runtime>()
                     .and_then(|runtime| runtime.into_inner().live.as_mut())
@@ -169,20 +169,20 @@ impl Asker<'_> {
 
     /// Returns whether a read was started.
     fn particles(&mut self) -> Result<bool, ComputeError> {
-        let parcel = self.pool.particles()?;
-        let is_due = self.is_due(Kind::Particles, &parcel);
+        let read = self.pool.particles()?;
+        let is_due = self.is_due(Kind::Particles, &read);
         if is_due {
-            self.ask_for::<ParticleSnapshot>(Kind::Particles, parcel);
+            self.ask_for::<ParticleSnapshot>(Kind::Particles, read);
         }
         Ok(is_due)
     }
 
     /// Returns whether a read was started.
     fn octree(&mut self, max_nodes: u32) -> Result<bool, SwarmError> {
-        let parcel = match self.pool {
+        let read = match self.pool {
             Store::Cpu(pool) => {
                 let tree = pool.tree().ok_or(SwarmError::NoOctree)?;
-                Parcel::packing(move || tree.snapshot(max_nodes))
+                ReadRequest::from_cpu(move || tree.snapshot(max_nodes))
             }
             Store::Gpu(pool) => {
                 let tree = pool.tree().ok_or(SwarmError::NoOctree)?;
@@ -191,18 +191,18 @@ impl Asker<'_> {
                     Some(top) if top.capacity() == max_nodes.max(1) => Some(top),
                     _ => Some(NodeBuffers::new(&pool.compute, max_nodes)?),
                 };
-                Parcel::Gpu(
+                ReadRequest::Gpu(
                     &pool.compute,
                     Pool::tree_sources(tree, self.streams.tree_top.as_ref())?,
                 )
             }
         };
-        let is_due = self.is_due(Kind::Octree, &parcel);
+        let is_due = self.is_due(Kind::Octree, &read);
         if is_due {
             if let Some((pool, top)) = self.pool.gpu().zip(self.streams.tree_top.as_ref()) {
                 pool.tree().inspect(|tree| tree.link(&pool.compute, top));
             }
-            self.ask_for::<OctreeSnapshot>(Kind::Octree, parcel);
+            self.ask_for::<OctreeSnapshot>(Kind::Octree, read);
         }
         Ok(is_due)
     }

@@ -240,8 +240,8 @@ impl Runtime {
         journal: &Journal,
         receive: impl FnOnce(&mut World, ParticleSnapshot) + Send + 'static,
     ) -> bool {
-        let parcel = self.live.as_ref().and_then(|live| Some((live, live.pool.particles().ok()?)));
-        let Some((live, parcel)) = parcel.filter(|(_, parcel)| parcel.has_room()) else {
+        let read = self.live.as_ref().and_then(|live| Some((live, live.pool.particles().ok()?)));
+        let Some((live, read)) = read.filter(|(_, read)| read.has_room()) else {
             return false;
         };
         let taken = Taken {
@@ -249,7 +249,7 @@ impl Runtime {
             generation: live.generation,
             is_compact: live.pool.layout().is_compact,
         };
-        parcel.send(journal, move |world, bytes| {
+        read.send(journal, move |world, bytes| {
             let mut snapshot = ParticleSnapshot::empty();
             bytes.inspect(|bytes| snapshot.refill(taken, bytes));
             receive(world, snapshot);

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     effect::emission::WhenFull,
     gpu::{buffer::GpuBuffer, error::ComputeError},
-    octree::gravity::Law,
+    octree::gravity::GravityLaw,
     points::PointCloud,
 };
 
@@ -104,7 +104,7 @@ pub(super) trait Stepper {
     ) -> Result<Events, ComputeError>;
     fn build_tree(&mut self);
     /// Finds the accelerations from the tree.
-    fn attract(&mut self, law: Law);
+    fn attract(&mut self, law: GravityLaw);
     /// Puts the particles in the tree's order, and gives the second half kick.
     fn reorder(&mut self, dt: f32) -> Result<(), ComputeError>;
 }

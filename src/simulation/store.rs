@@ -20,7 +20,7 @@ use crate::{
         timer::{Label, Meter},
     },
     points::PointCloud,
-    readback::parcel::Parcel,
+    readback::request::ReadRequest,
 };
 
 pub(crate) enum Store {
@@ -144,26 +144,26 @@ impl Store {
     }
 
     /// The ledger, and the tree's header if there is a tree.
-    pub(super) fn stats(&self) -> Result<Parcel<'_>, ComputeError> {
+    pub(super) fn stats(&self) -> Result<ReadRequest<'_>, ComputeError> {
         Ok(match self {
-            Self::Gpu(pool) => Parcel::Gpu(&pool.compute, pool.stats_sources()?),
-            Self::Cpu(pool) => Parcel::packing(|| pool.stats()),
+            Self::Gpu(pool) => ReadRequest::Gpu(&pool.compute, pool.stats_sources()?),
+            Self::Cpu(pool) => ReadRequest::from_cpu(|| pool.stats()),
         })
     }
 
     /// The ledger, the particles, their masses and the high words of their serial numbers.
-    pub(super) fn particles(&self) -> Result<Parcel<'_>, ComputeError> {
+    pub(super) fn particles(&self) -> Result<ReadRequest<'_>, ComputeError> {
         Ok(match self {
-            Self::Gpu(pool) => Parcel::Gpu(&pool.compute, pool.particle_sources()?),
-            Self::Cpu(pool) => Parcel::packing(|| pool.particles()),
+            Self::Gpu(pool) => ReadRequest::Gpu(&pool.compute, pool.particle_sources()?),
+            Self::Cpu(pool) => ReadRequest::from_cpu(|| pool.particles()),
         })
     }
 
     /// A word for each of so many rows. On the GPU, [`Pool::take_census`] must fill them before it is sent.
-    pub(super) fn census(&self, rows: usize) -> Result<Parcel<'_>, ComputeError> {
+    pub(super) fn census(&self, rows: usize) -> Result<ReadRequest<'_>, ComputeError> {
         Ok(match self {
-            Self::Gpu(pool) => Parcel::Gpu(&pool.compute, pool.census_sources(rows)?),
-            Self::Cpu(pool) => Parcel::packing(move || pool.census(rows)),
+            Self::Gpu(pool) => ReadRequest::Gpu(&pool.compute, pool.census_sources(rows)?),
+            Self::Cpu(pool) => ReadRequest::from_cpu(move || pool.census(rows)),
         })
     }
 
@@ -177,13 +177,13 @@ impl Store {
         match self {
             Self::Gpu(pool) => {
                 let list = pool.visit(LOCATE, &named)?;
-                Parcel::Gpu(
+                ReadRequest::Gpu(
                     &pool.compute,
                     vec![list.cast::<Named>().bytes("following", 0..named.len())?],
                 )
                 .send(journal, receive);
             }
-            Self::Cpu(pool) => Parcel::packing(|| pool.locate(named)).send(journal, receive),
+            Self::Cpu(pool) => ReadRequest::from_cpu(|| pool.locate(named)).send(journal, receive),
         }
         Ok(())
     }

@@ -132,11 +132,11 @@ pub(super) struct MutualGravity {
     softening: Option<f32>,
 }
 part!(MutualGravity, |this, effect, _| {
-    use crate::MutualGravity as Law;
+    use crate::MutualGravity as GravityLaw;
     effect.with(
-        Law::new(this.constant.unwrap_or(1.0))
-            .maybe(this.theta, Law::theta)
-            .maybe(this.softening, Law::softening),
+        GravityLaw::new(this.constant.unwrap_or(1.0))
+            .maybe(this.theta, GravityLaw::theta)
+            .maybe(this.softening, GravityLaw::softening),
     )
 });
 

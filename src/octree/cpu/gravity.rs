@@ -5,7 +5,7 @@ use bevy::prelude::*;
 use super::CpuOctree;
 use crate::{
     backend::Workers,
-    octree::{gravity::Law, nodes::LEAF},
+    octree::{gravity::GravityLaw, nodes::LEAF},
 };
 
 /// A vector for each of four bodies, by axis.
@@ -25,7 +25,7 @@ fn add_pull(sum: &mut Lanes, (offset, squared): (Lanes, Vec4), mass: f32, spread
 
 impl CpuOctree {
     /// Finds the acceleration of each point, in the tree's order.
-    pub fn accelerate(&mut self, workers: Workers, law: Law, accelerations: &mut Vec<Vec3>) {
+    pub fn accelerate(&mut self, workers: Workers, law: GravityLaw, accelerations: &mut Vec<Vec3>) {
         accelerations.resize(self.len(), Vec3::ZERO);
         let coarse = workers.map(
             accelerations.chunks_mut(256).zip(self.points.chunks(256)),
@@ -48,7 +48,7 @@ impl CpuOctree {
         self.header.approximated = coarse.into_iter().sum();
     }
 
-    fn walk(&self, bodies: &Lanes, law: Law) -> (Lanes, bool) {
+    fn walk(&self, bodies: &Lanes, law: GravityLaw) -> (Lanes, bool) {
         let (spread, inverse_theta) =
             ((law.softening * law.softening).max(1e-36), law.inverse_theta());
         let add_all = |sum: &mut Lanes, points: &[Vec4]| {

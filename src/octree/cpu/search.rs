@@ -21,13 +21,13 @@ pub(in crate::octree) const PER_SHEET: usize = 128;
 const RUN: usize = 32;
 
 /// A tree, and the id of the point at each place in its order.
-pub(crate) struct Searchable<'a> {
+pub(crate) struct CpuSearchTree<'a> {
     pub tree: &'a CpuOctree,
     pub id_of: &'a (dyn Fn(usize) -> u64 + Sync),
     pub workers: Workers,
 }
 
-impl Searchable<'_> {
+impl CpuSearchTree<'_> {
     /// Each probe may look at so many nodes and points.
     pub(in crate::octree) fn answer(&self, probes: &[Encoded], work: u64) -> Sheets {
         // In the tree's order, probes that follow each other look at the same points.

@@ -5,7 +5,7 @@ use bevy::prelude::*;
 use super::{
     CpuOctree,
     region::{Block, Region},
-    search::Searchable,
+    search::CpuSearchTree,
 };
 use crate::octree::query::probe::{Encoded, Kind};
 
@@ -85,7 +85,12 @@ impl Shortlist {
     }
 
     /// Adds the places of a sphere or a box of the run to `listed`, and returns its count.
-    pub fn list(&self, probe: &Encoded, source: &Searchable, listed: &mut Vec<u32>) -> Option<u32> {
+    pub fn list(
+        &self,
+        probe: &Encoded,
+        source: &CpuSearchTree,
+        listed: &mut Vec<u32>,
+    ) -> Option<u32> {
         let splat = |vector: Vec3| vector.to_array().map(Vec4::splat);
         let (first, second, reach) =
             (splat(probe.first), splat(probe.second), Vec4::splat(probe.reach));
@@ -112,7 +117,7 @@ impl Shortlist {
         &self,
         inside: impl Fn(&[Vec4; 3]) -> u32,
         probe: &Encoded,
-        source: &Searchable,
+        source: &CpuSearchTree,
         listed: &mut Vec<u32>,
     ) -> u32 {
         let masks = self.lanes.as_chunks::<{ GROUP / 4 }>().0.iter().map(|group| {

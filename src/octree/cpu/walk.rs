@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use super::{
     CpuOctree,
     region::{Ball, Beam, Block, Region},
-    search::Searchable,
+    search::CpuSearchTree,
 };
 use crate::octree::{
     nodes::NodeBox,
@@ -31,7 +31,7 @@ trait Keeper {
 
 /// Counts all, and keeps the places of the first that it has room for.
 struct Lister<'a> {
-    source: &'a Searchable<'a>,
+    source: &'a CpuSearchTree<'a>,
     probe: &'a Encoded,
     count: u32,
     /// Its own part of the list begins here.
@@ -89,7 +89,7 @@ impl Keeper for Lister<'_> {
 
 /// Keeps the nearest: the bits of the key, the id and the place of each.
 struct Ranker<'a> {
-    source: &'a Searchable<'a>,
+    source: &'a CpuSearchTree<'a>,
     probe: &'a Encoded,
     reach: f32,
     found: BinaryHeap<(u32, u64, u32)>,
@@ -195,7 +195,7 @@ impl CpuOctree {
     }
 }
 
-impl Searchable<'_> {
+impl CpuSearchTree<'_> {
     /// Adds places to `listed`. Returns the count, and whether `work` was enough to see all that it had to.
     pub(super) fn walk(&self, probe: &Encoded, work: i64, listed: &mut Vec<u32>) -> (u32, bool) {
         let (first, start) = (Vec3A::from(probe.first), listed.len());

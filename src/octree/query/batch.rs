@@ -7,11 +7,11 @@ use bevy::utils::default;
 use super::{
     answers::{Answers, Asked, HEAD, Namer, RECORD},
     probe::{Encoded, Kind, Probe},
-    tap::{MOST_PROBES, Tap},
+    trace::{MOST_PROBES, QueryTrace},
 };
 use crate::{
     gpu::{error::ComputeError, journal::Journal},
-    octree::cpu::search::Searchable,
+    octree::cpu::search::CpuSearchTree,
     readback::read::GpuRead,
 };
 
@@ -28,7 +28,7 @@ pub(super) struct Questions {
     asked: Vec<Asked>,
     pub records: u64,
     longest: u32,
-    tapped: (Arc<Tap>, Vec<Probe>),
+    tapped: (Arc<QueryTrace>, Vec<Probe>),
 }
 
 impl Questions {
@@ -36,8 +36,8 @@ impl Questions {
     pub fn new(journal: &Journal, probes: impl IntoIterator<Item = Probe>, points: u32) -> Self {
         let (mut records, mut longest, probes) = (0, 0, probes.into_iter());
         let mut encoded = Vec::with_capacity(probes.size_hint().0);
-        let (tap, mut tapped) = (journal.part::<Tap>(), Vec::new());
-        let most_tapped = if tap.is_open() { MOST_PROBES } else { 0 };
+        let (trace, mut tapped) = (journal.part::<QueryTrace>(), Vec::new());
+        let most_tapped = if trace.is_open() { MOST_PROBES } else { 0 };
         let asked = probes
             .map(|mut probe| {
                 if let Some(problem) = probe.fault() {
@@ -54,7 +54,7 @@ impl Questions {
                 asked
             })
             .collect();
-        Self { probes: encoded, asked, records, longest, tapped: (tap, tapped) }
+        Self { probes: encoded, asked, records, longest, tapped: (trace, tapped) }
     }
 
     pub fn words(&self) -> u64 {
@@ -87,19 +87,19 @@ impl Questions {
         owner: Option<Weak<()>>,
         make: fn(T, Vec<Asked>, Namer<I>) -> Answers<I>,
     ) -> impl FnOnce(T) -> Result<Answers<I>, ComputeError> + use<I, T> {
-        let (asked, (tap, tapped)) = (self.asked, self.tapped);
+        let (asked, (trace, tapped)) = (self.asked, self.tapped);
         move |found| {
             if owner.is_some_and(|owner| owner.strong_count() == 0) {
                 return Err(ComputeError::Cancelled);
             }
             let answers = make(found, asked, namer);
-            tap.record(tapped, &answers);
+            trace.record(tapped, &answers);
             Ok(answers)
         }
     }
 }
 
-impl Searchable<'_> {
+impl CpuSearchTree<'_> {
     /// Answers at once, and tells nobody.
     pub(crate) fn answers(&self, probes: impl IntoIterator<Item = Probe>) -> Answers<u64> {
         let questions = Questions::new(&Journal::default(), probes, self.tree.len() as u32);
@@ -112,12 +112,12 @@ impl Journal {
     /// As [`Compute::search`](crate::Compute::search), on the CPU. With no tree, nothing is found.
     pub(crate) fn search<I: 'static>(
         &self,
-        tree: Option<&Searchable>,
+        tree: Option<&CpuSearchTree>,
         probes: impl IntoIterator<Item = Probe>,
         namer: Namer<I>,
         owner: Option<Weak<()>>,
     ) -> GpuRead<Answers<I>> {
-        let empty = Searchable { tree: &default(), id_of: &|_| 0, workers: default() };
+        let empty = CpuSearchTree { tree: &default(), id_of: &|_| 0, workers: default() };
         let source = tree.unwrap_or(&empty);
         let questions = Questions::new(self, probes, source.tree.len() as u32);
         if questions.words() > MOST_CPU_WORDS {

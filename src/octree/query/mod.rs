@@ -4,7 +4,7 @@ pub(crate) mod answers;
 mod batch;
 pub(crate) mod probe;
 pub(crate) mod standing;
-pub(crate) mod tap;
+pub(crate) mod trace;
 
 use std::sync::Weak;
 
@@ -63,7 +63,7 @@ struct Batch {
 }
 
 /// A tree, and the ids of its points.
-pub(crate) struct Searchable<'a> {
+pub(crate) struct GpuSearchTree<'a> {
     pub tree: &'a OctreeBuilder,
     /// Words, the first that is an id, and how many lie from one id to the next.
     pub ids: (GpuBuffer<u32>, UVec2),
@@ -71,7 +71,7 @@ pub(crate) struct Searchable<'a> {
     pub high_ids: Option<(GpuBuffer<u32>, u32)>,
 }
 
-impl ModuleData for Searchable<'_> {
+impl ModuleData for GpuSearchTree<'_> {
     fn bindings(&self) -> Vec<(&'static str, Binding)> {
         let nodes = &self.tree.nodes;
         vec![
@@ -89,7 +89,7 @@ impl Compute {
     /// The read is cancelled if `owner` is gone when it arrives.
     pub(crate) fn search<I: 'static>(
         &self,
-        tree: &Searchable,
+        tree: &GpuSearchTree,
         probes: impl IntoIterator<Item = Probe>,
         namer: Namer<I>,
         owner: Option<Weak<()>>,
@@ -108,7 +108,7 @@ impl Compute {
 
     fn answer(
         &self,
-        tree: &Searchable,
+        tree: &GpuSearchTree,
         asked: &Questions,
     ) -> Result<(Scratch<'_>, ByteRange), ComputeError> {
         let (probes, records, words) = (&asked.probes[..], asked.records, asked.words());

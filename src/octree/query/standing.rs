@@ -39,9 +39,9 @@ impl<I> Clone for Latest<I> {
 
 /// Counts the batches that are on their way.
 #[derive(Default)]
-pub(crate) struct Traffic(Arc<()>);
+pub(crate) struct InFlight(Arc<()>);
 
-impl Traffic {
+impl InFlight {
     pub fn has_room(&self) -> bool {
         Arc::strong_count(&self.0) <= MOST_IN_FLIGHT
     }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     gpu::layout::encode,
-    octree::cpu::{CpuOctree, search::Searchable},
+    octree::cpu::{CpuOctree, search::CpuSearchTree},
     simulation::{
         hearing::{add_vector, sensor::SENSOR_WORDS},
         pool::{
@@ -112,9 +112,9 @@ impl CpuPool {
     }
 
     /// Calls `ask` with its tree, if it has one.
-    pub fn search<R>(&self, ask: impl FnOnce(Option<&Searchable>) -> R) -> R {
+    pub fn search<R>(&self, ask: impl FnOnce(Option<&CpuSearchTree>) -> R) -> R {
         let id_of = &self.serials();
-        ask(self.tree().map(|tree| Searchable { tree, id_of, workers: self.workers }).as_ref())
+        ask(self.tree().map(|tree| CpuSearchTree { tree, id_of, workers: self.workers }).as_ref())
     }
 
     /// Adds its particles to the sums of the sensors that they are in, as `sense.wgsl` does.

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     gpu::error::ComputeError,
-    octree::gravity::Law,
+    octree::gravity::GravityLaw,
     points::PointCloud,
     simulation::{
         input::FrameInput,
@@ -209,7 +209,7 @@ impl Stepper for CpuPool {
         });
     }
 
-    fn attract(&mut self, law: Law) {
+    fn attract(&mut self, law: GravityLaw) {
         self.tree.accelerate(self.workers, law, &mut self.accelerations);
     }
 

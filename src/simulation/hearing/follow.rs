@@ -4,7 +4,7 @@ use bevy::{platform::collections::HashMap, prelude::*};
 
 use crate::{
     gpu::{error::ComputeError, journal::Journal, layout::decode_into},
-    octree::query::standing::Traffic,
+    octree::query::standing::InFlight,
     simulation::{
         clock::SimulationClock,
         pool::named::Named,
@@ -88,7 +88,7 @@ fn locate(
     live: &Live,
     time: f64,
     mut followers: Vec<(ParticleId, Entity)>,
-    traffic: &Traffic,
+    in_flight: &InFlight,
 ) -> Result<(), ComputeError> {
     followers.sort();
     let same = |one: &(ParticleId, Entity), other: &(ParticleId, Entity)| one.0 == other.0;
@@ -96,7 +96,7 @@ fn locate(
         .chunk_by(same)
         .map(|group| Named::new(group[0].0.serial(), false, Vec3::ZERO))
         .collect();
-    let ticket = traffic.enter();
+    let ticket = in_flight.enter();
     live.pool.locate(journal, named, move |world, bytes| {
         drop(ticket);
         let mut found = Vec::<Named>::new();
@@ -111,7 +111,7 @@ fn locate(
 pub(in crate::simulation) fn ask_for_particles(
     mut commands: Commands,
     journal: Res<Journal>,
-    mut traffic: Local<HashMap<u64, Traffic>>,
+    mut in_flight: Local<HashMap<u64, InFlight>>,
     followers: Query<(Entity, &FollowParticle)>,
     swarms: Query<&Runtime>,
 ) {
@@ -119,16 +119,16 @@ pub(in crate::simulation) fn ask_for_particles(
     followers.iter().for_each(|(entity, follower)| {
         by_pool.entry(follower.particle.generation()).or_default().push((follower.particle, entity))
     });
-    traffic.retain(|generation, _| by_pool.contains_key(generation));
+    in_flight.retain(|generation, _| by_pool.contains_key(generation));
     for (live, time) in
         swarms.iter().filter_map(|runtime| Some((runtime.live.as_ref()?, runtime.time)))
     {
-        if let Some((followers, traffic)) = by_pool
+        if let Some((followers, in_flight)) = by_pool
             .remove(&live.generation)
-            .map(|followers| (followers, traffic.entry(live.generation).or_default()))
-            && traffic.has_room()
+            .map(|followers| (followers, in_flight.entry(live.generation).or_default()))
+            && in_flight.has_room()
         {
-            locate(&journal, live, time, followers, traffic)
+            locate(&journal, live, time, followers, in_flight)
                 .unwrap_or_else(|error| journal.report(error));
         }
     }

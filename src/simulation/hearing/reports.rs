@@ -25,7 +25,7 @@ use crate::{
         lock,
         memory::ByteRange,
     },
-    readback::parcel::Parcel,
+    readback::request::ReadRequest,
     simulation::snapshot::ParticleId,
 };
 
@@ -187,17 +187,17 @@ impl Reports {
         );
         let (len, reports) =
             (self.first_event() + EVENT_WORDS * self.event_room as usize, Arc::new(self));
-        let send = |parcel: Parcel| {
+        let send = |read: ReadRequest| {
             let reports = reports.clone();
-            parcel.send(journal, move |world, bytes| {
+            read.send(journal, move |world, bytes| {
                 bytes.into_iter().for_each(|bytes| reports.deliver(world, step, bytes[0]))
             });
         };
         if !words.is_empty() {
-            send(Parcel::packing(|| vec![encode(&words)]));
+            send(ReadRequest::from_cpu(|| vec![encode(&words)]));
         }
         if let Some((compute, buffer)) = gpu {
-            send(Parcel::Gpu(&compute, vec![buffer.bytes("reports", 0..len)?]));
+            send(ReadRequest::Gpu(&compute, vec![buffer.bytes("reports", 0..len)?]));
         }
         Ok(())
     }

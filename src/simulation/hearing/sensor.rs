@@ -15,8 +15,8 @@ use crate::{
         },
         watchdog::cost::Cost,
     },
-    octree::query::standing::Traffic,
-    readback::parcel::Parcel,
+    octree::query::standing::InFlight,
+    readback::request::ReadRequest,
     simulation::{
         clock::SimulationClock,
         pool::{Pool, kernels::LEDGER},
@@ -129,12 +129,12 @@ pub(in crate::simulation) fn begin_frame(mut readings: Query<&mut SensorReading>
 /// Counts once a frame, so that paused swarms are sensed too.
 pub(in crate::simulation) fn sense(
     (journal, clock): (Res<Journal>, Res<SimulationClock>),
-    (traffic, mut had_swarms): (Local<Traffic>, Local<bool>),
+    (in_flight, mut had_swarms): (Local<InFlight>, Local<bool>),
     sensors: Query<(Entity, &ParticleSensor, &GlobalTransform)>,
     swarms: Query<&Runtime>,
 ) {
     let has_swarms = swarms.iter().any(|runtime| runtime.live.is_some());
-    if sensors.is_empty() || !(has_swarms || *had_swarms) || !traffic.has_room() {
+    if sensors.is_empty() || !(has_swarms || *had_swarms) || !in_flight.has_room() {
         return;
     }
     let (mut entries, mut boxes, mut places) = (Vec::new(), Vec::new(), Vec::new());
@@ -156,10 +156,10 @@ pub(in crate::simulation) fn sense(
             Store::Cpu(pool) => pool.sense(&entries, tree, layers, &mut sums),
         }
     }
-    let (step, ticket, words) = (clock.steps(), traffic.enter(), sums.len());
-    let send = |parcel: Parcel| {
+    let (step, ticket, words) = (clock.steps(), in_flight.enter(), sums.len());
+    let send = |read: ReadRequest| {
         *had_swarms = has_swarms;
-        parcel.send(&journal, move |world, bytes| {
+        read.send(&journal, move |world, bytes| {
             drop(ticket);
             if let Some(bytes) = bytes {
                 bytes.iter().for_each(|more| merge(&mut sums, &bytemuck::pod_collect_to_vec(more)));
@@ -182,10 +182,10 @@ fn sense_on_gpu(
     pools: &[(&Pool, UVec3)],
     entries: &[UVec4],
     words: usize,
-    send: impl FnOnce(Parcel),
+    send: impl FnOnce(ReadRequest),
 ) -> Result<(), ComputeError> {
     let Some(compute) = pools.first().map(|(pool, _)| &pool.compute) else {
-        send(Parcel::packing(Vec::new));
+        send(ReadRequest::from_cpu(Vec::new));
         return Ok(());
     };
     let build = |pool: &Pool| compute.build_of(pool.layout.fit_particles(SENSE));
@@ -206,7 +206,7 @@ fn sense_on_gpu(
                     .run();
             }
         }
-        send(Parcel::Gpu(compute, vec![sums.bytes("sensors", 0..words)?]));
+        send(ReadRequest::Gpu(compute, vec![sums.bytes("sensors", 0..words)?]));
     }
     Ok(())
 }

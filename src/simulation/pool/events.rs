@@ -75,7 +75,7 @@ impl Pool {
             self.inspect(kernel, groups).uniform("listener", listener).bind("outbox", outbox)
         };
         launch(COUNT_EVENTS, tiles.saturating_sub(1)).run();
-        launch(LIST_EVENTS, tiles).lend("tables", &self.tables.buffer).run();
+        launch(LIST_EVENTS, tiles).bind_if_used("tables", &self.tables.buffer).run();
         Ok(Events {
             list: EventList::Gpu(outbox.clone()),
             per_event: sub.count,

@@ -36,8 +36,8 @@ impl Pool {
         let launch = |build, threads: u32| {
             (self.inspect_with(build, threads.div_ceil(GROUP_SIZE)))
                 .uniform("grid", grid)
-                .lend("starts", &*starts)
-                .lend("sorted", &self.particles.back().raw())
+                .bind_if_used("starts", &*starts)
+                .bind_if_used("sorted", &self.particles.back().raw())
         };
         let sorting = |kernel, threads, side: usize| {
             launch(compute.build_of(kernel), threads)

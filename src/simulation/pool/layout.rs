@@ -21,7 +21,7 @@ pub(crate) struct Handicaps {
 
 impl From<&Capabilities> for Handicaps {
     fn from(device: &Capabilities) -> Self {
-        Self { is_small: device.is_small(), has_fxc: device.has_fxc }
+        Self { is_small: device.is_downlevel(), has_fxc: device.has_fxc }
     }
 }
 

@@ -162,7 +162,7 @@ impl Pool {
     fn launch(&self, build: Arc<Build>, groups: u32) -> Dispatch<'_> {
         let dispatch = self.compute.launch_build(build, groups);
         if self.layout.has_annex {
-            dispatch.lend_uniform("annex", self.annex.starts)
+            dispatch.uniform_if_used("annex", self.annex.starts)
         } else {
             dispatch
         }
@@ -171,8 +171,8 @@ impl Pool {
     pub fn inspect_with(&self, build: Arc<Build>, groups: u32) -> Dispatch<'_> {
         self.launch(build, groups)
             .uniform("planes", self.planes())
-            .lend("ledger", &self.ledger)
-            .lend("particles", &self.particles.front().raw())
-            .lend("attributes", &self.attributes.buffer)
+            .bind_if_used("ledger", &self.ledger)
+            .bind_if_used("particles", &self.particles.front().raw())
+            .bind_if_used("attributes", &self.attributes.buffer)
     }
 }

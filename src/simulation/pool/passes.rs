@@ -24,7 +24,7 @@ use crate::{
             compose::GROUP_SIZE,
         },
     },
-    octree::{build::Source, gravity::Law},
+    octree::{build::PointSource, gravity::GravityLaw},
     points::PointCloud,
     primitives::sort::{SortBuffers, count_words},
     simulation::{
@@ -57,7 +57,9 @@ impl Pool {
     }
 
     fn with_inbox<'a>(&self, dispatch: Dispatch<'a>, step: &Step) -> Dispatch<'a> {
-        self.inbox(step).into_iter().fold(dispatch, |dispatch, inbox| dispatch.lend("inbox", inbox))
+        self.inbox(step)
+            .into_iter()
+            .fold(dispatch, |dispatch, inbox| dispatch.bind_if_used("inbox", inbox))
     }
 
     /// Readies what the kernels of a substep share.
@@ -87,7 +89,7 @@ impl Pool {
         step: &Step,
         is_trail_due: bool,
     ) -> Dispatch<'a> {
-        let dispatch = dispatch.lend("tables", &self.tables.buffer);
+        let dispatch = dispatch.bind_if_used("tables", &self.tables.buffer);
         if !self.variant(loaded, step).is_general {
             return dispatch;
         }
@@ -97,7 +99,10 @@ impl Pool {
                 "extras",
                 Extras::new(loaded, step, self.tables.first_row, self.tables.trails, is_trail_due),
             )
-            .lend("reports", step.outlet.and_then(|outlet| outlet.buffer).unwrap_or(&self.census))
+            .bind_if_used(
+                "reports",
+                step.outlet.and_then(|outlet| outlet.buffer).unwrap_or(&self.census),
+            )
     }
 
     fn with_scene<'a>(&self, dispatch: Dispatch<'a>, loaded: &Loaded, step: &Step) -> Dispatch<'a> {
@@ -331,7 +336,7 @@ impl Stepper for Pool {
             let masses = (self.attributes.buffer.cast(), first_mass);
             tree.build(
                 &self.compute,
-                &Source {
+                &PointSource {
                     vectors: self.particles.front().cast(),
                     stride: 2,
                     masses,
@@ -342,7 +347,7 @@ impl Stepper for Pool {
         }
     }
 
-    fn attract(&mut self, law: Law) {
+    fn attract(&mut self, law: GravityLaw) {
         if let (Some(tree), Some(first)) = (&self.tree, self.attributes.accelerations()) {
             law.accelerate(&self.compute, tree, (&self.attributes.buffer.cast(), first));
         }

@@ -6,7 +6,7 @@ use super::{Pool, attributes::Attribute, kernels::TAKE_CENSUS, stored::particle_
 use crate::{
     gpu::{buffer::GpuBuffer, error::ComputeError, kernel::compose::GROUP_SIZE, memory::ByteRange},
     octree::{
-        build::OctreeBuilder, nodes::NodeBuffers, query::Searchable, snapshot::OctreeSnapshot,
+        build::OctreeBuilder, nodes::NodeBuffers, query::GpuSearchTree, snapshot::OctreeSnapshot,
     },
     simulation::results::SwarmMemory,
 };
@@ -55,13 +55,13 @@ impl Pool {
     }
 
     /// Its tree, whose points are in the order of the particles.
-    pub fn searchable(&self) -> Option<Searchable<'_>> {
+    pub fn searchable(&self) -> Option<GpuSearchTree<'_>> {
         let high_ids = self
             .attributes
             .start(Attribute::HighSerial, self.particles.side())
             .map(|first| (self.attributes.buffer.clone(), first));
         // The serial number is the last of a particle's eight words.
-        Some(Searchable {
+        Some(GpuSearchTree {
             tree: self.tree.as_ref()?,
             ids: (self.particles.front().clone(), UVec2::new(7, 8)),
             high_ids,

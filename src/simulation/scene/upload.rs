@@ -83,7 +83,8 @@ impl SceneStep {
         let Ok(Some(Uploaded { buffer, blanks, .. })) = self.on_gpu() else {
             return dispatch;
         };
-        let mut dispatch = dispatch.uniform("scene_index", self.index).lend("scene", buffer);
+        let mut dispatch =
+            dispatch.uniform("scene_index", self.index).bind_if_used("scene", buffer);
         for (slot, image) in
             own_images.iter().flat_map(|own| self.images_for(own).into_iter().enumerate())
         {

@@ -6,6 +6,7 @@
 mod flamethrower;
 mod impact_sparks;
 mod own_kernel;
+mod reflection;
 mod rocket_trail;
 mod shootable_swarm;
 

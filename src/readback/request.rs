@@ -7,7 +7,7 @@ use crate::gpu::{
     command::Origin, context::Compute, error::ComputeError, journal::Journal, memory::ByteRange,
 };
 
-pub(crate) enum Parcel<'a> {
+pub(crate) enum ReadRequest<'a> {
     Gpu(&'a Compute, Vec<ByteRange>),
     /// It is packed only if it is sent.
     Cpu(Box<dyn FnOnce() -> Vec<Vec<u8>> + 'a>),
@@ -17,8 +17,8 @@ fn origins(sources: &[ByteRange]) -> Vec<Origin> {
     sources.iter().cloned().map(Origin::Bytes).collect()
 }
 
-impl<'a> Parcel<'a> {
-    pub fn packing(pack: impl FnOnce() -> Vec<Vec<u8>> + 'a) -> Self {
+impl<'a> ReadRequest<'a> {
+    pub fn from_cpu(pack: impl FnOnce() -> Vec<Vec<u8>> + 'a) -> Self {
         Self::Cpu(Box::new(pack))
     }
 

@@ -12,14 +12,14 @@ pub(super) const MOST_PROBES: usize = 64;
 const MOST_POINTS: usize = 32;
 
 /// A probe, and the positions that it found.
-pub(crate) type Trace = (Probe, Vec<Vec3>);
+pub(crate) type TracedProbe = (Probe, Vec<Vec3>);
 
 #[derive(Default)]
-pub(crate) struct Tap(Mutex<Option<Vec<Trace>>>);
+pub(crate) struct QueryTrace(Mutex<Option<Vec<TracedProbe>>>);
 
-impl Tap {
+impl QueryTrace {
     /// Returns what was answered since the last call, and says whether to go on listening.
-    pub fn drain(&self, listens: bool) -> Vec<Trace> {
+    pub fn drain(&self, listens: bool) -> Vec<TracedProbe> {
         std::mem::replace(&mut *lock(&self.0), listens.then(Vec::new)).unwrap_or_default()
     }
 
