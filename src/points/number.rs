@@ -1,29 +1,14 @@
 //! Reads numbers, and makes sure that a file's decimal marks have one meaning.
 
-use std::borrow::Cow;
-
 use super::{
     error::{Cause, Excerpt, Fault},
     fields::Separator,
 };
 
-/// Reads a number with a decimal point or comma. It may be infinite or NaN.
+/// Reads a number with a decimal point or comma, and a plain or typographic minus sign. The result
+/// may be infinite or NaN.
 pub(super) fn parse(text: &str) -> Option<f32> {
-    text.parse().ok().or_else(|| respell(text).parse().ok())
-}
-
-/// Rewrites decimal commas, typographic minus signs and Fortran's exponents.
-fn respell(text: &str) -> Cow<'_, str> {
-    if text.len() > 400 {
-        return Cow::Borrowed(text);
-    }
-    let plain = |c| match c {
-        ',' => '.',
-        '\u{2212}' => '-',
-        'd' | 'D' => 'e',
-        other => other,
-    };
-    text.chars().map(plain).collect()
+    text.parse().ok().or_else(|| text.replace(',', ".").replace('\u{2212}', "-").parse().ok())
 }
 
 /// Whether it looks like 1,234 or 123,456.
@@ -46,10 +31,6 @@ pub(super) struct Marks {
     comma: Option<(usize, Excerpt)>,
     /// Some comma cannot be a thousands separator.
     comma_is_decimal: bool,
-    /// Some number has no mark, and no more than three digits.
-    has_small_integer: bool,
-    /// Some number has no mark, and more digits than go without a thousands separator.
-    has_large_integer: bool,
 }
 
 impl Marks {
@@ -62,21 +43,15 @@ impl Marks {
             self.comma_is_decimal = self.comma_is_decimal || !could_be_thousands(text);
             self.point
         } else {
-            let digits = text.bytes().filter(u8::is_ascii_digit).count();
-            self.has_small_integer |= digits <= 3;
-            self.has_large_integer |= digits > 3;
             None
         };
         other.map_or(Ok(()), |other| Err(Cause::MixedMarks(column, text.into(), other)))
     }
 
-    /// Refuses a file that reads just as well as integers with thousands separators. Semicolons
-    /// come with decimal commas, and so do columns in which every value has three decimals.
+    /// Refuses a file in which every comma could also group thousands. Semicolons as separators
+    /// settle the question, since spreadsheets write them together with decimal commas.
     pub fn finish(self, separator: Separator) -> Result<(), Fault> {
-        let settled = self.comma_is_decimal
-            || self.has_large_integer
-            || separator == Separator::SEMICOLON
-            || !(self.has_small_integer || separator == Separator::COMMA);
+        let settled = self.comma_is_decimal || separator == Separator::SEMICOLON;
         match self.comma {
             Some((line, text)) if !settled => Err((line, Cause::AmbiguousMark(text))),
             _ => Ok(()),

@@ -4,24 +4,16 @@ use std::borrow::Cow;
 
 use super::error::Cause;
 
-/// Decodes UTF-8, or UTF-16 with a byte order mark. In any other code page only titles, comments
-/// and extra columns can suffer, since numbers are ASCII.
+/// Decodes UTF-8, or UTF-16 with a byte order mark. Bytes of any other code page become replacement
+/// characters, which harms only titles, comments and extra columns, since numbers are ASCII.
 pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Cause> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units = rest.as_chunks().0.iter().copied().map(unit);
-        char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => Cow::Owned(utf16(rest, u16::from_le_bytes)),
-        [0xfe, 0xff, rest @ ..] => Cow::Owned(utf16(rest, u16::from_be_bytes)),
-        _ => String::from_utf8_lossy(bytes),
-    };
+    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') { Err(Cause::NotText) } else { Ok(text) }
 }
 
-/// Removes spaces of every kind, byte order marks, and the end-of-file mark of DOS.
+/// Removes spaces of every kind, and the byte order marks that are left inside joined files.
 pub(super) fn trim(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\x1a'))
+    text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
 }
 
 /// What follows the comment mark, if the text starts with one. A spreadsheet may have quoted it.
@@ -42,7 +34,7 @@ pub(super) struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { rest: text.trim_start_matches('\u{feff}'), number: 0 }
+        Self { rest: text, number: 0 }
     }
 }
 

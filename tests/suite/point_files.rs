@@ -90,8 +90,9 @@ fn other_tools_files_read_the_same() {
         format!("Star cluster\n{rows}"),
         CLEAN.replace('\n', ",\n"),
         CLEAN.replace(",2\n", ",2 # the heavy one\n"),
-        CLEAN.replace('-', "\u{2212}").replace("1e", "1D") + "\x1a",
+        CLEAN.replace('-', "\u{2212}"),
         CLEAN.replace(",2\n", ",2\nx,y,z,vx,vy,vz,mass\n"),
+        CLEAN.replace(",2\n", ",2\n\u{feff}x,y,z,vx,vy,vz,mass\n"),
         CLEAN.replace("mass\n", "mass,note\n").replace(",2\n", ",2,\"two\nlines\"\n"),
         format!(
             "#,x,y,z,vx,vy,vz,mass\n{}",
@@ -101,9 +102,10 @@ fn other_tools_files_read_the_same() {
     for file in files {
         assert_eq!(read("a.csv", file), expected());
     }
-    let utf16: Vec<_> =
-        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(read("a.csv", utf16), expected());
+    for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+        let utf16: Vec<_> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(bytes_of).collect();
+        assert_eq!(read("a.csv", utf16), expected());
+    }
     assert_eq!(read("a.csv", [b"Donn\xe9es\n", CLEAN.as_bytes()].concat()), expected());
 }
 
@@ -122,7 +124,8 @@ fn columns_mean_what_their_names_or_their_number_say() {
         ("a.xyz", "mass z y x\n4 3 2 1", at.with_mass(4.0)),
         ("a.csv", "vy,x,y,z\n5,1,2,3", at.with_velocity(Vec3::Y * 5.0)),
         ("a.csv", "# x y z are in metres\n1 2 3 4", at.with_mass(4.0)),
-        ("a.xyz", "1,000 2,000 3,000", at),
+        ("a.xyz", "1,000 2,000 3,0", at),
+        ("a.xyz", "1,000;2,000;3,000", at),
     ];
     for (name, text, point) in cases {
         assert_eq!(read(name, text), [point], "{text}");
@@ -156,7 +159,11 @@ fn bad_and_ambiguous_files_name_the_line_and_cause() {
         ("1,2,3\nx,y,z\n1,2,3", 1, "above the header on line 2"),
         ("x;y;z\n1.5;2;3\n1,5;2;3", 3, "line 2 has the other decimal mark"),
         ("x\ty\tz\n1,234\t5\t6", 2, "thousands separator"),
+        ("1,000 2,000 3,000", 1, "thousands separator"),
+        ("x y z\n1,234 5000 6", 2, "thousands separator"),
         ("x;y;z\n1.234,5;2;3", 2, "not a number"),
+        ("x,y,z\n1,2,1D-3", 2, "`z` is `1D-3`, which is not a number"),
+        ("x,y,z\n1,2,3\n\x1a", 3, "1 values where line 1 has 3"),
         ("x,y,z,note\n1,2,3,\"open\n4,5,6,a\n7,8,9,\"", 2, "never closed"),
         ("3\n1 2 3\n4 5 6", 1, "count of 3 points, but 2 follow"),
         ("\n# nothing\n", 1, "no header"),
