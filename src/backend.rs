@@ -49,13 +49,13 @@ impl BackendSettings {
     }
 
     pub(crate) fn workers(&self) -> Workers {
-        // The caller works too.
+        // The calling thread takes tasks too, so it counts as one.
         let all = ComputeTaskPool::try_get().map_or(1, |pool| pool.thread_num() + 1);
         Workers(self.max_threads.map_or(all, |most| all.min(most.get())))
     }
 }
 
-/// A number of threads.
+/// Runs parallel loops on Bevy's `ComputeTaskPool`, with at most this many threads.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Workers(usize);
 
@@ -73,15 +73,16 @@ impl Workers {
         }
         let queue = Mutex::new(items.into_iter().enumerate());
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let share = || std::iter::from_fn(next).map(|(index, item)| (index, work(item))).collect();
-        let shares: Vec<Vec<_>> = ComputeTaskPool::get()
-            .scope(|scope| (0..threads).for_each(|_| scope.spawn(async { share() })));
-        let mut results: Vec<_> = shares.into_iter().flatten().collect();
+        let drain_queue =
+            || std::iter::from_fn(next).map(|(index, item)| (index, work(item))).collect();
+        let per_thread: Vec<Vec<_>> = ComputeTaskPool::get()
+            .scope(|scope| (0..threads).for_each(|_| scope.spawn(async { drain_queue() })));
+        let mut results: Vec<_> = per_thread.into_iter().flatten().collect();
         results.sort_unstable_by_key(|(index, _)| *index);
         results.into_iter().map(|(_, result)| result).collect()
     }
 
-    /// Sets each value from its index, `chunk` of them at a time.
+    /// Sets each element of `values` to `value(index)`, in tasks of `chunk` elements.
     pub fn fill<T: Send>(self, values: &mut [T], chunk: usize, value: impl Fn(usize) -> T + Sync) {
         self.map(values.chunks_mut(chunk).enumerate(), |(index, values)| {
             (index * chunk..).zip(values).for_each(|(index, slot)| *slot = value(index));

@@ -18,6 +18,7 @@ pub(crate) struct Capabilities {
     pub timers: bool,
     /// Whether a CPU stands in for the GPU.
     pub is_software: bool,
+    /// Whether vertex shaders can read storage buffers.
     pub has_vertex_storage: bool,
     /// Whether kernels report their indices that are out of bounds. See [`CheckBounds`](crate::CheckBounds).
     pub checks_bounds: bool,
@@ -25,7 +26,8 @@ pub(crate) struct Capabilities {
 
 impl Capabilities {
     pub fn detect(device: &RenderDevice, adapter: &RenderAdapter) -> Result<Self, ComputeError> {
-        let (features, limits) = (device.features(), device.limits());
+        let features = device.features();
+        let limits = device.limits();
         let downlevel = adapter.get_downlevel_capabilities().flags;
         // The flags describe the adapter, so limits that an app imposed must be checked as well.
         if !downlevel.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS)
@@ -52,13 +54,15 @@ impl Capabilities {
         })
     }
 
-    /// Whether it is below WebGPU's default limits, where particles need kernels with fewer bindings.
+    /// Whether the device is below WebGPU's default limits, where particles need kernels with fewer
+    /// bindings.
     pub fn is_downlevel(&self) -> bool {
         self.limits.max_storage_buffers_per_shader_stage < 8
             || self.limits.max_compute_workgroup_storage_size < 16_384
     }
 
-    /// Whether it has what those kernels need, which is wgpu's downlevel limits.
+    /// Whether the device has wgpu's downlevel limits, which are the least that particle kernels
+    /// need.
     pub fn runs_particles(&self) -> bool {
         let limits = &self.limits;
         limits.max_storage_buffers_per_shader_stage >= 4

@@ -22,7 +22,7 @@ pub(crate) enum Command {
         source: ByteRange,
         target: ByteRange,
     },
-    /// What the buffer holds will not be looked at again, so it is no longer tainted.
+    /// Clears a buffer's taint, because its present contents will not be read again.
     Reuse(Arc<Allocation>),
     Call(Call),
     Download(Box<dyn Download>),
@@ -44,28 +44,32 @@ pub(crate) enum Origin {
     Image(ImagePart),
 }
 
-/// Whether to wait for kernels that are compiling, and to go over the budget for readbacks.
+/// What a run of the command list does with a command that is not ready.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Patience {
+pub(crate) enum WaitPolicy {
+    /// Leaves it for a later frame.
     Skip,
+    /// Waits for its kernel to compile, and goes over the budget for readbacks if need be.
     Wait,
 }
 
-/// Has a staging buffer mapped once an encoder's work is done. No copy into it may follow.
+/// Asks for a staging buffer to be mapped once an encoder's work is done. No copy into that buffer
+/// may follow.
 pub(crate) type Mapping = Box<dyn FnOnce(&mut wgpu::CommandEncoder)>;
 
-/// A copy towards the CPU. The layer that asks for it decides where it lands.
+/// A copy from the GPU to the CPU. The readback layer implements it, and provides the staging
+/// memory.
 pub(crate) trait Download: Send {
     fn origins(&self) -> &[Origin];
 
-    /// Claims room for the copy in the run of the list numbered `batch`. If it cannot yet, the copy
-    /// waits, and so does all later work on its origins.
-    fn reserve(&mut self, compute: &Compute, batch: u64, patience: Patience) -> bool;
+    /// Claims staging memory for the copy, in the run of the list numbered `batch`. If it returns
+    /// false, the copy waits, and so does all later work on its origins.
+    fn reserve(&mut self, compute: &Compute, batch: u64, policy: WaitPolicy) -> bool;
 
-    /// Called when the taints are those of all earlier commands.
-    fn inspect(&mut self);
+    /// Looks at the taints of the origins. It is called once they reflect all earlier commands.
+    fn check_taints(&mut self);
 
-    /// The bytes that it copies, once it has its room.
+    /// The number of bytes that it copies, once `reserve` has succeeded.
     fn size(&self) -> u64;
 
     /// Whether the device has confirmed the buffers that it copies into.
@@ -74,7 +78,7 @@ pub(crate) trait Download: Send {
     /// Encodes the copy. Returns what must be added to the batch's last encoder for it to arrive.
     fn encode(self: Box<Self>, encoder: &mut wgpu::CommandEncoder) -> Vec<Mapping>;
 
-    /// Ends it in place of all the above, because the device is lost.
+    /// Ends the download without a copy, because the device is lost.
     fn abandon(self: Box<Self>, compute: &Compute);
 }
 
@@ -84,7 +88,8 @@ pub(super) fn order_id(part: &ImagePart) -> u64 {
 }
 
 impl Command {
-    /// The first thing that `find` says of any of its buffers. Downloads look after their own.
+    /// Calls `find` on each buffer of the command, and returns the first `Some`. Downloads check
+    /// their own buffers.
     pub fn find_in_buffers<T>(
         &self,
         mut find: impl FnMut(&Arc<Allocation>) -> Option<T>,

@@ -15,25 +15,27 @@ use wgpu::ErrorFilter;
 
 use super::{error::ComputeError, journal::Journal, lock};
 
-type Answer = Result<(), ComputeError>;
+type DeviceAnswer = Result<(), ComputeError>;
 
-/// Whether the device has really made something. The default is one that was given at once.
+/// Whether the device has really made a buffer, a texture or a pipeline. The default is a
+/// confirmation that was given at once.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Confirmation(Option<Arc<Late>>);
+pub(crate) struct Confirmation(Option<Arc<LateAnswer>>);
 
+/// An answer that the device gives later, and the tasks that wait for it.
 #[derive(Debug, Default)]
-struct Late {
-    answer: OnceLock<Answer>,
+struct LateAnswer {
+    answer: OnceLock<DeviceAnswer>,
     waiting: Mutex<Vec<Waker>>,
 }
 
 impl Confirmation {
     /// The device's answer, unless that is still to come.
-    pub fn answer(&self) -> Option<Answer> {
+    pub fn answer(&self) -> Option<DeviceAnswer> {
         self.0.as_ref().map_or(Some(Ok(())), |late| late.answer.get().cloned())
     }
 
-    pub async fn wait(&self) -> Answer {
+    pub async fn wait(&self) -> DeviceAnswer {
         poll_fn(|context| {
             self.0.iter().for_each(|late| lock(&late.waiting).push(context.waker().clone()));
             self.answer().map_or(Poll::Pending, Poll::Ready)
@@ -69,7 +71,7 @@ pub(crate) fn catch_device_error<T>(
     let made = make();
     let [no_memory, internal, invalid] = [no_memory, internal, invalid].map(|scope| scope.pop());
     #[cfg(test)]
-    let delay = journal.part::<delay::Delay>().wait();
+    let delay = journal.part::<delay::AnswerDelay>().wait();
     let mut answer = Box::pin(async move {
         #[cfg(test)]
         delay.await;
@@ -81,7 +83,8 @@ pub(crate) fn catch_device_error<T>(
     if let Some(answer) = check_ready(&mut answer) {
         return answer.map(|()| (made, Confirmation::default()));
     }
-    let (late, journal) = (Arc::<Late>::default(), journal.clone());
+    let late = Arc::<LateAnswer>::default();
+    let journal = journal.clone();
     let confirmation = Confirmation(Some(late.clone()));
     let record = async move {
         _ = late.answer.set(answer.await.inspect_err(|error| journal.report(error.clone())));
@@ -100,12 +103,12 @@ pub(crate) mod delay {
     };
 
     #[derive(Default)]
-    pub struct Delay {
+    pub struct AnswerDelay {
         is_on: AtomicBool,
         releases: AtomicU64,
     }
 
-    impl Delay {
+    impl AnswerDelay {
         pub fn turn_on(&self) {
             self.is_on.store(true, Relaxed);
         }

@@ -11,14 +11,14 @@ use bevy::{
 use super::{
     buffer::ScratchPool,
     capabilities::Capabilities,
-    command::{Command, Patience},
+    command::{Command, WaitPolicy},
     confirmation::{Confirmation, catch_device_error},
     error::ComputeError,
     journal::Journal,
     lock,
     memory::{Allocator, GpuMemory},
-    parts::Parts,
     run::Executor,
+    type_map::TypeMap,
     watchdog::Watchdog,
 };
 
@@ -44,7 +44,7 @@ use super::{
 /// }
 /// ```
 #[derive(Resource, Clone)]
-pub struct Compute(Arc<Shared>);
+pub struct Compute(Arc<ComputeInner>);
 
 /// When work was queued.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Reflect)]
@@ -56,8 +56,8 @@ pub struct Stamp {
     pub step: u64,
 }
 
-/// What the context needs of the app.
-pub(super) struct Host {
+/// The resources and settings that the context takes from the app.
+pub(super) struct AppResources {
     pub device: RenderDevice,
     pub queue: RenderQueue,
     pub adapter: RenderAdapter,
@@ -67,29 +67,32 @@ pub(super) struct Host {
     pub checks_bounds: bool,
 }
 
-struct Shared {
-    host: Host,
+struct ComputeInner {
+    resources: AppResources,
     capabilities: Capabilities,
     allocator: Allocator,
     watchdog: Watchdog,
     /// What the current frame has queued. Pipelined rendering may still be at the frame before.
     recording: Mutex<Vec<Command>>,
     executor: Mutex<Executor>,
-    parts: Parts,
+    module_states: TypeMap,
 }
 
 impl Compute {
-    pub(super) fn new(host: Host) -> Result<Self, ComputeError> {
-        let detected = Capabilities::detect(&host.device, &host.adapter)?;
-        let capabilities = Capabilities { checks_bounds: host.checks_bounds, ..detected };
-        Ok(Self(Arc::new(Shared {
+    pub(super) fn new(resources: AppResources) -> Result<Self, ComputeError> {
+        let detected = Capabilities::detect(&resources.device, &resources.adapter)?;
+        let capabilities = Capabilities { checks_bounds: resources.checks_bounds, ..detected };
+        Ok(Self(Arc::new(ComputeInner {
             watchdog: Watchdog::new(&capabilities),
             capabilities,
-            allocator: Allocator::new(host.device.wgpu_device().clone(), host.journal.clone()),
-            executor: Mutex::new(Executor::new(host.device.wgpu_device())),
-            host,
+            allocator: Allocator::new(
+                resources.device.wgpu_device().clone(),
+                resources.journal.clone(),
+            ),
+            executor: Mutex::new(Executor::new(resources.device.wgpu_device())),
+            resources,
             recording: default(),
-            parts: default(),
+            module_states: default(),
         })))
     }
 
@@ -109,27 +112,27 @@ impl Compute {
     }
 
     pub(crate) fn journal(&self) -> &Journal {
-        &self.0.host.journal
+        &self.0.resources.journal
     }
 
     pub(crate) fn device(&self) -> &wgpu::Device {
-        self.0.host.device.wgpu_device()
+        self.0.resources.device.wgpu_device()
     }
 
     pub(super) fn render_device(&self) -> &RenderDevice {
-        &self.0.host.device
+        &self.0.resources.device
     }
 
     pub(super) fn queue(&self) -> &RenderQueue {
-        &self.0.host.queue
+        &self.0.resources.queue
     }
 
     pub(super) fn server(&self) -> &AssetServer {
-        &self.0.host.server
+        &self.0.resources.server
     }
 
     pub(super) fn default_sampler(&self) -> &ImageSamplerDescriptor {
-        &self.0.host.default_sampler
+        &self.0.resources.default_sampler
     }
 
     /// What textures of a format can be used for.
@@ -138,7 +141,7 @@ impl Compute {
         if features.contains(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
             && wgpu_naga_bridge::map_storage_format_to_naga(format).is_some()
         {
-            return self.0.host.adapter.get_texture_format_features(format).allowed_usages;
+            return self.0.resources.adapter.get_texture_format_features(format).allowed_usages;
         }
         format.guaranteed_format_features(features).allowed_usages
     }
@@ -167,7 +170,8 @@ impl Compute {
     /// Runs `work`, and lists the buffers that it made or queued commands on and that the device has
     /// not confirmed. If one of them is refused, those commands never run.
     pub(crate) fn unconfirmed_in<R>(&self, work: impl FnOnce() -> R) -> (R, Vec<Confirmation>) {
-        let (first_id, first_command) = (self.memory().allocations, lock(&self.0.recording).len());
+        let first_id = self.memory().allocations;
+        let first_command = lock(&self.0.recording).len();
         let result = work();
         let Some(mut unconfirmed) = self.allocator().late_since(first_id) else {
             return (result, Vec::new());
@@ -182,21 +186,22 @@ impl Compute {
         (result, unconfirmed)
     }
 
-    /// The state that one module keeps for this context. It must not hold a `Compute`.
-    pub(crate) fn part<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.0.parts.get()
+    /// The state that one module keeps for this context, made on first use. It must not hold a
+    /// `Compute`, which would be a reference cycle.
+    pub(crate) fn module_state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.0.module_states.get()
     }
 
-    /// Shares a part with another context.
+    /// Makes this context share one module's state with `other`.
     pub(super) fn adopt<T: Default + Send + Sync + 'static>(&self, other: &Self) {
-        self.0.parts.set(other.part::<T>());
+        self.0.module_states.set(other.module_state::<T>());
     }
 
     pub(crate) fn push(&self, command: Command) {
         self.push_together([command]);
     }
 
-    /// Lets no other thread's command come between them.
+    /// Queues commands so that no other thread's command comes between them.
     pub(crate) fn push_together(&self, commands: impl IntoIterator<Item = Command>) {
         lock(&self.0.recording).extend(commands);
     }
@@ -218,16 +223,16 @@ impl Compute {
 
     /// Submits what was handed over, except what must wait for a kernel or an image.
     pub(super) fn run_frame(&self) {
-        self.part::<ScratchPool>().age();
-        lock(&self.0.executor).run(self, Patience::Skip);
+        self.module_state::<ScratchPool>().age();
+        lock(&self.0.executor).run(self, WaitPolicy::Skip);
     }
 
     /// Submits all that is queued and whose assets are loaded, compiling on this thread if need be.
-    /// Returns the name of the first asset that is not.
+    /// Returns the name of the first asset that is still awaited.
     pub(crate) fn flush(&self) -> Option<String> {
         let mut executor = lock(&self.0.executor);
         executor.backlog.append(&mut lock(&self.0.recording));
-        executor.run(self, Patience::Wait);
+        executor.run(self, WaitPolicy::Wait);
         executor.first_awaited(self)
     }
 

@@ -14,7 +14,7 @@ use super::{
     },
     layout::{GpuType, RustLayout, encode},
     memory::Allocation,
-    size::{DispatchSize, Extent, Unit},
+    size::{DispatchExtent, DispatchSize, SizeUnit},
     watchdog::cost::Cost,
 };
 
@@ -31,33 +31,36 @@ pub trait ModuleData {
     fn bindings(&self) -> Vec<(&'static str, Binding)>;
 }
 
-/// Users can neither name nor make it, which seals the traits that return it.
-pub struct Binding(pub(crate) Value);
+/// One argument of a dispatch. Users can neither name nor make this type, which seals the traits
+/// that return it.
+pub struct Binding(pub(crate) ArgumentValue);
 
 impl Binding {
-    pub(crate) fn buffer(allocation: Arc<Allocation>, contents: Contents) -> Self {
-        Self(Value::Buffer(allocation, contents))
+    pub(crate) fn buffer(allocation: Arc<Allocation>, contents: BufferContents) -> Self {
+        Self(ArgumentValue::Buffer(allocation, contents))
     }
 
     pub(crate) fn uniform<T: GpuType>(value: T) -> Self {
-        Self(Value::Uniform(encode(&[value]), RustLayout::of::<T>()))
+        Self(ArgumentValue::Uniform(encode(&[value]), RustLayout::of::<T>()))
     }
 }
 
 #[derive(Clone)]
-pub(crate) enum Value {
+pub(crate) enum ArgumentValue {
+    /// The bytes of a value, and its layout.
     Uniform(Vec<u8>, &'static RustLayout),
-    Buffer(Arc<Allocation>, Contents),
+    Buffer(Arc<Allocation>, BufferContents),
     Image(ImagePart),
 }
 
-/// What Rust takes a buffer to hold.
+/// What a buffer holds according to its Rust type. It is checked against the WGSL declaration.
 #[derive(Clone, Copy)]
-pub(crate) enum Contents {
-    /// This many elements.
+pub(crate) enum BufferContents {
+    /// An array of this layout and length.
     Elements(&'static RustLayout, usize),
-    /// A count, and items from this offset on.
+    /// An append buffer: a count, and items of this layout from this byte offset on.
     List(&'static RustLayout, u32),
+    /// Words whose layout is not checked.
     Raw,
 }
 
@@ -65,15 +68,18 @@ pub(crate) enum Contents {
 #[derive(Clone)]
 pub(crate) struct Argument {
     pub name: Cow<'static, str>,
-    pub value: Value,
-    /// It belongs to this crate: the kernel need not use it, and a failure does not taint it.
-    pub is_lent: bool,
+    pub value: ArgumentValue,
+    /// Whether this crate added the argument. The kernel then need not use it, and a failure does
+    /// not taint it.
+    pub is_internal: bool,
 }
 
 pub(crate) enum Program {
-    /// It runs these workgroups, and finds their indices with `index_of_group`.
+    /// A built-in kernel, and the range of its workgroups to run. It finds their indices with
+    /// `index_of_group`.
     Builtin(Arc<Build>, Range<u32>),
-    User(Kernel, Extent, Unit, Stamp),
+    /// A user's kernel, the size of its dispatch, and when that was queued.
+    User(Kernel, DispatchExtent, SizeUnit, Stamp),
 }
 
 /// A kernel, its size and its arguments.
@@ -87,11 +93,11 @@ pub(crate) struct Call {
 impl Call {
     pub fn buffers(&self) -> impl Iterator<Item = &Arc<Allocation>> {
         let count = match &self.program {
-            Program::User(_, Extent::OnGpu { count, .. }, ..) => Some(count),
+            Program::User(_, DispatchExtent::OnGpu { count, .. }, ..) => Some(count),
             _ => None,
         };
         let bound = self.arguments.iter().filter_map(|argument| match &argument.value {
-            Value::Buffer(allocation, _) => Some(allocation),
+            ArgumentValue::Buffer(allocation, _) => Some(allocation),
             _ => None,
         });
         bound.chain(count)
@@ -99,7 +105,7 @@ impl Call {
 
     pub fn touches(&self) -> Vec<u64> {
         let images = self.arguments.iter().filter_map(|argument| match &argument.value {
-            Value::Image(part) => Some(order_id(part)),
+            ArgumentValue::Image(part) => Some(order_id(part)),
             _ => None,
         });
         self.buffers().map(|allocation| allocation.id).chain(images).collect()
@@ -114,7 +120,7 @@ pub struct Dispatch<'a> {
     compute: &'a Compute,
     program: Program,
     arguments: Vec<Argument>,
-    /// Of one workgroup.
+    /// The longest that one workgroup can take.
     cost: Cost,
 }
 
@@ -126,7 +132,7 @@ impl Compute {
     /// 65,535 groups work, up to 2³² threads. A kernel with barriers or subgroup operations needs
     /// whole workgroups, so for it the count must be a multiple of their size.
     pub fn dispatch(&self, kernel: &Kernel, threads: impl Into<DispatchSize>) -> Dispatch<'_> {
-        self.begin(Program::User(kernel.clone(), threads.into().0, Unit::Threads, self.stamp()))
+        self.begin(Program::User(kernel.clone(), threads.into().0, SizeUnit::Threads, self.stamp()))
     }
 
     /// Begins a run of this many whole workgroups, as [`dispatch`](Self::dispatch) does for threads.
@@ -135,7 +141,7 @@ impl Compute {
         kernel: &Kernel,
         groups: impl Into<DispatchSize>,
     ) -> Dispatch<'_> {
-        self.begin(Program::User(kernel.clone(), groups.into().0, Unit::Groups, self.stamp()))
+        self.begin(Program::User(kernel.clone(), groups.into().0, SizeUnit::Groups, self.stamp()))
     }
 
     /// Begins a run of `groups` workgroups of a built-in kernel.
@@ -156,8 +162,13 @@ impl Compute {
 }
 
 impl Dispatch<'_> {
-    fn argument(mut self, name: Cow<'static, str>, Binding(value): Binding, is_lent: bool) -> Self {
-        self.arguments.push(Argument { name, value, is_lent });
+    fn argument(
+        mut self,
+        name: Cow<'static, str>,
+        Binding(value): Binding,
+        is_internal: bool,
+    ) -> Self {
+        self.arguments.push(Argument { name, value, is_internal });
         self
     }
 
@@ -223,7 +234,7 @@ impl Dispatch<'_> {
     }
 }
 
-/// Cuts `0..len` into as few ranges of about one length as hold no more than `most` each.
+/// Cuts `0..len` into the fewest ranges of at most `most` each, all of about the same length.
 pub(crate) fn slices(len: u32, most: u32) -> impl Iterator<Item = Range<u32>> {
     let size = len.div_ceil(len.div_ceil(most).max(1)).max(1);
     (0..len).step_by(size as usize).map(move |first| first..first + size.min(len - first))

@@ -4,22 +4,25 @@ use std::sync::{Arc, Mutex};
 
 use bevy::{platform::collections::HashSet, prelude::*};
 
-use super::{context::Stamp, error::ComputeError, lock, parts::Parts};
+use super::{context::Stamp, error::ComputeError, lock, type_map::TypeMap};
 
 type Task = Box<dyn FnOnce(&mut World) + Send>;
 
-/// Clones are the same journal. It outlives a lost device.
+/// The app's stamp, its reported errors, and its tasks for the next delivery. Clones are the same
+/// journal, and it outlives a lost device.
 #[derive(Resource, Clone, Default)]
-pub(crate) struct Journal(Arc<Mutex<State>>);
+pub(crate) struct Journal(Arc<Mutex<JournalState>>);
 
 #[derive(Default)]
-struct State {
+struct JournalState {
     stamp: Stamp,
-    fresh: Vec<ComputeError>,
+    /// The errors that are not yet logged and written as messages.
+    unpublished: Vec<ComputeError>,
+    /// The errors that were reported, so that each is passed on only once.
     seen: HashSet<ComputeError>,
     tasks: Vec<Task>,
     is_closed: bool,
-    parts: Parts,
+    module_states: TypeMap,
 }
 
 impl Journal {
@@ -43,18 +46,18 @@ impl Journal {
             state.seen.clear();
         }
         if state.seen.insert(error.clone()) {
-            state.fresh.push(error);
+            state.unpublished.push(error);
         }
     }
 
-    /// The errors that were reported, less those that are known to be mended.
+    /// The errors that were reported and are not known to be fixed.
     pub fn standing_errors(&self) -> Vec<ComputeError> {
         lock(&self.0).seen.iter().cloned().collect()
     }
 
-    /// The state that one module keeps for the app.
+    /// The state that one module keeps for the app, made on first use.
     pub fn part<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        lock(&self.0).parts.get()
+        lock(&self.0).module_states.get()
     }
 
     /// Lets an error be reported again.
@@ -63,10 +66,10 @@ impl Journal {
     }
 
     pub(super) fn take_errors(&self) -> Vec<ComputeError> {
-        std::mem::take(&mut lock(&self.0).fresh)
+        std::mem::take(&mut lock(&self.0).unpublished)
     }
 
-    /// Runs `task` with the next deliveries.
+    /// Runs `task` in the next `PreUpdate`, when results are delivered.
     pub fn later(&self, task: impl FnOnce(&mut World) + Send + 'static) {
         let mut state = lock(&self.0);
         if !state.is_closed {
@@ -78,7 +81,7 @@ impl Journal {
         std::mem::take(&mut lock(&self.0).tasks)
     }
 
-    /// Drops every task, now and from now on.
+    /// Drops every task, and all later ones.
     pub fn close(&self) {
         lock(&self.0).is_closed = true;
         drop(self.take_tasks());

@@ -37,7 +37,7 @@ impl<T: ShaderType + ShaderSize + WriteInto + CreateFrom + Reflect + Copy> GpuTy
 /// One scalar inside a type.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Field {
-    /// Such as `.position.x`; empty if the type is itself a scalar.
+    /// The path to the scalar, such as `.position.x`. It is empty if the type is itself a scalar.
     pub path: String,
     pub offset: u32,
     /// The WGSL name of its type.
@@ -57,7 +57,7 @@ impl fmt::Display for Field {
 pub(crate) struct Layout {
     pub name: String,
     pub fields: Vec<Field>,
-    /// The distance between two of them in an array.
+    /// The distance in bytes between two values of the type in an array.
     pub stride: u32,
 }
 
@@ -99,12 +99,13 @@ impl Layout {
     }
 }
 
-/// What is known of a Rust type.
+/// The GPU layout of a Rust type, found once and cached.
 #[derive(Debug)]
 pub(crate) struct RustLayout {
     pub id: TypeId,
     pub layout: Layout,
-    /// The type is nothing but 32-bit scalars, in the same places in memory as on the GPU.
+    /// Whether the type is nothing but 32-bit scalars, in the same places in memory as on the GPU.
+    /// Its bytes can then be copied as they are.
     verbatim: bool,
 }
 
@@ -195,7 +196,8 @@ pub(crate) fn decode_one<T: GpuType>(bytes: &[u8]) -> T {
 
 /// Replaces `values` with those in `bytes`, keeping its allocation.
 pub(crate) fn decode_into<T: GpuType>(bytes: &[u8], values: &mut Vec<T>) {
-    /// One thread cannot copy as fast as memory goes, so larger reads are shared out in such pieces.
+    /// One thread cannot copy as fast as memory goes, so larger reads are split into tasks of this
+    /// size.
     const PIECE_BYTES: usize = 1 << 20;
     let len = bytes.len() / stride::<T>();
     values.clear();

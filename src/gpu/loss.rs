@@ -8,8 +8,9 @@ use std::sync::{
 use super::{confirmation::catch_device_error, context::Compute, error::ComputeError, lock};
 
 #[derive(Default)]
-struct Loss {
+struct DeviceLoss {
     is_known: AtomicBool,
+    /// A tiny buffer that is mapped only to find out whether the device still answers.
     probe: Mutex<Option<wgpu::Buffer>>,
 }
 
@@ -19,11 +20,12 @@ impl Compute {
     /// Once Bevy has recovered, the resource is a new context, and `Res::is_changed` says so. Kernels
     /// carry over to it. Buffers must be made again.
     pub fn is_lost(&self) -> bool {
-        self.part::<Loss>().is_known.load(Relaxed)
+        self.module_state::<DeviceLoss>().is_known.load(Relaxed)
     }
 
-    pub(super) fn lose(&self) {
-        if !self.part::<Loss>().is_known.swap(true, Relaxed) {
+    /// Marks the device as lost, and reports that once.
+    pub(super) fn mark_lost(&self) {
+        if !self.module_state::<DeviceLoss>().is_known.swap(true, Relaxed) {
             self.report(ComputeError::DeviceLost);
         }
     }
@@ -33,7 +35,7 @@ impl Compute {
         if cfg!(target_family = "wasm") || self.is_lost() {
             return self.is_lost();
         }
-        let loss = self.part::<Loss>();
+        let loss = self.module_state::<DeviceLoss>();
         let mut probe = lock(&loss.probe);
         let lost = |_: &wgpu::Error| ComputeError::DeviceLost;
         // A lost device refuses a mapping at once.
@@ -58,7 +60,7 @@ impl Compute {
             is_refused
         });
         if is_refused.map_or(true, |(is_refused, _)| is_refused) {
-            self.lose();
+            self.mark_lost();
         }
         self.is_lost()
     }
@@ -73,7 +75,7 @@ impl Compute {
                 message: error.to_string(),
             }),
             _ => {
-                self.lose();
+                self.mark_lost();
                 Err(ComputeError::DeviceLost)
             }
         }

@@ -35,9 +35,12 @@ pub(crate) enum Purpose {
 }
 
 #[derive(Debug, Default)]
-struct Totals {
-    bytes: [AtomicU64; 2],
+struct MemoryCounters {
+    storage_bytes: AtomicU64,
+    staging_bytes: AtomicU64,
+    /// The number of buffers ever made, which is the id of the next.
     made: AtomicU64,
+    /// The number of buffers and images ever dropped.
     freed: AtomicU64,
     /// The ids of the latest buffers that the device did not confirm at once, with their confirmations.
     /// It stays empty on a native device.
@@ -46,17 +49,26 @@ struct Totals {
     ceiling: AtomicU64,
 }
 
+impl MemoryCounters {
+    fn bytes(&self, purpose: Purpose) -> &AtomicU64 {
+        match purpose {
+            Purpose::Storage => &self.storage_bytes,
+            Purpose::Staging => &self.staging_bytes,
+        }
+    }
+}
+
 /// Makes [`Allocation`]s on one device.
 #[derive(Clone)]
 pub(crate) struct Allocator {
     device: wgpu::Device,
     journal: Journal,
-    totals: Arc<Totals>,
+    counters: Arc<MemoryCounters>,
 }
 
 impl Allocator {
     pub fn new(device: wgpu::Device, journal: Journal) -> Self {
-        Self { device, journal, totals: Arc::default() }
+        Self { device, journal, counters: Arc::default() }
     }
 
     /// Makes a zeroed buffer, or says which limit it is over. A browser may still refuse it later.
@@ -89,10 +101,10 @@ impl Allocator {
             catch_device_error(&self.device, &self.journal, describe, || {
                 self.device.create_buffer(&descriptor)
             })?;
-        self.totals.bytes[purpose as usize].fetch_add(bytes, Relaxed);
-        let id = self.totals.made.fetch_add(1, Relaxed);
+        self.counters.bytes(purpose).fetch_add(bytes, Relaxed);
+        let id = self.counters.made.fetch_add(1, Relaxed);
         if confirmation.is_pending() {
-            let late = &mut *lock(&self.totals.late);
+            let late = &mut *lock(&self.counters.late);
             late.retain(|(_, earlier)| earlier.is_pending());
             late.push((id, confirmation.clone()));
         }
@@ -103,30 +115,30 @@ impl Allocator {
             confirmation,
             taint: default(),
             purpose,
-            totals: self.totals.clone(),
+            counters: self.counters.clone(),
         }))
     }
 
     /// The confirmations that were late for the buffers from `first_id` on, or `None` if the device
     /// has always answered at once.
     pub fn late_since(&self, first_id: u64) -> Option<Vec<Confirmation>> {
-        let late = lock(&self.totals.late);
+        let late = lock(&self.counters.late);
         let since = late.iter().filter(|(id, _)| *id >= first_id);
         (!late.is_empty()).then(|| since.map(|(_, confirmation)| confirmation.clone()).collect())
     }
 
     pub fn report(&self) -> GpuMemory {
-        let bytes = |purpose: Purpose| self.totals.bytes[purpose as usize].load(Relaxed);
+        let bytes = |purpose: Purpose| self.counters.bytes(purpose).load(Relaxed);
         GpuMemory {
             storage_bytes: bytes(Purpose::Storage),
             staging_bytes: bytes(Purpose::Staging),
-            allocations: self.totals.made.load(Relaxed),
+            allocations: self.counters.made.load(Relaxed),
         }
     }
 
     /// Why a buffer can never be used: it is of a device that was lost, or the device has refused it.
     pub fn fault_of(&self, allocation: &Allocation) -> Option<ComputeError> {
-        match Arc::ptr_eq(&self.totals, &allocation.totals) {
+        match Arc::ptr_eq(&self.counters, &allocation.counters) {
             true => allocation.confirmation.refusal(),
             false => Some(ComputeError::DeviceLost),
         }
@@ -134,20 +146,20 @@ impl Allocator {
 
     /// Tells the caches that an image is gone.
     pub fn note_freed(&self) {
-        self.totals.freed.fetch_add(1, Relaxed);
+        self.counters.freed.fetch_add(1, Relaxed);
     }
 
     /// How many buffers and images were ever dropped. Caches watch it to let go of them.
     pub fn freed(&self) -> u64 {
-        self.totals.freed.load(Relaxed)
+        self.counters.freed.load(Relaxed)
     }
 }
 
 #[cfg(test)]
 impl Allocator {
-    /// Makes the device seem to have no room for any buffer of more than so many bytes.
+    /// Makes the device seem to have no room for any buffer larger than `bytes`.
     pub fn set_ceiling(&self, bytes: u64) {
-        self.totals.ceiling.store(bytes, Relaxed);
+        self.counters.ceiling.store(bytes, Relaxed);
     }
 
     /// A buffer over the ceiling is made invalid, so that any use of it is an error of the device.
@@ -157,7 +169,7 @@ impl Allocator {
         describe: F,
     ) -> (wgpu::BufferDescriptor<'a>, impl FnOnce(&wgpu::Error) -> ComputeError + Send + use<F>)
     {
-        if (1..descriptor.size).contains(&self.totals.ceiling.load(Relaxed)) {
+        if (1..descriptor.size).contains(&self.counters.ceiling.load(Relaxed)) {
             descriptor.usage = wgpu::BufferUsages::empty();
         }
         let no_memory = || wgpu::Error::OutOfMemory { source: "the ceiling of a test".into() };
@@ -168,20 +180,20 @@ impl Allocator {
 /// One GPU buffer, counted until it is dropped.
 #[derive(Debug)]
 pub(crate) struct Allocation {
-    /// Never reused on one device.
+    /// An id that is never reused on one device.
     pub id: u64,
     pub label: String,
     pub buffer: wgpu::Buffer,
     pub confirmation: Confirmation,
     pub taint: TaintCell,
     purpose: Purpose,
-    totals: Arc<Totals>,
+    counters: Arc<MemoryCounters>,
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.totals.bytes[self.purpose as usize].fetch_sub(self.buffer.size(), Relaxed);
-        self.totals.freed.fetch_add(1, Relaxed);
+        self.counters.bytes(self.purpose).fetch_sub(self.buffer.size(), Relaxed);
+        self.counters.freed.fetch_add(1, Relaxed);
     }
 }
 

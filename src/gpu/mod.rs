@@ -15,7 +15,7 @@ pub(crate) mod kernel;
 pub(crate) mod layout;
 mod loss;
 pub(crate) mod memory;
-mod parts;
+
 pub(crate) mod plugin;
 pub(crate) mod run;
 pub(crate) mod size;
@@ -23,6 +23,7 @@ pub(crate) mod taint;
 #[cfg(test)]
 pub(crate) mod tests;
 pub(crate) mod timer;
+mod type_map;
 pub(crate) mod wait;
 pub(crate) mod watchdog;
 

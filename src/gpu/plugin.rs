@@ -15,7 +15,7 @@ use bevy::{
 
 use super::{
     buffer::share,
-    context::{Compute, Host},
+    context::{AppResources, Compute},
     error::ComputeError,
     image,
     journal::Journal,
@@ -78,14 +78,16 @@ impl Plugin for GpuPlugin {
             .add_systems(First, watchdog::follow_settings.after(Reconnect))
             .add_systems(PreUpdate, watchdog::speed::measure)
             .add_systems(Last, follow_shaders());
-        let is_sound = |compute: Res<Compute>| !compute.is_lost();
+        let has_device = |compute: Res<Compute>| !compute.is_lost();
         app.sub_app_mut(RenderApp)
             .insert_resource(compute)
             .add_systems(
                 ExtractSchedule,
                 (
-                    |mut own: ResMut<Compute>, main: Extract<Res<Compute>>| own.clone_from(&main),
-                    (image::publish, share::publish).chain().run_if(is_sound),
+                    |mut in_render_world: ResMut<Compute>, main: Extract<Res<Compute>>| {
+                        in_render_world.clone_from(&main)
+                    },
+                    (image::publish, share::publish).chain().run_if(has_device),
                     |compute: Res<Compute>| compute.end_frame(),
                 )
                     .chain(),
@@ -111,8 +113,8 @@ fn connect(
     world: &World,
     default_sampler: ImageSamplerDescriptor,
 ) -> Result<Compute, Box<NoCompute>> {
-    let host = || {
-        Some(Host {
+    let resources = || {
+        Some(AppResources {
             device: world.get_resource().cloned()?,
             queue: world.get_resource().cloned()?,
             adapter: world.get_resource().cloned()?,
@@ -123,14 +125,14 @@ fn connect(
         })
     };
     let reason = "the app has no renderer; add `DefaultPlugins` before `MotesPlugins`".into();
-    let host = host()
+    let resources = resources()
         .ok_or(NoCompute { error: ComputeError::Unavailable { reason }, has_renderer: false })?;
-    Compute::new(host).map_err(|error| NoCompute { error, has_renderer: true }.into())
+    Compute::new(resources).map_err(|error| NoCompute { error, has_renderer: true }.into())
 }
 
 fn reconnect(world: &mut World) {
     let old = world.resource::<Compute>().clone();
-    old.lose();
+    old.mark_lost();
     old.abandon_work();
     match connect(world, old.default_sampler().clone()) {
         Ok(new) => {

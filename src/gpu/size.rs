@@ -16,31 +16,32 @@ use super::{
 /// The size of a dispatch. An integer, a `UVec2`, a `UVec3`, a `&GpuValue<u32>` and an
 /// `&AppendBuffer` all convert to it. The last two are read on the GPU, when the kernel runs.
 #[derive(Clone, Debug)]
-pub struct DispatchSize(pub(super) Extent);
+pub struct DispatchSize(pub(super) DispatchExtent);
 
 #[derive(Clone, Debug)]
-pub(crate) enum Extent {
+pub(crate) enum DispatchExtent {
     Known(I64Vec3),
-    /// The first word of a buffer, but no more than `most`.
+    /// A count that is read on the GPU: the first word of a buffer, clamped to `most`.
     OnGpu {
         count: Arc<Allocation>,
         most: u32,
     },
 }
 
-impl Extent {
+impl DispatchExtent {
     /// About how many workgroups of a usual size it makes, or 1 if only the GPU knows.
-    pub(super) fn rough_groups(&self, unit: Unit) -> f64 {
+    pub(super) fn rough_groups(&self, unit: SizeUnit) -> f64 {
         match (self, unit) {
-            (Self::Known(count), Unit::Groups) => count.as_dvec3().element_product().abs(),
-            (Self::Known(_), Unit::Threads) => self.rough_groups(Unit::Groups) / 256.0,
+            (Self::Known(count), SizeUnit::Groups) => count.as_dvec3().element_product().abs(),
+            (Self::Known(_), SizeUnit::Threads) => self.rough_groups(SizeUnit::Groups) / 256.0,
             (Self::OnGpu { .. }, _) => 1.0,
         }
     }
 }
 
+/// What the size of a dispatch counts.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Unit {
+pub(crate) enum SizeUnit {
     Threads,
     Groups,
 }
@@ -49,7 +50,7 @@ macro_rules! from_integers {
     ($($integer:ty),*) => {$(
         impl From<$integer> for DispatchSize {
             fn from(count: $integer) -> Self {
-                Self(Extent::Known(I64Vec3::new((count as i128).min(i64::MAX.into()) as i64, 1, 1)))
+                Self(DispatchExtent::Known(I64Vec3::new((count as i128).min(i64::MAX.into()) as i64, 1, 1)))
             }
         }
     )*};
@@ -65,26 +66,25 @@ impl From<UVec2> for DispatchSize {
 
 impl From<UVec3> for DispatchSize {
     fn from(size: UVec3) -> Self {
-        Self(Extent::Known(size.as_i64vec3()))
+        Self(DispatchExtent::Known(size.as_i64vec3()))
     }
 }
 
 impl From<&GpuValue<u32>> for DispatchSize {
     fn from(count: &GpuValue<u32>) -> Self {
-        Self(Extent::OnGpu { count: count.0.allocation(), most: u32::MAX })
+        Self(DispatchExtent::OnGpu { count: count.0.allocation(), most: u32::MAX })
     }
 }
 
 impl<T: GpuType> From<&AppendBuffer<T>> for DispatchSize {
     fn from(list: &AppendBuffer<T>) -> Self {
-        Self(Extent::OnGpu { count: list.allocation.clone(), most: list.capacity() })
+        Self(DispatchExtent::OnGpu { count: list.allocation.clone(), most: list.capacity() })
     }
 }
 
-/// What the wrapper around a user's kernel is told, as in `launch.wgsl`.
+/// The uniform of the wrapper around a user's kernel. `launch.wgsl` describes the fields.
 #[derive(Clone, Copy, Default, ShaderType, Reflect)]
-pub(super) struct Launch {
-    /// The arguments of the real dispatch.
+pub(super) struct LaunchParams {
     pub real_groups: UVec3,
     pub is_folded: u32,
     pub groups: UVec3,
@@ -96,7 +96,7 @@ pub(super) struct Launch {
     pub step: u32,
 }
 
-impl Launch {
+impl LaunchParams {
     pub fn new(kernel: u32, call: u32, size: UVec3, stamp: Stamp) -> Self {
         Self { kernel, call, size, frame: stamp.frame as u32, step: stamp.step as u32, ..default() }
     }
@@ -105,7 +105,7 @@ impl Launch {
     pub fn sized(
         self,
         count: I64Vec3,
-        unit: Unit,
+        unit: SizeUnit,
         cooperates: bool,
         device: &Capabilities,
     ) -> Result<Self, String> {
@@ -113,7 +113,7 @@ impl Launch {
             return Err(format!("{} is negative; give a size of 0 or more", count.x));
         }
         let (count, size) = (count.as_u64vec3(), self.size.as_u64vec3());
-        let groups = if unit == Unit::Groups { count } else { (count + size - 1) / size };
+        let groups = if unit == SizeUnit::Groups { count } else { (count + size - 1) / size };
         let whole = groups.saturating_mul(size);
         let total = whole.to_array().into_iter().fold(1, u64::saturating_mul);
         if total.max(whole.max_element()) > u64::from(u32::MAX) {
@@ -121,7 +121,7 @@ impl Launch {
                 "{groups} groups of {size} are 2^32 threads or more; split the work"
             ));
         }
-        let threads = if unit == Unit::Groups { whole } else { count };
+        let threads = if unit == SizeUnit::Groups { whole } else { count };
         if cooperates && threads != whole && total > 0 {
             return Err(format!(
                 "it has barriers or subgroup operations, so it needs whole workgroups, but {count} threads \

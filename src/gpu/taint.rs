@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex};
 
 use super::{error::ComputeError, lock};
 
-/// Who writes a buffer or an image: the id of a user's kernel, or this for the crate's own work.
+/// The `writer` of a taint that comes from this crate's own work. Any other writer is the id of a
+/// user's kernel.
 pub(super) const BUILTIN: u32 = 0;
 
-/// Why something does not hold what it should.
+/// Why a buffer or an image does not hold what it should.
 #[derive(Clone, Debug)]
 pub(crate) struct Taint {
     pub error: Arc<ComputeError>,
@@ -20,16 +21,17 @@ pub(crate) struct Taint {
 }
 
 impl Taint {
-    /// The taint of what `writer` makes of this.
+    /// The taint of the output that `writer` makes from input with this taint.
     pub(super) fn passed_on(self, writer: u32) -> Self {
         Self { writer, refused_by: None, ..self }
     }
 
-    /// Whether it is undone when this version of `writer` writes the same place.
+    /// Whether the taint is cleared when this version of `writer` writes the same buffer or image.
     ///
-    /// Another kernel may write only a part. And one that updates its data in place has lost a step
-    /// for good, but after a reload that is what the user expects.
-    pub(super) fn is_redone_by(&self, writer: u32, version: u64, in_place: bool) -> bool {
+    /// A write by another kernel does not clear it, since that may cover only a part. Nor does a
+    /// write in place by the version that was refused, which has lost a step for good. After a
+    /// reload, a lost step is what the user expects.
+    pub(super) fn is_cleared_by(&self, writer: u32, version: u64, in_place: bool) -> bool {
         self.writer == writer && !(in_place && self.refused_by == Some(version))
     }
 }
@@ -47,8 +49,8 @@ impl TaintCell {
         *lock(&self.0) = taint;
     }
 
-    /// Taints it for a failure of the crate's own.
-    pub(super) fn spoil(&self, error: ComputeError) {
+    /// Sets a taint for a failure of this crate's own work.
+    pub(super) fn set_error(&self, error: ComputeError) {
         self.set(Some(Taint { error: Arc::new(error), writer: BUILTIN, refused_by: None }));
     }
 }

@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 
 use super::{
-    confirmation::delay::Delay,
+    confirmation::delay::AnswerDelay,
     kernel::{
         build::Builtin,
         compose::{EmbeddedShader, WORKGROUP},
@@ -110,7 +110,7 @@ fn an_overrun_in_the_sort_fails_a_test_that_does_not_look_for_it() {
 /// A rig whose device answers for what it was asked to make only in the next frame but one.
 pub(crate) fn late_rig() -> Rig {
     let mut rig = Rig::new(Device::Native);
-    let delay = rig.compute().journal().part::<Delay>();
+    let delay = rig.compute().journal().part::<AnswerDelay>();
     delay.turn_on();
     rig.app.add_systems(First, move |mut frame: Local<u32>| {
         *frame += 1;

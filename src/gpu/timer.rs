@@ -21,18 +21,26 @@ const MAX_SPANS: usize = wgpu::QUERY_SET_MAX_QUERIES as usize / 2;
 
 /// Sums the times of spans as they come back. Clones share the sum.
 #[derive(Clone, Default)]
-pub(crate) struct Meter(Arc<Mutex<(Duration, u32)>>);
+pub(crate) struct Meter(Arc<Mutex<MeterSum>>);
+
+#[derive(Default)]
+struct MeterSum {
+    time: Duration,
+    /// The number of steps that the time covers.
+    steps: u32,
+}
 
 impl Meter {
     pub fn add(&self, time: Duration, steps: u32) {
         let sum = &mut *lock(&self.0);
-        *sum = (sum.0 + time, sum.1 + steps);
+        sum.time += time;
+        sum.steps += steps;
     }
 
-    /// The time and the steps since the last call, once there are at least so many steps.
+    /// Takes the time and the number of steps summed so far, once there are at least `least` steps.
     pub fn take(&self, least: u32) -> Option<(Duration, u32)> {
         let sum = &mut *lock(&self.0);
-        (sum.1 >= least).then(|| std::mem::take(sum))
+        (sum.steps >= least).then(|| std::mem::take(sum)).map(|sum| (sum.time, sum.steps))
     }
 }
 
@@ -49,19 +57,26 @@ impl Stages {
     }
 }
 
-/// Who gets the time of a span.
+/// Where the time of a span is added.
 #[derive(Clone)]
 pub(crate) enum Label {
-    /// With the swarm that it is of, if any.
+    /// A named stage of `GpuTimings`, and the swarm that the work is for, if any.
     Stage(&'static str, Option<Entity>),
-    /// With the steps that it covers.
+    /// A meter, and the number of steps that the span covers.
     Meter(Meter, u32),
+}
+
+/// A frame's timestamp queries, and the buffer that they are resolved into.
+#[derive(Clone)]
+struct FrameQueries {
+    queries: wgpu::QuerySet,
+    ticks: Arc<Allocation>,
 }
 
 /// The spans of the frame that is being recorded.
 #[derive(Default)]
 struct Timers {
-    queries: Option<(wgpu::QuerySet, Arc<Allocation>)>,
+    queries: Option<FrameQueries>,
     times_stages: bool,
     labels: Vec<Label>,
     untimed: u32,
@@ -70,9 +85,9 @@ struct Timers {
 /// The spans of one frame, on their way back.
 pub(crate) struct Spans {
     pub labels: Vec<Label>,
-    /// How many more there were than could be timed.
+    /// The number of spans beyond those that could be timed.
     pub untimed: u32,
-    /// A `u64` for the start and one for the end of each.
+    /// Two `u64` timestamps for each span: its start and its end.
     pub ticks: ByteRange,
     pub nanoseconds_per_tick: f32,
 }
@@ -85,7 +100,8 @@ impl Compute {
         self.span(Label::Stage(label, None), work)
     }
 
-    /// Times nothing where the device has no timers.
+    /// Puts timestamps around the GPU work that `work` queues. It times nothing where the device
+    /// has no timers.
     pub(crate) fn span<R>(&self, label: Label, work: impl FnOnce() -> R) -> R {
         let Some((queries, index)) = self.open_span(label) else {
             return work();
@@ -97,7 +113,7 @@ impl Compute {
     }
 
     fn open_span(&self, label: Label) -> Option<(wgpu::QuerySet, u32)> {
-        let timers = self.part::<Mutex<Timers>>();
+        let timers = self.module_state::<Mutex<Timers>>();
         let mut timers = lock(&timers);
         if !self.capabilities().timers
             || !(timers.times_stages || matches!(label, Label::Meter(..)))
@@ -111,12 +127,12 @@ impl Compute {
         if timers.queries.is_none() {
             timers.queries = self.make_queries().map_err(|error| self.report(error)).ok();
         }
-        let (queries, _) = timers.queries.clone()?;
+        let FrameQueries { queries, .. } = timers.queries.clone()?;
         timers.labels.push(label);
         Some((queries, 2 * (timers.labels.len() as u32 - 1)))
     }
 
-    fn make_queries(&self) -> Result<(wgpu::QuerySet, Arc<Allocation>), ComputeError> {
+    fn make_queries(&self) -> Result<FrameQueries, ComputeError> {
         let count = 2 * MAX_SPANS as u32;
         let usage = BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC;
         let ticks = self.allocator().allocate(
@@ -130,18 +146,19 @@ impl Compute {
             ty: wgpu::QueryType::Timestamp,
             count,
         };
-        Ok((self.device().create_query_set(&descriptor), ticks))
+        Ok(FrameQueries { queries: self.device().create_query_set(&descriptor), ticks })
     }
 
     pub(crate) fn time_stages(&self, on: bool) {
-        lock(&self.part::<Mutex<Timers>>()).times_stages = on;
+        lock(&self.module_state::<Mutex<Timers>>()).times_stages = on;
     }
 
     /// Ends the frame's spans, if it had any.
     pub(crate) fn take_spans(&self) -> Option<Spans> {
-        let timers = self.part::<Mutex<Timers>>();
+        let timers = self.module_state::<Mutex<Timers>>();
         let mut timers = lock(&timers);
-        let (queries, allocation) = timers.queries.clone().filter(|_| !timers.labels.is_empty())?;
+        let FrameQueries { queries, ticks: allocation } =
+            timers.queries.clone().filter(|_| !timers.labels.is_empty())?;
         let count = 2 * timers.labels.len() as u32;
         self.push(Command::ResolveTimestamps { queries, count, target: allocation.clone() });
         Some(Spans {

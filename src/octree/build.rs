@@ -7,7 +7,7 @@ use encase::ShaderType;
 
 use super::{
     MAX_DEPTH, TYPES, complete,
-    nodes::{Frame, NodeBuffers},
+    nodes::{KeySpace, NodeBuffers},
 };
 use crate::{
     gpu::{
@@ -30,11 +30,11 @@ static PYRAMID: EmbeddedShader = embedded_shader!("pyramid.wgsl", WORKGROUP, TYP
 static LINK: EmbeddedShader = embedded_shader!("link.wgsl", WORKGROUP, TYPES, SUMMARY);
 
 static MEASURE: Builtin = Builtin::new(&ORDER, "measure");
-static CHOOSE_FRAME: Builtin = Builtin::new(&ORDER, "choose_frame");
+static CHOOSE_KEY_SPACE: Builtin = Builtin::new(&ORDER, "choose_key_space");
 static LOW_KEYS: Builtin = Builtin::new(&ORDER, "low_keys");
 static HIGH_KEYS: Builtin = Builtin::new(&ORDER, "high_keys");
 static GATHER: Builtin = Builtin::new(&ORDER, "gather");
-static BUILD_STOREY: Builtin = Builtin::new(&PYRAMID, "build_storey");
+static BUILD_PYRAMID_LEVEL: Builtin = Builtin::new(&PYRAMID, "build_pyramid_level");
 static FIND_SPANS: Builtin = Builtin::new(&LINK, "find_spans");
 static CHOOSE_DEPTH: Builtin = Builtin::new(&LINK, "choose_depth");
 static NUMBER_NODES: Builtin = Builtin::new(&LINK, "number_nodes");
@@ -44,8 +44,8 @@ static FILL_NODES: Builtin = Builtin::new(&LINK, "fill_nodes");
 /// The points that one workgroup handles in `measure`, and in `link.wgsl`.
 const MEASURE_TILE: u32 = 8 * GROUP_SIZE;
 const LINK_TILE: u32 = 4 * GROUP_SIZE;
-/// The entries of one storey of the pyramid that make an entry of the next.
-const FAN: u32 = 16;
+/// The number of entries on one level of the pyramid that are merged into one entry of the next.
+const FAN_OUT: u32 = 16;
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
 struct OrderParams {
@@ -55,10 +55,10 @@ struct OrderParams {
 }
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct Storey {
-    block: u32,
+struct PyramidLevel {
+    block_size: u32,
     start: u32,
-    below: u32,
+    below_start: u32,
 }
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
@@ -68,70 +68,76 @@ struct LinkParams {
     node_capacity: u32,
 }
 
+/// One entry of the pyramid: the centre of mass, mass and box of a block of sorted points.
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct Summary {
+struct RangeSummary {
     body: Vec4,
     low: Vec4,
     high: Vec4,
 }
 
-/// In place of the index of the first mass: each is the fourth number of its vector.
+/// A value of `first_mass` that means that each mass is the `w` of its point's own vector.
 pub(super) const IN_SOURCE: u32 = u32::MAX;
 
 /// The points to build over.
 pub(crate) struct PointSource {
-    /// Every `stride`th is a position, and a number that is negative to leave the point out.
+    /// Every `stride`th vector is a point: its position, and in `w` a number that is negative to
+    /// leave the point out.
     pub vectors: GpuBuffer<Vec4>,
     pub stride: u32,
     /// The masses and the index of the first.
     pub masses: (GpuBuffer<f32>, u32),
-    /// Its first word is the number of points.
+    /// A buffer whose first word is the number of points.
     pub len: GpuBuffer<u32>,
-    /// That number is no more than this.
+    /// An upper bound on the number of points, which the CPU knows.
     pub bound: u32,
 }
 
-/// All the memory for building trees of up to some number of points, and the latest tree.
+/// The buffers for building trees of up to `capacity` points, which also hold the latest tree.
 pub(crate) struct OctreeBuilder {
     capacity: u32,
     bound: u32,
-    pub frame: GpuBuffer<Frame>,
+    pub frame: GpuBuffer<KeySpace>,
     /// Positions and masses, in the order of their keys.
     pub points: GpuBuffer<Vec4>,
     /// For each sorted point, its index in the source.
     pub order: GpuBuffer<u32>,
     pub nodes: NodeBuffers,
-    survey: GpuBuffer<u32>,
+    /// The bounding box and the number of the points, as `measure` finds them.
+    measured: GpuBuffer<u32>,
     high_keys: GpuBuffer<u32>,
-    /// These two are the sort's spares first.
+    /// This and `node_starts` serve as the sort's spare buffers before they get their own contents.
     low_keys: GpuBuffer<u32>,
     node_starts: GpuBuffer<u32>,
     digit_counts: GpuBuffer<u32>,
+    /// For each point, the range of levels on which it is the first point of a node.
     spans: GpuBuffer<u32>,
     tile_nodes: GpuBuffer<u32>,
-    pyramid: GpuBuffer<Summary>,
+    /// Summaries of aligned blocks of the sorted points, as in `summary.wgsl`.
+    pyramid: GpuBuffer<RangeSummary>,
 }
 
 impl OctreeBuilder {
     pub fn kernels() -> impl Iterator<Item = Builtin> {
-        let ordering = [MEASURE, CHOOSE_FRAME, LOW_KEYS, HIGH_KEYS, GATHER, BUILD_STOREY];
+        let ordering =
+            [MEASURE, CHOOSE_KEY_SPACE, LOW_KEYS, HIGH_KEYS, GATHER, BUILD_PYRAMID_LEVEL];
         let linking = [FIND_SPANS, CHOOSE_DEPTH, NUMBER_NODES, LINK_NODES, FILL_NODES];
         ordering.into_iter().chain(linking).chain(sort::PAIR_KERNELS)
     }
 
     pub fn new(compute: &Compute, capacity: u32) -> Result<Self, ComputeError> {
         let len = capacity as usize;
-        // Even clouds have a node for every three points, and tight clumps three for every four.
+        // Uniform clouds have a node for every three points, and tight clumps three for every four.
         let node_capacity = (capacity - capacity / 8).max((3 * capacity).min(1024));
         let tile_rows = MAX_DEPTH as usize + 2;
         Ok(Self {
             capacity,
             bound: 0,
             nodes: NodeBuffers::new(compute, node_capacity)?,
-            frame: compute.labelled("octree frame", 1)?,
+            frame: compute.labelled("octree key space", 1)?,
             points: compute.labelled("octree points", len)?,
             order: compute.labelled("octree order", len)?,
-            survey: compute.labelled("octree survey", 7)?,
+            measured: compute.labelled("octree extent", 7)?,
             high_keys: compute.labelled("octree high keys", len)?,
             low_keys: compute.labelled("octree low keys", len)?,
             node_starts: compute.labelled("octree node starts", len)?,
@@ -139,11 +145,11 @@ impl OctreeBuilder {
             spans: compute.labelled("octree spans", len)?,
             tile_nodes: compute
                 .labelled("octree tiles", tile_rows * capacity.div_ceil(LINK_TILE) as usize)?,
-            pyramid: compute.labelled("octree pyramid", len / (FAN as usize - 1))?,
+            pyramid: compute.labelled("octree pyramid", len / (FAN_OUT as usize - 1))?,
         })
     }
 
-    /// No more points than this are in the latest tree.
+    /// An upper bound on the number of points in the latest tree.
     pub fn bound(&self) -> u32 {
         self.bound
     }
@@ -151,7 +157,7 @@ impl OctreeBuilder {
     fn allocations(&self) -> impl Iterator<Item = Arc<Allocation>> {
         let words = [
             &self.order,
-            &self.survey,
+            &self.measured,
             &self.high_keys,
             &self.low_keys,
             &self.node_starts,
@@ -167,20 +173,21 @@ impl OctreeBuilder {
         self.allocations().map(|allocation| allocation.buffer.size()).sum()
     }
 
-    /// Says that the next build owes nothing to the input of the last, which may have been tainted.
+    /// Clears the taint of all buffers. The next build does not depend on the input of the last,
+    /// which may have come from a failed dispatch.
     pub fn reuse(&self, compute: &Compute) {
         compute.push_together(self.allocations().map(Command::Reuse));
     }
 
     pub fn build(&mut self, compute: &Compute, source: &PointSource) {
         self.bound = source.bound.min(self.capacity);
-        self.put_in_order(compute, source);
+        self.sort_points(compute, source);
         self.build_pyramid(compute);
         let params = self.link_params(&self.nodes);
         compute
             .launch(FIND_SPANS, params.tiles)
             .uniform("params", params)
-            .bind("frame", &self.frame)
+            .bind("key_space", &self.frame)
             .bind("high_keys", &self.high_keys)
             .bind("low_keys", &self.low_keys)
             .bind("spans", &self.spans)
@@ -189,7 +196,9 @@ impl OctreeBuilder {
         self.link(compute, &self.nodes);
     }
 
-    fn put_in_order(&self, compute: &Compute, source: &PointSource) {
+    /// Sorts the points by their 60-bit Morton keys: a stable radix sort of the low words, then one
+    /// of the high words.
+    fn sort_points(&self, compute: &Compute, source: &PointSource) {
         let bound = self.bound;
         let params = OrderParams { bound, stride: source.stride, first_mass: source.masses.1 };
         let launch = |kernel, groups| {
@@ -197,7 +206,7 @@ impl OctreeBuilder {
         };
         let per_point = |kernel| {
             launch(kernel, bound.div_ceil(GROUP_SIZE))
-                .bind("frame", &self.frame)
+                .bind("key_space", &self.frame)
                 .bind("order", &self.order)
         };
         let sort = || {
@@ -211,12 +220,12 @@ impl OctreeBuilder {
 
         launch(MEASURE, bound.div_ceil(MEASURE_TILE))
             .bind("source_len", &source.len)
-            .bind("survey", &self.survey)
+            .bind("measured", &self.measured)
             .run();
-        launch(CHOOSE_FRAME, 1)
+        launch(CHOOSE_KEY_SPACE, 1)
             .bind("source_len", &source.len)
-            .bind("survey", &self.survey)
-            .bind("frame", &self.frame)
+            .bind("measured", &self.measured)
+            .bind("key_space", &self.frame)
             .run();
         per_point(LOW_KEYS).bind("source_len", &source.len).bind("keys", &self.high_keys).run();
         sort();
@@ -230,19 +239,19 @@ impl OctreeBuilder {
     }
 
     fn build_pyramid(&self, compute: &Compute) {
-        let mut storey = Storey { block: FAN, start: 0, below: 0 };
-        while storey.block <= self.bound {
+        let mut level = PyramidLevel { block_size: FAN_OUT, start: 0, below_start: 0 };
+        while level.block_size <= self.bound {
             compute
-                .launch(BUILD_STOREY, (self.bound / storey.block).div_ceil(GROUP_SIZE))
-                .uniform("storey", storey)
-                .bind("frame", &self.frame)
+                .launch(BUILD_PYRAMID_LEVEL, (self.bound / level.block_size).div_ceil(GROUP_SIZE))
+                .uniform("level", level)
+                .bind("key_space", &self.frame)
                 .bind("points", &self.points)
                 .bind("pyramid", &self.pyramid)
                 .run();
-            storey = Storey {
-                block: storey.block * FAN,
-                start: storey.start + self.capacity / storey.block,
-                below: storey.start,
+            level = PyramidLevel {
+                block_size: level.block_size * FAN_OUT,
+                start: level.start + self.capacity / level.block_size,
+                below_start: level.start,
             };
         }
     }
@@ -270,13 +279,13 @@ impl OctreeBuilder {
         };
         launch(NUMBER_NODES, params.tiles)
             .uniform("params", params)
-            .bind("frame", &self.frame)
+            .bind("key_space", &self.frame)
             .bind("spans", &self.spans)
             .bind("tile_nodes", &self.tile_nodes)
             .bind("node_starts", &self.node_starts)
             .run();
         launch(LINK_NODES, per_node)
-            .bind("frame", &self.frame)
+            .bind("key_space", &self.frame)
             .bind("high_keys", &self.high_keys)
             .bind("low_keys", &self.low_keys)
             .bind("node_starts", &self.node_starts)

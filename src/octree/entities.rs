@@ -69,7 +69,7 @@ impl<M: Component> Plugin for EntityOctreePlugin<M> {
             }),
             None => error!("`EntityOctreePlugin` needs `MotesPlugins`, and does nothing"),
         };
-        app.insert_resource(Indexed::<M>(PhantomData));
+        app.insert_resource(HasPlugin::<M>(PhantomData));
         app.add_systems(PreStartup, connect).add_systems(
             PostUpdate,
             rebuild::<M>
@@ -79,25 +79,26 @@ impl<M: Component> Plugin for EntityOctreePlugin<M> {
     }
 }
 
-/// The app has the plugin for `M`.
+/// Marks that the app has the [`EntityOctreePlugin`] for `M`.
 #[derive(Resource)]
-struct Indexed<M: Component>(PhantomData<fn(M)>);
+struct HasPlugin<M: Component>(PhantomData<fn(M)>);
 
 /// The octree over the entities with an `M`, as they were in the last `PostUpdate`. See [`EntityOctreePlugin`].
 #[derive(Resource)]
 pub struct EntityOctree<M: Component> {
     journal: Journal,
-    built: Option<Built>,
+    built: Option<BuiltTree>,
     entities: Arc<[Entity]>,
     marker: PhantomData<fn(M)>,
 }
 
-enum Built {
-    Gpu(Compute, Box<GpuOctree>, GpuBuffer<[f32; 3]>),
-    Cpu(Workers, CpuOctree),
+/// The latest tree, on the backend that built it.
+enum BuiltTree {
+    Gpu { compute: Compute, tree: Box<GpuOctree>, positions: GpuBuffer<[f32; 3]> },
+    Cpu { workers: Workers, tree: CpuOctree },
 }
 
-impl Built {
+impl BuiltTree {
     fn on_gpu(
         old: Option<Self>,
         compute: &Compute,
@@ -105,8 +106,9 @@ impl Built {
     ) -> Result<Self, ComputeError> {
         let len = positions.len();
         let (mut tree, buffer) = match old {
-            Some(Self::Gpu(own, tree, buffer))
-                if !own.is_lost() && (len..=8 * len.max(128)).contains(&tree.capacity()) =>
+            Some(Self::Gpu { compute: old_compute, tree, positions: buffer })
+                if !old_compute.is_lost()
+                    && (len..=8 * len.max(128)).contains(&tree.capacity()) =>
             {
                 (tree, buffer)
             }
@@ -117,13 +119,13 @@ impl Built {
         };
         compute.write(&buffer, 0, positions)?;
         compute.build_over_first(&mut tree, &buffer, len as u32)?;
-        Ok(Self::Gpu(compute.clone(), tree, buffer))
+        Ok(Self::Gpu { compute: compute.clone(), tree, positions: buffer })
     }
 
     fn on_cpu(old: Option<Self>, workers: Workers, positions: &[[f32; 3]]) -> Self {
-        let mut tree = if let Some(Self::Cpu(_, tree)) = old { tree } else { default() };
+        let mut tree = if let Some(Self::Cpu { tree, .. }) = old { tree } else { default() };
         tree.build(workers, positions.len(), |index| Vec3::from(positions[index]).extend(1.0));
-        Self::Cpu(workers, tree)
+        Self::Cpu { workers, tree }
     }
 }
 
@@ -131,21 +133,21 @@ impl<M: Component> EntityOctree<M> {
     /// Answers a batch of probes. An entity may be despawned by the time that they name it.
     pub fn ask(&self, probes: impl IntoIterator<Item = Probe>) -> GpuRead<Answers<Entity>> {
         let entities = self.entities.clone();
-        let namer = Arc::new(move |index| entities[index as usize]);
+        let map_id = Arc::new(move |index| entities[index as usize]);
         match &self.built {
-            Some(Built::Gpu(compute, tree, _)) => {
-                compute.search(&tree.searchable(), probes, namer, None)
+            Some(BuiltTree::Gpu { compute, tree, .. }) => {
+                compute.search(&tree.searchable(), probes, map_id, None)
             }
-            Some(Built::Cpu(workers, tree)) => {
-                let id_of = &|place| tree.source_of(place) as u64;
+            Some(BuiltTree::Cpu { workers, tree }) => {
+                let id_of = &|slot| tree.source_of(slot) as u64;
                 self.journal.search(
                     Some(&CpuSearchTree { tree, id_of, workers: *workers }),
                     probes,
-                    namer,
+                    map_id,
                     None,
                 )
             }
-            None => self.journal.search(None, probes, namer, None),
+            None => self.journal.search(None, probes, map_id, None),
         }
     }
 
@@ -153,8 +155,8 @@ impl<M: Component> EntityOctree<M> {
     /// kernels have compiled.
     pub fn backend(&self) -> Option<Backend> {
         self.built.as_ref().map(|built| match built {
-            Built::Gpu(..) => Backend::Gpu,
-            Built::Cpu(..) => Backend::Cpu,
+            BuiltTree::Gpu { .. } => Backend::Gpu,
+            BuiltTree::Cpu { .. } => Backend::Cpu,
         })
     }
 }
@@ -187,7 +189,7 @@ impl<M: Component> EntityProbe<M> {
     }
 
     fn check_plugin(world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-        if !world.contains_resource::<Indexed<M>>() {
+        if !world.contains_resource::<HasPlugin<M>>() {
             warn_once!(
                 "the `EntityProbe` of {entity} gets no answers; add `EntityOctreePlugin::<{}>` to the app",
                 ShortName::of::<M>()
@@ -202,9 +204,11 @@ impl<M: Component> Clone for EntityProbe<M> {
     }
 }
 
+/// Builds the tree anew, and asks it the probes of all entities that have an [`EntityProbe`].
 fn rebuild<M: Component>(
     mut tree: ResMut<EntityOctree<M>>,
-    (compute, settings): (Option<Res<Compute>>, Res<BackendSettings>),
+    compute: Option<Res<Compute>>,
+    settings: Res<BackendSettings>,
     in_flight: Local<InFlight>,
     members: Query<(Entity, &GlobalTransform, Option<&EntityProbe<M>>), With<M>>,
     outsiders: Query<(Entity, &GlobalTransform, &EntityProbe<M>), Without<M>>,
@@ -213,7 +217,7 @@ fn rebuild<M: Component>(
         .iter()
         .map(|(entity, transform, _)| (entity, transform.translation().to_array()))
         .unzip();
-    let is_able = |compute: &Res<Compute>| {
+    let can_build = |compute: &Res<Compute>| {
         // Builds that waited for their kernels would pile up, and all run in one frame.
         let kernels = OctreeBuilder::kernels().chain([PICK]).chain(query::KERNELS);
         settings.forced != Some(Backend::Cpu)
@@ -222,21 +226,24 @@ fn rebuild<M: Component>(
             && Build::are_ready(kernels.map(|kernel| compute.build_of(kernel))) == Ok(true)
     };
     let old = tree.built.take();
-    let built = match compute.filter(is_able) {
+    let built = match compute.filter(can_build) {
         _ if entities.is_empty() => Ok(None),
-        Some(compute) => Built::on_gpu(old, &compute, &positions).map(Some),
-        None => Ok(Some(Built::on_cpu(old, settings.workers(), &positions))),
+        Some(compute) => BuiltTree::on_gpu(old, &compute, &positions).map(Some),
+        None => Ok(Some(BuiltTree::on_cpu(old, settings.workers(), &positions))),
     };
     match built {
-        Ok(built) => (tree.built, tree.entities) = (built, entities.into()),
+        Ok(built) => {
+            tree.built = built;
+            tree.entities = entities.into();
+        }
         Err(error) => return tree.journal.report(error),
     }
-    let own = (0..).zip(&members).filter_map(|(index, (entity, transform, asker))| {
+    let of_members = (0..).zip(&members).filter_map(|(index, (entity, transform, asker))| {
         Some((entity, asker?.probe.placed(transform).leaving_out(index)))
     });
-    let others =
+    let of_outsiders =
         outsiders.iter().map(|(entity, transform, asker)| (entity, asker.probe.placed(transform)));
-    let (askers, probes): (Vec<_>, Vec<_>) = own.chain(others).unzip();
+    let (askers, probes): (Vec<_>, Vec<_>) = of_members.chain(of_outsiders).unzip();
     if !askers.is_empty() && in_flight.has_room() {
         in_flight.deliver(tree.ask(probes), askers, |asker: &mut EntityProbe<M>| {
             Some(&mut asker.latest)

@@ -1,4 +1,6 @@
 //! Barnes-Hut gravity between the points of a tree.
+//!
+//! Work is counted in pulls. A pull is one interaction: the force of one point or node on one body.
 
 use bevy::prelude::*;
 use encase::ShaderType;
@@ -14,12 +16,12 @@ use crate::gpu::{
     watchdog::cost::Cost,
 };
 
-static TIDE: EmbeddedShader = embedded_shader!("tide.wgsl");
-static SHADER: EmbeddedShader = embedded_shader!("gravity.wgsl", WORKGROUP, TYPES, TIDE);
+static LOCAL_EXPANSION: EmbeddedShader = embedded_shader!("local_expansion.wgsl");
+static SHADER: EmbeddedShader = embedded_shader!("gravity.wgsl", WORKGROUP, TYPES, LOCAL_EXPANSION);
 static WALK: Builtin = Builtin::new(&SHADER, "attract");
 static DIRECT: Builtin = WALK.with_defs(&["DIRECT"]);
 
-/// The bodies of one workgroup, as in `gravity.wgsl`.
+/// The number of bodies that one workgroup handles, as in `gravity.wgsl`.
 const TILE: u32 = 2 * 64;
 /// The work of one round of a walk, in pulls, as in `gravity.wgsl`.
 const ROUND_WORK: f64 = 128.0;
@@ -27,8 +29,9 @@ const ROUND_WORK: f64 = 128.0;
 const MOST_PULLS: f64 = 400_000.0;
 /// What a walk may do past its budget, in pulls: one large leaf, and the rounds that end its ranges.
 const OVERSHOOT: f64 = 131_072.0;
-/// All bodies of a workgroup add one more pull, in a direct sum and in a walk.
+/// The cost of one pull on all bodies of a workgroup, in a direct sum.
 const DIRECT_PULL: Cost = Cost::new(0.15, 110.0);
+/// The same cost in a tree walk.
 const WALK_PULL: Cost = Cost::new(0.2, 110.0);
 
 /// Newton's law with Plummer softening, and how closely to follow it.
@@ -40,22 +43,23 @@ pub(crate) struct GravityLaw {
 }
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct Params {
+struct GravityParams {
     constant: f32,
     softening: f32,
     inverse_theta: f32,
     first_word: u32,
     budget: u32,
-    part: u32,
-    parts: u32,
+    pass_index: u32,
+    pass_count: u32,
 }
 
-/// How a sum is kept from holding one workgroup for too long. It is the same on every device.
+/// How the sum of forces is split and bounded, so that no workgroup runs for too long. It is the
+/// same on every device.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Plan {
-    /// The dispatches that each add a part of it.
-    pub parts: u32,
-    /// The pulls of a part after which its walk opens no more nodes.
+pub(super) struct GravityPlan {
+    /// The number of dispatches. Each adds the pulls of one range of the nodes or points.
+    pub pass_count: u32,
+    /// The number of pulls in one pass after which its walk opens no more nodes.
     pub budget: u32,
 }
 
@@ -67,31 +71,33 @@ impl GravityLaw {
         self.theta < Self::SMALLEST_THETA
     }
 
-    /// At least half the diagonal of a cube: a body is never pulled by a node that it lies in.
+    /// The reciprocal of the opening angle. It is at least half the diagonal of a unit cube, so
+    /// that a body is never pulled by a node that it lies in.
     pub(super) fn inverse_theta(self) -> f32 {
         self.theta.max(Self::SMALLEST_THETA).recip().max(0.867)
     }
 
-    /// About how many others each of so many bodies meets.
+    /// About how many pulls each body adds up in a typical cloud of `bodies` bodies.
     pub fn usual_pulls(self, bodies: u32) -> f64 {
         f64::from(bodies).min(300.0 / f64::from(self.theta).powi(3).abs())
     }
 
-    fn plan(self, bodies: u32) -> Plan {
-        // Far more than the bodies of one workgroup meet in any cloud, even at its thin edge.
+    fn plan(self, bodies: u32) -> GravityPlan {
+        // This is far more pulls than the bodies of one workgroup need in any cloud, even at its
+        // thin edge.
         let ample = 128.0 * self.usual_pulls(u32::MAX);
         // Opening every node takes less time than the pulls of all bodies do.
         let pulls = ample.min(2.0 * f64::from(bodies));
-        Plan {
-            parts: ((pulls / MOST_PULLS).ceil() as u32).max(1),
+        GravityPlan {
+            pass_count: ((pulls / MOST_PULLS).ceil() as u32).max(1),
             budget: ample.clamp(2_f64.powi(18), MOST_PULLS) as u32,
         }
     }
 
-    /// The longest that one workgroup can take over one part, in a tree of so many bodies.
-    fn cost(self, plan: Plan, bodies: u32) -> Cost {
+    /// The longest that one workgroup can take over one pass, in a tree of `bodies` bodies.
+    fn cost(self, plan: GravityPlan, bodies: u32) -> Cost {
         if self.is_direct() {
-            return DIRECT_PULL * f64::from(bodies.div_ceil(plan.parts));
+            return DIRECT_PULL * f64::from(bodies.div_ceil(plan.pass_count));
         }
         // At worst each round takes one node, and there are at most three of those for each body.
         let whole_tree = f64::from(bodies) * (1.0 + 3.0 * (ROUND_WORK + 1.0));
@@ -102,33 +108,43 @@ impl GravityLaw {
         if self.is_direct() { DIRECT } else { WALK }
     }
 
-    /// Writes three floats for each point of `tree`, in the tree's order, from `first_word` on.
+    /// Writes the acceleration of each point of `tree` as three floats, in the tree's order, from
+    /// `first_word` on.
     pub fn accelerate(
         self,
         compute: &Compute,
         tree: &OctreeBuilder,
         target: (&GpuBuffer<f32>, u32),
     ) {
-        self.accelerate_by(self.plan(tree.bound()), compute, tree, target);
+        self.accelerate_by(self.plan(tree.bound()), compute, tree, target.0, target.1);
     }
 
     pub(super) fn accelerate_by(
         self,
-        plan: Plan,
+        plan: GravityPlan,
         compute: &Compute,
         tree: &OctreeBuilder,
-        (accelerations, first_word): (&GpuBuffer<f32>, u32),
+        accelerations: &GpuBuffer<f32>,
+        first_word: u32,
     ) {
-        let (Self { constant, softening, .. }, Plan { parts, budget }) = (self, plan);
+        let Self { constant, softening, .. } = self;
+        let GravityPlan { pass_count, budget } = plan;
         let inverse_theta = self.inverse_theta();
-        for part in 0..parts {
-            let params =
-                Params { constant, softening, inverse_theta, first_word, budget, part, parts };
+        for pass_index in 0..pass_count {
+            let params = GravityParams {
+                constant,
+                softening,
+                inverse_theta,
+                first_word,
+                budget,
+                pass_index,
+                pass_count,
+            };
             let dispatch = compute
                 .launch(self.kernel(), tree.bound().div_ceil(TILE))
                 .uniform("params", params)
                 .costing(self.cost(plan, tree.bound()))
-                .bind("frame", &tree.frame)
+                .bind("key_space", &tree.frame)
                 .bind("tree", &tree.nodes.tree)
                 .bind("points", &tree.points)
                 .bind("accelerations", accelerations);

@@ -1,88 +1,93 @@
 // Barnes-Hut gravity. A workgroup takes a run of neighbouring bodies, and each thread a few of them.
 //
-// The threads also share one walk. In each round every thread looks at another node, and then all
-// add the pulls of those nodes from workgroup memory, so no sum waits for a chain of loads.
-// A node is opened if any of the bodies needs it. One that is far from them all goes into a series
-// instead, which is work for one thread and not for every body.
+// The threads also share one walk of the tree. In each round every thread looks at another node,
+// and then all add the pulls (forces) of those nodes from workgroup memory, so no sum waits for a
+// chain of loads. A node is opened if any of the bodies needs it. A node that is far from all of
+// them goes into a local expansion instead, which is work for one thread and not for every body.
 #import bevy_motes::workgroup::{Extent, extend, from_ordered, group_extent, group_scan_of, index_of_group}
-#import bevy_motes::octree::types::{Frame, LEAF, Node, Tree}
-#import bevy_motes::octree::tide::{Tide, pull_at, with_mass}
+#import bevy_motes::octree::types::{KeySpace, LEAF, Node, Tree}
+#import bevy_motes::octree::local_expansion::{LocalExpansion, pull_at, with_mass}
 
-struct Params {
+struct GravityParams {
     constant: f32,
     softening: f32,
     inverse_theta: f32,
+    // The index in `accelerations` at which the output starts.
     first_word: u32,
     // The pulls that each body may add up before the walk stops opening nodes.
     budget: u32,
-    // A long sum is cut into parts, which each add the pulls of one run of the nodes or points.
-    part: u32,
-    parts: u32,
+    // A long sum is cut into passes, which each add the pulls of one range of the nodes or points.
+    pass_index: u32,
+    pass_count: u32,
 }
 
-@group(0) @binding(0) var<uniform> params: Params;
-@group(0) @binding(1) var<storage, read> frame: Frame;
+@group(0) @binding(0) var<uniform> params: GravityParams;
+@group(0) @binding(1) var<storage, read> key_space: KeySpace;
 @group(0) @binding(2) var<storage, read_write> tree: Tree;
 @group(0) @binding(3) var<storage, read> nodes: array<Node>;
 @group(0) @binding(4) var<storage, read> points: array<vec4<f32>>;
 @group(0) @binding(5) var<storage, read_write> accelerations: array<f32>;
 
-// As in `gravity.rs`. More bodies to a workgroup would open more nodes, and fewer would share less.
+// The threads of a workgroup and the bodies of a thread, as in `gravity.rs`. With more bodies to a
+// workgroup it would open more nodes, and with fewer they would share less work.
 const SIDE = 8u;
 const THREADS = SIDE * SIDE;
 const BODIES = 2u;
 
-// A node is far from so many radii of the bodies' box, over theta. The series' error is then below the nodes' own.
+// A node counts as far beyond FAR / theta radii of the bodies' box. The error of the local
+// expansion is then below that of treating the node as one mass.
 const FAR = 2.0;
 
 // A round of the walk takes about as long as this many pulls. It is the same in `gravity.rs`.
 const ROUND_WORK = 128u;
 
-alias Each = vec2<f32>;
+// One number for each body of a thread.
+alias PerBody = vec2<f32>;
 
 // A vector for each body.
 struct Vectors {
-    x: Each,
-    y: Each,
-    z: Each,
+    x: PerBody,
+    y: PerBody,
+    z: PerBody,
 }
 
-// From each body to one place.
-struct Gaps {
+// The offsets from each body to one position.
+struct Separations {
     offsets: Vectors,
-    // With `spread` added.
-    squared: Each,
+    // The squared lengths, with `softening_squared` added.
+    squared: PerBody,
 }
 
 var<private> bodies: Vectors;
 var<private> sums: Vectors;
-// The square of the softening.
-var<private> spread: f32;
-// Some software drivers end all loops after 65,535 rounds. That must not pass unseen.
-var<private> cut_short: bool;
+var<private> softening_squared: f32;
+// Whether the result is only approximate: a node was not opened as it should be, or a loop ended
+// early. Some software drivers end all loops after 65,535 rounds, and that must not pass unseen.
+var<private> is_approximate: bool;
 // The work of the walk so far, in pulls. It is the same in all threads of the workgroup.
-var<private> spent: u32;
+var<private> work_done: u32;
 
-// The first of this part's items, and the one after its last.
-fn part_of(items: u32) -> vec2<u32> {
-    return min((params.part + vec2(0u, 1u)) * ((items + params.parts - 1u) / params.parts), vec2(items));
+// The range of `items` that this pass handles: the first, and the one after the last.
+fn range_of_pass(items: u32) -> vec2<u32> {
+    return min((params.pass_index + vec2(0u, 1u)) * ((items + params.pass_count - 1u) / params.pass_count), vec2(items));
 }
 
-fn gaps_to(place: vec3<f32>) -> Gaps {
-    let to = Vectors(place.x - bodies.x, place.y - bodies.y, place.z - bodies.z);
-    return Gaps(to, fma(to.x, to.x, fma(to.y, to.y, fma(to.z, to.z, Each(spread)))));
+fn separations_to(position: vec3<f32>) -> Separations {
+    let to = Vectors(position.x - bodies.x, position.y - bodies.y, position.z - bodies.z);
+    return Separations(to, fma(to.x, to.x, fma(to.y, to.y, fma(to.z, to.z, PerBody(softening_squared)))));
 }
 
-// The floor on `spread` and the cap on the factor keep a body's pull on itself at exactly zero.
-fn pull(gaps: Gaps, mass: f32) {
-    let inverse = inverseSqrt(gaps.squared);
-    let factor = min(mass * inverse * inverse * inverse, Each(1e37));
-    let to = gaps.offsets;
+// Adds the pull of one mass. The floor on `softening_squared` and the cap on the factor keep a
+// body's pull on itself at exactly zero.
+fn pull(separations: Separations, mass: f32) {
+    let inverse = inverseSqrt(separations.squared);
+    let factor = min(mass * inverse * inverse * inverse, PerBody(1e37));
+    let to = separations.offsets;
     sums = Vectors(fma(to.x, factor, sums.x), fma(to.y, factor, sums.y), fma(to.z, factor, sums.z));
 }
 
 fn pull_of(point: vec4<f32>) {
-    pull(gaps_to(point.xyz), point.w);
+    pull(separations_to(point.xyz), point.w);
 }
 
 fn pull_of_run(first: u32, end: u32) {
@@ -93,7 +98,7 @@ fn pull_of_run(first: u32, end: u32) {
         pull_of(points[i + 2u]);
         pull_of(points[i + 3u]);
     }
-    cut_short |= i + 4u <= end;
+    is_approximate |= i + 4u <= end;
     if i + 2u <= end {
         pull_of(points[i]);
         pull_of(points[i + 1u]);
@@ -106,54 +111,56 @@ fn pull_of_run(first: u32, end: u32) {
 
 // The box around the workgroup's bodies, as the words of an `Extent`.
 var<workgroup> bounds: array<u32, 7>;
-// The nodes that are near that box: the centre of each, and the square of its reach.
-var<workgroup> doubts: array<vec4<f32>, THREADS>;
-var<workgroup> doubt_count: atomic<u32>;
+// The nodes that are near enough to that box for a body to open them: the centre of mass of each,
+// and the square of its opening radius.
+var<workgroup> near_nodes: array<vec4<f32>, THREADS>;
+var<workgroup> near_node_count: atomic<u32>;
 var<workgroup> is_opened: array<atomic<u32>, THREADS>;
 
-// Whether a body is within reach of the thread's node. All threads must call it.
-fn group_opens(own: u32, is_in_doubt: bool, ball: vec4<f32>) -> bool {
-    var doubt = 0u;
-    if is_in_doubt {
-        doubt = atomicAdd(&doubt_count, 1u);
-        doubts[doubt] = ball;
-        atomicStore(&is_opened[doubt], 0u);
+// Whether any body of the workgroup is within the opening radius of this thread's node. All threads
+// must call it.
+fn group_opens(lane: u32, is_near: bool, opening_sphere: vec4<f32>) -> bool {
+    var near_index = 0u;
+    if is_near {
+        near_index = atomicAdd(&near_node_count, 1u);
+        near_nodes[near_index] = opening_sphere;
+        atomicStore(&is_opened[near_index], 0u);
     }
     workgroupBarrier();
-    let count = atomicLoad(&doubt_count);
+    let count = atomicLoad(&near_node_count);
     var i = 0u;
     for (; i < count; i++) {
-        let other = doubts[i];
-        if any(gaps_to(other.xyz).squared < Each(other.w)) {
+        let other = near_nodes[i];
+        if any(separations_to(other.xyz).squared < PerBody(other.w)) {
             atomicStore(&is_opened[i], 1u);
         }
     }
-    cut_short |= i < count;
+    is_approximate |= i < count;
     workgroupBarrier();
-    if own == 0u {
-        atomicStore(&doubt_count, 0u);
+    if lane == 0u {
+        atomicStore(&near_node_count, 0u);
     }
-    return is_in_doubt && atomicLoad(&is_opened[doubt]) != 0u;
+    return is_near && atomicLoad(&is_opened[near_index]) != 0u;
 }
 
 // The nodes that pull as one mass in this round. Far, massless ones make their number a multiple of four.
 var<workgroup> masses: array<vec4<f32>, THREADS>;
 // The leaves that were opened: the first point, the number of points, and the node.
 var<workgroup> leaves: array<vec3<u32>, THREADS>;
-// Ranges of nodes that threads hand to idle ones.
-var<workgroup> gifts: array<vec2<u32>, THREADS>;
+// Ranges of nodes that busy threads donate to idle ones, to balance the work.
+var<workgroup> donated_ranges: array<vec2<u32>, THREADS>;
 var<workgroup> role_totals: u32;
 
 // How many threads have each role in a round. They are counted in the bytes of one word.
-struct Roles {
+struct RoleCounts {
     accepts: u32,
     opens_leaf: u32,
-    gives: u32,
+    donates: u32,
     is_idle: u32,
 }
 
-fn roles_in(word: u32) -> Roles {
-    return Roles(word & 0xffu, (word >> 8u) & 0xffu, (word >> 16u) & 0xffu, word >> 24u);
+fn roles_in(word: u32) -> RoleCounts {
+    return RoleCounts(word & 0xffu, (word >> 8u) & 0xffu, (word >> 16u) & 0xffu, word >> 24u);
 }
 
 fn pull_of_masses(count: u32) {
@@ -164,100 +171,105 @@ fn pull_of_masses(count: u32) {
         pull_of(masses[i + 2u]);
         pull_of(masses[i + 3u]);
     }
-    cut_short |= i < count;
+    is_approximate |= i < count;
 }
 
+// Adds the pull of each point in the opened leaves. A leaf of more than `largest` points, or any
+// leaf past the budget, pulls as one smoothed mass.
 fn pull_of_leaves(count: u32, largest: u32) {
     var i = 0u;
     for (; i < count; i++) {
         let leaf = leaves[i];
-        if leaf.y <= largest && spent < params.budget {
+        if leaf.y <= largest && work_done < params.budget {
             pull_of_run(leaf.x, leaf.x + leaf.y);
-            spent += leaf.y;
+            work_done += leaf.y;
         } else {
             let node = nodes[leaf.z];
-            let gaps = gaps_to(node.body.xyz);
-            pull(Gaps(gaps.offsets, gaps.squared + 0.25 * node.side * node.side), node.body.w);
-            cut_short |= 32.0 * node.side > params.softening;
+            let separations = separations_to(node.body.xyz);
+            pull(Separations(separations.offsets, separations.squared + 0.25 * node.side * node.side), node.body.w);
+            is_approximate |= 32.0 * node.side > params.softening;
         }
     }
-    cut_short |= i < count;
+    is_approximate |= i < count;
 }
 
-fn group_sum(own: u32, value: vec4<f32>) -> vec4<f32> {
+// The sum of `value` over the workgroup. It uses `masses` as scratch memory.
+fn group_sum(lane: u32, value: vec4<f32>) -> vec4<f32> {
     workgroupBarrier();
-    masses[own] = value;
+    masses[lane] = value;
     workgroupBarrier();
     var sum = vec4(0.0);
     var i = 0u;
     for (; i < THREADS; i++) {
         sum += masses[i];
     }
-    cut_short |= i < THREADS;
+    is_approximate |= i < THREADS;
     return sum;
 }
 
-// Adds up the series of all threads, for the bodies of this one.
-fn pull_of_tides(own: u32, tide: Tide, centre: vec3<f32>, radius: f32) {
-    let pull = group_sum(own, tide.pull);
-    let squares = group_sum(own, vec4(tide.squares, tide.to_last.x));
-    let pairs = group_sum(own, vec4(tide.pairs, tide.to_last.y));
-    let cubes = group_sum(own, vec4(tide.cubes, tide.to_last.z));
-    let to_next = group_sum(own, vec4(tide.to_next, 0.0));
-    let all = Tide(pull, squares.xyz, pairs.xyz, cubes.xyz, to_next.xyz, vec3(squares.w, pairs.w, cubes.w));
+// Adds up the local expansions of all threads, and evaluates the sum at this thread's bodies.
+fn pull_of_expansions(lane: u32, expansion: LocalExpansion, centre: vec3<f32>, radius: f32) {
+    let pull = group_sum(lane, expansion.pull);
+    let squares = group_sum(lane, vec4(expansion.squares, expansion.to_last.x));
+    let pairs = group_sum(lane, vec4(expansion.pairs, expansion.to_last.y));
+    let cubes = group_sum(lane, vec4(expansion.cubes, expansion.to_last.z));
+    let to_next = group_sum(lane, vec4(expansion.to_next, 0.0));
+    let all = LocalExpansion(pull, squares.xyz, pairs.xyz, cubes.xyz, to_next.xyz, vec3(squares.w, pairs.w, cubes.w));
     let one = pull_at(all, (vec3(bodies.x[0], bodies.y[0], bodies.z[0]) - centre) / radius);
     let other = pull_at(all, (vec3(bodies.x[1], bodies.y[1], bodies.z[1]) - centre) / radius);
-    sums = Vectors(sums.x + Each(one.x, other.x), sums.y + Each(one.y, other.y), sums.z + Each(one.z, other.z));
+    sums = Vectors(sums.x + PerBody(one.x, other.x), sums.y + PerBody(one.y, other.y), sums.z + PerBody(one.z, other.z));
 }
 
-// Each thread goes through a range of the nodes in order, with no stack. When it opens one, it can give
-// away what comes after that node's own. Places come from sums, so the order of all pulls is repeatable.
+// Each thread goes through a range of the nodes in order, with no stack. When it opens a node, it
+// can donate the nodes after that node's subtree to an idle thread. Indices into the shared lists
+// come from prefix sums, so the order of all pulls is repeatable.
 fn walk(lane: u32, extent: Extent) {
     let word = group_extent(lane, extent);
     if lane < 7u {
         bounds[lane] = word;
-        atomicStore(&doubt_count, 0u);
+        atomicStore(&near_node_count, 0u);
     }
     workgroupBarrier();
     let low = from_ordered(~vec3(bounds[0], bounds[1], bounds[2]));
     let high = from_ordered(vec3(bounds[3], bounds[4], bounds[5]));
     // Only points that the keys cannot tell apart make a leaf this large. Summing them all costs
     // the count times this at most: about 2^33 pairs.
-    let largest_leaf = max(4096u, 2u * (0xffffffffu / frame.count));
+    let largest_leaf = max(4096u, 2u * (0xffffffffu / key_space.count));
 
     let centre = 0.5 * (low + high);
     let radius = max(0.5 * distance(low, high), 1e-18);
     let far = radius * max(FAR * params.inverse_theta, 2.0);
 
-    var tide = Tide();
-    let own_nodes = part_of(tree.node_count);
-    var range = vec2(0u, select(0u, own_nodes.y, lane == 0u));
+    var expansion = LocalExpansion();
+    let pass_nodes = range_of_pass(tree.node_count);
+    var range = vec2(0u, select(0u, pass_nodes.y, lane == 0u));
     var is_done = false;
     while !is_done {
         let is_idle = range.x >= range.y;
         let node = nodes[select(range.x, 0u, is_idle)];
-        let reach = fma(node.side, params.inverse_theta, node.offset);
-        let ball = vec4(node.body.xyz, fma(reach, reach, spread));
-        let gap = ball.xyz - clamp(ball.xyz, low, high);
+        let opening_radius = fma(node.side, params.inverse_theta, node.offset);
+        let opening_sphere = vec4(node.body.xyz, fma(opening_radius, opening_radius, softening_squared));
+        let gap = opening_sphere.xyz - clamp(opening_sphere.xyz, low, high);
         let is_leaf = node.link >= LEAF;
-        // A node of an earlier part pulls there. It matters here only as the way to nodes of this part.
-        let is_own = !is_idle && range.x >= own_nodes.x;
-        let matters = is_own || (!is_idle && !is_leaf && node.link > own_nodes.x);
-        let opens = group_opens(lane, matters && dot(gap, gap) + spread < ball.w, ball);
+        // A node that belongs to an earlier pass pulls in that pass. It matters here only as an
+        // ancestor of this pass's nodes.
+        let is_in_pass = !is_idle && range.x >= pass_nodes.x;
+        let matters = is_in_pass || (!is_idle && !is_leaf && node.link > pass_nodes.x);
+        let opens = group_opens(lane, matters && dot(gap, gap) + softening_squared < opening_sphere.w, opening_sphere);
 
         // Past the budget, a node that should be opened pulls as one smoothed mass, as too large a leaf does.
-        let descends = opens && !is_leaf && (spent < params.budget || !is_own);
-        let offset = ball.xyz - centre;
+        let descends = opens && !is_leaf && (work_done < params.budget || !is_in_pass);
+        let offset = opening_sphere.xyz - centre;
         let is_far = dot(offset, offset) > far * far;
-        let accepts = is_own && !opens && !is_far;
-        if is_own && !opens && is_far {
-            tide = with_mass(tide, offset, node.body.w, radius, spread);
+        let accepts = is_in_pass && !opens && !is_far;
+        if is_in_pass && !opens && is_far {
+            expansion = with_mass(expansion, offset, node.body.w, radius, softening_squared);
         }
-        let gives = descends && node.link < range.y;
+        let donates = descends && node.link < range.y;
         let index = range.x;
         range.x = select(index + 1u, node.link, !is_idle && !descends && !is_leaf);
         let is_free = range.x >= range.y;
-        let roles = vec4(accepts, opens && !descends, gives, is_free);
+        let roles = vec4(accepts, opens && !descends, donates, is_free);
         let counted = group_scan_of(SIDE, lane, dot(vec4<u32>(roles), vec4(1u, 1u << 8u, 1u << 16u, 1u << 24u)));
         let before = roles_in(counted.before);
         let total = roles_in(counted.total);
@@ -265,8 +277,8 @@ fn walk(lane: u32, extent: Extent) {
             masses[before.accepts] = node.body;
         } else if opens && !descends {
             leaves[before.opens_leaf] = vec3(node.first, select(LEAF, node.link - LEAF, is_leaf), index);
-        } else if gives && before.gives < total.is_idle {
-            gifts[before.gives] = vec2(node.link, range.y);
+        } else if donates && before.donates < total.is_idle {
+            donated_ranges[before.donates] = vec2(node.link, range.y);
             range.y = node.link;
         }
         if lane - total.accepts < 3u {
@@ -276,28 +288,28 @@ fn walk(lane: u32, extent: Extent) {
             role_totals = counted.total;
         }
         is_done = roles_in(workgroupUniformLoad(&role_totals)).is_idle == THREADS;
-        if is_free && before.is_idle < total.gives {
-            range = gifts[before.is_idle];
+        if is_free && before.is_idle < total.donates {
+            range = donated_ranges[before.is_idle];
         }
         pull_of_masses(total.accepts);
         pull_of_leaves(total.opens_leaf, largest_leaf);
-        spent += ROUND_WORK + total.accepts;
+        work_done += ROUND_WORK + total.accepts;
     }
-    cut_short |= !is_done;
-    pull_of_tides(lane, tide, centre, radius);
+    is_approximate |= !is_done;
+    pull_of_expansions(lane, expansion, centre, radius);
 }
 
 fn store(body: u32, sum: vec3<f32>) {
-    if body < frame.count {
+    if body < key_space.count {
         let at = params.first_word + 3u * body;
         var total = params.constant * sum;
-        if params.part > 0u {
+        if params.pass_index > 0u {
             total += vec3(accelerations[at], accelerations[at + 1u], accelerations[at + 2u]);
         }
         accelerations[at] = total.x;
         accelerations[at + 1u] = total.y;
         accelerations[at + 2u] = total.z;
-        if cut_short {
+        if is_approximate {
             atomicAdd(&tree.approximated, 1u);
         }
     }
@@ -305,21 +317,21 @@ fn store(body: u32, sum: vec3<f32>) {
 
 @compute @workgroup_size(THREADS)
 fn attract(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let count = frame.count;
+    let count = key_space.count;
     if index_of_group(group) * THREADS * BODIES >= count {
         return;
     }
     let first = (index_of_group(group) * THREADS + lane) * BODIES;
-    // Surplus places hold the last body, so that they open no other nodes.
+    // Surplus threads take the last body, so that they open no other nodes.
     let one = points[min(first, count - 1u)].xyz;
     let other = points[min(first + 1u, count - 1u)].xyz;
-    bodies = Vectors(Each(one.x, other.x), Each(one.y, other.y), Each(one.z, other.z));
+    bodies = Vectors(PerBody(one.x, other.x), PerBody(one.y, other.y), PerBody(one.z, other.z));
     sums = Vectors();
-    spread = max(params.softening * params.softening, 1e-36);
-    cut_short = false;
-    spent = 0u;
+    softening_squared = max(params.softening * params.softening, 1e-36);
+    is_approximate = false;
+    work_done = 0u;
 #ifdef DIRECT
-    pull_of_run(part_of(count).x, part_of(count).y);
+    pull_of_run(range_of_pass(count).x, range_of_pass(count).y);
 #else
     walk(lane, extend(extend(Extent(), one), other));
 #endif

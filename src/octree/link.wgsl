@@ -4,10 +4,10 @@
 // to the first level whose cell holds no more than LEAF_SIZE points. A prefix sum of those counts
 // numbers the nodes in depth-first order.
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group, index_of_thread}
-#import bevy_motes::octree::types::{Frame, LEAF, LEAF_SIZE, LEVELS, Node, NodeBox, Tree}
+#import bevy_motes::octree::types::{KeySpace, LEAF, LEAF_SIZE, LEVELS, Node, NodeBox, Tree}
 #import bevy_motes::octree::summary::summarise
 
-struct Params {
+struct LinkParams {
     tiles: u32,
     point_capacity: u32,
     node_capacity: u32,
@@ -16,23 +16,26 @@ struct Params {
 const PER_LANE = 4u;
 const TILE = PER_LANE * GROUP_SIZE;
 
-@group(0) @binding(0) var<uniform> params: Params;
-@group(0) @binding(1) var<storage, read> frame: Frame;
+@group(0) @binding(0) var<uniform> params: LinkParams;
+@group(0) @binding(1) var<storage, read> key_space: KeySpace;
 @group(0) @binding(2) var<storage, read> high_keys: array<u32>;
 @group(0) @binding(3) var<storage, read> low_keys: array<u32>;
-// For each point, the levels on which it starts nodes: the first, and above it one past the last.
+// For each point, the range of levels on which it starts nodes: the first level in the low byte,
+// and one past the last in the byte above.
 @group(0) @binding(4) var<storage, read_write> spans: array<u32>;
-// For each depth, the nodes in each tile if the tree is that deep. Then a row for the tiles' starts.
+// For each depth, a row with the number of nodes in each tile if the tree is that deep. A last row
+// holds the index of each tile's first node.
 @group(0) @binding(5) var<storage, read_write> tile_nodes: array<u32>;
-// For each point, the nodes that start before it.
+// For each point, the number of nodes that start before it.
 @group(0) @binding(6) var<storage, read_write> node_starts: array<u32>;
 @group(0) @binding(7) var<storage, read_write> tree: Tree;
 @group(0) @binding(8) var<storage, read_write> nodes: array<Node>;
 @group(0) @binding(9) var<storage, read_write> boxes: array<NodeBox>;
 
-// The levels on which two points share a cell: at least the root's, or none if one does not exist.
+// The number of levels on which two points share a cell. It is at least 1, for the root, or 0 if
+// one of the points does not exist.
 fn shared_levels(a: u32, b: u32) -> u32 {
-    if max(a, b) >= frame.count {
+    if max(a, b) >= key_space.count {
         return 0u;
     }
     let high = high_keys[a] ^ high_keys[b];
@@ -42,10 +45,12 @@ fn shared_levels(a: u32, b: u32) -> u32 {
     return 11u + (countLeadingZeros(low_keys[a] ^ low_keys[b]) - 2u) / 3u;
 }
 
-// For each run of LEAF_SIZE + 1 points that touches the tile, the levels on which it fits one cell.
+// For each run of LEAF_SIZE + 1 points that touches the tile, the number of levels on which it fits
+// in one cell. Such a cell is too full to be a leaf.
 var<workgroup> crowded: array<u32, TILE + LEAF_SIZE>;
-var<workgroup> on_level: array<atomic<u32>, LEVELS>;
+var<workgroup> nodes_on_level: array<atomic<u32>, LEVELS>;
 
+// Finds the levels on which each point starts nodes, and counts each tile's nodes for every depth.
 @compute @workgroup_size(GROUP_SIZE)
 fn find_spans(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let tile = index_of_group(group);
@@ -54,12 +59,12 @@ fn find_spans(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation
         crowded[i] = shared_levels(tile * TILE + i - LEAF_SIZE, tile * TILE + i);
     }
     if lane < LEVELS {
-        atomicStore(&on_level[lane], 0u);
+        atomicStore(&nodes_on_level[lane], 0u);
     }
     workgroupBarrier();
     for (var i = lane; i < TILE; i += GROUP_SIZE) {
         let point = tile * TILE + i;
-        if point < frame.count {
+        if point < key_space.count {
             var split_levels = 0u;
             for (var run = 0u; run <= LEAF_SIZE; run++) {
                 split_levels = max(split_levels, crowded[i + run]);
@@ -68,7 +73,7 @@ fn find_spans(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation
             let end = min(split_levels + 1u, LEVELS);
             spans[point] = first | (end << 8u);
             for (var level = first; level < end; level++) {
-                atomicAdd(&on_level[level], 1u);
+                atomicAdd(&nodes_on_level[level], 1u);
             }
         }
     }
@@ -76,7 +81,7 @@ fn find_spans(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation
     if lane < LEVELS {
         var sum = 0u;
         for (var level = 0u; level <= lane; level++) {
-            sum += atomicLoad(&on_level[level]);
+            sum += atomicLoad(&nodes_on_level[level]);
         }
         tile_nodes[lane * params.tiles + tile] = sum;
     }
@@ -90,14 +95,15 @@ fn sum_of_tiles(depth: u32, first: u32, end: u32) -> u32 {
     return sum;
 }
 
-// One workgroup. It takes the greatest depth whose nodes fit, and numbers the tiles' first nodes.
+// Chooses the greatest depth whose nodes fit, and numbers the first node of each tile. It runs as
+// one workgroup.
 @compute @workgroup_size(GROUP_SIZE)
 fn choose_depth(@builtin(local_invocation_index) lane: u32) {
     let share = params.tiles / GROUP_SIZE + 1u;
     let first = lane * share;
     let end = min(first + share, params.tiles);
     if lane < LEVELS {
-        atomicStore(&on_level[lane], 0u);
+        atomicStore(&nodes_on_level[lane], 0u);
     }
     workgroupBarrier();
     var sums: array<u32, LEVELS>;
@@ -108,15 +114,15 @@ fn choose_depth(@builtin(local_invocation_index) lane: u32) {
     }
     for (var depth = 0u; depth < LEVELS; depth++) {
         if sums[depth] != 0u {
-            atomicAdd(&on_level[depth], sums[depth]);
+            atomicAdd(&nodes_on_level[depth], sums[depth]);
         }
     }
     workgroupBarrier();
     var full_depth = 0u;
     var depth = 0u;
     for (var level = 1u; level < LEVELS; level++) {
-        let total = atomicLoad(&on_level[level]);
-        if total > atomicLoad(&on_level[level - 1u]) {
+        let total = atomicLoad(&nodes_on_level[level]);
+        if total > atomicLoad(&nodes_on_level[level - 1u]) {
             full_depth = level;
             depth = select(depth, level, total <= params.node_capacity);
         }
@@ -138,14 +144,14 @@ fn choose_depth(@builtin(local_invocation_index) lane: u32) {
 
 // The levels `x..y` on which a point starts nodes, at the chosen depth.
 fn span_of(point: u32) -> vec2<u32> {
-    if point >= frame.count {
+    if point >= key_space.count {
         return vec2(0u);
     }
     let first = spans[point] & 0xffu;
     return vec2(first, max(first, min(spans[point] >> 8u, tree.depth + 1u)));
 }
 
-// Leaves each node's first point and level in its box, for `link_nodes`.
+// Numbers the nodes. Each node's first point is stored in its box's `count`, for `link_nodes`.
 @compute @workgroup_size(GROUP_SIZE)
 fn number_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let tile = index_of_group(group);
@@ -156,7 +162,7 @@ fn number_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
         count += span.y - span.x;
     }
     var node = group_scan(lane, count).before + tile_nodes[LEVELS * params.tiles + tile];
-    for (var point = first; point < min(first + PER_LANE, frame.count); point++) {
+    for (var point = first; point < min(first + PER_LANE, key_space.count); point++) {
         node_starts[point] = node;
         let span = span_of(point);
         for (var level = span.x; level < span.y; level++) {
@@ -167,21 +173,22 @@ fn number_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
     }
 }
 
-// One past the last point in the cell of `first`. Most cells are small, so the search gallops.
+// One past the last point in the cell of `first`. Most cells are small, so this is an exponential
+// search.
 fn end_of_cell(first: u32, level: u32) -> u32 {
     var inside = first;
-    var reach = 4u;
-    while shared_levels(first, inside + reach) > level {
-        inside += reach;
-        reach *= 2u;
+    var stride = 4u;
+    while shared_levels(first, inside + stride) > level {
+        inside += stride;
+        stride *= 2u;
     }
-    for (reach /= 2u; reach > 0u; reach /= 2u) {
-        inside += select(0u, reach, shared_levels(first, inside + reach) > level);
+    for (stride /= 2u; stride > 0u; stride /= 2u) {
+        inside += select(0u, stride, shared_levels(first, inside + stride) > level);
     }
     return inside + 1u;
 }
 
-// Finds each node's points, and leaves its first point and link in it.
+// Finds each node's range of points, and writes its first point, its count and its link.
 @compute @workgroup_size(GROUP_SIZE)
 fn link_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let node = index_of_thread(group, lane);
@@ -191,7 +198,7 @@ fn link_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation
     let first = boxes[node].count;
     let end = end_of_cell(first, boxes[node].level);
     var next = tree.node_count;
-    if end < frame.count {
+    if end < key_space.count {
         next = node_starts[end];
     }
     boxes[node].count = end - first;
@@ -199,6 +206,7 @@ fn link_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation
     nodes[node].link = select(next, LEAF | (end - first), next == node + 1u);
 }
 
+// Writes each node's mass and bounding box.
 @compute @workgroup_size(GROUP_SIZE)
 fn fill_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let node = index_of_thread(group, lane);

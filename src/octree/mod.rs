@@ -23,7 +23,7 @@ pub(crate) const MAX_DEPTH: u32 = 20;
 /// The largest coordinate, as in `types.wgsl`. Squared distances stay finite below it.
 pub(crate) const MAX_COORDINATE: f32 = 1e18;
 
-/// It is false for NaN.
+/// Whether every coordinate is within ±[`MAX_COORDINATE`]. It is false for NaN.
 pub(crate) fn is_in_range(value: impl Into<bevy::math::Vec3A>) -> bool {
     value.into().abs().cmple(bevy::math::Vec3A::splat(MAX_COORDINATE)).all()
 }

@@ -1,4 +1,5 @@
-//! The buffers that hold one set of nodes, and the Rust twins of the types in `types.wgsl`.
+//! The buffers that hold one set of nodes, and the Rust mirrors of the types in `types.wgsl`, which
+//! describes their fields.
 
 use std::sync::Arc;
 
@@ -8,14 +9,16 @@ use encase::ShaderType;
 use super::MAX_DEPTH;
 use crate::gpu::{buffer::GpuBuffer, context::Compute, error::ComputeError, memory::Allocation};
 
+/// The cube of space that the Morton keys divide, and the number of points in the tree.
 #[derive(Clone, Copy, Debug, Default, ShaderType, Reflect)]
-pub(crate) struct Frame {
+pub(crate) struct KeySpace {
     pub origin: Vec3,
     pub side: f32,
     pub count: u32,
     pub has_margin: u32,
 }
 
+/// The size and depth of one set of nodes.
 #[derive(Clone, Copy, Debug, Default, ShaderType, Reflect)]
 pub(crate) struct Tree {
     pub node_count: u32,
@@ -24,6 +27,7 @@ pub(crate) struct Tree {
     pub approximated: u32,
 }
 
+/// The half of a node that gravity reads: its mass, its size and its link to the next node.
 #[derive(Clone, Copy, Debug, ShaderType, Reflect)]
 #[repr(C)]
 pub(crate) struct Node {
@@ -42,12 +46,13 @@ impl Node {
         self.link >= LEAF
     }
 
-    /// The first node that is not below this one, which is at `index`.
+    /// The index of the first node after this one's subtree. `index` is this node's own.
     pub fn after(&self, index: usize) -> usize {
         if self.is_leaf() { index + 1 } else { self.link as usize }
     }
 }
 
+/// The half of a node that queries read: its bounding box, its number of points and its level.
 #[derive(Clone, Copy, Debug, ShaderType, Reflect)]
 #[repr(C)]
 pub(crate) struct NodeBox {
@@ -57,11 +62,11 @@ pub(crate) struct NodeBox {
     pub level: u32,
 }
 
-/// Room for a tree. If the points call for more nodes than fit, the deepest levels are left out.
+/// The GPU buffers for one tree's nodes. If the points call for more nodes than fit, the deepest
+/// levels are left out.
 #[derive(Clone)]
 pub(crate) struct NodeBuffers {
     pub tree: GpuBuffer<Tree>,
-    /// What a walk for gravity reads.
     pub nodes: GpuBuffer<Node>,
     pub boxes: GpuBuffer<NodeBox>,
 }
@@ -80,7 +85,7 @@ impl NodeBuffers {
         self.nodes.len() as u32
     }
 
-    /// The most nodes that this holds for `points` points.
+    /// An upper bound on the number of nodes that these buffers hold for a tree of `points` points.
     pub fn bound(&self, points: u32) -> u32 {
         // No more leaves than points, and on each level above them, a node for every 17 at most.
         self.capacity().min(points + MAX_DEPTH * (points / 17))

@@ -1,37 +1,40 @@
-// Finds what the keys span, makes the keys, and gathers the points in their order.
+// Chooses the cube that the Morton keys divide, makes the keys, and gathers the points in key
+// order.
 #import bevy_motes::workgroup::{GROUP_SIZE, Extent, extend, from_ordered, group_extent, group_scan, index_of_group, index_of_thread}
-#import bevy_motes::octree::types::{Frame, cell_of, is_in_range, is_measure}
+#import bevy_motes::octree::types::{KeySpace, cell_of, is_in_range, is_measure}
 #import bevy_motes::complete_octree::morton_encode
 
-struct Params {
-    // No more points than this exist. The exact number is on the GPU, and no result depends on this.
+struct OrderParams {
+    // An upper bound on the number of points. The exact number is on the GPU, and no result depends
+    // on the bound.
     bound: u32,
-    // The vectors from one point of `source` to the next.
+    // The number of vectors from one point of `source` to the next.
     stride: u32,
     // Where the masses start in `masses`, or IN_SOURCE.
     first_mass: u32,
 }
 
 const IN_SOURCE = 0xffffffffu;
-// Sorts after every real key.
+// The key of a point that is left out. It sorts after every real key.
 const ABSENT = 0xffffffffu;
 const PER_LANE = 8u;
 
-// Bounds this many times wider than the bulk of the points are the work of strays.
-const STRAY_RATIO = 256.0;
-// With strays, the cube is this many times as wide as the bulk, which so gets no fewer cells than without
-// strays. Cells outside it are long and thin, and every walk for gravity would open those near the bulk.
-const CUBE_RATIO = 0.5 * STRAY_RATIO;
+// If the bounds are this many times wider than the bulk of the points, the points have outliers.
+const OUTLIER_RATIO = 256.0;
+// With outliers, the cube is this many times as wide as the bulk, so the bulk gets no fewer cells
+// than it would without outliers. Cells outside the cube are long and thin, and every walk for
+// gravity would open those that are near the bulk.
+const CUBE_RATIO = 0.5 * OUTLIER_RATIO;
 
-@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(0) var<uniform> params: OrderParams;
 // A position, and a number that is negative if the point is to be left out.
 @group(0) @binding(1) var<storage, read> source: array<vec4<f32>>;
-// Its first word is the number of points in `source`.
+// A buffer whose first word is the number of points in `source`.
 @group(0) @binding(2) var<storage, read> source_len: array<u32>;
 @group(0) @binding(3) var<storage, read> masses: array<f32>;
-// The words of an `Extent`, then a count. It is zero between builds.
-@group(0) @binding(4) var<storage, read_write> survey: array<atomic<u32>>;
-@group(0) @binding(5) var<storage, read_write> frame: Frame;
+// The six words of an `Extent`'s box, then the number of points. All are zero between builds.
+@group(0) @binding(4) var<storage, read_write> measured: array<atomic<u32>>;
+@group(0) @binding(5) var<storage, read_write> key_space: KeySpace;
 @group(0) @binding(6) var<storage, read_write> keys: array<u32>;
 @group(0) @binding(7) var<storage, read_write> order: array<u32>;
 @group(0) @binding(8) var<storage, read_write> points: array<vec4<f32>>;
@@ -48,6 +51,7 @@ fn is_present(point: vec4<f32>) -> bool {
     return is_measure(point.w) && is_in_range(point.xyz);
 }
 
+// Finds the bounding box and the number of the points.
 @compute @workgroup_size(GROUP_SIZE)
 fn measure(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     var extent = Extent();
@@ -62,9 +66,9 @@ fn measure(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
     let word = group_extent(lane, extent);
     let total = group_scan(lane, count).total;
     if lane < 6u {
-        atomicMax(&survey[lane], word);
+        atomicMax(&measured[lane], word);
     } else if lane == 6u {
-        atomicAdd(&survey[lane], total);
+        atomicAdd(&measured[lane], total);
     }
 }
 
@@ -72,9 +76,10 @@ var<workgroup> samples: array<vec3<f32>, GROUP_SIZE>;
 // The lower and the upper quantile on each axis.
 var<workgroup> bulk: array<f32, 6>;
 
-// One workgroup. It compares the true bounds with quantiles of a sample.
+// Chooses the key space, in one workgroup. It detects outliers by comparing the true bounds with
+// quantiles of a sample.
 @compute @workgroup_size(GROUP_SIZE)
-fn choose_frame(@builtin(local_invocation_index) lane: u32) {
+fn choose_key_space(@builtin(local_invocation_index) lane: u32) {
     let len = min(source_len[0], params.bound);
     // One point from each of GROUP_SIZE even shares, at an irregular place so that grids do not alias.
     let share = len / GROUP_SIZE;
@@ -110,22 +115,22 @@ fn choose_frame(@builtin(local_invocation_index) lane: u32) {
 
     var words: array<u32, 7>;
     for (var i = 0u; i < 7u; i++) {
-        words[i] = atomicExchange(&survey[i], 0u);
+        words[i] = atomicExchange(&measured[i], 0u);
     }
     if words[6] == 0u {
-        frame = Frame(vec3(0.0), 1.0, 0u, 0u);
+        key_space = KeySpace(vec3(0.0), 1.0, 0u, 0u);
         return;
     }
     let low = from_ordered(~vec3(words[0], words[1], words[2]));
     let side = longest(from_ordered(vec3(words[3], words[4], words[5])) - low);
-    frame = Frame(low, max(side, 1e-30), words[6], 0u);
+    key_space = KeySpace(low, max(side, 1e-30), words[6], 0u);
     if trimmed > 0u {
         let bulk_low = vec3(bulk[0], bulk[1], bulk[2]);
         let bulk_size = vec3(bulk[3], bulk[4], bulk[5]) - bulk_low;
-        if side > STRAY_RATIO * longest(bulk_size) {
+        if side > OUTLIER_RATIO * longest(bulk_size) {
             // If the bulk is one spot, the margin alone tells the others apart.
             let cube = max(CUBE_RATIO * longest(bulk_size), max(side * 1e-19, 1e-30));
-            frame = Frame(bulk_low + 0.5 * (bulk_size - cube), cube, words[6], 1u);
+            key_space = KeySpace(bulk_low + 0.5 * (bulk_size - cube), cube, words[6], 1u);
         }
     }
 }
@@ -134,35 +139,36 @@ fn longest(size: vec3<f32>) -> f32 {
     return max(size.x, max(size.y, size.z));
 }
 
-// The sort takes the low word of the keys first.
+// Writes the low word of each key, which is sorted first.
 @compute @workgroup_size(GROUP_SIZE)
 fn low_keys(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let i = index_of_thread(group, lane);
     if i < params.bound {
         let point = point_at(i);
-        keys[i] = select(ABSENT, morton_encode(cell_of(frame, point.xyz)), is_present(point));
+        keys[i] = select(ABSENT, morton_encode(cell_of(key_space, point.xyz)), is_present(point));
         order[i] = i;
     }
 }
 
+// Writes the high word of each key, in the order that the first sort left.
 @compute @workgroup_size(GROUP_SIZE)
 fn high_keys(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let i = index_of_thread(group, lane);
-    if i < min(frame.count, params.bound) {
-        keys[i] = morton_encode(cell_of(frame, source[order[i] * params.stride].xyz) >> vec3(10u));
+    if i < min(key_space.count, params.bound) {
+        keys[i] = morton_encode(cell_of(key_space, source[order[i] * params.stride].xyz) >> vec3(10u));
     }
 }
 
-// Also makes the low words again, now in order.
+// Copies the points into key order, and makes the low words of their keys again in that order.
 @compute @workgroup_size(GROUP_SIZE)
 fn gather(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let i = index_of_thread(group, lane);
-    if i < frame.count {
+    if i < key_space.count {
         var point = source[order[i] * params.stride];
         if params.first_mass != IN_SOURCE {
             point.w = masses[params.first_mass + order[i]];
         }
         points[i] = point;
-        keys[i] = morton_encode(cell_of(frame, point.xyz));
+        keys[i] = morton_encode(cell_of(key_space, point.xyz));
     }
 }

@@ -1,18 +1,18 @@
 // Picks the positions and masses out of a user's records.
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 
-struct Params {
+struct PickParams {
     len: u32,
-    // In words.
+    // The size of a record, and the offsets of its position and mass, in 32-bit words.
     stride: u32,
     position: u32,
-    // NO_MASS if each weighs 1.
+    // It is NO_MASS if the records have no mass, and each then weighs 1.
     mass: u32,
 }
 
 const NO_MASS = 0xffffffffu;
 
-@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(0) var<uniform> params: PickParams;
 @group(0) @binding(1) var<storage, read> records: array<u32>;
 @group(0) @binding(2) var<storage, read_write> picked: array<vec4<u32>>;
 

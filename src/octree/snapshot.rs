@@ -7,7 +7,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::nodes::{Frame, Node, NodeBox, NodeBuffers, Tree};
+use super::nodes::{KeySpace, Node, NodeBox, NodeBuffers, Tree};
 use crate::gpu::{
     buffer::GpuBuffer,
     error::ComputeError,
@@ -60,10 +60,11 @@ impl OctreeNode {
 pub struct OctreeSnapshot {
     step: u64,
     tree: Tree,
-    frame: Frame,
+    key_space: KeySpace,
     nodes: Vec<Node>,
     boxes: Vec<NodeBox>,
-    /// Empty if the points themselves are in the tree's order.
+    /// The source index of each sorted point. It is empty if the source itself is in the tree's
+    /// order.
     order: Vec<u32>,
 }
 
@@ -72,33 +73,36 @@ impl OctreeSnapshot {
         Self {
             step: 0,
             tree: default(),
-            frame: default(),
+            key_space: default(),
             nodes: Vec::new(),
             boxes: Vec::new(),
             order: Vec::new(),
         }
     }
 
-    /// What to read for [`refill`](Self::refill), when the tree has at most `points` points.
+    /// The byte ranges to read for [`refill`](Self::refill), when the tree has at most `points`
+    /// points.
     pub(crate) fn sources(
-        frame: &GpuBuffer<Frame>,
+        key_space: &GpuBuffer<KeySpace>,
         from: &NodeBuffers,
         points: u32,
         order: Option<&GpuBuffer<u32>>,
     ) -> Result<Vec<ByteRange>, ComputeError> {
         const WHAT: &str = "reading an octree";
         let nodes = 0..from.bound(points) as usize;
-        let parts = [
+        let ranges = [
             from.tree.bytes(WHAT, 0..1),
-            frame.bytes(WHAT, 0..1),
+            key_space.bytes(WHAT, 0..1),
             from.nodes.bytes(WHAT, nodes.clone()),
             from.boxes.bytes(WHAT, nodes),
         ];
-        parts.into_iter().chain(order.map(|order| order.bytes(WHAT, 0..points as usize))).collect()
+        ranges.into_iter().chain(order.map(|order| order.bytes(WHAT, 0..points as usize))).collect()
     }
 
     pub(crate) fn refill(&mut self, step: u64, bytes: &[&[u8]]) {
-        (self.step, self.tree, self.frame) = (step, decode_one(bytes[0]), decode_one(bytes[1]));
+        self.step = step;
+        self.tree = decode_one(bytes[0]);
+        self.key_space = decode_one(bytes[1]);
         let count = self.tree.node_count as usize;
         decode_into(&bytes[2][..bytes[2].len().min(count * stride::<Node>())], &mut self.nodes);
         decode_into(&bytes[3][..bytes[3].len().min(count * stride::<NodeBox>())], &mut self.boxes);
@@ -158,17 +162,19 @@ impl OctreeSnapshot {
 
     /// The cube of space that one of these nodes stands for, which holds its box.
     ///
-    /// Far strays lie outside the cube that the tree divides. Their nodes give just their boxes.
+    /// Far outliers lie outside the cube that the tree divides. Their nodes give just their boxes.
     pub fn cell(&self, node: &OctreeNode) -> Aabb3d {
-        let level = match (self.frame.has_margin, node.level) {
+        let level = match (self.key_space.has_margin, node.level) {
             (0, level) => level,
             (_, 0 | 1) => return node.bounds,
             (_, level) => level - 1,
         };
-        let (origin, side) = (self.frame.origin.as_dvec3(), f64::from(self.frame.side));
+        let origin = self.key_space.origin.as_dvec3();
+        let side = f64::from(self.key_space.side);
         let middle = (node.bounds.min.as_dvec3() + node.bounds.max.as_dvec3()) / 2.0;
         let unit = (middle - origin) / side;
-        if self.frame.has_margin != 0 && (unit.min_element() < 0.0 || unit.max_element() >= 1.0) {
+        if self.key_space.has_margin != 0 && (unit.min_element() < 0.0 || unit.max_element() >= 1.0)
+        {
             return node.bounds;
         }
         let cells = f64::from(1 << level);

@@ -36,9 +36,11 @@ static SHADER: EmbeddedShader = embedded_shader!("pick.wgsl", WORKGROUP);
 pub(crate) static PICK: Builtin = Builtin::new(&SHADER, "pick_points");
 
 const WHAT: &str = "an octree";
+/// In place of the offset of a mass, for elements that have none. As in `pick.wgsl`.
+const NO_MASS: u32 = u32::MAX;
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct Params {
+struct PickParams {
     len: u32,
     stride: u32,
     position: u32,
@@ -60,9 +62,11 @@ struct Params {
 /// ```
 pub struct GpuOctree {
     builder: OctreeBuilder,
+    /// The positions and masses that `pick.wgsl` took from the user's elements.
     picked: GpuBuffer<Vec4>,
     len: GpuBuffer<u32>,
-    /// The points of the latest build, for a watch.
+    /// The number of points in the latest build. It is shared, so that a `GpuWatch` sees later
+    /// builds.
     built: Arc<AtomicU32>,
 }
 
@@ -154,11 +158,14 @@ impl Compute {
             );
             return Err(ComputeError::Arguments { what: WHAT, problem });
         }
-        let (position, mass) = find_fields::<T>()?;
+        let FieldOffsets { position, mass } = find_fields::<T>()?;
         tree.builder.reuse(self);
         self.write(&tree.len, 0, &[len])?;
         self.launch(PICK, len.div_ceil(GROUP_SIZE))
-            .uniform("params", Params { len, stride: (stride::<T>() / 4) as u32, position, mass })
+            .uniform(
+                "params",
+                PickParams { len, stride: (stride::<T>() / 4) as u32, position, mass },
+            )
             .bind("records", &points.cast::<u32>())
             .bind("picked", &tree.picked.cast::<UVec4>())
             .run();
@@ -178,8 +185,15 @@ impl Compute {
     }
 }
 
-/// The words at which an element has its position, and its mass or `u32::MAX`.
-fn find_fields<T: GpuType>() -> Result<(u32, u32), ComputeError> {
+/// Offsets within an element, in 32-bit words.
+struct FieldOffsets {
+    position: u32,
+    /// It is [`NO_MASS`] if the element has no mass.
+    mass: u32,
+}
+
+/// Finds where an element of type `T` has its position and its mass.
+fn find_fields<T: GpuType>() -> Result<FieldOffsets, ComputeError> {
     let layout = &RustLayout::of::<T>().layout;
     let word = |path: &str| {
         layout
@@ -197,7 +211,7 @@ fn find_fields<T: GpuType>() -> Result<(u32, u32), ComputeError> {
     let found = shapes.into_iter().find_map(|(axes, mass)| {
         let first = word(axes[0])?;
         (axes.map(word) == [0, 1, 2].map(|axis| Some(first + axis)))
-            .then(|| (first, word(mass).unwrap_or(u32::MAX)))
+            .then(|| FieldOffsets { position: first, mass: word(mass).unwrap_or(NO_MASS) })
     });
     found.ok_or_else(|| ComputeError::Arguments {
         what: WHAT,
@@ -211,15 +225,17 @@ fn find_fields<T: GpuType>() -> Result<(u32, u32), ComputeError> {
 impl Readable for GpuOctree {
     type Output = OctreeSnapshot;
 
-    fn source(&self) -> source::Source<OctreeSnapshot> {
+    fn source(&self) -> source::ReadSource<OctreeSnapshot> {
         let OctreeBuilder { frame, nodes, order, .. } = &self.builder;
-        let (frame, nodes, order, built) =
-            (frame.clone(), nodes.clone(), order.clone(), self.built.clone());
-        source::Source::of_bytes(
+        let frame = frame.clone();
+        let nodes = nodes.clone();
+        let order = order.clone();
+        let built = self.built.clone();
+        source::ReadSource::of_bytes(
             move || OctreeSnapshot::sources(&frame, &nodes, built.load(Relaxed), Some(&order)),
-            |landed, stamp, spare| {
+            |readback, stamp, spare| {
                 let mut snapshot = spare.unwrap_or_else(OctreeSnapshot::empty);
-                snapshot.refill(stamp.step, landed.bytes);
+                snapshot.refill(stamp.step, readback.bytes);
                 Ok(snapshot)
             },
         )
@@ -232,14 +248,15 @@ mod tests {
 
     use super::*;
     use crate::{
-        octree::gravity::{GravityLaw, Plan},
+        octree::gravity::{GravityLaw, GravityPlan},
         rig::{Device, Rig},
     };
 
     #[test]
-    fn gravity_is_right_in_any_number_of_parts_and_says_so_if_it_runs_out_of_budget() {
+    fn gravity_is_right_in_any_number_of_passes_and_says_so_if_it_runs_out_of_budget() {
         let rig = Rig::new(Device::WebGpu);
-        let (compute, mut random) = (rig.compute(), fastrand::Rng::with_seed(1));
+        let compute = rig.compute();
+        let mut random = fastrand::Rng::with_seed(1);
         let points: Vec<_> =
             (0..2_000).map(|_| Vec3::new(random.f32(), random.f32(), random.f32())).collect();
         let mut tree = compute.octree(points.len()).unwrap();
@@ -254,7 +271,7 @@ mod tests {
 
         let found = compute.zeroed::<f32>(3 * points.len()).unwrap();
         let ample = 1 << 18;
-        for (theta, parts, budget, most_error) in [
+        for (theta, pass_count, budget, most_error) in [
             (0.5, 1, ample, 0.005),
             (0.5, 2, ample, 0.005),
             (0.5, 37, ample, 0.005),
@@ -262,9 +279,9 @@ mod tests {
             (0.0, 7, ample, 1e-5),
             (0.5, 1, 200, 0.4),
         ] {
-            let (law, plan) =
-                (GravityLaw { constant: 1.0, softening: 0.01, theta }, Plan { parts, budget });
-            law.accelerate_by(plan, &compute, &tree.builder, (&found, 0));
+            let law = GravityLaw { constant: 1.0, softening: 0.01, theta };
+            let plan = GravityPlan { pass_count, budget };
+            law.accelerate_by(plan, &compute, &tree.builder, &found, 0);
             let found = compute.read_blocking(&found).unwrap();
             let (mut error, mut whole) = (0.0, 0.0);
             for (exact, found) in exact.iter().zip(found.chunks(3)) {

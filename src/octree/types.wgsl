@@ -1,30 +1,32 @@
+// The records of a sparse octree, and the grid that its Morton keys are made on.
 #define_import_path bevy_motes::octree::types
 
-// A key has two words of ten octal digits each.
+// The level of the smallest cells. A Morton key has two words of ten octal digits, one digit a
+// level.
 const MAX_DEPTH: u32 = 20u;
 const LEVELS: u32 = MAX_DEPTH + 1u;
 // A node with more points than this is split.
 const LEAF_SIZE: u32 = 16u;
-// The bits of 1e18.
+// The largest coordinate, 1e18, as the bits of an `f32`.
 const MAX_COORDINATE_BITS: u32 = 0x5d5e0b6bu;
 
-// What the keys span.
-struct Frame {
+// The cube of space that the Morton keys divide.
+struct KeySpace {
     origin: vec3<f32>,
     side: f32,
-    // The points that are in the tree.
+    // The number of points in the tree.
     count: u32,
-    // If not 0, the cube is only the middle half of the key space. The rest holds the strays.
+    // If not 0, the cube is only the middle half of the range of keys. The rest holds far outliers.
     has_margin: u32,
 }
 
-// Describes one set of nodes.
+// The size and depth of one set of nodes.
 struct Tree {
     node_count: u32,
     depth: u32,
     // The depth that the points call for. It is more than `depth` if their nodes did not fit.
     full_depth: u32,
-    // The bodies whose gravity met the bound on work.
+    // The number of bodies whose gravity was approximated, because it met the bound on work.
     approximated: atomic<u32>,
 }
 
@@ -35,13 +37,16 @@ struct Node {
     // The longest side of the box, and the distance from its middle to the centre of mass.
     side: f32,
     offset: f32,
-    // For a leaf, LEAF and its count. Else the index of the next node that is not below this one.
+    // For a leaf, LEAF and its number of points. Else the index of the next node that is not below
+    // this one, which lets a traversal skip the subtree without a stack.
     link: u32,
+    // The index of its first point among the sorted points.
     first: u32,
 }
 
 const LEAF: u32 = 0x80000000u;
 
+// A node's bounding box, its number of points and its level.
 struct NodeBox {
     low: vec3<f32>,
     count: u32,
@@ -61,9 +66,9 @@ fn is_measure(value: f32) -> bool {
 }
 
 // The cell of a position on each axis, from 0 to 2^20 - 1.
-fn cell_of(frame: Frame, position: vec3<f32>) -> vec3<u32> {
-    let unit = (position - frame.origin) / frame.side;
-    if frame.has_margin == 0u {
+fn cell_of(key_space: KeySpace, position: vec3<f32>) -> vec3<u32> {
+    let unit = (position - key_space.origin) / key_space.side;
+    if key_space.has_margin == 0u {
         return vec3<u32>(clamp(unit * 1048576.0, vec3(0.0), vec3(1048575.0)));
     }
     let inside = vec3<u32>(clamp(unit * 524288.0, vec3(0.0), vec3(524287.0))) + 262144u;

@@ -1,32 +1,40 @@
 //! Works out, from the top of a file, what separates its values and what each column means.
 
 use super::{
-    error::{Cause, Fault},
+    error::{Cause, LineError},
     fields::{Separator, is_empty_row, without_trailing_comment},
     number::parse,
-    text::{Lines, comment, trim},
+    text::{NumberedLines, comment, trim},
 };
 
+/// The names of the columns that are read, as [`plain_name`] gives them.
 pub(super) const NAMES: [&str; 7] = ["x", "y", "z", "vx", "vy", "vz", "mass"];
 pub(super) const MAX_ROW_BYTES: usize = 1 << 20;
 /// The header must be among this many lines that are neither empty nor comments.
 const HEADER_LINES: usize = 200;
 
-/// The shape of the table.
-pub(super) struct Columns {
+/// Where a file's rows begin, how they are split, and which field holds which value.
+pub(super) struct TableLayout {
     pub separator: Separator,
-    /// The column of each of [`NAMES`].
-    pub places: [Option<usize>; 7],
-    /// How many columns there are, and the line that says so.
+    /// For each of [`NAMES`], the index of its field in a row, if the file has that column.
+    pub field_indices: [Option<usize>; 7],
+    /// The number of columns.
     pub count: usize,
-    pub model_line: usize,
-    pub header: Option<Separator>,
+    /// The number of the line that `count` was taken from: the header, or else the first row.
+    pub reference_line: usize,
+    /// The separator of the header, if there is one. It may differ from that of the rows.
+    pub header_separator: Option<Separator>,
     /// Rows may have any number of columns after the ones that are used.
     pub open_ended: bool,
     /// The rows come after this line.
     pub after_line: usize,
-    /// A line above the rows that holds their number, and that number.
-    pub stated_count: Option<(usize, usize)>,
+    pub stated_count: Option<StatedCount>,
+}
+
+/// A line above the rows that holds only the number of points.
+pub(super) struct StatedCount {
+    pub line: usize,
+    pub points: usize,
 }
 
 /// A column's name without case, unit or underscores: `V_x (m/s)` is `vx`.
@@ -50,20 +58,21 @@ pub(super) fn header_names(line: &str, separator: Separator) -> Option<Vec<Strin
 }
 
 /// A line that may be the header.
-struct Header {
+struct HeaderLine {
     line: usize,
     separator: Separator,
     names: Vec<String>,
 }
 
-impl Header {
+impl HeaderLine {
     fn on(line: usize, text: &str) -> Option<Self> {
         let names =
             |separator| Some(Self { line, separator, names: header_names(text, separator)? });
         Separator::ALL.into_iter().find_map(names)
     }
 
-    /// The separator with which `row` has a number for x, y and z: the header's own, if it does.
+    /// Finds a separator with which `row` has numbers for x, y and z. The header's own is tried
+    /// first.
     fn separator_of(&self, row: &str) -> Option<Separator> {
         std::iter::once(self.separator).chain(Separator::ALL).find(|separator| {
             let fields = separator.split(without_trailing_comment(row));
@@ -73,18 +82,18 @@ impl Header {
                 .enumerate()
                 .filter(|(_, name)| NAMES[..3].contains(&name.as_str()));
             let mut values =
-                axes.map(|(place, _)| fields.get(place).and_then(|field| parse(field)));
+                axes.map(|(field_index, _)| fields.get(field_index).and_then(|field| parse(field)));
             values.all(|value| value.is_some())
         })
     }
 
-    fn columns(&self, first_row: Option<&str>) -> Result<Columns, Fault> {
-        let mut places = [None; 7];
-        for (place, name) in self.names.iter().enumerate() {
+    fn columns(&self, first_row: Option<&str>) -> Result<TableLayout, LineError> {
+        let mut field_indices = [None; 7];
+        for (field_index, name) in self.names.iter().enumerate() {
             if let Some(known) = NAMES.iter().position(|known| known == name)
-                && places[known].replace(place).is_some()
+                && field_indices[known].replace(field_index).is_some()
             {
-                return Err((self.line, Cause::NamedTwice(NAMES[known])));
+                return Err(Cause::NamedTwice(NAMES[known]).on_line(self.line));
             }
         }
         let skipped: Vec<_> = self
@@ -93,17 +102,17 @@ impl Header {
             .filter(|name| !name.is_empty() && !NAMES.contains(&name.as_str()))
             .take(16)
             .collect();
-        if !skipped.is_empty() && places.contains(&None) {
+        if !skipped.is_empty() && field_indices.contains(&None) {
             bevy::log::info!(
                 "a point file's columns {skipped:?} are skipped; those that are read are {NAMES:?}"
             );
         }
-        Ok(Columns {
+        Ok(TableLayout {
             separator: first_row.and_then(|row| self.separator_of(row)).unwrap_or(self.separator),
-            places,
+            field_indices,
             count: self.names.len(),
-            model_line: self.line,
-            header: Some(self.separator),
+            reference_line: self.line,
+            header_separator: Some(self.separator),
             open_ended: false,
             after_line: self.line,
             stated_count: None,
@@ -121,32 +130,34 @@ fn separator_of_numbers(line: &str) -> Option<Separator> {
     })
 }
 
-pub(super) fn find(text: &str, is_xyz: bool) -> Result<Columns, Fault> {
-    let mut top = Vec::new();
-    let mut commented = None;
+/// Finds the layout from the first lines: a header, else a header in a comment, else the number of
+/// columns in the first row.
+pub(super) fn find(text: &str, is_xyz: bool) -> Result<TableLayout, LineError> {
+    let mut first_lines = Vec::new();
+    let mut commented_header = None;
     let mut first_numbers = None;
-    for (number, line) in Lines::new(text).filter(|(_, line)| !is_empty_row(line)) {
+    for (number, line) in NumberedLines::new(text).filter(|(_, line)| !is_empty_row(line)) {
         if line.len() > MAX_ROW_BYTES {
-            return Err((number, Cause::RowTooLong));
+            return Err(Cause::RowTooLong.on_line(number));
         }
         if let Some(inside) = comment(line).filter(|_| !starts_with_number_column(line)) {
             if first_numbers.is_none() {
-                commented = Header::on(number, inside).or(commented);
+                commented_header = HeaderLine::on(number, inside).or(commented_header);
             }
             continue;
         }
-        first_numbers =
-            first_numbers.or(separator_of_numbers(line).map(|separator| (top.len(), separator)));
-        top.push((number, line));
-        if top.len() == HEADER_LINES {
+        first_numbers = first_numbers
+            .or(separator_of_numbers(line).map(|separator| (first_lines.len(), separator)));
+        first_lines.push((number, line));
+        if first_lines.len() == HEADER_LINES {
             break;
         }
     }
 
     // A title may mention x, y and z too, so the header is the last such line above the first row.
-    let mut header = None::<(usize, Header)>;
-    for (index, &(number, line)) in top.iter().enumerate() {
-        match Header::on(number, line) {
+    let mut header = None::<(usize, HeaderLine)>;
+    for (index, &(number, line)) in first_lines.iter().enumerate() {
+        match HeaderLine::on(number, line) {
             Some(found) => header = Some((index, found)),
             None if header
                 .as_ref()
@@ -160,53 +171,59 @@ pub(super) fn find(text: &str, is_xyz: bool) -> Result<Columns, Fault> {
     if let Some((index, header)) = header {
         return match first_numbers {
             Some((first, _)) if first < index => {
-                Err((top[first].0, Cause::RowsAboveHeader(header.line)))
+                Err(Cause::RowsAboveHeader(header.line).on_line(first_lines[first].0))
             }
-            _ => header.columns(top.get(index + 1).map(|(_, row)| *row)),
+            _ => header.columns(first_lines.get(index + 1).map(|(_, row)| *row)),
         };
     }
     // NumPy and CloudCompare write the header as a comment.
-    if let Some(header) = commented {
-        let row = top.iter().find(|(number, _)| *number > header.line).map(|(_, row)| *row);
+    if let Some(header) = commented_header {
+        let row = first_lines.iter().find(|(number, _)| *number > header.line).map(|(_, row)| *row);
         let width = |row| {
             header
                 .separator_of(row)
                 .map(|separator| separator.split(without_trailing_comment(row)).len())
         };
-        let nothing_above = top.first().is_none_or(|(number, _)| *number > header.line);
+        let nothing_above = first_lines.first().is_none_or(|(number, _)| *number > header.line);
         if nothing_above && row.is_none_or(|row| width(row) == Some(header.names.len())) {
             return header.columns(row);
         }
     }
-    match (first_numbers, top.first()) {
-        (Some((first, separator)), _) => headerless(&top[..first], top[first], separator, is_xyz),
-        (None, Some(&(number, line))) => Err((number, Cause::UnknownHeader(line.into()))),
-        (None, None) => Err((1, Cause::NoPoints)),
+    match (first_numbers, first_lines.first()) {
+        (Some((first, separator)), _) => {
+            let (number, row) = first_lines[first];
+            headerless(&first_lines[..first], number, row, separator, is_xyz)
+        }
+        (None, Some(&(number, line))) => Err(Cause::UnknownHeader(line.into()).on_line(number)),
+        (None, None) => Err(Cause::NoPoints.on_line(1)),
     }
 }
 
 /// Whether the `#` that starts a line is the name of a column, as in `#,x,y,z`.
 fn starts_with_number_column(line: &str) -> bool {
     let rest = trim(line).strip_prefix('#');
-    rest.is_some_and(|rest| rest.starts_with([',', ';'])) && Header::on(0, line).is_some()
+    rest.is_some_and(|rest| rest.starts_with([',', ';'])) && HeaderLine::on(0, line).is_some()
 }
 
+/// The layout of a file with no header. `row` is its first row of numbers, on line `number`, and
+/// `above` holds the numbered lines before it.
 fn headerless(
     above: &[(usize, &str)],
-    (number, row): (usize, &str),
+    number: usize,
+    row: &str,
     separator: Separator,
     is_xyz: bool,
-) -> Result<Columns, Fault> {
+) -> Result<TableLayout, LineError> {
     let row = without_trailing_comment(row);
     let count = separator.split(row).len();
     // `1,5, 2,5, 3,5` would pass for six integers.
-    let mut pieces = trim(row).split(", ");
+    let mut values = trim(row).split(", ");
     if separator == Separator::COMMA
-        && count == 2 * pieces.clone().count()
+        && count == 2 * values.clone().count()
         && !row.contains('.')
-        && pieces.all(|piece| piece.contains(','))
+        && values.all(|value| value.contains(','))
     {
-        return Err((number, Cause::AmbiguousCommas));
+        return Err(Cause::AmbiguousCommas.on_line(number));
     }
 
     let mut stated_count = None;
@@ -215,9 +232,9 @@ fn headerless(
         if let [field] = fields[..]
             && let Ok(stated) = field.parse()
         {
-            stated_count = Some((number, stated));
+            stated_count = Some(StatedCount { line: number, points: stated });
         } else if !is_title(line, &fields, count) {
-            return Err((number, Cause::UnknownHeader(line.into())));
+            return Err(Cause::UnknownHeader(line.into()).on_line(number));
         }
     }
 
@@ -227,21 +244,22 @@ fn headerless(
         4 => &[0, 1, 2, 6],
         6 => &[0, 1, 2, 3, 4, 5],
         7 => &[0, 1, 2, 3, 4, 5, 6],
-        _ => return Err((number, Cause::UnknownColumns(count))),
+        _ => return Err(Cause::UnknownColumns(count).on_line(number)),
     };
-    Ok(Columns {
+    Ok(TableLayout {
         separator,
-        places: std::array::from_fn(|name| used.iter().position(|&known| known == name)),
+        field_indices: std::array::from_fn(|name| used.iter().position(|&known| known == name)),
         count: if is_xyz { 3 } else { count },
-        model_line: number,
-        header: None,
+        reference_line: number,
+        header_separator: None,
         open_ended: is_xyz,
         after_line: number - 1,
         stated_count,
     })
 }
 
-/// Whether a line above rows of `count` columns cannot be a damaged row or a header with other names.
+/// Whether a line above rows of `count` columns is surely a title, and not a damaged row or a
+/// header with other names.
 fn is_title(line: &str, fields: &[&str], count: usize) -> bool {
     let words = Separator::ALL.map(|separator| separator.split(line));
     let looks_like_data = words.iter().any(|words| {

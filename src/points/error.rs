@@ -122,10 +122,20 @@ impl Cause {
         PointFileError { path: path.into(), line: None, cause: self }
     }
 
-    pub fn on_line(self, path: &Path, line: usize) -> PointFileError {
-        PointFileError { line: Some(line), ..self.in_file(path) }
+    pub fn on_line(self, line: usize) -> LineError {
+        LineError { line, cause: self }
     }
 }
 
-/// A line number and what is wrong there.
-pub(super) type Fault = (usize, Cause);
+/// A fault on one line of a file whose path is not yet attached.
+pub(super) struct LineError {
+    /// Counted from 1.
+    pub line: usize,
+    pub cause: Cause,
+}
+
+impl LineError {
+    pub fn in_file(self, path: &Path) -> PointFileError {
+        PointFileError { line: Some(self.line), ..self.cause.in_file(path) }
+    }
+}

@@ -15,7 +15,7 @@ pub(super) enum Separator {
 impl Separator {
     pub const COMMA: Self = Self::Char(',');
     pub const SEMICOLON: Self = Self::Char(';');
-    /// In the order in which they are tried.
+    /// All separators, in the order in which they are tried.
     pub const ALL: [Self; 5] =
         [Self::SEMICOLON, Self::Char('\t'), Self::Char('|'), Self::COMMA, Self::Blanks];
 
@@ -26,8 +26,9 @@ impl Separator {
         }
     }
 
-    /// Replaces `fields` with those of `line`, trimmed and unquoted, less empty ones at the end.
-    /// Returns how many there were with those, or `None` if a quote is left open.
+    /// Replaces `fields` with the fields of `line`, trimmed and unquoted, without the empty ones at
+    /// the end. Returns the number of fields including those empty ones, or `None` if a quote is
+    /// left open.
     pub fn split_into<'a>(self, line: &'a str, fields: &mut Vec<&'a str>) -> Option<usize> {
         fields.clear();
         let is_padding = |c: char| c.is_whitespace() && (self == Self::Blanks || !self.matches(c));

@@ -96,8 +96,7 @@ impl PointCloud {
         let is_xyz =
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xyz"));
         let text = text::decode(bytes).map_err(|cause| cause.in_file(path))?;
-        let points =
-            read::read(&text, is_xyz).map_err(|(line, cause)| cause.on_line(path, line))?;
+        let points = read::read(&text, is_xyz).map_err(|error| error.in_file(path))?;
         Ok(Self { points: Arc::new(points) })
     }
 

@@ -1,7 +1,7 @@
 //! Reads numbers, and makes sure that a file's decimal marks have one meaning.
 
 use super::{
-    error::{Cause, Excerpt, Fault},
+    error::{Cause, Excerpt, LineError},
     fields::Separator,
 };
 
@@ -11,7 +11,7 @@ pub(super) fn parse(text: &str) -> Option<f32> {
     text.parse().ok().or_else(|| text.replace(',', ".").replace('\u{2212}', "-").parse().ok())
 }
 
-/// Whether it looks like 1,234 or 123,456.
+/// Whether the comma of a number could group thousands, as in 1,234 or 123,456.
 fn could_be_thousands(text: &str) -> bool {
     let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     text.trim_start_matches(['-', '+', '\u{2212}']).split_once(',').is_some_and(|(whole, rest)| {
@@ -25,21 +25,28 @@ fn could_be_thousands(text: &str) -> bool {
 
 /// What the numbers so far say about the file's decimal mark.
 #[derive(Default)]
-pub(super) struct Marks {
-    /// The first line with each mark.
+pub(super) struct DecimalMarks {
+    /// The first line that has a decimal point.
     point: Option<usize>,
-    comma: Option<(usize, Excerpt)>,
+    comma: Option<FirstComma>,
     /// Some comma cannot be a thousands separator.
     comma_is_decimal: bool,
 }
 
-impl Marks {
-    pub fn see(&mut self, line: usize, column: &'static str, text: &str) -> Result<(), Cause> {
+/// The first number in the file that has a comma.
+struct FirstComma {
+    line: usize,
+    text: Excerpt,
+}
+
+impl DecimalMarks {
+    /// Records the decimal mark of one number, and fails if an earlier number had the other mark.
+    pub fn record(&mut self, line: usize, column: &'static str, text: &str) -> Result<(), Cause> {
         let other = if text.contains('.') {
             self.point.get_or_insert(line);
-            self.comma.as_ref().map(|(line, _)| *line)
+            self.comma.as_ref().map(|comma| comma.line)
         } else if text.contains(',') {
-            self.comma.get_or_insert_with(|| (line, text.into()));
+            self.comma.get_or_insert_with(|| FirstComma { line, text: text.into() });
             self.comma_is_decimal = self.comma_is_decimal || !could_be_thousands(text);
             self.point
         } else {
@@ -50,10 +57,12 @@ impl Marks {
 
     /// Refuses a file in which every comma could also group thousands. Semicolons as separators
     /// settle the question, since spreadsheets write them together with decimal commas.
-    pub fn finish(self, separator: Separator) -> Result<(), Fault> {
+    pub fn finish(self, separator: Separator) -> Result<(), LineError> {
         let settled = self.comma_is_decimal || separator == Separator::SEMICOLON;
         match self.comma {
-            Some((line, text)) if !settled => Err((line, Cause::AmbiguousMark(text))),
+            Some(FirstComma { line, text }) if !settled => {
+                Err(Cause::AmbiguousMark(text).on_line(line))
+            }
             _ => Ok(()),
         }
     }

@@ -4,24 +4,29 @@ use bevy::prelude::*;
 
 use super::{
     Point, PointCloud,
-    columns::{self, Columns, MAX_ROW_BYTES, NAMES, header_names},
-    error::{Cause, Fault},
+    columns::{self, MAX_ROW_BYTES, NAMES, StatedCount, TableLayout, header_names},
+    error::{Cause, LineError},
     fields::{Separator, is_empty_row, without_trailing_comment},
-    number::{Marks, parse},
-    text::{Lines, comment},
+    number::{DecimalMarks, parse},
+    text::{NumberedLines, comment},
 };
 use crate::octree::MAX_COORDINATE;
 
-pub(super) fn read(text: &str, is_xyz: bool) -> Result<Vec<Point>, Fault> {
+pub(super) fn read(text: &str, is_xyz: bool) -> Result<Vec<Point>, LineError> {
     let columns = columns::find(text, is_xyz)?;
-    let mut lines = Lines::new(text);
+    let mut lines = NumberedLines::new(text);
     let header = lines.by_ref().take(columns.after_line).last();
-    let names = |line| header_names(comment(line).unwrap_or(line), columns.header?);
+    let names = |line| header_names(comment(line).unwrap_or(line), columns.header_separator?);
     let header = header.and_then(|(_, line)| names(line));
 
-    let mut rows =
-        Rows { columns: &columns, marks: default(), first_uneven: None, has_numeric_extra: false };
-    let (mut points, mut fields) = (Vec::new(), Vec::new());
+    let mut rows = RowParser {
+        columns: &columns,
+        marks: default(),
+        first_uneven: None,
+        has_numeric_extra: false,
+    };
+    let mut points = Vec::new();
+    let mut fields = Vec::new();
     while let Some((number, line)) = lines.next() {
         if is_empty_row(line) || rows.is_comment(line) {
             continue;
@@ -30,32 +35,33 @@ pub(super) fn read(text: &str, is_xyz: bool) -> Result<Vec<Point>, Fault> {
             .and_then(|width| rows.point(number, &fields, width));
         match point {
             Ok(_) if points.len() == PointCloud::MAX_FILE_POINTS => {
-                return Err((number, Cause::TooManyPoints));
+                return Err(Cause::TooManyPoints.on_line(number));
             }
             Ok(point) => points.push(point),
             // Files that were joined repeat their header.
             Err(_) if header.is_some() && names(line) == header => {}
-            Err(cause) => return Err((number, cause)),
+            Err(cause) => return Err(cause.on_line(number)),
         }
     }
 
-    if let (Some(fault), true) = (rows.first_uneven, rows.has_numeric_extra) {
-        return Err(fault);
+    if let (Some(error), true) = (rows.first_uneven, rows.has_numeric_extra) {
+        return Err(error);
     }
     rows.marks.finish(columns.separator)?;
     match columns.stated_count {
-        Some((line, stated)) if stated != points.len() => {
-            Err((line, Cause::WrongCount { stated, found: points.len() }))
+        Some(StatedCount { line, points: stated }) if stated != points.len() => {
+            Err(Cause::WrongCount { stated, found: points.len() }.on_line(line))
         }
         _ => Ok(points),
     }
 }
 
-/// Splits the row that starts with `line`. A quoted field may run on into later lines of `text`.
+/// Splits the row that starts with `line` into `fields`, and returns their number, counting empty
+/// ones at the end. A quoted field may run on into later lines of `text`.
 fn next_row<'a>(
     text: &'a str,
     line: &'a str,
-    lines: &mut Lines<'a>,
+    lines: &mut NumberedLines<'a>,
     separator: Separator,
     fields: &mut Vec<&'a str>,
 ) -> Result<usize, Cause> {
@@ -81,16 +87,18 @@ fn next_row<'a>(
     Err(Cause::OpenQuote)
 }
 
-struct Rows<'a> {
-    columns: &'a Columns,
-    marks: Marks,
-    /// A row whose extra columns are too few or too many. If those hold text, no harm can come of
-    /// it. If they hold numbers, a value may have slipped into the wrong column.
-    first_uneven: Option<Fault>,
+/// Turns rows into points, and keeps what can be judged only at the end of the file.
+struct RowParser<'a> {
+    columns: &'a TableLayout,
+    marks: DecimalMarks,
+    /// The first row whose extra columns are too few or too many. If the extra columns hold text,
+    /// that does no harm. If they hold numbers, a value may have slipped into the wrong column.
+    first_uneven: Option<LineError>,
+    /// Whether some row has a number in the column after the last one that is read.
     has_numeric_extra: bool,
 }
 
-impl Rows<'_> {
+impl RowParser<'_> {
     fn is_comment(&self, line: &str) -> bool {
         // A spreadsheet's #N/A is a bad value, and #12 in an extra column is a label.
         let fields = || self.columns.separator.split(line);
@@ -99,41 +107,42 @@ impl Rows<'_> {
             let first = fields.first().copied().unwrap_or_default();
             let is_error =
                 ["#N/A", "#NUM!", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?"].contains(&first);
-            let is_label = !self.columns.places.contains(&Some(0))
+            let is_label = !self.columns.field_indices.contains(&Some(0))
                 && first.trim_start_matches('#').starts_with(|c: char| c.is_alphanumeric())
                 && fields.len() == self.columns.count
                 && self
                     .columns
-                    .places
+                    .field_indices
                     .iter()
                     .flatten()
-                    .all(|&place| parse(fields[place]).is_some());
+                    .all(|&field_index| parse(fields[field_index]).is_some());
             is_error || is_label
         };
         comment(line).is_some() && !is_row()
     }
 
-    /// `width` counts the empty fields at the end too.
+    /// Makes the point of one row. `width` is its number of fields, counting empty ones at the end.
     fn point(&mut self, line: usize, fields: &[&str], width: usize) -> Result<Point, Cause> {
-        let Columns { places, count, model_line, separator, open_ended, .. } = *self.columns;
-        let used = places.iter().flatten().max().map_or(0, |last| last + 1);
+        let TableLayout { field_indices, count, reference_line, separator, open_ended, .. } =
+            *self.columns;
+        let used = field_indices.iter().flatten().max().map_or(0, |last| last + 1);
         let found = if width < count { width } else { fields.len() };
-        let ragged = || Cause::Ragged { found, expected: count, model: model_line };
-        let spills = fields.len() > count && !open_ended;
-        if width < used || (spills && (separator != Separator::Blanks || used == count)) {
+        let ragged = || Cause::Ragged { found, expected: count, model: reference_line };
+        let has_surplus = fields.len() > count && !open_ended;
+        if width < used || (has_surplus && (separator != Separator::Blanks || used == count)) {
             return Err(ragged());
         }
 
         let mut values = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0];
-        for ((value, name), place) in values.iter_mut().zip(NAMES).zip(places) {
-            if let Some(place) = place {
-                let text = fields.get(place).copied().unwrap_or_default();
+        for ((value, name), field_index) in values.iter_mut().zip(NAMES).zip(field_indices) {
+            if let Some(field_index) = field_index {
+                let text = fields.get(field_index).copied().unwrap_or_default();
                 *value = number(name, text)?;
-                self.marks.see(line, name, text)?;
+                self.marks.record(line, name, text)?;
             }
         }
-        if (width < count || spills) && self.first_uneven.is_none() {
-            self.first_uneven = Some((line, ragged()));
+        if (width < count || has_surplus) && self.first_uneven.is_none() {
+            self.first_uneven = Some(ragged().on_line(line));
         }
         if !open_ended && !self.has_numeric_extra {
             self.has_numeric_extra = fields.get(used).is_some_and(|field| parse(field).is_some());

@@ -27,18 +27,18 @@ pub(super) fn comment(text: &str) -> Option<&str> {
 
 /// Lines that end in LF, CRLF or CR, with their numbers.
 #[derive(Clone)]
-pub(super) struct Lines<'a> {
+pub(super) struct NumberedLines<'a> {
     rest: &'a str,
     number: usize,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> NumberedLines<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { rest: text, number: 0 }
     }
 }
 
-impl<'a> Iterator for Lines<'a> {
+impl<'a> Iterator for NumberedLines<'a> {
     type Item = (usize, &'a str);
 
     fn next(&mut self) -> Option<Self::Item> {

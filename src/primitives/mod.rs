@@ -16,24 +16,35 @@ pub trait Scalar: GpuType + sealed::Scalar {}
 
 mod sealed {
     pub trait Scalar {
-        /// Its number in the shaders.
+        /// The number by which `reduce.wgsl` knows this type.
         const CODE: u32;
-        /// XORed into keys whose top bit is clear and set, to put them in unsigned order.
-        const FLIPS: (u32, u32);
+        /// The mask that is XORed into a key whose top bit is clear, so that keys sort as `u32`.
+        const FLIP_CLEAR: u32;
+        /// The mask for a key whose top bit is set.
+        const FLIP_SET: u32;
     }
 }
 
 macro_rules! scalars {
-    ($($scalar:ty = $code:literal, $flips:expr);*) => {$(
+    ($($scalar:ty { code: $code:expr, flip_clear: $clear:expr, flip_set: $set:expr })*) => {$(
         impl Scalar for $scalar {}
         impl sealed::Scalar for $scalar {
             const CODE: u32 = $code;
-            const FLIPS: (u32, u32) = $flips;
+            const FLIP_CLEAR: u32 = $clear;
+            const FLIP_SET: u32 = $set;
         }
     )*};
 }
 const SIGN: u32 = 1 << 31;
-scalars!(u32 = 0, (0, 0); i32 = 1, (SIGN, SIGN); f32 = 2, (SIGN, u32::MAX));
+// The codes of the scalar types, as in `reduce.wgsl`.
+const UNSIGNED: u32 = 0;
+const SIGNED: u32 = 1;
+const FLOAT: u32 = 2;
+scalars! {
+    u32 { code: UNSIGNED, flip_clear: 0, flip_set: 0 }
+    i32 { code: SIGNED, flip_clear: SIGN, flip_set: SIGN }
+    f32 { code: FLOAT, flip_clear: SIGN, flip_set: u32::MAX }
+}
 
 /// The length of a buffer as the kernels count it.
 pub(crate) fn count<T: GpuType>(
@@ -49,10 +60,13 @@ pub(crate) fn count<T: GpuType>(
     Ok(buffer.len() as u32)
 }
 
+/// Refuses two buffers of different lengths. `a` and `b` name their elements in the error.
 fn same_length(
     what: &'static str,
-    (a, a_len): (&str, usize),
-    (b, b_len): (&str, usize),
+    a: &str,
+    a_len: usize,
+    b: &str,
+    b_len: usize,
 ) -> Result<(), ComputeError> {
     if a_len == b_len {
         return Ok(());
@@ -61,7 +75,8 @@ fn same_length(
     Err(ComputeError::Arguments { what, problem })
 }
 
-/// Refuses one buffer in two of the roles, which are given as its name and id.
+/// Refuses one buffer that is passed as two arguments. `roles` holds the name of each argument and
+/// the id of its allocation.
 fn distinct(what: &'static str, roles: &[(&str, u64)]) -> Result<(), ComputeError> {
     for (index, (name, id)) in roles.iter().enumerate() {
         if let Some((other, _)) = roles[..index].iter().find(|(_, other)| other == id) {

@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use super::{
-    chunk::{Chunk, Copied, Part, Transfer},
+    chunk::{CopySource, StagingChunk, StagingRange, Transfer},
     source::Readable,
 };
 use crate::gpu::{
-    command::{Command, Download, Mapping, Origin, Patience},
+    command::{Command, Download, Mapping, Origin, WaitPolicy},
     context::Compute,
     error::ComputeError,
     lock,
@@ -28,9 +28,11 @@ impl Compute {
                     .into();
             return Err(ComputeError::Unavailable { reason });
         }
-        let (source, stamp, sent) = (source.source(), self.stamp(), Arc::default());
+        let source = source.source();
+        let stamp = self.stamp();
+        let sent = Arc::default();
         let origins = (source.origins)()?;
-        self.push(Command::Download(Box::new(Immediate {
+        self.push(Command::Download(Box::new(BlockingDownload {
             origins,
             copies: Vec::new(),
             transfer: Transfer::default(),
@@ -44,28 +46,28 @@ impl Compute {
 
         self.poll(wgpu::PollType::wait_indefinitely())?;
         // Another thread may have been the one to see the GPU finish, and still be in the callback.
-        while transfer.parts.iter().any(Part::is_mapping) {
+        while transfer.ranges.iter().any(StagingRange::is_mapping) {
             std::thread::yield_now();
         }
-        transfer.open(|landed| (source.decode)(&landed?, stamp, None))
+        transfer.open(|readback| (source.decode)(&readback?, stamp, None))
     }
 }
 
-/// A copy that brings its own staging buffers.
-struct Immediate {
+/// The download of a blocking read. It makes its own staging buffers, outside the ring.
+struct BlockingDownload {
     origins: Vec<Origin>,
-    copies: Vec<Copied>,
+    copies: Vec<CopySource>,
     transfer: Transfer,
     /// Where the caller finds the transfer, unless it has given up.
     sent: Arc<Mutex<Option<Transfer>>>,
 }
 
-impl Download for Immediate {
+impl Download for BlockingDownload {
     fn origins(&self) -> &[Origin] {
         &self.origins
     }
 
-    fn reserve(&mut self, compute: &Compute, _: u64, _: Patience) -> bool {
+    fn reserve(&mut self, compute: &Compute, _: u64, _: WaitPolicy) -> bool {
         if Arc::strong_count(&self.sent) == 1 {
             return true;
         }
@@ -73,15 +75,19 @@ impl Download for Immediate {
             return false;
         };
         let place = |size: u64| {
-            Ok(Part { chunk: Chunk::new(compute.allocator(), size.max(4))?, offset: 0, size })
+            Ok(StagingRange {
+                chunk: StagingChunk::new(compute.allocator(), size.max(4))?,
+                offset: 0,
+                size,
+            })
         };
         self.transfer = Transfer::new(&copies, place);
         self.copies = copies.unwrap_or_default();
         true
     }
 
-    fn inspect(&mut self) {
-        self.transfer.inspect(&self.copies);
+    fn check_taints(&mut self) {
+        self.transfer.check_taints(&self.copies);
     }
 
     fn size(&self) -> u64 {

@@ -1,4 +1,4 @@
-//! One staging buffer, and a copy's place in it.
+//! Staging buffers, and the copies of one read into them.
 
 use std::sync::{Arc, Mutex};
 
@@ -7,7 +7,7 @@ use crate::gpu::{
     confirmation::Confirmation,
     context::Compute,
     error::ComputeError,
-    image::{Texture, describe, part::Block},
+    image::{ImageTexture, describe, part::TexelRegion},
     lock,
     memory::{Allocation, Allocator, ByteRange, Purpose},
     taint::TaintCell,
@@ -15,7 +15,7 @@ use crate::gpu::{
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum State {
+enum MapState {
     Unmapped,
     /// The GPU has yet to finish the copies.
     Mapping,
@@ -25,21 +25,21 @@ enum State {
 
 /// A buffer that the GPU copies into and the CPU then maps.
 #[derive(Debug)]
-pub(super) struct Chunk {
+pub(super) struct StagingChunk {
     allocation: Arc<Allocation>,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<MapState>>,
     /// Lets tests make completions late and out of order.
     #[cfg(test)]
     pub held_back: std::sync::atomic::AtomicBool,
 }
 
-impl Chunk {
+impl StagingChunk {
     pub fn new(allocator: &Allocator, size: u64) -> Result<Arc<Self>, ComputeError> {
         let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
         let allocation = allocator.allocate("readback", size, usage, Purpose::Staging)?;
         Ok(Arc::new(Self {
             allocation,
-            state: Arc::new(Mutex::new(State::Unmapped)),
+            state: Arc::new(Mutex::new(MapState::Unmapped)),
             #[cfg(test)]
             held_back: false.into(),
         }))
@@ -53,38 +53,38 @@ impl Chunk {
         &self.allocation.confirmation
     }
 
-    /// Makes it ready for new copies, once nothing looks at the old ones.
+    /// Makes the chunk ready for new copies. Nothing may still look at the old ones.
     pub fn reset(&self) {
-        if std::mem::replace(&mut *lock(&self.state), State::Unmapped) == State::Mapped {
+        if std::mem::replace(&mut *lock(&self.state), MapState::Unmapped) == MapState::Mapped {
             self.allocation.buffer.unmap();
         }
     }
 }
 
-/// Ends the wait for a mapping, even if its commands are dropped unsent.
-struct MapCallback(Option<Arc<Mutex<State>>>);
+/// Sets a chunk's state when its mapping ends, or to `Failed` if the commands are dropped unsent.
+struct MapCallback(Option<Arc<Mutex<MapState>>>);
 
 impl MapCallback {
-    fn end(&mut self, state: State) {
+    fn end(&mut self, state: MapState) {
         self.0.take().inspect(|shared| *lock(shared) = state);
     }
 }
 
 impl Drop for MapCallback {
     fn drop(&mut self) {
-        self.end(State::Failed("its commands were never submitted".into()));
+        self.end(MapState::Failed("its commands were never submitted".into()));
     }
 }
 
-/// An [`Origin`] that is there to be copied.
-pub(super) enum Copied {
+/// An [`Origin`] whose buffer or texture is ready to be copied from.
+pub(super) enum CopySource {
     Bytes(ByteRange),
-    Texels(Arc<Texture>, Block),
+    Texels(Arc<ImageTexture>, TexelRegion),
 }
 
-impl Copied {
+impl CopySource {
     pub fn find(compute: &Compute, origin: &Origin) -> Lookup<Self> {
-        let part = match origin {
+        let image_part = match origin {
             Origin::Bytes(bytes) if bytes.allocation.confirmation.is_pending() => {
                 return Lookup::Waiting;
             }
@@ -93,13 +93,13 @@ impl Copied {
                 return fault
                     .map_or_else(|| Lookup::Found(Self::Bytes(bytes.clone())), Lookup::Failed);
             }
-            Origin::Image(part) => part,
+            Origin::Image(image_part) => image_part,
         };
-        match compute.texture(&part.image) {
-            Lookup::Found(texture) => match part.block(&texture) {
-                Ok(block) => Lookup::Found(Self::Texels(texture, block)),
+        match compute.texture(&image_part.image) {
+            Lookup::Found(texture) => match image_part.texel_region(&texture) {
+                Ok(region) => Lookup::Found(Self::Texels(texture, region)),
                 Err(problem) => Lookup::Failed(ComputeError::Unreadable {
-                    what: describe(&part.image),
+                    what: describe(&image_part.image),
                     problem,
                 }),
             },
@@ -111,8 +111,8 @@ impl Copied {
     pub fn size(&self) -> u64 {
         match self {
             Self::Bytes(bytes) => bytes.size,
-            Self::Texels(_, block) => {
-                u64::from(block.padded_row()) * u64::from(block.size.y) * u64::from(block.size.z)
+            Self::Texels(_, region) => {
+                u64::from(region.padded_row()) * u64::from(region.size.y) * u64::from(region.size.z)
             }
         }
     }
@@ -125,20 +125,24 @@ impl Copied {
     }
 }
 
-/// Where the bytes of one origin land.
+/// The range of a staging chunk that the bytes of one origin are copied to.
 #[derive(Clone, Debug)]
-pub(super) struct Part {
-    pub chunk: Arc<Chunk>,
+pub(super) struct StagingRange {
+    pub chunk: Arc<StagingChunk>,
     pub offset: u64,
     pub size: u64,
 }
 
-impl Part {
-    /// Encodes the copy. The first into a chunk returns the chunk's mapping.
-    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder, copied: &Copied) -> Option<Mapping> {
+impl StagingRange {
+    /// Encodes the copy. The first copy into a chunk also returns the request to map that chunk.
+    pub fn encode(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        source: &CopySource,
+    ) -> Option<Mapping> {
         let target = &self.chunk.allocation.buffer;
-        match copied {
-            Copied::Bytes(source) => {
+        match source {
+            CopySource::Bytes(source) => {
                 encoder.copy_buffer_to_buffer(
                     &source.allocation.buffer,
                     source.offset,
@@ -147,41 +151,43 @@ impl Part {
                     self.size,
                 );
             }
-            Copied::Texels(texture, block) => {
-                let [x, y, z] = block.origin.to_array();
+            CopySource::Texels(texture, region) => {
+                let [x, y, z] = region.origin.to_array();
                 let source = wgpu::TexelCopyTextureInfo {
-                    mip_level: block.mip,
+                    mip_level: region.mip,
                     origin: wgpu::Origin3d { x, y, z },
                     ..texture.gpu.texture.as_image_copy()
                 };
                 let layout = wgpu::TexelCopyBufferLayout {
                     offset: self.offset,
-                    bytes_per_row: Some(block.padded_row()),
-                    rows_per_image: Some(block.size.y),
+                    bytes_per_row: Some(region.padded_row()),
+                    rows_per_image: Some(region.size.y),
                 };
                 encoder.copy_texture_to_buffer(
                     source,
                     wgpu::TexelCopyBufferInfo { buffer: target, layout },
-                    block.extent(),
+                    region.extent(),
                 );
             }
         }
-        if std::mem::replace(&mut *lock(&self.chunk.state), State::Mapping) != State::Unmapped {
+        if std::mem::replace(&mut *lock(&self.chunk.state), MapState::Mapping) != MapState::Unmapped
+        {
             return None;
         }
-        let (target, mut callback) = (target.clone(), MapCallback(Some(self.chunk.state.clone())));
+        let target = target.clone();
+        let mut callback = MapCallback(Some(self.chunk.state.clone()));
         Some(Box::new(move |encoder| {
             encoder.map_buffer_on_submit(&target, wgpu::MapMode::Read, .., move |result| {
-                callback.end(
-                    result
-                        .map_or_else(|error| State::Failed(error.to_string()), |()| State::Mapped),
-                );
+                callback.end(result.map_or_else(
+                    |error| MapState::Failed(error.to_string()),
+                    |()| MapState::Mapped,
+                ));
             });
         }))
     }
 
     pub fn is_mapping(&self) -> bool {
-        *lock(&self.chunk.state) == State::Mapping
+        *lock(&self.chunk.state) == MapState::Mapping
     }
 
     pub fn has_arrived(&self) -> bool {
@@ -189,26 +195,26 @@ impl Part {
         if self.chunk.held_back.load(std::sync::atomic::Ordering::Relaxed) {
             return false;
         }
-        matches!(*lock(&self.chunk.state), State::Mapped | State::Failed(_))
+        matches!(*lock(&self.chunk.state), MapState::Mapped | MapState::Failed(_))
             && !self.chunk.confirmation().is_pending()
     }
 }
 
-/// Copies on their way to the CPU.
+/// The copies of one read, on their way to the CPU.
 #[derive(Default)]
 pub(super) struct Transfer {
-    pub parts: Vec<Part>,
-    /// The shape of the image among them, if there is one.
-    pub block: Option<Block>,
+    pub ranges: Vec<StagingRange>,
+    /// The size and format of the texels, if one of the origins is an image.
+    pub region: Option<TexelRegion>,
     /// Why the bytes will not come, or are not to be trusted.
     pub error: Option<ComputeError>,
 }
 
-/// What came back.
-pub(crate) struct Landed<'a> {
+/// The mapped bytes of a read that has arrived.
+pub(crate) struct ReadbackData<'a> {
     /// The bytes of each origin.
     pub bytes: &'a [&'a [u8]],
-    pub block: Option<&'a Block>,
+    pub region: Option<&'a TexelRegion>,
 }
 
 impl Transfer {
@@ -220,76 +226,81 @@ impl Transfer {
     pub fn find(
         compute: &Compute,
         origins: &[Origin],
-    ) -> Option<Result<Vec<Copied>, ComputeError>> {
-        let find = |origin| match Copied::find(compute, origin) {
-            Lookup::Found(copied) => Some(Ok(copied)),
+    ) -> Option<Result<Vec<CopySource>, ComputeError>> {
+        let find = |origin| match CopySource::find(compute, origin) {
+            Lookup::Found(source) => Some(Ok(source)),
             Lookup::Waiting => None,
             Lookup::Failed(error) => Some(Err(error)),
         };
         origins.iter().map(find).collect()
     }
 
-    /// Has `place` make room for each copy.
+    /// Calls `place` with the size of each copy, to get a range of staging memory for it.
     pub fn new(
-        copies: &Result<Vec<Copied>, ComputeError>,
-        mut place: impl FnMut(u64) -> Result<Part, ComputeError>,
+        copies: &Result<Vec<CopySource>, ComputeError>,
+        mut place: impl FnMut(u64) -> Result<StagingRange, ComputeError>,
     ) -> Self {
         let copies = match copies {
             Ok(copies) => copies,
             Err(error) => return Self { error: Some(error.clone()), ..Self::default() },
         };
-        let block = copies.iter().find_map(|copied| {
-            if let Copied::Texels(_, block) = copied { Some(block.clone()) } else { None }
+        let region = copies.iter().find_map(|source| {
+            if let CopySource::Texels(_, region) = source { Some(region.clone()) } else { None }
         });
-        match copies.iter().map(|copied| place(copied.size())).collect() {
-            Ok(parts) => Self { parts, block, error: None },
+        match copies.iter().map(|source| place(source.size())).collect() {
+            Ok(ranges) => Self { ranges, region, error: None },
             Err(error) => Self { error: Some(error), ..Self::default() },
         }
     }
 
-    /// Fails if a failed dispatch should have written any of `copies`.
-    pub fn inspect(&mut self, copies: &[Copied]) {
-        let taint = copies.iter().find_map(|copied| copied.taint().get());
+    /// Makes the read fail if any of `copies` is tainted, which means that a failed dispatch should
+    /// have written it.
+    pub fn check_taints(&mut self, copies: &[CopySource]) {
+        let taint = copies.iter().find_map(|source| source.taint().get());
         self.error = self.error.take().or(taint.map(|taint| ComputeError::clone(&taint.error)));
     }
 
     pub fn size(&self) -> u64 {
-        self.parts.iter().map(|part| part.size).sum()
+        self.ranges.iter().map(|range| range.size).sum()
     }
 
     pub fn is_confirmed(&self) -> bool {
-        self.parts.iter().all(|part| part.chunk.confirmation().is_given())
+        self.ranges.iter().all(|range| range.chunk.confirmation().is_given())
     }
 
-    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder, copies: &[Copied]) -> Vec<Mapping> {
-        let parts = self.parts.iter().zip(copies);
-        parts.filter_map(|(part, copied)| part.encode(encoder, copied)).collect()
+    pub fn encode(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        copies: &[CopySource],
+    ) -> Vec<Mapping> {
+        let ranges = self.ranges.iter().zip(copies);
+        ranges.filter_map(|(range, source)| range.encode(encoder, source)).collect()
     }
 
     /// Calls `read` with the bytes, which have all arrived.
-    pub fn open<R>(&self, read: impl FnOnce(Result<Landed, ComputeError>) -> R) -> R {
-        let refusal = || self.parts.iter().find_map(|part| part.chunk.confirmation().refusal());
+    pub fn open<R>(&self, read: impl FnOnce(Result<ReadbackData, ComputeError>) -> R) -> R {
+        let refusal = || self.ranges.iter().find_map(|range| range.chunk.confirmation().refusal());
         if let Some(error) = self.error.clone().or_else(refusal) {
             return read(Err(error));
         }
         let mut views = Vec::new();
-        for part in &self.parts {
-            let state = lock(&part.chunk.state).clone();
+        for range in &self.ranges {
+            let state = lock(&range.chunk.state).clone();
             let message = match state {
-                State::Mapped => {
-                    let range = part.offset..part.offset + part.size;
+                MapState::Mapped => {
+                    let bytes = range.offset..range.offset + range.size;
                     views.push(
-                        (part.size > 0)
-                            .then(|| part.chunk.allocation.buffer.get_mapped_range(range)),
+                        (range.size > 0)
+                            .then(|| range.chunk.allocation.buffer.get_mapped_range(bytes)),
                     );
                     continue;
                 }
-                State::Failed(message) => message,
-                State::Unmapped | State::Mapping => "the copy did not finish".into(),
+                MapState::Failed(message) => message,
+                MapState::Unmapped | MapState::Mapping => "the copy did not finish".into(),
             };
             return read(Err(ComputeError::Device { what: "a readback".into(), message }));
         }
         let bytes: Vec<_> = views.iter().map(|view| view.as_deref().unwrap_or_default()).collect();
-        read(Ok(Landed { bytes: &bytes, block: self.block.as_ref() }))
+        read(Ok(ReadbackData { bytes: &bytes, region: self.region.as_ref() }))
     }
 }

@@ -8,7 +8,7 @@ use super::{ring::Taints, source::Appended};
 use crate::gpu::{
     command::{Command, Origin},
     context::{Compute, Stamp},
-    kernel::log::{CAPACITY, Entry, Log},
+    kernel::log::{CAPACITY, Log, RawLogEntry, kind},
     memory::ByteRange,
 };
 
@@ -81,24 +81,27 @@ impl fmt::Display for LogEntry {
 }
 
 impl LogEntry {
-    fn new(entry: &Entry, log: &Log, now: Stamp) -> Self {
+    fn new(entry: &RawLogEntry, log: &Log, now: Stamp) -> Self {
         let floats = Vec4::from_array(entry.bits.to_array().map(f32::from_bits));
+        // The GPU has only the low 32 bits of a frame or a step. This restores the high ones from
+        // the present.
         let widen = |low: u32, now: u64| now.saturating_sub((now as u32).wrapping_sub(low).into());
         Self {
-            kernel: log.name_of(entry.what >> 4),
+            kernel: log.name_of(entry.kernel()),
             stamp: Stamp {
                 frame: widen(entry.frame, now.frame),
                 step: widen(entry.step, now.step),
             },
             thread: entry.thread,
             tag: entry.tag,
-            value: match entry.what & 15 {
-                0 => LogValue::Uint(entry.bits.x),
-                1 => LogValue::Int(entry.bits.x as i32),
-                2 => LogValue::Float(floats.x),
-                3 => LogValue::Vec2(floats.xy()),
-                4 => LogValue::Vec3(floats.xyz()),
-                5 => LogValue::Vec4(floats),
+            value: match entry.kind() {
+                kind::UINT => LogValue::Uint(entry.bits.x),
+                kind::INT => LogValue::Int(entry.bits.x as i32),
+                kind::FLOAT => LogValue::Float(floats.x),
+                kind::VEC2F => LogValue::Vec2(floats.xy()),
+                kind::VEC3F => LogValue::Vec3(floats.xyz()),
+                kind::VEC4F => LogValue::Vec4(floats),
+                // `log_vec3u` is the only other function.
                 _ => LogValue::UVec3(entry.bits.xyz()),
             },
         }
@@ -106,29 +109,30 @@ impl LogEntry {
 }
 
 pub(super) fn request(compute: Res<Compute>) {
-    let Some(buffer) = compute.part::<Log>().take_due() else {
+    let Some(buffer) = compute.module_state::<Log>().take_due() else {
         return;
     };
     let whole = ByteRange::whole(&buffer.allocation);
     let count = ByteRange { size: 4, ..whole.clone() };
     let read =
-        compute.ring().command(vec![Origin::Bytes(whole)], Taints::Ignore, |world, landed| {
-            match landed {
-                Ok(landed) => publish(world, Appended::decode(landed.bytes[0], Vec::new())),
+        compute.ring().command(vec![Origin::Bytes(whole)], Taints::Ignore, |world, readback| {
+            match readback {
+                Ok(readback) => publish(world, Appended::decode(readback.bytes[0], Vec::new())),
                 Err(error) => world.resource::<Compute>().report(error),
             }
         });
-    // A dispatch between the two would lose its entries.
+    // The read and the clear go together, since a dispatch between them would lose its entries.
     compute.push_together(read.into_iter().chain([Command::Clear(count)]));
 }
 
-fn publish(world: &mut World, Appended { mut items, lost }: Appended<Entry>) {
+fn publish(world: &mut World, Appended { mut items, lost }: Appended<RawLogEntry>) {
     if items.is_empty() {
         return;
     }
     items.sort_by_key(|entry| (entry.call, entry.thread.zyx().to_array()));
     let compute = world.resource::<Compute>();
-    let (log, now) = (compute.part::<Log>(), compute.stamp());
+    let log = compute.module_state::<Log>();
+    let now = compute.stamp();
     let entries: Vec<_> = items.iter().map(|entry| LogEntry::new(entry, &log, now)).collect();
     entries.iter().take(PRINTED).for_each(|entry| info!("{entry}"));
     if entries.len() > PRINTED {

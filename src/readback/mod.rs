@@ -18,7 +18,7 @@ pub(crate) mod watch;
 use bevy::prelude::*;
 
 use crate::gpu::{context::Compute, journal::Journal, plugin::Reconnect};
-use ring::{Depot, ReadbackSettings};
+use ring::{DeliveryQueues, ReadbackSettings};
 
 /// Where in `PreUpdate` the results that have arrived are written into the world.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -40,7 +40,7 @@ impl Plugin for ReadbackPlugin {
             );
         }
         let journal = app.world().resource::<Journal>().clone();
-        app.insert_resource(Depot { journal, ring })
+        app.insert_resource(DeliveryQueues { journal, ring })
             .add_systems(PreUpdate, ring::deliver.in_set(Deliver));
     }
 }

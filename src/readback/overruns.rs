@@ -9,16 +9,16 @@ use crate::gpu::{
 };
 
 pub(super) fn request(compute: Res<Compute>) {
-    let overruns = compute.part::<Overruns>();
+    let overruns = compute.module_state::<Overruns>();
     let Some(image) = overruns.take_due() else {
         return;
     };
     compute.ring().read(
         vec![Origin::Image(ImagePart::of(&image))],
         Taints::Ignore,
-        move |world, landed| {
-            let errors =
-                landed.map_or_else(|error| vec![error], |landed| overruns.decode(landed.bytes[0]));
+        move |world, readback| {
+            let errors = readback
+                .map_or_else(|error| vec![error], |readback| overruns.decode(readback.bytes[0]));
             errors.into_iter().for_each(|error| world.resource::<Journal>().report(error));
         },
     );

@@ -17,8 +17,11 @@ use bevy::{
 };
 
 use super::{
-    chunk::Landed,
-    readout::{Host, ReadEnded, ReadResult, Readout, Scatter, conclude, hand_to, scatter},
+    chunk::ReadbackData,
+    readout::{
+        ReadEnded, ReadResult, ReadTarget, Readout, Scatter, deliver_to_entity, scatter,
+        scatter_and_report,
+    },
     ring::Taints,
     source::Readable,
 };
@@ -45,69 +48,75 @@ use crate::gpu::{command::Origin, context::Compute, error::ComputeError, journal
 /// }
 /// ```
 #[derive(Component)]
-#[component(on_insert = Self::adopt, on_discard = Self::cancel)]
+#[component(on_insert = Self::attach, on_discard = Self::cancel)]
 #[must_use = "the result is lost unless this is spawned or awaited, or `then` is called"]
 pub struct GpuRead<O: Send + Sync + 'static> {
     journal: Journal,
-    ticket: Arc<Mutex<Ticket<O>>>,
+    state: Arc<Mutex<ReadState<O>>>,
     observer: Option<Observer>,
 }
 
-struct Ticket<O: Send + Sync + 'static> {
-    /// What came back, until it is passed on.
+/// The state of one read, shared by its [`GpuRead`] and its [`Completer`].
+struct ReadState<O: Send + Sync + 'static> {
+    /// The result, from its arrival until it is passed on.
     result: Option<ReadResult<O>>,
     scatter: Option<Scatter<O>>,
     destination: Destination<O>,
 }
 
+/// Where the result of a read is to go.
 enum Destination<O: Send + Sync + 'static> {
     /// Whoever holds the [`GpuRead`], who may be polling it.
     Holder(Option<Waker>),
-    Entity(Host),
-    /// It keeps the ticket alive, since nothing else does.
+    Entity(ReadTarget),
+    /// The system given to [`GpuRead::then`]. The `Arc` keeps the read's state alive, since nothing
+    /// else does.
     System(
         Box<dyn FnOnce(&mut World, ReadResult<O>) + Send>,
-        #[expect(dead_code)] Arc<Mutex<Ticket<O>>>,
+        #[expect(dead_code)] Arc<Mutex<ReadState<O>>>,
     ),
     Ended,
 }
 
-/// The ring's end of a ticket. If the app ends before it has done its work, the read is cancelled.
-struct Courier<O: Send + Sync + 'static>(Weak<Mutex<Ticket<O>>>);
+/// The sending end of a read, which the ring holds. If it is dropped before it has delivered, as
+/// when the app ends, the read is cancelled.
+struct Completer<O: Send + Sync + 'static>(Weak<Mutex<ReadState<O>>>);
 
-impl<O: Send + Sync> Courier<O> {
+impl<O: Send + Sync> Completer<O> {
     /// Stores a result, unless nobody wants it any more, and passes on whatever is stored.
     fn deliver(mut self, world: &mut World, result: impl FnOnce() -> Option<ReadResult<O>>) {
         let Some(shared) = std::mem::take(&mut self.0).upgrade() else {
             return;
         };
         let (stored, scatter) = match &mut *lock(&shared) {
-            Ticket { destination: Destination::Ended, .. } => return,
-            ticket => (ticket.result.take(), ticket.scatter.take()),
+            ReadState { destination: Destination::Ended, .. } => return,
+            state => (state.result.take(), state.scatter.take()),
         };
-        let Some(result) =
-            stored.or_else(result).map(|result| conclude(world, result, scatter.as_ref()))
+        let Some(result) = stored
+            .or_else(result)
+            .map(|result| scatter_and_report(world, result, scatter.as_ref()))
         else {
             return;
         };
-        let mut ticket = lock(&shared);
-        match std::mem::replace(&mut ticket.destination, Destination::Ended) {
+        let mut state = lock(&shared);
+        match std::mem::replace(&mut state.destination, Destination::Ended) {
             Destination::Holder(waker) => {
-                (ticket.result, ticket.destination) = (Some(result), Destination::Holder(None));
-                drop(ticket);
+                state.result = Some(result);
+                state.destination = Destination::Holder(None);
+                drop(state);
                 waker.into_iter().for_each(Waker::wake);
             }
-            Destination::Entity(host @ Host { entity, .. }) => {
-                drop(ticket);
+            Destination::Entity(target @ ReadTarget { entity, .. }) => {
+                drop(state);
                 _ = world
                     .get_entity_mut(entity)
                     .map(|mut holder| _ = holder.remove::<GpuRead<O>>());
-                hand_to(world, entity, result);
-                host.leave(&mut world.commands());
+                deliver_to_entity(world, entity, result);
+                target.despawn_observer(&mut world.commands());
                 world.flush();
             }
             Destination::System(run, _) => {
-                drop(ticket);
+                drop(state);
                 run(world, result);
             }
             Destination::Ended => {}
@@ -115,15 +124,16 @@ impl<O: Send + Sync> Courier<O> {
     }
 }
 
-impl<O: Send + Sync> Drop for Courier<O> {
+impl<O: Send + Sync> Drop for Completer<O> {
     fn drop(&mut self) {
         let Some(shared) = self.0.upgrade() else {
             return;
         };
-        let mut ticket = lock(&shared);
-        (ticket.result, ticket.scatter) = (Some(Err(ComputeError::Cancelled)), None);
-        let destination = std::mem::replace(&mut ticket.destination, Destination::Holder(None));
-        drop(ticket);
+        let mut state = lock(&shared);
+        state.result = Some(Err(ComputeError::Cancelled));
+        state.scatter = None;
+        let destination = std::mem::replace(&mut state.destination, Destination::Holder(None));
+        drop(state);
         if let Destination::Holder(Some(waker)) = destination {
             waker.wake();
         }
@@ -137,24 +147,31 @@ impl Compute {
     /// The result comes in `PreUpdate` a frame or two later. It is an error if the range or the format
     /// cannot be read, or if a dispatch that should have written `source` failed.
     pub fn read<R: Readable>(&self, source: &R) -> GpuRead<R::Output> {
-        let (source, stamp) = (source.source(), self.stamp());
-        self.read_with((source.origins)(), move |landed| (source.decode)(&landed, stamp, None))
+        let source = source.source();
+        let stamp = self.stamp();
+        self.read_with((source.origins)(), move |readback| (source.decode)(&readback, stamp, None))
     }
 
-    /// With no origins, `decode` is still called in its turn.
+    /// Reads `origins`, and makes the result from their bytes with `decode`. With no origins,
+    /// `decode` is still called, in the order of the reads.
     pub(crate) fn read_with<O: Send + Sync>(
         &self,
         origins: Result<Vec<Origin>, ComputeError>,
-        decode: impl FnOnce(Landed) -> Result<O, ComputeError> + Send + 'static,
+        decode: impl FnOnce(ReadbackData) -> Result<O, ComputeError> + Send + 'static,
     ) -> GpuRead<O> {
         let origins = match origins {
             Ok(origins) => origins,
             Err(error) => return self.journal().read(|| Err(error)),
         };
-        let ((read, courier), stamp) = (GpuRead::new(self.journal()), self.stamp());
-        self.ring().read(origins, Taints::Fail, move |world, landed| {
-            courier.deliver(world, || {
-                Some(landed.and_then(decode).map(|value| Readout { value: Arc::new(value), stamp }))
+        let (read, completer) = GpuRead::new(self.journal());
+        let stamp = self.stamp();
+        self.ring().read(origins, Taints::Fail, move |world, readback| {
+            completer.deliver(world, || {
+                Some(
+                    readback
+                        .and_then(decode)
+                        .map(|value| Readout { value: Arc::new(value), stamp }),
+                )
             });
         });
         read
@@ -167,9 +184,10 @@ impl Journal {
         &self,
         result: impl FnOnce() -> Result<O, ComputeError> + Send + 'static,
     ) -> GpuRead<O> {
-        let ((read, courier), stamp) = (GpuRead::new(self), self.stamp());
+        let (read, completer) = GpuRead::new(self);
+        let stamp = self.stamp();
         self.later(move |world| {
-            courier.deliver(world, || {
+            completer.deliver(world, || {
                 Some(result().map(|value| Readout { value: Arc::new(value), stamp }))
             });
         });
@@ -178,11 +196,12 @@ impl Journal {
 }
 
 impl<O: Send + Sync> GpuRead<O> {
-    fn new(journal: &Journal) -> (Self, Courier<O>) {
-        let ticket = Ticket { result: None, scatter: None, destination: Destination::Holder(None) };
-        let ticket = Arc::new(Mutex::new(ticket));
-        let courier = Courier(Arc::downgrade(&ticket));
-        (Self { journal: journal.clone(), ticket, observer: None }, courier)
+    fn new(journal: &Journal) -> (Self, Completer<O>) {
+        let state =
+            ReadState { result: None, scatter: None, destination: Destination::Holder(None) };
+        let state = Arc::new(Mutex::new(state));
+        let completer = Completer(Arc::downgrade(&state));
+        (Self { journal: journal.clone(), state, observer: None }, completer)
     }
 
     /// Runs `system` once, with the result as its input. There is no entity to manage.
@@ -206,8 +225,8 @@ impl<O: Send + Sync> GpuRead<O> {
                 }
             }
         };
-        self.change(|ticket| {
-            ticket.destination = Destination::System(Box::new(run), self.ticket.clone())
+        self.change(|state| {
+            state.destination = Destination::System(Box::new(run), self.state.clone())
         });
     }
 
@@ -219,35 +238,34 @@ impl<O: Send + Sync> GpuRead<O> {
     }
 
     /// Changes what is to become of the result, which may have arrived already.
-    fn change(&self, change: impl FnOnce(&mut Ticket<O>)) {
-        let mut ticket = lock(&self.ticket);
-        change(&mut ticket);
-        let has_arrived = ticket.result.is_some();
-        drop(ticket);
+    fn change(&self, change: impl FnOnce(&mut ReadState<O>)) {
+        let mut state = lock(&self.state);
+        change(&mut state);
+        let has_arrived = state.result.is_some();
+        drop(state);
         if has_arrived {
-            let courier = Courier(Arc::downgrade(&self.ticket));
-            self.journal.later(move |world| courier.deliver(world, || None));
+            let completer = Completer(Arc::downgrade(&self.state));
+            self.journal.later(move |world| completer.deliver(world, || None));
         }
     }
 
-    fn adopt(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    fn attach(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
         let observer = world.get_mut::<Self>(entity).and_then(|mut read| read.observer.take());
-        let host = Host::new(&mut world, entity, observer);
+        let target = ReadTarget::new(&mut world, entity, observer);
         if let Some(read) = world.get::<Self>(entity) {
-            read.change(|ticket| {
-                if let Destination::Holder(_) = ticket.destination {
-                    ticket.destination = Destination::Entity(host);
+            read.change(|state| {
+                if let Destination::Holder(_) = state.destination {
+                    state.destination = Destination::Entity(target);
                 }
             });
         }
     }
 
     fn cancel(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-        let end = |read: &Self| {
-            std::mem::replace(&mut lock(&read.ticket).destination, Destination::Ended)
-        };
-        if let Some(Destination::Entity(host)) = world.get::<Self>(entity).map(end) {
-            host.cancel::<O>(&mut world);
+        let end =
+            |read: &Self| std::mem::replace(&mut lock(&read.state).destination, Destination::Ended);
+        if let Some(Destination::Entity(target)) = world.get::<Self>(entity).map(end) {
+            target.cancel::<O>(&mut world);
         }
     }
 }
@@ -257,7 +275,7 @@ impl<T: Clone + Send + Sync> GpuRead<Vec<T>> {
     /// number of elements is an error.
     pub fn onto<C: Component + From<T>>(self, entities: impl IntoIterator<Item = Entity>) -> Self {
         let scatter = scatter::<T, C>(entities.into_iter().collect());
-        self.change(|ticket| ticket.scatter = Some(scatter));
+        self.change(|state| state.scatter = Some(scatter));
         self
     }
 }
@@ -266,12 +284,12 @@ impl<O: Send + Sync> Future for GpuRead<O> {
     type Output = ReadResult<O>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
-        let ticket = &mut *lock(&self.ticket);
-        if !matches!(ticket.destination, Destination::Holder(_)) {
+        let state = &mut *lock(&self.state);
+        if !matches!(state.destination, Destination::Holder(_)) {
             return Poll::Ready(Err(ComputeError::Cancelled));
         }
-        let result = ticket.result.take_if(|_| ticket.scatter.is_none());
-        ticket.destination = if result.is_some() {
+        let result = state.result.take_if(|_| state.scatter.is_none());
+        state.destination = if result.is_some() {
             Destination::Ended
         } else {
             Destination::Holder(Some(context.waker().clone()))

@@ -78,14 +78,14 @@ pub struct ReadEnded<O: Send + Sync + 'static> {
     pub result: ReadResult<O>,
 }
 
-/// The entity that a request is on, and the observer that came with it and goes with it.
+/// The entity that holds a read or a watch, and the observer that lives for as long as it does so.
 #[derive(Clone, Copy)]
-pub(super) struct Host {
+pub(super) struct ReadTarget {
     pub entity: Entity,
     observer: Option<Entity>,
 }
 
-impl Host {
+impl ReadTarget {
     pub fn new(world: &mut DeferredWorld, entity: Entity, observer: Option<Observer>) -> Self {
         Self {
             entity,
@@ -96,16 +96,17 @@ impl Host {
 
     pub fn cancel<O: Send + Sync + 'static>(self, world: &mut DeferredWorld) {
         world.trigger(ReadEnded::<O> { entity: self.entity, result: Err(ComputeError::Cancelled) });
-        self.leave(&mut world.commands());
+        self.despawn_observer(&mut world.commands());
     }
 
-    pub fn leave(self, commands: &mut Commands) {
+    /// Despawns the observer.
+    pub fn despawn_observer(self, commands: &mut Commands) {
         self.observer.inspect(|&observer| commands.entity(observer).try_despawn());
     }
 }
 
 /// Puts a result on its entity and tells the observers. Returns the readout that it replaced.
-pub(super) fn hand_to<O: Send + Sync>(
+pub(super) fn deliver_to_entity<O: Send + Sync>(
     world: &mut World,
     entity: Entity,
     result: ReadResult<O>,
@@ -120,7 +121,7 @@ pub(super) fn hand_to<O: Send + Sync>(
     replaced
 }
 
-/// Does something with a value in the world, as soon as it arrives.
+/// Writes the elements of a result onto entities as soon as it arrives, for `onto`.
 pub(super) type Scatter<O> = Arc<dyn Fn(&mut World, &O) -> Result<(), ComputeError> + Send + Sync>;
 
 pub(super) fn scatter<T: Clone, C: Component + From<T>>(entities: Vec<Entity>) -> Scatter<Vec<T>> {
@@ -142,8 +143,8 @@ pub(super) fn scatter<T: Clone, C: Component + From<T>>(entities: Vec<Entity>) -
     })
 }
 
-/// Scatters a result if that was asked for, and logs an error once.
-pub(super) fn conclude<O: Send + Sync>(
+/// Applies `scatter` to a result if there is one, and reports an error to the journal.
+pub(super) fn scatter_and_report<O: Send + Sync>(
     world: &mut World,
     result: ReadResult<O>,
     scatter: Option<&Scatter<O>>,

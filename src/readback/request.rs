@@ -7,9 +7,10 @@ use crate::gpu::{
     command::Origin, context::Compute, error::ComputeError, journal::Journal, memory::ByteRange,
 };
 
+/// A request to read some ranges of bytes from the GPU, or the same bytes from the CPU backend.
 pub(crate) enum ReadRequest<'a> {
     Gpu(&'a Compute, Vec<ByteRange>),
-    /// It is packed only if it is sent.
+    /// A function that packs the bytes. It is called only if the request is sent.
     Cpu(Box<dyn FnOnce() -> Vec<Vec<u8>> + 'a>),
 }
 
@@ -22,7 +23,7 @@ impl<'a> ReadRequest<'a> {
         Self::Cpu(Box::new(pack))
     }
 
-    /// Whether it would start in this frame.
+    /// Whether the read would start in this frame, within the budget for readbacks.
     pub fn has_room(&self) -> bool {
         match self {
             Self::Gpu(compute, sources) => compute.ring().has_room(&origins(sources)),
@@ -30,7 +31,8 @@ impl<'a> ReadRequest<'a> {
         }
     }
 
-    /// `receive` gets the bytes of each part, or nothing after an error, which is reported.
+    /// Queues the read. `receive` gets the bytes of each range, or `None` after an error, which is
+    /// reported.
     pub fn send(
         self,
         journal: &Journal,
@@ -38,16 +40,16 @@ impl<'a> ReadRequest<'a> {
     ) {
         match self {
             Self::Gpu(compute, sources) => {
-                compute.ring().read(origins(&sources), Taints::Ignore, |world, landed| {
+                compute.ring().read(origins(&sources), Taints::Ignore, |world, readback| {
                     let report = |error: ComputeError| world.resource::<Journal>().report(error);
-                    let landed = landed.map_err(report).ok();
-                    receive(world, landed.map(|landed| landed.bytes));
+                    let readback = readback.map_err(report).ok();
+                    receive(world, readback.map(|readback| readback.bytes));
                 });
             }
             Self::Cpu(pack) => {
-                let parts = pack();
+                let packed = pack();
                 journal.later(move |world| {
-                    receive(world, Some(&parts.iter().map(Vec::as_slice).collect::<Vec<_>>()));
+                    receive(world, Some(&packed.iter().map(Vec::as_slice).collect::<Vec<_>>()));
                 });
             }
         }

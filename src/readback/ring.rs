@@ -7,9 +7,9 @@ use std::{
 
 use bevy::prelude::*;
 
-use super::chunk::{Chunk, Copied, Landed, Part, Transfer};
+use super::chunk::{CopySource, ReadbackData, StagingChunk, StagingRange, Transfer};
 use crate::gpu::{
-    command::{Command, Download, Mapping, Origin, Patience},
+    command::{Command, Download, Mapping, Origin, WaitPolicy},
     context::Compute,
     error::ComputeError,
     journal::Journal,
@@ -42,37 +42,48 @@ impl Default for ReadbackSettings {
     }
 }
 
-/// Gets the bytes, or the reason why they will never come. If the app ends first, it is dropped.
-pub(crate) trait Recipient:
-    FnOnce(&mut World, Result<Landed, ComputeError>) + Send + 'static
+/// A callback that gets the bytes of a read, or the reason why they will never come. If the app
+/// ends first, it is dropped without being called.
+pub(crate) trait ReadCallback:
+    FnOnce(&mut World, Result<ReadbackData, ComputeError>) + Send + 'static
 {
 }
 
-impl<F: FnOnce(&mut World, Result<Landed, ComputeError>) + Send + 'static> Recipient for F {}
-
-struct InFlight {
-    transfer: Transfer,
-    /// What it adds to each of the ring's loads.
-    requested: u64,
-    reserved: u64,
-    recipient: Box<dyn Recipient>,
+impl<F: FnOnce(&mut World, Result<ReadbackData, ComputeError>) + Send + 'static> ReadCallback
+    for F
+{
 }
 
-impl InFlight {
+/// A read that was queued and has not been delivered.
+struct PendingRead {
+    transfer: Transfer,
+    /// The bytes that it adds to [`RingState::requested`].
+    requested: u64,
+    /// The bytes that it adds to [`RingState::reserved`].
+    reserved: u64,
+    callback: Box<dyn ReadCallback>,
+}
+
+impl PendingRead {
     fn has_arrived(&self) -> bool {
-        self.transfer.parts.iter().all(Part::has_arrived)
+        self.transfer.ranges.iter().all(StagingRange::has_arrived)
     }
 }
 
 /// Bytes in use, counted apart for small and large reads.
 #[derive(Default)]
-struct Load([u64; 2]);
+struct BytesInUse {
+    small: u64,
+    large: u64,
+}
 
-impl Load {
+impl BytesInUse {
+    /// The counter that a read of this size adds to.
     fn of(&mut self, bytes: u64) -> &mut u64 {
-        &mut self.0[usize::from(bytes > SMALL_BYTES)]
+        if bytes > SMALL_BYTES { &mut self.large } else { &mut self.small }
     }
 
+    /// Whether a read of this size fits. One that is alone always does.
     fn admits(&mut self, bytes: u64, budget: u64) -> bool {
         let budget = if bytes > SMALL_BYTES { budget } else { SMALL_BUDGET };
         let taken = *self.of(bytes);
@@ -80,82 +91,107 @@ impl Load {
     }
 }
 
+struct PooledChunk {
+    chunk: Arc<StagingChunk>,
+    /// The frame of its last use.
+    last_used: u64,
+}
+
+impl PooledChunk {
+    /// A chunk is free when only the pool holds it.
+    fn is_free(&self) -> bool {
+        Arc::strong_count(&self.chunk) == 1
+    }
+}
+
+/// The last range that was placed in a shared chunk. The next small copy of the same batch follows it.
+struct LastShared {
+    range: StagingRange,
+    batch: u64,
+}
+
 #[derive(Default)]
-struct State {
+struct RingState {
     settings: ReadbackSettings,
     is_closed: bool,
     frame: u64,
-    /// Every chunk, with the frame of its last use. One is free when only this list holds it.
-    chunks: Vec<(Arc<Chunk>, u64)>,
-    /// The last part that was placed in a shared chunk, and its batch.
-    last_shared: Option<(Part, u64)>,
-    /// Asked for and not yet delivered.
-    requested: Load,
-    /// The share of that which has its chunks.
-    reserved: Load,
-    in_flight: VecDeque<InFlight>,
+    chunks: Vec<PooledChunk>,
+    last_shared: Option<LastShared>,
+    /// The bytes that were asked for and not yet delivered.
+    requested: BytesInUse,
+    /// The share of `requested` that has been given staging memory.
+    reserved: BytesInUse,
+    in_flight: VecDeque<PendingRead>,
 }
 
-impl State {
-    fn place(&mut self, compute: &Compute, size: u64, batch: u64) -> Result<Part, ComputeError> {
+impl RingState {
+    /// Finds staging memory for a copy of `size` bytes in the batch numbered `batch`.
+    fn place(
+        &mut self,
+        compute: &Compute,
+        size: u64,
+        batch: u64,
+    ) -> Result<StagingRange, ComputeError> {
         if size > SHARED_BYTES {
             // An eighth at most is added, so that a read that grows slowly keeps its chunks.
             let rounded = size
                 .next_multiple_of(size.next_power_of_two() / 16)
                 .min(compute.capabilities().limits.max_buffer_size);
-            return Ok(Part {
+            return Ok(StagingRange {
                 chunk: self.free_chunk(compute, size, rounded.max(size))?,
                 offset: 0,
                 size,
             });
         }
-        let after = |part: &Part| (part.offset + part.size).next_multiple_of(16);
+        let after = |range: &StagingRange| (range.offset + range.size).next_multiple_of(16);
         let (chunk, offset) = match self.last_shared.take() {
-            Some((last, at)) if at == batch && after(&last) + size <= SHARED_BYTES => {
+            Some(LastShared { range: last, batch: last_batch })
+                if last_batch == batch && after(&last) + size <= SHARED_BYTES =>
+            {
                 (last.chunk.clone(), after(&last))
             }
             _ => (self.free_chunk(compute, SHARED_BYTES, SHARED_BYTES)?, 0),
         };
-        let part = Part { chunk, offset, size };
-        self.last_shared = Some((part.clone(), batch));
-        Ok(part)
+        let range = StagingRange { chunk, offset, size };
+        self.last_shared = Some(LastShared { range: range.clone(), batch });
+        Ok(range)
     }
 
-    /// The fitting chunk that has rested longest, so that none of those in use ever looks idle.
+    /// Takes a free chunk that fits `size`, or makes one of `new_size`. It takes the least recently
+    /// used, so that none of the chunks in rotation ever looks idle.
     fn free_chunk(
         &mut self,
         compute: &Compute,
         size: u64,
         new_size: u64,
-    ) -> Result<Arc<Chunk>, ComputeError> {
-        let fits = |chunk: &Arc<Chunk>| {
-            Arc::strong_count(chunk) == 1 && (size..2 * size).contains(&chunk.size())
+    ) -> Result<Arc<StagingChunk>, ComputeError> {
+        let fits = |pooled: &PooledChunk| {
+            pooled.is_free() && (size..2 * size).contains(&pooled.chunk.size())
         };
-        let free = self.chunks.iter_mut().filter(|(chunk, _)| fits(chunk));
-        if let Some((chunk, used)) = free.min_by_key(|(_, used)| *used) {
-            *used = self.frame;
-            chunk.reset();
-            return Ok(chunk.clone());
+        let free = self.chunks.iter_mut().filter(|pooled| fits(pooled));
+        if let Some(pooled) = free.min_by_key(|pooled| pooled.last_used) {
+            pooled.last_used = self.frame;
+            pooled.chunk.reset();
+            return Ok(pooled.chunk.clone());
         }
-        let held: u64 = self.chunks.iter().map(|(chunk, _)| chunk.size()).sum();
+        let held: u64 = self.chunks.iter().map(|pooled| pooled.chunk.size()).sum();
         if new_size > SHARED_BYTES && held + new_size > self.settings.budget_bytes {
-            self.chunks
-                .retain(|(chunk, _)| Arc::strong_count(chunk) > 1 || chunk.size() == SHARED_BYTES);
+            self.chunks.retain(|pooled| !pooled.is_free() || pooled.chunk.size() == SHARED_BYTES);
         }
-        let chunk = Chunk::new(compute.allocator(), new_size)?;
-        self.chunks.push((chunk.clone(), self.frame));
+        let chunk = StagingChunk::new(compute.allocator(), new_size)?;
+        self.chunks.push(PooledChunk { chunk: chunk.clone(), last_used: self.frame });
         Ok(chunk)
     }
 
     /// Takes the reads that have arrived. One that overtook an earlier read waits for it.
-    fn arrivals(&mut self) -> Vec<InFlight> {
+    fn arrivals(&mut self) -> Vec<PendingRead> {
         let count = self.in_flight.iter().take_while(|read| read.has_arrived()).count();
         let arrived: Vec<_> = self.in_flight.drain(..count).collect();
         for read in &arrived {
             *self.requested.of(read.requested) -= read.requested;
             *self.reserved.of(read.reserved) -= read.reserved;
         }
-        if self.last_shared.as_ref().is_some_and(|(part, _)| part.has_arrived()) {
+        if self.last_shared.as_ref().is_some_and(|last| last.range.has_arrived()) {
             self.last_shared = None;
         }
         arrived
@@ -166,12 +202,12 @@ impl State {
 #[derive(Clone)]
 pub(crate) struct Ring {
     compute: Compute,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<RingState>>,
 }
 
 impl Compute {
     pub(crate) fn ring(&self) -> Ring {
-        Ring { compute: self.clone(), state: self.part() }
+        Ring { compute: self.clone(), state: self.module_state() }
     }
 }
 
@@ -185,19 +221,20 @@ pub(crate) enum Taints {
 impl Ring {
     /// Whether a read of `origins` would start this frame.
     pub fn has_room(&self, origins: &[Origin]) -> bool {
-        let (bytes, state) = (self.estimate(origins), &mut *lock(&self.state));
+        let bytes = self.estimate(origins);
+        let state = &mut *lock(&self.state);
         state.requested.admits(bytes, state.settings.budget_bytes)
     }
 
     fn estimate(&self, origins: &[Origin]) -> u64 {
         Transfer::find(&self.compute, origins)
             .and_then(Result::ok)
-            .map_or(0, |copies| total(&copies))
+            .map_or(0, |copies| staging_bytes(&copies))
     }
 
     /// Reads `origins` as they are after the work queued so far.
-    pub fn read(&self, origins: Vec<Origin>, taints: Taints, recipient: impl Recipient) {
-        self.compute.push_together(self.command(origins, taints, recipient));
+    pub fn read(&self, origins: Vec<Origin>, taints: Taints, callback: impl ReadCallback) {
+        self.compute.push_together(self.command(origins, taints, callback));
     }
 
     /// The command of a read, for a caller that queues it itself. There is none once the app has ended.
@@ -205,21 +242,21 @@ impl Ring {
         &self,
         origins: Vec<Origin>,
         taints: Taints,
-        recipient: impl Recipient,
+        callback: impl ReadCallback,
     ) -> Option<Command> {
         let requested = self.estimate(&origins);
-        let read = InFlight {
+        let read = PendingRead {
             transfer: default(),
             requested,
             reserved: 0,
-            recipient: Box::new(recipient),
+            callback: Box::new(callback),
         };
         let mut state = lock(&self.state);
         *state.requested.of(requested) += requested;
         let is_open = !state.is_closed;
         drop(state);
         is_open.then(|| {
-            Command::Download(Box::new(Request {
+            Command::Download(Box::new(RingDownload {
                 ring: self.state.clone(),
                 origins,
                 copies: Vec::new(),
@@ -229,7 +266,7 @@ impl Ring {
         })
     }
 
-    /// Drops every recipient, now and from now on.
+    /// Drops the callback of every read, and of all later ones.
     pub(super) fn close(&self) {
         lock(&self.state).is_closed = true;
         self.compute.discard();
@@ -238,7 +275,7 @@ impl Ring {
     }
 
     /// The reads that have arrived, or all of them if the device is lost.
-    fn take_arrivals(&self, settings: ReadbackSettings) -> Vec<InFlight> {
+    fn take_arrivals(&self, settings: ReadbackSettings) -> Vec<PendingRead> {
         let is_waiting = !lock(&self.state).in_flight.is_empty();
         let is_lost =
             is_waiting && self.compute.poll(wgpu::PollType::Poll) == Err(ComputeError::DeviceLost);
@@ -248,43 +285,46 @@ impl Ring {
         }
         state.settings = settings;
         state.frame += 1;
-        state.chunks.retain(|(chunk, used)| {
-            let is_wanted = Arc::strong_count(chunk) > 1 || state.frame - used < IDLE_FRAMES;
-            is_wanted && chunk.confirmation().refusal().is_none()
+        state.chunks.retain(|pooled| {
+            let is_wanted = !pooled.is_free() || state.frame - pooled.last_used < IDLE_FRAMES;
+            is_wanted && pooled.chunk.confirmation().refusal().is_none()
         });
         state.arrivals()
     }
 
-    /// The parts of every read in flight, oldest first.
+    /// The staging ranges of every read in flight, oldest first.
     #[cfg(test)]
-    pub(super) fn parts_in_flight(&self) -> Vec<Part> {
-        lock(&self.state).in_flight.iter().flat_map(|read| &read.transfer.parts).cloned().collect()
+    pub(super) fn ranges_in_flight(&self) -> Vec<StagingRange> {
+        lock(&self.state).in_flight.iter().flat_map(|read| &read.transfer.ranges).cloned().collect()
     }
 }
 
-fn total(copies: &[Copied]) -> u64 {
+/// The staging bytes that these copies take.
+fn staging_bytes(copies: &[CopySource]) -> u64 {
     copies.iter().map(|copied| copied.size().max(1).next_multiple_of(16)).sum()
 }
 
-struct Request {
-    ring: Arc<Mutex<State>>,
+/// A read as a command of the list, until its copies are encoded.
+struct RingDownload {
+    ring: Arc<Mutex<RingState>>,
     origins: Vec<Origin>,
-    copies: Vec<Copied>,
+    copies: Vec<CopySource>,
     taints: Taints,
-    read: InFlight,
+    read: PendingRead,
 }
 
-impl Download for Request {
+impl Download for RingDownload {
     fn origins(&self) -> &[Origin] {
         &self.origins
     }
 
-    fn reserve(&mut self, compute: &Compute, batch: u64, patience: Patience) -> bool {
+    fn reserve(&mut self, compute: &Compute, batch: u64, policy: WaitPolicy) -> bool {
         let Some(copies) = Transfer::find(compute, &self.origins) else {
             return false;
         };
-        let (bytes, state) = (copies.as_deref().map_or(0, total), &mut *lock(&self.ring));
-        if patience == Patience::Skip && !state.reserved.admits(bytes, state.settings.budget_bytes)
+        let bytes = copies.as_deref().map_or(0, staging_bytes);
+        let state = &mut *lock(&self.ring);
+        if policy == WaitPolicy::Skip && !state.reserved.admits(bytes, state.settings.budget_bytes)
         {
             return false;
         }
@@ -295,9 +335,9 @@ impl Download for Request {
         true
     }
 
-    fn inspect(&mut self) {
+    fn check_taints(&mut self) {
         if self.taints == Taints::Fail {
-            self.read.transfer.inspect(&self.copies);
+            self.read.transfer.check_taints(&self.copies);
         }
     }
 
@@ -316,21 +356,21 @@ impl Download for Request {
     }
 
     fn abandon(self: Box<Self>, compute: &Compute) {
-        let InFlight { requested, recipient, .. } = self.read;
+        let PendingRead { requested, callback, .. } = self.read;
         *lock(&self.ring).requested.of(requested) -= requested;
-        compute.journal().later(|world| recipient(world, Err(ComputeError::DeviceLost)));
+        compute.journal().later(|world| callback(world, Err(ComputeError::DeviceLost)));
     }
 }
 
-/// The ring that was last delivered from. Dropping it cancels the reads that are left, even if a
-/// task still holds `Compute`.
+/// The queues that results are delivered from: the journal, and the ring that was last in use.
+/// Dropping this cancels the reads that are left, even if a task still holds `Compute`.
 #[derive(Resource)]
-pub(super) struct Depot {
+pub(super) struct DeliveryQueues {
     pub journal: Journal,
     pub ring: Option<Ring>,
 }
 
-impl Drop for Depot {
+impl Drop for DeliveryQueues {
     fn drop(&mut self) {
         self.ring.iter().for_each(Ring::close);
         self.journal.close();
@@ -341,16 +381,16 @@ impl Drop for Depot {
 pub(super) fn deliver(world: &mut World) {
     let settings: ReadbackSettings = world.get_resource().cloned().unwrap_or_default();
     let current = world.get_resource::<Compute>().map(Compute::ring);
-    let depot = world.resource_mut::<Depot>().into_inner();
-    let arrived = depot.ring.as_ref().map(|ring| ring.take_arrivals(settings));
-    let tasks = depot.journal.take_tasks();
-    if let Some(old) = std::mem::replace(&mut depot.ring, current.clone())
+    let queues = world.resource_mut::<DeliveryQueues>().into_inner();
+    let arrived = queues.ring.as_ref().map(|ring| ring.take_arrivals(settings));
+    let tasks = queues.journal.take_tasks();
+    if let Some(old) = std::mem::replace(&mut queues.ring, current.clone())
         && current.is_some_and(|ring| !Arc::ptr_eq(&ring.state, &old.state))
     {
         old.close();
     }
     tasks.into_iter().for_each(|task| task(world));
-    for InFlight { transfer, recipient, .. } in arrived.into_iter().flatten() {
-        transfer.open(|landed| recipient(world, landed));
+    for PendingRead { transfer, callback, .. } in arrived.into_iter().flatten() {
+        transfer.open(|readback| callback(world, readback));
     }
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use bevy::{asset::RenderAssetUsages, prelude::*};
 
-use super::chunk::Landed;
+use super::chunk::ReadbackData;
 use crate::gpu::{
     buffer::{BufferSlice, GpuBuffer, append::AppendBuffer, raw::RawBuffer, value::GpuValue},
     command::Origin,
     context::Stamp,
     error::ComputeError,
-    image::part::{Block, ImagePart},
+    image::part::{ImagePart, TexelRegion},
     layout::{GpuType, decode_into, decode_one, stride},
     memory::ByteRange,
 };
@@ -43,20 +43,21 @@ pub trait Readable {
     type Output: Send + Sync + 'static;
 
     #[doc(hidden)]
-    fn source(&self) -> Source<Self::Output>;
+    fn source(&self) -> ReadSource<Self::Output>;
 }
 
-/// Users can neither name nor make it, which seals [`Readable`].
-pub struct Source<O> {
-    /// What to copy, as things stand when it is called.
+/// What to copy for a read, and how to decode it. Users can neither name nor make this type, which
+/// seals [`Readable`].
+pub struct ReadSource<O> {
+    /// Gives the buffer ranges and images to copy, as they are when it is called.
     pub(crate) origins: Arc<dyn Fn() -> Result<Vec<Origin>, ComputeError> + Send + Sync>,
-    /// It may reuse the memory of an earlier result.
+    /// Makes the result from the bytes. It may reuse the memory of an earlier result.
     pub(crate) decode: Decode<O>,
 }
 
-pub(crate) type Decode<O> = fn(&Landed, Stamp, Option<O>) -> Result<O, ComputeError>;
+pub(crate) type Decode<O> = fn(&ReadbackData, Stamp, Option<O>) -> Result<O, ComputeError>;
 
-impl<O> Source<O> {
+impl<O> ReadSource<O> {
     pub(crate) fn of_bytes(
         ranges: impl Fn() -> Result<Vec<ByteRange>, ComputeError> + Send + Sync + 'static,
         decode: Decode<O>,
@@ -75,13 +76,13 @@ impl<O> Source<O> {
 impl<T: GpuType> Readable for BufferSlice<T> {
     type Output = Vec<T>;
 
-    fn source(&self) -> Source<Vec<T>> {
+    fn source(&self) -> ReadSource<Vec<T>> {
         let slice = self.clone();
-        Source::of_bytes(
+        ReadSource::of_bytes(
             move || Ok(vec![slice.bytes("a read")?]),
-            |landed, _, spare| {
+            |readback, _, spare| {
                 let mut values = spare.unwrap_or_default();
-                decode_into(landed.bytes[0], &mut values);
+                decode_into(readback.bytes[0], &mut values);
                 Ok(values)
             },
         )
@@ -91,7 +92,7 @@ impl<T: GpuType> Readable for BufferSlice<T> {
 impl<T: GpuType> Readable for GpuBuffer<T> {
     type Output = Vec<T>;
 
-    fn source(&self) -> Source<Vec<T>> {
+    fn source(&self) -> ReadSource<Vec<T>> {
         self.slice(..).source()
     }
 }
@@ -99,7 +100,7 @@ impl<T: GpuType> Readable for GpuBuffer<T> {
 impl Readable for RawBuffer {
     type Output = Vec<u32>;
 
-    fn source(&self) -> Source<Vec<u32>> {
+    fn source(&self) -> ReadSource<Vec<u32>> {
         self.words().source()
     }
 }
@@ -107,10 +108,10 @@ impl Readable for RawBuffer {
 impl<T: GpuType> Readable for GpuValue<T> {
     type Output = T;
 
-    fn source(&self) -> Source<T> {
-        Source {
+    fn source(&self) -> ReadSource<T> {
+        ReadSource {
             origins: self.0.source().origins,
-            decode: |landed, _, _| Ok(decode_one(landed.bytes[0])),
+            decode: |readback, _, _| Ok(decode_one(readback.bytes[0])),
         }
     }
 }
@@ -127,10 +128,10 @@ pub struct Appended<T> {
 
 impl<T: GpuType> Appended<T> {
     pub(super) fn decode(bytes: &[u8], mut items: Vec<T>) -> Self {
-        let (count, room) =
-            (decode_one::<u32>(bytes), &bytes[AppendBuffer::<T>::first_item() as usize..]);
+        let count = decode_one::<u32>(bytes);
+        let item_bytes = &bytes[AppendBuffer::<T>::first_item() as usize..];
         decode_into(
-            &room[..room.len().min((count as usize).saturating_mul(stride::<T>()))],
+            &item_bytes[..item_bytes.len().min((count as usize).saturating_mul(stride::<T>()))],
             &mut items,
         );
         Self { lost: count - items.len() as u32, items }
@@ -140,13 +141,13 @@ impl<T: GpuType> Appended<T> {
 impl<T: GpuType> Readable for AppendBuffer<T> {
     type Output = Appended<T>;
 
-    fn source(&self) -> Source<Appended<T>> {
+    fn source(&self) -> ReadSource<Appended<T>> {
         let whole = ByteRange::whole(&self.allocation);
-        Source::of_bytes(
+        ReadSource::of_bytes(
             move || Ok(vec![whole.clone()]),
-            |landed, _, spare| {
+            |readback, _, spare| {
                 Ok(Appended::decode(
-                    landed.bytes[0],
+                    readback.bytes[0],
                     spare.map_or_else(Vec::new, |spare| spare.items),
                 ))
             },
@@ -154,15 +155,15 @@ impl<T: GpuType> Readable for AppendBuffer<T> {
     }
 }
 
-impl Landed<'_> {
+impl ReadbackData<'_> {
     /// The shape of an image, and its rows without their padding.
-    pub(super) fn rows(&self) -> (&Block, impl Iterator<Item = &[u8]>) {
-        let block = self.block.expect("an image was read");
+    pub(super) fn rows(&self) -> (&TexelRegion, impl Iterator<Item = &[u8]>) {
+        let region = self.region.expect("an image was read");
         (
-            block,
+            region,
             self.bytes[0]
-                .chunks(block.padded_row() as usize)
-                .map(|row| &row[..block.row() as usize]),
+                .chunks(region.padded_row() as usize)
+                .map(|row| &row[..region.row() as usize]),
         )
     }
 }
@@ -170,17 +171,17 @@ impl Landed<'_> {
 impl Readable for ImagePart {
     type Output = Image;
 
-    fn source(&self) -> Source<Image> {
-        Source::of_image(self.clone(), |landed, _, spare| {
-            let (block, rows) = landed.rows();
+    fn source(&self) -> ReadSource<Image> {
+        ReadSource::of_image(self.clone(), |readback, _, spare| {
+            let (region, rows) = readback.rows();
             let mut data = spare.and_then(|image| image.data).unwrap_or_default();
             data.clear();
-            data.reserve(landed.bytes[0].len());
+            data.reserve(readback.bytes[0].len());
             rows.for_each(|row| data.extend_from_slice(row));
             let image = Image::new_uninit(
-                block.extent(),
-                block.dimension,
-                block.format,
+                region.extent(),
+                region.dimension,
+                region.format,
                 RenderAssetUsages::default(),
             );
             Ok(Image { data: Some(data), ..image })
@@ -191,7 +192,7 @@ impl Readable for ImagePart {
 impl Readable for Handle<Image> {
     type Output = Image;
 
-    fn source(&self) -> Source<Image> {
+    fn source(&self) -> ReadSource<Image> {
         ImagePart::of(self).source()
     }
 }

@@ -27,13 +27,13 @@ fn completions_held_back_and_released_in_reverse_never_turn_time_back() {
         let before = check(&rig);
         for _ in 0..10 {
             rig.step(1);
-            ring.parts_in_flight()
+            ring.ranges_in_flight()
                 .iter()
-                .for_each(|part| part.chunk.held_back.store(true, Relaxed));
+                .for_each(|range| range.chunk.held_back.store(true, Relaxed));
             assert_eq!(check(&rig), before, "a result arrived while it was held back");
         }
-        for part in ring.parts_in_flight().into_iter().rev() {
-            part.chunk.held_back.store(false, Relaxed);
+        for range in ring.ranges_in_flight().into_iter().rev() {
+            range.chunk.held_back.store(false, Relaxed);
             rig.frame();
             check(&rig);
         }

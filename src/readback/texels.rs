@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bevy::prelude::*;
 use wgpu::TextureFormat;
 
-use super::source::{Readable, Source};
+use super::source::{ReadSource, Readable};
 use crate::gpu::{error::ComputeError, image::part::ImagePart};
 
 /// A read of an image as a `Vec<T>`, from [`ImagePart::texels`]: left to right, then top to bottom,
@@ -158,18 +158,18 @@ fn stored_as(format: TextureFormat) -> Option<Stored> {
 impl<T: Texel> Readable for Texels<T> {
     type Output = Vec<T>;
 
-    fn source(&self) -> Source<Vec<T>> {
-        Source::of_image(self.0.clone(), |landed, _, spare| {
-            let (block, rows) = landed.rows();
-            let channels = usize::from(block.format.components());
-            let width = block.texel_bytes as usize / channels;
+    fn source(&self) -> ReadSource<Vec<T>> {
+        ReadSource::of_image(self.0.clone(), |readback, _, spare| {
+            let (region, rows) = readback.rows();
+            let channels = usize::from(region.format.components());
+            let width = region.texel_bytes as usize / channels;
             let reader =
-                stored_as(block.format).and_then(|stored| T::Channel::reader(stored, width));
+                stored_as(region.format).and_then(|stored| T::Channel::reader(stored, width));
             let read = reader.filter(|_| channels == T::CHANNELS).ok_or_else(|| ComputeError::Unreadable {
-                what: format!("an image of `{:?}`", block.format),
+                what: format!("an image of `{:?}`", region.format),
                 problem: format!("`{}` does not fit its {channels} channels; pick a `Texel` that does, or read an `Image`", ShortName::of::<T>()),
             })?;
-            let order = if block.format.remove_srgb_suffix() == TextureFormat::Bgra8Unorm {
+            let order = if region.format.remove_srgb_suffix() == TextureFormat::Bgra8Unorm {
                 [2, 1, 0, 3]
             } else {
                 [0, 1, 2, 3]

@@ -68,7 +68,8 @@ impl GpuTimings {
     }
 }
 
-fn share_out(spans: &Spans, ticks: &[u8], timings: Option<Mut<GpuTimings>>) {
+/// Turns a frame's timestamps into times, and gives each to its stage or its meter.
+fn record_spans(spans: &Spans, ticks: &[u8], timings: Option<Mut<GpuTimings>>) {
     let mut fresh = GpuTimings { untimed: spans.untimed, ..default() };
     for (label, pair) in spans.labels.iter().zip(ticks.chunks_exact(16)) {
         let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(pair);
@@ -92,7 +93,7 @@ fn share_out(spans: &Spans, ticks: &[u8], timings: Option<Mut<GpuTimings>>) {
 
 pub(super) fn switch_timers(compute: Res<Compute>, timings: Option<ResMut<GpuTimings>>) {
     compute.time_stages(timings.is_some());
-    let stopwatch = compute.part::<Stopwatch>();
+    let stopwatch = compute.module_state::<Stopwatch>();
     stopwatch.switch(&compute, timings.is_some());
     let Submissions { count, longest } = stopwatch.take();
     if let Some(mut timings) = timings.filter(|_| count > 0) {
@@ -105,11 +106,12 @@ pub(super) fn request(compute: Res<Compute>) {
     let Some(spans) = compute.take_spans() else {
         return;
     };
-    let (ring, sources) = (compute.ring(), vec![Origin::Bytes(spans.ticks.clone())]);
+    let ring = compute.ring();
+    let sources = vec![Origin::Bytes(spans.ticks.clone())];
     if ring.has_room(&sources) {
-        ring.read(sources, Taints::Ignore, move |world, landed| {
-            if let Ok(landed) = landed {
-                share_out(&spans, landed.bytes[0], world.get_resource_mut());
+        ring.read(sources, Taints::Ignore, move |world, readback| {
+            if let Ok(readback) = readback {
+                record_spans(&spans, readback.bytes[0], world.get_resource_mut());
             }
         });
     }

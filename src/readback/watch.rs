@@ -8,9 +8,11 @@ use bevy::{
 };
 
 use super::{
-    readout::{Host, ReadEnded, Readout, Scatter, conclude, hand_to, scatter},
+    readout::{
+        ReadEnded, ReadTarget, Readout, Scatter, deliver_to_entity, scatter, scatter_and_report,
+    },
     ring::Taints,
-    source::{Readable, Source},
+    source::{ReadSource, Readable},
 };
 use crate::gpu::{
     context::{Compute, Stamp},
@@ -48,33 +50,34 @@ pub struct GpuWatch<O: Send + Sync + 'static> {
 }
 
 struct Watch<O> {
-    source: Source<O>,
-    state: Mutex<State<O>>,
+    source: ReadSource<O>,
+    state: Mutex<WatchState<O>>,
 }
 
-struct State<O> {
-    host: Option<Host>,
+struct WatchState<O> {
+    target: Option<ReadTarget>,
     in_flight: u32,
     /// An earlier value, whose memory the next one reuses.
     spare: Option<O>,
     scatter: Option<Scatter<O>>,
 }
 
-trait Repeating: Send + Sync {
-    /// Says whether a read was queued.
+/// A [`Watch`] of any type.
+trait AnyWatch: Send + Sync {
+    /// Queues this frame's read, and says whether it could.
     fn request(self: Arc<Self>, compute: &Compute) -> bool;
 }
 
-/// Those that have waited longest come first.
+/// All watches. Those that have waited longest for a read come first.
 #[derive(Default)]
-struct Watches(Mutex<Vec<Weak<dyn Repeating>>>);
+struct Watches(Mutex<Vec<Weak<dyn AnyWatch>>>);
 
 impl Compute {
     /// Reads `source` on every frame, as far as the GPU keeps up, once the watch is on an entity.
     pub fn watch<R: Readable>(&self, source: &R) -> GpuWatch<R::Output> {
-        let state = State { host: None, in_flight: 0, spare: None, scatter: None };
+        let state = WatchState { target: None, in_flight: 0, spare: None, scatter: None };
         let watch = Arc::new(Watch { source: source.source(), state: Mutex::new(state) });
-        lock(&self.part::<Watches>().0).push(Arc::downgrade(&watch) as _);
+        lock(&self.module_state::<Watches>().0).push(Arc::downgrade(&watch) as _);
         GpuWatch { watch, observer: None }
     }
 }
@@ -89,15 +92,15 @@ impl<O: Send + Sync> GpuWatch<O> {
 
     fn start(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
         let observer = world.get_mut::<Self>(entity).and_then(|mut this| this.observer.take());
-        let host = Host::new(&mut world, entity, observer);
-        world.get::<Self>(entity).inspect(|this| lock(&this.watch.state).host = Some(host));
+        let target = ReadTarget::new(&mut world, entity, observer);
+        world.get::<Self>(entity).inspect(|this| lock(&this.watch.state).target = Some(target));
     }
 
     fn stop(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-        if let Some(host) =
-            world.get::<Self>(entity).and_then(|this| lock(&this.watch.state).host.take())
+        if let Some(target) =
+            world.get::<Self>(entity).and_then(|this| lock(&this.watch.state).target.take())
         {
-            host.cancel::<O>(&mut world);
+            target.cancel::<O>(&mut world);
         }
     }
 }
@@ -123,24 +126,26 @@ impl<O: Send + Sync + 'static> Watch<O> {
         let (entity, spare, scatter) = {
             let state = &mut *lock(&watch.state);
             state.in_flight -= 1;
-            (state.host.map(|host| host.entity), state.spare.take(), state.scatter.clone())
+            (state.target.map(|target| target.entity), state.spare.take(), state.scatter.clone())
         };
         if let Some(entity) = entity {
             let result =
                 value(&watch, spare).map(|value| Readout { value: Arc::new(value), stamp });
-            let result = conclude(world, result, scatter.as_ref());
-            let replaced = hand_to(world, entity, result);
+            let result = scatter_and_report(world, result, scatter.as_ref());
+            let replaced = deliver_to_entity(world, entity, result);
             lock(&watch.state).spare = replaced.and_then(|old| Arc::into_inner(old.value));
         }
     }
 }
 
-impl<O: Send + Sync + 'static> Repeating for Watch<O> {
+impl<O: Send + Sync + 'static> AnyWatch for Watch<O> {
     fn request(self: Arc<Self>, compute: &Compute) -> bool {
-        let (ring, stamp, watch, origins) =
-            (compute.ring(), compute.stamp(), Arc::downgrade(&self), (self.source.origins)());
+        let ring = compute.ring();
+        let stamp = compute.stamp();
+        let watch = Arc::downgrade(&self);
+        let origins = (self.source.origins)();
         let state = &mut *lock(&self.state);
-        if state.host.is_none()
+        if state.target.is_none()
             || state.in_flight >= MOST_IN_FLIGHT
             || origins.as_ref().is_ok_and(|origins| !ring.has_room(origins))
         {
@@ -148,9 +153,9 @@ impl<O: Send + Sync + 'static> Repeating for Watch<O> {
         }
         state.in_flight += 1;
         match origins {
-            Ok(origins) => ring.read(origins, Taints::Fail, move |world, landed| {
+            Ok(origins) => ring.read(origins, Taints::Fail, move |world, readback| {
                 Self::receive(&watch, world, stamp, |watch, spare| {
-                    (watch.source.decode)(&landed?, stamp, spare)
+                    (watch.source.decode)(&readback?, stamp, spare)
                 });
             }),
             Err(error) => compute
@@ -162,7 +167,7 @@ impl<O: Send + Sync + 'static> Repeating for Watch<O> {
 }
 
 pub(super) fn request(compute: Res<Compute>) {
-    let watches = compute.part::<Watches>();
+    let watches = compute.module_state::<Watches>();
     let watches = &mut *lock(&watches.0);
     let (served, waiting): (Vec<_>, Vec<_>) =
         watches.iter().filter_map(Weak::upgrade).partition(|watch| watch.clone().request(&compute));

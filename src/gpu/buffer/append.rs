@@ -7,7 +7,7 @@ use bevy::prelude::ShortName;
 use super::Clearable;
 use crate::gpu::{
     context::Compute,
-    dispatch::{Bindable, Binding, Contents},
+    dispatch::{Bindable, Binding, BufferContents},
     error::ComputeError,
     layout::{GpuType, RustLayout, stride},
     memory::{Allocation, ByteRange},
@@ -65,7 +65,7 @@ impl<T: GpuType> AppendBuffer<T> {
         self.capacity
     }
 
-    /// The offset of the items.
+    /// The offset of the first item in bytes, after the count and its padding.
     pub(crate) fn first_item() -> u32 {
         T::METADATA.alignment().get().max(4) as u32
     }
@@ -75,7 +75,7 @@ impl<T: GpuType> Bindable for AppendBuffer<T> {
     fn binding(&self) -> Binding {
         Binding::buffer(
             self.allocation.clone(),
-            Contents::List(RustLayout::of::<T>(), Self::first_item()),
+            BufferContents::List(RustLayout::of::<T>(), Self::first_item()),
         )
     }
 }

@@ -18,7 +18,7 @@ use bevy::prelude::ShortName;
 use super::{
     command::Command,
     context::Compute,
-    dispatch::{Bindable, Binding, Contents},
+    dispatch::{Bindable, Binding, BufferContents},
     error::ComputeError,
     layout::{GpuType, RustLayout, encode, stride},
     lock,
@@ -43,16 +43,17 @@ pub(super) use scratch::ScratchPool;
 /// ```
 #[derive(Clone, Debug)]
 pub struct GpuBuffer<T> {
-    /// A resize or a swap changes what is in here, so that every clone follows.
-    cell: Arc<Mutex<Cell>>,
+    /// A resize or a swap replaces the storage in here, so that every clone follows.
+    cell: Arc<Mutex<BufferCell>>,
     element: PhantomData<T>,
 }
 
 #[derive(Debug)]
-struct Cell {
+struct BufferCell {
     storage: Storage,
-    /// It is one side of a [`PingPong`](ping_pong::PingPong).
-    takes_turns: bool,
+    /// Whether the buffer is one side of a [`PingPong`](ping_pong::PingPong).
+    is_ping_pong: bool,
+    /// The handle that [`Compute::share`] gave to materials, if any.
     shared: Option<share::WeakHandle>,
 }
 
@@ -87,7 +88,7 @@ impl<T: GpuType> GpuBuffer<T> {
         }
     }
 
-    /// The same memory, as many `U` as fit in it.
+    /// The same memory, as an array of as many `U` as fit in it.
     pub(crate) fn cast<U: GpuType>(&self) -> GpuBuffer<U> {
         GpuBuffer { cell: self.cell.clone(), element: PhantomData }
     }
@@ -125,7 +126,7 @@ impl<T: GpuType> GpuBuffer<T> {
 impl<T: GpuType> Bindable for GpuBuffer<T> {
     fn binding(&self) -> Binding {
         let (allocation, len) = self.contents();
-        Binding::buffer(allocation, Contents::Elements(RustLayout::of::<T>(), len))
+        Binding::buffer(allocation, BufferContents::Elements(RustLayout::of::<T>(), len))
     }
 }
 
@@ -217,7 +218,7 @@ impl Compute {
             Purpose::Storage,
         )?;
         let storage = Storage { allocation, bytes: len * stride::<T>() };
-        let cell = Cell { storage, takes_turns: false, shared: None };
+        let cell = BufferCell { storage, is_ping_pong: false, shared: None };
         Ok(GpuBuffer { cell: Arc::new(Mutex::new(cell)), element: PhantomData })
     }
 

@@ -40,7 +40,7 @@ impl<T: GpuType> PingPong<T> {
 
     fn of(front: GpuBuffer<T>, back: GpuBuffer<T>) -> Self {
         for buffer in [&front, &back] {
-            lock(&buffer.cell).takes_turns = true;
+            lock(&buffer.cell).is_ping_pong = true;
         }
         Self { front, back, side: 0 }
     }

@@ -1,8 +1,8 @@
-//! Words whose layout is the user's own affair.
+//! A buffer of words whose layout is not checked.
 
 use super::{Clearable, GpuBuffer};
 use crate::gpu::{
-    dispatch::{Bindable, Binding, Contents},
+    dispatch::{Bindable, Binding, BufferContents},
     error::ComputeError,
     layout::GpuType,
     memory::ByteRange,
@@ -40,7 +40,7 @@ impl RawBuffer {
 
 impl Bindable for RawBuffer {
     fn binding(&self) -> Binding {
-        Binding::buffer(self.0.allocation(), Contents::Raw)
+        Binding::buffer(self.0.allocation(), BufferContents::Raw)
     }
 }
 

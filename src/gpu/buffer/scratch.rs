@@ -9,21 +9,28 @@ use crate::gpu::{command::Command, context::Compute, error::ComputeError, lock};
 const IDLE_FRAMES: u32 = 60;
 const LEAST_WORDS: usize = 64;
 
-/// The buffers that no operation is recording with, and the frames that each has rested.
+struct IdleBuffer {
+    buffer: GpuBuffer<u32>,
+    /// The frames since its last use.
+    idle_frames: u32,
+}
+
+/// The scratch buffers that no operation is recording with.
 #[derive(Default)]
-pub(in crate::gpu) struct ScratchPool(Mutex<Vec<(GpuBuffer<u32>, u32)>>);
+pub(in crate::gpu) struct ScratchPool(Mutex<Vec<IdleBuffer>>);
 
 impl ScratchPool {
+    /// Counts a frame, and frees the buffers that have been idle for too long.
     pub fn age(&self) {
-        lock(&self.0).retain_mut(|(_, idle)| {
-            *idle += 1;
-            *idle < IDLE_FRAMES
+        lock(&self.0).retain_mut(|idle| {
+            idle.idle_frames += 1;
+            idle.idle_frames < IDLE_FRAMES
         });
     }
 }
 
-/// Words with any contents. The next operation may have them as soon as this is dropped, because
-/// its commands will run after those that were queued meanwhile.
+/// A temporary buffer with undefined contents. The next operation may have it as soon as this is
+/// dropped, because that operation's commands will run after those that were queued meanwhile.
 pub(crate) struct Scratch<'a> {
     compute: &'a Compute,
     buffer: GpuBuffer<u32>,
@@ -32,9 +39,10 @@ pub(crate) struct Scratch<'a> {
 impl Compute {
     /// Lends at least `words` words, and enough to bind as an array of anything.
     pub(crate) fn scratch(&self, words: usize) -> Result<Scratch<'_>, ComputeError> {
-        let (words, pool) = (words.max(LEAST_WORDS), self.part::<ScratchPool>());
+        let words = words.max(LEAST_WORDS);
+        let pool = self.module_state::<ScratchPool>();
         let pool = &mut *lock(&pool.0);
-        pool.retain(|(buffer, _)| buffer.allocation().confirmation.refusal().is_none());
+        pool.retain(|idle| idle.buffer.allocation().confirmation.refusal().is_none());
         let most = (self.capabilities().limits.max_storage_buffer_binding_size / 4) as usize;
         let rounded = words.next_multiple_of((words.next_power_of_two() / 16).max(LEAST_WORDS));
         let new_len = rounded.min(most).max(words);
@@ -43,9 +51,9 @@ impl Compute {
             buffer.len() >= words
                 && (buffer.len() <= new_len || buffer.allocation().confirmation.is_given())
         };
-        let fitting = pool.iter().enumerate().filter(|(_, (buffer, _))| suits(buffer));
-        let buffer = match fitting.min_by_key(|(_, (buffer, _))| buffer.len()) {
-            Some((index, _)) => pool.swap_remove(index).0,
+        let fitting = pool.iter().enumerate().filter(|(_, idle)| suits(&idle.buffer));
+        let buffer = match fitting.min_by_key(|(_, idle)| idle.buffer.len()) {
+            Some((index, _)) => pool.swap_remove(index).buffer,
             None => self.labelled("scratch", new_len)?,
         };
         self.push(Command::Reuse(buffer.allocation()));
@@ -63,6 +71,7 @@ impl Deref for Scratch<'_> {
 
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
-        lock(&self.compute.part::<ScratchPool>().0).push((self.buffer.clone(), 0));
+        let idle = IdleBuffer { buffer: self.buffer.clone(), idle_frames: 0 };
+        lock(&self.compute.module_state::<ScratchPool>().0).push(idle);
     }
 }

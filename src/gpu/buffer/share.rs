@@ -23,17 +23,19 @@ impl WeakHandle {
     }
 }
 
-struct Shared {
+/// A buffer that materials can bind, through a `ShaderBuffer` asset.
+struct SharedBuffer {
     handle: WeakHandle,
-    /// Held until the render world has the buffer.
+    /// A strong handle, which keeps the asset alive until the render world has the buffer.
     fresh: Option<Handle<ShaderBuffer>>,
     source: GpuBuffer<u32>,
-    /// What materials are bound to. It is the source, unless that swaps its memory.
+    /// The buffer that materials bind. It is `source` itself, or a copy if `source` is a side of a
+    /// `PingPong`.
     target: GpuBuffer<u32>,
 }
 
 #[derive(Default)]
-struct Shares(Mutex<Vec<Shared>>);
+struct SharedBuffers(Mutex<Vec<SharedBuffer>>);
 
 impl Compute {
     /// A handle for the `#[storage(0, read_only)]` field of a material, with no copy through the CPU.
@@ -48,37 +50,38 @@ impl Compute {
         buffer: &GpuBuffer<T>,
     ) -> Result<Handle<ShaderBuffer>, ComputeError> {
         self.allocator().fault_of(&buffer.allocation()).map_or(Ok(()), Err)?;
-        let (shared, takes_turns) = {
+        let (shared, is_ping_pong) = {
             let cell = lock(&buffer.cell);
-            (cell.shared.as_ref().and_then(|handle| handle.0.upgrade()), cell.takes_turns)
+            (cell.shared.as_ref().and_then(|handle| handle.0.upgrade()), cell.is_ping_pong)
         };
         if let Some(handle) = shared {
             return Ok(Handle::Strong(handle));
         }
-        let target = if takes_turns { self.zeroed(buffer.len())? } else { buffer.clone() };
+        let target = if is_ping_pong { self.zeroed(buffer.len())? } else { buffer.clone() };
         // Bevy must make no buffer of its own for this asset.
         let handle = self.server().add(ShaderBuffer::with_size(0, RenderAssetUsages::MAIN_WORLD));
         if let Handle::Strong(strong) = &handle {
             let weak = WeakHandle(Arc::downgrade(strong));
             lock(&buffer.cell).shared = Some(weak.clone());
-            let shared = Shared {
+            let shared = SharedBuffer {
                 handle: weak,
                 fresh: Some(handle.clone()),
                 source: buffer.cast(),
                 target: target.cast(),
             };
-            lock(&self.part::<Shares>().0).push(shared);
+            lock(&self.module_state::<SharedBuffers>().0).push(shared);
         }
         Ok(handle)
     }
 }
 
-/// Runs in extraction, before the frame's commands are handed over.
+/// Gives newly shared buffers to the render world, and queues the copies of `PingPong` sides. It
+/// runs in extraction, before the frame's commands are handed over.
 pub(in crate::gpu) fn publish(
     compute: Res<Compute>,
     mut buffers: ResMut<RenderAssets<GpuShaderBuffer>>,
 ) {
-    lock(&compute.part::<Shares>().0).retain_mut(|shared| {
+    lock(&compute.module_state::<SharedBuffers>().0).retain_mut(|shared| {
         // Bevy would end the app if it drew with a buffer that the device has refused.
         let confirmation = shared.target.allocation().confirmation.clone();
         if let Some(handle) = shared.fresh.take_if(|_| !confirmation.is_pending())

@@ -3,7 +3,7 @@
 use bevy::{asset::RenderAssetUsages, image::ImageSampler, prelude::*, render::texture::GpuImage};
 use wgpu::{Extent3d, TextureDimension, TextureFormat, TextureUsages};
 
-use super::{Mirror, Texture};
+use super::{ImageTexture, TextureMirror};
 use crate::gpu::{context::Compute, error::ComputeError, lock};
 
 const WHAT: &str = "a new image";
@@ -60,8 +60,9 @@ impl Compute {
         image.asset_usage = RenderAssetUsages::default();
         let data = image.data.take();
 
-        let (device, descriptor, bytes) =
-            (self.render_device(), &image.texture_descriptor, byte_len(&image));
+        let device = self.render_device();
+        let descriptor = &image.texture_descriptor;
+        let bytes = byte_len(&image);
         if let Some(data) = data.as_ref().filter(|data| data.len() as u64 != bytes) {
             let problem = format!(
                 "its data has {} bytes, but its size, format and mip levels take {bytes}",
@@ -101,15 +102,16 @@ impl Compute {
         })?;
 
         let handle = match confirmation.clone() {
-            // Given the asset first, Bevy would make a texture itself, and end the app if there is no room.
+            // If Bevy had the asset first, it would make a texture itself, and end the app if there
+            // is no room.
             late if late.is_pending() => {
                 self.server().add_async(async move { late.wait().await.map(|()| image) })
             }
             _ => self.server().add(image),
         };
-        let mirror = self.part::<Mirror>();
+        let mirror = self.module_state::<TextureMirror>();
         let images = &mut *lock(&mirror.0);
-        images.known.insert(handle.id(), Texture::new(gpu, default()));
+        images.known.insert(handle.id(), ImageTexture::new(gpu, default()));
         images.fresh.push((handle.clone(), confirmation));
         Ok(handle)
     }

@@ -27,14 +27,14 @@ use super::{
 };
 
 /// One version of an image on the GPU.
-pub(crate) struct Texture {
-    /// Never reused.
+pub(crate) struct ImageTexture {
+    /// An id that is never reused.
     pub id: u64,
     pub gpu: GpuImage,
     pub taint: TaintCell,
 }
 
-impl Texture {
+impl ImageTexture {
     fn new(gpu: GpuImage, taint: TaintCell) -> Arc<Self> {
         static MADE: AtomicU64 = AtomicU64::new(0);
         Arc::new(Self { id: MADE.fetch_add(1, Relaxed), gpu, taint })
@@ -43,14 +43,15 @@ impl Texture {
 
 #[derive(Default)]
 struct Images {
-    known: HashMap<AssetId<Image>, Arc<Texture>>,
-    /// Made by [`Compute::image`], and not yet in the render world.
+    known: HashMap<AssetId<Image>, Arc<ImageTexture>>,
+    /// The images that [`Compute::image`] made and that are not yet in the render world.
     fresh: Vec<(Handle<Image>, Confirmation)>,
+    /// The images that work is waiting for.
     awaited: HashMap<AssetId<Image>, Wait>,
 }
 
 #[derive(Default)]
-struct Mirror(Mutex<Images>);
+struct TextureMirror(Mutex<Images>);
 
 /// How errors refer to an image.
 pub(crate) fn describe(image: &Handle<Image>) -> String {
@@ -58,8 +59,8 @@ pub(crate) fn describe(image: &Handle<Image>) -> String {
 }
 
 impl Compute {
-    pub(crate) fn texture(&self, image: &Handle<Image>) -> Lookup<Arc<Texture>> {
-        let mirror = self.part::<Mirror>();
+    pub(crate) fn texture(&self, image: &Handle<Image>) -> Lookup<Arc<ImageTexture>> {
+        let mirror = self.module_state::<TextureMirror>();
         let images = &mut *lock(&mirror.0);
         let fresh = images.fresh.iter().find(|(fresh, _)| fresh == image);
         match fresh.map_or(Some(Ok(())), |(_, confirmation)| confirmation.answer()) {
@@ -72,7 +73,11 @@ impl Compute {
         }
         let advice = "it is not on the GPU; its handle must point to an `Image` whose `asset_usage` has `RENDER_WORLD`";
         let wait = images.awaited.entry(image.id()).or_default();
-        match wait.verdict(self.server().get_load_state(image), self.stamp().frame, advice) {
+        match wait.reason_to_give_up(
+            self.server().get_load_state(image),
+            self.stamp().frame,
+            advice,
+        ) {
             Some(cause) => Lookup::Failed(ComputeError::Missing { what: describe(image), cause }),
             None => Lookup::Waiting,
         }
@@ -81,7 +86,7 @@ impl Compute {
 
 /// Gives Bevy the textures that were made for it. It keeps them when it prepares their assets.
 pub(super) fn publish(compute: Res<Compute>, mut textures: ResMut<RenderAssets<GpuImage>>) {
-    let mirror = compute.part::<Mirror>();
+    let mirror = compute.module_state::<TextureMirror>();
     let Images { known, fresh, .. } = &mut *lock(&mirror.0);
     for (handle, confirmation) in
         fresh.extract_if(.., |(_, confirmation)| !confirmation.is_pending())
@@ -94,8 +99,9 @@ pub(super) fn publish(compute: Res<Compute>, mut textures: ResMut<RenderAssets<G
     }
 }
 
+/// Brings the mirror up to date with Bevy's textures.
 pub(super) fn follow_textures(compute: Res<Compute>, textures: Res<RenderAssets<GpuImage>>) {
-    let mirror = compute.part::<Mirror>();
+    let mirror = compute.module_state::<TextureMirror>();
     let Images { known, fresh, awaited } = &mut *lock(&mirror.0);
     known.retain(|&id, old| {
         let is_kept = match textures.get(id) {
@@ -107,8 +113,10 @@ pub(super) fn follow_textures(compute: Res<Compute>, textures: Res<RenderAssets<
             }
             Some(gpu) => {
                 let is_same = gpu.texture.id() == old.gpu.texture.id() && !gpu.had_data;
-                *old =
-                    Texture::new(gpu.clone(), if is_same { old.taint.clone() } else { default() });
+                *old = ImageTexture::new(
+                    gpu.clone(),
+                    if is_same { old.taint.clone() } else { default() },
+                );
                 true
             }
             None => fresh.iter().any(|(handle, _)| handle.id() == id),
@@ -119,7 +127,7 @@ pub(super) fn follow_textures(compute: Res<Compute>, textures: Res<RenderAssets<
     for (id, gpu) in textures.iter() {
         known.entry(id).or_insert_with(|| {
             awaited.remove(&id);
-            Texture::new(gpu.clone(), default())
+            ImageTexture::new(gpu.clone(), default())
         });
     }
 }

@@ -3,8 +3,8 @@
 use bevy::prelude::*;
 use wgpu::{TextureDimension, TextureUsages};
 
-use super::Texture;
-use crate::gpu::dispatch::{Bindable, Binding, Value};
+use super::ImageTexture;
+use crate::gpu::dispatch::{ArgumentValue, Bindable, Binding};
 
 /// A part of an image, to bind or to read. Its bounds are checked when it is used.
 ///
@@ -24,7 +24,7 @@ pub struct ImagePart {
 
 /// The texels that a read copies.
 #[derive(Clone)]
-pub(crate) struct Block {
+pub(crate) struct TexelRegion {
     pub mip: u32,
     pub origin: UVec3,
     pub size: UVec3,
@@ -33,11 +33,13 @@ pub(crate) struct Block {
     pub texel_bytes: u32,
 }
 
-impl Block {
+impl TexelRegion {
+    /// The size of one row of texels, in bytes.
     pub fn row(&self) -> u32 {
         self.size.x * self.texel_bytes
     }
 
+    /// The size of one row in a staging buffer, in bytes.
     pub fn padded_row(&self) -> u32 {
         self.row().next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT)
     }
@@ -79,8 +81,9 @@ impl ImagePart {
     }
 
     /// The size of the chosen mip level, if it and the chosen layer exist.
-    pub(super) fn level_size(&self, texture: &Texture) -> Result<UVec3, String> {
-        let (descriptor, mip) = (&texture.gpu.texture_descriptor, self.mip.unwrap_or(0));
+    pub(super) fn level_size(&self, texture: &ImageTexture) -> Result<UVec3, String> {
+        let descriptor = &texture.gpu.texture_descriptor;
+        let mip = self.mip.unwrap_or(0);
         let size = (descriptor.mip_level_size(mip)).ok_or_else(|| {
             format!("it has no mip level {mip}; use one below {}", descriptor.mip_level_count)
         })?;
@@ -94,7 +97,7 @@ impl ImagePart {
     }
 
     /// What to copy for a read, or why it cannot be read.
-    pub(crate) fn block(&self, texture: &Texture) -> Result<Block, String> {
+    pub(crate) fn texel_region(&self, texture: &ImageTexture) -> Result<TexelRegion, String> {
         let descriptor = &texture.gpu.texture_descriptor;
         let format = descriptor.format;
         let is_plain =
@@ -120,7 +123,7 @@ impl ImagePart {
                 whole.xy()
             ));
         }
-        Ok(Block {
+        Ok(TexelRegion {
             mip: self.mip.unwrap_or(0),
             origin: min.extend(self.layer.unwrap_or(0)),
             size: (max - min).extend(self.layer.map_or(whole.z, |_| 1)),
@@ -136,7 +139,7 @@ impl ImagePart {
 
 impl Bindable for ImagePart {
     fn binding(&self) -> Binding {
-        Binding(Value::Image(self.clone()))
+        Binding(ArgumentValue::Image(self.clone()))
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use wgpu::{BindingType, TextureSampleType as Sample, TextureUsages, TextureViewDimension as View};
 
-use super::{Texture, part::ImagePart};
+use super::{ImageTexture, part::ImagePart};
 
 /// The view that a binding gets.
 pub(in crate::gpu) struct ViewPlan {
@@ -19,7 +19,7 @@ impl ViewPlan {
     /// `ty` is a sampled or a storage texture. An error gives the cause and the fix.
     pub fn new(
         part: &ImagePart,
-        texture: &Texture,
+        texture: &ImageTexture,
         ty: BindingType,
         features: wgpu::Features,
     ) -> Result<Self, String> {
@@ -82,7 +82,7 @@ impl ViewPlan {
         meet(&self.mips, &other.mips) && meet(&self.layers, &other.layers)
     }
 
-    pub fn create(&self, texture: &Texture) -> wgpu::TextureView {
+    pub fn create(&self, texture: &ImageTexture) -> wgpu::TextureView {
         wgpu::Texture::create_view(
             &texture.gpu.texture,
             &wgpu::TextureViewDescriptor {

@@ -26,14 +26,21 @@ pub(crate) struct Builtin {
     pub shader: &'static EmbeddedShader,
     pub entry: &'static str,
     pub defs: &'static [&'static str],
-    /// A bit for each of `defs` that is set.
+    /// A mask that chooses the variant. Bit `i` is set if `defs[i]` is defined.
     pub chosen: u32,
     /// Defs that say how its buffers are laid out, whichever variant it is.
     pub layout_defs: &'static [&'static str],
 }
 
 /// Tells the variants of built-in kernels apart.
-pub(crate) type BuiltinKey = (&'static str, &'static str, [&'static [&'static str]; 2], u32);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct BuiltinKey {
+    path: &'static str,
+    entry: &'static str,
+    defs: &'static [&'static str],
+    chosen: u32,
+    layout_defs: &'static [&'static str],
+}
 
 impl Builtin {
     pub const fn new(shader: &'static EmbeddedShader, entry: &'static str) -> Self {
@@ -49,7 +56,8 @@ impl Builtin {
     }
 
     pub fn key(self) -> BuiltinKey {
-        (self.shader.path, self.entry, [self.defs, self.layout_defs], self.chosen)
+        let Self { shader, entry, defs, chosen, layout_defs } = self;
+        BuiltinKey { path: shader.path, entry, defs, chosen, layout_defs }
     }
 }
 
@@ -148,7 +156,8 @@ impl Build {
             recipe,
             result: OnceLock::new(),
         });
-        let (build_if_wanted, gate) = (Arc::downgrade(&build), compute.part::<Gate>());
+        let build_if_wanted = Arc::downgrade(&build);
+        let gate = compute.module_state::<CompileGate>();
         AsyncComputeTaskPool::get()
             .spawn(async move {
                 let is_closed = gate.0.read().unwrap_or_else(PoisonError::into_inner);
@@ -183,19 +192,21 @@ impl Build {
 #[derive(Default)]
 struct Builtins(Mutex<HashMap<BuiltinKey, Arc<Build>>>);
 
-/// Each compiling task holds it open. A driver crashes if the process exits while it is compiling.
+/// Whether compiling has been stopped. Each compiling task holds a read lock, so that stopping
+/// waits for them. A driver crashes if the process exits while it is compiling.
 #[derive(Default)]
-struct Gate(RwLock<bool>);
+struct CompileGate(RwLock<bool>);
 
 impl Compute {
     /// Waits for the tasks that are compiling, and lets no more begin.
     pub(in crate::gpu) fn stop_compiling(&self) {
-        *self.part::<Gate>().0.write().unwrap_or_else(PoisonError::into_inner) = true;
+        *self.module_state::<CompileGate>().0.write().unwrap_or_else(PoisonError::into_inner) =
+            true;
     }
 
     /// The build of a built-in kernel, started by the first call that asks for it.
     pub(crate) fn build_of(&self, builtin: Builtin) -> Arc<Build> {
-        lock(&self.part::<Builtins>().0)
+        lock(&self.module_state::<Builtins>().0)
             .entry(builtin.key())
             .or_insert_with(|| Build::start(self, Recipe::builtin(builtin)))
             .clone()

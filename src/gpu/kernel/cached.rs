@@ -11,13 +11,16 @@ use super::{
     compose::compose,
     instrument::report_overruns,
     library::Library,
-    overrun::{FORMAT, Overruns, PLACE},
+    overrun::{FORMAT, LOCATION, Overruns},
 };
 use crate::gpu::{context::Compute, error::ComputeError, lock};
 
 fn layout() -> BindGroupLayoutDescriptor {
     let image = texture_storage_2d(FORMAT, StorageTextureAccess::WriteOnly);
-    BindGroupLayoutDescriptor::new("overruns", &[image.build(PLACE.binding, ShaderStages::COMPUTE)])
+    BindGroupLayoutDescriptor::new(
+        "overruns",
+        &[image.build(LOCATION.binding, ShaderStages::COMPUTE)],
+    )
 }
 
 impl Compute {
@@ -38,7 +41,7 @@ impl Compute {
             file: format!("{:?}", pipeline.label),
             report,
         };
-        let files = lock(&self.part::<Library>().0).with_imports(pipeline.shader.id());
+        let files = lock(&self.module_state::<Library>().0).with_imports(pipeline.shader.id());
         let files =
             files.ok_or_else(|| failure("it or one of its imports is not loaded".into()))?;
         let mut module = compose(&files, &pipeline.shader_defs, &[])?;
@@ -65,9 +68,10 @@ impl Compute {
         if !self.capabilities().checks_bounds {
             return Ok(None);
         }
-        let image = self.part::<Overruns>().open(self)?;
+        let image = self.module_state::<Overruns>().open(self)?;
         let texture = self.texture(&image).now(&image)?;
-        let entries = BindGroupEntries::with_indices(((PLACE.binding, &texture.gpu.texture_view),));
+        let entries =
+            BindGroupEntries::with_indices(((LOCATION.binding, &texture.gpu.texture_view),));
         let layout = cache.get_bind_group_layout(&layout());
         Ok(Some(self.render_device().create_bind_group("overruns", &layout, &entries)))
     }

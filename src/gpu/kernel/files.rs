@@ -5,14 +5,15 @@ use std::sync::Arc;
 use bevy::{asset::AssetPath, prelude::*, shader::ShaderImport};
 
 use super::{
-    library::{Gap, Library, Shaders},
+    library::{ImportError, Library, LibraryState},
     source::Text,
 };
 use crate::gpu::{context::Compute, error::ComputeError, lock, wait::Wait};
 
+/// The files of one shader: itself and all that it imports.
 #[derive(Default)]
 pub(crate) struct Files {
-    /// The version of the library in which they were all last found.
+    /// The version of the library in which all the files were last found.
     found_in: Option<u64>,
     /// The shader, after all that it imports.
     pub latest: Vec<Arc<Shader>>,
@@ -22,14 +23,15 @@ pub(crate) struct Files {
 }
 
 impl Files {
-    /// Says whether they have just arrived or changed. `owner` says in errors what needs them.
+    /// Looks the files up again, and says whether they have just arrived or changed. `owner` says
+    /// in errors what needs them.
     pub fn refresh(
         &mut self,
         compute: &Compute,
         text: &Text,
         owner: impl std::fmt::Display,
     ) -> Result<bool, ComputeError> {
-        let library = compute.part::<Library>();
+        let library = compute.module_state::<Library>();
         let shaders = &*lock(&library.0);
         if self.found_in == Some(shaders.version) {
             return Ok(false);
@@ -39,26 +41,27 @@ impl Files {
         else {
             return Ok(false);
         };
-        (self.found_in, self.wait) = (Some(shaders.version), default());
+        self.found_in = Some(shaders.version);
+        self.wait = default();
         let has_changed = !found.iter().map(Arc::as_ptr).eq(self.latest.iter().map(Arc::as_ptr));
         self.latest = found;
         Ok(has_changed)
     }
 
-    /// Gives `None` while any of them may yet come.
+    /// Finds all the files. Returns `None` while any of them may still arrive.
     fn gather(
         &mut self,
         compute: &Compute,
-        shaders: &Shaders,
+        shaders: &LibraryState,
         text: &Text,
         owner: impl std::fmt::Display,
     ) -> Result<Option<Vec<Arc<Shader>>>, ComputeError> {
-        let (server, frame) = (compute.server(), compute.stamp().frame);
-        let mut wait =
-            |what: String, load_state, advice| match self.wait.verdict(load_state, frame, advice) {
-                Some(cause) => Err(ComputeError::Missing { what, cause }),
-                None => Ok(None),
-            };
+        let server = compute.server();
+        let frame = compute.stamp().frame;
+        let mut wait = |what: String, load_state, advice| {
+            let cause = self.wait.reason_to_give_up(load_state, frame, advice);
+            cause.map_or(Ok(None), |cause| Err(ComputeError::Missing { what, cause }))
+        };
         let root = match text {
             Text::Inline(shader) => shader,
             Text::Asset(handle) => match shaders.assets.get(&handle.id()) {
@@ -85,8 +88,8 @@ impl Files {
         let mut list = shaders.launch();
         let (import, wanted_by) = match shaders.gather(root, &mut list, &mut Vec::new()) {
             Ok(()) => return Ok(Some(list)),
-            Err(Gap::Broken(error)) => return Err(error),
-            Err(Gap::Missing { import, wanted_by }) => (import, wanted_by),
+            Err(ImportError::Broken(error)) => return Err(error),
+            Err(ImportError::Missing { import, wanted_by }) => (import, wanted_by),
         };
         let file = match &import {
             ShaderImport::AssetPath(path) => {

@@ -11,7 +11,7 @@ use naga::{
 };
 
 use super::{
-    overrun::{BINDING, PLACE, Site, TEXELS},
+    overrun::{BINDING, IndexSite, LOCATION, TEXELS},
     reflect::plain_name,
     wrap::WRAPPED,
 };
@@ -28,7 +28,7 @@ pub(super) fn report_overruns(module: &mut Module, info: &ModuleInfo, file: &str
     let image = GlobalVariable {
         name: Some(BINDING.into()),
         space: naga::AddressSpace::Handle,
-        binding: Some(PLACE),
+        binding: Some(LOCATION),
         ty: add_type(TypeInner::Image { dim: naga::ImageDimension::D2, arrayed: false, class }),
         init: None,
         memory_decorations: naga::MemoryDecorations::empty(),
@@ -42,7 +42,7 @@ pub(super) fn report_overruns(module: &mut Module, info: &ModuleInfo, file: &str
     };
     let [image, latest] =
         [image, latest].map(|global| module.global_variables.append(global, Span::UNDEFINED));
-    let record = Record { image, latest, coordinates, texel };
+    let record = OverrunGlobals { image, latest, coordinates, texel };
 
     let Module { types, global_variables: globals, functions, entry_points, .. } = module;
     let entry = &mut entry_points[0];
@@ -54,15 +54,15 @@ pub(super) fn report_overruns(module: &mut Module, info: &ModuleInfo, file: &str
         if is_entry_point && !matches!(body.last(), Some(Statement::Return { .. })) {
             body.push(Statement::Return { value: None }, Span::UNDEFINED);
         }
-        Checker { file, kernel, types, globals, function, info, is_entry_point, record }
+        CheckInserter { file, kernel, types, globals, function, info, is_entry_point, record }
             .visit(&mut body);
         function.body = body;
     }
 }
 
-/// Where a module records overruns.
+/// The globals and types with which a module records overruns.
 #[derive(Clone, Copy)]
-struct Record {
+struct OverrunGlobals {
     image: Handle<GlobalVariable>,
     /// The texel for a thread's latest overrun, or zeros.
     latest: Handle<GlobalVariable>,
@@ -72,7 +72,7 @@ struct Record {
 }
 
 /// Adds the checks of one function.
-struct Checker<'a> {
+struct CheckInserter<'a> {
     file: &'a str,
     kernel: &'a str,
     types: &'a UniqueArena<Type>,
@@ -80,12 +80,12 @@ struct Checker<'a> {
     function: &'a mut Function,
     info: &'a FunctionInfo,
     is_entry_point: bool,
-    record: Record,
+    record: OverrunGlobals,
 }
 
-type Value = Handle<Expression>;
+type ExpressionHandle = Handle<Expression>;
 
-impl Checker<'_> {
+impl CheckInserter<'_> {
     fn visit(&mut self, block: &mut Block) {
         for (mut statement, span) in std::mem::take(block).span_into_iter() {
             let mut checks = Block::new();
@@ -116,7 +116,7 @@ impl Checker<'_> {
     }
 
     /// Adds an expression, and where it needs one, the statement that evaluates it.
-    fn add(&mut self, expression: Expression, block: &mut Block) -> Value {
+    fn add(&mut self, expression: Expression, block: &mut Block) -> ExpressionHandle {
         let is_emitted = !expression.needs_pre_emit();
         let value = self.function.expressions.append(expression, Span::UNDEFINED);
         if is_emitted {
@@ -126,12 +126,12 @@ impl Checker<'_> {
         value
     }
 
-    fn number(&mut self, number: u32, block: &mut Block) -> Value {
+    fn number(&mut self, number: u32, block: &mut Block) -> ExpressionHandle {
         self.add(Expression::Literal(Literal::U32(number)), block)
     }
 
     /// What an expression is, or points to.
-    fn shape_of(&self, value: Value) -> TypeInner {
+    fn shape_of(&self, value: ExpressionHandle) -> TypeInner {
         match self.info[value].ty.inner_with(self.types) {
             TypeInner::Pointer { base, .. } => self.types[*base].inner.clone(),
             &TypeInner::ValuePointer { size: Some(size), scalar, .. } => {
@@ -142,7 +142,7 @@ impl Checker<'_> {
     }
 
     /// Checks an expression if it is an access.
-    fn check(&mut self, value: Value, block: &mut Block) {
+    fn check(&mut self, value: ExpressionHandle, block: &mut Block) {
         let (base, index) = match self.function.expressions[value] {
             Expression::Access { base, index } => (base, index),
             // The compiler has checked all other constant indices.
@@ -181,8 +181,8 @@ impl Checker<'_> {
     /// Checks the index of a level, a layer or a sample, if the access has one.
     fn check_count(
         &mut self,
-        image: Value,
-        index: Option<Value>,
+        image: ExpressionHandle,
+        index: Option<ExpressionHandle>,
         query: ImageQuery,
         block: &mut Block,
     ) {
@@ -194,9 +194,9 @@ impl Checker<'_> {
 
     fn check_texel(
         &mut self,
-        image: Value,
-        coordinates: Value,
-        level: Option<Value>,
+        image: ExpressionHandle,
+        coordinates: ExpressionHandle,
+        level: Option<ExpressionHandle>,
         block: &mut Block,
     ) {
         let query = ImageQuery::Size { level };
@@ -211,9 +211,15 @@ impl Checker<'_> {
         }
     }
 
-    fn record_unless_below(&mut self, array: Value, index: Value, len: Value, block: &mut Block) {
+    fn record_unless_below(
+        &mut self,
+        array: ExpressionHandle,
+        index: ExpressionHandle,
+        len: ExpressionHandle,
+        block: &mut Block,
+    ) {
         let function = self.function.name.as_deref().filter(|name| *name != WRAPPED);
-        let site = Site {
+        let site = IndexSite {
             file: self.file.into(),
             kernel: self.kernel.into(),
             function: function.map_or(self.kernel, plain_name).into(),
@@ -226,8 +232,8 @@ impl Checker<'_> {
         let condition = self
             .add(Expression::Binary { op: BinaryOperator::GreaterEqual, left, right: len }, block);
 
-        let [named, zero] = [site + 1, 0].map(|number| self.number(number, block));
-        let components = vec![named, left, len, zero];
+        let [site, zero] = [site + 1, 0].map(|number| self.number(number, block));
+        let components = vec![site, left, len, zero];
         let accept = self.add(Expression::Compose { ty: self.record.texel, components }, block);
         let pointer = self.add(Expression::GlobalVariable(self.record.latest), block);
         let reject = self.add(Expression::Load { pointer }, block);
@@ -254,7 +260,7 @@ impl Checker<'_> {
     }
 
     /// The name of the variable that an expression is a part of.
-    fn name_of(&self, value: Value) -> Option<&str> {
+    fn name_of(&self, value: ExpressionHandle) -> Option<&str> {
         let function = &*self.function;
         match function.expressions[value] {
             Expression::GlobalVariable(global) => self.globals[global].name.as_deref(),

@@ -1,23 +1,29 @@
 // What the wrapper around a user's kernel calls. `wrap.rs` builds that wrapper.
 #define_import_path bevy_motes::launch
 
-struct Launch {
-    // The arguments of the real dispatch.
+// The size of one dispatch of a user's kernel, and what its log entries are stamped with.
+struct LaunchParams {
+    // The workgroups that the device really dispatches.
     real_groups: vec3<u32>,
     // If not 0, there are too many groups on some axis, and the real ones count through them in rows.
     is_folded: u32,
+    // The workgroups that the user asked for.
     groups: vec3<u32>,
+    // The kernel's id.
     kernel: u32,
+    // The threads that the user asked for.
     threads: vec3<u32>,
+    // The serial number of this dispatch.
     call: u32,
+    // The workgroup size.
     size: vec3<u32>,
     frame: u32,
     step: u32,
 }
 
-@group(90) @binding(900) var<uniform> motes_launch: Launch;
+@group(90) @binding(900) var<uniform> motes_launch: LaunchParams;
 
-// For the log.
+// The thread's `global_invocation_id`, for the log.
 var<private> motes_thread: vec3<u32>;
 
 fn launched_groups() -> vec3<u32> {

@@ -12,60 +12,66 @@ use super::compose::EmbeddedShader;
 use crate::gpu::{context::Compute, error::ComputeError, lock};
 
 #[derive(Default)]
-pub(super) struct Shaders {
+pub(super) struct LibraryState {
     pub assets: HashMap<AssetId<Shader>, Arc<Shader>>,
     /// This crate's modules, which need no frame to load.
     own: Vec<Arc<Shader>>,
-    /// Counts the changes.
+    /// A number that goes up whenever an asset is added, changed or removed.
     pub version: u64,
 }
 
 #[derive(Default)]
-pub(super) struct Library(pub Mutex<Shaders>);
+pub(super) struct Library(pub Mutex<LibraryState>);
 
 /// Why a file's imports cannot be gathered.
-pub(super) enum Gap {
+pub(super) enum ImportError {
     Missing { import: ShaderImport, wanted_by: String },
     Broken(ComputeError),
 }
 
-impl Shaders {
+impl LibraryState {
     fn find(&self, import: &ShaderImport) -> Option<&Arc<Shader>> {
         self.own.iter().chain(self.assets.values()).find(|shader| shader.import_path == *import)
     }
 
     /// Appends all that `shader` imports to `list`, each after its own imports, and then `shader`.
+    /// `importers` is the chain of files that led here, which shows a cycle.
     pub fn gather(
         &self,
         shader: &Arc<Shader>,
         list: &mut Vec<Arc<Shader>>,
-        above: &mut Vec<ShaderImport>,
-    ) -> Result<(), Gap> {
+        importers: &mut Vec<ShaderImport>,
+    ) -> Result<(), ImportError> {
         let broken = |report: &str| {
-            Gap::Broken(ComputeError::Compile { file: shader.path.clone(), report: report.into() })
+            ImportError::Broken(ComputeError::Compile {
+                file: shader.path.clone(),
+                report: report.into(),
+            })
         };
         if !matches!(shader.source, Source::Wgsl(_)) {
             return Err(broken("it is not WGSL, which kernels must be"));
         }
-        if above.contains(&shader.import_path) {
+        if importers.contains(&shader.import_path) {
             return Err(broken(
                 "it imports itself, directly or through others; move what they share to a third file",
             ));
         }
-        above.push(shader.import_path.clone());
+        importers.push(shader.import_path.clone());
         for import in &shader.imports {
             if !list.iter().any(|known| known.import_path == *import) {
-                let missing =
-                    || Gap::Missing { import: import.clone(), wanted_by: shader.path.clone() };
-                self.gather(self.find(import).ok_or_else(missing)?, list, above)?;
+                let missing = || ImportError::Missing {
+                    import: import.clone(),
+                    wanted_by: shader.path.clone(),
+                };
+                self.gather(self.find(import).ok_or_else(missing)?, list, importers)?;
             }
         }
-        above.pop();
+        importers.pop();
         list.push(shader.clone());
         Ok(())
     }
 
-    /// An asset after all that it imports, if they are all there.
+    /// All that an asset imports and then the asset itself, if they are all loaded.
     pub fn with_imports(&self, shader: AssetId<Shader>) -> Option<Vec<Arc<Shader>>> {
         let mut list = Vec::new();
         self.gather(self.assets.get(&shader)?, &mut list, &mut Vec::new()).ok().map(|()| list)
@@ -80,7 +86,7 @@ impl Shaders {
 impl Compute {
     /// Lets users' kernels import a module of this crate.
     pub(crate) fn offer(&self, module: &EmbeddedShader) {
-        let library = self.part::<Library>();
+        let library = self.module_state::<Library>();
         let shaders = &mut *lock(&library.0);
         for shader in module.with_imports() {
             if !shaders.own.iter().any(|known| known.import_path == shader.import_path) {
@@ -96,7 +102,7 @@ pub(in crate::gpu) fn follow_assets(
     assets: Res<Assets<Shader>>,
     mut events: MessageReader<AssetEvent<Shader>>,
 ) {
-    let library = compute.part::<Library>();
+    let library = compute.module_state::<Library>();
     let shaders = &mut *lock(&library.0);
     for event in events.read() {
         if let AssetEvent::Modified { id } | AssetEvent::Removed { id } = event {
@@ -124,10 +130,10 @@ mod tests {
                 own,
             ))
         };
-        let shaders = Shaders { own: vec![module("a", "b"), module("b", "a")], ..default() };
-        let gap = shaders.gather(&shaders.own[0], &mut Vec::new(), &mut Vec::new());
+        let shaders = LibraryState { own: vec![module("a", "b"), module("b", "a")], ..default() };
+        let failure = shaders.gather(&shaders.own[0], &mut Vec::new(), &mut Vec::new());
         assert!(
-            matches!(gap, Err(Gap::Broken(error)) if error.to_string().contains("imports itself"))
+            matches!(failure, Err(ImportError::Broken(error)) if error.to_string().contains("imports itself"))
         );
     }
 }

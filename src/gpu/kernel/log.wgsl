@@ -2,12 +2,22 @@
 #define_import_path bevy_motes::log
 #import bevy_motes::launch::{motes_launch, motes_thread}
 
-struct Entry {
+// The types of logged values, as in `log.rs`.
+const KIND_UINT: u32 = 0u;
+const KIND_INT: u32 = 1u;
+const KIND_FLOAT: u32 = 2u;
+const KIND_VEC2F: u32 = 3u;
+const KIND_VEC3F: u32 = 4u;
+const KIND_VEC4F: u32 = 5u;
+const KIND_VEC3U: u32 = 6u;
+const KIND_BITS: u32 = 4u;
+
+struct RawLogEntry {
     thread: vec3<u32>,
     tag: u32,
     bits: vec4<u32>,
-    // The kernel's id, above four bits for the type of the value.
-    what: u32,
+    // The kernel's id, above KIND_BITS bits for the type of the value.
+    kernel_and_kind: u32,
     call: u32,
     frame: u32,
     step: u32,
@@ -15,7 +25,7 @@ struct Entry {
 
 struct Log {
     count: atomic<u32>,
-    entries: array<Entry>,
+    entries: array<RawLogEntry>,
 }
 
 @group(90) @binding(901) var<storage, read_write> motes_log: Log;
@@ -25,34 +35,34 @@ fn append_entry(tag: u32, kind: u32, bits: vec4<u32>) {
     if index < arrayLength(&motes_log.entries) {
         let launch = motes_launch;
         motes_log.entries[index] =
-            Entry(motes_thread, tag, bits, (launch.kernel << 4u) | kind, launch.call, launch.frame, launch.step);
+            RawLogEntry(motes_thread, tag, bits, (launch.kernel << KIND_BITS) | kind, launch.call, launch.frame, launch.step);
     }
 }
 
 fn log_uint(tag: u32, value: u32) {
-    append_entry(tag, 0u, vec4(value));
+    append_entry(tag, KIND_UINT, vec4(value));
 }
 
 fn log_int(tag: u32, value: i32) {
-    append_entry(tag, 1u, vec4(bitcast<u32>(value)));
+    append_entry(tag, KIND_INT, vec4(bitcast<u32>(value)));
 }
 
 fn log_float(tag: u32, value: f32) {
-    append_entry(tag, 2u, vec4(bitcast<u32>(value)));
+    append_entry(tag, KIND_FLOAT, vec4(bitcast<u32>(value)));
 }
 
 fn log_vec2f(tag: u32, value: vec2<f32>) {
-    append_entry(tag, 3u, bitcast<vec4<u32>>(value.xyyy));
+    append_entry(tag, KIND_VEC2F, bitcast<vec4<u32>>(value.xyyy));
 }
 
 fn log_vec3f(tag: u32, value: vec3<f32>) {
-    append_entry(tag, 4u, bitcast<vec4<u32>>(value.xyzz));
+    append_entry(tag, KIND_VEC3F, bitcast<vec4<u32>>(value.xyzz));
 }
 
 fn log_vec4f(tag: u32, value: vec4<f32>) {
-    append_entry(tag, 5u, bitcast<vec4<u32>>(value));
+    append_entry(tag, KIND_VEC4F, bitcast<vec4<u32>>(value));
 }
 
 fn log_vec3u(tag: u32, value: vec3<u32>) {
-    append_entry(tag, 6u, value.xyzz);
+    append_entry(tag, KIND_VEC3U, value.xyzz);
 }

@@ -24,14 +24,14 @@ pub(super) fn bound_loops_of_hooks(module: &mut Module) {
         let is_hook = plain_name(function.name.as_deref().unwrap_or_default()).starts_with(HOOK);
         if is_hook || called.contains(&handle) {
             let mut body = std::mem::take(&mut function.body);
-            Bounder { function, word, rounds: None, called: &mut called }.visit(&mut body);
+            LoopBounder { function, word, rounds: None, called: &mut called }.visit(&mut body);
             function.body = body;
         }
     }
 }
 
 /// Bounds the loops of one function, and notes what it calls.
-struct Bounder<'a> {
+struct LoopBounder<'a> {
     function: &'a mut Function,
     word: Handle<Type>,
     /// The variable that counts the rounds of all its loops.
@@ -39,7 +39,7 @@ struct Bounder<'a> {
     called: &'a mut HashSet<Handle<Function>>,
 }
 
-impl Bounder<'_> {
+impl LoopBounder<'_> {
     fn visit(&mut self, block: &mut Block) {
         for statement in block.iter_mut() {
             match statement {

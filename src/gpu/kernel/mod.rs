@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex};
 
 use bevy::prelude::*;
 
-use super::{command::Patience, context::Compute, error::ComputeError, lock};
+use super::{command::WaitPolicy, context::Compute, error::ComputeError, lock};
 use build::{Build, Pipeline};
 use compose::{EmbeddedShader, embedded_shader};
 use files::Files;
@@ -43,7 +43,7 @@ pub(crate) static LOG: EmbeddedShader = embedded_shader!("log.wgsl", LAUNCH);
 /// }
 /// ```
 #[derive(Clone)]
-pub struct Kernel(Arc<Inner>);
+pub struct Kernel(Arc<KernelInner>);
 
 /// Whether a [`Kernel`] can run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,20 +57,20 @@ pub enum KernelStatus {
     Failed(ComputeError),
 }
 
-struct Inner {
+struct KernelInner {
     id: u32,
     name: String,
     source: KernelSource,
-    state: Mutex<State>,
+    state: Mutex<KernelState>,
 }
 
 #[derive(Default)]
-struct State {
+struct KernelState {
     files: Files,
     building: Option<Arc<Build>>,
     newest: Option<Arc<Pipeline>>,
-    /// The version that last ran. It stands in while the newest does not fit its arguments.
-    proven: Option<Arc<Pipeline>>,
+    /// The version that last ran. It is used while the newest does not fit its arguments.
+    last_good: Option<Arc<Pipeline>>,
     error: Option<ComputeError>,
 }
 
@@ -92,8 +92,10 @@ impl Kernel {
     /// Whether it can run.
     pub fn status(&self) -> KernelStatus {
         match &*lock(&self.0.state) {
-            State { newest: Some(_), .. } => KernelStatus::Ready,
-            State { error: Some(error), building: None, .. } => KernelStatus::Failed(error.clone()),
+            KernelState { newest: Some(_), .. } => KernelStatus::Ready,
+            KernelState { error: Some(error), building: None, .. } => {
+                KernelStatus::Failed(error.clone())
+            }
             _ => KernelStatus::Waiting,
         }
     }
@@ -109,17 +111,18 @@ impl Kernel {
         self.0.id
     }
 
-    /// The versions to try, newest first, or why there is none. It must not be waiting.
+    /// The newest version and, if it is another, the last that ran. The kernel must not be waiting.
     pub(super) fn pipelines(&self) -> Result<(Arc<Pipeline>, Option<Arc<Pipeline>>), ComputeError> {
         let state = lock(&self.0.state);
         let not_ready = || ComputeError::NotReady { what: format!("kernel `{}`", self.name()) };
         let newest =
             state.newest.clone().ok_or_else(|| state.error.clone().unwrap_or_else(not_ready))?;
-        let older = state.proven.clone().filter(|proven| proven.id != newest.id);
+        let older = state.last_good.clone().filter(|last_good| last_good.id != newest.id);
         Ok((newest, older))
     }
 
-    /// Whether its text declares a binding that it cannot write. This is for text that does not compile.
+    /// Whether the source text declares the binding `name` as read-only. This is for text that does
+    /// not compile, and so cannot be reflected.
     pub(super) fn declares_read_only(&self, name: &str) -> bool {
         let forms = [
             format!("var<storage>{name}:"),
@@ -133,22 +136,24 @@ impl Kernel {
         })
     }
 
-    pub(super) fn prove(&self, pipeline: &Arc<Pipeline>) {
-        lock(&self.0.state).proven = Some(pipeline.clone());
+    /// Notes that this version has run, so that it is the fallback for later ones.
+    pub(super) fn mark_good(&self, pipeline: &Arc<Pipeline>) {
+        lock(&self.0.state).last_good = Some(pipeline.clone());
     }
 
-    /// Takes in a build that has ended, and says whether dispatches can stop waiting.
-    pub(super) fn settle(&self, compute: &Compute, patience: Patience) -> bool {
+    /// Takes the result of a build that has ended, and says whether dispatches can stop waiting.
+    pub(super) fn poll_build(&self, compute: &Compute, policy: WaitPolicy) -> bool {
         let state = &mut *lock(&self.0.state);
         let build = state.building.as_ref();
-        if patience == Patience::Wait {
+        if policy == WaitPolicy::Wait {
             build.inspect(|build| _ = build.wait());
         }
         match build.and_then(|build| Some(build.get()?.cloned())) {
             Some(Ok(pipeline)) => {
-                // If the same fault comes back after a fix, it is news again.
+                // If the same error comes back after a fix, it must be reported again.
                 state.error.take().iter().for_each(|error| compute.forget(error));
-                (state.newest, state.building) = (Some(pipeline), None);
+                state.newest = Some(pipeline);
+                state.building = None;
             }
             Some(Err(error)) => state.fail(compute, error),
             None => {}
@@ -180,7 +185,7 @@ impl Kernel {
     }
 }
 
-impl State {
+impl KernelState {
     fn fail(&mut self, compute: &Compute, error: ComputeError) {
         self.building = None;
         if let Some(old) = self.error.replace(error.clone()).filter(|old| *old != error) {

@@ -8,11 +8,13 @@ use bevy::{platform::collections::HashSet, prelude::*};
 
 use crate::gpu::{context::Compute, error::ComputeError, lock};
 
-/// The name of the image in instrumented kernels, and where they bind it.
+/// The name of the image in instrumented kernels.
 pub(in crate::gpu) const BINDING: &str = "motes_overruns";
-pub(super) const PLACE: naga::ResourceBinding = naga::ResourceBinding { group: 3, binding: 903 };
+/// The group and binding of the image.
+pub(super) const LOCATION: naga::ResourceBinding = naga::ResourceBinding { group: 3, binding: 903 };
 pub(super) const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba32Uint;
-/// The texels of the image. Each holds one more than the number of a [`Site`], an index and a length.
+/// The number of texels in the image. Each holds the number of a [`IndexSite`] plus one, an index and a
+/// length.
 pub(super) const TEXELS: u32 = 64;
 
 /// Makes every kernel report an index that is out of bounds, as a [`ComputeError::Overrun`].
@@ -31,17 +33,17 @@ pub struct CheckBounds {}
 
 /// A place in a kernel where something is indexed.
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Site {
+pub(super) struct IndexSite {
     pub file: String,
     pub kernel: String,
     pub function: String,
     pub array: String,
 }
 
-static SITES: Mutex<Vec<Site>> = Mutex::new(Vec::new());
+static SITES: Mutex<Vec<IndexSite>> = Mutex::new(Vec::new());
 
-impl Site {
-    /// The number by which a shader names it.
+impl IndexSite {
+    /// The number by which shaders refer to this site.
     pub fn number(self) -> u32 {
         let sites = &mut *lock(&SITES);
         sites.iter().position(|known| *known == self).unwrap_or_else(|| {
@@ -52,7 +54,7 @@ impl Site {
 }
 
 #[derive(Default)]
-struct State {
+struct OverrunState {
     image: Option<Handle<Image>>,
     /// Whether an instrumented kernel has run since the image was last asked for.
     is_due: bool,
@@ -61,7 +63,7 @@ struct State {
 }
 
 #[derive(Default)]
-pub(crate) struct Overruns(Mutex<State>);
+pub(crate) struct Overruns(Mutex<OverrunState>);
 
 impl Overruns {
     /// The image, for a run of an instrumented kernel.
@@ -81,10 +83,11 @@ impl Overruns {
 
     /// An error for each site in the image's bytes that has not had one yet.
     pub fn decode(&self, bytes: &[u8]) -> Vec<ComputeError> {
-        let (state, sites) = (&mut *lock(&self.0), lock(&SITES));
+        let state = &mut *lock(&self.0);
+        let sites = lock(&SITES);
         let texels: Vec<[u32; 4]> = bytemuck::pod_collect_to_vec(bytes);
         let error = |[site, index, len, _]: [u32; 4]| {
-            let Site { file, kernel, function, array } =
+            let IndexSite { file, kernel, function, array } =
                 sites.get(site.checked_sub(1)? as usize)?.clone();
             let error = ComputeError::Overrun { file, kernel, function, array, index, len };
             state.reported.insert(site).then_some(error)

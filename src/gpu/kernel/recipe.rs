@@ -17,14 +17,17 @@ use crate::gpu::{capabilities::Capabilities, error::ComputeError};
 
 const OVERRIDDEN: &str = "a workgroup size is an `override`; make it a `const` or a shader def";
 
-/// Whose code a kernel is.
+/// Whose code a kernel is, which decides the runtime checks that it gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Trust {
-    /// It guards its own indices, bounds its own loops and finds its own place in the dispatch.
+    /// A kernel of this crate. It guards its own indices, bounds its own loops and finds its own
+    /// place in the dispatch.
     Builtin,
     /// A built-in kernel that calls a user's functions, so it needs the checks.
     Hosted,
+    /// A user's kernel.
     Checked,
+    /// A user's kernel that has opted out of the checks.
     Unchecked,
 }
 

@@ -17,11 +17,11 @@ const MAX_FLAT_BYTES: u32 = 1 << 16;
 pub(crate) struct Interface {
     /// The bindings that it uses. They are all in group 0, numbered in this order.
     pub slots: Vec<Slot>,
-    /// The bindings of its file, used or not.
+    /// The names of all bindings of its file, used or not.
     pub declared: Vec<String>,
     pub workgroup_size: [u32; 3],
     pub workgroup_bytes: u32,
-    /// Its threads wait for or talk to each other.
+    /// Whether it has barriers or subgroup operations, and so needs whole workgroups.
     pub cooperates: bool,
 }
 
@@ -30,10 +30,10 @@ pub(crate) struct Interface {
 pub(crate) struct Slot {
     pub name: String,
     pub ty: BindingType,
-    /// What the code does with it, whatever the declaration allows.
+    /// Whether the code reads or writes the binding, whatever the declaration allows.
     pub is_read: bool,
     pub is_written: bool,
-    /// All of a buffer that has a fixed size.
+    /// The layout of the part of a buffer that has a fixed size.
     pub fixed: Option<Layout>,
     /// The array that a buffer is, or ends in.
     pub array: Option<Array>,

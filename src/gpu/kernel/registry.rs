@@ -10,29 +10,42 @@ use bevy::{
 };
 
 use super::{
-    Inner, Kernel,
+    Kernel, KernelInner,
     library::Library,
     recipe::Trust,
     source::{KernelSource, Text},
 };
-use crate::gpu::{command::Patience, context::Compute, lock};
+use crate::gpu::{command::WaitPolicy, context::Compute, lock};
 
 /// A kernel that nobody held for this many frames is dropped.
 const IDLE_FRAMES: u64 = 600;
 
 #[derive(PartialEq, Eq, Hash)]
-enum File {
+enum KernelFile {
     Asset(AssetId<Shader>),
-    /// A path and the text.
+    /// The path and the source text of a shader that is not an asset.
     Inline(String, String),
 }
 
-type Key = (File, String, Vec<ShaderDefVal>, Trust);
+/// Requests with equal keys get the same kernel.
+#[derive(PartialEq, Eq, Hash)]
+struct KernelKey {
+    file: KernelFile,
+    entry: String,
+    defs: Vec<ShaderDefVal>,
+    trust: Trust,
+}
+
+struct Registered {
+    kernel: Kernel,
+    /// The last frame in which something outside the registry held the kernel.
+    last_held: u64,
+}
 
 #[derive(Default)]
 struct Kernels {
-    /// Each with the last frame in which it was held.
-    known: HashMap<Key, (Kernel, u64)>,
+    known: HashMap<KernelKey, Registered>,
+    /// The number of kernels ever made, which is the id of the latest.
     made: u32,
 }
 
@@ -66,30 +79,30 @@ impl Compute {
         }
         let mut defs = source.defs.clone();
         let file = match &source.text {
-            Text::Asset(handle) => File::Asset(handle.id()),
-            Text::Path(path) => File::Inline(path.clone(), String::new()),
+            Text::Asset(handle) => KernelFile::Asset(handle.id()),
+            Text::Path(path) => KernelFile::Inline(path.clone(), String::new()),
             Text::Inline(shader) => {
                 defs.extend(shader.shader_defs.iter().cloned());
                 let text = if let Source::Wgsl(text) = &shader.source { text } else { "" };
-                File::Inline(shader.path.clone(), text.into())
+                KernelFile::Inline(shader.path.clone(), text.into())
             }
         };
 
-        let registry = self.part::<Registry>();
+        let registry = self.module_state::<Registry>();
         let Kernels { known, made } = &mut *lock(&registry.0);
-        let (kernel, held) =
-            known.entry((file, name.into(), defs, source.trust)).or_insert_with(|| {
-                *made += 1;
-                let kernel = Kernel(Arc::new(Inner {
-                    id: *made,
-                    name: name.into(),
-                    source,
-                    state: default(),
-                }));
-                kernel.refresh(self);
-                (kernel, 0)
-            });
-        *held = self.stamp().frame;
+        let key = KernelKey { file, entry: name.into(), defs, trust: source.trust };
+        let Registered { kernel, last_held } = known.entry(key).or_insert_with(|| {
+            *made += 1;
+            let kernel = Kernel(Arc::new(KernelInner {
+                id: *made,
+                name: name.into(),
+                source,
+                state: default(),
+            }));
+            kernel.refresh(self);
+            Registered { kernel, last_held: 0 }
+        });
+        *last_held = self.stamp().frame;
         kernel.clone()
     }
 }
@@ -99,7 +112,7 @@ impl Compute {
     pub(in crate::gpu) fn adopt_kernels(&self, old: &Self) {
         self.adopt::<Library>(old);
         self.adopt::<Registry>(old);
-        for (kernel, _) in lock(&self.part::<Registry>().0).known.values() {
+        for Registered { kernel, .. } in lock(&self.module_state::<Registry>().0).known.values() {
             *lock(&kernel.0.state) = default();
             kernel.refresh(self);
         }
@@ -108,12 +121,14 @@ impl Compute {
 
 pub(in crate::gpu) fn refresh_kernels(compute: Res<Compute>) {
     let frame = compute.stamp().frame;
-    lock(&compute.part::<Registry>().0).known.retain(|_, (kernel, held)| {
-        if Arc::strong_count(&kernel.0) > 1 {
-            *held = frame;
-        }
-        kernel.refresh(&compute);
-        kernel.settle(&compute, Patience::Skip);
-        frame - *held < IDLE_FRAMES
-    });
+    lock(&compute.module_state::<Registry>().0).known.retain(
+        |_, Registered { kernel, last_held }| {
+            if Arc::strong_count(&kernel.0) > 1 {
+                *last_held = frame;
+            }
+            kernel.refresh(&compute);
+            kernel.poll_build(&compute, WaitPolicy::Skip);
+            frame - *last_held < IDLE_FRAMES
+        },
+    );
 }

@@ -22,7 +22,7 @@ fn index_of_thread(group: vec3<u32>, lane: u32) -> u32 {
 }
 
 struct Sums {
-    // Of the lanes before this one.
+    // The sum over the lanes before this one.
     before: u32,
     total: u32,
 }
@@ -68,8 +68,8 @@ fn from_ordered(code: vec3<u32>) -> vec3<f32> {
     return bitcast<vec3<f32>>(select(~code, code & vec3(0x7fffffffu), code >= vec3(0x80000000u)));
 }
 
-// A box and a top speed, whose seven words only ever grow, so `atomicMax` merges them in any order.
-// Zero is empty.
+// A bounding box and a top speed, encoded so that their seven words only ever grow. `atomicMax`
+// thus merges them in any order. All zeros is the empty box.
 struct Extent {
     inverted_low: vec3<u32>,
     high: vec3<u32>,

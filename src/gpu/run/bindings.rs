@@ -1,4 +1,4 @@
-//! Keeps the bind groups.
+//! A cache of bind groups.
 
 use std::{
     any::{Any, TypeId},
@@ -11,34 +11,34 @@ use super::check::check;
 use crate::gpu::{
     confirmation::Confirmation,
     context::Compute,
-    dispatch::Contents,
+    dispatch::BufferContents,
     error::ComputeError,
-    image::{Texture, part::ImagePart, view::ViewPlan},
+    image::{ImageTexture, part::ImagePart, view::ViewPlan},
     kernel::build::Pipeline,
     layout::RustLayout,
     memory::Allocation,
     taint::TaintCell,
 };
 
-/// What is in one slot.
+/// The resource that is bound to one slot of a kernel.
 #[derive(Clone)]
-pub(super) enum Bound {
+pub(super) enum BoundResource {
     Uniform { buffer: Arc<Allocation>, offset: u32, layout: &'static RustLayout },
-    Buffer(Arc<Allocation>, Contents),
-    Image(Arc<Texture>, ImagePart),
+    Buffer(Arc<Allocation>, BufferContents),
+    Image(Arc<ImageTexture>, ImagePart),
 }
 
-/// All that decides whether a resource suits a slot, and what is bound there.
+/// The cache key of one bound resource: its id, and all that decides whether it suits a slot.
 #[derive(PartialEq, Eq, Hash)]
-enum Key {
+enum BindingKey {
     Uniform(u64, TypeId),
     Elements(u64, TypeId),
     List(u64),
     Raw(u64),
-    Image(u64, [Option<u32>; 2], bool),
+    Image { id: u64, mip: Option<u32>, layer: Option<u32>, has_region: bool },
 }
 
-impl Bound {
+impl BoundResource {
     pub fn taint(&self) -> Option<&TaintCell> {
         match self {
             Self::Uniform { .. } => None,
@@ -47,17 +47,20 @@ impl Bound {
         }
     }
 
-    fn key(&self) -> Key {
+    fn key(&self) -> BindingKey {
         match self {
-            Self::Uniform { buffer, layout, .. } => Key::Uniform(buffer.id, layout.id),
-            Self::Buffer(buffer, Contents::Elements(layout, _)) => {
-                Key::Elements(buffer.id, layout.id)
+            Self::Uniform { buffer, layout, .. } => BindingKey::Uniform(buffer.id, layout.id),
+            Self::Buffer(buffer, BufferContents::Elements(layout, _)) => {
+                BindingKey::Elements(buffer.id, layout.id)
             }
-            Self::Buffer(buffer, Contents::List(..)) => Key::List(buffer.id),
-            Self::Buffer(buffer, Contents::Raw) => Key::Raw(buffer.id),
-            Self::Image(texture, part) => {
-                Key::Image(texture.id, [part.mip, part.layer], part.region.is_some())
-            }
+            Self::Buffer(buffer, BufferContents::List(..)) => BindingKey::List(buffer.id),
+            Self::Buffer(buffer, BufferContents::Raw) => BindingKey::Raw(buffer.id),
+            Self::Image(texture, part) => BindingKey::Image {
+                id: texture.id,
+                mip: part.mip,
+                layer: part.layer,
+                has_region: part.region.is_some(),
+            },
         }
     }
 
@@ -69,16 +72,19 @@ impl Bound {
     }
 }
 
-struct Entry {
+struct CachedBindGroup {
     group: wgpu::BindGroup,
     confirmation: Confirmation,
+    /// The pipeline, buffers and textures that the group uses. It is dropped once any of them is.
     owners: Vec<Weak<dyn Any + Send + Sync>>,
 }
 
 /// Bind groups that passed their checks. A steady frame makes none.
 #[derive(Default)]
 pub(super) struct BindGroups {
-    entries: HashMap<(u64, Vec<Key>), Entry>,
+    /// The groups, by the id of their pipeline and the keys of their resources.
+    entries: HashMap<(u64, Vec<BindingKey>), CachedBindGroup>,
+    /// The allocator's count of freed resources when the cache was last swept.
     freed: u64,
 }
 
@@ -88,9 +94,9 @@ impl BindGroups {
         &mut self,
         compute: &Compute,
         pipeline: &Arc<Pipeline>,
-        bound: &[Bound],
+        bound: &[BoundResource],
     ) -> Result<(wgpu::BindGroup, bool), ComputeError> {
-        let key = (pipeline.id, bound.iter().map(Bound::key).collect());
+        let key = (pipeline.id, bound.iter().map(BoundResource::key).collect());
         if let Some(entry) = self.entries.get(&key) {
             let is_confirmed = entry.confirmation.answer().transpose()?.is_some();
             return Ok((entry.group.clone(), is_confirmed));
@@ -103,8 +109,8 @@ impl BindGroups {
         )?;
         let is_confirmed = confirmation.is_given();
         let owners =
-            bound.iter().map(Bound::owner).chain([Arc::downgrade(pipeline) as _]).collect();
-        self.entries.insert(key, Entry { group: group.clone(), confirmation, owners });
+            bound.iter().map(BoundResource::owner).chain([Arc::downgrade(pipeline) as _]).collect();
+        self.entries.insert(key, CachedBindGroup { group: group.clone(), confirmation, owners });
         Ok((group, is_confirmed))
     }
 
@@ -120,26 +126,26 @@ impl BindGroups {
 fn create<'a>(
     device: &wgpu::Device,
     pipeline: &Pipeline,
-    bound: &'a [Bound],
+    bound: &'a [BoundResource],
     views: &[Option<ViewPlan>],
 ) -> wgpu::BindGroup {
     use wgpu::BindingResource as Resource;
-    let view = |(bound, plan): (&Bound, &Option<ViewPlan>)| match bound {
-        Bound::Image(texture, _) => plan.as_ref().map(|plan| plan.create(texture)),
+    let view = |(bound, plan): (&BoundResource, &Option<ViewPlan>)| match bound {
+        BoundResource::Image(texture, _) => plan.as_ref().map(|plan| plan.create(texture)),
         _ => None,
     };
     let views: Vec<_> = bound.iter().zip(views).map(view).collect();
-    let entry = |(index, bound): (usize, &'a Bound)| wgpu::BindGroupEntry {
+    let entry = |(index, bound): (usize, &'a BoundResource)| wgpu::BindGroupEntry {
         binding: index as u32,
         resource: match (bound, &views[index]) {
-            (Bound::Uniform { buffer, .. }, _) => Resource::Buffer(wgpu::BufferBinding {
+            (BoundResource::Uniform { buffer, .. }, _) => Resource::Buffer(wgpu::BufferBinding {
                 buffer: &buffer.buffer,
                 offset: 0,
                 size: wgpu::BufferSize::new(pipeline.interface.slots[index].min_bytes()),
             }),
-            (Bound::Buffer(allocation, _), _) => allocation.buffer.as_entire_binding(),
-            (Bound::Image(..), Some(view)) => Resource::TextureView(view),
-            (Bound::Image(texture, _), None) => Resource::Sampler(&texture.gpu.sampler),
+            (BoundResource::Buffer(allocation, _), _) => allocation.buffer.as_entire_binding(),
+            (BoundResource::Image(..), Some(view)) => Resource::TextureView(view),
+            (BoundResource::Image(texture, _), None) => Resource::Sampler(&texture.gpu.sampler),
         },
     };
     let entries: Vec<_> = bound.iter().enumerate().map(entry).collect();

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::bindings::Bound;
+use super::bindings::BoundResource;
 use crate::gpu::{
-    dispatch::{Argument, Contents},
+    dispatch::{Argument, BufferContents},
     error::ComputeError,
     image::view::ViewPlan,
     kernel::{
@@ -30,11 +30,11 @@ pub(super) fn problem(
 /// Refuses names that are given twice, or that the kernel's file does not have.
 pub(super) fn check_names(pipeline: &Pipeline, arguments: &[Argument]) -> Result<(), ComputeError> {
     let declared = &pipeline.interface.declared;
-    for (index, Argument { name, is_lent, .. }) in arguments.iter().enumerate() {
+    for (index, Argument { name, is_internal, .. }) in arguments.iter().enumerate() {
         if arguments[..index].iter().any(|earlier| earlier.name == *name) {
             return Err(problem(pipeline, name, "it is bound twice; remove one"));
         }
-        if !is_lent && !declared.iter().any(|known| known == name) {
+        if !is_internal && !declared.iter().any(|known| known == name) {
             let own = declared.iter().filter(|known| !known.starts_with("motes_"));
             let names = crate::gpu::error::listed(own);
             return Err(problem(
@@ -62,19 +62,19 @@ pub(super) fn unbound(pipeline: &Pipeline, slot: &Slot) -> ComputeError {
 /// Checks one resource for each slot, and plans the views of the images among them.
 pub(super) fn check(
     pipeline: &Pipeline,
-    bound: &[Bound],
+    bound: &[BoundResource],
     features: wgpu::Features,
 ) -> Result<Vec<Option<ViewPlan>>, ComputeError> {
     let slots = &pipeline.interface.slots;
     let views = (slots.iter().zip(bound))
-        .map(|(slot, bound)| Check { pipeline, slot }.resource(bound, features))
+        .map(|(slot, bound)| SlotCheck { pipeline, slot }.resource(bound, features))
         .collect::<Result<Vec<_>, _>>()?;
 
     // Desktop drivers let some of this pass, and browsers do not.
     for (index, slot) in slots.iter().enumerate().filter(|(_, slot)| slot.is_writable()) {
         let is_alias = |&other: &usize| match (&bound[index], &bound[other]) {
-            (Bound::Buffer(a, _), Bound::Buffer(b, _)) => a.id == b.id,
-            (Bound::Image(a, _), Bound::Image(b, _)) => {
+            (BoundResource::Buffer(a, _), BoundResource::Buffer(b, _)) => a.id == b.id,
+            (BoundResource::Image(a, _), BoundResource::Image(b, _)) => {
                 a.id == b.id
                     && views[index]
                         .as_ref()
@@ -94,36 +94,38 @@ pub(super) fn check(
     Ok(views)
 }
 
-struct Check<'a> {
+struct SlotCheck<'a> {
     pipeline: &'a Pipeline,
     slot: &'a Slot,
 }
 
-impl Check<'_> {
+impl SlotCheck<'_> {
     fn refuse<T>(&self, text: impl Into<String>) -> Result<T, ComputeError> {
         Err(problem(self.pipeline, &self.slot.name, text))
     }
 
     fn resource(
         &self,
-        bound: &Bound,
+        bound: &BoundResource,
         features: wgpu::Features,
     ) -> Result<Option<ViewPlan>, ComputeError> {
         let is_buffer = matches!(self.slot.ty, wgpu::BindingType::Buffer { .. });
         match bound {
-            Bound::Uniform { layout, .. } if self.slot.is_uniform() => self.single(layout)?,
+            BoundResource::Uniform { layout, .. } if self.slot.is_uniform() => {
+                self.single(layout)?
+            }
             _ if self.slot.is_uniform() => {
                 return self.refuse("it is a uniform; pass a value with `.uniform(name, value)`");
             }
-            Bound::Buffer(allocation, contents) if is_buffer => {
+            BoundResource::Buffer(allocation, contents) if is_buffer => {
                 self.buffer(allocation, *contents)?
             }
             _ if is_buffer => {
                 return self
                     .refuse("it is a storage buffer; bind a `GpuBuffer` or its like with `.bind`");
             }
-            Bound::Image(..) if matches!(self.slot.ty, wgpu::BindingType::Sampler(_)) => {}
-            Bound::Image(texture, part) => {
+            BoundResource::Image(..) if matches!(self.slot.ty, wgpu::BindingType::Sampler(_)) => {}
+            BoundResource::Image(texture, part) => {
                 return ViewPlan::new(part, texture, self.slot.ty, features)
                     .map(Some)
                     .or_else(|text| self.refuse(text));
@@ -155,7 +157,7 @@ impl Check<'_> {
         })
     }
 
-    /// The whole binding is one value.
+    /// Checks a binding that is one value, and not an array.
     fn single(&self, rust: &RustLayout) -> Result<(), ComputeError> {
         match &self.slot.fixed {
             Some(fixed) => self.compare(rust, fixed, fixed.stride > rust.layout.stride),
@@ -163,12 +165,16 @@ impl Check<'_> {
         }
     }
 
-    fn buffer(&self, allocation: &Arc<Allocation>, contents: Contents) -> Result<(), ComputeError> {
+    fn buffer(
+        &self,
+        allocation: &Arc<Allocation>,
+        contents: BufferContents,
+    ) -> Result<(), ComputeError> {
         let (size, least) = (allocation.buffer.size(), self.slot.min_bytes());
         match (contents, &self.slot.array) {
-            (Contents::Raw, _) if size < least => self.refuse(format!("it takes {least} bytes at least, but the buffer has {size}")),
-            (Contents::Raw, _) => Ok(()),
-            (Contents::List(rust, first_item), array) => {
+            (BufferContents::Raw, _) if size < least => self.refuse(format!("it takes {least} bytes at least, but the buffer has {size}")),
+            (BufferContents::Raw, _) => Ok(()),
+            (BufferContents::List(rust, first_item), array) => {
                 let is_count = |fixed: &Layout| matches!(&fixed.fields[..], [count] if (count.offset, count.scalar) == (0, "u32"));
                 match array {
                     Some(Array { element, offset, len: None }) if self.slot.fixed.as_ref().is_some_and(is_count) => {
@@ -181,7 +187,7 @@ impl Check<'_> {
                     _ => self.refuse("an `AppendBuffer` is bound; declare it as `struct { count: atomic<u32>, items: array<T> }`"),
                 }
             }
-            (Contents::Elements(rust, len), Some(Array { element, offset: 0, len: needed })) => {
+            (BufferContents::Elements(rust, len), Some(Array { element, offset: 0, len: needed })) => {
                 if len == 1 && needed.is_some() && self.single(rust).is_ok() {
                     return Ok(());
                 }
@@ -194,14 +200,14 @@ impl Check<'_> {
                 }
             }
             // Only this crate makes buffers with a tail.
-            (Contents::Elements(rust, 1), Some(_)) if size >= least && size > u64::from(rust.layout.stride) => {
+            (BufferContents::Elements(rust, 1), Some(_)) if size >= least && size > u64::from(rust.layout.stride) => {
                 self.slot.fixed.iter().try_for_each(|fixed| self.compare(rust, fixed, false))
             }
-            (Contents::Elements(..), Some(_)) => {
+            (BufferContents::Elements(..), Some(_)) => {
                 self.refuse("it is a struct that ends in an array; bind an `AppendBuffer`, or `buffer.raw()`")
             }
-            (Contents::Elements(rust, 1), None) => self.single(rust),
-            (Contents::Elements(_, len), None) => {
+            (BufferContents::Elements(rust, 1), None) => self.single(rust),
+            (BufferContents::Elements(_, len), None) => {
                 self.refuse(format!("WGSL declares one value, but the buffer has {len}; declare an array, or bind a `GpuValue`"))
             }
         }

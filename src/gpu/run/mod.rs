@@ -10,31 +10,31 @@ mod submit;
 use bevy::prelude::*;
 
 use super::{
-    command::{Command, Patience},
+    command::{Command, WaitPolicy},
     context::Compute,
-    dispatch::{Call, Program, Value},
+    dispatch::{ArgumentValue, Call, Program},
     image::describe,
     kernel::{KernelStatus, build::Build},
     memory::ByteRange,
-    size::Extent,
+    size::DispatchExtent,
     taint::BUILTIN,
     wait::Lookup,
     watchdog::cost::Cost,
 };
-use plan::{Kind, Planned, plan};
+use plan::{CommandKind, Planned, plan};
 use resolve::{Resolver, SIZE_LAUNCH, fail};
-use submit::{Step, Submitter, staged};
+use submit::{Operation, Submitter, staged};
 
 impl Planned for Command {
     fn touches(&self) -> Vec<u64> {
         Command::touches(self)
     }
 
-    fn kind(&self) -> Kind {
+    fn kind(&self) -> CommandKind {
         match self {
-            Self::Write { .. } | Self::Clear(_) => Kind::Upload,
-            Self::Download(_) => Kind::Download,
-            _ => Kind::Other,
+            Self::Write { .. } | Self::Clear(_) => CommandKind::Upload,
+            Self::Download(_) => CommandKind::Download,
+            _ => CommandKind::Other,
         }
     }
 }
@@ -42,6 +42,7 @@ impl Planned for Command {
 pub(super) struct Executor {
     /// Commands that were handed over and have not run yet.
     pub backlog: Vec<Command>,
+    /// The number of the latest batch. A batch is the commands that one run of the list submits.
     batch: u64,
     submitter: Submitter,
     resolver: Resolver,
@@ -58,7 +59,7 @@ impl Executor {
     }
 
     /// Submits as much of the backlog as can run. With none, the GPU gets no work.
-    pub fn run(&mut self, compute: &Compute, patience: Patience) {
+    pub fn run(&mut self, compute: &Compute, policy: WaitPolicy) {
         if !self.backlog.is_empty() && compute.finds_loss() {
             for command in std::mem::take(&mut self.backlog) {
                 if let Command::Download(download) = command {
@@ -70,14 +71,14 @@ impl Executor {
         self.batch += 1;
         let (now, waiting) = plan(std::mem::take(&mut self.backlog), |command| match command {
             _ if awaits_confirmation(command) => false,
-            Command::Call(call) => is_ready(compute, call, patience),
-            Command::Download(download) => download.reserve(compute, self.batch, patience),
+            Command::Call(call) => is_ready(compute, call, policy),
+            Command::Download(download) => download.reserve(compute, self.batch, policy),
             _ => true,
         });
         self.backlog = waiting;
         if !now.is_empty() {
-            let steps = self.resolve(compute, now);
-            self.submitter.submit(compute, steps);
+            let operations = self.resolve(compute, now);
+            self.submitter.submit(compute, operations);
         }
         self.resolver.bind_groups.release(compute.allocator().freed());
     }
@@ -95,20 +96,21 @@ impl Executor {
         })
     }
 
-    /// Follows the taints through the commands, and starts with a write of all their uniforms.
-    fn resolve(&mut self, compute: &Compute, commands: Vec<Command>) -> Vec<Step> {
+    /// Turns commands into operations to encode, and passes taints on from inputs to outputs. The
+    /// first operation writes the uniforms of all dispatches.
+    fn resolve(&mut self, compute: &Compute, commands: Vec<Command>) -> Vec<Operation> {
         let calls = commands.iter().filter_map(|command| {
             if let Command::Call(call) = command { Some(call) } else { None }
         });
         let mut batch = self.resolver.begin(compute, calls);
-        let mut steps = Vec::new();
+        let mut operations = Vec::new();
         for mut command in commands {
             if let Some(error) =
                 command.find_in_buffers(|buffer| compute.allocator().fault_of(buffer))
             {
                 match &command {
                     Command::Call(call) => fail(compute, call, error),
-                    Command::Copy { target, .. } => target.allocation.taint.spoil(error),
+                    Command::Copy { target, .. } => target.allocation.taint.set_error(error),
                     _ => compute.report(error),
                 }
                 continue;
@@ -117,12 +119,13 @@ impl Executor {
                 Command::Call(call) => {
                     match &mut batch {
                         Ok(batch) => {
-                            // A kernel that sizes this one may come first.
+                            // The call's own dispatch is the last. One that computes its size may
+                            // come before it.
                             let mut dispatches = batch.resolve(call);
                             let own =
-                                dispatches.pop().map(|ready| Step::Dispatch(ready, call.cost));
-                            let sizing = |ready| Step::Dispatch(ready, Cost::PLAIN_GROUP);
-                            steps.extend(dispatches.into_iter().map(sizing).chain(own));
+                                dispatches.pop().map(|ready| Operation::Dispatch(ready, call.cost));
+                            let sizing = |ready| Operation::Dispatch(ready, Cost::PLAIN_GROUP);
+                            operations.extend(dispatches.into_iter().map(sizing).chain(own));
                         }
                         Err(error) => fail(compute, call, error.clone()),
                     }
@@ -141,10 +144,10 @@ impl Executor {
                         target.allocation.taint.set(taint.map(|taint| taint.passed_on(BUILTIN)))
                     }
                 },
-                Command::Download(download) => download.inspect(),
+                Command::Download(download) => download.check_taints(),
                 _ => {}
             }
-            steps.extend(staged(compute, command));
+            operations.extend(staged(compute, command));
         }
         let uniforms = batch.ok().and_then(|batch| {
             let target = ByteRange {
@@ -154,7 +157,7 @@ impl Executor {
             };
             staged(compute, Command::Write { target, bytes: batch.uniform_bytes })
         });
-        uniforms.into_iter().chain(steps).collect()
+        uniforms.into_iter().chain(operations).collect()
     }
 }
 
@@ -163,26 +166,26 @@ fn awaits_confirmation(command: &Command) -> bool {
 }
 
 /// Whether a call can run or is bound to fail.
-fn is_ready(compute: &Compute, call: &Call, patience: Patience) -> bool {
+fn is_ready(compute: &Compute, call: &Call, policy: WaitPolicy) -> bool {
     let is_built = |build: &Build| {
-        if patience == Patience::Wait {
+        if policy == WaitPolicy::Wait {
             _ = build.wait();
         }
         build.get().is_some()
     };
     let has_program = match &call.program {
         Program::Builtin(build, _) => is_built(build),
-        Program::User(kernel, Extent::OnGpu { .. }, ..) => {
-            is_built(&compute.build_of(SIZE_LAUNCH)) & kernel.settle(compute, patience)
+        Program::User(kernel, DispatchExtent::OnGpu { .. }, ..) => {
+            is_built(&compute.build_of(SIZE_LAUNCH)) & kernel.poll_build(compute, policy)
         }
-        Program::User(kernel, ..) => kernel.settle(compute, patience),
+        Program::User(kernel, ..) => kernel.poll_build(compute, policy),
     };
     has_program && awaited_image(compute, call).is_none()
 }
 
 fn awaited_image<'a>(compute: &Compute, call: &'a Call) -> Option<&'a Handle<Image>> {
     call.arguments.iter().find_map(|argument| match &argument.value {
-        Value::Image(part) if matches!(compute.texture(&part.image), Lookup::Waiting) => {
+        ArgumentValue::Image(part) if matches!(compute.texture(&part.image), Lookup::Waiting) => {
             Some(&part.image)
         }
         _ => None,

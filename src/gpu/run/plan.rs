@@ -9,17 +9,18 @@ use bevy::platform::collections::HashSet;
 /// What the planner needs to know of a command.
 pub(super) trait Planned {
     fn touches(&self) -> Vec<u64>;
-    fn kind(&self) -> Kind;
+    fn kind(&self) -> CommandKind;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum CommandKind {
     Upload,
     Download,
     Other,
 }
 
-/// Splits `commands` into those to encode now and those that wait.
+/// Splits `commands` into those to encode now and those that wait. Among the former, uploads move
+/// to the front and downloads to the back where their buffers allow.
 ///
 /// `is_ready` is asked only about commands that nothing earlier holds up.
 pub(super) fn plan<C: Planned>(
@@ -27,13 +28,16 @@ pub(super) fn plan<C: Planned>(
     mut is_ready: impl FnMut(&mut C) -> bool,
 ) -> (Vec<C>, Vec<C>) {
     let (mut now, mut middle, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
+    // The buffers of the commands that wait, and of those in `middle`.
     let (mut held, mut touched) = (HashSet::new(), HashSet::new());
     for mut command in commands {
         let buffers = command.touches();
         if buffers.iter().any(|id| held.contains(id)) || !is_ready(&mut command) {
             held.extend(buffers);
             waiting.push(command);
-        } else if command.kind() == Kind::Upload && !buffers.iter().any(|id| touched.contains(id)) {
+        } else if command.kind() == CommandKind::Upload
+            && !buffers.iter().any(|id| touched.contains(id))
+        {
             now.push(command);
         } else {
             touched.extend(buffers.iter().copied());
@@ -44,7 +48,8 @@ pub(super) fn plan<C: Planned>(
     touched.clear();
     let (mut kept, mut last) = (Vec::new(), Vec::new());
     for (command, buffers) in middle.into_iter().rev() {
-        if command.kind() == Kind::Download && !buffers.iter().any(|id| touched.contains(id)) {
+        if command.kind() == CommandKind::Download && !buffers.iter().any(|id| touched.contains(id))
+        {
             last.push(command);
         } else {
             touched.extend(buffers);
@@ -63,7 +68,7 @@ mod tests {
     struct Fake {
         position: usize,
         buffers: Vec<u64>,
-        kind: Kind,
+        kind: CommandKind,
         ready: bool,
     }
 
@@ -72,7 +77,7 @@ mod tests {
             self.buffers.clone()
         }
 
-        fn kind(&self) -> Kind {
+        fn kind(&self) -> CommandKind {
             self.kind
         }
     }
@@ -85,7 +90,8 @@ mod tests {
                 .map(|position| Fake {
                     position,
                     buffers: (0..random.usize(1..3)).map(|_| random.u64(0..8)).collect(),
-                    kind: [Kind::Upload, Kind::Download, Kind::Other][random.usize(0..3)],
+                    kind: [CommandKind::Upload, CommandKind::Download, CommandKind::Other]
+                        [random.usize(0..3)],
                     ready: random.u8(0..12) != 0,
                 })
                 .collect();
@@ -102,7 +108,7 @@ mod tests {
 
     #[test]
     fn independent_dispatches_end_up_side_by_side() {
-        let kinds = [Kind::Upload, Kind::Other, Kind::Download];
+        let kinds = [CommandKind::Upload, CommandKind::Other, CommandKind::Download];
         let commands = (0..6)
             .map(|position| Fake {
                 position,

@@ -6,12 +6,12 @@ use bevy::prelude::*;
 use encase::ShaderType;
 
 use super::{
-    bindings::{BindGroups, Bound},
+    bindings::{BindGroups, BoundResource},
     check::{check_names, unbound},
 };
 use crate::gpu::{
     context::{Compute, Stamp},
-    dispatch::{Argument, Bindable, Binding, Call, Contents, Program, Value},
+    dispatch::{Argument, ArgumentValue, Bindable, Binding, BufferContents, Call, Program},
     error::ComputeError,
     kernel::{
         Kernel, LAUNCH,
@@ -22,16 +22,17 @@ use crate::gpu::{
     },
     layout::{RustLayout, stride},
     memory::{Allocation, Purpose},
-    size::{Extent, Launch, Unit},
+    size::{DispatchExtent, LaunchParams, SizeUnit},
     taint::{BUILTIN, Taint},
 };
 
 static SIZING: EmbeddedShader = embedded_shader!("sizing.wgsl", LAUNCH);
 pub(crate) static SIZE_LAUNCH: Builtin = Builtin::new(&SIZING, "size_launch");
 
+/// The uniform of `sizing.wgsl`.
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct Sizing {
-    launch: Launch,
+struct SizingParams {
+    launch: LaunchParams,
     most: u32,
     counts_groups: u32,
     groups_in_a_row: u32,
@@ -42,32 +43,36 @@ pub(super) enum Groups {
     Indirect(Arc<Allocation>),
 }
 
-pub(super) struct Ready {
+/// A dispatch with all that is needed to encode it.
+pub(super) struct PreparedDispatch {
     pub pipeline: Arc<Pipeline>,
     pub group: wgpu::BindGroup,
+    /// The dynamic offsets of its uniforms.
     pub offsets: Vec<u32>,
     pub groups: Groups,
-    /// A user's arguments that a browser has not confirmed yet may turn out to be invalid.
+    /// Whether it has a user's arguments that a browser has not confirmed yet, and may refuse.
     pub may_be_invalid: bool,
 }
 
-/// What lasts from batch to batch.
+/// The caches and buffers that last from batch to batch.
 #[derive(Default)]
 pub(super) struct Resolver {
     pub bind_groups: BindGroups,
     /// Holds the uniforms of every call in a batch, each at its own offset.
     uniforms: Option<Arc<Allocation>>,
-    /// The launch of a kernel whose size is on the GPU.
+    /// The indirect arguments and launch parameters of a kernel whose size is on the GPU.
     sized: Option<Arc<Allocation>>,
+    /// The serial number of the latest user's dispatch, by which log entries are sorted.
     calls: u32,
 }
 
 /// Resolves the calls of one batch, in order.
-pub(super) struct Batch<'a> {
+pub(super) struct BatchResolver<'a> {
     compute: &'a Compute,
     resolver: &'a mut Resolver,
     pub uniforms: Arc<Allocation>,
-    /// It starts with a zero, which is the first workgroup of every dispatch but a later slice.
+    /// The contents of `uniforms`. They start with a zero, which is the first workgroup of every
+    /// dispatch but a later slice.
     pub uniform_bytes: Vec<u8>,
 }
 
@@ -76,22 +81,22 @@ impl Resolver {
         &'a mut self,
         compute: &'a Compute,
         calls: impl Iterator<Item = &'b Call>,
-    ) -> Result<Batch<'a>, ComputeError> {
+    ) -> Result<BatchResolver<'a>, ComputeError> {
         let aligned = |bytes: usize| bytes.next_multiple_of(alignment(compute)) as u64;
-        let room = |call: &Call| {
+        let uniform_bytes_of = |call: &Call| {
             let given = call.arguments.iter().map(|argument| match &argument.value {
-                Value::Uniform(bytes, _) => aligned(bytes.len()),
+                ArgumentValue::Uniform(bytes, _) => aligned(bytes.len()),
                 _ => 0,
             });
             let own = match &call.program {
-                Program::User(..) => stride::<Sizing>(),
+                Program::User(..) => stride::<SizingParams>(),
                 Program::Builtin(_, groups) if groups.start > 0 => stride::<u32>(),
                 Program::Builtin(..) => 0,
             };
             given.sum::<u64>() + aligned(own)
         };
         let zero = vec![0; alignment(compute)];
-        let needed = zero.len() as u64 + calls.map(room).sum::<u64>();
+        let needed = zero.len() as u64 + calls.map(uniform_bytes_of).sum::<u64>();
         let uniforms = match &self.uniforms {
             Some(uniforms)
                 if uniforms.buffer.size() >= needed
@@ -100,10 +105,8 @@ impl Resolver {
                 uniforms.clone()
             }
             _ => {
-                let (size, usage) = (
-                    needed.next_power_of_two().max(1 << 16),
-                    wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST,
-                );
+                let size = needed.next_power_of_two().max(1 << 16);
+                let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
                 self.uniforms
                     .insert(compute.allocator().allocate(
                         "uniforms",
@@ -114,7 +117,7 @@ impl Resolver {
                     .clone()
             }
         };
-        Ok(Batch { compute, resolver: self, uniforms, uniform_bytes: zero })
+        Ok(BatchResolver { compute, resolver: self, uniforms, uniform_bytes: zero })
     }
 }
 
@@ -122,9 +125,9 @@ fn alignment(compute: &Compute) -> usize {
     compute.capabilities().limits.min_uniform_buffer_offset_alignment as usize
 }
 
-impl Batch<'_> {
+impl BatchResolver<'_> {
     /// The dispatches of a call. One that fails has none, and is reported.
-    pub fn resolve(&mut self, call: &Call) -> Vec<Ready> {
+    pub fn resolve(&mut self, call: &Call) -> Vec<PreparedDispatch> {
         let mut ready = Vec::new();
         let outcome = match &call.program {
             Program::Builtin(build, groups) => (build.wait())
@@ -152,11 +155,11 @@ impl Batch<'_> {
         pipeline: &Arc<Pipeline>,
         arguments: &[Argument],
         groups: &Range<u32>,
-    ) -> Result<Ready, ComputeError> {
+    ) -> Result<PreparedDispatch, ComputeError> {
         let first_group = match groups.start {
             0 => {
                 let layout = RustLayout::of::<u32>();
-                Bound::Uniform { buffer: self.uniforms.clone(), offset: 0, layout }
+                BoundResource::Uniform { buffer: self.uniforms.clone(), offset: 0, layout }
             }
             first => self.bound(&Binding::uniform(first).0)?,
         };
@@ -167,11 +170,11 @@ impl Batch<'_> {
     fn resolve_user(
         &mut self,
         call: &UserCall,
-        ready: &mut Vec<Ready>,
+        ready: &mut Vec<PreparedDispatch>,
     ) -> Result<(), ComputeError> {
         let (newest, older) = call.kernel.pipelines()?;
         let Err(error) = self.attempt(call, &newest, ready) else {
-            call.kernel.prove(&newest);
+            call.kernel.mark_good(&newest);
             return Ok(());
         };
         // A reload that no longer fits the game's arguments is a broken one.
@@ -184,17 +187,19 @@ impl Batch<'_> {
         }
     }
 
-    /// Leaves no trace if it fails.
+    /// Tries one version of a user's kernel. If that fails, its uniforms and dispatches are taken
+    /// back.
     fn attempt(
         &mut self,
         call: &UserCall,
         pipeline: &Arc<Pipeline>,
-        ready: &mut Vec<Ready>,
+        ready: &mut Vec<PreparedDispatch>,
     ) -> Result<(), ComputeError> {
-        let marks = (self.uniform_bytes.len(), ready.len());
+        let uniforms_len = self.uniform_bytes.len();
+        let ready_len = ready.len();
         self.launch(call, pipeline, ready).inspect_err(|_| {
-            self.uniform_bytes.truncate(marks.0);
-            ready.truncate(marks.1);
+            self.uniform_bytes.truncate(uniforms_len);
+            ready.truncate(ready_len);
         })
     }
 
@@ -202,20 +207,21 @@ impl Batch<'_> {
         &mut self,
         call: &UserCall,
         pipeline: &Arc<Pipeline>,
-        ready: &mut Vec<Ready>,
+        ready: &mut Vec<PreparedDispatch>,
     ) -> Result<(), ComputeError> {
         check_names(pipeline, call.arguments)?;
-        let (interface, device) = (&pipeline.interface, self.compute.capabilities());
+        let interface = &pipeline.interface;
+        let device = self.compute.capabilities();
         let refuse = |problem| ComputeError::Size { kernel: pipeline.name.clone(), problem };
         self.resolver.calls = self.resolver.calls.wrapping_add(1);
-        let launch = Launch::new(
+        let launch = LaunchParams::new(
             call.kernel.id(),
             self.resolver.calls,
             interface.workgroup_size.into(),
             call.stamp,
         );
         let (launch, groups) = match call.extent {
-            Extent::Known(count) => {
+            DispatchExtent::Known(count) => {
                 let launch = launch
                     .sized(*count, call.unit, interface.cooperates, device)
                     .map_err(refuse)?;
@@ -224,28 +230,28 @@ impl Batch<'_> {
                     Groups::Direct(launch.real_groups.into()),
                 )
             }
-            Extent::OnGpu { .. } if interface.cooperates && call.unit == Unit::Threads => {
+            DispatchExtent::OnGpu { .. }
+                if interface.cooperates && call.unit == SizeUnit::Threads =>
+            {
                 return Err(refuse(
                     "it has barriers or subgroup operations, so it needs whole workgroups, which a count of threads \
                      on the GPU cannot promise; count groups there, and use `dispatch_groups`"
                         .into(),
                 ));
             }
-            Extent::OnGpu { count, most } => {
-                let (counts_groups, groups_in_a_row) = (
-                    (call.unit == Unit::Groups).into(),
-                    device.limits.max_compute_workgroups_per_dimension,
-                );
+            DispatchExtent::OnGpu { count, most } => {
+                let counts_groups = (call.unit == SizeUnit::Groups).into();
+                let groups_in_a_row = device.limits.max_compute_workgroups_per_dimension;
                 let buffer = self.size_on_gpu(
                     count,
-                    Sizing { launch, most: *most, counts_groups, groups_in_a_row },
+                    SizingParams { launch, most: *most, counts_groups, groups_in_a_row },
                     ready,
                 )?;
                 (
-                    Bound::Uniform {
+                    BoundResource::Uniform {
                         buffer: buffer.clone(),
                         offset: 0,
-                        layout: RustLayout::of::<Launch>(),
+                        layout: RustLayout::of::<LaunchParams>(),
                     },
                     Groups::Indirect(buffer),
                 )
@@ -255,18 +261,20 @@ impl Batch<'_> {
         Ok(())
     }
 
+    /// Adds the dispatch that turns a count on the GPU into indirect arguments, and returns their
+    /// buffer.
     fn size_on_gpu(
         &mut self,
         count: &Arc<Allocation>,
-        sizing: Sizing,
-        ready: &mut Vec<Ready>,
+        sizing: SizingParams,
+        ready: &mut Vec<PreparedDispatch>,
     ) -> Result<Arc<Allocation>, ComputeError> {
         use wgpu::BufferUsages as Usage;
         let usage = Usage::STORAGE | Usage::UNIFORM | Usage::INDIRECT;
         let make = || {
             self.compute.allocator().allocate(
                 "launch",
-                stride::<Launch>() as u64,
+                stride::<LaunchParams>() as u64,
                 usage,
                 Purpose::Staging,
             )
@@ -275,35 +283,45 @@ impl Batch<'_> {
         self.resolver.sized = Some(sized.clone());
         let arguments = [
             ("params", Binding::uniform(sizing)),
-            ("count", Binding::buffer(count.clone(), Contents::Raw)),
+            ("count", Binding::buffer(count.clone(), BufferContents::Raw)),
             (
                 "sized",
-                Binding::buffer(sized.clone(), Contents::Elements(RustLayout::of::<Launch>(), 1)),
+                Binding::buffer(
+                    sized.clone(),
+                    BufferContents::Elements(RustLayout::of::<LaunchParams>(), 1),
+                ),
             ),
         ]
         .map(|(name, Binding(value))| Argument {
             name: name.into(),
             value,
-            is_lent: false,
+            is_internal: false,
         });
         let build = self.compute.build_of(SIZE_LAUNCH);
         ready.push(self.prepare_builtin(build.wait()?, &arguments, &(0..1))?);
         Ok(sized)
     }
 
-    fn bound(&mut self, value: &Value) -> Result<Bound, ComputeError> {
+    fn bound(&mut self, value: &ArgumentValue) -> Result<BoundResource, ComputeError> {
         Ok(match value {
-            Value::Uniform(bytes, layout) => {
+            ArgumentValue::Uniform(bytes, layout) => {
                 let offset = self.uniform_bytes.len();
                 self.uniform_bytes.extend_from_slice(bytes);
                 self.uniform_bytes
                     .resize((offset + bytes.len()).next_multiple_of(alignment(self.compute)), 0);
-                Bound::Uniform { buffer: self.uniforms.clone(), offset: offset as u32, layout }
+                BoundResource::Uniform {
+                    buffer: self.uniforms.clone(),
+                    offset: offset as u32,
+                    layout,
+                }
             }
-            Value::Buffer(allocation, contents) => Bound::Buffer(allocation.clone(), *contents),
-            Value::Image(part) => {
-                Bound::Image(self.compute.texture(&part.image).now(&part.image)?, part.clone())
+            ArgumentValue::Buffer(allocation, contents) => {
+                BoundResource::Buffer(allocation.clone(), *contents)
             }
+            ArgumentValue::Image(part) => BoundResource::Image(
+                self.compute.texture(&part.image).now(&part.image)?,
+                part.clone(),
+            ),
         })
     }
 
@@ -314,24 +332,25 @@ impl Batch<'_> {
         pipeline: &Arc<Pipeline>,
         arguments: &[Argument],
         kernel: Option<&Kernel>,
-        launch: Bound,
+        launch: BoundResource,
         groups: Groups,
-    ) -> Result<Ready, ComputeError> {
-        let (mut bound, mut is_own) = (Vec::new(), Vec::new());
+    ) -> Result<PreparedDispatch, ComputeError> {
+        let mut bound = Vec::new();
+        let mut can_taint = Vec::new();
         for slot in &pipeline.interface.slots {
             let argument = arguments.iter().find(|argument| argument.name == slot.name);
-            is_own.push(argument.is_some_and(|argument| !argument.is_lent));
+            can_taint.push(argument.is_some_and(|argument| !argument.is_internal));
             bound.push(match (argument, slot.name.as_str(), kernel) {
                 (Some(argument), ..) => self.bound(&argument.value)?,
                 (None, "motes_launch", Some(_)) | (None, "motes_first_group", None) => {
                     launch.clone()
                 }
-                (None, "motes_log", Some(kernel)) => {
-                    self.bound(&self.compute.part::<Log>().open(self.compute, kernel)?.binding().0)?
-                }
-                (None, overrun::BINDING, _) => {
-                    self.bound(&self.compute.part::<Overruns>().open(self.compute)?.binding().0)?
-                }
+                (None, "motes_log", Some(kernel)) => self.bound(
+                    &self.compute.module_state::<Log>().open(self.compute, kernel)?.binding().0,
+                )?,
+                (None, overrun::BINDING, _) => self.bound(
+                    &self.compute.module_state::<Overruns>().open(self.compute)?.binding().0,
+                )?,
                 _ => return Err(unbound(pipeline, slot)),
             });
         }
@@ -344,23 +363,23 @@ impl Batch<'_> {
                 .slots
                 .iter()
                 .zip(&bound)
-                .zip(&is_own)
-                .filter(|(_, is_own)| **is_own);
+                .zip(&can_taint)
+                .filter(|(_, can_taint)| **can_taint);
             own.filter_map(|((slot, bound), _)| Some((slot, bound.taint()?)))
         };
         let writer = kernel.map_or(BUILTIN, Kernel::id);
         let is_empty = matches!(groups, Groups::Direct(groups) if groups.contains(&0));
         for (slot, cell) in cells().filter(|_| !is_empty) {
             // Inputs are tainted too when a kernel fails without showing which they are.
-            let is_undone = |taint: &Taint| match slot.is_written {
-                true => taint.is_redone_by(writer, pipeline.id, slot.is_read),
+            let is_cleared = |taint: &Taint| match slot.is_written {
+                true => taint.is_cleared_by(writer, pipeline.id, slot.is_read),
                 false => {
                     taint.writer == writer
                         && matches!(*taint.error, ComputeError::Missing { .. })
                         && writer != BUILTIN
                 }
             };
-            cell.set(cell.get().filter(|taint| !is_undone(taint)));
+            cell.set(cell.get().filter(|taint| !is_cleared(taint)));
         }
         let of_size = if let Groups::Indirect(sized) = &groups { sized.taint.get() } else { None };
         if let Some(taint) =
@@ -370,10 +389,10 @@ impl Batch<'_> {
             clean.for_each(|(_, cell)| cell.set(Some(taint.clone().passed_on(writer))));
         }
 
-        let offset = |bound: &Bound| {
-            if let Bound::Uniform { offset, .. } = bound { Some(*offset) } else { None }
+        let offset = |bound: &BoundResource| {
+            if let BoundResource::Uniform { offset, .. } = bound { Some(*offset) } else { None }
         };
-        Ok(Ready {
+        Ok(PreparedDispatch {
             pipeline: pipeline.clone(),
             group,
             offsets: bound.iter().filter_map(offset).collect(),
@@ -401,17 +420,17 @@ pub(super) fn fail(compute: &Compute, Call { program, arguments, .. }: &Call, er
         (kernel.map_or(BUILTIN, Kernel::id), pipeline.as_ref().map(|pipeline| pipeline.id));
     let taint = Some(Taint { error: Arc::new(error.clone()), writer, refused_by });
     for argument in
-        arguments.iter().filter(|argument| !argument.is_lent && !is_input(&argument.name))
+        arguments.iter().filter(|argument| !argument.is_internal && !is_input(&argument.name))
     {
         match &argument.value {
-            Value::Buffer(allocation, _) => allocation.taint.set(taint.clone()),
-            Value::Image(part) => {
+            ArgumentValue::Buffer(allocation, _) => allocation.taint.set(taint.clone()),
+            ArgumentValue::Image(part) => {
                 _ = compute
                     .texture(&part.image)
                     .now(&part.image)
                     .inspect(|texture| texture.taint.set(taint.clone()))
             }
-            Value::Uniform(..) => {}
+            ArgumentValue::Uniform(..) => {}
         }
     }
     compute.report(error);
@@ -419,8 +438,8 @@ pub(super) fn fail(compute: &Compute, Call { program, arguments, .. }: &Call, er
 
 struct UserCall<'a> {
     kernel: &'a Kernel,
-    extent: &'a Extent,
-    unit: Unit,
+    extent: &'a DispatchExtent,
+    unit: SizeUnit,
     stamp: Stamp,
     arguments: &'a [Argument],
 }

@@ -1,16 +1,19 @@
 // Turns a count on the GPU into the launch of a user's kernel.
-#import bevy_motes::launch::Launch
+#import bevy_motes::launch::LaunchParams
 
-struct Params {
-    launch: Launch,
+struct SizingParams {
+    launch: LaunchParams,
+    // The count is clamped to this.
     most: u32,
+    // If not 0, the count is of workgroups and not of threads.
     counts_groups: u32,
+    // The device's limit on workgroups along one axis.
     groups_in_a_row: u32,
 }
 
-@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(0) var<uniform> params: SizingParams;
 @group(0) @binding(1) var<storage, read> count: array<u32>;
-@group(0) @binding(2) var<storage, read_write> sized: Launch;
+@group(0) @binding(2) var<storage, read_write> sized: LaunchParams;
 
 fn divide_up(a: u32, b: u32) -> u32 {
     return a / b + u32(a % b != 0u);

@@ -19,27 +19,33 @@ pub(crate) struct Submissions {
     pub longest: Duration,
 }
 
+/// Two timestamps, and the buffer that they are resolved into.
+#[derive(Clone)]
+struct TimestampPair {
+    queries: wgpu::QuerySet,
+    resolved: wgpu::Buffer,
+}
+
 #[derive(Default)]
 pub(crate) struct Stopwatch {
-    /// Two timestamps and the buffer that they are resolved into, while it is on.
-    queries: Mutex<Option<(wgpu::QuerySet, wgpu::Buffer)>>,
+    /// It is `None` while the stopwatch is off.
+    queries: Mutex<Option<TimestampPair>>,
     timed: Arc<Mutex<Submissions>>,
 }
 
 const TICKS_BYTES: u64 = 2 * wgpu::QUERY_SIZE as u64;
 
 fn ticks_buffer(compute: &Compute, usage: BufferUsages) -> wgpu::Buffer {
-    let (label, size) = (Some("submission timestamps"), TICKS_BYTES);
     compute.device().create_buffer(&wgpu::BufferDescriptor {
-        label,
-        size,
+        label: Some("submission timestamps"),
+        size: TICKS_BYTES,
         usage,
         mapped_at_creation: false,
     })
 }
 
 impl Stopwatch {
-    /// It stays off where the device has no timers.
+    /// Turns the stopwatch on or off. It stays off where the device has no timers.
     pub fn switch(&self, compute: &Compute, on: bool) {
         let queries = &mut *lock(&self.queries);
         if !on || !compute.capabilities().timers || compute.is_lost() {
@@ -49,11 +55,14 @@ impl Stopwatch {
                 wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
             let resolved =
                 ticks_buffer(compute, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
-            *queries = Some((compute.device().create_query_set(&descriptor), resolved));
+            *queries = Some(TimestampPair {
+                queries: compute.device().create_query_set(&descriptor),
+                resolved,
+            });
         }
     }
 
-    /// What has come back since the last call.
+    /// The submissions whose times have come back since the last call.
     pub fn take(&self) -> Submissions {
         std::mem::take(&mut lock(&self.timed))
     }
@@ -65,7 +74,7 @@ impl Stopwatch {
         encoder: &mut wgpu::CommandEncoder,
         encode: impl FnOnce(&mut wgpu::CommandEncoder),
     ) {
-        let Some((queries, resolved)) = lock(&self.queries).clone() else {
+        let Some(TimestampPair { queries, resolved }) = lock(&self.queries).clone() else {
             return encode(encoder);
         };
         encoder.write_timestamp(&queries, 0);
@@ -74,8 +83,8 @@ impl Stopwatch {
         encoder.resolve_query_set(&queries, 0..2, &resolved, 0);
         let ticks = ticks_buffer(compute, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         encoder.copy_buffer_to_buffer(&resolved, 0, &ticks, 0, TICKS_BYTES);
-        let (timed, period) =
-            (self.timed.clone(), f64::from(compute.queue().get_timestamp_period()));
+        let timed = self.timed.clone();
+        let period = f64::from(compute.queue().get_timestamp_period());
         encoder.map_buffer_on_submit(&ticks.clone(), wgpu::MapMode::Read, .., move |mapped| {
             if mapped.is_ok() {
                 let [start, end]: [u64; 2] =

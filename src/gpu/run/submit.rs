@@ -1,11 +1,11 @@
-//! Encodes the steps of one batch, in as few submissions as are safe.
+//! Encodes the operations of one batch, in as few submissions as are safe.
 
 use std::iter::Peekable;
 
 use wgpu::{BufferUsages, util::StagingBelt};
 
 use super::{
-    resolve::{Groups, Ready},
+    resolve::{Groups, PreparedDispatch},
     stopwatch::Stopwatch,
 };
 use crate::gpu::{
@@ -23,14 +23,14 @@ const ENCODER: wgpu::CommandEncoderDescriptor =
     wgpu::CommandEncoderDescriptor { label: Some("bevy_motes") };
 
 /// A command, with a call replaced by its dispatches.
-pub(super) enum Step {
-    Dispatch(Ready, Cost),
+pub(super) enum Operation {
+    Dispatch(PreparedDispatch, Cost),
     /// A write that the queue stages by itself, ahead of the submission that it comes with.
     QueueWrite(ByteRange, Vec<u8>),
     Other(Command),
 }
 
-impl Step {
+impl Operation {
     fn cost(&self) -> Cost {
         match self {
             Self::Dispatch(_, cost) => *cost,
@@ -50,42 +50,46 @@ impl Step {
     }
 }
 
-/// Gives a write that is too large for the belt another way up. If there is no room, its target is tainted.
-pub(super) fn staged(compute: &Compute, command: Command) -> Option<Step> {
+/// Turns a command into an operation. A write that is too large for the staging belt gets its own
+/// upload buffer. If there is no room for that, its target is tainted.
+pub(super) fn staged(compute: &Compute, command: Command) -> Option<Operation> {
     match command {
         // A browser throws an exception if it has no room for a mapped buffer.
         Command::Write { target, bytes }
             if target.size > BELT_BYTES && cfg!(target_family = "wasm") =>
         {
-            Some(Step::QueueWrite(target, bytes))
+            Some(Operation::QueueWrite(target, bytes))
         }
         Command::Write { target, bytes } if target.size > BELT_BYTES => {
             let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
             let upload =
                 compute.allocator().allocate("upload", target.size, usage, Purpose::Staging);
-            let upload = upload.inspect_err(|error| target.allocation.taint.spoil(error.clone()));
+            let upload =
+                upload.inspect_err(|error| target.allocation.taint.set_error(error.clone()));
             let upload = upload.map_err(|error| compute.report(error)).ok()?;
             upload.buffer.get_mapped_range_mut(..).copy_from_slice(&bytes);
             upload.buffer.unmap();
-            Some(Step::Other(Command::Copy { source: ByteRange::whole(&upload), target }))
+            Some(Operation::Other(Command::Copy { source: ByteRange::whole(&upload), target }))
         }
-        command => Some(Step::Other(command)),
+        command => Some(Operation::Other(command)),
     }
 }
 
-/// Takes the steps of the next submission: the first, and as many more as fit the budget with it.
+/// Takes the operations of the next submission: the first, and as many more as fit the budget with
+/// it. Also returns the share of the budget that they take.
 fn next_submission(
-    steps: &mut Peekable<impl Iterator<Item = Step>>,
+    operations: &mut Peekable<impl Iterator<Item = Operation>>,
     budget: Budget,
-) -> Option<(Vec<Step>, f64)> {
-    let first = steps.next()?;
-    let (mut share, goes_alone) = (budget.share(first.cost()), first.goes_alone());
+) -> Option<(Vec<Operation>, f64)> {
+    let first = operations.next()?;
+    let mut share = budget.share(first.cost());
+    let goes_alone = first.goes_alone();
     let mut taken = vec![first];
-    while let Some(step) = steps.next_if(|step| {
-        !goes_alone && !step.goes_alone() && share + budget.share(step.cost()) <= 1.0
+    while let Some(operation) = operations.next_if(|operation| {
+        !goes_alone && !operation.goes_alone() && share + budget.share(operation.cost()) <= 1.0
     }) {
-        share += budget.share(step.cost());
-        taken.push(step);
+        share += budget.share(operation.cost());
+        taken.push(operation);
     }
     Some((taken, share))
 }
@@ -94,7 +98,7 @@ impl Compute {
     /// Submits work that is not in the command list, because it belongs between two of Bevy's passes.
     pub(crate) fn submit_at_once(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) {
         let mut encoder = self.device().create_command_encoder(&ENCODER);
-        self.part::<Stopwatch>().time(self, &mut encoder, encode);
+        self.module_state::<Stopwatch>().time(self, &mut encoder, encode);
         self.queue().submit([encoder.finish()]);
     }
 }
@@ -108,13 +112,16 @@ impl Submitter {
         Self { belt: StagingBelt::new(device.clone(), BELT_BYTES) }
     }
 
-    pub fn submit(&mut self, compute: &Compute, steps: Vec<Step>) {
-        let (budget, stopwatch) = (compute.watchdog().budget(), compute.part::<Stopwatch>());
+    pub fn submit(&mut self, compute: &Compute, operations: Vec<Operation>) {
+        let budget = compute.watchdog().budget();
+        let stopwatch = compute.module_state::<Stopwatch>();
         let refused =
             |error: &wgpu::Error| ComputeError::device("a frame's compute work".into(), error);
-        let (mut steps, mut mappings) = (steps.into_iter().peekable(), Vec::new());
-        let (mut load, mut has_failed) = (0.0, false);
-        while let Some((submission, share)) = next_submission(&mut steps, budget) {
+        let mut operations = operations.into_iter().peekable();
+        let mut mappings = Vec::new();
+        let mut load = 0.0;
+        let mut has_failed = false;
+        while let Some((submission, share)) = next_submission(&mut operations, budget) {
             load += share;
             let encoded = compute.catch(refused, || {
                 let mut encoder = compute.device().create_command_encoder(&ENCODER);
@@ -123,7 +130,7 @@ impl Submitter {
                 });
                 // Reads share staging buffers, which can be mapped only after the last copy into them.
                 // After a failure the mappings are dropped, which fails the reads.
-                if steps.peek().is_none() && !has_failed {
+                if operations.peek().is_none() && !has_failed {
                     mappings.drain(..).for_each(|map| map(&mut encoder));
                 }
                 encoder.finish()
@@ -144,13 +151,16 @@ impl Submitter {
         &mut self,
         compute: &Compute,
         encoder: &mut wgpu::CommandEncoder,
-        steps: Vec<Step>,
+        operations: Vec<Operation>,
         mappings: &mut Vec<Mapping>,
     ) {
         let mut pass = None;
-        for step in steps {
-            match step {
-                Step::Dispatch(Ready { pipeline, group, offsets, groups, .. }, _) => {
+        for operation in operations {
+            match operation {
+                Operation::Dispatch(
+                    PreparedDispatch { pipeline, group, offsets, groups, .. },
+                    _,
+                ) => {
                     let pass = pass.get_or_insert_with(|| {
                         encoder
                             .begin_compute_pass(&wgpu::ComputePassDescriptor::default())
@@ -165,13 +175,13 @@ impl Submitter {
                         }
                     }
                 }
-                Step::QueueWrite(target, bytes) => wgpu::Queue::write_buffer(
+                Operation::QueueWrite(target, bytes) => wgpu::Queue::write_buffer(
                     compute.queue(),
                     &target.allocation.buffer,
                     target.offset,
                     &bytes,
                 ),
-                Step::Other(command) => {
+                Operation::Other(command) => {
                     pass = None;
                     self.transfer(encoder, command, mappings);
                 }

@@ -32,13 +32,13 @@ impl Cost {
         Self { throughput, latency }
     }
 
-    /// The cost of so many workgroups in one dispatch, if this is the cost of each.
+    /// The cost of `groups` workgroups in one dispatch, if this is the cost of each.
     pub fn side_by_side(self, groups: f64) -> Self {
         Self { throughput: self.throughput * groups, ..self }
     }
 }
 
-/// One piece of work after the other.
+/// The cost of doing one job and then the other.
 impl Add for Cost {
     type Output = Self;
 
@@ -47,7 +47,7 @@ impl Add for Cost {
     }
 }
 
-/// The same work so many times in a row.
+/// The cost of the same work, repeated `times` times in a row.
 impl Mul<f64> for Cost {
     type Output = Self;
 

@@ -76,19 +76,19 @@ impl Budget {
 }
 
 /// The budget of one device.
-pub(crate) struct Watchdog(Mutex<State>);
+pub(crate) struct Watchdog(Mutex<WatchdogState>);
 
-struct State {
+struct WatchdogState {
     budget: Budget,
-    /// The largest share of a submission that was noted since this was taken.
+    /// The most submissions' worth of work that was noted since the last `take_load`.
     heaviest: f64,
 }
 
 impl Watchdog {
     pub(super) fn new(device: &Capabilities) -> Self {
-        // A software adapter is watched by nobody, and would be the slower for being cut finely.
+        // A software adapter has no watchdog, and small slices would only slow it down.
         let slowdown = if device.is_software { Slowdown::NONE } else { Slowdown::ASSUMED };
-        Self(Mutex::new(State { budget: Budget::new(&default(), slowdown), heaviest: 0.0 }))
+        Self(Mutex::new(WatchdogState { budget: Budget::new(&default(), slowdown), heaviest: 0.0 }))
     }
 
     pub fn budget(&self) -> Budget {
@@ -133,7 +133,8 @@ mod tests {
             let group = Cost::new(1.0 + latency / 130.0 * random.f64(), latency);
             let repeats = f64::from(budget.repeats(group));
             assert!(repeats * group.latency * slowdown.latency < 1.5e9, "{repeats} of {group:?}");
-            let (groups, mut next) = (random.u32(0..1 << 18), 0);
+            let groups = random.u32(0..1 << 18);
+            let mut next = 0;
             for slice in slices(groups, budget.groups_side_by_side(group)) {
                 assert!(slice.start == next && slice.end > next);
                 next = slice.end;

@@ -27,10 +27,11 @@ const THROUGHPUT: Trial =
     Trial { groups: 4_096, rounds: 256, reference: Duration::from_micros(83) };
 const LATENCY: Trial = Trial { groups: 1, rounds: 4_096, reference: Duration::from_micros(47) };
 
-/// The device is measured once a frame has had this share of a submission. One that is 64 times slower
-/// than was assumed is thus measured before it needs to be.
+/// A frame counts as heavy if its work takes this share of a submission. A device that is 64 times
+/// slower than was assumed is thus measured before it needs to be.
 const HEAVY: f64 = 1.0 / 64.0;
-/// The heavy frames after which it is measured. A GPU that was idle takes a while to raise its clock.
+/// The numbers of heavy frames after which the device is measured. A GPU that was idle takes a
+/// while to raise its clock.
 const SCHEDULE: [u32; 4] = [1, 16, 256, 4_096];
 
 /// How many times longer the device takes over each part of a [`Cost`](super::cost::Cost).
@@ -42,8 +43,18 @@ pub(crate) struct Slowdown {
 
 impl Slowdown {
     pub const NONE: Self = Self { throughput: 1.0, latency: 1.0 };
-    /// Until the device has been measured, and for good if it has no timers.
+    /// The slowdown that is assumed until the device has been measured, and for good if it has no
+    /// timers.
     pub const ASSUMED: Self = Self { throughput: 32.0, latency: 20.0 };
+}
+
+/// The results of one of the two trials.
+#[derive(Default)]
+struct TrialResults {
+    /// Sums the trial's times as they come back.
+    meter: Meter,
+    /// The least slowdown that the trial has shown.
+    least: Option<f64>,
 }
 
 /// The measurements of one device.
@@ -51,8 +62,8 @@ impl Slowdown {
 pub(in crate::gpu) struct Speedometer {
     heavy_frames: u32,
     trials_begun: usize,
-    /// The times of `THROUGHPUT` and `LATENCY` as they come back, and the least slowdown that each has shown.
-    meters: [(Meter, Option<f64>); 2],
+    throughput: TrialResults,
+    latency: TrialResults,
 }
 
 impl Speedometer {
@@ -61,8 +72,8 @@ impl Speedometer {
         let build = compute.build_of(SPIN);
         let Some(Ok(_)) = build.get() else { return };
         let Ok(result) = compute.labelled::<f32>("speed trial", 1) else { return };
-        for (trial, (meter, _)) in [THROUGHPUT, LATENCY].iter().zip(&self.meters) {
-            compute.span(Label::Meter(meter.clone(), 1), || {
+        for (trial, results) in [(THROUGHPUT, &self.throughput), (LATENCY, &self.latency)] {
+            compute.span(Label::Meter(results.meter.clone(), 1), || {
                 let dispatch = compute.launch_build(build.clone(), trial.groups);
                 dispatch.uniform("rounds", trial.rounds).bind("result", &result).run();
             });
@@ -72,18 +83,21 @@ impl Speedometer {
 
     /// The slowdown, once both trials have come back.
     fn read(&mut self) -> Option<Slowdown> {
-        for (trial, (meter, least)) in [THROUGHPUT, LATENCY].iter().zip(&mut self.meters) {
+        for (trial, TrialResults { meter, least }) in
+            [(THROUGHPUT, &mut self.throughput), (LATENCY, &mut self.latency)]
+        {
             if let Some((time, runs)) = meter.take(1).filter(|(time, _)| !time.is_zero()) {
                 // A GPU that beats the reference at arithmetic may not beat it at anything else.
                 let slowdown = (time / runs).div_duration_f64(trial.reference).max(1.0);
                 *least = Some(least.map_or(slowdown, |least| least.min(slowdown)));
             }
         }
-        Some(Slowdown { throughput: self.meters[0].1?, latency: self.meters[1].1? })
+        Some(Slowdown { throughput: self.throughput.least?, latency: self.latency.least? })
     }
 }
 
-/// A game with light work never runs a trial.
+/// Runs the trials when they are due, and updates the watchdog's budget. A game with light work
+/// never runs a trial.
 pub(in crate::gpu) fn measure(compute: Res<Compute>, mut speedometer: Local<Speedometer>) {
     if compute.is_changed() {
         *speedometer = default();
@@ -109,7 +123,8 @@ mod tests {
     #[test]
     fn trials_come_back_with_a_slowdown_and_hold_no_memory_between_frames() {
         let mut rig = Rig::new(Device::Native);
-        let (compute, mut speedometer) = (rig.compute(), Speedometer::default());
+        let compute = rig.compute();
+        let mut speedometer = Speedometer::default();
         rig.until("the trials to begin", |_| {
             assert_eq!(compute.memory().storage_bytes, 0);
             speedometer.begin_trials(&compute);

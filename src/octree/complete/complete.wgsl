@@ -12,7 +12,8 @@ struct OctreeCell {
     size: f32,
 }
 
-// What the root has for a parent, a leaf for a child, and a point outside for a node.
+// The index that means no node: the parent of the root, a child of a leaf, or the node of a point
+// outside.
 const NO_NODE: u32 = 0xffffffffu;
 
 // Interleaves the low ten bits of each axis, x lowest.
@@ -77,8 +78,8 @@ fn locate(tree: CompleteOctree, point: vec3<f32>, level: u32) -> u32 {
     }
     // Searching the anchors themselves leaves no room for a division to round the other way.
     var cell = vec3(0u);
-    for (var reach = (1u << level) / 2u; reach > 0u; reach /= 2u) {
-        cell += select(vec3(0u), vec3(reach), point >= anchor_of(tree, cell + reach, level));
+    for (var stride = (1u << level) / 2u; stride > 0u; stride /= 2u) {
+        cell += select(vec3(0u), vec3(stride), point >= anchor_of(tree, cell + stride, level));
     }
     return level_offset(level) + morton_encode(cell);
 }

@@ -3,24 +3,25 @@
 use bevy::prelude::*;
 
 use super::{
-    CHUNK, CpuOctree, keys,
-    region::{Ball, Beam, Block, Region},
+    CHUNK, CpuOctree,
+    keys::{self, KeyedIndex},
+    shape::{BoxShape, QueryShape, RayShape, SphereShape},
     shortlist::Shortlist,
 };
 use crate::{
     backend::Workers,
     octree::query::{
-        answers::{Named, Sheet, Sheets},
-        probe::{Encoded, Kind},
+        answers::{CpuResults, ListedPoint, PointRecord, ResultChunk, ResultHeader},
+        probe::{EncodedProbe, Kind, NO_ID},
     },
 };
 
-/// The probes of one task.
-pub(in crate::octree) const PER_SHEET: usize = 128;
+/// The number of probes that one parallel task answers.
+pub(in crate::octree) const PROBES_PER_CHUNK: usize = 128;
 /// The most probes that share a shortlist.
-const RUN: usize = 32;
+const MOST_IN_RUN: usize = 32;
 
-/// A tree, and the id of the point at each place in its order.
+/// A tree to query, with a function that gives the id of the point in each slot.
 pub(crate) struct CpuSearchTree<'a> {
     pub tree: &'a CpuOctree,
     pub id_of: &'a (dyn Fn(usize) -> u64 + Sync),
@@ -28,26 +29,35 @@ pub(crate) struct CpuSearchTree<'a> {
 }
 
 impl CpuSearchTree<'_> {
-    /// Each probe may look at so many nodes and points.
-    pub(in crate::octree) fn answer(&self, probes: &[Encoded], work: u64) -> Sheets {
-        // In the tree's order, probes that follow each other look at the same points.
-        let mut order = vec![(0, 0); probes.len()];
-        self.workers.fill(&mut order, CHUNK, |index| {
-            (keys::key_of(&self.tree.frame, probes[index].first), index as u32)
+    /// Answers `probes`. Each may look at no more than `work` nodes and points.
+    pub(in crate::octree) fn answer(&self, probes: &[EncodedProbe], work: u64) -> CpuResults {
+        // Sorted by Morton key, probes that follow each other look at the same points.
+        let mut order = vec![KeyedIndex::default(); probes.len()];
+        self.workers.fill(&mut order, CHUNK, |index| KeyedIndex {
+            key: keys::key_of(&self.tree.key_space, probes[index].first),
+            index: index as u32,
         });
         keys::sort(self.workers, &mut order);
-        let mut sheets =
-            self.workers.map(order.chunks(PER_SHEET), |order| self.sheet(probes, order, work));
-        let points = self.points_of(&mut sheets);
-        Sheets { sheets, points, probes: order.into_iter().map(|(_, index)| index).collect() }
+        let mut chunks = self
+            .workers
+            .map(order.chunks(PROBES_PER_CHUNK), |order| self.answer_chunk(probes, order, work));
+        let points = self.copy_points(&mut chunks);
+        CpuResults { chunks, points, probes: order.into_iter().map(|probe| probe.index).collect() }
     }
 
-    fn sheet(&self, probes: &[Encoded], order: &[(u64, u32)], work: u64) -> Sheet {
-        let probes: Vec<_> = order.iter().map(|&(_, index)| probes[index as usize]).collect();
-        let (mut heads, mut listed) = (Vec::with_capacity(order.len()), Vec::new());
+    fn answer_chunk(
+        &self,
+        probes: &[EncodedProbe],
+        order: &[KeyedIndex],
+        work: u64,
+    ) -> ResultChunk {
+        let probes: Vec<_> = order.iter().map(|probe| probes[probe.index as usize]).collect();
+        let mut headers = Vec::with_capacity(order.len());
+        let mut listed = Vec::new();
         let mut shortlist = Shortlist::default();
-        while heads.len() < order.len() {
-            let run = &probes[heads.len()..][..keys::first_cell(&order[heads.len()..], RUN)];
+        while headers.len() < order.len() {
+            let run =
+                &probes[headers.len()..][..keys::first_cell(&order[headers.len()..], MOST_IN_RUN)];
             let shortlist = shortlist.fill(self.tree, run);
             for probe in run {
                 let start = listed.len();
@@ -57,50 +67,62 @@ impl CpuSearchTree<'_> {
                         || self.walk(probe, work as i64, &mut listed),
                         |count| (count, true),
                     );
-                heads.push([count, (listed.len() - start) as u32, is_done.into(), start as u32]);
+                let len = (listed.len() - start) as u32;
+                headers.push(ResultHeader { count, len, is_done, first_listed: start as u32 });
             }
         }
         let mut keyed = Vec::with_capacity(listed.len());
-        for (probe, &[_, len, _, start]) in probes.iter().zip(&heads) {
-            let places = &listed[start as usize..][..len as usize];
+        for (probe, header) in probes.iter().zip(&headers) {
+            let slots = &listed[header.first_listed as usize..][..header.len as usize];
             match Kind::ALL[probe.kind as usize] {
-                Kind::Ray => keyed.extend(self.keys(Beam::of(probe), places)),
-                Kind::Box => keyed.extend(self.keys(Block::of(probe), places)),
-                _ => keyed.extend(self.keys(Ball(probe.first.into()), places)),
+                Kind::Ray => keyed.extend(self.with_keys(RayShape::of(probe), slots)),
+                Kind::Box => keyed.extend(self.with_keys(BoxShape::of(probe), slots)),
+                _ => {
+                    keyed.extend(self.with_keys(SphereShape { centre: probe.first.into() }, slots))
+                }
             }
         }
-        Sheet { heads, listed: keyed }
+        ResultChunk { headers, listed: keyed }
     }
 
-    /// Where in `places` the point is that asks, which its answer leaves out.
+    /// The index in `slots` of the point that the probe excludes, if it is among them.
     #[inline]
-    pub(super) fn own_among(&self, probe: &Encoded, places: &[u32]) -> Option<usize> {
-        if probe.own == u32::MAX {
+    pub(super) fn find_excluded(&self, probe: &EncodedProbe, slots: &[u32]) -> Option<usize> {
+        if probe.excluded_id == NO_ID {
             return None;
         }
-        places.iter().position(|&place| (self.id_of)(place as usize) == probe.own.into())
+        slots.iter().position(|&slot| (self.id_of)(slot as usize) == probe.excluded_id.into())
     }
 
-    fn keys(&self, region: impl Region, places: &[u32]) -> impl Iterator<Item = (f32, u32)> {
+    fn with_keys(
+        &self,
+        shape: impl QueryShape,
+        slots: &[u32],
+    ) -> impl Iterator<Item = ListedPoint> {
         let points = &self.tree.points[..];
-        places
-            .iter()
-            .map(move |&place| (region.key_of(Vec3A::from_vec4(points[place as usize])), place))
+        slots.iter().map(move |&slot| ListedPoint {
+            key: shape.key_of(Vec3A::from_vec4(points[slot as usize])),
+            point: slot,
+        })
     }
 
-    /// Copies the points that are listed, or all of them if those are fewer, and makes the sheets name the copies.
-    fn points_of(&self, sheets: &mut [Sheet]) -> Vec<Named> {
-        let named = |place: usize| {
-            let [x, y, z, _] = self.tree.points[place].to_array().map(f32::to_bits);
-            let id = (self.id_of)(place);
+    /// Copies the ids and positions that the results need, and makes the chunks index those copies.
+    /// If the lists are at least as long as the tree, it copies each point of the tree once
+    /// instead.
+    fn copy_points(&self, chunks: &mut [ResultChunk]) -> Vec<PointRecord> {
+        let record_of = |slot: usize| {
+            let [x, y, z, _] = self.tree.points[slot].to_array().map(f32::to_bits);
+            let id = (self.id_of)(slot);
             [id as u32, (id >> 32) as u32, x, y, z]
         };
-        if sheets.iter().map(|sheet| sheet.listed.len()).sum::<usize>() >= self.tree.len() {
-            let mut all = vec![Named::default(); self.tree.len()];
-            self.workers.fill(&mut all, CHUNK, named);
+        if chunks.iter().map(|chunk| chunk.listed.len()).sum::<usize>() >= self.tree.len() {
+            let mut all = vec![PointRecord::default(); self.tree.len()];
+            self.workers.fill(&mut all, CHUNK, record_of);
             return all;
         }
-        let listed = sheets.iter_mut().flat_map(|sheet| &mut sheet.listed).zip(0..);
-        listed.map(|((_, place), copy)| named(std::mem::replace(place, copy) as usize)).collect()
+        let listed = chunks.iter_mut().flat_map(|chunk| &mut chunk.listed).zip(0..);
+        listed
+            .map(|(listed, copy)| record_of(std::mem::replace(&mut listed.point, copy) as usize))
+            .collect()
     }
 }

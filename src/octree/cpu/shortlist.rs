@@ -1,47 +1,54 @@
-//! One walk for several spheres and boxes that lie close together.
+//! One tree walk for a run of spheres and boxes that lie close together. It gathers a shortlist of
+//! candidate points, which each probe then filters with SIMD tests.
 
 use bevy::prelude::*;
 
 use super::{
     CpuOctree,
-    region::{Block, Region},
     search::CpuSearchTree,
+    shape::{BoxShape, QueryShape},
 };
-use crate::octree::query::probe::{Encoded, Kind};
+use crate::octree::query::probe::{EncodedProbe, Kind, NO_ID};
 
-/// So many points are quicker to try than the nodes over them.
+/// Up to this many points are quicker to test one by one than through the nodes over them.
 const WORTH_TRYING: u32 = 32;
-/// With more points than this, a walk for each probe is quicker. No probe's bound on work is as low.
+/// With more points than this on a shortlist, a walk for each probe is quicker. Every probe's bound
+/// on work is higher than this.
 const MOST_POINTS: usize = 1536;
-/// A thin box can meet many cells and hold none of their points.
+/// The most nodes that gathering visits, since a thin box can overlap many cells and hold none of
+/// their points.
 const MOST_NODES: usize = 1024;
-/// The points of one mask.
+/// The number of points whose tests fill one bit mask.
 const GROUP: usize = u32::BITS as usize;
 
 /// All points in the box around a run's spheres and boxes, in the tree's order.
 #[derive(Default)]
 pub(super) struct Shortlist {
-    /// It is longer than the part that is in use.
-    places: Vec<u32>,
-    /// Their positions, four at a time and by axis. What fills the last group is not a number.
+    /// The slots of the points. Only the start of the vector is in use.
+    slots: Vec<u32>,
+    /// The positions of the points, four at a time and by axis. The last group is padded with NaN.
     lanes: Vec<[Vec4; 3]>,
-    /// After one run has met too much, those beside it are likely to, and are not tried.
+    /// Whether a run met too many points or nodes. The runs after it are likely to do so too, and
+    /// get no shortlist.
     has_overflowed: bool,
 }
 
 impl Shortlist {
-    /// Gives `None` where sharing would not pay.
-    pub fn fill(&mut self, tree: &CpuOctree, run: &[Encoded]) -> Option<&Self> {
-        let blocks = || run.iter().filter_map(block_around);
-        blocks().nth(2).filter(|_| !self.has_overflowed)?;
-        let hull = blocks().reduce(|one, other| Block(one.0.min(other.0), one.1.max(other.1)))?;
+    /// Gathers the shortlist for a run of probes. Returns `None` where sharing one would not pay.
+    pub fn fill(&mut self, tree: &CpuOctree, run: &[EncodedProbe]) -> Option<&Self> {
+        let bounds = || run.iter().filter_map(bounds_of);
+        bounds().nth(2).filter(|_| !self.has_overflowed)?;
+        let hull = bounds().reduce(|one, other| BoxShape {
+            min: one.min.min(other.min),
+            max: one.max.max(other.max),
+        })?;
         let gathered = self.gather(tree, hull);
         self.has_overflowed = gathered.is_none();
         let len = gathered?;
         let points = |first: usize| {
             [0, 1, 2, 3].map(|lane| {
-                let place = self.places[..len].get(first + lane);
-                place.map_or(Vec4::NAN, |&place| tree.points[place as usize])
+                let slot = self.slots[..len].get(first + lane);
+                slot.map_or(Vec4::NAN, |&slot| tree.points[slot as usize])
             })
         };
         self.lanes.clear();
@@ -53,47 +60,52 @@ impl Shortlist {
         Some(self)
     }
 
-    /// Finds the places in a box and returns their number, unless that takes too long.
-    fn gather(&mut self, tree: &CpuOctree, hull: Block) -> Option<usize> {
-        self.places.resize(MOST_POINTS, 0);
-        let (mut index, mut len) = (0, 0);
+    /// Finds the slots of the points in a box, and returns their number. Returns `None` if there
+    /// are too many points or nodes.
+    fn gather(&mut self, tree: &CpuOctree, hull: BoxShape) -> Option<usize> {
+        self.slots.resize(MOST_POINTS, 0);
+        let mut index = 0;
+        let mut len = 0;
         for _ in 0..MOST_NODES {
             let Some((node, cell)) = tree.nodes.get(index).zip(tree.boxes.get(index)) else {
                 return Some(len);
             };
-            let (low, high, below) = (cell.low.into(), cell.high.into(), index + 1);
+            let first_child = index + 1;
             index = node.after(index);
-            if !hull.verdict(low, high, 0.0).0 {
+            if !hull.test_box(cell.low.into(), cell.high.into(), 0.0).overlaps {
                 continue;
             }
             if !node.is_leaf() && cell.count > WORTH_TRYING {
-                index = below;
+                index = first_child;
                 continue;
             }
-            // Each is written and only those inside are kept, since a branch would often be mispredicted.
-            let (count, mut kept) = (cell.count as usize, 0);
-            let fresh = self.places.get_mut(len..len + count)?;
-            for (&point, place) in
+            // Every slot is written and only those inside are kept, since a branch would often be
+            // mispredicted.
+            let count = cell.count as usize;
+            let mut kept = 0;
+            let fresh = self.slots.get_mut(len..len + count)?;
+            for (&point, slot) in
                 tree.points[node.first as usize..][..count].iter().zip(node.first..)
             {
-                fresh[kept] = place;
-                kept += usize::from(hull.holds(Vec3A::from_vec4(point)));
+                fresh[kept] = slot;
+                kept += usize::from(hull.contains(Vec3A::from_vec4(point)));
             }
             len += kept;
         }
         None
     }
 
-    /// Adds the places of a sphere or a box of the run to `listed`, and returns its count.
+    /// Adds the slots that one probe of the run finds to `listed`, and returns its count. Returns
+    /// `None` unless the probe is a sphere or a box.
     pub fn list(
         &self,
-        probe: &Encoded,
+        probe: &EncodedProbe,
         source: &CpuSearchTree,
         listed: &mut Vec<u32>,
     ) -> Option<u32> {
         let splat = |vector: Vec3| vector.to_array().map(Vec4::splat);
-        let (first, second, reach) =
-            (splat(probe.first), splat(probe.second), Vec4::splat(probe.reach));
+        let (first, second) = (splat(probe.first), splat(probe.second));
+        let reach = Vec4::splat(probe.reach);
         let is_near = |lanes: &[Vec4; 3], centre: &[Vec4; 3]| {
             let [x, y, z] = [0, 1, 2].map(|axis| lanes[axis] - centre[axis]);
             (x * x + y * y + z * z).cmple(reach)
@@ -106,17 +118,18 @@ impl Shortlist {
         };
         let is_in_sphere = |lanes: &[Vec4; 3]| is_near(lanes, &first).bitmask();
         match Kind::ALL[probe.kind as usize] {
-            Kind::Sphere => Some(self.sift(is_in_sphere, probe, source, listed)),
-            Kind::Box => Some(self.sift(is_in_box, probe, source, listed)),
+            Kind::Sphere => Some(self.filter_points(is_in_sphere, probe, source, listed)),
+            Kind::Box => Some(self.filter_points(is_in_box, probe, source, listed)),
             _ => None,
         }
     }
 
-    /// `inside` gives a bit for each of four points.
-    fn sift(
+    /// Lists and counts the points that pass `inside`, which tests four points and gives a bit for
+    /// each.
+    fn filter_points(
         &self,
         inside: impl Fn(&[Vec4; 3]) -> u32,
-        probe: &Encoded,
+        probe: &EncodedProbe,
         source: &CpuSearchTree,
         listed: &mut Vec<u32>,
     ) -> u32 {
@@ -126,32 +139,33 @@ impl Shortlist {
                 .enumerate()
                 .fold(0, |mask, (index, lanes)| mask | inside(lanes) << (4 * index))
         });
-        if probe.room == 0 && probe.own == u32::MAX {
+        if probe.max_listed == 0 && probe.excluded_id == NO_ID {
             return masks.map(u32::count_ones).sum();
         }
         let start = listed.len();
-        for (mut mask, places) in masks.zip(self.places.as_chunks::<GROUP>().0) {
+        for (mut mask, slots) in masks.zip(self.slots.as_chunks::<GROUP>().0) {
             while mask != 0 {
-                listed.push(places[mask.trailing_zeros() as usize]);
+                listed.push(slots[mask.trailing_zeros() as usize]);
                 mask &= mask - 1;
             }
         }
-        if let Some(at) = source.own_among(probe, &listed[start..]) {
+        if let Some(at) = source.find_excluded(probe, &listed[start..]) {
             listed.remove(start + at);
         }
         let count = (listed.len() - start) as u32;
-        listed.truncate(start + count.min(probe.room) as usize);
+        listed.truncate(start + count.min(probe.max_listed) as usize);
         count
     }
 }
 
-fn block_around(probe: &Encoded) -> Option<Block> {
+/// The bounding box of a sphere or a box probe.
+fn bounds_of(probe: &EncodedProbe) -> Option<BoxShape> {
     let first = Vec3A::from(probe.first);
-    // A squared distance is rounded, and a tiny one is zero.
+    // The margins are there because a squared distance is rounded, and a tiny one becomes zero.
     let radius = 1.000_01 * probe.reach.sqrt() + 1e-18;
     match Kind::ALL[probe.kind as usize] {
-        Kind::Sphere => Some(Block(first - radius, first + radius)),
-        Kind::Box => Some(Block::of(probe)),
+        Kind::Sphere => Some(BoxShape { min: first - radius, max: first + radius }),
+        Kind::Box => Some(BoxShape::of(probe)),
         _ => None,
     }
 }

@@ -6,65 +6,68 @@ use bevy::prelude::*;
 
 use super::{
     CpuOctree,
-    region::{Ball, Beam, Block, Region},
     search::CpuSearchTree,
+    shape::{BoxShape, BoxTest, QueryShape, RayShape, SphereShape},
 };
 use crate::octree::{
     nodes::NodeBox,
-    query::probe::{Encoded, Kind},
+    query::probe::{EncodedProbe, Kind, NO_ID},
 };
 
-/// As in `search.wgsl`.
+/// The number of nearby points that a search for the nearest tries before its walk, as in
+/// `search.wgsl`.
 const SEEDS: usize = 32;
 
 /// What a walk does with the points that it meets.
-trait Keeper {
-    /// It gets all the points of a node with no more than this.
+trait Collector {
+    /// A node with no more points than this is not descended into, and all its points are tested.
     const MOST_AT_ONCE: u32;
     /// The largest key that counts.
     fn reach(&self) -> f32;
-    /// Counts points that are surely inside, if it has no need to see them.
-    fn skims(&mut self, count: u32) -> bool;
-    /// The keys are those of the places from `first` on.
+    /// Offers `count` points that are all inside the shape. Returns true if it has counted them and
+    /// need not see them.
+    fn try_count(&mut self, count: u32) -> bool;
+    /// Takes the keys of the points in the slots from `first` on.
     fn take(&mut self, first: usize, keys: impl ExactSizeIterator<Item = f32>);
 }
 
-/// Counts all, and keeps the places of the first that it has room for.
-struct Lister<'a> {
+/// For spheres and boxes: counts all points inside, and lists the slots of the first `max_listed`.
+struct ListCollector<'a> {
     source: &'a CpuSearchTree<'a>,
-    probe: &'a Encoded,
+    probe: &'a EncodedProbe,
     count: u32,
-    /// Its own part of the list begins here.
+    /// The index in `listed` at which this probe's slots begin.
     start: usize,
     listed: &'a mut Vec<u32>,
 }
 
-impl Lister<'_> {
+impl ListCollector<'_> {
     fn only_counts(&self) -> bool {
-        self.probe.own == u32::MAX && self.count >= self.probe.room
+        self.probe.excluded_id == NO_ID && self.count >= self.probe.max_listed
     }
 
-    /// What lies beyond this in the list is waste.
+    /// The index in `listed` at which this probe's slots end. Entries beyond it are scratch.
     fn end(&self) -> usize {
-        self.start + self.count.min(self.probe.room) as usize
+        self.start + self.count.min(self.probe.max_listed) as usize
     }
 }
 
-impl Keeper for Lister<'_> {
+impl Collector for ListCollector<'_> {
     const MOST_AT_ONCE: u32 = 64;
 
     fn reach(&self) -> f32 {
         self.probe.reach
     }
 
-    fn skims(&mut self, count: u32) -> bool {
-        let skims = self.only_counts();
-        self.count += if skims { count } else { 0 };
-        skims
+    fn try_count(&mut self, count: u32) -> bool {
+        let only_counts = self.only_counts();
+        self.count += if only_counts { count } else { 0 };
+        only_counts
     }
 
     fn take(&mut self, first: usize, keys: impl ExactSizeIterator<Item = f32>) {
-        let (reach, end) = (self.probe.reach, self.end());
+        let reach = self.probe.reach;
+        let end = self.end();
         let is_inside = |key: f32| (key >= 0.0) & (key <= reach);
         if self.only_counts() {
             self.count += keys.map(|key| u32::from(is_inside(key))).sum::<u32>();
@@ -73,13 +76,15 @@ impl Keeper for Lister<'_> {
         if self.listed.len() < end + keys.len() {
             self.listed.resize(end + keys.len(), 0);
         }
-        // Each is written and only those inside are kept, since a branch would often be mispredicted.
-        let (fresh, mut kept) = (&mut self.listed[end..], 0);
-        for (key, place) in keys.zip(first as u32..) {
-            fresh[kept] = place;
+        // Every slot is written and only those inside are kept, since a branch would often be
+        // mispredicted.
+        let fresh = &mut self.listed[end..];
+        let mut kept = 0;
+        for (key, slot) in keys.zip(first as u32..) {
+            fresh[kept] = slot;
             kept += usize::from(is_inside(key));
         }
-        if let Some(at) = self.source.own_among(self.probe, &fresh[..kept]) {
+        if let Some(at) = self.source.find_excluded(self.probe, &fresh[..kept]) {
             fresh.copy_within(at + 1..kept, at);
             kept -= 1;
         }
@@ -87,42 +92,56 @@ impl Keeper for Lister<'_> {
     }
 }
 
-/// Keeps the nearest: the bits of the key, the id and the place of each.
-struct Ranker<'a> {
-    source: &'a CpuSearchTree<'a>,
-    probe: &'a Encoded,
-    reach: f32,
-    found: BinaryHeap<(u32, u64, u32)>,
+/// A point among the nearest so far. Points are ordered by key, and ties go to the lower id.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RankedPoint {
+    /// The bits of a key have the order of its value, since no key is negative.
+    key_bits: u32,
+    id: u64,
+    slot: u32,
 }
 
-impl Keeper for Ranker<'_> {
+/// For rays and nearest points: keeps the `max_listed` nearest in a heap, with the farthest on top.
+struct NearestCollector<'a> {
+    source: &'a CpuSearchTree<'a>,
+    probe: &'a EncodedProbe,
+    reach: f32,
+    found: BinaryHeap<RankedPoint>,
+}
+
+impl Collector for NearestCollector<'_> {
     const MOST_AT_ONCE: u32 = 0;
 
     fn reach(&self) -> f32 {
         self.reach
     }
 
-    fn skims(&mut self, _: u32) -> bool {
+    fn try_count(&mut self, _: u32) -> bool {
         false
     }
 
     fn take(&mut self, first: usize, keys: impl ExactSizeIterator<Item = f32>) {
-        let (room, own) = (self.probe.room as usize, self.probe.own);
-        for (key, place) in keys.zip(first..) {
+        let max_listed = self.probe.max_listed as usize;
+        let excluded_id = self.probe.excluded_id;
+        for (key, slot) in keys.zip(first..) {
             if !(key >= 0.0 && key <= self.reach) {
                 continue;
             }
-            let entry = (key.to_bits(), (self.source.id_of)(place), place as u32);
-            if own != u32::MAX && entry.1 == u64::from(own) {
+            let entry = RankedPoint {
+                key_bits: key.to_bits(),
+                id: (self.source.id_of)(slot),
+                slot: slot as u32,
+            };
+            if excluded_id != NO_ID && entry.id == u64::from(excluded_id) {
                 continue;
             }
-            if self.found.len() < room {
+            if self.found.len() < max_listed {
                 self.found.push(entry);
             } else if let Some(mut farthest) = self.found.peek_mut().filter(|last| entry < **last) {
                 *farthest = entry;
             }
-            if let Some(farthest) = self.found.peek().filter(|_| self.found.len() == room) {
-                self.reach = f32::from_bits(farthest.0);
+            if let Some(farthest) = self.found.peek().filter(|_| self.found.len() == max_listed) {
+                self.reach = f32::from_bits(farthest.key_bits);
             }
         }
     }
@@ -131,51 +150,53 @@ impl Keeper for Ranker<'_> {
 impl CpuOctree {
     fn try_points(
         &self,
-        region: impl Region,
-        places: Range<usize>,
+        shape: impl QueryShape,
+        slots: Range<usize>,
         budget: &mut i64,
-        keeper: &mut impl Keeper,
+        collector: &mut impl Collector,
     ) {
-        let points = &self.points[places.start..][..places.len().min((*budget).max(0) as usize)];
-        keeper
-            .take(places.start, points.iter().map(|&point| region.key_of(Vec3A::from_vec4(point))));
-        *budget -= places.len() as i64;
+        let points = &self.points[slots.start..][..slots.len().min((*budget).max(0) as usize)];
+        collector
+            .take(slots.start, points.iter().map(|&point| shape.key_of(Vec3A::from_vec4(point))));
+        *budget -= slots.len() as i64;
     }
 
-    /// `seeds` are the places to try first. Returns whether the `budget` of nodes and points was enough.
-    fn search<K: Keeper>(
+    /// Walks the tree, after trying the points in the slots `seeds`. Returns whether the `budget`
+    /// of nodes and points was enough.
+    fn search<K: Collector>(
         &self,
-        region: impl Region,
+        shape: impl QueryShape,
         seeds: Range<usize>,
         mut budget: i64,
-        keeper: &mut K,
+        collector: &mut K,
     ) -> bool {
-        self.try_points(region, seeds.clone(), &mut budget, keeper);
+        self.try_points(shape, seeds.clone(), &mut budget, collector);
         let mut index = 0;
         while index < self.nodes.len() && budget > 0 {
             let (node, cell) = (&self.nodes[index], &self.boxes[index]);
-            let (meets, is_whole) =
-                region.verdict(cell.low.into(), cell.high.into(), keeper.reach());
-            let (below, first) = (index + 1, node.first as usize);
+            let BoxTest { overlaps, is_contained } =
+                shape.test_box(cell.low.into(), cell.high.into(), collector.reach());
+            let first_child = index + 1;
+            let first = node.first as usize;
             index = node.after(index);
             budget -= 1;
-            if !meets || (is_whole && keeper.skims(cell.count)) {
+            if !overlaps || (is_contained && collector.try_count(cell.count)) {
                 continue;
             }
             let end = first + cell.count as usize;
             if !node.is_leaf() && cell.count > K::MOST_AT_ONCE {
-                index = below;
+                index = first_child;
             } else if seeds.end <= first || end <= seeds.start {
-                self.try_points(region, first..end, &mut budget, keeper);
+                self.try_points(shape, first..end, &mut budget, collector);
             } else {
-                self.try_points(region, first..seeds.start.max(first), &mut budget, keeper);
-                self.try_points(region, seeds.end.min(end)..end, &mut budget, keeper);
+                self.try_points(shape, first..seeds.start.max(first), &mut budget, collector);
+                self.try_points(shape, seeds.end.min(end)..end, &mut budget, collector);
             }
         }
         index >= self.nodes.len() && budget >= 0
     }
 
-    /// The places around the leaf that is nearest to a point.
+    /// The slots around the leaf that is nearest to a point.
     fn seeds(&self, centre: Vec3A) -> Range<usize> {
         let gap = |cell: &NodeBox| {
             centre.distance_squared(centre.clamp(cell.low.into(), cell.high.into()))
@@ -196,24 +217,37 @@ impl CpuOctree {
 }
 
 impl CpuSearchTree<'_> {
-    /// Adds places to `listed`. Returns the count, and whether `work` was enough to see all that it had to.
-    pub(super) fn walk(&self, probe: &Encoded, work: i64, listed: &mut Vec<u32>) -> (u32, bool) {
-        let (first, start) = (Vec3A::from(probe.first), listed.len());
-        let mut lister = Lister { source: self, probe, count: 0, start, listed };
-        let mut ranker = Ranker { source: self, probe, reach: probe.reach, found: default() };
+    /// Adds the slots that a probe finds to `listed`. Returns its count, and whether `work` was
+    /// enough to finish the search.
+    pub(super) fn walk(
+        &self,
+        probe: &EncodedProbe,
+        work: i64,
+        listed: &mut Vec<u32>,
+    ) -> (u32, bool) {
+        let centre = Vec3A::from(probe.first);
+        let start = listed.len();
+        let mut list = ListCollector { source: self, probe, count: 0, start, listed };
+        let mut nearest =
+            NearestCollector { source: self, probe, reach: probe.reach, found: default() };
         let is_done = match Kind::ALL[probe.kind as usize] {
             Kind::Refused => false,
-            Kind::Ray | Kind::Nearest if probe.room == 0 => true,
-            Kind::Sphere => self.tree.search(Ball(first), 0..0, work, &mut lister),
-            Kind::Box => self.tree.search(Block::of(probe), 0..0, work, &mut lister),
-            Kind::Ray => self.tree.search(Beam::of(probe), 0..0, work, &mut ranker),
-            Kind::Nearest => {
-                self.tree.search(Ball(first), self.tree.seeds(first), work, &mut ranker)
-            }
+            Kind::Ray | Kind::Nearest if probe.max_listed == 0 => true,
+            Kind::Sphere => self.tree.search(SphereShape { centre }, 0..0, work, &mut list),
+            Kind::Box => self.tree.search(BoxShape::of(probe), 0..0, work, &mut list),
+            Kind::Ray => self.tree.search(RayShape::of(probe), 0..0, work, &mut nearest),
+            Kind::Nearest => self.tree.search(
+                SphereShape { centre },
+                self.tree.seeds(centre),
+                work,
+                &mut nearest,
+            ),
         };
-        let (count, end, ranked) = (lister.count, lister.end(), ranker.found.into_sorted_vec());
+        let count = list.count;
+        let end = list.end();
+        let ranked = nearest.found.into_sorted_vec();
         listed.truncate(end);
-        listed.extend(ranked.iter().map(|&(.., place)| place));
+        listed.extend(ranked.iter().map(|point| point.slot));
         (count + ranked.len() as u32, is_done)
     }
 }

@@ -1,47 +1,51 @@
 // Answers a batch of probes, one thread each.
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
-#import bevy_motes::search::{RAY, Search, begin, id_of, is_complete, near, next_point, position_in_tree, precedes}
-#import bevy_motes::sheet::{Entry, HEAD, NEAREST, NONE, Probe, RECORD, REFUSED, answers, base, batch, entry, probes, put}
+#import bevy_motes::search::{RAY, SPHERE, Search, begin, id_of, is_complete, near, next_point, position_in_tree, precedes}
+#import bevy_motes::query_results::{Candidate, NEAREST, NONE, EncodedProbe, REFUSED, answers, records_start, batch, candidate_at, probes, store_candidate}
+#import bevy_motes::query_results::{HEADER_WORDS, HEADER_COUNT, HEADER_END, HEADER_IS_DONE, HEADER_LEN, HEADER_NEXT, HEADER_NODE, HEADER_REACH, HEADER_SEEDS}
+#import bevy_motes::query_results::{RECORD_WORDS, RECORD_HIGH_ID, RECORD_ID, RECORD_POSITION}
 
-// The CPU sorts longer lists.
+// The longest list that is sorted here. The CPU sorts longer lists.
 const MOST_SORTED = 64u;
 
 @group(0) @binding(3) var<storage, read> high_ids: array<u32>;
 
-fn is_before(one: Entry, other: Entry) -> bool {
+fn is_before(one: Candidate, other: Candidate) -> bool {
     return precedes(one.key, one.slot, other.key, other.slot);
 }
 
-// The records are a heap with the farthest on top.
-fn push(len: u32, value: Entry) {
+// Adds a point to the probe's `len` records, which are a binary heap with the farthest on top.
+fn push(len: u32, value: Candidate) {
     var at = len;
-    for (; at > 0u && is_before(entry((at - 1u) / 2u), value); at = (at - 1u) / 2u) {
-        put(at, entry((at - 1u) / 2u));
+    for (; at > 0u && is_before(candidate_at((at - 1u) / 2u), value); at = (at - 1u) / 2u) {
+        store_candidate(at, candidate_at((at - 1u) / 2u));
     }
-    put(at, value);
+    store_candidate(at, value);
 }
 
-fn replace_top(len: u32, value: Entry) {
+// Replaces the farthest point of the heap.
+fn replace_top(len: u32, value: Candidate) {
     var at = 0u;
     for (var child = 1u; child < len; child = 2u * at + 1u) {
-        child += u32(child + 1u < len && is_before(entry(child), entry(child + 1u)));
-        if !is_before(value, entry(child)) {
+        child += u32(child + 1u < len && is_before(candidate_at(child), candidate_at(child + 1u)));
+        if !is_before(value, candidate_at(child)) {
             break;
         }
-        put(at, entry(child));
+        store_candidate(at, candidate_at(child));
         at = child;
     }
-    put(at, value);
+    store_candidate(at, value);
 }
 
-fn resume(probe: Probe, head: u32) -> Search {
-    var search = begin(probe.kind % NEAREST, probe.first, probe.second, probe.radius, probe.reach);
+// Begins the probe's search, or restores it from the header where the last round left it.
+fn resume(probe: EncodedProbe, header: u32) -> Search {
+    var search = begin(select(probe.kind, SPHERE, probe.kind == NEAREST), probe.first, probe.second, probe.radius, probe.reach);
     if batch.round > 0u {
-        search.node = answers[head + 3u];
-        search.next = answers[head + 4u];
-        search.end = answers[head + 5u];
-        search.seeds = answers[head + 6u];
-        search.reach = bitcast<f32>(answers[head + 7u]);
+        search.node = answers[header + HEADER_NODE];
+        search.next = answers[header + HEADER_NEXT];
+        search.end = answers[header + HEADER_END];
+        search.seeds = answers[header + HEADER_SEEDS];
+        search.reach = bitcast<f32>(answers[header + HEADER_REACH]);
     } else if probe.kind == NEAREST {
         search = near(probe.first, 0.0);
         search.reach = probe.reach;
@@ -53,70 +57,72 @@ fn resume(probe: Probe, head: u32) -> Search {
 @compute @workgroup_size(GROUP_SIZE)
 fn answer(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
-    let head = HEAD * index;
-    if index >= batch.probes || answers[head + 2u] != 0u || probes[index].kind == REFUSED {
+    let header = HEADER_WORDS * index;
+    if index >= batch.probes || answers[header + HEADER_IS_DONE] != 0u || probes[index].kind == REFUSED {
         return;
     }
     let probe = probes[index];
-    let is_ranked = probe.kind >= RAY;
-    if is_ranked && probe.room == 0u {
-        answers[head + 2u] = 1u;
+    let is_ranked = probe.kind == RAY || probe.kind == NEAREST;
+    if is_ranked && probe.max_listed == 0u {
+        answers[header + HEADER_IS_DONE] = 1u;
         return;
     }
-    base = HEAD * batch.probes + RECORD * probe.start;
-    var search = resume(probe, head);
-    var count = answers[head];
-    var len = answers[head + 1u];
-    let may_skim = !is_ranked && probe.own == NONE;
-    search.skims = may_skim && len == probe.room;
+    records_start = HEADER_WORDS * batch.probes + RECORD_WORDS * probe.first_record;
+    var search = resume(probe, header);
+    var count = answers[header + HEADER_COUNT];
+    var len = answers[header + HEADER_LEN];
+    let may_count_nodes = !is_ranked && probe.excluded_id == NONE;
+    search.counts_whole_nodes = may_count_nodes && len == probe.max_listed;
     while next_point(&search) {
-        if probe.own != NONE && id_of(search.slot) == probe.own {
+        if probe.excluded_id != NONE && id_of(search.slot) == probe.excluded_id {
             continue;
         }
-        let found = Entry(search.key, search.slot);
-        let is_full = len == probe.room;
+        let found = Candidate(search.key, search.slot);
+        let is_full = len == probe.max_listed;
         count++;
         if is_ranked {
             if !is_full {
                 push(len, found);
-            } else if is_before(found, entry(0u)) {
+            } else if is_before(found, candidate_at(0u)) {
                 replace_top(len, found);
             }
             search.budget -= min(search.budget, firstLeadingBit(len + 1u));
-            search.reach = select(search.reach, entry(0u).key, len + 1u >= probe.room);
+            search.reach = select(search.reach, candidate_at(0u).key, len + 1u >= probe.max_listed);
         } else if !is_full {
-            put(len, found);
+            store_candidate(len, found);
         }
         len += u32(!is_full);
-        search.skims = may_skim && len == probe.room;
+        search.counts_whole_nodes = may_count_nodes && len == probe.max_listed;
     }
 
     let is_done = is_complete(search);
+    // A heapsort puts a finished list in order, nearest first.
     for (var left = len; is_ranked && is_done && left > 1u && len <= MOST_SORTED; left--) {
-        let farthest = entry(0u);
-        replace_top(left - 1u, entry(left - 1u));
-        put(left - 1u, farthest);
+        let farthest = candidate_at(0u);
+        replace_top(left - 1u, candidate_at(left - 1u));
+        store_candidate(left - 1u, farthest);
     }
-    let words = array(select(count + search.skimmed, len, is_ranked), len, u32(is_done), search.node, search.next, search.end, search.seeds, bitcast<u32>(search.reach));
-    for (var word = 0u; word < HEAD; word++) {
-        answers[head + word] = words[word];
+    // These are in the order of the HEADER_ constants.
+    let words = array(select(count + search.whole_node_points, len, is_ranked), len, u32(is_done), search.node, search.next, search.end, search.seeds, bitcast<u32>(search.reach));
+    for (var word = 0u; word < HEADER_WORDS; word++) {
+        answers[header + word] = words[word];
     }
 }
 
-// Puts ids and positions in place of slots.
+// Replaces the slot in each used record with the point's id and position.
 @compute @workgroup_size(GROUP_SIZE)
-fn name_points(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+fn resolve_points(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
-    let at = HEAD * batch.probes + RECORD * index;
-    if index >= batch.records || answers[at + 1u] == 0u {
+    let at = HEADER_WORDS * batch.probes + RECORD_WORDS * index;
+    if index >= batch.records || answers[at + RECORD_ID] == 0u {
         return;
     }
-    let slot = answers[at + 1u] - 1u;
-    answers[at + 1u] = id_of(slot);
+    let slot = answers[at + RECORD_ID] - 1u;
+    answers[at + RECORD_ID] = id_of(slot);
     if batch.first_high != NONE {
-        answers[at + 2u] = high_ids[batch.first_high + slot];
+        answers[at + RECORD_HIGH_ID] = high_ids[batch.first_high + slot];
     }
     for (var axis = 0u; axis < 3u; axis++) {
-        answers[at + 3u + axis] = bitcast<u32>(position_in_tree(slot)[axis]);
+        answers[at + RECORD_POSITION + axis] = bitcast<u32>(position_in_tree(slot)[axis]);
     }
 }

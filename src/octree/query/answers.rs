@@ -1,97 +1,147 @@
-//! What an octree says to a batch of probes.
+//! The results of a batch of probes, from either backend.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, ops::Range, sync::Arc};
 
 use bevy::prelude::*;
 
 use super::probe::Kind;
-use crate::octree::cpu::search::PER_SHEET;
+use crate::octree::cpu::search::PROBES_PER_CHUNK;
 
-/// The words of a probe's head and of a record, and the longest list that the GPU sorts, as in the shaders.
-pub(in crate::octree) const HEAD: usize = 8;
-pub(in crate::octree) const RECORD: usize = 6;
+/// The size of a probe's header in the GPU's results, in 32-bit words, as in `results.wgsl`.
+pub(in crate::octree) const HEADER_WORDS: usize = 8;
+/// The size of one listed point there: a key, the two words of an id, and a position.
+pub(in crate::octree) const RECORD_WORDS: usize = 6;
+/// The longest list that the GPU sorts, as in `answer.wgsl`.
 const MOST_SORTED: usize = 64;
 
 /// Turns the number that the GPU knows a point by into an id.
-pub(crate) type Namer<I> = Arc<dyn Fn(u64) -> I + Send + Sync>;
+pub(crate) type IdMapper<I> = Arc<dyn Fn(u64) -> I + Send + Sync>;
 
-/// What the CPU remembers of a probe.
+/// What is kept of a probe to decode its result.
 #[derive(Clone, Copy)]
-pub(super) struct Asked {
+pub(super) struct ProbeInfo {
     pub kind: Kind,
-    pub start: u32,
-    /// Its place among the heads of all sheets.
-    pub row: u32,
+    /// The index of its first record in the GPU's results.
+    pub first_record: u32,
+    /// The index of its header. On the CPU, the headers of all chunks count in a row.
+    pub header_index: u32,
+    /// Whether it lists points, rather than only counting them.
     pub lists: bool,
 }
 
 /// A record without its key: the two words of an id, and a position.
-pub(in crate::octree) type Named = [u32; RECORD - 1];
+pub(in crate::octree) type PointRecord = [u32; RECORD_WORDS - 1];
 
-/// What the CPU found for some probes.
-pub(in crate::octree) struct Sheet {
-    /// As a head begins on the GPU, and then the first entry of its list.
-    pub heads: Vec<[u32; 4]>,
-    /// The key of each, and its index among the points.
-    pub listed: Vec<(f32, u32)>,
+/// The outcome of one probe, apart from its list of points.
+#[derive(Clone, Copy)]
+pub(in crate::octree) struct ResultHeader {
+    /// The number of points that were found.
+    pub count: u32,
+    /// The number of points that are listed.
+    pub len: u32,
+    /// Whether the search finished within its bound on work.
+    pub is_done: bool,
+    /// The index at which its list starts.
+    pub first_listed: u32,
 }
 
-pub(in crate::octree) struct Sheets {
-    pub sheets: Vec<Sheet>,
-    pub points: Vec<Named>,
-    /// The index of the probe of each head.
+impl ResultHeader {
+    /// Decodes a header that `answer.wgsl` wrote.
+    fn of_gpu(words: &[u32; HEADER_WORDS], probe: &ProbeInfo) -> Self {
+        let [count, len, is_done, ..] = *words;
+        Self { count, len, is_done: is_done != 0, first_listed: probe.first_record }
+    }
+
+    fn list_range(self) -> Range<usize> {
+        self.first_listed as usize..self.first_listed as usize + self.len as usize
+    }
+}
+
+/// One entry of a probe's list, on the CPU.
+#[derive(Clone, Copy)]
+pub(in crate::octree) struct ListedPoint {
+    /// Its distance along a ray, or else its squared distance from the centre.
+    pub key: f32,
+    /// Its index in [`CpuResults::points`].
+    pub point: u32,
+}
+
+/// What one task found on the CPU, for up to [`PROBES_PER_CHUNK`] probes.
+pub(in crate::octree) struct ResultChunk {
+    pub headers: Vec<ResultHeader>,
+    /// The lists of all these probes, one after another.
+    pub listed: Vec<ListedPoint>,
+}
+
+/// What the CPU found for a whole batch.
+pub(in crate::octree) struct CpuResults {
+    pub chunks: Vec<ResultChunk>,
+    pub points: Vec<PointRecord>,
+    /// For each header of the chunks, the index of its probe in the batch.
     pub probes: Vec<u32>,
 }
 
-enum Findings {
-    /// All heads, and then all records.
+enum RawResults {
+    /// The words of all headers, and then of all records.
     Gpu(Vec<u32>),
-    Cpu(Vec<Sheet>, Vec<Named>),
+    Cpu(Vec<ResultChunk>, Vec<PointRecord>),
 }
 
 #[derive(Clone, Copy)]
-enum List<'a> {
-    Gpu(&'a [[u32; RECORD]]),
-    Cpu(&'a [(f32, u32)], &'a [Named]),
+enum PointList<'a> {
+    Gpu(&'a [[u32; RECORD_WORDS]]),
+    Cpu(&'a [ListedPoint], &'a [PointRecord]),
 }
 
 /// One [`Answer`] for each [`Probe`](crate::Probe) of a batch, in their order.
 ///
 /// Points are named by an `I`: a [`ParticleId`](crate::ParticleId), an `Entity`, or an index.
 pub struct Answers<I> {
-    findings: Findings,
-    asked: Vec<Asked>,
-    namer: Namer<I>,
+    results: RawResults,
+    probe_infos: Vec<ProbeInfo>,
+    map_id: IdMapper<I>,
 }
 
 impl<I> Answers<I> {
-    pub(super) fn of_cpu(found: Sheets, mut asked: Vec<Asked>, namer: Namer<I>) -> Self {
-        (0..).zip(found.probes).for_each(|(row, probe)| asked[probe as usize].row = row);
-        Self { findings: Findings::Cpu(found.sheets, found.points), asked, namer }
+    pub(super) fn of_cpu(
+        found: CpuResults,
+        mut probe_infos: Vec<ProbeInfo>,
+        map_id: IdMapper<I>,
+    ) -> Self {
+        (0..)
+            .zip(found.probes)
+            .for_each(|(index, probe)| probe_infos[probe as usize].header_index = index);
+        Self { results: RawResults::Cpu(found.chunks, found.points), probe_infos, map_id }
     }
 
-    /// From what `answer.wgsl` wrote.
-    pub(super) fn of_gpu(mut words: Vec<u32>, asked: Vec<Asked>, namer: Namer<I>) -> Self {
-        let (heads, records) = words.split_at_mut(HEAD * asked.len());
-        for (head, asked) in heads.as_chunks::<HEAD>().0.iter().zip(&asked) {
-            let (len, is_done) = (head[1] as usize, head[2] != 0);
-            if matches!(asked.kind, Kind::Ray | Kind::Nearest) && (len > MOST_SORTED || !is_done) {
-                // The bits of keys are in their order, since none is negative.
-                records.as_chunks_mut::<RECORD>().0[asked.start as usize..][..len]
+    /// Takes the words that `answer.wgsl` wrote, and sorts the ranked lists that it left unsorted.
+    pub(super) fn of_gpu(
+        mut words: Vec<u32>,
+        probe_infos: Vec<ProbeInfo>,
+        map_id: IdMapper<I>,
+    ) -> Self {
+        let (headers, records) = words.split_at_mut(HEADER_WORDS * probe_infos.len());
+        for (header, probe) in headers.as_chunks::<HEADER_WORDS>().0.iter().zip(&probe_infos) {
+            let header = ResultHeader::of_gpu(header, probe);
+            let is_sorted = header.is_done && header.len as usize <= MOST_SORTED;
+            if matches!(probe.kind, Kind::Ray | Kind::Nearest) && !is_sorted {
+                // Records sort by key, then by id. The bits of keys have the order of their values,
+                // since no key is negative.
+                records.as_chunks_mut::<RECORD_WORDS>().0[header.list_range()]
                     .sort_unstable_by_key(|record| (record[0], record[1]));
             }
         }
-        Self { findings: Findings::Gpu(words), asked, namer }
+        Self { results: RawResults::Gpu(words), probe_infos, map_id }
     }
 
     /// The number of probes.
     pub fn len(&self) -> usize {
-        self.asked.len()
+        self.probe_infos.len()
     }
 
     /// Whether there were none.
     pub fn is_empty(&self) -> bool {
-        self.asked.is_empty()
+        self.probe_infos.is_empty()
     }
 
     /// The answer to one probe.
@@ -105,27 +155,27 @@ impl<I> Answers<I> {
     }
 
     fn answer(&self, index: usize) -> Answer<'_, I> {
-        let asked = self.asked[index];
-        let row = asked.row as usize;
-        let (head, list) = match &self.findings {
-            Findings::Gpu(words) => {
-                let (heads, records) = words.split_at(HEAD * self.len());
-                let (head, records) = (&heads[HEAD * row..], records.as_chunks().0);
-                (head, List::Gpu(&records[asked.start as usize..][..head[1] as usize]))
+        let probe = self.probe_infos[index];
+        let header_index = probe.header_index as usize;
+        let (header, list) = match &self.results {
+            RawResults::Gpu(words) => {
+                let (headers, records) = words.split_at(HEADER_WORDS * self.len());
+                let header = ResultHeader::of_gpu(&headers.as_chunks().0[header_index], &probe);
+                (header, PointList::Gpu(&records.as_chunks().0[header.list_range()]))
             }
-            Findings::Cpu(sheets, points) => {
-                let Sheet { heads, listed } = &sheets[row / PER_SHEET];
-                let head = &heads[row % PER_SHEET][..];
-                (head, List::Cpu(&listed[head[3] as usize..][..head[1] as usize], points))
+            RawResults::Cpu(chunks, points) => {
+                let ResultChunk { headers, listed } = &chunks[header_index / PROBES_PER_CHUNK];
+                let header = headers[header_index % PROBES_PER_CHUNK];
+                (header, PointList::Cpu(&listed[header.list_range()], points))
             }
         };
-        let is_complete = head[2] != 0 && (!asked.lists || head[0] == head[1]);
+        let is_complete = header.is_done && (!probe.lists || header.count == header.len);
         Answer {
-            count: head[0],
+            count: header.count,
             is_complete,
-            is_ray: asked.kind == Kind::Ray,
+            is_ray: probe.kind == Kind::Ray,
             list,
-            namer: &self.namer,
+            map_id: &self.map_id,
         }
     }
 }
@@ -141,8 +191,8 @@ pub struct Answer<'a, I> {
     count: u32,
     is_complete: bool,
     is_ray: bool,
-    list: List<'a>,
-    namer: &'a Namer<I>,
+    list: PointList<'a>,
+    map_id: &'a IdMapper<I>,
 }
 
 /// One point of an [`Answer`].
@@ -171,21 +221,23 @@ impl<'a, I> Answer<'a, I> {
 
     /// The listed points. Those of a ray or of [`Probe::nearest`](crate::Probe::nearest) come nearest first.
     pub fn points(&self) -> impl ExactSizeIterator<Item = Found<I>> + use<'a, I> {
-        let (namer, is_ray, list) = (self.namer, self.is_ray, self.list);
+        let Self { map_id, is_ray, list, .. } = *self;
         let len = match list {
-            List::Gpu(records) => records.len(),
-            List::Cpu(listed, _) => listed.len(),
+            PointList::Gpu(records) => records.len(),
+            PointList::Cpu(listed, _) => listed.len(),
         };
         (0..len).map(move |index| {
             let (key, [low, high, position @ ..]) = match list {
-                List::Gpu(records) => {
-                    let [key, named @ ..] = records[index];
-                    (f32::from_bits(key), named)
+                PointList::Gpu(records) => {
+                    let [key, record @ ..] = records[index];
+                    (f32::from_bits(key), record)
                 }
-                List::Cpu(listed, points) => (listed[index].0, points[listed[index].1 as usize]),
+                PointList::Cpu(listed, points) => {
+                    (listed[index].key, points[listed[index].point as usize])
+                }
             };
             Found {
-                id: namer(u64::from(high) << 32 | u64::from(low)),
+                id: map_id(u64::from(high) << 32 | u64::from(low)),
                 position: Vec3::from_array(position.map(f32::from_bits)),
                 distance: if is_ray { key } else { key.sqrt() },
             }

@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 use bevy::utils::default;
 
 use super::{
-    answers::{Answers, Asked, HEAD, Namer, RECORD},
-    probe::{Encoded, Kind, Probe},
+    answers::{Answers, HEADER_WORDS, IdMapper, ProbeInfo, RECORD_WORDS},
+    probe::{EncodedProbe, Kind, Probe},
     trace::{MOST_PROBES, QueryTrace},
 };
 use crate::{
@@ -18,47 +18,64 @@ use crate::{
 /// A probe may look at this many nodes and points, and at more for each that it lists.
 const WORK: u64 = 1 << 18;
 const WORK_FOR_EACH_LISTED: u64 = 128;
-/// A whole batch may look at this many, but each of its probes at no fewer than the least.
+/// A whole batch may look at this many nodes and points, but each of its probes at no fewer than
+/// `LEAST_WORK`.
 const BATCH_WORK: u64 = 1 << 33;
 const LEAST_WORK: u64 = 1 << 12;
+/// The largest results that the CPU makes, in 32-bit words: 1 GiB.
 const MOST_CPU_WORDS: u64 = 1 << 28;
 
-pub(super) struct Questions {
-    pub probes: Vec<Encoded>,
-    asked: Vec<Asked>,
+/// A batch of probes, checked and encoded for either backend.
+pub(super) struct ProbeBatch {
+    pub probes: Vec<EncodedProbe>,
+    probe_infos: Vec<ProbeInfo>,
+    /// The number of points that all probes together may list.
     pub records: u64,
-    longest: u32,
-    tapped: (Arc<QueryTrace>, Vec<Probe>),
+    /// The most points that one probe may list.
+    longest_list: u32,
+    trace: Arc<QueryTrace>,
+    /// The probes that the debug overlay is to show.
+    traced: Vec<Probe>,
 }
 
-impl Questions {
-    /// Bad probes are reported. The tree has no more than so many `points`.
+impl ProbeBatch {
+    /// Reports invalid probes to `journal`. `points` is an upper bound on the points in the tree.
     pub fn new(journal: &Journal, probes: impl IntoIterator<Item = Probe>, points: u32) -> Self {
-        let (mut records, mut longest, probes) = (0, 0, probes.into_iter());
+        let probes = probes.into_iter();
+        let mut records = 0;
+        let mut longest_list = 0;
         let mut encoded = Vec::with_capacity(probes.size_hint().0);
-        let (trace, mut tapped) = (journal.part::<QueryTrace>(), Vec::new());
-        let most_tapped = if trace.is_open() { MOST_PROBES } else { 0 };
-        let asked = probes
+        let trace = journal.part::<QueryTrace>();
+        let mut traced = Vec::new();
+        let most_traced = if trace.is_open() { MOST_PROBES } else { 0 };
+        let probe_infos = probes
             .map(|mut probe| {
                 if let Some(problem) = probe.fault() {
                     let problem = format!("{problem}, so it finds nothing");
                     journal.report(ComputeError::Arguments { what: "a `Probe`", problem });
-                    (probe.kind, probe.room) = (Kind::Refused, 0);
+                    probe.kind = Kind::Refused;
+                    probe.room = 0;
                 }
-                tapped.extend((tapped.len() < most_tapped).then_some(probe));
-                let (start, row) = (records as u32, encoded.len() as u32);
-                let asked = Asked { kind: probe.kind, start, row, lists: probe.room > 0 };
+                traced.extend((traced.len() < most_traced).then_some(probe));
+                let info = ProbeInfo {
+                    kind: probe.kind,
+                    first_record: records as u32,
+                    header_index: encoded.len() as u32,
+                    lists: probe.room > 0,
+                };
                 probe.room = probe.room.min(points);
-                encoded.push(probe.encode(asked.start));
-                (records, longest) = (records + u64::from(probe.room), longest.max(probe.room));
-                asked
+                encoded.push(probe.encode(info.first_record));
+                records += u64::from(probe.room);
+                longest_list = longest_list.max(probe.room);
+                info
             })
             .collect();
-        Self { probes: encoded, asked, records, longest, tapped: (trace, tapped) }
+        Self { probes: encoded, probe_infos, records, longest_list, trace, traced }
     }
 
+    /// The size of the results on the GPU, in 32-bit words.
     pub fn words(&self) -> u64 {
-        (HEAD * self.probes.len()) as u64 + RECORD as u64 * self.records
+        (HEADER_WORDS * self.probes.len()) as u64 + RECORD_WORDS as u64 * self.records
     }
 
     pub fn describe(&self) -> String {
@@ -67,7 +84,7 @@ impl Questions {
 
     /// The nodes and points that each probe may look at.
     pub fn work(&self) -> u64 {
-        (WORK + WORK_FOR_EACH_LISTED * u64::from(self.longest))
+        (WORK + WORK_FOR_EACH_LISTED * u64::from(self.longest_list))
             .min(BATCH_WORK / self.probes.len().max(1) as u64)
             .max(LEAST_WORK)
     }
@@ -76,35 +93,37 @@ impl Questions {
     pub fn whole_walk(&self, nodes: u32, points: u32) -> u64 {
         /// The points that a search for the nearest tries before its walk, as in `search.wgsl`.
         const SEEDS: u64 = 32;
-        let for_each_point = 1 + u64::from((self.longest + 1).ilog2());
+        let for_each_point = 1 + u64::from((self.longest_list + 1).ilog2());
         u64::from(nodes) + (u64::from(points) + SEEDS) * for_each_point
     }
 
-    /// What hands over the answers that `make` puts together, unless `owner` is gone by then.
+    /// Returns a function that turns a backend's results into [`Answers`] with `make`. That
+    /// function fails as cancelled if `owner` is gone by then.
     pub fn reader<I, T>(
         self,
-        namer: Namer<I>,
+        map_id: IdMapper<I>,
         owner: Option<Weak<()>>,
-        make: fn(T, Vec<Asked>, Namer<I>) -> Answers<I>,
+        make: fn(T, Vec<ProbeInfo>, IdMapper<I>) -> Answers<I>,
     ) -> impl FnOnce(T) -> Result<Answers<I>, ComputeError> + use<I, T> {
-        let (asked, (trace, tapped)) = (self.asked, self.tapped);
+        let Self { probe_infos, trace, traced, .. } = self;
         move |found| {
             if owner.is_some_and(|owner| owner.strong_count() == 0) {
                 return Err(ComputeError::Cancelled);
             }
-            let answers = make(found, asked, namer);
-            trace.record(tapped, &answers);
+            let answers = make(found, probe_infos, map_id);
+            trace.record(traced, &answers);
             Ok(answers)
         }
     }
 }
 
 impl CpuSearchTree<'_> {
-    /// Answers at once, and tells nobody.
+    /// Answers at once. Invalid probes are not reported, and the debug overlay does not see the
+    /// batch.
     pub(crate) fn answers(&self, probes: impl IntoIterator<Item = Probe>) -> Answers<u64> {
-        let questions = Questions::new(&Journal::default(), probes, self.tree.len() as u32);
-        let sheets = self.answer(&questions.probes, questions.work());
-        Answers::of_cpu(sheets, questions.asked, Arc::new(|id| id))
+        let batch = ProbeBatch::new(&Journal::default(), probes, self.tree.len() as u32);
+        let results = self.answer(&batch.probes, batch.work());
+        Answers::of_cpu(results, batch.probe_infos, Arc::new(|id| id))
     }
 }
 
@@ -114,19 +133,19 @@ impl Journal {
         &self,
         tree: Option<&CpuSearchTree>,
         probes: impl IntoIterator<Item = Probe>,
-        namer: Namer<I>,
+        map_id: IdMapper<I>,
         owner: Option<Weak<()>>,
     ) -> GpuRead<Answers<I>> {
         let empty = CpuSearchTree { tree: &default(), id_of: &|_| 0, workers: default() };
         let source = tree.unwrap_or(&empty);
-        let questions = Questions::new(self, probes, source.tree.len() as u32);
-        if questions.words() > MOST_CPU_WORDS {
+        let batch = ProbeBatch::new(self, probes, source.tree.len() as u32);
+        if batch.words() > MOST_CPU_WORDS {
             let problem =
-                format!("{} takes more than 1 GiB; list fewer, or split it", questions.describe());
+                format!("{} takes more than 1 GiB; list fewer, or split it", batch.describe());
             return self.read(|| Err(ComputeError::Arguments { what: "a question", problem }));
         }
-        let sheets = source.answer(&questions.probes, questions.work());
-        let reader = questions.reader(namer, owner, Answers::of_cpu);
-        self.read(|| reader(sheets))
+        let results = source.answer(&batch.probes, batch.work());
+        let reader = batch.reader(map_id, owner, Answers::of_cpu);
+        self.read(|| reader(results))
     }
 }

@@ -29,32 +29,37 @@ use crate::{
     },
     readback::read::GpuRead,
 };
-use answers::{Answers, Namer};
-use batch::Questions;
-use probe::{Encoded, Kind, Probe};
+use answers::{Answers, IdMapper};
+use batch::ProbeBatch;
+use probe::{EncodedProbe, Kind, Probe};
 
 pub(crate) static MODULE: EmbeddedShader = embedded_shader!("search.wgsl", TYPES);
-static SHEET: EmbeddedShader = embedded_shader!("sheet.wgsl");
-static SHADER: EmbeddedShader = embedded_shader!("answer.wgsl", WORKGROUP, MODULE, SHEET);
-static NEAREST: EmbeddedShader = embedded_shader!("nearest.wgsl", WORKGROUP, MODULE, SHEET);
+static RESULTS: EmbeddedShader = embedded_shader!("results.wgsl");
+static SHADER: EmbeddedShader = embedded_shader!("answer.wgsl", WORKGROUP, MODULE, RESULTS);
+static NEAREST: EmbeddedShader = embedded_shader!("nearest.wgsl", WORKGROUP, MODULE, RESULTS);
 static FIND_NEAREST: Builtin = Builtin::new(&NEAREST, "find_nearest");
 static ANSWER: Builtin = Builtin::new(&SHADER, "answer");
-static NAME_POINTS: Builtin = Builtin::new(&SHADER, "name_points");
-pub(crate) static KERNELS: [Builtin; 3] = [FIND_NEAREST, ANSWER, NAME_POINTS];
+static RESOLVE_POINTS: Builtin = Builtin::new(&SHADER, "resolve_points");
+pub(crate) static KERNELS: [Builtin; 3] = [FIND_NEAREST, ANSWER, RESOLVE_POINTS];
 
 /// The longest list that `nearest.wgsl` keeps.
 const FEW: u32 = 16;
-/// Those that `nearest.wgsl` looks at, counting each point twice for its place in the list.
+/// The most nodes and points that a probe looks at in `nearest.wgsl`. Each point counts twice, for
+/// its insertion into the list.
 const NEAREST_WORK: f64 = 3_000.0;
-/// Each probe of a workgroup looks at one more node or point, and they take turns as their paths part.
-const LOOK: Cost = Cost::new(16.0, 8_000.0);
-/// Under a very short timeout, rounds of fewer looks would only make thousands of dispatches.
+/// The cost of each probe of a workgroup looking at one more node or point. The threads take turns
+/// where their paths diverge.
+const VISIT: Cost = Cost::new(16.0, 8_000.0);
+/// The fewest nodes and points that a probe looks at in one dispatch. Under a very short timeout,
+/// fewer would only make thousands of dispatches.
 const SHORTEST_ROUND: u32 = 256;
-/// Software drivers end all loops after 65,535 rounds, counted over several threads.
+/// The most that a probe looks at in one dispatch on a software driver. Those end all loops after
+/// 65,535 rounds, counted over several threads.
 const SOFTWARE_ROUND: u32 = 6_000;
 
+/// The uniform of the query kernels. `results.wgsl` describes the fields.
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct Batch {
+struct QueryParams {
     probes: u32,
     records: u32,
     budget: u32,
@@ -86,81 +91,86 @@ impl ModuleData for GpuSearchTree<'_> {
 }
 
 impl Compute {
-    /// The read is cancelled if `owner` is gone when it arrives.
+    /// Answers a batch of probes on the GPU. The read is cancelled if `owner` is gone when it
+    /// arrives.
     pub(crate) fn search<I: 'static>(
         &self,
         tree: &GpuSearchTree,
         probes: impl IntoIterator<Item = Probe>,
-        namer: Namer<I>,
+        map_id: IdMapper<I>,
         owner: Option<Weak<()>>,
     ) -> GpuRead<Answers<I>> {
-        let questions = Questions::new(self.journal(), probes, tree.tree.bound());
-        // The memory is given back only after its read is queued.
-        let answered = self.answer(tree, &questions);
+        let probe_batch = ProbeBatch::new(self.journal(), probes, tree.tree.bound());
+        // The scratch buffer must go back to its pool only after its read is queued.
+        let answered = self.answer(tree, &probe_batch);
         let origins = answered.as_ref().map(|(_, bytes)| vec![Origin::Bytes(bytes.clone())]);
-        let reader = questions.reader(namer, owner, Answers::of_gpu);
-        self.read_with(origins.map_err(Clone::clone), move |landed| {
+        let reader = probe_batch.reader(map_id, owner, Answers::of_gpu);
+        self.read_with(origins.map_err(Clone::clone), move |readback| {
             let mut words = Vec::new();
-            decode_into(landed.bytes[0], &mut words);
+            decode_into(readback.bytes[0], &mut words);
             reader(words)
         })
     }
 
+    /// Queues the kernels. Returns the buffer of results and the bytes of it to read.
     fn answer(
         &self,
         tree: &GpuSearchTree,
-        asked: &Questions,
+        probe_batch: &ProbeBatch,
     ) -> Result<(Scratch<'_>, ByteRange), ComputeError> {
-        let (probes, records, words) = (&asked.probes[..], asked.records, asked.words());
+        let probes = &probe_batch.probes[..];
+        let words = probe_batch.words();
         let points = tree.tree.bound();
-        let work = asked.work().min(asked.whole_walk(tree.tree.nodes.bound(points), points));
+        let work =
+            probe_batch.work().min(probe_batch.whole_walk(tree.tree.nodes.bound(points), points));
         let work = u32::try_from(work).unwrap_or(u32::MAX);
         let most = self.capabilities().limits.max_storage_buffer_binding_size.min(u32::MAX.into());
         ComputeError::check_limit(
-            || asked.describe(),
+            || probe_batch.describe(),
             "max_storage_buffer_binding_size",
             4 * words,
             most,
         )?;
-        let (questions, answers) =
-            (self.scratch(size_of_val(probes).div_ceil(4))?, self.scratch(words as usize)?);
-        self.write(&questions.cast(), 0, probes)?;
+        let encoded = self.scratch(size_of_val(probes).div_ceil(4))?;
+        let answers = self.scratch(words as usize)?;
+        self.write(&encoded.cast(), 0, probes)?;
         self.clear(&answers.slice(..words as usize))?;
 
         // Half of a submission is left for the other workgroups.
-        let mut most_looks = self.watchdog().budget().repeats(LOOK * 2.0).max(SHORTEST_ROUND);
+        let mut most_visits = self.watchdog().budget().repeats(VISIT * 2.0).max(SHORTEST_ROUND);
         if self.capabilities().is_software {
-            most_looks = most_looks.min(SOFTWARE_ROUND);
+            most_visits = most_visits.min(SOFTWARE_ROUND);
         }
         let (high_ids, first_high) =
             tree.high_ids.clone().unwrap_or_else(|| (tree.ids.0.clone(), u32::MAX));
-        let batch = Batch {
+        let batch = QueryParams {
             probes: probes.len() as u32,
-            records: records as u32,
+            records: probe_batch.records as u32,
             budget: 0,
             round: 0,
             first_high,
         };
-        let launch = |kernel, threads: u32, batch: Batch| {
+        let launch = |kernel, threads: u32, batch: QueryParams| {
             self.launch(kernel, threads.div_ceil(GROUP_SIZE))
                 .uniform("batch", batch)
                 .with(tree)
                 .bind("answers", &*answers)
         };
-        if probes.iter().any(|probe| probe.kind == Kind::Nearest as u32 && probe.room <= FEW) {
+        if probes.iter().any(|probe| probe.kind == Kind::Nearest as u32 && probe.max_listed <= FEW)
+        {
             launch(FIND_NEAREST, batch.probes, batch)
-                .bind("probes", &questions.cast::<Encoded>())
-                .costing(LOOK * NEAREST_WORK.min(work.into()))
+                .bind("probes", &encoded.cast::<EncodedProbe>())
+                .costing(VISIT * NEAREST_WORK.min(work.into()))
                 .run();
         }
-        for (round, looks) in (0..).zip(slices(work, most_looks)) {
-            let budget = looks.len() as u32;
-            launch(ANSWER, batch.probes, Batch { round, budget, ..batch })
-                .bind("probes", &questions.cast::<Encoded>())
-                .costing(LOOK * f64::from(budget))
+        for (round, visits) in (0..).zip(slices(work, most_visits)) {
+            let budget = visits.len() as u32;
+            launch(ANSWER, batch.probes, QueryParams { round, budget, ..batch })
+                .bind("probes", &encoded.cast::<EncodedProbe>())
+                .costing(VISIT * f64::from(budget))
                 .run();
         }
-        launch(NAME_POINTS, batch.records, batch).bind("high_ids", &high_ids).run();
+        launch(RESOLVE_POINTS, batch.records, batch).bind("high_ids", &high_ids).run();
         let bytes = answers.bytes("answers", 0..words as usize)?;
         Ok((answers, bytes))
     }

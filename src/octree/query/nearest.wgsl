@@ -1,32 +1,36 @@
 // Answers the probes for a few nearest points, with their lists in registers.
 //
-// One that needs a long walk is left untouched, for `answer.wgsl`.
+// A probe that needs a long walk is left untouched, for `answer.wgsl`.
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::octree::types::LEAF
-#import bevy_motes::search::{SEEDS, SLACK, gap_to, id_of, motes_nodes, motes_tree, near, position_in_tree, precedes, squared}
-#import bevy_motes::sheet::{Entry, HEAD, NEAREST, NONE, Probe, RECORD, answers, base, batch, probes, put}
+#import bevy_motes::search::{SEEDS, SLACK, squared_distance_to, id_of, motes_nodes, motes_tree, near, position_in_tree, precedes, squared}
+#import bevy_motes::query_results::{Candidate, NEAREST, NONE, EncodedProbe, RECORD_WORDS, answers, records_start, batch, probes, store_candidate}
+#import bevy_motes::query_results::{HEADER_WORDS, HEADER_COUNT, HEADER_IS_DONE, HEADER_LEN}
 
-// As in `mod.rs`.
+// The longest list that this kernel keeps, as in `mod.rs`.
 const FEW = 16u;
 // The nodes and points that a probe may look at here.
 const BUDGET = 1500u;
+// The key of an entry of the list that holds no point yet.
 const EMPTY = 3e38;
 
-// Nearest first. A probe with less room uses the end, behind keys that no point can pass.
-var<private> list: array<Entry, FEW>;
+// The nearest points so far, nearest first. A probe that lists fewer than FEW uses the end of the
+// array, behind negative keys that no point can pass.
+var<private> list: array<Candidate, FEW>;
 var<private> reach: f32;
 
-fn try_point(probe: Probe, slot: u32) {
-    var carried = Entry(squared(position_in_tree(slot) - probe.first), slot);
-    if carried.key > reach || (probe.own != NONE && id_of(slot) == probe.own) {
+// Adds a point to the list if it is near enough, by one step of an insertion sort.
+fn try_point(probe: EncodedProbe, slot: u32) {
+    var carried = Candidate(squared(position_in_tree(slot) - probe.first), slot);
+    if carried.key > reach || (probe.excluded_id != NONE && id_of(slot) == probe.excluded_id) {
         return;
     }
     var is_placed = false;
-    for (var place = 0u; place < FEW; place++) {
-        let other = list[place];
+    for (var rank = 0u; rank < FEW; rank++) {
+        let other = list[rank];
         is_placed = is_placed || precedes(carried.key, carried.slot, other.key, other.slot);
         if is_placed {
-            list[place] = carried;
+            list[rank] = carried;
             carried = other;
         }
     }
@@ -37,12 +41,12 @@ fn try_point(probe: Probe, slot: u32) {
 fn find_nearest(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
     let probe = probes[min(index, batch.probes - 1u)];
-    if index >= batch.probes || probe.kind != NEAREST || probe.room == 0u || probe.room > FEW {
+    if index >= batch.probes || probe.kind != NEAREST || probe.max_listed == 0u || probe.max_listed > FEW {
         return;
     }
-    let unused = FEW - probe.room;
-    for (var place = 0u; place < FEW; place++) {
-        list[place] = Entry(select(EMPTY, -1.0, place < unused), 0u);
+    let unused = FEW - probe.max_listed;
+    for (var rank = 0u; rank < FEW; rank++) {
+        list[rank] = Candidate(select(EMPTY, -1.0, rank < unused), 0u);
     }
     reach = probe.reach;
     let seeds = near(probe.first, 0.0);
@@ -58,11 +62,11 @@ fn find_nearest(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
         var run = vec2(0u);
         for (; run.y == 0u && node < node_count && spent < BUDGET; spent++) {
             let link = motes_nodes[node].link;
-            let meets = gap_to(node, probe.first) <= reach * SLACK;
-            if meets && link >= LEAF {
+            let overlaps = squared_distance_to(node, probe.first) <= reach * SLACK;
+            if overlaps && link >= LEAF {
                 run = motes_nodes[node].first + vec2(0u, link - LEAF);
             }
-            node = select(link, node + 1u, meets || link >= LEAF);
+            node = select(link, node + 1u, overlaps || link >= LEAF);
         }
         spent += run.y - run.x;
         if spent >= BUDGET {
@@ -75,19 +79,19 @@ fn find_nearest(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
         }
     }
 
-    base = HEAD * batch.probes + RECORD * probe.start;
+    records_start = HEADER_WORDS * batch.probes + RECORD_WORDS * probe.first_record;
     var len = 0u;
-    var place = 0u;
-    for (; place < FEW; place++) {
-        if place >= unused && list[place].key < EMPTY {
-            put(len, list[place]);
+    var rank = 0u;
+    for (; rank < FEW; rank++) {
+        if rank >= unused && list[rank].key < EMPTY {
+            store_candidate(len, list[rank]);
             len++;
         }
     }
     // A software driver may have ended the loops early.
-    if node >= node_count && place == FEW {
-        answers[HEAD * index] = len;
-        answers[HEAD * index + 1u] = len;
-        answers[HEAD * index + 2u] = 1u;
+    if node >= node_count && rank == FEW {
+        answers[HEADER_WORDS * index + HEADER_COUNT] = len;
+        answers[HEADER_WORDS * index + HEADER_LEN] = len;
+        answers[HEADER_WORDS * index + HEADER_IS_DONE] = 1u;
     }
 }

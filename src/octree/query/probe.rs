@@ -5,8 +5,10 @@ use encase::ShaderType;
 
 use crate::octree::MAX_COORDINATE;
 
-/// As in `search.wgsl`.
+/// A distance beyond that of any two points, whose square is finite. As in `search.wgsl`.
 pub(in crate::octree) const FAR: f32 = 4e18;
+/// In place of the id that a probe excludes, if it excludes none.
+pub(in crate::octree) const NO_ID: u32 = u32::MAX;
 
 /// A question for an octree: a sphere, a box, a ray, or the nearest points.
 ///
@@ -23,21 +25,28 @@ pub(in crate::octree) const FAR: f32 = 4e18;
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Probe {
     pub(crate) kind: Kind,
+    /// The centre, the minimum corner of a box, or the origin of a ray.
     pub(crate) first: Vec3,
+    /// The maximum corner of a box, or the direction of a ray.
     pub(crate) second: Vec3,
+    /// For a ray, the radius that points are taken to have.
     radius: f32,
+    /// The greatest distance at which a point counts.
     pub(crate) reach: f32,
+    /// The most points to list.
     pub(super) room: u32,
+    /// The id of a point to leave out, or [`NO_ID`].
     own: u32,
 }
 
-/// In the order of their numbers in `search.wgsl` and `sheet.wgsl`.
+/// What a probe looks for. The discriminants are the constants in `search.wgsl` and `results.wgsl`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 pub(crate) enum Kind {
     Sphere,
     Box,
     Ray,
     Nearest,
+    /// An invalid probe, which finds nothing.
     Refused,
 }
 
@@ -45,22 +54,23 @@ impl Kind {
     pub const ALL: [Self; 5] = [Self::Sphere, Self::Box, Self::Ray, Self::Nearest, Self::Refused];
 }
 
+/// A probe as both backends read it. `results.wgsl` describes the fields.
 #[derive(Clone, Copy, ShaderType, Reflect)]
 #[repr(C)]
-pub(in crate::octree) struct Encoded {
+pub(in crate::octree) struct EncodedProbe {
     pub first: Vec3,
     pub kind: u32,
     pub second: Vec3,
     pub radius: f32,
     pub reach: f32,
-    pub room: u32,
-    pub start: u32,
-    pub own: u32,
+    pub max_listed: u32,
+    pub first_record: u32,
+    pub excluded_id: u32,
 }
 
 impl Probe {
     const fn new(kind: Kind, first: Vec3, second: Vec3, room: u32) -> Self {
-        Self { kind, first, second, radius: 0.0, reach: f32::INFINITY, room, own: u32::MAX }
+        Self { kind, first, second, radius: 0.0, reach: f32::INFINITY, room, own: NO_ID }
     }
 
     /// Counts the points in a sphere. See [`listing`](Self::listing) for which they are.
@@ -101,8 +111,9 @@ impl Probe {
 
     /// Moves and turns it with an entity. A box stays aligned with the axes.
     pub(crate) fn placed(mut self, transform: &GlobalTransform) -> Self {
-        let (matrix, shift) = (transform.affine().matrix3, transform.translation());
-        let turn = Mat3A::from_cols(
+        let matrix = transform.affine().matrix3;
+        let shift = transform.translation();
+        let rotation = Mat3A::from_cols(
             matrix.x_axis.normalize_or_zero(),
             matrix.y_axis.normalize_or_zero(),
             matrix.z_axis.normalize_or_zero(),
@@ -110,9 +121,9 @@ impl Probe {
         (self.first, self.second) = match self.kind {
             Kind::Box => (self.first + shift, self.second + shift),
             Kind::Ray => {
-                (turn * self.first + shift, (turn * self.second).normalize_or(self.second))
+                (rotation * self.first + shift, (rotation * self.second).normalize_or(self.second))
             }
-            _ => (turn * self.first + shift, self.second),
+            _ => (rotation * self.first + shift, self.second),
         };
         self
     }
@@ -121,7 +132,7 @@ impl Probe {
         Self { own: id, ..self }
     }
 
-    /// What is wrong with it, if anything.
+    /// Why the probe is invalid, if it is.
     pub(super) fn fault(&self) -> Option<&'static str> {
         let is_box = self.kind == Kind::Box;
         if self.first.is_nan()
@@ -137,18 +148,19 @@ impl Probe {
         }
     }
 
-    /// Its records begin at `start`.
-    pub(super) fn encode(&self, start: u32) -> Encoded {
-        let (reach, limit) = (self.reach.min(FAR), Vec3::splat(MAX_COORDINATE));
-        Encoded {
+    /// `first_record` is the index of the probe's first record among those of its batch.
+    pub(super) fn encode(&self, first_record: u32) -> EncodedProbe {
+        let reach = self.reach.min(FAR);
+        let limit = Vec3::splat(MAX_COORDINATE);
+        EncodedProbe {
             first: self.first.max(-limit).min(2.0 * limit),
             kind: self.kind as u32,
             second: self.second.min(limit).max(-2.0 * limit),
             radius: self.radius,
             reach: if self.kind == Kind::Ray { reach } else { reach * reach },
-            room: self.room,
-            start,
-            own: self.own,
+            max_listed: self.room,
+            first_record,
+            excluded_id: self.own,
         }
     }
 }

@@ -5,7 +5,7 @@
 #define_import_path bevy_motes::search
 #import bevy_motes::octree::types::{LEAF, Node, NodeBox}
 
-// Its first word is the number of nodes.
+// The tree's header as words. The first is the number of nodes.
 @group(92) @binding(910) var<storage, read> motes_tree: array<u32>;
 @group(92) @binding(911) var<storage, read> motes_nodes: array<Node>;
 @group(92) @binding(912) var<storage, read> motes_boxes: array<NodeBox>;
@@ -18,18 +18,19 @@ const SPHERE: u32 = 0u;
 const BOX: u32 = 1u;
 const RAY: u32 = 2u;
 
-// Farther than any two points are apart, and its square is finite.
+// A distance beyond that of any two points, whose square is finite.
 const FAR: f32 = 4e18;
-// Rounding must never make a node's verdict differ from that of its points.
+// A margin on tests of boxes, so that rounding never makes a node disagree with its points.
 const SLACK: f32 = 1.000002;
-// The points around a place that are tried before the walk.
+// The number of points around a position that `near` tries before the walk.
 const SEEDS: u32 = 32u;
 const NO_SEEDS: u32 = 0x80000000u;
 const MOST_NEAREST: u32 = 16u;
 
-// Only the first two fields, and `budget`, are for users.
+// The state of one walk. Only the first two fields, and `budget`, are for users.
 struct Search {
-    // Of the point that was found last.
+    // The position of the point that was found last, and its slot: its index among the sorted
+    // points.
     position: vec3<f32>,
     slot: u32,
     // The nodes and points that it may still look at.
@@ -38,18 +39,21 @@ struct Search {
     // A centre; two corners; or an origin and a direction.
     first: vec3<f32>,
     second: vec3<f32>,
-    // That of the points, for a ray.
+    // For a ray, the radius that points are taken to have.
     radius: f32,
     // The last point's key, and the largest that counts: a distance along a ray, or else its square.
     key: f32,
     reach: f32,
+    // The next node to visit.
     node: u32,
+    // The range of slots that is still to be tested before that node.
     next: u32,
     end: u32,
+    // The first of the slots that `near` tried, which the walk must not find again.
     seeds: u32,
     // Whether nodes that lie wholly inside are only counted, and how many points were in those.
-    skims: bool,
-    skimmed: u32,
+    counts_whole_nodes: bool,
+    whole_node_points: u32,
 }
 
 fn begin(kind: u32, first: vec3<f32>, second: vec3<f32>, radius: f32, reach: f32) -> Search {
@@ -60,7 +64,7 @@ fn squared(offset: vec3<f32>) -> f32 {
     return dot(offset, offset);
 }
 
-// The boundary is inside.
+// A search for the points in a sphere. The boundary counts as inside.
 fn in_sphere(centre: vec3<f32>, radius: f32) -> Search {
     return begin(SPHERE, centre, centre, 0.0, min(radius, FAR) * min(radius, FAR));
 }
@@ -69,12 +73,14 @@ fn in_box(low: vec3<f32>, high: vec3<f32>) -> Search {
     return begin(BOX, low, high, 0.0, FAR * FAR);
 }
 
-// Points are spheres of `radius`. They come in no order.
+// A search for the points along a ray, which are taken for spheres of `radius`. They come in no
+// order.
 fn along_ray(origin: vec3<f32>, direction: vec3<f32>, radius: f32, most_distance: f32) -> Search {
     return begin(RAY, origin, normalize(direction), radius, min(most_distance, FAR));
 }
 
-fn gap_to(node: u32, place: vec3<f32>) -> f32 {
+// The squared distance from a position to a node's box.
+fn squared_distance_to(node: u32, place: vec3<f32>) -> f32 {
     return squared(max(max(motes_boxes[node].low - place, place - motes_boxes[node].high), vec3(0.0)));
 }
 
@@ -94,7 +100,7 @@ fn near(centre: vec3<f32>, radius: f32) -> Search {
         let end = motes_nodes[node].link;
         var least = 3e38;
         for (var child = node + 1u; child < end; child = after(child)) {
-            let gap = gap_to(child, centre);
+            let gap = squared_distance_to(child, centre);
             if !(gap >= least) || least == 3e38 {
                 node = child;
                 least = min(gap, 2e38);
@@ -113,7 +119,7 @@ fn narrow(search: ptr<function, Search>) {
     (*search).reach = (*search).key;
 }
 
-// Of the last point: from the centre, or along the ray to its surface.
+// The distance of the last point: from the centre, or along the ray to its surface.
 fn distance_of(search: Search) -> f32 {
     return select(sqrt(search.key), search.key, search.kind == RAY);
 }
@@ -123,12 +129,14 @@ fn id_of(slot: u32) -> u32 {
     return motes_ids[motes_id_layout.x + slot * motes_id_layout.y];
 }
 
-// It is false while there may be more points, as when the budget ran out.
+// Whether the search has seen all its points. It is false while there may be more, as when the
+// budget ran out.
 fn is_complete(search: Search) -> bool {
     return search.node >= motes_tree[0] && search.next >= search.end;
 }
 
-// Negative for a point that is not in the shape.
+// A point's key: its distance along a ray, or else its squared distance from the centre. It is
+// negative for a point that is not in the shape.
 fn key_of(search: Search, position: vec3<f32>) -> f32 {
     let offset = position - search.first;
     if search.kind == SPHERE {
@@ -143,17 +151,25 @@ fn key_of(search: Search, position: vec3<f32>) -> f32 {
     return select(ahead, 0.0, squared(offset) <= search.radius * search.radius);
 }
 
-// Whether a box may hold points of the shape, and whether it surely holds no others.
-fn verdict(search: Search, low: vec3<f32>, high: vec3<f32>) -> vec2<bool> {
+// The result of testing a node's bounding box against the shape of a search.
+struct BoxTest {
+    // The box may hold points of the shape.
+    overlaps: bool,
+    // All points in the box are surely in the shape.
+    is_contained: bool,
+}
+
+fn test_box(search: Search, low: vec3<f32>, high: vec3<f32>) -> BoxTest {
     if search.kind == BOX {
-        return vec2(all(high >= search.first) && all(low <= search.second), search.reach >= FAR * FAR / SLACK && all(low >= search.first) && all(high <= search.second));
+        return BoxTest(all(high >= search.first) && all(low <= search.second), search.reach >= FAR * FAR / SLACK && all(low >= search.first) && all(high <= search.second));
     }
     let below = low - search.first;
     let above = high - search.first;
     let farthest = max(abs(below), abs(above));
     if search.kind == SPHERE {
-        return vec2(squared(max(max(below, -above), vec3(0.0))) <= search.reach * SLACK, squared(farthest) * SLACK < search.reach);
+        return BoxTest(squared(max(max(below, -above), vec3(0.0))) <= search.reach * SLACK, squared(farthest) * SLACK < search.reach);
     }
+    // This is the slab test, on the box grown by the radius.
     let margin = search.radius * SLACK + (SLACK - 1.0) * (farthest.x + farthest.y + farthest.z);
     let is_parallel = abs(search.second) < vec3(1e-12);
     let inverse = 1.0 / select(search.second, vec3(1.0), is_parallel);
@@ -161,9 +177,10 @@ fn verdict(search: Search, low: vec3<f32>, high: vec3<f32>) -> vec2<bool> {
     let other = (above + margin) * inverse;
     let enter = select(min(one, other), vec3(0.0), is_parallel);
     let leave = select(max(one, other), select(vec3(-1.0), vec3(FAR), max(one, -other) <= vec3(0.0)), is_parallel);
-    return vec2(max(max(enter.x, enter.y), max(enter.z, 0.0)) <= min(min(leave.x, leave.y), min(leave.z, search.reach)), false);
+    return BoxTest(max(max(enter.x, enter.y), max(enter.z, 0.0)) <= min(min(leave.x, leave.y), min(leave.z, search.reach)), false);
 }
 
+// Moves the search on to its next point. Returns false if there is none, or the budget is spent.
 fn next_point(search: ptr<function, Search>) -> bool {
     while (*search).budget > 0u && !is_complete(*search) {
         (*search).budget--;
@@ -182,14 +199,14 @@ fn next_point(search: ptr<function, Search>) -> bool {
         } else {
             let node = (*search).node;
             let cell = motes_boxes[node];
-            let found = verdict(*search, cell.low, cell.high);
+            let test = test_box(*search, cell.low, cell.high);
             (*search).node = after(node);
-            if found.y && (*search).skims {
-                (*search).skimmed += cell.count;
-            } else if found.x && motes_nodes[node].link >= LEAF {
+            if test.is_contained && (*search).counts_whole_nodes {
+                (*search).whole_node_points += cell.count;
+            } else if test.overlaps && motes_nodes[node].link >= LEAF {
                 (*search).next = motes_nodes[node].first;
                 (*search).end = motes_nodes[node].first + cell.count;
-            } else if found.x {
+            } else if test.overlaps {
                 (*search).node = node + 1u;
             }
         }
@@ -199,12 +216,12 @@ fn next_point(search: ptr<function, Search>) -> bool {
 
 // Counts the rest of a sphere or a box, without looking at most of its points.
 fn count_points(search: ptr<function, Search>) -> u32 {
-    (*search).skims = true;
+    (*search).counts_whole_nodes = true;
     var count = 0u;
     while next_point(search) {
         count++;
     }
-    return count + (*search).skimmed;
+    return count + (*search).whole_node_points;
 }
 
 // Whether one point comes before another. Ties go to the lower id.

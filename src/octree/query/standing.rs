@@ -16,7 +16,7 @@ use crate::{
 /// Past this many batches in flight, frames go unasked until the GPU catches up.
 const MOST_IN_FLIGHT: usize = 4;
 
-/// One answer of a batch.
+/// The latest answer to one entity's probe: the answers of its batch, and its index among them.
 pub(crate) struct Latest<I: 'static>(Option<(Readout<Answers<I>>, usize)>);
 
 impl<I> Latest<I> {
@@ -37,7 +37,7 @@ impl<I> Clone for Latest<I> {
     }
 }
 
-/// Counts the batches that are on their way.
+/// Counts the batches that are on their way back, as the clones of an `Arc`.
 #[derive(Default)]
 pub(crate) struct InFlight(Arc<()>);
 
@@ -51,16 +51,17 @@ impl InFlight {
         self.0.clone()
     }
 
-    /// Gives each of `askers` its answer, in the place that `latest` finds in its component.
+    /// When `read` arrives, gives each of `askers` its answer. `latest` finds the field for that in
+    /// the entity's component.
     pub fn deliver<C: Component<Mutability = Mutable>, I: 'static>(
         &self,
         read: GpuRead<Answers<I>>,
         askers: Vec<Entity>,
         latest: impl Fn(&mut C) -> Option<&mut Latest<I>> + Send + Sync + 'static,
     ) {
-        let ticket = self.enter();
+        let guard = self.enter();
         read.then(move |In(answers): In<ReadResult<Answers<I>>>, mut components: Query<&mut C>| {
-            let _in_flight = &ticket;
+            let _in_flight = &guard;
             for (index, &asker) in askers.iter().enumerate() {
                 if let Some(latest) = components
                     .get_mut(asker)

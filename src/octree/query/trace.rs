@@ -7,20 +7,22 @@ use bevy::prelude::*;
 use super::{answers::Answers, probe::Probe};
 use crate::gpu::lock;
 
-/// Of each batch, and of each answer.
+/// The most probes of one batch that are traced.
 pub(super) const MOST_PROBES: usize = 64;
+/// The most points of one answer that are traced.
 const MOST_POINTS: usize = 32;
 
 /// A probe, and the positions that it found.
 pub(crate) type TracedProbe = (Probe, Vec<Vec3>);
 
+/// The probes that were answered since the overlay last took them, or `None` while tracing is off.
 #[derive(Default)]
 pub(crate) struct QueryTrace(Mutex<Option<Vec<TracedProbe>>>);
 
 impl QueryTrace {
-    /// Returns what was answered since the last call, and says whether to go on listening.
-    pub fn drain(&self, listens: bool) -> Vec<TracedProbe> {
-        std::mem::replace(&mut *lock(&self.0), listens.then(Vec::new)).unwrap_or_default()
+    /// Takes the probes that were answered since the last call, and turns tracing on or off.
+    pub fn drain(&self, is_on: bool) -> Vec<TracedProbe> {
+        std::mem::replace(&mut *lock(&self.0), is_on.then(Vec::new)).unwrap_or_default()
     }
 
     pub(super) fn is_open(&self) -> bool {

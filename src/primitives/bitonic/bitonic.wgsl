@@ -4,21 +4,22 @@ const BLOCK = 512u;
 const TILE = 16u;
 const SIGN = 0x80000000u;
 
-struct Keys {
+struct KeyFormat {
     len: u32,
-    // XORed into keys whose top bit is clear and set, to put them in unsigned order.
+    // The masks that are XORed into a key whose top bit is clear or set, so that keys sort as
+    // `u32`.
     flip_clear: u32,
     flip_set: u32,
 }
 
 struct Merge {
-    // The distance of the first comparisons.
-    reach: u32,
+    // The distance in elements between the two keys of the first comparisons.
+    first_distance: u32,
     // Keys whose index has this bit are put in descending order.
     descending: u32,
 }
 
-@group(0) @binding(0) var<uniform> order: Keys;
+@group(0) @binding(0) var<uniform> order: KeyFormat;
 @group(0) @binding(1) var<uniform> merge: Merge;
 @group(0) @binding(2) var<uniform> shape: vec2<u32>;
 @group(0) @binding(3) var<storage, read> input: array<u32>;
@@ -26,11 +27,11 @@ struct Merge {
 
 var<workgroup> block: array<u32, BLOCK>;
 
-// Each thread compares one pair at each distance, from `reach` down to 1.
-fn merge_block(first: u32, own: u32, reach: u32, descending: u32) {
-    for (var distance = reach; distance > 0u; distance /= 2u) {
+// Each thread compares one pair at each distance, from `first_distance` down to 1.
+fn merge_block(first: u32, lane: u32, first_distance: u32, descending: u32) {
+    for (var distance = first_distance; distance > 0u; distance /= 2u) {
         workgroupBarrier();
-        let low = 2u * own - (own & (distance - 1u));
+        let low = 2u * lane - (lane & (distance - 1u));
         let pair = vec2(block[low], block[low + distance]);
         if (pair.x > pair.y) == (((first + low) & descending) == 0u) {
             block[low] = pair.y;
@@ -39,17 +40,17 @@ fn merge_block(first: u32, own: u32, reach: u32, descending: u32) {
     }
 }
 
-fn store_block(first: u32, own: u32) {
+fn store_block(first: u32, lane: u32) {
     workgroupBarrier();
-    output[first + own] = block[own];
-    output[first + own + BLOCK / 2u] = block[own + BLOCK / 2u];
+    output[first + lane] = block[lane];
+    output[first + lane + BLOCK / 2u] = block[lane + BLOCK / 2u];
 }
 
-// Loads the keys, pads them with the greatest, and sorts each block.
+// Loads the keys, pads them with the greatest possible key, and sorts each block.
 @compute @workgroup_size(BLOCK / 2u)
-fn sort_blocks(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) own: u32) {
+fn sort_blocks(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let first = group.x * BLOCK;
-    for (var i = own; i < BLOCK; i += BLOCK / 2u) {
+    for (var i = lane; i < BLOCK; i += BLOCK / 2u) {
         block[i] = 0xffffffffu;
         if first + i < order.len {
             let key = input[first + i];
@@ -57,33 +58,33 @@ fn sort_blocks(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocatio
         }
     }
     for (var size = 2u; size <= BLOCK; size *= 2u) {
-        merge_block(first, own, size / 2u, size);
+        merge_block(first, lane, size / 2u, size);
     }
-    store_block(first, own);
+    store_block(first, lane);
 }
 
 @compute @workgroup_size(BLOCK / 2u)
-fn merge_blocks(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) own: u32) {
+fn merge_blocks(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let first = group.x * BLOCK;
-    block[own] = output[first + own];
-    block[own + BLOCK / 2u] = output[first + own + BLOCK / 2u];
-    merge_block(first, own, merge.reach, merge.descending);
-    store_block(first, own);
+    block[lane] = output[first + lane];
+    block[lane + BLOCK / 2u] = output[first + lane + BLOCK / 2u];
+    merge_block(first, lane, merge.first_distance, merge.descending);
+    store_block(first, lane);
 }
 
 var<workgroup> tile: array<array<u32, TILE + 1u>, TILE>;
 
 // `shape` holds the columns and the rows of the input.
 @compute @workgroup_size(TILE, TILE)
-fn transpose(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_id) own: vec3<u32>) {
-    let read = group.xy * TILE + own.xy;
+fn transpose(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_id) lane: vec3<u32>) {
+    let read = group.xy * TILE + lane.xy;
     if all(read < shape) {
-        tile[own.y][own.x] = input[read.y * shape.x + read.x];
+        tile[lane.y][lane.x] = input[read.y * shape.x + read.x];
     }
     workgroupBarrier();
-    let written = group.xy * TILE + own.yx;
+    let written = group.xy * TILE + lane.yx;
     if all(written < shape) {
-        output[written.x * shape.y + written.y] = tile[own.x][own.y];
+        output[written.x * shape.y + written.y] = tile[lane.x][lane.y];
     }
 }
 

@@ -13,7 +13,7 @@ const BLOCK: u32 = 1 << BLOCK_BITS;
 const TILE: u32 = 16;
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct Keys {
+struct KeyFormat {
     len: u32,
     flip_clear: u32,
     flip_set: u32,
@@ -21,7 +21,7 @@ struct Keys {
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
 struct Merge {
-    reach: u32,
+    first_distance: u32,
     descending: u32,
 }
 
@@ -43,39 +43,40 @@ impl Compute {
             ["sort_blocks", "merge_blocks", "transpose", "store_keys"]
                 .map(|name| self.kernel(shader.clone(), name));
         let padded = len.next_power_of_two().max(BLOCK);
-        let (bits, blocks) = (padded.ilog2(), padded / BLOCK);
+        let bits = padded.ilog2();
+        let blocks = padded / BLOCK;
         let mut work = self.ping_pong::<u32>(&[])?;
         self.resize(work.front(), padded as usize)?;
         self.resize(work.back(), padded as usize)?;
 
-        let turn = |work: &mut PingPong<u32>, shape: UVec2| {
+        let transpose_keys = |work: &mut PingPong<u32>, shape: UVec2| {
             let dispatch =
                 self.dispatch_groups(&transpose, (shape + TILE - 1) / TILE).uniform("shape", shape);
             dispatch.bind("input", work.front()).bind("output", work.back()).run();
             work.swap();
         };
-        let (flip_clear, flip_set) = K::FLIPS;
-        let order = Keys { len, flip_clear, flip_set };
+
+        let order = KeyFormat { len, flip_clear: K::FLIP_CLEAR, flip_set: K::FLIP_SET };
         let words = keys.raw();
         let dispatch = self.dispatch_groups(&sort_blocks, blocks).uniform("order", order);
         dispatch.bind("input", &words).bind("output", work.front()).run();
 
         // Each level merges runs into ones of 2^level keys, comparing across each lower bit in turn.
         for level in BLOCK_BITS + 1..=bits {
-            let turns = (level - 1) / BLOCK_BITS;
-            (0..turns).for_each(|_| turn(&mut work, UVec2::new(BLOCK, blocks)));
-            for turns in (0..=turns).rev() {
-                let place = level - turns * BLOCK_BITS;
+            let transpositions = (level - 1) / BLOCK_BITS;
+            (0..transpositions).for_each(|_| transpose_keys(&mut work, UVec2::new(BLOCK, blocks)));
+            for transpositions in (0..=transpositions).rev() {
+                let level_bit = level - transpositions * BLOCK_BITS;
                 let merge = Merge {
-                    reach: 1 << (place.min(BLOCK_BITS) - 1),
-                    descending: if level < bits { 1 << place } else { 0 },
+                    first_distance: 1 << (level_bit.min(BLOCK_BITS) - 1),
+                    descending: if level < bits { 1 << level_bit } else { 0 },
                 };
                 self.dispatch_groups(&merge_blocks, blocks)
                     .uniform("merge", merge)
                     .bind("output", work.front())
                     .run();
-                if turns > 0 {
-                    turn(&mut work, UVec2::new(blocks, BLOCK));
+                if transpositions > 0 {
+                    transpose_keys(&mut work, UVec2::new(blocks, BLOCK));
                 }
             }
         }

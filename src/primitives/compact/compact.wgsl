@@ -1,15 +1,17 @@
+// Stream compaction: each workgroup copies the flagged elements of one tile to the tile's offset in
+// the output, which a prefix sum has put in `starts`.
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group}
 
-struct Params {
+struct CompactParams {
     len: u32,
-    // In one element.
+    // The size of one element, in 32-bit words.
     words: u32,
 }
 
 const PER_LANE = 8u;
 const TILE = PER_LANE * GROUP_SIZE;
 
-@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(0) var<uniform> params: CompactParams;
 @group(0) @binding(1) var<storage, read> values: array<u32>;
 @group(0) @binding(2) var<storage, read> flags: array<u32>;
 @group(0) @binding(3) var<storage, read> starts: array<u32>;

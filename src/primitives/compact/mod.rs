@@ -21,7 +21,7 @@ static SHADER: EmbeddedShader = embedded_shader!("compact.wgsl", WORKGROUP);
 pub(crate) static GATHER: Builtin = Builtin::new(&SHADER, "gather_flagged");
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct Params {
+struct CompactParams {
     len: u32,
     words: u32,
 }
@@ -41,7 +41,7 @@ impl Compute {
         kept_count: &GpuValue<u32>,
     ) -> Result<(), ComputeError> {
         const WHAT: &str = "a compaction";
-        same_length(WHAT, ("values", values.len()), ("flags", flags.len()))?;
+        same_length(WHAT, "values", values.len(), "flags", flags.len())?;
         kept.bytes(WHAT, 0..values.len())?;
         let target = kept_count.0.bytes(WHAT, 0..1)?;
         for input in [("values", values.allocation().id), ("flags", flags.allocation().id)] {
@@ -53,7 +53,7 @@ impl Compute {
         self.tile_starts(flags, len, 1, &starts);
         let words = (stride::<T>() / 4) as u32;
         self.launch(GATHER, tiles as u32)
-            .uniform("params", Params { len, words })
+            .uniform("params", CompactParams { len, words })
             .bind("values", &values.cast::<u32>())
             .bind("flags", flags)
             .bind("starts", &*starts)

@@ -18,7 +18,8 @@ use crate::gpu::{
 static SHADER: EmbeddedShader = embedded_shader!("reduce.wgsl", WORKGROUP);
 pub(crate) static REDUCE: Builtin = Builtin::new(&SHADER, "reduce");
 
-/// Enough to fill a large GPU, and few enough for one workgroup to finish.
+/// The most workgroups of the first pass: enough to fill a large GPU, and few enough for one
+/// workgroup to combine their results.
 const MAX_GROUPS: u32 = 2048;
 
 /// How [`Compute::reduce`] combines values.
@@ -34,7 +35,7 @@ pub enum Reduction {
 }
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct Params {
+struct ReduceParams {
     len: u32,
     groups: u32,
     scalar: u32,
@@ -60,7 +61,7 @@ impl Compute {
             self.launch(REDUCE, groups)
                 .uniform(
                     "params",
-                    Params { len, groups, scalar: T::CODE, operation: reduction as u32 },
+                    ReduceParams { len, groups, scalar: T::CODE, operation: reduction as u32 },
                 )
                 .bind("input", input)
                 .bind("output", output)

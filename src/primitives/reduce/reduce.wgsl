@@ -1,24 +1,26 @@
 // Each workgroup combines its share of the input into one word of the output.
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_group, index_of_thread}
 
-struct Params {
+struct ReduceParams {
     len: u32,
     groups: u32,
     scalar: u32,
     operation: u32,
 }
 
+// The values of `params.scalar`.
 const UNSIGNED = 0u;
 const SIGNED = 1u;
 const FLOAT = 2u;
 
+// The values of `params.operation`, in the order of `Reduction`. Any other is the maximum.
 const SUM = 0u;
 const MIN = 1u;
 
 const SIGN = 0x80000000u;
 const INFINITE = 0x7f800000u;
 
-@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(0) var<uniform> params: ReduceParams;
 @group(0) @binding(1) var<storage, read> input: array<u32>;
 @group(0) @binding(2) var<storage, read_write> output: array<u32>;
 
@@ -37,7 +39,8 @@ fn identity() -> u32 {
     return select(extremes.x, extremes.y, params.operation == MIN);
 }
 
-// Compared as integers, since a GPU need not handle infinities or NaN in float operations.
+// Maps a value's bits to a `u32` of the same order. Floats are compared this way because a GPU need
+// not handle infinities or NaN in float operations.
 fn rank(bits: u32) -> u32 {
     if params.scalar == FLOAT && bits >= SIGN {
         return ~bits;

@@ -15,24 +15,24 @@ use crate::gpu::{
 };
 
 static SHADER: EmbeddedShader = embedded_shader!("scan.wgsl", WORKGROUP);
-pub(crate) static KERNELS: [Builtin; 3] = [
-    Builtin::new(&SHADER, "total_tiles"),
-    Builtin::new(&SHADER, "scan_totals"),
-    Builtin::new(&SHADER, "scan_tiles"),
-];
+static TOTAL_TILES: Builtin = Builtin::new(&SHADER, "total_tiles");
+static SCAN_TOTALS: Builtin = Builtin::new(&SHADER, "scan_totals");
+static SCAN_TILES: Builtin = Builtin::new(&SHADER, "scan_tiles");
+#[cfg(test)]
+pub(crate) static KERNELS: [Builtin; 3] = [TOTAL_TILES, SCAN_TOTALS, SCAN_TILES];
 
 /// The values that one workgroup handles, as in `scan.wgsl` and `compact.wgsl`.
 pub(super) const TILE: u32 = 8 * GROUP_SIZE;
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct Params {
+struct ScanParams {
     len: u32,
     tiles: u32,
-    /// The most that one value counts for.
+    /// Each value is clamped to this before it is summed. With 1, the sums count nonzero values.
     cap: u32,
 }
 
-impl Params {
+impl ScanParams {
     fn new(len: u32, cap: u32) -> Self {
         Self { len, tiles: len.div_ceil(TILE), cap }
     }
@@ -44,10 +44,10 @@ impl Compute {
     /// # Errors
     /// If the device has no room for a small temporary buffer.
     pub fn scan(&self, values: &GpuBuffer<u32>) -> Result<(), ComputeError> {
-        let params = Params::new(count("a scan", values)?, u32::MAX);
+        let params = ScanParams::new(count("a scan", values)?, u32::MAX);
         let starts = self.scratch(params.tiles as usize + 1)?;
         self.tile_starts(values, params.len, params.cap, &starts);
-        self.launch(KERNELS[2], params.tiles)
+        self.launch(SCAN_TILES, params.tiles)
             .uniform("params", params)
             .bind("values", values)
             .bind("starts", &*starts)
@@ -63,12 +63,12 @@ impl Compute {
         cap: u32,
         starts: &GpuBuffer<u32>,
     ) {
-        let params = Params::new(len, cap);
-        self.launch(KERNELS[0], params.tiles)
+        let params = ScanParams::new(len, cap);
+        self.launch(TOTAL_TILES, params.tiles)
             .uniform("params", params)
             .bind("values", values)
             .bind("starts", starts)
             .run();
-        self.launch(KERNELS[1], 1).uniform("params", params).bind("starts", starts).run();
+        self.launch(SCAN_TOTALS, 1).uniform("params", params).bind("starts", starts).run();
     }
 }

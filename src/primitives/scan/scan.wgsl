@@ -1,6 +1,8 @@
+// An exclusive prefix sum in three passes (reduce, then scan): `total_tiles`, `scan_totals` and
+// `scan_tiles`.
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group}
 
-struct Params {
+struct ScanParams {
     len: u32,
     tiles: u32,
     cap: u32,
@@ -9,7 +11,7 @@ struct Params {
 const PER_LANE = 8u;
 const TILE = PER_LANE * GROUP_SIZE;
 
-@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(0) var<uniform> params: ScanParams;
 @group(0) @binding(1) var<storage, read_write> values: array<u32>;
 @group(0) @binding(2) var<storage, read_write> starts: array<u32>;
 
@@ -30,7 +32,8 @@ fn total_tiles(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocatio
     }
 }
 
-// One workgroup.
+// Replaces the tiles' totals with their prefix sums, and appends the whole sum. It runs as one
+// workgroup.
 @compute @workgroup_size(GROUP_SIZE)
 fn scan_totals(@builtin(local_invocation_index) lane: u32) {
     let share = params.tiles / GROUP_SIZE + 1u;

@@ -19,7 +19,7 @@ static COUNT: Builtin = Builtin::new(&SHADER, "count_digits");
 static SCAN: Builtin = Builtin::new(&SHADER, "scan_counts");
 pub(crate) static SCATTER_KEYS: Builtin = Builtin::new(&SHADER, "scatter");
 static SCATTER_PAIRS: Builtin = SCATTER_KEYS.with_defs(&["VALUES"]);
-/// What [`Compute::sort_with`] runs for pairs.
+/// The kernels that [`Compute::sort_with`] runs when it has values as well as keys.
 pub(crate) static PAIR_KERNELS: [Builtin; 3] = [COUNT, SCAN, SCATTER_PAIRS];
 
 /// The keys that one workgroup handles, as in `sort.wgsl`.
@@ -27,7 +27,7 @@ const TILE: u32 = 12 * GROUP_SIZE;
 const DIGITS: u32 = 256;
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct Params {
+struct SortParams {
     len: u32,
     tiles: u32,
     shift: u32,
@@ -39,7 +39,7 @@ struct Params {
 pub(crate) struct SortBuffers<'a> {
     pub keys: [&'a GpuBuffer<u32>; 2],
     pub values: Option<[&'a GpuBuffer<u32>; 2]>,
-    /// At least [`count_words`] long.
+    /// The histograms of the digits. It must be at least [`count_words`] long.
     pub counts: &'a GpuBuffer<u32>,
 }
 
@@ -56,7 +56,8 @@ impl Compute {
     /// If the device has no room for a temporary copy.
     pub fn sort<K: Scalar>(&self, keys: &GpuBuffer<K>) -> Result<(), ComputeError> {
         let len = count("a sort", keys)?;
-        let (spare, counts) = (self.scratch(keys.len())?, self.scratch(count_words(len))?);
+        let spare = self.scratch(keys.len())?;
+        let counts = self.scratch(count_words(len))?;
         self.sort_with::<K>(
             len,
             &SortBuffers { keys: [&keys.cast(), &spare], values: None, counts: &counts },
@@ -74,7 +75,7 @@ impl Compute {
         values: &GpuBuffer<V>,
     ) -> Result<(), ComputeError> {
         const WHAT: &str = "a sort";
-        same_length(WHAT, ("keys", keys.len()), ("values", values.len()))?;
+        same_length(WHAT, "keys", keys.len(), "values", values.len())?;
         distinct(WHAT, &[("keys", keys.allocation().id), ("values", values.allocation().id)])?;
         let len = count(WHAT, keys)?;
         let spares = [self.scratch(keys.len())?, self.scratch(keys.len())?];
@@ -95,7 +96,8 @@ impl Compute {
         self.sort_low_bytes::<K>(len, 4, buffers);
     }
 
-    /// Sorts by the lowest so many bytes alone. Returns which buffer of each pair has the result.
+    /// Sorts by only the lowest `bytes` bytes of each key. Returns 0 if the result is in the data
+    /// buffers, and 1 if it is in the spares.
     pub(crate) fn sort_low_bytes<K: Scalar>(
         &self,
         len: u32,
@@ -105,11 +107,17 @@ impl Compute {
         if len < 2 {
             return 0;
         }
-        let (flip_clear, flip_set) = K::FLIPS;
+
         let tiles = len.div_ceil(TILE);
         for pass in 0..bytes {
             let (from, to) = (pass % 2, 1 - pass % 2);
-            let params = Params { len, tiles, shift: 8 * pass as u32, flip_clear, flip_set };
+            let params = SortParams {
+                len,
+                tiles,
+                shift: 8 * pass as u32,
+                flip_clear: K::FLIP_CLEAR,
+                flip_set: K::FLIP_SET,
+            };
             let launch = |kernel, groups| {
                 self.launch(kernel, groups).uniform("params", params).bind("counts", buffers.counts)
             };

@@ -1,10 +1,13 @@
 // One pass of the radix sort: count each tile's digits, scan the counts of each digit, scatter.
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group}
 
-struct Params {
+struct SortParams {
     len: u32,
     tiles: u32,
+    // The lowest bit of this pass's digit.
     shift: u32,
+    // The masks that are XORed into a key whose top bit is clear or set, so that keys sort as
+    // `u32`.
     flip_clear: u32,
     flip_set: u32,
 }
@@ -17,7 +20,7 @@ const TILE = PER_LANE * GROUP_SIZE;
 const ROW = 32u;
 const ROWS = GROUP_SIZE / ROW;
 
-@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(0) var<uniform> params: SortParams;
 // For each digit, a count for each tile. Then a total for each digit.
 @group(0) @binding(1) var<storage, read_write> counts: array<u32>;
 @group(0) @binding(2) var<storage, read> keys: array<u32>;
@@ -25,7 +28,8 @@ const ROWS = GROUP_SIZE / ROW;
 @group(0) @binding(4) var<storage, read> values: array<u32>;
 @group(0) @binding(5) var<storage, read_write> sorted_values: array<u32>;
 
-var<private> held: array<u32, PER_LANE>;
+// The keys of this thread, and later their values.
+var<private> lane_items: array<u32, PER_LANE>;
 var<workgroup> histogram: array<atomic<u32>, DIGITS>;
 
 fn digit_of(key: u32) -> u32 {
@@ -33,7 +37,8 @@ fn digit_of(key: u32) -> u32 {
     return (ordered >> params.shift) & (DIGITS - 1u);
 }
 
-// Past the end stands the greatest key, which stays last in its tile and is never written.
+// An index past the end reads as the greatest key, which stays last in its tile and is never
+// written.
 fn key_at(index: u32) -> u32 {
     if index < params.len {
         return keys[index];
@@ -46,17 +51,18 @@ fn count_digits(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
     let tile = index_of_group(group);
     atomicStore(&histogram[lane], 0u);
     for (var k = 0u; k < PER_LANE; k++) {
-        held[k] = key_at(tile * TILE + k * GROUP_SIZE + lane);
+        lane_items[k] = key_at(tile * TILE + k * GROUP_SIZE + lane);
     }
     workgroupBarrier();
     for (var k = 0u; k < PER_LANE; k++) {
-        atomicAdd(&histogram[digit_of(held[k])], 1u);
+        atomicAdd(&histogram[digit_of(lane_items[k])], 1u);
     }
     workgroupBarrier();
     counts[lane * params.tiles + tile] = atomicLoad(&histogram[lane]);
 }
 
-// One workgroup for each digit.
+// Replaces each digit's counts with their prefix sums over the tiles. One workgroup handles each
+// digit.
 @compute @workgroup_size(GROUP_SIZE)
 fn scan_counts(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let digit = index_of_group(group);
@@ -82,18 +88,18 @@ fn scan_counts(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocatio
 
 // While ranking, a mask of lanes and then a count for each row and digit. Afterwards, the tile in sorted order.
 var<workgroup> staged: array<atomic<u32>, TILE>;
-// For each digit, what turns a place in the tile into a place in the output.
+// For each digit, the offset from an index in the sorted tile to the index in the output.
 var<workgroup> offsets: array<u32, DIGITS>;
 
 // Where each held key goes in the sorted tile.
-var<private> places: array<u32, PER_LANE>;
+var<private> ranks: array<u32, PER_LANE>;
 
 // Each row of lanes holds one run of the tile.
 fn position_in_tile(lane: u32, k: u32) -> u32 {
     return (lane / ROW * PER_LANE + k) * ROW + lane % ROW;
 }
 
-// Fills `places`, and returns where the lane's digit starts in the sorted tile.
+// Fills `ranks`, and returns where the lane's digit starts in the sorted tile.
 //
 // In each round, a row's lanes set their bits in the masks of their digits. A key then comes after the
 // lower bits of its mask, and after the keys that the row has counted for that digit in earlier rounds.
@@ -105,12 +111,12 @@ fn rank_tile(lane: u32) -> u32 {
     let counted = (ROWS + row / 2u) * DIGITS;
     let shift = row % 2u * 16u;
     for (var k = 0u; k < PER_LANE; k++) {
-        let digit = digit_of(held[k]);
+        let digit = digit_of(lane_items[k]);
         atomicOr(&staged[masks + digit], bit);
         workgroupBarrier();
         let peers = atomicLoad(&staged[masks + digit]);
         let lower = countOneBits(peers & (bit - 1u));
-        places[k] = ((atomicLoad(&staged[counted + digit]) >> shift) & 0xffffu) + lower;
+        ranks[k] = ((atomicLoad(&staged[counted + digit]) >> shift) & 0xffffu) + lower;
         workgroupBarrier();
         if lower == 0u {
             atomicStore(&staged[masks + digit], 0u);
@@ -133,7 +139,7 @@ fn rank_tile(lane: u32) -> u32 {
     }
     workgroupBarrier();
     for (var k = 0u; k < PER_LANE; k++) {
-        places[k] += (atomicLoad(&staged[counted + digit_of(held[k])]) >> shift) & 0xffffu;
+        ranks[k] += (atomicLoad(&staged[counted + digit_of(lane_items[k])]) >> shift) & 0xffffu;
     }
     return start;
 }
@@ -145,7 +151,7 @@ fn scatter(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
     let first = tile * TILE;
     let len = params.len - first;
     for (var k = 0u; k < PER_LANE; k++) {
-        held[k] = key_at(first + position_in_tile(lane, k));
+        lane_items[k] = key_at(first + position_in_tile(lane, k));
         atomicStore(&staged[k * GROUP_SIZE + lane], 0u);
     }
     let in_earlier_tiles = counts[lane * params.tiles + tile];
@@ -155,20 +161,20 @@ fn scatter(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
     offsets[lane] = lesser + in_earlier_tiles - start;
     workgroupBarrier();
     for (var k = 0u; k < PER_LANE; k++) {
-        atomicStore(&staged[places[k]], held[k]);
+        atomicStore(&staged[ranks[k]], lane_items[k]);
     }
 #ifdef VALUES
     for (var k = 0u; k < PER_LANE; k++) {
-        held[k] = values[first + min(position_in_tile(lane, k), len - 1u)];
+        lane_items[k] = values[first + min(position_in_tile(lane, k), len - 1u)];
     }
 #endif
     workgroupBarrier();
     var targets: array<u32, PER_LANE>;
     for (var k = 0u; k < PER_LANE; k++) {
-        let place = k * GROUP_SIZE + lane;
-        let key = atomicLoad(&staged[place]);
-        targets[k] = offsets[digit_of(key)] + place;
-        if place < len {
+        let rank = k * GROUP_SIZE + lane;
+        let key = atomicLoad(&staged[rank]);
+        targets[k] = offsets[digit_of(key)] + rank;
+        if rank < len {
             sorted_keys[targets[k]] = key;
         }
     }
@@ -176,13 +182,13 @@ fn scatter(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
 #ifdef VALUES
     workgroupBarrier();
     for (var k = 0u; k < PER_LANE; k++) {
-        atomicStore(&staged[places[k]], held[k]);
+        atomicStore(&staged[ranks[k]], lane_items[k]);
     }
     workgroupBarrier();
     for (var k = 0u; k < PER_LANE; k++) {
-        let place = k * GROUP_SIZE + lane;
-        if place < len {
-            sorted_values[targets[k]] = atomicLoad(&staged[place]);
+        let rank = k * GROUP_SIZE + lane;
+        if rank < len {
+            sorted_values[targets[k]] = atomicLoad(&staged[rank]);
         }
     }
 #endif

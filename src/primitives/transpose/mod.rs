@@ -23,7 +23,7 @@ pub(crate) static TRANSPOSE: Builtin = Builtin::new(&SHADER, "transpose");
 const SIDE: u32 = 32;
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct Params {
+struct TransposeParams {
     rows: u32,
     columns: u32,
     words: u32,
@@ -41,7 +41,7 @@ impl Compute {
         to: &GpuBuffer<T>,
     ) -> Result<(), ComputeError> {
         const WHAT: &str = "a transposition";
-        same_length(WHAT, ("inputs", from.len()), ("outputs", to.len()))?;
+        same_length(WHAT, "inputs", from.len(), "outputs", to.len())?;
         distinct(WHAT, &[("from", from.allocation().id), ("to", to.allocation().id)])?;
         let len = count(WHAT, from)?;
         if !from.len().is_multiple_of(columns) {
@@ -51,7 +51,7 @@ impl Compute {
             return Err(ComputeError::Arguments { what: WHAT, problem });
         }
         if len > 0 {
-            let params = Params {
+            let params = TransposeParams {
                 rows: len / columns as u32,
                 columns: columns as u32,
                 words: (stride::<T>() / 4) as u32,
