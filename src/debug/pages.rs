@@ -123,7 +123,7 @@ impl Sources<'_, '_> {
             self.kept.1.faults.iter().map(|note| format!("entity {}: {}", note.entity, note.error));
         let mut errors: Vec<_> = of_swarms
             .chain(of_others)
-            .chain(self.journal.standing_errors().iter().map(ToString::to_string))
+            .chain(self.journal.active_errors().iter().map(ToString::to_string))
             .collect();
         errors.sort();
         errors.dedup();

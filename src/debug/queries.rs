@@ -8,7 +8,7 @@ use super::{Lines, settings::DebugOverlay};
 use crate::{
     gpu::journal::Journal,
     octree::query::{
-        probe::Kind,
+        probe::ProbeKind,
         trace::{QueryTrace, TracedProbe},
     },
     simulation::hearing::events::ParticleHit,
@@ -40,9 +40,9 @@ pub(super) fn listen(
     mut traces: ResMut<Traces>,
 ) {
     let (is_on, now) = (overlay.visible && overlay.queries, journal.stamp().frame);
-    traces
-        .probes
-        .extend(journal.part::<QueryTrace>().drain(is_on).into_iter().map(|trace| (now, trace)));
+    traces.probes.extend(
+        journal.module_state::<QueryTrace>().drain(is_on).into_iter().map(|trace| (now, trace)),
+    );
     trim(&mut traces.probes, now);
     trim(&mut traces.hits, now);
     if is_on {
@@ -59,14 +59,14 @@ pub(super) fn draw(mut gizmos: Gizmos<Lines>, journal: Res<Journal>, traces: Res
     let now = journal.stamp().frame;
     let faded =
         |color: Srgba, frame: u64| color.with_alpha(1.0 - (now - frame) as f32 / FRAMES as f32);
-    for (frame, (probe, found)) in &traces.probes {
+    for (frame, TracedProbe { probe, found }) in &traces.probes {
         let (color, hit) = (faded(tailwind::FUCHSIA_400, *frame), faded(tailwind::RED_500, *frame));
         let mut start = probe.first;
         match probe.kind {
-            Kind::Sphere if probe.reach.is_finite() => {
+            ProbeKind::Sphere if probe.reach.is_finite() => {
                 _ = gizmos.sphere(probe.first, probe.reach, color)
             }
-            Kind::Box => {
+            ProbeKind::Box => {
                 gizmos.aabb_3d(
                     Aabb3d { min: probe.first.into(), max: probe.second.into() },
                     Transform::IDENTITY,
@@ -74,7 +74,7 @@ pub(super) fn draw(mut gizmos: Gizmos<Lines>, journal: Res<Journal>, traces: Res
                 );
                 start = probe.first.midpoint(probe.second);
             }
-            Kind::Ray => {
+            ProbeKind::Ray => {
                 let length = found
                     .last()
                     .map_or(probe.reach.min(LONGEST_RAY), |last| (last - start).dot(probe.second));

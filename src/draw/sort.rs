@@ -14,7 +14,7 @@ use crate::{
         },
         memory::ByteRange,
     },
-    primitives::sort::{PAIR_KERNELS, SortBuffers, count_words},
+    primitives::sort::{DoubleBuffer, PAIR_KERNELS, SortBuffers, count_words},
     simulation::{
         cpu::CpuPool,
         pool::{Pool, kernels::PARTICLE, layout::PoolLayout},
@@ -136,8 +136,8 @@ fn sort_on_gpu(
         compute.sort_with::<u32>(
             slots,
             &SortBuffers {
-                keys: [&keys, &spare_keys],
-                values: Some([&order, &spare]),
+                keys: DoubleBuffer { data: &keys, spare: &spare_keys },
+                values: Some(DoubleBuffer { data: &order, spare: &spare }),
                 counts: &counts,
             },
         );

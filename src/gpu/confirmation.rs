@@ -71,7 +71,7 @@ pub(crate) fn catch_device_error<T>(
     let made = make();
     let [no_memory, internal, invalid] = [no_memory, internal, invalid].map(|scope| scope.pop());
     #[cfg(test)]
-    let delay = journal.part::<delay::AnswerDelay>().wait();
+    let delay = journal.module_state::<delay::AnswerDelay>().wait();
     let mut answer = Box::pin(async move {
         #[cfg(test)]
         delay.await;

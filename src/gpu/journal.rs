@@ -51,12 +51,12 @@ impl Journal {
     }
 
     /// The errors that were reported and are not known to be fixed.
-    pub fn standing_errors(&self) -> Vec<ComputeError> {
+    pub fn active_errors(&self) -> Vec<ComputeError> {
         lock(&self.0).seen.iter().cloned().collect()
     }
 
     /// The state that one module keeps for the app, made on first use.
-    pub fn part<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+    pub fn module_state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         lock(&self.0).module_states.get()
     }
 

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     ComputeError,
-    primitives::sort::{SortBuffers, count_words},
+    primitives::sort::{DoubleBuffer, SortBuffers, count_words},
     rig::{Device, Rig},
 };
 
@@ -102,7 +102,11 @@ fn an_overrun_in_the_sort_fails_a_test_that_does_not_look_for_it() {
     compute.sort_low_bytes::<u32>(
         1_000,
         1,
-        &SortBuffers { keys: [&keys, &spare], values: None, counts: &counts },
+        &SortBuffers {
+            keys: DoubleBuffer { data: &keys, spare: &spare },
+            values: None,
+            counts: &counts,
+        },
     );
     compute.read_blocking(&keys).unwrap();
 }
@@ -110,7 +114,7 @@ fn an_overrun_in_the_sort_fails_a_test_that_does_not_look_for_it() {
 /// A rig whose device answers for what it was asked to make only in the next frame but one.
 pub(crate) fn late_rig() -> Rig {
     let mut rig = Rig::new(Device::Native);
-    let delay = rig.compute().journal().part::<AnswerDelay>();
+    let delay = rig.compute().journal().module_state::<AnswerDelay>();
     delay.turn_on();
     rig.app.add_systems(First, move |mut frame: Local<u32>| {
         *frame += 1;

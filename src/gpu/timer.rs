@@ -46,9 +46,9 @@ impl Meter {
 
 /// The time of each stage, in the order in which they began.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Stages(pub Vec<(&'static str, Duration)>);
+pub(crate) struct StageTimes(pub Vec<(&'static str, Duration)>);
 
-impl Stages {
+impl StageTimes {
     pub fn add(&mut self, stage: &'static str, time: Duration) {
         match self.0.iter_mut().find(|(known, _)| *known == stage) {
             Some((_, sum)) => *sum += time,

@@ -21,7 +21,7 @@ use crate::{
         },
         memory::Allocation,
     },
-    primitives::sort::{self, SortBuffers},
+    primitives::sort::{self, DoubleBuffer, SortBuffers},
 };
 
 static ORDER: EmbeddedShader = embedded_shader!("order.wgsl", WORKGROUP, TYPES, complete::MODULE);
@@ -85,8 +85,9 @@ pub(crate) struct PointSource {
     /// leave the point out.
     pub vectors: GpuBuffer<Vec4>,
     pub stride: u32,
-    /// The masses and the index of the first.
-    pub masses: (GpuBuffer<f32>, u32),
+    pub masses: GpuBuffer<f32>,
+    /// The index in `masses` of the first point's mass, or [`IN_SOURCE`].
+    pub first_mass: u32,
     /// A buffer whose first word is the number of points.
     pub len: GpuBuffer<u32>,
     /// An upper bound on the number of points, which the CPU knows.
@@ -97,7 +98,7 @@ pub(crate) struct PointSource {
 pub(crate) struct OctreeBuilder {
     capacity: u32,
     bound: u32,
-    pub frame: GpuBuffer<KeySpace>,
+    pub key_space: GpuBuffer<KeySpace>,
     /// Positions and masses, in the order of their keys.
     pub points: GpuBuffer<Vec4>,
     /// For each sorted point, its index in the source.
@@ -134,7 +135,7 @@ impl OctreeBuilder {
             capacity,
             bound: 0,
             nodes: NodeBuffers::new(compute, node_capacity)?,
-            frame: compute.labelled("octree key space", 1)?,
+            key_space: compute.labelled("octree key space", 1)?,
             points: compute.labelled("octree points", len)?,
             order: compute.labelled("octree order", len)?,
             measured: compute.labelled("octree extent", 7)?,
@@ -165,7 +166,8 @@ impl OctreeBuilder {
             &self.spans,
             &self.tile_nodes,
         ];
-        let others = [self.frame.allocation(), self.points.allocation(), self.pyramid.allocation()];
+        let others =
+            [self.key_space.allocation(), self.points.allocation(), self.pyramid.allocation()];
         words.map(GpuBuffer::allocation).into_iter().chain(others).chain(self.nodes.allocations())
     }
 
@@ -187,7 +189,7 @@ impl OctreeBuilder {
         compute
             .launch(FIND_SPANS, params.tiles)
             .uniform("params", params)
-            .bind("key_space", &self.frame)
+            .bind("key_space", &self.key_space)
             .bind("high_keys", &self.high_keys)
             .bind("low_keys", &self.low_keys)
             .bind("spans", &self.spans)
@@ -200,19 +202,19 @@ impl OctreeBuilder {
     /// of the high words.
     fn sort_points(&self, compute: &Compute, source: &PointSource) {
         let bound = self.bound;
-        let params = OrderParams { bound, stride: source.stride, first_mass: source.masses.1 };
+        let params = OrderParams { bound, stride: source.stride, first_mass: source.first_mass };
         let launch = |kernel, groups| {
             compute.launch(kernel, groups).uniform("params", params).bind("source", &source.vectors)
         };
         let per_point = |kernel| {
             launch(kernel, bound.div_ceil(GROUP_SIZE))
-                .bind("key_space", &self.frame)
+                .bind("key_space", &self.key_space)
                 .bind("order", &self.order)
         };
         let sort = || {
             let buffers = SortBuffers {
-                keys: [&self.high_keys, &self.low_keys],
-                values: Some([&self.order, &self.node_starts]),
+                keys: DoubleBuffer { data: &self.high_keys, spare: &self.low_keys },
+                values: Some(DoubleBuffer { data: &self.order, spare: &self.node_starts }),
                 counts: &self.digit_counts,
             };
             compute.sort_with::<u32>(bound, &buffers);
@@ -225,14 +227,14 @@ impl OctreeBuilder {
         launch(CHOOSE_KEY_SPACE, 1)
             .bind("source_len", &source.len)
             .bind("measured", &self.measured)
-            .bind("key_space", &self.frame)
+            .bind("key_space", &self.key_space)
             .run();
         per_point(LOW_KEYS).bind("source_len", &source.len).bind("keys", &self.high_keys).run();
         sort();
         per_point(HIGH_KEYS).bind("keys", &self.high_keys).run();
         sort();
         per_point(GATHER)
-            .bind("masses", &source.masses.0)
+            .bind("masses", &source.masses)
             .bind("points", &self.points)
             .bind("keys", &self.low_keys)
             .run();
@@ -244,7 +246,7 @@ impl OctreeBuilder {
             compute
                 .launch(BUILD_PYRAMID_LEVEL, (self.bound / level.block_size).div_ceil(GROUP_SIZE))
                 .uniform("level", level)
-                .bind("key_space", &self.frame)
+                .bind("key_space", &self.key_space)
                 .bind("points", &self.points)
                 .bind("pyramid", &self.pyramid)
                 .run();
@@ -272,20 +274,20 @@ impl OctreeBuilder {
             .launch(CHOOSE_DEPTH, 1)
             .uniform("params", params)
             .bind("tile_nodes", &self.tile_nodes)
-            .bind("tree", &into.tree)
+            .bind("tree", &into.header)
             .run();
         let launch = |kernel, groups| {
-            compute.launch(kernel, groups).bind("tree", &into.tree).bind("boxes", &into.boxes)
+            compute.launch(kernel, groups).bind("tree", &into.header).bind("boxes", &into.boxes)
         };
         launch(NUMBER_NODES, params.tiles)
             .uniform("params", params)
-            .bind("key_space", &self.frame)
+            .bind("key_space", &self.key_space)
             .bind("spans", &self.spans)
             .bind("tile_nodes", &self.tile_nodes)
             .bind("node_starts", &self.node_starts)
             .run();
         launch(LINK_NODES, per_node)
-            .bind("key_space", &self.frame)
+            .bind("key_space", &self.key_space)
             .bind("high_keys", &self.high_keys)
             .bind("low_keys", &self.low_keys)
             .bind("node_starts", &self.node_starts)

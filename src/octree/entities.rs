@@ -13,8 +13,8 @@ use super::{
     query::{
         self,
         answers::{Answer, Answers},
+        per_frame::{InFlight, LatestAnswer},
         probe::Probe,
-        standing::{InFlight, Latest},
     },
     tree::{GpuOctree, PICK},
 };
@@ -168,14 +168,14 @@ impl<M: Component> EntityOctree<M> {
 pub struct EntityProbe<M: Component> {
     /// It is placed and turned with this entity, but not scaled, and a box is not turned.
     pub probe: Probe,
-    latest: Latest<Entity>,
+    latest: LatestAnswer<Entity>,
     marker: PhantomData<fn(M)>,
 }
 
 impl<M: Component> EntityProbe<M> {
     /// One with no answer yet.
     pub const fn new(probe: Probe) -> Self {
-        Self { probe, latest: Latest::NONE, marker: PhantomData }
+        Self { probe, latest: LatestAnswer::NONE, marker: PhantomData }
     }
 
     /// What it found, a frame or two ago.

@@ -114,9 +114,10 @@ impl GravityLaw {
         self,
         compute: &Compute,
         tree: &OctreeBuilder,
-        target: (&GpuBuffer<f32>, u32),
+        accelerations: &GpuBuffer<f32>,
+        first_word: u32,
     ) {
-        self.accelerate_by(self.plan(tree.bound()), compute, tree, target.0, target.1);
+        self.accelerate_by(self.plan(tree.bound()), compute, tree, accelerations, first_word);
     }
 
     pub(super) fn accelerate_by(
@@ -144,8 +145,8 @@ impl GravityLaw {
                 .launch(self.kernel(), tree.bound().div_ceil(TILE))
                 .uniform("params", params)
                 .costing(self.cost(plan, tree.bound()))
-                .bind("key_space", &tree.frame)
-                .bind("tree", &tree.nodes.tree)
+                .bind("key_space", &tree.key_space)
+                .bind("tree", &tree.nodes.header)
                 .bind("points", &tree.points)
                 .bind("accelerations", accelerations);
             if self.is_direct() { dispatch } else { dispatch.bind("nodes", &tree.nodes.nodes) }

@@ -5,7 +5,7 @@
 // chain of loads. A node is opened if any of the bodies needs it. A node that is far from all of
 // them goes into a local expansion instead, which is work for one thread and not for every body.
 #import bevy_motes::workgroup::{Extent, extend, from_ordered, group_extent, group_scan_of, index_of_group}
-#import bevy_motes::octree::types::{KeySpace, LEAF, Node, Tree}
+#import bevy_motes::octree::types::{KeySpace, LEAF, Node, TreeHeader}
 #import bevy_motes::octree::local_expansion::{LocalExpansion, pull_at, with_mass}
 
 struct GravityParams {
@@ -23,7 +23,7 @@ struct GravityParams {
 
 @group(0) @binding(0) var<uniform> params: GravityParams;
 @group(0) @binding(1) var<storage, read> key_space: KeySpace;
-@group(0) @binding(2) var<storage, read_write> tree: Tree;
+@group(0) @binding(2) var<storage, read_write> tree: TreeHeader;
 @group(0) @binding(3) var<storage, read> nodes: array<Node>;
 @group(0) @binding(4) var<storage, read> points: array<vec4<f32>>;
 @group(0) @binding(5) var<storage, read_write> accelerations: array<f32>;

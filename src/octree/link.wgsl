@@ -4,7 +4,7 @@
 // to the first level whose cell holds no more than LEAF_SIZE points. A prefix sum of those counts
 // numbers the nodes in depth-first order.
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group, index_of_thread}
-#import bevy_motes::octree::types::{KeySpace, LEAF, LEAF_SIZE, LEVELS, Node, NodeBox, Tree}
+#import bevy_motes::octree::types::{KeySpace, LEAF, LEAF_SIZE, LEVELS, Node, NodeBox, TreeHeader}
 #import bevy_motes::octree::summary::summarise
 
 struct LinkParams {
@@ -28,7 +28,7 @@ const TILE = PER_LANE * GROUP_SIZE;
 @group(0) @binding(5) var<storage, read_write> tile_nodes: array<u32>;
 // For each point, the number of nodes that start before it.
 @group(0) @binding(6) var<storage, read_write> node_starts: array<u32>;
-@group(0) @binding(7) var<storage, read_write> tree: Tree;
+@group(0) @binding(7) var<storage, read_write> tree: TreeHeader;
 @group(0) @binding(8) var<storage, read_write> nodes: array<Node>;
 @group(0) @binding(9) var<storage, read_write> boxes: array<NodeBox>;
 

@@ -20,7 +20,7 @@ pub(crate) struct KeySpace {
 
 /// The size and depth of one set of nodes.
 #[derive(Clone, Copy, Debug, Default, ShaderType, Reflect)]
-pub(crate) struct Tree {
+pub(crate) struct TreeHeader {
     pub node_count: u32,
     pub depth: u32,
     pub full_depth: u32,
@@ -66,7 +66,7 @@ pub(crate) struct NodeBox {
 /// levels are left out.
 #[derive(Clone)]
 pub(crate) struct NodeBuffers {
-    pub tree: GpuBuffer<Tree>,
+    pub header: GpuBuffer<TreeHeader>,
     pub nodes: GpuBuffer<Node>,
     pub boxes: GpuBuffer<NodeBox>,
 }
@@ -75,7 +75,7 @@ impl NodeBuffers {
     pub fn new(compute: &Compute, capacity: u32) -> Result<Self, ComputeError> {
         let capacity = capacity.max(1) as usize;
         Ok(Self {
-            tree: compute.labelled("octree header", 1)?,
+            header: compute.labelled("octree header", 1)?,
             nodes: compute.labelled("octree nodes", capacity)?,
             boxes: compute.labelled("octree boxes", capacity)?,
         })
@@ -92,6 +92,6 @@ impl NodeBuffers {
     }
 
     pub fn allocations(&self) -> [Arc<Allocation>; 3] {
-        [self.tree.allocation(), self.nodes.allocation(), self.boxes.allocation()]
+        [self.header.allocation(), self.nodes.allocation(), self.boxes.allocation()]
     }
 }

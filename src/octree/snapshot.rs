@@ -7,7 +7,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::nodes::{KeySpace, Node, NodeBox, NodeBuffers, Tree};
+use super::nodes::{KeySpace, Node, NodeBox, NodeBuffers, TreeHeader};
 use crate::gpu::{
     buffer::GpuBuffer,
     error::ComputeError,
@@ -59,7 +59,7 @@ impl OctreeNode {
 #[derive(Component, Clone, Debug)]
 pub struct OctreeSnapshot {
     step: u64,
-    tree: Tree,
+    header: TreeHeader,
     key_space: KeySpace,
     nodes: Vec<Node>,
     boxes: Vec<NodeBox>,
@@ -72,7 +72,7 @@ impl OctreeSnapshot {
     pub(crate) fn empty() -> Self {
         Self {
             step: 0,
-            tree: default(),
+            header: default(),
             key_space: default(),
             nodes: Vec::new(),
             boxes: Vec::new(),
@@ -91,7 +91,7 @@ impl OctreeSnapshot {
         const WHAT: &str = "reading an octree";
         let nodes = 0..from.bound(points) as usize;
         let ranges = [
-            from.tree.bytes(WHAT, 0..1),
+            from.header.bytes(WHAT, 0..1),
             key_space.bytes(WHAT, 0..1),
             from.nodes.bytes(WHAT, nodes.clone()),
             from.boxes.bytes(WHAT, nodes),
@@ -101,9 +101,9 @@ impl OctreeSnapshot {
 
     pub(crate) fn refill(&mut self, step: u64, bytes: &[&[u8]]) {
         self.step = step;
-        self.tree = decode_one(bytes[0]);
+        self.header = decode_one(bytes[0]);
         self.key_space = decode_one(bytes[1]);
-        let count = self.tree.node_count as usize;
+        let count = self.header.node_count as usize;
         decode_into(&bytes[2][..bytes[2].len().min(count * stride::<Node>())], &mut self.nodes);
         decode_into(&bytes[3][..bytes[3].len().min(count * stride::<NodeBox>())], &mut self.boxes);
         decode_into(bytes.get(4).copied().unwrap_or_default(), &mut self.order);
@@ -126,7 +126,7 @@ impl OctreeSnapshot {
 
     /// The deepest levels that this copy leaves out, because they did not fit.
     pub fn missing_levels(&self) -> u32 {
-        self.tree.full_depth - self.tree.depth
+        self.header.full_depth - self.header.depth
     }
 
     /// One node. The root is the first.

@@ -10,7 +10,7 @@ use encase::ShaderType;
 
 use super::{
     build::{IN_SOURCE, OctreeBuilder, PointSource},
-    query::{GpuSearchTree, answers::Answers, probe::Probe},
+    query::{GpuSearchTree, IdLayout, answers::Answers, probe::Probe},
     snapshot::OctreeSnapshot,
 };
 use crate::{
@@ -79,7 +79,8 @@ impl GpuOctree {
     pub(super) fn searchable(&self) -> GpuSearchTree<'_> {
         GpuSearchTree {
             tree: &self.builder,
-            ids: (self.builder.order.clone(), UVec2::new(0, 1)),
+            ids: self.builder.order.clone(),
+            id_layout: IdLayout { first: 0, stride: 1 },
             high_ids: None,
         }
     }
@@ -169,13 +170,14 @@ impl Compute {
             .bind("records", &points.cast::<u32>())
             .bind("picked", &tree.picked.cast::<UVec4>())
             .run();
-        let masses = (tree.picked.cast(), IN_SOURCE);
+
         tree.builder.build(
             self,
             &PointSource {
                 vectors: tree.picked.clone(),
                 stride: 1,
-                masses,
+                masses: tree.picked.cast(),
+                first_mass: IN_SOURCE,
                 len: tree.len.clone(),
                 bound: len,
             },
@@ -226,13 +228,13 @@ impl Readable for GpuOctree {
     type Output = OctreeSnapshot;
 
     fn source(&self) -> source::ReadSource<OctreeSnapshot> {
-        let OctreeBuilder { frame, nodes, order, .. } = &self.builder;
-        let frame = frame.clone();
+        let OctreeBuilder { key_space, nodes, order, .. } = &self.builder;
+        let key_space = key_space.clone();
         let nodes = nodes.clone();
         let order = order.clone();
         let built = self.built.clone();
         source::ReadSource::of_bytes(
-            move || OctreeSnapshot::sources(&frame, &nodes, built.load(Relaxed), Some(&order)),
+            move || OctreeSnapshot::sources(&key_space, &nodes, built.load(Relaxed), Some(&order)),
             |readback, stamp, spare| {
                 let mut snapshot = spare.unwrap_or_else(OctreeSnapshot::empty);
                 snapshot.refill(stamp.step, readback.bytes);
@@ -288,7 +290,7 @@ mod tests {
                 error += exact.distance(Vec3::from_slice(found).as_dvec3());
                 whole += exact.length();
             }
-            let header = compute.read_blocking(&tree.builder.nodes.tree).unwrap()[0];
+            let header = compute.read_blocking(&tree.builder.nodes.header).unwrap()[0];
             assert_eq!(header.approximated, if budget < ample { 2_000 } else { 0 });
             assert!(error / whole < most_error, "{} at {theta} by {plan:?}", error / whole);
         }

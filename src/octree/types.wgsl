@@ -21,7 +21,7 @@ struct KeySpace {
 }
 
 // The size and depth of one set of nodes.
-struct Tree {
+struct TreeHeader {
     node_count: u32,
     depth: u32,
     // The depth that the points call for. It is more than `depth` if their nodes did not fit.

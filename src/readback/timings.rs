@@ -9,7 +9,7 @@ use crate::gpu::{
     command::Origin,
     context::Compute,
     run::stopwatch::{Stopwatch, Submissions},
-    timer::{Label, Spans, Stages},
+    timer::{Label, Spans, StageTimes},
 };
 
 /// GPU time by stage, for the latest frame that had any work and has come back.
@@ -28,8 +28,8 @@ use crate::gpu::{
 /// ```
 #[derive(Resource, Clone, Debug, Default)]
 pub struct GpuTimings {
-    stages: Stages,
-    pub(crate) of_swarms: EntityHashMap<Stages>,
+    stages: StageTimes,
+    pub(crate) of_swarms: EntityHashMap<StageTimes>,
     frames: u64,
     untimed: u32,
     submissions: Submissions,

@@ -16,8 +16,8 @@ use crate::{
     gpu::{context::Stamp, error::ComputeError, journal::Journal},
     octree::query::{
         answers::{Answer, Answers},
+        per_frame::{InFlight, LatestAnswer},
         probe::Probe,
-        standing::{InFlight, Latest},
     },
     readback::read::GpuRead,
 };
@@ -37,7 +37,7 @@ pub struct SwarmProbe {
     /// It is placed and turned with this entity, but not scaled, and a box is not turned.
     pub probe: Probe,
     target: SwarmTarget,
-    latest: Latest<ParticleId>,
+    latest: LatestAnswer<ParticleId>,
     /// The swarm whose answers it takes.
     asked: Option<Entity>,
     /// The entity that it last could not ask. Each fault is reported once.
@@ -47,7 +47,13 @@ pub struct SwarmProbe {
 impl SwarmProbe {
     /// One with no answer yet, for an effect's shared swarm or for the swarm on an entity.
     pub fn new(target: impl Into<SwarmTarget>, probe: Probe) -> Self {
-        Self { probe, target: target.into(), latest: Latest::NONE, asked: None, at_fault: None }
+        Self {
+            probe,
+            target: target.into(),
+            latest: LatestAnswer::NONE,
+            asked: None,
+            at_fault: None,
+        }
     }
 
     /// The swarm that it asks.
@@ -122,7 +128,7 @@ pub(super) fn ask_standing(
                 asker.asked = Some(swarm);
             }
         } else if asker.asked.is_some() || asker.at_fault != swarm {
-            (asker.latest, asker.asked, asker.at_fault) = (Latest::NONE, None, swarm);
+            (asker.latest, asker.asked, asker.at_fault) = (LatestAnswer::NONE, None, swarm);
             // A swarm that is despawned is no fault.
             if let Some(swarm) = swarm.filter(|&swarm| commands.get_spawned_entity(swarm).is_ok()) {
                 let error = runtime.map_or(SwarmError::NotASwarm, |_| SwarmError::NoOctree);

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     gpu::{error::ComputeError, journal::Journal, layout::decode_one},
     octree::{
-        nodes::{NodeBuffers, Tree},
+        nodes::{NodeBuffers, TreeHeader},
         snapshot::OctreeSnapshot,
     },
     readback::request::ReadRequest,
@@ -298,12 +298,13 @@ struct Asked {
 /// Completes what the CPU knew with what the pool counted.
 fn write_stats(swarm: &mut EntityWorldMut, asked: Asked, known: SwarmStats, bytes: &[&[u8]]) {
     let ledger: Ledger = decode_one(bytes[0]);
-    let octree = bytes.get(1).map(|bytes| decode_one::<Tree>(bytes)).map(|tree| OctreeStats {
-        nodes: tree.node_count,
-        depth: tree.depth,
-        missing_levels: tree.full_depth - tree.depth,
-        approximated: tree.approximated,
-    });
+    let octree =
+        bytes.get(1).map(|bytes| decode_one::<TreeHeader>(bytes)).map(|tree| OctreeStats {
+            nodes: tree.node_count,
+            depth: tree.depth,
+            missing_levels: tree.full_depth - tree.depth,
+            approximated: tree.approximated,
+        });
     let stats = SwarmStats {
         delay: (swarm.resource::<Journal>().stamp().frame - asked.frame) as u32,
         alive: ledger.alive,

@@ -13,7 +13,7 @@ use keys::KeyedIndex;
 
 use super::{
     MAX_DEPTH, is_in_range,
-    nodes::{KeySpace, LEAF, Node, NodeBox, Tree},
+    nodes::{KeySpace, LEAF, Node, NodeBox, TreeHeader},
 };
 use crate::{backend::Workers, gpu::layout::encode};
 
@@ -25,7 +25,7 @@ const CHUNK: usize = 4096;
 #[derive(Default)]
 pub(crate) struct CpuOctree {
     key_space: KeySpace,
-    pub header: Tree,
+    pub header: TreeHeader,
     nodes: Vec<Node>,
     boxes: Vec<NodeBox>,
     /// Positions and masses, in the tree's order.
@@ -174,7 +174,7 @@ impl CpuOctree {
             .filter(|(_, cell)| cell.level <= depth)
             .map(relinked)
             .unzip();
-        let header = Tree { node_count: nodes.len() as u32, depth, ..self.header };
+        let header = TreeHeader { node_count: nodes.len() as u32, depth, ..self.header };
         vec![encode(&[header]), encode(&[self.key_space]), encode(&nodes), encode(&boxes)]
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     backend::Workers,
     octree::query::{
         answers::{CpuResults, ListedPoint, PointRecord, ResultChunk, ResultHeader},
-        probe::{EncodedProbe, Kind, NO_ID},
+        probe::{EncodedProbe, NO_ID, ProbeKind},
     },
 };
 
@@ -74,9 +74,9 @@ impl CpuSearchTree<'_> {
         let mut keyed = Vec::with_capacity(listed.len());
         for (probe, header) in probes.iter().zip(&headers) {
             let slots = &listed[header.first_listed as usize..][..header.len as usize];
-            match Kind::ALL[probe.kind as usize] {
-                Kind::Ray => keyed.extend(self.with_keys(RayShape::of(probe), slots)),
-                Kind::Box => keyed.extend(self.with_keys(BoxShape::of(probe), slots)),
+            match ProbeKind::ALL[probe.kind as usize] {
+                ProbeKind::Ray => keyed.extend(self.with_keys(RayShape::of(probe), slots)),
+                ProbeKind::Box => keyed.extend(self.with_keys(BoxShape::of(probe), slots)),
                 _ => {
                     keyed.extend(self.with_keys(SphereShape { centre: probe.first.into() }, slots))
                 }

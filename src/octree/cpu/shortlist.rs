@@ -8,7 +8,7 @@ use super::{
     search::CpuSearchTree,
     shape::{BoxShape, QueryShape},
 };
-use crate::octree::query::probe::{EncodedProbe, Kind, NO_ID};
+use crate::octree::query::probe::{EncodedProbe, NO_ID, ProbeKind};
 
 /// Up to this many points are quicker to test one by one than through the nodes over them.
 const WORTH_TRYING: u32 = 32;
@@ -117,9 +117,9 @@ impl Shortlist {
             (along(0) & along(1) & along(2) & is_near(lanes, &middle)).bitmask()
         };
         let is_in_sphere = |lanes: &[Vec4; 3]| is_near(lanes, &first).bitmask();
-        match Kind::ALL[probe.kind as usize] {
-            Kind::Sphere => Some(self.filter_points(is_in_sphere, probe, source, listed)),
-            Kind::Box => Some(self.filter_points(is_in_box, probe, source, listed)),
+        match ProbeKind::ALL[probe.kind as usize] {
+            ProbeKind::Sphere => Some(self.filter_points(is_in_sphere, probe, source, listed)),
+            ProbeKind::Box => Some(self.filter_points(is_in_box, probe, source, listed)),
             _ => None,
         }
     }
@@ -163,9 +163,9 @@ fn bounds_of(probe: &EncodedProbe) -> Option<BoxShape> {
     let first = Vec3A::from(probe.first);
     // The margins are there because a squared distance is rounded, and a tiny one becomes zero.
     let radius = 1.000_01 * probe.reach.sqrt() + 1e-18;
-    match Kind::ALL[probe.kind as usize] {
-        Kind::Sphere => Some(BoxShape { min: first - radius, max: first + radius }),
-        Kind::Box => Some(BoxShape::of(probe)),
+    match ProbeKind::ALL[probe.kind as usize] {
+        ProbeKind::Sphere => Some(BoxShape { min: first - radius, max: first + radius }),
+        ProbeKind::Box => Some(BoxShape::of(probe)),
         _ => None,
     }
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::octree::{
     nodes::NodeBox,
-    query::probe::{EncodedProbe, Kind, NO_ID},
+    query::probe::{EncodedProbe, NO_ID, ProbeKind},
 };
 
 /// The number of nearby points that a search for the nearest tries before its walk, as in
@@ -230,13 +230,13 @@ impl CpuSearchTree<'_> {
         let mut list = ListCollector { source: self, probe, count: 0, start, listed };
         let mut nearest =
             NearestCollector { source: self, probe, reach: probe.reach, found: default() };
-        let is_done = match Kind::ALL[probe.kind as usize] {
-            Kind::Refused => false,
-            Kind::Ray | Kind::Nearest if probe.max_listed == 0 => true,
-            Kind::Sphere => self.tree.search(SphereShape { centre }, 0..0, work, &mut list),
-            Kind::Box => self.tree.search(BoxShape::of(probe), 0..0, work, &mut list),
-            Kind::Ray => self.tree.search(RayShape::of(probe), 0..0, work, &mut nearest),
-            Kind::Nearest => self.tree.search(
+        let is_done = match ProbeKind::ALL[probe.kind as usize] {
+            ProbeKind::Refused => false,
+            ProbeKind::Ray | ProbeKind::Nearest if probe.max_listed == 0 => true,
+            ProbeKind::Sphere => self.tree.search(SphereShape { centre }, 0..0, work, &mut list),
+            ProbeKind::Box => self.tree.search(BoxShape::of(probe), 0..0, work, &mut list),
+            ProbeKind::Ray => self.tree.search(RayShape::of(probe), 0..0, work, &mut nearest),
+            ProbeKind::Nearest => self.tree.search(
                 SphereShape { centre },
                 self.tree.seeds(centre),
                 work,

@@ -4,7 +4,7 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use bevy::prelude::*;
 
-use super::probe::Kind;
+use super::probe::ProbeKind;
 use crate::octree::cpu::search::PROBES_PER_CHUNK;
 
 /// The size of a probe's header in the GPU's results, in 32-bit words, as in `results.wgsl`.
@@ -20,7 +20,7 @@ pub(crate) type IdMapper<I> = Arc<dyn Fn(u64) -> I + Send + Sync>;
 /// What is kept of a probe to decode its result.
 #[derive(Clone, Copy)]
 pub(super) struct ProbeInfo {
-    pub kind: Kind,
+    pub kind: ProbeKind,
     /// The index of its first record in the GPU's results.
     pub first_record: u32,
     /// The index of its header. On the CPU, the headers of all chunks count in a row.
@@ -124,7 +124,7 @@ impl<I> Answers<I> {
         for (header, probe) in headers.as_chunks::<HEADER_WORDS>().0.iter().zip(&probe_infos) {
             let header = ResultHeader::of_gpu(header, probe);
             let is_sorted = header.is_done && header.len as usize <= MOST_SORTED;
-            if matches!(probe.kind, Kind::Ray | Kind::Nearest) && !is_sorted {
+            if matches!(probe.kind, ProbeKind::Ray | ProbeKind::Nearest) && !is_sorted {
                 // Records sort by key, then by id. The bits of keys have the order of their values,
                 // since no key is negative.
                 records.as_chunks_mut::<RECORD_WORDS>().0[header.list_range()]
@@ -173,7 +173,7 @@ impl<I> Answers<I> {
         Answer {
             count: header.count,
             is_complete,
-            is_ray: probe.kind == Kind::Ray,
+            is_ray: probe.kind == ProbeKind::Ray,
             list,
             map_id: &self.map_id,
         }

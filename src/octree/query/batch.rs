@@ -6,7 +6,7 @@ use bevy::utils::default;
 
 use super::{
     answers::{Answers, HEADER_WORDS, IdMapper, ProbeInfo, RECORD_WORDS},
-    probe::{EncodedProbe, Kind, Probe},
+    probe::{EncodedProbe, Probe, ProbeKind},
     trace::{MOST_PROBES, QueryTrace},
 };
 use crate::{
@@ -45,7 +45,7 @@ impl ProbeBatch {
         let mut records = 0;
         let mut longest_list = 0;
         let mut encoded = Vec::with_capacity(probes.size_hint().0);
-        let trace = journal.part::<QueryTrace>();
+        let trace = journal.module_state::<QueryTrace>();
         let mut traced = Vec::new();
         let most_traced = if trace.is_open() { MOST_PROBES } else { 0 };
         let probe_infos = probes
@@ -53,7 +53,7 @@ impl ProbeBatch {
                 if let Some(problem) = probe.fault() {
                     let problem = format!("{problem}, so it finds nothing");
                     journal.report(ComputeError::Arguments { what: "a `Probe`", problem });
-                    probe.kind = Kind::Refused;
+                    probe.kind = ProbeKind::Refused;
                     probe.room = 0;
                 }
                 traced.extend((traced.len() < most_traced).then_some(probe));

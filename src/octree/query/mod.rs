@@ -2,8 +2,8 @@
 
 pub(crate) mod answers;
 mod batch;
+pub(crate) mod per_frame;
 pub(crate) mod probe;
-pub(crate) mod standing;
 pub(crate) mod trace;
 
 use std::sync::Weak;
@@ -31,7 +31,7 @@ use crate::{
 };
 use answers::{Answers, IdMapper};
 use batch::ProbeBatch;
-use probe::{EncodedProbe, Kind, Probe};
+use probe::{EncodedProbe, Probe, ProbeKind};
 
 pub(crate) static MODULE: EmbeddedShader = embedded_shader!("search.wgsl", TYPES);
 static RESULTS: EmbeddedShader = embedded_shader!("results.wgsl");
@@ -70,22 +70,37 @@ struct QueryParams {
 /// A tree, and the ids of its points.
 pub(crate) struct GpuSearchTree<'a> {
     pub tree: &'a OctreeBuilder,
-    /// Words, the first that is an id, and how many lie from one id to the next.
-    pub ids: (GpuBuffer<u32>, UVec2),
-    /// Words, and the first of the ids' upper halves.
-    pub high_ids: Option<(GpuBuffer<u32>, u32)>,
+    /// The buffer that holds the low 32 bits of each sorted point's id.
+    pub ids: GpuBuffer<u32>,
+    pub id_layout: IdLayout,
+    /// It is `None` if ids have only 32 bits.
+    pub high_ids: Option<HighIds>,
+}
+
+/// Where the ids are in their buffer, in 32-bit words. As in `search.wgsl`.
+#[derive(Clone, Copy, ShaderType, Reflect)]
+pub(crate) struct IdLayout {
+    pub first: u32,
+    pub stride: u32,
+}
+
+/// The high 32 bits of each sorted point's id, one after another.
+pub(crate) struct HighIds {
+    pub words: GpuBuffer<u32>,
+    /// The index in `words` of the first.
+    pub first: u32,
 }
 
 impl ModuleData for GpuSearchTree<'_> {
     fn bindings(&self) -> Vec<(&'static str, Binding)> {
         let nodes = &self.tree.nodes;
         vec![
-            ("motes_tree", nodes.tree.raw().binding()),
+            ("motes_tree", nodes.header.raw().binding()),
             ("motes_nodes", nodes.nodes.binding()),
             ("motes_boxes", nodes.boxes.binding()),
             ("motes_points", self.tree.points.binding()),
-            ("motes_ids", self.ids.0.binding()),
-            ("motes_id_layout", Binding::uniform(self.ids.1)),
+            ("motes_ids", self.ids.binding()),
+            ("motes_id_layout", Binding::uniform(self.id_layout)),
         ]
     }
 }
@@ -141,8 +156,9 @@ impl Compute {
         if self.capabilities().is_software {
             most_visits = most_visits.min(SOFTWARE_ROUND);
         }
-        let (high_ids, first_high) =
-            tree.high_ids.clone().unwrap_or_else(|| (tree.ids.0.clone(), u32::MAX));
+        // The binding needs a buffer even where there are no high words to read.
+        let high_ids = tree.high_ids.as_ref().map_or(&tree.ids, |high| &high.words);
+        let first_high = tree.high_ids.as_ref().map_or(u32::MAX, |high| high.first);
         let batch = QueryParams {
             probes: probes.len() as u32,
             records: probe_batch.records as u32,
@@ -156,7 +172,9 @@ impl Compute {
                 .with(tree)
                 .bind("answers", &*answers)
         };
-        if probes.iter().any(|probe| probe.kind == Kind::Nearest as u32 && probe.max_listed <= FEW)
+        if probes
+            .iter()
+            .any(|probe| probe.kind == ProbeKind::Nearest as u32 && probe.max_listed <= FEW)
         {
             launch(FIND_NEAREST, batch.probes, batch)
                 .bind("probes", &encoded.cast::<EncodedProbe>())
@@ -170,7 +188,7 @@ impl Compute {
                 .costing(VISIT * f64::from(budget))
                 .run();
         }
-        launch(RESOLVE_POINTS, batch.records, batch).bind("high_ids", &high_ids).run();
+        launch(RESOLVE_POINTS, batch.records, batch).bind("high_ids", high_ids).run();
         let bytes = answers.bytes("answers", 0..words as usize)?;
         Ok((answers, bytes))
     }

@@ -24,7 +24,7 @@ pub(in crate::octree) const NO_ID: u32 = u32::MAX;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Probe {
-    pub(crate) kind: Kind,
+    pub(crate) kind: ProbeKind,
     /// The centre, the minimum corner of a box, or the origin of a ray.
     pub(crate) first: Vec3,
     /// The maximum corner of a box, or the direction of a ray.
@@ -41,7 +41,9 @@ pub struct Probe {
 
 /// What a probe looks for. The discriminants are the constants in `search.wgsl` and `results.wgsl`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
-pub(crate) enum Kind {
+#[type_path = "bevy_motes::octree::query::probe"]
+#[type_name = "Kind"]
+pub(crate) enum ProbeKind {
     Sphere,
     Box,
     Ray,
@@ -50,7 +52,7 @@ pub(crate) enum Kind {
     Refused,
 }
 
-impl Kind {
+impl ProbeKind {
     pub const ALL: [Self; 5] = [Self::Sphere, Self::Box, Self::Ray, Self::Nearest, Self::Refused];
 }
 
@@ -69,30 +71,30 @@ pub(in crate::octree) struct EncodedProbe {
 }
 
 impl Probe {
-    const fn new(kind: Kind, first: Vec3, second: Vec3, room: u32) -> Self {
+    const fn new(kind: ProbeKind, first: Vec3, second: Vec3, room: u32) -> Self {
         Self { kind, first, second, radius: 0.0, reach: f32::INFINITY, room, own: NO_ID }
     }
 
     /// Counts the points in a sphere. See [`listing`](Self::listing) for which they are.
     pub const fn sphere(centre: Vec3, radius: f32) -> Self {
-        Self { reach: radius, ..Self::new(Kind::Sphere, centre, Vec3::ZERO, 0) }
+        Self { reach: radius, ..Self::new(ProbeKind::Sphere, centre, Vec3::ZERO, 0) }
     }
 
     /// Counts the points in a box. See [`listing`](Self::listing) for which they are.
     pub fn aabb(bounds: Aabb3d) -> Self {
-        Self::new(Kind::Box, bounds.min.into(), bounds.max.into(), 0)
+        Self::new(ProbeKind::Box, bounds.min.into(), bounds.max.into(), 0)
     }
 
     /// Finds the first point along a ray, taking points for spheres of `radius`.
     ///
     /// The distance is to the sphere's surface, or 0 from inside it.
     pub fn ray(ray: Ray3d, radius: f32) -> Self {
-        Self { radius, ..Self::new(Kind::Ray, ray.origin, *ray.direction, 1) }
+        Self { radius, ..Self::new(ProbeKind::Ray, ray.origin, *ray.direction, 1) }
     }
 
     /// Finds the `count` nearest points, or all if there are fewer. Ties go to the lower id.
     pub const fn nearest(place: Vec3, count: u32) -> Self {
-        Self::new(Kind::Nearest, place, Vec3::ZERO, count)
+        Self::new(ProbeKind::Nearest, place, Vec3::ZERO, count)
     }
 
     /// Lists up to this many points: any of a sphere or a box, and else the nearest, in order.
@@ -119,8 +121,8 @@ impl Probe {
             matrix.z_axis.normalize_or_zero(),
         );
         (self.first, self.second) = match self.kind {
-            Kind::Box => (self.first + shift, self.second + shift),
-            Kind::Ray => {
+            ProbeKind::Box => (self.first + shift, self.second + shift),
+            ProbeKind::Ray => {
                 (rotation * self.first + shift, (rotation * self.second).normalize_or(self.second))
             }
             _ => (rotation * self.first + shift, self.second),
@@ -134,7 +136,7 @@ impl Probe {
 
     /// Why the probe is invalid, if it is.
     pub(super) fn fault(&self) -> Option<&'static str> {
-        let is_box = self.kind == Kind::Box;
+        let is_box = self.kind == ProbeKind::Box;
         if self.first.is_nan()
             || self.second.is_nan()
             || (!is_box && self.first.abs().max_element() > MAX_COORDINATE)
@@ -157,7 +159,7 @@ impl Probe {
             kind: self.kind as u32,
             second: self.second.min(limit).max(-2.0 * limit),
             radius: self.radius,
-            reach: if self.kind == Kind::Ray { reach } else { reach * reach },
+            reach: if self.kind == ProbeKind::Ray { reach } else { reach * reach },
             max_listed: self.room,
             first_record,
             excluded_id: self.own,

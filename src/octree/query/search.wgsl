@@ -11,8 +11,13 @@
 @group(92) @binding(912) var<storage, read> motes_boxes: array<NodeBox>;
 @group(92) @binding(913) var<storage, read> motes_points: array<vec4<f32>>;
 @group(92) @binding(914) var<storage, read> motes_ids: array<u32>;
-// The word of the first id, and the words from one to the next.
-@group(92) @binding(915) var<uniform> motes_id_layout: vec2<u32>;
+@group(92) @binding(915) var<uniform> motes_id_layout: IdLayout;
+
+// Where the ids are in `motes_ids`, in words.
+struct IdLayout {
+    first: u32,
+    stride: u32,
+}
 
 const SPHERE: u32 = 0u;
 const BOX: u32 = 1u;
@@ -126,7 +131,7 @@ fn distance_of(search: Search) -> f32 {
 
 // An element's index in its buffer, or the low word of a particle's serial number.
 fn id_of(slot: u32) -> u32 {
-    return motes_ids[motes_id_layout.x + slot * motes_id_layout.y];
+    return motes_ids[motes_id_layout.first + slot * motes_id_layout.stride];
 }
 
 // Whether the search has seen all its points. It is false while there may be more, as when the

@@ -13,7 +13,10 @@ pub(super) const MOST_PROBES: usize = 64;
 const MOST_POINTS: usize = 32;
 
 /// A probe, and the positions that it found.
-pub(crate) type TracedProbe = (Probe, Vec<Vec3>);
+pub(crate) struct TracedProbe {
+    pub probe: Probe,
+    pub found: Vec<Vec3>,
+}
 
 /// The probes that were answered since the overlay last took them, or `None` while tracing is off.
 #[derive(Default)]
@@ -34,7 +37,9 @@ impl QueryTrace {
             let found = answers.iter().map(|answer| {
                 answer.points().take(MOST_POINTS).map(|found| found.position).collect()
             });
-            traces.extend(probes.into_iter().zip(found));
+            traces.extend(
+                probes.into_iter().zip(found).map(|(probe, found)| TracedProbe { probe, found }),
+            );
         }
     }
 }

@@ -35,10 +35,24 @@ struct SortParams {
     flip_set: u32,
 }
 
-/// The buffers of one sort. Each pair is the data, where the result ends up too, and a spare.
+/// A buffer to sort, and a spare of the same length. Each pass scatters from one into the other.
+#[derive(Clone, Copy)]
+pub(crate) struct DoubleBuffer<'a> {
+    /// It holds the input, and after an even number of passes the result.
+    pub data: &'a GpuBuffer<u32>,
+    pub spare: &'a GpuBuffer<u32>,
+}
+
+impl DoubleBuffer<'_> {
+    fn swapped(self) -> Self {
+        Self { data: self.spare, spare: self.data }
+    }
+}
+
+/// The buffers of one sort.
 pub(crate) struct SortBuffers<'a> {
-    pub keys: [&'a GpuBuffer<u32>; 2],
-    pub values: Option<[&'a GpuBuffer<u32>; 2]>,
+    pub keys: DoubleBuffer<'a>,
+    pub values: Option<DoubleBuffer<'a>>,
     /// The histograms of the digits. It must be at least [`count_words`] long.
     pub counts: &'a GpuBuffer<u32>,
 }
@@ -60,7 +74,11 @@ impl Compute {
         let counts = self.scratch(count_words(len))?;
         self.sort_with::<K>(
             len,
-            &SortBuffers { keys: [&keys.cast(), &spare], values: None, counts: &counts },
+            &SortBuffers {
+                keys: DoubleBuffer { data: &keys.cast(), spare: &spare },
+                values: None,
+                counts: &counts,
+            },
         );
         Ok(())
     }
@@ -78,13 +96,14 @@ impl Compute {
         same_length(WHAT, "keys", keys.len(), "values", values.len())?;
         distinct(WHAT, &[("keys", keys.allocation().id), ("values", values.allocation().id)])?;
         let len = count(WHAT, keys)?;
-        let spares = [self.scratch(keys.len())?, self.scratch(keys.len())?];
+        let spare_keys = self.scratch(keys.len())?;
+        let spare_values = self.scratch(keys.len())?;
         let counts = self.scratch(count_words(len))?;
         self.sort_with::<K>(
             len,
             &SortBuffers {
-                keys: [&keys.cast(), &spares[0]],
-                values: Some([&values.cast(), &spares[1]]),
+                keys: DoubleBuffer { data: &keys.cast(), spare: &spare_keys },
+                values: Some(DoubleBuffer { data: &values.cast(), spare: &spare_values }),
                 counts: &counts,
             },
         );
@@ -109,8 +128,8 @@ impl Compute {
         }
 
         let tiles = len.div_ceil(TILE);
+        let SortBuffers { mut keys, mut values, counts } = *buffers;
         for pass in 0..bytes {
-            let (from, to) = (pass % 2, 1 - pass % 2);
             let params = SortParams {
                 len,
                 tiles,
@@ -119,17 +138,19 @@ impl Compute {
                 flip_set: K::FLIP_SET,
             };
             let launch = |kernel, groups| {
-                self.launch(kernel, groups).uniform("params", params).bind("counts", buffers.counts)
+                self.launch(kernel, groups).uniform("params", params).bind("counts", counts)
             };
-            launch(COUNT, tiles).bind("keys", buffers.keys[from]).run();
+            launch(COUNT, tiles).bind("keys", keys.data).run();
             launch(SCAN, DIGITS).run();
-            let scatter = match buffers.values {
+            let scatter = match values {
                 Some(values) => launch(SCATTER_PAIRS, tiles)
-                    .bind("values", values[from])
-                    .bind("sorted_values", values[to]),
+                    .bind("values", values.data)
+                    .bind("sorted_values", values.spare),
                 None => launch(SCATTER_KEYS, tiles),
             };
-            scatter.bind("keys", buffers.keys[from]).bind("sorted_keys", buffers.keys[to]).run();
+            scatter.bind("keys", keys.data).bind("sorted_keys", keys.spare).run();
+            keys = keys.swapped();
+            values = values.map(DoubleBuffer::swapped);
         }
         bytes % 2
     }

@@ -32,7 +32,7 @@ use super::{
 use crate::{
     backend::Workers,
     effect::Effect,
-    gpu::{error::ComputeError, timer::Stages},
+    gpu::{error::ComputeError, timer::StageTimes},
     octree::cpu::CpuOctree,
 };
 use advance::Tally;
@@ -51,7 +51,7 @@ pub(crate) struct CpuPool {
     pub workers: Workers,
     pub tables: CpuTables,
     /// Of the last frame that had steps.
-    pub stages: Stages,
+    pub stages: StageTimes,
     columns: Columns,
     /// Where the octree's order is built.
     spare: Columns,

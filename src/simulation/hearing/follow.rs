@@ -4,7 +4,7 @@ use bevy::{platform::collections::HashMap, prelude::*};
 
 use crate::{
     gpu::{error::ComputeError, journal::Journal, layout::decode_into},
-    octree::query::standing::InFlight,
+    octree::query::per_frame::InFlight,
     simulation::{
         clock::SimulationClock,
         pool::named::Named,
@@ -96,7 +96,7 @@ fn locate(
         .chunk_by(same)
         .map(|group| Named::new(group[0].0.serial(), false, Vec3::ZERO))
         .collect();
-    let ticket = in_flight.enter();
+    let ticket = in_flight.begin_batch();
     live.pool.locate(journal, named, move |world, bytes| {
         drop(ticket);
         let mut found = Vec::<Named>::new();

@@ -15,7 +15,7 @@ use crate::{
         },
         watchdog::cost::Cost,
     },
-    octree::query::standing::InFlight,
+    octree::query::per_frame::InFlight,
     readback::request::ReadRequest,
     simulation::{
         clock::SimulationClock,
@@ -156,7 +156,7 @@ pub(in crate::simulation) fn sense(
             Store::Cpu(pool) => pool.sense(&entries, tree, layers, &mut sums),
         }
     }
-    let (step, ticket, words) = (clock.steps(), in_flight.enter(), sums.len());
+    let (step, ticket, words) = (clock.steps(), in_flight.begin_batch(), sums.len());
     let send = |read: ReadRequest| {
         *had_swarms = has_swarms;
         read.send(&journal, move |world, bytes| {

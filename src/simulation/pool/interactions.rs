@@ -9,7 +9,7 @@ use crate::{
         error::ComputeError,
         kernel::{build::Build, compose::GROUP_SIZE},
     },
-    primitives::sort::{SortBuffers, count_words},
+    primitives::sort::{DoubleBuffer, SortBuffers, count_words},
     simulation::{
         interact::{
             Balls, COUNT_CONTACTS, FIND_DENSITY, FIND_STARTS, FLOW, Flock, GATHER, Grid, INTERACT,
@@ -52,8 +52,8 @@ impl Pool {
             grid.bound,
             bytes,
             &SortBuffers {
-                keys: [&keys[0], &keys[1]],
-                values: Some([&order[0], &order[1]]),
+                keys: DoubleBuffer { data: &keys[0], spare: &keys[1] },
+                values: Some(DoubleBuffer { data: &order[0], spare: &order[1] }),
                 counts: &counts,
             },
         );

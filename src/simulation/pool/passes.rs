@@ -26,7 +26,7 @@ use crate::{
     },
     octree::{build::PointSource, gravity::GravityLaw},
     points::PointCloud,
-    primitives::sort::{SortBuffers, count_words},
+    primitives::sort::{DoubleBuffer, SortBuffers, count_words},
     simulation::{
         input::FrameInput,
         loaded::Loaded,
@@ -259,8 +259,8 @@ impl Stepper for Pool {
             compute.sort_with::<u32>(
                 bound,
                 &SortBuffers {
-                    keys: [&keys[0], &keys[1]],
-                    values: Some([&order[0], &order[1]]),
+                    keys: DoubleBuffer { data: &keys[0], spare: &keys[1] },
+                    values: Some(DoubleBuffer { data: &order[0], spare: &order[1] }),
                     counts: &counts,
                 },
             );
@@ -333,13 +333,13 @@ impl Stepper for Pool {
         let (first_mass, bound) =
             (self.attributes.start(Attribute::Mass, self.particles.side()), self.bound());
         if let (Some(tree), Some(first_mass)) = (&mut self.tree, first_mass) {
-            let masses = (self.attributes.buffer.cast(), first_mass);
             tree.build(
                 &self.compute,
                 &PointSource {
                     vectors: self.particles.front().cast(),
                     stride: 2,
-                    masses,
+                    masses: self.attributes.buffer.cast(),
+                    first_mass,
                     len: self.ledger.cast(),
                     bound,
                 },
@@ -349,7 +349,7 @@ impl Stepper for Pool {
 
     fn attract(&mut self, law: GravityLaw) {
         if let (Some(tree), Some(first)) = (&self.tree, self.attributes.accelerations()) {
-            law.accelerate(&self.compute, tree, (&self.attributes.buffer.cast(), first));
+            law.accelerate(&self.compute, tree, &self.attributes.buffer.cast(), first);
         }
     }
 

@@ -6,7 +6,10 @@ use super::{Pool, attributes::Attribute, kernels::TAKE_CENSUS, stored::particle_
 use crate::{
     gpu::{buffer::GpuBuffer, error::ComputeError, kernel::compose::GROUP_SIZE, memory::ByteRange},
     octree::{
-        build::OctreeBuilder, nodes::NodeBuffers, query::GpuSearchTree, snapshot::OctreeSnapshot,
+        build::OctreeBuilder,
+        nodes::NodeBuffers,
+        query::{GpuSearchTree, HighIds, IdLayout},
+        snapshot::OctreeSnapshot,
     },
     simulation::results::SwarmMemory,
 };
@@ -15,7 +18,7 @@ impl Pool {
     /// The ledger, and the tree's header if there is a tree.
     pub fn stats_sources(&self) -> Result<Vec<ByteRange>, ComputeError> {
         const WHAT: &str = "reading statistics";
-        let tree = self.tree.iter().map(|tree| tree.nodes.tree.bytes(WHAT, 0..1));
+        let tree = self.tree.iter().map(|tree| tree.nodes.header.bytes(WHAT, 0..1));
         std::iter::once(self.ledger.bytes(WHAT, 0..1)).chain(tree).collect()
     }
 
@@ -59,11 +62,12 @@ impl Pool {
         let high_ids = self
             .attributes
             .start(Attribute::HighSerial, self.particles.side())
-            .map(|first| (self.attributes.buffer.clone(), first));
+            .map(|first| HighIds { words: self.attributes.buffer.clone(), first });
         // The serial number is the last of a particle's eight words.
         Some(GpuSearchTree {
             tree: self.tree.as_ref()?,
-            ids: (self.particles.front().clone(), UVec2::new(7, 8)),
+            ids: self.particles.front().clone(),
+            id_layout: IdLayout { first: 7, stride: 8 },
             high_ids,
         })
     }
@@ -73,7 +77,7 @@ impl Pool {
         tree: &OctreeBuilder,
         top: Option<&NodeBuffers>,
     ) -> Result<Vec<ByteRange>, ComputeError> {
-        OctreeSnapshot::sources(&tree.frame, top.unwrap_or(&tree.nodes), tree.bound(), None)
+        OctreeSnapshot::sources(&tree.key_space, top.unwrap_or(&tree.nodes), tree.bound(), None)
     }
 
     pub fn memory(&self) -> SwarmMemory {

@@ -17,25 +17,32 @@ use crate::{
 const MOST_IN_FLIGHT: usize = 4;
 
 /// The latest answer to one entity's probe: the answers of its batch, and its index among them.
-pub(crate) struct Latest<I: 'static>(Option<(Readout<Answers<I>>, usize)>);
+pub(crate) struct LatestAnswer<I: 'static> {
+    /// It is `None` before the first answer, and after an error.
+    answers: Option<Readout<Answers<I>>>,
+    index: usize,
+}
 
-impl<I> Latest<I> {
-    pub const NONE: Self = Self(None);
+impl<I> LatestAnswer<I> {
+    pub const NONE: Self = Self { answers: None, index: 0 };
 
     pub fn answer(&self) -> Option<Answer<'_, I>> {
-        self.0.as_ref().and_then(|(answers, index)| answers.get(*index))
+        self.answers.as_ref()?.get(self.index)
     }
 
     pub fn stamp(&self) -> Option<Stamp> {
-        self.0.as_ref().map(|(answers, _)| answers.stamp())
+        self.answers.as_ref().map(Readout::stamp)
     }
 }
 
-impl<I> Clone for Latest<I> {
+impl<I> Clone for LatestAnswer<I> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self { answers: self.answers.clone(), index: self.index }
     }
 }
+
+/// Counts one batch as in flight until it is dropped.
+pub(crate) struct InFlightGuard(#[expect(dead_code, reason = "only its drop matters")] Arc<()>);
 
 /// Counts the batches that are on their way back, as the clones of an `Arc`.
 #[derive(Default)]
@@ -46,9 +53,8 @@ impl InFlight {
         Arc::strong_count(&self.0) <= MOST_IN_FLIGHT
     }
 
-    /// A batch counts until this is dropped.
-    pub fn enter(&self) -> Arc<()> {
-        self.0.clone()
+    pub fn begin_batch(&self) -> InFlightGuard {
+        InFlightGuard(self.0.clone())
     }
 
     /// When `read` arrives, gives each of `askers` its answer. `latest` finds the field for that in
@@ -57,9 +63,9 @@ impl InFlight {
         &self,
         read: GpuRead<Answers<I>>,
         askers: Vec<Entity>,
-        latest: impl Fn(&mut C) -> Option<&mut Latest<I>> + Send + Sync + 'static,
+        latest: impl Fn(&mut C) -> Option<&mut LatestAnswer<I>> + Send + Sync + 'static,
     ) {
-        let guard = self.enter();
+        let guard = self.begin_batch();
         read.then(move |In(answers): In<ReadResult<Answers<I>>>, mut components: Query<&mut C>| {
             let _in_flight = &guard;
             for (index, &asker) in askers.iter().enumerate() {
@@ -68,7 +74,7 @@ impl InFlight {
                     .ok()
                     .and_then(|component| latest(component.into_inner()))
                 {
-                    *latest = Latest(answers.as_ref().ok().map(|answers| (answers.clone(), index)));
+                    *latest = LatestAnswer { answers: answers.as_ref().ok().cloned(), index };
                 }
             }
         });
