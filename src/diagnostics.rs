@@ -1,10 +1,10 @@
-//! Each swarm's figures, as Bevy diagnostics.
+//! Each swarm's statistics, as Bevy diagnostics.
 
 use std::{collections::BTreeMap, time::Duration};
 
 use bevy::{
     diagnostic::{Diagnostic, DiagnosticMeasurement, DiagnosticPath, DiagnosticsStore},
-    ecs::system::SystemParam,
+    ecs::{query::QueryData, system::SystemParam},
     platform::{collections::HashSet, time::Instant},
     prelude::*,
 };
@@ -13,17 +13,21 @@ use crate::{
     backend::Backend,
     readback::timings::GpuTimings,
     simulation::{
-        choice::SwarmBackend,
-        hearing::events::EventBudget,
-        pace::SwarmLoad,
-        results::SwarmStats,
-        runtime::Runtime,
-        store::Store,
-        swarm::{Swarm, SwarmStatus, file_name_of},
+        backend::particles::Particles,
+        feedback::events::EventBudget,
+        swarm::{
+            backend_choice::SwarmBackend,
+            component::{Swarm, file_name_of},
+            stats::SwarmStats,
+            status::SwarmStatus,
+            throttle::SwarmLoad,
+            view::{SwarmView, SwarmViewItem},
+        },
     },
 };
 
-/// Bevy cannot remove a diagnostic, so there must be an end to them.
+/// The most swarm names that get diagnostics of their own. Bevy cannot remove a diagnostic, so their number must be
+/// bounded.
 const MOST_NAMES: usize = 256;
 
 /// Records the figures of swarms as Bevy diagnostics, which `LogDiagnosticsPlugin` can print.
@@ -51,53 +55,63 @@ impl Plugin for MotesDiagnosticsPlugin {
 }
 
 /// All that is known of one swarm.
-pub(crate) struct Figures<'a> {
+pub(crate) struct SwarmSummary<'a> {
     pub entity: Entity,
+    /// Its `Name`, or else the name of its effect's file.
     pub name: Option<String>,
     pub status: &'a SwarmStatus,
-    pub choice: Option<&'a SwarmBackend>,
+    pub backend: Option<&'a SwarmBackend>,
     pub stats: &'a SwarmStats,
     pub load: &'a SwarmLoad,
-    pub runtime: &'a Runtime,
-    /// Of the latest frame that had steps, on its backend.
+    pub view: SwarmViewItem<'a, 'a>,
+    /// The time that each stage took on the swarm's backend, in the latest frame that had steps.
     pub stages: &'a [(&'static str, Duration)],
 }
 
-type Parts = (
-    Entity,
-    &'static Swarm,
-    Option<&'static Name>,
-    (&'static SwarmStatus, Option<&'static SwarmBackend>, &'static SwarmStats, &'static SwarmLoad),
-    &'static Runtime,
-);
+/// The components that a [`SwarmSummary`] is made from.
+#[derive(QueryData)]
+struct SummarySource {
+    swarm: &'static Swarm,
+    name: Option<&'static Name>,
+    status: &'static SwarmStatus,
+    backend: Option<&'static SwarmBackend>,
+    stats: &'static SwarmStats,
+    load: &'static SwarmLoad,
+    view: SwarmView,
+}
 
+/// Gives a summary of each swarm, to the diagnostics and the overlay.
 #[derive(SystemParam)]
-pub(crate) struct Survey<'w, 's> {
-    swarms: Query<'w, 's, Parts>,
+pub(crate) struct SwarmSummaries<'w, 's> {
+    swarms: Query<'w, 's, SummarySource>,
     timings: Option<Res<'w, GpuTimings>>,
     pub events: Res<'w, EventBudget>,
 }
 
-impl Survey<'_, '_> {
-    pub fn iter(&self) -> impl Iterator<Item = Figures<'_>> {
-        self.swarms.iter().map(|(entity, swarm, name, (status, choice, stats, load), runtime)| {
-            let stages = match runtime.live.as_ref().map(|live| &live.pool) {
-                Some(Store::Cpu(pool)) => Some(&pool.stages),
+impl SwarmSummaries<'_, '_> {
+    pub fn iter(&self) -> impl Iterator<Item = SwarmSummary<'_>> {
+        self.swarms.iter().map(|source| {
+            let SummarySourceItem { swarm, name, status, backend, stats, load, view } = source;
+            let entity = view.entity;
+            let name = name.map(Name::to_string).or_else(|| file_name_of(swarm.effect()));
+            let stages = match view.state().map(|state| &state.particles) {
+                Some(Particles::Cpu(particles)) => Some(&particles.stages),
                 _ => self.timings.as_ref().and_then(|timings| timings.of_swarms.get(&entity)),
             };
-            let (name, stages) = (
-                name.map(Name::to_string).or_else(|| file_name_of(swarm.effect())),
-                stages.map_or(&[][..], |stages| &stages.0),
-            );
-            Figures { entity, name, status, choice, stats, load, runtime, stages }
+            let stages = stages.map_or(&[][..], |stages| &stages.0);
+            SwarmSummary { entity, name, status, backend, stats, load, view, stages }
         })
     }
 }
 
-fn record(survey: Survey, mut store: ResMut<DiagnosticsStore>, mut names: Local<HashSet<String>>) {
+fn record(
+    summaries: SwarmSummaries,
+    mut store: ResMut<DiagnosticsStore>,
+    mut names: Local<HashSet<String>>,
+) {
     let mut values =
-        BTreeMap::from([("motes/events_lost".to_owned(), survey.events.lost() as f64)]);
-    for Figures { name, choice, stats, load, stages, .. } in survey.iter() {
+        BTreeMap::from([("motes/events_lost".to_owned(), summaries.events.lost() as f64)]);
+    for SwarmSummary { name, backend, stats, load, stages, .. } in summaries.iter() {
         let name = name.map(|name| name.replace('/', "_")).filter(|name| !name.is_empty());
         let name = name.filter(|name| {
             names.contains(name) || (names.len() < MOST_NAMES && names.insert(name.clone()))
@@ -110,18 +124,18 @@ fn record(survey: Survey, mut store: ResMut<DiagnosticsStore>, mut names: Local<
             ("diverged", stats.diverged),
             ("memory", stats.memory.total_bytes()),
             ("delay", stats.delay.into()),
-            ("on_cpu", choice.is_some_and(|choice| choice.backend == Backend::Cpu).into()),
+            ("on_cpu", backend.is_some_and(|choice| choice.backend == Backend::Cpu).into()),
             ("degraded", load.is_degraded().into()),
         ];
         let times =
             stages.iter().map(|(stage, time)| (format!("time/{stage}"), time.as_secs_f64() * 1e3));
-        for (figure, value) in
-            counts.into_iter().map(|(figure, count)| (figure.into(), count as f64)).chain(times)
+        for (metric, value) in
+            counts.into_iter().map(|(metric, count)| (metric.into(), count as f64)).chain(times)
         {
-            let own = name.iter().map(|name| format!("motes/swarms/{name}/{figure}"));
-            for path in own.chain([format!("motes/{figure}")]) {
+            let own = name.iter().map(|name| format!("motes/swarms/{name}/{metric}"));
+            for path in own.chain([format!("motes/{metric}")]) {
                 let sum = values.entry(path).or_default();
-                *sum = if figure == "delay" { sum.max(value) } else { *sum + value };
+                *sum = if metric == "delay" { sum.max(value) } else { *sum + value };
             }
         }
     }

@@ -47,12 +47,15 @@ mod debug;
 mod diagnostics;
 mod draw;
 mod effect;
+mod forces;
 mod gpu;
+mod maths;
 mod octree;
 mod plugin;
 mod points;
 mod primitives;
 mod readback;
+mod setting;
 mod simulation;
 
 #[cfg(doctest)]
@@ -84,24 +87,23 @@ pub use draw::state::StateImage;
 pub use effect::{
     Effect, Setting,
     behaviour::{Behaviour, Param},
-    check::SettingError,
     collision::{Collision, Layers},
     cost::{HalfPrecision, Sleep, TimeBudget},
     emission::{Launch, LaunchSpeed, Lifetime, Mass, Planar, Seed, Space, WhenFull},
     file::EffectFileError,
-    force::{Attractor, CurlNoise, Force, VectorField, Vortex, Wind},
     interaction::{Flocking, Fluid, MutualCollision, Substeps},
     look::{
         Billboard, Blend, Fog, Invisible, Lit, ParticleMesh, ParticleTexture, Size, SoftEdges,
         Spin, Tint, Trail,
     },
-    motion::{Drag, Gravity, MutualGravity, Octree, SpeedLimit},
+    motion::{Drag, MutualGravity, Octree, SpeedLimit},
     report::{ReportBirths, ReportDeaths},
     shape::Shape,
     sub_emitter::SubEmitter,
     timing::{Cycle, Prewarm, Pulse, Rate, RateOverDistance},
     varying::{Varying, VaryingColor},
 };
+pub use forces::{force::Force, settings::*};
 pub use gpu::{
     buffer::{
         BufferSlice, Clearable, GpuBuffer, append::AppendBuffer, ping_pong::PingPong,
@@ -140,52 +142,59 @@ pub use readback::{
     timings::GpuTimings,
     watch::GpuWatch,
 };
+pub use setting::check::SettingError;
 pub use simulation::{
-    MotesSystems,
-    access::{SwarmParticles, Swarms},
-    ask::SwarmProbe,
-    behaviour::twin::{Neighbour, Twin, TwinParticle, Twins},
-    burst::{Burst, SpawnPoints},
-    choice::{BackendReason, SwarmBackend},
-    clock::SimulationClock,
-    emitter::{Emitter, EmitterFinished, FeedsSwarm},
-    error::{SwarmError, SwarmFault},
-    hearing::{
+    backend::memory::SwarmMemory,
+    colliders::{collider::ParticleCollider, heightfield::Heightfield, sensor::ParticleSensor},
+    compiled::behaviour::twin::{Neighbour, Twin, TwinParticle, Twins},
+    data::id::ParticleId,
+    emit::{
+        burst::{Burst, SpawnPoints},
+        emitter::{Emitter, EmitterFinished, FeedsSwarm},
+        target::SwarmTarget,
+    },
+    fault::{SwarmError, SwarmFault},
+    feedback::{
         events::{EventBudget, ParticleBorn, ParticleDied, ParticleEvent, ParticleHit},
-        follow::{FollowParticle, ParticleLost},
         hits::Hits,
-        sensor::{ParticleSensor, SensorReading},
+        sensor_reading::SensorReading,
     },
-    interact::FlockTarget,
-    order::{KillParticle, PushParticle},
-    pace::SwarmLoad,
-    results::{OctreeStats, SwarmMemory, SwarmStats},
-    scene::{
-        collider::ParticleCollider, depth::DepthCollider, force::ForceField,
-        heightfield::Heightfield,
+    query::{
+        follow::{FollowParticle, ParticleLost},
+        probe::SwarmProbe,
+        snapshot::{ParticleSnapshot, ParticleState, ReadOctree, ReadParticles},
+        swarms::{SwarmParticles, Swarms},
     },
-    snapshot::{ParticleId, ParticleSnapshot, ParticleState, ReadOctree, ReadParticles},
-    swarm::{Swarm, SwarmStatus, SwarmTarget},
-    track::Teleported,
+    scene::{depth::DepthCollider, flock_target::FlockTarget, force_field::ForceField},
+    schedule::MotesSystems,
+    swarm::{
+        backend_choice::{BackendReason, SwarmBackend},
+        commands::{KillParticle, PushParticle},
+        component::Swarm,
+        stats::{OctreeStats, SwarmStats},
+        status::SwarmStatus,
+        throttle::SwarmLoad,
+    },
+    time::{clock::SimulationClock, pose_history::Teleported},
 };
 
 /// What most games need, for a glob import.
 pub mod prelude {
+    pub use crate::forces::settings::*;
     pub use crate::{
-        Answers, AppendBuffer, Attractor, Backend, BackendSettings, Behaviour, Billboard, Blend,
-        Burst, Collision, Compute, CurlNoise, Cycle, DepthCollider, Drag, Effect, Emitter,
-        EmitterFinished, EntityOctree, EntityOctreePlugin, EntityProbe, FeedsSwarm, FlockTarget,
-        Flocking, Fluid, Fog, FollowParticle, ForceField, GpuBuffer, GpuValue, Gravity,
-        HalfPrecision, Hits, Invisible, Kernel, KillParticle, Launch, Layers, Lifetime, Lit, Mass,
-        MotesPlugins, MotesSystems, MutualCollision, MutualGravity, Octree, OctreeSnapshot,
-        ParticleBorn, ParticleCollider, ParticleDied, ParticleEvent, ParticleHit, ParticleId,
-        ParticleLost, ParticleMesh, ParticleSensor, ParticleSnapshot, ParticleTexture, PingPong,
-        Planar, Point, PointCloud, Prewarm, Probe, Pulse, PushParticle, Rate, RateOverDistance,
-        ReadEnded, ReadOctree, ReadParticles, ReadResult, Readout, ReportBirths, ReportDeaths,
-        Seed, SensorReading, Shape, SimulationClock, Size, Sleep, SoftEdges, Space, SpawnPoints,
-        SpeedLimit, Spin, SubEmitter, Substeps, Swarm, SwarmBackend, SwarmFault, SwarmProbe,
-        SwarmStats, SwarmStatus, Swarms, Teleported, TimeBudget, Tint, Trail, Varying,
-        VaryingColor, VectorField, Vortex, WhenFull, Wind,
+        Answers, AppendBuffer, Backend, BackendSettings, Behaviour, Billboard, Blend, Burst,
+        Collision, Compute, Cycle, DepthCollider, Drag, Effect, Emitter, EmitterFinished,
+        EntityOctree, EntityOctreePlugin, EntityProbe, FeedsSwarm, FlockTarget, Flocking, Fluid,
+        Fog, FollowParticle, ForceField, GpuBuffer, GpuValue, HalfPrecision, Hits, Invisible,
+        Kernel, KillParticle, Launch, Layers, Lifetime, Lit, Mass, MotesPlugins, MotesSystems,
+        MutualCollision, MutualGravity, Octree, OctreeSnapshot, ParticleBorn, ParticleCollider,
+        ParticleDied, ParticleEvent, ParticleHit, ParticleId, ParticleLost, ParticleMesh,
+        ParticleSensor, ParticleSnapshot, ParticleTexture, PingPong, Planar, Point, PointCloud,
+        Prewarm, Probe, Pulse, PushParticle, Rate, RateOverDistance, ReadEnded, ReadOctree,
+        ReadParticles, ReadResult, Readout, ReportBirths, ReportDeaths, Seed, SensorReading, Shape,
+        SimulationClock, Size, Sleep, SoftEdges, Space, SpawnPoints, SpeedLimit, Spin, SubEmitter,
+        Substeps, Swarm, SwarmBackend, SwarmFault, SwarmProbe, SwarmStats, SwarmStatus, Swarms,
+        Teleported, TimeBudget, Tint, Trail, Varying, VaryingColor, WhenFull,
     };
     #[cfg(feature = "debug_overlay")]
     pub use crate::{DebugOverlay, DebugOverlayPlugin};

@@ -2,10 +2,7 @@
 
 use bevy::{app::PluginGroupBuilder, prelude::*};
 
-use crate::{
-    draw::DrawPlugin, gpu::plugin::GpuPlugin, readback::ReadbackPlugin,
-    simulation::SimulationPlugin,
-};
+use crate::{draw::DrawPlugin, gpu::plugin::GpuPlugin, readback::ReadbackPlugin};
 
 /// All of this crate. Add it after `DefaultPlugins` or, for a server, `MinimalPlugins`.
 ///
@@ -27,6 +24,6 @@ struct AllLayers;
 
 impl Plugin for AllLayers {
     fn build(&self, app: &mut App) {
-        app.add_plugins((GpuPlugin, ReadbackPlugin, SimulationPlugin, DrawPlugin));
+        app.add_plugins((GpuPlugin, ReadbackPlugin, crate::simulation::plugin, DrawPlugin));
     }
 }

@@ -13,8 +13,8 @@ use crate::{
     readback::read::GpuRead,
 };
 
-/// The most columns, and the most rows.
-const MOST: usize = 1024;
+/// The most columns that are shown, and the most rows.
+const MOST_SIDE: usize = 1024;
 
 /// The overlay shows this buffer as an image, under the entity's `Name`: up to 1,024 rows of 1,024.
 ///
@@ -30,21 +30,23 @@ const MOST: usize = 1024;
 #[derive(Component)]
 pub struct DebugBuffer {
     words: RawBuffer,
-    number: fn(u32) -> f32,
+    /// Converts one word, by the buffer's element type.
+    to_float: fn(u32) -> f32,
     pub(super) columns: usize,
     pub(super) values: Result<Vec<f32>, ComputeError>,
+    /// The read that is in flight.
     read: Option<GpuRead<Vec<u32>>>,
 }
 
 impl DebugBuffer {
     /// Its elements go row by row.
     pub fn new<T: Scalar>(buffer: &GpuBuffer<T>, columns: u32) -> Self {
-        let numbers: [fn(u32) -> f32; 3] =
+        let conversions: [fn(u32) -> f32; 3] =
             [|word| word as f32, |word| word as i32 as f32, f32::from_bits];
         Self {
             words: buffer.raw(),
-            number: numbers[T::CODE as usize],
-            columns: (columns as usize).clamp(1, MOST),
+            to_float: conversions[T::CODE as usize],
+            columns: (columns as usize).clamp(1, MOST_SIDE),
             values: Ok(Vec::new()),
             read: None,
         }
@@ -56,23 +58,22 @@ pub(super) fn read(
     compute: Option<Res<Compute>>,
     mut buffers: Query<&mut DebugBuffer>,
 ) {
-    for DebugBuffer { words, number, columns, values, read } in
+    for DebugBuffer { words, to_float, columns, values, read } in
         buffers.iter_mut().map(Mut::into_inner)
     {
         let Some(compute) =
             compute.as_ref().filter(|_| overlay.visible && overlay.page == OverlayPage::Buffers)
         else {
-            (*read, *values) = (None, Ok(Vec::new()));
+            *read = None;
+            *values = Ok(Vec::new());
             continue;
         };
         let words = words.words();
-        if let Some(result) =
-            check_ready(read.get_or_insert_with(|| {
-                compute.read(&words.slice(..words.len().min(MOST * *columns)))
-            }))
-        {
-            (*read, *values) =
-                (None, result.map(|words| words.iter().copied().map(*number).collect()));
+        if let Some(result) = check_ready(read.get_or_insert_with(|| {
+            compute.read(&words.slice(..words.len().min(MOST_SIDE * *columns)))
+        })) {
+            *read = None;
+            *values = result.map(|words| words.iter().copied().map(*to_float).collect());
         }
     }
 }

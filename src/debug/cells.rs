@@ -6,15 +6,15 @@ use bevy::prelude::*;
 
 use super::{
     Lines,
-    pictures::ramp,
+    images::ramp,
     settings::{CellView, DebugOverlay},
 };
 use crate::{
     octree::snapshot::OctreeSnapshot,
-    simulation::{results::SwarmStats, snapshot::ReadOctree},
+    simulation::{query::snapshot::ReadOctree, swarm::stats::SwarmStats},
 };
 
-/// The fullest cells are chosen from this many times as many, which are the top of the tree.
+/// For each cell that is drawn, this many nodes are read from the top of the tree. The fullest of them are drawn.
 const READ_PER_CELL: u32 = 32;
 
 /// The request that the overlay put on this swarm, and so may change or take away.

@@ -5,34 +5,37 @@ use std::f32::consts::PI;
 use bevy::prelude::*;
 
 use super::{
-    pictures::{ramp, share_of},
-    samples::Samples,
+    images::{ramp, share_of},
     settings::{DebugOverlay, ParticleView},
+    snapshots::{ColorScale, OverlaySnapshots},
 };
 use crate::{
     backend::{BackendSettings, Workers},
-    draw::stand_in::StandIn,
+    draw::debug_proxy::DebugProxy,
     effect::Effect,
     octree::{
         cpu::{CpuOctree, search::CpuSearchTree},
         query::probe::Probe,
     },
     simulation::{
-        interact::widest_radius,
-        runtime::Runtime,
-        snapshot::{ParticleSnapshot, ParticleState},
+        backend::interact::widest_radius,
+        query::snapshot::{ParticleSnapshot, ParticleState},
+        swarm::view::SwarmView,
     },
 };
 
-/// Of a larger swarm, an even share is shown.
+/// The most particles that are drawn in false colours. Of a larger swarm, every nth is drawn.
 const MOST_SHOWN: usize = 1 << 17;
+/// Density is estimated from the distance to this many nearest neighbours.
 const NEAREST: u32 = 8;
 
-/// `extent` is the size of the box around all particles.
+/// The quantity that `view` shows, for each particle in `shown`. `extent` is the size of the box around the
+/// particles.
 fn measure(
     view: ParticleView,
     shown: &[ParticleState],
-    (all, extent): (&ParticleSnapshot, Vec3),
+    all: &ParticleSnapshot,
+    extent: Vec3,
     effect: &Effect,
     workers: Workers,
 ) -> Vec<f32> {
@@ -44,7 +47,7 @@ fn measure(
         CpuSearchTree { tree: &tree, id_of: &|place| place as u64, workers }
             .answers(shown.iter().map(|particle| probe(particle.position)))
     };
-    let (dimensions, ball, room) = if effect.planar.is_some() {
+    let (dimensions, unit_ball, volume) = if effect.planar.is_some() {
         (2, PI, extent.x * extent.y)
     } else {
         (3, 4.0 / 3.0 * PI, extent.element_product())
@@ -56,19 +59,21 @@ fn measure(
         ParticleView::Age => shown.iter().map(|particle| particle.age).collect(),
         ParticleView::Density => {
             let answers = ask(&|place| Probe::nearest(place, NEAREST + 1));
-            let reaches = answers.iter().map(|answer| {
+            let spheres = answers.iter().map(|answer| {
                 (
                     answer.count().saturating_sub(1),
                     answer.points().last().map_or(0.0, |found| found.distance),
                 )
             });
-            reaches
-                .map(|(others, reach)| others as f32 / (ball * reach.powi(dimensions)).max(1e-30))
+            spheres
+                .map(|(others, radius)| {
+                    others as f32 / (unit_ball * radius.powi(dimensions)).max(1e-30)
+                })
                 .collect()
         }
         ParticleView::Neighbours => {
             let radius = widest_radius(effect)
-                .unwrap_or(2.0 * (room / all.len() as f32).powf(1.0 / dimensions as f32));
+                .unwrap_or(2.0 * (volume / all.len() as f32).powf(1.0 / dimensions as f32));
             ask(&|place| Probe::sphere(place, radius))
                 .iter()
                 .map(|answer| answer.count().saturating_sub(1) as f32)
@@ -79,29 +84,30 @@ fn measure(
 
 pub(super) fn recolor(
     mut commands: Commands,
-    (overlay, settings): (Res<DebugOverlay>, Res<BackendSettings>),
-    mut samples: ResMut<Samples>,
-    swarms: Query<(Entity, &Runtime, Has<StandIn>)>,
+    overlay: Res<DebugOverlay>,
+    settings: Res<BackendSettings>,
+    mut snapshots: ResMut<OverlaySnapshots>,
+    swarms: Query<(SwarmView, Has<DebugProxy>)>,
 ) {
     let view = overlay.particles;
-    for (swarm, runtime, is_colored) in &swarms {
-        let sample = samples
+    for (swarm, is_colored) in &swarms {
+        let snapshot = snapshots
             .0
-            .get_mut(&swarm)
-            .filter(|_| view != ParticleView::Own && overlay.covers(swarm));
-        let Some((sample, live)) = sample.zip(runtime.live.as_ref()) else {
+            .get_mut(&swarm.entity)
+            .filter(|_| view != ParticleView::Own && overlay.covers(swarm.entity));
+        let Some((snapshot, state)) = snapshot.zip(swarm.state()) else {
             if is_colored {
-                commands.entity(swarm).try_remove::<StandIn>();
+                commands.entity(swarm.entity).try_remove::<DebugProxy>();
             }
             continue;
         };
-        let is_due = std::mem::take(&mut sample.is_fresh)
+        let is_due = std::mem::take(&mut snapshot.is_fresh)
             || !is_colored
-            || sample.colored.is_none_or(|(old, _)| old != view);
-        let Some(all) = sample.particles.as_ref().filter(|_| is_due) else {
+            || snapshot.colored.is_none_or(|scale| scale.view != view);
+        let Some(all) = snapshot.particles.as_ref().filter(|_| is_due) else {
             continue;
         };
-        // By id, so that the same ones are shown in every frame.
+        // They are chosen by id, so that the same particles are shown in every frame.
         let stride = all.len().div_ceil(MOST_SHOWN) as u64;
         let shown: Vec<_> =
             all.iter().filter(|particle| particle.id.serial().is_multiple_of(stride)).collect();
@@ -109,22 +115,23 @@ pub(super) fn recolor(
             shown.iter().map(|particle| particle.position).reduce(pick).unwrap_or_default()
         });
         let values =
-            measure(view, &shown, (all, high - low), &live.loaded.effect, settings.workers());
+            measure(view, &shown, all, high - low, &state.compiled.effect, settings.workers());
 
-        // A few extremes must not take all the colours.
+        // The ramp spans the 2nd to the 98th percentile, so that a few outliers do not take all the colours.
         let mut sorted = values.clone();
         sorted.sort_unstable_by(f32::total_cmp);
-        let spare = sorted.len() / 50;
-        let range = [spare, sorted.len().saturating_sub(spare + 1)]
+        let outliers = sorted.len() / 50;
+        let range = [outliers, sorted.len().saturating_sub(outliers + 1)]
             .map(|rank| sorted.get(rank).copied().unwrap_or(0.0));
         let scale =
             |value: f32| if view == ParticleView::Density { value.max(1e-30).ln() } else { value };
         let discs = shown.iter().zip(values).map(|(particle, value)| {
             (particle.position, ramp(share_of(scale(value), range.map(scale))))
         });
-        commands
-            .entity(swarm)
-            .try_insert(StandIn::new(&discs.collect::<Vec<_>>(), live.loaded.effect.size.0.most()));
-        sample.colored = Some((view, range));
+        commands.entity(swarm.entity).try_insert(DebugProxy::new(
+            &discs.collect::<Vec<_>>(),
+            state.compiled.effect.look.size.0.most(),
+        ));
+        snapshot.colored = Some(ColorScale { view, range });
     }
 }

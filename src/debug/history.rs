@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use bevy::{color::palettes::tailwind, prelude::*};
 
-use super::{pictures::image_of, settings::DebugOverlay};
-use crate::{diagnostics::Survey, readback::timings::GpuTimings};
+use super::{images::image_of, settings::DebugOverlay};
+use crate::{diagnostics::SwarmSummaries, readback::timings::GpuTimings};
 
 /// The parts of a step, from the foot of the graph up.
 pub(super) const STAGES: [(&str, Srgba); 4] = [
@@ -14,23 +14,27 @@ pub(super) const STAGES: [(&str, Srgba); 4] = [
     ("gravity", tailwind::AMBER_400),
     ("reorder", tailwind::FUCHSIA_400),
 ];
+/// The width of the graph in pixels, with one frame in each column.
 const FRAMES: usize = 120;
 const HEIGHT: usize = 20;
 
 #[derive(Resource, Default)]
 pub(super) struct History {
+    /// The swarm that the times are of, or `None` for the sum of all.
     swarm: Option<Entity>,
-    /// In milliseconds.
+    /// The milliseconds of each of the [`STAGES`] in each frame, oldest first.
     frames: VecDeque<Vec4>,
     /// The overlay added [`GpuTimings`], and so takes it away.
     owns_timings: bool,
 }
 
 impl History {
+    /// The milliseconds of the slowest frame.
     pub fn peak(&self) -> f32 {
         self.frames.iter().map(|times| times.element_sum()).fold(0.0, f32::max)
     }
 
+    /// A stacked bar chart of the stages, scaled to the peak.
     pub fn graph(&self) -> Image {
         let peak = self.peak();
         let color_at = |pixel: usize| {
@@ -50,10 +54,11 @@ impl History {
     }
 }
 
-pub(super) fn keep(
+pub(super) fn record(
     mut commands: Commands,
-    (overlay, timings): (Res<DebugOverlay>, Option<Res<GpuTimings>>),
-    survey: Survey,
+    overlay: Res<DebugOverlay>,
+    timings: Option<Res<GpuTimings>>,
+    summaries: SwarmSummaries,
     mut history: ResMut<History>,
 ) {
     if overlay.visible && timings.is_none() {
@@ -66,10 +71,8 @@ pub(super) fn keep(
         history.frames.clear();
     }
     let mut times = Vec4::ZERO;
-    for (stage, time) in survey
-        .iter()
-        .filter(|figures| overlay.covers(figures.entity))
-        .flat_map(|figures| figures.stages)
+    for (stage, time) in
+        summaries.iter().filter(|swarm| overlay.covers(swarm.entity)).flat_map(|swarm| swarm.stages)
     {
         STAGES
             .iter()

@@ -1,23 +1,23 @@
-//! The debug overlay: a panel of figures, and outlines and colours in the scene.
+//! The debug overlay: a panel of statistics, and outlines and colours in the scene.
 
 pub(crate) mod buffer;
 mod cells;
 mod colors;
 mod history;
-mod notes;
+mod images;
+mod log;
 mod pages;
 mod panel;
 mod pick;
-mod pictures;
 mod queries;
-mod samples;
 pub(crate) mod settings;
 mod shapes;
+mod snapshots;
 mod toolbar;
 
 use bevy::prelude::*;
 
-use crate::{gpu::journal::Journal, simulation::MotesSystems};
+use crate::{gpu::journal::Journal, simulation::schedule::MotesSystems};
 use settings::DebugOverlay;
 
 /// Adds the debug overlay. F3 switches it on, and until then it reads, times and draws nothing.
@@ -45,34 +45,34 @@ impl Plugin for DebugOverlayPlugin {
             return;
         }
         let is_visible = |overlay: Res<DebugOverlay>| overlay.visible;
-        // It also runs once as it is switched off, to clear up.
+        // This also holds in the frame in which the overlay is switched off, so that its systems can clear up.
         let has_work = |overlay: Res<DebugOverlay>, mut was_visible: Local<bool>| {
             std::mem::replace(&mut *was_visible, overlay.visible) || overlay.visible
         };
-        app.init_resource::<samples::Samples>()
+        app.init_resource::<snapshots::OverlaySnapshots>()
             .init_resource::<history::History>()
-            .init_resource::<notes::Notes>()
+            .init_resource::<log::OverlayLog>()
             .init_resource::<queries::Traces>()
-            .init_resource::<toolbar::Leaf>()
-            .add_observer(notes::note_fault)
+            .init_resource::<toolbar::Pagination>()
+            .add_observer(log::record_fault)
             .add_systems(
                 PreUpdate,
                 (
                     toggle.run_if(resource_exists::<ButtonInput<KeyCode>>),
                     (
-                        toolbar::obey,
+                        toolbar::handle_clicks,
                         pick::click.run_if(resource_exists::<ButtonInput<MouseButton>>),
                         pick::follow,
-                        notes::keep_up,
-                        notes::forget_mended,
+                        log::update,
+                        log::forget_fixed_faults,
                     )
                         .chain()
                         .run_if(is_visible),
                     (
-                        history::keep,
+                        history::record,
                         cells::request,
                         colors::recolor,
-                        queries::listen,
+                        queries::collect,
                         buffer::read,
                         panel::open_or_close,
                         (toolbar::label, panel::fill).run_if(is_visible),
@@ -85,7 +85,7 @@ impl Plugin for DebugOverlayPlugin {
                     .after(bevy::input::InputSystems)
                     .after(bevy::ui::UiSystems::Focus),
             )
-            .add_systems(PostUpdate, samples::request.after(MotesSystems::Step).run_if(has_work));
+            .add_systems(PostUpdate, snapshots::request.after(MotesSystems::Step).run_if(has_work));
         if app.is_plugin_added::<bevy::gizmos::GizmoPlugin>() {
             let line = GizmoLineConfig { width: 1.0, ..default() };
             app.insert_gizmo_config(Lines, GizmoConfig { line, ..default() }).add_systems(
@@ -103,11 +103,12 @@ fn toggle(keys: Res<ButtonInput<KeyCode>>, mut overlay: ResMut<DebugOverlay>) {
     }
 }
 
+/// The gizmo group of all the overlay's outlines.
 #[derive(GizmoConfigGroup, Default, Reflect)]
 struct Lines;
 
-/// Gizmos write depth, so their lines cut dark slits in particles behind them. Where no mesh would
-/// hide the lines for it, they go to the back.
+/// Gizmos write depth, so their lines cut dark slits in the particles behind them. In a scene with no meshes that
+/// could then hide them, the lines are pushed to the back.
 fn choose_depth(mut store: ResMut<GizmoConfigStore>, meshes: Query<(), With<Mesh3d>>) {
     store.config_mut::<Lines>().0.depth_bias = if meshes.is_empty() { 0.99 } else { -0.001 };
 }

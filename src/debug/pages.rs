@@ -1,41 +1,48 @@
-//! The lines and pictures of each page of the panel.
+//! The text and images of each page of the panel.
 
 use bevy::{color::palettes::tailwind, ecs::system::SystemParam, prelude::*};
 
 use super::{
     buffer::DebugBuffer,
     history::{History, STAGES},
-    notes::Notes,
-    pictures::{heat_map, slice},
-    samples::Samples,
+    images::{heat_map, slice},
+    log::OverlayLog,
     settings::{DebugOverlay, OverlayPage},
+    snapshots::{ColorScale, OverlaySnapshots},
 };
 use crate::{
     backend::Backend,
-    diagnostics::{Figures, Survey},
+    diagnostics::{SwarmSummaries, SwarmSummary},
     gpu::{context::Compute, journal::Journal},
-    simulation::swarm::SwarmStatus,
+    simulation::swarm::status::SwarmStatus,
 };
 
-/// A line of text, or a picture that is so many lines high.
+/// A line of text, or an image.
 #[derive(Default)]
 pub(super) struct Line {
     pub text: String,
     pub color: Option<Srgba>,
     /// A click on it chooses this swarm.
     pub swarm: Option<Entity>,
-    pub picture: Option<(Image, usize)>,
+    pub image: Option<LineImage>,
 }
 
-/// A page as it is written, for so many columns.
+pub(super) struct LineImage {
+    pub image: Image,
+    /// Its height, in lines of text.
+    pub lines: usize,
+}
+
+/// A page while it is being written.
 struct Page {
+    /// The width in characters at which text is wrapped.
     columns: usize,
     lines: Vec<Line>,
 }
 
 impl Page {
-    /// Wraps the text, in the letters that Bevy's font has.
-    fn say(&mut self, color: Option<Srgba>, text: &str) {
+    /// Adds wrapped text, and replaces the characters that Bevy's default font lacks.
+    fn add_text(&mut self, color: Option<Srgba>, text: &str) {
         for line in text.lines() {
             let plain = |letter| match letter {
                 '│' => '|',
@@ -57,8 +64,8 @@ impl Page {
         }
     }
 
-    fn show(&mut self, image: Image, height: usize) {
-        self.lines.push(Line { picture: Some((image, height)), ..default() });
+    fn add_image(&mut self, image: Image, lines: usize) {
+        self.lines.push(Line { image: Some(LineImage { image, lines }), ..default() });
     }
 }
 
@@ -83,11 +90,12 @@ fn brief(number: impl Into<u64>) -> String {
     )
 }
 
-impl Figures<'_> {
+impl SwarmSummary<'_> {
     fn label(&self) -> String {
         self.name.clone().unwrap_or_else(|| format!("swarm {}", self.entity))
     }
 
+    /// The milliseconds that one stage took.
     fn ms(&self, stage: &str) -> Option<f32> {
         self.stages
             .iter()
@@ -97,30 +105,34 @@ impl Figures<'_> {
 
     fn color(&self) -> Option<Srgba> {
         match self.status {
-            _ if self.runtime.fault.is_some() => Some(tailwind::RED_400),
+            _ if self.view.fault().is_some() => Some(tailwind::RED_400),
             SwarmStatus::Waiting => Some(tailwind::GRAY_400),
             _ => (self.load.is_degraded() || self.stats.dropped > 0).then_some(tailwind::AMBER_400),
         }
     }
 }
 
+/// All that the pages show.
 #[derive(SystemParam)]
-pub(super) struct Sources<'w, 's> {
-    survey: Survey<'w, 's>,
+pub(super) struct PageSources<'w, 's> {
+    summaries: SwarmSummaries<'w, 's>,
     pub overlay: Res<'w, DebugOverlay>,
     compute: Option<Res<'w, Compute>>,
     journal: Res<'w, Journal>,
-    kept: (Res<'w, History>, Res<'w, Notes>, Res<'w, Samples>),
+    history: Res<'w, History>,
+    log: Res<'w, OverlayLog>,
+    snapshots: Res<'w, OverlaySnapshots>,
     buffers: Query<'w, 's, (NameOrEntity, &'static DebugBuffer)>,
 }
 
-impl Sources<'_, '_> {
+impl PageSources<'_, '_> {
     pub fn errors(&self) -> Vec<String> {
-        let of_swarms = self.survey.iter().filter_map(|swarm| {
-            Some(format!("{}: {}", swarm.label(), swarm.runtime.fault.as_ref()?))
-        });
+        let of_swarms = self
+            .summaries
+            .iter()
+            .filter_map(|swarm| Some(format!("{}: {}", swarm.label(), swarm.view.fault()?)));
         let of_others =
-            self.kept.1.faults.iter().map(|note| format!("entity {}: {}", note.entity, note.error));
+            self.log.faults.iter().map(|fault| format!("entity {}: {}", fault.entity, fault.error));
         let mut errors: Vec<_> = of_swarms
             .chain(of_others)
             .chain(self.journal.active_errors().iter().map(ToString::to_string))
@@ -132,7 +144,7 @@ impl Sources<'_, '_> {
 
     pub fn lines(&self, columns: usize) -> Vec<Line> {
         let mut page = Page { columns, lines: Vec::new() };
-        let chosen = self.survey.iter().find(|figures| Some(figures.entity) == self.overlay.swarm);
+        let chosen = self.summaries.iter().find(|swarm| Some(swarm.entity) == self.overlay.swarm);
         match (self.overlay.page, chosen) {
             (OverlayPage::Swarm, Some(swarm)) => self.describe(&mut page, &swarm),
             (OverlayPage::Swarms | OverlayPage::Swarm, _) => self.list(&mut page),
@@ -140,21 +152,25 @@ impl Sources<'_, '_> {
                 .errors()
                 .iter()
                 .zip([tailwind::RED_300, tailwind::ORANGE_200].into_iter().cycle())
-                .for_each(|(error, color)| page.say(Some(color), error)),
-            (OverlayPage::Log, _) => self.kept.1.log.iter().for_each(|line| page.say(None, line)),
+                .for_each(|(error, color)| page.add_text(Some(color), error)),
+            (OverlayPage::Log, _) => {
+                self.log.lines.iter().for_each(|line| page.add_text(None, line))
+            }
             (OverlayPage::Buffers, _) => {
                 self.buffers.iter().for_each(|(name, buffer)| match &buffer.values {
                     Ok(values) => {
                         let (image, [low, high]) = heat_map(buffer.columns, values);
-                        page.say(None, &format!("{name}: from {low} to {high}"));
-                        page.show(image, 8);
+                        page.add_text(None, &format!("{name}: from {low} to {high}"));
+                        page.add_image(image, 8);
                     }
-                    Err(error) => page.say(Some(tailwind::RED_300), &format!("{name}: {error}")),
+                    Err(error) => {
+                        page.add_text(Some(tailwind::RED_300), &format!("{name}: {error}"))
+                    }
                 })
             }
         }
         if page.lines.is_empty() {
-            page.say(Some(tailwind::GRAY_400), "nothing");
+            page.add_text(Some(tailwind::GRAY_400), "nothing");
         }
         page.lines
     }
@@ -163,11 +179,12 @@ impl Sources<'_, '_> {
         self.compute.as_ref().is_some_and(|compute| !compute.capabilities().timers)
     }
 
+    /// Writes the table of all swarms.
     fn list(&self, page: &mut Page) {
-        let mut swarms: Vec<_> = self.survey.iter().collect();
+        let mut swarms: Vec<_> = self.summaries.iter().collect();
         swarms.sort_by_key(|swarm| {
             (
-                swarm.runtime.fault.is_none(),
+                swarm.view.fault().is_none(),
                 std::cmp::Reverse(swarm.stats.capacity),
                 swarm.entity.index(),
             )
@@ -178,11 +195,11 @@ impl Sources<'_, '_> {
             .as_ref()
             .map(|compute| compute.memory())
             .map_or(0, |memory| memory.storage_bytes + memory.staging_bytes);
-        let lost = Some(self.survey.events.lost())
+        let lost = Some(self.summaries.events.lost())
             .filter(|&lost| lost > 0)
             .map(|lost| format!(", {} events lost", grouped(lost)));
         let timers = if self.lacks_timers() { ", which has no timers" } else { "" };
-        page.say(
+        page.add_text(
             None,
             &format!(
                 "{} particles, {}B on the GPU{timers}{}",
@@ -196,17 +213,18 @@ impl Sources<'_, '_> {
         let row = |name: &str, [on, alive, capacity, bytes, ms]: [&str; 5]| {
             format!("{name:<width$.width$} {on:3} {alive:>5} {capacity:>5} {bytes:>5} {ms:>6}")
         };
-        page.say(Some(tailwind::GRAY_400), &row("swarm", ["on", "alive", "of", "bytes", "ms"]));
+        page.add_text(
+            Some(tailwind::GRAY_400),
+            &row("swarm", ["on", "alive", "of", "bytes", "ms"]),
+        );
         for swarm in swarms {
             let on = swarm
-                .choice
+                .backend
                 .map_or("-", |choice| if choice.backend == Backend::Gpu { "GPU" } else { "CPU" });
-            let (stats, ms, first) = (
-                swarm.stats,
-                swarm.ms("step").map_or("-".into(), |ms| format!("{ms:.2}")),
-                page.lines.len(),
-            );
-            page.say(
+            let stats = swarm.stats;
+            let ms = swarm.ms("step").map_or("-".into(), |ms| format!("{ms:.2}"));
+            let first = page.lines.len();
+            page.add_text(
                 swarm.color(),
                 &row(
                     &swarm.label(),
@@ -223,19 +241,21 @@ impl Sources<'_, '_> {
         }
     }
 
-    fn describe(&self, page: &mut Page, swarm: &Figures) {
-        let (&Figures { stats, load, .. }, (history, _, samples)) = (swarm, &self.kept);
-        let state = match (swarm.status, swarm.choice) {
-            (SwarmStatus::Running, Some(choice)) => format!("runs {choice}"),
+    /// Writes the page of one swarm.
+    fn describe(&self, page: &mut Page, swarm: &SwarmSummary) {
+        let &SwarmSummary { stats, load, .. } = swarm;
+        let Self { history, snapshots, .. } = self;
+        let state = match (swarm.status, swarm.backend) {
+            (SwarmStatus::Running, Some(backend)) => format!("runs {backend}"),
             (SwarmStatus::Failed(_), _) => "has failed".into(),
             _ => "waits for assets or kernels".into(),
         };
-        page.say(swarm.color(), &format!("{} {state}", swarm.label()));
+        page.add_text(swarm.color(), &format!("{} {state}", swarm.label()));
         swarm
-            .runtime
-            .fault
+            .view
+            .fault()
             .iter()
-            .for_each(|fault| page.say(Some(tailwind::RED_300), &fault.to_string()));
+            .for_each(|fault| page.add_text(Some(tailwind::RED_300), &fault.to_string()));
         if let Some(picked) = self.overlay.picked {
             let mass = picked.mass.map(|mass| format!(", mass {mass}")).unwrap_or_default();
             let text = format!(
@@ -245,9 +265,9 @@ impl Sources<'_, '_> {
                 picked.position,
                 picked.velocity
             );
-            page.say(Some(tailwind::LIME_300), &text);
+            page.add_text(Some(tailwind::LIME_300), &text);
         }
-        page.say(
+        page.add_text(
             None,
             &format!(
                 "alive {} of {}, in {}B",
@@ -256,7 +276,7 @@ impl Sources<'_, '_> {
                 brief(stats.memory.total_bytes())
             ),
         );
-        page.say(
+        page.add_text(
             None,
             &format!(
                 "spawned {}, dropped {}, lost to overflow {}",
@@ -266,12 +286,15 @@ impl Sources<'_, '_> {
             ),
         );
         let unit = if stats.delay == 1 { "frame" } else { "frames" };
-        page.say(
+        page.add_text(
             None,
             &format!("step {}, read back in {} {unit}", grouped(stats.step), stats.delay),
         );
         stats.octree.inspect(|tree| {
-            page.say(None, &format!("octree of {} nodes, {} deep", grouped(tree.nodes), tree.depth))
+            page.add_text(
+                None,
+                &format!("octree of {} nodes, {} deep", grouped(tree.nodes), tree.depth),
+            )
         });
         let warnings = [
             (stats.crowded > 0, format!("{} searches were too crowded", grouped(stats.crowded))),
@@ -289,35 +312,35 @@ impl Sources<'_, '_> {
         warnings
             .iter()
             .filter(|(holds, _)| *holds)
-            .for_each(|(_, text)| page.say(Some(tailwind::AMBER_400), text));
+            .for_each(|(_, text)| page.add_text(Some(tailwind::AMBER_400), text));
 
-        if self.lacks_timers() && swarm.choice.is_some_and(|choice| choice.backend == Backend::Gpu)
+        if self.lacks_timers() && swarm.backend.is_some_and(|choice| choice.backend == Backend::Gpu)
         {
-            page.say(Some(tailwind::GRAY_400), "this device has no timers");
+            page.add_text(Some(tailwind::GRAY_400), "this device has no timers");
         } else {
             STAGES.iter().for_each(|(stage, color)| {
                 _ = swarm
                     .ms(stage)
-                    .inspect(|ms| page.say(Some(*color), &format!("{stage:8}{ms:7.3} ms")))
+                    .inspect(|ms| page.add_text(Some(*color), &format!("{stage:8}{ms:7.3} ms")))
             });
-            page.say(None, &format!("recent frames, up to {:.3} ms", history.peak()));
-            page.show(history.graph(), 3);
+            page.add_text(None, &format!("recent frames, up to {:.3} ms", history.peak()));
+            page.add_image(history.graph(), 3);
         }
-        if let Some((view, [low, high])) = samples
+        if let Some(ColorScale { view, range: [low, high] }) = snapshots
             .0
             .get(&swarm.entity)
-            .and_then(|sample| sample.colored)
-            .filter(|(view, _)| *view == self.overlay.particles)
+            .and_then(|snapshot| snapshot.colored)
+            .filter(|scale| scale.view == self.overlay.particles)
         {
-            page.say(None, &format!("{view:?}: blue is {low:.3}, yellow {high:.3}"));
+            page.add_text(None, &format!("{view:?}: blue is {low:.3}, yellow {high:.3}"));
         }
-        if let Some((image, [_, most])) = samples
+        if let Some((image, [_, most])) = snapshots
             .of(swarm.entity)
             .zip(self.overlay.slice)
             .map(|(particles, normal)| slice(particles, normal))
         {
-            page.say(None, &format!("slice: up to {most} in a pixel"));
-            page.show(image, 8);
+            page.add_text(None, &format!("slice: up to {most} in a pixel"));
+            page.add_image(image, 8);
         }
     }
 }

@@ -1,14 +1,14 @@
-//! Lays a page out as UI nodes, in as many leaves as the window needs.
+//! Lays a page out as UI nodes, one screenful at a time.
 
 use bevy::{prelude::*, text::LineHeight, ui::FocusPolicy};
 
 use super::{
-    pages::{Line, Sources},
+    pages::{Line, LineImage, PageSources},
     settings::DebugOverlay,
-    toolbar::{Leaf, TOOLS, Tool},
+    toolbar::{Pagination, PanelButton, TOOLBAR},
 };
 
-/// In logical pixels. Bevy's font is 0.6 times as wide as it is high.
+/// The font size. All these lengths are in logical pixels, and Bevy's font is 0.6 times as wide as it is high.
 const FONT: f32 = 12.0;
 const LINE: f32 = 14.0;
 const MARGIN: f32 = 4.0;
@@ -18,11 +18,16 @@ const MOST_LINES: usize = 32;
 #[derive(Component)]
 pub(super) struct Panel {
     toolbar: Entity,
-    /// A text and a picture for each line.
-    lines: Vec<[Entity; 2]>,
+    lines: Vec<LineNodes>,
 }
 
-fn lettering() -> impl Bundle {
+/// The nodes of one line of the panel, of which at most one is displayed.
+struct LineNodes {
+    text: Entity,
+    image: Entity,
+}
+
+fn text_bundle() -> impl Bundle {
     (Text::default(), TextFont::from_font_size(FONT), LineHeight::Px(LINE), TextLayout::no_wrap())
 }
 
@@ -49,7 +54,8 @@ pub(super) fn open_or_close(
             FocusPolicy::Block,
         );
         let root = commands.spawn((Name::new("bevy_motes overlay"), node, look)).id();
-        let (gap, margin) = (px(MARGIN / 2.0), UiRect::bottom(px(MARGIN)));
+        let gap = px(MARGIN / 2.0);
+        let margin = UiRect::bottom(px(MARGIN));
         let toolbar = commands
             .spawn((
                 Node {
@@ -62,50 +68,51 @@ pub(super) fn open_or_close(
                 ChildOf(root),
             ))
             .id();
-        TOOLS
+        TOOLBAR
             .into_iter()
-            .for_each(|tool| _ = commands.spawn((tool, lettering(), ChildOf(toolbar))));
+            .for_each(|button| _ = commands.spawn((button, text_bundle(), ChildOf(toolbar))));
         let hidden = || (Node { display: Display::None, ..default() }, ChildOf(root));
-        let line = |_| {
-            [
-                commands.spawn((Tool::Line(None), lettering(), hidden())).id(),
-                commands
-                    .spawn((
-                        ImageNode::new(images.reserve_handle()).with_mode(NodeImageMode::Stretch),
-                        hidden(),
-                    ))
-                    .id(),
-            ]
+        let line = |_| LineNodes {
+            text: commands.spawn((PanelButton::Line(None), text_bundle(), hidden())).id(),
+            image: commands
+                .spawn((
+                    ImageNode::new(images.reserve_handle()).with_mode(NodeImageMode::Stretch),
+                    hidden(),
+                ))
+                .id(),
         };
         let lines = (0..MOST_LINES).map(line).collect();
         commands.entity(root).insert(Panel { toolbar, lines });
     }
 }
 
-/// Cuts a page into leaves of so many lines. A picture is never higher than one.
-fn leaves(lines: Vec<Line>, height: usize) -> Vec<Vec<Line>> {
-    let (mut leaves, mut used) = (Vec::<Vec<Line>>::new(), height);
+/// Cuts a page into screens of `height` lines. An image that is higher than a screen is shrunk to fit.
+fn paginate(lines: Vec<Line>, height: usize) -> Vec<Vec<Line>> {
+    let mut screens = Vec::<Vec<Line>>::new();
+    let mut used = height;
     for mut line in lines {
-        line.picture.iter_mut().for_each(|(_, own)| *own = height.min(*own));
-        let own = line.picture.as_ref().map_or(1, |(_, own)| *own);
-        used += own;
-        match leaves.last_mut().filter(|_| used <= height) {
-            Some(leaf) => leaf.push(line),
+        line.image.iter_mut().for_each(|image| image.lines = height.min(image.lines));
+        let line_height = line.image.as_ref().map_or(1, |image| image.lines);
+        used += line_height;
+        match screens.last_mut().filter(|_| used <= height) {
+            Some(screen) => screen.push(line),
             None => {
-                leaves.push(vec![line]);
-                used = own;
+                screens.push(vec![line]);
+                used = line_height;
             }
         }
     }
-    leaves
+    screens
 }
 
+/// Puts the current screen of the current page into the panel's nodes.
 pub(super) fn fill(
-    sources: Sources,
+    sources: PageSources,
     panel: Single<(&Panel, &ComputedUiRenderTargetInfo)>,
-    (mut leaf, mut images): (ResMut<Leaf>, ResMut<Assets<Image>>),
+    mut pagination: ResMut<Pagination>,
+    mut images: ResMut<Assets<Image>>,
     mut nodes: Query<(&mut Node, &ComputedNode, Option<&ImageNode>)>,
-    mut texts: Query<(&mut Tool, &mut Text, &mut TextColor)>,
+    mut texts: Query<(&mut PanelButton, &mut Text, &mut TextColor)>,
 ) {
     let (panel, target) = *panel;
     // The size is not known in the first frame.
@@ -121,17 +128,18 @@ pub(super) fn fill(
     let height = (((room.y - computed.size.y * computed.inverse_scale_factor) / LINE) as usize)
         .clamp(1, MOST_LINES);
 
-    let mut leaves = leaves(sources.lines(columns), height);
-    (leaf.count, leaf.index) = (leaves.len(), leaf.index.min(leaves.len() - 1));
-    let mut lines = leaves.swap_remove(leaf.index).into_iter();
-    for &[text, picture] in &panel.lines {
+    let mut screens = paginate(sources.lines(columns), height);
+    pagination.count = screens.len();
+    pagination.index = pagination.index.min(screens.len() - 1);
+    let mut lines = screens.swap_remove(pagination.index).into_iter();
+    for &LineNodes { text, image } in &panel.lines {
         let (
             line,
-            Ok([mut text_node, (mut picture_node, _, Some(shown))]),
-            Ok((mut tool, mut text, mut color)),
+            Ok([mut text_node, (mut image_node, _, Some(shown))]),
+            Ok((mut button, mut text, mut color)),
         ) = (
             lines.next().unwrap_or_default(),
-            nodes.get_many_mut([text, picture]),
+            nodes.get_many_mut([text, image]),
             texts.get_mut(text),
         )
         else {
@@ -139,19 +147,21 @@ pub(super) fn fill(
         };
         let display = |is_shown| if is_shown { Display::Flex } else { Display::None };
         text_node.0.set_if_neq(Node { display: display(!line.text.is_empty()), ..default() });
-        tool.set_if_neq(Tool::Line(line.swarm));
+        button.set_if_neq(PanelButton::Line(line.swarm));
         text.set_if_neq(Text(line.text));
         color.set_if_neq(line.color.map_or(Color::WHITE, Color::from).into());
-        let size = line.picture.as_ref().map(|(image, lines)| {
+        let size = line.image.as_ref().map(|LineImage { image, lines }| {
             Vec2::new(image.aspect_ratio().ratio(), 1.0) * *lines as f32 * LINE
         });
         let [across, down] = size.map_or([0.0; 2], |size| [size.x.clamp(LINE, width), size.y]);
-        picture_node.set_if_neq(Node {
+        image_node.set_if_neq(Node {
             display: display(size.is_some()),
             width: px(across),
             height: px(down),
             ..default()
         });
-        line.picture.into_iter().for_each(|(image, _)| _ = images.insert(&shown.image, image));
+        line.image
+            .into_iter()
+            .for_each(|LineImage { image, .. }| _ = images.insert(&shown.image, image));
     }
 }

@@ -4,19 +4,20 @@ use bevy::{prelude::*, window::PrimaryWindow};
 
 use super::{
     Lines,
-    samples::Samples,
     settings::{DebugOverlay, OverlayPage},
+    snapshots::OverlaySnapshots,
 };
-use crate::simulation::runtime::Runtime;
+use crate::simulation::swarm::view::{SwarmView, SwarmViewItem};
 
-/// A ray may miss by this share of the distance.
-const LEEWAY: f32 = 0.01;
+/// A ray may miss a particle by this share of the distance to it.
+const PICK_TOLERANCE: f32 = 0.01;
 /// A press that moves more pixels than this is a drag.
-const STILL: f32 = 4.0;
+const MOST_CLICK_DISTANCE: f32 = 4.0;
 
 pub(super) fn click(
     mut overlay: ResMut<DebugOverlay>,
-    (buttons, window): (Res<ButtonInput<MouseButton>>, Single<&Window, With<PrimaryWindow>>),
+    buttons: Res<ButtonInput<MouseButton>>,
+    window: Single<&Window, With<PrimaryWindow>>,
     cameras: Query<(&Camera, &GlobalTransform, Has<Camera3d>)>,
     widgets: Query<&Interaction>,
     mut pressed: Local<Option<Vec2>>,
@@ -26,7 +27,9 @@ pub(super) fn click(
         *pressed = cursor.filter(|_| widgets.iter().all(|widget| *widget == Interaction::None));
     }
     let released = pressed.take_if(|_| buttons.just_released(MouseButton::Left)).zip(cursor);
-    if let Some((_, cursor)) = released.filter(|(start, end)| start.distance(*end) <= STILL) {
+    if let Some((_, cursor)) =
+        released.filter(|(start, end)| start.distance(*end) <= MOST_CLICK_DISTANCE)
+    {
         let is_under = |camera: &Camera| {
             camera.is_active
                 && camera.logical_viewport_rect().is_some_and(|viewport| viewport.contains(cursor))
@@ -40,27 +43,29 @@ pub(super) fn click(
     }
 }
 
-fn size_of(runtime: &Runtime) -> f32 {
-    runtime.live.as_ref().map_or(0.0, |live| live.loaded.effect.size.0.most())
+fn particle_size(swarm: &SwarmViewItem) -> f32 {
+    swarm.state().map_or(0.0, |state| state.compiled.effect.look.size.0.most())
 }
 
+/// Picks the particle under a click once all snapshots have arrived, and then keeps its state up to date.
 pub(super) fn follow(
     mut overlay: ResMut<DebugOverlay>,
-    samples: Res<Samples>,
-    swarms: Query<(Entity, &Runtime)>,
+    snapshots: Res<OverlaySnapshots>,
+    swarms: Query<SwarmView>,
 ) {
     overlay.swarm.take_if(|swarm| !swarms.contains(*swarm));
     let has_all = || {
-        swarms.iter().all(|(swarm, runtime)| runtime.live.is_none() || samples.of(swarm).is_some())
+        swarms.iter().all(|swarm| swarm.state().is_none() || snapshots.of(swarm.entity).is_some())
     };
     if let Some(ray) = overlay.click.take_if(|_| has_all()) {
-        let misses = swarms.iter().flat_map(|(swarm, runtime)| {
-            samples.of(swarm).into_iter().flat_map(|all| all.iter()).map(move |particle| {
+        // Each particle, with the ray's distance from it as a share of the distance that is allowed.
+        let misses = swarms.iter().flat_map(|swarm| {
+            snapshots.of(swarm.entity).into_iter().flat_map(|all| all.iter()).map(move |particle| {
                 let along = (particle.position - ray.origin).dot(*ray.direction).max(0.0);
                 (
                     ray.get_point(along).distance(particle.position)
-                        / (0.5 * size_of(runtime) + LEEWAY * along),
-                    swarm,
+                        / (0.5 * particle_size(&swarm) + PICK_TOLERANCE * along),
+                    swarm.entity,
                     particle,
                 )
             })
@@ -72,17 +77,21 @@ pub(super) fn follow(
             (overlay.swarm, overlay.page) = (Some(swarm), OverlayPage::Swarm);
         }
     } else if let Some(picked) = overlay.picked {
-        overlay.picked = overlay
-            .swarm
-            .and_then(|swarm| samples.of(swarm)?.iter().find(|particle| particle.id == picked.id));
+        overlay.picked = overlay.swarm.and_then(|swarm| {
+            snapshots.of(swarm)?.iter().find(|particle| particle.id == picked.id)
+        });
     }
 }
 
-pub(super) fn draw(mut gizmos: Gizmos<Lines>, overlay: Res<DebugOverlay>, swarms: Query<&Runtime>) {
-    if let Some((picked, runtime)) =
+pub(super) fn draw(
+    mut gizmos: Gizmos<Lines>,
+    overlay: Res<DebugOverlay>,
+    swarms: Query<SwarmView>,
+) {
+    if let Some((picked, swarm)) =
         overlay.picked.zip(overlay.swarm.and_then(|swarm| swarms.get(swarm).ok()))
     {
-        gizmos.sphere(picked.position, 2.0 * size_of(runtime), Color::WHITE);
+        gizmos.sphere(picked.position, 2.0 * particle_size(&swarm), Color::WHITE);
         gizmos.arrow(picked.position, picked.position + 0.25 * picked.velocity, Color::WHITE);
     }
 }

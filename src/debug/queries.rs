@@ -11,56 +11,62 @@ use crate::{
         probe::ProbeKind,
         trace::{QueryTrace, TracedProbe},
     },
-    simulation::hearing::events::ParticleHit,
+    simulation::feedback::events::ParticleHit,
 };
 
-const MOST: usize = 256;
-/// Each fades over so many frames.
-const FRAMES: u64 = 12;
-/// Of a ray that found nothing and has no end.
+/// The most probes that are kept, and the most hits.
+const MOST_TRACES: usize = 256;
+/// A probe or a hit fades out over this many frames.
+const FADE_FRAMES: u64 = 12;
+/// The length at which an endless ray that found nothing is drawn.
 const LONGEST_RAY: f32 = 1_000.0;
 
-/// Each with the frame that it arrived in.
+/// Recent probes and hits, each with the frame that it arrived in.
 #[derive(Resource, Default)]
 pub(super) struct Traces {
     probes: VecDeque<(u64, TracedProbe)>,
     hits: VecDeque<(u64, ParticleHit)>,
-    listener: Option<Entity>,
+    /// The observer of `ParticleHit`, which exists only while hits are drawn.
+    observer: Option<Entity>,
 }
 
 fn trim<T>(list: &mut VecDeque<(u64, T)>, now: u64) {
-    list.drain(..list.len().saturating_sub(MOST));
-    list.retain(|(frame, _)| frame + FRAMES > now);
+    list.drain(..list.len().saturating_sub(MOST_TRACES));
+    list.retain(|(frame, _)| frame + FADE_FRAMES > now);
 }
 
-pub(super) fn listen(
+pub(super) fn collect(
     mut commands: Commands,
     overlay: Res<DebugOverlay>,
     journal: Res<Journal>,
     mut traces: ResMut<Traces>,
 ) {
-    let (is_on, now) = (overlay.visible && overlay.queries, journal.stamp().frame);
+    let is_on = overlay.visible && overlay.queries;
+    let now = journal.stamp().frame;
     traces.probes.extend(
         journal.module_state::<QueryTrace>().drain(is_on).into_iter().map(|trace| (now, trace)),
     );
     trim(&mut traces.probes, now);
     trim(&mut traces.hits, now);
     if is_on {
-        let note = |hit: On<ParticleHit>, journal: Res<Journal>, mut traces: ResMut<Traces>| {
-            traces.hits.push_back((journal.stamp().frame, hit.event().clone()))
-        };
-        traces.listener.get_or_insert_with(|| commands.add_observer(note).id());
-    } else if let Some(listener) = std::mem::take(&mut *traces).listener {
-        commands.entity(listener).try_despawn();
+        let record_hit =
+            |hit: On<ParticleHit>, journal: Res<Journal>, mut traces: ResMut<Traces>| {
+                traces.hits.push_back((journal.stamp().frame, hit.event().clone()))
+            };
+        traces.observer.get_or_insert_with(|| commands.add_observer(record_hit).id());
+    } else if let Some(observer) = std::mem::take(&mut *traces).observer {
+        commands.entity(observer).try_despawn();
     }
 }
 
 pub(super) fn draw(mut gizmos: Gizmos<Lines>, journal: Res<Journal>, traces: Res<Traces>) {
     let now = journal.stamp().frame;
-    let faded =
-        |color: Srgba, frame: u64| color.with_alpha(1.0 - (now - frame) as f32 / FRAMES as f32);
+    let faded = |color: Srgba, frame: u64| {
+        color.with_alpha(1.0 - (now - frame) as f32 / FADE_FRAMES as f32)
+    };
     for (frame, TracedProbe { probe, found }) in &traces.probes {
-        let (color, hit) = (faded(tailwind::FUCHSIA_400, *frame), faded(tailwind::RED_500, *frame));
+        let color = faded(tailwind::FUCHSIA_400, *frame);
+        let hit = faded(tailwind::RED_500, *frame);
         let mut start = probe.first;
         match probe.kind {
             ProbeKind::Sphere if probe.reach.is_finite() => {

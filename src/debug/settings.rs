@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use crate::simulation::snapshot::ParticleState;
+use crate::simulation::query::snapshot::ParticleState;
 
 /// What the [`DebugOverlayPlugin`](crate::DebugOverlayPlugin) shows. Its buttons change this too.
 ///

@@ -6,73 +6,25 @@ use bevy::{color::palettes::tailwind, prelude::*};
 
 use super::{Lines, settings::DebugOverlay};
 use crate::{
-    effect::{force::ForceKind, shape::ShapeKind},
+    effect::shape::ShapeKind,
+    forces::force_type::ForceGizmo,
+    maths::Placement,
     simulation::{
-        emitter::FeedsSwarm,
-        hearing::sensor::ParticleSensor,
-        loaded::Loaded,
-        results::SwarmStats,
-        runtime::Runtime,
-        scene::{
-            collider::{ColliderShape, PRISM, ParticleCollider},
-            force::ForceField,
-        },
-        track::pose_and_scale,
+        colliders::{collider::ParticleCollider, sensor::ParticleSensor},
+        compiled::effect::CompiledEffect,
+        emit::emitter::FeedsSwarm,
+        scene::force_field::ForceField,
+        swarm::{stats::SwarmStats, view::SwarmView},
     },
 };
 
-/// The lines in each direction of a plane or a heightfield.
-const GRID: u32 = 16;
-
-fn collider(
+fn draw_emitter(
     gizmos: &mut Gizmos<Lines>,
-    shape: &ColliderShape,
-    transform: &GlobalTransform,
-    color: Srgba,
-) {
-    let (pose, scale) = pose_and_scale(transform);
-    let turned = |turn: Quat| pose * Isometry3d::from_rotation(turn);
-    match shape.scaled(scale) {
-        ColliderShape::Rounded { half, radius, tilt } if half.z >= PRISM => {
-            gizmos
-                .rounded_rect(turned(tilt), 2.0 * (half.xy() + radius), color)
-                .corner_radius(radius);
-        }
-        ColliderShape::Rounded { half, radius, tilt } => {
-            gizmos.rounded_cuboid(turned(tilt), 2.0 * (half + radius), color).edge_radius(radius);
-        }
-        ColliderShape::HalfSpace(normal) => {
-            gizmos.grid(
-                turned(Quat::from_rotation_arc(Vec3::Z, normal)),
-                UVec2::splat(GRID),
-                Vec2::ONE,
-                color.with_alpha(0.25),
-            );
-            gizmos.arrow(pose * Vec3::ZERO, pose * normal, color);
-        }
-        ColliderShape::Heightfield(field) => {
-            let (last, heights) = (field.grid() - 1, field.heights());
-            let point = |x, z| {
-                let at = UVec2::new(x, z) * last / GRID;
-                let place = (2.0 * at.as_vec2() / last.as_vec2() - 1.0) * field.half_size();
-                transform.transform_point(
-                    place.extend(heights[(at.y * (last.x + 1) + at.x) as usize]).xzy(),
-                )
-            };
-            for line in 0..=GRID {
-                gizmos.linestrip((0..=GRID).map(|step| point(line, step)), color);
-                gizmos.linestrip((0..=GRID).map(|step| point(step, line)), color);
-            }
-        }
-    }
-}
-
-fn emitter(
-    gizmos: &mut Gizmos<Lines>,
-    Loaded { effect, shape, body_radius, .. }: &Loaded,
+    CompiledEffect { effect, shape, body_radius, .. }: &CompiledEffect,
     transform: &GlobalTransform,
 ) {
-    let (color, place) = (tailwind::AMBER_400, |point| transform.transform_point(point));
+    let color = tailwind::AMBER_400;
+    let place = |point| transform.transform_point(point);
     let around = |share: u32| Vec2::from_angle(share as f32 / 32.0 * TAU).extend(0.0);
     let mut ring = |radius: f32, turn: Quat, height: f32| {
         gizmos.lineloop(
@@ -105,40 +57,19 @@ fn emitter(
     }
 }
 
-fn field(gizmos: &mut Gizmos<Lines>, field: &ForceField, transform: &GlobalTransform) {
-    let (color, (pose, scale)) = (tailwind::SKY_400, pose_and_scale(transform));
-    let range = Some(field.range * scale.abs().max_element()).filter(|range| range.is_finite());
-    range.inspect(|&range| _ = gizmos.sphere(pose, range, color.with_alpha(0.4)));
-    let (size, middle) = (range.map_or(1.0, |range| range / 2.0), |at: Vec3| pose * (at * scale));
-    let mut arrow = |from: Vec3, way: Vec3| {
-        _ = gizmos.arrow(from, from + pose.rotation * way.normalize_or_zero() * size, color)
-    };
-    match &field.force.0 {
-        ForceKind::Gravity(acceleration) => arrow(middle(Vec3::ZERO), *acceleration),
-        ForceKind::Wind(wind) => arrow(middle(Vec3::ZERO), wind.velocity),
-        ForceKind::Vortex(vortex) => {
-            arrow(middle(vortex.at), vortex.axis);
-            gizmos.circle(
-                Isometry3d::new(
-                    middle(vortex.at),
-                    pose.rotation
-                        * Quat::from_rotation_arc(Vec3::Z, vortex.axis.normalize_or(Vec3::Y)),
-                ),
-                size,
-                color,
-            );
-        }
-        ForceKind::Attractor(attractor) => gizmos.cross(middle(attractor.at), size / 2.0, color),
-        ForceKind::CurlNoise(noise) => gizmos.cross(pose, noise.size / 2.0, color),
-        ForceKind::VectorField(field) => gizmos
-            .cube(*transform * Transform::from_translation(field.at).with_scale(field.size), color),
-    }
+fn draw_field(lines: &mut Gizmos<Lines>, field: &ForceField, transform: &GlobalTransform) {
+    let color = Color::from(tailwind::SKY_400);
+    let placement = Placement::of(transform);
+    let range = Some(field.range * placement.largest_scale()).filter(|range| range.is_finite());
+    range.inspect(|&range| _ = lines.sphere(placement.pose, range, color.with_alpha(0.4)));
+    let size = range.map_or(1.0, |range| range / 2.0);
+    field.force.draw(&mut ForceGizmo { lines, color, transform: *transform, placement, size });
 }
 
 pub(super) fn draw(
     mut gizmos: Gizmos<Lines>,
     overlay: Res<DebugOverlay>,
-    swarms: Query<(Entity, &SwarmStats, &Runtime)>,
+    swarms: Query<(SwarmView, &SwarmStats)>,
     emitters: Query<(&FeedsSwarm, &GlobalTransform)>,
     colliders: Query<(AnyOf<(&ParticleCollider, &ParticleSensor)>, &GlobalTransform)>,
     fields: Query<(&ForceField, &GlobalTransform)>,
@@ -151,8 +82,8 @@ pub(super) fn draw(
     };
     for bounds in swarms
         .iter()
-        .filter(|(swarm, ..)| overlay.covers(*swarm))
-        .filter_map(|(_, stats, _)| stats.bounds)
+        .filter(|(swarm, _)| overlay.covers(swarm.entity))
+        .filter_map(|(_, stats)| stats.bounds)
     {
         gizmos.aabb_3d(bounds, Transform::IDENTITY, tailwind::GRAY_400.with_alpha(0.4));
     }
@@ -160,8 +91,8 @@ pub(super) fn draw(
         swarms
             .get(feeds.swarm())
             .iter()
-            .flat_map(|(.., runtime)| &runtime.live)
-            .for_each(|live| emitter(&mut gizmos, &live.loaded, transform));
+            .flat_map(|(swarm, _)| swarm.state())
+            .for_each(|state| draw_emitter(&mut gizmos, &state.compiled, transform));
     }
     for ((solid, sensor), transform) in
         colliders.iter().filter(|(_, transform)| is_placed(transform))
@@ -171,12 +102,12 @@ pub(super) fn draw(
             (sensor.map(|sensor| &sensor.shape), tailwind::VIOLET_400),
         ];
         for (shape, color) in shapes {
-            let sound = shape.filter(|shape| shape.check(Isometry3d::IDENTITY, Vec3::ONE).is_ok());
-            sound.inspect(|sound| collider(&mut gizmos, &sound.shape, transform, color));
+            let valid = shape.filter(|shape| shape.check(Placement::IDENTITY).is_ok());
+            valid.inspect(|valid| valid.shape.draw(&mut gizmos, transform, color.into()));
         }
     }
     fields
         .iter()
         .filter(|(_, transform)| is_placed(transform))
-        .for_each(|(force, transform)| field(&mut gizmos, force, transform));
+        .for_each(|(force, transform)| draw_field(&mut gizmos, force, transform));
 }

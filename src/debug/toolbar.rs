@@ -3,15 +3,16 @@
 use bevy::{color::palettes::tailwind, prelude::*};
 
 use super::{
-    pages::Sources,
+    pages::PageSources,
     settings::{CellView, DebugOverlay, OverlayPage, ParticleView},
 };
-use crate::simulation::clock::SimulationClock;
+use crate::simulation::time::clock::SimulationClock;
 
 #[derive(Component, Clone, Copy, PartialEq)]
 #[require(Button)]
-pub(super) enum Tool {
+pub(super) enum PanelButton {
     Page(OverlayPage),
+    /// Goes on to the next screen of a long page.
     More,
     Pause,
     Step,
@@ -24,24 +25,24 @@ pub(super) enum Tool {
     Line(Option<Entity>),
 }
 
-pub(super) const TOOLS: [Tool; 12] = [
-    Tool::Page(OverlayPage::Swarms),
-    Tool::Page(OverlayPage::Errors),
-    Tool::Page(OverlayPage::Log),
-    Tool::Page(OverlayPage::Buffers),
-    Tool::More,
-    Tool::Pause,
-    Tool::Step,
-    Tool::Cells,
-    Tool::Shapes,
-    Tool::Queries,
-    Tool::Colors,
-    Tool::Slice,
+pub(super) const TOOLBAR: [PanelButton; 12] = [
+    PanelButton::Page(OverlayPage::Swarms),
+    PanelButton::Page(OverlayPage::Errors),
+    PanelButton::Page(OverlayPage::Log),
+    PanelButton::Page(OverlayPage::Buffers),
+    PanelButton::More,
+    PanelButton::Pause,
+    PanelButton::Step,
+    PanelButton::Cells,
+    PanelButton::Shapes,
+    PanelButton::Queries,
+    PanelButton::Colors,
+    PanelButton::Slice,
 ];
 
-/// Which part of a long page is shown, and of how many.
+/// Which screen of a long page is shown, and how many there are.
 #[derive(Resource, Default)]
-pub(super) struct Leaf {
+pub(super) struct Pagination {
     pub index: usize,
     pub count: usize,
 }
@@ -51,67 +52,76 @@ fn cycle<T: Copy + PartialEq>(value: &mut T, all: &[T]) {
         all[all.iter().position(|known| known == value).map_or(0, |index| (index + 1) % all.len())];
 }
 
-pub(super) fn obey(
+pub(super) fn handle_clicks(
     mut overlay: ResMut<DebugOverlay>,
     mut clock: ResMut<SimulationClock>,
-    mut leaf: ResMut<Leaf>,
-    tools: Query<(&Tool, &Interaction), Changed<Interaction>>,
+    mut pagination: ResMut<Pagination>,
+    buttons: Query<(&PanelButton, &Interaction), Changed<Interaction>>,
 ) {
     use ParticleView::{Age, Density, Neighbours, Own, Speed};
-    for (tool, _) in tools.iter().filter(|(_, interaction)| **interaction == Interaction::Pressed) {
-        match *tool {
-            Tool::Page(page) => {
+    for (button, _) in
+        buttons.iter().filter(|(_, interaction)| **interaction == Interaction::Pressed)
+    {
+        match *button {
+            PanelButton::Page(page) => {
                 overlay.swarm.take_if(|_| page == OverlayPage::Swarms);
-                (overlay.page, leaf.index) = (page, 0);
+                (overlay.page, pagination.index) = (page, 0);
             }
-            Tool::More => leaf.index = (leaf.index + 1) % leaf.count.max(1),
-            Tool::Pause if clock.is_paused() => clock.resume(),
-            Tool::Pause => clock.pause(),
-            Tool::Step => {
+            PanelButton::More => {
+                pagination.index = (pagination.index + 1) % pagination.count.max(1)
+            }
+            PanelButton::Pause if clock.is_paused() => clock.resume(),
+            PanelButton::Pause => clock.pause(),
+            PanelButton::Step => {
                 clock.pause();
                 clock.step_once();
             }
-            Tool::Cells => {
+            PanelButton::Cells => {
                 cycle(&mut overlay.cells, &[CellView::Level, CellView::Occupancy, CellView::Hidden])
             }
-            Tool::Shapes => overlay.shapes ^= true,
-            Tool::Queries => overlay.queries ^= true,
-            Tool::Colors => cycle(&mut overlay.particles, &[Own, Speed, Age, Density, Neighbours]),
-            Tool::Slice => {
+            PanelButton::Shapes => overlay.shapes ^= true,
+            PanelButton::Queries => overlay.queries ^= true,
+            PanelButton::Colors => {
+                cycle(&mut overlay.particles, &[Own, Speed, Age, Density, Neighbours])
+            }
+            PanelButton::Slice => {
                 cycle(&mut overlay.slice, &[None, Some(Dir3::Z), Some(Dir3::Y), Some(Dir3::X)])
             }
-            Tool::Line(swarm @ Some(_)) => {
-                (overlay.swarm, overlay.page, leaf.index) = (swarm, OverlayPage::Swarm, 0)
+            PanelButton::Line(swarm @ Some(_)) => {
+                (overlay.swarm, overlay.page, pagination.index) = (swarm, OverlayPage::Swarm, 0)
             }
-            Tool::Line(None) => {}
+            PanelButton::Line(None) => {}
         }
     }
 }
 
+/// Updates the text, colour and visibility of each button.
 pub(super) fn label(
-    sources: Sources,
-    (clock, leaf): (Res<SimulationClock>, Res<Leaf>),
-    mut tools: Query<(&Tool, &mut Text, &mut BackgroundColor, &mut Node)>,
+    sources: PageSources,
+    clock: Res<SimulationClock>,
+    pagination: Res<Pagination>,
+    mut buttons: Query<(&PanelButton, &mut Text, &mut BackgroundColor, &mut Node)>,
 ) {
-    let (overlay, errors) = (&sources.overlay, sources.errors().len());
-    for (tool, mut text, mut background, mut node) in &mut tools {
-        let (label, is_on) = match *tool {
-            Tool::Page(page @ OverlayPage::Errors) => {
+    let overlay = &sources.overlay;
+    let errors = sources.errors().len();
+    for (button, mut text, mut background, mut node) in &mut buttons {
+        let (label, is_on) = match *button {
+            PanelButton::Page(page @ OverlayPage::Errors) => {
                 (format!("{errors} errors"), overlay.page == page)
             }
-            Tool::Page(page) => (format!("{page:?}"), overlay.page == page),
-            Tool::More => (format!("{}/{}", leaf.index + 1, leaf.count), false),
-            Tool::Pause => ("pause".into(), clock.is_paused()),
-            Tool::Step => ("step".into(), false),
-            Tool::Cells => {
+            PanelButton::Page(page) => (format!("{page:?}"), overlay.page == page),
+            PanelButton::More => (format!("{}/{}", pagination.index + 1, pagination.count), false),
+            PanelButton::Pause => ("pause".into(), clock.is_paused()),
+            PanelButton::Step => ("step".into(), false),
+            PanelButton::Cells => {
                 (format!("cells:{:?}", overlay.cells), overlay.cells != CellView::Hidden)
             }
-            Tool::Shapes => ("shapes".into(), overlay.shapes),
-            Tool::Queries => ("queries".into(), overlay.queries),
-            Tool::Colors => {
+            PanelButton::Shapes => ("shapes".into(), overlay.shapes),
+            PanelButton::Queries => ("queries".into(), overlay.queries),
+            PanelButton::Colors => {
                 (format!("colour:{:?}", overlay.particles), overlay.particles != ParticleView::Own)
             }
-            Tool::Slice => (
+            PanelButton::Slice => (
                 format!(
                     "slice{}",
                     overlay
@@ -120,11 +130,11 @@ pub(super) fn label(
                 ),
                 overlay.slice.is_some(),
             ),
-            Tool::Line(_) => continue,
+            PanelButton::Line(_) => continue,
         };
-        let is_alarm = *tool == Tool::Page(OverlayPage::Errors) && errors > 0;
-        let is_idle = (*tool == Tool::More && leaf.count <= 1)
-            || (*tool == Tool::Slice && overlay.page != OverlayPage::Swarm);
+        let is_alarm = *button == PanelButton::Page(OverlayPage::Errors) && errors > 0;
+        let is_idle = (*button == PanelButton::More && pagination.count <= 1)
+            || (*button == PanelButton::Slice && overlay.page != OverlayPage::Swarm);
         text.set_if_neq(Text(label.to_lowercase()));
         background.set_if_neq(
             if is_on {

@@ -2,7 +2,7 @@
 
 use bevy::{
     core_pipeline::tonemapping::{Tonemapping, TonemappingLuts, get_lut_bindings},
-    ecs::entity::EntityHashMap,
+    ecs::{entity::EntityHashMap, system::SystemParam},
     platform::collections::HashMap,
     prelude::*,
     render::{
@@ -15,34 +15,47 @@ use bevy::{
 };
 
 use super::{
-    look::{Form, Look},
+    data_texture::{BufferSource, DataTexture, DataTextureKey, DataTextures},
+    list::ViewItem,
+    look::{LookUniform, StorageForm},
     pipeline::{BATCH, BUFFER_BINDINGS, Layouts, TEXEL_BINDINGS},
-    queue::Draws,
-    texels::{Piece, Sheets},
+    queue::{Draw, DrawKey, Draws},
+    splat::SplatAllocations,
 };
-use crate::simulation::loaded::is_drawable;
+use crate::{gpu::memory::Allocation, simulation::assets::is_drawable};
 
-/// A bind group keeps its buffers alive, but each side of a swarm rests between its steps.
+/// A swarm's bind group is dropped after this many frames unused, since it keeps its buffers alive. It is not
+/// dropped at once, because the front and back buffers take turns and each has a group of its own.
 const IDLE_FRAMES: u32 = 16;
 
+/// The ids of all that a swarm's bind group holds, by which the group is cached.
 #[derive(PartialEq, Eq, Hash)]
-struct Contents {
+struct SwarmGroupKey {
     looks: BufferId,
     buffers: Vec<u64>,
-    sheets: Vec<TextureViewId>,
-    textures: [TextureViewId; 2],
+    data_textures: Vec<TextureViewId>,
+    color_texture: TextureViewId,
+    depth: TextureViewId,
     sampler: SamplerId,
 }
 
 #[derive(Resource)]
 pub(super) struct Bindings {
-    /// Two triangles for each quad of a batch.
+    /// The index buffer of one batch, with two triangles for each quad.
     pub indices: Buffer,
+    /// Fills group 1 in the passes that have nothing to bind there.
     pub empty: BindGroup,
+    /// Group 0 of each view, for the passes that are neither lit nor fogged.
     pub views: EntityHashMap<BindGroup>,
-    looks: DynamicUniformBuffer<Look>,
-    /// Each with the frames since it was used.
-    swarms: HashMap<Contents, (BindGroup, u32)>,
+    /// The look of each draw in this frame.
+    looks: DynamicUniformBuffer<LookUniform>,
+    swarms: HashMap<SwarmGroupKey, CachedGroup>,
+}
+
+struct CachedGroup {
+    bind_group: BindGroup,
+    /// The frames since it was last used.
+    idle_frames: u32,
 }
 
 impl FromWorld for Bindings {
@@ -60,7 +73,7 @@ impl FromWorld for Bindings {
                 contents: bytemuck::cast_slice(&indices),
                 usage: BufferUsages::INDEX,
             }),
-            empty: device.create_bind_group("nothing", &empty, &[]),
+            empty: device.create_bind_group("empty", &empty, &[]),
             views: default(),
             looks: default(),
             swarms: default(),
@@ -68,26 +81,124 @@ impl FromWorld for Bindings {
     }
 }
 
+/// What bind groups are made from.
+#[derive(SystemParam)]
+pub(super) struct BindResources<'w> {
+    device: Res<'w, RenderDevice>,
+    cache: Res<'w, PipelineCache>,
+    layouts: Res<'w, Layouts>,
+    images: Res<'w, RenderAssets<GpuImage>>,
+    fallback: Res<'w, FallbackImage>,
+    luts: Res<'w, TonemappingLuts>,
+    data_textures: Res<'w, DataTextures>,
+}
+
+/// All that is bound in a swarm's group for one pass, except the looks. A swarm has buffers or data textures,
+/// and never both.
+struct SwarmGroup<'a> {
+    form: StorageForm,
+    buffers: &'a [&'a Allocation],
+    data_textures: &'a [&'a DataTexture],
+    color_texture: &'a GpuImage,
+    depth: &'a GpuImage,
+}
+
+impl SwarmGroup<'_> {
+    fn key(&self, looks: BufferId) -> SwarmGroupKey {
+        SwarmGroupKey {
+            looks,
+            buffers: self.buffers.iter().map(|allocation| allocation.id).collect(),
+            data_textures: self.data_textures.iter().map(|texture| texture.view.id()).collect(),
+            color_texture: self.color_texture.texture_view.id(),
+            depth: self.depth.texture_view.id(),
+            sampler: self.color_texture.sampler.id(),
+        }
+    }
+}
+
+impl BindResources<'_> {
+    fn create(
+        &self,
+        label: &'static str,
+        layout: &BindGroupLayoutDescriptor,
+        entries: &[BindGroupEntry],
+    ) -> BindGroup {
+        self.device.create_bind_group(label, &self.cache.get_bind_group_layout(layout), entries)
+    }
+
+    fn view_group(&self, uniform: BindingResource, tonemapping: &Tonemapping) -> BindGroup {
+        let (lut, sampler) =
+            get_lut_bindings(&self.images, &self.luts, tonemapping, &self.fallback);
+        let entries = BindGroupEntries::sequential((uniform, lut, sampler));
+        self.create("particle view", &self.layouts.view, &entries)
+    }
+
+    fn splat_group(&self, buffers: &SplatAllocations) -> BindGroup {
+        let entries = BindGroupEntries::sequential((
+            buffers.sums.buffer.as_entire_binding(),
+            buffers.large_spots.buffer.as_entire_binding(),
+        ));
+        self.create("splats", &self.layouts.splats, &entries)
+    }
+
+    fn swarm_group(&self, group: &SwarmGroup, look: BindingResource) -> BindGroup {
+        let common = BindGroupEntries::with_indices((
+            (0, look),
+            (7, &group.color_texture.texture_view),
+            (8, &group.color_texture.sampler),
+            (9, &group.depth.texture_view),
+        ));
+        let buffers = group.buffers.iter().map(|allocation| allocation.buffer.as_entire_binding());
+        let textures = group.data_textures.iter().map(|texture| texture.view.into_binding());
+        let entries: Vec<_> = buffers
+            .zip(BUFFER_BINDINGS)
+            .chain(textures.zip(TEXEL_BINDINGS))
+            .map(|(resource, binding)| BindGroupEntry { binding, resource })
+            .chain(common.iter().cloned())
+            .collect();
+        self.create("swarm", self.layouts.swarm(group.form), &entries)
+    }
+
+    /// The data textures of a draw, in the order of [`TEXEL_BINDINGS`]. Gives `None` if the draw needs one that
+    /// is missing or not yet confirmed.
+    fn data_textures_of(&self, key: DrawKey, draw: &Draw) -> Option<Vec<&DataTexture>> {
+        // Without a depth order, the swarm's own texture fills that binding too.
+        let swarm = DataTextureKey::Swarm(key.swarm);
+        let is_sorted = draw.view_item.depth_order.is_some();
+        let keys = [swarm, if is_sorted { DataTextureKey::DepthOrder(key) } else { swarm }];
+        let textures: Vec<_> =
+            keys.iter().filter_map(|key| self.data_textures.0.get(key)).collect();
+        let confirmed = textures.iter().filter(|texture| texture.confirmation.is_given()).count();
+        (draw.view_item.swarm.form != StorageForm::Texels || confirmed == keys.len())
+            .then_some(textures)
+    }
+}
+
+/// The storage buffers of a view item, in the order of [`BUFFER_BINDINGS`].
+fn buffers_of(item: &ViewItem) -> Vec<&Allocation> {
+    let sources = &item.swarm.sources;
+    // Without a depth order, any other buffer fills that binding.
+    sources
+        .iter()
+        .chain(item.depth_order.as_deref().or(sources.first()))
+        .filter(|_| item.swarm.form != StorageForm::Texels)
+        .filter_map(BufferSource::allocation)
+        .collect()
+}
+
+/// Uploads the looks, and gives each draw its bind groups.
 pub(super) fn prepare(
-    (mut draws, bindings): (ResMut<Draws>, ResMut<Bindings>),
-    (layouts, cache, device, queue): (
-        Res<Layouts>,
-        Res<PipelineCache>,
-        Res<RenderDevice>,
-        Res<RenderQueue>,
-    ),
-    (images, fallback, luts): (
-        Res<RenderAssets<GpuImage>>,
-        Res<FallbackImage>,
-        Res<TonemappingLuts>,
-    ),
-    (view_uniforms, sheets): (Res<ViewUniforms>, Res<Sheets>),
+    mut draws: ResMut<Draws>,
+    bindings: ResMut<Bindings>,
+    resources: BindResources,
+    queue: Res<RenderQueue>,
+    view_uniforms: Res<ViewUniforms>,
     tonemappings: Query<&Tonemapping>,
 ) {
     let Bindings { views, looks, swarms, .. } = bindings.into_inner();
-    swarms.retain(|_, (_, idle)| {
-        *idle += 1;
-        *idle < IDLE_FRAMES
+    swarms.retain(|_, cached| {
+        cached.idle_frames += 1;
+        cached.idle_frames < IDLE_FRAMES
     });
     views.clear();
     let Some(view_uniform) = view_uniforms.uniforms.binding().filter(|_| !draws.0.is_empty())
@@ -95,93 +206,45 @@ pub(super) fn prepare(
         return;
     };
     looks.clear();
-    draws.0.values_mut().for_each(|draw| draw.offset = looks.push(&draw.sight.swarm.look));
-    looks.write_buffer(&device, &queue);
+    draws.0.values_mut().for_each(|draw| draw.look_offset = looks.push(&draw.view_item.swarm.look));
+    looks.write_buffer(&resources.device, &queue);
     let (Some(look), Some(looks)) = (looks.binding(), looks.buffer()) else {
         return;
     };
 
-    for (&(view, swarm), draw) in &mut draws.0 {
-        views.entry(view).or_insert_with(|| {
-            let (lut, sampler) = get_lut_bindings(
-                &images,
-                &luts,
-                tonemappings.get(view).unwrap_or(&Tonemapping::None),
-                &fallback,
-            );
-            let entries = BindGroupEntries::sequential((view_uniform.clone(), lut, sampler));
-            device.create_bind_group(
-                "particle view",
-                &cache.get_bind_group_layout(&layouts.view),
-                &entries,
-            )
+    let BindResources { images, fallback, .. } = &resources;
+    for (&key, draw) in &mut draws.0 {
+        views.entry(key.view).or_insert_with(|| {
+            let tonemapping = tonemappings.get(key.view).unwrap_or(&Tonemapping::None);
+            resources.view_group(view_uniform.clone(), tonemapping)
         });
-        // Without a depth order, anything else takes its binding.
-        let (form, pieces) = (draw.sight.swarm.form, &draw.sight.swarm.pieces);
-        let pieces = pieces.iter().chain(draw.sight.order.as_deref().or(pieces.first()));
-        let buffers: Vec<_> =
-            pieces.filter(|_| form != Form::Texels).filter_map(Piece::allocation).collect();
-        let keys = [(swarm, None), (swarm, draw.sight.order.is_some().then_some(view))];
-        let sheets: Vec<_> = keys.iter().filter_map(|key| sheets.0.get(key)).collect();
-        let confirmed = sheets.iter().filter(|sheet| sheet.confirmation.is_given());
-        if form == Form::Texels && confirmed.count() < keys.len() {
+        let Some(data_textures) = resources.data_textures_of(key, draw) else {
             continue;
-        }
+        };
+        let buffers = buffers_of(&draw.view_item);
         let depth = draw.depth.and_then(|depth| images.get(depth)).unwrap_or(&fallback.d2);
-        draw.splats =
-            draw.sight.canvas.as_ref().filter(|_| draw.splatting.is_some()).map(|[sums, large]| {
-                let entries = BindGroupEntries::sequential((
-                    sums.buffer.as_entire_binding(),
-                    large.buffer.as_entire_binding(),
-                ));
-                device.create_bind_group(
-                    "splats",
-                    &cache.get_bind_group_layout(&layouts.splats),
-                    &entries,
-                )
-            });
+        let splat_buffers = draw.splat_pipeline.and(draw.view_item.splat_buffers.as_ref());
+        draw.splat_bind_group = splat_buffers.map(|buffers| resources.splat_group(buffers));
         for pass in &mut draw.passes {
-            let picture =
-                pass.pass.texture.map_or(Some(&fallback.d2), |texture| images.get(texture));
+            let image = pass.pass.texture.map_or(Some(&fallback.d2), |texture| images.get(texture));
             // The game may have changed the image since the effect was checked.
-            let Some(picture) = picture.filter(|picture| is_drawable(&picture.texture_descriptor))
+            let Some(color_texture) = image.filter(|image| is_drawable(&image.texture_descriptor))
             else {
                 continue;
             };
-            let contents = Contents {
-                looks: looks.id(),
-                buffers: buffers.iter().map(|allocation| allocation.id).collect(),
-                sheets: sheets.iter().map(|sheet| sheet.view.id()).collect(),
-                textures: [picture.texture_view.id(), depth.texture_view.id()],
-                sampler: picture.sampler.id(),
+            let group = SwarmGroup {
+                form: draw.view_item.swarm.form,
+                buffers: &buffers,
+                data_textures: &data_textures,
+                color_texture,
+                depth,
             };
-            let (group, idle) = swarms.entry(contents).or_insert_with(|| {
-                let common = BindGroupEntries::with_indices((
-                    (0, look.clone()),
-                    (7, &picture.texture_view),
-                    (8, &picture.sampler),
-                    (9, &depth.texture_view),
-                ));
-                let buffers = buffers
-                    .iter()
-                    .map(|allocation| allocation.buffer.as_entire_binding())
-                    .zip(BUFFER_BINDINGS);
-                let sheets =
-                    sheets.iter().map(|sheet| sheet.view.into_binding()).zip(TEXEL_BINDINGS);
-                let words = buffers
-                    .chain(sheets)
-                    .map(|(resource, binding)| BindGroupEntry { binding, resource });
-                let entries: Vec<_> = words.chain(common.iter().cloned()).collect();
-                (
-                    device.create_bind_group(
-                        "swarm",
-                        &cache.get_bind_group_layout(layouts.swarm(form)),
-                        &entries,
-                    ),
-                    0,
-                )
+            let cached = swarms.entry(group.key(looks.id())).or_insert_with(|| CachedGroup {
+                bind_group: resources.swarm_group(&group, look.clone()),
+                idle_frames: 0,
             });
-            (pass.group, *idle) = (Some(group.clone()), 0);
+            cached.idle_frames = 0;
+            pass.bind_group = Some(cached.bind_group.clone());
         }
     }
 }

@@ -18,7 +18,14 @@ use bevy::{
     },
 };
 
-use super::{bind::Bindings, look::Geometry, pipeline::BATCH, queue::Draws, scene, splat::TILES};
+use super::{
+    bind::Bindings,
+    look::Geometry,
+    pipeline::BATCH,
+    queue::{DrawKey, Draws},
+    scene,
+    splat::TILES,
+};
 
 pub(super) struct DrawSwarm;
 
@@ -40,9 +47,12 @@ impl<P: PhaseItem> RenderCommand<P> for DrawSwarm {
         (draws, bindings, cache, meshes, allocator): SystemParamItem<'w, '_, Self::Param>,
         encoder: &mut TrackedRenderPass<'w>,
     ) -> RenderCommandResult {
-        let (bindings, cache, allocator) =
-            (bindings.into_inner(), cache.into_inner(), allocator.into_inner());
-        let Some(draw) = draws.into_inner().0.get(&(view, item.main_entity().id())) else {
+        let bindings = bindings.into_inner();
+        let cache = cache.into_inner();
+        let allocator = allocator.into_inner();
+        let Some(draw) =
+            draws.into_inner().0.get(&DrawKey { view, swarm: item.main_entity().id() })
+        else {
             return RenderCommandResult::Skip;
         };
         // A pass whose pipeline or assets are not there yet is left out.
@@ -50,7 +60,7 @@ impl<P: PhaseItem> RenderCommand<P> for DrawSwarm {
             encoder.set_render_pipeline(cache.get_render_pipeline(pass.pipeline)?);
             let geometry = pass.pass.variant.geometry;
             let splats = draw
-                .splats
+                .splat_bind_group
                 .as_ref()
                 .filter(|_| matches!(geometry, Geometry::LargeSpots | Geometry::Splats));
             if pass.is_in_scene {
@@ -59,16 +69,17 @@ impl<P: PhaseItem> RenderCommand<P> for DrawSwarm {
                 encoder.set_bind_group(0, bindings.views.get(&view)?, &[view_offset.offset]);
                 encoder.set_bind_group(1, splats.unwrap_or(&bindings.empty), &[]);
             }
-            encoder.set_bind_group(2, pass.group.as_ref()?, &[draw.offset]);
-            let slots = draw.sight.swarm.slots;
+            encoder.set_bind_group(2, pass.bind_group.as_ref()?, &[draw.look_offset]);
+            let slots = draw.view_item.swarm.slots;
             match (geometry, pass.pass.mesh) {
                 (_, Some(mesh)) => draw_meshes(encoder, mesh, meshes.get(mesh)?, allocator, slots)?,
                 (Geometry::Splats, _) => draw_quads(encoder, bindings, TILES),
                 (Geometry::LargeSpots, _) => {
                     encoder.set_index_buffer(bindings.indices.slice(..), IndexFormat::Uint16);
-                    encoder
-                        .wgpu_pass()
-                        .draw_indexed_indirect(&draw.sight.canvas.as_ref()?[1].buffer, 0);
+                    encoder.wgpu_pass().draw_indexed_indirect(
+                        &draw.view_item.splat_buffers.as_ref()?.large_spots.buffer,
+                        0,
+                    );
                 }
                 _ => draw_quads(encoder, bindings, slots * pass.pass.quads),
             }
@@ -78,6 +89,7 @@ impl<P: PhaseItem> RenderCommand<P> for DrawSwarm {
     }
 }
 
+/// Draws the whole batches of quads as instances of one draw, and the remainder in a second draw.
 fn draw_quads<'w>(encoder: &mut TrackedRenderPass<'w>, bindings: &'w Bindings, quads: u32) {
     encoder.set_index_buffer(bindings.indices.slice(..), IndexFormat::Uint16);
     let (whole, rest) = (quads / BATCH, quads % BATCH);

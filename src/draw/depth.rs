@@ -18,14 +18,14 @@ use bevy::{
 };
 
 use super::{
-    list::DrawList,
+    list::{CameraList, DrawList},
     pipeline::{DEPTH, Shaders},
 };
 
 /// The binding of `depth_buffer.wgsl`, in the group that its user chooses.
 pub(super) const DEPTH_BINDING: u32 = 2;
 
-/// The entry of a layout for a depth buffer with so many samples.
+/// The bind group layout entry of a depth buffer with `samples` MSAA samples in each pixel.
 pub(super) fn depth_entry(samples: u32) -> BindGroupLayoutEntryBuilder {
     let floats = TextureSampleType::Float { filterable: false };
     if samples > 1 { texture_2d_multisampled(floats) } else { texture_2d(floats) }
@@ -38,17 +38,37 @@ pub(super) fn depth_defs(group: u32, samples: u32) -> Vec<ShaderDefVal> {
     numbers.into_iter().chain((samples > 1).then(|| "MULTISAMPLED".into())).collect()
 }
 
-/// By the number of samples. Some devices cannot build them, so they wait to be needed.
+/// Lets shaders bind the depth buffer of each camera that copies it or splats. It runs in the main world.
+pub(super) fn make_depth_readable(list: Res<DrawList>, mut cameras: Query<&mut Camera3d>) {
+    let needs_depth = |list: &CameraList| {
+        list.depth.is_some()
+            || list.view_items.iter().any(|view_item| view_item.splat_buffers.is_some())
+    };
+    let mut cameras = cameras.iter_many_mut(
+        list.cameras.iter().filter(|(_, list)| needs_depth(list)).map(|(camera, _)| camera),
+    );
+    while let Some(mut camera) = cameras.fetch_next() {
+        let usages = wgpu::TextureUsages::from(camera.depth_texture_usages)
+            | wgpu::TextureUsages::TEXTURE_BINDING;
+        camera.depth_texture_usages = usages.into();
+    }
+}
+
+struct CopyPipeline {
+    layout: BindGroupLayoutDescriptor,
+    pipeline: CachedRenderPipelineId,
+}
+
+/// The pipeline that copies depth, for each number of MSAA samples. Some devices cannot build these, so each is
+/// made only when a camera needs it.
 #[derive(Resource, Default)]
-pub(super) struct DepthCopy(HashMap<u32, (BindGroupLayoutDescriptor, CachedRenderPipelineId)>);
+pub(super) struct DepthCopy(HashMap<u32, CopyPipeline>);
 
 pub(super) fn queue_copy(
-    (list, cache, shaders, fullscreen): (
-        Res<DrawList>,
-        Res<PipelineCache>,
-        Res<Shaders>,
-        Res<FullscreenShader>,
-    ),
+    list: Res<DrawList>,
+    cache: Res<PipelineCache>,
+    shaders: Res<Shaders>,
+    fullscreen: Res<FullscreenShader>,
     views: Query<(&ExtractedView, &Msaa)>,
     mut copy: ResMut<DepthCopy>,
 ) {
@@ -72,23 +92,22 @@ pub(super) fn queue_copy(
                 }),
                 ..default()
             });
-            (layout, pipeline)
+            CopyPipeline { layout, pipeline }
         });
     }
 }
 
+/// Copies a view's depth buffer into its `SceneDepth` image, after the opaque pass.
 pub(super) fn copy_depth(
     view: ViewQuery<(&ExtractedView, &ViewDepthTexture)>,
-    (list, copy, cache, images): (
-        Res<DrawList>,
-        Res<DepthCopy>,
-        Res<PipelineCache>,
-        Res<RenderAssets<GpuImage>>,
-    ),
+    list: Res<DrawList>,
+    copy: Res<DepthCopy>,
+    cache: Res<PipelineCache>,
+    images: Res<RenderAssets<GpuImage>>,
     mut context: RenderContext,
 ) {
     let (view, depth) = view.into_inner();
-    let Some((layout, pipeline)) = copy.0.get(&depth.texture.sample_count()) else {
+    let Some(CopyPipeline { layout, pipeline }) = copy.0.get(&depth.texture.sample_count()) else {
         return;
     };
     let image = list

@@ -7,98 +7,103 @@
 #ifdef IRRADIANCE_VOLUME
 #import bevy_pbr::irradiance_volume::irradiance_volume_light
 #endif
-#import bevy_motes::look::{Corner, PREMULTIPLIED, look}
+#import bevy_motes::look::{BLEND_COVER, VertexOutput, look}
 
 // What one light does to a fragment.
-struct Beam {
+struct LightSample {
+    // The unit vector from the fragment to the light.
     towards: vec3<f32>,
-    // What the surface gives back, and what arrives, both before shadows.
+    // The light that the surface reflects, and the light that arrives at it, both before shadows.
     reflected: vec3<f32>,
     arriving: vec3<f32>,
+    // The shadow map's visibility: 0 in full shadow, and 1 outside it.
     unshadowed: f32,
     has_contact_shadows: bool,
 }
 
-// A shadow map is read a little off the surface. Light that passes through has no surface to be off.
+// The direction of the shadow map's normal bias. A translucent particle has no surface to step off, and so takes
+// the direction to the light.
 fn shadow_normal(normal: vec3<f32>, towards: vec3<f32>) -> vec3<f32> {
     return select(normal, towards, look.translucency > 0.0);
 }
 
-fn from_lamp(id: u32, is_spot: bool, surface: ptr<function, lighting::LightingInput>, pixel: vec2<f32>) -> Beam {
-    let lamp = &bindings::clustered_lights.data[id];
+// Evaluates a point light or a spot light.
+fn sample_clustered_light(id: u32, is_spot: bool, surface: ptr<function, lighting::LightingInput>, pixel: vec2<f32>) -> LightSample {
+    let light = &bindings::clustered_lights.data[id];
     let position = vec4((*surface).P, 1.0);
-    let offset = (*lamp).position_radius.xyz - position.xyz;
+    let offset = (*light).position_radius.xyz - position.xyz;
     let squared = max(dot(offset, offset), 1e-12);
-    var beam: Beam;
-    beam.towards = offset * inverseSqrt(squared);
-    // Smoke may pass through a lamp, and must not flash there.
-    let spread = max(squared, max((*lamp).position_radius.w * (*lamp).position_radius.w, 0.01));
-    beam.arriving = (*lamp).color_inverse_square_range.rgb * lighting::getRangeFalloff(squared, (*lamp).color_inverse_square_range.w) / spread;
-    beam.unshadowed = 1.0;
-    beam.has_contact_shadows = ((*lamp).flags & types::POINT_LIGHT_FLAGS_CONTACT_SHADOWS_ENABLED_BIT) != 0u;
-    let has_shadows = ((*lamp).flags & types::POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
-    let normal = shadow_normal((*surface).layers[lighting::LAYER_BASE].N, beam.towards);
+    var incoming: LightSample;
+    incoming.towards = offset * inverseSqrt(squared);
+    // Smoke may pass through a light, and must not flash there.
+    let spread = max(squared, max((*light).position_radius.w * (*light).position_radius.w, 0.01));
+    incoming.arriving = (*light).color_inverse_square_range.rgb * lighting::getRangeFalloff(squared, (*light).color_inverse_square_range.w) / spread;
+    incoming.unshadowed = 1.0;
+    incoming.has_contact_shadows = ((*light).flags & types::POINT_LIGHT_FLAGS_CONTACT_SHADOWS_ENABLED_BIT) != 0u;
+    let has_shadows = ((*light).flags & types::POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
+    let normal = shadow_normal((*surface).layers[lighting::LAYER_BASE].N, incoming.towards);
     if is_spot {
-        let cone = (*lamp).light_custom_data;
+        let cone = (*light).light_custom_data;
         let height = sqrt(max(1.0 - dot(cone.xy, cone.xy), 0.0));
-        let axis = vec3(cone.x, select(height, -height, ((*lamp).flags & types::POINT_LIGHT_FLAGS_SPOT_LIGHT_Y_NEGATIVE) != 0u), cone.y);
-        let within = saturate(cone.w - cone.z * dot(axis, beam.towards));
-        beam.arriving *= within * within;
-        beam.reflected = lighting::spot_light(id, surface, true);
+        let axis = vec3(cone.x, select(height, -height, ((*light).flags & types::POINT_LIGHT_FLAGS_SPOT_LIGHT_Y_NEGATIVE) != 0u), cone.y);
+        let within = saturate(cone.w - cone.z * dot(axis, incoming.towards));
+        incoming.arriving *= within * within;
+        incoming.reflected = lighting::spot_light(id, surface, true);
         if has_shadows {
-            beam.unshadowed = shadows::fetch_spot_shadow(id, position, normal, (*lamp).shadow_map_near_z, pixel);
+            incoming.unshadowed = shadows::fetch_spot_shadow(id, position, normal, (*light).shadow_map_near_z, pixel);
         }
     } else {
-        beam.reflected = lighting::point_light(id, surface, true, true);
+        incoming.reflected = lighting::point_light(id, surface, true, true);
         if has_shadows {
-            beam.unshadowed = shadows::fetch_point_shadow(id, position, normal, pixel);
+            incoming.unshadowed = shadows::fetch_point_shadow(id, position, normal, pixel);
         }
     }
-    return beam;
+    return incoming;
 }
 
-fn from_sun(index: u32, depth: f32, surface: ptr<function, lighting::LightingInput>, pixel: vec2<f32>) -> Beam {
-    let sun = &bindings::lights.directional_lights[index];
-    let has_contact_shadows = ((*sun).flags & types::DIRECTIONAL_LIGHT_FLAGS_CONTACT_SHADOWS_ENABLED_BIT) != 0u;
-    var beam = Beam((*sun).direction_to_light, lighting::directional_light(index, surface, true), (*sun).color.rgb, 1.0, has_contact_shadows);
-    if ((*sun).flags & types::DIRECTIONAL_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u {
-        let normal = shadow_normal((*surface).layers[lighting::LAYER_BASE].N, beam.towards);
-        beam.unshadowed = shadows::fetch_directional_shadow(index, vec4((*surface).P, 1.0), normal, depth, pixel);
+fn sample_directional_light(index: u32, depth: f32, surface: ptr<function, lighting::LightingInput>, pixel: vec2<f32>) -> LightSample {
+    let light = &bindings::lights.directional_lights[index];
+    let has_contact_shadows = ((*light).flags & types::DIRECTIONAL_LIGHT_FLAGS_CONTACT_SHADOWS_ENABLED_BIT) != 0u;
+    var incoming = LightSample((*light).direction_to_light, lighting::directional_light(index, surface, true), (*light).color.rgb, 1.0, has_contact_shadows);
+    if ((*light).flags & types::DIRECTIONAL_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u {
+        let normal = shadow_normal((*surface).layers[lighting::LAYER_BASE].N, incoming.towards);
+        incoming.unshadowed = shadows::fetch_directional_shadow(index, vec4((*surface).P, 1.0), normal, depth, pixel);
     }
-    return beam;
+    return incoming;
 }
 
-// The light that leaves the surface, in its contact shadows.
-fn reflected(beam: Beam, position: vec3<f32>, pixel: vec2<f32>) -> vec3<f32> {
-    var share = beam.unshadowed;
+// The light that the surface reflects, after shadow maps and contact shadows.
+fn reflected(incoming: LightSample, position: vec3<f32>, pixel: vec2<f32>) -> vec3<f32> {
+    var share = incoming.unshadowed;
 #ifdef CONTACT_SHADOWS
 #ifdef DEPTH_PREPASS
     let steps = bindings::contact_shadows_settings.linear_steps;
-    if beam.has_contact_shadows && steps > 0u && share > 0.0 {
-        share *= pbr_functions::calculate_contact_shadow(position, pixel, beam.towards, steps);
+    if incoming.has_contact_shadows && steps > 0u && share > 0.0 {
+        share *= pbr_functions::calculate_contact_shadow(position, pixel, incoming.towards, steps);
     }
 #endif
 #endif
-    return beam.reflected * share;
+    return incoming.reflected * share;
 }
 
-fn surface_at(corner: Corner, color: vec3<f32>, opacity: f32, is_orthographic: bool) -> lighting::LightingInput {
+fn surface_at(in: VertexOutput, color: vec3<f32>, opacity: f32, is_orthographic: bool) -> lighting::LightingInput {
     var surface: lighting::LightingInput;
-    surface.P = corner.position;
-    surface.V = pbr_functions::calculate_view(vec4(corner.position, 1.0), is_orthographic);
-    let normal = normalize(faceForward(corner.normal, -surface.V, corner.normal) + 1e-6 * surface.V);
+    surface.P = in.world_position;
+    surface.V = pbr_functions::calculate_view(vec4(in.world_position, 1.0), is_orthographic);
+    let normal = normalize(faceForward(in.normal, -surface.V, in.normal) + 1e-6 * surface.V);
     let facing = max(dot(normal, surface.V), 1e-4);
     let roughness = lighting::perceptualRoughnessToRoughness(look.roughness);
     surface.layers[lighting::LAYER_BASE] = lighting::LayerLightingInput(normal, reflect(-surface.V, normal), facing, look.roughness, roughness);
     surface.diffuse_color = color * opacity;
-    let reflectance = sqrt(1.0 - look.roughness) * select(opacity, 0.0, look.blend <= PREMULTIPLIED);
+    let reflectance = sqrt(1.0 - look.roughness) * select(opacity, 0.0, look.blend != BLEND_COVER);
     surface.F0_dielectric = pbr_functions::calculate_F0_dielectric(vec3(reflectance));
     surface.F0_metallic = surface.diffuse_color;
     surface.F_ab = lighting::F_AB(look.roughness, facing);
     return surface;
 }
 
-// It comes from all sides already, and so counts in full however much passes through.
+// Ambient light and light probes. Such light comes from all sides already, and so counts in full however
+// translucent the particle is.
 fn indirect(surface: ptr<function, lighting::LightingInput>, nearby: ptr<function, clustered_forward::ClusterableObjectIndexRanges>, opacity: f32) -> vec3<f32> {
     let layer = (*surface).layers[lighting::LAYER_BASE];
     let position = vec4((*surface).P, 1.0);
@@ -125,31 +130,31 @@ struct Lighting {
 // Bevy's `apply_pbr_lighting` would look each shadow up a second time for the light that passes through, and
 // FXC takes seconds over each copy of that code. Its diffuse transmission also leaves a dark band across each
 // puff, where the light is at right angles to the normal.
-fn lit(corner: Corner, color: vec3<f32>) -> Lighting {
-    let pixel = corner.clip.xy;
+fn apply_lighting(in: VertexOutput, color: vec3<f32>) -> Lighting {
+    let pixel = in.clip_position.xy;
     let opacity = max(1.0 - look.translucency, 1e-3);
     let is_orthographic = bindings::view.clip_from_view[3].w == 1.0;
-    var surface = surface_at(corner, color, opacity, is_orthographic);
-    let depth = (bindings::view.view_from_world * vec4(corner.position, 1.0)).z;
+    var surface = surface_at(in, color, opacity, is_orthographic);
+    let depth = (bindings::view.view_from_world * vec4(in.world_position, 1.0)).z;
     var nearby = clustered_forward::unpack_clusterable_object_index_ranges(clustered_forward::view_fragment_cluster_index(pixel, depth, is_orthographic));
-    // As much as a matte surface gives back at 60 degrees to each light.
-    let passing = color * look.translucency / 6.2831853;
+    // The transmitted light is as much as a matte surface reflects at 60 degrees to each light.
+    let transmitted = color * look.translucency / 6.2831853;
 
     var light = indirect(&surface, &nearby, opacity);
     var scattered = vec3(0.0);
-    let lamps_end = nearby.first_reflection_probe_index_offset;
-    for (var at = nearby.first_point_light_index_offset; at < lamps_end + bindings::lights.n_directional_lights; at++) {
-        var beam: Beam;
-        if at < lamps_end {
-            beam = from_lamp(clustered_forward::get_clusterable_object_id(at), at >= nearby.first_spot_light_index_offset, &surface, pixel);
+    let clustered_end = nearby.first_reflection_probe_index_offset;
+    for (var at = nearby.first_point_light_index_offset; at < clustered_end + bindings::lights.n_directional_lights; at++) {
+        var incoming: LightSample;
+        if at < clustered_end {
+            incoming = sample_clustered_light(clustered_forward::get_clusterable_object_id(at), at >= nearby.first_spot_light_index_offset, &surface, pixel);
         } else {
-            beam = from_sun(at - lamps_end, depth, &surface, pixel);
+            incoming = sample_directional_light(at - clustered_end, depth, &surface, pixel);
 #ifdef FOGGED
-            let ahead = max(dot(normalize(corner.position - bindings::view.world_position), beam.towards), 0.0);
-            scattered += pow(ahead, bindings::fog.directional_light_exponent) * beam.arriving * beam.unshadowed;
+            let ahead = max(dot(normalize(in.world_position - bindings::view.world_position), incoming.towards), 0.0);
+            scattered += pow(ahead, bindings::fog.directional_light_exponent) * incoming.arriving * incoming.unshadowed;
 #endif
         }
-        light += reflected(beam, corner.position, pixel) + passing * beam.arriving * beam.unshadowed;
+        light += reflected(incoming, in.world_position, pixel) + transmitted * incoming.arriving * incoming.unshadowed;
     }
 #ifdef AREA_LIGHT_LUTS
     for (var index = 0u; index < bindings::lights.n_rect_lights; index++) {

@@ -4,298 +4,311 @@ use std::sync::Arc;
 
 use bevy::{
     camera::{
-        primitives::{Aabb, Frustum},
-        visibility::{NoCpuCulling, NoFrustumCulling, RenderLayers},
+        primitives::Aabb,
+        visibility::{NoFrustumCulling, RenderLayers},
     },
     ecs::{entity::EntityHashMap, query::QueryData, system::SystemParam},
-    math::{Affine3A, bounding::BoundingVolume},
-    platform::collections::{HashMap, HashSet},
+    math::{
+        Affine3A,
+        bounding::{Aabb3d, BoundingVolume},
+    },
+    platform::collections::HashMap,
     prelude::*,
     render::renderer::RenderDevice,
 };
 
 use super::{
-    look::{Form, Look, Pass},
-    scene::CameraFog,
+    cameras::{CameraSwarm, DrawCamera, DrawCameraItem, cameras_for},
+    data_texture::BufferSource,
+    debug_proxy::DebugProxy,
+    look::{LookUniform, Pass, StorageForm},
     sort::sorted,
-    splat::{self, Canvases},
-    stand_in::StandIn,
-    state::State,
-    texels::Piece,
-    words::words_of,
+    splat::{self, SplatAllocations, SplatBufferCache},
+    state::StateUpload,
+    swarm_buffers::SwarmBuffers,
+    warnings::{CameraSupport, Warnings},
 };
 use crate::{
-    effect::{Effect, look::Fog},
-    gpu::{buffer::GpuBuffer, context::Compute, memory::Allocation},
-    simulation::{
-        clock::SimulationClock,
-        error::{SwarmError, warning},
-        runtime::{Live, Runtime},
-        scene::depth::SceneDepth,
-        swarm::SwarmStatus,
-    },
+    effect::Effect,
+    gpu::{buffer::GpuBuffer, context::Compute},
+    simulation::swarm::{state::SwarmState, view::SwarmView},
 };
 
 /// Present if the app has Bevy's lights and fog, and this crate was built to use them.
 #[derive(Resource)]
 pub(super) struct HasLights;
 
-/// One swarm in one frame.
-pub(super) struct Drawn {
+/// What all cameras need to draw one swarm in one frame.
+pub(super) struct DrawnSwarm {
     pub entity: Entity,
-    pub look: Look,
+    pub look: LookUniform,
     pub passes: Vec<Pass>,
-    /// No more slots than this are in use.
+    /// An upper bound on the slots in use.
     pub slots: u32,
-    pub form: Form,
-    /// Its words, if any camera sees it.
-    pub pieces: Vec<Piece>,
-    /// Where it sorts among transparent objects.
+    pub form: StorageForm,
+    /// The buffers that the vertex stage reads. There are none if no camera sees the swarm.
+    pub sources: Vec<BufferSource>,
+    /// The point by which the swarm is sorted among transparent objects.
     pub centre: Vec3,
+    /// Whether its look and its size allow splatting. Each view has conditions of its own too.
     pub may_splat: bool,
 }
 
-/// A swarm before one camera. One that is out of sight only has its pipelines made ready.
+/// One swarm in one camera's list.
 #[derive(Clone)]
-pub(super) struct Sight {
-    pub swarm: Arc<Drawn>,
+pub(super) struct ViewItem {
+    pub swarm: Arc<DrawnSwarm>,
+    /// A swarm that is not in view is not drawn, but its pipelines are still compiled.
     pub is_in_view: bool,
-    pub order: Option<Arc<Piece>>,
-    /// The sums and the list of large spots, if it may be splatted.
-    pub canvas: Option<[Arc<Allocation>; 2]>,
+    /// The slots from far to near, if the blend needs sorting.
+    pub depth_order: Option<Arc<BufferSource>>,
+    /// The buffers to splat into, if the swarm is to be splatted in this view.
+    pub splat_buffers: Option<SplatAllocations>,
 }
 
+/// What one camera draws.
 #[derive(Clone)]
 pub(super) struct CameraList {
+    /// The image that the camera's opaque depth is copied to, if anything needs that.
     pub depth: Option<AssetId<Image>>,
-    pub sights: Vec<Sight>,
+    pub view_items: Vec<ViewItem>,
 }
 
+/// All that the render world is to draw and upload in one frame.
 #[derive(Resource, Clone, Default)]
 pub(super) struct DrawList {
-    /// By the camera's entity in the main world.
+    /// The list of each camera, by the camera's entity in the main world.
     pub cameras: EntityHashMap<CameraList>,
-    pub states: Vec<Arc<State>>,
+    pub state_uploads: Vec<Arc<StateUpload>>,
+}
+
+impl DrawList {
+    /// Gives each camera an empty list, and returns the lists of the last frame.
+    fn begin_frame(&mut self, cameras: &Query<DrawCamera>) -> EntityHashMap<CameraList> {
+        let empty_list = |camera: DrawCameraItem| {
+            let depth = camera.depth.map(|depth| depth.image.id());
+            (camera.entity, CameraList { depth, view_items: Vec::new() })
+        };
+        std::mem::replace(&mut self.cameras, cameras.iter().map(empty_list).collect())
+    }
+}
+
+/// The buffers that are kept from frame to frame for each camera and swarm.
+#[derive(Default)]
+pub(super) struct ViewBuffers {
+    depth_orders: HashMap<CameraSwarm, GpuBuffer<u32>>,
+    splats: SplatBufferCache,
+}
+
+impl ViewBuffers {
+    /// `exists` says whether both the camera and the swarm are still there.
+    fn free_unused(&mut self, exists: impl Fn(CameraSwarm) -> bool) {
+        self.depth_orders.retain(|&key, _| exists(key));
+        self.splats.free_unused(exists);
+    }
+}
+
+/// What this app can draw with.
+#[derive(SystemParam)]
+pub(super) struct DrawDevice<'w> {
+    compute: Option<Res<'w, Compute>>,
+    render: Res<'w, RenderDevice>,
+    has_lights: Option<Res<'w, HasLights>>,
+}
+
+impl DrawDevice<'_> {
+    fn support_of(&self, camera: &DrawCameraItem) -> CameraSupport {
+        CameraSupport {
+            is_2d: camera.is_2d,
+            has_lights: self.has_lights.is_some(),
+            has_compute: self.compute.is_some(),
+        }
+    }
 }
 
 #[derive(QueryData)]
-pub(super) struct Viewer {
-    pub entity: Entity,
-    pub camera: &'static Camera,
+pub(super) struct ListedSwarm {
+    view: SwarmView,
+    visibility: &'static InheritedVisibility,
     layers: Option<&'static RenderLayers>,
-    is_2d: Has<Camera2d>,
-    pub is_3d: Has<Camera3d>,
-    pub has_fog: Has<CameraFog>,
-    transform: &'static GlobalTransform,
-    frustum: &'static Frustum,
-    never_culls: Has<NoCpuCulling>,
-    depth: Option<&'static SceneDepth>,
+    is_never_culled: Has<NoFrustumCulling>,
+    debug_proxy: Option<&'static DebugProxy>,
 }
 
-/// The cameras that draw an effect on these layers.
-pub(super) fn audience<'a>(
-    cameras: &'a Query<Viewer>,
-    effect: &Effect,
-    layers: Option<&RenderLayers>,
-) -> Vec<ViewerItem<'a, 'a>> {
-    let looks = |viewer: &ViewerItem| {
-        let has_target =
-            viewer.camera.physical_viewport_size().is_some_and(|size| size.min_element() > 0);
-        viewer.camera.is_active
-            && has_target
-            && (viewer.is_2d || viewer.is_3d)
-            && viewer.layers.unwrap_or_default().intersects(layers.unwrap_or_default())
-    };
-    let mut viewers: Vec<_> = cameras.iter().filter(looks).collect();
-    // A 3D game may have a 2D camera for its interface, and a 2D game a 3D one for its backdrop.
-    let is_meant = |viewer: &ViewerItem| viewer.is_2d == effect.planar.is_some();
-    if viewers.iter().any(is_meant) {
-        viewers.retain(is_meant);
+/// A swarm that has particles, before it is culled.
+struct Candidate<'a> {
+    entity: Entity,
+    state: &'a SwarmState,
+    /// If there is a proxy, the next three fields describe it and not the swarm's own particles.
+    debug_proxy: Option<&'a DebugProxy>,
+    effect: &'a Effect,
+    form: StorageForm,
+    slots: u32,
+    /// The swarm's own seconds by which the frame is ahead of its last step.
+    overstep: f32,
+    bounds: Option<Aabb3d>,
+    is_visible: bool,
+    /// Whether `bounds` surely holds all particles, and the game allows frustum culling.
+    can_be_culled: bool,
+}
+
+impl<'a> Candidate<'a> {
+    fn new(swarm: &ListedSwarmItem<'a, '_>) -> Option<Self> {
+        let state = swarm.view.state()?;
+        let particles = &state.particles;
+        let (effect, form, slots) = match swarm.debug_proxy {
+            Some(proxy) => (&proxy.effect, StorageForm::Texels, proxy.count),
+            None => (&state.compiled.effect, StorageForm::of(particles), particles.slots()),
+        };
+        let drawn = swarm.view.drawn;
+        Some(Self {
+            entity: swarm.view.entity,
+            state,
+            debug_proxy: swarm.debug_proxy,
+            effect,
+            form,
+            slots,
+            overstep: drawn.overstep,
+            bounds: drawn.bounds.known,
+            is_visible: swarm.visibility.get(),
+            can_be_culled: drawn.bounds.is_certain && !swarm.is_never_culled,
+        })
     }
-    viewers
-}
 
-/// The settings that a camera cannot show, and why.
-fn ignored(
-    effect: &Effect,
-    is_2d: bool,
-    (has_lights, has_compute): (bool, bool),
-) -> impl Iterator<Item = (&'static str, &'static str)> {
-    let in_2d = is_2d.then_some("a 2D camera draws it; remove the setting, or use a 3D camera");
-    let unlit = in_2d.or((!has_lights).then_some(
-        "it needs Bevy's `PbrPlugin` and the cargo feature `pbr` of bevy_motes; add them",
-    ));
-    let no_depth =
-        (!has_compute).then_some("WebGL2 cannot read the depth of the scene; use WebGPU");
-    let settings = [
-        ("`SoftEdges`", effect.is_soft(), in_2d.or(no_depth)),
-        ("`Lit`", effect.lit.is_some(), unlit),
-        ("`Fog`", effect.fog == Some(Fog(true)), unlit),
-    ];
-    settings
-        .into_iter()
-        .filter_map(|(setting, is_asked, cause)| Some((setting, cause.filter(|_| is_asked)?)))
-}
-
-/// Warns once of each setting of each swarm.
-#[derive(SystemParam)]
-pub(super) struct Warnings<'w, 's> {
-    commands: Commands<'w, 's>,
-    given: Local<'s, HashSet<(Entity, &'static str)>>,
-    swarms: Query<'w, 's, (), With<SwarmStatus>>,
-}
-
-impl Warnings<'_, '_> {
-    pub fn ignore(&mut self, swarm: Entity, setting: &'static str, cause: &'static str) {
-        if self.given.insert((swarm, setting)) {
-            self.given.retain(|&(swarm, _)| self.swarms.contains(swarm));
-            self.commands.queue(warning(swarm, SwarmError::Ignored { setting, cause }));
-        }
+    fn is_seen_by(&self, camera: &DrawCameraItem) -> bool {
+        let is_in_frustum = |bounds: Aabb3d| {
+            let aabb = Aabb::from_min_max(bounds.min.into(), bounds.max.into());
+            camera.frustum.intersects_obb(&aabb, &Affine3A::IDENTITY, true, false)
+        };
+        self.is_visible
+            && self.slots > 0
+            && (!self.can_be_culled || camera.never_culls || self.bounds.is_some_and(is_in_frustum))
     }
-}
 
-/// By camera and swarm.
-#[derive(Default)]
-pub(super) struct Memory {
-    orders: HashMap<(Entity, Entity), GpuBuffer<u32>>,
-    canvases: Canvases,
-}
-
-type Swarms<'a> = (
-    Entity,
-    &'a mut Runtime,
-    &'a SwarmStatus,
-    &'a InheritedVisibility,
-    Option<&'a RenderLayers>,
-    Has<NoFrustumCulling>,
-    Option<&'a StandIn>,
-);
-
-pub(super) fn list_draws(
-    (compute, device): (Option<Res<Compute>>, Res<RenderDevice>),
-    (clock, has_lights): (Res<SimulationClock>, Option<Res<HasLights>>),
-    mut warnings: Warnings,
-    mut list: ResMut<DrawList>,
-    mut memory: Local<Memory>,
-    cameras: Query<Viewer>,
-    mut swarms: Query<Swarms>,
-) {
-    let camera_list = |viewer: ViewerItem| {
-        let depth = viewer.depth.map(|depth| depth.image.id());
-        (viewer.entity, CameraList { depth, sights: Vec::new() })
-    };
-    let last_frame =
-        std::mem::replace(&mut list.cameras, cameras.iter().map(camera_list).collect());
-    if compute.as_ref().is_some_and(Res::is_changed) {
-        *memory = default();
-    }
-    memory.orders.retain(|&(camera, swarm), _| cameras.contains(camera) && swarms.contains(swarm));
-    memory.canvases.age(|camera, swarm| cameras.contains(camera) && swarms.contains(swarm));
-
-    for (entity, mut runtime, status, visibility, layers, is_never_culled, stand_in) in &mut swarms
-    {
-        let overstep = if *status == SwarmStatus::Running { runtime.overstep(&clock) } else { 0.0 };
-        let (bounds, is_sure) = runtime.drawn_bounds(overstep);
-        let Some(live @ Live { loaded, pool, .. }) = &runtime.live else {
-            continue;
+    /// The buffers to draw from. There are none if they need a larger data texture than the device has.
+    fn buffers(&self, device: &RenderDevice, warnings: &mut Warnings) -> SwarmBuffers {
+        let mut buffers = match self.debug_proxy {
+            Some(proxy) => proxy.buffers(),
+            None => SwarmBuffers::of(self.state, self.form),
         };
-        let (effect, form, slots, look) = match stand_in {
-            Some(discs) => (&discs.effect, Form::Texels, discs.count, Look::plain()),
-            None => (
-                &loaded.effect,
-                Form::of(pool),
-                pool.slots(),
-                Look::new(live, Form::of(pool), overstep),
-            ),
-        };
-        let passes: Vec<_> = Pass::all_of(effect, form).collect();
-        let viewers =
-            if passes.is_empty() { Vec::new() } else { audience(&cameras, &loaded.effect, layers) };
-        let aabb = bounds.map(|bounds| Aabb::from_min_max(bounds.min.into(), bounds.max.into()));
-        let sees = |viewer: &ViewerItem| {
-            let meets =
-                |aabb| viewer.frustum.intersects_obb(&aabb, &Affine3A::IDENTITY, true, false);
-            visibility.get()
-                && slots > 0
-                && (!is_sure || is_never_culled || viewer.never_culls || aabb.is_some_and(meets))
-        };
-        let (mut pieces, planes) = if viewers.iter().any(sees) {
-            stand_in.map_or_else(|| words_of(live, form), StandIn::words)
-        } else {
-            default()
-        };
-        if form == Form::Texels
-            && pieces.iter().map(Piece::rows).sum::<u32>()
+        if self.form == StorageForm::Texels
+            && buffers.sources.iter().map(BufferSource::rows).sum::<u32>()
                 > device.limits().max_texture_dimension_2d
         {
             warnings.ignore(
-                entity,
+                self.entity,
                 "drawing",
                 "the swarm is larger than this device's textures; lower its capacity",
             );
-            pieces.clear();
+            buffers.sources.clear();
         }
-        let centre = bounds.map_or(Vec3::ZERO, |bounds| bounds.center().into());
-        let may_splat = form != Form::Texels && splat::suits(effect);
-        let is_confirmed = pieces.iter().all(Piece::is_confirmed);
-        if !is_confirmed {
-            pieces.clear();
-        }
-        let mut swarm = Arc::new(Drawn {
-            entity,
-            look: look.with_planes(planes),
-            passes,
-            slots,
-            form,
-            pieces,
-            centre,
-            may_splat,
-        });
-        if !is_confirmed {
-            // Its steps wait until a browser has confirmed its new buffers, and it stays as it was drawn last.
-            let mut earlier =
-                last_frame.values().flat_map(|list| &list.sights).map(|sight| &sight.swarm);
-            let is_same = |old: &&Arc<Drawn>| {
-                old.entity == entity && old.look.planes.capacity == planes.capacity
-            };
-            swarm = earlier.find(is_same).cloned().unwrap_or(swarm);
-        }
-
-        for viewer in viewers {
-            ignored(effect, viewer.is_2d, (has_lights.is_some(), compute.is_some()))
-                .for_each(|(setting, cause)| warnings.ignore(entity, setting, cause));
-            let mut is_in_view = sees(&viewer) && !swarm.pieces.is_empty();
-            let (key, mut order) = ((viewer.entity, entity), None);
-            if !effect.blend.needs_sorting() {
-                memory.orders.remove(&key);
-            } else if is_in_view {
-                let mut buffer = memory.orders.remove(&key);
-                order = sorted(pool, *viewer.transform.back(), overstep, &mut buffer).map(Arc::new);
-                is_in_view = order.as_deref().is_some_and(Piece::is_confirmed);
-                memory.orders.extend(buffer.map(|buffer| (key, buffer)));
-            }
-            let sight = Sight { swarm: swarm.clone(), is_in_view, order, canvas: None };
-            list.cameras.entry(viewer.entity).and_modify(|list| list.sights.push(sight));
-        }
+        buffers
     }
-    for (&camera, list) in &mut list.cameras {
-        if let (Some(compute), Ok(viewer)) = (&compute, cameras.get(camera)) {
-            memory.canvases.hand_out(compute, &viewer, &mut list.sights);
+
+    /// Gathers what all cameras share.
+    fn to_drawn(
+        &self,
+        passes: Vec<Pass>,
+        buffers: SwarmBuffers,
+        last_frame: &EntityHashMap<CameraList>,
+    ) -> Arc<DrawnSwarm> {
+        let SwarmBuffers { mut sources, channels } = buffers;
+        if !sources.iter().all(BufferSource::is_confirmed) {
+            // Its steps wait until a browser has confirmed its new buffers, and it stays as it was drawn last.
+            let view_items = last_frame.values().flat_map(|list| &list.view_items);
+            let last_drawn = view_items.map(|item| &item.swarm).find(|old| {
+                old.entity == self.entity && old.look.channels.capacity == channels.capacity
+            });
+            if let Some(last_drawn) = last_drawn {
+                return last_drawn.clone();
+            }
+            sources.clear();
         }
+        let look = match self.debug_proxy {
+            Some(_) => LookUniform::plain(),
+            None => LookUniform::new(self.state, self.form, self.overstep),
+        };
+        Arc::new(DrawnSwarm {
+            entity: self.entity,
+            look: look.with_channels(channels),
+            passes,
+            slots: self.slots,
+            form: self.form,
+            sources,
+            centre: self.bounds.map_or(Vec3::ZERO, |bounds| bounds.center().into()),
+            may_splat: self.form != StorageForm::Texels
+                && splat::suits(&self.effect.look, self.slots),
+        })
+    }
+
+    /// Culls the swarm for one camera, and sorts it by depth if its blend needs that.
+    fn view_item(
+        &self,
+        swarm: &Arc<DrawnSwarm>,
+        camera: &DrawCameraItem,
+        depth_orders: &mut HashMap<CameraSwarm, GpuBuffer<u32>>,
+    ) -> ViewItem {
+        let key = CameraSwarm { camera: camera.entity, swarm: self.entity };
+        let mut is_in_view = self.is_seen_by(camera) && !swarm.sources.is_empty();
+        let mut depth_order = None;
+        if !self.effect.look.blend.needs_sorting() {
+            depth_orders.remove(&key);
+        } else if is_in_view {
+            let mut buffer = depth_orders.remove(&key);
+            let back = *camera.transform.back();
+            depth_order =
+                sorted(&self.state.particles, back, self.overstep, &mut buffer).map(Arc::new);
+            is_in_view = depth_order.as_deref().is_some_and(BufferSource::is_confirmed);
+            depth_orders.extend(buffer.map(|buffer| (key, buffer)));
+        }
+        ViewItem { swarm: swarm.clone(), is_in_view, depth_order, splat_buffers: None }
     }
 }
 
-/// Lets shaders read the depth buffers of the cameras that need that.
-pub(super) fn open_depth(list: Res<DrawList>, mut cameras: Query<&mut Camera3d>) {
-    let needs_depth = |list: &CameraList| {
-        list.depth.is_some() || list.sights.iter().any(|sight| sight.canvas.is_some())
-    };
-    let mut cameras = cameras.iter_many_mut(
-        list.cameras.iter().filter(|(_, list)| needs_depth(list)).map(|(camera, _)| camera),
-    );
-    while let Some(mut camera) = cameras.fetch_next() {
-        let usages = wgpu::TextureUsages::from(camera.depth_texture_usages)
-            | wgpu::TextureUsages::TEXTURE_BINDING;
-        camera.depth_texture_usages = usages.into();
+pub(super) fn list_draws(
+    device: DrawDevice,
+    mut warnings: Warnings,
+    mut list: ResMut<DrawList>,
+    mut view_buffers: Local<ViewBuffers>,
+    cameras: Query<DrawCamera>,
+    swarms: Query<ListedSwarm>,
+) {
+    let last_frame = list.begin_frame(&cameras);
+    if device.compute.as_ref().is_some_and(Res::is_changed) {
+        *view_buffers = default();
+    }
+    view_buffers.free_unused(|key| cameras.contains(key.camera) && swarms.contains(key.swarm));
+
+    for swarm in &swarms {
+        let Some(candidate) = Candidate::new(&swarm) else {
+            continue;
+        };
+        let passes: Vec<_> = Pass::all_of(candidate.effect, candidate.form).collect();
+        if passes.is_empty() {
+            continue;
+        }
+        let its_cameras = cameras_for(&cameras, &candidate.state.compiled.effect, swarm.layers);
+        let buffers = if its_cameras.iter().any(|camera| candidate.is_seen_by(camera)) {
+            candidate.buffers(&device.render, &mut warnings)
+        } else {
+            default()
+        };
+        let drawn = candidate.to_drawn(passes, buffers, &last_frame);
+        for camera in &its_cameras {
+            warnings.check_look(
+                candidate.entity,
+                &candidate.effect.look,
+                device.support_of(camera),
+            );
+            let item = candidate.view_item(&drawn, camera, &mut view_buffers.depth_orders);
+            list.cameras.entry(camera.entity).and_modify(|list| list.view_items.push(item));
+        }
+    }
+
+    // Whether a swarm can be splatted depends on all else that its camera draws.
+    for (&camera, list) in &mut list.cameras {
+        if let (Some(compute), Ok(camera)) = (&device.compute, cameras.get(camera)) {
+            view_buffers.splats.assign(compute, &camera, &mut list.view_items);
+        }
     }
 }

@@ -6,23 +6,61 @@ use encase::ShaderType;
 use crate::{
     effect::{
         Effect,
-        look::{Blend, Body, Facing, Fog, Lit},
+        look::{Blend, DrawnBody, Facing, Fog, Lit},
+    },
+    gpu::{
+        kernel::compose::{EmbeddedShader, embedded_shader},
+        record::{GpuEnum, gpu_enum},
     },
     simulation::{
-        pool::{attributes::Planes, types::NONE},
-        runtime::Live,
-        store::Store,
+        backend::particles::Particles,
+        compiled::effect::CompiledEffect,
+        data::{
+            NONE,
+            attributes::{ATTRIBUTES, Channels},
+            curve::{CURVE, KeyframeCurve},
+        },
+        swarm::state::SwarmState,
     },
 };
 
-/// As in `look.wgsl`.
+pub(super) static LOOK: EmbeddedShader = embedded_shader!("look.wgsl", ATTRIBUTES, CURVE)
+    .generating(|wgsl| {
+        wgsl.variants::<FacingId>("FACING");
+        wgsl.variants::<BlendId>("BLEND");
+    });
+
+gpu_enum! {
+    /// How a billboard or a mesh is turned.
+    enum FacingId {
+        /// A billboard faces the camera. A mesh is turned only by its spin.
+        Camera,
+        Velocity,
+        Upright,
+        Flat,
+    }
+}
+
+gpu_enum! {
+    /// What a fragment's alpha means.
+    enum BlendId {
+        /// Alpha scales the light that is added.
+        Additive,
+        /// Alpha covers what is behind, and the colour is added as it is.
+        Premultiplied,
+        /// Alpha covers what is behind, and scales the colour.
+        Cover,
+    }
+}
+
+/// The uniform of one swarm. `look.wgsl` describes its fields.
 #[derive(Clone, Copy, Default, ShaderType)]
-pub(super) struct Look {
-    pub planes: Planes,
-    size_keys: UVec4,
-    tint_keys: UVec4,
-    trail_width_keys: UVec4,
-    trail_tint_keys: UVec4,
+pub(super) struct LookUniform {
+    pub channels: Channels,
+    size_curve: KeyframeCurve,
+    tint_curve: KeyframeCurve,
+    trail_width_curve: KeyframeCurve,
+    trail_tint_curve: KeyframeCurve,
     axis: Vec3,
     facing: u32,
     lifetime: Vec2,
@@ -30,7 +68,7 @@ pub(super) struct Look {
     spin_speed: Vec2,
     grid: Vec2,
     seed: u32,
-    rows: u32,
+    first_instance: u32,
     overstep: f32,
     aspect: f32,
     stretch: f32,
@@ -48,77 +86,93 @@ pub(super) struct Look {
     trail_interval: f32,
 }
 
-impl Look {
-    /// Masked discs, whose particles have their own sizes and colours.
+impl LookUniform {
+    /// The look of a debug proxy: masked discs, whose particles have their own sizes and colours.
     pub fn plain() -> Self {
-        Self { rows: NONE, aspect: 1.0, blend: 2, cutoff: 0.5, ..default() }
+        Self {
+            first_instance: NONE,
+            aspect: 1.0,
+            blend: BlendId::Cover.id(),
+            cutoff: 0.5,
+            ..default()
+        }
     }
 
-    pub fn with_planes(self, planes: Planes) -> Self {
-        Self { planes, ..self }
+    pub fn with_channels(self, channels: Channels) -> Self {
+        Self { channels, ..self }
     }
 
-    /// `overstep` is in the swarm's own time.
-    pub fn new(Live { loaded, pool, .. }: &Live, form: Form, overstep: f32) -> Self {
-        // A texture has the tables less the shape.
-        let skipped = if form == Form::Texels { loaded.shape.entries.len() as u32 } else { 0 };
-        let (rows, trails) = pool.marks();
-        let moved = |keys: UVec4| keys.with_x(keys.x.saturating_sub(skipped));
-        let (effect, keys) = (&loaded.effect, loaded.keys);
-        let (facing, axis, aspect) = match &effect.body {
-            Body::Billboard(billboard) => match billboard.facing {
-                Facing::Camera => (0, Vec3::Y, billboard.aspect),
-                Facing::Stretched(_) => (1, Vec3::Y, billboard.aspect),
-                Facing::Upright(axis) => (2, axis, billboard.aspect),
-                Facing::Flat(normal) => (3, normal, billboard.aspect),
+    /// `overstep` is the swarm's own seconds by which the frame is ahead of its last step.
+    pub fn new(
+        SwarmState { compiled, particles, .. }: &SwarmState,
+        form: StorageForm,
+        overstep: f32,
+    ) -> Self {
+        // A data texture leaves out the shape at the start of the tables, so the entries after it move down.
+        let skipped =
+            if form == StorageForm::Texels { compiled.shape.entries.len() as u32 } else { 0 };
+        let trails = particles.trail_clock();
+        let rebased = |mut curve: KeyframeCurve| {
+            curve.first_key = curve.first_key.saturating_sub(skipped);
+            curve
+        };
+        let CompiledEffect { effect, curves, .. } = compiled;
+        let (facing, axis, aspect) = match &effect.look.body {
+            DrawnBody::Billboard(billboard) => match billboard.facing {
+                Facing::Camera => (FacingId::Camera, Vec3::Y, billboard.aspect),
+                Facing::Stretched(_) => (FacingId::Velocity, Vec3::Y, billboard.aspect),
+                Facing::Upright(axis) => (FacingId::Upright, axis, billboard.aspect),
+                Facing::Flat(normal) => (FacingId::Flat, normal, billboard.aspect),
             },
-            Body::Mesh(instanced) => (
-                instanced.follows_velocity.into(),
+            DrawnBody::Mesh(instanced) => (
+                if instanced.follows_velocity { FacingId::Velocity } else { FacingId::Camera },
                 if effect.planar.is_some() { Vec3::Z } else { Vec3::ZERO },
                 1.0,
             ),
-            Body::Invisible => (0, Vec3::Y, 1.0),
+            DrawnBody::Invisible => (FacingId::Camera, Vec3::Y, 1.0),
         };
-        let (blend, cutoff) = match effect.blend {
-            Blend::Additive => (0, 0.0),
-            Blend::Premultiplied => (1, 0.0),
-            Blend::Alpha | Blend::Opaque => (2, 0.0),
-            Blend::Mask(cutoff) => (2, cutoff),
+        let (blend, cutoff) = match effect.look.blend {
+            Blend::Additive => (BlendId::Additive, 0.0),
+            Blend::Premultiplied => (BlendId::Premultiplied, 0.0),
+            Blend::Alpha | Blend::Opaque => (BlendId::Cover, 0.0),
+            Blend::Mask(cutoff) => (BlendId::Cover, cutoff),
         };
-        let (texture, lit) = (effect.texture.as_ref(), effect.lit.unwrap_or(Lit::SOLID));
+        let texture = effect.look.texture.as_ref();
+        let lit = effect.look.lit.unwrap_or(Lit::SOLID);
         Self {
-            size_keys: moved(keys.size),
-            tint_keys: moved(keys.tint),
-            trail_width_keys: moved(keys.trail_width),
-            trail_tint_keys: moved(keys.trail_tint),
+            size_curve: rebased(curves.size),
+            tint_curve: rebased(curves.tint),
+            trail_width_curve: rebased(curves.trail_width),
+            trail_tint_curve: rebased(curves.trail_tint),
             axis,
-            facing,
+            facing: facing.id(),
             lifetime: effect.lifetime.range(),
-            spin_angle: effect.spin.angle,
-            spin_speed: effect.spin.speed,
+            spin_angle: effect.look.spin.angle,
+            spin_speed: effect.look.spin.speed,
             grid: texture.map_or(Vec2::ONE, |texture| texture.grid.as_vec2()),
             seed: effect.seed.0,
-            rows: rows.map_or(NONE, |rows| rows - skipped),
+            first_instance: particles.first_instance().map_or(NONE, |first| first - skipped),
             overstep,
             aspect,
-            stretch: loaded.stretch,
+            stretch: compiled.stretch,
             frame_rate: texture.and_then(|texture| texture.frames_per_second).unwrap_or(-1.0),
             starts_at_random: texture.is_some_and(|texture| texture.starts_at_random).into(),
             blends_frames: texture.is_some_and(|texture| texture.blends_frames).into(),
-            blend,
+            blend: blend.id(),
             cutoff,
-            softness: effect.soft_edges.0,
+            softness: effect.look.soft_edges.0,
             translucency: lit.translucency,
             roughness: lit.roughness,
-            trail_seconds: effect.trail.as_ref().map_or(0.0, |trail| trail.seconds),
+            trail_seconds: effect.look.trail.as_ref().map_or(0.0, |trail| trail.seconds),
             trail_newest: trails.newest,
             trail_since: trails.since + overstep,
             trail_interval: trails.interval.max(1e-30),
-            planes: default(),
+            channels: default(),
         }
     }
 }
 
+/// What one pass draws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Geometry {
     Billboards,
@@ -126,41 +180,46 @@ pub(super) enum Geometry {
     Trails,
     /// The billboards that are too large to splat.
     LargeSpots,
-    /// The sums of the others.
+    /// A quad for each tile of the view, which adds the splatted light to it.
     Splats,
 }
 
-/// How the shaders find a swarm's words.
+/// Where the vertex stage reads a swarm from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Form {
+pub(super) enum StorageForm {
     Buffers,
-    CompactBuffers,
+    HalfPrecisionBuffers,
+    /// A data texture, for a swarm on the CPU or a vertex stage that cannot read storage buffers.
     Texels,
 }
 
-impl Form {
-    pub fn of(pool: &Store) -> Self {
-        match pool.gpu().filter(|pool| pool.compute.capabilities().draws_from_buffers()) {
-            Some(pool) if pool.layout.is_compact => Self::CompactBuffers,
+impl StorageForm {
+    pub fn of(particles: &Particles) -> Self {
+        match particles
+            .gpu()
+            .filter(|particles| particles.compute.capabilities().draws_from_buffers())
+        {
+            Some(particles) if particles.layout.is_half_precision => Self::HalfPrecisionBuffers,
             Some(_) => Self::Buffers,
             None => Self::Texels,
         }
     }
 
+    /// The shader def that selects this form.
     pub fn def(self) -> Option<&'static str> {
         match self {
             Self::Buffers => None,
-            Self::CompactBuffers => Some("COMPACT"),
+            Self::HalfPrecisionBuffers => Some("HALF_PRECISION"),
             Self::Texels => Some("TEXELS"),
         }
     }
 }
 
-/// What an effect asks of the shaders in one pass. A view may lack some of it.
+/// The shader features that an effect asks for in one pass. A view may be unable to give some of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Variant {
+pub(super) struct DrawVariant {
     pub geometry: Geometry,
-    pub form: Form,
+    pub form: StorageForm,
     pub is_textured: bool,
     pub is_sorted: bool,
     pub is_solid: bool,
@@ -173,43 +232,44 @@ pub(super) struct Variant {
 /// One draw of all of a swarm's particles.
 #[derive(Clone, Copy)]
 pub(super) struct Pass {
-    pub variant: Variant,
+    pub variant: DrawVariant,
     pub texture: Option<AssetId<Image>>,
     pub mesh: Option<AssetId<Mesh>>,
-    /// The quads of each particle.
+    /// How many quads each particle has: 1 for a billboard, one for each segment of a trail, and 0 for a mesh.
     pub quads: u32,
 }
 
 impl Pass {
-    /// The trails, and then the particles over them.
-    pub fn all_of(effect: &Effect, form: Form) -> impl Iterator<Item = Self> + use<> {
+    /// The passes of an effect, in order: the trails, and then the particles over them.
+    pub fn all_of(effect: &Effect, form: StorageForm) -> impl Iterator<Item = Self> + use<> {
         let pass = |geometry, texture: Option<&Handle<Image>>, mesh, quads| Self {
-            variant: Variant {
+            variant: DrawVariant {
                 geometry,
                 form,
                 is_textured: texture.is_some(),
-                is_sorted: effect.blend.needs_sorting(),
-                is_solid: effect.blend.is_solid(),
-                is_masked: matches!(effect.blend, Blend::Mask(_)),
-                is_soft: effect.is_soft(),
-                is_lit: effect.lit.is_some(),
-                is_fogged: effect.fog != Some(Fog(false)),
+                is_sorted: effect.look.blend.needs_sorting(),
+                is_solid: effect.look.blend.is_solid(),
+                is_masked: matches!(effect.look.blend, Blend::Mask(_)),
+                is_soft: effect.look.is_soft(),
+                is_lit: effect.look.lit.is_some(),
+                is_fogged: effect.look.fog != Some(Fog(false)),
             },
             texture: texture.map(Handle::id),
             mesh,
             quads,
         };
-        let texture = effect.texture.as_ref().map(|texture| &texture.image);
+        let texture = effect.look.texture.as_ref().map(|texture| &texture.image);
         let trails = effect
+            .look
             .trail
             .as_ref()
             .map(|trail| pass(Geometry::Trails, trail.image.as_ref(), None, trail.segments));
-        trails.into_iter().chain(match &effect.body {
-            Body::Billboard(_) => Some(pass(Geometry::Billboards, texture, None, 1)),
-            Body::Mesh(instanced) => {
+        trails.into_iter().chain(match &effect.look.body {
+            DrawnBody::Billboard(_) => Some(pass(Geometry::Billboards, texture, None, 1)),
+            DrawnBody::Mesh(instanced) => {
                 Some(pass(Geometry::Meshes, texture, Some(instanced.mesh.id()), 0))
             }
-            Body::Invisible => None,
+            DrawnBody::Invisible => None,
         })
     }
 }

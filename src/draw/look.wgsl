@@ -1,57 +1,60 @@
-// What the vertex and the fragment stage share.
+// What the vertex and the fragment stage share. `look.rs` appends the `FACING_*` and `BLEND_*` constants.
 #define_import_path bevy_motes::look
-#import bevy_motes::attributes::Planes
+#import bevy_motes::attributes::Channels
+#import bevy_motes::curve::KeyframeCurve
 
-struct Look {
-    // They share this uniform because Bevy's view may take seven of the eight dynamic ones that a device allows.
-    planes: Planes,
-    size_keys: vec4<u32>,
-    tint_keys: vec4<u32>,
-    trail_width_keys: vec4<u32>,
-    trail_tint_keys: vec4<u32>,
-    // That of a billboard, or the one that meshes spin about: zero for one at random.
+struct LookUniform {
+    // The attribute layout shares this uniform, because Bevy's view may take seven of the eight dynamic uniforms
+    // that a device allows.
+    channels: Channels,
+    size_curve: KeyframeCurve,
+    tint_curve: KeyframeCurve,
+    trail_width_curve: KeyframeCurve,
+    trail_tint_curve: KeyframeCurve,
+    // The axis or normal of a billboard, or the axis that meshes spin about. Zero gives each mesh a random axis.
     axis: vec3<f32>,
     facing: u32,
+    // These three are ranges that each particle takes a random value from: in seconds, radians and radians a
+    // second.
     lifetime: vec2<f32>,
     spin_angle: vec2<f32>,
     spin_speed: vec2<f32>,
     // The flipbook's columns and rows.
     grid: vec2<f32>,
     seed: u32,
-    // The entry of the emitters' rows, or NONE.
-    rows: u32,
+    // The entry of the first emitter instance in the tables, or NONE.
+    first_instance: u32,
     // The seconds by which the frame is ahead of the last step.
     overstep: f32,
+    // A billboard's height over its width.
     aspect: f32,
+    // The seconds of motion that a stretched billboard reaches back by.
     stretch: f32,
-    // Negative if the frames play once over each life.
+    // The flipbook's frames a second. It is negative if the frames play once over each life.
     frame_rate: f32,
     starts_at_random: u32,
     blends_frames: u32,
     blend: u32,
+    // Masked fragments with less alpha than this are discarded.
     cutoff: f32,
+    // The distance from the opaque scene over which soft edges fade.
     softness: f32,
     translucency: f32,
     roughness: f32,
     trail_seconds: f32,
-    // The point that was written last, the seconds since, and those between points.
+    // The index, in each trail's ring, of the point that was written last.
     trail_newest: u32,
+    // The seconds since that point was written.
     trail_since: f32,
+    // The seconds between two points of a trail.
     trail_interval: f32,
 }
 
-const ALONG_VELOCITY: u32 = 1u;
-const UPRIGHT: u32 = 2u;
-const FLAT: u32 = 3u;
+@group(2) @binding(0) var<uniform> look: LookUniform;
 
-const ADDITIVE: u32 = 0u;
-const PREMULTIPLIED: u32 = 1u;
-
-@group(2) @binding(0) var<uniform> look: Look;
-
-// It is kept small, since the rasteriser bounds the drawing of tiny quads.
-struct Corner {
-    @builtin(position) clip: vec4<f32>,
+// It has as few varyings as it can, since the rasteriser limits how fast tiny quads are drawn.
+struct VertexOutput {
+    @builtin(position) clip_position: vec4<f32>,
     @location(0) uv: vec2<f32>,
 #ifdef BILLBOARDS
     @location(1) @interpolate(flat) color: vec4<f32>,
@@ -62,14 +65,14 @@ struct Corner {
     @location(2) @interpolate(flat) frame: f32,
 #endif
 #ifdef SCENE
-    @location(3) position: vec3<f32>,
+    @location(3) world_position: vec3<f32>,
 #endif
 #ifdef LIT
     @location(4) normal: vec3<f32>,
 #endif
 }
 
-// A colour that shows `share` as much.
+// Scales a colour's opacity by `share`. A premultiplied colour is scaled as a whole.
 fn faded(color: vec4<f32>, share: f32) -> vec4<f32> {
-    return color * vec4(vec3(select(1.0, share, look.blend == PREMULTIPLIED)), share);
+    return color * vec4(vec3(select(1.0, share, look.blend == BLEND_PREMULTIPLIED)), share);
 }

@@ -3,23 +3,25 @@
 //! The main world lists what each camera draws. The render world turns that list into draws.
 
 mod bind;
+mod cameras;
 mod command;
+mod data_texture;
+pub(crate) mod debug_proxy;
 mod depth;
-mod hold;
 mod list;
 mod look;
 mod pipeline;
+mod pipeline_wait;
 mod queue;
 #[cfg_attr(not(feature = "pbr"), path = "no_scene.rs")]
 mod scene;
 pub(crate) mod sort;
 mod splat;
-pub(crate) mod stand_in;
 pub(crate) mod state;
-mod texels;
+mod swarm_buffers;
 #[cfg(all(test, feature = "pbr"))]
 pub(crate) mod variants;
-mod words;
+mod warnings;
 
 use bevy::{
     camera::visibility::VisibilitySystems,
@@ -38,7 +40,7 @@ use bevy::{
 
 use crate::{
     gpu::{context::Compute, journal::Journal, plugin::ComputeNode},
-    simulation::{MotesSystems, Starting},
+    simulation::schedule::{MotesSystems, StepPhase},
 };
 
 pub(crate) struct DrawPlugin;
@@ -56,16 +58,16 @@ impl Plugin for DrawPlugin {
         if let Some(compute) = app.world().get_resource::<Compute>() {
             compute.offer(&state::MODULE);
         }
-        let compiled = hold::Compiled::default();
+        let ready_variants = pipeline_wait::ReadyVariants::default();
         #[cfg(feature = "pbr")]
         if app.is_plugin_added::<bevy::pbr::PbrPlugin>() {
             app.insert_resource(list::HasLights);
         }
-        app.init_resource::<list::DrawList>().insert_resource(compiled.clone()).add_systems(
+        app.init_resource::<list::DrawList>().insert_resource(ready_variants.clone()).add_systems(
             PostUpdate,
             (
-                hold::hold_new_swarms.in_set(Starting),
-                (list::list_draws, list::open_depth, state::list_states)
+                pipeline_wait::list_waiting_swarms.in_set(StepPhase::CheckPipelines),
+                (list::list_draws, depth::make_depth_readable, state::list_state_uploads)
                     .chain()
                     .after(MotesSystems::Step)
                     .after(VisibilitySystems::UpdateFrusta),
@@ -75,14 +77,14 @@ impl Plugin for DrawPlugin {
         app.sub_app_mut(RenderApp)
             .insert_resource(journal)
             .insert_resource(shaders)
-            .insert_resource(compiled)
+            .insert_resource(ready_variants)
             .init_resource::<pipeline::Layouts>()
             .init_resource::<list::DrawList>()
             .init_resource::<queue::Draws>()
             .init_gpu_resource::<pipeline::Pipelines>()
             .init_gpu_resource::<bind::Bindings>()
             .init_gpu_resource::<depth::DepthCopy>()
-            .init_gpu_resource::<texels::Sheets>()
+            .init_gpu_resource::<data_texture::DataTextures>()
             .add_render_command::<Transparent3d, command::DrawSwarm>()
             .add_render_command::<Transparent2d, command::DrawSwarm>()
             .add_systems(ExtractSchedule, extract)
@@ -90,13 +92,13 @@ impl Plugin for DrawPlugin {
                 Render,
                 (
                     (queue::queue, depth::queue_copy).in_set(RenderSystems::Queue),
-                    texels::make_sheets.in_set(RenderSystems::PrepareResources),
+                    data_texture::make_data_textures.in_set(RenderSystems::PrepareResources),
                     bind::prepare.in_set(RenderSystems::PrepareBindGroups),
                 ),
             )
             .add_systems(
                 RenderGraph,
-                texels::fill_textures
+                data_texture::fill_textures
                     .in_set(RenderGraphSystems::Render)
                     .after(ComputeNode)
                     .before(camera_driver),
@@ -112,11 +114,12 @@ impl Plugin for DrawPlugin {
     }
 }
 
-/// A list that was made before the device was replaced holds the buffers of the lost one.
+/// Copies the draw list to the render world. A list that was made before the device was replaced is dropped, since
+/// it holds the buffers of the lost device.
 fn extract(
-    mut own: ResMut<list::DrawList>,
+    mut extracted: ResMut<list::DrawList>,
     main: Extract<(Res<list::DrawList>, Res<RenderDevice>)>,
 ) {
     let (list, device) = &*main;
-    *own = if device.is_changed() { default() } else { list::DrawList::clone(list) };
+    *extracted = if device.is_changed() { default() } else { list::DrawList::clone(list) };
 }

@@ -1,17 +1,17 @@
-//! Stands in for `scene.rs` without the cargo feature `pbr`.
+//! Takes the place of `scene.rs` without the cargo feature `pbr`.
 
 use bevy::{
     ecs::{component::Component, system::SystemParam},
     render::{render_phase::TrackedRenderPass, view::RetainedViewEntity},
 };
 
-use super::pipeline::ViewBindings;
+use super::pipeline::{SceneKey, ViewBindings};
 
 #[derive(SystemParam)]
 pub(super) struct Lights;
 
 impl Lights {
-    pub fn key_of(&self, _: &RetainedViewEntity) -> Option<(u64, bool)> {
+    pub fn key_of(&self, _: &RetainedViewEntity) -> Option<SceneKey> {
         None
     }
 

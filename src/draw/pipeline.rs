@@ -20,18 +20,18 @@ use bevy::{
 };
 
 use super::{
-    look::{Form, Geometry, Look, Variant},
+    look::{DrawVariant, Geometry, LOOK, LookUniform, StorageForm},
     splat::pass::{SPLAT, SUMS, drawing_layout},
 };
 use crate::{
     gpu::kernel::compose::{EmbeddedShader, embedded_shader},
-    simulation::pool::kernels::{ATTRIBUTES, TABLES},
+    simulation::data::{counters::write_len_word, instance::INSTANCE},
 };
 
-static LOOK: EmbeddedShader = embedded_shader!("look.wgsl", ATTRIBUTES);
-pub(super) static MOTE: EmbeddedShader = embedded_shader!("mote.wgsl", LOOK, ATTRIBUTES, TABLES);
+pub(super) static DRAWN_PARTICLE: EmbeddedShader =
+    embedded_shader!("drawn_particle.wgsl", LOOK, INSTANCE).generating(write_len_word);
 pub(super) static SURFACE: EmbeddedShader = embedded_shader!("surface.wgsl", LOOK);
-static VERTEX: EmbeddedShader = embedded_shader!("vertex.wgsl", MOTE);
+static VERTEX: EmbeddedShader = embedded_shader!("vertex.wgsl", DRAWN_PARTICLE);
 static PLAIN: EmbeddedShader = embedded_shader!("plain.wgsl", SURFACE);
 static LIGHT: EmbeddedShader = embedded_shader!("light.wgsl", LOOK);
 static SCENE: EmbeddedShader = embedded_shader!("scene.wgsl", SURFACE, LIGHT);
@@ -42,15 +42,16 @@ pub(super) static DEPTH: EmbeddedShader = embedded_shader!("depth.wgsl", DEPTH_B
 pub(super) static ENTRY_FILES: [&EmbeddedShader; 6] =
     [&VERTEX, &PLAIN, &SCENE, &DEPTH, &SPLAT, &SUMS];
 
-/// The quads of one instance.
+/// The quads in one instance. GPUs draw instances of a single quad poorly.
 pub(super) const BATCH: u32 = 4096;
 
-/// Those of the tables, the ledger, the particles, the attributes and the depth order.
+/// The bindings of the tables, the counters, the particles, the attributes and the depth order.
 pub(super) const BUFFER_BINDINGS: [u32; 5] = [3, 5, 4, 2, 6];
-/// Those of the first four together, and of the last.
+/// The bindings of the two data textures that replace those buffers: one for the swarm, and one for the depth
+/// order.
 pub(super) const TEXEL_BINDINGS: [u32; 2] = [2, 6];
 
-/// By path.
+/// The handle of each drawing shader, by its path.
 #[derive(Resource)]
 pub(super) struct Shaders(HashMap<String, Handle<Shader>>);
 
@@ -80,16 +81,19 @@ impl Shaders {
 #[derive(Resource)]
 pub(super) struct Layouts {
     pub view: BindGroupLayoutDescriptor,
-    /// Where Bevy's lights have their second group.
+    /// An empty group 1. Lit and fogged passes have Bevy's second group of the view there.
     pub empty: BindGroupLayoutDescriptor,
+    /// Group 1 of the two passes that draw the result of splatting.
     pub splats: BindGroupLayoutDescriptor,
+    /// Group 2, of a swarm that is drawn from storage buffers.
     buffers: BindGroupLayoutDescriptor,
+    /// Group 2, of a swarm that is drawn from data textures.
     texels: BindGroupLayoutDescriptor,
 }
 
 impl Layouts {
-    pub fn swarm(&self, form: Form) -> &BindGroupLayoutDescriptor {
-        if form == Form::Texels { &self.texels } else { &self.buffers }
+    pub fn swarm(&self, form: StorageForm) -> &BindGroupLayoutDescriptor {
+        if form == StorageForm::Texels { &self.texels } else { &self.buffers }
     }
 }
 
@@ -105,17 +109,17 @@ impl Default for Layouts {
         let common = BindGroupLayoutEntries::with_indices(
             ShaderStages::FRAGMENT,
             (
-                (0, uniform_buffer::<Look>(true).visibility(vertex | fragment)),
+                (0, uniform_buffer::<LookUniform>(true).visibility(vertex | fragment)),
                 (7, texture(true)),
                 (8, sampler(SamplerBindingType::Filtering)),
                 (9, texture(false)),
             ),
         );
         let swarm = |entry: BindGroupLayoutEntryBuilder, bindings: &[u32]| {
-            let words = bindings.iter().map(|&binding| entry.build(binding, vertex));
+            let sources = bindings.iter().map(|&binding| entry.build(binding, vertex));
             BindGroupLayoutDescriptor::new(
                 "swarm",
-                &words.chain(common.iter().copied()).collect::<Vec<_>>(),
+                &sources.chain(common.iter().copied()).collect::<Vec<_>>(),
             )
         };
         Self {
@@ -123,7 +127,7 @@ impl Default for Layouts {
                 "particle view",
                 &BindGroupLayoutEntries::sequential(ShaderStages::FRAGMENT, view),
             ),
-            empty: BindGroupLayoutDescriptor::new("nothing", &[]),
+            empty: BindGroupLayoutDescriptor::new("empty", &[]),
             splats: drawing_layout(),
             buffers: swarm(storage_buffer_read_only_sized(false, None), &BUFFER_BINDINGS),
             texels: swarm(texture_2d(TextureSampleType::Uint), &TEXEL_BINDINGS),
@@ -131,6 +135,7 @@ impl Default for Layouts {
     }
 }
 
+/// What pipelines are specialised on in a view.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct ViewKey {
     pub format: TextureFormat,
@@ -142,13 +147,28 @@ pub(super) struct ViewKey {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Key {
-    /// With only what the view can show.
-    pub variant: Variant,
+pub(super) struct PipelineKey {
+    /// The effect's variant, without the features that the view cannot show.
+    pub variant: DrawVariant,
     pub view: ViewKey,
     pub mesh: Option<MeshVertexBufferLayoutRef>,
     /// The bits of Bevy's own key of the view, if the variant is lit or fogged.
     pub scene: Option<u64>,
+}
+
+/// What the compute pipeline that splats is specialised on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct SplatKey {
+    pub view: ViewKey,
+    pub form: StorageForm,
+}
+
+/// Bevy's own pipeline key of a 3D view that has lights.
+#[derive(Clone, Copy)]
+pub(super) struct SceneKey {
+    /// The bits of its `MeshPipelineKey`.
+    pub bits: u64,
+    pub has_fog: bool,
 }
 
 /// The first two bind groups of a view, and the shader defs that go with them.
@@ -158,6 +178,7 @@ pub(super) struct ViewBindings {
 }
 
 impl ViewBindings {
+    /// The bindings of a pass that is neither lit nor fogged.
     pub fn plain(view: ViewKey, layouts: &Layouts) -> Self {
         let method = view.tonemapping.map(|tonemapping| match tonemapping {
             Tonemapping::None => "NONE",
@@ -170,7 +191,7 @@ impl ViewBindings {
             Tonemapping::BlenderFilmic => "BLENDER_FILMIC",
             Tonemapping::KhronosPbrNeutral => "PBR_NEUTRAL",
         });
-        let mut defs = chosen([
+        let mut defs = enabled_defs([
             ("TONEMAP_IN_SHADER", method.is_some()),
             ("DEBAND_DITHER", view.dithers),
             ("SRGB_OUTPUT", view.compositing == Some(CompositingSpace::Srgb)),
@@ -184,17 +205,18 @@ impl ViewBindings {
     }
 }
 
-fn chosen<const N: usize>(defs: [(&str, bool); N]) -> Vec<ShaderDefVal> {
+fn enabled_defs<const N: usize>(defs: [(&str, bool); N]) -> Vec<ShaderDefVal> {
     defs.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name.into()).collect()
 }
 
+/// The pipelines that have been queued for compiling.
 #[derive(Resource, Default)]
 pub(super) struct Pipelines {
-    pub drawing: HashMap<Key, CachedRenderPipelineId>,
-    pub splatting: HashMap<(ViewKey, Form), CachedComputePipelineId>,
+    pub drawing: HashMap<PipelineKey, CachedRenderPipelineId>,
+    pub splatting: HashMap<SplatKey, CachedComputePipelineId>,
 }
 
-impl Key {
+impl PipelineKey {
     /// `scene` is given if the variant is lit or fogged.
     pub fn describe(
         &self,
@@ -203,7 +225,7 @@ impl Key {
         layouts: &Layouts,
     ) -> RenderPipelineDescriptor {
         let Self { variant, view, .. } = *self;
-        let mut defs = chosen([
+        let mut defs = enabled_defs([
             ("DRAWING", true),
             ("BILLBOARDS", matches!(variant.geometry, Geometry::Billboards | Geometry::LargeSpots)),
             ("LISTED", variant.geometry == Geometry::LargeSpots),

@@ -1,11 +1,11 @@
 // Fragments that need no more of the view than its own uniform.
 #import bevy_render::view::View
-#import bevy_motes::look::Corner
-#import bevy_motes::surface::{finished, surface_color}
+#import bevy_motes::look::VertexOutput
+#import bevy_motes::surface::{output_color, surface_color}
 
 @group(0) @binding(0) var<uniform> view: View;
 
 @fragment
-fn fragment(corner: Corner) -> @location(0) vec4<f32> {
-    return finished(surface_color(corner, view.view_from_clip, view.main_pass_viewport), corner.clip.xy, view.color_grading);
+fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {
+    return output_color(surface_color(in, view.view_from_clip, view.main_pass_viewport), in.clip_position.xy, view.color_grading);
 }

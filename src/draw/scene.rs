@@ -14,7 +14,7 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
-use super::pipeline::ViewBindings;
+use super::pipeline::{SceneKey, ViewBindings};
 
 #[derive(SystemParam)]
 pub(super) struct Lights<'w> {
@@ -23,13 +23,14 @@ pub(super) struct Lights<'w> {
 }
 
 impl Lights<'_> {
-    /// The key of a 3D view, and whether that has fog.
-    pub fn key_of(&self, view: &RetainedViewEntity) -> Option<(u64, bool)> {
+    /// Gives `None` unless this is a 3D view in an app with Bevy's lights.
+    pub fn key_of(&self, view: &RetainedViewEntity) -> Option<SceneKey> {
         let key = self.keys.as_ref()?.get(view)?;
-        Some((key.bits(), key.contains(MeshPipelineKey::DISTANCE_FOG)))
+        Some(SceneKey { bits: key.bits(), has_fog: key.contains(MeshPipelineKey::DISTANCE_FOG) })
     }
 
-    /// Bevy's shader defs follow from many things, so they are taken from a pipeline of its own.
+    /// The layouts and shader defs of a view with this key. Bevy's defs follow from many things, so they are taken
+    /// from a mesh pipeline that Bevy specialises for that key.
     pub fn bindings(&self, key: u64) -> Option<ViewBindings> {
         let key =
             MeshPipelineKey::from_bits_retain(key) | MeshPipelineKey::BLEND_PREMULTIPLIED_ALPHA;
@@ -42,11 +43,12 @@ impl Lights<'_> {
     }
 }
 
-/// What gives a camera fog.
+/// The component that gives a camera fog.
 pub(super) type CameraFog = DistanceFog;
 
 pub(super) type LitView = Option<&'static MeshViewBindGroup>;
 
+/// Sets Bevy's two bind groups of a view, if it has them.
 pub(super) fn bind<'w>(
     view: Option<&'w MeshViewBindGroup>,
     pass: &mut TrackedRenderPass<'w>,

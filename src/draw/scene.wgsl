@@ -1,14 +1,14 @@
 // Fragments in the lights and the fog of a 3D scene.
 #import bevy_pbr::{mesh_view_bindings as bindings, pbr_functions}
 #ifdef LIT
-#import bevy_motes::light::lit
+#import bevy_motes::light::apply_lighting
 #endif
-#import bevy_motes::look::{ADDITIVE, Corner, PREMULTIPLIED, look}
-#import bevy_motes::surface::{finished, surface_color}
+#import bevy_motes::look::{BLEND_ADDITIVE, BLEND_COVER, VertexOutput, look}
+#import bevy_motes::surface::{output_color, surface_color}
 
 #ifdef FOGGED
 // Fog dims all light, but shows its own colour only as far as the particle covers what is behind.
-fn fogged(corner: Corner, color: vec4<f32>, scattered: vec3<f32>) -> vec3<f32> {
+fn fogged_color(in: VertexOutput, color: vec4<f32>, scattered: vec3<f32>) -> vec3<f32> {
     var fog = bindings::fog;
 #ifdef LIT
     // Lighting has looked the shadows up already, so Bevy's own search for scattered light is turned off.
@@ -16,27 +16,27 @@ fn fogged(corner: Corner, color: vec4<f32>, scattered: vec3<f32>) -> vec3<f32> {
     fog.base_color += select(vec4(0.0), vec4(scattered * glow.rgb * glow.a, 0.0), glow.a > 0.0);
     fog.directional_light_color = vec4(0.0);
 #endif
-    if look.blend <= PREMULTIPLIED {
-        let cover = vec4(vec3(select(saturate(color.a), 0.0, look.blend == ADDITIVE)), 1.0);
+    if look.blend != BLEND_COVER {
+        let cover = vec4(vec3(select(saturate(color.a), 0.0, look.blend == BLEND_ADDITIVE)), 1.0);
         fog.base_color *= cover;
         fog.directional_light_color *= cover;
     }
-    let light = pbr_functions::apply_fog(fog, color, corner.position, bindings::view.world_position, corner.clip.xy);
+    let light = pbr_functions::apply_fog(fog, color, in.world_position, bindings::view.world_position, in.clip_position.xy);
     return max(light.rgb, vec3(0.0));
 }
 #endif
 
 @fragment
-fn fragment(corner: Corner) -> @location(0) vec4<f32> {
-    var color = surface_color(corner, bindings::view.view_from_clip, bindings::view.main_pass_viewport);
+fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {
+    var color = surface_color(in, bindings::view.view_from_clip, bindings::view.main_pass_viewport);
     var scattered = vec3(0.0);
 #ifdef LIT
-    let lighting = lit(corner, color.rgb);
+    let lighting = apply_lighting(in, color.rgb);
     color = vec4(lighting.color, color.a);
     scattered = lighting.scattered;
 #endif
 #ifdef FOGGED
-    color = vec4(fogged(corner, color, scattered), color.a);
+    color = vec4(fogged_color(in, color, scattered), color.a);
 #endif
-    return finished(color, corner.clip.xy, bindings::view.color_grading);
+    return output_color(color, in.clip_position.xy, bindings::view.color_grading);
 }

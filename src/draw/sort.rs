@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use encase::ShaderType;
 
-use super::texels::Piece;
+use super::data_texture::BufferSource;
 use crate::{
     gpu::{
         buffer::GpuBuffer,
@@ -16,9 +16,10 @@ use crate::{
     },
     primitives::sort::{DoubleBuffer, PAIR_KERNELS, SortBuffers, count_words},
     simulation::{
-        cpu::CpuPool,
-        pool::{Pool, kernels::PARTICLE, layout::PoolLayout},
-        store::Store,
+        backend::{
+            cpu::CpuParticles, gpu::GpuParticles, layout::ParticleLayout, particles::Particles,
+        },
+        data::particle::PARTICLE,
     },
 };
 
@@ -27,6 +28,7 @@ static SORT_SMALL: Builtin = Builtin::new(&SHADER, "sort_small");
 static KEY_BY_DEPTH: Builtin = Builtin::new(&SHADER, "key_by_depth");
 static EXCHANGE: Builtin = Builtin::new(&SHADER, "exchange");
 
+/// The uniform of `sort.wgsl`, which describes its fields.
 #[derive(Clone, Copy, ShaderType, Reflect)]
 struct Sorting {
     back: Vec3,
@@ -35,18 +37,18 @@ struct Sorting {
     partner: u32,
 }
 
-/// As `SMALL` in `sort.wgsl`.
-fn most_for_one_group(layout: PoolLayout) -> u32 {
-    if layout.has_annex { 1024 } else { 2048 }
+/// The most slots that one workgroup sorts, as `SMALL` in `sort.wgsl`.
+fn most_for_one_group(layout: ParticleLayout) -> u32 {
+    if layout.has_packed_bindings { 1024 } else { 2048 }
 }
 
-/// What such a pool may run.
-pub(crate) fn kernels(layout: PoolLayout) -> Vec<Builtin> {
-    let mut kernels = vec![layout.fit(SORT_SMALL)];
+/// The kernels that sorting a swarm with this layout may run.
+pub(crate) fn kernels(layout: ParticleLayout) -> Vec<Builtin> {
+    let mut kernels = vec![layout.specialise(SORT_SMALL)];
     if layout.capacity > most_for_one_group(layout) {
-        kernels.push(layout.fit(KEY_BY_DEPTH));
-        kernels.extend(if layout.has_annex {
-            vec![layout.fit(EXCHANGE)]
+        kernels.push(layout.specialise(KEY_BY_DEPTH));
+        kernels.extend(if layout.has_packed_bindings {
+            vec![layout.specialise(EXCHANGE)]
         } else {
             PAIR_KERNELS.into()
         });
@@ -54,33 +56,35 @@ pub(crate) fn kernels(layout: PoolLayout) -> Vec<Builtin> {
     kernels
 }
 
-/// A sort that had to wait for its kernels would hold up the swarm's steps.
-pub(super) fn is_ready(pool: &Pool) -> Result<bool, ComputeError> {
-    Build::are_ready(kernels(pool.layout).into_iter().map(|kernel| pool.compute.build_of(kernel)))
+/// Whether the sort's kernels have compiled. A sort that had to wait for them would hold up the swarm's steps.
+pub(super) fn is_ready(particles: &GpuParticles) -> Result<bool, ComputeError> {
+    Build::are_ready(
+        kernels(particles.layout).into_iter().map(|kernel| particles.compute.build_of(kernel)),
+    )
 }
 
 /// The slots from far to near, unless the kernels are still compiling. `back` points towards the
 /// viewer, and `buffer` is kept from frame to frame.
 pub(super) fn sorted(
-    pool: &Store,
+    particles: &Particles,
     back: Vec3,
     overstep: f32,
     buffer: &mut Option<GpuBuffer<u32>>,
-) -> Option<Piece> {
-    let sorting = Sorting { back, slots: pool.slots(), overstep, partner: 0 };
-    match pool {
-        Store::Cpu(pool) => Some(sort_on_cpu(pool, sorting)),
-        Store::Gpu(pool) => {
-            *buffer = sort_on_gpu(pool, sorting, buffer.take())
-                .map_err(|error| pool.compute.report(error))
+) -> Option<BufferSource> {
+    let sorting = Sorting { back, slots: particles.slots(), overstep, partner: 0 };
+    match particles {
+        Particles::Cpu(particles) => Some(sort_on_cpu(particles, sorting)),
+        Particles::Gpu(particles) => {
+            *buffer = sort_on_gpu(particles, sorting, buffer.take())
+                .map_err(|error| particles.compute.report(error))
                 .ok()?;
-            buffer.as_ref().map(|order| Piece::Buffer(ByteRange::whole(&order.allocation())))
+            buffer.as_ref().map(|order| BufferSource::Buffer(ByteRange::whole(&order.allocation())))
         }
     }
 }
 
-fn sort_on_cpu(pool: &CpuPool, Sorting { back, overstep, .. }: Sorting) -> Piece {
-    let depths = pool
+fn sort_on_cpu(particles: &CpuParticles, Sorting { back, overstep, .. }: Sorting) -> BufferSource {
+    let depths = particles
         .states()
         .map(|(position, velocity, _)| (position + velocity * overstep).dot(back) + 0.0);
     let mut pairs: Vec<_> = depths.zip(0_u32..).collect();
@@ -88,38 +92,41 @@ fn sort_on_cpu(pool: &CpuPool, Sorting { back, overstep, .. }: Sorting) -> Piece
     let texel = |pairs: &[(f32, u32)]| {
         UVec4::from_array(std::array::from_fn(|lane| pairs.get(lane).map_or(0, |pair| pair.1)))
     };
-    Piece::Memory(pairs.chunks(4).map(texel).collect())
+    BufferSource::Memory(pairs.chunks(4).map(texel).collect())
 }
 
+/// Gives `None` while the kernels compile. `old` is reused if it has the right length.
 fn sort_on_gpu(
-    pool: &Pool,
+    particles: &GpuParticles,
     sorting: Sorting,
     old: Option<GpuBuffer<u32>>,
 ) -> Result<Option<GpuBuffer<u32>>, ComputeError> {
-    if !is_ready(pool)? {
+    if !is_ready(particles)? {
         return Ok(None);
     }
-    // It may be copied as texels.
-    let (compute, slots, len) =
-        (&pool.compute, sorting.slots, pool.layout.capacity.next_multiple_of(4) as usize);
+    let compute = &particles.compute;
+    let slots = sorting.slots;
+    // The length is a whole number of texels, since the order may be copied into a data texture.
+    let len = particles.layout.capacity.next_multiple_of(4) as usize;
     let order = old
         .filter(|order| order.len() == len)
         .map_or_else(|| compute.labelled("depth order", len), Ok)?;
     let launch = |kernel, groups, sorting: Sorting| {
         compute
-            .launch(pool.layout.fit(kernel), groups)
+            .launch(particles.layout.specialise(kernel), groups)
             .uniform("sorting", sorting)
-            .bind_if_used("particles", &pool.particles().raw())
+            .bind_if_used("particles", &particles.front_buffer().raw())
             .bind("order", &order)
     };
-    if slots <= most_for_one_group(pool.layout) {
+    if slots <= most_for_one_group(particles.layout) {
         launch(SORT_SMALL, slots.min(1), sorting).run();
         return Ok(Some(order));
     }
-    let (keys, groups) = (compute.scratch(len)?, slots.div_ceil(GROUP_SIZE));
+    let keys = compute.scratch(len)?;
+    let groups = slots.div_ceil(GROUP_SIZE);
     launch(KEY_BY_DEPTH, groups, sorting).bind("keys", &*keys).run();
-    if pool.layout.has_annex {
-        // The radix sort has too many bindings for such a device.
+    if particles.layout.has_packed_bindings {
+        // The radix sort has too many bindings for a downlevel device, which gets a bitonic sort.
         for level in 0..slots.next_power_of_two().ilog2() {
             for partner in
                 std::iter::once((2 << level) - 1).chain((0..level).rev().map(|bit| 1 << bit))
@@ -128,16 +135,14 @@ fn sort_on_gpu(
             }
         }
     } else {
-        let (spare_keys, spare, counts) = (
-            compute.scratch(len)?,
-            compute.scratch(len)?,
-            compute.scratch(count_words(len as u32))?,
-        );
+        let spare_keys = compute.scratch(len)?;
+        let spare_order = compute.scratch(len)?;
+        let counts = compute.scratch(count_words(len as u32))?;
         compute.sort_with::<u32>(
             slots,
             &SortBuffers {
                 keys: DoubleBuffer { data: &keys, spare: &spare_keys },
-                values: Some(DoubleBuffer { data: &order, spare: &spare }),
+                values: Some(DoubleBuffer { data: &order, spare: &spare_order }),
                 counts: &counts,
             },
         );

@@ -1,34 +1,36 @@
 // Orders a swarm's slots from far to near for one view. Equal depths keep the order of their slots.
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
-#import bevy_motes::particle::{Stored, unpacked}
+#import bevy_motes::particle::{StoredParticle, from_stored}
 
-// Keys and slots together fill WebGPU's 16 KiB of workgroup memory. Small devices have a little less.
-#ifdef ANNEX
+// Keys and slots together fill WebGPU's 16 KiB of workgroup memory. Downlevel devices have a little less.
+#ifdef PACKED_BINDINGS
 const SMALL = 1024u;
 #else
 const SMALL = 2048u;
 #endif
 
 struct Sorting {
-    // Towards the viewer.
+    // The unit vector towards the viewer.
     back: vec3<f32>,
+    // An upper bound on the slots in use.
     slots: u32,
+    // The seconds by which positions are extrapolated.
     overstep: f32,
-    // The bits in which two places that `exchange` compares differ.
+    // `exchange` compares each index with that index XOR this mask.
     partner: u32,
 }
 
 @group(0) @binding(0) var<uniform> sorting: Sorting;
-@group(0) @binding(1) var<storage, read> particles: array<Stored>;
+@group(0) @binding(1) var<storage, read> particles: array<StoredParticle>;
 @group(0) @binding(2) var<storage, read_write> keys: array<u32>;
 @group(0) @binding(3) var<storage, read_write> order: array<u32>;
 
 var<workgroup> pairs: array<vec2<u32>, SMALL>;
 
-// Slots that are not drawn may end up anywhere.
+// A slot's depth, as an integer that sorts as the float does. Slots that are not drawn may end up anywhere.
 fn key_of(slot: u32) -> u32 {
-    let particle = unpacked(particles[slot]);
-    let depth = dot(particle.place.xyz + bitcast<vec3<f32>>(particle.motion.xyz) * sorting.overstep, sorting.back);
+    let particle = from_stored(particles[slot]);
+    let depth = dot(particle.position_age.xyz + bitcast<vec3<f32>>(particle.velocity_serial.xyz) * sorting.overstep, sorting.back);
     // Both zeros are one depth.
     let bits = select(bitcast<u32>(depth), 0u, depth == 0.0);
     return bits ^ select(0x80000000u, 0xffffffffu, bits >= 0x80000000u);

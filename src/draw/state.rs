@@ -10,8 +10,9 @@ use half::f16;
 use wgpu::{Extent3d, TextureDimension, TextureFormat, TextureUsages};
 
 use super::{
-    list::{DrawList, Warnings},
-    texels::{Piece, WIDTH},
+    data_texture::{BufferSource, WIDTH},
+    list::DrawList,
+    warnings::Warnings,
 };
 use crate::{
     gpu::{
@@ -24,18 +25,21 @@ use crate::{
         memory::ByteRange,
     },
     simulation::{
-        cpu::CpuPool,
-        pool::{Pool, kernels::WRITE_STATE},
-        runtime::Runtime,
-        store::Store,
+        backend::{
+            cpu::CpuParticles,
+            gpu::{GpuParticles, kernels::WRITE_STATE},
+            particles::Particles,
+        },
+        swarm::view::SwarmView,
     },
 };
 
 pub(crate) static MODULE: EmbeddedShader = embedded_shader!("state_image.wgsl");
 
 /// The texels before the first particle's.
-const HEAD: u32 = 6;
-const NOBODY: [Vec4; 2] = [Vec4::NEG_W, Vec4::ZERO];
+const HEADER_TEXELS: u32 = 6;
+/// The two texels of a slot with no particle, which has a negative age.
+const EMPTY_SLOT: [Vec4; 2] = [Vec4::NEG_W, Vec4::ZERO];
 
 /// Put it on a [`Swarm`](crate::Swarm) to have its particles in an `Rgba16Float` image in every frame.
 ///
@@ -61,18 +65,18 @@ pub struct StateImage {
 
 impl StateImage {
     /// The most particles that one image holds.
-    pub const MAX_SLOTS: u32 = (WIDTH * WIDTH - HEAD) / 2;
+    pub const MAX_SLOTS: u32 = (WIDTH * WIDTH - HEADER_TEXELS) / 2;
 
     /// Makes the image, with room for a swarm of this capacity, up to [`MAX_SLOTS`](Self::MAX_SLOTS).
     /// A larger swarm warns, and shows its first slots.
     pub fn new(images: &mut Assets<Image>, capacity: u32) -> Self {
         let slots = capacity.min(Self::MAX_SLOTS);
         let size = Extent3d { width: WIDTH, height: rows_for(slots), depth_or_array_layers: 1 };
-        let nobody = halves(NOBODY).xy();
+        let empty = pack_halves(EMPTY_SLOT).xy();
         let image = Image::new_fill(
             size,
             TextureDimension::D2,
-            bytemuck::bytes_of(&nobody),
+            bytemuck::bytes_of(&empty),
             TextureFormat::Rgba16Float,
             default(),
         );
@@ -86,24 +90,24 @@ impl StateImage {
 }
 
 fn rows_for(slots: u32) -> u32 {
-    (HEAD + 2 * slots).div_ceil(WIDTH)
+    (HEADER_TEXELS + 2 * slots).div_ceil(WIDTH)
 }
 
-/// Two texels.
-fn halves(texels: [Vec4; 2]) -> UVec4 {
+/// Packs two texels as half-precision floats.
+fn pack_halves(texels: [Vec4; 2]) -> UVec4 {
     let values: [f32; 8] = bytemuck::cast(texels);
     bytemuck::cast(values.map(|value| f16::from_f32(value.clamp(-65504.0, 65504.0)).to_bits()))
 }
 
 /// What one image is to hold after this frame.
-pub(super) struct State {
+pub(super) struct StateUpload {
     pub image: AssetId<Image>,
-    pub piece: Piece,
+    pub source: BufferSource,
     rows: u32,
 }
 
-impl State {
-    /// The game may have changed the image.
+impl StateUpload {
+    /// Whether the texture still has the right format, size and usage. The game may have changed the image.
     pub fn fits(&self, texture: &wgpu::Texture) -> bool {
         (texture.format(), texture.width()) == (TextureFormat::Rgba16Float, WIDTH)
             && texture.height() >= self.rows
@@ -111,86 +115,96 @@ impl State {
     }
 }
 
-/// As `state.wgsl` does it.
-fn from_cpu(pool: Option<&CpuPool>, slots: u32) -> Piece {
-    let bounds = pool.map(CpuPool::bounds).filter(|bounds| bounds.min.cmple(bounds.max).all());
+/// Packs the texels as `simulation/backend/gpu/state.wgsl` does. With no particles, all slots are empty.
+fn from_cpu(particles: Option<&CpuParticles>, slots: u32) -> BufferSource {
+    let bounds =
+        particles.map(CpuParticles::bounds).filter(|bounds| bounds.min.cmple(bounds.max).all());
     let (middle, half): (Vec3, Vec3) =
         bounds.map_or_else(default, |bounds| (bounds.center().into(), bounds.half_size().into()));
-    let head = [[middle.x, middle.y], [middle.z, half.x], [half.y, half.z]]
+    let header = [[middle.x, middle.y], [middle.z, half.x], [half.y, half.z]]
         .map(|pair| pair.map(|value| Vec4::from_array(value.to_le_bytes().map(f32::from))));
-    let particles = pool.into_iter().flat_map(CpuPool::states).map(|(position, velocity, age)| {
-        let place = (position - middle) / half.max(Vec3::splat(1e-30));
-        if age >= 0.0 { [place.extend(age), velocity.extend(0.0)] } else { NOBODY }
-    });
-    let particles = particles.chain(std::iter::repeat(NOBODY)).take(slots as usize);
-    Piece::Memory(head.into_iter().chain(particles).map(halves).collect())
+    let texels =
+        particles.into_iter().flat_map(CpuParticles::states).map(|(position, velocity, age)| {
+            let place = (position - middle) / half.max(Vec3::splat(1e-30));
+            if age >= 0.0 { [place.extend(age), velocity.extend(0.0)] } else { EMPTY_SLOT }
+        });
+    let texels = texels.chain(std::iter::repeat(EMPTY_SLOT)).take(slots as usize);
+    BufferSource::Memory(header.into_iter().chain(texels).map(pack_halves).collect())
 }
 
-/// Gives `None` while its kernel compiles.
+/// Packs the texels into a buffer, which is `old` if that fits. Gives `None` while the kernel compiles.
 fn from_gpu(
-    pool: &Pool,
+    particles: &GpuParticles,
     slots: u32,
     old: Option<GpuBuffer<UVec2>>,
 ) -> Result<Option<GpuBuffer<UVec2>>, ComputeError> {
-    if !Build::are_ready([pool.build(WRITE_STATE)])? {
+    if !Build::are_ready([particles.build(WRITE_STATE)])? {
         return Ok(None);
     }
-    let len = (HEAD + 2 * slots) as usize;
+    let len = (HEADER_TEXELS + 2 * slots) as usize;
     let texels = old
         .filter(|old| old.len() == len)
-        .map_or_else(|| pool.compute.labelled("particle state", len), Ok)?;
-    pool.inspect(WRITE_STATE, slots.max(HEAD).div_ceil(GROUP_SIZE))
+        .map_or_else(|| particles.compute.labelled("particle state", len), Ok)?;
+    particles
+        .dispatch_in_place(WRITE_STATE, slots.max(HEADER_TEXELS).div_ceil(GROUP_SIZE))
         .uniform("room", slots)
         .bind("texels", &texels)
         .run();
     Ok(Some(texels))
 }
 
-pub(super) fn list_states(
+pub(super) fn list_state_uploads(
     mut list: ResMut<DrawList>,
     mut warnings: Warnings,
     mut buffers: Local<EntityHashMap<GpuBuffer<UVec2>>>,
-    mut shown: Local<HashMap<AssetId<Image>, u32>>,
-    swarms: Query<(Entity, &StateImage, &Runtime)>,
+    mut image_slots: Local<HashMap<AssetId<Image>, u32>>,
+    swarms: Query<(Entity, &StateImage, SwarmView)>,
 ) {
     let mut old = std::mem::take(&mut *buffers);
-    let now = swarms
+    let this_frame = swarms
         .iter()
         .map(|(_, state, _)| (state.image.id(), state.slots.min(StateImage::MAX_SLOTS)));
-    let before = std::mem::replace(&mut *shown, now.collect());
-    // A material may outlive the swarm.
+    let last_frame = std::mem::replace(&mut *image_slots, this_frame.collect());
+    // A material may outlive the swarm, so an image that has lost its swarm is emptied.
     let emptied = |(image, slots)| {
-        Arc::new(State { image, piece: from_cpu(None, slots), rows: rows_for(slots) })
+        Arc::new(StateUpload { image, source: from_cpu(None, slots), rows: rows_for(slots) })
     };
-    list.states =
-        before.into_iter().filter(|(image, _)| !shown.contains_key(image)).map(emptied).collect();
-    for (entity, &StateImage { ref image, slots }, runtime) in &swarms {
-        let (pool, slots) =
-            (runtime.live.as_ref().map(|live| &live.pool), slots.min(StateImage::MAX_SLOTS));
-        if pool.is_some_and(|pool| pool.layout().capacity > slots) {
+    list.state_uploads = last_frame
+        .into_iter()
+        .filter(|(image, _)| !image_slots.contains_key(image))
+        .map(emptied)
+        .collect();
+    for (entity, &StateImage { ref image, slots }, swarm) in &swarms {
+        let particles = swarm.state().map(|state| &state.particles);
+        let slots = slots.min(StateImage::MAX_SLOTS);
+        if particles.is_some_and(|particles| particles.layout().capacity > slots) {
             warnings.ignore(
                 entity,
                 "the capacity past that of its `StateImage`",
                 "the image has no room; make it with the effect's capacity",
             );
         }
-        let piece = match pool {
+        let source = match particles {
             None => from_cpu(None, slots),
-            Some(Store::Cpu(pool)) => from_cpu(Some(pool), slots),
-            Some(Store::Gpu(pool)) => {
-                let old = old
-                    .remove(&entity)
-                    .filter(|old| pool.compute.allocator().fault_of(&old.allocation()).is_none());
-                let Ok(Some(texels)) =
-                    from_gpu(pool, slots, old).map_err(|error| pool.compute.report(error))
+            Some(Particles::Cpu(particles)) => from_cpu(Some(particles), slots),
+            Some(Particles::Gpu(particles)) => {
+                let old = old.remove(&entity).filter(|old| {
+                    particles.compute.allocator().fault_of(&old.allocation()).is_none()
+                });
+                let Ok(Some(texels)) = from_gpu(particles, slots, old)
+                    .map_err(|error| particles.compute.report(error))
                 else {
                     continue;
                 };
-                let piece = Piece::Buffer(ByteRange::whole(&texels.allocation()));
+                let source = BufferSource::Buffer(ByteRange::whole(&texels.allocation()));
                 buffers.insert(entity, texels);
-                piece
+                source
             }
         };
-        list.states.push(Arc::new(State { image: image.id(), piece, rows: rows_for(slots) }));
+        list.state_uploads.push(Arc::new(StateUpload {
+            image: image.id(),
+            source,
+            rows: rows_for(slots),
+        }));
     }
 }

@@ -1,84 +1,88 @@
-// A fragment's own colour, and what becomes of it once it is lit.
+// A fragment's unlit colour, and the tonemapping and blending that follow lighting.
 #define_import_path bevy_motes::surface
 #import bevy_render::{view::ColorGrading, maths::powsafe, color_operations::{linear_rgb_to_oklab, linear_to_srgb}}
 #ifdef TONEMAP_IN_SHADER
 #import bevy_core_pipeline::tonemapping::{screen_space_dither, tone_mapping}
 #endif
-#import bevy_motes::look::{ADDITIVE, Corner, PREMULTIPLIED, faded, look}
+#import bevy_motes::look::{BLEND_ADDITIVE, BLEND_COVER, BLEND_PREMULTIPLIED, VertexOutput, faded, look}
 
-@group(2) @binding(7) var picture: texture_2d<f32>;
-@group(2) @binding(8) var picture_sampler: sampler;
+@group(2) @binding(7) var color_texture: texture_2d<f32>;
+@group(2) @binding(8) var color_sampler: sampler;
 @group(2) @binding(9) var scene_depth: texture_2d<f32>;
 
+// Samples one frame of the flipbook.
 fn sample_frame(frame: f32, uv: vec2<f32>) -> vec4<f32> {
     let row = floor((frame + 0.5) / look.grid.x);
     // Filtering must not reach into the next frame.
-    let margin = 0.5 * look.grid / vec2<f32>(textureDimensions(picture));
+    let margin = 0.5 * look.grid / vec2<f32>(textureDimensions(color_texture));
     let within = select(clamp(uv, margin, 1.0 - margin), uv, look.grid == vec2(1.0));
-    return textureSample(picture, picture_sampler, (vec2(frame - row * look.grid.x, row % look.grid.y) + within) / look.grid);
+    return textureSample(color_texture, color_sampler, (vec2(frame - row * look.grid.x, row % look.grid.y) + within) / look.grid);
 }
 
-fn painted(corner: Corner) -> vec4<f32> {
+// The particle's tint times its texture or, if it has none, times the falloff of a round spot.
+fn textured_color(in: VertexOutput) -> vec4<f32> {
 #ifdef TEXTURED
 #ifdef TRAILS
-    return corner.color * textureSample(picture, picture_sampler, corner.uv);
+    return in.color * textureSample(color_texture, color_sampler, in.uv);
 #else
-    var texel = sample_frame(floor(corner.frame), corner.uv);
+    var texel = sample_frame(floor(in.frame), in.uv);
     if look.blends_frames != 0u {
-        texel = mix(texel, sample_frame(floor(corner.frame) + 1.0, corner.uv), fract(corner.frame));
+        texel = mix(texel, sample_frame(floor(in.frame) + 1.0, in.uv), fract(in.frame));
     }
-    return corner.color * texel;
+    return in.color * texel;
 #endif
 #else
 #ifdef MESHES
-    return corner.color;
+    return in.color;
 #else
-    var offset = 2.0 * corner.uv - 1.0;
+    var offset = 2.0 * in.uv - 1.0;
 #ifdef TRAILS
     offset.x = 0.0;
 #endif
     let falloff = max(1.0 - dot(offset, offset), 0.0);
 #ifdef SOLID
-    return vec4(corner.color.rgb, select(-1.0, corner.color.a, falloff > 0.0));
+    return vec4(in.color.rgb, select(-1.0, in.color.a, falloff > 0.0));
 #else
-    return faded(corner.color, falloff * falloff);
+    return faded(in.color, falloff * falloff);
 #endif
 #endif
 #endif
 }
 
+// Turns a value of the depth buffer into the distance in front of the camera.
 fn depth_in_view(depth: f32, pixel: vec2<f32>, view_from_clip: mat4x4<f32>, viewport: vec4<f32>) -> f32 {
     let point = view_from_clip * vec4(vec2(2.0, -2.0) * ((pixel - viewport.xy) / viewport.zw - 0.5), depth, 1.0);
     return -point.z / point.w;
 }
 
-fn surface_color(corner: Corner, view_from_clip: mat4x4<f32>, viewport: vec4<f32>) -> vec4<f32> {
-    var color = painted(corner);
+// The unlit colour, after the alpha mask and soft edges.
+fn surface_color(in: VertexOutput, view_from_clip: mat4x4<f32>, viewport: vec4<f32>) -> vec4<f32> {
+    var color = textured_color(in);
 #ifdef MASKED
     if color.a < look.cutoff {
         discard;
     }
 #endif
 #ifdef SOFT
-    let pixel = corner.clip.xy;
+    let pixel = in.clip_position.xy;
     let behind = textureLoad(scene_depth, min(vec2<u32>(pixel), textureDimensions(scene_depth) - 1u), 0).x;
-    let gap = depth_in_view(max(behind, 1e-20), pixel, view_from_clip, viewport) - depth_in_view(corner.clip.z, pixel, view_from_clip, viewport);
+    let gap = depth_in_view(max(behind, 1e-20), pixel, view_from_clip, viewport) - depth_in_view(in.clip_position.z, pixel, view_from_clip, viewport);
     color = faded(color, select(1.0, saturate(gap / look.softness), behind > 0.0));
 #endif
     return color;
 }
 
-// For a blend that adds the colour, and keeps what is behind by one less the alpha.
-fn finished(color: vec4<f32>, pixel: vec2<f32>, grading: ColorGrading) -> vec4<f32> {
+// Tonemaps a colour if the view has no HDR, and converts it for the pipeline's premultiplied alpha blending.
+fn output_color(color: vec4<f32>, pixel: vec2<f32>, grading: ColorGrading) -> vec4<f32> {
     var light = color.rgb;
 #ifdef TONEMAP_IN_SHADER
     light = tone_mapping(color, grading).rgb;
     // Some curves lift black, which must still add nothing.
-    if look.blend <= PREMULTIPLIED {
+    if look.blend != BLEND_COVER {
         light = max(light - tone_mapping(vec4(0.0), grading).rgb, vec3(0.0));
     }
 #ifdef DEBAND_DITHER
-    if look.blend > PREMULTIPLIED {
+    if look.blend == BLEND_COVER {
         light = powsafe(powsafe(light, 1.0 / 2.2) + screen_space_dither(pixel), 2.2);
     }
 #endif
@@ -92,10 +96,10 @@ fn finished(color: vec4<f32>, pixel: vec2<f32>, grading: ColorGrading) -> vec4<f
 #ifdef SOLID
     return vec4(light, 1.0);
 #else
-    if look.blend == ADDITIVE {
+    if look.blend == BLEND_ADDITIVE {
         return vec4(light * color.a, 0.0);
     }
     let alpha = saturate(color.a);
-    return vec4(light * select(alpha, 1.0, look.blend == PREMULTIPLIED), alpha);
+    return vec4(light * select(alpha, 1.0, look.blend == BLEND_PREMULTIPLIED), alpha);
 #endif
 }

@@ -22,34 +22,36 @@ use naga::{
 
 use super::{
     depth::depth_defs,
-    look::{self, Form, Geometry},
-    pipeline::{DEPTH, ENTRY_FILES, Key, Layouts, Shaders, ViewBindings, ViewKey},
+    look::{self, Geometry, StorageForm},
+    pipeline::{
+        DEPTH, ENTRY_FILES, Layouts, PipelineKey, Shaders, SplatKey, ViewBindings, ViewKey,
+    },
     scene::Lights,
     splat,
 };
 use crate::{
     rig::{Device, Rig},
-    shader_tests::{Composer, Variant},
+    shader_tests::{Composer, ShaderVariant},
 };
 
 /// One stage of a pipeline.
 #[derive(Clone)]
-struct Stage {
+struct PipelineStage {
     shader: Handle<Shader>,
     entry: &'static str,
     defs: Vec<ShaderDefVal>,
-    fragment: Option<Box<Stage>>,
+    fragment: Option<Box<PipelineStage>>,
 }
 
 /// Every look that can be drawn with this geometry.
-fn looks(geometry: Geometry, form: Form) -> impl Iterator<Item = look::Variant> {
+fn looks(geometry: Geometry, form: StorageForm) -> impl Iterator<Item = look::DrawVariant> {
     let is_splat = matches!(geometry, Geometry::LargeSpots | Geometry::Splats);
-    (0..if is_splat { u32::from(form != Form::Texels) } else { 1 << 7 }).filter_map(
+    (0..if is_splat { u32::from(form != StorageForm::Texels) } else { 1 << 7 }).filter_map(
         move |choices| {
             let [is_textured, is_sorted, is_solid, is_masked, is_soft, is_lit, is_fogged] =
                 std::array::from_fn(|bit| choices >> bit & 1 == 1);
             let is_possible = if is_solid { !is_sorted && !is_soft } else { !is_masked };
-            is_possible.then_some(look::Variant {
+            is_possible.then_some(look::DrawVariant {
                 geometry,
                 form,
                 is_textured,
@@ -68,27 +70,26 @@ fn looks(geometry: Geometry, form: Form) -> impl Iterator<Item = look::Variant> 
 fn views() -> [ViewKey; 4] {
     let format = wgpu::TextureFormat::Rgba16Float;
     let hdr = ViewKey { format, samples: 4, tonemapping: None, dithers: false, compositing: None };
-    let low = ViewKey { samples: 1, tonemapping: Some(default()), dithers: true, ..hdr };
-    let flat = |space| ViewKey { compositing: Some(space), dithers: false, ..low };
-    [hdr, low, flat(CompositingSpace::Srgb), flat(CompositingSpace::Oklab)]
+    let ldr = ViewKey { samples: 1, tonemapping: Some(default()), dithers: true, ..hdr };
+    let in_2d = |space| ViewKey { compositing: Some(space), dithers: false, ..ldr };
+    [hdr, ldr, in_2d(CompositingSpace::Srgb), in_2d(CompositingSpace::Oklab)]
 }
 
 /// Bevy's key of a 3D view: with its defaults if it has HDR, and else with all that adds to lighting.
 fn scene_key(view: ViewKey) -> u64 {
-    use MeshPipelineKey as Key;
-    let usual = Key::DISTANCE_FOG | Key::SHADOW_FILTER_METHOD_GAUSSIAN;
-    let more = Key::TONEMAP_IN_SHADER
-        | Key::TONEMAP_METHOD_TONY_MC_MAPFACE
-        | Key::DEBAND_DITHER
-        | Key::DEPTH_PREPASS
-        | Key::ENVIRONMENT_MAP
-        | Key::IRRADIANCE_VOLUME
-        | Key::CONTACT_SHADOWS
-        | Key::ATMOSPHERE;
+    let usual = MeshPipelineKey::DISTANCE_FOG | MeshPipelineKey::SHADOW_FILTER_METHOD_GAUSSIAN;
+    let more = MeshPipelineKey::TONEMAP_IN_SHADER
+        | MeshPipelineKey::TONEMAP_METHOD_TONY_MC_MAPFACE
+        | MeshPipelineKey::DEBAND_DITHER
+        | MeshPipelineKey::DEPTH_PREPASS
+        | MeshPipelineKey::ENVIRONMENT_MAP
+        | MeshPipelineKey::IRRADIANCE_VOLUME
+        | MeshPipelineKey::CONTACT_SHADOWS
+        | MeshPipelineKey::ATMOSPHERE;
     if view.tonemapping.is_none() { usual } else { usual | more }.bits()
 }
 
-/// A view that has all else also has the defs `features`.
+/// Bevy's bindings of a view. The view that has every lighting feature also gets the defs `features`.
 fn scene_bindings(
     key: u64,
     view: ViewKey,
@@ -107,7 +108,7 @@ fn stages(
     shaders: Res<Shaders>,
     layouts: Res<Layouts>,
     lights: Lights,
-) -> Vec<Stage> {
+) -> Vec<PipelineStage> {
     let full = Mesh::from(Cuboid::default())
         .with_inserted_attribute(Mesh::ATTRIBUTE_COLOR, vec![[1.0_f32; 4]; 24]);
     let bare = Mesh::from(Cuboid::default())
@@ -124,14 +125,14 @@ fn stages(
         (Geometry::LargeSpots, None),
         (Geometry::Splats, None),
     ];
-    let stage = |shader, entry, defs| Stage { shader, entry, defs, fragment: None };
+    let stage = |shader, entry, defs| PipelineStage { shader, entry, defs, fragment: None };
     let mut stages = Vec::from(
         [1, 4].map(|samples| stage(shaders.get(&DEPTH), "fragment", depth_defs(0, samples))),
     );
-    for form in [Form::Buffers, Form::CompactBuffers, Form::Texels] {
+    for form in [StorageForm::Buffers, StorageForm::HalfPrecisionBuffers, StorageForm::Texels] {
         for view in views() {
-            if form != Form::Texels && view.compositing.is_none() {
-                let splatting = splat::pass::describe((view, form), &shaders, &layouts);
+            if form != StorageForm::Texels && view.compositing.is_none() {
+                let splatting = splat::pass::describe(SplatKey { view, form }, &shaders, &layouts);
                 stages.push(stage(splatting.shader, "splat", splatting.shader_defs));
             }
             for (geometry, mesh) in &bodies {
@@ -141,16 +142,17 @@ fn stages(
                         continue;
                     }
                     let scene = is_in_scene.then(|| scene_key(view));
-                    let pipeline = Key { variant, view, mesh: mesh.clone(), scene }.describe(
-                        scene.map(|scene| scene_bindings(scene, view, &lights, &features)),
-                        &shaders,
-                        &layouts,
-                    );
+                    let pipeline = PipelineKey { variant, view, mesh: mesh.clone(), scene }
+                        .describe(
+                            scene.map(|scene| scene_bindings(scene, view, &lights, &features)),
+                            &shaders,
+                            &layouts,
+                        );
                     let (vertex, fragment) = (pipeline.vertex, pipeline.fragment.unwrap());
                     let fragment = stage(fragment.shader, "fragment", fragment.shader_defs);
                     let vertex = stage(vertex.shader, "vertex", vertex.shader_defs);
                     stages.extend([
-                        Stage { fragment: Some(fragment.clone().into()), ..vertex },
+                        PipelineStage { fragment: Some(fragment.clone().into()), ..vertex },
                         fragment,
                     ]);
                 }
@@ -165,7 +167,7 @@ fn ignored_by(entry: &str) -> &'static [&'static str] {
     match entry {
         "vertex" => &["SOLID", "MASKED", "SOFT", "FOGGED"],
         "fragment" => &[
-            "COMPACT",
+            "HALF_PRECISION",
             "SORTED",
             "LISTED",
             "VERTEX_NORMALS",
@@ -177,7 +179,7 @@ fn ignored_by(entry: &str) -> &'static [&'static str] {
     }
 }
 
-pub(crate) fn variants(lighting_features: &[&str]) -> Vec<Variant> {
+pub(crate) fn variants(lighting_features: &[&str]) -> Vec<ShaderVariant> {
     let mut rig = Rig::with_lights(Device::WebGpu);
     rig.frames(30);
     let features = lighting_features.iter().map(|&def| def.into()).collect();
@@ -195,30 +197,32 @@ pub(crate) fn variants(lighting_features: &[&str]) -> Vec<Variant> {
         cache.set_shader(id, shader);
     }
     let cache = Arc::new(Mutex::new(cache));
-    let composer = |Stage { shader, defs, .. }: &Stage| -> Composer {
-        let (cache, id, defs) = (cache.clone(), shader.id(), defs.clone());
+    let composer = |PipelineStage { shader, defs, .. }: &PipelineStage| -> Composer {
+        let cache = cache.clone();
+        let id = shader.id();
+        let defs = defs.clone();
         Box::new(move || cache.lock().unwrap().get(0, id, &defs).unwrap())
     };
 
     let mut seen = HashSet::new();
-    let variant = |stage: &Stage| {
+    let variant = |stage: &PipelineStage| {
         let names = stage.defs.iter().map(|def| match def {
             ShaderDefVal::Bool(name, _)
             | ShaderDefVal::Int(name, _)
             | ShaderDefVal::UInt(name, _) => name,
         });
         let defs: BTreeSet<_> = names.cloned().collect();
-        let felt: Vec<_> = defs
+        let relevant: Vec<_> = defs
             .iter()
             .filter(|def| !ignored_by(stage.entry).contains(&def.as_str()))
             .cloned()
             .collect();
-        if !seen.insert((stage.shader.id(), stage.entry, felt)) {
+        if !seen.insert((stage.shader.id(), stage.entry, relevant)) {
             return None;
         }
         let shader = assets.get(&stage.shader).unwrap();
         let file = ENTRY_FILES.iter().find(|file| file.path == shader.path).unwrap();
-        Some(Variant {
+        Some(ShaderVariant {
             files: file.with_imports().iter().rev().map(|shader| shader.path.clone()).collect(),
             entry: stage.entry.into(),
             defs,
@@ -226,7 +230,7 @@ pub(crate) fn variants(lighting_features: &[&str]) -> Vec<Variant> {
                 ValidateShader::Enabled => wgpu::ShaderRuntimeChecks::checked(),
                 ValidateShader::Disabled => wgpu::ShaderRuntimeChecks::unchecked(),
             },
-            meets_fxc: true,
+            runs_under_fxc: true,
             zeroes_workgroup_memory: false,
             compose: composer(stage),
             compose_fragment: stage.fragment.as_deref().map(composer),
@@ -238,8 +242,9 @@ pub(crate) fn variants(lighting_features: &[&str]) -> Vec<Variant> {
 /// Naga translates these without complaint, into GLSL that ES 3.0 refuses.
 #[test]
 fn drawing_from_texels_needs_no_function_that_webgl2_lacks() {
-    let on_webgl2 =
-        |variant: &&Variant| variant.defs.contains("TEXELS") && !variant.defs.contains("SCENE");
+    let on_webgl2 = |variant: &&ShaderVariant| {
+        variant.defs.contains("TEXELS") && !variant.defs.contains("SCENE")
+    };
     let modules: Vec<_> =
         variants(&[]).iter().filter(on_webgl2).map(|variant| (variant.compose)()).collect();
     assert!(modules.len() > 10);

@@ -2,12 +2,12 @@
 
 use bevy::prelude::*;
 
-use super::check::{SettingError, positive, require};
+use crate::setting::check::{SettingError, positive, require};
 
 /// A WGSL file whose functions `spawn`, `update`, `interact`, `color` and `size` run for each particle.
 ///
 /// `docs/effects.md` describes them. A broken file is reported, and the last good one keeps running.
-/// On the CPU backend, a [`Twin`](crate::Twin) stands in for it.
+/// On the CPU backend, a [`Twin`](crate::Twin) runs in its place.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -19,6 +19,7 @@ use super::check::{SettingError, positive, require};
 pub struct Behaviour {
     pub(crate) shader: Handle<Shader>,
     pub(crate) params: Vec<(String, Param)>,
+    /// The radius within which `interact` finds neighbours.
     pub(crate) radius: Option<f32>,
 }
 
@@ -27,10 +28,10 @@ pub struct Behaviour {
 pub struct Param(pub(crate) Vec<f64>);
 
 macro_rules! params {
-    ($($value:ty => $lanes:expr;)*) => {$(
+    ($($value:ty => $components:expr;)*) => {$(
         impl From<$value> for Param {
             fn from(value: $value) -> Self {
-                Self($lanes(value).into_iter().map(f64::from).collect())
+                Self($components(value).into_iter().map(f64::from).collect())
             }
         }
     )*};
@@ -77,23 +78,23 @@ impl Behaviour {
         self.params.push((name.into(), value.into()));
     }
 
-    /// A parameter, with zeros in the lanes that it lacks. It is for making a [`Twin`](crate::Twin).
+    /// A parameter, with zeros in the components that it lacks. It is for making a [`Twin`](crate::Twin).
     pub fn get_param(&self, name: &str) -> Option<Vec4> {
-        let (_, Param(lanes)) = self.params.iter().find(|(known, _)| known == name)?;
-        Some(Vec4::from_array(std::array::from_fn(|lane| {
-            lanes.get(lane).map_or(0.0, |&lane| lane as f32)
+        let (_, Param(components)) = self.params.iter().find(|(known, _)| known == name)?;
+        Some(Vec4::from_array(std::array::from_fn(|index| {
+            components.get(index).map_or(0.0, |&component| component as f32)
         })))
     }
 
     pub(super) fn check(&self) -> Result<(), SettingError> {
         positive("the neighbours' radius of `Behaviour`", self.radius.unwrap_or(1.0))?;
-        self.params.iter().try_for_each(|(name, Param(lanes))| {
-            let is_sound = (1..=4).contains(&lanes.len())
-                && lanes.iter().all(|&lane| (lane as f32).is_finite());
+        self.params.iter().try_for_each(|(name, Param(components))| {
+            let is_valid = (1..=4).contains(&components.len())
+                && components.iter().all(|&component| (component as f32).is_finite());
             require(
-                is_sound,
+                is_valid,
                 "a parameter of `Behaviour`",
-                format_args!("{name:?}: {lanes:?}"),
+                format_args!("{name:?}: {components:?}"),
                 "from one to four finite numbers",
             )
         })

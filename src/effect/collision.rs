@@ -2,7 +2,10 @@
 
 use bevy::prelude::*;
 
-use super::check::{SettingError, amount, positive, require};
+use crate::{
+    gpu::record::gpu_enum,
+    setting::check::{SettingError, amount, positive, require},
+};
 
 /// Makes particles meet [`ParticleCollider`](crate::ParticleCollider)s. Without it they pass through.
 ///
@@ -16,15 +19,18 @@ pub struct Collision {
     pub(crate) restitution: f32,
     pub(crate) friction: f32,
     pub(crate) radius: f32,
+    /// How thick the surfaces in the camera's depth buffer are taken to be, if particles collide with those.
     pub(crate) depth_thickness: Option<f32>,
 }
 
-/// In the order of their numbers in `collide.wgsl`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
-pub(crate) enum Response {
-    Bounce,
-    Stick,
-    Die,
+gpu_enum! {
+    /// What a particle does at a collider.
+    #[derive(Reflect)]
+    pub(crate) enum Response {
+        Bounce,
+        Stick,
+        Die,
+    }
 }
 
 impl Collision {

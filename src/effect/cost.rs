@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bevy::prelude::*;
 
-use super::check::{SettingError, require};
+use crate::setting::check::{SettingError, require};
 
 /// The time that one swarm, with its sub-emitters, may take for each step of the clock.
 ///

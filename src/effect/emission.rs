@@ -7,7 +7,7 @@ use std::{
 
 use bevy::prelude::*;
 
-use super::check::{SettingError, amount, require, signed};
+use crate::setting::check::{SettingError, amount, require, signed};
 
 /// Where an effect's random numbers start. The same seed and inputs give the same particles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
@@ -32,7 +32,7 @@ pub enum Space {
     #[default]
     World,
     /// They move and turn with it, but stay visible when it is hidden.
-    ///  Forces, colliders and results are still in world space.
+    /// Forces, colliders and results are still in world space.
     Local,
 }
 
@@ -69,7 +69,7 @@ impl Lifetime {
         Self { shortest, longest }
     }
 
-    /// As the shaders take it: zero for ever.
+    /// The shortest and the longest life in seconds, as the shaders take them. Both are zero for endless lives.
     pub(crate) fn range(self) -> Vec2 {
         if self == Self::FOREVER { Vec2::ZERO } else { Vec2::new(self.shortest, self.longest) }
     }
@@ -101,9 +101,11 @@ impl Lifetime {
 pub struct Launch {
     /// A unit vector, or none for the shape's normal.
     pub(crate) direction: Option<Vec3>,
+    /// The share of the emitter's velocity that is added.
     pub(crate) inherited: f32,
     pub(crate) slowest: f32,
     pub(crate) fastest: f32,
+    /// The half angle of the cone of directions, in radians.
     pub(crate) spread: f32,
 }
 

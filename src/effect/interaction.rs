@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::check::{SettingError, amount, positive, require};
+use crate::setting::check::{SettingError, amount, positive, require};
 
 /// Particles are balls that bounce off each other, and pile up.
 ///
@@ -131,7 +131,7 @@ impl Flocking {
         self
     }
 
-    /// The acceleration that turns one within a radius.
+    /// The acceleration that turns a particle at cruising speed on a circle of the flock's radius.
     pub(crate) fn agility(self) -> f32 {
         self.speed * self.speed / self.radius
     }

@@ -1,12 +1,10 @@
 //! The effect asset: plain data that says how particles are born, move and look.
 
 pub(crate) mod behaviour;
-pub(crate) mod check;
 pub(crate) mod collision;
 pub(crate) mod cost;
 pub(crate) mod emission;
 pub(crate) mod file;
-pub(crate) mod force;
 pub(crate) mod interaction;
 pub(crate) mod look;
 pub(crate) mod motion;
@@ -16,23 +14,23 @@ pub(crate) mod sub_emitter;
 pub(crate) mod timing;
 pub(crate) mod varying;
 
-use std::mem::discriminant;
-
 use bevy::prelude::*;
 
-use crate::backend::Backend;
+use crate::{
+    backend::Backend,
+    forces::{for_each_force, force::Force, gravity::Gravity},
+    setting::check::{SettingError, amount, require},
+};
 use behaviour::Behaviour;
-use check::{SettingError, amount, require};
 use collision::{Collision, Layers};
 use cost::{HalfPrecision, Sleep, TimeBudget};
 use emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull};
-use force::{Attractor, CurlNoise, Force, VectorField, Vortex, Wind};
 use interaction::{Flocking, Fluid, MutualCollision, Substeps};
 use look::{
-    Billboard, Blend, Body, Fog, Invisible, Lit, ParticleMesh, ParticleTexture, Size, SoftEdges,
-    Spin, Tint, Trail,
+    Billboard, Blend, DrawnBody, Fog, Invisible, Lit, Look, ParticleMesh, ParticleTexture, Size,
+    SoftEdges, Spin, Tint, Trail,
 };
-use motion::{Drag, Gravity, MutualGravity, Octree, SpeedLimit};
+use motion::{Drag, MutualGravity, Octree, SpeedLimit};
 use report::{ReportBirths, ReportDeaths};
 use shape::Shape;
 use sub_emitter::{Occasion, SubEmitter};
@@ -98,16 +96,7 @@ pub struct Effect {
     pub(crate) report_births: Option<ReportBirths>,
     pub(crate) report_deaths: Option<ReportDeaths>,
 
-    pub(crate) body: Body,
-    pub(crate) size: Varying,
-    pub(crate) tint: VaryingColor,
-    pub(crate) spin: Spin,
-    pub(crate) texture: Option<ParticleTexture>,
-    pub(crate) blend: Blend,
-    pub(crate) trail: Option<Trail>,
-    pub(crate) soft_edges: SoftEdges,
-    pub(crate) lit: Option<Lit>,
-    pub(crate) fog: Option<Fog>,
+    pub(crate) look: Look,
 }
 
 impl Effect {
@@ -154,16 +143,7 @@ impl Effect {
             behaviour: None,
             report_births: None,
             report_deaths: None,
-            body: Body::Billboard(Billboard::FACING),
-            size: 0.1.into(),
-            tint: Color::WHITE.into(),
-            spin: default(),
-            texture: None,
-            blend: default(),
-            trail: None,
-            soft_edges: SoftEdges(0.0),
-            lit: None,
-            fog: None,
+            look: default(),
         }
     }
 
@@ -255,30 +235,27 @@ impl Effect {
         self.mutual_collision.map_or(Ok(()), MutualCollision::check)?;
         self.flocking.map_or(Ok(()), Flocking::check)?;
         self.fluid.map_or(Ok(()), Fluid::check)?;
-        require((1..=64).contains(&self.parts()), "`Substeps`", self.parts(), "from 1 to 64")?;
+        require(
+            (1..=64).contains(&self.substep_count()),
+            "`Substeps`",
+            self.substep_count(),
+            "from 1 to 64",
+        )?;
         self.behaviour.iter().try_for_each(Behaviour::check)?;
 
-        self.body.check()?;
-        self.size.0.check("`Size`")?;
-        self.tint.0.check("`Tint`")?;
-        self.spin.check()?;
-        self.texture.iter().try_for_each(ParticleTexture::check)?;
-        self.blend.check()?;
-        self.trail.iter().try_for_each(Trail::check)?;
-        amount("`SoftEdges`", self.soft_edges.0)?;
-        self.lit.map_or(Ok(()), Lit::check)
+        self.look.check()
     }
 
-    /// The substeps of each step.
-    pub(crate) fn parts(&self) -> u32 {
+    /// The number of substeps in each step.
+    pub(crate) fn substep_count(&self) -> u32 {
         self.substeps.map_or(
             if self.mutual_collision.is_some() || self.fluid.is_some() { 4 } else { 1 },
             |substeps| substeps.0,
         )
     }
 
-    /// Whether a built-in interaction between neighbours acts on it.
-    pub(crate) fn is_pushed(&self) -> bool {
+    /// Whether the effect has a built-in interaction between neighbours.
+    pub(crate) fn has_neighbour_forces(&self) -> bool {
         self.mutual_collision.is_some() || self.fluid.is_some() || self.flocking.is_some()
     }
 
@@ -290,20 +267,23 @@ impl Effect {
             .unwrap_or(0.0)
     }
 
+    pub(crate) fn collides_with_depth(&self) -> bool {
+        self.collision.is_some_and(|collision| collision.depth_thickness.is_some())
+    }
+
+    /// The radius within which the behaviour's `interact` finds neighbours.
     pub(crate) fn neighbour_radius(&self) -> Option<f32> {
         self.behaviour.as_ref()?.radius
     }
 
+    /// The uniform gravity, without its Z in a planar effect.
     pub(crate) fn gravity_in_use(&self) -> Vec3 {
         if self.planar.is_some() { self.gravity.0.with_z(0.0) } else { self.gravity.0 }
     }
 
-    pub(crate) fn is_soft(&self) -> bool {
-        self.soft_edges.0 > 0.0 && !self.blend.is_solid()
-    }
-
+    /// Whether steps build an octree or a grid of neighbours.
     pub(crate) fn has_tree_or_grid(&self) -> bool {
-        self.has_tree() || self.is_pushed() || self.neighbour_radius().is_some()
+        self.has_tree() || self.has_neighbour_forces() || self.neighbour_radius().is_some()
     }
 
     pub(crate) fn has_tree(&self) -> bool {
@@ -316,10 +296,12 @@ pub trait Setting: sealed::Apply {}
 
 mod sealed {
     pub trait Apply {
+        /// With `replace`, a setting that would add up with others of its kind takes their place.
         fn apply(self, effect: &mut super::Effect, replace: bool);
     }
 }
 
+/// Implements [`Setting`] for each type, with an expression that applies it.
 macro_rules! settings {
     ($($(<$generic:ident: $bound:path>)? for $setting:ty => |$this:ident, $effect:ident, $replace:tt| $apply:expr;)*) => {$(
         impl$(<$generic: $bound>)? Setting for $setting {}
@@ -332,9 +314,10 @@ macro_rules! settings {
     )*};
 }
 
+/// Implements [`Setting`] for the types that are simply stored in one field of the effect.
 macro_rules! fields {
-    ($($setting:ty => $field:ident),* $(,)?) => {
-        settings! { $(for $setting => |setting, effect, _| effect.$field = setting.into();)* }
+    ($($setting:ty => $($field:ident).+),* $(,)?) => {
+        settings! { $(for $setting => |setting, effect, _| effect.$($field).+ = setting.into();)* }
     };
 }
 
@@ -343,27 +326,22 @@ fields! {
     RateOverDistance => rate_over_distance, Cycle => cycle, Prewarm => prewarm, Lifetime => lifetime,
     Shape => shape, Launch => launch, Mass => mass, Gravity => gravity, SpeedLimit => speed_limit,
     Layers => layers, Collision => collision, Octree => octree, MutualGravity => mutual_gravity,
-    Behaviour => behaviour, Spin => spin, ParticleTexture => texture, Blend => blend, Trail => trail,
-    SoftEdges => soft_edges, Lit => lit, Fog => fog,
+    Behaviour => behaviour, Spin => look.spin, ParticleTexture => look.texture, Blend => look.blend,
+    Trail => look.trail, SoftEdges => look.soft_edges, Lit => look.lit, Fog => look.fog,
     MutualCollision => mutual_collision, Flocking => flocking, Fluid => fluid, Substeps => substeps,
     ReportBirths => report_births, ReportDeaths => report_deaths,
     Backend => backend, HalfPrecision => half_precision, TimeBudget => time_budget, Sleep => sleep,
 }
 
 settings! {
-    <V: Into<Varying>> for Drag<V> => |drag, effect, _| effect.drag = drag.0.into();
-    <V: Into<Varying>> for Size<V> => |size, effect, _| effect.size = size.0.into();
-    <V: Into<VaryingColor>> for Tint<V> => |tint, effect, _| effect.tint = tint.0.into();
-    for Billboard => |billboard, effect, _| effect.body = Body::Billboard(billboard);
-    for ParticleMesh => |mesh, effect, _| effect.body = Body::Mesh(mesh);
-    for Invisible => |_invisible, effect, _| effect.body = Body::Invisible;
-    for Pulse => |pulse, effect, replace| add(&mut effect.pulses, pulse, |_| replace);
-    for SubEmitter => |sub, effect, replace| add(&mut effect.sub_emitters, sub, |_| replace);
-    for Wind => |force, effect, replace| add_force(effect, force.into(), replace);
-    for CurlNoise => |force, effect, replace| add_force(effect, force.into(), replace);
-    for Vortex => |force, effect, replace| add_force(effect, force.into(), replace);
-    for Attractor => |force, effect, replace| add_force(effect, force.into(), replace);
-    for VectorField => |force, effect, replace| add_force(effect, force.into(), replace);
+<V: Into<Varying>> for Drag<V> => |drag, effect, _| effect.drag = drag.0.into();
+<V: Into<Varying>> for Size<V> => |size, effect, _| effect.look.size = size.0.into();
+<V: Into<VaryingColor>> for Tint<V> => |tint, effect, _| effect.look.tint = tint.0.into();
+for Billboard => |billboard, effect, _| effect.look.body = DrawnBody::Billboard(billboard);
+for ParticleMesh => |mesh, effect, _| effect.look.body = DrawnBody::Mesh(mesh);
+for Invisible => |_invisible, effect, _| effect.look.body = DrawnBody::Invisible;
+for Pulse => |pulse, effect, replace| add(&mut effect.pulses, pulse, |_| replace);
+for SubEmitter => |sub, effect, replace| add(&mut effect.sub_emitters, sub, |_| replace);
 }
 
 fn add<T>(list: &mut Vec<T>, item: T, is_replaced: impl Fn(&T) -> bool) {
@@ -371,7 +349,14 @@ fn add<T>(list: &mut Vec<T>, item: T, is_replaced: impl Fn(&T) -> bool) {
     list.push(item);
 }
 
+/// Implements [`Setting`] for every force.
+macro_rules! forces {
+    ($($module:ident::$force:ident,)*) => {
+        settings! { $(for crate::forces::settings::$force => |force, effect, replace| add_force(effect, force.into(), replace);)* }
+    };
+}
+for_each_force!(forces);
+
 fn add_force(effect: &mut Effect, force: Force, replace: bool) {
-    let kind = discriminant(&force.0);
-    add(&mut effect.forces, force, |old| replace && discriminant(&old.0) == kind);
+    add(&mut effect.forces, force.clone(), |old| replace && old.is_same_kind(&force));
 }

@@ -2,18 +2,23 @@
 
 use bevy::prelude::*;
 
-use super::check::{SettingError, amount, require};
-use crate::octree::gravity::GravityLaw;
-
-/// The same acceleration everywhere, in world space.
-#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
-pub struct Gravity(pub Vec3);
+use crate::{
+    forces::{force::Force, wind::Wind},
+    octree::gravity::GravityLaw,
+    setting::check::{SettingError, amount, require},
+};
 
 /// Slows particles: with a drag of `k`, speed falls by a factor of `e^k` each second.
 ///
 /// It takes a number, a range or a [`Varying`](crate::Varying).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Drag<V>(pub V);
+
+impl From<Drag<f32>> for Force {
+    fn from(drag: Drag<f32>) -> Self {
+        Wind::new(Vec3::ZERO).grip(drag.0).into()
+    }
+}
 
 /// Forces cannot take a particle past this speed.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]

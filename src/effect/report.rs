@@ -1,4 +1,4 @@
-//! Settings by which the game hears of single particles.
+//! Settings that trigger events for single particles.
 
 use bevy::prelude::*;
 

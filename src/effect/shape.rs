@@ -2,8 +2,8 @@
 
 use bevy::prelude::*;
 
-use super::check::{SettingError, amount};
 use crate::points::PointCloud;
+use crate::setting::check::{SettingError, amount};
 
 /// Where particles are born, around the emitter and turned and scaled with it.
 ///

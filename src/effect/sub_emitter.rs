@@ -2,10 +2,8 @@
 
 use bevy::prelude::*;
 
-use super::{
-    Effect,
-    check::{SettingError, duration, require},
-};
+use super::Effect;
+use crate::setting::check::{SettingError, duration, require};
 
 /// Each particle bursts into particles of another effect, on the GPU and in the same step.
 ///
@@ -28,6 +26,7 @@ pub struct SubEmitter {
     pub(crate) inherits_tint: bool,
 }
 
+/// What sets off a sub-emitter.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub(crate) enum Occasion {
     Birth,

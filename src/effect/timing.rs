@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::check::{SettingError, duration, require};
+use crate::setting::check::{SettingError, duration, require};
 
 /// The particles that each [`Emitter`](crate::Emitter) makes in a second.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]

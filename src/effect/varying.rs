@@ -4,14 +4,15 @@ use std::ops::{Range, RangeInclusive};
 
 use bevy::prelude::*;
 
-use super::check::{SettingError, require};
+use crate::setting::check::{SettingError, require};
 
 /// The most keys in one list.
 const MAX_KEYS: usize = 64;
-/// The keys that a [`Curve`] is sampled at.
+/// The number of keys that a [`Curve`] is sampled at.
 const CURVE_KEYS: u32 = 33;
 
-/// Colour conversions, fades and easing curves often dip below zero. What is not finite is left to be refused.
+/// Clamps each component to zero or more, since colour conversions, fades and easing curves often dip below zero. A
+/// component that is not finite is kept, so that a check refuses it.
 pub(crate) fn not_negative(value: Vec4) -> Vec4 {
     value.map(|number| if number.is_finite() { number.max(0.0) } else { number })
 }
@@ -19,9 +20,11 @@ pub(crate) fn not_negative(value: Vec4) -> Vec4 {
 /// Three lists of keys, each interpolated linearly. The value is their product.
 #[derive(Clone, Debug, PartialEq, Reflect)]
 pub(crate) struct Keys {
-    /// Over a random number that each particle keeps. It is never empty in a valid effect.
+    /// Keyed by a random number from 0 to 1 that each particle keeps. It is never empty in a valid effect.
     pub random: Vec<(f32, Vec4)>,
+    /// Keyed by the age as a share of the lifetime.
     pub life: Vec<(f32, Vec4)>,
+    /// Keyed by the speed.
     pub speed: Vec<(f32, Vec4)>,
 }
 
@@ -34,7 +37,7 @@ impl Keys {
         }
     }
 
-    /// No value is larger than this.
+    /// An upper bound on the value's first component.
     pub fn most(&self) -> f32 {
         let most = |keys: &Vec<(f32, Vec4)>| {
             keys.iter().map(|(_, value)| value.x).reduce(f32::max).unwrap_or(1.0)
@@ -60,10 +63,10 @@ impl Keys {
                 format_args!("a list of {} keys", keys.len()),
                 "at most 64 keys or 32 choices",
             )?;
-            let places: Vec<_> = keys.iter().map(|(at, _)| *at).collect();
+            let positions: Vec<_> = keys.iter().map(|(at, _)| *at).collect();
             let is_ordered =
-                places.is_sorted() && places.iter().all(|at| (0.0..=last).contains(at));
-            require(is_ordered, setting, format_args!("keyed at {places:?}"), expected)?;
+                positions.is_sorted() && positions.iter().all(|at| (0.0..=last).contains(at));
+            require(is_ordered, setting, format_args!("keyed at {positions:?}"), expected)?;
             for number in keys.iter().flat_map(|(_, value)| value.to_array()) {
                 require((0.0..=1e9).contains(&number), setting, number, "from 0 to 1e9")?;
             }
@@ -117,8 +120,8 @@ macro_rules! varying {
 
             /// Follows a curve from 0 at birth to 1 at death, sampled at 33 keys.
             pub fn curve(curve: impl Curve<$sample>) -> Self {
-                let places = (0..CURVE_KEYS).map(|key| key as f32 / (CURVE_KEYS - 1) as f32);
-                let mut sampled = Self::over_life(places.map(|at| (at, curve.sample_clamped(at))));
+                let positions = (0..CURVE_KEYS).map(|key| key as f32 / (CURVE_KEYS - 1) as f32);
+                let mut sampled = Self::over_life(positions.map(|at| (at, curve.sample_clamped(at))));
                 sampled.0.life.iter_mut().for_each(|(_, value)| *value = not_negative(*value));
                 sampled
             }

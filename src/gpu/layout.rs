@@ -74,6 +74,19 @@ impl fmt::Display for Layout {
 }
 
 impl Layout {
+    /// A record in which each word holds its own offset in bytes.
+    pub fn probe_record<R: bytemuck::Pod>() -> R {
+        let offsets: Vec<u32> = (0..size_of::<R>() as u32).step_by(4).collect();
+        bytemuck::pod_read_unaligned(bytemuck::cast_slice(&offsets))
+    }
+
+    /// The layout of a [`probe_record`](Self::probe_record), or of one field of it, with no stride.
+    pub fn of_probe(probe: &dyn PartialReflect) -> Self {
+        let mut fields = Vec::new();
+        visit_scalars(probe, String::new(), &mut |field, _| fields.push(field));
+        Self { name: probe.reflect_short_type_path().into(), fields, stride: 0 }
+    }
+
     /// The first way in which this Rust layout differs from a WGSL one.
     pub fn difference(&self, wgsl: &Layout, in_array: bool) -> Option<String> {
         for (ours, theirs) in self.fields.iter().zip(&wgsl.fields) {

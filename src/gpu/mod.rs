@@ -17,6 +17,7 @@ mod loss;
 pub(crate) mod memory;
 
 pub(crate) mod plugin;
+pub(crate) mod record;
 pub(crate) mod run;
 pub(crate) mod size;
 pub(crate) mod taint;

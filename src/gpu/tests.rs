@@ -59,6 +59,7 @@ static PLANTED: EmbeddedShader = EmbeddedShader {
             words[0] = u32(textureLoad(layers, vec2(0u), lane / 255u, 0).x);
         }",
     imports: &[&WORKGROUP],
+    generate: |_| {},
 };
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bevy::{platform::collections::HashSet, prelude::*, shader::ShaderDefVal};
 use naga::valid;
 
-use super::Variant;
+use super::ShaderVariant;
 use crate::{
     draw,
     gpu::{
@@ -23,36 +23,36 @@ use crate::{
     prelude::*,
     primitives::{compact, reduce, scan, sort, transpose},
     simulation::{
-        behaviour::{self, Hooks},
-        hearing::sensor::SENSE,
-        interact::NEIGHBOURS,
-        pool::{
-            kernels::{self, SWARM, WRITE_STATE},
-            layout::{Handicaps, PoolLayout},
+        backend::{
+            gpu::kernels::{SENSE, SWARM, WRITE_STATE},
+            interact::NEIGHBOURS,
+            layout::{DeviceConstraints, ParticleLayout},
+            variant::MotionVariant,
         },
+        compiled::behaviour::{BEHAVIOUR, Hooks},
     },
 };
 
-static BEHAVIOUR: EmbeddedShader =
-    embedded_shader!("behaviour.wgsl", behaviour::MODULE, NEIGHBOURS);
+static TEST_BEHAVIOUR: EmbeddedShader = embedded_shader!("behaviour.wgsl", BEHAVIOUR, NEIGHBOURS);
 static USER: EmbeddedShader =
     embedded_shader!("user.wgsl", LOG, SWARM, query::MODULE, complete::MODULE, draw::state::MODULE);
 
-/// It is built in, but runs as a user's kernel does.
+/// The bitonic sort is built in, but runs as a user's kernel does.
 static BITONIC: EmbeddedShader = EmbeddedShader {
     path: "bevy_motes::primitives::bitonic/bitonic.wgsl",
     text: include_str!("../primitives/bitonic/bitonic.wgsl"),
     imports: &[],
+    generate: |_| {},
 };
 
 /// The smallest device that runs a variant with these defs.
 fn device_for(defs: &[ShaderDefVal]) -> Capabilities {
     let has_subgroups = defs.contains(&"SUBGROUPS".into());
-    let is_small = defs.contains(&"ANNEX".into());
+    let is_downlevel = defs.contains(&"PACKED_BINDINGS".into());
     let mut shader = valid::Capabilities::SHADER_FLOAT16_IN_FLOAT32;
     shader.set(valid::Capabilities::SUBGROUP, has_subgroups);
     Capabilities {
-        limits: if is_small {
+        limits: if is_downlevel {
             wgpu::Limits::downlevel_defaults()
         } else {
             wgpu::Limits::defaults()
@@ -67,17 +67,17 @@ fn device_for(defs: &[ShaderDefVal]) -> Capabilities {
     }
 }
 
-fn variant((recipe, meets_fxc): (Recipe, bool)) -> Variant {
+fn variant(recipe: Recipe, runs_under_fxc: bool) -> ShaderVariant {
     let name = |def: &ShaderDefVal| match def {
         ShaderDefVal::Bool(name, _) | ShaderDefVal::Int(name, _) | ShaderDefVal::UInt(name, _) => {
             name.clone()
         }
     };
-    Variant {
+    ShaderVariant {
         files: recipe.shaders.iter().rev().map(|shader| shader.path.clone()).collect(),
         entry: recipe.entry.clone(),
         defs: recipe.defs.iter().map(name).collect(),
-        meets_fxc,
+        runs_under_fxc,
         checks: recipe.trust.runtime_checks(),
         zeroes_workgroup_memory: recipe.trust.is_wrapped(),
         compose: Box::new(move || match recipe.analyse(&device_for(&recipe.defs)) {
@@ -88,15 +88,29 @@ fn variant((recipe, meets_fxc): (Recipe, bool)) -> Variant {
     }
 }
 
-/// Every way to combine what decides a swarm's kernels: an effect, whether it is a sub-emitter's, and
-/// the device. Those with FXC come first.
-fn swarms() -> impl Iterator<Item = (Effect, bool, Handicaps)> {
+/// What decides a swarm's kernels.
+struct SwarmCase {
+    effect: Effect,
+    is_sub_emitter: bool,
+    device: DeviceConstraints,
+}
+
+/// One use of a built-in kernel.
+struct KernelCase {
+    kernel: Builtin,
+    /// Whether a behaviour is compiled into it.
+    has_behaviour: bool,
+    runs_under_fxc: bool,
+}
+
+/// Every combination of what decides a swarm's kernels. The cases with FXC come first.
+fn swarms() -> impl Iterator<Item = SwarmCase> {
     (0..1_u32 << 13).filter_map(|choices| {
         let [
             is_large,
-            is_fed,
-            is_small_device,
-            is_compact,
+            is_sub_emitter,
+            is_downlevel,
+            is_half_precision,
             has_gravity,
             is_direct,
             is_general,
@@ -110,7 +124,7 @@ fn swarms() -> impl Iterator<Item = (Effect, bool, Handicaps)> {
         let mut effect = Effect::new(if is_large { 1 << 20 } else { 1 })
             .with(WhenFull::Recycle)
             .with(SubEmitter::on_death(default(), 1));
-        effect.half_precision = is_compact.then_some(HalfPrecision);
+        effect.half_precision = is_half_precision.then_some(HalfPrecision);
         effect.mutual_gravity = has_gravity.then(|| MutualGravity::new(1.0));
         match (has_gravity, is_direct) {
             (true, true) => effect.set(MutualGravity::new(1.0).theta(0.0)),
@@ -127,26 +141,33 @@ fn swarms() -> impl Iterator<Item = (Effect, bool, Handicaps)> {
             effect.set(MutualCollision::new(1.0));
             has_behaviour.then(|| effect.set(Behaviour::new(default()).neighbours_within(1.0)));
         }
-        let is_allowed = !effect.has_tree_or_grid() || !(is_compact || is_small_device);
-        let device = Handicaps { is_small: is_small_device, has_fxc: !has_other_compiler };
-        is_allowed.then_some((effect, is_fed, device))
+        let is_allowed = !effect.has_tree_or_grid() || !(is_half_precision || is_downlevel);
+        let device = DeviceConstraints { is_downlevel, has_fxc: !has_other_compiler };
+        is_allowed.then_some(SwarmCase { effect, is_sub_emitter, device })
     })
 }
 
-/// All that a swarm may run, and whether each has its behaviour in it.
-fn kernels_of(effect: &Effect, is_fed: bool, device: Handicaps) -> Vec<(Builtin, bool)> {
-    let layout = PoolLayout::without_behaviour(effect, Backend::Gpu, is_fed, device);
-    let variant = kernels::Variant::new(layout, effect, default());
-    let moving =
-        variant.moving_kernels(true).map(|kernel| (layout.fit(kernel), effect.behaviour.is_some()));
+/// All kernels that a swarm may run.
+fn kernels_of(swarm: SwarmCase) -> Vec<KernelCase> {
+    let SwarmCase { ref effect, is_sub_emitter, device } = swarm;
+    let case = |kernel, has_behaviour| KernelCase {
+        kernel,
+        has_behaviour,
+        runs_under_fxc: device.has_fxc,
+    };
+    let layout = ParticleLayout::without_behaviour(effect, Backend::Gpu, is_sub_emitter, device);
+    let variant = MotionVariant::new(layout, effect, default());
+    let moving = variant
+        .motion_kernels(true)
+        .map(|kernel| case(layout.specialise(kernel), effect.behaviour.is_some()));
     let others = variant.other_kernels(effect).into_iter().chain([WRITE_STATE]);
-    let others = (others.map(|kernel| layout.fit(kernel)))
-        .chain([layout.fit_particles(SENSE)])
+    let others = (others.map(|kernel| layout.specialise(kernel)))
+        .chain([layout.specialise_unpacked(SENSE)])
         .chain(draw::sort::kernels(layout));
-    moving.chain(others.map(|kernel| (kernel, false))).collect()
+    moving.chain(others.map(|kernel| case(kernel, false))).collect()
 }
 
-pub(super) fn variants() -> Vec<Variant> {
+pub(super) fn variants() -> Vec<ShaderVariant> {
     let others = [
         reduce::REDUCE,
         compact::GATHER,
@@ -157,20 +178,24 @@ pub(super) fn variants() -> Vec<Variant> {
         SIZE_LAUNCH,
         SPIN,
     ];
-    let others = others.into_iter().chain(scan::KERNELS).map(|kernel| ((kernel, false), true));
-    let of_swarms = swarms().flat_map(|(effect, is_fed, device)| {
-        kernels_of(&effect, is_fed, device).into_iter().map(move |kernel| (kernel, device.has_fxc))
+    let others = others.into_iter().chain(scan::KERNELS).map(|kernel| KernelCase {
+        kernel,
+        has_behaviour: false,
+        runs_under_fxc: true,
     });
-    let hooks =
-        [false, true].map(|is_compact| Hooks::new(&BEHAVIOUR.with_imports(), is_compact).unwrap());
+    let of_swarms = swarms().flat_map(kernels_of);
+    let hooks = [false, true].map(|is_half_precision| {
+        Hooks::new(&TEST_BEHAVIOUR.with_imports(), is_half_precision).unwrap()
+    });
     let mut seen = HashSet::new();
-    let built_in = others.chain(of_swarms).filter(|((kernel, _), _)| seen.insert(kernel.key()));
-    let built_in = built_in.map(|((kernel, is_hosted), meets_fxc)| {
-        let hooks = &hooks[usize::from(kernel.layout_defs.contains(&"COMPACT"))];
-        (if is_hosted { hooks.recipe(kernel) } else { Recipe::builtin(kernel) }, meets_fxc)
+    let built_in = others.chain(of_swarms).filter(|case| seen.insert(case.kernel.key()));
+    let built_in = built_in.map(|KernelCase { kernel, has_behaviour, runs_under_fxc }| {
+        let hooks = &hooks[usize::from(kernel.layout_defs.contains(&"HALF_PRECISION"))];
+        let recipe = if has_behaviour { hooks.recipe(kernel) } else { Recipe::builtin(kernel) };
+        variant(recipe, runs_under_fxc)
     });
 
-    let wrapped = |shader: &EmbeddedShader, entry: &str, defs: &[&str]| {
+    let wrapped = |shader: &'static EmbeddedShader, entry: &str, defs: &[&str]| {
         let recipe = Recipe {
             shaders: [LOG.with_imports(), shader.with_imports()].concat(),
             entry: entry.into(),
@@ -178,11 +203,11 @@ pub(super) fn variants() -> Vec<Variant> {
             trust: Trust::Checked,
         };
         // wgpu offers no subgroup operations with FXC.
-        (recipe, !defs.contains(&"SUBGROUPS"))
+        variant(recipe, !defs.contains(&"SUBGROUPS"))
     };
     let sorting = ["sort_blocks", "merge_blocks", "transpose", "store_keys"];
     let users = [("search", &[][..]), ("cooperate", &[]), ("cooperate", &["SUBGROUPS"])];
     let wrapped = (sorting.map(|entry| wrapped(&BITONIC, entry, &[])).into_iter())
         .chain(users.map(|(entry, defs)| wrapped(&USER, entry, defs)));
-    built_in.chain(wrapped).map(variant).collect()
+    built_in.chain(wrapped).collect()
 }

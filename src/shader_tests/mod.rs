@@ -4,6 +4,7 @@
 //! point or a shader def that those lists leave out, so a new shader cannot escape the others.
 
 mod kernels;
+mod records;
 mod sources;
 mod translate;
 
@@ -19,14 +20,14 @@ use naga::{Binding, BuiltIn, Module, TypeInner, back::hlsl::ShaderModel};
 use rayon::prelude::*;
 
 /// One entry point with one choice of shader defs.
-pub(crate) struct Variant {
+pub(crate) struct ShaderVariant {
     /// The path of its file, as an `EmbeddedShader` has it, and then those of the files that it imports.
     pub files: Vec<String>,
     pub entry: String,
     pub defs: BTreeSet<String>,
     /// Whether a device that has FXC ever runs it.
-    pub meets_fxc: bool,
-    /// What wgpu is asked to add to it.
+    pub runs_under_fxc: bool,
+    /// The runtime checks that wgpu is asked to add.
     pub checks: wgpu::ShaderRuntimeChecks,
     pub zeroes_workgroup_memory: bool,
     pub compose: Composer,
@@ -36,8 +37,8 @@ pub(crate) struct Variant {
 
 pub(crate) type Composer = Box<dyn Fn() -> Arc<Module> + Send + Sync>;
 
-impl Variant {
-    /// It is unique, and can name a file.
+impl ShaderVariant {
+    /// A name that is unique among the variants, and can be a file's.
     fn name(&self) -> String {
         let file = self.files[0].rsplit('/').next().unwrap().trim_end_matches(".wgsl");
         let hash = FixedHasher.hash_one((&self.files, &self.defs)) as u32;
@@ -48,20 +49,21 @@ impl Variant {
         format!("`{}` of {} with {:?}", self.entry, self.files[0], self.defs)
     }
 
+    /// Whether both are the same entry point for the same compilers, whatever their defs.
     fn is_like(&self, other: &Self) -> bool {
-        (&self.files[0], &self.entry, self.meets_fxc)
-            == (&other.files[0], &other.entry, other.meets_fxc)
+        (&self.files[0], &self.entry, self.runs_under_fxc)
+            == (&other.files[0], &other.entry, other.runs_under_fxc)
     }
 }
 
-static VARIANTS: LazyLock<Vec<Variant>> = LazyLock::new(|| variants(&LIGHTING_FEATURES));
+static VARIANTS: LazyLock<Vec<ShaderVariant>> = LazyLock::new(|| variants(&LIGHTING_FEATURES));
 
 /// The defs of Bevy's cargo features for lighting.
 const LIGHTING_FEATURES: [&str; 4] =
     ["AREA_LIGHT_LUTS", "BLUE_NOISE_TEXTURE", "DFG_LUT", SOFT_SHADOWS];
 const SOFT_SHADOWS: &str = "PCSS_SAMPLERS_AVAILABLE";
 
-fn variants(lighting_features: &[&str]) -> Vec<Variant> {
+fn variants(lighting_features: &[&str]) -> Vec<ShaderVariant> {
     let mut variants = kernels::variants();
     variants.extend(crate::draw::variants::variants(lighting_features));
     variants
@@ -69,12 +71,12 @@ fn variants(lighting_features: &[&str]) -> Vec<Variant> {
 
 /// Few enough variants for Microsoft's compilers: of each entry point, the smallest, and then the largest
 /// that adds a shader def until each of its defs is in one.
-fn extremes() -> Vec<&'static Variant> {
+fn extremes() -> Vec<&'static ShaderVariant> {
     let mut by_size: Vec<_> = VARIANTS.iter().collect();
     by_size.sort_by_key(|variant| variant.defs.len());
-    let mut chosen: Vec<&Variant> = Vec::new();
+    let mut chosen: Vec<&ShaderVariant> = Vec::new();
     for &variant in &by_size {
-        // No variant that is chosen lacks one of the defs that this one lacks.
+        // A variant is chosen if it is the first of its entry point, or lacks a def that all chosen so far have.
         let alike = || chosen.iter().filter(|other| other.is_like(variant));
         let in_all = |def: &&String| alike().all(|other| other.defs.contains(*def));
         let mut defs = alike().flat_map(|other| &other.defs).filter(in_all);
@@ -82,7 +84,7 @@ fn extremes() -> Vec<&'static Variant> {
             chosen.push(variant);
         }
     }
-    let mut largest: Vec<&Variant> = Vec::new();
+    let mut largest: Vec<&ShaderVariant> = Vec::new();
     for &variant in by_size.iter().rev() {
         let is_covered =
             |def| largest.iter().any(|other| other.is_like(variant) && other.defs.contains(def));
@@ -182,14 +184,14 @@ fn write_hlsl() {
     let is_all = std::env::var_os("MOTES_ALL_VARIANTS").is_some_and(|value| !value.is_empty());
     let variants = if is_all { Vec::from_iter(&*VARIANTS) } else { extremes() };
     variants.par_iter().for_each(|variant| {
-        let (module, fragment) =
-            ((variant.compose)(), variant.compose_fragment.as_ref().map(|compose| compose()));
+        let module = (variant.compose)();
+        let fragment = variant.compose_fragment.as_ref().map(|compose| compose());
         let shader = translate::Shader::new(variant, &module);
         // FXC's only model, and the oldest and the newest that wgpu asks of its own build of DXC.
         for (model, compiler) in
             [(ShaderModel::V5_1, "fxc"), (ShaderModel::V6_0, "dxc60"), (ShaderModel::V6_7, "dxc67")]
         {
-            if model != ShaderModel::V5_1 || variant.meets_fxc {
+            if model != ShaderModel::V5_1 || variant.runs_under_fxc {
                 write(
                     format!("{}.{compiler}.hlsl", variant.name()),
                     shader.hlsl(model, fragment.as_deref()).unwrap(),

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 pub(super) struct Source {
-    /// From the root of the package.
+    /// The file's path from the root of the package.
     pub path: PathBuf,
     pub entry_points: Vec<String>,
-    /// Those that its conditionals name.
+    /// The shader defs that its conditionals name.
     pub defs: Vec<String>,
 }
 
@@ -18,7 +18,8 @@ impl Source {
         let following = |at: usize, word: &str| {
             words[at..].iter().skip_while(|other| **other != word).nth(1).unwrap().to_string()
         };
-        let (mut entry_points, mut defs) = (Vec::new(), Vec::new());
+        let mut entry_points = Vec::new();
+        let mut defs = Vec::new();
         for (at, &word) in words.iter().enumerate() {
             match word {
                 "@compute" | "@vertex" | "@fragment" => entry_points.push(following(at, "fn")),
@@ -29,7 +30,8 @@ impl Source {
         Self { path, entry_points, defs }
     }
 
-    /// Whether it is the file of a shader's path, which is that of a Rust module beside it and its name.
+    /// Whether this is the file of an `EmbeddedShader`'s path, which is the path of a Rust module beside the file,
+    /// and then the file's name.
     pub fn is(&self, shader: &str) -> bool {
         let path = PathBuf::from(shader.replace("bevy_motes", "src").replace("::", "/"));
         let mut folders = path.ancestors().skip(1).take(2);

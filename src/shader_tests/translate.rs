@@ -9,20 +9,20 @@ use naga::{
     valid::{Capabilities, ModuleInfo, ValidationFlags, Validator},
 };
 
-use super::Variant;
+use super::ShaderVariant;
 
 type Translated = Result<String, Box<dyn Error>>;
 
 /// A module with only a variant's entry point and what that uses.
 pub(super) struct Shader<'a> {
-    variant: &'a Variant,
+    variant: &'a ShaderVariant,
     stage: ShaderStage,
     module: Module,
     info: ModuleInfo,
 }
 
 impl<'a> Shader<'a> {
-    pub fn new(variant: &'a Variant, module: &Module) -> Self {
+    pub fn new(variant: &'a ShaderVariant, module: &Module) -> Self {
         let info =
             Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module).unwrap();
         let stage =
@@ -44,7 +44,7 @@ impl<'a> Shader<'a> {
         (0..).zip(bound).map(|(slot, (binding, global))| (slot, binding, global))
     }
 
-    /// Its first line has the entry point and the profile, for `tools/compile_hlsl`.
+    /// The first line of the text has the entry point and the profile, for `tools/compile_hlsl`.
     pub fn hlsl(&self, shader_model: hlsl::ShaderModel, fragment: Option<&Module>) -> Translated {
         let target = |space, register| hlsl::BindTarget { space, register, ..Default::default() };
         let options = hlsl::Options {
@@ -108,7 +108,7 @@ impl<'a> Shader<'a> {
             false => BoundsCheckPolicy::Unchecked,
         };
         let options = msl::Options {
-            // That of macOS 11.
+            // The version of macOS 11.
             lang_version: (2, 3),
             per_entry_point_map: [(self.variant.entry.clone(), resources)].into(),
             fake_missing_bindings: false,
@@ -167,7 +167,7 @@ impl<'a> Shader<'a> {
         Ok(text)
     }
 
-    /// As a browser gets it.
+    /// The WGSL that a browser gets.
     pub fn wgsl(&self) -> String {
         wgsl::write_string(&self.module, &self.info, wgsl::WriterFlags::empty()).unwrap()
     }

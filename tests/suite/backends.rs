@@ -53,6 +53,22 @@ fn each_device_gets_the_backend_that_can_run_the_effect_and_says_why() {
 }
 
 #[test]
+fn a_server_may_add_bevys_plugins_after_ours_or_leave_them_out() {
+    for adds_its_own in [true, false] {
+        let mut app = App::new();
+        app.add_plugins((MinimalPlugins, MotesPlugins));
+        if adds_its_own {
+            app.add_plugins((AssetPlugin::default(), TransformPlugin));
+        }
+        app.finish();
+        app.cleanup();
+        app.update();
+        assert!(app.is_plugin_added::<AssetPlugin>() && app.is_plugin_added::<TransformPlugin>());
+        assert!(app.world().contains_resource::<Assets<Effect>>());
+    }
+}
+
+#[test]
 fn a_server_needs_no_plugin_but_the_minimal_ones() {
     let mut app = App::new();
     app.add_plugins((MinimalPlugins, MotesPlugins)).finish();

@@ -10,101 +10,154 @@ use std::sync::Arc;
 
 use bevy::{platform::collections::HashMap, prelude::*};
 
-use super::list::{Drawn, Sight, ViewerItem};
 use crate::{
-    effect::{
-        Effect,
-        look::{Billboard, Blend, Body},
+    draw::{
+        cameras::{CameraSwarm, DrawCameraItem},
+        list::{DrawnSwarm, ViewItem},
     },
+    effect::look::Look,
     gpu::{buffer::GpuBuffer, context::Compute, memory::Allocation},
 };
 
-/// With fewer particles than this, or than one for so many pixels, quads are faster.
+/// With fewer particles than this, quads are faster.
 const LEAST_PARTICLES: u32 = 50_000;
-const PIXELS_FOR_EACH: u32 = 32;
+/// Quads are also faster if the view has more than this many pixels for each particle.
+const PIXELS_PER_PARTICLE: u32 = 32;
+/// Those thresholds are divided by this for a swarm that is splatted already, so that a count near them does not
+/// allocate again and again.
+const HYSTERESIS: u32 = 2;
 /// The words before the slots in the list of large spots, as in `splat.wgsl`.
 const LIST_HEAD: usize = 8;
-/// As in `canvas.wgsl`.
+/// The tiles that a view is cut into, and the words between their flags, as in `accumulator.wgsl`.
 pub(super) const TILES: u32 = 64 * 64;
-const MARK_STRIDE: usize = 8;
-/// A canvas that was not needed for this many frames is freed.
+const TILE_FLAG_STRIDE: usize = 8;
+/// Splat buffers that were not needed for this many frames are freed.
 const IDLE_FRAMES: u32 = 60;
 
-/// Whether its particles are plain additive spots.
-pub(super) fn suits(effect: &Effect) -> bool {
-    effect.body == Body::Billboard(Billboard::FACING)
-        && effect.blend == Blend::Additive
-        && effect.texture.is_none()
-        && effect.lit.is_none()
-        && !effect.is_soft()
+/// Whether a swarm with this look and this number of slots in use may be splatted.
+///
+/// It names the settings that splats can draw, and asks that all others have their defaults. So a look
+/// that gains a setting is drawn as quads until it is named here.
+pub(super) fn suits(look: &Look, slots: u32) -> bool {
+    let splattable = || Look {
+        size: look.size.clone(),
+        tint: look.tint.clone(),
+        // A round spot looks the same at any angle.
+        spin: look.spin,
+        // Trails are a pass of their own.
+        trail: look.trail.clone(),
+        // Fog depends on the camera, so `assign` checks it.
+        fog: look.fog,
+        ..default()
+    };
+    // Comparing allocates, so small swarms are turned away first.
+    slots >= LEAST_PARTICLES / HYSTERESIS && *look == splattable()
 }
 
-/// What one swarm needs in one view: 12 bytes for each pixel, and 4 for each unit of capacity.
-struct Canvas {
+/// What one swarm is splatted into in one view.
+struct SplatBuffers {
+    /// The accumulated light: 12 bytes for each pixel, laid out as `accumulator.wgsl` says.
     sums: GpuBuffer<u32>,
-    large: GpuBuffer<u32>,
-    idle: u32,
+    /// The list of the spots that are drawn as quads: 4 bytes for each unit of capacity.
+    large_spots: GpuBuffer<u32>,
+    /// The frames since they were last used.
+    idle_frames: u32,
 }
 
-/// By camera and swarm.
-#[derive(Default)]
-pub(super) struct Canvases(HashMap<(Entity, Entity), Canvas>);
+/// The memory of a [`SplatBuffers`], as the render world binds it.
+#[derive(Clone)]
+pub(super) struct SplatAllocations {
+    pub sums: Arc<Allocation>,
+    pub large_spots: Arc<Allocation>,
+}
 
-impl Canvases {
-    /// Frees those that have rested long, and those whose camera and swarm are not both there.
-    pub fn age(&mut self, exists: impl Fn(Entity, Entity) -> bool) {
-        self.0.retain(|&(camera, swarm), canvas| {
-            canvas.idle += 1;
-            canvas.idle < IDLE_FRAMES && exists(camera, swarm)
+#[derive(Default)]
+pub(super) struct SplatBufferCache(HashMap<CameraSwarm, SplatBuffers>);
+
+impl SplatBufferCache {
+    /// Frees the buffers that have long been idle, and those whose camera or swarm is gone. Call it once a frame.
+    pub fn free_unused(&mut self, exists: impl Fn(CameraSwarm) -> bool) {
+        self.0.retain(|&key, buffers| {
+            buffers.idle_frames += 1;
+            buffers.idle_frames < IDLE_FRAMES && exists(key)
         });
     }
 
-    /// Gives one to each of a camera's sights that is to be splatted.
-    pub fn hand_out(&mut self, compute: &Compute, viewer: &ViewerItem, sights: &mut [Sight]) {
+    /// Gives buffers to each of a camera's items that is to be splatted.
+    pub fn assign(&mut self, compute: &Compute, camera: &DrawCameraItem, items: &mut [ViewItem]) {
         // Solid particles are not in the depth buffer yet when splats are tested against it.
-        let has_solids = sights.iter().any(|sight| {
-            sight.is_in_view && sight.swarm.passes.iter().any(|pass| pass.variant.is_solid)
+        let has_solids = items.iter().any(|item| {
+            item.is_in_view && item.swarm.passes.iter().any(|pass| pass.variant.is_solid)
         });
-        let has_all_depths = viewer.camera.viewport.iter().all(|port| port.depth == (0.0..1.0));
-        let viewport = viewer.camera.physical_viewport_size();
-        let Some(viewport) = viewport.filter(|_| viewer.is_3d && has_all_depths && !has_solids)
+        let has_all_depths = camera.camera.viewport.iter().all(|port| port.depth == (0.0..1.0));
+        let viewport = camera.camera.physical_viewport_size();
+        let Some(viewport) = viewport.filter(|_| camera.is_3d && has_all_depths && !has_solids)
         else {
             return;
         };
-        for sight in sights.iter_mut().filter(|sight| sight.is_in_view && sight.swarm.may_splat) {
-            if !(viewer.has_fog && sight.swarm.passes.iter().any(|pass| pass.variant.is_fogged)) {
-                sight.canvas = self.lend(compute, viewer.entity, viewport, &sight.swarm);
+        for item in items.iter_mut().filter(|item| item.is_in_view && item.swarm.may_splat) {
+            if !(camera.has_fog && item.swarm.passes.iter().any(|pass| pass.variant.is_fogged)) {
+                item.splat_buffers =
+                    self.get_or_allocate(compute, camera.entity, viewport, &item.swarm);
             }
         }
     }
 
-    /// Gives `None` where quads are faster, or there is no room.
-    fn lend(
+    /// Gives `None` where quads are faster, and where the device has refused or not yet confirmed the memory.
+    fn get_or_allocate(
         &mut self,
         compute: &Compute,
         camera: Entity,
         viewport: UVec2,
-        swarm: &Drawn,
-    ) -> Option<[Arc<Allocation>; 2]> {
-        let (key, pixels) = ((camera, swarm.entity), viewport.element_product());
+        swarm: &DrawnSwarm,
+    ) -> Option<SplatAllocations> {
+        let key = CameraSwarm { camera, swarm: swarm.entity };
+        let pixels = viewport.element_product();
         let old = self.0.remove(&key);
-        // A count that hovers at the threshold must not allocate again and again.
-        let least =
-            LEAST_PARTICLES.max(pixels / PIXELS_FOR_EACH) / if old.is_some() { 2 } else { 1 };
+
+        let least = LEAST_PARTICLES.max(pixels / PIXELS_PER_PARTICLE)
+            / if old.is_some() { HYSTERESIS } else { 1 };
         if swarm.slots < least {
             return None;
         }
-        let words = MARK_STRIDE * TILES as usize + 3 * pixels as usize;
-        let lengths = [words, LIST_HEAD + swarm.look.planes.capacity as usize];
-        let (sums, large) = match old.filter(|old| [old.sums.len(), old.large.len()] == lengths) {
-            Some(old) => (old.sums, old.large),
-            None => (
-                compute.labelled("splat sums", lengths[0]).ok()?,
-                compute.labelled("large spots", lengths[1]).ok()?,
-            ),
+        let sums_len = TILE_FLAG_STRIDE * TILES as usize + 3 * pixels as usize;
+        let list_len = LIST_HEAD + swarm.look.channels.capacity as usize;
+        let buffers = match old
+            .filter(|old| old.sums.len() == sums_len && old.large_spots.len() == list_len)
+        {
+            Some(old) => SplatBuffers { idle_frames: 0, ..old },
+            None => SplatBuffers {
+                sums: compute.labelled("splat sums", sums_len).ok()?,
+                large_spots: compute.labelled("large spots", list_len).ok()?,
+                idle_frames: 0,
+            },
         };
-        let allocations = [sums.allocation(), large.allocation()];
-        self.0.insert(key, Canvas { sums, large, idle: 0 });
-        Some(allocations).filter(|both| both.iter().all(|buffer| buffer.confirmation.is_given()))
+        let sums = buffers.sums.allocation();
+        let large_spots = buffers.large_spots.allocation();
+        self.0.insert(key, buffers);
+        (sums.confirmation.is_given() && large_spots.confirmation.is_given())
+            .then_some(SplatAllocations { sums, large_spots })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::prelude::*;
+
+    #[test]
+    fn only_plain_additive_spots_are_splatted() {
+        let plain = || Effect::new(1).with(Size(0.1..0.2)).with(Tint(LinearRgba::RED));
+        assert!(suits(&plain().look, LEAST_PARTICLES));
+        assert!(suits(&plain().with(Fog(false)).with(Rate(5.0)).look, LEAST_PARTICLES));
+        assert!(!suits(&plain().look, 100));
+        let others = [
+            plain().with(Blend::Alpha),
+            plain().with(SoftEdges(1.0)),
+            plain().with(Lit::SOLID),
+            plain().with(Invisible),
+            plain().with(ParticleTexture::new(default())),
+        ];
+        assert!(others.iter().all(|effect| !suits(&effect.look, LEAST_PARTICLES)));
     }
 }

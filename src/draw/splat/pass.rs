@@ -1,8 +1,9 @@
-//! The compute pass of each view.
+//! The compute pass that splats a view's swarms.
 
 use std::ops::Range;
 
 use bevy::{
+    ecs::system::SystemParam,
     prelude::*,
     render::{
         render_resource::{
@@ -15,13 +16,14 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
-use super::LIST_HEAD;
+use super::{LIST_HEAD, SplatAllocations};
 use crate::{
     draw::{
         bind::Bindings,
         depth::{depth_defs, depth_entry},
-        look::Form,
-        pipeline::{BATCH, DEPTH_BUFFER, Layouts, MOTE, SURFACE, Shaders, ViewBindings, ViewKey},
+        pipeline::{
+            BATCH, DEPTH_BUFFER, DRAWN_PARTICLE, Layouts, SURFACE, Shaders, SplatKey, ViewBindings,
+        },
         queue::Draws,
     },
     gpu::{
@@ -32,12 +34,12 @@ use crate::{
     },
 };
 
-static CANVAS: EmbeddedShader = embedded_shader!("canvas.wgsl");
+static ACCUMULATOR: EmbeddedShader = embedded_shader!("accumulator.wgsl");
 pub(in crate::draw) static SPLAT: EmbeddedShader =
-    embedded_shader!("splat.wgsl", CANVAS, DEPTH_BUFFER, MOTE, SURFACE);
-pub(in crate::draw) static SUMS: EmbeddedShader = embedded_shader!("sums.wgsl", CANVAS);
+    embedded_shader!("splat.wgsl", ACCUMULATOR, DEPTH_BUFFER, DRAWN_PARTICLE, SURFACE);
+pub(in crate::draw) static SUMS: EmbeddedShader = embedded_shader!("sums.wgsl", ACCUMULATOR);
 
-/// The sums and the list of large spots, as draws read them.
+/// The layout in which render passes read the sums and the list of large spots.
 pub(in crate::draw) fn drawing_layout() -> BindGroupLayoutDescriptor {
     let storage = storage_buffer_read_only_sized(false, None);
     let entries = (storage, storage.visibility(ShaderStages::VERTEX));
@@ -48,16 +50,17 @@ pub(in crate::draw) fn drawing_layout() -> BindGroupLayoutDescriptor {
 }
 
 fn splatting_layout(samples: u32) -> BindGroupLayoutDescriptor {
-    let (storage, depth) = (storage_buffer_sized(false, None), depth_entry(samples));
+    let storage = storage_buffer_sized(false, None);
+    let depth = depth_entry(samples);
     BindGroupLayoutDescriptor::new(
         "splatting",
         &BindGroupLayoutEntries::sequential(ShaderStages::COMPUTE, (storage, storage, depth)),
     )
 }
 
-/// It tonemaps with Bevy's shaders, and so goes through Bevy's pipeline cache.
+/// The splatting pipeline tonemaps with Bevy's shaders, and so goes through Bevy's pipeline cache.
 pub(in crate::draw) fn describe(
-    (view, form): (ViewKey, Form),
+    SplatKey { view, form }: SplatKey,
     shaders: &Shaders,
     layouts: &Layouts,
 ) -> ComputePipelineDescriptor {
@@ -78,49 +81,51 @@ pub(in crate::draw) fn describe(
     }
 }
 
-/// A workgroup whose spots are all as large as can be, and queue up to add to the same pixels.
-const SPOTS: Cost = Cost::new(4_000.0, 100_000.0);
-/// The share of Bevy's submission that the splats of one view may take. The rest get their own.
-const IN_FRAME: f64 = 0.125;
-/// Where `splat.wgsl` finds the first workgroup of a dispatch, in bytes.
-const FIRST_GROUP: u64 = 4 * (LIST_HEAD as u64 - 2);
+/// The cost of a workgroup whose spots are all as large as can be, and contend for the same pixels.
+const WORST_GROUP_COST: Cost = Cost::new(4_000.0, 100_000.0);
+/// The share of the watchdog's budget that one view's splats may take in Bevy's submission. Splats beyond that get
+/// submissions of their own.
+const MOST_SHARE_IN_FRAME: f64 = 0.125;
+/// The byte offset of `LargeSpotList::first_group` in `splat.wgsl`.
+const FIRST_GROUP_OFFSET: u64 = 4 * (LIST_HEAD as u64 - 2);
 
+/// The frame's draws, with their bind groups and pipelines.
+#[derive(SystemParam)]
+pub(in crate::draw) struct PreparedDraws<'w> {
+    draws: Res<'w, Draws>,
+    bindings: Res<'w, Bindings>,
+    cache: Res<'w, PipelineCache>,
+}
+
+/// Splats each swarm of one view that has splat buffers.
 pub(in crate::draw) fn splat(
     view: ViewQuery<(&ViewUniformOffset, &ViewDepthTexture)>,
-    (draws, bindings, cache, compute): (
-        Res<Draws>,
-        Res<Bindings>,
-        Res<PipelineCache>,
-        Res<Compute>,
-    ),
+    PreparedDraws { draws, bindings, cache }: PreparedDraws,
+    compute: Res<Compute>,
     mut context: RenderContext,
-    (mut earlier, queue): (FlushCommands, Res<RenderQueue>),
+    mut earlier_commands: FlushCommands,
+    queue: Res<RenderQueue>,
 ) {
-    let (entity, (offset, depth)) = (view.entity(), view.into_inner());
-    let ready = draws
-        .0
-        .iter()
-        .filter(|((view, _), _)| {
-            *view == entity && depth.texture.usage().contains(TextureUsages::TEXTURE_BINDING)
-        })
-        .filter_map(|(_, draw)| {
-            let pipeline = cache.get_compute_pipeline(draw.splatting?)?;
-            Some((
-                draw,
-                pipeline,
-                draw.sight.canvas.as_ref()?,
-                bindings.views.get(&entity)?,
-                draw.passes.last()?.group.as_ref()?,
-            ))
-        });
-    let (budget, mut load) = (compute.watchdog().budget(), 0.0);
-    let most_groups = (budget.groups_side_by_side(SPOTS))
+    let entity = view.entity();
+    let (offset, depth) = view.into_inner();
+    let is_depth_readable = depth.texture.usage().contains(TextureUsages::TEXTURE_BINDING);
+    let budget = compute.watchdog().budget();
+    let mut load = 0.0;
+    let most_groups = (budget.groups_side_by_side(WORST_GROUP_COST))
         .min(compute.capabilities().limits.max_compute_workgroups_per_dimension);
-    for (draw, pipeline, [sums, large], view_group, swarm_group) in ready {
+    for (_, draw) in draws.0.iter().filter(|(key, _)| key.view == entity && is_depth_readable) {
+        let pipeline = draw.splat_pipeline.and_then(|id| cache.get_compute_pipeline(id));
+        let swarm_group = draw.passes.last().and_then(|pass| pass.bind_group.as_ref());
+        let (Some(pipeline), Some(view_group), Some(swarm_group), Some(buffers)) =
+            (pipeline, bindings.views.get(&entity), swarm_group, &draw.view_item.splat_buffers)
+        else {
+            continue;
+        };
+        let SplatAllocations { sums, large_spots } = buffers;
         let layout = cache.get_bind_group_layout(&splatting_layout(depth.texture.sample_count()));
         let entries = BindGroupEntries::sequential((
             sums.buffer.as_entire_binding(),
-            large.buffer.as_entire_binding(),
+            large_spots.buffer.as_entire_binding(),
             depth.view(),
         ));
         let group = context.render_device().create_bind_group("splatting", &layout, &entries);
@@ -130,27 +135,31 @@ pub(in crate::draw) fn splat(
         let encode = |encoder: &mut CommandEncoder, groups: Range<u32>| {
             if groups.start == 0 {
                 encoder.clear_buffer(&sums.buffer, 0, None);
-                encoder.clear_buffer(&large.buffer, 0, Some(4 * LIST_HEAD as u64));
+                encoder.clear_buffer(&large_spots.buffer, 0, Some(4 * LIST_HEAD as u64));
             }
             let mut pass = encoder
                 .begin_compute_pass(&ComputePassDescriptor { label: Some("splat"), ..default() });
             pass.set_pipeline(pipeline);
             pass.set_bind_group(0, view_group, &[offset.offset]);
             pass.set_bind_group(1, &group, &[]);
-            pass.set_bind_group(2, swarm_group, &[draw.offset]);
+            pass.set_bind_group(2, swarm_group, &[draw.look_offset]);
             overruns.as_ref().inspect(|group| pass.set_bind_group(3, *group, &[]));
             pass.dispatch_workgroups(groups.len() as u32, 1, 1);
         };
-        let groups = draw.sight.swarm.slots.div_ceil(GROUP_SIZE);
-        load += budget.share(SPOTS.side_by_side(groups.into()));
-        if load <= IN_FRAME && groups <= most_groups {
+        let groups = draw.view_item.swarm.slots.div_ceil(GROUP_SIZE);
+        load += budget.share(WORST_GROUP_COST.side_by_side(groups.into()));
+        if load <= MOST_SHARE_IN_FRAME && groups <= most_groups {
             encode(context.command_encoder(), 0..groups);
             continue;
         }
         // The depth buffer must be drawn first.
-        earlier.flush();
+        earlier_commands.flush();
         for slice in slices(groups.max(1), most_groups) {
-            queue.write_buffer(&large.buffer, FIRST_GROUP, bytemuck::bytes_of(&slice.start));
+            queue.write_buffer(
+                &large_spots.buffer,
+                FIRST_GROUP_OFFSET,
+                bytemuck::bytes_of(&slice.start),
+            );
             compute.submit_at_once(|encoder| encode(encoder, slice));
         }
     }

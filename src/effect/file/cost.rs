@@ -1,26 +1,27 @@
-//! The parts of a file for where an effect runs, and what it may cost.
+//! The settings of a file for where an effect runs, and what it may cost.
 
 use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::part::{Maybe, part};
+use super::macros::file_setting;
+use crate::setting::file::Maybe;
 
 #[derive(Deserialize)]
 pub(super) enum Backend {
     Gpu,
     Cpu,
 }
-part!(Backend, |this, effect, _| effect.with(match this {
+file_setting!(Backend, |this, effect, _| effect.with(match this {
     Self::Gpu => crate::Backend::Gpu,
     Self::Cpu => crate::Backend::Cpu,
 }));
 
-/// In seconds.
+/// It is written in seconds.
 #[derive(Deserialize)]
 #[serde(try_from = "f64")]
 pub(super) struct TimeBudget(Duration);
-part!(TimeBudget, |Self(time), effect, _| effect.with(crate::TimeBudget(*time)));
+file_setting!(TimeBudget, |Self(time), effect, _| effect.with(crate::TimeBudget(*time)));
 
 impl TryFrom<f64> for TimeBudget {
     type Error = String;
@@ -39,7 +40,7 @@ pub(super) struct Sleep {
     unseen: bool,
     beyond: Option<f32>,
 }
-part!(Sleep, |this, effect, _| {
+file_setting!(Sleep, |this, effect, _| {
     let sleep =
         if this.unseen { crate::Sleep::UNSEEN } else { crate::Sleep::beyond(f32::INFINITY) };
     effect.with(sleep.maybe(this.beyond, crate::Sleep::or_beyond))
@@ -48,5 +49,5 @@ part!(Sleep, |this, effect, _| {
 #[derive(Deserialize)]
 #[serde(transparent)]
 pub(super) struct HalfPrecision(bool);
-part!(HalfPrecision, |Self(is_on), effect, _| effect
+file_setting!(HalfPrecision, |Self(is_on), effect, _| effect
     .when(*is_on, |effect| effect.with(crate::HalfPrecision)));

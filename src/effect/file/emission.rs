@@ -1,27 +1,30 @@
-//! The parts of a file for how particles are born. Angles are in degrees.
+//! The settings of a file for how particles are born. Angles are in degrees.
 
 use bevy::prelude::Dir3;
 use serde::Deserialize;
 
 use super::{
-    Path,
-    part::{Maybe, part, plain},
-    values::{Direction, Span, Vector},
+    macros::{file_setting, plain_settings},
+    values::Span,
 };
+use crate::setting::file::{Direction, Maybe, Path, Vector};
 
-plain!(Seed(u32), Rate(f32), RateOverDistance(f32), Prewarm(f32), Mass(f32));
+plain_settings!(Seed(u32), Rate(f32), RateOverDistance(f32), Prewarm(f32), Mass(f32));
 
 #[derive(Deserialize)]
 #[serde(transparent)]
 pub(super) struct Capacity(u32);
-part!(Capacity, |Self(capacity), effect, _| crate::Effect { capacity: *capacity, ..effect });
+file_setting!(Capacity, |Self(capacity), effect, _| crate::Effect {
+    capacity: *capacity,
+    ..effect
+});
 
 #[derive(Deserialize)]
 pub(super) enum WhenFull {
     Drop,
     Recycle,
 }
-part!(WhenFull, |this, effect, _| effect.with(match this {
+file_setting!(WhenFull, |this, effect, _| effect.with(match this {
     Self::Drop => crate::WhenFull::Drop,
     Self::Recycle => crate::WhenFull::Recycle,
 }));
@@ -31,7 +34,7 @@ pub(super) enum Space {
     World,
     Local,
 }
-part!(Space, |this, effect, _| effect.with(match this {
+file_setting!(Space, |this, effect, _| effect.with(match this {
     Self::World => crate::Space::World,
     Self::Local => crate::Space::Local,
 }));
@@ -39,7 +42,8 @@ part!(Space, |this, effect, _| effect.with(match this {
 #[derive(Deserialize)]
 #[serde(transparent)]
 pub(super) struct Planar(bool);
-part!(Planar, |Self(is_on), effect, _| effect.when(*is_on, |effect| effect.with(crate::Planar)));
+file_setting!(Planar, |Self(is_on), effect, _| effect
+    .when(*is_on, |effect| effect.with(crate::Planar)));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -49,7 +53,7 @@ pub(super) struct Pulse {
     times: Option<u32>,
     interval: Option<f32>,
 }
-part!(Pulse, |this, effect, _| {
+file_setting!(Pulse, |this, effect, _| {
     let pulse = crate::Pulse::of(this.count).maybe(this.at, crate::Pulse::at);
     effect.with(pulse.repeated(this.times.unwrap_or(1), this.interval.unwrap_or(1.0)))
 });
@@ -63,7 +67,7 @@ pub(super) struct Cycle {
     rest: Option<f32>,
     delay: Option<f32>,
 }
-part!(Cycle, |this, effect, _| {
+file_setting!(Cycle, |this, effect, _| {
     let cycle = if this.looping { crate::Cycle::looping } else { crate::Cycle::once }(
         this.seconds.unwrap_or(f32::INFINITY),
     );
@@ -75,7 +79,8 @@ part!(Cycle, |this, effect, _| {
 #[derive(Deserialize)]
 #[serde(transparent)]
 pub(super) struct Lifetime(Span);
-part!(Lifetime, |Self(span), effect, _| effect.with(crate::Lifetime::between(span.0, span.1)));
+file_setting!(Lifetime, |Self(span), effect, _| effect
+    .with(crate::Lifetime::between(span.0, span.1)));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -105,7 +110,7 @@ pub(super) enum Shape {
     Mesh(Path),
     Points(Path),
 }
-part!(Shape, |this, effect, paths| {
+file_setting!(Shape, |this, effect, paths| {
     let (shape, surface) = match *this {
         Self::Point => (crate::Shape::POINT, false),
         Self::Sphere { radius, surface } => (crate::Shape::sphere(radius), surface),
@@ -131,7 +136,7 @@ struct LaunchFields {
 #[derive(Deserialize)]
 #[serde(try_from = "LaunchFields")]
 pub(super) struct Launch(crate::Launch);
-part!(Launch, |Self(launch), effect, _| effect.with(*launch));
+file_setting!(Launch, |Self(launch), effect, _| effect.with(*launch));
 
 impl TryFrom<LaunchFields> for Launch {
     type Error = &'static str;
@@ -169,9 +174,10 @@ pub(super) struct SubEmitter {
     #[serde(default)]
     inherit_tint: bool,
 }
-part!(SubEmitter, |this, effect, paths| {
+file_setting!(SubEmitter, |this, effect, paths| {
     use crate::SubEmitter as Sub;
-    let (child, count) = (paths.load(&this.effect), this.count.unwrap_or(1));
+    let child = paths.load(&this.effect);
+    let count = this.count.unwrap_or(1);
     let sub = match this.on {
         Occasion::Birth => Sub::on_birth(child, count),
         Occasion::Death => Sub::on_death(child, count),

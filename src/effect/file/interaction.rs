@@ -1,10 +1,11 @@
-//! The parts of a file for how particles feel each other, and what they tell the game.
+//! The settings of a file for how particles feel each other, and what they tell the game.
 
 use serde::Deserialize;
 
-use super::part::{Maybe, part, plain};
+use super::macros::{file_setting, plain_settings};
+use crate::setting::file::Maybe;
 
-plain!(Substeps(u32));
+plain_settings!(Substeps(u32));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -13,7 +14,7 @@ pub(super) struct MutualCollision {
     restitution: Option<f32>,
     friction: Option<f32>,
 }
-part!(MutualCollision, |this, effect, _| {
+file_setting!(MutualCollision, |this, effect, _| {
     use crate::MutualCollision as Balls;
     effect.with(
         Balls::new(this.radius)
@@ -33,7 +34,7 @@ pub(super) struct Flocking {
     seek: Option<f32>,
     avoid: Option<f32>,
 }
-part!(Flocking, |this, effect, _| {
+file_setting!(Flocking, |this, effect, _| {
     use crate::Flocking as Flock;
     let flock = Flock::new(this.radius, this.speed)
         .maybe(this.separation, Flock::separation)
@@ -52,17 +53,17 @@ pub(super) struct Fluid {
     spacing: f32,
     viscosity: Option<f32>,
 }
-part!(Fluid, |this, effect, _| effect
+file_setting!(Fluid, |this, effect, _| effect
     .with(crate::Fluid::new(this.spacing).maybe(this.viscosity, crate::Fluid::viscosity)));
 
 #[derive(Deserialize)]
 #[serde(transparent)]
 pub(super) struct ReportBirths(bool);
-part!(ReportBirths, |Self(is_on), effect, _| effect
+file_setting!(ReportBirths, |Self(is_on), effect, _| effect
     .when(*is_on, |effect| effect.with(crate::ReportBirths)));
 
 #[derive(Deserialize)]
 #[serde(transparent)]
 pub(super) struct ReportDeaths(bool);
-part!(ReportDeaths, |Self(is_on), effect, _| effect
+file_setting!(ReportDeaths, |Self(is_on), effect, _| effect
     .when(*is_on, |effect| effect.with(crate::ReportDeaths)));

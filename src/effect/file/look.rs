@@ -1,16 +1,16 @@
-//! The parts of a file for how particles look. Angles are in degrees.
+//! The settings of a file for how particles look. Angles are in degrees.
 
 use bevy::prelude::Dir3;
 use serde::Deserialize;
 
 use super::{
-    Path,
-    part::{Maybe, part, plain},
-    values::{Colors, Direction, Numbers, Span},
+    macros::{file_setting, plain_settings},
+    values::{Span, VaryingColorValue, VaryingValue},
 };
+use crate::setting::file::{Direction, Maybe, Path};
 use crate::{Billboard, ParticleMesh, ParticleTexture};
 
-plain!(SoftEdges(f32), Fog(bool));
+plain_settings!(SoftEdges(f32), Fog(bool));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,7 +37,7 @@ pub(super) enum Body {
     },
     Invisible,
 }
-part!(Body, |this, effect, paths| {
+file_setting!(Body, |this, effect, paths| {
     let or_up = |direction: Option<Direction>| direction.map_or(Dir3::Y, |direction| direction.0);
     let (billboard, aspect) = match *this {
         Self::Facing { aspect } => (Billboard::FACING, aspect),
@@ -57,13 +57,13 @@ part!(Body, |this, effect, paths| {
 
 #[derive(Deserialize)]
 #[serde(transparent)]
-pub(super) struct Size(Numbers);
-part!(Size, |Self(numbers), effect, _| effect.with(crate::Size(numbers.0.clone())));
+pub(super) struct Size(VaryingValue);
+file_setting!(Size, |Self(numbers), effect, _| effect.with(crate::Size(numbers.0.clone())));
 
 #[derive(Deserialize)]
 #[serde(transparent)]
-pub(super) struct Tint(Colors);
-part!(Tint, |Self(colors), effect, _| effect.with(crate::Tint(colors.0.clone())));
+pub(super) struct Tint(VaryingColorValue);
+file_setting!(Tint, |Self(colors), effect, _| effect.with(crate::Tint(colors.0.clone())));
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -71,7 +71,7 @@ pub(super) struct Spin {
     angle: Span,
     speed: Span,
 }
-part!(Spin, |Self { angle, speed }, effect, _| {
+file_setting!(Spin, |Self { angle, speed }, effect, _| {
     let spin = crate::Spin::between(angle.0.to_radians(), angle.1.to_radians());
     effect.with(spin.speed_between(speed.0.to_radians(), speed.1.to_radians()))
 });
@@ -87,7 +87,7 @@ pub(super) struct Texture {
     #[serde(default)]
     blend_frames: bool,
 }
-part!(Texture, |this, effect, paths| effect.with(
+file_setting!(Texture, |this, effect, paths| effect.with(
     ParticleTexture::new(paths.texture(&this.image))
         .maybe(this.flipbook, |texture, (columns, rows)| texture.flipbook(columns, rows))
         .maybe(this.frames_per_second, ParticleTexture::frames_per_second)
@@ -103,7 +103,7 @@ pub(super) enum Blend {
     Mask(f32),
     Opaque,
 }
-part!(Blend, |this, effect, _| effect.with(match *this {
+file_setting!(Blend, |this, effect, _| effect.with(match *this {
     Self::Additive => crate::Blend::Additive,
     Self::Alpha => crate::Blend::Alpha,
     Self::Premultiplied => crate::Blend::Premultiplied,
@@ -116,11 +116,11 @@ part!(Blend, |this, effect, _| effect.with(match *this {
 pub(super) struct Trail {
     seconds: f32,
     segments: Option<u32>,
-    width: Option<Numbers>,
-    tint: Option<Colors>,
+    width: Option<VaryingValue>,
+    tint: Option<VaryingColorValue>,
     texture: Option<Path>,
 }
-part!(Trail, |this, effect, paths| effect.with(
+file_setting!(Trail, |this, effect, paths| effect.with(
     crate::Trail::new(this.seconds)
         .maybe(this.segments, crate::Trail::segments)
         .maybe(this.width.as_ref(), |trail, width| trail.width(width.0.clone()))
@@ -134,7 +134,7 @@ pub(super) struct Lit {
     translucency: Option<f32>,
     roughness: Option<f32>,
 }
-part!(Lit, |this, effect, _| {
+file_setting!(Lit, |this, effect, _| {
     effect.with(
         crate::Lit::SMOKE
             .maybe(this.translucency, crate::Lit::translucency)

@@ -7,8 +7,8 @@ mod cost;
 mod emission;
 mod interaction;
 mod look;
+mod macros;
 mod motion;
-mod part;
 mod v1;
 mod values;
 
@@ -18,7 +18,7 @@ use std::sync::{
 };
 
 use bevy::{
-    asset::{AssetLoader, AssetPath, AsyncReadExt, LoadContext, io::Reader},
+    asset::{AssetLoader, AsyncReadExt, LoadContext, io::Reader},
     prelude::*,
 };
 use ron::extensions::Extensions;
@@ -26,6 +26,7 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 use thiserror::Error;
 
 use super::Effect;
+use crate::setting::file::Paths;
 
 const NEWEST_VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
@@ -58,66 +59,26 @@ impl EffectFileError {
     }
 }
 
-/// Turns the paths in a file into handles. Without a context they are placeholders.
-#[derive(Default)]
-struct Paths<'a, 'b> {
-    context: Option<&'a mut LoadContext<'b>>,
-    skips_textures: bool,
-}
-
-/// An asset path, from the root of the file's asset source.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct Path(AssetPath<'static>);
-
-impl TryFrom<String> for Path {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        match AssetPath::try_parse(&text) {
-            Ok(path) if path.path().file_name().is_some() && !path.is_unapproved() => {
-                Ok(Self(path.into_owned()))
-            }
-            _ => Err(format!(
-                "{text:?} is no path within the asset folder; write it like \"textures/smoke.png\""
-            )),
-        }
-    }
-}
-
-impl Paths<'_, '_> {
-    fn texture(&mut self, path: &Path) -> Handle<Image> {
-        if self.skips_textures { Handle::default() } else { self.load(path) }
-    }
-
-    fn load<A: Asset>(&mut self, Path(path): &Path) -> Handle<A> {
-        self.context.as_mut().map_or_else(Handle::default, |context| {
-            let has_source = path.source().as_str().is_some();
-            let source =
-                if has_source { path.source() } else { context.path().source() }.clone_owned();
-            context.load(path.clone().with_source(source))
-        })
-    }
-}
-
-/// Something in a file that becomes settings.
-trait Part {
+/// A value in a file that becomes one or more settings of an effect.
+trait FileSetting {
     fn add_to(&self, effect: Effect, paths: &mut Paths) -> Effect;
 }
 
-/// A part that is checked as soon as it is read, so that the parser can say where a bad value is.
-struct Checked<P>(P);
+/// A setting that is checked as soon as it is read, so that the parser can say where a bad value is.
+struct Checked<S>(S);
 
-impl<'de, P: Part + Deserialize<'de>> Deserialize<'de> for Checked<P> {
+impl<'de, S: FileSetting + Deserialize<'de>> Deserialize<'de> for Checked<S> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let part = P::deserialize(deserializer)?;
-        part.add_to(Effect::new(1), &mut Paths::default())
+        let setting = S::deserialize(deserializer)?;
+        setting
+            .add_to(Effect::new(1), &mut Paths::default())
             .check_each()
             .map_err(D::Error::custom)?;
-        Ok(Self(part))
+        Ok(Self(setting))
     }
 }
 
+/// The file's version number, which fails to parse unless this crate can read that version.
 #[derive(Deserialize)]
 #[serde(try_from = "u32")]
 struct Version;
@@ -136,7 +97,7 @@ impl TryFrom<u32> for Version {
     }
 }
 
-/// Read first, since a newer file's other fields may mean nothing here.
+/// The version alone. It is read first, since a newer file's other fields may mean nothing here.
 #[derive(Deserialize)]
 #[serde(rename = "Effect")]
 struct Header {
@@ -159,27 +120,29 @@ fn parse(file: &str, bytes: &[u8], paths: &mut Paths) -> Result<Effect, EffectFi
     if bytes.len() as u64 > MAX_BYTES {
         return Err(at(1, 1, "it is larger than the limit of 1 MiB".into()));
     }
-    let text = std::str::from_utf8(bytes).map_err(|error| {
-        let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-        at(line, 1, "it is not UTF-8; save it as that".into())
-    })?;
-    let text = text.trim_start_matches('\u{feff}');
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    let text = &*text;
+    if is_damaged {
+        let mut lines = text.lines();
+        let line = lines.position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0);
+        return Err(at(line + 1, 1, "it is not UTF-8; save it as that".into()));
+    }
     let options = ron::Options::default()
         .with_default_extension(Extensions::IMPLICIT_SOME | Extensions::UNWRAP_VARIANT_NEWTYPES)
         .with_recursion_limit(MAX_NESTING);
-    let placed = |error: ron::error::SpannedError| {
+    let located = |error: ron::error::SpannedError| {
         at(error.span.end.line, error.span.end.col, describe(&error.code))
     };
     if let Err(error @ ron::error::SpannedError { code: ron::Error::Message(_), .. }) =
         options.from_str::<Header>(text)
     {
-        return Err(placed(error));
+        return Err(located(error));
     }
     let effect = options
         .from_str::<v1::File>(text)
-        .map_err(placed)?
+        .map_err(located)?
         .add_to(Effect::new(v1::DEFAULT_CAPACITY), paths);
-    // Settings that disagree have no one place.
+    // Settings that contradict each other have no single position in the file.
     effect.check().map_err(|error| at(1, 1, error.to_string()))?;
     Ok(effect)
 }
@@ -194,7 +157,8 @@ impl Effect {
     }
 }
 
-/// Set in an app that has no images. It draws nothing, and would log an error for each texture.
+/// Whether the loader leaves textures unloaded. It is set in an app that has no `Image` assets, which draws nothing
+/// and would log an error for each texture.
 #[derive(Resource, Clone, Default)]
 pub(crate) struct SkipsTextures(pub Arc<AtomicBool>);
 
@@ -218,7 +182,8 @@ impl AssetLoader for EffectLoader {
         (): &(),
         context: &mut LoadContext<'_>,
     ) -> Result<Effect, EffectFileError> {
-        let (file, mut bytes) = (context.path().to_string(), Vec::new());
+        let file = context.path().to_string();
+        let mut bytes = Vec::new();
         let unreadable = |error: std::io::Error| EffectFileError {
             file: file.clone(),
             line: 1,

@@ -3,32 +3,34 @@
 use serde::Deserialize;
 
 use super::{
-    Checked, Part, Paths, Version, cost::*, emission::*, interaction::*, look::*, motion::*,
+    Checked, FileSetting, Version, cost::*, emission::*, interaction::*, look::*, motion::*,
 };
 use crate::effect::Effect;
+use crate::setting::file::Paths;
 
 pub(super) const DEFAULT_CAPACITY: u32 = 1_000;
 
-impl<P: Part> Part for Vec<Checked<P>> {
+impl<S: FileSetting> FileSetting for Vec<Checked<S>> {
     fn add_to(&self, effect: Effect, paths: &mut Paths) -> Effect {
-        self.iter().fold(effect, |effect, part| part.0.add_to(effect, paths))
+        self.iter().fold(effect, |effect, setting| setting.0.add_to(effect, paths))
     }
 }
 
+/// Declares `File` with an optional field for each setting. Settings are applied in the order of the list.
 macro_rules! file {
-    ($($field:ident: $part:ty,)*) => {
+    ($($field:ident: $setting:ty,)*) => {
         #[derive(Deserialize)]
         #[serde(rename = "Effect", deny_unknown_fields)]
         pub(super) struct File {
             #[expect(dead_code, reason = "reading it checks it")]
             version: Option<Version>,
-            $($field: Option<Checked<$part>>,)*
+            $($field: Option<Checked<$setting>>,)*
         }
 
-        impl Part for File {
+        impl FileSetting for File {
             fn add_to(&self, mut effect: Effect, paths: &mut Paths) -> Effect {
-                $(if let Some(Checked(part)) = &self.$field {
-                    effect = part.add_to(effect, paths);
+                $(if let Some(Checked(setting)) = &self.$field {
+                    effect = setting.add_to(effect, paths);
                 })*
                 effect
             }

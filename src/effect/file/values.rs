@@ -13,68 +13,69 @@ use crate::effect::{
     varying::{Varying, VaryingColor},
 };
 
-/// A number, some numbers, a string, or a struct `S`.
-enum Loose<S> {
+/// A value before its meaning is known: one number or several, a string, or a struct `S`.
+enum AnyValue<S> {
     Numbers(Vec<f64>),
     Text(String),
     Struct(S),
 }
 
-impl<'de, S: Deserialize<'de>> Deserialize<'de> for Loose<S> {
+impl<'de, S: Deserialize<'de>> Deserialize<'de> for AnyValue<S> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Any<S>(PhantomData<S>);
-        impl<'de, S: Deserialize<'de>> Visitor<'de> for Any<S> {
-            type Value = Loose<S>;
+        struct AnyVisitor<S>(PhantomData<S>);
+        impl<'de, S: Deserialize<'de>> Visitor<'de> for AnyVisitor<S> {
+            type Value = AnyValue<S>;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 f.write_str("a number, numbers in brackets, a colour, or named fields")
             }
 
-            fn visit_f64<E: Error>(self, number: f64) -> Result<Loose<S>, E> {
-                Ok(Loose::Numbers(vec![number]))
+            fn visit_f64<E: Error>(self, number: f64) -> Result<AnyValue<S>, E> {
+                Ok(AnyValue::Numbers(vec![number]))
             }
 
-            fn visit_i64<E: Error>(self, number: i64) -> Result<Loose<S>, E> {
+            fn visit_i64<E: Error>(self, number: i64) -> Result<AnyValue<S>, E> {
                 self.visit_f64(number as f64)
             }
 
-            fn visit_u64<E: Error>(self, number: u64) -> Result<Loose<S>, E> {
+            fn visit_u64<E: Error>(self, number: u64) -> Result<AnyValue<S>, E> {
                 self.visit_f64(number as f64)
             }
 
-            fn visit_str<E: Error>(self, text: &str) -> Result<Loose<S>, E> {
-                Ok(Loose::Text(text.into()))
+            fn visit_str<E: Error>(self, text: &str) -> Result<AnyValue<S>, E> {
+                Ok(AnyValue::Text(text.into()))
             }
 
-            fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Loose<S>, A::Error> {
+            fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<AnyValue<S>, A::Error> {
                 std::iter::from_fn(|| items.next_element().transpose())
                     .collect::<Result<_, _>>()
-                    .map(Loose::Numbers)
+                    .map(AnyValue::Numbers)
             }
 
-            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Loose<S>, A::Error> {
-                S::deserialize(MapAccessDeserializer::new(fields)).map(Loose::Struct)
+            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<AnyValue<S>, A::Error> {
+                S::deserialize(MapAccessDeserializer::new(fields)).map(AnyValue::Struct)
             }
         }
-        deserializer.deserialize_any(Any(PhantomData))
+        deserializer.deserialize_any(AnyVisitor(PhantomData))
     }
 }
 
+/// The struct form of a value that has none, so that any named field is an error.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct NoFields {}
 
-/// `2` or `(1, 3)`.
+/// A range, written as `2` or `(1, 3)`.
 #[derive(Clone, Copy, Default, Deserialize)]
-#[serde(try_from = "Loose<NoFields>")]
+#[serde(try_from = "AnyValue<NoFields>")]
 pub(super) struct Span(pub f32, pub f32);
 
-impl<S> TryFrom<Loose<S>> for Span {
+impl<S> TryFrom<AnyValue<S>> for Span {
     type Error = &'static str;
 
-    fn try_from(loose: Loose<S>) -> Result<Self, Self::Error> {
-        match loose {
-            Loose::Numbers(numbers) if (1..=2).contains(&numbers.len()) => {
+    fn try_from(value: AnyValue<S>) -> Result<Self, Self::Error> {
+        match value {
+            AnyValue::Numbers(numbers) if (1..=2).contains(&numbers.len()) => {
                 Ok(Self(numbers[0] as f32, numbers[numbers.len() - 1] as f32))
             }
             _ => Err("expected a number, or a range such as (1, 3)"),
@@ -82,49 +83,25 @@ impl<S> TryFrom<Loose<S>> for Span {
     }
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
-pub(super) struct Vector(f32, f32, f32);
-
-impl Vector {
-    pub fn get(self) -> Vec3 {
-        Vec3::new(self.0, self.1, self.2)
-    }
-}
-
-/// A vector of any length but 0.
+/// A colour, written as `"#ff8800"` in sRGB, or as `(4, 2, 0)` or `(4, 2, 0, 0.5)` in linear RGB.
 #[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "Vector")]
-pub(super) struct Direction(pub Dir3);
+#[serde(try_from = "AnyValue<NoFields>")]
+struct ColorValue(Color);
 
-impl TryFrom<Vector> for Direction {
+impl<S> TryFrom<AnyValue<S>> for ColorValue {
     type Error = &'static str;
 
-    fn try_from(vector: Vector) -> Result<Self, Self::Error> {
-        Dir3::new(vector.get())
-            .map(Self)
-            .map_err(|_| "a direction must be finite and not (0, 0, 0)")
-    }
-}
-
-/// `"#ff8800"` in sRGB, or `(4, 2, 0)` and `(4, 2, 0, 0.5)` in linear RGB.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "Loose<NoFields>")]
-struct Paint(Color);
-
-impl<S> TryFrom<Loose<S>> for Paint {
-    type Error = &'static str;
-
-    fn try_from(loose: Loose<S>) -> Result<Self, Self::Error> {
-        let color = match loose {
-            Loose::Text(hex) => Srgba::hex(hex).ok().map(Color::from),
-            Loose::Numbers(numbers) => {
+    fn try_from(value: AnyValue<S>) -> Result<Self, Self::Error> {
+        let color = match value {
+            AnyValue::Text(hex) => Srgba::hex(hex).ok().map(Color::from),
+            AnyValue::Numbers(numbers) => {
                 match numbers.iter().map(|&number| number as f32).collect::<Vec<_>>()[..] {
                     [red, green, blue] => Some(Color::linear_rgb(red, green, blue)),
                     [red, green, blue, alpha] => Some(Color::linear_rgba(red, green, blue, alpha)),
                     _ => None,
                 }
             }
-            Loose::Struct(_) => None,
+            AnyValue::Struct(_) => None,
         };
         color
             .map(Self)
@@ -132,9 +109,10 @@ impl<S> TryFrom<Loose<S>> for Paint {
     }
 }
 
+/// The long form of a varying number or colour, with named fields.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Spelled<T> {
+struct VaryingFields<T> {
     value: Option<T>,
     between: Option<(T, T)>,
     one_of: Option<Vec<T>>,
@@ -142,9 +120,11 @@ struct Spelled<T> {
     over_speed: Option<Vec<(f32, T)>>,
 }
 
-macro_rules! build {
+/// Builds a `Varying` or a `VaryingColor` from [`VaryingFields`]. `$get` converts one value, and `$one` is the base
+/// value if the file gives none.
+macro_rules! build_varying {
     ($built:ident, $fields:expr, $get:expr, $one:expr) => {{
-        let Spelled { value, between, one_of, over_life, over_speed } = $fields;
+        let VaryingFields { value, between, one_of, over_life, over_speed } = $fields;
         let keys =
             |keys: Option<Vec<_>>| keys.into_iter().flatten().map(|(at, value)| (at, $get(value)));
         let base = match (value, between, one_of) {
@@ -157,16 +137,19 @@ macro_rules! build {
     }};
 }
 
+/// A varying number, written as a [`Span`] or as [`VaryingFields`].
 #[derive(Deserialize)]
-#[serde(try_from = "Loose<Spelled<f32>>")]
-pub(super) struct Numbers(pub Varying);
+#[serde(try_from = "AnyValue<VaryingFields<f32>>")]
+pub(super) struct VaryingValue(pub Varying);
 
-impl TryFrom<Loose<Spelled<f32>>> for Numbers {
+impl TryFrom<AnyValue<VaryingFields<f32>>> for VaryingValue {
     type Error = &'static str;
 
-    fn try_from(loose: Loose<Spelled<f32>>) -> Result<Self, Self::Error> {
-        Ok(Self(match loose {
-            Loose::Struct(fields) => build!(Varying, fields, std::convert::identity::<f32>, 1.0),
+    fn try_from(value: AnyValue<VaryingFields<f32>>) -> Result<Self, Self::Error> {
+        Ok(Self(match value {
+            AnyValue::Struct(fields) => {
+                build_varying!(Varying, fields, std::convert::identity::<f32>, 1.0)
+            }
             short => match Span::try_from(short)? {
                 Span(least, most) if least == most => Varying::constant(least),
                 Span(least, most) => Varying::between(least, most),
@@ -175,35 +158,36 @@ impl TryFrom<Loose<Spelled<f32>>> for Numbers {
     }
 }
 
+/// A varying colour, written as a [`ColorValue`] or as [`VaryingFields`].
 #[derive(Deserialize)]
-#[serde(try_from = "Loose<Spelled<Paint>>")]
-pub(super) struct Colors(pub VaryingColor);
+#[serde(try_from = "AnyValue<VaryingFields<ColorValue>>")]
+pub(super) struct VaryingColorValue(pub VaryingColor);
 
-impl TryFrom<Loose<Spelled<Paint>>> for Colors {
+impl TryFrom<AnyValue<VaryingFields<ColorValue>>> for VaryingColorValue {
     type Error = &'static str;
 
-    fn try_from(loose: Loose<Spelled<Paint>>) -> Result<Self, Self::Error> {
-        Ok(Self(match loose {
-            Loose::Struct(fields) => {
-                build!(VaryingColor, fields, |paint: Paint| paint.0, Color::WHITE)
+    fn try_from(value: AnyValue<VaryingFields<ColorValue>>) -> Result<Self, Self::Error> {
+        Ok(Self(match value {
+            AnyValue::Struct(fields) => {
+                build_varying!(VaryingColor, fields, |color: ColorValue| color.0, Color::WHITE)
             }
-            short => Paint::try_from(short)?.0.into(),
+            short => ColorValue::try_from(short)?.0.into(),
         }))
     }
 }
 
 /// The value of a behaviour's parameter: numbers, or a colour as text.
 #[derive(Deserialize)]
-#[serde(try_from = "Loose<NoFields>")]
-pub(super) struct Lanes(pub Param);
+#[serde(try_from = "AnyValue<NoFields>")]
+pub(super) struct ParamValue(pub Param);
 
-impl TryFrom<Loose<NoFields>> for Lanes {
+impl TryFrom<AnyValue<NoFields>> for ParamValue {
     type Error = &'static str;
 
-    fn try_from(loose: Loose<NoFields>) -> Result<Self, Self::Error> {
-        Ok(Self(match loose {
-            Loose::Numbers(numbers) => Param(numbers),
-            other => Paint::try_from(other)?.0.into(),
+    fn try_from(value: AnyValue<NoFields>) -> Result<Self, Self::Error> {
+        Ok(Self(match value {
+            AnyValue::Numbers(numbers) => Param(numbers),
+            other => ColorValue::try_from(other)?.0.into(),
         }))
     }
 }

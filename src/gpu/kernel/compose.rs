@@ -11,6 +11,7 @@ use naga_oil::compose::{
     ShaderDefValue,
 };
 
+use super::generate::Wgsl;
 use crate::gpu::{error::ComputeError, lock};
 
 /// A WGSL file of this crate, compiled into the binary.
@@ -19,6 +20,8 @@ pub(crate) struct EmbeddedShader {
     pub path: &'static str,
     pub text: &'static str,
     pub imports: &'static [&'static EmbeddedShader],
+    /// Writes the declarations that are appended to the file.
+    pub generate: fn(&mut Wgsl),
 }
 
 /// Declares the [`EmbeddedShader`] beside the calling file, and the ones that it imports.
@@ -28,6 +31,7 @@ macro_rules! embedded_shader {
             path: concat!(module_path!(), "/", $file),
             text: include_str!($file),
             imports: &[$(&$import),*],
+            generate: |_| {},
         }
     };
 }
@@ -39,17 +43,43 @@ pub(crate) static WORKGROUP: EmbeddedShader = embedded_shader!("workgroup.wgsl")
 /// The threads in a workgroup of the built-in kernels, as in `workgroup.wgsl`.
 pub(crate) const GROUP_SIZE: u32 = 256;
 
+/// Each embedded shader that was ever used, by its path.
+static PARSED: Mutex<BTreeMap<&str, (&EmbeddedShader, Arc<Shader>)>> = Mutex::new(BTreeMap::new());
+
 impl EmbeddedShader {
-    fn to_shader(&self) -> Arc<Shader> {
-        static PARSED: Mutex<BTreeMap<&str, Arc<Shader>>> = Mutex::new(BTreeMap::new());
-        lock(&PARSED)
-            .entry(self.path)
-            .or_insert_with(|| Arc::new(Shader::from_wgsl(self.text, self.path)))
-            .clone()
+    /// Appends generated constants and functions to the file.
+    pub const fn generating(self, generate: fn(&mut Wgsl)) -> Self {
+        Self { generate, ..self }
+    }
+
+    pub fn generated(&self) -> Wgsl {
+        let mut wgsl = Wgsl::default();
+        (self.generate)(&mut wgsl);
+        wgsl
+    }
+
+    /// The name by which other shaders import it.
+    pub fn module_name(&'static self) -> String {
+        self.to_shader().import_path.module_name().into_owned()
+    }
+
+    #[cfg(all(test, feature = "pbr"))]
+    pub fn all_used() -> Vec<&'static Self> {
+        lock(&PARSED).values().map(|&(embedded, _)| embedded).collect()
+    }
+
+    fn to_shader(&'static self) -> Arc<Shader> {
+        let known = lock(&PARSED).get(self.path).map(|(_, shader)| shader.clone());
+        // Generating may look at other shaders, so the lock is not held meanwhile.
+        known.unwrap_or_else(|| {
+            let text = format!("{}\n{}", self.text, self.generated().text);
+            let shader = Arc::new(Shader::from_wgsl(text, self.path));
+            lock(&PARSED).entry(self.path).or_insert((self, shader)).1.clone()
+        })
     }
 
     /// This file and all that it imports, each after its own imports.
-    pub fn with_imports(&self) -> Vec<Arc<Shader>> {
+    pub fn with_imports(&'static self) -> Vec<Arc<Shader>> {
         let mut shaders: Vec<_> =
             self.imports.iter().flat_map(|import| import.with_imports()).collect();
         let mut seen = HashSet::new();

@@ -85,7 +85,7 @@ impl LibraryState {
 
 impl Compute {
     /// Lets users' kernels import a module of this crate.
-    pub(crate) fn offer(&self, module: &EmbeddedShader) {
+    pub(crate) fn offer(&self, module: &'static EmbeddedShader) {
         let library = self.module_state::<Library>();
         let shaders = &mut *lock(&library.0);
         for shader in module.with_imports() {

@@ -4,6 +4,7 @@ pub(crate) mod build;
 mod cached;
 pub(crate) mod compose;
 pub(crate) mod files;
+pub(crate) mod generate;
 mod instrument;
 pub(super) mod library;
 pub(crate) mod log;

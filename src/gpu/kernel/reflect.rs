@@ -229,7 +229,7 @@ fn array_in(module: &Module, ty: Handle<Type>, offset: u32) -> Option<Array> {
     }
 }
 
-fn layout_of(module: &Module, ty: Handle<Type>, stride: u32) -> Layout {
+pub(crate) fn layout_of(module: &Module, ty: Handle<Type>, stride: u32) -> Layout {
     use naga::common::wgsl::TypeContext;
     let mut fields = Vec::new();
     flatten(module, ty, String::new(), 0, &mut fields);

@@ -91,7 +91,7 @@ impl CpuSearchTree<'_> {
         if probe.excluded_id == NO_ID {
             return None;
         }
-        slots.iter().position(|&slot| (self.id_of)(slot as usize) == probe.excluded_id.into())
+        slots.iter().position(|&slot| (self.id_of)(slot as usize) == u64::from(probe.excluded_id))
     }
 
     fn with_keys(

@@ -1,11 +1,19 @@
 //! The depth of the opaque scene, for soft edges and for the depth collider.
 
-use bevy::prelude::*;
+use bevy::{ecs::query::QueryData, prelude::*};
 use encase::ShaderType;
 use wgpu::{TextureFormat, TextureUsages};
 
-use super::Scene;
-use crate::{gpu::context::Compute, simulation::runtime::Runtime};
+use super::{needs::SceneNeeds, state::Scene};
+use crate::{
+    gpu::{
+        context::Compute,
+        kernel::compose::{EmbeddedShader, embedded_shader},
+    },
+    maths::MATHS,
+};
+
+pub(crate) static DEPTH_COLLIDER: EmbeddedShader = embedded_shader!("depth.wgsl", MATHS);
 
 /// Put it on one 3D camera. Effects with [`Collision::with_depth`](crate::Collision::with_depth) then
 /// collide with what it saw in the frame before.
@@ -20,6 +28,7 @@ use crate::{gpu::context::Compute, simulation::runtime::Runtime};
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[reflect(Component, Default)]
 #[non_exhaustive]
+#[type_path = "bevy_motes::simulation::scene::depth"]
 pub struct DepthCollider;
 
 /// As in `depth.wgsl`.
@@ -38,47 +47,54 @@ pub(crate) struct DepthView {
 pub(crate) struct SceneDepth {
     pub image: Handle<Image>,
     size: UVec2,
-    /// The view that it holds.
+    /// The camera's view in the frame that the image is of.
     view: DepthView,
 }
 
-type Cameras<'a> =
-    (Entity, &'a Camera, &'a GlobalTransform, Option<&'a mut SceneDepth>, Has<DepthCollider>);
+/// What the depth collider's camera saw in the frame before.
+#[derive(Clone)]
+pub(super) struct DepthSurface {
+    pub image: Handle<Image>,
+    pub view: DepthView,
+}
 
-pub(in crate::simulation) fn follow_cameras(
+#[derive(QueryData)]
+#[query_data(mutable)]
+pub(super) struct DepthCamera {
+    entity: Entity,
+    camera: &'static Camera,
+    transform: &'static GlobalTransform,
+    depth: Option<&'static mut SceneDepth>,
+    is_collider: Has<DepthCollider>,
+}
+
+/// Gives each 3D camera a [`SceneDepth`] while that is needed, and hands the depth collider's to the scene.
+pub(super) fn sync_cameras(
     mut commands: Commands,
     compute: Res<Compute>,
     mut scene: ResMut<Scene>,
-    mut cameras: Query<Cameras, With<Camera3d>>,
-    swarms: Query<&Runtime>,
+    mut cameras: Query<DepthCamera, With<Camera3d>>,
+    needs: Res<SceneNeeds>,
 ) {
-    let effects =
-        || swarms.iter().flat_map(|runtime| &runtime.live).map(|live| &live.loaded.effect);
-    let softens = effects().any(|effect| effect.is_soft());
-    let collides = effects().any(|effect| {
-        effect.collision.is_some_and(|collision| collision.depth_thickness.is_some())
-    });
-    let named = cameras.iter().filter(|(.., is_collider)| *is_collider).count();
-    if collides && named != 1 {
+    let colliders = cameras.iter().filter(|camera| camera.is_collider).count();
+    if needs.collides_with_depth && colliders != 1 {
         warn_once!(
-            "an effect collides with depth, but {named} 3D cameras have `DepthCollider`; put it on exactly one"
+            "an effect collides with depth, but {colliders} 3D cameras have `DepthCollider`; put it on exactly one"
         );
     }
 
     scene.depth = None;
-    for (entity, camera, transform, depth, is_collider) in &mut cameras {
-        // A named camera keeps its depth ready, so that a new swarm has it for its first step.
+    for DepthCameraItem { entity, camera, transform, depth, is_collider } in &mut cameras {
+        // The depth collider's camera keeps its depth ready, so that a new swarm has it for its first step.
         let Some(size) = camera
             .physical_target_size()
-            .filter(|size| (softens || is_collider) && size.min_element() > 0)
+            .filter(|size| (needs.has_soft_edges || is_collider) && size.min_element() > 0)
         else {
             depth.inspect(|_| _ = commands.entity(entity).try_remove::<SceneDepth>());
             continue;
         };
-        let (viewport, clip_from_view) = (
-            camera.physical_viewport_rect().unwrap_or_default().as_rect(),
-            camera.clip_from_view(),
-        );
+        let viewport = camera.physical_viewport_rect().unwrap_or_default().as_rect();
+        let clip_from_view = camera.clip_from_view();
         let view = DepthView {
             view_from_world: transform.affine().inverse().into(),
             world_from_view: transform.to_matrix(),
@@ -88,10 +104,10 @@ pub(in crate::simulation) fn follow_cameras(
         };
         match depth.filter(|depth| depth.size == size && !compute.is_changed()) {
             Some(mut depth) => {
-                scene.depth = scene
-                    .depth
-                    .take()
-                    .or_else(|| is_collider.then(|| (depth.image.clone(), depth.view)));
+                scene.depth = scene.depth.take().or_else(|| {
+                    is_collider
+                        .then(|| DepthSurface { image: depth.image.clone(), view: depth.view })
+                });
                 depth.view = if camera.is_active { view } else { depth.view };
             }
             None => {

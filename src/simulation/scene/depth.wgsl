@@ -7,14 +7,14 @@ struct DepthView {
     world_from_view: mat4x4<f32>,
     clip_from_view: mat4x4<f32>,
     view_from_clip: mat4x4<f32>,
-    // Its corner and size, in pixels.
+    // The viewport's corner and size, in pixels.
     viewport: vec4<f32>,
 }
 
 @group(1) @binding(20) var<uniform> depth_view: DepthView;
 @group(1) @binding(21) var scene_depth: texture_2d<f32>;
 
-// In view space. `w` is 0 where there is only sky.
+// The view-space position of the surface in a pixel. `w` is 0 where there is only sky.
 fn seen_at(wanted: vec2<f32>) -> vec4<f32> {
     let viewport = depth_view.viewport;
     let pixel = clamp(wanted, viewport.xy, viewport.xy + viewport.zw - 1.0);
@@ -24,7 +24,8 @@ fn seen_at(wanted: vec2<f32>) -> vec4<f32> {
     return vec4(point.xyz / point.w, f32(depth > 0.0));
 }
 
-// Of the two neighbours, the nearer in depth is the more likely to be on the same surface.
+// The surface's change in position over one pixel. Of the two neighbours, the nearer in depth is the more likely
+// to be on the same surface.
 fn slope_at(pixel: vec2<f32>, here: vec3<f32>, step: vec2<f32>) -> vec3<f32> {
     let ahead = seen_at(pixel + step).xyz - here;
     let behind = here - seen_at(pixel - step).xyz;
@@ -33,7 +34,7 @@ fn slope_at(pixel: vec2<f32>, here: vec3<f32>, step: vec2<f32>) -> vec3<f32> {
 
 struct Surface {
     point: vec3<f32>,
-    // Zero if there is none.
+    // It is zero if there is no surface.
     normal: vec3<f32>,
 }
 
@@ -48,7 +49,7 @@ fn surface_near(position: vec3<f32>, radius: f32, thickness: f32) -> Surface {
     let seen = seen_at(pixel);
     let normal = unit_or(cross(slope_at(pixel, seen.xyz, vec2(0.0, 1.0)), slope_at(pixel, seen.xyz, vec2(1.0, 0.0))), vec3(0.0, 0.0, 1.0));
     let gap = dot(in_view - seen.xyz, normal);
-    // A plane is a fair stand-in only near the point that was seen.
+    // A plane is a fair approximation only near the point that was seen.
     if seen.w == 0.0 || gap > radius || gap < -thickness || abs(in_view.z - seen.z) > 8.0 * (thickness + radius) {
         return Surface();
     }

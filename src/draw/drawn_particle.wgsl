@@ -1,0 +1,130 @@
+// One particle as it is drawn: extrapolated from its last step to the frame's time, with its size and colour.
+#define_import_path bevy_motes::drawn_particle
+#import bevy_motes::particle::{NONE, Particle, StoredParticle, from_stored, velocity_of, widened}
+#import bevy_motes::maths::{FRAME_STREAM, NO_ROTATION, SIZE_STREAM, SPIN_STREAM, TINT_STREAM, hash_random, in_range, rotate, share_of_life}
+#import bevy_motes::attributes::{channels, color_in, instance_of, size_in, vector_at}
+#import bevy_motes::look::look
+#import bevy_motes::instance::{InstanceRecord, move_point, nth_instance}
+#import bevy_motes::curve::sample_curve
+
+#ifdef TEXELS
+#import bevy_motes::texels::{place_of, texel_at, word_at}
+
+// The depth order: the slots from far to near, four in each texel.
+@group(2) @binding(6) var order: texture_2d<u32>;
+
+fn sorted_slot(index: u32) -> u32 {
+    return textureLoad(order, place_of(index / 4u), 0)[index % 4u];
+}
+
+fn slots_in_use() -> u32 {
+    return texel_at(channels.count_texel)[COUNTERS_LEN_WORD];
+}
+
+fn particle_at(slot: u32) -> Particle {
+    if channels.is_half_precision == 0u {
+        let texel = channels.particle_texel + 2u * slot;
+        return Particle(bitcast<vec4<f32>>(texel_at(texel)), texel_at(texel + 1u));
+    }
+    let word = 4u * channels.particle_texel + 7u * slot;
+    let place = vec4(vector_at(word), bitcast<f32>(word_at(word + 3u)));
+    return Particle(place, vec4(widened(vec2(word_at(word + 4u), word_at(word + 5u))), word_at(word + 6u)));
+}
+#else
+@group(2) @binding(4) var<storage, read> particles: array<StoredParticle>;
+@group(2) @binding(5) var<storage, read> counters: array<u32>;
+@group(2) @binding(6) var<storage, read> order: array<u32>;
+
+fn sorted_slot(index: u32) -> u32 {
+    return order[index];
+}
+
+fn slots_in_use() -> u32 {
+    return counters[COUNTERS_LEN_WORD];
+}
+
+fn particle_at(slot: u32) -> Particle {
+    return from_stored(particles[slot]);
+}
+#endif
+
+#ifdef LISTED
+// The spots that are too large to splat. `LargeSpotList` in `splat/splat.wgsl` describes the words before the
+// count.
+struct LargeSpots {
+    head: array<u32, 7>,
+    count: u32,
+    slots: array<u32>,
+}
+
+@group(1) @binding(1) var<storage, read> large: LargeSpots;
+#endif
+
+struct DrawnParticle {
+    is_alive: bool,
+    position: vec3<f32>,
+    velocity: vec3<f32>,
+    // In seconds.
+    age: f32,
+    // The age as a share of the lifetime, from 0 to 1.
+    life: f32,
+    size: f32,
+    color: vec4<f32>,
+    serial: u32,
+    slot: u32,
+    instance: InstanceRecord,
+}
+
+// A hashed random number from 0 to 1, which is the same throughout the particle's life for each `stream`.
+fn random_of(particle: DrawnParticle, stream: u32) -> f32 {
+    return hash_random(look.seed, particle.serial, stream);
+}
+
+// The `index`th particle to be drawn. The CPU may ask for more than there are.
+fn drawn_particle_at(index: u32) -> DrawnParticle {
+    channels = look.channels;
+    var drawn: DrawnParticle;
+#ifdef SORTED
+    drawn.slot = sorted_slot(index);
+#else ifdef LISTED
+    drawn.slot = select(NONE, large.slots[min(index, large.count - 1u)], index < large.count);
+#else
+    drawn.slot = index;
+#endif
+    let particle = particle_at(min(drawn.slot, channels.capacity - 1u));
+    drawn.is_alive = drawn.slot < slots_in_use() && particle.position_age.w >= 0.0;
+    if !drawn.is_alive {
+        return drawn;
+    }
+    drawn.serial = particle.velocity_serial.w;
+    drawn.age = particle.position_age.w + look.overstep;
+    drawn.velocity = velocity_of(particle);
+    drawn.position = particle.position_age.xyz + drawn.velocity * look.overstep;
+    drawn.instance = InstanceRecord(vec4(1.0), NO_ROTATION, vec3(0.0), 1.0, vec3(0.0));
+    if look.first_instance != NONE {
+        drawn.instance = nth_instance(look.first_instance, instance_of(drawn.slot));
+        drawn.position = move_point(drawn.instance, drawn.position);
+        drawn.velocity = rotate(drawn.instance.rotation, drawn.velocity);
+    }
+    drawn.life = share_of_life(look.lifetime, look.seed, drawn.serial, drawn.age);
+    let speed = length(drawn.velocity);
+    drawn.size = sample_curve(look.size_curve, random_of(drawn, SIZE_STREAM), drawn.life, speed).x * drawn.instance.size * size_in(channels.spawn_tint, drawn.slot) * size_in(channels.behaviour_tint, drawn.slot);
+    drawn.color = sample_curve(look.tint_curve, random_of(drawn, TINT_STREAM), drawn.life, speed) * drawn.instance.tint
+        * color_in(channels.spawn_tint, drawn.slot) * color_in(channels.behaviour_tint, drawn.slot);
+    return drawn;
+}
+
+// The particle's spin angle in radians. It is wrapped to between -π and π, where `sin` and `cos` are exact.
+fn angle_of(particle: DrawnParticle) -> f32 {
+    let angle = in_range(look.spin_angle, random_of(particle, SPIN_STREAM)) + in_range(look.spin_speed, random_of(particle, SPIN_STREAM + 1u)) * particle.age;
+    return angle - 6.2831853 * round(angle / 6.2831853);
+}
+
+// The particle's frame of the flipbook. The fraction says how far it is on the way to the next frame.
+fn frame_of(particle: DrawnParticle) -> f32 {
+    let frames = look.grid.x * look.grid.y;
+    let start = floor(random_of(particle, FRAME_STREAM) * frames) * f32(look.starts_at_random);
+    // Blending takes a life from the first frame to the last, and not on towards the first again.
+    let over_life = particle.life * (frames - select(1e-3, 1.0, look.blends_frames != 0u));
+    return (start + select(particle.age * look.frame_rate, over_life, look.frame_rate < 0.0)) % frames;
+}

@@ -1,0 +1,58 @@
+//! The buffers that the vertex stage reads of a swarm, on either backend.
+
+use bevy::prelude::*;
+
+use super::{
+    data_texture::{BufferSource, WIDTH},
+    look::StorageForm,
+};
+use crate::{
+    gpu::memory::ByteRange,
+    simulation::{
+        backend::particles::Particles, data::attributes::Channels, swarm::state::SwarmState,
+    },
+};
+
+#[derive(Default)]
+pub(super) struct SwarmBuffers {
+    /// The tables, the counters, the particles and the attributes. A swarm on the CPU has all four in one source.
+    pub sources: Vec<BufferSource>,
+    /// Where the shaders find each attribute in those.
+    pub channels: Channels,
+}
+
+impl SwarmBuffers {
+    pub fn of(state: &SwarmState, form: StorageForm) -> Self {
+        let gpu = match &state.particles {
+            Particles::Gpu(gpu) => gpu,
+            Particles::Cpu(cpu) => {
+                let (texels, channels) = cpu.texels();
+                return Self { sources: vec![BufferSource::Memory(texels)], channels };
+            }
+        };
+        let [mut tables, mut counters, mut particles, attributes] = [
+            gpu.tables.buffer.allocation(),
+            gpu.counters.allocation(),
+            gpu.front_buffer().allocation(),
+            gpu.attributes.buffer.allocation(),
+        ]
+        .map(|allocation| ByteRange::whole(&allocation));
+        // A data texture takes only the ranges that drawing reads.
+        tables.offset = size_of_val(&state.compiled.shape.entries[..]) as u64;
+        tables.size -= tables.offset;
+        counters.size = size_of::<UVec4>() as u64;
+        particles.size =
+            particles.size.min(u64::from(gpu.bound()) * size_of::<[UVec4; 2]>() as u64);
+
+        let sources = [tables, counters, particles, attributes].map(BufferSource::Buffer);
+        let channels = if form == StorageForm::Texels {
+            let first_texel = |source: usize| {
+                WIDTH * sources[..source].iter().map(BufferSource::rows).sum::<u32>()
+            };
+            gpu.channels().in_texels(first_texel(1), first_texel(2), first_texel(3))
+        } else {
+            gpu.channels()
+        };
+        Self { sources: sources.into(), channels }
+    }
+}

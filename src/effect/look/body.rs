@@ -1,0 +1,160 @@
+//! What is drawn for each particle, and how it is turned.
+
+use bevy::prelude::*;
+
+use crate::setting::check::{SettingError, amount, positive, require, signed};
+
+/// Draws each particle as a quad: a soft round spot, unless it has a [`ParticleTexture`](crate::ParticleTexture).
+///
+/// A spot that would be narrower than two pixels is drawn that wide and fainter, so that it does
+/// not flicker.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let rain = Effect::new(5_000).with(Billboard::stretched(0.03));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[type_path = "bevy_motes::effect::look"]
+pub struct Billboard {
+    pub(crate) facing: Facing,
+    pub(crate) aspect: f32,
+}
+
+/// How a billboard is turned. The constructors of [`Billboard`] describe the variants.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[type_path = "bevy_motes::effect::look"]
+pub(crate) enum Facing {
+    Camera,
+    Stretched(f32),
+    Upright(Vec3),
+    Flat(Vec3),
+}
+
+impl Billboard {
+    /// It faces the camera. This is the default.
+    pub const FACING: Self = Self::of(Facing::Camera);
+
+    const fn of(facing: Facing) -> Self {
+        Self { facing, aspect: 1.0 }
+    }
+
+    /// Its top points along the velocity, and it reaches back by the way covered in this many seconds.
+    pub const fn stretched(seconds: f32) -> Self {
+        Self::of(Facing::Stretched(seconds))
+    }
+
+    /// Its top points along `axis`, and it turns about that to face the camera.
+    pub fn upright(axis: Dir3) -> Self {
+        Self::of(Facing::Upright(*axis))
+    }
+
+    /// It faces along `normal` wherever the camera is, as a ripple or a decal does.
+    pub fn flat(normal: Dir3) -> Self {
+        Self::of(Facing::Flat(*normal))
+    }
+
+    /// Makes it this many times as tall as it is wide.
+    #[must_use]
+    pub const fn aspect(mut self, aspect: f32) -> Self {
+        self.aspect = aspect;
+        self
+    }
+}
+
+/// Draws each particle as an instance of a mesh of triangles, in place of a [`Billboard`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn rubble(meshes: &mut Assets<Mesh>) -> Effect {
+///     Effect::new(500).with(ParticleMesh::new(meshes.add(Cuboid::default()))).with(Blend::Opaque).with(Lit::SOLID)
+/// }
+/// ```
+#[derive(Clone, Debug, PartialEq, Reflect)]
+#[type_path = "bevy_motes::effect::look"]
+pub struct ParticleMesh {
+    pub(crate) mesh: Handle<Mesh>,
+    pub(crate) follows_velocity: bool,
+}
+
+impl ParticleMesh {
+    /// A [`Spin`] turns each instance about a random axis of its own.
+    pub const fn new(mesh: Handle<Mesh>) -> Self {
+        Self { mesh, follows_velocity: false }
+    }
+
+    /// Points the mesh's +Y along the velocity. A [`Spin`] then turns it about that.
+    #[must_use]
+    pub fn along_velocity(mut self) -> Self {
+        self.follows_velocity = true;
+        self
+    }
+}
+
+/// Draws nothing for the particles themselves, which leaves only their [`Trail`](crate::Trail), if any.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[type_path = "bevy_motes::effect::look"]
+pub struct Invisible;
+
+/// What is drawn at each particle, apart from its trail.
+#[derive(Clone, Debug, PartialEq, Reflect)]
+#[type_path = "bevy_motes::effect::look"]
+#[type_name = "Body"]
+pub(crate) enum DrawnBody {
+    Billboard(Billboard),
+    Mesh(ParticleMesh),
+    Invisible,
+}
+
+impl DrawnBody {
+    pub(super) fn check(&self) -> Result<(), SettingError> {
+        let Self::Billboard(Billboard { facing, aspect }) = *self else {
+            return Ok(());
+        };
+        positive("the aspect of `Billboard`", aspect)?;
+        match facing {
+            Facing::Camera => Ok(()),
+            Facing::Stretched(seconds) => amount("the stretch of `Billboard`", seconds),
+            Facing::Upright(axis) | Facing::Flat(axis) => require(
+                axis.is_normalized(),
+                "the axis of `Billboard`",
+                axis.to_array(),
+                "a direction",
+            ),
+        }
+    }
+}
+
+/// Turns billboards anticlockwise in their plane, and meshes about an axis. Angles are in radians.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[type_path = "bevy_motes::effect::look"]
+pub struct Spin {
+    /// The least and the most of the starting angle.
+    pub(crate) angle: Vec2,
+    /// The least and the most of the angular speed, in radians a second.
+    pub(crate) speed: Vec2,
+}
+
+impl Spin {
+    /// Each particle starts at any angle.
+    pub const RANDOM: Self = Self::between(0.0, std::f32::consts::TAU);
+
+    /// Each particle starts at a random angle in this range.
+    pub const fn between(least: f32, most: f32) -> Self {
+        Self { angle: Vec2::new(least, most), speed: Vec2::ZERO }
+    }
+
+    /// Each particle keeps turning, at a random speed in this range.
+    #[must_use]
+    pub const fn speed_between(mut self, least: f32, most: f32) -> Self {
+        self.speed = Vec2::new(least, most);
+        self
+    }
+
+    pub(super) fn check(self) -> Result<(), SettingError> {
+        [self.angle, self.speed]
+            .into_iter()
+            .flat_map(<[f32; 2]>::from)
+            .try_for_each(|value| signed("an angle or speed of `Spin`", value))
+    }
+}

@@ -1,0 +1,100 @@
+//! How particles meet the scene: blending, soft edges, lights and fog.
+
+use bevy::prelude::*;
+
+use crate::setting::check::{SettingError, require};
+
+/// How particles combine with what is behind them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[type_path = "bevy_motes::effect::look"]
+#[non_exhaustive]
+pub enum Blend {
+    /// Their light, times their alpha, is added. This is the default, and needs no sorting.
+    #[default]
+    Additive,
+    /// They cover by their alpha, and are sorted by depth for each view.
+    Alpha,
+    /// As `Alpha`, but the colour is not multiplied by alpha, so one effect can both glow and cover.
+    Premultiplied,
+    /// Opaque where their alpha is at least this, and absent elsewhere.
+    Mask(f32),
+    /// They hide all that is behind them.
+    Opaque,
+}
+
+impl Blend {
+    pub(crate) fn needs_sorting(self) -> bool {
+        matches!(self, Self::Alpha | Self::Premultiplied)
+    }
+
+    pub(crate) fn is_solid(self) -> bool {
+        matches!(self, Self::Mask(_) | Self::Opaque)
+    }
+
+    pub(super) fn check(self) -> Result<(), SettingError> {
+        match self {
+            Self::Mask(cutoff) => require(
+                (0.0..=1.0).contains(&cutoff),
+                "the cutoff of `Blend::Mask`",
+                cutoff,
+                "from 0 to 1",
+            ),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Fades particles within this distance of the opaque scene behind them, in 3D.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[type_path = "bevy_motes::effect::look"]
+pub struct SoftEdges(pub f32);
+
+/// Lights particles with Bevy's lights and their shadows, in 3D. It needs the cargo feature `pbr`.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let rubble = Effect::new(500).with(Blend::Opaque).with(Lit::SOLID.roughness(0.8));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[type_path = "bevy_motes::effect::look"]
+pub struct Lit {
+    pub(crate) translucency: f32,
+    pub(crate) roughness: f32,
+}
+
+impl Lit {
+    /// Light from behind comes through, as in smoke.
+    pub const SMOKE: Self = Self { translucency: 0.5, roughness: 1.0 };
+    /// Only the side that faces a light is lit, as on debris.
+    pub const SOLID: Self = Self { translucency: 0.0, roughness: 0.7 };
+
+    /// The share of light, from 0 to 1, that passes through.
+    #[must_use]
+    pub const fn translucency(mut self, share: f32) -> Self {
+        self.translucency = share;
+        self
+    }
+
+    /// From 0 for a sharp gloss to 1 for none.
+    #[must_use]
+    pub const fn roughness(mut self, roughness: f32) -> Self {
+        self.roughness = roughness;
+        self
+    }
+
+    pub(super) fn check(self) -> Result<(), SettingError> {
+        [
+            ("the translucency of `Lit`", self.translucency),
+            ("the roughness of `Lit`", self.roughness),
+        ]
+        .into_iter()
+        .try_for_each(|(setting, value)| {
+            require((0.0..=1.0).contains(&value), setting, value, "from 0 to 1")
+        })
+    }
+}
+
+/// Whether a 3D camera's `DistanceFog` applies, which by default it does. It needs the cargo feature `pbr`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[type_path = "bevy_motes::effect::look"]
+pub struct Fog(pub bool);

@@ -1,0 +1,217 @@
+//! Takes a chunk of particles through a substep, or gives birth to one, as `advance.wgsl` does.
+
+use bevy::prelude::*;
+
+use super::{
+    birth::Newborn,
+    columns::{AGE, Body, ColumnChunk, VELOCITY},
+    motion::{Drift, ParticleContext, Substep},
+    neighbours::AtomicNeighbourForce,
+};
+use crate::{
+    octree::is_in_range,
+    simulation::{
+        data::particle::{DIED, DOOMED, VANISHED},
+        feedback::{records::EventKind, step_feedback::CpuFeedback},
+    },
+};
+
+/// What a pass has counted, in one chunk or in all of them.
+pub(super) struct PassCounts {
+    pub alive: u32,
+    /// The newborn whose position, velocity or mass was out of range.
+    pub invalid_births: u32,
+    /// The older particles whose position or velocity left the valid range.
+    pub diverged: u32,
+    /// The searches for neighbours that met the bound on work.
+    pub crowded: u32,
+    /// The corners of the box around the living.
+    pub low: Vec3A,
+    pub high: Vec3A,
+    /// The largest absolute velocity of the living along each axis.
+    pub speeds: Vec3A,
+    pub feedback: CpuFeedback,
+}
+
+impl Default for PassCounts {
+    fn default() -> Self {
+        Self {
+            alive: 0,
+            invalid_births: 0,
+            diverged: 0,
+            crowded: 0,
+            low: Vec3A::MAX,
+            high: Vec3A::MIN,
+            speeds: Vec3A::ZERO,
+            feedback: default(),
+        }
+    }
+}
+
+impl PassCounts {
+    /// Adds all of `other` but its feedback.
+    pub fn merge(&mut self, other: &Self) {
+        self.alive += other.alive;
+        self.invalid_births += other.invalid_births;
+        self.diverged += other.diverged;
+        self.crowded += other.crowded;
+        (self.low, self.high) = (self.low.min(other.low), self.high.max(other.high));
+        self.speeds = self.speeds.max(other.speeds);
+    }
+}
+
+fn is_valid(body: &Body) -> bool {
+    is_in_range(body.position) && is_in_range(body.velocity)
+}
+
+impl ParticleContext<'_> {
+    /// Decides whether a particle outlives the step, counts it if so, and returns the age to store. `death_age` is
+    /// the age for a particle that dies of age or was killed.
+    fn final_age(&mut self, body: &Body, is_valid: bool, death_age: f32) -> f32 {
+        let life = self.substep.lifetime_of(body.serial);
+        let is_old = self.substep.params.emission.lifetime.y != 0.0
+            && body.age >= life - 0.01 * self.substep.params.dt;
+        if is_valid && !is_old && body.age >= 0.0 {
+            let counts = &mut *self.counts;
+            let position = Vec3A::from(body.position);
+            (counts.low, counts.high) = (counts.low.min(position), counts.high.max(position));
+            counts.alive += 1;
+            counts.speeds = counts.speeds.max(Vec3A::from(body.velocity).abs());
+            return body.age;
+        }
+        let age = if is_valid { death_age } else { VANISHED };
+        if age == DIED && self.substep.motion_params.reports_deaths != 0 {
+            self.report(EventKind::Died, body.serial, body.position, body.velocity.extend(0.0), 0);
+        }
+        age
+    }
+}
+
+impl Substep<'_> {
+    pub fn context<'a>(
+        &'a self,
+        row: &'a mut [u32],
+        counts: &'a mut PassCounts,
+    ) -> ParticleContext<'a> {
+        ParticleContext { substep: self, row, counts, is_silent: false }
+    }
+
+    /// Moves the living under constant gravity and drag, a column at a time.
+    fn drift(&self, chunk: &mut ColumnChunk) {
+        let [x, y, z, vx, vy, vz, ages] = &mut chunk.floats;
+        let Drift { decay, integral, double_integral } =
+            Drift::over(self.params.dt, self.params.drag);
+        for ((positions, speeds), gravity) in
+            [(x, vx), (y, vy), (z, vz)].into_iter().zip(self.params.gravity.to_array())
+        {
+            for ((position, speed), &age) in
+                positions.iter_mut().zip(speeds.iter_mut()).zip(ages.iter())
+            {
+                let moved = (
+                    *position + (*speed * integral + gravity * double_integral),
+                    *speed * decay + gravity * integral,
+                );
+                (*position, *speed) = if age >= 0.0 { moved } else { (*position, *speed) };
+            }
+        }
+        ages.iter_mut().for_each(|age| *age += if *age >= 0.0 { self.params.dt } else { 0.0 });
+    }
+
+    /// Moves the living through the substep. In the last substep, it also finds which have died.
+    pub fn advance_survivors(
+        &self,
+        mut chunk: ColumnChunk,
+        accelerations: &[Vec3],
+        neighbour_forces: &[AtomicNeighbourForce],
+    ) -> PassCounts {
+        let params = &self.params;
+        let mut counts = PassCounts::default();
+        let moves = params.dt > 0.0;
+        let is_first = params.span.x == 0.0;
+        let is_last = params.span.y == 1.0;
+        if let Some(accelerations) = accelerations.get(chunk.first..).filter(|_| moves && is_first)
+        {
+            for (axis, speeds) in chunk.floats[VELOCITY..AGE].iter_mut().enumerate() {
+                speeds
+                    .iter_mut()
+                    .zip(accelerations)
+                    .for_each(|(speed, kick)| *speed += 0.5 * params.whole_dt * kick[axis]);
+            }
+        }
+        if moves && !self.variant.is_general {
+            self.drift(&mut chunk);
+        }
+        for index in 0..chunk.len() {
+            let mut body = chunk.body(index);
+            let slot = chunk.first + index;
+            let mut context = self.context(chunk.row(index), &mut counts);
+            if self.variant.is_general && moves {
+                if is_first {
+                    context.clear_hit();
+                }
+                if body.age >= 0.0 && is_valid(&body) {
+                    context.move_survivor(
+                        &mut body,
+                        neighbour_forces.get(slot).map_or(Vec4::ZERO, AtomicNeighbourForce::get),
+                    );
+                }
+            }
+            if is_last {
+                let is_valid = is_valid(&body);
+                context.counts.diverged += u32::from(!is_valid);
+                body.age = context.final_age(&body, is_valid, DIED);
+            } else if body.age < 0.0 {
+                body.age = DOOMED;
+            }
+            if self.variant.is_general {
+                chunk.set(index, body);
+            } else {
+                chunk.floats[AGE][index] = body.age;
+            }
+        }
+        counts
+    }
+
+    /// Fills a chunk of new slots. `newborn` takes the index of a birth and its serial number.
+    pub fn give_birth(
+        &self,
+        mut chunk: ColumnChunk,
+        first_born: usize,
+        first_serial: u64,
+        newborn: impl Fn(u32, u32) -> Newborn,
+    ) -> PassCounts {
+        let Self { params, channels, .. } = self;
+        let mut counts = PassCounts::default();
+        for index in 0..chunk.len() {
+            let birth = (chunk.first + index - first_born) as u32;
+            let serial = first_serial.wrapping_add(birth.into());
+            let born = newborn(birth, serial as u32);
+            let mut body = Body {
+                position: born.position,
+                velocity: born.velocity,
+                age: 0.0,
+                serial: serial as u32,
+            };
+            let mut context = ParticleContext {
+                is_silent: born.steps > 1.0,
+                ..self.context(chunk.row(index), &mut counts)
+            };
+            context.save(channels.mass, [born.mass.to_bits()]);
+            context.save(channels.high_serial, [(serial >> 32) as u32]);
+            context.save(channels.instance, [born.instance]);
+            context.save(channels.spawn_tint, born.tint.to_array());
+            if is_valid(&body) && self.variant.is_general {
+                context.move_newborn(&mut body, &born);
+            } else if is_valid(&body) && born.steps > 0.0 {
+                body.age = born.steps * params.whole_dt;
+                body = Drift::over(body.age, params.drag).apply(body, params.gravity);
+            }
+            let is_valid = is_valid(&body) && (0.0..f32::INFINITY).contains(&born.mass);
+            context.counts.invalid_births += u32::from(!is_valid);
+            body.age =
+                context.final_age(&body, is_valid, if born.steps > 1.0 { VANISHED } else { DIED });
+            chunk.set(index, body);
+        }
+        counts
+    }
+}

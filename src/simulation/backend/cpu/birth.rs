@@ -1,0 +1,188 @@
+//! Makes an emitted particle from its serial number alone, as `birth.wgsl` does.
+
+use std::f32::consts::{PI, TAU};
+
+use bevy::prelude::*;
+
+use super::motion::Substep;
+use crate::{
+    gpu::record::{Entries, GpuEnum, Record},
+    maths::{
+        LAUNCH_STREAM, SHAPE_STREAM, from_up, hash_random, in_cone, in_range, rotate, unit_or,
+    },
+    simulation::data::{
+        packing::unpack_normal,
+        params::{Emission, EmissionShape},
+        spawn::{ShapePoint, ShapeTriangle, Spawn},
+    },
+};
+
+/// A point of the effect's shape.
+struct ShapeSample {
+    /// The point's offset from the emitter.
+    offset: Vec3,
+    normal: Vec3,
+    /// Only the points of a cloud have a velocity.
+    velocity: Vec3,
+}
+
+impl ShapeSample {
+    fn at_rest(offset: Vec3, normal: Vec3) -> Self {
+        Self { offset, normal, velocity: Vec3::ZERO }
+    }
+}
+
+pub(super) struct Newborn {
+    pub position: Vec3,
+    pub velocity: Vec3,
+    /// The pose of its emitter.
+    pub origin: Vec3,
+    pub rotation: Quat,
+    /// Its age in steps when this step ends. It is more than 1 only if the particle is pre-warmed.
+    pub steps: f32,
+    /// Its spawn tint and emitter instance, as in [`Spawn`].
+    pub tint: UVec3,
+    pub instance: u32,
+    pub mass: f32,
+}
+
+fn in_cuboid(emission: &Emission, random: Vec4) -> ShapeSample {
+    let half = emission.extent;
+    let unit = 2.0 * random.xyz() - 1.0;
+    let is_planar = emission.is_planar != 0;
+    if emission.is_surface == 0 {
+        let outward = unit * half * Vec3::new(1.0, 1.0, f32::from(!is_planar));
+        return ShapeSample::at_rest(unit * half, unit_or(outward, Vec3::Y));
+    }
+    let areas = if is_planar { half.yx().extend(0.0) } else { half.yzx() * half.zxy() };
+    let pick = random.w * areas.element_sum();
+    let face = usize::from(pick >= areas.x) + usize::from(pick >= areas.x + areas.y);
+    let mut unit = unit;
+    unit[face] = if unit[face] >= 0.0 { 1.0 } else { -1.0 };
+    ShapeSample::at_rest(unit * half, Vec3::AXES[face] * unit[face])
+}
+
+fn in_round_shape(emission: &Emission, random: Vec4) -> ShapeSample {
+    let is_planar = emission.is_planar != 0;
+    let is_solid = emission.is_surface == 0;
+    let azimuth = TAU * random.x - PI;
+    let depth = 1.0 - random.z;
+    let radius = emission.extent.x;
+    let (sin, cos) = azimuth.sin_cos();
+    let around = if is_planar { Vec3::new(cos, sin, 0.0) } else { Vec3::new(cos, 0.0, sin) };
+    let if_solid = |share: f32| if is_solid { share } else { 1.0 };
+    if emission.shape == EmissionShape::Cone.id() {
+        let along = depth.powf(1.0 / (1.0 + f32::from(is_solid) + f32::from(!is_planar)));
+        let in_plane = Vec3::X * if is_solid { azimuth / PI } else { azimuth.signum() };
+        let across = if is_planar { in_plane } else { around * if_solid(random.y.sqrt()) };
+        let ray = across * radius + Vec3::Y * emission.extent.y;
+        return ShapeSample::at_rest(ray * along, unit_or(ray, Vec3::Y));
+    }
+    if emission.shape == EmissionShape::Circle.id() || is_planar {
+        return ShapeSample::at_rest(around * radius * if_solid(depth.sqrt()), around);
+    }
+    let normal = in_cone(Vec3::Y, 2.0, random.xy());
+    ShapeSample::at_rest(normal * radius * if_solid(depth.cbrt()), normal)
+}
+
+/// Picks a triangle by its share of the area, with a binary search.
+fn on_mesh(shape: &[UVec4], random: Vec4) -> ShapeSample {
+    let (triangles, _) = shape.as_chunks::<{ ShapeTriangle::ENTRIES as usize }>();
+    let is_before =
+        |entries: &[UVec4; _]| ShapeTriangle::from_entries(entries).area_before <= random.z;
+    let found = triangles.partition_point(is_before).max(1) - 1;
+    let ShapeTriangle { a: corner, b, c, .. } = ShapeTriangle::from_entries(&triangles[found]);
+    let (one, other) = (b - corner, c - corner);
+    let within = if random.x + random.y > 1.0 { 1.0 - random.xy() } else { random.xy() };
+    ShapeSample::at_rest(
+        corner + (one * within.x + other * within.y),
+        unit_or(one.cross(other), Vec3::Y),
+    )
+}
+
+impl Substep<'_> {
+    fn sample_shape(&self, serial: u32) -> ShapeSample {
+        let emission = &self.params.emission;
+        let shape = &self.compiled.shape.entries;
+        let random = Vec4::from_array(
+            [0, 1, 2, 3].map(|lane| hash_random(emission.seed, serial, SHAPE_STREAM + lane)),
+        );
+        match EmissionShape::from_id(emission.shape) {
+            EmissionShape::Sphere | EmissionShape::Circle | EmissionShape::Cone => {
+                in_round_shape(emission, random)
+            }
+            EmissionShape::Cuboid => in_cuboid(emission, random),
+            EmissionShape::Mesh => on_mesh(shape, random),
+            EmissionShape::Points => {
+                let points = Entries { first: 0, entries: shape };
+                let ShapePoint { position, velocity, .. } = points.nth(0, serial % emission.items);
+                ShapeSample { offset: position, normal: unit_or(position, Vec3::Y), velocity }
+            }
+        }
+    }
+
+    /// The spawn that the step's `birth`th particle belongs to. The parent swarm's events follow the tables' spawns.
+    fn spawn_of(&self, birth: u32) -> Spawn {
+        let params = &self.params;
+        if params.requested.y == 0 && birth >= params.requested.x {
+            let event =
+                self.parent_events[((birth - params.requested.x) / params.per_event) as usize];
+            return Spawn {
+                start: event.position,
+                first_birth: birth,
+                end: event.position,
+                first_time: 1.0,
+                rotation: from_up(unpack_normal(event.normal)),
+                scale: Vec3::ONE,
+                interval: 0.0,
+                velocity: event.velocity,
+                speed: 1.0,
+                tint: event.tint,
+                instance: params.shared_instance,
+            };
+        }
+        let spawn = |index| self.tables.nth::<Spawn>(params.first_spawn, index);
+        let mut found = 0;
+        let mut count = params.spawn_count;
+        while count > 1 {
+            found += if spawn(found + count / 2).first_birth <= birth { count / 2 } else { 0 };
+            count -= count / 2;
+        }
+        spawn(found)
+    }
+
+    /// The step's `birth`th particle.
+    pub fn emit(&self, birth: u32, serial: u32) -> Newborn {
+        let emission = &self.params.emission;
+        let spawn = self.spawn_of(birth);
+        let ShapeSample { offset, normal, velocity: point_velocity } = self.sample_shape(serial);
+        let axis = if emission.direction == Vec3::ZERO { normal } else { emission.direction };
+        let [first, second, third] =
+            [0, 1, 2].map(|lane| hash_random(emission.seed, serial, LAUNCH_STREAM + lane));
+        let heading = if self.is_planar {
+            rotate(
+                Quat::from_rotation_z(2.0 * emission.spread * (first - 0.5)),
+                unit_or(axis.with_z(0.0), Vec3::Y),
+            )
+        } else {
+            in_cone(axis, 2.0 * (0.5 * emission.spread).sin().powi(2), Vec2::new(first, second))
+        };
+        let launch = heading * in_range(emission.speed, third) + point_velocity;
+        let launch =
+            rotate(spawn.rotation, Vec3::select(spawn.scale.cmplt(Vec3::ZERO), -launch, launch));
+        let time =
+            (spawn.first_time + (birth - spawn.first_birth) as f32 * spawn.interval).min(1.0);
+        let origin = spawn.start + (spawn.end - spawn.start) * time.max(0.0);
+        let axis_mask = Vec3::new(1.0, 1.0, f32::from(!self.is_planar));
+        Newborn {
+            position: origin + axis_mask * rotate(spawn.rotation, offset * spawn.scale),
+            velocity: axis_mask * (launch * spawn.speed + spawn.velocity * emission.inherited),
+            origin,
+            rotation: spawn.rotation,
+            steps: 1.0 - time,
+            tint: spawn.tint,
+            instance: spawn.instance,
+            mass: emission.mass,
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Lists the particles that triggered a sub-emitter in the last pass, as `events.wgsl` does.
+
+use bevy::prelude::*;
+
+use super::{CpuParticles, columns::CHUNK, motion::load};
+use crate::{
+    effect::sub_emitter::Occasion,
+    maths::{EVENT_STREAM, TINT_STREAM, hash, hash_random},
+    simulation::{
+        backend::step::{SpawnEventList, SpawnEvents},
+        compiled::effect::CompiledEffect,
+        data::{
+            attributes::HIT_CHANNELS,
+            instance::InstanceRecord,
+            packing::{pack_normal, pack_tint, unpack_color},
+            particle::{DIED, VANISHED},
+            spawn::SpawnEvent,
+        },
+    },
+};
+
+impl CpuParticles {
+    pub(super) fn events(
+        &self,
+        compiled: &CompiledEffect,
+        dt: f32,
+        index: usize,
+        max_events: u32,
+    ) -> SpawnEvents {
+        let settings = &compiled.effect.sub_emitters[index];
+        let seed = compiled.effect.seed.0;
+        let channels = self.channels();
+        let tables = self.tables.entries();
+        let columns = &self.columns;
+        let event = |slot: usize| {
+            let body = columns.body(slot);
+            let row = columns.row(slot);
+            let is_newborn = slot >= self.first_born;
+            let [hit_position @ .., hit_normal] =
+                load::<{ HIT_CHANNELS as usize }>(&channels, row, channels.hit);
+            let period = |age: f32, interval: f32| ((age + 0.01 * dt) / interval).floor();
+            let happens = match settings.occasion {
+                _ if body.age == VANISHED || (is_newborn && body.age > 1.001 * dt) => false,
+                Occasion::Birth => is_newborn,
+                Occasion::Death => body.age == DIED,
+                Occasion::Collision => hit_normal != 0,
+                Occasion::Every(seconds) => {
+                    body.age >= 0.0
+                        && period(body.age, seconds) > period((body.age - dt).max(0.0), seconds)
+                }
+            };
+            if !happens
+                || hash_random(
+                    seed ^ hash(body.age.to_bits()),
+                    body.serial,
+                    EVENT_STREAM + index as u32,
+                ) >= settings.chance
+            {
+                return None;
+            }
+            let (position, normal) = match settings.occasion {
+                Occasion::Collision => (bytemuck::cast(hit_position), hit_normal),
+                Occasion::Birth => {
+                    (body.position - body.velocity * body.age.max(0.0), pack_normal(Vec3::Y))
+                }
+                _ => (body.position, pack_normal(Vec3::Y)),
+            };
+            let tint = settings.inherits_tint.then(|| {
+                let [spawn_tint, behaviour_tint] = [channels.spawn_tint, channels.behaviour_tint]
+                    .map(|channel| unpack_color(load(&channels, row, channel)));
+                let [instance] = load(&channels, row, channels.instance);
+                let emitter_tint = (self.tables.first_instance)
+                    .map_or(Vec4::ONE, |first| tables.nth::<InstanceRecord>(first, instance).tint);
+                let random = hash_random(seed, body.serial, TINT_STREAM);
+                compiled.curves.tint.sample_random(tables, random)
+                    * spawn_tint
+                    * behaviour_tint
+                    * emitter_tint
+            });
+            let tint = pack_tint(tint.unwrap_or(Vec4::ONE), 1.0).into();
+            Some(SpawnEvent { position, normal, velocity: body.velocity, tint, ..default() })
+        };
+        let found = self.workers.map((0..columns.len()).step_by(8 * CHUNK), |first| {
+            (first..columns.len().min(first + 8 * CHUNK)).filter_map(event).collect::<Vec<_>>()
+        });
+        let count = found.iter().map(Vec::len).sum::<usize>() as u32;
+        let kept = found.iter().flatten().take(max_events as usize).copied();
+        SpawnEvents {
+            list: SpawnEventList::Cpu(kept.collect()),
+            per_event: settings.count,
+            has_spawn_tints: settings.inherits_tint,
+            most: u64::from(count) * u64::from(settings.count),
+        }
+    }
+}

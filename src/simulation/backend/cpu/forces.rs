@@ -1,0 +1,71 @@
+//! Sums the forces on one particle, as `forces_at` in `motion.wgsl` does.
+
+use bevy::prelude::*;
+
+use super::{
+    columns::Body,
+    motion::{ParticleContext, Substep},
+};
+use crate::{
+    forces::{force::ForceRecord, force_type::ForceSample},
+    maths::{DRAG_STREAM, hash_random, rotate, unrotate},
+    simulation::{data::bvh::items_meeting, scene::force_field::FieldRecord},
+};
+
+impl ParticleContext<'_> {
+    /// The acceleration, and in `w` the drag, halfway through a move of `dt` that ends at `time`.
+    pub fn forces_at(&self, body: &Body, dt: f32, time: f32) -> Vec4 {
+        let substep @ Substep { params, motion_params, tables, .. } = self.substep;
+        let particle = ForceSample {
+            offset: body.position + 0.5 * dt * body.velocity,
+            velocity: body.velocity,
+            time: time - 0.5 * dt,
+            dt,
+            is_planar: substep.is_planar,
+            images: &substep.fields,
+        };
+        let mut sum = params.gravity.extend(substep.drag_of(body)) + substep.field_forces(particle);
+        for index in 0..motion_params.force_count {
+            let force: ForceRecord = tables.nth(motion_params.first_force, index);
+            sum += if force.has_position() {
+                let (origin, rotation) = self.spawn_pose();
+                let found = force.evaluate(ForceSample {
+                    offset: unrotate(rotation, particle.offset - origin),
+                    velocity: unrotate(rotation, particle.velocity),
+                    ..particle
+                });
+                rotate(rotation, found.xyz()).extend(found.w)
+            } else {
+                force.evaluate(particle)
+            };
+        }
+        substep.flattened(sum.xyz()).extend(sum.w)
+    }
+}
+
+impl Substep<'_> {
+    fn drag_of(&self, body: &Body) -> f32 {
+        self.variant.steady_drag.unwrap_or_else(|| {
+            let lifetime = self.lifetime_of(body.serial);
+            let life = if lifetime > 0.0 { (body.age / lifetime).min(1.0) } else { 0.0 };
+            let random = hash_random(self.params.emission.seed, body.serial, DRAG_STREAM);
+            self.motion_params.drag.sample(self.tables, random, life, body.velocity.length()).x
+        })
+    }
+
+    /// The sum of the scene's force fields that reach a particle, whose offset is from the world's origin.
+    fn field_forces(&self, particle: ForceSample) -> Vec4 {
+        let position = particle.offset;
+        let reach = Vec3::Z * if self.is_planar { 1e30 } else { 0.0 };
+        let tree = self.step.scene.index.field_tree();
+        let felt =
+            items_meeting(self.scene, tree, position - reach, position + reach).filter_map(|at| {
+                let field: FieldRecord = self.scene.get(at);
+                let inside = field.range - self.flattened(position - field.centre).length();
+                (inside > 0.0 && field.layers & self.motion_params.layers != 0).then(|| {
+                    (inside / field.fade.max(1e-6)).min(1.0) * field.force.evaluate(particle)
+                })
+            });
+        felt.sum()
+    }
+}

@@ -1,0 +1,319 @@
+// One step of a swarm: move and compact the living, add the newborn, mark the dead.
+#import bevy_motes::workgroup::{GROUP_SIZE, Extent, extend, group_extent, index_of_group, index_of_thread}
+#import bevy_motes::octree::types::{is_in_range, is_measure}
+#import bevy_motes::particle::{DIED, DOOMED, NONE, VANISHED, Particle, StoredParticle, from_stored, pack, to_stored, velocity_of}
+#import bevy_motes::maths::{LIFE_STREAM, NO_ROTATION, from_up, hash_random, in_range}
+#import bevy_motes::attributes::{TINT_CHANNELS, channels, move_attributes, save, vector_at}
+#import bevy_motes::birth::{Newborn, emit}
+#import bevy_motes::counters::{BOUNDS_WORDS, add_wide, counters, mark_dead, rank_among_living}
+#import bevy_motes::compaction::{accepted_births, count_page, free_trail, parent_event_at, trail_for, update_counters}
+#import bevy_motes::feedback::{EVENT_DIED, CurrentParticle, current_particle, is_silent, report}
+#import bevy_motes::motion::{MovePlan, clear_hit, integrate, plan_newborn, plan_survivor}
+#import bevy_motes::body::{Body, Drift, drift_over, drifted}
+#import bevy_motes::spawn::{FIRST_EVENT_ENTRY, SPAWN_ENTRIES, SPAWN_EVENT_ENTRIES, Spawn, spawn_at, spawn_first_birth}
+#import bevy_motes::params::{motion_params, params}
+
+// The plain kernel is bound by memory, so each lane loads two particles at once.
+#ifdef GENERAL
+const PER_LANE = 1u;
+#else
+const PER_LANE = 2u;
+#endif
+const TILE = PER_LANE * GROUP_SIZE;
+
+@group(0) @binding(3) var<storage, read> source: array<StoredParticle>;
+@group(0) @binding(4) var<storage, read_write> particles: array<StoredParticle>;
+
+// The bounds and the top speed of the living particles that this thread has stored.
+var<private> extent: Extent;
+
+fn is_valid(body: Body) -> bool {
+    return is_in_range(body.position) && is_in_range(body.velocity);
+}
+
+// Writes a particle to its slot, and adds it to the bounds or marks it as dead. `death_age` is the age to give it if
+// it dies of age or was killed. One that is not `valid` vanishes.
+fn store(body: Body, valid: bool, death_age: f32) {
+    var age = body.age;
+    let emission = params.emission;
+    // The margin lets a life of a whole number of steps end on that step, despite rounding.
+    let is_old = emission.lifetime.y != 0.0
+        && age >= in_range(emission.lifetime, hash_random(emission.seed, body.serial, LIFE_STREAM)) - 0.01 * params.dt;
+    if valid && !is_old && age >= 0.0 {
+        let speed = abs(body.velocity);
+        extent = extend(extent, body.position);
+        extent.speed = max(extent.speed, bitcast<u32>(max(speed.x, max(speed.y, speed.z))));
+    } else {
+        age = select(VANISHED, death_age, valid);
+        mark_dead(body.slot);
+#ifdef GENERAL
+        free_trail(body.slot);
+        if age == DIED && motion_params.reports_deaths != 0u {
+            current_particle = CurrentParticle(body.slot, body.serial);
+            report(EVENT_DIED, body.position, vec4(body.velocity, 0.0), 0u);
+        }
+#endif
+    }
+    particles[body.slot] = to_stored(pack(body.position, age, body.velocity, body.serial));
+}
+
+// One particle on its way through the substep. In the plain kernel it has moved already. The general kernel only
+// plans the move, so that survivors and newborns share one call of `integrate`.
+struct WorkItem {
+#ifdef GENERAL
+    plan: MovePlan,
+    moves: bool,
+#endif
+    body: Body,
+    // False for a dead slot, and for a thread past the last birth.
+    is_present: bool,
+    is_newborn: bool,
+    // A newborn's mass is negative or not finite.
+    has_invalid_mass: bool,
+    // The age to give it if it dies of age or is killed.
+    death_age: f32,
+}
+
+fn work_item_of(body: Body) -> WorkItem {
+    var work: WorkItem;
+    work.body = body;
+    work.is_present = true;
+    work.death_age = DIED;
+    return work;
+}
+
+// Gives a living particle the first half kick of gravity, and then moves it or plans its move. `index` is the
+// slot that it had when the substep began.
+fn begin_move(start: Body, index: u32, drift: Drift) -> WorkItem {
+    var work = work_item_of(start);
+#ifdef KICK
+    if params.span.x == 0.0 {
+        work.body.velocity += 0.5 * params.whole_dt * vector_at(channels.accelerations + 3u * index);
+    }
+#endif
+#ifdef GENERAL
+    is_silent = false;
+    work.moves = is_valid(work.body);
+    if work.moves {
+        work.plan = plan_survivor(work.body, index);
+    }
+#else
+    work.body = drifted(work.body, params.gravity, drift);
+    work.body.age += params.dt;
+#endif
+    return work;
+}
+
+// The particle at the end of the substep.
+fn moved_body(work: WorkItem) -> Body {
+#ifdef GENERAL
+    if work.moves {
+        return integrate(work.plan);
+    }
+#endif
+    return work.body;
+}
+
+// Completes a particle's move, and stores it.
+fn finish(work: WorkItem) {
+    if !work.is_present {
+        return;
+    }
+    let body = moved_body(work);
+    let valid = is_valid(body) && !work.has_invalid_mass;
+    if !valid {
+        if work.is_newborn {
+            atomicAdd(&counters.invalid_births, 1u);
+        } else {
+            atomicAdd(&counters.diverging, 1u);
+        }
+    }
+    store(body, valid, work.death_age);
+}
+
+// The slot that compaction gives to the particle in the slot `index`.
+fn new_slot(index: u32) -> u32 {
+    if params.has_gaps == 0u {
+        return index;
+    }
+    return rank_among_living(index);
+}
+
+// Starts the substep of a particle from the source buffer, which goes from the slot `index` to `slot`.
+fn begin_survivor(index: u32, slot: u32, particle: Particle, drift: Drift) -> WorkItem {
+    if particle.position_age.w < 0.0 && particle.position_age.w != DOOMED {
+        return WorkItem();
+    }
+    let body = Body(particle.position_age.xyz, particle.position_age.w, velocity_of(particle), particle.velocity_serial.w, slot);
+    move_attributes(index, body.slot);
+#ifdef GENERAL
+    is_silent = false;
+    if body.age == DOOMED && params.span.x == 0.0 {
+        clear_hit(body.slot);
+    }
+#endif
+    if params.dt > 0.0 && body.age >= 0.0 {
+        return begin_move(body, index, drift);
+    }
+    return work_item_of(body);
+}
+
+// The 64-bit serial number of the step's `birth`th particle.
+fn serial_of(birth: u32) -> vec2<u32> {
+    return add_wide(counters.serial, vec2(birth, 0u));
+}
+
+// Gives a newborn its slot and its attributes, and starts its move from its birth to the end of the step.
+fn begin_newborn(birth: u32, born: Newborn, rotation: vec4<f32>, tint: vec3<u32>, instance: u32, mass: f32) -> WorkItem {
+    let body = Body(born.position, 0.0, born.velocity, serial_of(birth).x, counters.alive + birth);
+    for (var channel = 0u; channel < channels.count; channel++) {
+        var word = select(0u, bitcast<u32>(mass), channel == channels.mass);
+        word = select(word, serial_of(birth).y, channel == channels.high_serial);
+        word = select(word, instance, channel == channels.instance);
+        if channels.spawn_tint != NONE && channel - channels.spawn_tint < TINT_CHANNELS {
+            word = tint[channel - channels.spawn_tint];
+        }
+        if channel == channels.trail {
+            word = trail_for(birth);
+        }
+        save(channel, body.slot, word);
+    }
+    var work = work_item_of(body);
+    work.is_newborn = true;
+    work.has_invalid_mass = !is_measure(mass);
+    work.death_age = select(DIED, VANISHED, born.steps > 1.0);
+    if is_valid(body) {
+#ifdef GENERAL
+        is_silent = born.steps > 1.0;
+        work.moves = true;
+        work.plan = plan_newborn(body, born.origin, rotation, born.steps);
+#else
+        work.body.age = born.steps * params.whole_dt;
+        if work.body.age > 0.0 {
+            work.body = drifted(work.body, params.gravity, drift_over(work.body.age, params.drag));
+        }
+#endif
+    }
+    return work;
+}
+
+// Finds the spawn of the step's `birth`th particle, with a binary search. The parent swarm's events follow the
+// spawns of the tables.
+fn spawn_of(birth: u32) -> Spawn {
+#ifdef SUB_EMITTER
+    if params.requested.y == 0u && birth >= params.requested.x {
+        let event = parent_event_at(FIRST_EVENT_ENTRY + SPAWN_EVENT_ENTRIES * ((birth - params.requested.x) / params.per_event));
+        let rotation = from_up(normalize(unpack4x8snorm(event.normal).xyz));
+        return Spawn(event.position, birth, event.position, 1.0, rotation, vec3(1.0), 0.0, event.velocity, 1.0, event.tint, params.shared_instance);
+    }
+#endif
+    var at = params.first_spawn;
+    for (var count = params.spawn_count; count > 1u; count -= count / 2u) {
+        let half_span = SPAWN_ENTRIES * (count / 2u);
+        at += select(0u, half_span, spawn_first_birth(at + half_span) <= birth);
+    }
+    return spawn_at(at);
+}
+
+fn give_birth(birth: u32) -> WorkItem {
+    let spawn = spawn_of(birth);
+    let born = emit(params.emission, spawn, birth - spawn.first_birth, serial_of(birth).x);
+    return begin_newborn(birth, born, spawn.rotation, spawn.tint, spawn.instance, params.emission.mass);
+}
+
+// The first `counters.len` work items are the old slots, and the rest are births.
+fn advance_tile(tile: u32, lane: u32) {
+    let len = counters.len;
+    let first = tile * TILE + lane;
+#ifdef GENERAL
+    var work: WorkItem;
+    if first < len {
+        work = begin_survivor(first, new_slot(first), from_stored(source[first]), Drift());
+    } else if first < len + accepted_births() {
+        work = give_birth(first - len);
+    }
+    finish(work);
+#else
+    if first < len {
+        let drift = drift_over(params.dt, params.drag);
+        let second = min(first + GROUP_SIZE, len - 1u);
+        let one = from_stored(source[first]);
+        let other = from_stored(source[second]);
+        let slots = vec2(new_slot(first), new_slot(second));
+        finish(begin_survivor(first, slots.x, one, drift));
+        if first + GROUP_SIZE < len {
+            finish(begin_survivor(second, slots.y, other, drift));
+        }
+    }
+    for (var item = first; item < min(first + TILE, len + accepted_births()); item += GROUP_SIZE) {
+        if item >= len {
+            finish(give_birth(item - len));
+        }
+    }
+#endif
+}
+
+// Reduces the threads' extents over the workgroup, and adds the result to the counters.
+fn merge_extent(lane: u32) {
+    let word = group_extent(lane, extent);
+    if lane < BOUNDS_WORDS && word != 0u {
+        atomicMax(&counters.next_bounds[lane], word);
+    }
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn advance(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    extent = Extent();
+    advance_tile(index_of_group(group), lane);
+    merge_extent(lane);
+}
+
+// A substep before the last. No particle is born or removed, so all stay in their slots.
+@compute @workgroup_size(GROUP_SIZE)
+fn move_in_place(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    let slot = index_of_thread(group, lane);
+    if slot >= counters.len {
+        return;
+    }
+    let particle = from_stored(particles[slot]);
+    if particle.position_age.w >= 0.0 {
+        let start = Body(particle.position_age.xyz, particle.position_age.w, velocity_of(particle), particle.velocity_serial.w, slot);
+        let body = moved_body(begin_move(start, slot, drift_over(params.dt, params.drag)));
+        particles[slot] = to_stored(pack(body.position, select(DOOMED, body.age, body.age >= 0.0), body.velocity, body.serial));
+    } else if params.span.x == 0.0 {
+        clear_hit(slot);
+    }
+}
+
+// Gives birth to points from data, which `source` holds with their masses in place of ages.
+@compute @workgroup_size(GROUP_SIZE)
+fn append(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    extent = Extent();
+    let birth = index_of_thread(group, lane);
+    if birth < accepted_births() {
+        let point = from_stored(source[birth]);
+        let born = Newborn(point.position_age.xyz, velocity_of(point), vec3(0.0), 0.0);
+        finish(begin_newborn(birth, born, NO_ROTATION, vec3(0u), params.shared_instance, point.position_age.w));
+    }
+    merge_extent(lane);
+}
+
+// The whole step in one workgroup, for a swarm that fits one page. The dispatches of many such
+// swarms then need no barriers between them, and overlap. Slow tiles are shared among several dispatches.
+@compute @workgroup_size(GROUP_SIZE)
+fn advance_small(@builtin(local_invocation_index) lane: u32) {
+    extent = Extent();
+    let end_tile = min(params.end_tile, (counters.len + accepted_births() + TILE - 1u) / TILE);
+    for (var tile = params.first_tile; tile < end_tile; tile++) {
+        advance_tile(tile, lane);
+    }
+    merge_extent(lane);
+    if params.end_tile != NONE {
+        return;
+    }
+    storageBarrier();
+    let dead = count_page(0u, lane);
+    if lane == 0u {
+        update_counters(dead);
+    }
+}

@@ -1,0 +1,129 @@
+//! The dispatches that find the forces between neighbouring particles.
+
+use std::sync::Arc;
+
+use super::GpuParticles;
+use crate::{
+    gpu::{
+        dispatch::Dispatch,
+        error::ComputeError,
+        kernel::{build::Build, compose::GROUP_SIZE},
+    },
+    primitives::sort::{DoubleBuffer, SortBuffers, count_words},
+    simulation::{
+        backend::{
+            interact::{
+                COUNT_CONTACTS, ContactParams, FIND_DENSITY, FIND_STARTS, FLOW, FlockParams,
+                FluidParams, GATHER, Grid, INTERACT, KEY_BY_CELL, PUSH_APART, STEER,
+            },
+            step::Step,
+        },
+        compiled::effect::CompiledEffect,
+        data::trail_clock::TrailPoint,
+    },
+};
+
+impl GpuParticles {
+    /// Sorts the particles by cell into the back buffer, which is idle between steps, and copies
+    /// `shared_channels` of a behaviour's attributes for neighbours to read. `then` gets a function that makes a
+    /// dispatch over the sorted particles.
+    fn with_grid<'a>(
+        &'a self,
+        grid: Grid,
+        shared_channels: u32,
+        then: impl FnOnce(&dyn Fn(Arc<Build>) -> Dispatch<'a>),
+    ) -> Result<(), ComputeError> {
+        let compute = &self.compute;
+        let capacity = self.layout.capacity;
+        let word_per_slot = || compute.scratch(capacity as usize);
+        let keys = [word_per_slot()?, word_per_slot()?];
+        let order = [word_per_slot()?, word_per_slot()?];
+        let counts = compute.scratch(count_words(capacity))?;
+        let starts = compute.scratch(grid.mask as usize + 2)?;
+        let launch = |build, threads: u32| {
+            (self.dispatch_build_in_place(build, threads.div_ceil(GROUP_SIZE)))
+                .uniform("grid", grid)
+                .bind_if_used("starts", &*starts)
+                .bind_if_used("sorted", &self.buffers.back().raw())
+        };
+        let sorting = |kernel, threads, side: usize| {
+            launch(compute.build_of(kernel), threads)
+                .bind("keys", &*keys[side])
+                .bind("order", &*order[side])
+        };
+
+        sorting(KEY_BY_CELL, grid.bound, 0).run();
+        // The dead have a key one past the others.
+        let bytes = (grid.mask.count_ones() + 1).div_ceil(8) as usize;
+        let side = compute.sort_low_bytes::<u32>(
+            grid.bound,
+            bytes,
+            &SortBuffers {
+                keys: DoubleBuffer { data: &keys[0], spare: &keys[1] },
+                values: Some(DoubleBuffer { data: &order[0], spare: &order[1] }),
+                counts: &counts,
+            },
+        );
+        sorting(FIND_STARTS, grid.mask / 4 + 2, side).run();
+        sorting(GATHER, grid.bound, side).uniform("shared_channels", shared_channels).run();
+        then(&|build| launch(build, grid.bound).costing(grid.search_cost()));
+        Ok(())
+    }
+
+    pub(super) fn find_neighbour_forces(
+        &self,
+        compiled: &CompiledEffect,
+        step: &Step,
+    ) -> Result<(), ComputeError> {
+        let effect = &compiled.effect;
+        let dt = step.substep_dt();
+        let build = |kernel| self.compute.build_of(kernel);
+        if self.bound() == 0 {
+            return Ok(());
+        }
+        if let Some(radius) = effect.neighbour_radius() {
+            let mut grid = Grid::new(effect, effect.capacity, self.bound(), radius, dt);
+            grid.prediction_time = 0.0;
+            self.with_grid(grid, self.layout.custom.channels, |launch| {
+                self.with_effect_bindings(
+                    launch(self.build_with_behaviour(compiled, INTERACT)),
+                    compiled,
+                    step,
+                    TrailPoint::NotDue,
+                )
+                .uniform("params", self.params(compiled, step))
+                .run()
+            })?;
+        }
+        // Each interaction but the first adds to the forces of those before it.
+        let mut earlier = 0..;
+        let mut grid = |radius| {
+            let mut grid = Grid::new(effect, effect.capacity, self.bound(), radius, dt);
+            grid.accumulates = earlier.next().unwrap_or_default();
+            grid
+        };
+        if let Some(setting) = effect.mutual_collision {
+            let contact = ContactParams::new(effect, setting, dt);
+            self.with_grid(grid(2.0 * setting.radius), 0, |launch| {
+                [COUNT_CONTACTS, PUSH_APART]
+                    .into_iter()
+                    .for_each(|kernel| launch(build(kernel)).uniform("contact", contact).run());
+            })?;
+        }
+        if let Some(setting) = effect.fluid {
+            let fluid = FluidParams::new(effect, setting, dt);
+            self.with_grid(grid(FluidParams::radius(effect, setting)), 0, |launch| {
+                [FIND_DENSITY, FLOW]
+                    .into_iter()
+                    .for_each(|kernel| launch(build(kernel)).uniform("fluid", fluid).run())
+            })?;
+        }
+        if let Some(flocking) = effect.flocking {
+            let flock = FlockParams::new(flocking, dt, step.scene.targets_for(effect));
+            self.with_grid(grid(flocking.radius), 0, |launch| {
+                launch(build(STEER)).uniform("flock", flock).run()
+            })?;
+        }
+        Ok(())
+    }
+}

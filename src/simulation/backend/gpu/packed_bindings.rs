@@ -1,0 +1,100 @@
+//! For downlevel devices, which have only four storage buffers: copies the other buffers that a kernel needs
+//! into
+//! the end of the counters' buffer.
+
+use std::sync::Arc;
+
+use bevy::prelude::*;
+
+use super::GpuParticles;
+use crate::{
+    gpu::{buffer::GpuBuffer, error::ComputeError, layout::stride, memory::ByteRange},
+    simulation::{
+        backend::step::Step,
+        colliders::heightfield::PlacedHeightfield,
+        data::counters::{Counters, PackedOffsets},
+    },
+};
+
+const WHAT: &str = "packing bindings";
+
+#[derive(Default)]
+pub(super) struct PackedBindings {
+    pub offsets: PackedOffsets,
+    /// The heightfields that were last copied in. They are large, and are copied again only if they change.
+    heightfields: Arc<[PlacedHeightfield]>,
+}
+
+fn whole(buffer: &GpuBuffer<UVec4>) -> Result<ByteRange, ComputeError> {
+    buffer.bytes(WHAT, 0..buffer.len())
+}
+
+/// The byte of the counters' buffer at which a word of the dead mask, or an entry after those, starts.
+fn offset_of(word: u32) -> u64 {
+    stride::<Counters>() as u64 + u64::from(word) * Counters::WORD_BYTES
+}
+
+impl GpuParticles {
+    /// Copies in the scene, the tables, the parent's events and the feedback. Call it before a substep's
+    /// dispatches, and [`unpack_feedback`](Self::unpack_feedback) after them.
+    pub(super) fn pack_bindings(
+        &mut self,
+        step: &Step,
+        is_general: bool,
+    ) -> Result<(), ComputeError> {
+        let scene = if is_general { step.scene.on_gpu()? } else { None };
+        if !self.layout.has_packed_bindings {
+            return Ok(());
+        }
+        let heightfields = scene.map_or_else(default, |_| step.scene.heightfields.clone());
+        let has_heights = self.packed.heightfields == heightfields;
+        self.packed.heightfields = heightfields;
+        let first_collider = step.scene.index.first_collider as usize;
+        let changed =
+            if has_heights { first_collider } else { 0 }..first_collider + step.scene.entries.len();
+        let sources = [
+            scene.map(|scene| scene.buffer.bytes(WHAT, changed)).transpose()?,
+            Some(whole(&self.tables.buffer)?),
+            self.parent_events(step).map(whole).transpose()?,
+            step.sink.and_then(|sink| sink.bytes()).transpose()?,
+        ];
+
+        let mut end = self.layout.capacity.div_ceil(Counters::WORD_SLOTS);
+        let starts @ [scene, tables, parent_events, feedback] = sources.each_ref().map(|source| {
+            let start = end;
+            let bytes = source.as_ref().map_or(0, |source| source.offset + source.size);
+            end += bytes.div_ceil(Counters::WORD_BYTES) as u32;
+            start
+        });
+        self.packed.offsets = PackedOffsets { scene, tables, parent_events, feedback };
+        if self.counters.size_in_bytes() < offset_of(end) {
+            let grown = self.compute.with_tail("swarm counters", 1, offset_of(end + end / 4))?;
+            self.compute.copy_bytes(
+                ByteRange::whole(&self.counters.allocation()),
+                grown.allocation(),
+                0,
+            );
+            self.counters = grown;
+        }
+        for (source, start) in sources.into_iter().zip(starts) {
+            if let Some(source) = source {
+                let offset = offset_of(start) + source.offset;
+                self.compute.copy_bytes(source, self.counters.allocation(), offset);
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies the feedback back into the buffer that all swarms share.
+    pub(super) fn unpack_feedback(&self, step: &Step) {
+        let sink = step.sink.filter(|_| self.layout.has_packed_bindings);
+        if let Some(Ok(shared)) = sink.and_then(|sink| sink.bytes()) {
+            let packed = ByteRange {
+                allocation: self.counters.allocation(),
+                offset: offset_of(self.packed.offsets.feedback),
+                size: shared.size,
+            };
+            self.compute.copy_bytes(packed, shared.allocation, 0);
+        }
+    }
+}

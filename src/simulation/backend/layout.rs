@@ -1,0 +1,130 @@
+//! What decides the buffers of a swarm's particles. An effect that changes any of it needs new ones.
+
+use bevy::prelude::*;
+
+use crate::{
+    backend::Backend,
+    effect::Effect,
+    gpu::{capabilities::Capabilities, kernel::build::Builtin},
+    simulation::{
+        compiled::{behaviour::glue::CustomAttributes, effect::CompiledEffect},
+        data::attributes::Attribute,
+    },
+};
+
+/// Up to this capacity, one workgroup can do a whole step in one dispatch.
+const SMALL_CAPACITY: u32 = 4096;
+
+/// The limits of a device that change which kernels a swarm uses.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct DeviceConstraints {
+    /// The device has only four storage buffers.
+    pub is_downlevel: bool,
+    /// Its shaders are compiled by FXC, Microsoft's older and much slower compiler.
+    pub has_fxc: bool,
+}
+
+impl From<&Capabilities> for DeviceConstraints {
+    fn from(device: &Capabilities) -> Self {
+        Self { is_downlevel: device.is_downlevel(), has_fxc: device.has_fxc }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ParticleLayout {
+    pub backend: Backend,
+    pub capacity: u32,
+    /// The swarm builds an octree in each step, and keeps its particles in that tree's order.
+    pub has_tree: bool,
+    /// Its particles attract each other, so it stores an acceleration for each.
+    pub has_gravity: bool,
+    pub has_neighbour_forces: bool,
+    /// Particles remember where they were born, which cannot be found out later.
+    pub has_spawn_poses: bool,
+    /// It is the swarm of a sub-emitter.
+    pub is_sub_emitter: bool,
+    pub is_half_precision: bool,
+    /// Its kernels have only four storage buffers. See `gpu/packed_bindings.rs`.
+    pub has_packed_bindings: bool,
+    /// Its device's compiler may take too long over the largest kernels.
+    pub has_slow_compiler: bool,
+    /// The points of each particle's trail, or 0 if there are no trails.
+    pub trail_points: u32,
+    pub custom: CustomAttributes,
+}
+
+impl ParticleLayout {
+    pub fn of(
+        compiled: &CompiledEffect,
+        backend: Backend,
+        is_sub_emitter: bool,
+        device: DeviceConstraints,
+    ) -> Self {
+        let plain = Self::without_behaviour(&compiled.effect, backend, is_sub_emitter, device);
+        let hooks = compiled.hooks.as_deref();
+        Self {
+            has_spawn_poses: plain.has_spawn_poses
+                || hooks.is_some_and(|hooks| hooks.uses_origin)
+                || compiled.twin.is_some(),
+            custom: hooks.map_or(
+                CustomAttributes { channels: compiled.twin_words as u32, hash: 0 },
+                |hooks| hooks.attributes,
+            ),
+            ..plain
+        }
+    }
+
+    /// The layout as far as it is known before the effect's behaviour is compiled.
+    pub fn without_behaviour(
+        effect: &Effect,
+        backend: Backend,
+        is_sub_emitter: bool,
+        device: DeviceConstraints,
+    ) -> Self {
+        let on_gpu = backend == Backend::Gpu;
+        Self {
+            backend,
+            capacity: effect.capacity,
+            has_tree: effect.has_tree(),
+            has_gravity: effect.mutual_gravity.is_some(),
+            has_neighbour_forces: effect.has_neighbour_forces(),
+            has_spawn_poses: effect.forces.iter().any(|force| force.position().is_some()),
+            is_sub_emitter,
+            is_half_precision: on_gpu && effect.half_precision.is_some(),
+            has_packed_bindings: on_gpu && device.is_downlevel,
+            has_slow_compiler: device.has_fxc || device.is_downlevel,
+            trail_points: effect.look.trail.as_ref().map_or(0, |trail| trail.segments),
+            custom: default(),
+        }
+    }
+
+    pub(crate) fn fits_one_workgroup(self) -> bool {
+        self.capacity <= SMALL_CAPACITY
+    }
+
+    /// The attributes that the particles have from the start.
+    pub fn attributes(self) -> impl Iterator<Item = Attribute> {
+        Attribute::needed([
+            (Attribute::Mass, self.has_tree),
+            (Attribute::SpawnPose, self.has_spawn_poses),
+            (Attribute::Trail, self.trail_points > 0),
+            (Attribute::Custom, self.custom.channels > 0),
+        ])
+    }
+
+    /// Specialises a kernel for this layout, by adding the shader defs of its precision and its bindings.
+    pub fn specialise(self, kernel: Builtin) -> Builtin {
+        let layout_defs: &[_] = match (self.is_half_precision, self.has_packed_bindings) {
+            (false, false) => &[],
+            (true, false) => &["HALF_PRECISION"],
+            (false, true) => &["PACKED_BINDINGS"],
+            (true, true) => &["HALF_PRECISION", "PACKED_BINDINGS"],
+        };
+        Builtin { layout_defs, ..kernel }
+    }
+
+    /// As [`specialise`](Self::specialise), for a kernel that has so few bindings that they never need packing.
+    pub fn specialise_unpacked(self, kernel: Builtin) -> Builtin {
+        Self { has_packed_bindings: false, ..self }.specialise(kernel)
+    }
+}

@@ -1,0 +1,123 @@
+//! Fills in the uniforms of a step from an effect.
+
+use bevy::prelude::*;
+
+use super::step::Step;
+use crate::{
+    effect::{collision::Collision, shape::ShapeKind},
+    gpu::record::GpuEnum,
+    simulation::{
+        colliders::record::ColliderRole,
+        compiled::effect::CompiledEffect,
+        data::{
+            NONE,
+            packing::split_u64,
+            params::{Emission, EmissionShape, MotionParams, StepParams},
+            trail_clock::{TrailClock, TrailPoint},
+        },
+    },
+};
+
+impl Emission {
+    pub fn new(CompiledEffect { effect, shape: table, .. }: &CompiledEffect) -> Self {
+        let (shape, extent) = match effect.shape.kind {
+            ShapeKind::Point => (EmissionShape::Sphere, Vec3::ZERO),
+            ShapeKind::Sphere(radius) => (EmissionShape::Sphere, Vec3::splat(radius)),
+            ShapeKind::Cuboid(half) => (EmissionShape::Cuboid, half),
+            ShapeKind::Circle(radius) => (EmissionShape::Circle, Vec3::splat(radius)),
+            ShapeKind::Cone { radius, height } => {
+                (EmissionShape::Cone, Vec3::new(radius, height, 0.0))
+            }
+            ShapeKind::Mesh(_) => (EmissionShape::Mesh, Vec3::ZERO),
+            ShapeKind::Points(_) => (EmissionShape::Points, Vec3::ZERO),
+        };
+        Self {
+            extent,
+            shape: shape.id(),
+            direction: effect.launch.direction.unwrap_or_default(),
+            spread: effect.launch.spread,
+            speed: Vec2::new(effect.launch.slowest, effect.launch.fastest),
+            lifetime: effect.lifetime.range(),
+            mass: effect.mass.0,
+            seed: effect.seed.0,
+            inherited: effect.launch.inherited,
+            is_surface: effect.shape.is_surface.into(),
+            is_planar: effect.planar.is_some().into(),
+            items: table.items,
+        }
+    }
+}
+
+impl StepParams {
+    /// `first_frame_entry` is the entry of the tables at which the frame's spawns and emitter instances start.
+    pub fn new(compiled: &CompiledEffect, step: &Step, first_frame_entry: u32) -> Self {
+        let effect = &compiled.effect;
+        let births = step.births;
+        Self {
+            emission: Emission::new(compiled),
+            gravity: effect.gravity_in_use(),
+            drag: effect.drag.0.constant().map_or(0.0, |drag| drag.x),
+            requested: split_u64(births.requested),
+            first_spawn: first_frame_entry + births.first_spawn,
+            spawn_count: births.spawn_count,
+            span: step.span(),
+            dt: step.substep_dt(),
+            whole_dt: step.dt,
+            pages: 0,
+            has_tree: effect.has_tree().into(),
+            has_gaps: 0,
+            per_event: step.events.as_ref().map_or(1, |events| events.per_event),
+            shared_instance: step.shared_instance,
+            first_tile: 0,
+            end_tile: NONE,
+        }
+    }
+}
+
+impl MotionParams {
+    pub fn new(
+        compiled: &CompiledEffect,
+        step: &Step,
+        first_frame_entry: u32,
+        trails: TrailClock,
+        trail_point: TrailPoint,
+    ) -> Self {
+        let effect = &compiled.effect;
+        let collision = effect.collision.unwrap_or(Collision::die());
+        Self {
+            drag: compiled.curves.drag,
+            time: (step.time - f64::from((1.0 - step.span().y) * step.dt)) as f32,
+            speed_limit: effect.speed_limit.map_or(f32::MAX, |limit| limit.0),
+            first_force: compiled.first_force,
+            force_count: effect.forces.len() as u32,
+            first_param: compiled.first_param,
+            moved_instances: step
+                .births
+                .moved_instances
+                .map_or(NONE, |first| first_frame_entry + first),
+            trail_due: if trail_point == TrailPoint::Due { trails.newest } else { NONE },
+            trail_newest: trails.newest,
+            trail_interval: trails.interval.max(1e-30),
+            layers: effect.layers.0,
+            response: collision.response.id(),
+            restitution: collision.restitution,
+            friction: collision.friction,
+            radius: effect.collision_radius(),
+            stopping_roles: ColliderRole::Sensor.id()
+                | effect.collision.map_or(0, |_| ColliderRole::Solid.id()),
+            look_ahead: effect.flocking.map_or(0.0, |flocking| 3.0 * flocking.radius),
+            avoidance: effect
+                .flocking
+                .map_or(0.0, |flocking| 1.5 * flocking.avoid * flocking.agility()),
+            first_event: step.sink.map_or(0, |sink| sink.first_event),
+            event_capacity: step.sink.map_or(0, |sink| sink.event_capacity),
+            event_source: step.sink.map_or(0, |sink| sink.source),
+            reports_births: effect.report_births.is_some().into(),
+            reports_deaths: effect.report_deaths.is_some().into(),
+            depth_thickness: collision
+                .depth_thickness
+                .filter(|_| step.scene.has_depth())
+                .unwrap_or(0.0),
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! A swarm's particles on either backend.
+
+use bevy::prelude::*;
+
+use super::{
+    cpu::CpuParticles,
+    gpu::{GpuParticles, kernels::LOCATE},
+    layout::ParticleLayout,
+    memory::SwarmMemory,
+    step::{self, SpawnEvents, Step, Stepper},
+};
+use crate::{
+    backend::Backend,
+    gpu::{
+        error::ComputeError,
+        journal::Journal,
+        timer::{Label, Meter},
+    },
+    points::PointCloud,
+    readback::request::ReadRequest,
+    simulation::{
+        compiled::effect::CompiledEffect,
+        data::{counters::Counters, id::ParticleRef, trail_clock::TrailClock},
+        emit::frame_input::FrameInput,
+    },
+};
+
+pub(crate) enum Particles {
+    Gpu(Box<GpuParticles>),
+    Cpu(Box<CpuParticles>),
+}
+
+/// Where the time that a step takes is added up.
+pub(crate) struct StepMeter {
+    pub meter: Meter,
+    /// The steps of the clock that the time counts for.
+    pub steps: u32,
+}
+
+/// Evaluates the same expression for the particles of either backend.
+macro_rules! either {
+    ($either_kind:expr, $particles:ident => $body:expr) => {
+        match $either_kind {
+            Particles::Gpu($particles) => $body,
+            Particles::Cpu($particles) => $body,
+        }
+    };
+}
+
+/// As `either`, for work that changes the particles. See [`GpuParticles::change`].
+macro_rules! change {
+    ($either_kind:expr, $particles:ident => $body:expr) => {
+        match $either_kind {
+            Particles::Gpu(particles) => particles.change(|$particles| $body),
+            Particles::Cpu(particles) => {
+                let $particles = &mut **particles;
+                $body
+            }
+        }
+    };
+}
+
+impl Particles {
+    pub fn backend(&self) -> Backend {
+        self.gpu().map_or(Backend::Cpu, |_| Backend::Gpu)
+    }
+
+    pub fn gpu(&self) -> Option<&GpuParticles> {
+        if let Self::Gpu(particles) = self { Some(particles) } else { None }
+    }
+
+    /// Whether the particles were on a device that has been lost.
+    pub fn is_lost(&self) -> bool {
+        self.gpu().is_some_and(|particles| particles.compute.is_lost())
+    }
+
+    pub fn layout(&self) -> ParticleLayout {
+        either!(self, particles => particles.layout)
+    }
+
+    /// No more slots than this are in use.
+    pub fn slots(&self) -> u32 {
+        match self {
+            Self::Gpu(particles) => particles.bound(),
+            Self::Cpu(particles) => particles.slots(),
+        }
+    }
+
+    /// No more particles than this ever asked to be born.
+    pub fn requested(&self) -> u64 {
+        either!(self, particles => particles.requested())
+    }
+
+    /// See [`GpuParticles::tighten_bound`]. The CPU always knows its exact count.
+    pub fn tighten_bound(&mut self, requested: u64, counters: &Counters) {
+        if let Self::Gpu(particles) = self {
+            particles.tighten_bound(requested, counters);
+        }
+    }
+
+    pub fn memory(&self) -> SwarmMemory {
+        either!(self, particles => particles.memory())
+    }
+
+    /// The first entry of the emitter instances in the tables, or `None` if they change nothing.
+    pub fn first_instance(&self) -> Option<u32> {
+        either!(self, particles => particles.tables.first_instance)
+    }
+
+    pub fn trail_clock(&self) -> TrailClock {
+        either!(self, particles => particles.tables.trails)
+    }
+
+    /// See [`Stepper::load`].
+    pub(crate) fn load(
+        &mut self,
+        compiled: &CompiledEffect,
+        input: &FrameInput,
+        instances: usize,
+    ) -> Result<(), ComputeError> {
+        change!(self, particles => particles.load(compiled, input, instances))
+    }
+
+    pub(crate) fn clear(&mut self, compiled: &CompiledEffect) -> Result<(), ComputeError> {
+        change!(self, particles => step::clear(particles, compiled))
+    }
+
+    /// See [`step::place`].
+    pub(crate) fn add_points(
+        &mut self,
+        compiled: &CompiledEffect,
+        step: &Step,
+        clouds: &[PointCloud],
+    ) -> Result<(), ComputeError> {
+        change!(self, particles => step::add_points(particles, compiled, step, clouds))
+    }
+
+    /// See [`step::step`].
+    pub(crate) fn step(
+        &mut self,
+        compiled: &CompiledEffect,
+        step: &Step,
+        child_capacities: &[Option<u32>],
+        meter: Option<StepMeter>,
+    ) -> Result<Vec<Option<SpawnEvents>>, ComputeError> {
+        match (self, meter) {
+            (Self::Gpu(particles), Some(StepMeter { meter, steps })) => {
+                particles.compute.clone().span(Label::Meter(meter, steps), || {
+                    particles
+                        .change(|particles| step::step(particles, compiled, step, child_capacities))
+                })
+            }
+            (Self::Cpu(particles), Some(StepMeter { meter, steps })) => {
+                let start = bevy::platform::time::Instant::now();
+                step::step(&mut **particles, compiled, step, child_capacities)
+                    .inspect(|_| meter.add(start.elapsed(), steps))
+            }
+            (either_kind, None) => {
+                change!(either_kind, particles => step::step(particles, compiled, step, child_capacities))
+            }
+        }
+    }
+
+    /// A read of the counters, and of the octree's header if there is an octree.
+    pub(crate) fn read_stats(&self) -> Result<ReadRequest<'_>, ComputeError> {
+        Ok(match self {
+            Self::Gpu(particles) => {
+                ReadRequest::Gpu(&particles.compute, particles.stats_sources()?)
+            }
+            Self::Cpu(particles) => ReadRequest::from_cpu(|| particles.stats_bytes()),
+        })
+    }
+
+    /// A read of the counters, the particles, their masses and the high words of their serial numbers.
+    pub(crate) fn read_particles(&self) -> Result<ReadRequest<'_>, ComputeError> {
+        Ok(match self {
+            Self::Gpu(particles) => {
+                ReadRequest::Gpu(&particles.compute, particles.particle_sources()?)
+            }
+            Self::Cpu(particles) => ReadRequest::from_cpu(|| particles.particle_bytes()),
+        })
+    }
+
+    /// A read of one word for each emitter instance, which is 1 if it has a living particle. On the GPU,
+    /// [`GpuParticles::mark_live_instances`] must fill the words before the read is sent.
+    pub(crate) fn read_live_instances(
+        &self,
+        instances: usize,
+    ) -> Result<ReadRequest<'_>, ComputeError> {
+        Ok(match self {
+            Self::Gpu(particles) => {
+                ReadRequest::Gpu(&particles.compute, particles.live_instance_sources(instances)?)
+            }
+            Self::Cpu(particles) => {
+                ReadRequest::from_cpu(move || particles.live_instance_bytes(instances))
+            }
+        })
+    }
+
+    /// Reads back the positions and velocities of some particles. `refs` is sorted by serial number.
+    pub(crate) fn locate(
+        &self,
+        journal: &Journal,
+        refs: Vec<ParticleRef>,
+        receive: impl FnOnce(&mut World, Option<&[&[u8]]>) + Send + 'static,
+    ) -> Result<(), ComputeError> {
+        match self {
+            Self::Gpu(particles) => {
+                let list = particles.run_by_id(LOCATE, &refs)?;
+                ReadRequest::Gpu(
+                    &particles.compute,
+                    vec![list.cast::<ParticleRef>().bytes("following", 0..refs.len())?],
+                )
+                .send(journal, receive);
+            }
+            Self::Cpu(particles) => {
+                ReadRequest::from_cpu(|| particles.locate(refs)).send(journal, receive)
+            }
+        }
+        Ok(())
+    }
+}

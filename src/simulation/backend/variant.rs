@@ -1,0 +1,63 @@
+//! Which features of the motion of particles a swarm needs.
+
+use super::layout::ParticleLayout;
+use crate::{
+    effect::{Effect, emission::Space},
+    simulation::scene::state::SceneFeatures,
+};
+
+/// The features that a swarm's motion uses. On the GPU they choose the shader defs of `advance.wgsl`, and the
+/// CPU skips the same work.
+#[derive(Clone, Copy)]
+pub(crate) struct MotionVariant {
+    pub layout: ParticleLayout,
+    /// The effect has anything beyond constant gravity and drag.
+    pub is_general: bool,
+    /// Its particles are swept against colliders or consuming sensors.
+    pub collides: bool,
+    /// The swarm is a flock that steers round colliders.
+    pub avoids: bool,
+    /// The drag, unless it varies.
+    pub steady_drag: Option<f32>,
+    /// A force or a field samples an image.
+    pub has_textures: bool,
+    /// Its particles collide with a camera's depth.
+    pub has_depth: bool,
+    pub has_behaviour: bool,
+    pub has_substeps: bool,
+    /// Its behaviour loops over neighbours.
+    pub has_interact: bool,
+}
+
+impl MotionVariant {
+    pub fn new(layout: ParticleLayout, effect: &Effect, scene: SceneFeatures) -> Self {
+        let avoids = effect.flocking.is_some_and(|flocking| flocking.avoid > 0.0);
+        let collides = effect.collision.is_some() || scene.has_consuming_sensors || avoids;
+        let needs = [
+            scene.has_fields,
+            effect.has_neighbour_forces(),
+            effect.substep_count() > 1,
+            effect.report_births.is_some() || effect.report_deaths.is_some(),
+            !effect.forces.is_empty(),
+            effect.drag.0.constant().is_none(),
+            effect.speed_limit.is_some(),
+            collides,
+            effect.behaviour.is_some(),
+            effect.look.trail.is_some(),
+            effect.space == Space::Local,
+        ];
+        Self {
+            layout,
+            is_general: needs.contains(&true),
+            collides,
+            avoids,
+            steady_drag: effect.drag.0.constant().map(|drag| drag.x),
+            has_substeps: effect.substep_count() > 1,
+            has_interact: effect.neighbour_radius().is_some(),
+            has_textures: scene.has_images
+                || effect.forces.iter().any(|force| force.image().is_some()),
+            has_depth: effect.collides_with_depth(),
+            has_behaviour: effect.behaviour.is_some(),
+        }
+    }
+}

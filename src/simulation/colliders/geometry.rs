@@ -1,0 +1,54 @@
+//! What each collider shape provides.
+
+use bevy::{math::bounding::Aabb3d, prelude::*};
+
+use super::{
+    heightfield::PlacedHeightfield,
+    sweep::{SweepHit, SweptSphere},
+};
+use crate::{
+    gpu::{kernel::compose::EmbeddedShader, record::Record},
+    setting::check::SettingError,
+};
+
+/// The lines in each direction with which the overlay draws a plane or a heightfield.
+#[cfg(feature = "debug_overlay")]
+pub(super) const GRID_LINES: u32 = 16;
+
+/// One kind of collider shape, in the collider's own frame.
+pub(crate) trait ColliderGeometry {
+    /// What both backends know of one scaled shape: a record of at most 16 bytes.
+    type Params: Record;
+
+    /// A module with a struct named as [`Params`](Self::Params) is, and the function that [`METHOD`](Self::METHOD) names.
+    const SHADER: &EmbeddedShader;
+
+    const METHOD: SweepMethod<Self::Params>;
+
+    fn check(&self, scale: Vec3) -> Result<(), SettingError>;
+
+    /// `first_height` is the entry of a heightfield's data in the scene's buffer.
+    fn pack(&self, scale: Vec3, first_height: u32) -> PackedShape<Self::Params>;
+
+    /// Outlines it in the debug overlay.
+    #[cfg(feature = "debug_overlay")]
+    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, color: Color);
+}
+
+/// How the first contact with a shape is found. Each variant holds the function for the CPU.
+pub(crate) enum SweepMethod<P> {
+    /// By steps along its signed distance. The shader has `fn nearest(params, position) -> vec4<f32>`, which
+    /// gives the normal at the nearest point of the surface, and in `w` the signed distance to it.
+    Convex(fn(&P, Vec3) -> Vec4),
+    /// By a sweep of its own. The shader has `fn sweep(params, sphere: SweptSphere) -> SweepHit`.
+    Custom(fn(&P, &SweptSphere, &[PlacedHeightfield]) -> Option<SweepHit>),
+}
+
+/// A shape at one scale.
+pub(crate) struct PackedShape<P> {
+    pub params: P,
+    /// A box around it, unless it is endless.
+    pub bounds: Option<Aabb3d>,
+    /// From the frame that `params` and `bounds` are in to the entity's.
+    pub rotation: Quat,
+}

@@ -1,0 +1,111 @@
+//! A collider in one step, as a record in the scene's buffer.
+
+use bevy::prelude::*;
+use bytemuck::{Pod, Zeroable};
+
+use super::shape::{SHAPE, ShapeRecord};
+use crate::{
+    gpu::{
+        kernel::{
+            compose::{EmbeddedShader, embedded_shader},
+            generate::constants,
+        },
+        record::gpu_enum,
+    },
+    maths::{MATHS, rotate, unrotate},
+    simulation::data::scene::SCENE_BUFFER,
+};
+
+pub(crate) static COLLIDER: EmbeddedShader =
+    embedded_shader!("record.wgsl", MATHS, SCENE_BUFFER, SHAPE).generating(|wgsl| {
+        constants!(wgsl, SLOT_MASK);
+        wgsl.variants::<ColliderRole>("ROLE");
+        wgsl.entry_count::<ColliderRecord>();
+        wgsl.field_loaders::<ColliderRecord>("collider", "scene_at");
+    });
+
+/// A collider's tag has its slot in these bits.
+pub(crate) const SLOT_MASK: u32 = (1 << 20) - 1;
+
+/// What a stuck particle knows its collider by, in one word that is never 0: the collider's slot, and
+/// above that a count of the slot's `uses`.
+pub(crate) fn tag_of_slot(slot: u32, uses: u32) -> u32 {
+    let bits = SLOT_MASK.count_ones();
+    slot | (1 + uses % (u32::MAX >> bits)) << bits
+}
+
+gpu_enum! {
+    /// What a collider does to particles. Each is one bit, so that a search can ask for several.
+    pub(crate) enum ColliderRole {
+        /// It stops the particles that have `Collision`.
+        Solid = 1,
+        /// It consumes all particles.
+        Sensor = 2,
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable, Reflect)]
+#[repr(C)]
+pub(crate) struct ColliderRecord {
+    /// With `start_rotation`, its pose when the step starts.
+    pub start_position: Vec3,
+    /// A [`ColliderRole`].
+    pub role: u32,
+    pub start_rotation: Quat,
+    /// With `end_rotation`, its pose when the step ends.
+    pub end_position: Vec3,
+    pub layers: u32,
+    pub end_rotation: Quat,
+    /// With `shape_kind`, its [`ShapeRecord`].
+    pub shape_params: UVec4,
+    pub shape_kind: u32,
+    /// See [`tag_of_slot`]. It is 0 in an empty slot.
+    pub tag: u32,
+    /// The index of the listener that keeps totals of its hits, or `NONE`.
+    pub listener: u32,
+    /// Whether that listener wants an event for each hit too.
+    pub has_events: u32,
+}
+
+/// Where a collider is at one moment.
+#[derive(Clone, Copy)]
+pub(crate) struct Pose {
+    pub position: Vec3,
+    pub rotation: Quat,
+}
+
+impl Pose {
+    /// A point of the world, in the collider's own frame.
+    #[inline]
+    pub fn to_local(self, point: Vec3) -> Vec3 {
+        unrotate(self.rotation, point - self.position)
+    }
+}
+
+impl ColliderRecord {
+    pub fn shape(&self) -> ShapeRecord {
+        ShapeRecord { kind: self.shape_kind, params: self.shape_params }
+    }
+
+    /// Its position and rotation at some share of the step.
+    #[inline]
+    pub fn pose_at(&self, share: f32) -> Pose {
+        let (first, last) = (self.start_rotation, self.end_rotation);
+        Pose {
+            position: self.start_position + (self.end_position - self.start_position) * share,
+            rotation: if first == last {
+                first
+            } else {
+                (first + (last - first) * share).normalize()
+            },
+        }
+    }
+
+    /// How far its motion over a `span` of the step takes a point. It is exactly zero if it stands still.
+    pub fn displacement(&self, position: Vec3, span: Vec2) -> Vec3 {
+        let (first, last) = (self.pose_at(span.x), self.pose_at(span.y));
+        let local = first.to_local(position);
+        (last.position - first.position)
+            + (rotate(last.rotation, local) - rotate(first.rotation, local))
+    }
+}

@@ -1,0 +1,57 @@
+// A collider in one step. `record.rs` describes it, and appends `COLLIDER_RECORD_ENTRIES`, `SLOT_MASK`, the
+// `ROLE_*` constants, and a function `collider_<field>` that reads each field from the collider's first entry.
+#define_import_path bevy_motes::collider
+#import bevy_motes::maths::{rotate, unrotate}
+#import bevy_motes::scene::scene_at
+#import bevy_motes::shape::ShapeRecord
+
+struct ColliderRecord {
+    start_position: vec3<f32>,
+    role: u32,
+    start_rotation: vec4<f32>,
+    end_position: vec3<f32>,
+    layers: u32,
+    end_rotation: vec4<f32>,
+    shape_params: vec4<u32>,
+    shape_kind: u32,
+    tag: u32,
+    listener: u32,
+    has_events: u32,
+}
+
+fn shape_of(item: u32) -> ShapeRecord {
+    return ShapeRecord(collider_shape_kind(item), collider_shape_params(item));
+}
+
+struct Pose {
+    position: vec3<f32>,
+    rotation: vec4<f32>,
+}
+
+// Where a collider is when the step starts, and when it ends.
+struct ColliderMotion {
+    first: Pose,
+    last: Pose,
+}
+
+fn collider_motion(item: u32) -> ColliderMotion {
+    return ColliderMotion(
+        Pose(collider_start_position(item), collider_start_rotation(item)),
+        Pose(collider_end_position(item), collider_end_rotation(item)),
+    );
+}
+
+// The collider's pose at some share of the step.
+fn pose_at(motion: ColliderMotion, share: f32) -> Pose {
+    let first = motion.first;
+    let last = motion.last;
+    return Pose(first.position + (last.position - first.position) * share, normalize(first.rotation + (last.rotation - first.rotation) * share));
+}
+
+// How far the collider's motion over `span` takes a point. It is exactly zero for one that stands still.
+fn displacement(motion: ColliderMotion, position: vec3<f32>, span: vec2<f32>) -> vec3<f32> {
+    let first = pose_at(motion, span.x);
+    let last = pose_at(motion, span.y);
+    let own = unrotate(first.rotation, position - first.position);
+    return (last.position - first.position) + (rotate(last.rotation, own) - rotate(first.rotation, own));
+}

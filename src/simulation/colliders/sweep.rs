@@ -1,0 +1,47 @@
+//! A moving sphere, and where it first touches a convex shape.
+
+use bevy::prelude::*;
+
+use crate::gpu::kernel::compose::{EmbeddedShader, embedded_shader};
+
+pub(super) static SWEEP: EmbeddedShader = embedded_shader!("sweep.wgsl");
+
+/// A particle's straight path, in a collider's own frame.
+pub(crate) struct SweptSphere {
+    pub start: Vec3,
+    /// From the start to the end.
+    pub delta: Vec3,
+    pub radius: f32,
+    /// The gap at which a particle comes to rest, which keeps rounding from putting it inside.
+    pub skin: f32,
+}
+
+pub(crate) struct SweepHit {
+    /// How far along the path the contact is, from 0 to 1.
+    pub at: f32,
+    pub normal: Vec3,
+    /// The distance between the sphere and the surface there, which is negative inside.
+    pub gap: f32,
+}
+
+impl SweptSphere {
+    /// Conservative advancement: the distance to a convex shape is convex along a line, so Newton's method
+    /// never oversteps. `nearest` gives the normal, and in `w` the signed distance.
+    #[inline]
+    pub fn sweep_convex(&self, nearest: impl Fn(Vec3) -> Vec4) -> Option<SweepHit> {
+        let mut hit = SweepHit { at: 0.0, normal: Vec3::ZERO, gap: 0.0 };
+        for _ in 0..16 {
+            let surface = nearest(self.start + self.delta * hit.at);
+            (hit.normal, hit.gap) = (surface.xyz(), surface.w - self.radius);
+            let closing = -hit.normal.dot(self.delta);
+            if hit.gap < 0.0 || (hit.gap <= 0.5 * self.skin && closing > 0.0) {
+                break;
+            }
+            if hit.gap - 0.25 * self.skin >= closing * (1.0 - hit.at) || closing <= 0.0 {
+                return None;
+            }
+            hit.at += (hit.gap - 0.25 * self.skin) / closing;
+        }
+        Some(hit).filter(|hit| hit.at < 2.0)
+    }
+}

@@ -1,0 +1,39 @@
+// What a user's functions work with.
+#define_import_path bevy_motes::behaviour
+#import bevy_motes::maths::{USER_STREAM, hash_random, in_cone}
+#import bevy_motes::feedback::{EVENT_RAISED, report}
+
+// Fields may be added, so take this as a parameter and do not construct it.
+struct Particle {
+    // These three can be changed. They are in world space.
+    position: vec3<f32>,
+    velocity: vec3<f32>,
+    alive: bool,
+    // In seconds. The lifetime is 1e30 for a particle that never dies of age.
+    age: f32,
+    lifetime: f32,
+    // The low 32 bits of its serial number.
+    id: u32,
+    // Where its emitter or burst was when it was born. In local space this moves with the emitter.
+    origin: vec3<f32>,
+    // The length of the step, and the swarm's time at its end.
+    dt: f32,
+    time: f32,
+    seed: u32,
+}
+
+// A number in [0, 1) that one particle keeps for each `stream`.
+fn random(particle: Particle, stream: u32) -> f32 {
+    return hash_random(particle.seed, particle.id, USER_STREAM + 2u * stream);
+}
+
+// A unit vector that one particle keeps for each `stream`.
+fn random_direction(particle: Particle, stream: u32) -> vec3<f32> {
+    let numbers = vec2(random(particle, stream), hash_random(particle.seed, particle.id, USER_STREAM + 2u * stream + 1u));
+    return in_cone(vec3(0.0, 1.0, 0.0), 2.0, numbers);
+}
+
+// Triggers a `ParticleEvent` on the swarm's entity, a frame or two later.
+fn raise(particle: Particle, tag: u32, value: vec4<f32>) {
+    report(EVENT_RAISED, particle.position, value, tag);
+}

@@ -1,0 +1,210 @@
+//! Compiles users' behaviours into the step.
+
+mod analysis;
+pub(crate) mod glue;
+pub(crate) mod twin;
+
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+use bevy::{platform::collections::HashMap, prelude::*, shader::ShaderImport};
+
+use crate::{
+    effect::behaviour::Behaviour,
+    gpu::{
+        context::Compute,
+        error::{ComputeError, listed},
+        kernel::{
+            build::{Build, Builtin, BuiltinKey},
+            compose::{EmbeddedShader, compose, embedded_shader},
+            files::Files,
+            recipe::{Recipe, Trust},
+            source::Text,
+        },
+        lock,
+    },
+    maths::MATHS,
+    simulation::{
+        data::{BODY, attributes::ATTRIBUTES, params::PARAMS},
+        feedback::records::FEEDBACK,
+    },
+};
+use glue::{CustomAttributes, Glue, UserField};
+
+pub(crate) static BEHAVIOUR: EmbeddedShader = embedded_shader!("behaviour.wgsl", MATHS, FEEDBACK);
+pub(crate) static HOST: EmbeddedShader = embedded_shader!("host.wgsl", BEHAVIOUR, BODY);
+pub(crate) static NO_HOOKS: EmbeddedShader = embedded_shader!("hooks.wgsl", BEHAVIOUR);
+
+/// One version of a behaviour's file, ready to go into kernels.
+pub(crate) struct Hooks {
+    /// Identifies this version. No other ever has the same number.
+    pub id: u64,
+    /// The module `bevy_motes::hooks`, after all that it imports.
+    shaders: Vec<Arc<Shader>>,
+    /// The fields of the behaviour's `Params`.
+    params: Vec<UserField>,
+    pub attributes: CustomAttributes,
+    /// The behaviour has a function `color` or `size`.
+    pub has_color: bool,
+    /// It reads `Particle::origin`, so particles must keep their spawn poses.
+    pub uses_origin: bool,
+    /// It calls `raise`.
+    pub raises: bool,
+    has_interact: bool,
+    /// The kernels that it has been compiled into.
+    builds: Mutex<HashMap<BuiltinKey, Arc<Build>>>,
+}
+
+impl Hooks {
+    /// `files` has the user's file last.
+    pub fn new(files: &[Arc<Shader>], is_half_precision: bool) -> Result<Self, ComputeError> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let (user_file, imports) = files.split_last().expect("there is a file");
+        let compile_error =
+            |report: String| ComputeError::Compile { file: user_file.path.clone(), report };
+        let composed =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| compose(files, &[], &[])));
+        let module =
+            composed.map_err(|_| compile_error("the shader compiler panicked".into()))??;
+        let builtin_modules: Vec<_> = (imports.iter())
+            .filter(|file| file.path.starts_with("bevy_motes::"))
+            .map(|file| file.import_path.module_name().into_owned())
+            .collect();
+        let glue =
+            Glue::new(&module, &builtin_modules, is_half_precision).map_err(compile_error)?;
+
+        // The glue imports the file by a fixed name, so that its path never becomes WGSL.
+        let renamed = Shader {
+            import_path: ShaderImport::AssetPath(glue::USER_MODULE.into()),
+            ..Shader::clone(user_file)
+        };
+        let mut shaders =
+            [&ATTRIBUTES, &PARAMS, &BEHAVIOUR].map(EmbeddedShader::with_imports).concat();
+        shaders.extend(
+            imports.iter().cloned().chain(
+                [renamed, Shader::from_wgsl(glue.text, "bevy_motes/hooks.wgsl")].map(Arc::new),
+            ),
+        );
+
+        Ok(Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            shaders,
+            params: glue.params,
+            attributes: glue.attributes,
+            has_color: glue.has_color,
+            uses_origin: analysis::uses_origin(&module),
+            raises: analysis::raises_events(&module),
+            has_interact: glue.has_interact,
+            builds: default(),
+        })
+    }
+
+    /// How to compile a built-in kernel with this behaviour in it.
+    pub fn recipe(&self, kernel: Builtin) -> Recipe {
+        let plain = Recipe::builtin(kernel);
+        // Of two modules with one name the first counts, so these hooks replace the empty ones of `hooks.wgsl`.
+        Recipe {
+            shaders: [self.shaders.clone(), plain.shaders].concat(),
+            trust: Trust::Hosted,
+            ..plain
+        }
+    }
+
+    /// A built-in kernel with this behaviour in it. The first call starts compiling it.
+    pub fn build(&self, compute: &Compute, kernel: Builtin) -> Arc<Build> {
+        lock(&self.builds)
+            .entry(kernel.key())
+            .or_insert_with(|| Build::start(compute, self.recipe(kernel)))
+            .clone()
+    }
+
+    /// Packs the behaviour's parameters, in one entry of the tables for each field of `Params`.
+    pub fn params(&self, behaviour: &Behaviour) -> Result<Vec<UVec4>, String> {
+        match (self.has_interact, behaviour.radius) {
+            (true, None) => {
+                return Err(
+                    "it has `interact` but no radius; give one with `neighbours_within`".into()
+                );
+            }
+            (false, Some(_)) => {
+                return Err("it has a radius for neighbours, but no function `interact`".into());
+            }
+            _ => {}
+        }
+        if let Some((name, _)) = behaviour
+            .params
+            .iter()
+            .find(|(name, _)| !self.params.iter().any(|field| field.name == *name))
+        {
+            return Err(format!(
+                "its `Params` has no field `{name}`; it has {}",
+                listed(self.params.iter().map(|field| &field.name))
+            ));
+        }
+        let entry = |field: &UserField| {
+            let (_, value) =
+                behaviour.params.iter().find(|(name, _)| *name == field.name).ok_or_else(|| {
+                    format!("its parameter `{}` has no value; give it one", field.name)
+                })?;
+            field.encode(&value.0).ok_or_else(|| {
+                format!(
+                    "its parameter `{}` is a `{}`, which {:?} does not fit",
+                    field.name,
+                    field.wgsl(),
+                    value.0
+                )
+            })
+        };
+        self.params.iter().map(entry).collect()
+    }
+}
+
+#[derive(Default)]
+struct CachedBehaviour {
+    files: Files,
+    /// The result of compiling the latest version of the files.
+    latest: Option<Result<Arc<Hooks>, ComputeError>>,
+    /// The frames since a swarm last asked for it.
+    idle_frames: u32,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct BehaviourKey {
+    file: AssetId<Shader>,
+    is_half_precision: bool,
+}
+
+/// A behaviour that no swarm uses is dropped after this many frames, which is ten minutes at 60 a second.
+const MOST_IDLE_FRAMES: u32 = 36_000;
+
+/// The cache of the behaviours that swarms use.
+#[derive(Resource, Default)]
+pub(crate) struct Behaviours(HashMap<BehaviourKey, CachedBehaviour>);
+
+impl Behaviours {
+    /// A file's latest version, or `None` while it loads.
+    pub fn hooks(
+        &mut self,
+        compute: &Compute,
+        shader: &Handle<Shader>,
+        is_half_precision: bool,
+    ) -> Result<Option<Arc<Hooks>>, ComputeError> {
+        let entry =
+            self.0.entry(BehaviourKey { file: shader.id(), is_half_precision }).or_default();
+        entry.idle_frames = 0;
+        if entry.files.refresh(compute, &Text::Asset(shader.clone()), "a `Behaviour`")? {
+            entry.latest = Some(Hooks::new(&entry.files.latest, is_half_precision).map(Arc::new));
+        }
+        entry.latest.clone().transpose()
+    }
+
+    /// Keeps a behaviour for a while after its last swarm, since compiling it again would make one wait.
+    pub fn end_frame(&mut self) {
+        self.0.retain(|_, entry| {
+            entry.idle_frames += 1;
+            entry.idle_frames < MOST_IDLE_FRAMES
+        });
+    }
+}

@@ -1,0 +1,180 @@
+//! An effect together with the assets that it needs, and its part of a swarm's tables.
+
+use std::sync::Arc;
+
+use bevy::{
+    asset::UntypedAssetId, camera::primitives::MeshAabb, mesh::PrimitiveTopology, prelude::*,
+};
+
+use super::{
+    behaviour::{Hooks, twin::Twin},
+    shape::ShapeTable,
+};
+use crate::{
+    effect::{
+        Effect,
+        look::{Billboard, DrawnBody, Facing},
+        shape::ShapeKind,
+    },
+    forces::images::{FieldImages, ImageOwner},
+    gpu::record::Record,
+    maths::Placement,
+    simulation::{
+        assets::{AssetStores, NotReady, is_drawable},
+        data::curve::KeyframeCurve,
+        fault::unusable,
+    },
+};
+
+/// Where the keyframes of each varying setting are in the tables.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Curves {
+    pub drag: KeyframeCurve,
+    pub size: KeyframeCurve,
+    pub tint: KeyframeCurve,
+    pub trail_width: KeyframeCurve,
+    pub trail_tint: KeyframeCurve,
+}
+
+/// An effect whose assets have all arrived, with its settings laid out as both backends read them.
+#[derive(Clone)]
+pub(crate) struct CompiledEffect {
+    pub effect: Effect,
+    /// The first entries of the tables.
+    pub shape: Arc<ShapeTable>,
+    /// The entries that follow: keyframes, forces and a behaviour's parameters.
+    pub settings: Arc<Vec<UVec4>>,
+    pub curves: Curves,
+    /// The entries of the tables at which the forces and the behaviour's parameters start.
+    pub first_force: u32,
+    pub first_param: u32,
+    /// The images that its own forces sample.
+    pub field_images: FieldImages,
+    /// Its behaviour on the GPU.
+    pub hooks: Option<Arc<Hooks>>,
+    /// Its behaviour on the CPU.
+    pub twin: Option<Arc<dyn Twin>>,
+    /// How many words of attributes the twin keeps for each particle.
+    pub twin_words: usize,
+    /// For culling: nothing is drawn farther from a particle than this, plus `stretch` seconds of its velocity.
+    pub body_radius: f32,
+    pub stretch: f32,
+    /// For culling: about the most that its own forces accelerate a particle.
+    pub top_acceleration: f32,
+}
+
+impl CompiledEffect {
+    /// `old_shape` is a shape table that is still valid. If one is given, it is not built again.
+    pub fn new(
+        effect: Effect,
+        hooks: Option<Arc<Hooks>>,
+        twin: Option<Arc<dyn Twin>>,
+        old_shape: Option<Arc<ShapeTable>>,
+        stores: &AssetStores,
+    ) -> Result<Self, NotReady> {
+        let look = &effect.look;
+        // A server has no use for looks, and may not be able to load them.
+        let is_drawn = stores.no_compute.as_ref().is_none_or(|no_compute| no_compute.has_renderer);
+        let textures = [
+            look.texture.as_ref().map(|texture| &texture.image),
+            look.trail.as_ref().and_then(|trail| trail.image.as_ref()),
+        ];
+        for image in textures.into_iter().flatten().filter(|_| is_drawn) {
+            check_texture(stores, image)?;
+        }
+        let radius = match &look.body {
+            DrawnBody::Billboard(billboard) => billboard.aspect.hypot(1.0) / 2.0,
+            DrawnBody::Mesh(instanced) if is_drawn => radius_of(stores, &instanced.mesh)?,
+            DrawnBody::Mesh(_) | DrawnBody::Invisible => 0.0,
+        };
+        let stretch = match look.body {
+            DrawnBody::Billboard(Billboard { facing: Facing::Stretched(seconds), .. }) => seconds,
+            _ => 0.0,
+        };
+        let shape = old_shape
+            .map_or_else(|| ShapeTable::new(&effect.shape.kind, stores).map(Arc::new), Ok)?;
+
+        let base = shape.entries.len() as u32;
+        let mut settings = Vec::new();
+        let mut add_curve = |keys| KeyframeCurve::append(keys, &mut settings, base);
+        let mut curves = Curves {
+            drag: add_curve(&effect.drag.0),
+            size: add_curve(&look.size.0),
+            tint: add_curve(&look.tint.0),
+            ..default()
+        };
+        if let Some(trail) = &look.trail {
+            curves.trail_width = add_curve(&trail.width.0);
+            curves.trail_tint = add_curve(&trail.tint.0);
+        }
+
+        let first_force = base + settings.len() as u32;
+        let mut field_images = FieldImages::default();
+        for force in &effect.forces {
+            let image = stores.bind_image(force, &mut field_images, ImageOwner::Effect)?;
+            force.pack(Placement::IDENTITY, image).append_to(&mut settings);
+        }
+        let first_param = base + settings.len() as u32;
+        if let (Some(hooks), Some(behaviour)) = (&hooks, &effect.behaviour) {
+            settings.extend(hooks.params(behaviour).map_err(|cause| unusable("behaviour", cause))?);
+        }
+
+        let trail_width = look.trail.as_ref().map_or(0.0, |trail| trail.width.0.most() / 2.0);
+        Ok(Self {
+            body_radius: look.size.0.most() * radius.max(trail_width),
+            top_acceleration: effect.gravity.0.length()
+                + effect.flocking.map_or(0.0, |flocking| flocking.agility())
+                + effect.forces.iter().map(|force| force.typical_acceleration()).sum::<f32>(),
+            settings: Arc::new(settings),
+            effect,
+            shape,
+            curves,
+            first_force,
+            first_param,
+            field_images,
+            hooks,
+            twin_words: twin.as_ref().map_or(0, |twin| twin.attributes()),
+            twin,
+            stretch,
+        })
+    }
+
+    /// Whether its tables were made from this asset, so that a change to the asset must reach them.
+    pub fn depends_on(&self, asset: UntypedAssetId) -> bool {
+        let is_shape = match &self.effect.shape.kind {
+            ShapeKind::Mesh(mesh) => mesh.id() == asset,
+            ShapeKind::Points(points) => points.id() == asset,
+            _ => false,
+        };
+        is_shape
+            || matches!(&self.effect.look.body, DrawnBody::Mesh(instanced) if instanced.mesh.id() == asset)
+    }
+
+    /// Whether its particles may raise events other than hits.
+    pub fn raises_events(&self) -> bool {
+        self.effect.report_births.is_some()
+            || self.effect.report_deaths.is_some()
+            || self.hooks.as_ref().is_some_and(|hooks| hooks.raises)
+            || self.twin.is_some()
+    }
+}
+
+fn check_texture(stores: &AssetStores, image: &Handle<Image>) -> Result<(), NotReady> {
+    if !is_drawable(&stores.fetch(&stores.images, image, "texture")?.texture_descriptor) {
+        Err(unusable(
+            "texture",
+            "it must be one 2D image that can be sampled and filtered, such as a PNG or `Rgba16Float`",
+        ))?;
+    }
+    Ok(())
+}
+
+/// How far a mesh reaches from its origin.
+fn radius_of(stores: &AssetStores, mesh: &Handle<Mesh>) -> Result<f32, NotReady> {
+    let mesh = stores.fetch(&stores.meshes, mesh, "mesh")?;
+    let has_triangles = mesh.primitive_topology() == PrimitiveTopology::TriangleList;
+    match mesh.compute_aabb().filter(|_| has_triangles) {
+        Some(aabb) => Ok((aabb.center.abs() + aabb.half_extents).length()),
+        None => Err(unusable("mesh", "it must be a list of triangles, with positions"))?,
+    }
+}

@@ -1,0 +1,54 @@
+// A particle while it moves, and the motion that has a closed form.
+#define_import_path bevy_motes::body
+#import bevy_motes::params::motion_params
+
+struct Body {
+    position: vec3<f32>,
+    // In seconds, or DIED if something has killed the particle.
+    age: f32,
+    velocity: vec3<f32>,
+    // The low word of its serial number.
+    serial: u32,
+    slot: u32,
+}
+
+// The coefficients of the exact motion under a constant acceleration and linear drag, over some time.
+struct Drift {
+    // The share of the velocity that drag leaves: exp(-drag * time).
+    decay: f32,
+    // The integral of the decay over that time, and the integral of that.
+    integral: f32,
+    double_integral: f32,
+}
+
+fn drift_over(time: f32, drag: f32) -> Drift {
+    let z = drag * time;
+    if z < 0.25 {
+        // A Taylor series, since the closed forms lose their digits here.
+        let double_integral = 0.5 - z * (1.0 / 6.0 - z * (1.0 / 24.0 - z * (1.0 / 120.0 - z * (1.0 / 720.0 - z / 5040.0))));
+        let integral = 1.0 - z * double_integral;
+        return Drift(1.0 - z * integral, integral * time, double_integral * time * time);
+    }
+    let decay = exp(-min(z, 80.0));
+    let integral = (1.0 - decay) / drag;
+    return Drift(decay, integral, (time - integral) / drag);
+}
+
+fn drifted(body: Body, acceleration: vec3<f32>, drift: Drift) -> Body {
+    var next = body;
+    next.position += body.velocity * drift.integral + acceleration * drift.double_integral;
+    next.velocity = body.velocity * drift.decay + acceleration * drift.integral;
+    return next;
+}
+
+// The acceleration of `forces`, less what would take the body past the speed limit in `dt`. The drag is in `w`.
+fn within_speed_limit(body: Body, forces: vec4<f32>, dt: f32) -> vec3<f32> {
+    let drift = drift_over(dt, forces.w);
+    let unlimited = drifted(body, forces.xyz, drift).velocity;
+    let speed = length(unlimited);
+    var acceleration = forces.xyz;
+    if speed > motion_params.speed_limit {
+        acceleration -= unlimited * (1.0 - motion_params.speed_limit / speed) / max(drift.integral, 1e-20);
+    }
+    return acceleration;
+}

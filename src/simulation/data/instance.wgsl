@@ -1,0 +1,22 @@
+// What the particles of one emitter share. `instance.rs` describes it, and appends `INSTANCE_RECORD_ENTRIES`
+// and `instance_at`.
+#define_import_path bevy_motes::instance
+#import bevy_motes::maths::rotation_offset
+#import bevy_motes::tables::table_at
+
+struct InstanceRecord {
+    tint: vec4<f32>,
+    rotation: vec4<f32>,
+    pivot: vec3<f32>,
+    size: f32,
+    translation: vec3<f32>,
+}
+
+fn nth_instance(first: u32, index: u32) -> InstanceRecord {
+    return instance_at(first + INSTANCE_RECORD_ENTRIES * index);
+}
+
+// Moves a point with the emitter. It is exactly the same point if the emitter stands still.
+fn move_point(instance: InstanceRecord, position: vec3<f32>) -> vec3<f32> {
+    return position + (instance.translation + rotation_offset(instance.rotation, position - instance.pivot));
+}

@@ -1,0 +1,103 @@
+// The uniforms of one step. `params.rs` appends the `SHAPE_*` and `RESPONSE_*` constants.
+#define_import_path bevy_motes::params
+#import bevy_motes::curve::KeyframeCurve
+
+// How an effect's particles are born.
+struct Emission {
+    // A radius in x and a height in y, or a box's half size.
+    extent: vec3<f32>,
+    // One of the `SHAPE_*` constants.
+    shape: u32,
+    // The direction of the launch, or zero for the shape's normal.
+    direction: vec3<f32>,
+    // The largest angle between a launch and that direction, in radians.
+    spread: f32,
+    // The range of launch speeds.
+    speed: vec2<f32>,
+    // The range of lifetimes in seconds, or zero if particles never die of age.
+    lifetime: vec2<f32>,
+    mass: f32,
+    seed: u32,
+    // The share of its emitter's velocity that a particle starts with.
+    inherited: f32,
+    is_surface: u32,
+    is_planar: u32,
+    // The number of the shape's triangles or points, which the tables begin with.
+    items: u32,
+}
+
+struct StepParams {
+    emission: Emission,
+    gravity: vec3<f32>,
+    // The drag per second if it is constant, and otherwise 0.
+    drag: f32,
+    // How many particles the CPU asks for, in 64 bits.
+    requested: vec2<u32>,
+    // The entry of this step's first spawn in the tables, and how many there are.
+    first_spawn: u32,
+    spawn_count: u32,
+    // The shares of the step at which this substep starts and ends.
+    span: vec2<f32>,
+    // The seconds of this substep, and of the whole step.
+    dt: f32,
+    whole_dt: f32,
+    // How many pages of the dead mask may be in use.
+    pages: u32,
+    // If not 0, the octree reorders the living after each pass, which leaves no gaps.
+    has_tree: u32,
+    // If not 0, the source buffer has dead slots, which the dead mask marks.
+    has_gaps: u32,
+    // How many particles each spawn event of the parent swarm makes.
+    per_event: u32,
+    // The emitter instance of the particles that have no emitter.
+    shared_instance: u32,
+    // The tiles that this dispatch of `advance_small` takes. The last dispatch has no end: it is NONE.
+    first_tile: u32,
+    end_tile: u32,
+}
+
+@group(0) @binding(0) var<uniform> params: StepParams;
+
+// What only the general kernel reads.
+struct MotionParams {
+    drag: KeyframeCurve,
+    // The swarm's time when the substep ends.
+    time: f32,
+    speed_limit: f32,
+    // Where the effect's forces are in the tables, and the first entry of the behaviour's parameters.
+    first_force: u32,
+    force_count: u32,
+    first_param: u32,
+    // The first entry of the emitter instances that hold this step's motion, or NONE in world space.
+    moved_instances: u32,
+    // The point of each trail that this step writes, or NONE, and the one that was written last.
+    trail_due: u32,
+    trail_newest: u32,
+    // The seconds between the points of a trail.
+    trail_interval: f32,
+    // A mask of the layers whose colliders and fields act on the swarm.
+    layers: u32,
+    // One of the `RESPONSE_*` constants.
+    response: u32,
+    restitution: f32,
+    friction: f32,
+    // The radius with which a particle collides.
+    radius: f32,
+    // How thick the surfaces in a camera's depth are taken to be, or 0 if there is no depth to collide with.
+    depth_thickness: f32,
+    // A mask of the `ROLE_*` constants of the colliders that stop its particles.
+    stopping_roles: u32,
+    // The distance at which a flock looks for colliders, and the acceleration with which it turns.
+    look_ahead: f32,
+    avoidance: f32,
+    // The word of the feedback buffer at which events start, or 0 if nobody listens.
+    first_event: u32,
+    // How many events fit there.
+    event_capacity: u32,
+    // The number that marks an event as this swarm's.
+    event_source: u32,
+    reports_births: u32,
+    reports_deaths: u32,
+}
+
+@group(0) @binding(1) var<uniform> motion_params: MotionParams;

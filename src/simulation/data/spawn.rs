@@ -1,0 +1,95 @@
+//! The records that say where particles are born: spawns, emission shapes, and a parent swarm's events.
+
+use bevy::prelude::*;
+use bytemuck::{Pod, Zeroable};
+
+use super::TABLES;
+use crate::gpu::kernel::{
+    compose::{EmbeddedShader, embedded_shader},
+    generate::constants,
+};
+
+pub(crate) static SPAWN: EmbeddedShader =
+    embedded_shader!("spawn.wgsl", TABLES).generating(|wgsl| {
+        wgsl.entry_count::<Spawn>();
+        wgsl.loader::<Spawn>("spawn_at", "table_at");
+        wgsl.field_loaders::<Spawn>("spawn", "table_at");
+        wgsl.entry_count::<ShapeTriangle>();
+        wgsl.field_loaders::<ShapeTriangle>("triangle", "table_at");
+        wgsl.entry_count::<ShapePoint>();
+        wgsl.loader::<ShapePoint>("shape_point_at", "table_at");
+        wgsl.entry_count::<SpawnEvent>();
+        wgsl.encoder::<SpawnEvent>("spawn_event_words");
+        constants!(wgsl, FIRST_EVENT_ENTRY);
+    });
+
+/// The particles that one emitter or burst makes in one step. Times are in steps.
+#[derive(Clone, Copy, Pod, Zeroable, Reflect)]
+#[repr(C)]
+pub(crate) struct Spawn {
+    /// The emitter's position when the step starts.
+    pub start: Vec3,
+    /// How many of the step's births come before these.
+    pub first_birth: u32,
+    /// The emitter's position when the step ends.
+    pub end: Vec3,
+    /// When the first particle is born. It is negative for pre-warmed ones.
+    pub first_time: f32,
+    pub rotation: Quat,
+    /// The emitter's scale, which stretches the effect's shape.
+    pub scale: Vec3,
+    /// The time between births.
+    pub interval: f32,
+    /// The emitter's velocity, which particles inherit a share of.
+    pub velocity: Vec3,
+    /// A factor on the speed of the launch.
+    pub speed: f32,
+    /// The particles' [`Attribute::SpawnTint`](super::attributes::Attribute), packed.
+    pub tint: UVec3,
+    /// The index of their emitter instance.
+    pub instance: u32,
+}
+
+/// One triangle of a mesh that particles are born on.
+#[derive(Clone, Copy, Default, Pod, Zeroable, Reflect)]
+#[repr(C)]
+pub(crate) struct ShapeTriangle {
+    pub a: Vec3,
+    /// The share of the mesh's area that the triangles before it have.
+    pub area_before: f32,
+    pub b: Vec3,
+    #[reflect(ignore)]
+    pub padding_b: u32,
+    pub c: Vec3,
+    #[reflect(ignore)]
+    pub padding_c: u32,
+}
+
+/// One point of a cloud that particles are born at.
+#[derive(Clone, Copy, Default, Pod, Zeroable, Reflect)]
+#[repr(C)]
+pub(crate) struct ShapePoint {
+    pub position: Vec3,
+    #[reflect(ignore)]
+    pub padding: u32,
+    pub velocity: Vec3,
+}
+
+/// In a list of [`SpawnEvent`]s on the GPU, the entries before this one hold the number of events.
+pub(crate) const FIRST_EVENT_ENTRY: u32 = 1;
+
+/// A particle of a parent swarm that triggers a sub-emitter.
+#[derive(Clone, Copy, Default, Pod, Zeroable, Reflect)]
+#[repr(C)]
+pub(crate) struct SpawnEvent {
+    pub position: Vec3,
+    /// The direction that the sub-emitter's +Y is turned to, packed.
+    pub normal: u32,
+    pub velocity: Vec3,
+    #[reflect(ignore)]
+    pub padding: u32,
+    /// The spawn tint of the particles that it makes, packed as in [`Spawn::tint`].
+    pub tint: UVec3,
+    #[reflect(ignore)]
+    pub end_padding: u32,
+}

@@ -1,0 +1,36 @@
+// Where particles are born. `spawn.rs` describes these records, and appends their lengths and loaders.
+#define_import_path bevy_motes::spawn
+#import bevy_motes::tables::table_at
+
+struct Spawn {
+    start: vec3<f32>,
+    first_birth: u32,
+    end: vec3<f32>,
+    first_time: f32,
+    rotation: vec4<f32>,
+    scale: vec3<f32>,
+    interval: f32,
+    velocity: vec3<f32>,
+    speed: f32,
+    tint: vec3<u32>,
+    instance: u32,
+}
+
+struct ShapeTriangle {
+    a: vec3<f32>,
+    area_before: f32,
+    b: vec3<f32>,
+    c: vec3<f32>,
+}
+
+struct ShapePoint {
+    position: vec3<f32>,
+    velocity: vec3<f32>,
+}
+
+struct SpawnEvent {
+    position: vec3<f32>,
+    normal: u32,
+    velocity: vec3<f32>,
+    tint: vec3<u32>,
+}

@@ -1,0 +1,37 @@
+//! When the trails of a swarm get a new point. They all do so in the same steps.
+
+use crate::effect::look::Trail;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TrailClock {
+    /// The index in each trail's ring of the point that was written last.
+    pub newest: u32,
+    /// The seconds since that point was written.
+    pub since: f32,
+    /// The seconds between points.
+    pub interval: f32,
+}
+
+/// Whether a pass adds a point to each trail.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TrailPoint {
+    Due,
+    NotDue,
+}
+
+impl TrailClock {
+    /// Moves the clock on by a step of `dt` seconds, and says whether that step writes a point.
+    pub fn advance(&mut self, trail: &Trail, dt: f32) -> TrailPoint {
+        // The interval is a whole number of steps, and long enough that the points span the whole trail.
+        self.interval =
+            (trail.seconds / (trail.segments - 1) as f32 / dt - 1e-3).ceil().max(1.0) * dt;
+        self.since += dt;
+        if self.since > self.interval - 0.5 * dt {
+            self.newest = (self.newest + 1) % trail.segments;
+            self.since = 0.0;
+            TrailPoint::Due
+        } else {
+            TrailPoint::NotDue
+        }
+    }
+}

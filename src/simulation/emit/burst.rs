@@ -1,0 +1,140 @@
+//! Particles with no emitter: a burst, and points from data.
+
+use bevy::{camera::visibility::RenderLayers, prelude::*};
+
+use super::{instances::InstanceStyle, target::SwarmTarget};
+use crate::{effect::varying::not_negative, points::PointCloud};
+
+/// Trigger it to make some particles at the start of the next step, with no entity to manage.
+///
+/// Up to 1,048,576 bursts can wait for one step of a swarm. The particles of more are dropped.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn on_hit(commands: &mut Commands, sparks: &Handle<Effect>, point: Vec3, normal: Dir3) {
+///     commands.trigger(Burst::new(sparks, 30).at(point).along(normal));
+/// }
+/// ```
+#[derive(Event, Clone, Debug)]
+pub struct Burst {
+    pub(crate) target: SwarmTarget,
+    pub(crate) layers: RenderLayers,
+    pub(crate) count: u32,
+    pub(crate) position: Vec3,
+    pub(crate) rotation: Quat,
+    pub(crate) velocity: Vec3,
+    pub(crate) speed: f32,
+    pub(crate) tint: LinearRgba,
+    pub(crate) size: f32,
+}
+
+impl Burst {
+    /// `count` particles at the origin.
+    pub fn new(target: impl Into<SwarmTarget>, count: u32) -> Self {
+        Self {
+            target: target.into(),
+            layers: default(),
+            count,
+            position: Vec3::ZERO,
+            rotation: Quat::IDENTITY,
+            velocity: Vec3::ZERO,
+            speed: 1.0,
+            tint: LinearRgba::WHITE,
+            size: 1.0,
+        }
+    }
+
+    /// Moves the burst to this position in world space.
+    #[must_use]
+    pub fn at(mut self, position: Vec3) -> Self {
+        self.position = position;
+        self
+    }
+
+    /// Turns the effect so that its +Y axis points in `direction`.
+    #[must_use]
+    pub fn along(mut self, direction: Dir3) -> Self {
+        self.rotation = Quat::from_rotation_arc(Vec3::Y, *direction);
+        self
+    }
+
+    /// The velocity that [`Launch::inherit`](crate::Launch::inherit) takes a share of.
+    #[must_use]
+    pub fn moving(mut self, velocity: Vec3) -> Self {
+        self.velocity = velocity;
+        self
+    }
+
+    /// Multiplies the speed of the launch.
+    #[must_use]
+    pub fn with_speed(mut self, factor: f32) -> Self {
+        self.speed = factor;
+        self
+    }
+
+    /// Multiplies the colour of its particles.
+    #[must_use]
+    pub fn with_tint(mut self, color: impl Into<Color>) -> Self {
+        self.tint = color.into().to_linear();
+        self
+    }
+
+    /// Multiplies the size of its particles.
+    #[must_use]
+    pub fn with_size(mut self, factor: f32) -> Self {
+        self.size = factor;
+        self
+    }
+
+    pub(crate) fn style(&self) -> InstanceStyle {
+        InstanceStyle {
+            tint: not_negative(self.tint.to_vec4()),
+            size: not_negative(Vec4::splat(self.size)).x,
+        }
+    }
+
+    /// Picks the effect's shared swarm on these render layers.
+    #[must_use]
+    pub fn on_render_layers(mut self, layers: RenderLayers) -> Self {
+        self.layers = layers;
+        self
+    }
+}
+
+/// Trigger it to make one particle for each point of a [`PointCloud`], in order.
+///
+/// They are placed before the next step, or at once while the clock is paused. If the cloud is
+/// still loading, the swarm waits for it, so a run does not depend on the speed of the disk.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn setup(mut commands: Commands, assets: Res<AssetServer>, mut effects: ResMut<Assets<Effect>>) {
+///     let stars = effects.add(Effect::new(50_000).with(MutualGravity::new(1.0).softening(0.1)));
+///     commands.trigger(SpawnPoints::from_asset(&stars, assets.load("cluster.csv")));
+/// }
+/// ```
+#[derive(Event, Clone, Debug)]
+pub struct SpawnPoints {
+    pub(crate) target: SwarmTarget,
+    pub(crate) points: PendingPoints,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum PendingPoints {
+    Ready(PointCloud),
+    Loading(Handle<PointCloud>),
+}
+
+impl SpawnPoints {
+    /// From points that are at hand.
+    pub fn new(target: impl Into<SwarmTarget>, points: PointCloud) -> Self {
+        Self { target: target.into(), points: PendingPoints::Ready(points) }
+    }
+
+    /// From an asset, which may still be loading.
+    pub fn from_asset(target: impl Into<SwarmTarget>, points: Handle<PointCloud>) -> Self {
+        Self { target: target.into(), points: PendingPoints::Loading(points) }
+    }
+}

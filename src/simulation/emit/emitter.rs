@@ -1,0 +1,203 @@
+//! Entities that make particles.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bevy::prelude::*;
+
+use super::{instances::InstanceStyle, target::SwarmTarget, timeline::Timeline};
+use crate::{
+    effect::varying::not_negative,
+    setting::check::{SettingError, require},
+    simulation::time::pose_history::PoseHistory,
+};
+
+/// Makes particles as its effect says, wherever this entity is. They outlive it.
+///
+/// The entity's scale stretches the effect's [`Shape`](crate::Shape). While the entity is hidden, it
+/// emits nothing and its time stands still.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn setup(mut commands: Commands, mut effects: ResMut<Assets<Effect>>) {
+///     let smoke = effects.add(Effect::new(500).with(Rate(100.0)).with(Lifetime::seconds(2.0)));
+///     commands.spawn((Emitter::new(&smoke), Transform::from_xyz(0.0, 1.0, 0.0)));
+/// }
+///
+/// fn throttle(mut engine: Single<&mut Emitter>, time: Res<Time>) {
+///     engine.rate = time.elapsed_secs().min(1.0);
+/// }
+/// ```
+#[derive(Component, Clone, Debug, Reflect)]
+#[reflect(Component)]
+#[require(Transform, Visibility, EmitterState)]
+#[type_path = "bevy_motes::simulation::emitter"]
+pub struct Emitter {
+    /// Where its particles go.
+    pub target: SwarmTarget,
+    /// Whether it is emitting. While it is not, its time stands still.
+    pub active: bool,
+    /// Multiplies the effect's rates and pulses.
+    pub rate: f32,
+    /// Multiplies the speed that particles are launched at.
+    pub speed: f32,
+    /// Multiplies the size of all its particles, those already alive too.
+    pub size: f32,
+    /// Multiplies the colour of all its particles, those already alive too.
+    pub tint: Color,
+    /// Whether the entity is despawned after its [`EmitterFinished`].
+    pub despawns_when_finished: bool,
+    pub(crate) restarts: u32,
+}
+
+impl Emitter {
+    /// An emitter for an effect's shared swarm, or for the swarm on an entity.
+    pub fn new(target: impl Into<SwarmTarget>) -> Self {
+        Self {
+            target: target.into(),
+            active: true,
+            rate: 1.0,
+            speed: 1.0,
+            size: 1.0,
+            tint: Color::WHITE,
+            despawns_when_finished: false,
+            restarts: 0,
+        }
+    }
+
+    /// Sets [`rate`](Self::rate).
+    #[must_use]
+    pub fn with_rate(self, rate: f32) -> Self {
+        Self { rate, ..self }
+    }
+
+    /// Sets [`speed`](Self::speed).
+    #[must_use]
+    pub fn with_speed(self, speed: f32) -> Self {
+        Self { speed, ..self }
+    }
+
+    /// Sets [`size`](Self::size).
+    #[must_use]
+    pub fn with_size(self, size: f32) -> Self {
+        Self { size, ..self }
+    }
+
+    /// Sets [`tint`](Self::tint).
+    #[must_use]
+    pub fn with_tint(self, tint: impl Into<Color>) -> Self {
+        Self { tint: tint.into(), ..self }
+    }
+
+    /// Sets [`despawns_when_finished`](Self::despawns_when_finished).
+    #[must_use]
+    pub fn despawn_when_finished(self) -> Self {
+        Self { despawns_when_finished: true, ..self }
+    }
+
+    /// Makes it active and starts its [`Cycle`](crate::Cycle) again. Its particles live on.
+    pub fn restart(&mut self) {
+        (self.active, self.restarts) = (true, self.restarts.wrapping_add(1));
+    }
+
+    /// The emitter's checked factors. A negative one, as from a fade that overshoots, counts as zero.
+    pub(crate) fn factors(&self) -> Result<EmitterFactors, SettingError> {
+        let tint = not_negative(self.tint.to_linear().to_vec4());
+        let [rate, speed, size, _] =
+            not_negative(Vec4::new(self.rate, self.speed, self.size, 0.0)).to_array();
+        let factors = [
+            ("the rate of `Emitter`", rate),
+            ("the speed of `Emitter`", speed),
+            ("the size of `Emitter`", size),
+        ];
+        let channels =
+            tint.to_array().map(|channel| ("a channel of the tint of `Emitter`", channel));
+        let check = |(setting, value)| {
+            require((0.0..=1e9).contains(&value), setting, value, "a number up to 1e9")
+        };
+        factors.into_iter().chain(channels).try_for_each(check).map(|()| EmitterFactors {
+            style: InstanceStyle { tint, size },
+            rate,
+            speed,
+        })
+    }
+}
+
+/// What an emitter multiplies its effect by.
+#[derive(Clone, Copy)]
+pub(crate) struct EmitterFactors {
+    pub style: InstanceStyle,
+    pub rate: f32,
+    pub speed: f32,
+}
+
+/// An emitter that is inserted in place of one that was over plays again.
+pub(super) fn note_insertion(inserted: On<Insert, Emitter>, mut states: Query<&mut EmitterState>) {
+    states.get_mut(inserted.entity).into_iter().for_each(|mut state| state.is_fresh = true);
+}
+
+/// Triggered on an [`Emitter`] once it has stopped and its last particle has died.
+///
+/// It has stopped if its cycle is over or it is not active. The event comes a frame or two after
+/// that death, once for each time that the emitter has run. It does not wait for the particles of
+/// sub-emitters, which end early if their [`Swarm`](crate::Swarm) is despawned with the emitter.
+#[derive(EntityEvent, Clone, Debug)]
+#[non_exhaustive]
+pub struct EmitterFinished {
+    /// The emitter.
+    pub entity: Entity,
+}
+
+/// The swarm that an [`Emitter`] feeds. The plugin keeps it up to date, on the emitter's entity.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(immutable)]
+pub struct FeedsSwarm(pub(crate) Entity);
+
+impl FeedsSwarm {
+    /// The entity with the [`Swarm`](crate::Swarm) and its [`SwarmStats`](crate::SwarmStats).
+    pub fn swarm(&self) -> Entity {
+        self.0
+    }
+}
+
+/// What an emitter remembers between frames.
+#[derive(Component)]
+#[component(clone_behavior = Ignore)]
+pub(crate) struct EmitterState {
+    /// A serial number. Emitters take their turns in the order in which they were made.
+    pub order: u64,
+    /// Its target entity, if that has no `Swarm`. It is kept so that the error is logged once.
+    pub missing_swarm: Option<Entity>,
+    /// One of its factors is out of range.
+    pub is_faulty: bool,
+    /// The last factors that were in range.
+    pub factors: EmitterFactors,
+    /// The generation of the swarm's particles that its timeline belongs to.
+    pub generation: Option<u64>,
+    /// Its `Emitter` was inserted since its last step.
+    pub is_fresh: bool,
+    pub timeline: Timeline,
+    pub poses: PoseHistory,
+    /// The calls of [`Emitter::restart`] that it has acted on.
+    pub restarts: u32,
+    /// It has run since its last [`EmitterFinished`], and so is due another.
+    pub owes_event: bool,
+}
+
+impl Default for EmitterState {
+    fn default() -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        Self {
+            order: MADE.fetch_add(1, Relaxed),
+            missing_swarm: None,
+            is_faulty: false,
+            factors: EmitterFactors { style: InstanceStyle::PLAIN, rate: 1.0, speed: 1.0 },
+            generation: None,
+            is_fresh: true,
+            timeline: default(),
+            poses: default(),
+            restarts: 0,
+            owes_event: false,
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! What makes particles: emitters and bursts, and the records of births that they come to in each step.
+
+pub(crate) mod bounds;
+pub(crate) mod burst;
+pub(crate) mod emitter;
+pub(crate) mod frame_input;
+pub(crate) mod instances;
+pub(crate) mod target;
+pub(crate) mod timeline;
+
+use bevy::prelude::*;
+
+pub(super) fn plugin(app: &mut App) {
+    app.add_observer(emitter::note_insertion);
+}

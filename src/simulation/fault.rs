@@ -1,0 +1,99 @@
+//! What can go wrong with a swarm, and how that is reported to the game.
+
+use bevy::prelude::*;
+use thiserror::Error;
+
+use crate::{gpu::error::ComputeError, setting::check::SettingError};
+
+/// Why a swarm cannot do what it was asked.
+#[derive(Error, Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum SwarmError {
+    /// A setting of the effect is out of range.
+    #[error("its effect is not valid: {0}")]
+    Setting(#[from] SettingError),
+    /// A value in an emitter, a collider, a force field or the swarm itself is out of range. That
+    /// entity does nothing until it is mended.
+    #[error(transparent)]
+    Component(SettingError),
+    /// The device cannot hold or run it.
+    #[error(transparent)]
+    Compute(#[from] ComputeError),
+    /// Its effect, its points or something that the effect needs will not load, or cannot be used.
+    #[error("its {asset} cannot be used: {cause}")]
+    #[non_exhaustive]
+    Asset {
+        /// Which asset.
+        asset: &'static str,
+        /// The cause, and the fix if one is known.
+        cause: String,
+    },
+    /// An emitter, a burst or a probe names an entity that has no [`Swarm`](crate::Swarm).
+    #[error(
+        "an emitter, a burst or a probe names it, but it has no `Swarm`; add one, or name an effect instead"
+    )]
+    NotASwarm,
+    /// [`ReadOctree`](crate::ReadOctree) or a [`SwarmProbe`](crate::SwarmProbe) asks a swarm that builds none.
+    #[error(
+        "`ReadOctree` or a `SwarmProbe` asks it, but it has no octree; add the `Octree` setting to its effect"
+    )]
+    NoOctree,
+    /// A setting or a component cannot be honoured, as by some camera or backend. All else goes on.
+    #[error("{setting} has no effect: {cause}")]
+    #[non_exhaustive]
+    Ignored {
+        /// Which one.
+        setting: &'static str,
+        /// Why, and the fix.
+        cause: &'static str,
+    },
+}
+
+/// Triggered, and logged, once for each fault of a swarm. The game goes on.
+///
+/// A swarm that was running keeps its last good effect. One that never ran becomes
+/// [`SwarmStatus::Failed`](crate::SwarmStatus::Failed).
+///
+/// ```no_run
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// App::new().add_observer(|fault: On<SwarmFault>| warn!("no particles: {}", fault.error));
+/// ```
+#[derive(EntityEvent, Clone, Debug)]
+#[non_exhaustive]
+pub struct SwarmFault {
+    /// The swarm, or the emitter, collider or force field that is at fault.
+    pub entity: Entity,
+    /// What is wrong.
+    pub error: SwarmError,
+}
+
+/// Asks for a line in the log. Its observer is with the swarms, which know how to name themselves.
+#[derive(Event)]
+pub(super) struct LogFault {
+    pub entity: Entity,
+    pub error: SwarmError,
+    pub is_warning: bool,
+}
+
+fn raise(entity: Entity, error: SwarmError, is_warning: bool) -> impl FnOnce(&mut World) {
+    move |world| {
+        world.trigger(LogFault { entity, error: error.clone(), is_warning });
+        world.trigger(SwarmFault { entity, error });
+    }
+}
+
+/// A command that logs a fault as an error, and triggers its [`SwarmFault`].
+pub(super) fn fault(entity: Entity, error: impl Into<SwarmError>) -> impl FnOnce(&mut World) {
+    raise(entity, error.into(), false)
+}
+
+/// As [`fault`], with a warning in the log, for what does not stop anything.
+pub(crate) fn warning(entity: Entity, error: SwarmError) -> impl FnOnce(&mut World) {
+    raise(entity, error, true)
+}
+
+/// The error for an asset that will not load or cannot be used.
+pub(super) fn unusable(asset: &'static str, cause: impl Into<String>) -> SwarmError {
+    SwarmError::Asset { asset, cause: cause.into() }
+}

@@ -1,0 +1,20 @@
+//! What particles tell the game: hits, births, deaths, and what sensors have found.
+
+pub(crate) mod events;
+pub(crate) mod hits;
+pub(crate) mod records;
+pub(crate) mod sensor_reading;
+pub(crate) mod step_feedback;
+
+use bevy::prelude::*;
+
+use crate::{readback::Deliver, simulation::schedule::MotesSystems};
+
+pub(super) fn plugin(app: &mut App) {
+    app.init_resource::<events::EventBudget>().add_systems(
+        PreUpdate,
+        (hits::begin_frame, sensor_reading::begin_frame)
+            .in_set(MotesSystems::Receive)
+            .before(Deliver),
+    );
+}

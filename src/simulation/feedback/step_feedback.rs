@@ -1,0 +1,280 @@
+//! Collects what one step tells the game, and delivers it.
+//!
+//! The buffer is cleared before each step and read after it. Reads are never skipped and end exactly
+//! once, so totals lose nothing and count nothing twice.
+
+use std::sync::{Arc, Mutex};
+
+use bevy::prelude::*;
+
+use super::{
+    events::{EventBudget, ParticleBorn, ParticleDied, ParticleEvent, ParticleHit},
+    hits::Hits,
+    records::{EventKind, EventRecord, HEADER_WORDS, HitTotals},
+    sensor_reading::SensorReading,
+};
+use crate::{
+    backend::Backend,
+    gpu::{
+        buffer::GpuBuffer,
+        context::Compute,
+        error::ComputeError,
+        journal::Journal,
+        layout::encode,
+        lock,
+        memory::ByteRange,
+        record::{GpuEnum, Record},
+    },
+    readback::request::ReadRequest,
+    simulation::data::{id::ParticleId, packing::join_u64},
+};
+
+const MOST_EVENTS: u32 = 1 << 20;
+
+/// An entity whose collider or consuming sensor keeps totals of its hits.
+#[derive(Clone, Copy)]
+pub(crate) struct HitListener {
+    pub entity: Entity,
+    pub is_sensor: bool,
+    /// It wants an event for each hit too.
+    pub has_events: bool,
+}
+
+/// A swarm in one step, as its events name it.
+#[derive(Clone, Copy)]
+pub(crate) struct EventSource {
+    pub entity: Entity,
+    pub generation: u64,
+    pub step: u64,
+}
+
+/// Where one swarm writes its feedback in one step.
+#[derive(Clone, Copy)]
+pub(crate) struct EventSink<'a> {
+    /// The buffer that a swarm on the GPU writes to.
+    pub buffer: Option<&'a GpuBuffer<u32>>,
+    /// The words that swarms on the CPU write to, which are laid out as that buffer is.
+    words: &'a Mutex<Vec<u32>>,
+    /// The word at which events start.
+    pub first_event: u32,
+    /// The most events that are kept.
+    pub event_capacity: u32,
+    /// The index of the swarm among the step's sources.
+    pub source: u32,
+}
+
+/// The feedback of one chunk of particles on the CPU.
+#[derive(Default)]
+pub(crate) struct CpuFeedback {
+    /// The listener and the impulse of each hit.
+    pub hits: Vec<(u32, Vec3)>,
+    events: Vec<EventRecord>,
+    /// The events that were raised, those that found no room included.
+    raised: u32,
+}
+
+impl CpuFeedback {
+    pub fn add_event(&mut self, sink: &EventSink, event: EventRecord) {
+        self.raised = self.raised.saturating_add(1);
+        if self.raised <= sink.event_capacity {
+            self.events.push(event);
+        }
+    }
+}
+
+impl EventSink<'_> {
+    /// All that the GPU may write, for a swarm on the GPU.
+    pub fn bytes(&self) -> Option<Result<ByteRange, ComputeError>> {
+        let words = self.first_event as usize + EventRecord::WORDS * self.event_capacity as usize;
+        Some(self.buffer?.bytes("feedback", 0..words))
+    }
+
+    pub fn add(&self, feedback: &CpuFeedback) {
+        let mut words = lock(self.words);
+        let totals: &mut [HitTotals] =
+            bytemuck::cast_slice_mut(&mut words[HEADER_WORDS as usize..self.first_event as usize]);
+        for &(listener, impulse) in &feedback.hits {
+            totals[listener as usize].count += 1;
+            totals[listener as usize].impulse.add(impulse);
+        }
+        let kept = feedback.events.len().min(self.event_capacity.saturating_sub(words[0]) as usize);
+        words.extend_from_slice(bytemuck::cast_slice(&feedback.events[..kept]));
+        words[0] = words[0].saturating_add(feedback.raised);
+    }
+}
+
+/// The buffer that swarms on the GPU write to, and its device.
+struct GpuFeedback {
+    compute: Compute,
+    buffer: GpuBuffer<u32>,
+}
+
+/// The feedback of all swarms in one step. Each backend has its own room for events.
+pub(crate) struct StepFeedback {
+    gpu: Option<GpuFeedback>,
+    /// The feedback of the swarms on the CPU. It is empty until one of those gets a sink.
+    words: Mutex<Vec<u32>>,
+    /// Whether a swarm on the GPU has got a sink, so that the buffer must be read.
+    has_gpu_source: bool,
+    listeners: Vec<HitListener>,
+    sources: Vec<EventSource>,
+    event_capacity: u32,
+}
+
+impl StepFeedback {
+    /// With no budget there are no events.
+    pub fn new(listeners: Vec<HitListener>, budget: Option<&EventBudget>) -> Self {
+        Self {
+            gpu: None,
+            words: default(),
+            has_gpu_source: false,
+            listeners,
+            sources: Vec::new(),
+            event_capacity: budget.map_or(0, |budget| budget.per_step.min(MOST_EVENTS)),
+        }
+    }
+
+    /// Lets swarms on the GPU report too. `memory` keeps the buffer from step to step.
+    pub fn open_to_gpu(
+        &mut self,
+        compute: &Compute,
+        memory: &mut Option<GpuBuffer<u32>>,
+    ) -> Result<(), ComputeError> {
+        let words = self.len();
+        let buffer = memory
+            .take()
+            .filter(|old| {
+                old.len() >= words && compute.allocator().fault_of(&old.allocation()).is_none()
+            })
+            .map_or_else(|| compute.labelled("feedback", words.next_multiple_of(1024)), Ok)?;
+        compute.clear(&buffer.slice(..self.first_event()))?;
+        self.gpu =
+            Some(GpuFeedback { compute: compute.clone(), buffer: memory.insert(buffer).clone() });
+        Ok(())
+    }
+
+    fn first_event(&self) -> usize {
+        HEADER_WORDS as usize + HitTotals::WORDS * self.listeners.len()
+    }
+
+    /// The most words that the feedback takes.
+    fn len(&self) -> usize {
+        self.first_event() + EventRecord::WORDS * self.event_capacity as usize
+    }
+
+    /// Adds a swarm as a source of events. Gives `None` for a swarm on the GPU if the buffer could not be made.
+    pub fn sink(&mut self, source: EventSource, backend: Backend) -> Option<EventSink<'_>> {
+        let first_event = self.first_event();
+        let buffer = if backend == Backend::Gpu { Some(&self.gpu.as_ref()?.buffer) } else { None };
+        let mut words = lock(&self.words);
+        if buffer.is_none() && words.is_empty() {
+            words.resize(first_event, 0);
+        }
+        self.has_gpu_source |= buffer.is_some();
+        self.sources.push(source);
+        Some(EventSink {
+            buffer,
+            words: &self.words,
+            first_event: first_event as u32,
+            event_capacity: self.event_capacity,
+            source: self.sources.len() as u32 - 1,
+        })
+    }
+
+    /// Reads the feedback back, and delivers it when it arrives. `step` is the clock's.
+    pub fn send(mut self, journal: &Journal, step: u64) -> Result<(), ComputeError> {
+        let gpu = self.gpu.take().filter(|_| self.has_gpu_source);
+        let words = std::mem::take(&mut *lock(&self.words));
+        let feedback = Arc::new(self);
+        let send = |read: ReadRequest| {
+            let feedback = feedback.clone();
+            read.send(journal, move |world, bytes| {
+                bytes.into_iter().for_each(|bytes| feedback.deliver(world, step, bytes[0]))
+            });
+        };
+        if !words.is_empty() {
+            send(ReadRequest::from_cpu(|| vec![encode(&words)]));
+        }
+        if let Some(GpuFeedback { compute, buffer }) = gpu {
+            send(ReadRequest::Gpu(&compute, vec![buffer.bytes("feedback", 0..feedback.len())?]));
+        }
+        Ok(())
+    }
+
+    fn deliver(&self, world: &mut World, step: u64, bytes: &[u8]) {
+        let (head, events) = bytes.split_at(4 * self.first_event());
+        let (header, totals) = head.split_at(4 * HEADER_WORDS as usize);
+        let totals: Vec<HitTotals> = bytemuck::pod_collect_to_vec(totals);
+        for (listener, totals) in self.listeners.iter().zip(totals) {
+            if totals.count == 0 {
+                continue;
+            }
+            if listener.is_sensor {
+                let reading = world.get_mut::<SensorReading>(listener.entity);
+                reading.into_iter().for_each(|mut reading| reading.consume(totals.count));
+            } else if let Some(mut hits) = world.get_mut::<Hits>(listener.entity) {
+                hits.add(step, totals.count, totals.impulse.get());
+            }
+        }
+
+        let raised: u32 = bytemuck::pod_read_unaligned(header);
+        let kept = raised.min(self.event_capacity);
+        if let Some(mut budget) = world.get_resource_mut::<EventBudget>().filter(|_| raised > kept)
+        {
+            if budget.lost == 0 {
+                warn!(
+                    "a step had {raised} particle events, and only {kept} fit; raise `EventBudget::per_step`"
+                );
+            }
+            budget.lost += u64::from(raised - kept);
+        }
+        let mut events: Vec<EventRecord> =
+            bytemuck::pod_collect_to_vec(&events[..size_of::<EventRecord>() * kept as usize]);
+        // Threads finish in any order, but each writes its particle's events in theirs. The sort is stable.
+        events.sort_by_key(|event| (event.source, join_u64(event.serial)));
+        events.into_iter().for_each(|event| self.trigger(world, event));
+        world.flush();
+    }
+
+    fn trigger(&self, world: &mut World, event: EventRecord) {
+        let EventRecord { position, value, tag, .. } = event;
+        let EventSource { entity: swarm, generation, step } = self.sources[event.source as usize];
+        let particle = ParticleId::new(generation, join_u64(event.serial));
+        let kind = EventKind::from_id(event.kind);
+        let entity =
+            if kind == EventKind::Hit { self.listeners[tag as usize].entity } else { swarm };
+        // An observer may have despawned it at an earlier event.
+        if world.get_entity(entity).is_ok() {
+            let vector = value.xyz();
+            match kind {
+                EventKind::Born => world.trigger(ParticleBorn {
+                    entity,
+                    particle,
+                    step,
+                    position,
+                    velocity: vector,
+                }),
+                EventKind::Died => world.trigger(ParticleDied {
+                    entity,
+                    particle,
+                    step,
+                    position,
+                    velocity: vector,
+                }),
+                EventKind::Raised => {
+                    world.trigger(ParticleEvent { entity, particle, step, position, tag, value })
+                }
+                EventKind::Hit => world.trigger(ParticleHit {
+                    entity,
+                    swarm,
+                    particle,
+                    step,
+                    position,
+                    normal: vector,
+                    speed: value.w,
+                }),
+            }
+        }
+        world.flush();
+    }
+}

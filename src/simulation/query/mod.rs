@@ -1,0 +1,29 @@
+//! What the game asks of swarms, and the results that come back into components.
+
+pub(crate) mod faulty;
+pub(crate) mod follow;
+pub(crate) mod probe;
+mod read;
+mod sense;
+pub(crate) mod snapshot;
+mod stats;
+pub(crate) mod swarms;
+
+use bevy::prelude::*;
+
+use crate::simulation::{
+    schedule::{MotesSystems, StepPhase},
+    swarm::FindSwarms,
+};
+
+pub(super) fn plugin(app: &mut App) {
+    app.add_observer(snapshot::remove_with_swarm).add_systems(
+        PostUpdate,
+        (
+            follow::move_followers.in_set(MotesSystems::Route).after(FindSwarms),
+            (read::request_results, sense::sense, follow::ask_for_particles, probe::ask_probes)
+                .chain()
+                .in_set(StepPhase::Read),
+        ),
+    );
+}

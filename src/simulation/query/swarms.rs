@@ -1,0 +1,142 @@
+//! Lends a swarm's particles to users' kernels.
+
+use std::sync::Arc;
+
+use bevy::{ecs::system::SystemParam, prelude::*};
+
+use super::probe::{AskedSwarm, ask};
+use crate::{
+    gpu::{
+        dispatch::{Bindable, Binding, ModuleData},
+        journal::Journal,
+    },
+    octree::query::{answers::Answers, probe::Probe},
+    readback::read::GpuRead,
+    simulation::{
+        backend::gpu::GpuParticles,
+        data::{id::ParticleId, particle::particle_words},
+        emit::{
+            emitter::{EmitterState, FeedsSwarm},
+            target::SwarmTarget,
+        },
+        swarm::{route::SharedSwarms, status::SwarmStatus},
+    },
+};
+
+/// Asks swarms questions, and finds their particles for a kernel of your own.
+///
+/// A system in `Update` sees them before the frame's steps. To see them after, run it in
+/// `PostUpdate`, after [`MotesSystems::Step`](crate::MotesSystems::Step).
+///
+/// ```no_run
+/// # use bevy::prelude::*;
+/// # use bevy_motes::{Swarms, prelude::*};
+/// fn gust(compute: Res<Compute>, swarms: Swarms, swarm: Single<Entity, With<Swarm>>) {
+///     if let Some(particles) = swarms.particles(*swarm) {
+///         let kernel = compute.kernel("shaders/gust.wgsl", "gust");
+///         compute.dispatch(&kernel, particles.slots()).with(&particles).run();
+///     }
+/// }
+/// ```
+///
+/// ```wgsl
+/// #import bevy_motes::swarm::{is_alive, position_of, set_velocity, velocity_of}
+///
+/// @compute @workgroup_size(64)
+/// fn gust(@builtin(global_invocation_id) id: vec3<u32>) {
+///     if is_alive(id.x) && position_of(id.x).y > 2.0 {
+///         set_velocity(id.x, velocity_of(id.x) + vec3(0.1, 0.0, 0.0));
+///     }
+/// }
+/// ```
+#[derive(SystemParam)]
+pub struct Swarms<'w, 's> {
+    swarms: Query<'w, 's, AskedSwarm>,
+    statuses: Query<'w, 's, &'static SwarmStatus>,
+    unrouted: Query<'w, 's, &'static EmitterState, Without<FeedsSwarm>>,
+    shared_swarms: Res<'w, SharedSwarms>,
+    journal: Res<'w, Journal>,
+}
+
+impl Swarms<'_, '_> {
+    /// Answers a batch of probes from a swarm's [`Octree`](crate::Octree), also while it is paused.
+    ///
+    /// The read ends as cancelled if the swarm is despawned first, and with an error if it has no octree.
+    ///
+    /// ```no_run
+    /// # use bevy::prelude::*;
+    /// # use bevy_motes::prelude::*;
+    /// fn explode(swarms: Swarms, flock: Single<Entity, With<Swarm>>) {
+    ///     swarms.ask(*flock, [Probe::sphere(Vec3::ZERO, 3.0).listing(500)]).then(scatter);
+    /// }
+    ///
+    /// fn scatter(In(answers): In<ReadResult<Answers<ParticleId>>>, mut commands: Commands) {
+    ///     for found in answers.iter().flat_map(|answers| answers.iter()).flat_map(|answer| answer.points()) {
+    ///         commands.trigger(PushParticle::new(found.id, found.position * 5.0));
+    ///     }
+    /// }
+    /// ```
+    pub fn ask(
+        &self,
+        target: impl Into<SwarmTarget>,
+        probes: impl IntoIterator<Item = Probe>,
+    ) -> GpuRead<Answers<ParticleId>> {
+        match self.shared_swarms.find(&target.into()) {
+            Some(swarm) => ask(&self.journal, self.swarms.get(swarm).ok(), probes),
+            // An effect with no shared swarm has no particles.
+            None => self.journal.search(None, probes, Arc::new(|_| ParticleId::new(0, 0)), None),
+        }
+    }
+
+    /// Whether no swarm is [waiting](SwarmStatus::Waiting) for its assets or shaders.
+    ///
+    /// A loading screen can spawn a [`Swarm`](crate::Swarm) of each effect, keep them, and wait for this.
+    ///
+    /// ```no_run
+    /// # use bevy::prelude::*;
+    /// # use bevy_motes::prelude::*;
+    /// # fn launch_rocket() {}
+    /// App::new().add_systems(Update, launch_rocket.run_if(|swarms: Swarms| swarms.are_ready()));
+    /// ```
+    pub fn are_ready(&self) -> bool {
+        // A new emitter's shared swarm is not made until the end of the frame.
+        self.unrouted.iter().all(|state| state.missing_swarm.is_some())
+            && self.statuses.iter().all(|status| *status != SwarmStatus::Waiting)
+    }
+
+    /// The particles of the swarm on this entity, once it is running on the GPU.
+    pub fn particles(&self, swarm: Entity) -> Option<SwarmParticles<'_>> {
+        Some(SwarmParticles(self.swarms.get(swarm).ok()?.current.as_ref()?.particles.gpu()?))
+    }
+}
+
+/// The data of the WGSL module `bevy_motes::swarm`, from [`Swarms::particles`]. If the swarm has an
+/// octree, it is that of `bevy_motes::search` too, but one kernel cannot use both.
+///
+/// The module has `is_alive`, `position_of`, `velocity_of`, `age_of` and `set_velocity`, which each
+/// take a slot. Slots change on every step. While the kernel is loading, the swarm's steps wait
+/// behind it, so check [`Kernel::status`](crate::Kernel::status) if they must not.
+pub struct SwarmParticles<'a>(&'a GpuParticles);
+
+impl SwarmParticles<'_> {
+    /// Every living particle has a slot below this.
+    pub fn slots(&self) -> u32 {
+        self.0.bound()
+    }
+}
+
+impl ModuleData for SwarmParticles<'_> {
+    fn bindings(&self) -> Vec<(&'static str, Binding)> {
+        let particles = self.0.front_buffer();
+        let counters = &self.0.counters;
+        let own = [
+            ("motes_particles", particles.binding()),
+            ("motes_counters", counters.raw().binding()),
+            (
+                "motes_stride",
+                Binding::uniform(particle_words(self.0.layout.is_half_precision) as u32),
+            ),
+        ];
+        own.into_iter().chain(self.0.searchable().iter().flat_map(ModuleData::bindings)).collect()
+    }
+}

@@ -1,0 +1,122 @@
+//! The scene from frame to frame.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use bevy::{
+    ecs::entity::{EntityHashMap, EntityHashSet},
+    platform::collections::HashMap,
+    prelude::*,
+};
+
+use super::{
+    decode::DecodedFields, depth::DepthSurface, flock_target::PlacedTarget,
+    force_field::ForceField, upload::SceneBuffer,
+};
+use crate::{
+    effect::Effect,
+    forces::images::{FieldImages, ImageBinding},
+    gpu::error::ComputeError,
+    simulation::{
+        colliders::{collider::ParticleCollider, heightfield::PlacedHeightfield},
+        feedback::step_feedback::HitListener,
+        time::pose_history::PoseHistory,
+    },
+};
+
+#[derive(Resource, Default)]
+pub(crate) struct Scene {
+    /// A collider keeps its slot for as long as it exists, so that stuck particles can find it.
+    pub(super) slots: Vec<ColliderSlot>,
+    pub(super) slot_of: HashMap<ColliderKey, usize>,
+    /// The force fields, keyed by the order in which they were first seen. Their forces are summed in that order.
+    pub(super) fields: BTreeMap<u64, PlacedField>,
+    /// The key in `fields` of each field's entity.
+    pub(super) field_order: EntityHashMap<u64>,
+    pub(super) next_field_order: u64,
+    pub(super) layers: SceneLayers,
+    pub(super) targets: Vec<PlacedTarget>,
+    pub(super) images: FieldImages,
+    pub(super) depth: Option<DepthSurface>,
+    /// The entities whose faults were reported, and still stand.
+    pub(super) faulty_colliders: EntityHashSet,
+    pub(super) faulty_fields: EntityHashSet,
+    pub(super) heightfields: Arc<[PlacedHeightfield]>,
+    /// The buffer on the GPU, while a swarm there needs it.
+    pub(super) buffer: Option<Result<SceneBuffer, ComputeError>>,
+    pub(super) decoded: Arc<DecodedFields>,
+}
+
+/// One entity can have both a collider and a consuming sensor.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct ColliderKey {
+    pub entity: Entity,
+    pub is_sensor: bool,
+}
+
+#[derive(Default)]
+pub(super) struct ColliderSlot {
+    pub placed: Option<PlacedCollider>,
+    /// It goes up when the slot gets a new collider or that is teleported, which lets stuck particles go.
+    pub uses: u32,
+}
+
+pub(super) struct PlacedCollider {
+    pub collider: ParticleCollider,
+    /// The listener for its hits. A consuming sensor always has one.
+    pub listener: Option<HitListener>,
+    pub poses: PoseHistory,
+    pub scale: Vec3,
+}
+
+pub(super) struct PlacedField {
+    pub field: ForceField,
+    pub poses: PoseHistory,
+    pub scale: Vec3,
+    pub image: ImageBinding,
+}
+
+/// The union of the layers of each kind of thing in the scene.
+#[derive(Clone, Copy, Default)]
+pub(super) struct SceneLayers {
+    pub fields: u32,
+    pub fields_with_images: u32,
+    pub consuming_sensors: u32,
+}
+
+/// What the scene has on an effect's layers. It decides the variant of the effect's kernel.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SceneFeatures {
+    pub has_fields: bool,
+    pub has_images: bool,
+    pub has_consuming_sensors: bool,
+}
+
+impl SceneLayers {
+    pub fn features_for(self, effect: &Effect) -> SceneFeatures {
+        let meets = |layers: u32| layers & effect.layers.0 != 0;
+        SceneFeatures {
+            has_fields: meets(self.fields),
+            has_images: meets(self.fields_with_images),
+            has_consuming_sensors: meets(self.consuming_sensors),
+        }
+    }
+}
+
+impl Scene {
+    pub fn is_faulty(&self, entity: Entity) -> bool {
+        self.faulty_colliders.contains(&entity) || self.faulty_fields.contains(&entity)
+    }
+
+    pub fn features_for(&self, effect: &Effect) -> SceneFeatures {
+        self.layers.features_for(effect)
+    }
+
+    /// The listeners of all colliders, in the order of their slots. A collider's record has its index in this list.
+    pub fn listeners(&self) -> Vec<HitListener> {
+        self.colliders().filter_map(|placed| placed.listener).collect()
+    }
+
+    pub(super) fn colliders(&self) -> impl Iterator<Item = &PlacedCollider> {
+        self.slots.iter().filter_map(|slot| slot.placed.as_ref())
+    }
+}

@@ -1,0 +1,220 @@
+//! The scene in one step, laid out as [`data::scene`](crate::simulation::data::scene) describes.
+
+use std::sync::Arc;
+
+use bevy::prelude::*;
+use bytemuck::Zeroable;
+
+use super::{
+    decode::DecodedFields,
+    depth::DepthSurface,
+    flock_target::PlacedTarget,
+    state::{PlacedField, Scene, SceneFeatures, SceneLayers},
+    upload::SceneBuffer,
+    work::SceneWork,
+};
+use crate::{
+    effect::Effect,
+    forces::images::{FieldImages, IMAGE_SLOTS, decoded::DecodedField},
+    gpu::{
+        context::Compute,
+        error::ComputeError,
+        record::{Entries, GpuEnum, Record},
+    },
+    maths::Placement,
+    simulation::{
+        colliders::{
+            heightfield::PlacedHeightfield,
+            record::{ColliderRecord, ColliderRole, tag_of_slot},
+        },
+        data::{
+            bvh::{BvhLeaf, append_tree},
+            scene::SceneIndex,
+        },
+    },
+};
+
+#[derive(Clone, Default)]
+pub(crate) struct SceneStep {
+    pub index: SceneIndex,
+    pub heightfields: Arc<[PlacedHeightfield]>,
+    /// The entries that follow the heightfields.
+    pub entries: Arc<[UVec4]>,
+    pub work: SceneWork,
+    pub(super) buffer: Option<Result<SceneBuffer, ComputeError>>,
+    pub(super) depth: Option<DepthSurface>,
+    decoded: Arc<DecodedFields>,
+    layers: SceneLayers,
+    targets: Vec<PlacedTarget>,
+    images: FieldImages,
+}
+
+impl SceneStep {
+    pub fn features_for(&self, effect: &Effect) -> SceneFeatures {
+        self.layers.features_for(effect)
+    }
+
+    /// The positions of the flock targets on an effect's layers.
+    pub fn targets_for(&self, effect: &Effect) -> impl Iterator<Item = Vec3> {
+        let met = self.targets.iter().filter(|target| target.layers & effect.layers.0 != 0);
+        met.map(|target| target.position)
+    }
+
+    pub fn has_depth(&self) -> bool {
+        self.depth.is_some()
+    }
+
+    /// The records of colliders and fields, for the CPU.
+    pub fn records(&self) -> Entries<'_> {
+        Entries { first: self.index.first_collider, entries: &self.entries }
+    }
+
+    /// The image in each slot, for an effect whose own forces have the images `own`.
+    pub(super) fn images_for<'a>(
+        &'a self,
+        own: &'a FieldImages,
+    ) -> [Option<&'a Handle<Image>>; IMAGE_SLOTS] {
+        // A slot that is only reserved holds a placeholder, which is no strong handle.
+        let of_scene = |slot: usize| self.images.0[slot].as_ref().filter(|image| image.is_strong());
+        std::array::from_fn(|slot| own.0[slot].as_ref().or(of_scene(slot)))
+    }
+
+    /// As [`images_for`](Self::images_for), for the CPU.
+    pub fn decoded_fields<'a>(
+        &'a self,
+        own: &'a FieldImages,
+    ) -> [Option<&'a DecodedField>; IMAGE_SLOTS] {
+        self.images_for(own).map(|image| self.decoded.get(&image?.id())?.as_deref())
+    }
+}
+
+impl Scene {
+    /// The scene with no colliders or fields, for work that moves nothing. `compute` is given if a swarm on
+    /// the GPU has the general kernel, which needs a buffer to bind.
+    pub fn empty_step(&mut self, compute: Option<&Compute>) -> SceneStep {
+        let old = self.buffer.take().and_then(Result::ok);
+        self.buffer = compute.map(|compute| SceneBuffer::renew(old, compute));
+        SceneStep {
+            buffer: self.buffer.clone(),
+            decoded: self.decoded.clone(),
+            layers: self.layers,
+            targets: self.targets.clone(),
+            images: self.images.clone(),
+            depth: self.depth.clone(),
+            ..default()
+        }
+    }
+
+    /// Moves the colliders through a step that no swarm needs them for. It ends `end` of the way through the frame.
+    pub fn skip_step(&mut self, end: f32) {
+        self.heightfields = default();
+        for placed in self.slots.iter_mut().filter_map(|slot| slot.placed.as_mut()) {
+            placed.poses.step(end);
+        }
+    }
+
+    /// Moves everything through a step that ends `end` of the way through the frame, and adds the records to `empty`.
+    pub fn step(&mut self, empty: &SceneStep, end: f32) -> SceneStep {
+        let mut records = RecordWriter { base: self.place_heightfields(), ..default() };
+        let colliders = self.write_colliders(&mut records, end);
+        let fields = self.write_fields(&mut records, end);
+        let RecordWriter { base, mut entries, work } = records;
+        let collider_tree = append_tree(&mut entries, base, colliders);
+        let field_tree = append_tree(&mut entries, base, fields);
+        let step = SceneStep {
+            index: SceneIndex {
+                first_collider_node: collider_tree.start,
+                end_collider_node: collider_tree.end,
+                first_field_node: field_tree.start,
+                end_field_node: field_tree.end,
+                first_collider: base,
+                collider_slots: self.slots.len() as u32,
+            },
+            heightfields: self.heightfields.clone(),
+            entries: entries.into(),
+            work,
+            ..empty.clone()
+        };
+        let buffer = (self.buffer.as_mut())
+            .map(|buffer| buffer.as_mut().map_err(|error| error.clone())?.update(&step));
+        SceneStep { buffer, ..step }
+    }
+
+    /// Gives each heightfield a place in the buffer, and returns the entry after the last.
+    fn place_heightfields(&mut self) -> u32 {
+        let wanted: Vec<_> =
+            self.colliders().filter_map(|placed| placed.collider.shape.heightfield()).collect();
+        let end_of = |placed: &[PlacedHeightfield]| placed.last().map_or(0, PlacedHeightfield::end);
+        // The heightfields before the first that has gone stay where they are, and need no upload.
+        let mut placed: Vec<_> = (self.heightfields.iter())
+            .take_while(|known| wanted.contains(&&known.heightfield))
+            .cloned()
+            .collect();
+        for heightfield in wanted {
+            if !placed.iter().any(|known| known.heightfield == *heightfield) {
+                let first_entry = end_of(&placed);
+                placed.push(PlacedHeightfield { heightfield: heightfield.clone(), first_entry });
+            }
+        }
+        self.heightfields = placed.into();
+        end_of(&self.heightfields)
+    }
+
+    fn write_colliders(&mut self, records: &mut RecordWriter, end: f32) -> Vec<BvhLeaf> {
+        let mut leaves = Vec::new();
+        // Listeners are numbered in the order of `Scene::listeners`.
+        let mut listeners = 0;
+        records.entries.reserve(ColliderRecord::ENTRIES as usize * self.slots.len());
+        for (index, slot) in (0..).zip(&mut self.slots) {
+            let Some(placed) = &mut slot.placed else {
+                records.add(ColliderRecord::zeroed());
+                continue;
+            };
+            let heightfield = placed.collider.shape.heightfield();
+            let first_height = (self.heightfields.iter())
+                .find(|known| Some(&known.heightfield) == heightfield)
+                .map_or(0, |known| known.first_entry);
+            let (mut record, bounds) =
+                placed.collider.pack(placed.poses.step(end), placed.scale, first_height);
+            record.tag = tag_of_slot(index, slot.uses);
+            if let Some(listener) = placed.listener {
+                let role =
+                    if listener.is_sensor { ColliderRole::Sensor } else { ColliderRole::Solid };
+                record.role = role.id();
+                record.listener = listeners;
+                record.has_events = listener.has_events.into();
+                listeners += 1;
+            }
+            records.work.add_collider(heightfield.map_or(0, |field| field.grid().element_sum()));
+            leaves.push(BvhLeaf { bounds, item: records.add(record) });
+        }
+        leaves
+    }
+
+    fn write_fields(&mut self, records: &mut RecordWriter, end: f32) -> Vec<BvhLeaf> {
+        let write = |placed: &mut PlacedField| {
+            let [_, pose] = placed.poses.step(end);
+            let (record, bounds) =
+                placed.field.pack(Placement { pose, scale: placed.scale }, placed.image);
+            records.work.add_field();
+            BvhLeaf { bounds, item: records.add(record) }
+        };
+        self.fields.values_mut().map(write).collect()
+    }
+}
+
+/// The records of one step while they are written.
+#[derive(Default)]
+struct RecordWriter {
+    /// The index of the first of `entries` in the buffer.
+    base: u32,
+    entries: Vec<UVec4>,
+    work: SceneWork,
+}
+
+impl RecordWriter {
+    /// Returns the index of the record's first entry in the buffer.
+    fn add(&mut self, record: impl Record) -> u32 {
+        self.base + record.append_to(&mut self.entries)
+    }
+}

@@ -1,0 +1,187 @@
+//! Brings the scene's colliders and force fields up to date with their entities.
+
+use bevy::{ecs::entity::EntityHashSet, prelude::*};
+
+use super::{
+    force_field::ForceField,
+    needs::SceneNeeds,
+    state::{ColliderKey, PlacedCollider, PlacedField, Scene},
+};
+use crate::{
+    forces::images::ImageOwner,
+    maths::Placement,
+    setting::check::require,
+    simulation::{
+        assets::{AssetStores, NotReady},
+        colliders::{collider::ParticleCollider, record::SLOT_MASK, sensor::ParticleSensor},
+        fault::{SwarmError, fault, warning},
+        feedback::{hits::Hits, step_feedback::HitListener},
+        time::{
+            clock::SimulationClock,
+            pose_history::{PoseHistory, Teleported},
+        },
+    },
+};
+
+const MAX_COLLIDERS: usize = SLOT_MASK as usize;
+/// Every particle may have to visit each of the fields that reach it.
+const MAX_FIELDS: usize = 4096;
+
+/// Reports each entity's fault once, however many frames it lasts.
+struct FaultReporter<'a> {
+    last_frame: EntityHashSet,
+    this_frame: &'a mut EntityHashSet,
+}
+
+impl<'a> FaultReporter<'a> {
+    fn new(faulty: &'a mut EntityHashSet) -> Self {
+        Self { last_frame: std::mem::take(faulty), this_frame: faulty }
+    }
+
+    fn report(&mut self, commands: &mut Commands, entity: Entity, error: SwarmError) {
+        if !self.last_frame.contains(&entity) {
+            commands.queue(fault(entity, error));
+        }
+        self.this_frame.insert(entity);
+    }
+}
+
+/// The shape of a collider or a sensor on one entity.
+struct ShapeOnEntity<'a> {
+    key: ColliderKey,
+    collider: &'a ParticleCollider,
+    placement: Placement,
+    is_teleported: bool,
+    listener: Option<HitListener>,
+    /// A sensor that only counts is checked here, but takes no slot.
+    stops_particles: bool,
+}
+
+/// Gives each collider a slot, and each consuming sensor too, since that is a collider that kills.
+pub(super) fn sync_colliders(
+    mut commands: Commands,
+    clock: Res<SimulationClock>,
+    scene: ResMut<Scene>,
+    colliders: Query<(Entity, &ParticleCollider, &GlobalTransform, Has<Teleported>, Option<&Hits>)>,
+    sensors: Query<(Entity, &ParticleSensor, &GlobalTransform, Has<Teleported>)>,
+) {
+    let Scene { slots, slot_of, layers, faulty_colliders, .. } = scene.into_inner();
+    let mut faults = FaultReporter::new(faulty_colliders);
+    slot_of.retain(|&ColliderKey { entity, is_sensor }, slot| {
+        let exists = if is_sensor {
+            sensors.get(entity).is_ok_and(|(_, sensor, ..)| sensor.consumes)
+        } else {
+            colliders.contains(entity)
+        };
+        let stays = exists && !faults.last_frame.contains(&entity);
+        slots[*slot].placed.take_if(|_| !stays);
+        stays
+    });
+    let mut vacant: Vec<_> =
+        (0..slots.len()).rev().filter(|&slot| slots[slot].placed.is_none()).collect();
+
+    let solid =
+        colliders.iter().map(|(entity, collider, transform, is_teleported, hits)| ShapeOnEntity {
+            key: ColliderKey { entity, is_sensor: false },
+            collider,
+            placement: Placement::of(transform),
+            is_teleported,
+            listener: hits.map(|hits| HitListener {
+                entity,
+                is_sensor: false,
+                has_events: hits.has_events,
+            }),
+            stops_particles: true,
+        });
+    let sensing = sensors.iter().map(|(entity, sensor, transform, is_teleported)| ShapeOnEntity {
+        key: ColliderKey { entity, is_sensor: true },
+        collider: &sensor.shape,
+        placement: Placement::of(transform),
+        is_teleported,
+        listener: Some(HitListener { entity, is_sensor: true, has_events: false }),
+        stops_particles: sensor.consumes,
+    });
+    layers.consuming_sensors = 0;
+    for shape in solid.chain(sensing) {
+        let ShapeOnEntity { key, collider, placement, is_teleported, listener, .. } = shape;
+        let has_room = slot_of.len() < MAX_COLLIDERS || slot_of.contains_key(&key);
+        let limit =
+            require(has_room, "the number of colliders", slot_of.len() + 1, "under 1,048,576");
+        if let Err(error) = collider.check(placement).and(limit) {
+            faults.report(&mut commands, key.entity, SwarmError::Component(error));
+            continue;
+        }
+        if !shape.stops_particles {
+            continue;
+        }
+        let index = *slot_of.entry(key).or_insert_with(|| {
+            vacant.pop().unwrap_or_else(|| {
+                slots.push(default());
+                slots.len() - 1
+            })
+        });
+        let slot = &mut slots[index];
+        slot.uses = slot.uses.wrapping_add(u32::from(slot.placed.is_none() || is_teleported));
+        let mut poses =
+            slot.placed.as_ref().map_or_else(PoseHistory::default, |placed| placed.poses);
+        poses.begin_frame(placement.pose, &clock, is_teleported);
+        let scale = placement.scale;
+        slot.placed = Some(PlacedCollider { collider: collider.clone(), listener, poses, scale });
+        layers.consuming_sensors |= if key.is_sensor { collider.layers.0 } else { 0 };
+    }
+}
+
+pub(super) fn sync_fields(
+    mut commands: Commands,
+    clock: Res<SimulationClock>,
+    stores: AssetStores,
+    needs: Res<SceneNeeds>,
+    scene: ResMut<Scene>,
+    entities: Query<(Entity, &ForceField, &GlobalTransform, Has<Teleported>)>,
+) {
+    let Scene { fields, field_order, next_field_order, layers, images, faulty_fields, .. } =
+        scene.into_inner();
+    let mut faults = FaultReporter::new(faulty_fields);
+    let old = std::mem::take(fields);
+    field_order.retain(|&entity, _| entities.contains(entity));
+    (layers.fields, layers.fields_with_images) = (0, 0);
+    *images = needs.reserved_images.clone();
+    for (entity, field, transform, is_teleported) in &entities {
+        let placement = Placement::of(transform);
+        let count = fields.len() + 1;
+        let limit =
+            require(count <= MAX_FIELDS, "the number of force fields", count, "at most 4,096");
+        let checked = field.check(placement).and(limit).map_err(SwarmError::Component);
+        let bound = checked
+            .map_err(NotReady::Fault)
+            .and_then(|()| stores.bind_image(&field.force, images, ImageOwner::ForceField));
+        let image = match bound {
+            Ok(image) => image,
+            Err(NotReady::Loading) => continue,
+            Err(NotReady::Fault(error)) => {
+                faults.report(&mut commands, entity, error);
+                continue;
+            }
+        };
+        *next_field_order += 1;
+        let order = *field_order.entry(entity).or_insert(*next_field_order);
+        let mut poses = old.get(&order).map_or_else(PoseHistory::default, |placed| placed.poses);
+        poses.begin_frame(placement.pose, &clock, is_teleported);
+        fields.insert(
+            order,
+            PlacedField { field: field.clone(), poses, scale: placement.scale, image },
+        );
+        layers.fields |= field.layers.0;
+        layers.fields_with_images |= field.force.image().map_or(0, |_| field.layers.0);
+    }
+}
+
+pub(super) fn report_stray_hits(
+    mut commands: Commands,
+    strays: Query<Entity, (Added<Hits>, Without<ParticleCollider>)>,
+) {
+    for entity in &strays {
+        let cause = "its entity has no `ParticleCollider`; add one";
+        commands.queue(warning(entity, SwarmError::Ignored { setting: "`Hits`", cause }));
+    }
+}

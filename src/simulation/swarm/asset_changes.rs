@@ -1,0 +1,46 @@
+//! Which of the assets that swarms use have changed in this frame, or have failed to reload.
+
+use bevy::{
+    asset::{AssetLoadFailedEvent, UntypedAssetId},
+    ecs::system::SystemParam,
+    platform::collections::HashMap,
+    prelude::*,
+};
+
+use crate::{effect::Effect, points::PointCloud};
+
+#[derive(SystemParam)]
+pub(super) struct AssetChanges<'w, 's> {
+    effects: MessageReader<'w, 's, AssetEvent<Effect>>,
+    clouds: MessageReader<'w, 's, AssetEvent<PointCloud>>,
+    meshes: MessageReader<'w, 's, AssetEvent<Mesh>>,
+    failures: MessageReader<'w, 's, AssetLoadFailedEvent<Effect>>,
+    /// Why each effect has last failed to load, until it loads.
+    causes: Local<'s, HashMap<AssetId<Effect>, String>>,
+}
+
+impl AssetChanges<'_, '_> {
+    pub fn modified(&mut self) -> Vec<UntypedAssetId> {
+        [modified(&mut self.effects), modified(&mut self.clouds), modified(&mut self.meshes)]
+            .concat()
+    }
+
+    /// The effects that have failed to load for a new reason. Bevy tries a failed reload a second
+    /// time, and reports both.
+    pub fn new_failures(&mut self, changed: &[UntypedAssetId]) -> Vec<(AssetId<Effect>, String)> {
+        self.causes.retain(|id, _| !changed.contains(&id.untyped()));
+        let failures = self.failures.read().map(|failure| (failure.id, failure.error.to_string()));
+        failures
+            .filter(|(id, cause)| self.causes.insert(*id, cause.clone()).as_ref() != Some(cause))
+            .collect()
+    }
+}
+
+fn modified<A: Asset>(events: &mut MessageReader<AssetEvent<A>>) -> Vec<UntypedAssetId> {
+    events
+        .read()
+        .filter_map(
+            |event| if let AssetEvent::Modified { id } = event { Some(id.untyped()) } else { None },
+        )
+        .collect()
+}

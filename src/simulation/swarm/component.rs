@@ -1,0 +1,114 @@
+//! The entity that owns a set of particles.
+
+use bevy::{ecs::system::entity_command, prelude::*};
+
+use super::{
+    backend_choice::SwarmBackend,
+    family::Family,
+    prepare::Preparation,
+    sleep::SleepTimer,
+    spawn_queue::SpawnQueue,
+    state::{CurrentState, QueryToken},
+    stats::SwarmStats,
+    status::{FaultState, SwarmStatus},
+    stepping::ClearsDone,
+    throttle::{SwarmLoad, Throttle},
+    time::SwarmTime,
+    view::DrawnState,
+};
+use crate::effect::Effect;
+
+/// Owns one set of particles, and carries their [`SwarmStats`]. Despawning it frees them.
+///
+/// You need not spawn one: all emitters and bursts of one effect on the same `RenderLayers` feed a
+/// shared swarm, which is made on demand and despawned after 60 frames empty and unused. Spawn your
+/// own to hold on to its entity, or to keep some particles apart.
+///
+/// Particles live in world space. `Visibility`, `RenderLayers` and `NoFrustumCulling` on this entity
+/// apply to all of them. The swarms of its sub-emitters are its children, and follow its backend,
+/// pause, time scale, budget, sleep, culling and clearing.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// fn setup(mut commands: Commands, mut effects: ResMut<Assets<Effect>>) {
+///     let swarm = commands.spawn(Swarm::new(effects.add(Effect::new(1_000)))).id();
+///     commands.trigger(Burst::new(swarm, 100));
+/// }
+/// ```
+#[derive(Component, Clone, Debug, Reflect)]
+#[reflect(Component)]
+#[require(Transform, Visibility, SwarmStatus, SwarmStats, SwarmLoad, SwarmInternals)]
+#[type_path = "bevy_motes::simulation::swarm"]
+pub struct Swarm {
+    /// While it is paused, its particles stand still and its emitters and bursts wait.
+    pub paused: bool,
+    /// Multiplies the length of its steps: from 0 to 100.
+    pub time_scale: f32,
+    effect: Handle<Effect>,
+    seed: u32,
+    /// Counts the calls of [`clear`](Self::clear).
+    pub(super) clears: u32,
+}
+
+impl Swarm {
+    /// An empty swarm of this effect.
+    pub fn new(effect: Handle<Effect>) -> Self {
+        Self { paused: false, time_scale: 1.0, effect, seed: 0, clears: 0 }
+    }
+
+    /// Varies the effect's [`Seed`](crate::Seed), so that two swarms of it do not look alike.
+    #[must_use]
+    pub fn with_seed(mut self, seed: u32) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Removes all particles before its next step, with no sub-emitters set off. They count as died.
+    /// Bursts that are still waiting for that step are kept.
+    pub fn clear(&mut self) {
+        self.clears = self.clears.wrapping_add(1);
+    }
+
+    /// Its effect.
+    pub fn effect(&self) -> &Handle<Effect> {
+        &self.effect
+    }
+
+    pub(super) fn seed(&self) -> u32 {
+        self.seed
+    }
+}
+
+/// Brings each job's state with it, so that all of that comes and goes with the [`Swarm`].
+#[derive(Component, Default)]
+#[require(CurrentState, Preparation, FaultState, SpawnQueue, SwarmTime, Throttle, Family)]
+#[require(SleepTimer, ClearsDone, DrawnState, QueryToken)]
+struct SwarmInternals;
+
+pub(super) fn remove_with_swarm(
+    removed: On<Remove, Swarm>,
+    mut commands: Commands,
+    families: Query<&Family>,
+) {
+    let children = families.get(removed.entity).into_iter().flat_map(|family| &family.children);
+    children.for_each(|&child| commands.entity(child).try_despawn());
+    commands
+        .entity(removed.entity)
+        .try_remove::<(SwarmStatus, SwarmStats, SwarmLoad, SwarmBackend)>()
+        .queue_silenced(entity_command::remove_with_requires::<SwarmInternals>());
+}
+
+/// The name of an effect's file, without its folder and ending.
+pub(crate) fn file_name_of(effect: &Handle<Effect>) -> Option<String> {
+    let file = effect.path()?.path().file_name()?.to_str()?;
+    Some(file.trim_end_matches(".motes.ron").to_owned())
+}
+
+/// The name of a swarm that the plugin spawns for this effect.
+pub(super) fn name_after(effect: &Handle<Effect>) -> Name {
+    Name::new(file_name_of(effect).unwrap_or_else(|| match effect.id() {
+        AssetId::Index { index, .. } => format!("effect {}", index.to_bits() as u32),
+        AssetId::Uuid { uuid } => format!("effect {uuid}"),
+    }))
+}

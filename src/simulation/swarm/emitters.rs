@@ -1,0 +1,153 @@
+//! Readies emitters for a frame, and tells them when they have finished.
+
+use bevy::{
+    camera::visibility::VisibilityPlugin,
+    ecs::{entity::EntityHashMap, query::QueryData, system::SystemParam},
+    prelude::*,
+};
+
+use super::state::SwarmState;
+use crate::{
+    maths::Placement,
+    simulation::{
+        emit::{
+            emitter::{Emitter, EmitterFinished, EmitterState, FeedsSwarm},
+            frame_input::ActiveEmitter,
+        },
+        fault::{SwarmError, fault},
+        time::{clock::SimulationClock, pose_history::Teleported},
+    },
+};
+
+/// Present if Bevy works out `InheritedVisibility`. A server does not.
+#[derive(Resource)]
+pub(super) struct HasVisibility;
+
+impl HasVisibility {
+    pub fn detect(app: &mut App) {
+        if app.is_plugin_added::<VisibilityPlugin>() {
+            app.insert_resource(Self);
+        }
+    }
+}
+
+#[derive(QueryData)]
+#[query_data(mutable)]
+struct RoutedEmitter {
+    entity: Entity,
+    emitter: &'static Emitter,
+    feeds: &'static FeedsSwarm,
+    state: &'static mut EmitterState,
+    transform: &'static GlobalTransform,
+    visibility: &'static InheritedVisibility,
+    is_teleported: Has<Teleported>,
+}
+
+/// The emitters that have found their swarms.
+#[derive(SystemParam)]
+pub(super) struct Emitters<'w, 's> {
+    all: Query<'w, 's, RoutedEmitter>,
+    has_visibility: Option<Res<'w, HasVisibility>>,
+    hierarchy: Query<'w, 's, (&'static Visibility, Option<&'static ChildOf>)>,
+}
+
+/// What `InheritedVisibility` would say.
+fn is_shown(hierarchy: &Query<(&Visibility, Option<&ChildOf>)>, entity: Entity) -> bool {
+    let ancestors = std::iter::successors(hierarchy.get(entity).ok(), |(_, parent)| {
+        hierarchy.get((*parent)?.parent()).ok()
+    });
+    // The hierarchy may have a cycle.
+    let mut settings = ancestors.take(1024).map(|(visibility, _)| *visibility);
+    settings.find(|setting| *setting != Visibility::Inherited) != Some(Visibility::Hidden)
+}
+
+/// What an emitter needs to know of the swarm that it feeds.
+#[derive(Default)]
+pub(super) struct TargetSwarm {
+    /// The generation of its particles, if it has any.
+    pub generation: Option<u64>,
+    /// It is running, and its time goes by.
+    pub is_moving: bool,
+    pub has_failed: bool,
+}
+
+impl Emitters<'_, '_> {
+    /// Brings each emitter up to date, and returns the emitters of each swarm.
+    pub fn begin_frame(
+        &mut self,
+        commands: &mut Commands,
+        clock: &SimulationClock,
+        swarm_of: impl Fn(Entity) -> Option<TargetSwarm>,
+    ) -> EntityHashMap<Vec<ActiveEmitter<'_>>> {
+        let mut by_swarm = EntityHashMap::<Vec<_>>::default();
+        for item in &mut self.all {
+            let RoutedEmitterItem {
+                entity,
+                emitter,
+                feeds,
+                state,
+                transform,
+                visibility,
+                is_teleported,
+            } = item;
+            let state = state.into_inner();
+            let Placement { pose, scale } = Placement::of(transform);
+            let swarm = swarm_of(feeds.swarm()).unwrap_or_default();
+            let generation = swarm.generation;
+            if (state.restarts, state.generation) != (emitter.restarts, generation) {
+                (state.restarts, state.generation, state.timeline) =
+                    (emitter.restarts, generation, default());
+            }
+            match emitter.factors() {
+                Ok(factors) => (state.factors, state.is_faulty) = (factors, false),
+                Err(_) if std::mem::replace(&mut state.is_faulty, true) => {}
+                Err(error) => commands.queue(fault(entity, SwarmError::Component(error))),
+            }
+
+            state.poses.begin_frame(pose, clock, is_teleported || !swarm.is_moving);
+            if emitter.despawns_when_finished && swarm.has_failed {
+                finish(commands, entity, emitter);
+            }
+            let is_running = emitter.active
+                && !state.is_faulty
+                && if self.has_visibility.is_some() {
+                    visibility.get()
+                } else {
+                    is_shown(&self.hierarchy, entity)
+                };
+            // It may be stopped before it has had a step, and has run all the same.
+            state.owes_event |= emitter.active && state.timeline.is_new();
+            let active = ActiveEmitter { entity, emitter, state, scale, is_running };
+            by_swarm.entry(feeds.swarm()).or_default().push(active);
+        }
+        by_swarm
+    }
+}
+
+/// Tells the emitters of a swarm that have finished.
+pub(super) fn end_frame(
+    commands: &mut Commands,
+    swarm: &mut SwarmState,
+    emitters: &mut [ActiveEmitter],
+) {
+    for ActiveEmitter { entity, emitter, state, .. } in emitters {
+        if state.owes_event
+            && (!emitter.active
+                || (!state.is_fresh && state.timeline.is_over(&swarm.compiled.effect)))
+        {
+            state.owes_event = swarm.instances.may_have_particles(*entity);
+            swarm.instances.wants_live_check |= state.owes_event;
+            if !state.owes_event {
+                finish(commands, *entity, emitter);
+            }
+        }
+    }
+    swarm.instances.end_frame();
+}
+
+pub(super) fn finish(commands: &mut Commands, entity: Entity, emitter: &Emitter) {
+    commands.trigger(EmitterFinished { entity });
+    if emitter.despawns_when_finished {
+        commands.entity(entity).try_despawn();
+    }
+}

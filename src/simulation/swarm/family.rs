@@ -1,0 +1,160 @@
+//! Gives each swarm a child swarm for each of its sub-emitters.
+
+use bevy::{
+    camera::visibility::{NoFrustumCulling, RenderLayers},
+    platform::collections::HashSet,
+    prelude::*,
+};
+
+use super::{
+    component::{Swarm, name_after},
+    spawn_queue::SpawnQueue,
+    state::{CurrentState, SwarmState},
+    status::SwarmStatus,
+};
+use crate::{
+    backend::Backend,
+    effect::Effect,
+    setting::check::{SettingError, require},
+};
+
+/// How deep sub-emitters may nest. Each level can have eight times as many swarms as the last.
+const MAX_DEPTH: usize = 4;
+
+/// A swarm's place among the swarms of sub-emitters.
+#[derive(Component, Default)]
+#[component(clone_behavior = Ignore)]
+pub(crate) struct Family {
+    /// The swarm of each of its sub-emitters.
+    pub(super) children: Vec<Entity>,
+    /// If it is itself a sub-emitter's swarm, the effects of its ancestors, with its parent's last.
+    ancestors: Vec<AssetId<Effect>>,
+    pub(super) parent_backend: Option<Backend>,
+}
+
+impl Family {
+    /// How many ancestors it has. Swarms step in this order, so that parents come first.
+    pub(super) fn depth(&self) -> usize {
+        self.ancestors.len()
+    }
+
+    pub(super) fn is_sub_emitter(&self) -> bool {
+        !self.ancestors.is_empty()
+    }
+
+    /// Refuses an effect that is its own ancestor, or whose sub-emitters would nest too deep.
+    pub(super) fn check_descent(&self, swarm: &Swarm, effect: &Effect) -> Result<(), SettingError> {
+        require(
+            !self.ancestors.contains(&swarm.effect().id()),
+            "the effect of `SubEmitter`",
+            format_args!("one of its own parents"),
+            "another effect",
+        )?;
+        let depth = self.depth() + usize::from(!effect.sub_emitters.is_empty());
+        require(depth <= MAX_DEPTH, "the nesting of `SubEmitter`", depth, "at most 4")
+    }
+}
+
+/// Whether `holds` for an effect, or for any loaded one that descends from it.
+pub(super) fn any_in_family(
+    effect: &Effect,
+    effects: &Assets<Effect>,
+    holds: fn(&Effect) -> bool,
+) -> bool {
+    let mut next = Some(effect);
+    let mut waiting = Vec::new();
+    let mut seen = HashSet::new();
+    while let Some(effect) = next {
+        if holds(effect) {
+            return true;
+        }
+        let children = effect.sub_emitters.iter().map(|sub| sub.effect.id());
+        waiting.extend(children.filter(|&id| seen.insert(id)).filter_map(|id| effects.get(id)));
+        next = waiting.pop();
+    }
+    false
+}
+
+/// Whether a swarm and its descendants are known to have no particles, and none are waiting.
+pub(super) fn is_spent(world: &World, swarm: Entity) -> bool {
+    let parts = world
+        .get_entity(swarm)
+        .ok()
+        .and_then(|swarm| swarm.get_components::<(&CurrentState, &SpawnQueue, &Family)>().ok());
+    let Some((current, queue, family)) = parts else {
+        return true;
+    };
+    let is_empty = queue.is_empty() && current.as_ref().is_none_or(SwarmState::is_known_empty);
+    let has_failed = matches!(world.get(swarm), Some(SwarmStatus::Failed(_)));
+    (is_empty || has_failed) && family.children.iter().all(|&child| is_spent(world, child))
+}
+
+/// Spawns and despawns the children of all swarms, and passes on to them what they follow their parents in.
+pub(super) fn sync_children(
+    world: &mut World,
+    swarms: &mut QueryState<(Entity, &CurrentState, &Family)>,
+) {
+    let has_sub_emitters = |state: &SwarmState| !state.compiled.effect.sub_emitters.is_empty();
+    let mut parents: Vec<_> = swarms
+        .iter(world)
+        .filter(|(_, current, family)| {
+            !family.children.is_empty() || current.as_ref().is_some_and(has_sub_emitters)
+        })
+        .map(|(entity, _, family)| (family.depth(), entity))
+        .collect();
+    parents.sort();
+    for (_, parent) in parents {
+        sync_children_of(world, parent);
+    }
+}
+
+fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
+    let swarm = world.get::<Swarm>(parent)?.clone();
+    let family = world.get::<Family>(parent)?;
+    let state = world.get::<CurrentState>(parent)?.as_ref();
+    let sub_emitters = state.iter().flat_map(|state| &state.compiled.effect.sub_emitters);
+    let wanted: Vec<_> = sub_emitters.map(|sub| sub.effect.clone()).collect();
+    let mut old = family.children.clone().into_iter();
+    let ancestors = [&family.ancestors[..], &[swarm.effect().id()]].concat();
+    let layers = world.get::<RenderLayers>(parent).cloned().unwrap_or_default();
+
+    let backend = state.map(|state| state.particles.backend());
+    let is_never_culled = world.get::<NoFrustumCulling>(parent).is_some();
+    let mut children = Vec::new();
+    for (index, effect) in (1..).zip(wanted) {
+        let known = old.next();
+        let child = known
+            .filter(|&child| {
+                world.get::<Swarm>(child).is_some_and(|child| *child.effect() == effect)
+            })
+            .unwrap_or_else(|| {
+                known.map(|child| world.try_despawn(child));
+                let name = name_after(&effect);
+                let own =
+                    Swarm::new(effect).with_seed(swarm.seed().wrapping_mul(9).wrapping_add(index));
+                let family = Family { ancestors: ancestors.clone(), ..default() };
+                world.spawn((name, own, family, ChildOf(parent))).id()
+            });
+        let mut entity = world.get_entity_mut(child).ok()?;
+        if entity.get::<RenderLayers>() != Some(&layers) {
+            entity.insert(layers.clone());
+        }
+        match (is_never_culled, entity.contains::<NoFrustumCulling>()) {
+            (true, false) => _ = entity.insert(NoFrustumCulling),
+            (false, true) => _ = entity.remove::<NoFrustumCulling>(),
+            _ => {}
+        }
+        entity.get_mut::<Family>()?.parent_backend = backend;
+        let mut own = entity.get_mut::<Swarm>()?;
+        if (own.paused, own.time_scale.to_bits(), own.clears)
+            != (swarm.paused, swarm.time_scale.to_bits(), swarm.clears)
+        {
+            (own.paused, own.time_scale, own.clears) =
+                (swarm.paused, swarm.time_scale, swarm.clears);
+        }
+        children.push(child);
+    }
+    old.for_each(|child| _ = world.try_despawn(child));
+    world.get_mut::<Family>(parent)?.children = children;
+    Some(())
+}

@@ -1,0 +1,86 @@
+//! The life of a swarm: it is found or made for an emitter, prepared, stepped and freed.
+//!
+//! Each job keeps its state in a component of its own on the swarm's entity. Those are private to the
+//! simulation, and the rest of the crate reads a swarm through [`view::SwarmView`].
+
+mod asset_changes;
+pub(crate) mod backend_choice;
+pub(crate) mod commands;
+pub(crate) mod component;
+mod emitters;
+mod family;
+mod frame;
+mod log;
+mod prepare;
+pub(super) mod readback_state;
+pub(super) mod route;
+mod scene_needs;
+mod sleep;
+pub(super) mod spawn_queue;
+pub(crate) mod state;
+pub(crate) mod stats;
+pub(crate) mod status;
+mod stepping;
+#[cfg(test)]
+mod tests;
+pub(crate) mod throttle;
+pub(super) mod time;
+pub(crate) mod view;
+
+use bevy::prelude::*;
+
+use crate::simulation::schedule::{MotesSystems, StepPhase};
+
+/// Within [`MotesSystems::Route`]: emitters and bursts have found their swarms, and those their children.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct FindSwarms;
+
+pub(super) struct SwarmPlugin;
+
+impl Plugin for SwarmPlugin {
+    fn build(&self, app: &mut App) {
+        app.init_resource::<route::PendingSpawns>()
+            .init_resource::<route::SharedSwarms>()
+            .init_resource::<commands::ParticleCommands>()
+            .init_resource::<status::WaitingForPipelines>()
+            .add_observer(commands::queue_kill)
+            .add_observer(commands::queue_push)
+            .add_observer(route::queue_burst)
+            .add_observer(route::queue_points)
+            .add_observer(status::report_missed_emitter)
+            .add_observer(component::remove_with_swarm)
+            .add_observer(log::log_fault)
+            .add_systems(
+                PostUpdate,
+                (
+                    (route::route, family::sync_children)
+                        .chain()
+                        .in_set(FindSwarms)
+                        .in_set(MotesSystems::Route),
+                    scene_needs::reserve_images.in_set(StepPhase::Begin),
+                    (prepare::prepare_swarms, time::apply_time_scales)
+                        .chain()
+                        .in_set(StepPhase::Prepare),
+                    (status::update_status, scene_needs::list_needs).in_set(StepPhase::Status),
+                    (
+                        sleep::put_to_sleep,
+                        throttle::plan_steps,
+                        frame::step_swarms,
+                        view::update_drawn,
+                    )
+                        .chain()
+                        .in_set(StepPhase::Simulate),
+                    commands::forget_gone_swarms.in_set(StepPhase::End),
+                ),
+            );
+    }
+
+    fn finish(&self, app: &mut App) {
+        // Emitters are placed by their `GlobalTransform`. As with the asset server, a server may lack the
+        // plugin for that, or add it after ours.
+        if !app.is_plugin_added::<TransformPlugin>() {
+            app.add_plugins(TransformPlugin);
+        }
+        emitters::HasVisibility::detect(app);
+    }
+}

@@ -1,0 +1,342 @@
+//! Gets each swarm its effect, memory, kernels and points.
+
+use std::sync::Arc;
+
+use bevy::{
+    asset::UntypedAssetId,
+    ecs::{query::QueryData, system::SystemParam},
+    prelude::*,
+};
+
+use super::{
+    asset_changes::AssetChanges,
+    backend_choice::SwarmBackend,
+    component::Swarm,
+    family::Family,
+    spawn_queue::SpawnQueue,
+    state::{CurrentState, SwarmState},
+    status::FaultState,
+    time::SwarmTime,
+};
+use crate::{
+    backend::{Backend, BackendSettings},
+    effect::Effect,
+    gpu::{context::Compute, error::ComputeError},
+    simulation::{
+        assets::{AssetStores, NotReady},
+        backend::{
+            cpu::CpuParticles,
+            gpu::{GpuParticles, kernels::KernelNeeds},
+            layout::ParticleLayout,
+            particles::Particles,
+        },
+        compiled::{
+            behaviour::{Behaviours, Hooks, twin::Twins},
+            effect::CompiledEffect,
+        },
+        emit::burst::PendingPoints,
+        fault::{SwarmError, SwarmFault, fault, unusable, warning},
+        scene::state::Scene,
+    },
+};
+
+/// How far a swarm has got with its latest effect.
+#[derive(Component, Default)]
+#[component(clone_behavior = Ignore)]
+pub(crate) struct Preparation {
+    /// What `pending` or the current state was made from.
+    source: Option<EffectSource>,
+    /// The version of the behaviour's WGSL or twin that they were made from.
+    behaviour_version: Option<u64>,
+    pending: Option<PendingEffect>,
+    /// The current state's kernels have compiled, and its points have loaded.
+    pub(super) is_ready: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct EffectSource {
+    effect: AssetId<Effect>,
+    seed: u32,
+    backend: Backend,
+}
+
+/// An effect whose kernels are compiling. The current one runs meanwhile.
+struct PendingEffect {
+    compiled: CompiledEffect,
+    /// New memory, if the effect cannot take over the current particles.
+    particles: Option<Particles>,
+}
+
+impl Preparation {
+    /// The fault of a swarm that has nothing to run and nothing to wait for.
+    pub(super) fn failure<'a>(
+        &self,
+        current: &CurrentState,
+        faults: &'a FaultState,
+    ) -> Option<&'a SwarmError> {
+        faults.latest.as_ref().filter(|_| current.is_none() && self.pending.is_none())
+    }
+}
+
+#[derive(QueryData)]
+#[query_data(mutable)]
+pub(super) struct PreparedSwarm {
+    entity: Entity,
+    swarm: &'static Swarm,
+    choice: Option<&'static SwarmBackend>,
+    family: &'static Family,
+    time: &'static SwarmTime,
+    preparation: &'static mut Preparation,
+    current: &'static mut CurrentState,
+    faults: &'static mut FaultState,
+    queue: &'static mut SpawnQueue,
+}
+
+#[derive(SystemParam)]
+pub(super) struct PrepareParams<'w, 's> {
+    commands: Commands<'w, 's>,
+    compute: Option<Res<'w, Compute>>,
+    settings: Res<'w, BackendSettings>,
+    stores: AssetStores<'w>,
+    scene: Res<'w, Scene>,
+    behaviours: ResMut<'w, Behaviours>,
+    twins: Res<'w, Twins>,
+}
+
+impl PrepareParams<'_, '_> {
+    fn compute(&self) -> Result<Compute, NotReady> {
+        match (&self.stores.no_compute, &self.compute) {
+            (Some(lack), _) => Err(lack.error.clone())?,
+            (_, Some(compute)) if compute.is_lost() => Err(NotReady::Loading),
+            (_, Some(compute)) => Ok(Compute::clone(compute)),
+            _ => Err(ComputeError::Unavailable {
+                reason: "`App::finish` has not run; call it before `App::update`".into(),
+            })?,
+        }
+    }
+
+    /// Makes the swarm's effect the pending one, if it or anything that it needs is new.
+    fn take_effect(
+        &mut self,
+        item: &mut PreparedSwarmItem,
+        changed: &[UntypedAssetId],
+    ) -> Result<(), NotReady> {
+        let PreparedSwarmItem { entity, swarm, family, .. } = *item;
+        let preparation = &mut *item.preparation;
+        let current = item.current.0.as_ref();
+        let latest = preparation.pending.as_ref().map(|pending| &pending.compiled);
+        let latest = latest.or(current.map(|state| &state.compiled));
+        let is_stale =
+            latest.is_some_and(|compiled| changed.iter().any(|&asset| compiled.depends_on(asset)));
+        let effect = self.stores.fetch(&self.stores.effects, swarm.effect(), "effect")?;
+        let choice = SwarmBackend::choose(
+            effect,
+            &self.stores,
+            self.compute.as_deref(),
+            family.parent_backend,
+            self.settings.forced,
+        );
+        if item.choice != Some(&choice) {
+            self.commands.entity(entity).try_insert(choice);
+        }
+
+        let backend = choice.backend;
+        let source = EffectSource { effect: swarm.effect().id(), seed: swarm.seed(), backend };
+        let is_known = preparation.source == Some(source)
+            && !is_stale
+            && !changed.contains(&source.effect.untyped());
+        if is_known && effect.behaviour.is_none() {
+            return Ok(());
+        }
+        preparation.source = preparation.source.filter(|_| is_known);
+        effect.check()?;
+        let compute = (backend == Backend::Gpu).then(|| self.compute()).transpose()?;
+        let hooks = compute
+            .as_ref()
+            .map_or(Ok(None), |compute| hooks_of(effect, compute, &mut self.behaviours))?;
+        let cpu_behaviour = effect.behaviour.as_ref().filter(|_| compute.is_none());
+        let behaviour_version = (hooks.as_ref().map(|hooks| hooks.id))
+            .or(cpu_behaviour.and_then(|behaviour| self.twins.version_of(behaviour)));
+        if is_known && preparation.behaviour_version == behaviour_version {
+            return Ok(());
+        }
+
+        family.check_descent(swarm, effect)?;
+        let twin = cpu_behaviour.map(|behaviour| self.twins.make(behaviour));
+        let twin = twin.transpose().map_err(|cause| unusable("behaviour", cause))?;
+        let shape = latest
+            .filter(|old| old.effect.shape == effect.shape && !is_stale)
+            .map(|old| old.shape.clone());
+        let mut seeded = effect.clone();
+        seeded.seed.0 ^= swarm.seed().wrapping_mul(0x9e37_79b9);
+        let compiled = CompiledEffect::new(seeded, hooks, twin, shape, &self.stores)?;
+        let was_warned = current.is_some_and(|state| {
+            state.particles.gpu().is_none() && state.compiled.effect.collides_with_depth()
+        });
+        if compute.is_none() && effect.collides_with_depth() && !was_warned {
+            let cause = "the swarm is on the CPU, which cannot read a camera's depth; add a `ParticleCollider` for it to meet";
+            let error = SwarmError::Ignored { setting: "`Collision::with_depth`", cause };
+            self.commands.queue(warning(entity, error));
+        }
+
+        // From here on, trying the same again would fail the same way, and cost more.
+        preparation.source = Some(source);
+        preparation.behaviour_version = behaviour_version;
+        let device = compute.as_ref().map_or(default(), |compute| compute.capabilities().into());
+        let layout = ParticleLayout::of(&compiled, backend, family.is_sub_emitter(), device);
+        let spare = preparation.pending.take().and_then(|pending| pending.particles);
+        let particles = match (spare.filter(|spare| spare.layout() == layout), compute) {
+            _ if current.is_some_and(|state| state.particles.layout() == layout) => None,
+            (Some(spare), _) => Some(spare),
+            (None, Some(compute)) => {
+                Some(Particles::Gpu(GpuParticles::new(&compute, layout, entity)?.into()))
+            }
+            (None, None) => Some(Particles::Cpu(CpuParticles::new(layout)?.into())),
+        };
+        preparation.pending = Some(PendingEffect { compiled, particles });
+        Ok(())
+    }
+
+    /// Makes a swarm start again if its particles went with the device.
+    fn survive_loss(&mut self, item: &mut PreparedSwarmItem) {
+        let is_lost = item.current.take_if(|state| state.particles.is_lost()).is_some();
+        let has_new_device = self
+            .compute
+            .as_ref()
+            .is_some_and(|compute| compute.is_changed() && !compute.is_added());
+        let mut pending = item.preparation.pending.iter().flat_map(|pending| &pending.particles);
+        if is_lost || pending.any(Particles::is_lost) || (has_new_device && item.current.is_none())
+        {
+            item.preparation.pending = None;
+            item.preparation.source = None;
+            item.faults.latest = None;
+        }
+        if is_lost {
+            self.commands.queue(warning(item.entity, ComputeError::DeviceLost.into()));
+        }
+    }
+
+    /// Makes the pending effect the current one once its kernels and buffers are ready, and says whether the
+    /// current one's kernels are. Particles are given up if the device has refused one of their buffers.
+    fn compile(&self, item: &mut PreparedSwarmItem) -> Result<bool, SwarmError> {
+        let current = &mut item.current.0;
+        let is_confirmed =
+            |particles: &Particles| particles.gpu().map_or(Ok(true), GpuParticles::is_confirmed);
+        if let Some(Err(refusal)) = current.as_ref().map(|state| is_confirmed(&state.particles)) {
+            *current = None;
+            Err(refusal)?;
+        }
+        let needs = KernelNeeds {
+            scene: &self.scene,
+            has_points: !item.queue.points.is_empty(),
+            steps: item.time.steps,
+        };
+        let has_kernels = |particles: &Particles, compiled: &CompiledEffect| {
+            particles.gpu().map_or(Ok(true), |gpu| gpu.prepare(compiled, needs))
+        };
+        if let Some(pending) = item.preparation.pending.take() {
+            let own = pending.particles.as_ref();
+            let is_ready = (own.or(current.as_ref().map(|state| &state.particles)))
+                .map_or(Ok(true), |particles| has_kernels(particles, &pending.compiled))?
+                & own.map_or(Ok(true), is_confirmed)?;
+            match (pending, &mut *current) {
+                (pending, _) if !is_ready => item.preparation.pending = Some(pending),
+                (PendingEffect { compiled, particles: Some(particles) }, current) => {
+                    *current = Some(SwarmState::new(compiled, particles));
+                    item.faults.latest = None;
+                }
+                (PendingEffect { compiled, particles: None }, Some(state)) => {
+                    state.compiled = compiled;
+                    item.faults.latest = None;
+                }
+                // The particles that it was to take over are gone, so it must be made again.
+                (PendingEffect { particles: None, .. }, None) => item.preparation.source = None,
+            }
+        }
+        if let Some(SwarmState { particles: Particles::Cpu(cpu), .. }) = current {
+            cpu.workers = self.settings.workers();
+        }
+        Ok(current
+            .as_ref()
+            .map_or(Ok(false), |state| has_kernels(&state.particles, &state.compiled))?)
+    }
+
+    /// Swaps handles for their clouds, and drops those that failed. Says whether all have arrived.
+    fn fetch_points(
+        &self,
+        waiting: &mut Vec<PendingPoints>,
+        mut fail: impl FnMut(SwarmError),
+    ) -> bool {
+        waiting.retain_mut(|points| {
+            let PendingPoints::Loading(handle) = points else {
+                return true;
+            };
+            match self.stores.fetch(&self.stores.clouds, handle.id(), "points") {
+                Ok(cloud) => *points = PendingPoints::Ready(cloud.clone()),
+                Err(NotReady::Loading) => {}
+                Err(NotReady::Fault(error)) => {
+                    fail(error);
+                    return false;
+                }
+            }
+            true
+        });
+        waiting.iter().all(|points| matches!(points, PendingPoints::Ready(_)))
+    }
+}
+
+/// The WGSL of an effect's behaviour, if it has one.
+fn hooks_of(
+    effect: &Effect,
+    compute: &Compute,
+    behaviours: &mut Behaviours,
+) -> Result<Option<Arc<Hooks>>, NotReady> {
+    let Some(behaviour) = &effect.behaviour else {
+        return Ok(None);
+    };
+    let hooks = behaviours.hooks(compute, &behaviour.shader, effect.half_precision.is_some())?;
+    hooks.map(Some).ok_or(NotReady::Loading)
+}
+
+pub(super) fn prepare_swarms(
+    mut commands: Commands,
+    mut params: PrepareParams,
+    mut changes: AssetChanges,
+    mut swarms: Query<PreparedSwarm>,
+) {
+    let changed = changes.modified();
+    if params.compute.as_ref().is_some_and(Res::is_changed) {
+        *params.behaviours = default();
+    }
+    let failures = changes.new_failures(&changed);
+    for mut item in &mut swarms {
+        let entity = item.entity;
+        params.survive_loss(&mut item);
+        // The asset server has logged a reload that failed, and kept the old effect.
+        let effect = item.swarm.effect().id();
+        for (_, cause) in failures
+            .iter()
+            .filter(|(id, _)| *id == effect && params.stores.effects.contains(effect))
+        {
+            commands.trigger(SwarmFault { entity, error: unusable("effect", cause.clone()) });
+        }
+
+        let effect_error = match params.take_effect(&mut item, &changed) {
+            Err(NotReady::Fault(error)) => Some(error),
+            Ok(()) | Err(NotReady::Loading) => None,
+        };
+        let has_points = params
+            .fetch_points(&mut item.queue.points, |error| commands.queue(fault(entity, error)));
+        let has_kernels = params.compile(&mut item);
+        item.preparation.is_ready = has_kernels == Ok(true) && has_points;
+        let error = effect_error.or(has_kernels.err());
+        if let Some(error) = error.filter(|error| item.faults.latest.as_ref() != Some(error)) {
+            item.faults.latest = Some(error.clone());
+            commands.queue(fault(entity, error));
+        }
+        if item.preparation.failure(&item.current, &item.faults).is_some() {
+            *item.queue = default();
+        }
+    }
+    params.behaviours.end_frame();
+}

@@ -1,0 +1,46 @@
+//! What a set of particles remembers of its reads.
+
+use bevy::platform::collections::HashSet;
+
+use crate::octree::nodes::NodeBuffers;
+
+#[derive(Clone, Copy)]
+pub(crate) enum ReadKind {
+    Stats,
+    /// Which emitter instances still have particles.
+    LiveInstances,
+    Particles,
+    Octree,
+}
+
+/// The reads of one kind.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ReadStream {
+    /// The version of the particles that was last asked for.
+    pub asked: Option<u64>,
+    pub in_flight: u32,
+    /// How often it has found the staging ring full since its last read.
+    pub passed_over: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct ReadbackState {
+    streams: [ReadStream; 4],
+    /// Where the top of the tree is built for [`ReadOctree::at_most`](crate::ReadOctree::at_most).
+    pub tree_top: Option<NodeBuffers>,
+    /// The latest version that was seen with no particle alive.
+    pub seen_empty: u64,
+    /// The advice that its statistics have called for, each of which is logged once.
+    pub given_advice: HashSet<&'static str>,
+}
+
+impl ReadbackState {
+    pub fn stream(&mut self, kind: ReadKind) -> &mut ReadStream {
+        &mut self.streams[kind as usize]
+    }
+
+    /// The most frames that a read of any kind has waited for room.
+    pub fn longest_wait(&self) -> u32 {
+        self.streams.iter().map(|stream| stream.passed_over).fold(0, u32::max)
+    }
+}

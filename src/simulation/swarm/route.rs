@@ -1,0 +1,190 @@
+//! Finds the swarm for each emitter and burst, and makes and frees the shared ones.
+
+use bevy::{camera::visibility::RenderLayers, prelude::*};
+use std::collections::BTreeMap;
+
+use super::{
+    component::{Swarm, name_after},
+    emitters::finish,
+    family::is_spent,
+    spawn_queue::SpawnQueue,
+};
+use crate::{
+    effect::Effect,
+    simulation::{
+        emit::{
+            burst::{Burst, SpawnPoints},
+            emitter::{Emitter, EmitterState, FeedsSwarm},
+            target::SwarmTarget,
+        },
+        fault::{SwarmError, fault},
+    },
+};
+
+/// A shared swarm is kept for this many frames once empty and unused, so that a gun that fires now
+/// and then does not allocate for each shot.
+const LINGER_FRAMES: u32 = 60;
+
+/// What was triggered since the last routing.
+#[derive(Resource, Default)]
+pub(super) struct PendingSpawns {
+    bursts: Vec<Burst>,
+    points: Vec<SpawnPoints>,
+}
+
+pub(super) fn queue_burst(burst: On<Burst>, mut pending: ResMut<PendingSpawns>) {
+    pending.bursts.push(burst.clone());
+}
+
+pub(super) fn queue_points(points: On<SpawnPoints>, mut pending: ResMut<PendingSpawns>) {
+    pending.points.push(points.clone());
+}
+
+/// What the emitters and bursts of one shared swarm have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SharedKey {
+    effect: AssetId<Effect>,
+    layers: RenderLayers,
+}
+
+struct SharedSwarm {
+    entity: Entity,
+    idle_frames: u32,
+}
+
+/// The shared swarms.
+#[derive(Resource, Default)]
+pub(crate) struct SharedSwarms {
+    swarms: BTreeMap<SharedKey, SharedSwarm>,
+    /// The number of shared swarms that have gone. It seeds new ones, so that bursts far apart in time do not look
+    /// alike.
+    retired: u32,
+}
+
+impl SharedSwarms {
+    /// The entity that a target names at present. It makes no shared swarm.
+    pub fn find(&self, target: &SwarmTarget) -> Option<Entity> {
+        match target {
+            SwarmTarget::Entity(entity) => Some(*entity),
+            SwarmTarget::Shared(effect) => {
+                let on_default_layers = self
+                    .swarms
+                    .get_key_value(&SharedKey { effect: effect.id(), layers: default() });
+                let on_any = || self.swarms.iter().find(|(key, _)| key.effect == effect.id());
+                on_default_layers.or_else(on_any).map(|(_, shared)| shared.entity)
+            }
+        }
+    }
+
+    /// Finds or makes the swarm of a target. The error is a target entity that is not a swarm.
+    fn resolve(
+        &mut self,
+        world: &mut World,
+        target: &SwarmTarget,
+        layers: &RenderLayers,
+    ) -> Result<Entity, Entity> {
+        let effect = match target {
+            SwarmTarget::Entity(entity) if world.get::<SpawnQueue>(*entity).is_some() => {
+                return Ok(*entity);
+            }
+            SwarmTarget::Entity(entity) => return Err(*entity),
+            SwarmTarget::Shared(effect) => effect,
+        };
+        let key = SharedKey { effect: effect.id(), layers: layers.clone() };
+        let shared = self.swarms.entry(key).or_insert_with(|| SharedSwarm {
+            entity: world
+                .spawn((
+                    name_after(effect),
+                    Swarm::new(effect.clone()).with_seed(self.retired),
+                    layers.clone(),
+                ))
+                .id(),
+            idle_frames: 0,
+        });
+        shared.idle_frames = 0;
+        Ok(shared.entity)
+    }
+
+    /// Forgets the swarms that the game despawned, and despawns those that have lingered.
+    fn retire(&mut self, world: &mut World) {
+        let before = self.swarms.len();
+        self.swarms.retain(|_, shared| {
+            if world.get::<SpawnQueue>(shared.entity).is_none() {
+                return false;
+            }
+            let is_empty = is_spent(world, shared.entity);
+            shared.idle_frames = if is_empty { shared.idle_frames + 1 } else { 0 };
+            shared.idle_frames <= LINGER_FRAMES || !world.despawn(shared.entity)
+        });
+        self.retired = self.retired.wrapping_add((before - self.swarms.len()) as u32);
+    }
+}
+
+type EmitterTargets = QueryState<(Entity, &'static Emitter, Option<&'static RenderLayers>)>;
+
+pub(super) fn route(
+    world: &mut World,
+    emitters: &mut EmitterTargets,
+    orphans: &mut QueryState<Entity, (With<EmitterState>, Without<Emitter>)>,
+) {
+    // Observers of the swarms that come and go here may look at `SharedSwarms`, so the resource stays in the world.
+    let mut shared_swarms = std::mem::take(&mut *world.resource_mut::<SharedSwarms>());
+    shared_swarms.retire(world);
+    for entity in orphans.iter(world).collect::<Vec<_>>() {
+        world.entity_mut(entity).remove::<(EmitterState, FeedsSwarm)>();
+    }
+
+    let mut missing = Vec::new();
+    let wanted: Vec<_> = (emitters.iter(world))
+        .map(|(entity, emitter, layers)| {
+            (entity, emitter.target.clone(), layers.cloned().unwrap_or_default())
+        })
+        .collect();
+    for (entity, target, layers) in wanted {
+        let found = shared_swarms.resolve(world, &target, &layers);
+        let Ok(mut emitter) = world.get_entity_mut(entity) else {
+            continue;
+        };
+        match found {
+            Ok(swarm) if emitter.get() == Some(&FeedsSwarm(swarm)) => {}
+            Ok(swarm) => _ = emitter.insert(FeedsSwarm(swarm)),
+            Err(_) => _ = emitter.remove::<FeedsSwarm>(),
+        }
+        if let Some(mut state) = emitter.get_mut::<EmitterState>()
+            && std::mem::replace(&mut state.missing_swarm, found.err()) != found.err()
+        {
+            missing.extend(found.err());
+        }
+        if found.is_err()
+            && let Some(emitter) =
+                emitter.get::<Emitter>().filter(|emitter| emitter.despawns_when_finished).cloned()
+        {
+            finish(&mut world.commands(), entity, &emitter);
+        }
+    }
+
+    let pending = std::mem::take(&mut *world.resource_mut::<PendingSpawns>());
+    let mut deliver = |target, layers, put: &dyn Fn(&mut SpawnQueue)| match shared_swarms
+        .resolve(world, target, layers)
+    {
+        Ok(swarm) => {
+            world.get_mut::<SpawnQueue>(swarm).into_iter().for_each(|mut queue| put(&mut queue))
+        }
+        Err(entity) => missing.push(entity),
+    };
+    let default_layers = RenderLayers::default();
+    for spawn in &pending.points {
+        deliver(&spawn.target, &default_layers, &|queue| queue.points.push(spawn.points.clone()));
+    }
+    for burst in &pending.bursts {
+        deliver(&burst.target, &burst.layers, &|queue| queue.add_burst(burst));
+    }
+
+    *world.resource_mut::<SharedSwarms>() = shared_swarms;
+    world.flush();
+    missing.sort();
+    missing.dedup();
+    for entity in missing {
+        fault(entity, SwarmError::NotASwarm)(world);
+    }
+}

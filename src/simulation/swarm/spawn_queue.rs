@@ -1,0 +1,39 @@
+//! The bursts and points that wait for a swarm's next step.
+
+use bevy::prelude::*;
+
+use crate::simulation::emit::burst::{Burst, PendingPoints};
+
+/// The most bursts that can wait for one step.
+const MAX_WAITING_BURSTS: usize = 1 << 20;
+
+/// What waits for the swarm's next step.
+#[derive(Component, Default)]
+#[component(clone_behavior = Ignore)]
+pub(crate) struct SpawnQueue {
+    pub bursts: Vec<Burst>,
+    pub points: Vec<PendingPoints>,
+    /// The particles of bursts that found the queue full or had a bad tint or size, ever.
+    pub refused: u64,
+}
+
+impl SpawnQueue {
+    pub fn add_burst(&mut self, burst: &Burst) {
+        let is_valid = burst
+            .style()
+            .tint
+            .to_array()
+            .into_iter()
+            .chain([burst.style().size])
+            .all(|value| (0.0..=1e9).contains(&value));
+        if is_valid && self.bursts.len() < MAX_WAITING_BURSTS {
+            self.bursts.push(burst.clone());
+        } else {
+            self.refused += u64::from(burst.count);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bursts.is_empty() && self.points.is_empty()
+    }
+}

@@ -1,0 +1,79 @@
+//! A swarm's particles, and all that lives and dies with them.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+use bevy::{math::bounding::Aabb3d, prelude::*};
+
+use super::readback_state::ReadbackState;
+use crate::simulation::{
+    backend::particles::Particles,
+    compiled::effect::CompiledEffect,
+    emit::{
+        bounds::{ConservativeBounds, Estimate},
+        instances::EmitterInstances,
+    },
+};
+
+/// The state that a swarm runs with. It is `None` until the swarm's first effect is ready, and after its memory is
+/// lost.
+#[derive(Component, Default, Deref, DerefMut)]
+#[component(clone_behavior = Ignore)]
+pub(in crate::simulation) struct CurrentState(pub Option<SwarmState>);
+
+impl CurrentState {
+    /// The state that a result was asked of, if the entity still has it.
+    pub fn of<'a>(swarm: &'a mut EntityWorldMut, generation: u64) -> Option<&'a mut SwarmState> {
+        let state = swarm.get_mut::<Self>()?.into_inner().as_mut();
+        state.filter(|state| state.generation == generation)
+    }
+}
+
+/// A set of particles, and the effect that they run.
+pub(crate) struct SwarmState {
+    pub compiled: CompiledEffect,
+    pub particles: Particles,
+    pub instances: EmitterInstances,
+    pub bounds: ConservativeBounds,
+    pub reads: ReadbackState,
+    /// A number that is unique among all sets of particles, so that a late result or an old id never reaches a new
+    /// set.
+    pub generation: u64,
+    /// Counts the changes to the particles: steps, clears and placings of points.
+    pub version: u64,
+    /// The version in which particles last asked to be born.
+    pub last_birth: u64,
+}
+
+impl SwarmState {
+    pub(super) fn new(compiled: CompiledEffect, particles: Particles) -> Self {
+        static GENERATION: AtomicU64 = AtomicU64::new(0);
+        Self {
+            compiled,
+            particles,
+            instances: default(),
+            bounds: default(),
+            reads: default(),
+            generation: GENERATION.fetch_add(1, Relaxed),
+            version: 0,
+            last_birth: 0,
+        }
+    }
+
+    /// Whether a count has been read back that shows it empty since its last births.
+    pub(super) fn is_known_empty(&self) -> bool {
+        self.reads.seen_empty >= self.last_birth
+    }
+
+    /// A box around all that is drawn of it at the swarm's time `time`.
+    pub(super) fn drawn_bounds(&mut self, time: f64) -> Estimate<Aabb3d> {
+        self.bounds.drawn(&self.compiled, time, self.instances.largest_size())
+    }
+}
+
+/// Questions hold a weak reference to it, and are cancelled if it is gone when their answers arrive.
+#[derive(Component, Default)]
+#[component(clone_behavior = Ignore)]
+pub(crate) struct QueryToken(pub Arc<()>);

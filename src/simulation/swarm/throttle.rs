@@ -1,0 +1,249 @@
+//! Decides which of the frame's steps each swarm takes, and how much it emits.
+
+use std::time::Duration;
+
+use bevy::prelude::*;
+
+use super::{
+    family::{Family, any_in_family},
+    sleep::SleepTimer,
+    state::CurrentState,
+    time::SwarmTime,
+};
+use crate::{
+    effect::Effect,
+    gpu::timer::Meter,
+    simulation::time::clock::{PlannedStep, SimulationClock},
+};
+
+/// One level of throttling.
+#[derive(Clone, Copy)]
+struct Level {
+    /// The share of their particles that emitters make.
+    emission: f32,
+    /// The steps of the clock in one step of the swarm.
+    step_every: u32,
+}
+
+const fn level(emission: f32, step_every: u32) -> Level {
+    Level { emission, step_every }
+}
+
+/// Each level about halves the cost.
+const LEVELS: [Level; 7] = [
+    level(1.0, 1),
+    level(0.5, 1),
+    level(0.5, 2),
+    level(0.25, 2),
+    level(0.25, 4),
+    level(0.125, 4),
+    level(0.125, 8),
+];
+/// For balls and liquids, which longer steps would make so soft that they collapse.
+const SHORT_STEP_LEVELS: [Level; 4] =
+    [level(1.0, 1), level(0.5, 1), level(0.25, 1), level(0.125, 1)];
+/// The cost is averaged over a window of this many steps of the clock, after which the level may change.
+const WINDOW_STEPS: u32 = 16;
+/// Under this share of the budget twice the cost still fits, so the swarm recovers by one level.
+const RECOVERY_SHARE: f64 = 0.4;
+/// Where the device has no timers, a frame longer than this counts as over the budget.
+const SLOW_FRAME: Duration = Duration::from_millis(34);
+/// Where the device has no timers, a frame shorter than this counts as leaving room to recover.
+const QUICK_FRAME: Duration = Duration::from_millis(20);
+/// Frames between those two may come from a cap on the frame rate, so after this many windows the swarm tries to
+/// recover by one level.
+const RETRY_WINDOWS: u32 = 8;
+
+/// What a [`TimeBudget`](crate::TimeBudget) or [`Sleep`](crate::Sleep) is holding back of a [`Swarm`](crate::Swarm).
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::SwarmLoad;
+/// fn watch(swarms: Query<&SwarmLoad, Changed<SwarmLoad>>) {
+///     swarms.iter().filter(|load| load.is_degraded()).for_each(|load| info!("{load:?}"));
+/// }
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[reflect(Component, Default)]
+#[non_exhaustive]
+#[type_path = "bevy_motes::simulation::pace"]
+pub struct SwarmLoad {
+    /// Its time for each step of the clock, if it has a budget and that can be measured.
+    pub cost: Option<Duration>,
+    /// The share of their particles that its emitters make. A [`Burst`](crate::Burst) is never thinned.
+    pub emission: f32,
+    /// It takes one longer step, and builds one octree, for this many steps of the clock.
+    pub step_every: u32,
+    /// Whether its time stands still because no camera notices it.
+    pub is_asleep: bool,
+}
+
+impl Default for SwarmLoad {
+    fn default() -> Self {
+        Self { cost: None, emission: 1.0, step_every: 1, is_asleep: false }
+    }
+}
+
+impl SwarmLoad {
+    /// Whether anything is held back.
+    pub fn is_degraded(&self) -> bool {
+        self.emission < 1.0 || self.step_every > 1 || self.is_asleep
+    }
+}
+
+/// Which steps a swarm takes in this frame, and how much it emits. The swarms of its sub-emitters have the same.
+#[derive(Component, Clone, Default)]
+#[component(clone_behavior = Ignore)]
+pub(crate) struct Throttle {
+    pub load: SwarmLoad,
+    pub steps: Vec<PlannedStep>,
+    /// The steps of the clock since the swarm's last step.
+    pub owed: u32,
+    /// Sums the time that the swarm's steps take, if it has a budget.
+    pub meter: Option<Meter>,
+    /// An index into [`levels`](Self::levels), where 0 is no throttling.
+    level: usize,
+    /// The windows since the level changed.
+    windows_at_level: u32,
+    needs_short_steps: bool,
+}
+
+impl Throttle {
+    fn levels(&self) -> &'static [Level] {
+        if self.needs_short_steps { &SHORT_STEP_LEVELS } else { &LEVELS }
+    }
+
+    /// Moves up or down a level once a window's cost is known. `frame` is the length of the last frame, and is
+    /// given if the device has no timers.
+    fn adjust_level(&mut self, budget: Duration, frame: Option<Duration>, clock: &SimulationClock) {
+        let meter = self.meter.get_or_insert_default();
+        if let Some(frame) = frame {
+            let share = if frame > SLOW_FRAME {
+                2.0
+            } else if frame > QUICK_FRAME {
+                0.7
+            } else {
+                0.0
+            };
+            let steps = clock.step_ends().len() as u32;
+            meter.add(budget.mul_f64(share) * steps, steps);
+        }
+        let Some(cost) = meter.take(WINDOW_STEPS).map(|(time, steps)| time / steps) else {
+            return;
+        };
+        self.windows_at_level = self.windows_at_level.saturating_add(1);
+        let level = match cost.div_duration_f64(budget) {
+            1.0.. => (self.level + 1).min(self.levels().len() - 1),
+            ..RECOVERY_SHARE => self.level.saturating_sub(1),
+            _ if frame.is_some() && self.windows_at_level >= RETRY_WINDOWS => {
+                self.level.saturating_sub(1)
+            }
+            _ => self.level,
+        };
+        self.load.cost = frame.is_none().then_some(cost);
+        if std::mem::replace(&mut self.level, level) != level {
+            // Times that are still on their way describe the old level.
+            (self.meter, self.windows_at_level) = (Some(default()), 0);
+        }
+    }
+
+    /// Picks the swarm's steps from the clock's, which end at `ends`.
+    fn plan(&mut self, ends: &[f32]) {
+        self.level = self.level.min(self.levels().len() - 1);
+        Level { emission: self.load.emission, step_every: self.load.step_every } =
+            self.levels()[self.level];
+        self.owed = self.owed.min(self.load.step_every - 1);
+        self.steps.clear();
+        for (index, &end) in ends.iter().enumerate() {
+            self.owed = (self.owed + 1) % self.load.step_every;
+            self.steps.extend((self.owed == 0).then_some(PlannedStep { index, end }));
+        }
+    }
+}
+
+pub(super) fn plan_steps(
+    clock: Res<SimulationClock>,
+    real_time: Res<Time<Real>>,
+    effects: Res<Assets<Effect>>,
+    mut swarms: Query<(
+        &CurrentState,
+        &Family,
+        &SleepTimer,
+        &mut Throttle,
+        &mut SwarmTime,
+        &mut SwarmLoad,
+    )>,
+) {
+    // Each child that has yet to take over its parent's throttle and time scale.
+    let mut children = Vec::new();
+    for (current, family, sleep, mut throttle, mut time, mut load) in &mut swarms {
+        if family.is_sub_emitter() {
+            continue;
+        }
+        match current.as_ref().and_then(|state| Some((state, state.compiled.effect.time_budget?))) {
+            Some((state, budget)) => {
+                let lacks_timers =
+                    state.particles.gpu().is_some_and(|gpu| !gpu.compute.capabilities().timers);
+                throttle.needs_short_steps =
+                    any_in_family(&state.compiled.effect, &effects, |effect| {
+                        effect.mutual_collision.is_some() || effect.fluid.is_some()
+                    });
+                throttle.adjust_level(budget.0, lacks_timers.then(|| real_time.delta()), &clock);
+            }
+            None => (throttle.level, throttle.meter, throttle.load.cost) = default(),
+        }
+        throttle.load.is_asleep = sleep.is_asleep();
+        if sleep.is_asleep() {
+            time.scale = 0.0;
+        }
+        throttle.plan(if time.scale > 0.0 { clock.step_ends() } else { &[] });
+        load.set_if_neq(throttle.load);
+        children.extend(family.children.iter().map(|&child| (child, throttle.clone(), time.scale)));
+    }
+    while let Some((child, inherited, scale)) = children.pop() {
+        if let Ok((_, family, _, mut throttle, mut time, mut load)) = swarms.get_mut(child) {
+            children.extend(family.children.iter().map(|&child| (child, inherited.clone(), scale)));
+            load.set_if_neq(inherited.load);
+            *throttle = inherited;
+            time.scale = scale;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Runs 400 steps of a swarm whose full step takes `weight` budgets. Returns its own steps in the last 80.
+    fn run(throttle: &mut Throttle, weight: f32) -> usize {
+        let (budget, clock) = (Duration::from_millis(1), SimulationClock::default());
+        let taken = (0..400).map(|_| {
+            throttle.adjust_level(budget, None, &clock);
+            throttle.plan(&[1.0]);
+            let (meter, load) = (throttle.meter.as_ref().unwrap(), throttle.load);
+            throttle
+                .steps
+                .iter()
+                .for_each(|_| meter.add(budget.mul_f32(weight * load.emission), load.step_every));
+            throttle.steps.len()
+        });
+        taken.skip(320).sum()
+    }
+
+    #[test]
+    fn a_swarm_degrades_just_enough_and_recovers() {
+        let mut throttle = Throttle::default();
+        for (weight, expected) in [
+            (0.9, (1.0, 1)),
+            (1.5, (0.5, 1)),
+            (12.0, (0.25, 4)),
+            (1e3, (0.125, 8)),
+            (3.0, (0.5, 2)),
+            (0.7, (1.0, 1)),
+        ] {
+            let steps = run(&mut throttle, weight);
+            assert_eq!((throttle.load.emission, throttle.load.step_every), expected, "at {weight}");
+            assert_eq!(steps as u32, 80 / expected.1);
+        }
+    }
+}
