@@ -7,6 +7,7 @@ pub(crate) mod force_type;
 pub(crate) mod images;
 
 pub(crate) mod attractor;
+pub(crate) mod conform_to_sphere;
 pub(crate) mod curl_noise;
 pub(crate) mod gravity;
 pub(crate) mod vector_field;
@@ -25,6 +26,7 @@ macro_rules! for_each_force {
             vortex::Vortex,
             attractor::Attractor,
             vector_field::VectorField,
+            conform_to_sphere::ConformToSphere,
         }
     };
 }

@@ -180,6 +180,12 @@ fn the_other_forms_and_the_defaults_of_version_1_mean_what_they_always_did() {
                 .with(Vortex::new(Dir3::Y, 1.0))
                 .with(Attractor::new(1.0)),
         ),
+        (
+            "forces: [ConformToSphere(radius: 1), ConformToSphere(radius: 2, grip: 3, at: (0, 4, 0))]",
+            plain()
+                .with(ConformToSphere::new(1.0))
+                .with(ConformToSphere::new(2.0).grip(3.0).at(Vec3::Y * 4.0)),
+        ),
     ];
     for (index, (fields, expected)) in cases.into_iter().enumerate() {
         assert_eq!(

@@ -13,6 +13,7 @@ mod budget;
 mod collisions;
 mod compatibility;
 mod complete_octree;
+mod conform_to_sphere;
 mod device_loss;
 mod drawing;
 mod effect_files;

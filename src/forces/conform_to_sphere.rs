@@ -1,0 +1,131 @@
+//! A pull onto the surface of a sphere.
+
+use bevy::prelude::*;
+use bytemuck::{Pod, Zeroable};
+use serde::Deserialize;
+
+use super::{
+    force_type::{FORCE_SAMPLE, ForceSample, ForceType, FromFile},
+    images::ImageBinding,
+};
+use crate::{
+    gpu::kernel::compose::{EmbeddedShader, embedded_shader},
+    maths::{MATHS, Placement, unit_or},
+    setting::{
+        check::{SettingError, amount, positive, vector},
+        file::{Maybe, Paths, Vector},
+    },
+};
+
+static SHADER: EmbeddedShader = embedded_shader!("conform_to_sphere.wgsl", FORCE_SAMPLE, MATHS);
+
+/// Draws particles onto the surface of a sphere, from inside and outside, and lets them slide along it.
+///
+/// It is a critically damped spring, so a particle that starts at rest settles without overshooting. In a
+/// [`Planar`](crate::Planar) effect the sphere is a circle.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let shield = Effect::new(5_000).with(ConformToSphere::new(2.0)).with(CurlNoise::new(3.0, 1.0));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct ConformToSphere {
+    radius: f32,
+    grip: f32,
+    at: Vec3,
+}
+
+impl ConformToSphere {
+    /// A sphere with a grip of 10. On an entity, its radius takes the largest scale.
+    pub const fn new(radius: f32) -> Self {
+        Self { radius, grip: 10.0, at: Vec3::ZERO }
+    }
+
+    /// With a grip of `k`, a particle at rest covers 99% of its way to the surface in `6.6 / k` seconds,
+    /// and another force of `a` holds it about `a / k²` from there. Any grip is stable at any length of step.
+    #[must_use]
+    pub const fn grip(mut self, grip: f32) -> Self {
+        self.grip = grip;
+        self
+    }
+
+    /// Moves its centre away from the emitter or the entity.
+    #[must_use]
+    pub const fn at(mut self, offset: Vec3) -> Self {
+        self.at = offset;
+        self
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename = "ConformToSphere", deny_unknown_fields)]
+pub(crate) struct ConformToSphereFile {
+    radius: f32,
+    grip: Option<f32>,
+    #[serde(default)]
+    at: Vector,
+}
+
+impl FromFile for ConformToSphere {
+    type File = ConformToSphereFile;
+
+    fn from_file(file: &ConformToSphereFile, _: &mut Paths) -> Self {
+        Self::new(file.radius).maybe(file.grip, Self::grip).at(file.at.get())
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable, Reflect)]
+#[repr(C)]
+pub(crate) struct ConformToSphereParams {
+    radius: f32,
+    grip: f32,
+}
+
+impl ForceType for ConformToSphere {
+    type Params = ConformToSphereParams;
+    const SHADER: &EmbeddedShader = &SHADER;
+    const POSITION: Option<fn(&Self) -> Vec3> = Some(|sphere| sphere.at);
+
+    fn check(&self) -> Result<(), SettingError> {
+        amount("the radius of `ConformToSphere`", self.radius)?;
+        positive("the grip of `ConformToSphere`", self.grip)?;
+        vector("the place of `ConformToSphere`", self.at)
+    }
+
+    /// For a particle at its emitter. No grip moves one to the surface in less than a step or two.
+    fn typical_acceleration(&self) -> f32 {
+        self.grip.min(120.0).powi(2) * (self.radius + self.at.length())
+    }
+
+    fn pack(&self, placement: Placement, _: ImageBinding) -> ConformToSphereParams {
+        ConformToSphereParams { radius: self.radius * placement.largest_scale(), grip: self.grip }
+    }
+
+    fn evaluate(sphere: &ConformToSphereParams, particle: &ForceSample) -> Vec4 {
+        let ForceSample { offset, velocity, dt, .. } = *particle;
+        let outward = unit_or(offset, Vec3::Y);
+        let start = offset - 0.5 * dt * velocity;
+        let outward_at_start = unit_or(start, outward);
+        let height = start.length() - sphere.radius;
+        let rise = velocity.dot(outward_at_start);
+        let sliding = velocity - rise * outward_at_start;
+
+        // These gains make each step shrink the height by `exp(-grip * dt)`, as a double root, however long it is.
+        let z = sphere.grip * dt;
+        let rate = if z < 0.02 {
+            sphere.grip * (1.0 - z * (0.5 - z / 6.0))
+        } else {
+            (1.0 - (-z).exp()) / dt
+        };
+        let spring = rate * (rate * height + (2.0 - 0.5 * rate * dt) * rise);
+        // Without this, a particle that slides would ride above the surface.
+        let centripetal = sliding.length_squared() / offset.length().max(sphere.radius).max(1e-18);
+        (-(spring + centripetal) * outward).extend(0.0)
+    }
+
+    #[cfg(feature = "debug_overlay")]
+    fn draw(&self, gizmo: &mut super::force_type::ForceGizmo<impl GizmoConfigGroup>) {
+        let radius = self.radius * gizmo.placement.largest_scale();
+        gizmo.lines.sphere(gizmo.placement.point(self.at), radius, gizmo.color);
+    }
+}
