@@ -56,7 +56,7 @@ impl VectorField {
         self
     }
 
-    /// Takes the vectors as velocities of the air, as for a [`Wind`] with this grip.
+    /// Takes the vectors as velocities of the air, as for a [`Wind`](crate::Wind) with this grip.
     #[must_use]
     pub fn grip(mut self, grip: f32) -> Self {
         self.grip = Some(grip);

@@ -125,7 +125,7 @@ impl Particles {
         change!(self, particles => step::clear(particles, compiled))
     }
 
-    /// See [`step::place`].
+    /// See [`step::add_points`].
     pub(crate) fn add_points(
         &mut self,
         compiled: &CompiledEffect,

@@ -29,7 +29,7 @@ static SHADER: EmbeddedShader = embedded_shader!("heightfield.wgsl", SCENE_BUFFE
         wgsl.loader::<HeightGrid>("height_grid_at", "scene_at");
     });
 
-/// A grid of heights, joined bilinearly, for a [`ParticleCollider`](crate::ParticleCollider). Clones share it.
+/// A grid of heights, joined bilinearly, for a [`ParticleCollider`]. Clones share it.
 ///
 /// It is centred on its entity, with its first height at the least X and Z and its rows along X.
 /// Particles that start well beneath it are left there.

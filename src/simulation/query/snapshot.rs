@@ -21,7 +21,7 @@ use crate::{
     },
 };
 
-/// Put it on a [`Swarm`](crate::Swarm) to get a [`ParticleSnapshot`] there.
+/// Put it on a [`Swarm`] to get a [`ParticleSnapshot`] there.
 ///
 /// A snapshot moves 32 bytes or more for each particle, so ask only when you need one.
 ///
@@ -55,7 +55,7 @@ impl ReadParticles {
     }
 }
 
-/// Put it on a [`Swarm`](crate::Swarm) that builds an octree to get an [`OctreeSnapshot`] there.
+/// Put it on a [`Swarm`] that builds an octree to get an [`OctreeSnapshot`] there.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 #[reflect(Component)]
 #[type_path = "bevy_motes::simulation::snapshot"]
