@@ -45,11 +45,13 @@ struct PipelineStage {
 
 /// Every look that can be drawn with this geometry.
 fn looks(geometry: Geometry, form: StorageForm) -> impl Iterator<Item = look::DrawVariant> {
+    /// The flags of a `DrawVariant`. The pattern below does not compile until this counts them all.
+    const FLAGS: usize = 7;
     let is_splat = matches!(geometry, Geometry::LargeSpots | Geometry::Splats);
-    (0..if is_splat { u32::from(form != StorageForm::Texels) } else { 1 << 7 }).filter_map(
+    (0..if is_splat { u32::from(form != StorageForm::Texels) } else { 1 << FLAGS }).filter_map(
         move |choices| {
-            let [is_textured, is_sorted, is_solid, is_masked, is_soft, is_lit, is_fogged] =
-                std::array::from_fn(|bit| choices >> bit & 1 == 1);
+            let [is_textured, is_sorted, is_solid, is_masked, is_soft, is_lit, is_fogged]: [bool;
+                FLAGS] = std::array::from_fn(|bit| choices >> bit & 1 == 1);
             let is_possible = if is_solid { !is_sorted && !is_soft } else { !is_masked };
             is_possible.then_some(look::DrawVariant {
                 geometry,

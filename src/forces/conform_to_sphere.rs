@@ -22,11 +22,16 @@ static SHADER: EmbeddedShader = embedded_shader!("conform_to_sphere.wgsl", FORCE
 /// Draws particles onto the surface of a sphere, from inside and outside, and lets them slide along it.
 ///
 /// It is a critically damped spring, so a particle that starts at rest settles without overshooting. In a
-/// [`Planar`](crate::Planar) effect the sphere is a circle.
+/// [`Planar`](crate::Planar) effect the sphere is a circle. A particle at rest at the very centre leaves along
+/// +Y, so give the effect a [`Shape`](crate::Shape) or a [`Launch`](crate::Launch) that spreads them.
 ///
 /// ```
 /// # use bevy_motes::prelude::*;
-/// let shield = Effect::new(5_000).with(ConformToSphere::new(2.0)).with(CurlNoise::new(3.0, 1.0));
+/// let shield = Effect::new(5_000)
+///     .with(Rate(1_000.0))
+///     .with(Shape::sphere(0.5))
+///     .with(ConformToSphere::new(2.0))
+///     .with(CurlNoise::new(3.0, 1.0));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct ConformToSphere {
@@ -36,13 +41,16 @@ pub struct ConformToSphere {
 }
 
 impl ConformToSphere {
-    /// A sphere with a grip of 10. On an entity, its radius takes the largest scale.
+    /// A sphere with a grip of 10. In a [`ForceField`](crate::ForceField), its radius takes the entity's largest scale.
     pub const fn new(radius: f32) -> Self {
         Self { radius, grip: 10.0, at: Vec3::ZERO }
     }
 
     /// With a grip of `k`, a particle at rest covers 99% of its way to the surface in `6.6 / k` seconds,
-    /// and another force of `a` holds it about `a / k²` from there. Any grip is stable at any length of step.
+    /// and another force of `a` holds it about `a / k²` from there.
+    ///
+    /// A grip of more than half the substeps in a second acts as that, which is 30 by default. Add
+    /// [`Substeps`](crate::Substeps) for a stiffer one.
     #[must_use]
     pub const fn grip(mut self, grip: f32) -> Self {
         self.grip = grip;
@@ -92,7 +100,7 @@ impl ForceType for ConformToSphere {
         vector("the place of `ConformToSphere`", self.at)
     }
 
-    /// For a particle at its emitter. No grip moves one to the surface in less than a step or two.
+    /// For a particle at its emitter. No grip takes one to the surface in less than a few steps.
     fn typical_acceleration(&self) -> f32 {
         self.grip.min(120.0).powi(2) * (self.radius + self.at.length())
     }
@@ -110,17 +118,22 @@ impl ForceType for ConformToSphere {
         let rise = velocity.dot(outward_at_start);
         let sliding = velocity - rise * outward_at_start;
 
-        // These gains make each step shrink the height by `exp(-grip * dt)`, as a double root, however long it is.
-        let z = sphere.grip * dt;
-        let rate = if z < 0.02 {
-            sphere.grip * (1.0 - z * (0.5 - z / 6.0))
-        } else {
-            (1.0 - (-z).exp()) / dt
-        };
+        // The limit leaves a margin, in which two spheres that overlap are stable too.
+        let grip = sphere.grip.min(0.5 / dt.max(particle.substep));
+        // These gains make each move shrink the height by `exp(-grip * dt)`, as a double root.
+        let z = grip * dt;
+        let rate =
+            if z < 0.02 { grip * (1.0 - z * (0.5 - z / 6.0)) } else { (1.0 - (-z).exp()) / dt };
         let spring = rate * (rate * height + (2.0 - 0.5 * rate * dt) * rise);
+
         // Without this, a particle that slides would ride above the surface.
-        let centripetal = sliding.length_squared() / offset.length().max(sphere.radius).max(1e-18);
-        (-(spring + centripetal) * outward).extend(0.0)
+        let distance = offset.length().max(sphere.radius).max(1e-18);
+        let centripetal = sliding.length_squared() / distance;
+        // Without this, one that falls inward would keep its angular momentum, and spin ever faster.
+        let fall = (0.5 * dt * spring - rise).max(0.0);
+        let braking =
+            (fall / distance).min(1.0 / dt) * (velocity - velocity.dot(outward) * outward);
+        (-(spring + centripetal) * outward - braking).extend(0.0)
     }
 
     #[cfg(feature = "debug_overlay")]

@@ -17,12 +17,14 @@ fn evaluate(sphere: ConformToSphereParams, particle: ForceSample) -> vec4<f32> {
     let rise = dot(particle.velocity, outward_at_start);
     let sliding = particle.velocity - rise * outward_at_start;
 
-    let z = sphere.grip * dt;
-    var rate = sphere.grip * (1.0 - z * (0.5 - z / 6.0));
-    if z >= 0.02 {
-        rate = (1.0 - exp(-min(z, 80.0))) / dt;
-    }
+    let grip = min(sphere.grip, 0.5 / max(dt, particle.substep));
+    let z = grip * dt;
+    let rate = select((1.0 - exp(-z)) / dt, grip * (1.0 - z * (0.5 - z / 6.0)), z < 0.02);
     let spring = rate * (rate * height + (2.0 - 0.5 * rate * dt) * rise);
-    let centripetal = dot(sliding, sliding) / max(max(length(particle.offset), sphere.radius), 1e-18);
-    return vec4(-(spring + centripetal) * outward, 0.0);
+
+    let distance = max(max(length(particle.offset), sphere.radius), 1e-18);
+    let centripetal = dot(sliding, sliding) / distance;
+    let fall = max(0.5 * dt * spring - rise, 0.0);
+    let braking = min(fall / distance, 1.0 / dt) * (particle.velocity - dot(particle.velocity, outward) * outward);
+    return vec4(-(spring + centripetal) * outward - braking, 0.0);
 }

@@ -73,6 +73,8 @@ pub(crate) struct ForceSample<'a> {
     pub time: f32,
     /// The length of the move in seconds, which is more than 0.
     pub dt: f32,
+    /// The length of a substep. A newborn's first move may be shorter or longer.
+    pub substep: f32,
     pub is_planar: bool,
     /// The image in each slot. Shaders have these as bindings.
     pub images: &'a [Option<&'a DecodedField>; IMAGE_SLOTS],

@@ -6,5 +6,6 @@ struct ForceSample {
     velocity: vec3<f32>,
     time: f32,
     dt: f32,
+    substep: f32,
     is_planar: bool,
 }

@@ -43,7 +43,7 @@ pub(crate) struct GravityLaw {
 }
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct GravityParams {
+struct BarnesHutParams {
     constant: f32,
     softening: f32,
     inverse_theta: f32,
@@ -132,7 +132,7 @@ impl GravityLaw {
         let GravityPlan { pass_count, budget } = plan;
         let inverse_theta = self.inverse_theta();
         for pass_index in 0..pass_count {
-            let params = GravityParams {
+            let params = BarnesHutParams {
                 constant,
                 softening,
                 inverse_theta,

@@ -8,7 +8,7 @@
 #import bevy_motes::octree::types::{KeySpace, LEAF, Node, TreeHeader}
 #import bevy_motes::octree::local_expansion::{LocalExpansion, pull_at, with_mass}
 
-struct GravityParams {
+struct BarnesHutParams {
     constant: f32,
     softening: f32,
     inverse_theta: f32,
@@ -21,7 +21,7 @@ struct GravityParams {
     pass_count: u32,
 }
 
-@group(0) @binding(0) var<uniform> params: GravityParams;
+@group(0) @binding(0) var<uniform> params: BarnesHutParams;
 @group(0) @binding(1) var<storage, read> key_space: KeySpace;
 @group(0) @binding(2) var<storage, read_write> tree: TreeHeader;
 @group(0) @binding(3) var<storage, read> nodes: array<Node>;

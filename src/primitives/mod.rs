@@ -9,7 +9,7 @@ pub(crate) mod scan;
 pub(crate) mod sort;
 pub(crate) mod transpose;
 
-use crate::gpu::{buffer::GpuBuffer, error::ComputeError, layout::GpuType};
+use crate::gpu::{buffer::GpuBuffer, error::ComputeError, layout::GpuType, record::gpu_enum};
 
 /// A number that the GPU can sum and sort: `u32`, `i32` or `f32`.
 pub trait Scalar: GpuType + sealed::Scalar {}
@@ -36,14 +36,20 @@ macro_rules! scalars {
     )*};
 }
 const SIGN: u32 = 1 << 31;
-// The codes of the scalar types, as in `reduce.wgsl`.
-const UNSIGNED: u32 = 0;
-const SIGNED: u32 = 1;
-const FLOAT: u32 = 2;
+
+gpu_enum! {
+    /// How a kernel is to take the bits of a [`Scalar`].
+    enum ScalarId {
+        Unsigned,
+        Signed,
+        Float,
+    }
+}
+
 scalars! {
-    u32 { code: UNSIGNED, flip_clear: 0, flip_set: 0 }
-    i32 { code: SIGNED, flip_clear: SIGN, flip_set: SIGN }
-    f32 { code: FLOAT, flip_clear: SIGN, flip_set: u32::MAX }
+    u32 { code: ScalarId::Unsigned as u32, flip_clear: 0, flip_set: 0 }
+    i32 { code: ScalarId::Signed as u32, flip_clear: SIGN, flip_set: SIGN }
+    f32 { code: ScalarId::Float as u32, flip_clear: SIGN, flip_set: u32::MAX }
 }
 
 /// The length of a buffer as the kernels count it.

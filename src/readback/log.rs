@@ -8,7 +8,7 @@ use super::{ring::Taints, source::Appended};
 use crate::gpu::{
     command::{Command, Origin},
     context::{Compute, Stamp},
-    kernel::log::{CAPACITY, Log, RawLogEntry, kind},
+    kernel::log::{CAPACITY, Log, LogKind, RawLogEntry},
     memory::ByteRange,
 };
 
@@ -95,14 +95,13 @@ impl LogEntry {
             thread: entry.thread,
             tag: entry.tag,
             value: match entry.kind() {
-                kind::UINT => LogValue::Uint(entry.bits.x),
-                kind::INT => LogValue::Int(entry.bits.x as i32),
-                kind::FLOAT => LogValue::Float(floats.x),
-                kind::VEC2F => LogValue::Vec2(floats.xy()),
-                kind::VEC3F => LogValue::Vec3(floats.xyz()),
-                kind::VEC4F => LogValue::Vec4(floats),
-                // `log_vec3u` is the only other function.
-                _ => LogValue::UVec3(entry.bits.xyz()),
+                LogKind::Uint => LogValue::Uint(entry.bits.x),
+                LogKind::Int => LogValue::Int(entry.bits.x as i32),
+                LogKind::Float => LogValue::Float(floats.x),
+                LogKind::Vec2f => LogValue::Vec2(floats.xy()),
+                LogKind::Vec3f => LogValue::Vec3(floats.xyz()),
+                LogKind::Vec4f => LogValue::Vec4(floats),
+                LogKind::Vec3u => LogValue::UVec3(entry.bits.xyz()),
             },
         }
     }

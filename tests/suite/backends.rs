@@ -138,7 +138,7 @@ fn what_the_cpu_cannot_do_is_named() {
     }
 }
 
-/// Effects that between them use every force, collider and interaction.
+/// Effects that between them use every interaction, and every force that needs no image.
 fn effects() -> Vec<Effect> {
     let base = Effect::new(1_500)
         .with(Seed(3))
@@ -157,6 +157,7 @@ fn effects() -> Vec<Effect> {
     vec![
         forces
             .with(Attractor::inverse_square(2.0).softening(0.2))
+            .with(ConformToSphere::new(0.5).grip(3.0))
             .with(SpeedLimit(2.5))
             .with(WhenFull::Recycle),
         base.clone().with(MutualCollision::new(0.06)).with(Substeps(1)),

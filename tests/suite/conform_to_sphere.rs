@@ -68,11 +68,47 @@ fn any_grip_is_stable_at_any_length_of_step() {
                 .with(ConformToSphere::new(1.0).grip(grip));
             let swarm = rig.swarm(effect);
             rig.world().trigger(Burst::new(swarm, 200).at(Vec3::Y * 50.0));
-            rig.step(40);
+            rig.step(60);
             let particles = rig.particles(swarm);
             assert_eq!(particles.len(), 200);
             assert_on_sphere(&particles, Vec3::Y * 50.0, 1.0, 1e-2);
             rig.world().despawn(swarm);
+        }
+    });
+}
+
+#[test]
+fn a_particle_that_falls_in_from_afar_is_not_spun_up() {
+    on_both_backends(|rig| {
+        for (radius, grip) in [(1.0, 10.0), (0.3, 10.0), (0.0, 1e3)] {
+            let force = ConformToSphere::new(radius).grip(grip).at(Vec3::X * 20.0);
+            let swarm = rig.swarm(Effect::new(100).with(Launch::any_direction(2.0)).with(force));
+            rig.world().trigger(Burst::new(swarm, 100));
+            rig.step(120);
+            let particles = rig.particles(swarm);
+            assert_on_sphere(&particles, Vec3::X * 20.0, radius, 1e-2);
+            assert!(
+                particles.iter().all(|particle| particle.velocity.length() < 2.1),
+                "{particles:?}"
+            );
+            rig.world().despawn(swarm);
+        }
+    });
+}
+
+#[test]
+fn newborns_do_not_overshoot_and_two_stiff_spheres_hold() {
+    on_both_backends(|rig| {
+        let stiff = ConformToSphere::new(2.0).grip(1e6);
+        let effect = Effect::new(500).with(Rate(500.0)).with(Shape::sphere(0.5)).with(stiff);
+        let [one, two] = [effect.clone(), effect.with(stiff)].map(|effect| rig.swarm(effect));
+        for swarm in [one, two] {
+            rig.spawn(Emitter::new(swarm));
+        }
+        rig.step(55);
+        assert!(rig.particles(one).iter().all(|particle| particle.position.length() < 2.001));
+        for swarm in [one, two] {
+            assert_on_sphere(&rig.particles(swarm)[..100], Vec3::ZERO, 2.0, 1e-2);
         }
     });
 }

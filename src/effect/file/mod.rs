@@ -125,7 +125,7 @@ fn parse(file: &str, bytes: &[u8], paths: &mut Paths) -> Result<Effect, EffectFi
     if is_damaged {
         let mut lines = text.lines();
         let line = lines.position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0);
-        return Err(at(line + 1, 1, "it is not UTF-8; save it as that".into()));
+        return Err(at(line + 1, 1, "it is not UTF-8 or UTF-16; save it as UTF-8".into()));
     }
     let options = ron::Options::default()
         .with_default_extension(Extensions::IMPLICIT_SOME | Extensions::UNWRAP_VARIANT_NEWTYPES)

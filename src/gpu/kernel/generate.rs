@@ -106,14 +106,21 @@ impl Wgsl {
     /// `fn <name>(record: R) -> array<u32, N>`, which gives the words that stand for a record.
     pub fn encoder<R: Record>(&mut self, name: &str) {
         let record = self.checked::<R>("");
-        let mut words = vec!["0u".to_owned(); R::WORDS];
-        for field in Layout::of_probe(&Layout::probe_record::<R>()).fields {
-            words[field.offset as usize / 4] = format!("bitcast<u32>(record{})", field.path);
-        }
+        let words = self.encoded::<R>("", "record");
         let (count, words) = (words.len(), words.join(", "));
         self.line(format!(
             "fn {name}(record: {record}) -> array<u32, {count}> {{ return array({words}); }}"
         ));
+    }
+
+    /// An expression for each word that stands for the record `value`, whose struct `module` declares.
+    pub fn encoded<R: Record>(&mut self, module: &str, value: &str) -> Vec<String> {
+        self.checked::<R>(module);
+        let mut words = vec!["0u".to_owned(); R::WORDS];
+        for field in Layout::of_probe(&Layout::probe_record::<R>()).fields {
+            words[field.offset as usize / 4] = format!("bitcast<u32>({value}{})", field.path);
+        }
+        words
     }
 
     /// An expression for a record whose struct `module` declares. `entry` gives an expression for one of its entries.
@@ -122,15 +129,16 @@ impl Wgsl {
         module: &str,
         mut entry: impl FnMut(u32) -> String,
     ) -> String {
-        let module = format!("{module}::");
-        self.checked::<R>(&module);
-        expression(&Layout::probe_record::<R>(), &module, &mut entry)
+        self.checked::<R>(module);
+        expression(&Layout::probe_record::<R>(), &format!("{module}::"), &mut entry)
     }
 
-    /// Lists a record for the layout test, and returns the name of its struct.
+    /// Lists a record for the layout test, and returns the name of its struct. `module` is empty for the shader's own.
     fn checked<R: Record>(&mut self, module: &str) -> String {
         let mut layout = Layout::of_probe(&Layout::probe_record::<R>());
-        layout.name.insert_str(0, module);
+        if !module.is_empty() {
+            layout.name = format!("{module}::{}", layout.name);
+        }
         let name = layout.name.clone();
         if !self.records.contains(&layout) {
             self.records.push(layout);

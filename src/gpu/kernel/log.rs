@@ -6,23 +6,32 @@ use bevy::{platform::collections::HashMap, prelude::*};
 use encase::ShaderType;
 
 use super::Kernel;
-use crate::gpu::{buffer::append::AppendBuffer, context::Compute, error::ComputeError, lock};
+use crate::gpu::{
+    buffer::append::AppendBuffer,
+    context::Compute,
+    error::ComputeError,
+    lock,
+    record::{GpuEnum, gpu_enum},
+};
 
 /// The entries that one frame can log.
 pub(crate) const CAPACITY: u32 = 16_384;
 
-/// The types of logged values, as in `log.wgsl`.
-pub(crate) mod kind {
-    pub const UINT: u32 = 0;
-    pub const INT: u32 = 1;
-    pub const FLOAT: u32 = 2;
-    pub const VEC2F: u32 = 3;
-    pub const VEC3F: u32 = 4;
-    pub const VEC4F: u32 = 5;
+gpu_enum! {
+    /// The type of a logged value.
+    pub(crate) enum LogKind {
+        Uint,
+        Int,
+        Float,
+        Vec2f,
+        Vec3f,
+        Vec4f,
+        Vec3u,
+    }
 }
 
-/// The low bits of [`RawLogEntry::kernel_and_kind`] that hold the [`kind`].
-const KIND_BITS: u32 = 4;
+/// The low bits of [`RawLogEntry::kernel_and_kind`] that hold the [`LogKind`].
+pub(super) const KIND_BITS: u32 = 4;
 
 /// One logged value as a kernel writes it. It mirrors the struct in `log.wgsl`.
 #[derive(Clone, Copy, Debug, ShaderType, Reflect)]
@@ -42,9 +51,8 @@ impl RawLogEntry {
         self.kernel_and_kind >> KIND_BITS
     }
 
-    /// The type of its value, as one of [`kind`].
-    pub fn kind(&self) -> u32 {
-        self.kernel_and_kind & ((1 << KIND_BITS) - 1)
+    pub fn kind(&self) -> LogKind {
+        LogKind::from_id(self.kernel_and_kind & ((1 << KIND_BITS) - 1))
     }
 }
 

@@ -2,15 +2,7 @@
 #define_import_path bevy_motes::log
 #import bevy_motes::launch::{motes_launch, motes_thread}
 
-// The types of logged values, as in `log.rs`.
-const KIND_UINT: u32 = 0u;
-const KIND_INT: u32 = 1u;
-const KIND_FLOAT: u32 = 2u;
-const KIND_VEC2F: u32 = 3u;
-const KIND_VEC3F: u32 = 4u;
-const KIND_VEC4F: u32 = 5u;
-const KIND_VEC3U: u32 = 6u;
-const KIND_BITS: u32 = 4u;
+// `mod.rs` appends `KIND_BITS`, and a `KIND_*` constant for each type of value.
 
 struct RawLogEntry {
     thread: vec3<u32>,

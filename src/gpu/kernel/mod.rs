@@ -28,7 +28,10 @@ use recipe::Recipe;
 use source::KernelSource;
 
 pub(super) static LAUNCH: EmbeddedShader = embedded_shader!("launch.wgsl");
-pub(crate) static LOG: EmbeddedShader = embedded_shader!("log.wgsl", LAUNCH);
+pub(crate) static LOG: EmbeddedShader = embedded_shader!("log.wgsl", LAUNCH).generating(|wgsl| {
+    wgsl.constant("KIND_BITS", log::KIND_BITS);
+    wgsl.variants::<log::LogKind>("KIND");
+});
 
 /// One compute entry point of a WGSL file, from [`Compute::kernel`]. Clones share it.
 ///

@@ -15,7 +15,11 @@ use crate::gpu::{
     watchdog::cost::Cost,
 };
 
-static SHADER: EmbeddedShader = embedded_shader!("reduce.wgsl", WORKGROUP);
+static SHADER: EmbeddedShader = embedded_shader!("reduce.wgsl", WORKGROUP).generating(|wgsl| {
+    wgsl.variants::<super::ScalarId>("SCALAR");
+    wgsl.constant("SUM", Reduction::Sum as u32);
+    wgsl.constant("MIN", Reduction::Min as u32);
+});
 pub(crate) static REDUCE: Builtin = Builtin::new(&SHADER, "reduce");
 
 /// The most workgroups of the first pass: enough to fill a large GPU, and few enough for one

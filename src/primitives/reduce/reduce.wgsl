@@ -8,14 +8,7 @@ struct ReduceParams {
     operation: u32,
 }
 
-// The values of `params.scalar`.
-const UNSIGNED = 0u;
-const SIGNED = 1u;
-const FLOAT = 2u;
-
-// The values of `params.operation`, in the order of `Reduction`. Any other is the maximum.
-const SUM = 0u;
-const MIN = 1u;
+// `mod.rs` appends the `SCALAR_*` constants, and `SUM` and `MIN`.
 
 const SIGN = 0x80000000u;
 const INFINITE = 0x7f800000u;
@@ -31,9 +24,9 @@ fn identity() -> u32 {
         return 0u;
     }
     var extremes = vec2(0u, 0xffffffffu);
-    if params.scalar == SIGNED {
+    if params.scalar == SCALAR_SIGNED {
         extremes = vec2(SIGN, ~SIGN);
-    } else if params.scalar == FLOAT {
+    } else if params.scalar == SCALAR_FLOAT {
         extremes = vec2(SIGN | INFINITE, INFINITE);
     }
     return select(extremes.x, extremes.y, params.operation == MIN);
@@ -42,14 +35,14 @@ fn identity() -> u32 {
 // Maps a value's bits to a `u32` of the same order. Floats are compared this way because a GPU need
 // not handle infinities or NaN in float operations.
 fn rank(bits: u32) -> u32 {
-    if params.scalar == FLOAT && bits >= SIGN {
+    if params.scalar == SCALAR_FLOAT && bits >= SIGN {
         return ~bits;
     }
-    return select(bits ^ SIGN, bits, params.scalar == UNSIGNED);
+    return select(bits ^ SIGN, bits, params.scalar == SCALAR_UNSIGNED);
 }
 
 fn combine(kept: u32, next: u32) -> u32 {
-    let is_float = params.scalar == FLOAT;
+    let is_float = params.scalar == SCALAR_FLOAT;
     if params.operation == SUM {
         return select(kept + next, bitcast<u32>(bitcast<f32>(kept) + bitcast<f32>(next)), is_float);
     }

@@ -167,10 +167,19 @@ fn write_dispatch(wgsl: &mut Wgsl, branches: &[ShapeBranch]) {
     }
     wgsl.line("    return sweep_convex(shape, sphere);\n}");
 
-    // The depth collider makes a half space of its own, whose record is just its normal.
+    write_half_space_shape(wgsl);
+}
+
+/// The depth collider makes a half space of its own.
+fn write_half_space_shape(wgsl: &mut Wgsl) {
+    let module = HalfSpace::SHADER.module_name();
+    let mut words = wgsl.encoded::<HalfSpace>(&module, "plane");
+    words.resize(4, "0u".into());
     wgsl.line("fn half_space_shape(normal: vec3<f32>) -> ShapeRecord {");
-    let kind = ShapeId::HalfSpace.id();
+    wgsl.line(format!("    let plane = {module}::HalfSpace(normal);"));
     wgsl.line(format!(
-        "    return ShapeRecord({kind}u, bitcast<vec4<u32>>(vec4(normal, 0.0)));\n}}"
+        "    return ShapeRecord({}u, vec4({}));\n}}",
+        ShapeId::HalfSpace.id(),
+        words.join(", ")
     ));
 }

@@ -46,7 +46,7 @@ struct Channels {
 }
 
 #ifdef DRAWING
-// `mote_at` copies it out of the look's uniform.
+// `drawn_particle_at` copies it out of the look's uniform.
 var<private> channels: Channels;
 #else
 @group(2) @binding(1) var<uniform> channels: Channels;

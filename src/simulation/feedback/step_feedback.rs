@@ -66,11 +66,17 @@ pub(crate) struct EventSink<'a> {
 /// The feedback of one chunk of particles on the CPU.
 #[derive(Default)]
 pub(crate) struct CpuFeedback {
-    /// The listener and the impulse of each hit.
-    pub hits: Vec<(u32, Vec3)>,
+    pub hits: Vec<CpuHit>,
     events: Vec<EventRecord>,
     /// The events that were raised, those that found no room included.
     raised: u32,
+}
+
+/// One particle's hit on a collider that has a listener.
+pub(crate) struct CpuHit {
+    /// The index of that listener.
+    pub listener: u32,
+    pub impulse: Vec3,
 }
 
 impl CpuFeedback {
@@ -93,7 +99,7 @@ impl EventSink<'_> {
         let mut words = lock(self.words);
         let totals: &mut [HitTotals] =
             bytemuck::cast_slice_mut(&mut words[HEADER_WORDS as usize..self.first_event as usize]);
-        for &(listener, impulse) in &feedback.hits {
+        for &CpuHit { listener, impulse } in &feedback.hits {
             totals[listener as usize].count += 1;
             totals[listener as usize].impulse.add(impulse);
         }

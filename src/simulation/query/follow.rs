@@ -36,7 +36,7 @@ pub struct FollowParticle {
     particle: ParticleId,
     despawns: bool,
     /// The particle's position and velocity when it was last read, and the swarm's time then.
-    seen: Option<(Vec3, Vec3, f64)>,
+    seen: Option<Sighting>,
 }
 
 impl FollowParticle {
@@ -68,12 +68,15 @@ pub struct ParticleLost {
     pub particle: ParticleId,
 }
 
+/// A particle's position and velocity, and the swarm's time then. Stored scenes hold it as a tuple.
+type Sighting = (Vec3, Vec3, f64);
+
 /// Passes on where a particle was, or that it is gone, unless the entity follows another by now.
 fn update_follower(
     world: &mut World,
     entity: Entity,
     particle: ParticleId,
-    seen: Option<(Vec3, Vec3, f64)>,
+    seen: Option<Sighting>,
 ) {
     let Some(mut follower) =
         world.get_mut::<FollowParticle>(entity).filter(|follower| follower.particle == particle)

@@ -28,6 +28,7 @@ pub(crate) struct Scene {
     /// A collider keeps its slot for as long as it exists, so that stuck particles can find it.
     pub(super) slots: Vec<ColliderSlot>,
     pub(super) slot_of: HashMap<ColliderKey, usize>,
+    pub(super) listeners: Vec<HitListener>,
     /// The force fields, keyed by the order in which they were first seen. Their forces are summed in that order.
     pub(super) fields: BTreeMap<u64, PlacedField>,
     /// The key in `fields` of each field's entity.
@@ -64,6 +65,8 @@ pub(super) struct PlacedCollider {
     pub collider: ParticleCollider,
     /// The listener for its hits. A consuming sensor always has one.
     pub listener: Option<HitListener>,
+    /// The index of that listener in [`Scene::listeners`], or `NONE`.
+    pub listener_index: u32,
     pub poses: PoseHistory,
     pub scale: Vec3,
 }
@@ -111,9 +114,9 @@ impl Scene {
         self.layers.features_for(effect)
     }
 
-    /// The listeners of all colliders, in the order of their slots. A collider's record has its index in this list.
-    pub fn listeners(&self) -> Vec<HitListener> {
-        self.colliders().filter_map(|placed| placed.listener).collect()
+    /// The listeners of all colliders. A collider's record has the index of its own.
+    pub fn listeners(&self) -> &[HitListener] {
+        &self.listeners
     }
 
     pub(super) fn colliders(&self) -> impl Iterator<Item = &PlacedCollider> {

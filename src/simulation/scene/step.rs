@@ -162,8 +162,7 @@ impl Scene {
 
     fn write_colliders(&mut self, records: &mut RecordWriter, end: f32) -> Vec<BvhLeaf> {
         let mut leaves = Vec::new();
-        // Listeners are numbered in the order of `Scene::listeners`.
-        let mut listeners = 0;
+
         records.entries.reserve(ColliderRecord::ENTRIES as usize * self.slots.len());
         for (index, slot) in (0..).zip(&mut self.slots) {
             let Some(placed) = &mut slot.placed else {
@@ -181,9 +180,8 @@ impl Scene {
                 let role =
                     if listener.is_sensor { ColliderRole::Sensor } else { ColliderRole::Solid };
                 record.role = role.id();
-                record.listener = listeners;
+                record.listener = placed.listener_index;
                 record.has_events = listener.has_events.into();
-                listeners += 1;
             }
             records.work.add_collider(heightfield.map_or(0, |field| field.grid().element_sum()));
             leaves.push(BvhLeaf { bounds, item: records.add(record) });

@@ -14,6 +14,7 @@ use crate::{
     simulation::{
         assets::{AssetStores, NotReady},
         colliders::{collider::ParticleCollider, record::SLOT_MASK, sensor::ParticleSensor},
+        data::NONE,
         fault::{SwarmError, fault, warning},
         feedback::{hits::Hits, step_feedback::HitListener},
         time::{
@@ -65,7 +66,7 @@ pub(super) fn sync_colliders(
     colliders: Query<(Entity, &ParticleCollider, &GlobalTransform, Has<Teleported>, Option<&Hits>)>,
     sensors: Query<(Entity, &ParticleSensor, &GlobalTransform, Has<Teleported>)>,
 ) {
-    let Scene { slots, slot_of, layers, faulty_colliders, .. } = scene.into_inner();
+    let Scene { slots, slot_of, listeners, layers, faulty_colliders, .. } = scene.into_inner();
     let mut faults = FaultReporter::new(faulty_colliders);
     slot_of.retain(|&ColliderKey { entity, is_sensor }, slot| {
         let exists = if is_sensor {
@@ -126,8 +127,22 @@ pub(super) fn sync_colliders(
             slot.placed.as_ref().map_or_else(PoseHistory::default, |placed| placed.poses);
         poses.begin_frame(placement.pose, &clock, is_teleported);
         let scale = placement.scale;
-        slot.placed = Some(PlacedCollider { collider: collider.clone(), listener, poses, scale });
+        slot.placed = Some(PlacedCollider {
+            collider: collider.clone(),
+            listener,
+            listener_index: NONE,
+            poses,
+            scale,
+        });
         layers.consuming_sensors |= if key.is_sensor { collider.layers.0 } else { 0 };
+    }
+
+    listeners.clear();
+    for placed in slots.iter_mut().filter_map(|slot| slot.placed.as_mut()) {
+        if let Some(listener) = placed.listener {
+            placed.listener_index = listeners.len() as u32;
+            listeners.push(listener);
+        }
     }
 }
 

@@ -108,7 +108,7 @@ pub(super) fn step_swarms(
         })
     });
     let needs = FrameNeeds::of(swarms.iter().flat_map(|swarm| &swarm.current.0), &scene);
-    let listeners = scene.listeners();
+    let listeners = scene.listeners().to_vec();
     channel.begin_frame(&needs, &listeners);
     let first_step = clock.steps() - clock.step_ends().len() as u64;
 

@@ -22,7 +22,7 @@ use crate::{
             packing::pack_normal,
             particle::DIED,
         },
-        feedback::records::EventKind,
+        feedback::{records::EventKind, step_feedback::CpuHit},
         scene::work::MOST_CONTACTS,
     },
 };
@@ -147,7 +147,7 @@ impl ParticleContext<'_> {
             } else {
                 f32::from_bits(self.load::<1>(channels.mass)[0])
             };
-            self.counts.feedback.hits.push((listener, mass * lost_velocity));
+            self.counts.feedback.hits.push(CpuHit { listener, impulse: mass * lost_velocity });
             if has_events != 0 {
                 let position = body.position - normal * (motion_params.radius + contact.skin);
                 self.report(EventKind::Hit, body.serial, position, normal.extend(speed), listener);

@@ -21,6 +21,7 @@ impl ParticleContext<'_> {
             velocity: body.velocity,
             time: time - 0.5 * dt,
             dt,
+            substep: params.dt,
             is_planar: substep.is_planar,
             images: &substep.fields,
         };

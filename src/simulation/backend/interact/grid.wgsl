@@ -2,6 +2,7 @@
 //
 // A cell's key is linear in its coordinates, and wraps around the table. So the three cells of a row
 // are one run of the sorted particles, and far cells that share a key only cost time.
+// `mod.rs` appends `MOST_IN_ROW`.
 #define_import_path bevy_motes::grid
 #import bevy_motes::maths::{hash, in_cone}
 #import bevy_motes::attributes::channels
@@ -24,9 +25,6 @@ struct Grid {
     // them.
     accumulates: u32,
 }
-
-// A particle looks at no more candidates than this in each row of cells. This is the bound on work.
-const MOST_IN_ROW: u32 = 1024u;
 
 @group(3) @binding(0) var<uniform> grid: Grid;
 // For each key, the first sorted particle with that key or a later one. The last word is the number of

@@ -13,6 +13,7 @@ use crate::{
         kernel::{
             build::Builtin,
             compose::{EmbeddedShader, WORKGROUP, embedded_shader},
+            generate::constants,
         },
         watchdog::cost::Cost,
     },
@@ -26,7 +27,8 @@ use crate::{
     },
 };
 
-static GRID: EmbeddedShader = embedded_shader!("grid.wgsl", MATHS, ATTRIBUTES, COUNTERS);
+static GRID: EmbeddedShader = embedded_shader!("grid.wgsl", MATHS, ATTRIBUTES, COUNTERS)
+    .generating(|wgsl| constants!(wgsl, MOST_IN_ROW));
 static BUILD: EmbeddedShader = embedded_shader!("build.wgsl", WORKGROUP, octree::TYPES, GRID);
 static NEIGHBOUR_FORCE: EmbeddedShader = embedded_shader!("neighbour_force.wgsl", GRID);
 static CONTACT: EmbeddedShader = embedded_shader!("contact.wgsl", WORKGROUP, NEIGHBOUR_FORCE);
@@ -46,7 +48,7 @@ pub(crate) static FLOW: Builtin = Builtin::new(&FLUID, "flow");
 pub(crate) static STEER: Builtin = Builtin::new(&FLOCK, "steer");
 pub(crate) static INTERACT: Builtin = Builtin::new(&CUSTOM, "interact");
 
-/// The most candidates that a particle looks at in each row of cells, as in `grid.wgsl`.
+/// The most candidates that a particle looks at in each row of cells. This is the bound on work.
 pub(crate) const MOST_IN_ROW: u32 = 1024;
 /// The cost of each candidate at worst, when it is a neighbour for every thread of a workgroup.
 const CANDIDATE: Cost = Cost::new(6.0, 1_000.0);
