@@ -29,10 +29,13 @@ mod point_cloud;
 mod sparks;
 #[path = "../examples/sprites_2d.rs"]
 mod sprites_2d;
+#[path = "../examples/village.rs"]
+mod village;
 
 const EXAMPLES: &[(&str, fn() -> AppExit)] = &[
     ("fireworks", fireworks::main),
     ("campfire", campfire::main),
+    ("village", village::main),
     ("sparks", sparks::main),
     ("custom_behaviour", custom_behaviour::main),
     ("sprites_2d", sprites_2d::main),

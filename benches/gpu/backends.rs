@@ -83,7 +83,7 @@ pub fn collisions(device: Device, count: u32) -> Outcome {
     let swarms = [&mut gpu, &mut one, &mut all].map(|rig| gas(rig, count));
     let ms = Samples::take(&mut gpu, |rig| rig.step(1)).ms(&["step"]);
     let [one_ms, all_ms] =
-        added_frame_ms(&mut on_cpu(1), [&mut one, &mut all]).map(|added| added.ms);
+        added_frame_ms(&mut on_cpu(1), [&mut one, &mut all]).map(|added| added.whole.ms);
     let check = check_gases([&mut gpu, &mut one, &mut all], swarms, count);
     drop((gpu, one, all));
 
@@ -96,7 +96,8 @@ pub fn collisions(device: Device, count: u32) -> Outcome {
             }),
         ];
         rigs.iter_mut().for_each(|rig| _ = gas(rig, count));
-        let [gpu, cpu] = added_frame_ms(&mut Rig::new(device), rigs.each_mut());
+        let [gpu, cpu] =
+            added_frame_ms(&mut Rig::new(device), rigs.each_mut()).map(|added| added.whole);
         gpu.ms < cpu.ms
     };
     let even = [250, 500, 1_000, 2_000, 4_000, 8_000, 16_000].into_iter().find(gpu_wins);

@@ -7,13 +7,12 @@ use bevy_hanabi as peer;
 use bevy_motes::prelude::*;
 
 use crate::{
-    graph::graph_ms,
-    measure::{Outcome, Samples, added_frame_ms, require},
+    duel::{Duel, SCREEN, tolerance_for},
+    measure::Outcome,
     rig::{Device, Rig},
 };
 
-/// One unit of the world is one pixel, and so is a particle.
-pub const SCREEN: UVec2 = UVec2::new(1920, 1080);
+// One unit of the world is one pixel, and so is a particle.
 const LIFETIME: f32 = 2.0;
 const DRAG: f32 = 0.5;
 /// What one particle adds to the picture.
@@ -43,8 +42,8 @@ impl Fountain {
         self.count + self.count / 50
     }
 
-    fn ours(self, emitters: u32, style: Style) -> Effect {
-        Effect::new(emitters * self.capacity())
+    fn ours(self, style: Style) -> Effect {
+        Effect::new(self.capacity())
             .with(Rate(self.count as f32 / LIFETIME))
             .with(Lifetime::seconds(LIFETIME))
             .with(Shape::sphere(self.radius))
@@ -105,16 +104,6 @@ fn add_camera(rig: &mut Rig, msaa: Msaa) -> Entity {
     camera
 }
 
-/// The light in each square of 120 pixels.
-pub fn blocks(rig: &mut Rig, camera: Entity) -> [f64; 16 * 9] {
-    let (image, mut sums) = (rig.picture(camera), [0.0; _]);
-    for (x, y) in (0..SCREEN.y).flat_map(|y| (0..SCREEN.x).map(move |x| (x, y))) {
-        sums[(y / 120 * 16 + x / 120) as usize] +=
-            f64::from(image.get_color_at(x, y).unwrap().to_linear().red);
-    }
-    sums
-}
-
 /// So many emitters in a grid, each with `count` particles alive. Effects differ in speed and gravity.
 pub fn fountains(
     device: Device,
@@ -138,45 +127,14 @@ pub fn fountains(
         Transform::from_translation(((grid + 0.5) * cell - SCREEN.as_vec2() / 2.0).extend(0.0))
     });
 
-    let [mut empty, mut ours] = [(); 2].map(|()| Rig::new(device));
-    let mut theirs = Rig::with(device, |app| _ = app.add_plugins(peer::HanabiPlugin));
     let msaa = if style == Style::Msaa { Msaa::Sample4 } else { Msaa::Off };
-    let cameras = [&mut empty, &mut ours, &mut theirs].map(|rig| add_camera(rig, msaa));
+    let mut duel = Duel::new(device, |_| {}, |rig| add_camera(rig, msaa));
     let handles: Vec<_> = fountains
-        .map(|fountain| {
-            (ours.effect(fountain.ours(emitters / effects, style)), theirs.add(fountain.peers()))
-        })
+        .map(|fountain| (duel.ours.effect(fountain.ours(style)), duel.theirs.add(fountain.peers())))
         .collect();
     for (place, (our_effect, their_effect)) in places.zip(handles.iter().cycle()) {
-        ours.spawn((Emitter::new(our_effect), place));
-        theirs.spawn((peer::ParticleEffect::new(their_effect.clone()), place));
+        duel.ours.spawn((Emitter::new(our_effect), place));
+        duel.theirs.spawn((peer::ParticleEffect::new(their_effect.clone()), place));
     }
-    ours.settle_all();
-    theirs.picture(cameras[2]);
-    [&mut ours, &mut theirs].into_iter().for_each(|rig| rig.step(150));
-    let [added, peer_added] = added_frame_ms(&mut empty, [&mut ours, &mut theirs]);
-
-    let (found, expected) = (blocks(&mut ours, cameras[1]), blocks(&mut theirs, cameras[2]));
-    let difference =
-        found.iter().zip(expected).map(|(found, expected)| (found - expected).abs()).sum::<f64>()
-            / expected.iter().sum::<f64>();
-    let alive: u32 =
-        ours.world().query::<&SwarmStats>().iter(ours.world()).map(|stats| stats.alive).sum();
-    ours.world().init_resource::<bevy_motes::GpuTimings>();
-    let step = Samples::take(&mut ours, |rig| rig.step(1)).ms(&["step"]);
-    let [bare, drawn, peer_drawn] = [&mut empty, &mut ours, &mut theirs].map(graph_ms);
-    let notes = format!(
-        "{added} against {peer_added}; on the GPU {:.2}, of which the step is {step:.2}, against {:.2}; \
-         {alive} alive; the pictures differ by {:.1}% of their light",
-        step + drawn - bare,
-        peer_drawn - bare,
-        100.0 * difference,
-    );
-    // The two sides roll different dice.
-    let noise = 10.0 / f64::from(emitters * count).sqrt();
-    let check = require(
-        alive.abs_diff(emitters * count) <= emitters * count / 100 && difference < 0.01 + noise,
-        || notes.clone(),
-    );
-    Outcome { ms: added.ms, peer_ms: Some(peer_added.ms), check, notes }
+    duel.run(emitters * count, tolerance_for(emitters * count))
 }

@@ -6,8 +6,11 @@ mod reference;
 mod rig;
 
 mod backends;
+mod battle;
 mod clock;
 mod draw;
+mod duel;
+mod games;
 mod graph;
 mod measure;
 mod nearest;
@@ -58,6 +61,14 @@ const CASES: &[Case] = &[
     ("effects-100", 100, |device, count| {
         draw::fountains(device, [count, count], 1_000, Style::Plain)
     }),
+    ("sparks", 200_000, games::sparks),
+    ("dust", 1_000_000, games::dust),
+    ("smoke", 20_000, games::smoke),
+    ("effects-300", 300, games::additive_effects),
+    ("effects-alpha", 100, games::alpha_effects),
+    ("torches", 2_000, games::torches),
+    ("battle", 300, battle::battle),
+    ("idle-1000", 1_000, games::idle),
     ("readback-56mb", 2_000_000, |device, count| readback::records(device, count as _)),
     ("watchdog-neighbours", 1 << 20, watchdog::neighbours),
     ("watchdog-direct", 1 << 20, |device, count| watchdog::gravity(device, count, 0.0)),

@@ -102,29 +102,49 @@ impl fmt::Display for Figure {
     }
 }
 
+/// The time of a frame, and the part of it before the CPU starts to wait for the GPU.
+#[derive(Clone, Copy)]
+pub struct FrameTime<T> {
+    pub whole: T,
+    pub cpu: T,
+}
+
 /// The time that each of some apps adds to a frame of an empty scene.
-pub fn added_frame_ms<const N: usize>(empty: &mut Rig, rigs: [&mut Rig; N]) -> [Figure; N] {
+pub fn added_frame_ms<const N: usize>(
+    empty: &mut Rig,
+    rigs: [&mut Rig; N],
+) -> [FrameTime<Figure>; N] {
     let rounds = take_turns(std::iter::once(empty).chain(rigs).collect());
     std::array::from_fn(|index| {
-        Figure::of(rounds.iter().map(|round| round[index + 1] - round[0]).collect())
+        let added = |part: fn(&FrameTime<f64>) -> f64| {
+            Figure::of(
+                rounds.iter().map(|round| part(&round[index + 1]) - part(&round[0])).collect(),
+            )
+        };
+        FrameTime { whole: added(|time| time.whole), cpu: added(|time| time.cpu) }
     })
 }
 
 pub fn frame_ms(rig: &mut Rig) -> Figure {
-    Figure::of(take_turns(vec![rig]).concat())
+    Figure::of(take_turns(vec![rig]).concat().iter().map(|time| time.whole).collect())
 }
 
 /// For each round and app, the median time of an update and the wait for the GPU. The apps take
 /// turns, so that drift hits all alike.
-fn take_turns(mut rigs: Vec<&mut Rig>) -> Vec<Vec<f64>> {
+fn take_turns(mut rigs: Vec<&mut Rig>) -> Vec<Vec<FrameTime<f64>>> {
     let turn = |rig: &mut &mut Rig| {
         rig.step(2);
         let frames = (0..5).map(|_| {
             let begun = Instant::now();
-            rig.step(1);
-            begun.elapsed().as_secs_f64() * 1e3
+            let elapsed = || begun.elapsed().as_secs_f64() * 1e3;
+            rig.clock().step_once();
+            rig.app.update();
+            let cpu = elapsed();
+            rig.wait_for_gpu();
+            (elapsed(), cpu)
         });
-        median(frames.collect())
+        let (whole, cpu) = frames.unzip();
+        FrameTime { whole: median(whole), cpu: median(cpu) }
     };
     let start = Instant::now();
     let rounds =

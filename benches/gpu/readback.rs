@@ -54,7 +54,8 @@ pub fn records(device: Device, count: u32) -> Outcome {
         *kept = (kept.0 + 1, std::mem::take(&mut done.data));
     });
 
-    let [added, peer_added] = added_frame_ms(&mut empty, [&mut ours, &mut peer]);
+    let [added, peer_added] =
+        added_frame_ms(&mut empty, [&mut ours, &mut peer]).map(|added| added.whole);
     let (frames, our_count, (peer_count, bytes)) =
         (ours.clock().steps(), *our_count.lock().unwrap(), latest.lock().unwrap().clone());
     let notes = format!(

@@ -4,7 +4,7 @@ use bevy::prelude::*;
 use bevy_motes::prelude::*;
 
 use crate::{
-    draw::{SCREEN, blocks},
+    duel::{SCREEN, blocks},
     graph::graph_ms,
     measure::{Outcome, Samples, frame_ms, require, timed_rig},
     reference::{as_points, check_tree, error_percentiles, plummer, uniform},

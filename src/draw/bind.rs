@@ -16,10 +16,10 @@ use bevy::{
 
 use super::{
     data_texture::{BufferSource, DataTexture, DataTextureKey, DataTextures},
-    list::ViewItem,
+    list::DrawGroup,
     look::{LookUniform, StorageForm},
-    pipeline::{BATCH, BUFFER_BINDINGS, Layouts, TEXEL_BINDINGS},
-    queue::{Draw, DrawKey, Draws},
+    pipeline::{BATCH, BUFFER_BINDINGS, DRAW_TABLE_BINDING, Layouts, TEXEL_BINDINGS},
+    queue::{Draws, ViewDraws},
     splat::SplatAllocations,
 };
 use crate::{gpu::memory::Allocation, simulation::assets::is_drawable};
@@ -32,6 +32,7 @@ const IDLE_FRAMES: u32 = 16;
 #[derive(PartialEq, Eq, Hash)]
 struct SwarmGroupKey {
     looks: BufferId,
+    table: Option<BufferId>,
     buffers: Vec<u64>,
     data_textures: Vec<TextureViewId>,
     color_texture: TextureViewId,
@@ -49,6 +50,8 @@ pub(super) struct Bindings {
     pub views: EntityHashMap<BindGroup>,
     /// The look of each draw in this frame.
     looks: DynamicUniformBuffer<LookUniform>,
+    /// The looks and chunks of this frame's merged draws.
+    table: RawBufferVec<UVec4>,
     swarms: HashMap<SwarmGroupKey, CachedGroup>,
 }
 
@@ -76,6 +79,7 @@ impl FromWorld for Bindings {
             empty: device.create_bind_group("empty", &empty, &[]),
             views: default(),
             looks: default(),
+            table: RawBufferVec::new(BufferUsages::STORAGE),
             swarms: default(),
         }
     }
@@ -97,6 +101,7 @@ pub(super) struct BindResources<'w> {
 /// and never both.
 struct SwarmGroup<'a> {
     form: StorageForm,
+    table: Option<&'a Buffer>,
     buffers: &'a [&'a Allocation],
     data_textures: &'a [&'a DataTexture],
     color_texture: &'a GpuImage,
@@ -107,6 +112,7 @@ impl SwarmGroup<'_> {
     fn key(&self, looks: BufferId) -> SwarmGroupKey {
         SwarmGroupKey {
             looks,
+            table: self.table.map(Buffer::id),
             buffers: self.buffers.iter().map(|allocation| allocation.id).collect(),
             data_textures: self.data_textures.iter().map(|texture| texture.view.id()).collect(),
             color_texture: self.color_texture.texture_view.id(),
@@ -153,6 +159,7 @@ impl BindResources<'_> {
         let entries: Vec<_> = buffers
             .zip(BUFFER_BINDINGS)
             .chain(textures.zip(TEXEL_BINDINGS))
+            .chain(group.table.map(|table| (table.as_entire_binding(), DRAW_TABLE_BINDING)))
             .map(|(resource, binding)| BindGroupEntry { binding, resource })
             .chain(common.iter().cloned())
             .collect();
@@ -161,69 +168,99 @@ impl BindResources<'_> {
 
     /// The data textures of a draw, in the order of [`TEXEL_BINDINGS`]. Gives `None` if the draw needs one that
     /// is missing or not yet confirmed.
-    fn data_textures_of(&self, key: DrawKey, draw: &Draw) -> Option<Vec<&DataTexture>> {
-        // Without a depth order, the swarm's own texture fills that binding too.
-        let swarm = DataTextureKey::Swarm(key.swarm);
-        let is_sorted = draw.view_item.depth_order.is_some();
-        let keys = [swarm, if is_sorted { DataTextureKey::DepthOrder(key) } else { swarm }];
+    fn data_textures_of(&self, view: Entity, group: &DrawGroup) -> Option<Vec<&DataTexture>> {
+        if group.form != StorageForm::Texels {
+            return Some(Vec::new());
+        }
+        // Without a draw order, the swarm's own texture fills that binding too.
+        let swarm = DataTextureKey::Swarm(group.swarm);
+        let keys = [
+            swarm,
+            if group.order.is_some() {
+                DataTextureKey::Order { view, swarm: group.swarm }
+            } else {
+                swarm
+            },
+        ];
         let textures: Vec<_> =
             keys.iter().filter_map(|key| self.data_textures.0.get(key)).collect();
         let confirmed = textures.iter().filter(|texture| texture.confirmation.is_given()).count();
-        (draw.view_item.swarm.form != StorageForm::Texels || confirmed == keys.len())
-            .then_some(textures)
+        (confirmed == keys.len()).then_some(textures)
     }
 }
 
-/// The storage buffers of a view item, in the order of [`BUFFER_BINDINGS`].
-fn buffers_of(item: &ViewItem) -> Vec<&Allocation> {
-    let sources = &item.swarm.sources;
-    // Without a depth order, any other buffer fills that binding.
-    sources
+/// The storage buffers of a group, in the order of [`BUFFER_BINDINGS`].
+fn buffers_of(group: &DrawGroup) -> Vec<&Allocation> {
+    // Without a draw order, any other buffer fills that binding.
+    group
+        .sources
         .iter()
-        .chain(item.depth_order.as_deref().or(sources.first()))
-        .filter(|_| item.swarm.form != StorageForm::Texels)
+        .chain(group.order.as_deref().or(group.sources.first()))
+        .filter(|_| group.form != StorageForm::Texels)
         .filter_map(BufferSource::allocation)
         .collect()
 }
 
 /// Uploads the looks, and gives each draw its bind groups.
 pub(super) fn prepare(
-    mut draws: ResMut<Draws>,
+    draws: ResMut<Draws>,
     bindings: ResMut<Bindings>,
     resources: BindResources,
     queue: Res<RenderQueue>,
     view_uniforms: Res<ViewUniforms>,
     tonemappings: Query<&Tonemapping>,
 ) {
-    let Bindings { views, looks, swarms, .. } = bindings.into_inner();
+    let draws = draws.into_inner();
+    let Bindings { views, looks, table, swarms, .. } = bindings.into_inner();
     swarms.retain(|_, cached| {
         cached.idle_frames += 1;
         cached.idle_frames < IDLE_FRAMES
     });
     views.clear();
-    let Some(view_uniform) = view_uniforms.uniforms.binding().filter(|_| !draws.0.is_empty())
+    if draws.views.is_empty() {
+        *table = RawBufferVec::new(BufferUsages::STORAGE);
+    }
+    let Some(view_uniform) = view_uniforms.uniforms.binding().filter(|_| !draws.views.is_empty())
     else {
         return;
     };
     looks.clear();
-    draws.0.values_mut().for_each(|draw| draw.look_offset = looks.push(&draw.view_item.swarm.look));
+    for (group, draw) in draws.views.values_mut().flat_map(ViewDraws::groups_mut) {
+        draw.look_offset = looks.push(&group.look);
+    }
+    let has_buffers = draws
+        .views
+        .values()
+        .flat_map(|view| &view.list.groups)
+        .any(|group| group.form != StorageForm::Texels);
+    // WebGL2 has no storage buffers.
+    if has_buffers {
+        std::mem::swap(table.values_mut(), &mut draws.table);
+        table.push(UVec4::ZERO);
+        table.reserve(table.len().next_power_of_two(), &resources.device);
+        table.write_buffer(&resources.device, &queue);
+    }
     looks.write_buffer(&resources.device, &queue);
     let (Some(look), Some(looks)) = (looks.binding(), looks.buffer()) else {
         return;
     };
 
     let BindResources { images, fallback, .. } = &resources;
-    for (&key, draw) in &mut draws.0 {
-        views.entry(key.view).or_insert_with(|| {
-            let tonemapping = tonemappings.get(key.view).unwrap_or(&Tonemapping::None);
+    let all = draws.views.iter_mut().flat_map(|(&view, draws)| {
+        let depth = draws.list.depth;
+        draws.groups_mut().map(move |(group, draw)| (view, depth, group, draw))
+    });
+    for (view, depth, group, draw) in all {
+        views.entry(view).or_insert_with(|| {
+            let tonemapping = tonemappings.get(view).unwrap_or(&Tonemapping::None);
             resources.view_group(view_uniform.clone(), tonemapping)
         });
-        let Some(data_textures) = resources.data_textures_of(key, draw) else {
+        let Some(data_textures) = resources.data_textures_of(view, group) else {
             continue;
         };
-        let buffers = buffers_of(&draw.view_item);
-        let depth = draw.depth.and_then(|depth| images.get(depth)).unwrap_or(&fallback.d2);
-        let splat_buffers = draw.splat_pipeline.and(draw.view_item.splat_buffers.as_ref());
+        let buffers = buffers_of(group);
+        let depth = depth.and_then(|depth| images.get(depth)).unwrap_or(&fallback.d2);
+        let splat_buffers = draw.splat_pipeline.and(group.splat_buffers.as_ref());
         draw.splat_bind_group = splat_buffers.map(|buffers| resources.splat_group(buffers));
         for pass in &mut draw.passes {
             let image = pass.pass.texture.map_or(Some(&fallback.d2), |texture| images.get(texture));
@@ -233,7 +270,8 @@ pub(super) fn prepare(
                 continue;
             };
             let group = SwarmGroup {
-                form: draw.view_item.swarm.form,
+                form: group.form,
+                table: table.buffer().filter(|_| group.form != StorageForm::Texels),
                 buffers: &buffers,
                 data_textures: &data_textures,
                 color_texture,

@@ -6,6 +6,7 @@ use bevy::{
         visibility::{NoCpuCulling, RenderLayers},
     },
     ecs::query::QueryData,
+    math::bounding::{Aabb3d, BoundingVolume},
     prelude::*,
 };
 
@@ -22,12 +23,20 @@ pub(super) struct DrawCamera {
     pub is_3d: Has<Camera3d>,
     pub has_fog: Has<CameraFog>,
     pub transform: &'static GlobalTransform,
-    pub frustum: &'static Frustum,
+    frustum: &'static Frustum,
     pub never_culls: Has<NoCpuCulling>,
     pub depth: Option<&'static SceneDepth>,
 }
 
 impl DrawCameraItem<'_, '_> {
+    pub fn sees(&self, bounds: Aabb3d) -> bool {
+        let (centre, half) = (bounds.center(), bounds.half_size());
+        // As for meshes, the far plane culls nothing.
+        self.frustum.half_spaces[..5]
+            .iter()
+            .all(|side| side.normal().dot(centre) + side.d() + side.normal().abs().dot(half) >= 0.0)
+    }
+
     /// Whether the camera renders anything on these layers in this frame.
     fn renders(&self, layers: &RenderLayers) -> bool {
         let has_target =
@@ -46,18 +55,17 @@ pub(super) struct CameraSwarm {
     pub swarm: Entity,
 }
 
-/// The cameras that draw an effect on these layers.
-pub(super) fn cameras_for<'a>(
-    cameras: &'a Query<DrawCamera>,
+/// Those of some views whose cameras draw an effect on these layers.
+pub(super) fn cameras_for<'a, 'w: 'a, V>(
+    views: &'a mut [V],
+    camera_of: fn(&V) -> &DrawCameraItem<'w, 'w>,
     effect: &Effect,
-    layers: Option<&RenderLayers>,
-) -> Vec<DrawCameraItem<'a, 'a>> {
-    let mut found: Vec<_> =
-        cameras.iter().filter(|camera| camera.renders(layers.unwrap_or_default())).collect();
+    layers: Option<&'a RenderLayers>,
+) -> impl Iterator<Item = &'a mut V> + use<'a, 'w, V> {
+    let is_planar = effect.planar.is_some();
+    let renders = move |view: &V| camera_of(view).renders(layers.unwrap_or_default());
     // A 3D game may have a 2D camera for its interface, and a 2D game a 3D one for its backdrop.
-    let suits_effect = |camera: &DrawCameraItem| camera.is_2d == effect.planar.is_some();
-    if found.iter().any(suits_effect) {
-        found.retain(suits_effect);
-    }
-    found
+    let suits = move |view: &V| camera_of(view).is_2d == is_planar;
+    let any_suits = views.iter().any(|view| renders(view) && suits(view));
+    views.iter_mut().filter(move |view| renders(view) && (suits(view) || !any_suits))
 }

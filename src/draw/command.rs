@@ -1,4 +1,6 @@
-//! Encodes the draws of one swarm in one view.
+//! Encodes the draws of one run of pieces in one view.
+
+use std::ops::Range;
 
 use bevy::{
     ecs::{
@@ -22,7 +24,7 @@ use super::{
     bind::Bindings,
     look::Geometry,
     pipeline::BATCH,
-    queue::{DrawKey, Draws},
+    queue::{Draws, run_of},
     scene,
     splat::TILES,
 };
@@ -50,13 +52,16 @@ impl<P: PhaseItem> RenderCommand<P> for DrawSwarm {
         let bindings = bindings.into_inner();
         let cache = cache.into_inner();
         let allocator = allocator.into_inner();
-        let Some(draw) =
-            draws.into_inner().0.get(&DrawKey { view, swarm: item.main_entity().id() })
-        else {
+        let Some(draws) = draws.into_inner().views.get(&view) else {
             return RenderCommandResult::Skip;
         };
+        let batches = draws.runs[run_of(item.main_entity())].iter();
+        let passes = batches.flat_map(|batch| {
+            draws.draws[batch.group].passes.iter().map(move |pass| (batch, pass))
+        });
         // A pass whose pipeline or assets are not there yet is left out.
-        let drawn = draw.passes.iter().filter_map(|pass| {
+        let drawn = passes.filter_map(|(batch, pass)| {
+            let (group, draw) = (&draws.list.groups[batch.group], &draws.draws[batch.group]);
             encoder.set_render_pipeline(cache.get_render_pipeline(pass.pipeline)?);
             let geometry = pass.pass.variant.geometry;
             let splats = draw
@@ -70,18 +75,26 @@ impl<P: PhaseItem> RenderCommand<P> for DrawSwarm {
                 encoder.set_bind_group(1, splats.unwrap_or(&bindings.empty), &[]);
             }
             encoder.set_bind_group(2, pass.bind_group.as_ref()?, &[draw.look_offset]);
-            let slots = draw.view_item.swarm.slots;
+
             match (geometry, pass.pass.mesh) {
-                (_, Some(mesh)) => draw_meshes(encoder, mesh, meshes.get(mesh)?, allocator, slots)?,
-                (Geometry::Splats, _) => draw_quads(encoder, bindings, TILES),
+                (_, Some(mesh)) => {
+                    draw_meshes(encoder, mesh, meshes.get(mesh)?, allocator, &batch.ranges)?
+                }
+                (Geometry::Splats, _) => draw_quads(encoder, bindings, 0..TILES),
                 (Geometry::LargeSpots, _) => {
                     encoder.set_index_buffer(bindings.indices.slice(..), IndexFormat::Uint16);
                     encoder.wgpu_pass().draw_indexed_indirect(
-                        &draw.view_item.splat_buffers.as_ref()?.large_spots.buffer,
+                        &group.splat_buffers.as_ref()?.large_spots.buffer,
                         0,
                     );
                 }
-                _ => draw_quads(encoder, bindings, slots * pass.pass.quads),
+                _ => batch.ranges.iter().for_each(|range| {
+                    draw_quads(
+                        encoder,
+                        bindings,
+                        range.start * pass.pass.quads..range.end * pass.pass.quads,
+                    )
+                }),
             }
             Some(())
         });
@@ -89,14 +102,19 @@ impl<P: PhaseItem> RenderCommand<P> for DrawSwarm {
     }
 }
 
-/// Draws the whole batches of quads as instances of one draw, and the remainder in a second draw.
-fn draw_quads<'w>(encoder: &mut TrackedRenderPass<'w>, bindings: &'w Bindings, quads: u32) {
+/// Draws the whole batches of quads as instances of one draw, and the parts before and after them in one draw each.
+fn draw_quads<'w>(
+    encoder: &mut TrackedRenderPass<'w>,
+    bindings: &'w Bindings,
+    Range { mut start, end }: Range<u32>,
+) {
     encoder.set_index_buffer(bindings.indices.slice(..), IndexFormat::Uint16);
-    let (whole, rest) = (quads / BATCH, quads % BATCH);
-    for (quads, batches) in [(BATCH, 0..whole), (rest, whole..whole + 1)] {
-        if quads > 0 && !batches.is_empty() {
-            encoder.draw_indexed(0..6 * quads, 0, batches);
-        }
+    while start < end {
+        let (batch, first) = (start / BATCH, start % BATCH);
+        let batches = if first == 0 { ((end - start) / BATCH).max(1) } else { 1 };
+        let quads = (end - start).min(BATCH - first);
+        encoder.draw_indexed(6 * first..6 * (first + quads), 0, batch..batch + batches);
+        start += quads * batches;
     }
 }
 
@@ -105,7 +123,7 @@ fn draw_meshes<'w>(
     id: AssetId<Mesh>,
     mesh: &RenderMesh,
     allocator: &'w MeshAllocator,
-    count: u32,
+    ranges: &[Range<u32>],
 ) -> Option<()> {
     let vertices = allocator.mesh_vertex_slice(&id)?;
     encoder.set_vertex_buffer(0, vertices.buffer.slice(..));
@@ -113,13 +131,17 @@ fn draw_meshes<'w>(
         RenderMeshBufferInfo::Indexed { count: indices, index_format } => {
             let slice = allocator.mesh_index_slice(&id)?;
             encoder.set_index_buffer(slice.buffer.slice(..), index_format);
-            encoder.draw_indexed(
-                slice.range.start..slice.range.start + indices,
-                vertices.range.start as i32,
-                0..count,
-            );
+            for range in ranges {
+                encoder.draw_indexed(
+                    slice.range.start..slice.range.start + indices,
+                    vertices.range.start as i32,
+                    range.clone(),
+                );
+            }
         }
-        RenderMeshBufferInfo::NonIndexed => encoder.draw(vertices.range, 0..count),
+        RenderMeshBufferInfo::NonIndexed => {
+            ranges.iter().for_each(|range| encoder.draw(vertices.range.clone(), range.clone()))
+        }
     }
     Some(())
 }

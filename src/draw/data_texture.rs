@@ -12,9 +12,9 @@ use bevy::{
 };
 
 use super::{
-    list::DrawList,
+    list::{DrawGroup, DrawList},
     look::StorageForm,
-    queue::{DrawKey, Draws},
+    queue::Draws,
 };
 use crate::gpu::{
     confirmation::{Confirmation, catch_device_error},
@@ -105,8 +105,8 @@ impl BufferSource {
 pub(super) enum DataTextureKey {
     /// The buffers of this swarm, for all views.
     Swarm(Entity),
-    /// The depth order of one swarm in one view.
-    DepthOrder(DrawKey),
+    /// The draw order of one swarm in one view.
+    Order { view: Entity, swarm: Entity },
 }
 
 /// The data textures of this frame's draws.
@@ -148,13 +148,14 @@ impl DataTexture {
 /// The sources of each data texture that this frame's draws need.
 fn contents(draws: &Draws) -> HashMap<DataTextureKey, &[BufferSource]> {
     let mut contents = HashMap::new();
-    for (&key, draw) in &draws.0 {
-        let item = &draw.view_item;
-        if item.swarm.form == StorageForm::Texels {
-            if let Some(order) = item.depth_order.as_deref() {
-                contents.insert(DataTextureKey::DepthOrder(key), std::slice::from_ref(order));
-            }
-            contents.insert(DataTextureKey::Swarm(key.swarm), &item.swarm.sources[..]);
+    for (&view, draws) in &draws.views {
+        for DrawGroup { swarm, order, sources, .. } in
+            draws.list.groups.iter().filter(|group| group.form == StorageForm::Texels)
+        {
+            contents.extend(order.as_deref().map(|order| {
+                (DataTextureKey::Order { view, swarm: *swarm }, std::slice::from_ref(order))
+            }));
+            contents.insert(DataTextureKey::Swarm(*swarm), &sources[..]);
         }
     }
     contents

@@ -41,8 +41,7 @@ pub(super) fn depth_defs(group: u32, samples: u32) -> Vec<ShaderDefVal> {
 /// Lets shaders bind the depth buffer of each camera that copies it or splats. It runs in the main world.
 pub(super) fn make_depth_readable(list: Res<DrawList>, mut cameras: Query<&mut Camera3d>) {
     let needs_depth = |list: &CameraList| {
-        list.depth.is_some()
-            || list.view_items.iter().any(|view_item| view_item.splat_buffers.is_some())
+        list.depth.is_some() || list.groups.iter().any(|group| group.splat_buffers.is_some())
     };
     let mut cameras = cameras.iter_many_mut(
         list.cameras.iter().filter(|(_, list)| needs_depth(list)).map(|(camera, _)| camera),

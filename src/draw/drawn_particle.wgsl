@@ -4,16 +4,20 @@
 #import bevy_motes::maths::{FRAME_STREAM, NO_ROTATION, SIZE_STREAM, SPIN_STREAM, TINT_STREAM, hash_random, in_range, rotate, share_of_life}
 #import bevy_motes::attributes::{channels, color_in, instance_of, size_in, vector_at}
 #import bevy_motes::look::look
-#import bevy_motes::instance::{InstanceRecord, move_point, nth_instance}
+#import bevy_motes::place::place
+#import bevy_motes::instance::{INSTANCE_ASLEEP, INSTANCE_AWAKE, InstanceRecord, move_point, nth_instance}
 #import bevy_motes::curve::sample_curve
+#ifdef MERGED
+#import bevy_motes::draw_table::{CHUNK, chunk_at, look_at}
+#endif
 
 #ifdef TEXELS
 #import bevy_motes::texels::{place_of, texel_at, word_at}
 
-// The depth order: the slots from far to near, four in each texel.
+// The draw order, which `order.rs` describes, with four entries in each texel.
 @group(2) @binding(6) var order: texture_2d<u32>;
 
-fn sorted_slot(index: u32) -> u32 {
+fn listed_entry(index: u32) -> u32 {
     return textureLoad(order, place_of(index / 4u), 0)[index % 4u];
 }
 
@@ -27,28 +31,28 @@ fn particle_at(slot: u32) -> Particle {
         return Particle(bitcast<vec4<f32>>(texel_at(texel)), texel_at(texel + 1u));
     }
     let word = 4u * channels.particle_texel + 7u * slot;
-    let place = vec4(vector_at(word), bitcast<f32>(word_at(word + 3u)));
-    return Particle(place, vec4(widened(vec2(word_at(word + 4u), word_at(word + 5u))), word_at(word + 6u)));
+    let position_age = vec4(vector_at(word), bitcast<f32>(word_at(word + 3u)));
+    return Particle(position_age, vec4(widened(vec2(word_at(word + 4u), word_at(word + 5u))), word_at(word + 6u)));
 }
 #else
 @group(2) @binding(4) var<storage, read> particles: array<StoredParticle>;
 @group(2) @binding(5) var<storage, read> counters: array<u32>;
 @group(2) @binding(6) var<storage, read> order: array<u32>;
 
-fn sorted_slot(index: u32) -> u32 {
+fn listed_entry(index: u32) -> u32 {
     return order[index];
 }
 
 fn slots_in_use() -> u32 {
-    return counters[COUNTERS_LEN_WORD];
+    return counters[place.swarm * COUNTERS_WORDS + COUNTERS_LEN_WORD];
 }
 
 fn particle_at(slot: u32) -> Particle {
-    return from_stored(particles[slot]);
+    return from_stored(particles[place.first_particle + slot]);
 }
 #endif
 
-#ifdef LISTED
+#ifdef LARGE_SPOTS
 // The spots that are too large to splat. `LargeSpotList` in `splat/splat.wgsl` describes the words before the
 // count.
 struct LargeSpots {
@@ -80,29 +84,48 @@ fn random_of(particle: DrawnParticle, stream: u32) -> f32 {
     return hash_random(look.seed, particle.serial, stream);
 }
 
+// Takes in the look of the swarm of the `index`th particle to be drawn. Returns that particle's slot, or NONE.
+fn find_slot(index: u32) -> u32 {
+#ifdef MERGED
+    let chunk = chunk_at(index / CHUNK);
+    look = look_at(chunk.look_entry);
+    let at = select(NONE, chunk.first + index % CHUNK, chunk.first + index % CHUNK < chunk.end);
+#else
+    let at = index;
+#endif
+    channels = look.channels;
+    place = look.place;
+#ifdef LARGE_SPOTS
+    return select(NONE, large.slots[min(at, large.count - 1u)], at < large.count);
+#else ifdef SPLATTING
+    return at;
+#else
+    if look.is_listed == 0u || at == NONE {
+        return at;
+    }
+    return listed_entry(at) - 1u;
+#endif
+}
+
 // The `index`th particle to be drawn. The CPU may ask for more than there are.
 fn drawn_particle_at(index: u32) -> DrawnParticle {
-    channels = look.channels;
     var drawn: DrawnParticle;
-#ifdef SORTED
-    drawn.slot = sorted_slot(index);
-#else ifdef LISTED
-    drawn.slot = select(NONE, large.slots[min(index, large.count - 1u)], index < large.count);
-#else
-    drawn.slot = index;
-#endif
+    drawn.slot = find_slot(index);
     let particle = particle_at(min(drawn.slot, channels.capacity - 1u));
     drawn.is_alive = drawn.slot < slots_in_use() && particle.position_age.w >= 0.0;
     if !drawn.is_alive {
         return drawn;
     }
     drawn.serial = particle.velocity_serial.w;
-    drawn.age = particle.position_age.w + look.overstep;
-    drawn.velocity = velocity_of(particle);
-    drawn.position = particle.position_age.xyz + drawn.velocity * look.overstep;
-    drawn.instance = InstanceRecord(vec4(1.0), NO_ROTATION, vec3(0.0), 1.0, vec3(0.0));
+    drawn.instance = InstanceRecord(vec4(1.0), NO_ROTATION, vec3(0.0), 1.0, vec3(0.0), INSTANCE_AWAKE);
     if look.first_instance != NONE {
         drawn.instance = nth_instance(look.first_instance, instance_of(drawn.slot));
+    }
+    let overstep = select(look.overstep, 0.0, drawn.instance.activity == INSTANCE_ASLEEP);
+    drawn.age = particle.position_age.w + overstep;
+    drawn.velocity = velocity_of(particle);
+    drawn.position = particle.position_age.xyz + drawn.velocity * overstep;
+    if look.first_instance != NONE {
         drawn.position = move_point(drawn.instance, drawn.position);
         drawn.velocity = rotate(drawn.instance.rotation, drawn.velocity);
     }

@@ -1,6 +1,7 @@
 //! An effect's look as the shaders take it: some data, and a variant of them for each pass.
 
 use bevy::prelude::*;
+use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
 
 use crate::{
@@ -13,18 +14,19 @@ use crate::{
         record::{GpuEnum, gpu_enum},
     },
     simulation::{
-        backend::particles::Particles,
+        backend::{gpu::GpuParticles, particles::Particles},
         compiled::effect::CompiledEffect,
         data::{
             NONE,
             attributes::{ATTRIBUTES, Channels},
             curve::{CURVE, KeyframeCurve},
+            place::{PLACE, Place},
         },
         swarm::state::SwarmState,
     },
 };
 
-pub(super) static LOOK: EmbeddedShader = embedded_shader!("look.wgsl", ATTRIBUTES, CURVE)
+pub(super) static LOOK: EmbeddedShader = embedded_shader!("look.wgsl", ATTRIBUTES, CURVE, PLACE)
     .generating(|wgsl| {
         wgsl.variants::<FacingId>("FACING");
         wgsl.variants::<BlendId>("BLEND");
@@ -54,9 +56,11 @@ gpu_enum! {
 }
 
 /// The uniform of one swarm. `look.wgsl` describes its fields.
-#[derive(Clone, Copy, Default, ShaderType)]
+#[derive(Clone, Copy, Default, Pod, Zeroable, ShaderType, Reflect)]
+#[repr(C)]
 pub(super) struct LookUniform {
     pub channels: Channels,
+    place: Place,
     size_curve: KeyframeCurve,
     tint_curve: KeyframeCurve,
     trail_width_curve: KeyframeCurve,
@@ -84,6 +88,8 @@ pub(super) struct LookUniform {
     trail_newest: u32,
     trail_since: f32,
     trail_interval: f32,
+    pub is_listed: u32,
+    padding: UVec2,
 }
 
 impl LookUniform {
@@ -102,16 +108,44 @@ impl LookUniform {
         Self { channels, ..self }
     }
 
-    /// `overstep` is the swarm's own seconds by which the frame is ahead of its last step.
-    pub fn new(
+    /// All that the fragment stage reads. Swarms must agree in it to share a draw.
+    pub fn surface_words(&self) -> [u32; 8] {
+        let [columns, rows, cutoff, softness, translucency, roughness] = [
+            self.grid.x,
+            self.grid.y,
+            self.cutoff,
+            self.softness,
+            self.translucency,
+            self.roughness,
+        ]
+        .map(f32::to_bits);
+        [self.blend, self.blends_frames, columns, rows, cutoff, softness, translucency, roughness]
+    }
+
+    /// Adds what changes from frame to frame, but for the channels. `overstep` is the swarm's own seconds by which the
+    /// frame is ahead of its last step.
+    pub fn in_frame(
+        self,
         SwarmState { compiled, particles, .. }: &SwarmState,
         form: StorageForm,
         overstep: f32,
     ) -> Self {
-        // A data texture leaves out the shape at the start of the tables, so the entries after it move down.
-        let skipped =
-            if form == StorageForm::Texels { compiled.shape.entries.len() as u32 } else { 0 };
         let trails = particles.trail_clock();
+        Self {
+            place: particles.gpu().map_or_else(default, GpuParticles::place),
+            first_instance: particles
+                .first_instance()
+                .map_or(NONE, |first| first - skipped_entries(compiled, form)),
+            overstep,
+            trail_newest: trails.newest,
+            trail_since: trails.since + overstep,
+            trail_interval: trails.interval.max(1e-30),
+            ..self
+        }
+    }
+
+    pub fn new(compiled: &CompiledEffect, form: StorageForm) -> Self {
+        let skipped = skipped_entries(compiled, form);
         let rebased = |mut curve: KeyframeCurve| {
             curve.first_key = curve.first_key.saturating_sub(skipped);
             curve
@@ -151,8 +185,7 @@ impl LookUniform {
             spin_speed: effect.look.spin.speed,
             grid: texture.map_or(Vec2::ONE, |texture| texture.grid.as_vec2()),
             seed: effect.seed.0,
-            first_instance: particles.first_instance().map_or(NONE, |first| first - skipped),
-            overstep,
+
             aspect,
             stretch: compiled.stretch,
             frame_rate: texture.and_then(|texture| texture.frames_per_second).unwrap_or(-1.0),
@@ -164,12 +197,14 @@ impl LookUniform {
             translucency: lit.translucency,
             roughness: lit.roughness,
             trail_seconds: effect.look.trail.as_ref().map_or(0.0, |trail| trail.seconds),
-            trail_newest: trails.newest,
-            trail_since: trails.since + overstep,
-            trail_interval: trails.interval.max(1e-30),
-            channels: default(),
+            ..default()
         }
     }
+}
+
+/// A data texture leaves out the shape at the start of the tables, so the entries after it move down by this many.
+fn skipped_entries(compiled: &CompiledEffect, form: StorageForm) -> u32 {
+    if form == StorageForm::Texels { compiled.shape.entries.len() as u32 } else { 0 }
 }
 
 /// What one pass draws.
@@ -221,7 +256,8 @@ pub(super) struct DrawVariant {
     pub geometry: Geometry,
     pub form: StorageForm,
     pub is_textured: bool,
-    pub is_sorted: bool,
+    /// One draw has particles of many swarms of a slab.
+    pub is_merged: bool,
     pub is_solid: bool,
     pub is_masked: bool,
     pub is_soft: bool,
@@ -229,8 +265,8 @@ pub(super) struct DrawVariant {
     pub is_fogged: bool,
 }
 
-/// One draw of all of a swarm's particles.
-#[derive(Clone, Copy)]
+/// One draw of a swarm's particles.
+#[derive(Clone, Copy, Hash)]
 pub(super) struct Pass {
     pub variant: DrawVariant,
     pub texture: Option<AssetId<Image>>,
@@ -241,13 +277,17 @@ pub(super) struct Pass {
 
 impl Pass {
     /// The passes of an effect, in order: the trails, and then the particles over them.
-    pub fn all_of(effect: &Effect, form: StorageForm) -> impl Iterator<Item = Self> + use<> {
+    pub fn all_of(
+        effect: &Effect,
+        form: StorageForm,
+        is_merged: bool,
+    ) -> impl Iterator<Item = Self> + use<> {
         let pass = |geometry, texture: Option<&Handle<Image>>, mesh, quads| Self {
             variant: DrawVariant {
                 geometry,
                 form,
                 is_textured: texture.is_some(),
-                is_sorted: effect.look.blend.needs_sorting(),
+                is_merged,
                 is_solid: effect.look.blend.is_solid(),
                 is_masked: matches!(effect.look.blend, Blend::Mask(_)),
                 is_soft: effect.look.is_soft(),

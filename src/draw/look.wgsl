@@ -2,11 +2,13 @@
 #define_import_path bevy_motes::look
 #import bevy_motes::attributes::Channels
 #import bevy_motes::curve::KeyframeCurve
+#import bevy_motes::place::Place
 
 struct LookUniform {
     // The attribute layout shares this uniform, because Bevy's view may take seven of the eight dynamic uniforms
     // that a device allows.
     channels: Channels,
+    place: Place,
     size_curve: KeyframeCurve,
     tint_curve: KeyframeCurve,
     trail_width_curve: KeyframeCurve,
@@ -48,9 +50,28 @@ struct LookUniform {
     trail_since: f32,
     // The seconds between two points of a trail.
     trail_interval: f32,
+    // If not 0, particles are drawn in the order of a list, and not in that of their slots.
+    is_listed: u32,
+    padding: vec2<u32>,
 }
 
+#ifdef MERGED
+// The look of the draw's first swarm. All have the same passes and the same `surface_words`.
+@group(2) @binding(0) var<uniform> shared_look: LookUniform;
+// `find_slot` loads that of the particle's swarm.
+var<private> look: LookUniform;
+#else
 @group(2) @binding(0) var<uniform> look: LookUniform;
+#endif
+
+// The points of each trail in the draw.
+fn points_per_trail() -> u32 {
+#ifdef MERGED
+    return shared_look.channels.trail_points;
+#else
+    return look.channels.trail_points;
+#endif
+}
 
 // It has as few varyings as it can, since the rasteriser limits how fast tiny quads are drawn.
 struct VertexOutput {

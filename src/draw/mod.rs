@@ -2,23 +2,31 @@
 //!
 //! The main world lists what each camera draws. The render world turns that list into draws.
 
+mod appearance;
+mod batch;
 mod bind;
 mod cameras;
 mod command;
+mod cull;
 mod data_texture;
 pub(crate) mod debug_proxy;
 mod depth;
 mod list;
 mod look;
+pub(crate) mod order;
+mod pieces;
 mod pipeline;
 mod pipeline_wait;
 mod queue;
 #[cfg_attr(not(feature = "pbr"), path = "no_scene.rs")]
 mod scene;
-pub(crate) mod sort;
+mod sort;
+mod specialize;
 mod splat;
 pub(crate) mod state;
 mod swarm_buffers;
+#[cfg(test)]
+mod tests;
 #[cfg(all(test, feature = "pbr"))]
 pub(crate) mod variants;
 mod warnings;
@@ -33,7 +41,7 @@ use bevy::{
     prelude::*,
     render::{
         Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
-        render_phase::{AddRenderCommand, DrawFunctions},
+        render_phase::{AddRenderCommand, DrawFunctions, sort_phase_system},
         renderer::{RenderDevice, RenderGraph, RenderGraphSystems},
     },
 };
@@ -67,7 +75,7 @@ impl Plugin for DrawPlugin {
             PostUpdate,
             (
                 pipeline_wait::list_waiting_swarms.in_set(StepPhase::CheckPipelines),
-                (list::list_draws, depth::make_depth_readable, state::list_state_uploads)
+                (cull::list_draws, depth::make_depth_readable, state::list_state_uploads)
                     .chain()
                     .after(MotesSystems::Step)
                     .after(VisibilitySystems::UpdateFrusta),
@@ -91,7 +99,11 @@ impl Plugin for DrawPlugin {
             .add_systems(
                 Render,
                 (
-                    (queue::queue, depth::queue_copy).in_set(RenderSystems::Queue),
+                    depth::queue_copy.in_set(RenderSystems::Queue),
+                    queue::queue
+                        .in_set(RenderSystems::PhaseSort)
+                        .after(sort_phase_system::<Transparent2d>)
+                        .after(sort_phase_system::<Transparent3d>),
                     data_texture::make_data_textures.in_set(RenderSystems::PrepareResources),
                     bind::prepare.in_set(RenderSystems::PrepareBindGroups),
                 ),

@@ -20,16 +20,25 @@ use bevy::{
 };
 
 use super::{
+    batch::{CHUNK, Chunk},
     look::{DrawVariant, Geometry, LOOK, LookUniform, StorageForm},
     splat::pass::{SPLAT, SUMS, drawing_layout},
 };
 use crate::{
-    gpu::kernel::compose::{EmbeddedShader, embedded_shader},
+    gpu::kernel::{
+        compose::{EmbeddedShader, embedded_shader},
+        generate::constants,
+    },
     simulation::data::{counters::write_len_word, instance::INSTANCE},
 };
 
 pub(super) static DRAWN_PARTICLE: EmbeddedShader =
-    embedded_shader!("drawn_particle.wgsl", LOOK, INSTANCE).generating(write_len_word);
+    embedded_shader!("drawn_particle.wgsl", DRAW_TABLE, INSTANCE).generating(write_len_word);
+static DRAW_TABLE: EmbeddedShader = embedded_shader!("draw_table.wgsl", LOOK).generating(|wgsl| {
+    constants!(wgsl, CHUNK);
+    wgsl.loader::<Chunk>("chunk_at", "draw_table_at");
+    wgsl.loader::<LookUniform>("look_at", "draw_table_at");
+});
 pub(super) static SURFACE: EmbeddedShader = embedded_shader!("surface.wgsl", LOOK);
 static VERTEX: EmbeddedShader = embedded_shader!("vertex.wgsl", DRAWN_PARTICLE);
 static PLAIN: EmbeddedShader = embedded_shader!("plain.wgsl", SURFACE);
@@ -45,11 +54,13 @@ pub(super) static ENTRY_FILES: [&EmbeddedShader; 6] =
 /// The quads in one instance. GPUs draw instances of a single quad poorly.
 pub(super) const BATCH: u32 = 4096;
 
-/// The bindings of the tables, the counters, the particles, the attributes and the depth order.
+/// The bindings of the tables, the counters, the particles, the attributes and the draw order.
 pub(super) const BUFFER_BINDINGS: [u32; 5] = [3, 5, 4, 2, 6];
-/// The bindings of the two data textures that replace those buffers: one for the swarm, and one for the depth
-/// order.
+/// The bindings of the two data textures that replace those buffers: one for the swarm, and one for the draw order.
 pub(super) const TEXEL_BINDINGS: [u32; 2] = [2, 6];
+
+/// The binding of the table of looks and chunks that merged draws read.
+pub(super) const DRAW_TABLE_BINDING: u32 = 10;
 
 /// The handle of each drawing shader, by its path.
 #[derive(Resource)]
@@ -115,11 +126,12 @@ impl Default for Layouts {
                 (9, texture(false)),
             ),
         );
-        let swarm = |entry: BindGroupLayoutEntryBuilder, bindings: &[u32]| {
+        let storage = storage_buffer_read_only_sized(false, None);
+        let swarm = |entry: BindGroupLayoutEntryBuilder, bindings: &[u32], more: &[_]| {
             let sources = bindings.iter().map(|&binding| entry.build(binding, vertex));
             BindGroupLayoutDescriptor::new(
                 "swarm",
-                &sources.chain(common.iter().copied()).collect::<Vec<_>>(),
+                &sources.chain(common.iter().chain(more).copied()).collect::<Vec<_>>(),
             )
         };
         Self {
@@ -129,8 +141,12 @@ impl Default for Layouts {
             ),
             empty: BindGroupLayoutDescriptor::new("empty", &[]),
             splats: drawing_layout(),
-            buffers: swarm(storage_buffer_read_only_sized(false, None), &BUFFER_BINDINGS),
-            texels: swarm(texture_2d(TextureSampleType::Uint), &TEXEL_BINDINGS),
+            buffers: swarm(
+                storage,
+                &BUFFER_BINDINGS,
+                &[storage.build(DRAW_TABLE_BINDING, ShaderStages::VERTEX)],
+            ),
+            texels: swarm(texture_2d(TextureSampleType::Uint), &TEXEL_BINDINGS, &[]),
         }
     }
 }
@@ -228,12 +244,11 @@ impl PipelineKey {
         let mut defs = enabled_defs([
             ("DRAWING", true),
             ("BILLBOARDS", matches!(variant.geometry, Geometry::Billboards | Geometry::LargeSpots)),
-            ("LISTED", variant.geometry == Geometry::LargeSpots),
+            ("LARGE_SPOTS", variant.geometry == Geometry::LargeSpots),
             ("MESHES", variant.geometry == Geometry::Meshes),
             ("TRAILS", variant.geometry == Geometry::Trails),
             ("TEXTURED", variant.is_textured),
             ("WIDENED", !variant.is_solid),
-            ("SORTED", variant.is_sorted),
             ("SOLID", variant.is_solid),
             ("MASKED", variant.is_masked),
             ("SOFT", variant.is_soft),
@@ -272,7 +287,7 @@ impl PipelineKey {
             layout: [bindings.layouts, vec![layouts.swarm(variant.form).clone()]].concat(),
             vertex: VertexState {
                 shader: shaders.get(vertex),
-                shader_defs: defs.clone(),
+                shader_defs: [defs.clone(), enabled_defs([("MERGED", variant.is_merged)])].concat(),
                 buffers,
                 ..default()
             },

@@ -11,13 +11,17 @@ use bevy::{
 };
 
 use super::{
+    appearance::Appearance,
     cameras::{DrawCamera, cameras_for},
-    look::{DrawVariant, Pass, StorageForm},
-    sort,
+    look::DrawVariant,
+    order::gather_build,
 };
 use crate::{
     gpu::lock,
-    simulation::swarm::{status::WaitingForPipelines, view::SwarmView},
+    simulation::swarm::{
+        status::{SwarmStatus, WaitingForPipelines},
+        view::SwarmView,
+    },
 };
 
 /// A swarm starts after this long in any case, since a camera that never renders must not stop the simulation.
@@ -35,20 +39,24 @@ pub(super) struct CameraVariant {
     pub variant: DrawVariant,
 }
 
-/// Lists the new swarms that some camera cannot draw or sort yet.
+/// Lists the new swarms that some camera cannot draw or list yet.
 pub(super) fn list_waiting_swarms(
     ready_variants: Res<ReadyVariants>,
     time: Res<Time<Real>>,
     mut waiting: ResMut<WaitingForPipelines>,
     mut deadlines: Local<EntityHashMap<Duration>>,
     cameras: Query<DrawCamera>,
-    swarms: Query<(SwarmView, Option<&RenderLayers>)>,
+    swarms: Query<(SwarmView, &SwarmStatus, Option<&RenderLayers>)>,
 ) {
     let mut ready_variants = lock(&ready_variants.0);
     ready_variants.retain(|ready| cameras.contains(ready.camera));
     deadlines.retain(|&swarm, _| swarms.contains(swarm));
     waiting.0.clear();
-    for (swarm, layers) in &swarms {
+    let mut cameras: Vec<_> = cameras.iter().collect();
+
+    for (swarm, _, layers) in
+        swarms.iter().filter(|(_, status, _)| **status != SwarmStatus::Running)
+    {
         let Some(state) = swarm.state().filter(|_| swarm.is_prepared()) else {
             continue;
         };
@@ -57,20 +65,23 @@ pub(super) fn list_waiting_swarms(
             continue;
         }
         let effect = &state.compiled.effect;
-        let can_sort = || {
-            !effect.look.blend.needs_sorting()
-                || state
-                    .particles
-                    .gpu()
-                    .is_none_or(|particles| sort::is_ready(particles) != Ok(false))
+        let can_list = || {
+            state
+                .particles
+                .gpu()
+                .is_none_or(|particles| !matches!(gather_build(particles), Ok(None)))
         };
+        let passes = Appearance::new(state).passes;
         let can_draw = |camera| {
-            can_sort()
-                && Pass::all_of(effect, StorageForm::of(&state.particles)).all(|pass| {
-                    ready_variants.contains(&CameraVariant { camera, variant: pass.variant })
-                })
+            passes.is_empty()
+                || can_list()
+                    && passes.iter().all(|pass| {
+                        ready_variants.contains(&CameraVariant { camera, variant: pass.variant })
+                    })
         };
-        if cameras_for(&cameras, effect, layers).iter().all(|camera| can_draw(camera.entity)) {
+        if cameras_for(&mut cameras, |camera| camera, effect, layers)
+            .all(|camera| can_draw(camera.entity))
+        {
             // A swarm that could be drawn once never waits again.
             *deadline = Duration::ZERO;
         } else {

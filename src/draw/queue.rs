@@ -1,4 +1,9 @@
-//! Finds the pipelines for what each view draws, and puts each swarm into its transparent phase.
+//! Puts what each view draws into its transparent phase.
+//!
+//! It runs once Bevy has sorted the phase. All pieces that fall between the same two of Bevy's items form a run,
+//! which is one item.
+
+use std::{ops::Range, sync::Arc};
 
 use bevy::{
     core_pipeline::{
@@ -6,148 +11,86 @@ use bevy::{
         core_3d::{Transparent3d, TransparentSortingInfo3d},
         tonemapping::{DebandDither, Tonemapping},
     },
-    ecs::{query::QueryData, system::SystemParam},
+    ecs::{entity::EntityHashMap, query::QueryData, system::SystemParam},
     math::FloatOrd,
-    platform::collections::HashMap,
     prelude::*,
     render::{
         camera::ExtractedCamera,
-        mesh::RenderMesh,
-        render_asset::RenderAssets,
         render_phase::{DrawFunctions, PhaseItemExtraIndex, ViewSortedRenderPhases},
-        render_resource::{
-            BindGroup, CachedComputePipelineId, CachedRenderPipelineId, PipelineCache,
-        },
+        render_resource::{BindGroup, CachedComputePipelineId, CachedRenderPipelineId},
+        sync_world::MainEntity,
         view::{ExtractedView, RetainedViewEntity},
     },
 };
 
 use super::{
+    batch::batches_of,
     command::DrawSwarm,
-    list::{DrawList, ViewItem},
-    look::{DrawVariant, Geometry, Pass},
-    pipeline::{Layouts, PipelineKey, Pipelines, SceneKey, Shaders, SplatKey, ViewKey},
+    list::{CameraList, DrawGroup, DrawList},
+    look::Pass,
+    pipeline::ViewKey,
     pipeline_wait::{CameraVariant, ReadyVariants},
     scene::Lights,
-    splat,
+    specialize::{PassDraw, PipelineSpecializer},
 };
-use crate::gpu::{context::Compute, lock};
+use crate::gpu::lock;
 
-/// One pass of a [`Draw`], with its pipeline.
-pub(super) struct PassDraw {
-    pub pass: Pass,
-    pub pipeline: CachedRenderPipelineId,
-    /// Whether the pass is lit or fogged, and so takes Bevy's own bind groups of the view.
-    pub is_in_scene: bool,
-    /// The swarm's bind group, once `bind::prepare` has made it.
-    pub bind_group: Option<BindGroup>,
-}
-
-/// One swarm in one view.
+/// The pipelines and bind groups of one [`DrawGroup`] in one view.
 pub(super) struct Draw {
-    pub view_item: ViewItem,
-    /// The copy of the view's opaque depth, for soft edges.
-    pub depth: Option<AssetId<Image>>,
     pub passes: Vec<PassDraw>,
-    /// The dynamic offset of the swarm's `LookUniform` in the frame's uniform buffer.
+    /// The dynamic offset of the group's `LookUniform` in the frame's uniform buffer.
     pub look_offset: u32,
-    /// The compute pipeline that splats the swarm, if it is splatted.
+    /// The compute pipeline that splats its swarm, if that is splatted.
     pub splat_pipeline: Option<CachedComputePipelineId>,
     /// The bind group from which the last two passes read the result of splatting.
     pub splat_bind_group: Option<BindGroup>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct DrawKey {
-    /// The view's entity in the render world.
-    pub view: Entity,
-    /// The swarm's entity in the main world.
-    pub swarm: Entity,
+/// The particles of one group that are drawn together, in each of its passes.
+pub(super) struct DrawBatch {
+    pub group: usize,
+    pub ranges: Vec<Range<u32>>,
+}
+
+pub(super) struct ViewDraws {
+    pub list: Arc<CameraList>,
+    /// One for each of the list's groups.
+    pub draws: Vec<Draw>,
+    /// The batches of each phase item.
+    pub runs: Vec<Vec<DrawBatch>>,
+}
+
+impl ViewDraws {
+    pub fn groups(&self) -> impl Iterator<Item = (&DrawGroup, &Draw)> {
+        self.list.groups.iter().zip(&self.draws)
+    }
+
+    pub fn groups_mut(&mut self) -> impl Iterator<Item = (&DrawGroup, &mut Draw)> {
+        self.list.groups.iter().zip(&mut self.draws)
+    }
 }
 
 /// The draws of this frame.
 #[derive(Resource, Default)]
-pub(super) struct Draws(pub HashMap<DrawKey, Draw>);
-
-#[derive(SystemParam)]
-pub(super) struct PipelineSpecializer<'w> {
-    pipelines: ResMut<'w, Pipelines>,
-    cache: Res<'w, PipelineCache>,
-    compute: Option<Res<'w, Compute>>,
-    shaders: Res<'w, Shaders>,
-    layouts: Res<'w, Layouts>,
-    meshes: Res<'w, RenderAssets<RenderMesh>>,
+pub(super) struct Draws {
+    /// By the view's entity in the render world.
+    pub views: EntityHashMap<ViewDraws>,
+    /// The looks and chunks of all merged draws.
+    pub table: Vec<UVec4>,
 }
 
-impl PipelineSpecializer<'_> {
-    /// Finds or queues the pipeline of one pass. Gives `None` if its mesh is missing or has no positions.
-    fn prepare(
-        &mut self,
-        pass: Pass,
-        view: ViewKey,
-        has_depth: bool,
-        scene: Option<SceneKey>,
-        lights: &Lights,
-    ) -> Option<PassDraw> {
-        let asked = pass.variant;
-        let variant = DrawVariant {
-            is_soft: asked.is_soft && has_depth,
-            is_lit: asked.is_lit && scene.is_some(),
-            is_fogged: asked.is_fogged && scene.is_some_and(|scene| scene.has_fog),
-            ..asked
-        };
-        let scene = scene.filter(|_| variant.is_lit || variant.is_fogged).map(|scene| scene.bits);
-        let mesh = match pass.mesh {
-            Some(mesh) => Some(
-                self.meshes
-                    .get(mesh)
-                    .filter(|mesh| mesh.layout.0.contains(Mesh::ATTRIBUTE_POSITION))?
-                    .layout
-                    .clone(),
-            ),
-            None => None,
-        };
-        let pipeline = *self
-            .pipelines
-            .drawing
-            .entry(PipelineKey { variant, view, mesh, scene })
-            .or_insert_with_key(|key| {
-                self.cache.queue_render_pipeline(key.describe(
-                    scene.and_then(|scene| lights.bindings(scene)),
-                    &self.shaders,
-                    &self.layouts,
-                ))
-            });
-        Some(PassDraw { pass, pipeline, is_in_scene: scene.is_some(), bind_group: None })
-    }
+/// Phase items are kept by their entities, and Bevy batches those of meshes. So a run takes an entity that no world
+/// has, counting down from this index.
+const FIRST_RUN_INDEX: u32 = u32::MAX - 2;
 
-    /// Replaces the pass of billboards, which is the last, with the two passes of splatting, once all their
-    /// pipelines are ready. Returns the compute pipeline if it has done so.
-    fn prepare_splats(
-        &mut self,
-        passes: &mut Vec<PassDraw>,
-        view: ViewKey,
-        lights: &Lights,
-    ) -> Option<CachedComputePipelineId> {
-        let quads = passes.last().filter(|quads| !quads.is_in_scene)?.pass;
-        let splatting = *self
-            .pipelines
-            .splatting
-            .entry(SplatKey { view, form: quads.variant.form })
-            .or_insert_with_key(|&key| {
-                let mut pipeline = splat::pass::describe(key, &self.shaders, &self.layouts);
-                self.compute.iter().for_each(|compute| compute.check_bounds_of(&mut pipeline));
-                self.cache.queue_compute_pipeline(pipeline)
-            });
-        let [large, sums] = [Geometry::LargeSpots, Geometry::Splats].map(|geometry| {
-            let pass = Pass { variant: DrawVariant { geometry, ..quads.variant }, ..quads };
-            self.prepare(pass, view, false, None, lights)
-                .filter(|draw| self.cache.get_render_pipeline(draw.pipeline).is_some())
-        });
-        self.cache.get_compute_pipeline(splatting)?;
-        passes.splice(passes.len() - 1.., [large?, sums?]);
-        Some(splatting)
-    }
+fn entity_of(run: usize) -> (Entity, MainEntity) {
+    let entity = Entity::from_raw_u32(FIRST_RUN_INDEX - run as u32).unwrap_or(Entity::PLACEHOLDER);
+    (entity, entity.into())
+}
+
+/// The index of a phase item's run.
+pub(super) fn run_of(entity: MainEntity) -> usize {
+    (FIRST_RUN_INDEX - entity.index_u32()) as usize
 }
 
 #[derive(SystemParam)]
@@ -159,41 +102,60 @@ pub(super) struct Phases<'w> {
 }
 
 impl Phases<'_> {
-    /// Adds one phase item for all passes of a swarm. `first` is the first of those passes.
-    fn add(&mut self, view: &RetainedViewEntity, view_item: &ViewItem, first: &PassDraw) {
-        let entity = (Entity::PLACEHOLDER, view_item.swarm.entity.into());
-        let centre = view_item.swarm.centre;
-        let pipeline = first.pipeline;
-        let batch_range = 0..1;
-        let extra_index = PhaseItemExtraIndex::None;
-        let indexed = true;
+    /// The sort keys of a view's items, in their order.
+    fn keys(&self, view: &RetainedViewEntity) -> Vec<f32> {
+        let in_3d = self
+            .in_3d
+            .get(view)
+            .into_iter()
+            .flat_map(|phase| phase.items.values().map(|item| item.distance));
+        let in_2d = self
+            .in_2d
+            .get(view)
+            .into_iter()
+            .flat_map(|phase| phase.items.values().map(|item| item.sort_key.0));
+        in_3d.chain(in_2d).collect()
+    }
+
+    /// Adds an item for each run, with its sort key and its first pipeline. It comes after those of Bevy's that have the
+    /// same key.
+    fn add(
+        &mut self,
+        view: &RetainedViewEntity,
+        runs: impl Iterator<Item = (f32, CachedRenderPipelineId)>,
+    ) {
+        let (extra_index, indexed) = (PhaseItemExtraIndex::None, true);
         if let Some(phase) = self.in_3d.get_mut(view) {
-            // Solid particles write depth, and so come before all that is transparent.
-            let depth_bias = if first.pass.variant.is_solid { f32::NEG_INFINITY } else { 0.0 };
-            let sorting_info = TransparentSortingInfo3d::Sorted { mesh_center: centre, depth_bias };
             let draw_function = self.functions_3d.read().id::<DrawSwarm>();
-            phase.add_transient(Transparent3d {
-                sorting_info,
-                distance: 0.0,
-                pipeline,
-                entity,
-                draw_function,
-                batch_range,
-                extra_index,
-                indexed,
-            });
+            for (run, (distance, pipeline)) in runs.enumerate() {
+                phase.add_transient(Transparent3d {
+                    // The keys are not worked out again in this frame.
+                    sorting_info: TransparentSortingInfo3d::AlwaysOnTop,
+                    distance,
+                    pipeline,
+                    entity: entity_of(run),
+                    draw_function,
+                    batch_range: 0..1,
+                    extra_index: extra_index.clone(),
+                    indexed,
+                });
+            }
+            phase.sort();
         } else if let Some(phase) = self.in_2d.get_mut(view) {
             let draw_function = self.functions_2d.read().id::<DrawSwarm>();
-            phase.add_transient(Transparent2d {
-                sort_key: FloatOrd(centre.z),
-                entity,
-                pipeline,
-                draw_function,
-                batch_range,
-                extracted_index: usize::MAX,
-                extra_index,
-                indexed,
-            });
+            for (run, (key, pipeline)) in runs.enumerate() {
+                phase.add_transient(Transparent2d {
+                    sort_key: FloatOrd(key),
+                    entity: entity_of(run),
+                    pipeline,
+                    draw_function,
+                    batch_range: 0..1,
+                    extracted_index: usize::MAX,
+                    extra_index: extra_index.clone(),
+                    indexed,
+                });
+            }
+            phase.sort();
         }
     }
 }
@@ -208,6 +170,40 @@ pub(super) struct QueuedView {
     dither: Option<&'static DebandDither>,
 }
 
+/// Cuts a camera's pieces into runs at the `others` items of its phase, and batches each. Returns the key and the
+/// batches of each run.
+fn runs_of(
+    list: &CameraList,
+    others: &[f32],
+    view: &ExtractedView,
+    table: &mut Vec<UVec4>,
+) -> (Vec<f32>, Vec<Vec<DrawBatch>>) {
+    let clip_from_world = view
+        .clip_from_world
+        .unwrap_or_else(|| view.clip_from_view * view.world_from_view.to_matrix().inverse());
+    let first_look = table.len() as u32;
+    table.extend(&list.looks);
+    let (mut keys, mut runs, mut rest) = (Vec::new(), Vec::new(), &list.pieces[..]);
+    while let Some(first) = rest.first() {
+        let next_other = others.get(others.partition_point(|&other| other <= first.key));
+        let len = 1 + rest[1..]
+            .partition_point(|piece| next_other.is_none_or(|&other| piece.key < other));
+        let batches = batches_of(&rest[..len], list, &clip_from_world).into_iter().map(|batch| {
+            let group = batch.group as usize;
+            let is_merged = list.groups[group].is_merged();
+            let chunks = is_merged.then(|| batch.append_chunks(table, first_look));
+            DrawBatch {
+                group,
+                ranges: chunks.map_or_else(|| batch.ranges(), |chunks| Vec::from([chunks])),
+            }
+        });
+        runs.push(batches.collect());
+        keys.push(first.key);
+        rest = &rest[len..];
+    }
+    (keys, runs)
+}
+
 pub(super) fn queue(
     list: Res<DrawList>,
     ready_variants: Res<ReadyVariants>,
@@ -217,7 +213,8 @@ pub(super) fn queue(
     mut phases: Phases,
     views: Query<QueuedView>,
 ) {
-    draws.0.clear();
+    draws.views.clear();
+    draws.table.clear();
     for QueuedViewItem { entity, view, camera, msaa, tonemapping, dither } in &views {
         let retained = &view.retained_view_entity;
         let Some(list) = list.cameras.get(&retained.main_entity.id()) else {
@@ -232,40 +229,41 @@ pub(super) fn queue(
             compositing: camera.compositing_space.filter(|_| !is_3d),
         };
         let scene = lights.key_of(retained).filter(|_| is_3d);
-        for view_item in &list.view_items {
-            let mut passes: Vec<_> = view_item
-                .swarm
-                .passes
-                .iter()
-                .filter_map(|&pass| {
-                    specializer.prepare(pass, key, list.depth.is_some(), scene, &lights)
-                })
-                .collect();
-            let ready = passes
-                .iter()
-                .filter(|draw| specializer.cache.get_render_pipeline(draw.pipeline).is_some());
-            lock(&ready_variants.0).extend(ready.map(|draw| CameraVariant {
-                camera: retained.main_entity.id(),
-                variant: draw.pass.variant,
-            }));
-            let splat_pipeline = view_item
-                .splat_buffers
-                .as_ref()
-                .and_then(|_| specializer.prepare_splats(&mut passes, key, &lights));
-            if let Some(first) = passes.first().filter(|_| view_item.is_in_view) {
-                phases.add(retained, view_item, first);
-                draws.0.insert(
-                    DrawKey { view: entity, swarm: view_item.swarm.entity },
-                    Draw {
-                        view_item: view_item.clone(),
-                        depth: list.depth,
-                        passes,
-                        look_offset: 0,
-                        splat_pipeline,
-                        splat_bind_group: None,
-                    },
-                );
-            }
+        let mut prepare = |passes: &[Pass]| -> Vec<_> {
+            let passes = passes.iter().filter_map(|&pass| {
+                specializer.prepare(pass, key, list.depth.is_some(), scene, &lights)
+            });
+            let passes: Vec<_> = passes.collect();
+            let ready = passes.iter().filter(|draw| specializer.is_ready(draw));
+            let camera = retained.main_entity.id();
+            lock(&ready_variants.0)
+                .extend(ready.map(|draw| CameraVariant { camera, variant: draw.pass.variant }));
+            passes
+        };
+        list.unseen.iter().for_each(|passes| _ = prepare(passes));
+        let all_passes: Vec<_> = list.groups.iter().map(|group| prepare(&group.passes)).collect();
+        if list.pieces.is_empty() {
+            continue;
         }
+        let (keys, runs) = runs_of(list, &phases.keys(retained), view, &mut draws.table);
+        let first_pipeline = |run: &Vec<DrawBatch>| {
+            all_passes[run[0].group]
+                .first()
+                .map_or(CachedRenderPipelineId::INVALID, |pass| pass.pipeline)
+        };
+        phases.add(retained, keys.into_iter().zip(runs.iter().map(first_pipeline)));
+        let own =
+            list.groups.iter().zip(all_passes).enumerate().map(|(index, (group, mut passes))| {
+                // The sums of splats have one place in the order.
+                let is_whole =
+                    || runs.iter().flatten().filter(|batch| batch.group == index).count() == 1;
+                let is_splatted = group.splat_buffers.is_some() && is_whole();
+                let splat_pipeline = is_splatted
+                    .then(|| specializer.prepare_splats(&mut passes, key, &lights))
+                    .flatten();
+                Draw { passes, look_offset: 0, splat_pipeline, splat_bind_group: None }
+            });
+        let own = own.collect();
+        draws.views.insert(entity, ViewDraws { list: list.clone(), draws: own, runs });
     }
 }

@@ -1,151 +1,159 @@
-//! Sorts a swarm by depth, for one view.
+//! Sorts draw lists by depth on the GPU.
+
+use std::ops::Range;
 
 use bevy::prelude::*;
 use encase::ShaderType;
 
-use super::data_texture::BufferSource;
+use super::order::DEPTH_KEY;
 use crate::{
     gpu::{
         buffer::GpuBuffer,
+        context::Compute,
         error::ComputeError,
         kernel::{
-            build::{Build, Builtin},
+            build::Builtin,
             compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
+            generate::constants,
         },
-        memory::ByteRange,
+        watchdog::cost::Cost,
     },
     primitives::sort::{DoubleBuffer, PAIR_KERNELS, SortBuffers, count_words},
-    simulation::{
-        backend::{
-            cpu::CpuParticles, gpu::GpuParticles, layout::ParticleLayout, particles::Particles,
-        },
-        data::particle::PARTICLE,
+    simulation::backend::{
+        gpu::{GpuParticles, slab::Part},
+        layout::ParticleLayout,
     },
 };
 
-static SHADER: EmbeddedShader = embedded_shader!("sort.wgsl", WORKGROUP, PARTICLE);
-static SORT_SMALL: Builtin = Builtin::new(&SHADER, "sort_small");
-static KEY_BY_DEPTH: Builtin = Builtin::new(&SHADER, "key_by_depth");
-static EXCHANGE: Builtin = Builtin::new(&SHADER, "exchange");
+/// The most places that one workgroup sorts. Their keys and entries take 8 KiB of its memory.
+const RUN: u32 = 1024;
+const SORT_RUN_COST: Cost = Cost::new(400.0, 40_000.0);
 
-/// The uniform of `sort.wgsl`, which describes its fields.
+static SORTING: EmbeddedShader =
+    embedded_shader!("sort.wgsl", WORKGROUP).generating(|wgsl| constants!(wgsl, RUN));
+static KEYING: EmbeddedShader = embedded_shader!("key_by_depth.wgsl", WORKGROUP, DEPTH_KEY);
+static SORT_RUNS: Builtin = Builtin::new(&SORTING, "sort_runs");
+static MERGE_RUNS: Builtin = Builtin::new(&SORTING, "merge_runs");
+static KEY_BY_DEPTH: Builtin = Builtin::new(&KEYING, "key_by_depth");
+
+/// `sort.wgsl` describes the fields of this and the next.
 #[derive(Clone, Copy, ShaderType, Reflect)]
 struct Sorting {
+    row: u32,
+    source: u32,
+    width: u32,
+    first_task: u32,
+}
+
+#[derive(Clone, Copy, ShaderType, Reflect)]
+struct Task {
+    first: u32,
+    len: u32,
+    offset: u32,
+}
+
+/// The uniform of `key_by_depth.wgsl`.
+#[derive(Clone, Copy, ShaderType, Reflect)]
+struct Keying {
     back: Vec3,
+    overstep: f32,
     slots: u32,
-    overstep: f32,
-    partner: u32,
 }
 
-/// The most slots that one workgroup sorts, as `SMALL` in `sort.wgsl`.
-fn most_for_one_group(layout: ParticleLayout) -> u32 {
-    if layout.has_packed_bindings { 1024 } else { 2048 }
+/// Whether a swarm with this layout that is drawn whole takes the radix sort, which is the faster for many particles.
+/// That has too many bindings for a downlevel device.
+pub(super) fn has_radix_sort(layout: ParticleLayout) -> bool {
+    !layout.is_batched && !layout.has_packed_bindings
 }
 
-/// The kernels that sorting a swarm with this layout may run.
-pub(crate) fn kernels(layout: ParticleLayout) -> Vec<Builtin> {
-    let mut kernels = vec![layout.specialise(SORT_SMALL)];
-    if layout.capacity > most_for_one_group(layout) {
-        kernels.push(layout.specialise(KEY_BY_DEPTH));
-        kernels.extend(if layout.has_packed_bindings {
-            vec![layout.specialise(EXCHANGE)]
-        } else {
-            PAIR_KERNELS.into()
-        });
-    }
-    kernels
+pub(super) fn kernels(layout: ParticleLayout) -> impl Iterator<Item = Builtin> {
+    let radix = [layout.specialise(KEY_BY_DEPTH)].into_iter().chain(PAIR_KERNELS);
+    [SORT_RUNS, MERGE_RUNS].into_iter().chain(radix.filter(move |_| has_radix_sort(layout)))
 }
 
-/// Whether the sort's kernels have compiled. A sort that had to wait for them would hold up the swarm's steps.
-pub(super) fn is_ready(particles: &GpuParticles) -> Result<bool, ComputeError> {
-    Build::are_ready(
-        kernels(particles.layout).into_iter().map(|kernel| particles.compute.build_of(kernel)),
-    )
-}
-
-/// The slots from far to near, unless the kernels are still compiling. `back` points towards the
-/// viewer, and `buffer` is kept from frame to frame.
-pub(super) fn sorted(
-    particles: &Particles,
-    back: Vec3,
-    overstep: f32,
-    buffer: &mut Option<GpuBuffer<u32>>,
-) -> Option<BufferSource> {
-    let sorting = Sorting { back, slots: particles.slots(), overstep, partner: 0 };
-    match particles {
-        Particles::Cpu(particles) => Some(sort_on_cpu(particles, sorting)),
-        Particles::Gpu(particles) => {
-            *buffer = sort_on_gpu(particles, sorting, buffer.take())
-                .map_err(|error| particles.compute.report(error))
-                .ok()?;
-            buffer.as_ref().map(|order| BufferSource::Buffer(ByteRange::whole(&order.allocation())))
-        }
+/// The rows that a list needs for sorting these pieces: the entries, their keys, and for merging spares for both.
+pub(super) fn rows_for(pieces: &[Range<u32>]) -> u32 {
+    match pieces.iter().map(|piece| piece.len() as u32).max() {
+        None => 1,
+        Some(..=RUN) => 2,
+        Some(_) => 4,
     }
 }
 
-fn sort_on_cpu(particles: &CpuParticles, Sorting { back, overstep, .. }: Sorting) -> BufferSource {
-    let depths = particles
-        .states()
-        .map(|(position, velocity, _)| (position + velocity * overstep).dot(back) + 0.0);
-    let mut pairs: Vec<_> = depths.zip(0_u32..).collect();
-    pairs.sort_by(|one, other| one.0.total_cmp(&other.0));
-    let texel = |pairs: &[(f32, u32)]| {
-        UVec4::from_array(std::array::from_fn(|lane| pairs.get(lane).map_or(0, |pair| pair.1)))
-    };
-    BufferSource::Memory(pairs.chunks(4).map(texel).collect())
-}
-
-/// Gives `None` while the kernels compile. `old` is reused if it has the right length.
-fn sort_on_gpu(
-    particles: &GpuParticles,
-    sorting: Sorting,
-    old: Option<GpuBuffer<u32>>,
-) -> Result<Option<GpuBuffer<u32>>, ComputeError> {
-    if !is_ready(particles)? {
-        return Ok(None);
+/// Sorts some pieces of a list whose rows are `row` words long. `tasks` is kept from frame to frame.
+pub(super) fn sort_pieces(
+    compute: &Compute,
+    list: &GpuBuffer<u32>,
+    row: u32,
+    pieces: &[Range<u32>],
+    tasks: &mut Option<GpuBuffer<u32>>,
+) -> Result<(), ComputeError> {
+    let runs = pieces.iter().flat_map(|piece| {
+        piece.clone().step_by(RUN as usize).map(|first| Task {
+            first,
+            len: RUN.min(piece.end - first),
+            offset: 0,
+        })
+    });
+    let mut all: Vec<_> = runs.collect();
+    let run_count = all.len() as u32;
+    for piece in pieces.iter().filter(|piece| piece.len() > RUN as usize) {
+        let (first, len) = (piece.start, piece.len() as u32);
+        all.extend((0..len).step_by(GROUP_SIZE as usize).map(|offset| Task { first, len, offset }));
     }
-    let compute = &particles.compute;
-    let slots = sorting.slots;
-    // The length is a whole number of texels, since the order may be copied into a data texture.
-    let len = particles.layout.capacity.next_multiple_of(4) as usize;
-    let order = old
-        .filter(|order| order.len() == len)
-        .map_or_else(|| compute.labelled("depth order", len), Ok)?;
+    if all.is_empty() {
+        return Ok(());
+    }
+    let words = size_of_val(&all[..]) / 4;
+    let make = || compute.labelled("sort tasks", words.next_power_of_two().max(4096));
+    let old = tasks.take().filter(|old| old.len() >= words);
+    let tasks = tasks.insert(old.map_or_else(make, Ok)?).cast();
+    compute.write(&tasks, 0, &all)?;
     let launch = |kernel, groups, sorting: Sorting| {
         compute
-            .launch(particles.layout.specialise(kernel), groups)
+            .launch(kernel, groups)
             .uniform("sorting", sorting)
-            .bind_if_used("particles", &particles.front_buffer().raw())
-            .bind("order", &order)
+            .bind("tasks", &tasks)
+            .bind("list", list)
     };
-    if slots <= most_for_one_group(particles.layout) {
-        launch(SORT_SMALL, slots.min(1), sorting).run();
-        return Ok(Some(order));
+    launch(SORT_RUNS, run_count, Sorting { row, source: 0, width: RUN, first_task: 0 })
+        .costing(SORT_RUN_COST)
+        .run();
+    // An even number of passes ends in the first rows.
+    let longest = pieces.iter().map(|piece| piece.len() as u32).fold(1, u32::max);
+    for pass in 0..longest.div_ceil(RUN).next_power_of_two().ilog2().next_multiple_of(2) {
+        let sorting =
+            Sorting { row, source: 2 * (pass % 2), width: RUN << pass, first_task: run_count };
+        launch(MERGE_RUNS, all.len() as u32 - run_count, sorting).run();
     }
-    let keys = compute.scratch(len)?;
-    let groups = slots.div_ceil(GROUP_SIZE);
-    launch(KEY_BY_DEPTH, groups, sorting).bind("keys", &*keys).run();
-    if particles.layout.has_packed_bindings {
-        // The radix sort has too many bindings for a downlevel device, which gets a bitonic sort.
-        for level in 0..slots.next_power_of_two().ilog2() {
-            for partner in
-                std::iter::once((2 << level) - 1).chain((0..level).rev().map(|bit| 1 << bit))
-            {
-                launch(EXCHANGE, groups, Sorting { partner, ..sorting }).bind("keys", &*keys).run();
-            }
-        }
-    } else {
-        let spare_keys = compute.scratch(len)?;
-        let spare_order = compute.scratch(len)?;
-        let counts = compute.scratch(count_words(len as u32))?;
-        compute.sort_with::<u32>(
-            slots,
-            &SortBuffers {
-                keys: DoubleBuffer { data: &keys, spare: &spare_keys },
-                values: Some(DoubleBuffer { data: &order, spare: &spare_order }),
-                counts: &counts,
-            },
-        );
-    }
-    Ok(Some(order))
+    Ok(())
+}
+
+/// Fills a list with all of a swarm's slots from far to near, by a stable radix sort.
+pub(super) fn sort_whole(
+    particles: &GpuParticles,
+    list: &GpuBuffer<u32>,
+    back: Vec3,
+    overstep: f32,
+) -> Result<(), ComputeError> {
+    let (compute, slots) = (&particles.compute, particles.bound());
+    let word_per_slot = || compute.scratch(particles.capacity() as usize);
+    let (keys, spare_keys, spare_list) = (word_per_slot()?, word_per_slot()?, word_per_slot()?);
+    let counts = compute.scratch(count_words(particles.capacity()))?;
+    compute
+        .launch(particles.layout.specialise(KEY_BY_DEPTH), slots.div_ceil(GROUP_SIZE))
+        .uniform("keying", Keying { back, overstep, slots })
+        .bind("particles", &particles.region(Part::Particles).buffer.raw())
+        .bind("keys", &*keys)
+        .bind("list", list)
+        .run();
+    compute.sort_with::<u32>(
+        slots,
+        &SortBuffers {
+            keys: DoubleBuffer { data: &keys, spare: &spare_keys },
+            values: Some(DoubleBuffer { data: list, spare: &spare_list }),
+            counts: &counts,
+        },
+    );
+    Ok(())
 }

@@ -146,10 +146,8 @@ fn from_gpu(
         .filter(|old| old.len() == len)
         .map_or_else(|| particles.compute.labelled("particle state", len), Ok)?;
     particles
-        .dispatch_in_place(WRITE_STATE, slots.max(HEADER_TEXELS).div_ceil(GROUP_SIZE))
-        .uniform("room", slots)
-        .bind("texels", &texels)
-        .run();
+        .job(particles.build(WRITE_STATE), slots.max(HEADER_TEXELS).div_ceil(GROUP_SIZE))
+        .run_now(|dispatch| dispatch.uniform("room", slots).bind("texels", &texels))?;
     Ok(Some(texels))
 }
 
@@ -177,7 +175,9 @@ pub(super) fn list_state_uploads(
     for (entity, &StateImage { ref image, slots }, swarm) in &swarms {
         let particles = swarm.state().map(|state| &state.particles);
         let slots = slots.min(StateImage::MAX_SLOTS);
-        if particles.is_some_and(|particles| particles.layout().capacity > slots) {
+        if particles
+            .is_some_and(|particles| particles.layout().capacity.max(particles.slots()) > slots)
+        {
             warnings.ignore(
                 entity,
                 "the capacity past that of its `StateImage`",

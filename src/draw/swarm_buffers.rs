@@ -9,7 +9,9 @@ use super::{
 use crate::{
     gpu::memory::ByteRange,
     simulation::{
-        backend::particles::Particles, data::attributes::Channels, swarm::state::SwarmState,
+        backend::{gpu::slab::Part, particles::Particles},
+        data::attributes::Channels,
+        swarm::state::SwarmState,
     },
 };
 
@@ -30,14 +32,10 @@ impl SwarmBuffers {
                 return Self { sources: vec![BufferSource::Memory(texels)], channels };
             }
         };
-        let [mut tables, mut counters, mut particles, attributes] = [
-            gpu.tables.buffer.allocation(),
-            gpu.counters.allocation(),
-            gpu.front_buffer().allocation(),
-            gpu.attributes.buffer.allocation(),
-        ]
-        .map(|allocation| ByteRange::whole(&allocation));
-        // A data texture takes only the ranges that drawing reads.
+        let [mut tables, mut counters, mut particles, attributes] =
+            [Part::Tables, Part::Counters, Part::Particles, Part::Attributes]
+                .map(|part| ByteRange::whole(&gpu.region(part).buffer.allocation()));
+        // A data texture takes only the ranges that drawing reads. Its swarm is in no slab.
         tables.offset = size_of_val(&state.compiled.shape.entries[..]) as u64;
         tables.size -= tables.offset;
         counters.size = size_of::<UVec4>() as u64;

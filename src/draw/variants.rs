@@ -50,14 +50,15 @@ fn looks(geometry: Geometry, form: StorageForm) -> impl Iterator<Item = look::Dr
     let is_splat = matches!(geometry, Geometry::LargeSpots | Geometry::Splats);
     (0..if is_splat { u32::from(form != StorageForm::Texels) } else { 1 << FLAGS }).filter_map(
         move |choices| {
-            let [is_textured, is_sorted, is_solid, is_masked, is_soft, is_lit, is_fogged]: [bool;
+            let [is_textured, is_merged, is_solid, is_masked, is_soft, is_lit, is_fogged]: [bool;
                 FLAGS] = std::array::from_fn(|bit| choices >> bit & 1 == 1);
-            let is_possible = if is_solid { !is_sorted && !is_soft } else { !is_masked };
+            let is_possible = !(if is_solid { is_soft } else { is_masked })
+                && !(is_merged && form == StorageForm::Texels);
             is_possible.then_some(look::DrawVariant {
                 geometry,
                 form,
                 is_textured,
-                is_sorted,
+                is_merged,
                 is_solid,
                 is_masked,
                 is_soft,
@@ -170,8 +171,7 @@ fn ignored_by(entry: &str) -> &'static [&'static str] {
         "vertex" => &["SOLID", "MASKED", "SOFT", "FOGGED"],
         "fragment" => &[
             "HALF_PRECISION",
-            "SORTED",
-            "LISTED",
+            "LARGE_SPOTS",
             "VERTEX_NORMALS",
             "VERTEX_UVS",
             "VERTEX_COLORS",

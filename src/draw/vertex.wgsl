@@ -3,7 +3,7 @@
 #import bevy_render::view::View
 #import bevy_motes::maths::{SPIN_STREAM, TRAIL_STREAM, and_then, from_up, in_cone, rotate, unit_or}
 #import bevy_motes::attributes::{channels, trail_of, trail_point}
-#import bevy_motes::look::{FACING_FLAT, FACING_UPRIGHT, FACING_VELOCITY, VertexOutput, faded, look}
+#import bevy_motes::look::{FACING_FLAT, FACING_UPRIGHT, FACING_VELOCITY, VertexOutput, faded, look, points_per_trail}
 #import bevy_motes::drawn_particle::{DrawnParticle, angle_of, drawn_particle_at, frame_of, random_of}
 #import bevy_motes::instance::move_point
 #import bevy_motes::curve::sample_curve
@@ -122,7 +122,7 @@ fn path_of(particle: DrawnParticle, ago: f32) -> vec3<f32> {
 @vertex
 fn vertex(@builtin(vertex_index) index: u32, @builtin(instance_index) batch: u32) -> VertexOutput {
     let quad = batch * #{BATCH}u + index / 4u;
-    let particle = drawn_particle_at(quad / look.channels.trail_points);
+    let particle = drawn_particle_at(quad / points_per_trail());
     let span = min(look.trail_seconds, particle.age);
     if !particle.is_alive || span <= 0.0 {
         return culled_vertex();

@@ -31,10 +31,12 @@ impl TimeBudget {
     }
 }
 
-/// A swarm's time stands still once no camera has noticed its particles or emitters for 60 frames.
+/// An emitter or a burst stands still, with its particles, once no camera has noticed it for 60 frames.
 ///
-/// It still answers queries. A burst, a kill or a push wakes it, and it stays awake for an emitter that
-/// is to be despawned when it has finished. In an app with no active camera, nothing sleeps.
+/// A swarm whose instances all sleep takes no steps, and still answers queries. Particles that have an octree or
+/// neighbours sleep only all together. A kill or a push wakes a swarm. An emitter stays awake if it is to be despawned
+/// when it has finished, and so do the mortal particles of bursts and of despawned emitters in a shared swarm.
+/// In an app with no active camera, nothing sleeps.
 ///
 /// ```
 /// # use bevy_motes::prelude::*;
@@ -63,6 +65,43 @@ impl Sleep {
 
     pub(super) fn check(self) -> Result<(), SettingError> {
         require(self.distance >= 0.0, "the distance of `Sleep`", self.distance, "0 or more")
+    }
+}
+
+/// Emitters and bursts that are farther than this from every camera make fewer particles.
+///
+/// Their share falls with the square of the distance, as the area that they cover in a picture does: at twice
+/// this distance they make a quarter.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let smoke = Effect::new(400).with(Rate(100.0)).with(ThinBeyond(30.0));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct ThinBeyond(pub f32);
+
+impl ThinBeyond {
+    pub(super) fn check(self) -> Result<(), SettingError> {
+        require(self.0 > 0.0, "`ThinBeyond`", self.0, "more than 0")
+    }
+}
+
+/// The most emitters and bursts that are live in one swarm. The least significant are dropped.
+///
+/// Those in view come before those that are not, then the nearer before the farther, and then the newer before
+/// the older. The particles of a dropped instance vanish. A dropped emitter makes none while its time goes on, and
+/// emits again once it is among the most significant.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let impact = Effect::new(50).with(Lifetime::seconds(2.0)).with(MaxInstances(64));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+pub struct MaxInstances(pub u32);
+
+impl MaxInstances {
+    pub(super) fn check(self) -> Result<(), SettingError> {
+        require(self.0 > 0, "`MaxInstances`", self.0, "at least 1")
     }
 }
 

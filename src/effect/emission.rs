@@ -13,14 +13,15 @@ use crate::setting::check::{SettingError, amount, require, signed};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 pub struct Seed(pub u32);
 
-/// What happens to new particles when the swarm is full.
+/// What happens to new particles that find no room.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
 #[non_exhaustive]
 pub enum WhenFull {
     /// They are not born, and count in [`SwarmStats::dropped`](crate::SwarmStats::dropped). This is the default.
     #[default]
     Drop,
-    /// The oldest particles die to make room. Births past the whole capacity in one step are still dropped.
+    /// All emitters and bursts share the capacity, and the oldest particles die to make room. Births past the whole
+    /// capacity in one step are still dropped.
     Recycle,
 }
 

@@ -23,12 +23,12 @@ use crate::{
 };
 use behaviour::Behaviour;
 use collision::{Collision, Layers};
-use cost::{HalfPrecision, Sleep, TimeBudget};
+use cost::{HalfPrecision, MaxInstances, Sleep, ThinBeyond, TimeBudget};
 use emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull};
 use interaction::{Flocking, Fluid, MutualCollision, Substeps};
 use look::{
     Billboard, Blend, DrawnBody, Fog, Invisible, Lit, Look, ParticleMesh, ParticleTexture, Size,
-    SoftEdges, Spin, Tint, Trail,
+    SoftEdges, SortBias, Spin, Tint, Trail,
 };
 use motion::{Drag, MutualGravity, Octree, SpeedLimit};
 use report::{ReportBirths, ReportDeaths};
@@ -68,6 +68,8 @@ pub struct Effect {
     pub(crate) half_precision: Option<HalfPrecision>,
     pub(crate) time_budget: Option<TimeBudget>,
     pub(crate) sleep: Option<Sleep>,
+    pub(crate) thin_beyond: Option<ThinBeyond>,
+    pub(crate) max_instances: Option<MaxInstances>,
 
     pub(crate) rate: Rate,
     pub(crate) rate_over_distance: RateOverDistance,
@@ -103,7 +105,9 @@ impl Effect {
     /// The largest capacity. A device may hold less: WebGPU's default limits allow 4,194,304.
     pub const MAX_CAPACITY: u32 = 1 << 26;
 
-    /// An effect with room for `capacity` particles, shared by all of a swarm's emitters.
+    /// An effect of which each emitter and each burst can have `capacity` particles alive.
+    ///
+    /// In a [`Swarm`](crate::Swarm) that you spawn, and with [`WhenFull::Recycle`], all of them share that many.
     ///
     /// A place is free again on the step after its particle dies. [`WhenFull`] says what happens to
     /// particles that find none.
@@ -118,6 +122,8 @@ impl Effect {
             half_precision: None,
             time_budget: None,
             sleep: None,
+            thin_beyond: None,
+            max_instances: None,
             rate: Rate(0.0),
             rate_over_distance: RateOverDistance(0.0),
             pulses: Vec::new(),
@@ -160,7 +166,7 @@ impl Effect {
         setting.apply(self, true);
     }
 
-    /// The most particles that one swarm of this effect holds.
+    /// The capacity that it was [made](Self::new) with.
     pub fn capacity(&self) -> u32 {
         self.capacity
     }
@@ -202,6 +208,8 @@ impl Effect {
         )?;
         self.time_budget.map_or(Ok(()), TimeBudget::check)?;
         self.sleep.map_or(Ok(()), Sleep::check)?;
+        self.thin_beyond.map_or(Ok(()), ThinBeyond::check)?;
+        self.max_instances.map_or(Ok(()), MaxInstances::check)?;
         check_rate("`Rate`", self.rate.0)?;
         check_rate("`RateOverDistance`", self.rate_over_distance.0)?;
         self.cycle.check()?;
@@ -244,6 +252,16 @@ impl Effect {
         self.behaviour.iter().try_for_each(Behaviour::check)?;
 
         self.look.check()
+    }
+
+    /// The largest swarm of up to `limit` particles whose steps take a bearable time.
+    pub(crate) fn bearable_particles(&self, limit: u32) -> u32 {
+        let mut halvings = std::iter::successors(Some(limit), |limit| Some(limit / 2));
+        let is_bearable = |&limit: &u32| {
+            limit <= self.capacity
+                || self.mutual_gravity.is_none_or(|gravity| gravity.check(limit).is_ok())
+        };
+        halvings.find(is_bearable).unwrap_or_default().max(self.capacity)
     }
 
     /// The number of substeps in each step.
@@ -331,6 +349,9 @@ fields! {
     MutualCollision => mutual_collision, Flocking => flocking, Fluid => fluid, Substeps => substeps,
     ReportBirths => report_births, ReportDeaths => report_deaths,
     Backend => backend, HalfPrecision => half_precision, TimeBudget => time_budget, Sleep => sleep,
+    ThinBeyond => thin_beyond,
+    MaxInstances => max_instances,
+    SortBias => look.sort_bias,
 }
 
 settings! {

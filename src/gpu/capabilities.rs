@@ -12,8 +12,7 @@ pub(crate) struct Capabilities {
     pub shader: naga::valid::Capabilities,
     /// Whether users' kernels may use subgroup operations. The built-in ones use none.
     pub has_subgroups: bool,
-    /// Whether its shaders may go to FXC, Microsoft's old and slow compiler.
-    pub has_fxc: bool,
+
     /// Whether timestamps can be written between passes.
     pub timers: bool,
     /// Whether a CPU stands in for the GPU.
@@ -44,9 +43,6 @@ impl Capabilities {
             limits,
             shader: wgpu_naga_bridge::features_to_naga_capabilities(features, downlevel),
             has_subgroups: features.contains(wgpu::Features::SUBGROUP),
-            // wgpu does not say which compiler it has, but offers subgroup operations only with DXC.
-            has_fxc: info.backend == wgpu::Backend::Dx12
-                && !adapter.features().contains(wgpu::Features::SUBGROUP),
             timers: has_sound_timers(features, info.backend),
             is_software: info.device_type == wgpu::DeviceType::Cpu,
             has_vertex_storage: downlevel.contains(wgpu::DownlevelFlags::VERTEX_STORAGE),

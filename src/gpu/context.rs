@@ -173,9 +173,7 @@ impl Compute {
         let first_id = self.memory().allocations;
         let first_command = lock(&self.0.recording).len();
         let result = work();
-        let Some(mut unconfirmed) = self.allocator().late_since(first_id) else {
-            return (result, Vec::new());
-        };
+        let mut unconfirmed = self.allocator().late_since(first_id);
         for command in lock(&self.0.recording).iter().skip(first_command) {
             command.find_in_buffers(|buffer| {
                 let confirmation = &buffer.confirmation;
@@ -195,6 +193,12 @@ impl Compute {
     /// Makes this context share one module's state with `other`.
     pub(super) fn adopt<T: Default + Send + Sync + 'static>(&self, other: &Self) {
         self.0.module_states.set(other.module_state::<T>());
+    }
+
+    /// How many commands the current frame has queued.
+    #[cfg(test)]
+    pub(crate) fn queued_commands(&self) -> usize {
+        lock(&self.0.recording).len()
     }
 
     pub(crate) fn push(&self, command: Command) {

@@ -201,6 +201,16 @@ impl Dispatch<'_> {
             .fold(self, |dispatch, (name, binding)| dispatch.argument(name.into(), binding, true))
     }
 
+    /// Its arguments so far, for a dispatch that is made later with [`with_arguments`](Self::with_arguments).
+    pub(crate) fn into_arguments(self) -> Vec<Argument> {
+        self.arguments
+    }
+
+    pub(crate) fn with_arguments(mut self, arguments: Vec<Argument>) -> Self {
+        self.arguments.extend(arguments);
+        self
+    }
+
     /// Adds to the longest that one workgroup of a built-in kernel can take.
     pub(crate) fn costing(self, more: Cost) -> Self {
         Self { cost: self.cost + more, ..self }

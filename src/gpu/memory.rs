@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc, Mutex,
-    atomic::{AtomicU64, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
 use bevy::prelude::*;
@@ -45,6 +45,8 @@ struct MemoryCounters {
     /// The ids of the latest buffers that the device did not confirm at once, with their confirmations.
     /// It stays empty on a native device.
     late: Mutex<Vec<(u64, Confirmation)>>,
+    /// The device has not always answered at once.
+    answers_late: AtomicBool,
     #[cfg(test)]
     ceiling: AtomicU64,
 }
@@ -104,6 +106,7 @@ impl Allocator {
         self.counters.bytes(purpose).fetch_add(bytes, Relaxed);
         let id = self.counters.made.fetch_add(1, Relaxed);
         if confirmation.is_pending() {
+            self.counters.answers_late.store(true, Relaxed);
             let late = &mut *lock(&self.counters.late);
             late.retain(|(_, earlier)| earlier.is_pending());
             late.push((id, confirmation.clone()));
@@ -119,12 +122,18 @@ impl Allocator {
         }))
     }
 
-    /// The confirmations that were late for the buffers from `first_id` on, or `None` if the device
-    /// has always answered at once.
-    pub fn late_since(&self, first_id: u64) -> Option<Vec<Confirmation>> {
+    /// Whether the device has ever confirmed a buffer late, as a browser does.
+    pub fn answers_late(&self) -> bool {
+        self.counters.answers_late.load(Relaxed)
+    }
+
+    /// The confirmations that were late for the buffers from `first_id` on.
+    pub fn late_since(&self, first_id: u64) -> Vec<Confirmation> {
         let late = lock(&self.counters.late);
-        let since = late.iter().filter(|(id, _)| *id >= first_id);
-        (!late.is_empty()).then(|| since.map(|(_, confirmation)| confirmation.clone()).collect())
+        late.iter()
+            .filter(|(id, _)| *id >= first_id)
+            .map(|(_, confirmation)| confirmation.clone())
+            .collect()
     }
 
     pub fn report(&self) -> GpuMemory {

@@ -60,8 +60,8 @@ impl StageTimes {
 /// Where the time of a span is added.
 #[derive(Clone)]
 pub(crate) enum Label {
-    /// A named stage of `GpuTimings`, and the swarm that the work is for, if any.
-    Stage(&'static str, Option<Entity>),
+    /// A named stage of `GpuTimings`, and each swarm that the work is for, with its share of it.
+    Stage(&'static str, Vec<(Entity, f32)>),
     /// A meter, and the number of steps that the span covers.
     Meter(Meter, u32),
 }
@@ -97,7 +97,7 @@ impl Compute {
     ///
     /// Spans may nest. Without that resource, this only calls `work`.
     pub fn timed<R>(&self, label: &'static str, work: impl FnOnce() -> R) -> R {
-        self.span(Label::Stage(label, None), work)
+        self.span(Label::Stage(label, Vec::new()), work)
     }
 
     /// Puts timestamps around the GPU work that `work` queues. It times nothing where the device
@@ -147,6 +147,10 @@ impl Compute {
             count,
         };
         Ok(FrameQueries { queries: self.device().create_query_set(&descriptor), ticks })
+    }
+
+    pub(crate) fn times_stages(&self) -> bool {
+        lock(&self.module_state::<Mutex<Timers>>()).times_stages
     }
 
     pub(crate) fn time_stages(&self, on: bool) {

@@ -76,9 +76,11 @@ fn record_spans(spans: &Spans, ticks: &[u8], timings: Option<Mut<GpuTimings>>) {
         let nanoseconds = end.saturating_sub(start) as f64 * f64::from(spans.nanoseconds_per_tick);
         let time = Duration::from_nanos(nanoseconds as u64);
         match label {
-            Label::Stage(stage, swarm) => {
+            Label::Stage(stage, swarms) => {
                 fresh.stages.add(stage, time);
-                swarm.inspect(|&swarm| fresh.of_swarms.entry(swarm).or_default().add(stage, time));
+                for &(swarm, share) in swarms {
+                    fresh.of_swarms.entry(swarm).or_default().add(stage, time.mul_f32(share));
+                }
             }
             Label::Meter(meter, steps) => meter.add(time, *steps),
         }

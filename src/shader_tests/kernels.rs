@@ -26,7 +26,7 @@ use crate::{
         backend::{
             gpu::kernels::{SENSE, SWARM, WRITE_STATE},
             interact::NEIGHBOURS,
-            layout::{DeviceConstraints, ParticleLayout},
+            layout::{ParticleLayout, SwarmKind},
             variant::MotionVariant,
         },
         compiled::behaviour::{BEHAVIOUR, Hooks},
@@ -59,7 +59,7 @@ fn device_for(defs: &[ShaderDefVal]) -> Capabilities {
         },
         shader,
         has_subgroups,
-        has_fxc: false,
+
         timers: false,
         is_software: false,
         has_vertex_storage: true,
@@ -91,8 +91,7 @@ fn variant(recipe: Recipe, runs_under_fxc: bool) -> ShaderVariant {
 /// What decides a swarm's kernels.
 struct SwarmCase {
     effect: Effect,
-    is_sub_emitter: bool,
-    device: DeviceConstraints,
+    kind: SwarmKind,
 }
 
 /// One use of a built-in kernel.
@@ -100,12 +99,11 @@ struct KernelCase {
     kernel: Builtin,
     /// Whether a behaviour is compiled into it.
     has_behaviour: bool,
-    runs_under_fxc: bool,
 }
 
-/// Every combination of what decides a swarm's kernels. The cases with FXC come first.
+/// Every combination of what decides a swarm's kernels.
 fn swarms() -> impl Iterator<Item = SwarmCase> {
-    (0..1_u32 << 13).filter_map(|choices| {
+    (0..1_u32 << 12).filter_map(|choices| {
         let [
             is_large,
             is_sub_emitter,
@@ -119,7 +117,6 @@ fn swarms() -> impl Iterator<Item = SwarmCase> {
             has_depth,
             interacts,
             has_behaviour,
-            has_other_compiler,
         ] = std::array::from_fn(|bit| choices >> bit & 1 == 1);
         let mut effect = Effect::new(if is_large { 1 << 20 } else { 1 })
             .with(WhenFull::Recycle)
@@ -142,20 +139,27 @@ fn swarms() -> impl Iterator<Item = SwarmCase> {
             has_behaviour.then(|| effect.set(Behaviour::new(default()).neighbours_within(1.0)));
         }
         let is_allowed = !effect.has_tree_or_grid() || !(is_half_precision || is_downlevel);
-        let device = DeviceConstraints { is_downlevel, has_fxc: !has_other_compiler };
-        is_allowed.then_some(SwarmCase { effect, is_sub_emitter, device })
+        let kind = SwarmKind {
+            backend: Backend::Gpu,
+            is_sub_emitter,
+            is_shared: true,
+            is_downlevel,
+            has_slabs: !is_downlevel,
+        };
+        is_allowed.then_some(SwarmCase { effect, kind })
     })
 }
 
 /// All kernels that a swarm may run.
 fn kernels_of(swarm: SwarmCase) -> Vec<KernelCase> {
-    let SwarmCase { ref effect, is_sub_emitter, device } = swarm;
-    let case = |kernel, has_behaviour| KernelCase {
-        kernel,
-        has_behaviour,
-        runs_under_fxc: device.has_fxc,
+    let SwarmCase { ref effect, kind } = swarm;
+    let case = |kernel, has_behaviour| KernelCase { kernel, has_behaviour };
+    // Recycling and trails bring kernels of their own, and so does growing, which recycling rules out.
+    let layout = ParticleLayout {
+        grows: true,
+        trail_points: 2,
+        ..ParticleLayout::without_behaviour(effect, kind)
     };
-    let layout = ParticleLayout::without_behaviour(effect, Backend::Gpu, is_sub_emitter, device);
     let variant = MotionVariant::new(layout, effect, default());
     let moving = variant
         .motion_kernels(true)
@@ -163,7 +167,7 @@ fn kernels_of(swarm: SwarmCase) -> Vec<KernelCase> {
     let others = variant.other_kernels(effect).into_iter().chain([WRITE_STATE]);
     let others = (others.map(|kernel| layout.specialise(kernel)))
         .chain([layout.specialise_unpacked(SENSE)])
-        .chain(draw::sort::kernels(layout));
+        .chain(draw::order::kernels(layout));
     moving.chain(others.map(|kernel| case(kernel, false))).collect()
 }
 
@@ -178,21 +182,20 @@ pub(super) fn variants() -> Vec<ShaderVariant> {
         SIZE_LAUNCH,
         SPIN,
     ];
-    let others = others.into_iter().chain(scan::KERNELS).map(|kernel| KernelCase {
-        kernel,
-        has_behaviour: false,
-        runs_under_fxc: true,
-    });
+    let others = others
+        .into_iter()
+        .chain(scan::KERNELS)
+        .map(|kernel| KernelCase { kernel, has_behaviour: false });
     let of_swarms = swarms().flat_map(kernels_of);
     let hooks = [false, true].map(|is_half_precision| {
         Hooks::new(&TEST_BEHAVIOUR.with_imports(), is_half_precision).unwrap()
     });
     let mut seen = HashSet::new();
     let built_in = others.chain(of_swarms).filter(|case| seen.insert(case.kernel.key()));
-    let built_in = built_in.map(|KernelCase { kernel, has_behaviour, runs_under_fxc }| {
+    let built_in = built_in.map(|KernelCase { kernel, has_behaviour }| {
         let hooks = &hooks[usize::from(kernel.layout_defs.contains(&"HALF_PRECISION"))];
         let recipe = if has_behaviour { hooks.recipe(kernel) } else { Recipe::builtin(kernel) };
-        variant(recipe, runs_under_fxc)
+        variant(recipe, true)
     });
 
     let wrapped = |shader: &'static EmbeddedShader, entry: &str, defs: &[&str]| {

@@ -125,6 +125,10 @@ fn the_other_forms_and_the_defaults_of_version_1_mean_what_they_always_did() {
             plain().with(Backend::Gpu).with(HalfPrecision).with(Sleep::beyond(5.0)),
         ),
         (
+            "thin_beyond: 30, max_instances: 8, sort_bias: -0.5",
+            plain().with(ThinBeyond(30.0)).with(MaxInstances(8)).with(SortBias(-0.5)),
+        ),
+        (
             "mutual_collision: (radius: 1), fluid: (spacing: 1), flocking: (radius: 1, speed: 2)",
             plain()
                 .with(MutualCollision::new(1.0))

@@ -49,19 +49,36 @@ fn random_bursts_match_a_model_of_births_and_deaths() {
             let swarm = rig.swarm(effect);
             let (mut model, mut serial, mut dropped) = (Vec::new(), 0_u64, 0);
             for step in 1..=25 {
-                for _ in 0..random.u32(0..4) {
-                    let (count, position) = (random.u32(0..capacity / 2), Vec3::X * random.f32());
-                    rig.world().trigger(Burst::new(swarm, count).at(position));
-                    let taken = count.min(capacity - model.len() as u32);
-                    model.extend(
-                        (0..taken).map(|index| (serial + u64::from(index), position, LIFE)),
-                    );
-                    serial += u64::from(count);
-                    dropped += u64::from(count - taken);
-                }
+                let bursts: Vec<_> = (0..random.u32(0..4))
+                    .map(|_| (random.u32(0..capacity / 2), Vec3::X * random.f32()))
+                    .collect();
+                bursts.iter().for_each(|&(count, position)| {
+                    rig.world().trigger(Burst::new(swarm, count).at(position))
+                });
                 rig.step(1);
-                model.retain_mut(|(_, _, left)| std::mem::replace(left, *left - 1) > 1);
                 let found = rig.particles(swarm);
+                let asked: u32 = bursts.iter().map(|burst| burst.0).sum();
+                let taken = asked.min(capacity - model.len() as u32);
+                let mut next = serial;
+                // Each burst gets its share of the room, rounded either way.
+                for (count, position) in bursts {
+                    let born = found
+                        .iter()
+                        .filter(|p| p.id.serial() >= serial && p.position == position)
+                        .count() as u64;
+                    assert!(
+                        born.abs_diff(
+                            u64::from(count) * u64::from(taken) / u64::from(asked.max(1))
+                        ) <= 2,
+                        "step {step}"
+                    );
+                    model.extend((next..next + born).map(|serial| (serial, position, LIFE)));
+                    next += born;
+                }
+                assert_eq!(next - serial, u64::from(taken));
+                serial += u64::from(asked);
+                dropped += u64::from(asked - taken);
+                model.retain_mut(|(_, _, left)| std::mem::replace(left, *left - 1) > 1);
                 assert!(
                     found
                         .iter()

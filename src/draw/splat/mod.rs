@@ -13,7 +13,7 @@ use bevy::{platform::collections::HashMap, prelude::*};
 use crate::{
     draw::{
         cameras::{CameraSwarm, DrawCameraItem},
-        list::{DrawnSwarm, ViewItem},
+        list::DrawGroup,
     },
     effect::look::Look,
     gpu::{buffer::GpuBuffer, context::Compute, memory::Allocation},
@@ -34,12 +34,18 @@ const TILE_FLAG_STRIDE: usize = 8;
 /// Splat buffers that were not needed for this many frames are freed.
 const IDLE_FRAMES: u32 = 60;
 
-/// Whether a swarm with this look and this number of slots in use may be splatted.
+/// Whether this many particles in view may be enough to be splatted.
+pub(super) fn has_enough(particles: u32) -> bool {
+    particles >= LEAST_PARTICLES / HYSTERESIS
+}
+
+/// Whether a swarm with this look may be splatted.
 ///
 /// It names the settings that splats can draw, and asks that all others have their defaults. So a look
 /// that gains a setting is drawn as quads until it is named here.
-pub(super) fn suits(look: &Look, slots: u32) -> bool {
-    let splattable = || Look {
+pub(super) fn suits(look: &Look) -> bool {
+    let splattable = Look {
+        sort_bias: look.sort_bias,
         size: look.size.clone(),
         tint: look.tint.clone(),
         // A round spot looks the same at any angle.
@@ -50,8 +56,7 @@ pub(super) fn suits(look: &Look, slots: u32) -> bool {
         fog: look.fog,
         ..default()
     };
-    // Comparing allocates, so small swarms are turned away first.
-    slots >= LEAST_PARTICLES / HYSTERESIS && *look == splattable()
+    *look == splattable
 }
 
 /// What one swarm is splatted into in one view.
@@ -83,22 +88,19 @@ impl SplatBufferCache {
         });
     }
 
-    /// Gives buffers to each of a camera's items that is to be splatted.
-    pub fn assign(&mut self, compute: &Compute, camera: &DrawCameraItem, items: &mut [ViewItem]) {
+    /// Gives buffers to each of a camera's groups that is to be splatted.
+    pub fn assign(&mut self, compute: &Compute, camera: &DrawCameraItem, groups: &mut [DrawGroup]) {
         // Solid particles are not in the depth buffer yet when splats are tested against it.
-        let has_solids = items.iter().any(|item| {
-            item.is_in_view && item.swarm.passes.iter().any(|pass| pass.variant.is_solid)
-        });
+        let has_solids = groups.iter().any(|group| group.passes[0].variant.is_solid);
         let has_all_depths = camera.camera.viewport.iter().all(|port| port.depth == (0.0..1.0));
         let viewport = camera.camera.physical_viewport_size();
         let Some(viewport) = viewport.filter(|_| camera.is_3d && has_all_depths && !has_solids)
         else {
             return;
         };
-        for item in items.iter_mut().filter(|item| item.is_in_view && item.swarm.may_splat) {
-            if !(camera.has_fog && item.swarm.passes.iter().any(|pass| pass.variant.is_fogged)) {
-                item.splat_buffers =
-                    self.get_or_allocate(compute, camera.entity, viewport, &item.swarm);
+        for group in groups.iter_mut().filter(|group| group.may_splat) {
+            if !(camera.has_fog && group.passes[0].variant.is_fogged) {
+                group.splat_buffers = self.get_or_allocate(compute, camera.entity, viewport, group);
             }
         }
     }
@@ -109,19 +111,19 @@ impl SplatBufferCache {
         compute: &Compute,
         camera: Entity,
         viewport: UVec2,
-        swarm: &DrawnSwarm,
+        group: &DrawGroup,
     ) -> Option<SplatAllocations> {
-        let key = CameraSwarm { camera, swarm: swarm.entity };
+        let key = CameraSwarm { camera, swarm: group.swarm };
         let pixels = viewport.element_product();
         let old = self.0.remove(&key);
 
         let least = LEAST_PARTICLES.max(pixels / PIXELS_PER_PARTICLE)
             / if old.is_some() { HYSTERESIS } else { 1 };
-        if swarm.slots < least {
+        if group.slots < least {
             return None;
         }
         let sums_len = TILE_FLAG_STRIDE * TILES as usize + 3 * pixels as usize;
-        let list_len = LIST_HEAD + swarm.look.channels.capacity as usize;
+        let list_len = LIST_HEAD + group.look.channels.capacity as usize;
         let buffers = match old
             .filter(|old| old.sums.len() == sums_len && old.large_spots.len() == list_len)
         {
@@ -148,9 +150,9 @@ mod tests {
     #[test]
     fn only_plain_additive_spots_are_splatted() {
         let plain = || Effect::new(1).with(Size(0.1..0.2)).with(Tint(LinearRgba::RED));
-        assert!(suits(&plain().look, LEAST_PARTICLES));
-        assert!(suits(&plain().with(Fog(false)).with(Rate(5.0)).look, LEAST_PARTICLES));
-        assert!(!suits(&plain().look, 100));
+        assert!(suits(&plain().look));
+        assert!(suits(&plain().with(Fog(false)).with(Rate(5.0)).look));
+
         let others = [
             plain().with(Blend::Alpha),
             plain().with(SoftEdges(1.0)),
@@ -158,6 +160,6 @@ mod tests {
             plain().with(Invisible),
             plain().with(ParticleTexture::new(default())),
         ];
-        assert!(others.iter().all(|effect| !suits(&effect.look, LEAST_PARTICLES)));
+        assert!(others.iter().all(|effect| !suits(&effect.look)));
     }
 }

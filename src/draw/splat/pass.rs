@@ -24,7 +24,7 @@ use crate::{
         pipeline::{
             BATCH, DEPTH_BUFFER, DRAWN_PARTICLE, Layouts, SURFACE, Shaders, SplatKey, ViewBindings,
         },
-        queue::Draws,
+        queue::{Draws, ViewDraws},
     },
     gpu::{
         context::Compute,
@@ -65,7 +65,11 @@ pub(in crate::draw) fn describe(
     layouts: &Layouts,
 ) -> ComputePipelineDescriptor {
     let mut shader_defs = ViewBindings::plain(view, layouts).defs;
-    shader_defs.extend(["DRAWING".into(), ShaderDefVal::UInt("BATCH".into(), BATCH)]);
+    shader_defs.extend([
+        "DRAWING".into(),
+        "SPLATTING".into(),
+        ShaderDefVal::UInt("BATCH".into(), BATCH),
+    ]);
     shader_defs.extend(depth_defs(1, view.samples));
     shader_defs.extend(form.def().map(Into::into));
     ComputePipelineDescriptor {
@@ -113,11 +117,17 @@ pub(in crate::draw) fn splat(
     let mut load = 0.0;
     let most_groups = (budget.groups_side_by_side(WORST_GROUP_COST))
         .min(compute.capabilities().limits.max_compute_workgroups_per_dimension);
-    for (_, draw) in draws.0.iter().filter(|(key, _)| key.view == entity && is_depth_readable) {
+    for (group, draw) in draws
+        .views
+        .get(&entity)
+        .into_iter()
+        .flat_map(ViewDraws::groups)
+        .filter(|_| is_depth_readable)
+    {
         let pipeline = draw.splat_pipeline.and_then(|id| cache.get_compute_pipeline(id));
         let swarm_group = draw.passes.last().and_then(|pass| pass.bind_group.as_ref());
         let (Some(pipeline), Some(view_group), Some(swarm_group), Some(buffers)) =
-            (pipeline, bindings.views.get(&entity), swarm_group, &draw.view_item.splat_buffers)
+            (pipeline, bindings.views.get(&entity), swarm_group, &group.splat_buffers)
         else {
             continue;
         };
@@ -128,6 +138,7 @@ pub(in crate::draw) fn splat(
             large_spots.buffer.as_entire_binding(),
             depth.view(),
         ));
+        let slots = group.slots;
         let group = context.render_device().create_bind_group("splatting", &layout, &entries);
         let Ok(overruns) = compute.overrun_bind_group(&cache) else {
             continue;
@@ -146,7 +157,7 @@ pub(in crate::draw) fn splat(
             overruns.as_ref().inspect(|group| pass.set_bind_group(3, *group, &[]));
             pass.dispatch_workgroups(groups.len() as u32, 1, 1);
         };
-        let groups = draw.view_item.swarm.slots.div_ceil(GROUP_SIZE);
+        let groups = slots.div_ceil(GROUP_SIZE);
         load += budget.share(WORST_GROUP_COST.side_by_side(groups.into()));
         if load <= MOST_SHARE_IN_FRAME && groups <= most_groups {
             encode(context.command_encoder(), 0..groups);

@@ -51,3 +51,15 @@ file_setting!(Sleep, |this, effect, _| {
 pub(super) struct HalfPrecision(bool);
 file_setting!(HalfPrecision, |Self(is_on), effect, _| effect
     .when(*is_on, |effect| effect.with(crate::HalfPrecision)));
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(super) struct ThinBeyond(f32);
+
+file_setting!(ThinBeyond, |Self(value), effect, _| effect.with(crate::ThinBeyond(*value)));
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(super) struct MaxInstances(u32);
+
+file_setting!(MaxInstances, |Self(value), effect, _| effect.with(crate::MaxInstances(*value)));

@@ -141,3 +141,9 @@ file_setting!(Lit, |this, effect, _| {
             .maybe(this.roughness, crate::Lit::roughness),
     )
 });
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(super) struct SortBias(f32);
+
+file_setting!(SortBias, |Self(value), effect, _| effect.with(crate::SortBias(*value)));

@@ -48,6 +48,8 @@ file! {
     half_precision: HalfPrecision,
     time_budget: TimeBudget,
     sleep: Sleep,
+    thin_beyond: ThinBeyond,
+    max_instances: MaxInstances,
     rate: Rate,
     rate_over_distance: RateOverDistance,
     pulses: Vec<Checked<Pulse>>,
@@ -83,4 +85,5 @@ file! {
     soft_edges: SoftEdges,
     lit: Lit,
     fog: Fog,
+    sort_bias: SortBias,
 }

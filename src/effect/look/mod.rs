@@ -8,10 +8,10 @@ mod trail;
 use bevy::prelude::*;
 
 use super::varying::{Varying, VaryingColor};
-use crate::setting::check::{SettingError, amount};
+use crate::setting::check::{SettingError, amount, signed};
 pub use body::{Billboard, Invisible, ParticleMesh, Spin};
 pub(crate) use body::{DrawnBody, Facing};
-pub use shading::{Blend, Fog, Lit, SoftEdges};
+pub use shading::{Blend, Fog, Lit, SoftEdges, SortBias};
 pub use texture::ParticleTexture;
 pub use trail::Trail;
 
@@ -31,6 +31,7 @@ pub(crate) struct Look {
     pub soft_edges: SoftEdges,
     pub lit: Option<Lit>,
     pub fog: Option<Fog>,
+    pub sort_bias: SortBias,
 }
 
 impl Default for Look {
@@ -46,6 +47,7 @@ impl Default for Look {
             soft_edges: SoftEdges(0.0),
             lit: None,
             fog: None,
+            sort_bias: SortBias(0.0),
         }
     }
 }
@@ -60,6 +62,7 @@ impl Look {
         self.blend.check()?;
         self.trail.iter().try_for_each(Trail::check)?;
         amount("`SoftEdges`", self.soft_edges.0)?;
+        signed("`SortBias`", self.sort_bias.0)?;
         self.lit.map_or(Ok(()), Lit::check)
     }
 

@@ -98,3 +98,16 @@ impl Lit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 #[type_path = "bevy_motes::effect::look"]
 pub struct Fog(pub bool);
+
+/// Draws an effect as if it were this much nearer to the camera, among all that is transparent: 0 by default.
+///
+/// It settles the order of things in the same place, such as the flames and the smoke of one fire.
+/// [`Emitter::sort_bias`](crate::Emitter::sort_bias) and [`Burst::with_sort_bias`](crate::Burst::with_sort_bias)
+/// add to it.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let flames = Effect::new(100).with(SortBias(0.5));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct SortBias(pub f32);

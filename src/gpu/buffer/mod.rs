@@ -1,6 +1,7 @@
 //! Typed storage buffers.
 
 pub(crate) mod append;
+pub(crate) mod free_list;
 pub(crate) mod ping_pong;
 pub(crate) mod raw;
 mod scratch;
@@ -298,9 +299,17 @@ impl Compute {
                            make a new buffer and share that, or drop the shared handle first";
             return Err(ComputeError::Arguments { what: "a resize", problem: problem.into() });
         }
-        let resized = self.zeroed(len)?;
-        self.copy_first(len.min(buffer.len()), buffer, &resized)?;
-        let storage = lock(&resized.cell).storage.clone();
+        self.move_into(buffer, &self.zeroed(len)?)
+    }
+
+    /// Copies what fits of a buffer into `memory`, which the buffer and all its clones use from then on.
+    pub(crate) fn move_into<T: GpuType>(
+        &self,
+        buffer: &GpuBuffer<T>,
+        memory: &GpuBuffer<T>,
+    ) -> Result<(), ComputeError> {
+        self.copy_first(memory.len().min(buffer.len()), buffer, memory)?;
+        let storage = lock(&memory.cell).storage.clone();
         lock(&buffer.cell).storage = storage;
         Ok(())
     }

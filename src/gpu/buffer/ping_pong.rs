@@ -20,7 +20,6 @@ use crate::gpu::{context::Compute, error::ComputeError, layout::GpuType, lock};
 pub struct PingPong<T> {
     front: GpuBuffer<T>,
     back: GpuBuffer<T>,
-    side: u32,
 }
 
 impl Compute {
@@ -34,15 +33,11 @@ impl Compute {
 }
 
 impl<T: GpuType> PingPong<T> {
-    pub(crate) fn new(compute: &Compute, label: &str, len: usize) -> Result<Self, ComputeError> {
-        Ok(Self::of(compute.labelled(label, len)?, compute.labelled(label, len)?))
-    }
-
     fn of(front: GpuBuffer<T>, back: GpuBuffer<T>) -> Self {
         for buffer in [&front, &back] {
             lock(&buffer.cell).is_ping_pong = true;
         }
-        Self { front, back, side: 0 }
+        Self { front, back }
     }
 
     /// The buffer that holds the latest values.
@@ -58,15 +53,5 @@ impl<T: GpuType> PingPong<T> {
     /// Exchanges the two, for all work that is queued from now on. Nothing is copied.
     pub fn swap(&mut self) {
         std::mem::swap(&mut lock(&self.front.cell).storage, &mut lock(&self.back.cell).storage);
-        self.side ^= 1;
-    }
-
-    /// Which of the two allocations is in front: 0 or 1.
-    pub(crate) fn side(&self) -> u32 {
-        self.side
-    }
-
-    pub(crate) fn size_in_bytes(&self) -> u64 {
-        self.front.size_in_bytes() + self.back.size_in_bytes()
     }
 }

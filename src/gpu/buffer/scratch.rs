@@ -8,6 +8,8 @@ use crate::gpu::{command::Command, context::Compute, error::ComputeError, lock};
 /// A buffer that was not needed for this many frames is freed.
 const IDLE_FRAMES: u32 = 60;
 const LEAST_WORDS: usize = 64;
+/// A buffer is lent for work that needs at least this fraction of it.
+const MOST_EXCESS: usize = 4;
 
 struct IdleBuffer {
     buffer: GpuBuffer<u32>,
@@ -46,9 +48,10 @@ impl Compute {
         let most = (self.capabilities().limits.max_storage_buffer_binding_size / 4) as usize;
         let rounded = words.next_multiple_of((words.next_power_of_two() / 16).max(LEAST_WORDS));
         let new_len = rounded.min(most).max(words);
-        // A browser may yet refuse a large buffer, which must not take small work down with it.
+        // Small work must not keep a large buffer alive. A browser may yet refuse one, which must not take small work
+        // down with it.
         let suits = |buffer: &GpuBuffer<u32>| {
-            buffer.len() >= words
+            (words..=MOST_EXCESS * new_len).contains(&buffer.len())
                 && (buffer.len() <= new_len || buffer.allocation().confirmation.is_given())
         };
         let fitting = pool.iter().enumerate().filter(|(_, idle)| suits(&idle.buffer));

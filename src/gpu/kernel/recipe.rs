@@ -1,8 +1,8 @@
 //! From source text to a module that holds one entry point and suits the device.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use bevy::{prelude::*, shader::ShaderDefVal};
+use bevy::{platform::collections::HashMap, prelude::*, shader::ShaderDefVal, utils::default};
 use naga::valid::{self, ValidationFlags, Validator};
 use wgpu::BindingType;
 
@@ -13,7 +13,7 @@ use super::{
     reflect::{Interface, Slot, name_of},
     wrap,
 };
-use crate::gpu::{capabilities::Capabilities, error::ComputeError};
+use crate::gpu::{capabilities::Capabilities, error::ComputeError, lock};
 
 const OVERRIDDEN: &str = "a workgroup size is an `override`; make it a `const` or a shader def";
 
@@ -84,6 +84,19 @@ impl Recipe {
         ComputeError::Compile { file: self.file(), report: report.to_string() }
     }
 
+    /// Composing takes longer than all that follows it, so the kernels of one built-in file and variant share it.
+    fn compose(&self, defs: Vec<ShaderDefVal>) -> Result<naga::Module, ComputeError> {
+        type Composed = Arc<OnceLock<Result<naga::Module, ComputeError>>>;
+        static BUILT_IN: LazyLock<Mutex<HashMap<(String, Vec<ShaderDefVal>), Composed>>> =
+            LazyLock::new(default);
+        let helpers = Vec::from_iter(self.trust.is_wrapped().then(wrap::helpers));
+        if self.trust != Trust::Builtin {
+            return compose(&self.shaders, &defs, &helpers);
+        }
+        let composed = lock(&BUILT_IN).entry((self.file(), defs.clone())).or_default().clone();
+        composed.get_or_init(|| compose(&self.shaders, &defs, &helpers)).clone()
+    }
+
     /// Composes the module and checks it against a device's features and limits. It needs no device.
     pub fn analyse(
         &self,
@@ -91,8 +104,7 @@ impl Recipe {
     ) -> Result<(naga::Module, Interface), ComputeError> {
         let mut defs = self.defs.clone();
         defs.extend(device.has_subgroups.then(|| "SUBGROUPS".into()));
-        let helpers = Vec::from_iter(self.trust.is_wrapped().then(wrap::helpers));
-        let mut module = compose(&self.shaders, &defs, &helpers).map_err(|error| {
+        let mut module = self.compose(defs).map_err(|error| {
             // The composer loses its place in a workgroup size that is an `override`.
             let has_override =
                 self.shaders.iter().any(|shader| shader.source.as_str().contains("override "));

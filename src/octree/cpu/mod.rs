@@ -141,6 +141,14 @@ impl CpuOctree {
         self.order[slot].index as usize
     }
 
+    /// Frees the memory that larger trees have left.
+    pub fn shrink_to_fit(&mut self) {
+        self.nodes.shrink_to_fit();
+        self.boxes.shrink_to_fit();
+        self.points.shrink_to_fit();
+        self.order.shrink_to_fit();
+    }
+
     pub fn size_in_bytes(&self) -> u64 {
         (self.nodes.capacity() * size_of::<(Node, NodeBox)>()
             + self.points.capacity() * (size_of::<Vec4>() + size_of::<KeyedIndex>())) as u64

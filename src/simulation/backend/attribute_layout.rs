@@ -21,15 +21,14 @@ impl Attribute {
         needs.into_iter().filter(|(_, is_needed)| *is_needed).map(|(attribute, _)| attribute)
     }
 
-    /// The attributes that a frame needs, in which the swarm has `instances` emitter instances.
+    /// The attributes that a frame needs.
     pub fn for_frame(
         compiled: &CompiledEffect,
         input: &FrameInput,
-        instances: usize,
     ) -> impl Iterator<Item = Self> + use<> {
         let effect = &compiled.effect;
         Self::needed([
-            (Self::Instance, instances > 1),
+            (Self::Instance, input.instances > 1),
             (Self::Mass, effect.mutual_collision.is_some()),
             (Self::SpawnTint, input.has_spawn_tints),
             (
@@ -45,9 +44,10 @@ impl Attribute {
         ])
     }
 
-    /// The attributes that a step's newborn need. `requested` counts all particles that ever asked to be born,
-    /// those of this step included.
-    pub fn for_births(step: &Step, requested: u64) -> impl Iterator<Item = Self> + use<> {
+    /// The attributes that a step's newborn need. `earlier` counts all particles that asked to be born before.
+    pub fn for_births(step: &Step, earlier: u64) -> impl Iterator<Item = Self> + use<> {
+        let catching_up: u64 = step.births.catch_up.iter().map(|births| births.requested).sum();
+        let requested = earlier.saturating_add(step.most_births() + catching_up);
         let has_spawn_tints = step.events.is_some_and(|events| events.has_spawn_tints);
         Self::needed([(Self::HighSerial, requested > 1 << 32), (Self::SpawnTint, has_spawn_tints)])
     }
@@ -63,7 +63,7 @@ pub(crate) struct AttributeLayout {
 
 impl AttributeLayout {
     /// This layout with one more attribute, or `None` if it has that one already.
-    pub fn with(&self, attribute: Attribute, layout: ParticleLayout) -> Option<Self> {
+    fn with(&self, attribute: Attribute, layout: ParticleLayout) -> Option<Self> {
         let channels = match attribute {
             Attribute::BehaviourTint | Attribute::SpawnTint => TINT_CHANNELS,
             Attribute::Hit => HIT_CHANNELS,
@@ -75,6 +75,17 @@ impl AttributeLayout {
         self.channel(attribute)
             .is_none()
             .then(|| Self { first_channels: first_channels(), count: self.count + channels })
+    }
+
+    /// This layout with more attributes, or `None` if it has them all already.
+    pub fn with_all(
+        &self,
+        attributes: impl IntoIterator<Item = Attribute>,
+        layout: ParticleLayout,
+    ) -> Option<Self> {
+        attributes.into_iter().fold(None, |grown: Option<Self>, attribute| {
+            grown.as_ref().unwrap_or(self).with(attribute, layout).or(grown)
+        })
     }
 
     /// The first channel of an attribute, if the swarm has it.
@@ -89,7 +100,6 @@ impl AttributeLayout {
     pub fn channels(&self, layout: ParticleLayout) -> Channels {
         let channel = |attribute| self.channel(attribute).unwrap_or(NONE);
         Channels {
-            capacity: layout.capacity,
             count: self.count,
             mass: channel(Attribute::Mass),
             high_serial: channel(Attribute::HighSerial),

@@ -4,36 +4,40 @@ use bevy::prelude::*;
 
 use crate::{
     backend::Backend,
-    effect::Effect,
-    gpu::{capabilities::Capabilities, kernel::build::Builtin},
+    effect::{Effect, emission::WhenFull},
+    gpu::kernel::build::Builtin,
     simulation::{
         compiled::{behaviour::glue::CustomAttributes, effect::CompiledEffect},
         data::attributes::Attribute,
     },
 };
 
-/// Up to this capacity, one workgroup can do a whole step in one dispatch.
-const SMALL_CAPACITY: u32 = 4096;
+/// Swarms of effects with up to this capacity share buffers and dispatches. The choice must follow from the effect
+/// alone, since the two kinds of kernel may round differently.
+const MOST_BATCHED_CAPACITY: u32 = 1 << 16;
 
-/// The limits of a device that change which kernels a swarm uses.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct DeviceConstraints {
-    /// The device has only four storage buffers.
+/// What decides a swarm's layout, besides its effect.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SwarmKind {
+    pub backend: Backend,
+    pub is_sub_emitter: bool,
+    /// The plugin has made it, or the swarm that it descends from.
+    pub is_shared: bool,
+    /// Its device has only four storage buffers.
     pub is_downlevel: bool,
-    /// Its shaders are compiled by FXC, Microsoft's older and much slower compiler.
-    pub has_fxc: bool,
-}
-
-impl From<&Capabilities> for DeviceConstraints {
-    fn from(device: &Capabilities) -> Self {
-        Self { is_downlevel: device.is_downlevel(), has_fxc: device.has_fxc }
-    }
+    /// Its device has the bindings to step and to draw swarms that share buffers.
+    pub has_slabs: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ParticleLayout {
     pub backend: Backend,
+    /// The effect's capacity.
     pub capacity: u32,
+    /// Each instance gets the capacity, and the memory follows the need. If not, all instances share it.
+    pub grows: bool,
+    /// It lives in a slab. See `gpu/slab.rs`.
+    pub is_batched: bool,
     /// The swarm builds an octree in each step, and keeps its particles in that tree's order.
     pub has_tree: bool,
     /// Its particles attract each other, so it stores an acceleration for each.
@@ -46,21 +50,15 @@ pub(crate) struct ParticleLayout {
     pub is_half_precision: bool,
     /// Its kernels have only four storage buffers. See `gpu/packed_bindings.rs`.
     pub has_packed_bindings: bool,
-    /// Its device's compiler may take too long over the largest kernels.
-    pub has_slow_compiler: bool,
+
     /// The points of each particle's trail, or 0 if there are no trails.
     pub trail_points: u32,
     pub custom: CustomAttributes,
 }
 
 impl ParticleLayout {
-    pub fn of(
-        compiled: &CompiledEffect,
-        backend: Backend,
-        is_sub_emitter: bool,
-        device: DeviceConstraints,
-    ) -> Self {
-        let plain = Self::without_behaviour(&compiled.effect, backend, is_sub_emitter, device);
+    pub fn of(compiled: &CompiledEffect, kind: SwarmKind) -> Self {
+        let plain = Self::without_behaviour(&compiled.effect, kind);
         let hooks = compiled.hooks.as_deref();
         Self {
             has_spawn_poses: plain.has_spawn_poses
@@ -75,31 +73,27 @@ impl ParticleLayout {
     }
 
     /// The layout as far as it is known before the effect's behaviour is compiled.
-    pub fn without_behaviour(
-        effect: &Effect,
-        backend: Backend,
-        is_sub_emitter: bool,
-        device: DeviceConstraints,
-    ) -> Self {
+    pub fn without_behaviour(effect: &Effect, kind: SwarmKind) -> Self {
+        let SwarmKind { backend, is_sub_emitter, is_shared, is_downlevel, has_slabs } = kind;
         let on_gpu = backend == Backend::Gpu;
         Self {
             backend,
             capacity: effect.capacity,
+            grows: is_shared && effect.when_full == WhenFull::Drop,
+            is_batched: on_gpu
+                && has_slabs
+                && effect.capacity <= MOST_BATCHED_CAPACITY
+                && !effect.has_tree_or_grid(),
             has_tree: effect.has_tree(),
             has_gravity: effect.mutual_gravity.is_some(),
             has_neighbour_forces: effect.has_neighbour_forces(),
             has_spawn_poses: effect.forces.iter().any(|force| force.position().is_some()),
             is_sub_emitter,
             is_half_precision: on_gpu && effect.half_precision.is_some(),
-            has_packed_bindings: on_gpu && device.is_downlevel,
-            has_slow_compiler: device.has_fxc || device.is_downlevel,
+            has_packed_bindings: on_gpu && is_downlevel,
             trail_points: effect.look.trail.as_ref().map_or(0, |trail| trail.segments),
             custom: default(),
         }
-    }
-
-    pub(crate) fn fits_one_workgroup(self) -> bool {
-        self.capacity <= SMALL_CAPACITY
     }
 
     /// The attributes that the particles have from the start.
@@ -115,6 +109,8 @@ impl ParticleLayout {
     /// Specialises a kernel for this layout, by adding the shader defs of its precision and its bindings.
     pub fn specialise(self, kernel: Builtin) -> Builtin {
         let layout_defs: &[_] = match (self.is_half_precision, self.has_packed_bindings) {
+            (false, _) if self.is_batched => &["IN_SLAB"],
+            (true, _) if self.is_batched => &["HALF_PRECISION", "IN_SLAB"],
             (false, false) => &[],
             (true, false) => &["HALF_PRECISION"],
             (false, true) => &["PACKED_BINDINGS"],

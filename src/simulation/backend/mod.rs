@@ -2,6 +2,7 @@
 
 mod attribute_layout;
 pub(crate) mod cpu;
+mod frame_tables;
 pub(crate) mod gpu;
 pub(crate) mod interact;
 pub(crate) mod layout;
@@ -14,14 +15,17 @@ pub(crate) mod variant;
 use bevy::prelude::*;
 
 use crate::{
-    backend::BackendSettings, gpu::context::Compute, simulation::compiled::behaviour::BEHAVIOUR,
+    backend::BackendSettings,
+    gpu::context::Compute,
+    simulation::{compiled::behaviour::BEHAVIOUR, schedule::StepPhase},
 };
 
 pub(super) struct BackendPlugin;
 
 impl Plugin for BackendPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<BackendSettings>();
+        app.init_resource::<BackendSettings>()
+            .add_systems(PostUpdate, gpu::slab::close_sparse_slabs.in_set(StepPhase::End));
     }
 
     /// Lets users' shaders import the modules that the manual shows.

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::step::Step;
+use super::{frame_tables::FrameTables, step::Step};
 use crate::{
     effect::{collision::Collision, shape::ShapeKind},
     gpu::record::GpuEnum,
@@ -13,7 +13,7 @@ use crate::{
             NONE,
             packing::split_u64,
             params::{Emission, EmissionShape, MotionParams, StepParams},
-            trail_clock::{TrailClock, TrailPoint},
+            trail_clock::TrailPoint,
         },
     },
 };
@@ -44,13 +44,13 @@ impl Emission {
             is_surface: effect.shape.is_surface.into(),
             is_planar: effect.planar.is_some().into(),
             items: table.items,
+            padding: UVec2::ZERO,
         }
     }
 }
 
 impl StepParams {
-    /// `first_frame_entry` is the entry of the tables at which the frame's spawns and emitter instances start.
-    pub fn new(compiled: &CompiledEffect, step: &Step, first_frame_entry: u32) -> Self {
+    pub(super) fn new(compiled: &CompiledEffect, step: &Step, frame: &FrameTables) -> Self {
         let effect = &compiled.effect;
         let births = step.births;
         Self {
@@ -58,7 +58,7 @@ impl StepParams {
             gravity: effect.gravity_in_use(),
             drag: effect.drag.0.constant().map_or(0.0, |drag| drag.x),
             requested: split_u64(births.requested),
-            first_spawn: first_frame_entry + births.first_spawn,
+            first_spawn: frame.first_entry + births.first_spawn,
             spawn_count: births.spawn_count,
             span: step.span(),
             dt: step.substep_dt(),
@@ -67,21 +67,26 @@ impl StepParams {
             has_tree: effect.has_tree().into(),
             has_gaps: 0,
             per_event: step.events.as_ref().map_or(1, |events| events.per_event),
-            shared_instance: step.shared_instance,
-            first_tile: 0,
-            end_tile: NONE,
+            wanted: births.wanted,
+            instance_capacity: if step.needs_admitting() { effect.capacity } else { NONE },
+            instances: frame.instances,
+            crowd_instance: frame.crowd_instance.unwrap_or(NONE),
+            first_activity: frame.first_activity(),
+            parent_instances: frame.parent_instances,
+            first_parent_event: 0,
+            holds_survivors: step.holds_survivors.into(),
         }
     }
 }
 
 impl MotionParams {
-    pub fn new(
+    pub(super) fn new(
         compiled: &CompiledEffect,
         step: &Step,
-        first_frame_entry: u32,
-        trails: TrailClock,
+        frame: &FrameTables,
         trail_point: TrailPoint,
     ) -> Self {
+        let trails = frame.trails;
         let effect = &compiled.effect;
         let collision = effect.collision.unwrap_or(Collision::die());
         Self {
@@ -94,7 +99,7 @@ impl MotionParams {
             moved_instances: step
                 .births
                 .moved_instances
-                .map_or(NONE, |first| first_frame_entry + first),
+                .map_or(NONE, |first| frame.first_entry + first),
             trail_due: if trail_point == TrailPoint::Due { trails.newest } else { NONE },
             trail_newest: trails.newest,
             trail_interval: trails.interval.max(1e-30),

@@ -4,6 +4,7 @@ use bevy::prelude::*;
 
 use super::{
     cpu::CpuParticles,
+    frame_tables::FrameTables,
     gpu::{GpuParticles, kernels::LOCATE},
     layout::ParticleLayout,
     memory::SwarmMemory,
@@ -16,7 +17,7 @@ use crate::{
         journal::Journal,
         timer::{Label, Meter},
     },
-    points::PointCloud,
+    points::Point,
     readback::request::ReadRequest,
     simulation::{
         compiled::effect::CompiledEffect,
@@ -65,6 +66,10 @@ impl Particles {
         self.gpu().map_or(Backend::Cpu, |_| Backend::Gpu)
     }
 
+    pub fn gpu_mut(&mut self) -> Option<&mut GpuParticles> {
+        if let Self::Gpu(particles) = self { Some(particles) } else { None }
+    }
+
     pub fn gpu(&self) -> Option<&GpuParticles> {
         if let Self::Gpu(particles) = self { Some(particles) } else { None }
     }
@@ -102,13 +107,30 @@ impl Particles {
         either!(self, particles => particles.memory())
     }
 
-    /// The first entry of the emitter instances in the tables, or `None` if they change nothing.
+    fn frame(&self) -> &FrameTables {
+        either!(self, particles => &particles.frame)
+    }
+
+    /// The first entry of the instances in the tables, or `None` if they change nothing.
     pub fn first_instance(&self) -> Option<u32> {
-        either!(self, particles => particles.tables.first_instance)
+        self.frame().first_instance
     }
 
     pub fn trail_clock(&self) -> TrailClock {
-        either!(self, particles => particles.tables.trails)
+        self.frame().trails
+    }
+
+    /// The most particles that its device has room for.
+    pub fn most_slots(&self) -> u32 {
+        self.gpu().map_or(u32::MAX, GpuParticles::most_slots)
+    }
+
+    /// See [`GpuParticles::may_shrink`].
+    pub fn may_shrink(&self, compiled: &CompiledEffect) -> bool {
+        match self {
+            Self::Gpu(particles) => particles.may_shrink(compiled),
+            Self::Cpu(particles) => particles.frame.instances > 0,
+        }
     }
 
     /// See [`Stepper::load`].
@@ -116,9 +138,20 @@ impl Particles {
         &mut self,
         compiled: &CompiledEffect,
         input: &FrameInput,
-        instances: usize,
     ) -> Result<(), ComputeError> {
-        change!(self, particles => particles.load(compiled, input, instances))
+        change!(self, particles => particles.load(compiled, input))
+    }
+
+    /// See [`Stepper::renumber_instances`].
+    pub(crate) fn renumber_instances(&mut self, new_indices: &[u32]) -> Result<(), ComputeError> {
+        change!(self, particles => particles.renumber_instances(new_indices))
+    }
+
+    /// Lets a step go by in which there are no particles and no births.
+    pub(crate) fn skip_step(&mut self, compiled: &CompiledEffect, dt: f32) {
+        if let Some(trail) = &compiled.effect.look.trail {
+            either!(self, particles => particles.frame.trails.advance(trail, dt));
+        }
     }
 
     pub(crate) fn clear(&mut self, compiled: &CompiledEffect) -> Result<(), ComputeError> {
@@ -130,9 +163,9 @@ impl Particles {
         &mut self,
         compiled: &CompiledEffect,
         step: &Step,
-        clouds: &[PointCloud],
+        points: &[Point],
     ) -> Result<(), ComputeError> {
-        change!(self, particles => step::add_points(particles, compiled, step, clouds))
+        change!(self, particles => step::add_points(particles, compiled, step, points))
     }
 
     /// See [`step::step`].
@@ -140,28 +173,34 @@ impl Particles {
         &mut self,
         compiled: &CompiledEffect,
         step: &Step,
-        child_capacities: &[Option<u32>],
+        child_limits: &[Option<u32>],
         meter: Option<StepMeter>,
     ) -> Result<Vec<Option<SpawnEvents>>, ComputeError> {
         match (self, meter) {
             (Self::Gpu(particles), Some(StepMeter { meter, steps })) => {
-                particles.compute.clone().span(Label::Meter(meter, steps), || {
-                    particles
-                        .change(|particles| step::step(particles, compiled, step, child_capacities))
+                // Its jobs cannot share dispatches, or their time would be that of other swarms too.
+                let compute = particles.compute.clone();
+                compute.dispatch_jobs();
+                compute.span(Label::Meter(meter, steps), || {
+                    let events = particles
+                        .change(|particles| step::step(particles, compiled, step, child_limits));
+                    compute.dispatch_jobs();
+                    events
                 })
             }
             (Self::Cpu(particles), Some(StepMeter { meter, steps })) => {
                 let start = bevy::platform::time::Instant::now();
-                step::step(&mut **particles, compiled, step, child_capacities)
+                step::step(&mut **particles, compiled, step, child_limits)
                     .inspect(|_| meter.add(start.elapsed(), steps))
             }
             (either_kind, None) => {
-                change!(either_kind, particles => step::step(particles, compiled, step, child_capacities))
+                change!(either_kind, particles => step::step(particles, compiled, step, child_limits))
             }
         }
     }
 
-    /// A read of the counters, and of the octree's header if there is an octree.
+    /// A read of the counters, of the tallies of its instances if it has several, and of the octree's header
+    /// if there is an octree.
     pub(crate) fn read_stats(&self) -> Result<ReadRequest<'_>, ComputeError> {
         Ok(match self {
             Self::Gpu(particles) => {
@@ -178,22 +217,6 @@ impl Particles {
                 ReadRequest::Gpu(&particles.compute, particles.particle_sources()?)
             }
             Self::Cpu(particles) => ReadRequest::from_cpu(|| particles.particle_bytes()),
-        })
-    }
-
-    /// A read of one word for each emitter instance, which is 1 if it has a living particle. On the GPU,
-    /// [`GpuParticles::mark_live_instances`] must fill the words before the read is sent.
-    pub(crate) fn read_live_instances(
-        &self,
-        instances: usize,
-    ) -> Result<ReadRequest<'_>, ComputeError> {
-        Ok(match self {
-            Self::Gpu(particles) => {
-                ReadRequest::Gpu(&particles.compute, particles.live_instance_sources(instances)?)
-            }
-            Self::Cpu(particles) => {
-                ReadRequest::from_cpu(move || particles.live_instance_bytes(instances))
-            }
         })
     }
 

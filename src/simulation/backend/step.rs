@@ -3,11 +3,12 @@
 use bevy::prelude::*;
 
 use crate::{
-    effect::emission::WhenFull,
-    gpu::{buffer::GpuBuffer, error::ComputeError},
+    effect::{emission::WhenFull, sub_emitter::SubEmitter},
+    gpu::error::ComputeError,
     octree::gravity::GravityLaw,
-    points::PointCloud,
+    points::Point,
     simulation::{
+        backend::gpu::region::Region,
         compiled::effect::CompiledEffect,
         data::{id::ParticleRef, spawn::SpawnEvent},
         emit::frame_input::{Births, FrameInput},
@@ -29,10 +30,11 @@ pub(crate) struct SpawnEvents {
     pub most: u64,
 }
 
-/// The events that have room in the sub-emitter's swarm, in the order of their particles' slots.
+/// The events in the order of their particles' slots. Of far more than the sub-emitter's swarm has room for, only
+/// some are listed, at even intervals.
 pub(crate) enum SpawnEventList {
-    /// The number of all events, and from `FIRST_EVENT_ENTRY` on their records.
-    Gpu(GpuBuffer<UVec4>),
+    /// The counts of the events, and from `FIRST_EVENT_ENTRY` on their records.
+    Gpu(Region),
     Cpu(Vec<SpawnEvent>),
 }
 
@@ -46,8 +48,8 @@ pub(crate) struct Step<'a> {
     pub births: &'a Births,
     /// The spawn events of the parent swarm in this step, if this is the swarm of a sub-emitter.
     pub events: Option<&'a SpawnEvents>,
-    /// The emitter instance of the particles that have no emitter.
-    pub shared_instance: u32,
+    /// It only adds pre-warmed particles, and all others stay as they are.
+    pub holds_survivors: bool,
     pub scene: &'a SceneStep,
     /// The particles to kill or push before they move, sorted by serial number.
     pub commands: &'a [ParticleRef],
@@ -64,6 +66,11 @@ impl Step<'_> {
         self.births.requested + self.events.map_or(0, |events| events.most)
     }
 
+    /// Whether its births must be checked against the room of each instance.
+    pub fn needs_admitting(&self) -> bool {
+        self.births.may_overflow && self.most_births() > 0
+    }
+
     pub fn substep_dt(&self) -> f32 {
         self.dt / self.substep_count as f32
     }
@@ -78,14 +85,12 @@ impl Step<'_> {
 pub(super) trait Stepper {
     /// Does `work`, which profiles may show under `label`.
     fn stage<R>(&mut self, label: &'static str, work: impl FnOnce(&mut Self) -> R) -> R;
-    /// Fills the tables with the effect's records, and with the spawns and emitter instances of the frame's
-    /// steps.
-    fn load(
-        &mut self,
-        compiled: &CompiledEffect,
-        input: &FrameInput,
-        instances: usize,
-    ) -> Result<(), ComputeError>;
+    /// Fills the tables with the effect's records, and with the spawns and instances of the frame's steps.
+    fn load(&mut self, compiled: &CompiledEffect, input: &FrameInput) -> Result<(), ComputeError>;
+    /// Gets the memory that a step needs beyond that of its frame. See [`list_events`](Self::list_events).
+    fn reserve(&mut self, step: &Step, enough_events: &[Option<u32>]) -> Result<(), ComputeError>;
+    /// Gives each particle the new index of its instance.
+    fn renumber_instances(&mut self, new_indices: &[u32]) -> Result<(), ComputeError>;
     /// Removes all particles, with no events.
     fn clear(&mut self);
     /// Adds a particle for each point, and moves nothing.
@@ -93,8 +98,10 @@ pub(super) trait Stepper {
         &mut self,
         compiled: &CompiledEffect,
         step: &Step,
-        clouds: &[PointCloud],
+        points: &[Point],
     ) -> Result<(), ComputeError>;
+    /// Cuts the step's births down to the room that each instance has.
+    fn admit(&mut self, compiled: &CompiledEffect, step: &Step);
     /// Removes as many of the oldest particles as the step's births need slots.
     fn evict_oldest(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError>;
     fn apply_commands(&mut self, commands: &[ParticleRef]) -> Result<(), ComputeError>;
@@ -105,15 +112,14 @@ pub(super) trait Stepper {
     -> Result<(), ComputeError>;
     /// Does the same for the last substep, marks the dead of the whole step, and adds its newborn.
     fn advance(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError>;
-    /// Lists the spawn events of the last `advance` for one sub-emitter. At most `max_events` are kept, but all
-    /// are counted.
+    /// Lists the spawn events of the last `advance` for one sub-emitter. Its swarm is full with `enough` of them.
     fn list_events(
         &mut self,
         compiled: &CompiledEffect,
         dt: f32,
         sub_emitter: usize,
-        max_events: u32,
-    ) -> Result<SpawnEvents, ComputeError>;
+        enough: u32,
+    ) -> SpawnEvents;
     fn build_tree(&mut self);
     /// Finds the accelerations of mutual gravity from the octree.
     fn compute_gravity(&mut self, law: GravityLaw);
@@ -124,19 +130,30 @@ pub(super) trait Stepper {
 /// Takes one step. Mutual gravity is integrated by kick-drift-kick leapfrog, so positions, velocities and the
 /// octree all describe the end of the step.
 ///
-/// `child_capacities` has the capacity of each sub-emitter's swarm, if that is running. Returns the spawn events for
-/// each.
+/// `child_limits` has the most particles of each sub-emitter's swarm, if that is running. Returns the spawn events
+/// for each.
 pub(super) fn step<B: Stepper>(
     particles: &mut B,
     compiled: &CompiledEffect,
     step: &Step,
-    child_capacities: &[Option<u32>],
+    child_limits: &[Option<u32>],
 ) -> Result<Vec<Option<SpawnEvents>>, ComputeError> {
+    let enough =
+        |(limit, sub): (&Option<u32>, &SubEmitter)| limit.map(|limit| limit.div_ceil(sub.count));
+    let enough_events: Vec<_> =
+        child_limits.iter().zip(&compiled.effect.sub_emitters).map(enough).collect();
+    particles.reserve(step, &enough_events)?;
+    for births in &step.births.catch_up {
+        let time = step.time - f64::from(step.dt);
+        let pass =
+            &Step { time, births, events: None, holds_survivors: true, commands: &[], ..*step };
+        make_room(particles, compiled, pass)?;
+        particles.advance(compiled, pass)?;
+        update_tree(particles, compiled, 0.0)?;
+    }
     particles.stage("step", |particles| {
         let events = particles.stage("update", |particles| {
-            if compiled.effect.when_full == WhenFull::Recycle {
-                particles.evict_oldest(compiled, step)?;
-            }
+            make_room(particles, compiled, step)?;
             if !step.commands.is_empty() {
                 particles.apply_commands(step.commands)?;
             }
@@ -150,33 +167,40 @@ pub(super) fn step<B: Stepper>(
                     particles.advance(compiled, step)?;
                 }
             }
-            let list = |(index, capacity): (usize, &Option<u32>)| {
-                let count = compiled.effect.sub_emitters[index].count;
-                let max_events =
-                    capacity.map(|capacity| capacity.div_ceil(count).min(compiled.effect.capacity));
-                max_events
-                    .map(|max_events| particles.list_events(compiled, step.dt, index, max_events))
-                    .transpose()
+            let list = |(index, enough): (usize, &Option<u32>)| {
+                enough.map(|enough| particles.list_events(compiled, step.dt, index, enough))
             };
-            child_capacities.iter().enumerate().map(list).collect::<Result<_, _>>()
+            Ok::<_, ComputeError>(enough_events.iter().enumerate().map(list).collect())
         })?;
         update_tree(particles, compiled, step.dt)?;
         Ok(events)
     })
 }
 
-/// Adds the points of some clouds, in a step of no length. They then have the accelerations for their first
-/// kick.
+fn make_room(
+    particles: &mut impl Stepper,
+    compiled: &CompiledEffect,
+    step: &Step,
+) -> Result<(), ComputeError> {
+    if step.needs_admitting() {
+        particles.admit(compiled, step);
+    }
+    if compiled.effect.when_full == WhenFull::Recycle {
+        particles.evict_oldest(compiled, step)?;
+    }
+    Ok(())
+}
+
+/// Adds some points, in a step of no length. They then have the accelerations for their first kick.
 pub(super) fn add_points<B: Stepper>(
     particles: &mut B,
     compiled: &CompiledEffect,
     step: &Step,
-    clouds: &[PointCloud],
+    points: &[Point],
 ) -> Result<(), ComputeError> {
-    if compiled.effect.when_full == WhenFull::Recycle {
-        particles.evict_oldest(compiled, step)?;
-    }
-    particles.add_points(compiled, step, clouds)?;
+    particles.reserve(step, &[])?;
+    make_room(particles, compiled, step)?;
+    particles.add_points(compiled, step, points)?;
     update_tree(particles, compiled, 0.0)
 }
 

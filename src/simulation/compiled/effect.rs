@@ -1,6 +1,9 @@
 //! An effect together with the assets that it needs, and its part of a swarm's tables.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use bevy::{
     asset::UntypedAssetId, camera::primitives::MeshAabb, mesh::PrimitiveTopology, prelude::*,
@@ -39,6 +42,8 @@ pub(crate) struct Curves {
 /// An effect whose assets have all arrived, with its settings laid out as both backends read them.
 #[derive(Clone)]
 pub(crate) struct CompiledEffect {
+    /// No other has the same number, so what follows from it can be cached.
+    pub id: u64,
     pub effect: Effect,
     /// The first entries of the tables.
     pub shape: Arc<ShapeTable>,
@@ -61,6 +66,8 @@ pub(crate) struct CompiledEffect {
     pub stretch: f32,
     /// For culling: about the most that its own forces accelerate a particle.
     pub top_acceleration: f32,
+    /// About how many particles one emitter has alive, which is what a growing swarm starts with room for.
+    pub usual_particles: u32,
 }
 
 impl CompiledEffect {
@@ -120,7 +127,10 @@ impl CompiledEffect {
         }
 
         let trail_width = look.trail.as_ref().map_or(0.0, |trail| trail.width.0.most() / 2.0);
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Ok(Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            usual_particles: usual_particles(&effect),
             body_radius: look.size.0.most() * radius.max(trail_width),
             top_acceleration: effect.gravity.0.length()
                 + effect.flocking.map_or(0.0, |flocking| flocking.agility())
@@ -157,6 +167,17 @@ impl CompiledEffect {
             || self.hooks.as_ref().is_some_and(|hooks| hooks.raises)
             || self.twin.is_some()
     }
+}
+
+fn usual_particles(effect: &Effect) -> u32 {
+    /// Longer lives count as this long, since the emitter may stop first.
+    const MOST_SECONDS: f32 = 10.0;
+    const LEAST: u32 = 256;
+    const MOST: u32 = 1 << 20;
+    let pulses: f32 = effect.pulses.iter().map(|pulse| pulse.count as f32).sum();
+    // The margin is for the births of the steps whose counts have yet to come back.
+    let seconds = effect.lifetime.longest.min(MOST_SECONDS) + 0.1;
+    ((effect.rate.0 * seconds + pulses) as u32).clamp(LEAST, MOST).min(effect.capacity)
 }
 
 fn check_texture(stores: &AssetStores, image: &Handle<Image>) -> Result<(), NotReady> {

@@ -1,6 +1,7 @@
 //! Optional data of each particle, kept beside the particles in channels of one word a slot.
 
 use bevy::prelude::*;
+use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
 
 use super::{TEXELS, particle::PARTICLE};
@@ -38,7 +39,7 @@ pub(crate) enum Attribute {
     Mass,
     /// The high word of the serial number.
     HighSerial,
-    /// The index of the particle's emitter instance.
+    /// The index of the particle's instance.
     Instance,
     /// The tint and size that a burst or a parent gave it.
     SpawnTint,
@@ -57,7 +58,8 @@ pub(crate) enum Attribute {
 }
 
 /// Where each of a swarm's attribute channels is. `attributes.wgsl` describes the fields.
-#[derive(Clone, Copy, Default, ShaderType, Reflect)]
+#[derive(Clone, Copy, Default, Pod, Zeroable, ShaderType, Reflect)]
+#[repr(C)]
 pub(crate) struct Channels {
     pub capacity: u32,
     pub count: u32,

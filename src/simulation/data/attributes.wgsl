@@ -46,7 +46,10 @@ struct Channels {
 }
 
 #ifdef DRAWING
-// `drawn_particle_at` copies it out of the look's uniform.
+// `find_slot` copies it out of the look.
+var<private> channels: Channels;
+#else ifdef IN_SLAB
+// `begin_job` loads it.
 var<private> channels: Channels;
 #else
 @group(2) @binding(1) var<uniform> channels: Channels;

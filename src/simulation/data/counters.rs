@@ -1,19 +1,30 @@
 //! The counts that a swarm keeps beside its particles.
 
-use bevy::{math::bounding::Aabb3d, prelude::*};
+use bevy::prelude::*;
+use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
 
-use super::packing::{join_u64, split_u64};
-use crate::gpu::kernel::{
-    compose::{EmbeddedShader, embedded_shader},
-    generate::{Wgsl, constants},
+use super::{
+    packing::{join_u64, split_u64},
+    place::PLACE,
+    tally::{BOUNDS_WORDS, Tally},
+};
+use crate::gpu::{
+    kernel::{
+        compose::{EmbeddedShader, embedded_shader},
+        generate::{Wgsl, constants},
+    },
+    record::Record,
 };
 
 pub(crate) static COUNTERS: EmbeddedShader =
-    embedded_shader!("counters.wgsl").generating(|wgsl| constants!(wgsl, BOUNDS_WORDS));
+    embedded_shader!("counters.wgsl", PLACE).generating(|wgsl| {
+        constants!(wgsl, BOUNDS_WORDS, SLAB_SWARMS);
+        wgsl.entry_count::<Counters>();
+    });
 
-/// The words of an `Extent` of `workgroup.wgsl`: the lowest corner, the highest corner and the top speed.
-const BOUNDS_WORDS: u32 = 7;
+/// The most swarms in one slab.
+pub(crate) const SLAB_SWARMS: u32 = 1024;
 
 /// The counts of a [`Counters`] that only grow.
 #[derive(Clone, Copy, Default)]
@@ -22,10 +33,13 @@ pub(crate) struct RunningTotals {
     pub spawned: u64,
     pub diverged: u64,
     pub crowded: u64,
+    /// Some particle has found no room.
+    pub was_full: bool,
 }
 
-/// The counts of one swarm, which `counters.wgsl` describes. In the buffer, the dead mask follows them.
-#[derive(Clone, Copy, Debug, Default, ShaderType, Reflect)]
+/// The counts of one swarm, which `counters.wgsl` describes. In the buffer, the dead masks follow those of
+/// all its swarms.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable, Reflect)]
 #[repr(C)]
 pub(crate) struct Counters {
     filled: u32,
@@ -37,7 +51,8 @@ pub(crate) struct Counters {
     diverged: UVec2,
     crowded: [u32; 2],
     cut_short: [u32; 2],
-    padding: UVec2,
+    admitted: u32,
+    pub was_full: u32,
     bounds: [u32; BOUNDS_WORDS as usize],
     next_bounds: [u32; BOUNDS_WORDS as usize],
     invalid_births: u32,
@@ -55,22 +70,17 @@ impl Counters {
     /// The slots of one page of the dead mask, which one workgroup sums.
     pub const PAGE_SLOTS: u32 = 256 * Self::WORD_SLOTS;
 
-    /// The counters as the GPU would have them. `speed` is the largest absolute component of any velocity.
-    pub fn new(len: u32, alive: u32, totals: RunningTotals, bounds: Aabb3d, speed: f32) -> Self {
-        // Maps floats to integers in the same order, as the GPU does for `atomicMax`. Minima are inverted.
-        let code = |value: f32| {
-            if value.is_sign_negative() { !value.to_bits() } else { value.to_bits() | 1 << 31 }
-        };
-        let [[a, b, c], [x, y, z]] =
-            [bounds.min, bounds.max].map(|corner| corner.to_array().map(code));
+    /// The counters as the GPU would have them.
+    pub fn new(len: u32, Tally { alive, bounds }: Tally, totals: RunningTotals) -> Self {
         Self {
             len,
             alive,
+            was_full: totals.was_full.into(),
             serial: split_u64(totals.serial),
             spawned: split_u64(totals.spawned),
             diverged: split_u64(totals.diverged),
             crowded: split_u64(totals.crowded).into(),
-            bounds: [!a, !b, !c, x, y, z, speed.to_bits()],
+            bounds,
             ..default()
         }
     }
@@ -99,26 +109,15 @@ impl Counters {
         join_u64(self.cut_short.into())
     }
 
-    /// No particle is faster than this.
-    pub fn top_speed(&self) -> f32 {
-        let [.., largest_component] = self.bounds;
-        f32::from_bits(largest_component) * 3_f32.sqrt()
-    }
-
-    /// The box around the living particles, if there are any.
-    pub fn bounds(&self) -> Option<Aabb3d> {
-        let float =
-            |code: u32| f32::from_bits(if code >> 31 == 1 { code & !(1 << 31) } else { !code });
-        let [a, b, c, x, y, z, _] = self.bounds;
-        (self.alive > 0).then(|| Aabb3d {
-            min: [!a, !b, !c].map(float).into(),
-            max: [x, y, z].map(float).into(),
-        })
+    /// The living particles of all instances together.
+    pub fn tally(&self) -> Tally {
+        Tally { alive: self.alive, bounds: self.bounds }
     }
 }
 
-/// Gives `COUNTERS_LEN_WORD` to a shader that reads the counters as bare words.
+/// Gives `COUNTERS_WORDS` and `COUNTERS_LEN_WORD` to a shader that reads the counters as bare words.
 pub(crate) fn write_len_word(wgsl: &mut Wgsl) {
+    wgsl.constant("COUNTERS_WORDS", Counters::WORDS as u32);
     wgsl.constant("COUNTERS_LEN_WORD", std::mem::offset_of!(Counters, len) as u32 / 4);
 }
 

@@ -2,8 +2,9 @@
 //
 // A particle that dies keeps its slot until the next step, and sets a bit here. Prefix sums over
 // those bits then tell every survivor its new slot, so one pass both moves and compacts.
-// `counters.rs` appends `BOUNDS_WORDS`.
+// `counters.rs` appends `BOUNDS_WORDS` and `SLAB_SWARMS`.
 #define_import_path bevy_motes::counters
+#import bevy_motes::place::place
 
 // The dead mask of 32 slots, in four lanes. Lane 0 has a bit for each slot whose particle dies in the pass in
 // progress.
@@ -44,8 +45,10 @@ struct Counters {
     crowded: array<atomic<u32>, 2>,
     // The moves among colliders and fields that met the bound on work.
     cut_short: array<atomic<u32>, 2>,
-    // Keeps the dead mask at a multiple of 16 bytes.
-    padding: vec2<u32>,
+    // How many of the step's births `admit` has found room for in their instances.
+    admitted: u32,
+    // If not 0, some particle has found no room.
+    was_full: u32,
     // The words of an `Extent` around the living.
     bounds: array<u32, BOUNDS_WORDS>,
     // What the pass in progress has found so far. `update_counters` moves these into the fields above.
@@ -58,7 +61,15 @@ struct Counters {
     freeing: atomic<u32>,
     // How many trails were ever used, which is the index of the next new one.
     trails_used: u32,
-    // The dead mask.
+}
+
+struct CounterBuffer {
+#ifdef IN_SLAB
+    swarms: array<Counters, SLAB_SWARMS>,
+#else
+    swarms: array<Counters, 1>,
+#endif
+    // The dead masks.
     words: array<MaskWord>,
 }
 
@@ -68,7 +79,7 @@ fn add_wide(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
     return vec2(low, a.y + b.y + u32(low < a.x));
 }
 
-@group(0) @binding(2) var<storage, read_write> counters: Counters;
+@group(0) @binding(2) var<storage, read_write> counters: CounterBuffer;
 
 #ifdef PACKED_BINDINGS
 // On a downlevel device, these other buffers are copied in after the dead mask, from these mask words on.
@@ -102,19 +113,19 @@ fn take_dying(word: u32) -> u32 {
 }
 #else
 fn lane_of(word: u32, lane: u32) -> u32 {
-    return counters.words[word].lanes[lane - 1u];
+    return counters.words[place.first_mask_word + word].lanes[lane - 1u];
 }
 
 fn set_lane(word: u32, lane: u32, value: u32) {
-    counters.words[word].lanes[lane - 1u] = value;
+    counters.words[place.first_mask_word + word].lanes[lane - 1u] = value;
 }
 
 fn mark_dead(slot: u32) {
-    atomicOr(&counters.words[slot / 32u].dying, 1u << (slot % 32u));
+    atomicOr(&counters.words[place.first_mask_word + slot / 32u].dying, 1u << (slot % 32u));
 }
 
 fn take_dying(word: u32) -> u32 {
-    return atomicExchange(&counters.words[word].dying, 0u);
+    return atomicExchange(&counters.words[place.first_mask_word + word].dying, 0u);
 }
 #endif
 

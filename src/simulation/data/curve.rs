@@ -30,7 +30,8 @@ struct Keyframe {
 }
 
 /// The product of three piecewise linear curves, whose keyframes lie end to end. One with no keys is 1.
-#[derive(Clone, Copy, Default, ShaderType, Reflect)]
+#[derive(Clone, Copy, Default, Pod, Zeroable, ShaderType, Reflect)]
+#[repr(C)]
 pub(crate) struct KeyframeCurve {
     /// The entry of its first keyframe.
     pub first_key: u32,

@@ -1,7 +1,8 @@
-// What the particles of one emitter share. `instance.rs` describes it, and appends `INSTANCE_RECORD_ENTRIES`
-// and `instance_at`.
+// What the particles of one instance share. `instance.rs` describes it, and appends its length, its loaders and
+// the `INSTANCE_*` constants.
 #define_import_path bevy_motes::instance
 #import bevy_motes::maths::rotation_offset
+#import bevy_motes::particle::NONE
 #import bevy_motes::tables::table_at
 
 struct InstanceRecord {
@@ -10,10 +11,19 @@ struct InstanceRecord {
     pivot: vec3<f32>,
     size: f32,
     translation: vec3<f32>,
+    activity: u32,
 }
 
 fn nth_instance(first: u32, index: u32) -> InstanceRecord {
     return instance_at(first + INSTANCE_RECORD_ENTRIES * index);
+}
+
+// One of the `INSTANCE_*` constants. `first` may be NONE, if all instances are awake.
+fn activity_of(first: u32, index: u32) -> u32 {
+    if first == NONE {
+        return INSTANCE_AWAKE;
+    }
+    return instance_activity(first + INSTANCE_RECORD_ENTRIES * index);
 }
 
 // Moves a point with the emitter. It is exactly the same point if the emitter stands still.

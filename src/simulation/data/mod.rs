@@ -11,8 +11,10 @@ pub(crate) mod instance;
 pub(crate) mod packing;
 pub(crate) mod params;
 pub(crate) mod particle;
+pub(crate) mod place;
 pub(crate) mod scene;
 pub(crate) mod spawn;
+pub(crate) mod tally;
 pub(crate) mod trail_clock;
 
 use crate::gpu::kernel::compose::{EmbeddedShader, embedded_shader};

@@ -1,6 +1,7 @@
 //! The uniforms of one step, which both backends work from. `params.wgsl` describes their fields.
 
 use bevy::prelude::*;
+use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
 
 use super::curve::{CURVE, KeyframeCurve};
@@ -30,7 +31,8 @@ gpu_enum! {
     }
 }
 
-#[derive(Clone, Copy, ShaderType, Reflect)]
+#[derive(Clone, Copy, Pod, Zeroable, ShaderType, Reflect)]
+#[repr(C)]
 pub(crate) struct Emission {
     pub extent: Vec3,
     pub shape: u32,
@@ -44,9 +46,11 @@ pub(crate) struct Emission {
     pub is_surface: u32,
     pub is_planar: u32,
     pub items: u32,
+    pub padding: UVec2,
 }
 
-#[derive(Clone, Copy, ShaderType, Reflect)]
+#[derive(Clone, Copy, Pod, Zeroable, ShaderType, Reflect)]
+#[repr(C)]
 pub(crate) struct StepParams {
     pub emission: Emission,
     pub gravity: Vec3,
@@ -61,12 +65,18 @@ pub(crate) struct StepParams {
     pub has_tree: u32,
     pub has_gaps: u32,
     pub per_event: u32,
-    pub shared_instance: u32,
-    pub first_tile: u32,
-    pub end_tile: u32,
+    pub wanted: u32,
+    pub instance_capacity: u32,
+    pub instances: u32,
+    pub crowd_instance: u32,
+    pub first_activity: u32,
+    pub parent_instances: u32,
+    pub first_parent_event: u32,
+    pub holds_survivors: u32,
 }
 
-#[derive(Clone, Copy, ShaderType, Reflect)]
+#[derive(Clone, Copy, Pod, Zeroable, ShaderType, Reflect)]
+#[repr(C)]
 pub(crate) struct MotionParams {
     pub drag: KeyframeCurve,
     pub time: f32,

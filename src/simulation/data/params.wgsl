@@ -24,6 +24,7 @@ struct Emission {
     is_planar: u32,
     // The number of the shape's triangles or points, which the tables begin with.
     items: u32,
+    padding: vec2<u32>,
 }
 
 struct StepParams {
@@ -49,14 +50,23 @@ struct StepParams {
     has_gaps: u32,
     // How many particles each spawn event of the parent swarm makes.
     per_event: u32,
-    // The emitter instance of the particles that have no emitter.
-    shared_instance: u32,
-    // The tiles that this dispatch of `advance_small` takes. The last dispatch has no end: it is NONE.
-    first_tile: u32,
-    end_tile: u32,
+    // How many births the spawns hold. The CPU has left out those that could not fit in an empty swarm.
+    wanted: u32,
+    // The most particles of one instance, or NONE if none can pass that in this step.
+    instance_capacity: u32,
+    // All indices of instances are below this.
+    instances: u32,
+    // The instance that has no capacity of its own, or NONE. In a pass that adds points, it is theirs.
+    crowd_instance: u32,
+    // The first entry of the instances if any is not awake, or else NONE.
+    first_activity: u32,
+    // The first entry of the table that gives this swarm's instance for each of its parent's.
+    parent_instances: u32,
+    // The entry at which the parent's list of spawn events starts in its buffer.
+    first_parent_event: u32,
+    // If not 0, the pass only adds pre-warmed particles, and all others stay as they are.
+    holds_survivors: u32,
 }
-
-@group(0) @binding(0) var<uniform> params: StepParams;
 
 // What only the general kernel reads.
 struct MotionParams {
@@ -100,4 +110,11 @@ struct MotionParams {
     reports_deaths: u32,
 }
 
+#ifdef IN_SLAB
+// `begin_step_job` loads them.
+var<private> params: StepParams;
+var<private> motion_params: MotionParams;
+#else
+@group(0) @binding(0) var<uniform> params: StepParams;
 @group(0) @binding(1) var<uniform> motion_params: MotionParams;
+#endif

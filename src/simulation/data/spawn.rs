@@ -46,8 +46,12 @@ pub(crate) struct Spawn {
     pub speed: f32,
     /// The particles' [`Attribute::SpawnTint`](super::attributes::Attribute), packed.
     pub tint: UVec3,
-    /// The index of their emitter instance.
+    /// The index of their instance.
     pub instance: u32,
+    /// How many there are.
+    pub count: u32,
+    #[reflect(ignore)]
+    pub padding: [u32; 3],
 }
 
 /// One triangle of a mesh that particles are born on.
@@ -75,7 +79,8 @@ pub(crate) struct ShapePoint {
     pub velocity: Vec3,
 }
 
-/// In a list of [`SpawnEvent`]s on the GPU, the entries before this one hold the number of events.
+/// In a list of [`SpawnEvent`]s on the GPU, the entry before this one holds the number of all events, and
+/// then the number of those that are listed.
 pub(crate) const FIRST_EVENT_ENTRY: u32 = 1;
 
 /// A particle of a parent swarm that triggers a sub-emitter.
@@ -86,10 +91,10 @@ pub(crate) struct SpawnEvent {
     /// The direction that the sub-emitter's +Y is turned to, packed.
     pub normal: u32,
     pub velocity: Vec3,
-    #[reflect(ignore)]
-    pub padding: u32,
+    /// The index of the particle's instance in the parent swarm.
+    pub instance: u32,
     /// The spawn tint of the particles that it makes, packed as in [`Spawn::tint`].
     pub tint: UVec3,
-    #[reflect(ignore)]
-    pub end_padding: u32,
+    /// As [`Spawn::first_birth`]. It is set only in steps that admit births by instance.
+    pub first_birth: u32,
 }

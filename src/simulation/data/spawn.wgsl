@@ -14,6 +14,7 @@ struct Spawn {
     speed: f32,
     tint: vec3<u32>,
     instance: u32,
+    count: u32,
 }
 
 struct ShapeTriangle {
@@ -32,5 +33,7 @@ struct SpawnEvent {
     position: vec3<f32>,
     normal: u32,
     velocity: vec3<f32>,
+    instance: u32,
     tint: vec3<u32>,
+    first_birth: u32,
 }

@@ -6,6 +6,8 @@
 #else ifdef TEXELS
 #import bevy_motes::texels::texel_at
 #else
+#import bevy_motes::place::place
+
 @group(2) @binding(3) var<storage, read> tables: array<vec4<u32>>;
 #endif
 
@@ -15,6 +17,6 @@ fn table_at(index: u32) -> vec4<u32> {
 #else ifdef TEXELS
     return texel_at(index);
 #else
-    return tables[index];
+    return tables[place.first_table + index];
 #endif
 }

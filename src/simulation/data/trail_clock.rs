@@ -20,11 +20,15 @@ pub(crate) enum TrailPoint {
 }
 
 impl TrailClock {
-    /// Moves the clock on by a step of `dt` seconds, and says whether that step writes a point.
-    pub fn advance(&mut self, trail: &Trail, dt: f32) -> TrailPoint {
-        // The interval is a whole number of steps, and long enough that the points span the whole trail.
+    /// The interval is a whole number of steps of `dt`, and long enough that the points span the whole trail.
+    pub fn set_interval(&mut self, trail: &Trail, dt: f32) {
         self.interval =
             (trail.seconds / (trail.segments - 1) as f32 / dt - 1e-3).ceil().max(1.0) * dt;
+    }
+
+    /// Moves the clock on by a step of `dt` seconds, and says whether that step writes a point.
+    pub fn advance(&mut self, trail: &Trail, dt: f32) -> TrailPoint {
+        self.set_interval(trail, dt);
         self.since += dt;
         if self.since > self.interval - 0.5 * dt {
             self.newest = (self.newest + 1) % trail.segments;

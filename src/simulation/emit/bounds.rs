@@ -1,4 +1,5 @@
-//! A box that holds a swarm now, worked out from bounds that are a few frames old and the births since.
+//! How many particles an instance has at most and where they are, worked out from a tally that is a few frames old
+//! and the births since.
 
 use std::collections::VecDeque;
 
@@ -7,16 +8,7 @@ use bevy::{
     prelude::*,
 };
 
-use crate::simulation::compiled::effect::CompiledEffect;
-
-/// What is known of where something is.
-#[derive(Clone, Copy)]
-pub(crate) struct Estimate<T> {
-    /// It is `None` if nothing is known to be anywhere.
-    pub known: Option<T>,
-    /// If not, there may be particles elsewhere too, and nothing may be culled.
-    pub is_certain: bool,
-}
+use crate::simulation::{compiled::effect::CompiledEffect, data::tally::Tally};
 
 /// Particles that were within a box at some time, and no faster than `speed`.
 #[derive(Clone, Copy)]
@@ -26,12 +18,17 @@ pub(crate) struct MovingBounds {
     time: f64,
 }
 
+/// Grows a box along the axes that an effect's particles can move along.
+fn grown(bounds: Aabb3d, by: f32, compiled: &CompiledEffect) -> Aabb3d {
+    bounds.grow(Vec3A::new(by, by, if compiled.effect.planar.is_some() { 0.0 } else { by }))
+}
+
 impl MovingBounds {
     /// Where they can be later. Twice the speed allows for fields and colliders that are not known here.
-    fn at(self, time: f64, acceleration: f32) -> Self {
+    fn at(self, time: f64, compiled: &CompiledEffect) -> Self {
         let since = (time - self.time).max(0.0) as f32;
-        let speed = self.speed + acceleration * since;
-        Self { bounds: self.bounds.grow(Vec3A::splat(2.0 * speed * since)), speed, time }
+        let speed = self.speed + compiled.top_acceleration * since;
+        Self { bounds: grown(self.bounds, 2.0 * speed * since, compiled), speed, time }
     }
 
     fn merge(self, other: Self) -> Self {
@@ -44,7 +41,7 @@ impl MovingBounds {
 }
 
 /// Where some particles are emitted from.
-pub(crate) struct BirthSite {
+pub(super) struct BirthSite {
     /// A box around the emitter's path.
     pub path: Aabb3d,
     /// The swarm's time at the first birth.
@@ -56,81 +53,112 @@ pub(crate) struct BirthSite {
     pub emitter_speed: f32,
 }
 
+impl BirthSite {
+    /// It is `None` if the positions are not numbers, since such particles are never born.
+    pub fn bounds(&self, compiled: &CompiledEffect) -> Option<MovingBounds> {
+        let launch = compiled.effect.launch;
+        let speed = (launch.fastest + compiled.shape.top_speed) * self.launch_factor.abs()
+            + launch.inherited.abs() * self.emitter_speed;
+        let bounds = grown(self.path, compiled.shape.radius * self.scale, compiled);
+        (bounds.min + bounds.max + speed).is_finite().then_some(MovingBounds {
+            bounds,
+            speed,
+            time: self.time,
+        })
+    }
+}
+
+/// Some particles of one version: those that were tallied in it, or those that asked to be born in it.
+#[derive(Clone, Copy, Default)]
+struct Cohort {
+    version: u64,
+    count: u32,
+    bounds: Option<MovingBounds>,
+}
+
 #[derive(Default)]
-pub(crate) struct ConservativeBounds {
-    /// The latest bounds that were read back.
-    measured: Option<MovingBounds>,
-    /// The births of each version of the particles since those.
-    births: VecDeque<(u64, MovingBounds)>,
-    /// The last version in which particles may have gone anywhere. It is cleared when the bounds of that version
-    /// are read back.
+pub(crate) struct InstanceBounds {
+    /// The latest tally that was read back.
+    measured: Cohort,
+    /// The births since that.
+    births: VecDeque<Cohort>,
+    /// The last version in which particles may have gone anywhere. It is cleared when the tally of that version
+    /// is read back.
     invalid_since: Option<u64>,
     /// Where the particles were while their trails were laid.
     trail_history: VecDeque<MovingBounds>,
-    /// The most that a burst has scaled its particles by.
-    pub(super) largest_burst_size: f32,
-    /// In local space, an emitter has moved since the last step, and its particles are drawn moved with it.
-    pub(super) follows_emitters: bool,
 }
 
-impl ConservativeBounds {
-    /// Takes in the bounds and the top speed that were read back for some version of the particles.
-    pub fn measure(&mut self, version: u64, time: f64, bounds: Option<Aabb3d>, speed: f32) {
-        self.measured = bounds.map(|bounds| MovingBounds { bounds, speed, time });
-        self.births.retain(|(born, _)| *born > version);
-        self.invalid_since.take_if(|invalid| *invalid <= version);
+impl InstanceBounds {
+    /// Takes in the tally of some version of the particles.
+    pub(super) fn measure(&mut self, version: u64, time: f64, tally: &Tally) {
+        if version >= self.measured.version {
+            let bounds = tally.bounds().map(|bounds| MovingBounds {
+                bounds,
+                speed: tally.top_speed(),
+                time,
+            });
+            self.measured = Cohort { version, count: tally.alive, bounds };
+            while self.births.pop_front_if(|born| born.version <= version).is_some() {}
+            self.invalid_since.take_if(|invalid| *invalid <= version);
+        }
     }
 
     /// Says that in this version particles may go anywhere.
-    pub fn invalidate(&mut self, version: u64) {
-        self.invalid_since = Some(version);
+    pub(super) fn invalidate(&mut self, version: u64) {
+        self.invalid_since = self.invalid_since.max(Some(version));
     }
 
-    pub fn add_births(&mut self, compiled: &CompiledEffect, version: u64, site: BirthSite) {
-        let launch = compiled.effect.launch;
-        let speed = (launch.fastest + compiled.shape.top_speed) * site.launch_factor.abs()
-            + launch.inherited.abs() * site.emitter_speed;
-        let bounds = site.path.grow(Vec3A::splat(compiled.shape.radius * site.scale));
-        let born = MovingBounds { bounds, speed, time: site.time };
+    /// If not, there may be particles outside its bounds, and it must not be culled.
+    pub(super) fn is_certain(&self) -> bool {
+        self.invalid_since.is_none()
+    }
+
+    pub(super) fn add_births(&mut self, version: u64, count: u32, bounds: Option<MovingBounds>) {
         match self.births.back_mut() {
-            // Particles whose positions are not numbers are never born.
-            _ if !(bounds.min + bounds.max + speed).is_finite() => {}
-            Some((last, known)) if *last == version => *known = known.merge(born),
-            _ => self.births.push_back((version, born)),
-        }
-        if compiled.effect.behaviour.is_some() || compiled.effect.has_neighbour_forces() {
-            self.invalidate(version);
+            Some(last) if last.version >= version => {
+                last.count = last.count.saturating_add(count);
+                last.bounds = last.bounds.into_iter().chain(bounds).reduce(MovingBounds::merge);
+            }
+            _ => self.births.push_back(Cohort { version, count, bounds }),
         }
     }
 
-    /// Where the particles are at `time`.
-    pub fn at(&self, compiled: &CompiledEffect, time: f64) -> Estimate<MovingBounds> {
-        let all = self.measured.iter().chain(self.births.iter().map(|(_, born)| born));
-        Estimate {
-            known: all
-                .map(|own| own.at(time, compiled.top_acceleration))
-                .reduce(MovingBounds::merge),
-            is_certain: self.invalid_since.is_none() && !self.follows_emitters,
-        }
+    /// No more than this many would be alive if all births had found room.
+    pub(super) fn most_alive(&self) -> u32 {
+        self.births.iter().fold(self.measured.count, |sum, born| sum.saturating_add(born.count))
     }
 
-    /// A box around all that is drawn at `time`. `emitter_size` is the most that an emitter scales particles by.
-    pub fn drawn(
+    fn known(&self) -> impl Iterator<Item = MovingBounds> {
+        self.measured.bounds.into_iter().chain(self.births.iter().filter_map(|born| born.bounds))
+    }
+
+    /// Where the particles can be at `time`.
+    pub fn at(&self, compiled: &CompiledEffect, time: f64) -> Option<MovingBounds> {
+        self.known().map(|own| own.at(time, compiled)).reduce(MovingBounds::merge)
+    }
+
+    /// Where the particles were last known to be, with no allowance for their motion since.
+    pub fn last_known(&self) -> Option<Aabb3d> {
+        self.known().map(|own| own.bounds).reduce(|one, other| one.merge(&other))
+    }
+
+    /// A box around all that is drawn at `time`, if the particles are scaled by at most `size`.
+    pub(super) fn drawn(
         &mut self,
         compiled: &CompiledEffect,
         time: f64,
-        emitter_size: f32,
-    ) -> Estimate<Aabb3d> {
-        let Estimate { known, is_certain } = self.at(compiled, time);
-        let known = known.map(|mut moving| {
-            if let Some(trail) = &compiled.effect.look.trail {
-                moving = self.with_trails(moving, trail.seconds.into());
-            }
-            let margin = compiled.body_radius * emitter_size * self.largest_burst_size.max(1.0)
-                + compiled.stretch * moving.speed;
-            moving.bounds.grow(Vec3A::splat(margin))
-        });
-        Estimate { known, is_certain }
+        size: f32,
+    ) -> Option<Aabb3d> {
+        let mut moving = self.at(compiled, time)?;
+        if let Some(trail) = &compiled.effect.look.trail {
+            moving = self.with_trails(moving, trail.seconds.into());
+        }
+        Some(
+            moving
+                .bounds
+                .grow(Vec3A::splat(compiled.body_radius * size + compiled.stretch * moving.speed)),
+        )
     }
 
     /// Adds the present bounds to the history, in buckets of a quarter of a trail's length, and returns the bounds

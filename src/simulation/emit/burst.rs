@@ -2,11 +2,15 @@
 
 use bevy::{camera::visibility::RenderLayers, prelude::*};
 
-use super::{instances::InstanceStyle, target::SwarmTarget};
+use super::{
+    instances::{InstanceStyle, Owner},
+    target::SwarmTarget,
+};
 use crate::{effect::varying::not_negative, points::PointCloud};
 
 /// Trigger it to make some particles at the start of the next step, with no entity to manage.
 ///
+/// In a shared swarm, each burst has the effect's capacity to itself.
 /// Up to 1,048,576 bursts can wait for one step of a swarm. The particles of more are dropped.
 ///
 /// ```
@@ -27,6 +31,7 @@ pub struct Burst {
     pub(crate) speed: f32,
     pub(crate) tint: LinearRgba,
     pub(crate) size: f32,
+    pub(crate) sort_bias: f32,
 }
 
 impl Burst {
@@ -42,6 +47,7 @@ impl Burst {
             speed: 1.0,
             tint: LinearRgba::WHITE,
             size: 1.0,
+            sort_bias: 0.0,
         }
     }
 
@@ -87,6 +93,13 @@ impl Burst {
         self
     }
 
+    /// Adds to the effect's [`SortBias`](crate::SortBias).
+    #[must_use]
+    pub fn with_sort_bias(mut self, bias: f32) -> Self {
+        self.sort_bias = bias;
+        self
+    }
+
     pub(crate) fn style(&self) -> InstanceStyle {
         InstanceStyle {
             tint: not_negative(self.tint.to_vec4()),
@@ -100,6 +113,14 @@ impl Burst {
         self.layers = layers;
         self
     }
+}
+
+/// A burst that waits for its swarm's next step.
+pub(crate) struct QueuedBurst {
+    pub burst: Burst,
+    pub owner: Owner,
+    /// The share of its particles that it makes.
+    pub emission: f32,
 }
 
 /// Trigger it to make one particle for each point of a [`PointCloud`], in order.

@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use super::{instances::InstanceStyle, target::SwarmTarget, timeline::Timeline};
 use crate::{
     effect::varying::not_negative,
-    setting::check::{SettingError, require},
+    setting::check::{SettingError, require, signed},
     simulation::time::pose_history::PoseHistory,
 };
 
@@ -47,6 +47,9 @@ pub struct Emitter {
     pub tint: Color,
     /// Whether the entity is despawned after its [`EmitterFinished`].
     pub despawns_when_finished: bool,
+    /// Adds to the effect's [`SortBias`](crate::SortBias).
+    #[reflect(default)]
+    pub sort_bias: f32,
     pub(crate) restarts: u32,
 }
 
@@ -61,6 +64,7 @@ impl Emitter {
             size: 1.0,
             tint: Color::WHITE,
             despawns_when_finished: false,
+            sort_bias: 0.0,
             restarts: 0,
         }
     }
@@ -89,6 +93,12 @@ impl Emitter {
         Self { tint: tint.into(), ..self }
     }
 
+    /// Sets [`sort_bias`](Self::sort_bias).
+    #[must_use]
+    pub fn with_sort_bias(self, sort_bias: f32) -> Self {
+        Self { sort_bias, ..self }
+    }
+
     /// Sets [`despawns_when_finished`](Self::despawns_when_finished).
     #[must_use]
     pub fn despawn_when_finished(self) -> Self {
@@ -115,18 +125,21 @@ impl Emitter {
         let check = |(setting, value)| {
             require((0.0..=1e9).contains(&value), setting, value, "a number up to 1e9")
         };
+        signed("the sort bias of `Emitter`", self.sort_bias)?;
         factors.into_iter().chain(channels).try_for_each(check).map(|()| EmitterFactors {
             style: InstanceStyle { tint, size },
             rate,
             speed,
+            sort_bias: self.sort_bias,
         })
     }
 }
 
-/// What an emitter multiplies its effect by.
+/// What an emitter changes about its effect.
 #[derive(Clone, Copy)]
 pub(crate) struct EmitterFactors {
     pub style: InstanceStyle,
+    pub sort_bias: f32,
     pub rate: f32,
     pub speed: f32,
 }
@@ -191,7 +204,12 @@ impl Default for EmitterState {
             order: MADE.fetch_add(1, Relaxed),
             missing_swarm: None,
             is_faulty: false,
-            factors: EmitterFactors { style: InstanceStyle::PLAIN, rate: 1.0, speed: 1.0 },
+            factors: EmitterFactors {
+                style: InstanceStyle::PLAIN,
+                sort_bias: 0.0,
+                rate: 1.0,
+                speed: 1.0,
+            },
             generation: None,
             is_fresh: true,
             timeline: default(),

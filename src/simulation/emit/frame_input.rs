@@ -3,44 +3,58 @@
 use bevy::{math::bounding::Aabb3d, prelude::*};
 
 use super::{
-    bounds::{BirthSite, ConservativeBounds},
-    burst::Burst,
-    emitter::{Emitter, EmitterState},
-    instances::{EmitterInstances, InstanceStyle},
-    timeline::BirthRun,
+    bounds::{BirthSite, MovingBounds},
+    burst::QueuedBurst,
+    instances::{InstanceStyle, Instances, Owner, Placing},
+    requests::{ActiveEmitter, Requests, SpawnRequest, thin_alike},
 };
 use crate::{
     effect::emission::Space,
     gpu::record::Record,
     simulation::{
         compiled::effect::CompiledEffect,
-        data::{packing::pack_tint, spawn::Spawn},
+        data::{instance::Activity, spawn::Spawn},
         time::clock::PlannedStep,
     },
 };
 
-/// The particles that ask to be born in one step. Entries count from the start of the frame's records.
+/// The particles that ask to be born in one pass. Entries count from the start of the frame's records.
 #[derive(Clone, Debug)]
 pub(crate) struct Births {
     pub requested: u64,
-    /// The entry of the step's first [`Spawn`]. Spawns that come after the capacity is surely full are left out.
+    /// How many of those the spawns hold. The others could not fit in an empty instance or an empty swarm.
+    pub wanted: u32,
+    /// The entry of the first [`Spawn`].
     pub first_spawn: u32,
     pub spawn_count: u32,
-    /// The entry of the emitters' instances, if particles in local space must move to keep up with them.
+    /// Some instance may have no room for all that it asks for.
+    pub may_overflow: bool,
+    /// The entry of the instances, if particles in local space must move to keep up with them.
     pub moved_instances: Option<u32>,
     /// The most steps that a newborn has lived when this step ends, which is more than 1 if it is pre-warmed.
     pub most_steps: f32,
+    /// The passes before the step, which only add pre-warmed particles.
+    pub catch_up: Vec<Self>,
 }
 
 impl Default for Births {
     fn default() -> Self {
         Self {
             requested: 0,
+            wanted: 0,
             first_spawn: 0,
             spawn_count: 0,
+            may_overflow: false,
             moved_instances: None,
             most_steps: 1.0,
+            catch_up: Vec::new(),
         }
+    }
+}
+
+impl Births {
+    pub fn is_empty(&self) -> bool {
+        self.requested == 0 && self.catch_up.is_empty()
     }
 }
 
@@ -49,27 +63,51 @@ impl Default for Births {
 pub(crate) struct FrameInput {
     pub entries: Vec<UVec4>,
     pub steps: Vec<Births>,
-    /// The entry of the emitters' instances at the end of the frame, unless they change nothing.
+    /// The entry of the instances at the end of the frame, unless they change nothing.
     pub first_instance: Option<u32>,
+    /// The entry of the table that gives the swarm's instance for each of its parent's, four to an entry.
+    pub parent_instances: u32,
+    /// The instance of [`Owner::Crowd`], or that of the points that are being placed.
+    pub crowd_instance: Option<u32>,
+    pub are_all_awake: bool,
+    /// All indices of instances are below this.
+    pub instances: u32,
+    /// The most particles that the swarm may ever hold.
+    pub limit: u32,
+    /// No pass of this frame fills more slots than this. It leans on readbacks, so no result may depend on it.
+    pub most_particles: u32,
+    /// About how many particles it has at most. It is the same in every run, so results may depend on it.
+    pub expected_particles: u32,
+    pub has_spawns: bool,
     /// Whether any burst has a tint or size of its own.
     pub has_spawn_tints: bool,
 }
 
-/// An emitter that feeds a swarm in this frame.
-pub(crate) struct ActiveEmitter<'a> {
-    pub entity: Entity,
-    pub emitter: &'a Emitter,
-    pub state: &'a mut EmitterState,
-    pub scale: Vec3,
-    /// It is active, visible and valid.
-    pub is_running: bool,
+/// An instance of a parent swarm, as the swarm of a sub-emitter sees it in one frame.
+pub(crate) struct ParentInstance {
+    pub index: u32,
+    pub placing: Placing,
+    /// The most particles that its events ask for in one step.
+    pub most_births: u32,
+    /// Where its particles are, and so where its events are.
+    pub bounds: Option<MovingBounds>,
+    pub has_certain_bounds: bool,
+}
+
+/// What a swarm has been asked for lately, from which [`FrameInput::expected_particles`] follows.
+#[derive(Default)]
+pub(crate) struct Demand {
+    /// The births so far, each fading over a lifetime.
+    recent_births: f64,
+    /// How many emitters and bursts have ever started.
+    newcomers: u32,
 }
 
 /// One swarm's steps in one frame, and what emitting into it reads and updates.
 pub(crate) struct EmitFrame<'a> {
     pub compiled: &'a CompiledEffect,
-    pub instances: &'a mut EmitterInstances,
-    pub bounds: &'a mut ConservativeBounds,
+    pub instances: &'a mut Instances,
+    pub demand: &'a mut Demand,
     pub steps: &'a [PlannedStep],
     /// The version of the particles, and the swarm's time, before the first step.
     pub version: u64,
@@ -77,162 +115,191 @@ pub(crate) struct EmitFrame<'a> {
     /// The length of each step, in the swarm's own seconds.
     pub dt: f64,
     pub time_scale: f32,
-    /// The share of their particles that emitters make.
-    pub emission: f32,
-}
-
-/// The record of some births, before its place among the step's others is known.
-struct SpawnRequest {
-    spawn: Spawn,
-    count: u32,
-    /// The size that a burst gives its particles.
-    size: f32,
+    /// Each instance has the effect's capacity to itself.
+    pub grows: bool,
+    pub limit: u32,
 }
 
 impl EmitFrame<'_> {
     /// The bursts go into the first step.
-    pub fn input(mut self, bursts: &[Burst], emitters: &mut [ActiveEmitter]) -> FrameInput {
+    pub fn input(
+        mut self,
+        bursts: &[QueuedBurst],
+        emitters: &mut [ActiveEmitter],
+        parents: &[ParentInstance],
+    ) -> FrameInput {
         let mut input = FrameInput::default();
-        let is_local = self.compiled.effect.space == Space::Local;
+        let effect = &self.compiled.effect;
+        let is_local = effect.space == Space::Local;
         for (index, step) in self.steps.iter().enumerate() {
-            let version = self.version + 1 + index as u64;
-            let mut requests = Vec::new();
-            for burst in bursts.iter().filter(|burst| index == 0 && burst.count > 0) {
-                input.has_spawn_tints |= burst.style() != InstanceStyle::PLAIN;
-                requests.push(burst_request(burst, self.instances.shared()));
+            let (version, time) =
+                (self.version + 1 + index as u64, self.time + index as f64 * self.dt);
+            let mut requests = Requests::default();
+            for burst in bursts.iter().filter(|_| index == 0) {
+                input.has_spawn_tints |= burst.burst.style() != InstanceStyle::PLAIN;
+                requests.add_burst(burst);
             }
             for emitter in emitters.iter_mut() {
                 let poses @ [_, pose] = emitter.state.poses.step(step.end);
-                let style = emitter.state.factors.style;
-                self.instances.update(emitter.entity, style, pose);
-                let first = requests.len();
-                self.run_emitter(emitter, poses, &mut requests);
-                for request in &mut requests[first..] {
-                    request.spawn.instance =
-                        self.instances.for_births(emitter.entity, style, pose, version);
+                if is_local {
+                    self.instances.update(emitter.placing(pose));
                 }
+                requests.run_emitter(effect, emitter, poses, self.dt, self.time_scale);
             }
-            let time = self.time + index as f64 * self.dt;
-            let mut births = self.write_spawns(&requests, version, time, &mut input.entries);
-            if is_local && self.instances.have_moved() {
-                births.moved_instances = Some(self.instances.write(&mut input.entries, true));
-                self.bounds.invalidate(version);
+            self.demand.recent_births *= (-self.dt / f64::from(effect.lifetime.longest)).exp();
+            self.demand.newcomers = self.demand.newcomers.saturating_add(requests.newcomers);
+            let passes = requests.catch_up.into_iter().filter(|pass| !pass.is_empty());
+            let catch_up = passes
+                .map(|pass| self.write_spawns(pass, version, time - self.dt, &mut input))
+                .collect();
+            let mut births = Births {
+                catch_up,
+                ..self.write_spawns(requests.of_step, version, time, &mut input)
+            };
+            births.may_overflow |= self.expect_events(parents, version, time + self.dt);
+            if is_local {
+                births.moved_instances =
+                    self.instances.follow_emitters(version, &mut input.entries);
             }
-            self.instances.mark_followed();
             input.steps.push(births);
         }
-
-        for ActiveEmitter { entity, state, .. } in emitters {
-            self.instances.update(*entity, state.factors.style, state.poses.now);
+        emitters
+            .iter()
+            .for_each(|emitter| self.instances.update(emitter.placing(emitter.state.poses.now)));
+        if !self.steps.is_empty() {
+            input.parent_instances = self.write_parents(parents, &mut input.entries);
         }
-        self.bounds.follows_emitters = is_local && self.instances.have_moved();
-        if !self.instances.are_plain() || self.bounds.follows_emitters {
+        if !self.instances.are_plain(is_local) {
             input.first_instance = Some(self.instances.write(&mut input.entries, is_local));
         }
-        input
+        input.crowd_instance = self.instances.index_of(Owner::Crowd);
+        self.completed(input)
     }
 
-    /// `version` is the one that the step makes, and `time` is when it starts.
+    /// The input of a step of no length that places this many points, as one instance.
+    pub fn points(self, count: u32) -> FrameInput {
+        let (pose, style) = (Isometry3d::IDENTITY, InstanceStyle::PLAIN);
+        let (index, instance) = self.instances.for_births(Placing {
+            owner: Owner::new_burst(),
+            pose,
+            style,
+            sort_bias: 0.0,
+        });
+        instance.add_births(self.compiled, self.version + 1, count, None);
+        instance.bounds.invalidate(self.version + 1);
+        self.demand.recent_births += f64::from(count);
+        self.demand.newcomers = self.demand.newcomers.saturating_add(1);
+        self.completed(FrameInput {
+            crowd_instance: Some(index),
+            steps: vec![default()],
+            ..default()
+        })
+    }
+
+    /// Adds what follows from the instances.
+    fn completed(self, input: FrameInput) -> FrameInput {
+        let capacity = self.compiled.effect.capacity;
+        let instances = || self.instances.iter().map(|(_, instance)| instance);
+        let most_alive: u64 =
+            instances().map(|instance| u64::from(instance.most_alive(capacity))).sum();
+        let expected =
+            (self.demand.recent_births as u32).min(capacity.saturating_mul(self.demand.newcomers));
+        FrameInput {
+            are_all_awake: instances().all(|instance| instance.activity == Activity::Awake),
+            instances: self.instances.end(),
+            limit: self.limit,
+            most_particles: most_alive.min(self.limit.into()) as u32,
+            expected_particles: expected.max(capacity).min(self.limit),
+            ..input
+        }
+    }
+
+    /// `version` is the one that the pass makes, and `time` is when it starts.
     fn write_spawns(
         &mut self,
-        requests: &[SpawnRequest],
+        mut requests: Vec<SpawnRequest>,
         version: u64,
         time: f64,
-        entries: &mut Vec<UVec4>,
+        input: &mut FrameInput,
     ) -> Births {
-        let mut births = Births { first_spawn: entries.len() as u32, ..default() };
-        for &SpawnRequest { spawn, count, size } in requests {
-            if births.requested < u64::from(self.compiled.effect.capacity) {
-                Spawn { first_birth: births.requested as u32, ..spawn }.append_to(entries);
-                births.spawn_count += 1;
-                births.most_steps = births.most_steps.max(1.0 - spawn.first_time);
-                let site = BirthSite {
-                    path: Aabb3d {
-                        min: spawn.start.min(spawn.end).into(),
-                        max: spawn.start.max(spawn.end).into(),
-                    },
-                    time: time + f64::from(spawn.first_time.min(0.0) * self.dt as f32),
-                    scale: spawn.scale.abs().max_element(),
-                    launch_factor: spawn.speed,
-                    emitter_speed: spawn.velocity.length(),
-                };
-                self.bounds.add_births(self.compiled, version, site);
-                self.bounds.largest_burst_size = self.bounds.largest_burst_size.max(size);
-            }
-            births.requested += u64::from(count);
+        let capacity = self.compiled.effect.capacity;
+        let mut births = Births { first_spawn: input.entries.len() as u32, ..default() };
+        for SpawnRequest { spawn, .. } in &mut requests {
+            births.requested += u64::from(spawn.count);
+            spawn.count = spawn.count.min(if self.grows { capacity } else { u32::MAX });
         }
+        thin_alike(&mut requests, self.limit, version);
+        for SpawnRequest { spawn, placing, size } in requests {
+            let site = BirthSite {
+                path: Aabb3d {
+                    min: spawn.start.min(spawn.end).into(),
+                    max: spawn.start.max(spawn.end).into(),
+                },
+                time: time + f64::from(spawn.first_time.min(0.0) * self.dt as f32),
+                scale: spawn.scale.abs().max_element(),
+                launch_factor: spawn.speed,
+                emitter_speed: spawn.velocity.length(),
+            };
+            let (index, instance) = self.instances.for_births(placing);
+            instance.add_births(self.compiled, version, spawn.count, site.bounds(self.compiled));
+            instance.birth_size = instance.birth_size.max(size);
+            births.may_overflow |=
+                self.grows && instance.bounds.most_alive() > instance.most_alive(capacity);
+            Spawn { first_birth: births.wanted, instance: index, ..spawn }
+                .append_to(&mut input.entries);
+            births.wanted += spawn.count;
+            births.spawn_count += 1;
+            births.most_steps = births.most_steps.max(1.0 - spawn.first_time);
+        }
+        self.demand.recent_births += f64::from(births.wanted);
+        input.has_spawns |= births.spawn_count > 0;
         births
     }
 
-    /// Takes an emitter through one step between two poses. Its requests have no instance yet.
-    fn run_emitter(
-        &self,
-        emitter: &mut ActiveEmitter,
-        [from, to]: [Isometry3d; 2],
-        requests: &mut Vec<SpawnRequest>,
-    ) {
-        let effect = &self.compiled.effect;
-        let EmitterState { timeline, poses, owes_event, is_fresh, factors, .. } =
-            &mut *emitter.state;
-        if std::mem::take(is_fresh) && timeline.is_over(effect) {
-            *timeline = default();
-        }
-        if !emitter.is_running
-            || timeline.is_over(effect)
-            || (effect.launch.inherited != 0.0 && !poses.knows_velocity())
-        {
-            return;
-        }
-        *owes_event = true;
-        // `earlier` is how many seconds before the step the run's times count from.
-        let mut add = |BirthRun { count, first, interval }, earlier: f64| {
-            let spawn = Spawn {
-                // In local space, particles born on the way have come along with the emitter.
-                start: if effect.space == Space::Local { to } else { from }.translation.into(),
-                first_birth: 0,
-                end: to.translation.into(),
-                first_time: ((first - earlier) / self.dt) as f32,
-                rotation: to.rotation,
-                scale: emitter.scale,
-                interval: (interval / self.dt) as f32,
-                velocity: poses.velocity / self.time_scale,
-                speed: factors.speed,
-                // Zeros stand for white and a size of 1.
-                tint: UVec3::ZERO,
-                instance: 0,
+    /// Allows for the particles that the parent's events may make in the step that ends at `time`. Returns whether
+    /// an instance may have no room for them.
+    fn expect_events(&mut self, parents: &[ParentInstance], version: u64, time: f64) -> bool {
+        let mut may_overflow = false;
+        for parent in parents {
+            let site = |MovingBounds { bounds: path, speed: emitter_speed, .. }| {
+                BirthSite { path, time, scale: 1.0, launch_factor: 1.0, emitter_speed }
+                    .bounds(self.compiled)
             };
-            requests.extend((count > 0).then_some(SpawnRequest { spawn, count, size: 1.0 }));
-        };
-        let rate_factor = f64::from(factors.rate * self.emission);
-        let prewarm = f64::from(effect.prewarm.0);
-        if timeline.is_new() && prewarm > 0.0 {
-            // Earlier particles would be dead by now, or would take the places of later ones.
-            let window = prewarm
-                .min(effect.lifetime.longest.into())
-                .min(f64::from(effect.capacity) / (f64::from(effect.rate.0) * rate_factor));
-            timeline.advance(effect, rate_factor, prewarm - window, 0.0, drop);
-            timeline.advance(effect, rate_factor, window, 0.0, |run| add(run, window));
+            // The parent's tint comes with its events, if at all.
+            let (_, instance) = self
+                .instances
+                .for_births(Placing { style: InstanceStyle::PLAIN, ..parent.placing });
+            instance.placing.sort_bias = parent.placing.sort_bias;
+            instance.add_births(
+                self.compiled,
+                version,
+                parent.most_births,
+                parent.bounds.and_then(site),
+            );
+            if !parent.has_certain_bounds {
+                instance.bounds.invalidate(version);
+            }
+            may_overflow |=
+                instance.bounds.most_alive() > instance.most_alive(self.compiled.effect.capacity);
         }
-        let distance = from.translation.distance(to.translation);
-        let distance = if distance.is_finite() { distance.into() } else { 0.0 };
-        timeline.advance(effect, rate_factor, self.dt, distance, |run| add(run, 0.0));
+        may_overflow && self.grows
     }
-}
 
-fn burst_request(burst: &Burst, instance: u32) -> SpawnRequest {
-    let InstanceStyle { tint, size } = burst.style();
-    let spawn = Spawn {
-        start: burst.position,
-        first_birth: 0,
-        end: burst.position,
-        first_time: 0.0,
-        rotation: burst.rotation,
-        scale: Vec3::ONE,
-        interval: 0.0,
-        velocity: burst.velocity,
-        speed: burst.speed,
-        tint: pack_tint(tint, size).into(),
-        instance,
-    };
-    SpawnRequest { spawn, count: burst.count, size }
+    /// Appends the swarm's instance for each index of its parent's, and returns the entry of the first.
+    fn write_parents(&self, parents: &[ParentInstance], entries: &mut Vec<UVec4>) -> u32 {
+        let first = entries.len();
+        entries.resize(
+            first + parents.last().map_or(0, |last| last.index as usize / 4 + 1),
+            UVec4::ZERO,
+        );
+        for parent in parents {
+            let own = self
+                .instances
+                .index_of(parent.placing.owner)
+                .or(self.instances.index_of(Owner::Crowd));
+            entries[first + parent.index as usize / 4][parent.index as usize % 4] =
+                own.unwrap_or(0);
+        }
+        first as u32
+    }
 }

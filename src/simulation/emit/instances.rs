@@ -1,9 +1,46 @@
-//! The instance that each emitter has in its swarm. Particles hold its index, so it lives until the emitter's
-//! last particle has died.
+//! The instances of a swarm: one for each emitter and burst that may have particles in it. A particle holds the
+//! index of its instance.
 
-use bevy::{ecs::entity::EntityHashMap, prelude::*};
+use std::{
+    collections::BTreeSet,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
-use crate::{gpu::record::Record, simulation::data::instance::InstanceRecord};
+use bevy::{math::bounding::Aabb3d, platform::collections::HashMap, prelude::*};
+
+use super::bounds::{InstanceBounds, MovingBounds};
+use crate::{
+    gpu::record::{GpuEnum, Record},
+    simulation::{
+        compiled::effect::CompiledEffect,
+        data::{
+            instance::{Activity, InstanceRecord},
+            tally::Tally,
+        },
+    },
+};
+
+/// With this many live bursts in a swarm, further ones share one instance.
+const MOST_BURSTS: u32 = 4096;
+/// Instances are numbered anew once the unused indices outnumber them by this many.
+const MOST_SPARE_INDICES: usize = 256;
+
+/// What an instance belongs to. The swarm of a sub-emitter has an instance for each owner in its parent.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Owner {
+    Emitter(Entity),
+    /// A burst, or the points that were placed together. Later ones have higher numbers.
+    Burst(u64),
+    /// All bursts beyond [`MOST_BURSTS`]. Each has been held to the capacity, so their sum is not.
+    Crowd,
+}
+
+impl Owner {
+    pub fn new_burst() -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        Self::Burst(MADE.fetch_add(1, Relaxed))
+    }
+}
 
 /// What an emitter or a burst multiplies the look of its particles by.
 #[derive(Clone, Copy, PartialEq)]
@@ -16,149 +53,254 @@ impl InstanceStyle {
     pub const PLAIN: Self = Self { tint: Vec4::ONE, size: 1.0 };
 }
 
-#[derive(Clone)]
-struct EmitterInstance {
-    style: InstanceStyle,
-    /// The emitter's pose now.
-    pose: Isometry3d,
+/// What an instance takes from its owner.
+#[derive(Clone, Copy)]
+pub(crate) struct Placing {
+    pub owner: Owner,
+    pub pose: Isometry3d,
+    /// What its particles are drawn with, whenever they were born.
+    pub style: InstanceStyle,
+    pub sort_bias: f32,
+}
+
+pub(crate) struct Instance {
+    pub placing: Placing,
+    /// Instances that were made earlier have lower numbers.
+    pub order: u64,
+    pub activity: Activity,
+    pub bounds: InstanceBounds,
     /// The pose that its particles were last moved to, in local space.
     followed: Isometry3d,
-    /// The version of the particles in which it last asked for births, unless none of those is left.
-    last_birth: Option<u64>,
-    /// The frame in which its emitter was last seen.
-    seen: u64,
+    /// The most that a burst has scaled its particles by at their birth, and at least 1.
+    pub(super) birth_size: f32,
+}
+
+impl Instance {
+    /// No more particles than this are alive, in a swarm of an effect with this capacity.
+    pub fn most_alive(&self, capacity: u32) -> u32 {
+        self.bounds.most_alive().min(if self.placing.owner == Owner::Crowd {
+            u32::MAX
+        } else {
+            capacity
+        })
+    }
+
+    fn has_moved(&self) -> bool {
+        self.placing.pose != self.followed
+    }
+
+    /// Whether all its particles are within its bounds.
+    pub fn has_certain_bounds(&self, is_local: bool) -> bool {
+        // Particles in local space are drawn moved with their emitter.
+        self.bounds.is_certain() && !(is_local && self.has_moved())
+    }
+
+    /// A box around all that is drawn of it at the swarm's time `time`.
+    pub fn drawn_bounds(&mut self, compiled: &CompiledEffect, time: f64) -> Option<Aabb3d> {
+        self.bounds.drawn(compiled, time, self.placing.style.size * self.birth_size)
+    }
+
+    pub(super) fn add_births(
+        &mut self,
+        compiled: &CompiledEffect,
+        version: u64,
+        count: u32,
+        bounds: Option<MovingBounds>,
+    ) {
+        self.bounds.add_births(version, count, bounds);
+        if compiled.effect.behaviour.is_some() || compiled.effect.has_neighbour_forces() {
+            self.bounds.invalidate(version);
+        }
+    }
+
+    fn record(&self, is_local: bool) -> InstanceRecord {
+        let Self { placing: Placing { style, pose, .. }, followed, .. } = self;
+        let pose = if is_local { pose } else { followed };
+        let rotation = if pose.rotation == followed.rotation {
+            Quat::IDENTITY
+        } else {
+            (pose.rotation * followed.rotation.inverse()).normalize()
+        };
+        InstanceRecord {
+            tint: style.tint,
+            rotation,
+            pivot: followed.translation.into(),
+            size: style.size,
+            translation: (pose.translation - followed.translation).into(),
+            activity: self.activity.id(),
+        }
+    }
 }
 
 #[derive(Default)]
-pub(crate) struct EmitterInstances {
-    instances: Vec<EmitterInstance>,
-    by_emitter: EntityHashMap<u32>,
-    /// The index of the instance for bursts, points and the births of sub-emitters.
-    shared: Option<u32>,
-    /// The indices that can be reused.
-    free: Vec<u32>,
-    frame: u64,
-    /// Whether something waits to learn which instances still have particles.
-    pub wants_live_check: bool,
+pub(crate) struct Instances {
+    /// By index. The last is never `None`.
+    all: Vec<Option<Instance>>,
+    by_owner: HashMap<Owner, u32>,
+    free: BTreeSet<u32>,
+    bursts: u32,
+    made: u64,
+    /// How often they were numbered anew. A tally from before that is of no use.
+    pub numbering: u32,
 }
 
-impl EmitterInstances {
-    pub fn len(&self) -> usize {
-        self.instances.len()
+impl Instances {
+    /// All indices are below this.
+    pub fn end(&self) -> u32 {
+        self.all.len() as u32
     }
 
-    fn allocate(&mut self, style: InstanceStyle, pose: Isometry3d) -> u32 {
-        let instance =
-            EmitterInstance { style, followed: pose, pose, last_birth: None, seen: self.frame };
-        match self.free.pop() {
-            Some(index) => {
-                self.instances[index as usize] = instance;
-                index
-            }
-            None => {
-                self.instances.push(instance);
-                self.instances.len() as u32 - 1
-            }
+    pub fn len(&self) -> u32 {
+        self.by_owner.len() as u32
+    }
+
+    /// Each instance with its index.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &Instance)> {
+        (0..).zip(&self.all).filter_map(|(index, instance)| Some((index, instance.as_ref()?)))
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (u32, &mut Instance)> {
+        (0..).zip(&mut self.all).filter_map(|(index, instance)| Some((index, instance.as_mut()?)))
+    }
+
+    pub fn index_of(&self, owner: Owner) -> Option<u32> {
+        self.by_owner.get(&owner).copied()
+    }
+
+    /// The instance for some births, with its index. It is made if its owner has none.
+    pub(super) fn for_births(&mut self, mut placing: Placing) -> (u32, &mut Instance) {
+        let known = self.index_of(placing.owner);
+        let is_burst = matches!(placing.owner, Owner::Burst(_));
+        if known.is_none() && is_burst && self.bursts >= MOST_BURSTS {
+            placing.owner = Owner::Crowd;
+            return self.for_births(placing);
         }
-    }
-
-    /// The instance of particles that have no emitter. It is made on first use.
-    pub fn shared(&mut self) -> u32 {
-        let index = self
-            .shared
-            .unwrap_or_else(|| self.allocate(InstanceStyle::PLAIN, Isometry3d::IDENTITY));
-        *self.shared.insert(index)
-    }
-
-    /// The instance for the births that an emitter asks for in this version of the particles.
-    pub(super) fn for_births(
-        &mut self,
-        emitter: Entity,
-        style: InstanceStyle,
-        pose: Isometry3d,
-        version: u64,
-    ) -> u32 {
-        let index =
-            self.by_emitter.get(&emitter).copied().unwrap_or_else(|| self.allocate(style, pose));
-        self.by_emitter.insert(emitter, index);
-        self.instances[index as usize].last_birth = Some(version);
-        index
-    }
-
-    pub(super) fn update(&mut self, emitter: Entity, style: InstanceStyle, pose: Isometry3d) {
-        if let Some(&index) = self.by_emitter.get(&emitter) {
-            let instance = &mut self.instances[index as usize];
-            instance.style = style;
-            instance.seen = self.frame;
-            instance.pose = if pose.translation.is_finite() { pose } else { instance.pose };
-        }
-    }
-
-    pub fn may_have_particles(&self, emitter: Entity) -> bool {
-        let index = self.by_emitter.get(&emitter);
-        index.is_some_and(|&index| self.instances[index as usize].last_birth.is_some())
-    }
-
-    /// Frees the empty instances of emitters that were not seen in this frame.
-    pub fn end_frame(&mut self) {
-        self.by_emitter.retain(|_, &mut index| {
-            let instance = &self.instances[index as usize];
-            let is_orphan = instance.seen != self.frame;
-            let is_empty = instance.last_birth.is_none();
-            self.wants_live_check |= is_orphan && !is_empty;
-            self.free.extend((is_orphan && is_empty).then_some(index));
-            !(is_orphan && is_empty)
+        let index = known.unwrap_or_else(|| {
+            let index = self.free.pop_first().unwrap_or(self.end());
+            self.all.resize_with(self.all.len().max(index as usize + 1), || None);
+            self.by_owner.insert(placing.owner, index);
+            self.bursts += u32::from(is_burst);
+            self.made += 1;
+            index
         });
-        self.frame += 1;
+        let new = || Instance {
+            placing,
+            order: self.made,
+            activity: Activity::Awake,
+            bounds: default(),
+            followed: placing.pose,
+            birth_size: 1.0,
+        };
+        (index, self.all[index as usize].get_or_insert_with(new))
     }
 
-    /// Takes in a word for each instance, which is 0 if it had no living particle in some version of the particles.
-    pub fn note_live(&mut self, version: u64, is_live: &[u32]) {
-        for (instance, _) in self.instances.iter_mut().zip(is_live).filter(|(_, word)| **word == 0)
+    /// Brings an emitter's instance up to date, if it has one.
+    pub(super) fn update(&mut self, placing: Placing) {
+        if let Some(instance) =
+            self.index_of(placing.owner).and_then(|index| self.all[index as usize].as_mut())
         {
-            instance.last_birth.take_if(|born| *born <= version);
+            let pose = if placing.pose.translation.is_finite() {
+                placing.pose
+            } else {
+                instance.placing.pose
+            };
+            instance.placing = Placing { pose, ..placing };
         }
     }
 
-    /// The most that an emitter scales its particles by, and at least 1.
-    pub fn largest_size(&self) -> f32 {
-        self.instances.iter().map(|instance| instance.style.size).fold(1.0, f32::max)
+    /// Whether an owner may have living particles.
+    pub fn may_have_particles(&self, owner: Owner) -> bool {
+        let instance = self.index_of(owner).and_then(|index| self.all[index as usize].as_ref());
+        instance.is_some_and(|instance| instance.bounds.most_alive() > 0)
     }
 
-    pub(super) fn are_plain(&self) -> bool {
-        self.instances.iter().all(|instance| instance.style == InstanceStyle::PLAIN)
+    /// Takes in the tallies of some version of the particles, by index.
+    pub fn measure(&mut self, version: u64, time: f64, tallies: impl Iterator<Item = Tally>) {
+        for (instance, tally) in self.all.iter_mut().zip(tallies) {
+            instance.iter_mut().for_each(|instance| instance.bounds.measure(version, time, &tally));
+        }
     }
 
-    pub(super) fn have_moved(&self) -> bool {
-        self.instances.iter().any(|instance| instance.pose != instance.followed)
+    /// Says that in this version any particle may go anywhere.
+    pub fn invalidate_bounds(&mut self, version: u64) {
+        self.iter_mut().for_each(|(_, instance)| instance.bounds.invalidate(version));
     }
 
-    /// Appends a record for each instance to `entries`, and returns the index of the first. The records
+    /// Frees the instances that have no particles. If that leaves many gaps it closes them, and returns the new
+    /// index for each old one.
+    pub fn free_empty(&mut self) -> Option<Vec<u32>> {
+        for (index, slot) in (0..).zip(&mut self.all) {
+            if let Some(Instance { placing, .. }) =
+                slot.take_if(|instance| instance.bounds.most_alive() == 0)
+            {
+                self.by_owner.remove(&placing.owner);
+                self.bursts -= u32::from(matches!(placing.owner, Owner::Burst(_)));
+                self.free.insert(index);
+            }
+        }
+        while self.all.pop_if(|last| last.is_none()).is_some() {
+            self.free.pop_last();
+        }
+        let new_indices =
+            (self.free.len() > self.by_owner.len() + MOST_SPARE_INDICES).then(|| self.renumber());
+        if self.all.capacity() > 4 * self.all.len() + MOST_SPARE_INDICES {
+            self.all.shrink_to_fit();
+            self.by_owner.shrink_to_fit();
+        }
+        new_indices
+    }
+
+    fn renumber(&mut self) -> Vec<u32> {
+        let before = |count: &mut u32, slot: &Option<_>| {
+            Some(std::mem::replace(count, *count + u32::from(slot.is_some())))
+        };
+        let new_indices: Vec<_> = self.all.iter().scan(0, before).collect();
+        self.all.retain(Option::is_some);
+        self.by_owner.values_mut().for_each(|index| *index = new_indices[*index as usize]);
+        self.free.clear();
+        self.numbering += 1;
+        new_indices
+    }
+
+    /// Whether their records would change nothing about their particles.
+    pub(super) fn are_plain(&self, is_local: bool) -> bool {
+        self.iter().all(|(_, instance)| {
+            instance.placing.style == InstanceStyle::PLAIN
+                && instance.activity == Activity::Awake
+                && !(is_local && instance.has_moved())
+        })
+    }
+
+    /// Appends a record for each index to `entries`, and returns the entry of the first. The records
     /// move particles only in local space.
     pub(super) fn write(&self, entries: &mut Vec<UVec4>, is_local: bool) -> u32 {
         let first = entries.len() as u32;
-        for EmitterInstance { style, followed, pose, .. } in &self.instances {
-            let pose = if is_local { pose } else { followed };
-            let rotation = if pose.rotation == followed.rotation {
-                Quat::IDENTITY
-            } else {
-                (pose.rotation * followed.rotation.inverse()).normalize()
-            };
-            let record = InstanceRecord {
-                tint: style.tint,
-                rotation,
-                pivot: followed.translation.into(),
-                size: style.size,
-                translation: (pose.translation - followed.translation).into(),
-                padding: 0,
-            };
-            record.append_to(entries);
+        for instance in &self.all {
+            instance
+                .as_ref()
+                .map_or(bytemuck::Zeroable::zeroed(), |instance| instance.record(is_local))
+                .append_to(entries);
         }
         first
     }
 
-    /// Notes that a step moves the particles as the records last written say.
-    pub(super) fn mark_followed(&mut self) {
-        self.instances.iter_mut().for_each(|instance| instance.followed = instance.pose);
+    /// If particles in local space must move in the step that makes `version`, appends the records by which they do,
+    /// and returns the entry of the first.
+    pub(super) fn follow_emitters(
+        &mut self,
+        version: u64,
+        entries: &mut Vec<UVec4>,
+    ) -> Option<u32> {
+        let must_move =
+            |instance: &Instance| instance.activity == Activity::Awake && instance.has_moved();
+        let first = self
+            .iter()
+            .any(|(_, instance)| must_move(instance))
+            .then(|| self.write(entries, true))?;
+        for (_, instance) in self.iter_mut().filter(|(_, instance)| must_move(instance)) {
+            instance.followed = instance.placing.pose;
+            instance.bounds.invalidate(version);
+        }
+        Some(first)
     }
 }

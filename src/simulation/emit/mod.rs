@@ -5,6 +5,7 @@ pub(crate) mod burst;
 pub(crate) mod emitter;
 pub(crate) mod frame_input;
 pub(crate) mod instances;
+pub(crate) mod requests;
 pub(crate) mod target;
 pub(crate) mod timeline;
 

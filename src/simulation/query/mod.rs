@@ -1,5 +1,6 @@
 //! What the game asks of swarms, and the results that come back into components.
 
+mod advice;
 pub(crate) mod faulty;
 pub(crate) mod follow;
 pub(crate) mod probe;
@@ -17,13 +18,22 @@ use crate::simulation::{
 };
 
 pub(super) fn plugin(app: &mut App) {
-    app.add_observer(snapshot::remove_with_swarm).add_systems(
-        PostUpdate,
-        (
-            follow::move_followers.in_set(MotesSystems::Route).after(FindSwarms),
-            (read::request_results, sense::sense, follow::ask_for_particles, probe::ask_probes)
-                .chain()
-                .in_set(StepPhase::Read),
-        ),
-    );
+    app.init_resource::<advice::WarnedOfDrops>()
+        .add_observer(snapshot::remove_with_swarm)
+        .add_observer(read::forget_tree_top)
+        .add_systems(
+            PostUpdate,
+            (
+                follow::move_followers.in_set(MotesSystems::Route).after(FindSwarms),
+                (
+                    stats::request_stats,
+                    read::request_snapshots,
+                    sense::sense,
+                    follow::ask_for_particles,
+                    probe::ask_probes,
+                )
+                    .chain()
+                    .in_set(StepPhase::Read),
+            ),
+        );
 }

@@ -1,37 +1,27 @@
-//! Asks for each swarm's results, and writes them into its components when they arrive.
+//! Asks for the snapshots of swarms, and writes them into its components when they arrive.
 
 use bevy::{ecs::query::QueryData, prelude::*};
 
-use super::{
-    snapshot::{ParticleSnapshot, ReadOctree, ReadParticles, Snapshot, SnapshotOrigin},
-    stats::{StatsRequest, write_stats},
-};
+use super::snapshot::{ParticleSnapshot, ReadOctree, ReadParticles, Snapshot, SnapshotOrigin};
 use crate::{
-    gpu::{error::ComputeError, journal::Journal},
+    gpu::journal::Journal,
     octree::{nodes::NodeBuffers, snapshot::OctreeSnapshot},
     readback::request::ReadRequest,
     simulation::{
         backend::{gpu::GpuParticles, particles::Particles},
-        emit::instances::EmitterInstances,
         fault::{SwarmError, fault},
         swarm::{
             readback_state::{ReadKind, ReadbackState},
             spawn_queue::SpawnQueue,
             state::{CurrentState, SwarmState},
-            stats::SwarmStats,
             status::SwarmStatus,
             time::SwarmTime,
         },
     },
 };
 
-/// Past this many reads of one kind in flight, frames go unread until the GPU catches up.
-fn most_in_flight(kind: ReadKind) -> u32 {
-    match kind {
-        ReadKind::Stats | ReadKind::LiveInstances => 16,
-        ReadKind::Particles | ReadKind::Octree => 4,
-    }
-}
+/// Past this many snapshots of one kind in flight, frames go unread until the GPU catches up.
+const MOST_IN_FLIGHT: u32 = 4;
 
 /// Starts the reads of one swarm in one frame.
 struct SwarmReader<'a> {
@@ -48,7 +38,7 @@ impl SwarmReader<'_> {
     /// Whether the particles have changed since the last read of this kind, and there is room for another.
     fn is_due(&mut self, kind: ReadKind, read: &ReadRequest) -> bool {
         let stream = self.reads.stream(kind);
-        if stream.asked == Some(self.version) || stream.in_flight >= most_in_flight(kind) {
+        if stream.asked == Some(self.version) || stream.in_flight >= MOST_IN_FLIGHT {
             return false;
         }
         stream.passed_over = if read.has_room() { 0 } else { stream.passed_over + 1 };
@@ -88,49 +78,6 @@ impl SwarmReader<'_> {
                 swarm.insert(snapshot);
             }
         });
-    }
-
-    /// `refused` is the particles of bursts that never reached a step.
-    fn stats(&mut self, refused: u64) -> Result<(), ComputeError> {
-        let read = self.particles.read_stats()?;
-        if self.is_due(ReadKind::Stats, &read) {
-            let request = StatsRequest {
-                frame: self.journal.stamp().frame,
-                generation: self.generation,
-                version: self.version,
-                requested: self.particles.requested(),
-                time: self.time.seconds,
-                known: SwarmStats {
-                    step: self.time.steps,
-                    capacity: self.particles.layout().capacity,
-                    dropped: refused,
-                    memory: self.particles.memory(),
-                    ..default()
-                },
-            };
-            self.start(ReadKind::Stats, read, move |swarm, bytes| {
-                write_stats(swarm, request, bytes)
-            });
-        }
-        Ok(())
-    }
-
-    /// Finds out which emitters still have particles, if anything waits for that.
-    fn live_instances(&mut self, instances: &mut EmitterInstances) -> Result<(), ComputeError> {
-        if !std::mem::take(&mut instances.wants_live_check) {
-            return Ok(());
-        }
-        let read = self.particles.read_live_instances(instances.len())?;
-        if self.is_due(ReadKind::LiveInstances, &read) {
-            self.particles.gpu().map_or(Ok(()), GpuParticles::mark_live_instances)?;
-            let Self { version, generation, .. } = *self;
-            self.start(ReadKind::LiveInstances, read, move |swarm, bytes| {
-                if let Some(state) = CurrentState::of(swarm, generation) {
-                    state.instances.note_live(version, &bytemuck::pod_collect_to_vec(bytes[0]));
-                }
-            });
-        }
-        Ok(())
     }
 
     /// Returns whether a read was started.
@@ -184,10 +131,10 @@ pub(super) struct ReadSwarm {
     wants_octree: Option<Ref<'static, ReadOctree>>,
 }
 
-pub(super) fn request_results(
+pub(super) fn request_snapshots(
     mut commands: Commands,
     journal: Res<Journal>,
-    mut swarms: Query<ReadSwarm>,
+    mut swarms: Query<ReadSwarm, Or<(With<ReadParticles>, With<ReadOctree>)>>,
 ) {
     // When the staging ring is full, the swarms that have waited longest go first.
     let mut swarms: Vec<_> = swarms.iter_mut().collect();
@@ -197,7 +144,7 @@ pub(super) fn request_results(
     for ReadSwarmItem { entity, current, status, time, queue, wants_particles, wants_octree } in
         swarms
     {
-        let Some(SwarmState { particles, instances, reads, version, generation, .. }) =
+        let Some(SwarmState { particles, reads, version, generation, .. }) =
             &mut current.into_inner().0
         else {
             continue;
@@ -218,10 +165,7 @@ pub(super) fn request_results(
             particles,
             reads,
         };
-        reader
-            .stats(queue.refused)
-            .and_then(|()| reader.live_instances(instances))
-            .unwrap_or_else(|error| journal.report(error));
+
         // A snapshot waits for the points that were sent before it.
         if *status != SwarmStatus::Running || !queue.points.is_empty() {
             continue;
@@ -229,13 +173,20 @@ pub(super) fn request_results(
         if let Some(request) = wants_particles {
             conclude::<ReadParticles>(&mut commands, entity, request.once, reader.particles());
         }
-        match wants_octree {
-            Some(request) => {
-                let started = reader.octree(request.max_nodes);
-                conclude::<ReadOctree>(&mut commands, entity, request.once, started);
-            }
-            None => reader.reads.tree_top = None,
+        if let Some(request) = wants_octree {
+            let started = reader.octree(request.max_nodes);
+            conclude::<ReadOctree>(&mut commands, entity, request.once, started);
         }
+    }
+}
+
+/// Frees what only the reads of a swarm's octree need.
+pub(super) fn forget_tree_top(
+    removed: On<Remove, ReadOctree>,
+    mut swarms: Query<&mut CurrentState>,
+) {
+    if let Ok(CurrentState(Some(state))) = swarms.get_mut(removed.entity).map(Mut::into_inner) {
+        state.reads.tree_top = None;
     }
 }
 

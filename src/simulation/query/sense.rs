@@ -46,6 +46,7 @@ pub(super) fn sense(
     for state in swarms.iter().flat_map(|current| &current.0) {
         let layers = state.compiled.effect.layers;
         match &state.particles {
+            Particles::Gpu(gpu) if gpu.bound() == 0 => {}
             Particles::Gpu(gpu) => on_gpu.push((&**gpu, layers)),
             Particles::Cpu(cpu) => cpu.sense(&scene, layers, &mut totals),
         }

@@ -3,10 +3,7 @@
 use bevy::prelude::*;
 
 use crate::{
-    gpu::{
-        journal::Journal,
-        layout::{decode_into, decode_one},
-    },
+    gpu::{journal::Journal, layout::decode_into},
     octree::snapshot::OctreeSnapshot,
     readback::request::ReadRequest,
     simulation::{
@@ -191,7 +188,7 @@ impl Snapshot for ParticleSnapshot {
         bytes: &[&[u8]],
     ) {
         (self.step, self.generation) = (step, generation);
-        let counters: Counters = decode_one(bytes[0]);
+        let counters: Counters = bytemuck::pod_read_unaligned(bytes[0]);
         let used = |part: usize, stride: usize| {
             &bytes[part][..bytes[part].len().min(counters.len as usize * stride)]
         };

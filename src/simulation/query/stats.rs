@@ -1,97 +1,218 @@
-//! Makes a swarm's [`SwarmStats`] from the counters that have come back.
+//! Reads back the counters and tallies of swarms, and makes their [`SwarmStats`].
 
-use bevy::{platform::collections::HashSet, prelude::*};
+use std::sync::Arc;
 
+use bevy::{ecs::query::QueryData, prelude::*};
+
+use super::advice::{cause_of_drops, warn_of_drops, warn_once};
 use crate::{
-    gpu::{journal::Journal, layout::decode_one},
+    gpu::{error::ComputeError, journal::Journal, layout::decode_one},
     octree::nodes::TreeHeader,
     simulation::{
-        data::counters::Counters,
+        backend::gpu::{GpuParticles, read::StatsInSlab, slab::Slab},
+        data::{counters::Counters, tally::Tally},
         swarm::{
-            state::CurrentState,
+            readback_state::ReadKind,
+            spawn_queue::SpawnQueue,
+            state::{CurrentState, SwarmState},
             stats::{OctreeStats, SwarmStats},
+            time::SwarmTime,
         },
     },
 };
 
+/// Past this many reads of one swarm in flight, frames go unread until the GPU catches up.
+const MOST_IN_FLIGHT: u32 = 16;
+
 /// What the CPU knew of a swarm when its counters were asked for.
-pub(super) struct StatsRequest {
-    pub frame: u64,
-    pub generation: u64,
-    pub version: u64,
+struct StatsRequest {
+    swarm: Entity,
+    frame: u64,
+    generation: u64,
+    version: u64,
+    /// See [`Instances::numbering`](crate::simulation::emit::instances::Instances::numbering).
+    numbering: u32,
     /// The bound on all births so far.
-    pub requested: u64,
+    requested: u64,
     /// The swarm's time.
-    pub time: f64,
+    time: f64,
     /// The statistics that need no counters.
-    pub known: SwarmStats,
+    known: SwarmStats,
 }
 
-/// `bytes` has the counters, and then the header of the octree if there is one.
-pub(super) fn write_stats(swarm: &mut EntityWorldMut, asked: StatsRequest, bytes: &[&[u8]]) {
-    let known = asked.known;
-    let counters: Counters = decode_one(bytes[0]);
+#[derive(QueryData)]
+#[query_data(mutable)]
+pub(super) struct CountedSwarm {
+    entity: Entity,
+    current: &'static mut CurrentState,
+    stats: &'static mut SwarmStats,
+    time: &'static SwarmTime,
+    queue: &'static SpawnQueue,
+}
+
+/// A swarm whose particles have changed since they were last asked for.
+struct DueSwarm<'a> {
+    entity: Entity,
+    state: &'a mut SwarmState,
+    time: &'a SwarmTime,
+}
+
+impl<'a> CountedSwarmItem<'a, '_> {
+    /// Gives `None` if there is no need or no room for a read. The statistics of an idle swarm are then brought up to
+    /// date with none.
+    fn into_due(mut self) -> Option<DueSwarm<'a>> {
+        let state = self.current.into_inner().0.as_mut()?;
+        let has_new_refusals =
+            std::mem::replace(&mut state.reads.refused, self.queue.refused) != self.queue.refused;
+        let stream = state.reads.stream(ReadKind::Stats);
+        stream.asked.take_if(|_| has_new_refusals);
+        if stream.asked < Some(state.last_change) {
+            return (stream.in_flight < MOST_IN_FLIGHT).then_some(DueSwarm {
+                entity: self.entity,
+                state,
+                time: self.time,
+            });
+        }
+        if stream.in_flight == 0 && self.stats.step != self.time.steps {
+            let stats = &mut *self.stats;
+            (stats.step, stats.delay) = (self.time.steps, 0);
+            (stats.capacity, stats.memory) = (state.capacity(), state.particles.memory());
+        }
+        None
+    }
+}
+
+impl DueSwarm<'_> {
+    /// Notes that its read has begun.
+    fn ask(&mut self, journal: &Journal) -> StatsRequest {
+        let state = &mut *self.state;
+        let stream = state.reads.stream(ReadKind::Stats);
+        (stream.asked, stream.in_flight, stream.passed_over) =
+            (Some(state.version), stream.in_flight + 1, 0);
+        StatsRequest {
+            swarm: self.entity,
+            frame: journal.stamp().frame,
+            generation: state.generation,
+            version: state.version,
+            numbering: state.instances.numbering,
+            requested: state.particles.requested(),
+            time: self.time.seconds,
+            known: SwarmStats {
+                step: self.time.steps,
+                capacity: state.capacity(),
+                dropped: state.reads.refused,
+                memory: state.particles.memory(),
+                ..default()
+            },
+        }
+    }
+
+    fn read_alone(&mut self, journal: &Journal) -> Result<(), ComputeError> {
+        if !self.state.particles.read_stats()?.has_room() {
+            self.state.reads.stream(ReadKind::Stats).passed_over += 1;
+            return Ok(());
+        }
+        let asked = self.ask(journal);
+        self.state
+            .particles
+            .read_stats()?
+            .send(journal, move |world, bytes| _ = receive(world, asked, bytes));
+        Ok(())
+    }
+}
+
+/// The swarms of one slab that are due a read, each with its part of what is read.
+struct DueSlab<'a> {
+    slab: Arc<Slab>,
+    swarms: Vec<(DueSwarm<'a>, StatsInSlab)>,
+}
+
+impl DueSlab<'_> {
+    fn read(self, journal: &Journal) -> Result<(), ComputeError> {
+        let read = self.slab.read_stats()?;
+        if read.has_room() {
+            let asked: Vec<_> = self
+                .swarms
+                .into_iter()
+                .map(|(mut swarm, part)| (swarm.ask(journal), part))
+                .collect();
+            read.send(journal, move |world, bytes| {
+                for (asked, part) in asked {
+                    receive(
+                        world,
+                        asked,
+                        bytes.map(|bytes| part.pick(bytes)).as_ref().map(|own| &own[..]),
+                    );
+                }
+            });
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn request_stats(journal: Res<Journal>, mut swarms: Query<CountedSwarm>) {
+    let (mut slabs, mut others) = (Vec::<DueSlab>::new(), Vec::new());
+    for swarm in swarms.iter_mut().filter_map(CountedSwarmItem::into_due) {
+        swarm.state.particles.gpu_mut().into_iter().for_each(GpuParticles::tally);
+        let Some((slab, part)) = swarm.state.particles.gpu().and_then(GpuParticles::stats_in_slab)
+        else {
+            others.push(swarm);
+            continue;
+        };
+        match slabs.iter_mut().find(|known| Arc::ptr_eq(&known.slab, slab)) {
+            Some(known) => known.swarms.push((swarm, part)),
+            None => slabs.push(DueSlab { slab: slab.clone(), swarms: vec![(swarm, part)] }),
+        }
+    }
+    // When the staging ring is full, the swarms that have waited longest go first.
+    others.sort_by_key(|swarm| std::cmp::Reverse(swarm.state.reads.longest_wait()));
+    let reads = slabs.into_iter().map(|slab| slab.read(&journal));
+    let reads = reads.chain(others.iter_mut().map(|swarm| swarm.read_alone(&journal)));
+    reads.filter_map(Result::err).for_each(|error| journal.report(error));
+}
+
+/// `bytes` has the counters, the tallies if there are several instances, and the header of the octree if there is one.
+fn receive(world: &mut World, asked: StatsRequest, bytes: Option<&[&[u8]]>) -> Option<()> {
+    let delay = (world.resource::<Journal>().stamp().frame - asked.frame) as u32;
+    let mut swarm = world.get_entity_mut(asked.swarm).ok()?;
+    let state = CurrentState::of(&mut swarm, asked.generation)?;
+    state.reads.stream(ReadKind::Stats).in_flight -= 1;
+    let bytes = bytes?;
+    let counters: Counters = bytemuck::pod_read_unaligned(bytes[0]);
     let octree =
-        bytes.get(1).map(|bytes| decode_one::<TreeHeader>(bytes)).map(|tree| OctreeStats {
+        bytes.get(2).map(|bytes| decode_one::<TreeHeader>(bytes)).map(|tree| OctreeStats {
             nodes: tree.node_count,
             depth: tree.depth,
             missing_levels: tree.full_depth - tree.depth,
             approximated: tree.approximated,
         });
     let stats = SwarmStats {
-        delay: (swarm.resource::<Journal>().stamp().frame - asked.frame) as u32,
+        delay,
         alive: counters.alive,
         spawned: counters.spawned(),
         died: counters.spawned() - u64::from(counters.alive),
-        dropped: known.dropped + (counters.requested() - counters.spawned()),
+        dropped: asked.known.dropped + (counters.requested() - counters.spawned()),
         diverged: counters.diverged(),
         crowded: counters.crowded(),
         cut_short: counters.cut_short(),
-        bounds: counters.bounds(),
+        bounds: counters.tally().bounds(),
         octree,
-        ..known
+        ..asked.known
     };
-    let entity = swarm.id();
-    if let Some(state) = CurrentState::of(swarm, asked.generation) {
-        state.particles.tighten_bound(asked.requested, &counters);
-        state.bounds.measure(asked.version, asked.time, stats.bounds, counters.top_speed());
-        if counters.alive == 0 {
-            state.reads.seen_empty = asked.version;
-        }
-        warn_once(entity, &stats, &mut state.reads.given_advice);
+    state.particles.tighten_bound(asked.requested, &counters);
+    if asked.numbering == state.instances.numbering {
+        let tallies = bytes[1].chunks_exact(size_of::<Tally>()).map(bytemuck::pod_read_unaligned);
+        let lone = bytes[1].is_empty().then(|| counters.tally());
+        state.instances.measure(asked.version, asked.time, tallies.chain(lone));
     }
-    if let Some(mut old) = swarm.get_mut::<SwarmStats>() {
-        *old = stats;
+    if counters.alive == 0 {
+        state.reads.seen_empty = asked.version;
     }
-}
-
-fn warn_once(entity: Entity, stats: &SwarmStats, given: &mut HashSet<&'static str>) {
-    let tree = stats.octree.unwrap_or_default();
-    let conditions = [
-        (
-            stats.crowded > 0,
-            "particles are so crowded that some neighbours are missed; spread their births, or shorten the radius",
-        ),
-        (
-            stats.cut_short > 0,
-            "particles met so many colliders and force fields in one step that they stopped short; use fewer where they overlap, or more `Substeps`",
-        ),
-        (
-            stats.diverged > 0,
-            "particles flew past ±1e18 or stopped being numbers, and were removed; check its behaviour, or use more softening or shorter steps",
-        ),
-        (
-            tree.missing_levels > 0,
-            "its octree has more nodes than fit, so its leaves are larger; raise the capacity",
-        ),
-        (
-            tree.approximated > 0,
-            "gravity met its bound on work and is coarser than asked; spread the bodies, soften it, or raise theta",
-        ),
-    ];
-    for (holds, advice) in conditions {
-        if holds && given.insert(advice) {
-            warn!("swarm {entity}: {advice}");
-        }
+    warn_once(asked.swarm, &stats, &mut state.reads.given_advice);
+    if counters.was_full != 0 && !std::mem::replace(&mut state.reads.was_full, true) {
+        let cause = cause_of_drops(state, &stats);
+        warn_of_drops(&mut swarm, &cause);
     }
+    *swarm.get_mut::<SwarmStats>()? = stats;
+    Some(())
 }

@@ -13,7 +13,7 @@ use crate::{
     octree::query::{answers::Answers, probe::Probe},
     readback::read::GpuRead,
     simulation::{
-        backend::gpu::GpuParticles,
+        backend::gpu::{GpuParticles, slab::Part},
         data::{id::ParticleId, particle::particle_words},
         emit::{
             emitter::{EmitterState, FeedsSwarm},
@@ -105,8 +105,13 @@ impl Swarms<'_, '_> {
     }
 
     /// The particles of the swarm on this entity, once it is running on the GPU.
+    ///
+    /// From then on the swarm has buffers and dispatches of its own, and is no longer batched with others.
     pub fn particles(&self, swarm: Entity) -> Option<SwarmParticles<'_>> {
-        Some(SwarmParticles(self.swarms.get(swarm).ok()?.current.as_ref()?.particles.gpu()?))
+        let particles = self.swarms.get(swarm).ok()?.current.as_ref()?.particles.gpu()?;
+        // A kernel that is still loading holds up all work on the buffers that it is given.
+        particles.move_out().map_err(|error| self.journal.report(error)).ok()?;
+        Some(SwarmParticles(particles))
     }
 }
 
@@ -127,10 +132,11 @@ impl SwarmParticles<'_> {
 
 impl ModuleData for SwarmParticles<'_> {
     fn bindings(&self) -> Vec<(&'static str, Binding)> {
-        let particles = self.0.front_buffer();
-        let counters = &self.0.counters;
+        let (particles, counters) =
+            (self.0.region(Part::Particles), &self.0.region(Part::Counters).buffer);
         let own = [
-            ("motes_particles", particles.binding()),
+            ("motes_particles", particles.buffer.binding()),
+            ("motes_first_word", Binding::uniform(particles.first)),
             ("motes_counters", counters.raw().binding()),
             (
                 "motes_stride",

@@ -87,7 +87,7 @@ pub(super) struct SceneLayers {
 }
 
 /// What the scene has on an effect's layers. It decides the variant of the effect's kernel.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct SceneFeatures {
     pub has_fields: bool,
     pub has_images: bool,

@@ -6,7 +6,8 @@ use super::{
     backend_choice::SwarmBackend,
     family::Family,
     prepare::Preparation,
-    sleep::SleepTimer,
+    seed::SwarmSeed,
+    significance::InstanceThrottles,
     spawn_queue::SpawnQueue,
     state::{CurrentState, QueryToken},
     stats::SwarmStats,
@@ -21,11 +22,12 @@ use crate::effect::Effect;
 /// Owns one set of particles, and carries their [`SwarmStats`]. Despawning it frees them.
 ///
 /// You need not spawn one: all emitters and bursts of one effect on the same `RenderLayers` feed a
-/// shared swarm, which is made on demand and despawned after 60 frames empty and unused. Spawn your
-/// own to hold on to its entity, or to keep some particles apart.
+/// shared swarm, which is made on demand and despawned after 60 frames empty and unused. It grows,
+/// so that each of them has the effect's capacity. Spawn your own to hold on to its entity, to keep some particles
+/// apart, or to have all its emitters and bursts share one fixed capacity.
 ///
 /// Particles live in world space. `Visibility`, `RenderLayers` and `NoFrustumCulling` on this entity
-/// apply to all of them. The swarms of its sub-emitters are its children, and follow its backend,
+/// apply to all of them. The swarms of its sub-emitters are its children, and follow its backend, growth,
 /// pause, time scale, budget, sleep, culling and clearing.
 ///
 /// ```
@@ -46,7 +48,10 @@ pub struct Swarm {
     /// Multiplies the length of its steps: from 0 to 100.
     pub time_scale: f32,
     effect: Handle<Effect>,
-    seed: u32,
+    /// The seed that it was given, or else the first that it tries.
+    pub(super) seed: u32,
+    #[reflect(default)]
+    pub(super) is_seed_given: bool,
     /// Counts the calls of [`clear`](Self::clear).
     pub(super) clears: u32,
 }
@@ -54,13 +59,15 @@ pub struct Swarm {
 impl Swarm {
     /// An empty swarm of this effect.
     pub fn new(effect: Handle<Effect>) -> Self {
-        Self { paused: false, time_scale: 1.0, effect, seed: 0, clears: 0 }
+        Self { paused: false, time_scale: 1.0, effect, seed: 0, is_seed_given: false, clears: 0 }
     }
 
-    /// Varies the effect's [`Seed`](crate::Seed), so that two swarms of it do not look alike.
+    /// Varies the effect's [`Seed`](crate::Seed) by this number.
+    ///
+    /// Without one, a swarm takes a number that no other living swarm of its effect has.
     #[must_use]
     pub fn with_seed(mut self, seed: u32) -> Self {
-        self.seed = seed;
+        (self.seed, self.is_seed_given) = (seed, true);
         self
     }
 
@@ -75,15 +82,16 @@ impl Swarm {
         &self.effect
     }
 
-    pub(super) fn seed(&self) -> u32 {
-        self.seed
+    /// As [`with_seed`](Self::with_seed) if `is_given`. Otherwise it takes another if this one is in use.
+    pub(super) fn preferring_seed(self, seed: u32, is_given: bool) -> Self {
+        Self { seed, is_seed_given: is_given, ..self }
     }
 }
 
 /// Brings each job's state with it, so that all of that comes and goes with the [`Swarm`].
 #[derive(Component, Default)]
 #[require(CurrentState, Preparation, FaultState, SpawnQueue, SwarmTime, Throttle, Family)]
-#[require(SleepTimer, ClearsDone, DrawnState, QueryToken)]
+#[require(InstanceThrottles, SwarmSeed, ClearsDone, DrawnState, QueryToken)]
 struct SwarmInternals;
 
 pub(super) fn remove_with_swarm(

@@ -12,7 +12,8 @@ use crate::{
     simulation::{
         emit::{
             emitter::{Emitter, EmitterFinished, EmitterState, FeedsSwarm},
-            frame_input::ActiveEmitter,
+            instances::Owner,
+            requests::ActiveEmitter,
         },
         fault::{SwarmError, fault},
         time::{clock::SimulationClock, pose_history::Teleported},
@@ -117,7 +118,7 @@ impl Emitters<'_, '_> {
                 };
             // It may be stopped before it has had a step, and has run all the same.
             state.owes_event |= emitter.active && state.timeline.is_new();
-            let active = ActiveEmitter { entity, emitter, state, scale, is_running };
+            let active = ActiveEmitter { entity, emitter, state, scale, is_running, emission: 1.0 };
             by_swarm.entry(feeds.swarm()).or_default().push(active);
         }
         by_swarm
@@ -127,7 +128,7 @@ impl Emitters<'_, '_> {
 /// Tells the emitters of a swarm that have finished.
 pub(super) fn end_frame(
     commands: &mut Commands,
-    swarm: &mut SwarmState,
+    swarm: &SwarmState,
     emitters: &mut [ActiveEmitter],
 ) {
     for ActiveEmitter { entity, emitter, state, .. } in emitters {
@@ -135,14 +136,12 @@ pub(super) fn end_frame(
             && (!emitter.active
                 || (!state.is_fresh && state.timeline.is_over(&swarm.compiled.effect)))
         {
-            state.owes_event = swarm.instances.may_have_particles(*entity);
-            swarm.instances.wants_live_check |= state.owes_event;
+            state.owes_event = swarm.instances.may_have_particles(Owner::Emitter(*entity));
             if !state.owes_event {
                 finish(commands, *entity, emitter);
             }
         }
     }
-    swarm.instances.end_frame();
 }
 
 pub(super) fn finish(commands: &mut Commands, entity: Entity, emitter: &Emitter) {

@@ -8,6 +8,7 @@ use bevy::{
 
 use super::{
     component::{Swarm, name_after},
+    seed::SwarmSeed,
     spawn_queue::SpawnQueue,
     state::{CurrentState, SwarmState},
     status::SwarmStatus,
@@ -30,9 +31,16 @@ pub(crate) struct Family {
     /// If it is itself a sub-emitter's swarm, the effects of its ancestors, with its parent's last.
     ancestors: Vec<AssetId<Effect>>,
     pub(super) parent_backend: Option<Backend>,
+    /// The plugin has made it, or the swarm that it descends from.
+    pub(super) is_shared: bool,
 }
 
 impl Family {
+    /// That of a shared swarm.
+    pub(super) fn shared() -> Self {
+        Self { is_shared: true, ..default() }
+    }
+
     /// How many ancestors it has. Swarms step in this order, so that parents come first.
     pub(super) fn depth(&self) -> usize {
         self.ancestors.len()
@@ -120,6 +128,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
 
     let backend = state.map(|state| state.particles.backend());
     let is_never_culled = world.get::<NoFrustumCulling>(parent).is_some();
+    let (seed, is_shared) = (world.get::<SwarmSeed>(parent)?.value, family.is_shared);
     let mut children = Vec::new();
     for (index, effect) in (1..).zip(wanted) {
         let known = old.next();
@@ -130,9 +139,9 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
             .unwrap_or_else(|| {
                 known.map(|child| world.try_despawn(child));
                 let name = name_after(&effect);
-                let own =
-                    Swarm::new(effect).with_seed(swarm.seed().wrapping_mul(9).wrapping_add(index));
-                let family = Family { ancestors: ancestors.clone(), ..default() };
+                let own = Swarm::new(effect)
+                    .preferring_seed(seed.wrapping_mul(9).wrapping_add(index), swarm.is_seed_given);
+                let family = Family { ancestors: ancestors.clone(), is_shared, ..default() };
                 world.spawn((name, own, family, ChildOf(parent))).id()
             });
         let mut entity = world.get_entity_mut(child).ok()?;

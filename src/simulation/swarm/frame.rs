@@ -8,6 +8,7 @@ use bevy::{
 use super::{
     commands::ParticleCommands,
     emitters::{Emitters, TargetSwarm, end_frame},
+    growth::GrowthLimit,
     state::SwarmState,
     status::SwarmStatus,
     stepping::{SharedStep, SteppedSwarm},
@@ -94,7 +95,7 @@ pub(super) fn step_swarms(
     mut commands: Commands,
     clock: Res<SimulationClock>,
     mut scene: ResMut<Scene>,
-    mut pending: ResMut<ParticleCommands>,
+    (mut pending, limit): (ResMut<ParticleCommands>, Res<GrowthLimit>),
     mut channel: FeedbackChannel,
     mut swarms: Query<SteppedSwarm>,
     mut emitters: Emitters,
@@ -107,38 +108,51 @@ pub(super) fn step_swarms(
             has_failed: matches!(swarm.status, SwarmStatus::Failed(_)),
         })
     });
-    let needs = FrameNeeds::of(swarms.iter().flat_map(|swarm| &swarm.current.0), &scene);
+    let mut busy: Vec<_> = swarms
+        .iter_mut()
+        .filter(|swarm| *swarm.status == SwarmStatus::Running)
+        .filter_map(|mut swarm| {
+            // Emitters and parents have work of their own to do, even for an empty swarm.
+            let has_sources = swarm.family.is_sub_emitter() || emitters.contains_key(&swarm.entity);
+            (!swarm.skip_if_idle(&clock, has_sources)).then_some(swarm)
+        })
+        .collect();
+    busy.sort_by_key(|swarm| swarm.family.depth());
+    let states = || busy.iter().flat_map(|swarm| &swarm.current.0);
+    let needs = FrameNeeds::of(states(), &scene);
+    let device = states().find_map(|state| Some(state.particles.gpu()?.compute.clone()));
+    let dispatch_jobs = || device.iter().for_each(Compute::dispatch_jobs);
     let listeners = scene.listeners().to_vec();
     channel.begin_frame(&needs, &listeners);
     let first_step = clock.steps() - clock.step_ends().len() as u64;
 
     let empty_scene = scene.empty_step(needs.compute.as_ref());
-    let places_points = swarms.iter().any(|swarm| !swarm.queue.points.is_empty());
+    let places_points = busy.iter().any(|swarm| !swarm.queue.points.is_empty());
     let mut shared = SharedStep {
         scene: empty_scene.clone(),
+        limit: *limit,
         feedback: places_points.then(|| channel.open(&needs, &listeners)).flatten(),
         commands: &mut pending,
     };
     let mut running = Vec::new();
-    // The capacity of each running swarm of a sub-emitter.
-    let mut capacities = EntityHashMap::default();
-    for mut swarm in swarms.iter_mut().filter(|swarm| *swarm.status == SwarmStatus::Running) {
-        match swarm.begin_frame(&clock, &mut shared, emitters.entry(swarm.entity).or_default()) {
+    // By the swarm of each sub-emitter: its parent's instances and, if it is running, the most particles that it holds.
+    let (mut parents, mut limits) = (EntityHashMap::default(), EntityHashMap::default());
+    for mut swarm in busy {
+        let own_emitters = emitters.get_mut(&swarm.entity).map_or(&mut [][..], Vec::as_mut_slice);
+        let parent: Vec<_> = parents.remove(&swarm.entity).unwrap_or_default();
+        match swarm.begin_frame(&clock, &mut shared, own_emitters, &parent) {
             Ok(input) => {
-                if let Some(state) =
-                    swarm.current.0.as_ref().filter(|_| swarm.family.is_sub_emitter())
-                {
-                    capacities.insert(swarm.entity, state.compiled.effect.capacity);
-                }
+                parents.extend(swarm.children(&clock));
+                limits.extend(swarm.family.is_sub_emitter().then_some((swarm.entity, input.limit)));
                 running.push((swarm, input));
             }
             Err(error) => swarm.abandon(&mut commands, error),
         }
     }
+    dispatch_jobs();
     channel.send(shared.feedback, first_step);
-    running.sort_by_key(|(swarm, _)| swarm.family.depth());
 
-    // Step by step and not swarm by swarm, so that neighbouring dispatches do not wait for each other.
+    // Step by step and not swarm by swarm, so that like swarms share their dispatches.
     for (index, &end) in clock.step_ends().iter().enumerate() {
         let scene = if needs.has_scene {
             scene.step(&empty_scene, end)
@@ -147,19 +161,24 @@ pub(super) fn step_swarms(
             empty_scene.clone()
         };
         let feedback = channel.open(&needs, &listeners);
-        let mut shared = SharedStep { scene, feedback, commands: &mut pending };
+        let mut shared = SharedStep { scene, limit: *limit, feedback, commands: &mut pending };
         // The spawn events of this step, by the child swarm that they are for.
         let mut parent_events = EntityHashMap::default();
+        let mut depth = 0;
         for (swarm, input) in &mut running {
+            // A parent may be in another slab, and its events must be listed first.
+            if std::mem::replace(&mut depth, swarm.family.depth()) != depth {
+                dispatch_jobs();
+            }
             let own = swarm.throttle.steps.iter().position(|step| step.index == index);
             let Some(births) = own.and_then(|own| input.steps.get(own)) else {
                 continue;
             };
             let children = &swarm.family.children;
-            let child_capacities: Vec<_> =
-                children.iter().map(|child| capacities.get(child).copied()).collect();
+            let child_limits: Vec<_> =
+                children.iter().map(|child| limits.get(child).copied()).collect();
             let parent = parent_events.remove(&swarm.entity);
-            match swarm.step(&clock, births, &mut shared, parent, &child_capacities) {
+            match swarm.step(&clock, births, &mut shared, parent, &child_limits) {
                 Ok(events) => parent_events.extend(
                     children
                         .iter()
@@ -169,11 +188,14 @@ pub(super) fn step_swarms(
                 Err(error) => swarm.abandon(&mut commands, error),
             }
         }
+        dispatch_jobs();
         channel.send(shared.feedback, first_step + index as u64 + 1);
     }
     for (swarm, _) in &mut running {
-        if let Some(state) = &mut swarm.current.0 {
-            end_frame(&mut commands, state, emitters.entry(swarm.entity).or_default());
+        if let Some((state, emitters)) =
+            swarm.current.0.as_ref().zip(emitters.get_mut(&swarm.entity))
+        {
+            end_frame(&mut commands, state, emitters);
         }
     }
 }

@@ -10,12 +10,14 @@ pub(crate) mod component;
 mod emitters;
 mod family;
 mod frame;
+pub(crate) mod growth;
 mod log;
 mod prepare;
 pub(super) mod readback_state;
 pub(super) mod route;
 mod scene_needs;
-mod sleep;
+mod seed;
+mod significance;
 pub(super) mod spawn_queue;
 pub(crate) mod state;
 pub(crate) mod stats;
@@ -41,6 +43,7 @@ impl Plugin for SwarmPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<route::PendingSpawns>()
             .init_resource::<route::SharedSwarms>()
+            .init_resource::<growth::GrowthLimit>()
             .init_resource::<commands::ParticleCommands>()
             .init_resource::<status::WaitingForPipelines>()
             .add_observer(commands::queue_kill)
@@ -53,17 +56,17 @@ impl Plugin for SwarmPlugin {
             .add_systems(
                 PostUpdate,
                 (
-                    (route::route, family::sync_children)
+                    (route::find_unrouted.pipe(route::route), family::sync_children)
                         .chain()
                         .in_set(FindSwarms)
                         .in_set(MotesSystems::Route),
                     scene_needs::reserve_images.in_set(StepPhase::Begin),
-                    (prepare::prepare_swarms, time::apply_time_scales)
+                    (seed::choose_seeds, prepare::prepare_swarms, time::apply_time_scales)
                         .chain()
                         .in_set(StepPhase::Prepare),
                     (status::update_status, scene_needs::list_needs).in_set(StepPhase::Status),
                     (
-                        sleep::put_to_sleep,
+                        significance::throttle_instances,
                         throttle::plan_steps,
                         frame::step_swarms,
                         view::update_drawn,

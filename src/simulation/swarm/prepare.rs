@@ -13,6 +13,7 @@ use super::{
     backend_choice::SwarmBackend,
     component::Swarm,
     family::Family,
+    seed::SwarmSeed,
     spawn_queue::SpawnQueue,
     state::{CurrentState, SwarmState},
     status::FaultState,
@@ -21,13 +22,13 @@ use super::{
 use crate::{
     backend::{Backend, BackendSettings},
     effect::Effect,
-    gpu::{context::Compute, error::ComputeError},
+    gpu::{capabilities::Capabilities, context::Compute, error::ComputeError},
     simulation::{
         assets::{AssetStores, NotReady},
         backend::{
             cpu::CpuParticles,
             gpu::{GpuParticles, kernels::KernelNeeds},
-            layout::ParticleLayout,
+            layout::{ParticleLayout, SwarmKind},
             particles::Particles,
         },
         compiled::{
@@ -85,6 +86,7 @@ pub(super) struct PreparedSwarm {
     swarm: &'static Swarm,
     choice: Option<&'static SwarmBackend>,
     family: &'static Family,
+    seed: &'static SwarmSeed,
     time: &'static SwarmTime,
     preparation: &'static mut Preparation,
     current: &'static mut CurrentState,
@@ -121,7 +123,7 @@ impl PrepareParams<'_, '_> {
         item: &mut PreparedSwarmItem,
         changed: &[UntypedAssetId],
     ) -> Result<(), NotReady> {
-        let PreparedSwarmItem { entity, swarm, family, .. } = *item;
+        let PreparedSwarmItem { entity, swarm, family, seed, .. } = *item;
         let preparation = &mut *item.preparation;
         let current = item.current.0.as_ref();
         let latest = preparation.pending.as_ref().map(|pending| &pending.compiled);
@@ -141,7 +143,7 @@ impl PrepareParams<'_, '_> {
         }
 
         let backend = choice.backend;
-        let source = EffectSource { effect: swarm.effect().id(), seed: swarm.seed(), backend };
+        let source = EffectSource { effect: swarm.effect().id(), seed: seed.value, backend };
         let is_known = preparation.source == Some(source)
             && !is_stale
             && !changed.contains(&source.effect.untyped());
@@ -168,7 +170,7 @@ impl PrepareParams<'_, '_> {
             .filter(|old| old.effect.shape == effect.shape && !is_stale)
             .map(|old| old.shape.clone());
         let mut seeded = effect.clone();
-        seeded.seed.0 ^= swarm.seed().wrapping_mul(0x9e37_79b9);
+        seeded.seed.0 ^= seed.value.wrapping_mul(0x9e37_79b9);
         let compiled = CompiledEffect::new(seeded, hooks, twin, shape, &self.stores)?;
         let was_warned = current.is_some_and(|state| {
             state.particles.gpu().is_none() && state.compiled.effect.collides_with_depth()
@@ -182,14 +184,21 @@ impl PrepareParams<'_, '_> {
         // From here on, trying the same again would fail the same way, and cost more.
         preparation.source = Some(source);
         preparation.behaviour_version = behaviour_version;
-        let device = compute.as_ref().map_or(default(), |compute| compute.capabilities().into());
-        let layout = ParticleLayout::of(&compiled, backend, family.is_sub_emitter(), device);
+        let device = compute.as_ref().map(Compute::capabilities);
+        let kind = SwarmKind {
+            backend,
+            is_sub_emitter: family.is_sub_emitter(),
+            is_shared: family.is_shared,
+            is_downlevel: device.is_some_and(Capabilities::is_downlevel),
+            has_slabs: device.is_some_and(Capabilities::draws_from_buffers),
+        };
+        let layout = ParticleLayout::of(&compiled, kind);
         let spare = preparation.pending.take().and_then(|pending| pending.particles);
         let particles = match (spare.filter(|spare| spare.layout() == layout), compute) {
             _ if current.is_some_and(|state| state.particles.layout() == layout) => None,
             (Some(spare), _) => Some(spare),
             (None, Some(compute)) => {
-                Some(Particles::Gpu(GpuParticles::new(&compute, layout, entity)?.into()))
+                Some(Particles::Gpu(GpuParticles::new(&compute, layout, &compiled, entity)?.into()))
             }
             (None, None) => Some(Particles::Cpu(CpuParticles::new(layout)?.into())),
         };
@@ -231,14 +240,14 @@ impl PrepareParams<'_, '_> {
             has_points: !item.queue.points.is_empty(),
             steps: item.time.steps,
         };
-        let has_kernels = |particles: &Particles, compiled: &CompiledEffect| {
-            particles.gpu().map_or(Ok(true), |gpu| gpu.prepare(compiled, needs))
+        let has_kernels = |particles: &mut Particles, compiled: &CompiledEffect| {
+            particles.gpu_mut().map_or(Ok(true), |gpu| gpu.prepare(compiled, needs))
         };
-        if let Some(pending) = item.preparation.pending.take() {
-            let own = pending.particles.as_ref();
-            let is_ready = (own.or(current.as_ref().map(|state| &state.particles)))
-                .map_or(Ok(true), |particles| has_kernels(particles, &pending.compiled))?
-                & own.map_or(Ok(true), is_confirmed)?;
+        if let Some(mut pending) = item.preparation.pending.take() {
+            let is_ready =
+                (pending.particles.as_mut().or(current.as_mut().map(|state| &mut state.particles)))
+                    .map_or(Ok(true), |particles| has_kernels(particles, &pending.compiled))?
+                    & pending.particles.as_ref().map_or(Ok(true), is_confirmed)?;
             match (pending, &mut *current) {
                 (pending, _) if !is_ready => item.preparation.pending = Some(pending),
                 (PendingEffect { compiled, particles: Some(particles) }, current) => {
@@ -257,8 +266,8 @@ impl PrepareParams<'_, '_> {
             cpu.workers = self.settings.workers();
         }
         Ok(current
-            .as_ref()
-            .map_or(Ok(false), |state| has_kernels(&state.particles, &state.compiled))?)
+            .as_mut()
+            .map_or(Ok(false), |state| has_kernels(&mut state.particles, &state.compiled))?)
     }
 
     /// Swaps handles for their clouds, and drops those that failed. Says whether all have arrived.

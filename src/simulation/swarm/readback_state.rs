@@ -7,8 +7,7 @@ use crate::octree::nodes::NodeBuffers;
 #[derive(Clone, Copy)]
 pub(crate) enum ReadKind {
     Stats,
-    /// Which emitter instances still have particles.
-    LiveInstances,
+
     Particles,
     Octree,
 }
@@ -25,11 +24,15 @@ pub(crate) struct ReadStream {
 
 #[derive(Default)]
 pub(crate) struct ReadbackState {
-    streams: [ReadStream; 4],
+    streams: [ReadStream; 3],
     /// Where the top of the tree is built for [`ReadOctree::at_most`](crate::ReadOctree::at_most).
     pub tree_top: Option<NodeBuffers>,
     /// The latest version that was seen with no particle alive.
     pub seen_empty: u64,
+    /// The refused particles of its [`SpawnQueue`](super::spawn_queue::SpawnQueue) that its statistics have counted.
+    pub refused: u64,
+    /// It has been seen to drop particles.
+    pub was_full: bool,
     /// The advice that its statistics have called for, each of which is logged once.
     pub given_advice: HashSet<&'static str>,
 }

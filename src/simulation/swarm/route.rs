@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::{
     component::{Swarm, name_after},
     emitters::finish,
-    family::is_spent,
+    family::{Family, is_spent},
     spawn_queue::SpawnQueue,
 };
 use crate::{
@@ -41,21 +41,25 @@ pub(super) fn queue_points(points: On<SpawnPoints>, mut pending: ResMut<PendingS
 }
 
 /// What the emitters and bursts of one shared swarm have in common.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct SharedKey {
     effect: AssetId<Effect>,
     layers: RenderLayers,
 }
 
-struct SharedSwarm {
-    entity: Entity,
+/// Marks a shared swarm.
+#[derive(Component)]
+#[component(clone_behavior = Ignore)]
+pub(super) struct Shared {
+    key: SharedKey,
+    /// The frames since an emitter or a burst last named it, or it last had particles.
     idle_frames: u32,
 }
 
 /// The shared swarms.
 #[derive(Resource, Default)]
 pub(crate) struct SharedSwarms {
-    swarms: BTreeMap<SharedKey, SharedSwarm>,
+    swarms: BTreeMap<SharedKey, Entity>,
     /// The number of shared swarms that have gone. It seeds new ones, so that bursts far apart in time do not look
     /// alike.
     retired: u32,
@@ -71,7 +75,7 @@ impl SharedSwarms {
                     .swarms
                     .get_key_value(&SharedKey { effect: effect.id(), layers: default() });
                 let on_any = || self.swarms.iter().find(|(key, _)| key.effect == effect.id());
-                on_default_layers.or_else(on_any).map(|(_, shared)| shared.entity)
+                on_default_layers.or_else(on_any).map(|(_, &swarm)| swarm)
             }
         }
     }
@@ -91,56 +95,87 @@ impl SharedSwarms {
             SwarmTarget::Shared(effect) => effect,
         };
         let key = SharedKey { effect: effect.id(), layers: layers.clone() };
-        let shared = self.swarms.entry(key).or_insert_with(|| SharedSwarm {
-            entity: world
-                .spawn((
-                    name_after(effect),
-                    Swarm::new(effect.clone()).with_seed(self.retired),
-                    layers.clone(),
-                ))
-                .id(),
-            idle_frames: 0,
+        let swarm = *self.swarms.entry(key).or_insert_with_key(|key| {
+            let swarm = Swarm::new(effect.clone()).preferring_seed(self.retired, false);
+            let shared = Shared { key: key.clone(), idle_frames: 0 };
+            world.spawn((name_after(effect), swarm, shared, Family::shared(), layers.clone())).id()
         });
-        shared.idle_frames = 0;
-        Ok(shared.entity)
+        world.get_mut::<Shared>(swarm).into_iter().for_each(|mut shared| shared.idle_frames = 0);
+        Ok(swarm)
     }
 
-    /// Forgets the swarms that the game despawned, and despawns those that have lingered.
-    fn retire(&mut self, world: &mut World) {
-        let before = self.swarms.len();
-        self.swarms.retain(|_, shared| {
-            if world.get::<SpawnQueue>(shared.entity).is_none() {
-                return false;
+    /// Despawns those of the unused swarms that have lingered, and forgets those that are gone.
+    fn retire(&mut self, world: &mut World, unused: &[Entity], mut remaining: usize) {
+        for &swarm in unused {
+            let is_empty = is_spent(world, swarm);
+            let Some(mut shared) = world.get_mut::<Shared>(swarm) else {
+                continue;
+            };
+            shared.idle_frames = if is_empty { shared.idle_frames } else { 0 };
+            if shared.idle_frames > LINGER_FRAMES {
+                remaining -= usize::from(world.despawn(swarm));
             }
-            let is_empty = is_spent(world, shared.entity);
-            shared.idle_frames = if is_empty { shared.idle_frames + 1 } else { 0 };
-            shared.idle_frames <= LINGER_FRAMES || !world.despawn(shared.entity)
-        });
+        }
+        let before = self.swarms.len();
+        if remaining < before {
+            self.swarms.retain(|_, &mut swarm| world.get::<SpawnQueue>(swarm).is_some());
+        }
         self.retired = self.retired.wrapping_add((before - self.swarms.len()) as u32);
     }
 }
 
-type EmitterTargets = QueryState<(Entity, &'static Emitter, Option<&'static RenderLayers>)>;
+/// What [`route`] has to do in this frame.
+pub(super) struct Unrouted {
+    /// Each emitter that does not feed the swarm that it names, with its target and its layers.
+    emitters: Vec<(Entity, SwarmTarget, RenderLayers)>,
+    /// The shared swarms that no emitter feeds, and the number of all shared swarms.
+    unused: Vec<Entity>,
+    shared_swarms: usize,
+}
+
+pub(super) fn find_unrouted(
+    emitters: Query<(Entity, &Emitter, Option<&RenderLayers>, Option<&FeedsSwarm>)>,
+    swarms: Query<(), With<SpawnQueue>>,
+    mut shared: Query<(Entity, &mut Shared), With<SpawnQueue>>,
+) -> Unrouted {
+    shared.iter_mut().for_each(|(_, mut shared)| shared.idle_frames += 1);
+    let mut unrouted = Vec::new();
+    for (entity, Emitter { target, .. }, layers, feeds) in &emitters {
+        let layers = layers.unwrap_or_default();
+        let is_routed = feeds.is_some_and(|&FeedsSwarm(fed)| match target {
+            SwarmTarget::Entity(swarm) => *swarm == fed && swarms.contains(fed),
+            SwarmTarget::Shared(effect) => shared.get_mut(fed).is_ok_and(|(_, mut shared)| {
+                let is_right = shared.key.effect == effect.id() && shared.key.layers == *layers;
+                shared.idle_frames = if is_right { 0 } else { shared.idle_frames };
+                is_right
+            }),
+        });
+        if !is_routed {
+            unrouted.push((entity, target.clone(), layers.clone()));
+        }
+    }
+    let unused = shared
+        .iter()
+        .filter(|(_, shared)| shared.idle_frames > 0)
+        .map(|(swarm, _)| swarm)
+        .collect();
+    Unrouted { emitters: unrouted, unused, shared_swarms: shared.iter().len() }
+}
 
 pub(super) fn route(
+    In(unrouted): In<Unrouted>,
     world: &mut World,
-    emitters: &mut EmitterTargets,
     orphans: &mut QueryState<Entity, (With<EmitterState>, Without<Emitter>)>,
 ) {
     // Observers of the swarms that come and go here may look at `SharedSwarms`, so the resource stays in the world.
     let mut shared_swarms = std::mem::take(&mut *world.resource_mut::<SharedSwarms>());
-    shared_swarms.retire(world);
+    shared_swarms.retire(world, &unrouted.unused, unrouted.shared_swarms);
     for entity in orphans.iter(world).collect::<Vec<_>>() {
         world.entity_mut(entity).remove::<(EmitterState, FeedsSwarm)>();
     }
 
     let mut missing = Vec::new();
-    let wanted: Vec<_> = (emitters.iter(world))
-        .map(|(entity, emitter, layers)| {
-            (entity, emitter.target.clone(), layers.cloned().unwrap_or_default())
-        })
-        .collect();
-    for (entity, target, layers) in wanted {
+    for (entity, target, layers) in unrouted.emitters {
         let found = shared_swarms.resolve(world, &target, &layers);
         let Ok(mut emitter) = world.get_entity_mut(entity) else {
             continue;

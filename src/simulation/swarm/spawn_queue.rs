@@ -2,7 +2,10 @@
 
 use bevy::prelude::*;
 
-use crate::simulation::emit::burst::{Burst, PendingPoints};
+use crate::simulation::emit::{
+    burst::{Burst, PendingPoints, QueuedBurst},
+    instances::Owner,
+};
 
 /// The most bursts that can wait for one step.
 const MAX_WAITING_BURSTS: usize = 1 << 20;
@@ -11,9 +14,9 @@ const MAX_WAITING_BURSTS: usize = 1 << 20;
 #[derive(Component, Default)]
 #[component(clone_behavior = Ignore)]
 pub(crate) struct SpawnQueue {
-    pub bursts: Vec<Burst>,
+    pub bursts: Vec<QueuedBurst>,
     pub points: Vec<PendingPoints>,
-    /// The particles of bursts that found the queue full or had a bad tint or size, ever.
+    /// The particles of bursts that found the queue full or had a bad tint, size or sort bias, ever.
     pub refused: u64,
 }
 
@@ -24,10 +27,14 @@ impl SpawnQueue {
             .tint
             .to_array()
             .into_iter()
-            .chain([burst.style().size])
+            .chain([burst.style().size, burst.sort_bias.abs()])
             .all(|value| (0.0..=1e9).contains(&value));
         if is_valid && self.bursts.len() < MAX_WAITING_BURSTS {
-            self.bursts.push(burst.clone());
+            self.bursts.push(QueuedBurst {
+                burst: burst.clone(),
+                owner: Owner::new_burst(),
+                emission: 1.0,
+            });
         } else {
             self.refused += u64::from(burst.count);
         }

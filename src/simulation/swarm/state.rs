@@ -5,16 +5,13 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use bevy::{math::bounding::Aabb3d, prelude::*};
+use bevy::prelude::*;
 
 use super::readback_state::ReadbackState;
 use crate::simulation::{
     backend::particles::Particles,
     compiled::effect::CompiledEffect,
-    emit::{
-        bounds::{ConservativeBounds, Estimate},
-        instances::EmitterInstances,
-    },
+    emit::{frame_input::Demand, instances::Instances},
 };
 
 /// The state that a swarm runs with. It is `None` until the swarm's first effect is ready, and after its memory is
@@ -35,30 +32,36 @@ impl CurrentState {
 pub(crate) struct SwarmState {
     pub compiled: CompiledEffect,
     pub particles: Particles,
-    pub instances: EmitterInstances,
-    pub bounds: ConservativeBounds,
+    pub instances: Instances,
+    pub demand: Demand,
+    /// The most particles that it may hold.
+    pub limit: u32,
     pub reads: ReadbackState,
     /// A number that is unique among all sets of particles, so that a late result or an old id never reaches a new
     /// set.
     pub generation: u64,
-    /// Counts the changes to the particles: steps, clears and placings of points.
+    /// Counts the steps, clears and placings of points.
     pub version: u64,
     /// The version in which particles last asked to be born.
     pub last_birth: u64,
+    /// The version in which the particles last changed. Steps with no particles and no births change nothing.
+    pub last_change: u64,
 }
 
 impl SwarmState {
     pub(super) fn new(compiled: CompiledEffect, particles: Particles) -> Self {
         static GENERATION: AtomicU64 = AtomicU64::new(0);
         Self {
+            limit: compiled.effect.capacity,
             compiled,
             particles,
             instances: default(),
-            bounds: default(),
+            demand: default(),
             reads: default(),
             generation: GENERATION.fetch_add(1, Relaxed),
             version: 0,
             last_birth: 0,
+            last_change: 0,
         }
     }
 
@@ -67,9 +70,15 @@ impl SwarmState {
         self.reads.seen_empty >= self.last_birth
     }
 
-    /// A box around all that is drawn of it at the swarm's time `time`.
-    pub(super) fn drawn_bounds(&mut self, time: f64) -> Estimate<Aabb3d> {
-        self.bounds.drawn(&self.compiled, time, self.instances.largest_size())
+    /// Counts a change to the particles.
+    pub(super) fn change(&mut self) {
+        self.version += 1;
+        self.last_change = self.version;
+    }
+
+    /// The most particles that its present instances can have together.
+    pub fn capacity(&self) -> u32 {
+        self.compiled.effect.capacity.saturating_mul(self.instances.len().max(1)).min(self.limit)
     }
 }
 

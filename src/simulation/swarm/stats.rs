@@ -28,7 +28,8 @@ pub struct SwarmStats {
     pub step: u64,
     /// The frames that these figures took to come back.
     pub delay: u32,
-    /// The most particles that it holds.
+    /// The most particles that it can hold. In a shared swarm, that is the effect's capacity for each emitter and
+    /// burst that has particles, up to the [`GrowthLimit`](crate::GrowthLimit).
     pub capacity: u32,
     /// The particles that were alive.
     pub alive: u32,
@@ -36,7 +37,7 @@ pub struct SwarmStats {
     pub spawned: u64,
     /// The particles that have died so far.
     pub died: u64,
-    /// The particles that were never born: the swarm was full, or their position, velocity or
+    /// The particles that were never born: their instance or the swarm was full, or their position, velocity or
     /// mass was not a finite number in range.
     pub dropped: u64,
     /// Those of the dead whose position or velocity passed ±1e18 or stopped being a number.

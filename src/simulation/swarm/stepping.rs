@@ -6,6 +6,7 @@ use super::{
     commands::ParticleCommands,
     component::Swarm,
     family::Family,
+    growth::GrowthLimit,
     spawn_queue::SpawnQueue,
     state::{CurrentState, SwarmState},
     status::{FaultState, SwarmStatus},
@@ -13,16 +14,20 @@ use super::{
     time::SwarmTime,
 };
 use crate::{
+    effect::emission::Space,
     gpu::error::ComputeError,
     simulation::{
         backend::{
+            gpu::GpuParticles,
             particles::StepMeter,
             step::{SpawnEventList, SpawnEvents, Step},
         },
+        data::instance::Activity,
         emit::{
-            bounds::{BirthSite, Estimate, MovingBounds},
             burst::PendingPoints,
-            frame_input::{ActiveEmitter, Births, EmitFrame, FrameInput},
+            frame_input::{Births, EmitFrame, FrameInput, ParentInstance},
+            instances::Owner,
+            requests::ActiveEmitter,
         },
         fault::fault,
         feedback::step_feedback::{EventSink, EventSource, StepFeedback},
@@ -34,16 +39,10 @@ use crate::{
 /// What all swarms share in one step.
 pub(super) struct SharedStep<'a> {
     pub scene: SceneStep,
+    pub limit: GrowthLimit,
     /// The step's feedback, if anybody listens.
     pub feedback: Option<StepFeedback>,
     pub commands: &'a mut ParticleCommands,
-}
-
-/// A sub-emitter's spawn events from the parent swarm's last step.
-pub(super) struct ParentEvents {
-    events: SpawnEvents,
-    /// Where the parent's particles are, and so where the events are.
-    bounds: Estimate<MovingBounds>,
 }
 
 /// The calls of [`Swarm::clear`] that a swarm has acted on.
@@ -82,141 +81,222 @@ impl SwarmState {
         let source = EventSource { entity, generation: self.generation, step };
         feedback.as_mut().filter(|_| may_report)?.sink(source, self.particles.backend())
     }
+
+    /// Its instances, for the swarm of a sub-emitter that makes `count` particles of each event. `time` is when the
+    /// frame's last step ends.
+    fn as_parent(&self, count: u32, time: f64) -> Vec<ParentInstance> {
+        let effect = &self.compiled.effect;
+        let instances = self.instances.iter().map(|(index, instance)| ParentInstance {
+            index,
+            placing: instance.placing,
+            most_births: instance.most_alive(effect.capacity).saturating_mul(count),
+            bounds: instance.bounds.at(&self.compiled, time),
+            has_certain_bounds: instance.has_certain_bounds(effect.space == Space::Local),
+        });
+        instances.collect()
+    }
+
+    /// Lets a step go by in which it has no particles and no births.
+    fn skip_step(&mut self, dt: f64, time: f64) {
+        self.version += 1;
+        self.particles.skip_step(&self.compiled, dt as f32);
+        self.instances.measure(self.version, time, std::iter::repeat(default()));
+    }
+
+    fn emit_frame<'a>(
+        &'a mut self,
+        time: &SwarmTime,
+        throttle: &'a Throttle,
+        clock: &SimulationClock,
+    ) -> EmitFrame<'a> {
+        EmitFrame {
+            compiled: &self.compiled,
+            instances: &mut self.instances,
+            demand: &mut self.demand,
+            steps: &throttle.steps,
+            version: self.version,
+            time: time.seconds,
+            dt: time.step_length(throttle, clock),
+            time_scale: time.scale,
+            grows: self.particles.layout().grows,
+            limit: self.limit,
+        }
+    }
 }
 
 impl SteppedSwarmItem<'_, '_> {
+    /// Takes a swarm through the frame at once if nothing can happen in it, and says whether it has done so.
+    /// `has_sources` is whether it has emitters or a parent.
+    pub fn skip_if_idle(&mut self, clock: &SimulationClock, has_sources: bool) -> bool {
+        let Some(state) = &mut self.current.0 else {
+            return true;
+        };
+        let is_idle = !has_sources
+            && state.instances.len() == 0
+            && self.queue.is_empty()
+            && self.clears_done.0 == self.swarm.clears
+            && state.particles.slots() == 0
+            && !state.particles.may_shrink(&state.compiled);
+        let dt = self.time.step_length(self.throttle, clock);
+        for _ in self.throttle.steps.iter().filter(|_| is_idle) {
+            self.time.advance(dt);
+            state.skip_step(dt, self.time.seconds);
+        }
+        is_idle
+    }
+
     /// Clears the swarm and places waiting points if that is due, and makes the input for its steps.
     pub fn begin_frame(
         &mut self,
         clock: &SimulationClock,
         shared: &mut SharedStep,
         emitters: &mut [ActiveEmitter],
+        parents: &[ParentInstance],
     ) -> Result<FrameInput, ComputeError> {
-        let steps = &self.throttle.steps[..];
-        if let Some(state) = &mut self.current.0
-            && std::mem::replace(&mut self.clears_done.0, self.swarm.clears) != self.swarm.clears
-        {
-            state.version += 1;
-            state.particles.clear(&state.compiled)?;
+        let has_steps = !self.throttle.steps.is_empty();
+        if let Some(state) = &mut self.current.0 {
+            state.limit = shared.limit.of(state);
+            if let Some(new_indices) = state.instances.free_empty() {
+                state.particles.renumber_instances(&new_indices)?;
+                // The tallies that are on their way are of no use now.
+                state.change();
+            }
+            if std::mem::replace(&mut self.clears_done.0, self.swarm.clears) != self.swarm.clears {
+                state.change();
+                state.particles.clear(&state.compiled)?;
+            }
         }
         // Points wait for a step, unless time stands still and none is to come.
         if !self.queue.points.is_empty()
-            && (!steps.is_empty() || clock.is_standing() || self.time.scale == 0.0)
+            && (has_steps || clock.is_standing() || self.time.scale == 0.0)
         {
-            self.place_points(shared)?;
+            self.place_points(clock, shared)?;
         }
         let Some(state) = &mut self.current.0 else {
             return Ok(FrameInput::default());
         };
-        if self.family.is_sub_emitter() {
-            state.instances.shared();
-        }
-        let bursts =
-            if steps.is_empty() { Vec::new() } else { std::mem::take(&mut self.queue.bursts) };
+        let throttles = &self.throttle.instances;
+        let mut bursts =
+            if has_steps { std::mem::take(&mut self.queue.bursts) } else { Vec::new() };
+        bursts.iter_mut().for_each(|burst| burst.emission = throttles.of(burst.owner).emission);
         emitters.sort_by_key(|emitter| emitter.state.order);
-        let frame = EmitFrame {
-            compiled: &state.compiled,
-            instances: &mut state.instances,
-            bounds: &mut state.bounds,
-            steps,
-            version: state.version,
-            time: self.time.seconds,
-            dt: self.time.step_length(self.throttle, clock),
-            time_scale: self.time.scale,
-            emission: self.throttle.load.emission,
-        };
-        let input = frame.input(&bursts, emitters);
-        state.particles.load(&state.compiled, &input, state.instances.len())?;
+        for emitter in emitters.iter_mut() {
+            let own = throttles.of(Owner::Emitter(emitter.entity));
+            emitter.is_running &= own.activity != Activity::Asleep;
+            emitter.emission = own.emission * self.throttle.load.emission;
+        }
+        for (_, instance) in state.instances.iter_mut() {
+            instance.activity = throttles.of(instance.placing.owner).activity;
+        }
+        let input =
+            state.emit_frame(&self.time, self.throttle, clock).input(&bursts, emitters, parents);
+        state.particles.load(&state.compiled, &input)?;
         Ok(input)
     }
 
-    /// Makes a particle of each waiting point, in a step of no length.
-    fn place_points(&mut self, shared: &mut SharedStep) -> Result<(), ComputeError> {
+    /// The swarm of each sub-emitter, with this swarm's instances as that one needs them.
+    pub fn children(
+        &self,
+        clock: &SimulationClock,
+    ) -> impl Iterator<Item = (Entity, Vec<ParentInstance>)> {
+        let time = self.time.seconds
+            + self.throttle.steps.len() as f64 * self.time.step_length(self.throttle, clock);
+        self.current.0.iter().flat_map(move |state| {
+            let children = self.family.children.iter().zip(&state.compiled.effect.sub_emitters);
+            children
+                .map(move |(&child, sub_emitter)| (child, state.as_parent(sub_emitter.count, time)))
+        })
+    }
+
+    /// Makes a particle of each waiting point, in a step of no length for each cloud.
+    fn place_points(
+        &mut self,
+        clock: &SimulationClock,
+        shared: &mut SharedStep,
+    ) -> Result<(), ComputeError> {
         let Some(state) = &mut self.current.0 else {
             return Ok(());
         };
-        let ready =
-            |points| if let PendingPoints::Ready(cloud) = points { Some(cloud) } else { None };
-        let clouds: Vec<_> = self.queue.points.drain(..).filter_map(ready).collect();
-        let requested = clouds.iter().map(|cloud| cloud.points().len() as u64).sum();
-        let step = Step {
-            dt: 0.0,
-            time: self.time.seconds,
-            births: &Births { requested, ..default() },
-            events: None,
-            shared_instance: state.instances.shared(),
-            scene: &shared.scene,
-            commands: &[],
-            sink: state.sink(self.entity, self.time.steps, &shared.scene, &mut shared.feedback),
-            substep: 0,
-            substep_count: 1,
-        };
-        state.version += 1;
-        state.last_birth = state.version;
-        state.bounds.invalidate(state.version);
-        state.particles.load(&state.compiled, &default(), state.instances.len())?;
-        state.particles.add_points(&state.compiled, &step, &clouds)
+        for points in self.queue.points.drain(..) {
+            let PendingPoints::Ready(cloud) = points else {
+                continue;
+            };
+            let requested = cloud.points().len();
+            let points = &cloud.points()
+                [..requested.min(state.compiled.effect.capacity.min(state.limit) as usize)];
+            let wanted = points.len() as u32;
+            let input = state.emit_frame(&self.time, self.throttle, clock).points(wanted);
+            let step = Step {
+                dt: 0.0,
+                time: self.time.seconds,
+                births: &Births { requested: requested as u64, wanted, ..default() },
+                events: None,
+                holds_survivors: false,
+                scene: &shared.scene,
+                commands: &[],
+                sink: state.sink(self.entity, self.time.steps, &shared.scene, &mut shared.feedback),
+                substep: 0,
+                substep_count: 1,
+            };
+            state.change();
+            state.last_birth = state.version;
+            state.particles.load(&state.compiled, &input)?;
+            state.particles.add_points(&state.compiled, &step, points)?;
+        }
+        Ok(())
     }
 
-    /// `children` has the capacity of each sub-emitter's swarm, if that is running. Returns the events for each.
+    /// `child_limits` has the most particles of each sub-emitter's swarm, if that is running. Returns the events for each.
     pub fn step(
         &mut self,
         clock: &SimulationClock,
         births: &Births,
         shared: &mut SharedStep,
-        parent: Option<ParentEvents>,
-        children: &[Option<u32>],
-    ) -> Result<Vec<Option<ParentEvents>>, ComputeError> {
+        events: Option<SpawnEvents>,
+        child_limits: &[Option<u32>],
+    ) -> Result<Vec<Option<SpawnEvents>>, ComputeError> {
         let Some(state) = &mut self.current.0 else {
             return Ok(Vec::new());
         };
         let dt = self.time.step_length(self.throttle, clock);
-        self.time.steps += 1;
-        self.time.seconds += dt;
+        self.time.advance(dt);
         let time = self.time.seconds;
-        state.version += 1;
-
         // In the frame in which a parent changes its backend, its children have yet to follow.
-        let parent = parent.filter(|ParentEvents { events, .. }| {
+        let events = events.filter(|events| {
             events.most > 0
                 && matches!(events.list, SpawnEventList::Gpu(_)) == state.particles.gpu().is_some()
         });
-        if births.requested > 0 || parent.is_some() {
+        let commands = shared.commands.take(state.generation);
+        let has_births = !births.is_empty() || events.is_some();
+        if !has_births && state.particles.slots() == 0 {
+            state.skip_step(dt, time);
+            return Ok(Vec::new());
+        }
+        state.change();
+        if has_births {
             state.last_birth = state.version;
         }
-        let parent_bounds = parent.as_ref().map(|parent| parent.bounds);
-        if let Some(MovingBounds { bounds: path, speed: emitter_speed, .. }) =
-            parent_bounds.and_then(|bounds| bounds.known)
-        {
-            let site = BirthSite { path, time, scale: 1.0, launch_factor: 1.0, emitter_speed };
-            state.bounds.add_births(&state.compiled, state.version, site);
+        if !commands.is_empty() {
+            state.instances.invalidate_bounds(state.version);
         }
-        let commands = shared.commands.take(state.generation);
-        if !commands.is_empty() || parent_bounds.is_some_and(|bounds| !bounds.is_certain) {
-            state.bounds.invalidate(state.version);
-        }
-
-        let is_sub_emitter = self.family.is_sub_emitter();
         let step = Step {
             dt: dt as f32,
             time,
             births,
-            events: parent.as_ref().map(|parent| &parent.events),
-            shared_instance: if is_sub_emitter { state.instances.shared() } else { 0 },
+            events: events.as_ref(),
+            holds_survivors: false,
             scene: &shared.scene,
             commands: &commands,
             sink: state.sink(self.entity, self.time.steps, &shared.scene, &mut shared.feedback),
             substep: 0,
             substep_count: 1,
         };
-        let children = &children[..children.len().min(state.compiled.effect.sub_emitters.len())];
         // The time that a sub-emitter takes adds to that of its parent's steps.
-        let steps = if is_sub_emitter { 0 } else { self.throttle.load.step_every };
+        let steps = if self.family.is_sub_emitter() { 0 } else { self.throttle.load.step_every };
         let meter = self.throttle.meter.clone().map(|meter| StepMeter { meter, steps });
-        let events = state.particles.step(&state.compiled, &step, children, meter)?;
-        let for_child =
-            |events| ParentEvents { events, bounds: state.bounds.at(&state.compiled, time) };
-        Ok(events.into_iter().map(|events| events.map(for_child)).collect())
+        let events = state.particles.step(&state.compiled, &step, child_limits, meter)?;
+        state.particles.gpu_mut().into_iter().for_each(GpuParticles::tally);
+        Ok(events)
     }
 
     /// Gives up particles that could not get the memory for a step.

@@ -1,4 +1,4 @@
-//! A device that runs out of memory.
+//! A device that runs out of memory, and the commands that swarms queue.
 
 use bevy::prelude::*;
 
@@ -13,12 +13,12 @@ use crate::{
 fn out_of_memory_fails_one_swarm_alone() {
     let mut rig = Rig::new(Device::Native);
     let [small, tinted] =
-        [100, 10_000].map(|capacity| rig.swarm(Effect::new(capacity).with(Rate(60.0))));
+        [100, 100_000].map(|capacity| rig.swarm(Effect::new(capacity).with(Rate(60.0))));
     rig.spawn(Emitter::new(small));
     let (compute, held) = (rig.compute(), rig.compute().memory().storage_bytes);
-    compute.allocator().set_ceiling(100_000);
+    compute.allocator().set_ceiling(1_000_000);
 
-    let effect = rig.effect(Effect::new(10_000));
+    let effect = rig.effect(Effect::new(100_000));
     let large = rig.spawn(Swarm::new(effect));
     assert!(matches!(
         rig.settle(large),
@@ -43,15 +43,15 @@ fn memory_that_is_refused_late_fails_one_swarm_alone() {
     let camera = rig.camera(10.0, 32);
     let [small, tinted, crowded] = [
         Effect::new(100).with(Rate(60.0)).with(Size(2.0)),
-        Effect::new(10_000),
-        Effect::new(10_000).with(Flocking::new(1.0, 1.0)),
+        Effect::new(100_000),
+        Effect::new(100_000).with(Flocking::new(1.0, 1.0)),
     ]
     .map(|effect| rig.swarm(effect));
     rig.spawn(Emitter::new(small));
-    rig.compute().allocator().set_ceiling(100_000);
+    rig.compute().allocator().set_ceiling(1_000_000);
 
     // One has no room from the start, one for the channels of a tint, and one for the grid that all share.
-    let effect = rig.effect(Effect::new(10_000));
+    let effect = rig.effect(Effect::new(100_000));
     let large = rig.spawn(Swarm::new(effect));
     for swarm in [large, tinted, crowded] {
         rig.world().trigger(Burst::new(swarm, 5).with_tint(if swarm == tinted {
@@ -79,4 +79,23 @@ fn memory_that_is_refused_late_fails_one_swarm_alone() {
     assert!(
         rig.take_errors().iter().all(|error| matches!(error, ComputeError::OutOfMemory { .. }))
     );
+}
+
+#[test]
+fn a_swarm_that_cannot_grow_keeps_its_particles() {
+    let mut rig = Rig::new(Device::Native);
+    let effect = rig.effect(Effect::new(60_000));
+    rig.world().trigger(Burst::new(&effect, 100));
+    let keeper = rig.spawn(Emitter::new(&effect));
+    let swarm = rig.swarm_fed_by(keeper);
+    rig.step(1);
+    rig.compute().allocator().set_ceiling(1_000_000);
+    rig.world().trigger(Burst::new(&effect, 60_000));
+    rig.step(1);
+    let stats = rig.stats(swarm);
+    assert!(
+        stats.alive > 100 && stats.spawned + stats.dropped == 60_100 && stats.died == 0,
+        "{stats:?}"
+    );
+    assert!(matches!(rig.take_errors()[..], [ComputeError::OutOfMemory { .. }]));
 }

@@ -6,7 +6,7 @@ use bevy::prelude::*;
 
 use super::{
     family::{Family, any_in_family},
-    sleep::SleepTimer,
+    significance::InstanceThrottles,
     state::CurrentState,
     time::SwarmTime,
 };
@@ -74,7 +74,7 @@ pub struct SwarmLoad {
     pub emission: f32,
     /// It takes one longer step, and builds one octree, for this many steps of the clock.
     pub step_every: u32,
-    /// Whether its time stands still because no camera notices it.
+    /// Whether its time stands still because no camera notices any of its emitters and bursts.
     pub is_asleep: bool,
 }
 
@@ -97,6 +97,7 @@ impl SwarmLoad {
 pub(crate) struct Throttle {
     pub load: SwarmLoad,
     pub steps: Vec<PlannedStep>,
+    pub(super) instances: InstanceThrottles,
     /// The steps of the clock since the swarm's last step.
     pub owed: u32,
     /// Sums the time that the swarm's steps take, if it has a budget.
@@ -168,7 +169,7 @@ pub(super) fn plan_steps(
     mut swarms: Query<(
         &CurrentState,
         &Family,
-        &SleepTimer,
+        &InstanceThrottles,
         &mut Throttle,
         &mut SwarmTime,
         &mut SwarmLoad,
@@ -176,7 +177,7 @@ pub(super) fn plan_steps(
 ) {
     // Each child that has yet to take over its parent's throttle and time scale.
     let mut children = Vec::new();
-    for (current, family, sleep, mut throttle, mut time, mut load) in &mut swarms {
+    for (current, family, instances, mut throttle, mut time, mut load) in &mut swarms {
         if family.is_sub_emitter() {
             continue;
         }
@@ -192,8 +193,9 @@ pub(super) fn plan_steps(
             }
             None => (throttle.level, throttle.meter, throttle.load.cost) = default(),
         }
-        throttle.load.is_asleep = sleep.is_asleep();
-        if sleep.is_asleep() {
+        throttle.instances = instances.clone();
+        throttle.load.is_asleep = instances.are_all_asleep;
+        if instances.are_all_asleep {
             time.scale = 0.0;
         }
         throttle.plan(if time.scale > 0.0 { clock.step_ends() } else { &[] });

@@ -24,6 +24,11 @@ pub(crate) struct SwarmTime {
 }
 
 impl SwarmTime {
+    pub(super) fn advance(&mut self, dt: f64) {
+        self.steps += 1;
+        self.seconds += dt;
+    }
+
     /// The length of each of its steps, in its own seconds.
     pub(super) fn step_length(&self, throttle: &Throttle, clock: &SimulationClock) -> f64 {
         clock.timestep() * f64::from(self.scale) * f64::from(throttle.load.step_every)

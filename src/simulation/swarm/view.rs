@@ -9,35 +9,79 @@ use super::{
     throttle::Throttle,
     time::SwarmTime,
 };
-use crate::simulation::{emit::bounds::Estimate, fault::SwarmError, time::clock::SimulationClock};
+use crate::{
+    effect::emission::Space,
+    simulation::{emit::instances::Owner, fault::SwarmError, time::clock::SimulationClock},
+};
+
+/// An instance that may have particles, as it is to be drawn in this frame.
+#[derive(Clone, Copy)]
+pub(crate) struct DrawnInstance {
+    pub index: u32,
+    pub owner: Owner,
+    /// Instances that were made earlier have lower numbers.
+    pub order: u64,
+    /// No more particles than this are alive.
+    pub most_alive: u32,
+    /// Its own and its effect's together.
+    pub sort_bias: f32,
+    /// Where its emitter or burst is.
+    pub position: Vec3A,
+    /// A box around the positions of its particles, as they were last known.
+    pub core: Aabb3d,
+    /// A box around all that is drawn.
+    pub bounds: Aabb3d,
+    /// If not, there may be particles elsewhere too, and it must not be culled.
+    pub is_certain: bool,
+}
 
 /// A swarm as it is to be drawn in this frame.
-#[derive(Component, Clone, Copy)]
+#[derive(Component, Default)]
 #[component(clone_behavior = Ignore)]
 pub(crate) struct DrawnState {
     /// Its own seconds by which the frame is ahead of its last step.
     pub overstep: f32,
-    /// A box around all that is drawn.
-    pub bounds: Estimate<Aabb3d>,
-}
-
-impl Default for DrawnState {
-    fn default() -> Self {
-        Self { overstep: 0.0, bounds: Estimate { known: None, is_certain: true } }
-    }
+    pub instances: Vec<DrawnInstance>,
 }
 
 pub(super) fn update_drawn(
     clock: Res<SimulationClock>,
+    cameras: Query<(), With<Camera>>,
     mut swarms: Query<(&mut DrawnState, &mut CurrentState, &SwarmStatus, &SwarmTime, &Throttle)>,
 ) {
+    let has_cameras = !cameras.is_empty();
     for (mut drawn, mut current, status, time, throttle) in &mut swarms {
-        let overstep =
+        drawn.instances.clear();
+        let Some(SwarmState { compiled, instances, particles, .. }) = &mut current.0 else {
+            continue;
+        };
+        let effect = &compiled.effect;
+        // With no camera, only `MaxInstances` looks at them.
+        if instances.len() == 0 || !(has_cameras || effect.max_instances.is_some()) {
+            continue;
+        }
+        drawn.overstep =
             if *status == SwarmStatus::Running { time.overstep(throttle, &clock) } else { 0.0 };
-        *drawn = current.as_mut().as_mut().map_or_else(default, |state| DrawnState {
-            overstep,
-            bounds: state.drawn_bounds(time.seconds + f64::from(overstep)),
-        });
+        let time = time.seconds + f64::from(drawn.overstep);
+        let slots = particles.slots();
+        for (index, instance) in instances.iter_mut() {
+            let most_alive = instance.most_alive(effect.capacity).min(slots);
+            let position = instance.placing.pose.translation;
+            // Points have no bounds until they are tallied.
+            let at_owner =
+                Aabb3d::new(if position.is_finite() { position } else { Vec3A::ZERO }, Vec3A::ZERO);
+            drawn.instances.extend((most_alive > 0).then(|| DrawnInstance {
+                index,
+                owner: instance.placing.owner,
+                order: instance.order,
+                most_alive,
+                sort_bias: instance.placing.sort_bias + effect.look.sort_bias.0,
+                position: at_owner.min,
+                core: instance.bounds.last_known().unwrap_or(at_owner),
+                is_certain: instance.has_certain_bounds(effect.space == Space::Local),
+                bounds: instance.drawn_bounds(compiled, time).unwrap_or(at_owner),
+            }));
+        }
     }
 }
 

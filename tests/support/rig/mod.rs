@@ -55,12 +55,14 @@ impl Rig {
 
     /// With Bevy's meshes, materials and lights.
     pub fn with_lights(device: Device) -> Self {
-        Self::with(device, |app| {
-            // With gizmos compiled in, the lights need them.
-            #[cfg(feature = "debug_overlay")]
-            app.add_plugins(bevy::gizmos::GizmoPlugin);
-            app.add_plugins((bevy::light::LightPlugin, bevy::pbr::PbrPlugin::default()));
-        })
+        Self::with(device, Self::add_lights)
+    }
+
+    pub fn add_lights(app: &mut App) {
+        // With gizmos compiled in, the lights need them.
+        #[cfg(feature = "debug_overlay")]
+        app.add_plugins(bevy::gizmos::GizmoPlugin);
+        app.add_plugins((bevy::light::LightPlugin, bevy::pbr::PbrPlugin::default()));
     }
 
     /// The clock starts paused, and `step` drives it. With no adapter, Bevy panics.
@@ -274,6 +276,17 @@ impl Rig {
         let swarm = self.world().spawn(Swarm::new(effect)).id();
         assert_eq!(self.settle(swarm), SwarmStatus::Running);
         swarm
+    }
+
+    /// Spawns an emitter of an effect's shared swarm.
+    pub fn place(&mut self, effect: &Handle<Effect>, position: Vec3) -> Entity {
+        self.spawn((Emitter::new(effect), Transform::from_translation(position)))
+    }
+
+    /// The swarm that an emitter feeds, once all swarms are running.
+    pub fn swarm_fed_by(&mut self, emitter: Entity) -> Entity {
+        self.settle_all();
+        self.get::<FeedsSwarm>(emitter).swarm()
     }
 
     /// Waits until a swarm runs or has failed.

@@ -11,7 +11,11 @@ use super::{
 use crate::{
     octree::is_in_range,
     simulation::{
-        data::particle::{DIED, DOOMED, VANISHED},
+        data::{
+            NONE,
+            instance::Activity,
+            particle::{DIED, DOOMED, VANISHED},
+        },
         feedback::{records::EventKind, step_feedback::CpuFeedback},
     },
 };
@@ -49,6 +53,13 @@ impl Default for PassCounts {
 }
 
 impl PassCounts {
+    pub fn add_living(&mut self, body: &Body) {
+        let position = Vec3A::from(body.position);
+        (self.low, self.high) = (self.low.min(position), self.high.max(position));
+        self.alive += 1;
+        self.speeds = self.speeds.max(Vec3A::from(body.velocity).abs());
+    }
+
     /// Adds all of `other` but its feedback.
     pub fn merge(&mut self, other: &Self) {
         self.alive += other.alive;
@@ -72,11 +83,7 @@ impl ParticleContext<'_> {
         let is_old = self.substep.params.emission.lifetime.y != 0.0
             && body.age >= life - 0.01 * self.substep.params.dt;
         if is_valid && !is_old && body.age >= 0.0 {
-            let counts = &mut *self.counts;
-            let position = Vec3A::from(body.position);
-            (counts.low, counts.high) = (counts.low.min(position), counts.high.max(position));
-            counts.alive += 1;
-            counts.speeds = counts.speeds.max(Vec3A::from(body.velocity).abs());
+            self.counts.add_living(body);
             return body.age;
         }
         let age = if is_valid { death_age } else { VANISHED };
@@ -126,7 +133,9 @@ impl Substep<'_> {
     ) -> PassCounts {
         let params = &self.params;
         let mut counts = PassCounts::default();
-        let moves = params.dt > 0.0;
+        let moves = params.dt > 0.0 && params.holds_survivors == 0;
+        // Particles that need no more than gravity and drag move a column at a time.
+        let moves_singly = self.variant.is_general || params.first_activity != NONE;
         let is_first = params.span.x == 0.0;
         let is_last = params.span.y == 1.0;
         if let Some(accelerations) = accelerations.get(chunk.first..).filter(|_| moves && is_first)
@@ -138,32 +147,40 @@ impl Substep<'_> {
                     .for_each(|(speed, kick)| *speed += 0.5 * params.whole_dt * kick[axis]);
             }
         }
-        if moves && !self.variant.is_general {
+        if moves && !moves_singly {
             self.drift(&mut chunk);
         }
         for index in 0..chunk.len() {
             let mut body = chunk.body(index);
             let slot = chunk.first + index;
             let mut context = self.context(chunk.row(index), &mut counts);
-            if self.variant.is_general && moves {
+            let mut death_age = DIED;
+            if moves_singly && moves {
                 if is_first {
                     context.clear_hit();
                 }
-                if body.age >= 0.0 && is_valid(&body) {
-                    context.move_survivor(
+                match context.activity() {
+                    _ if body.age < 0.0 || !is_valid(&body) => {}
+                    Activity::Awake if self.variant.is_general => context.move_survivor(
                         &mut body,
                         neighbour_forces.get(slot).map_or(Vec4::ZERO, AtomicNeighbourForce::get),
-                    );
+                    ),
+                    Activity::Awake => {
+                        body = Drift::over(params.dt, params.drag).apply(body, params.gravity);
+                        body.age += params.dt;
+                    }
+                    Activity::Removed if is_last => (body.age, death_age) = (VANISHED, VANISHED),
+                    Activity::Asleep | Activity::Removed => context.save_trail_point(body.position),
                 }
             }
             if is_last {
                 let is_valid = is_valid(&body);
                 context.counts.diverged += u32::from(!is_valid);
-                body.age = context.final_age(&body, is_valid, DIED);
+                body.age = context.final_age(&body, is_valid, death_age);
             } else if body.age < 0.0 {
                 body.age = DOOMED;
             }
-            if self.variant.is_general {
+            if moves_singly {
                 chunk.set(index, body);
             } else {
                 chunk.floats[AGE][index] = body.age;

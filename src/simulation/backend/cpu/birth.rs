@@ -121,12 +121,14 @@ impl Substep<'_> {
         }
     }
 
-    /// The spawn that the step's `birth`th particle belongs to. The parent swarm's events follow the tables' spawns.
+    /// The spawn that one of the wanted births belongs to. The parent swarm's events follow the tables' spawns.
     fn spawn_of(&self, birth: u32) -> Spawn {
         let params = &self.params;
-        if params.requested.y == 0 && birth >= params.requested.x {
-            let event =
-                self.parent_events[((birth - params.requested.x) / params.per_event) as usize];
+        if let Some(index) =
+            self.parent_events.partition_point(|event| event.first_birth <= birth).checked_sub(1)
+        {
+            let event = self.parent_events[index];
+            let instances: UVec4 = self.tables.nth(params.parent_instances, event.instance / 4);
             return Spawn {
                 start: event.position,
                 first_birth: birth,
@@ -138,7 +140,9 @@ impl Substep<'_> {
                 velocity: event.velocity,
                 speed: 1.0,
                 tint: event.tint,
-                instance: params.shared_instance,
+                instance: instances[event.instance as usize % 4],
+                count: 1,
+                padding: default(),
             };
         }
         let spawn = |index| self.tables.nth::<Spawn>(params.first_spawn, index);
@@ -151,7 +155,7 @@ impl Substep<'_> {
         spawn(found)
     }
 
-    /// The step's `birth`th particle.
+    /// The particle of one of the wanted births.
     pub fn emit(&self, birth: u32, serial: u32) -> Newborn {
         let emission = &self.params.emission;
         let spawn = self.spawn_of(birth);

@@ -111,6 +111,13 @@ impl ParticleColumns {
         grow(&mut self.serials, len)
     }
 
+    /// Frees the memory beyond that of `len` slots.
+    pub fn shrink_to(&mut self, len: usize) {
+        self.floats.iter_mut().for_each(|column| column.shrink_to(len));
+        self.rows.shrink_to(len * self.stride);
+        self.serials.shrink_to(len);
+    }
+
     /// Makes each row `stride` words long, by adding zeros to its end.
     pub fn widen(&mut self, stride: usize) -> Result<(), ComputeError> {
         let mut rows = Vec::new();

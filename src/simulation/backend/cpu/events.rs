@@ -11,7 +11,7 @@ use crate::{
         compiled::effect::CompiledEffect,
         data::{
             attributes::HIT_CHANNELS,
-            instance::InstanceRecord,
+            instance::{Activity, InstanceRecord},
             packing::{pack_normal, pack_tint, unpack_color},
             particle::{DIED, VANISHED},
             spawn::SpawnEvent,
@@ -25,7 +25,7 @@ impl CpuParticles {
         compiled: &CompiledEffect,
         dt: f32,
         index: usize,
-        max_events: u32,
+        enough: u32,
     ) -> SpawnEvents {
         let settings = &compiled.effect.sub_emitters[index];
         let seed = compiled.effect.seed.0;
@@ -38,6 +38,10 @@ impl CpuParticles {
             let is_newborn = slot >= self.first_born;
             let [hit_position @ .., hit_normal] =
                 load::<{ HIT_CHANNELS as usize }>(&channels, row, channels.hit);
+            let [instance] = load(&channels, row, channels.instance);
+            let is_awake =
+                InstanceRecord::activity_of(tables, self.frame.first_activity(), instance)
+                    == Activity::Awake;
             let period = |age: f32, interval: f32| ((age + 0.01 * dt) / interval).floor();
             let happens = match settings.occasion {
                 _ if body.age == VANISHED || (is_newborn && body.age > 1.001 * dt) => false,
@@ -46,6 +50,7 @@ impl CpuParticles {
                 Occasion::Collision => hit_normal != 0,
                 Occasion::Every(seconds) => {
                     body.age >= 0.0
+                        && is_awake
                         && period(body.age, seconds) > period((body.age - dt).max(0.0), seconds)
                 }
             };
@@ -68,8 +73,7 @@ impl CpuParticles {
             let tint = settings.inherits_tint.then(|| {
                 let [spawn_tint, behaviour_tint] = [channels.spawn_tint, channels.behaviour_tint]
                     .map(|channel| unpack_color(load(&channels, row, channel)));
-                let [instance] = load(&channels, row, channels.instance);
-                let emitter_tint = (self.tables.first_instance)
+                let emitter_tint = (self.frame.first_instance)
                     .map_or(Vec4::ONE, |first| tables.nth::<InstanceRecord>(first, instance).tint);
                 let random = hash_random(seed, body.serial, TINT_STREAM);
                 compiled.curves.tint.sample_random(tables, random)
@@ -78,13 +82,22 @@ impl CpuParticles {
                     * emitter_tint
             });
             let tint = pack_tint(tint.unwrap_or(Vec4::ONE), 1.0).into();
-            Some(SpawnEvent { position, normal, velocity: body.velocity, tint, ..default() })
+            Some(SpawnEvent {
+                position,
+                normal,
+                velocity: body.velocity,
+                instance,
+                tint,
+                first_birth: 0,
+            })
         };
         let found = self.workers.map((0..columns.len()).step_by(8 * CHUNK), |first| {
             (first..columns.len().min(first + 8 * CHUNK)).filter_map(event).collect::<Vec<_>>()
         });
         let count = found.iter().map(Vec::len).sum::<usize>() as u32;
-        let kept = found.iter().flatten().take(max_events as usize).copied();
+        let stride = (count / enough).max(1);
+        let phase = hash(self.counters.totals.serial as u32 ^ count) % stride;
+        let kept = found.iter().flatten().skip(phase as usize).step_by(stride as usize).copied();
         SpawnEvents {
             list: SpawnEventList::Cpu(kept.collect()),
             per_event: settings.count,

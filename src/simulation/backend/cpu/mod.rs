@@ -1,5 +1,6 @@
 //! The CPU's side of a swarm. It follows the shaders operation by operation, over the same tables.
 
+mod admit;
 mod advance;
 mod birth;
 mod collide;
@@ -16,10 +17,8 @@ mod steps;
 use bevy::prelude::*;
 
 use super::{
-    attribute_layout::AttributeLayout,
-    layout::ParticleLayout,
-    step::{SpawnEventList, SpawnEvents, Step},
-    variant::MotionVariant,
+    attribute_layout::AttributeLayout, frame_tables::FrameTables, layout::ParticleLayout,
+    step::Step, variant::MotionVariant,
 };
 use crate::{
     backend::Workers,
@@ -32,7 +31,8 @@ use crate::{
             attributes::{Attribute, Channels},
             counters::RunningTotals,
             params::{MotionParams, StepParams},
-            trail_clock::{TrailClock, TrailPoint},
+            spawn::SpawnEvent,
+            trail_clock::TrailPoint,
         },
     },
 };
@@ -49,7 +49,8 @@ const TREE_BYTES: usize = 160;
 pub(crate) struct CpuParticles {
     pub layout: ParticleLayout,
     pub workers: Workers,
-    pub tables: CpuTables,
+    tables: CpuTables,
+    pub frame: FrameTables,
     /// The time of each stage in the last frame that had steps.
     pub stages: StageTimes,
     columns: ParticleColumns,
@@ -72,16 +73,14 @@ pub(crate) struct CpuParticles {
 
 /// A swarm's tables, less its shape.
 #[derive(Default)]
-pub(crate) struct CpuTables {
+struct CpuTables {
     /// The index of the first of `entries`, which is the length of the shape.
     first: u32,
     entries: Vec<UVec4>,
-    /// The entry at which the frame's spawns and emitter instances start.
-    first_frame_entry: u32,
-    /// The first entry of the emitter instances as they are at the end of the frame, or `None` if they change
-    /// nothing.
-    pub first_instance: Option<u32>,
-    pub trails: TrailClock,
+    /// The births of the step's spawns and events that their instances have room for, once that is known.
+    admitted: Option<u32>,
+    /// The parent's events of the step, with their first births.
+    events: Vec<SpawnEvent>,
 }
 
 #[derive(Default)]
@@ -113,6 +112,7 @@ impl CpuTables {
 
     fn substep<'a>(
         &'a self,
+        frame: &FrameTables,
         compiled: &'a CompiledEffect,
         step: &'a Step,
         layout: ParticleLayout,
@@ -122,14 +122,8 @@ impl CpuTables {
         Substep {
             compiled,
             step,
-            params: StepParams::new(compiled, step, self.first_frame_entry),
-            motion_params: MotionParams::new(
-                compiled,
-                step,
-                self.first_frame_entry,
-                self.trails,
-                trail_point,
-            ),
+            params: StepParams::new(compiled, step, frame),
+            motion_params: MotionParams::new(compiled, step, frame, trail_point),
             channels,
             variant: MotionVariant::new(
                 layout,
@@ -139,13 +133,7 @@ impl CpuTables {
             is_planar: compiled.effect.planar.is_some(),
             tables: self.entries(),
             scene: step.scene.records(),
-            parent_events: if let Some(SpawnEvents { list: SpawnEventList::Cpu(list), .. }) =
-                step.events
-            {
-                list
-            } else {
-                &[]
-            },
+            parent_events: &self.events,
             fields: step.scene.decoded_fields(&compiled.field_images),
         }
     }
@@ -158,6 +146,7 @@ impl CpuParticles {
             layout,
             workers: default(),
             tables: default(),
+            frame: default(),
             stages: default(),
             columns: ParticleColumns { stride: 3 * layout.trail_points as usize, ..default() },
             reordered: default(),
@@ -178,12 +167,9 @@ impl CpuParticles {
     }
 
     fn require(&mut self, needs: impl IntoIterator<Item = Attribute>) -> Result<(), ComputeError> {
-        for attribute in needs {
-            if let Some(attribute_layout) = self.attribute_layout.with(attribute, self.layout) {
-                self.columns
-                    .widen((3 * self.layout.trail_points + attribute_layout.count) as usize)?;
-                self.attribute_layout = attribute_layout;
-            }
+        if let Some(attribute_layout) = self.attribute_layout.with_all(needs, self.layout) {
+            self.columns.widen((3 * self.layout.trail_points + attribute_layout.count) as usize)?;
+            self.attribute_layout = attribute_layout;
         }
         Ok(())
     }
@@ -194,7 +180,7 @@ impl CpuParticles {
         if len <= self.probed_len || !effect.has_tree_or_grid() {
             return Ok(());
         }
-        let len = (len + len / 4).min(self.layout.capacity as usize);
+        let len = (len + len / 4).min(self.frame.limit as usize);
         let has_grid = effect.has_neighbour_forces() || effect.neighbour_radius().is_some();
         let bytes_per_particle = usize::from(has_grid) * GRID_BYTES
             + usize::from(self.layout.has_tree) * (TREE_BYTES + 4 * self.columns.stride);

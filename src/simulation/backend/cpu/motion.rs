@@ -19,7 +19,7 @@ use crate::{
         data::{
             NONE,
             attributes::{Channels, HIT_CHANNELS},
-            instance::InstanceRecord,
+            instance::{Activity, InstanceRecord},
             packing::{pack_rotation, pack_tint, unpack_rotation},
             params::{MotionParams, StepParams},
             particle::DIED,
@@ -250,9 +250,24 @@ impl ParticleContext<'_> {
             pack_tint(twin.color(particle).to_vec4(), twin.size(particle))
         });
         tint.inspect(|tint| self.save(channels.behaviour_tint, *tint));
-        if let Some(point) = self.trail().get_mut(motion_params.trail_due as usize) {
-            *point = body.position;
+        self.save_trail_point(body.position);
+    }
+
+    /// Writes the point of its trail that is due in this pass, if one is.
+    pub fn save_trail_point(&mut self, position: Vec3) {
+        let due = self.substep.motion_params.trail_due as usize;
+        if let Some(point) = self.trail().get_mut(due) {
+            *point = position;
         }
+    }
+
+    pub fn activity(&self) -> Activity {
+        let [instance] = self.load(self.substep.channels.instance);
+        InstanceRecord::activity_of(
+            self.substep.tables,
+            self.substep.params.first_activity,
+            instance,
+        )
     }
 
     pub fn clear_hit(&mut self) {

@@ -136,8 +136,14 @@ impl CpuParticles {
                 )
             }));
         }
-        let substep =
-            self.tables.substep(compiled, step, self.layout, channels, TrailPoint::NotDue);
+        let substep = self.tables.substep(
+            &self.frame,
+            compiled,
+            step,
+            self.layout,
+            channels,
+            TrailPoint::NotDue,
+        );
         let chunk_counts = self.workers.map(self.columns.chunks(0), |mut chunk| {
             let mut counts = PassCounts::default();
             let mut others = Vec::new();

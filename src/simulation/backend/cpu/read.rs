@@ -2,13 +2,7 @@
 
 use bevy::{math::bounding::Aabb3d, prelude::*};
 
-use super::{
-    CpuParticles,
-    advance::PassCounts,
-    columns::{AGE, CHUNK},
-    motion::load,
-    steps::FoundParticle,
-};
+use super::{CpuParticles, columns::CHUNK, motion::load, steps::FoundParticle};
 use crate::{
     effect::collision::Layers,
     gpu::{
@@ -30,14 +24,12 @@ use crate::{
 
 impl CpuParticles {
     fn counter_bytes(&self) -> Vec<u8> {
-        let PassCounts { alive, speeds, .. } = self.counters.last_pass;
-        encode(&[Counters::new(
+        bytemuck::bytes_of(&Counters::new(
             self.slots(),
-            alive,
+            self.counters.last_pass.tally(),
             self.counters.totals,
-            self.bounds(),
-            speeds.max_element(),
-        )])
+        ))
+        .to_vec()
     }
 
     pub fn requested(&self) -> u64 {
@@ -48,9 +40,11 @@ impl CpuParticles {
         self.layout.has_tree.then_some(&self.tree)
     }
 
-    /// The counters, and the octree's header if there is an octree.
+    /// The counters, the tallies of its instances if it has several, and the octree's header if there is an octree.
     pub fn stats_bytes(&self) -> Vec<Vec<u8>> {
-        std::iter::once(self.counter_bytes())
+        let tallies = if self.frame.instances > 1 { self.tallies() } else { Vec::new() };
+        [self.counter_bytes(), bytemuck::cast_slice(&tallies).to_vec()]
+            .into_iter()
             .chain(self.tree().map(|tree| encode(&[tree.header])))
             .collect()
     }
@@ -86,20 +80,6 @@ impl CpuParticles {
             bytes(channels.mass),
             bytes(channels.high_serial),
         ]
-    }
-
-    /// A word for each emitter instance, which is 1 if it has a living particle.
-    pub fn live_instance_bytes(&self, instances: usize) -> Vec<Vec<u8>> {
-        let channels = self.channels();
-        let mut is_live = vec![0_u32; instances];
-        for (instance, _) in self
-            .channel(&channels, channels.instance)
-            .zip(&self.columns.floats[AGE])
-            .filter(|(_, age)| **age >= 0.0)
-        {
-            is_live[instance as usize] = 1;
-        }
-        vec![encode(&is_live)]
     }
 
     pub fn locate(&self, mut refs: Vec<ParticleRef>) -> Vec<Vec<u8>> {

@@ -11,10 +11,11 @@ use super::{
 };
 use crate::{
     gpu::error::ComputeError,
+    maths::{THINNING_STREAM, hash_random},
     octree::gravity::GravityLaw,
-    points::PointCloud,
+    points::Point,
     simulation::{
-        backend::step::{SpawnEvents, Step, Stepper},
+        backend::step::{SpawnEventList, SpawnEvents, Step, Stepper},
         compiled::effect::CompiledEffect,
         data::{
             attributes::Attribute,
@@ -33,6 +34,26 @@ pub(super) struct FoundParticle {
     pub index: usize,
 }
 
+/// One of a step's births.
+#[derive(Clone, Copy)]
+struct Birth {
+    /// Its index among those that have found room.
+    index: u32,
+    /// Its index among all that the spawns and events hold.
+    among_wanted: u32,
+}
+
+/// How many births the spawns and the listed events of a step hold.
+fn wanted_births(step: &Step) -> u32 {
+    step.births.wanted
+        + match step.events {
+            Some(SpawnEvents { list: SpawnEventList::Cpu(list), per_event, .. }) => {
+                list.len() as u32 * per_event
+            }
+            _ => 0,
+        }
+}
+
 impl CpuParticles {
     fn compact(&mut self) {
         if std::mem::take(&mut self.has_gaps) {
@@ -43,6 +64,17 @@ impl CpuParticles {
         }
     }
 
+    /// Frees the memory that is far beyond what this many particles need.
+    fn shrink(&mut self, needed: usize) {
+        let needed = needed.max(self.columns.len());
+        if self.layout.grows && self.columns.serials.capacity() > 4 * needed {
+            self.columns.shrink_to(2 * needed);
+            (self.reordered, self.grid, self.neighbour_forces, self.probed_len) = default();
+            self.accelerations.shrink_to_fit();
+            self.tree.shrink_to_fit();
+        }
+    }
+
     fn advance_survivors(
         &mut self,
         compiled: &CompiledEffect,
@@ -50,8 +82,14 @@ impl CpuParticles {
         trail_point: TrailPoint,
     ) -> PassCounts {
         self.compact();
-        let substep =
-            self.tables.substep(compiled, step, self.layout, self.channels(), trail_point);
+        let substep = self.tables.substep(
+            &self.frame,
+            compiled,
+            step,
+            self.layout,
+            self.channels(),
+            trail_point,
+        );
         let chunk_counts = self.workers.map(self.columns.chunks(0), |chunk| {
             substep.advance_survivors(chunk, &self.accelerations, &self.neighbour_forces)
         });
@@ -59,38 +97,60 @@ impl CpuParticles {
     }
 
     /// Moves the living through the last substep, adds as many of the requested particles as fit, and updates
-    /// the counters. `newborn` makes a particle from the index of its birth and its serial number.
+    /// the counters. `newborn` makes a particle from its birth and its serial number.
     fn advance_and_spawn(
         &mut self,
         compiled: &CompiledEffect,
         step: &Step,
         trail_point: TrailPoint,
-        newborn: impl Fn(&Substep, u32, u32) -> Newborn + Sync,
+        newborn: impl Fn(&Substep, Birth, u32) -> Newborn + Sync,
     ) -> Result<(), ComputeError> {
         let requested = step.most_births();
-        self.require(Attribute::for_births(
-            step,
-            self.counters.totals.serial.saturating_add(requested),
-        ))?;
+        let admitted = self.tables.admitted.take();
+        if admitted.is_none() {
+            self.take_events(step);
+        }
+        let wanted = admitted.unwrap_or_else(|| wanted_births(step));
         let mut counts = self.advance_survivors(compiled, step, trail_point);
         self.first_born = self.columns.len();
-        let born = requested.min((self.layout.capacity as usize - self.first_born) as u64);
+        let born = wanted.min(self.frame.limit.saturating_sub(self.first_born as u32));
         self.columns.resize(self.first_born + born as usize)?;
         self.probe_memory(self.columns.len(), &compiled.effect)?;
-        let substep =
-            self.tables.substep(compiled, step, self.layout, self.channels(), trail_point);
+        let substep = self.tables.substep(
+            &self.frame,
+            compiled,
+            step,
+            self.layout,
+            self.channels(),
+            trail_point,
+        );
+        // If not all fit, they are picked at even intervals, as in `wanted_index_of` in `advance.wgsl`.
+        let start = hash_random(
+            compiled.effect.seed.0,
+            self.counters.totals.serial as u32,
+            THINNING_STREAM,
+        );
+        let among_wanted = |index: u32| match born == wanted {
+            true => index,
+            false => {
+                (((index as f32 + start) * (wanted as f32 / born as f32)) as u32).min(wanted - 1)
+            }
+        };
         let chunk_counts = self.workers.map(self.columns.chunks(self.first_born), |chunk| {
             substep.give_birth(
                 chunk,
                 self.first_born,
                 self.counters.totals.serial,
-                |birth, serial| newborn(&substep, birth, serial),
+                |index, serial| {
+                    newborn(&substep, Birth { index, among_wanted: among_wanted(index) }, serial)
+                },
             )
         });
         counts.merge(&self.counters.add_counts(step, chunk_counts));
         self.has_gaps = (counts.alive as usize) < self.columns.len();
         self.counters.totals.serial = self.counters.totals.serial.wrapping_add(requested);
-        self.counters.totals.spawned += born - u64::from(counts.invalid_births);
+        self.counters.totals.spawned += u64::from(born - counts.invalid_births);
+        self.counters.totals.was_full |= u64::from(born) < requested;
         self.counters.last_pass = counts;
         Ok(())
     }
@@ -127,19 +187,36 @@ impl Stepper for CpuParticles {
         result
     }
 
-    fn load(
-        &mut self,
-        compiled: &CompiledEffect,
-        input: &FrameInput,
-        instances: usize,
-    ) -> Result<(), ComputeError> {
+    fn load(&mut self, compiled: &CompiledEffect, input: &FrameInput) -> Result<(), ComputeError> {
         self.stages.0.retain(|_| input.steps.is_empty());
-        let tables = &mut self.tables;
-        tables.first = compiled.shape.entries.len() as u32;
-        tables.first_frame_entry = tables.first + compiled.settings.len() as u32;
-        tables.first_instance = input.first_instance.map(|first| tables.first_frame_entry + first);
-        tables.entries = [&compiled.settings[..], &input.entries].concat();
-        self.require(Attribute::for_frame(compiled, input, instances))
+        self.frame.load(compiled, input);
+        self.tables.first = compiled.shape.entries.len() as u32;
+        self.tables.entries = [&compiled.settings[..], &input.entries].concat();
+        self.shrink(input.most_particles.max(compiled.usual_particles) as usize);
+        self.require(Attribute::for_frame(compiled, input))
+    }
+
+    fn reserve(&mut self, step: &Step, _: &[Option<u32>]) -> Result<(), ComputeError> {
+        self.require(Attribute::for_births(step, self.counters.totals.serial))
+    }
+
+    fn renumber_instances(&mut self, new_indices: &[u32]) -> Result<(), ComputeError> {
+        let (channels, columns) = (self.channels(), &mut self.columns);
+        for (row, _) in columns
+            .rows
+            .chunks_mut(columns.stride)
+            .zip(&columns.floats[AGE])
+            .filter(|(_, age)| **age >= 0.0)
+        {
+            let instance = &mut row[(channels.first_word + channels.instance) as usize];
+            *instance = new_indices[*instance as usize];
+        }
+        Ok(())
+    }
+
+    fn admit(&mut self, compiled: &CompiledEffect, step: &Step) {
+        self.take_events(step);
+        self.tables.admitted = Some(self.admit_births(compiled.effect.capacity, step));
     }
 
     fn clear(&mut self) {
@@ -153,15 +230,10 @@ impl Stepper for CpuParticles {
         &mut self,
         compiled: &CompiledEffect,
         step: &Step,
-        clouds: &[PointCloud],
+        points: &[Point],
     ) -> Result<(), ComputeError> {
-        let points: Vec<_> = clouds
-            .iter()
-            .flat_map(PointCloud::points)
-            .take(self.layout.capacity as usize)
-            .collect();
-        self.advance_and_spawn(compiled, step, TrailPoint::NotDue, |_, birth, _| {
-            let point = points[birth as usize];
+        self.advance_and_spawn(compiled, step, TrailPoint::NotDue, |substep, birth, _| {
+            let point = points[birth.index as usize];
             Newborn {
                 position: point.position,
                 velocity: point.velocity,
@@ -169,7 +241,7 @@ impl Stepper for CpuParticles {
                 rotation: Quat::IDENTITY,
                 steps: 0.0,
                 tint: UVec3::ZERO,
-                instance: step.shared_instance,
+                instance: substep.params.crowd_instance,
                 mass: point.mass,
             }
         })
@@ -178,9 +250,8 @@ impl Stepper for CpuParticles {
     fn evict_oldest(&mut self, _: &CompiledEffect, step: &Step) -> Result<(), ComputeError> {
         self.compact();
         let len = self.columns.len();
-        let capacity = u64::from(self.layout.capacity);
-        let excess =
-            (len as u64 + step.most_births().min(capacity)).saturating_sub(capacity) as usize;
+        let capacity = self.frame.limit as usize;
+        let excess = (len + capacity.min(wanted_births(step) as usize)).saturating_sub(capacity);
         let mut oldest: Vec<_> =
             (0..if self.layout.has_tree && excess > 0 { len } else { excess }).collect();
         if excess < oldest.len() {
@@ -220,11 +291,9 @@ impl Stepper for CpuParticles {
     }
 
     fn advance(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError> {
-        let trail = compiled.effect.look.trail.as_ref();
-        let trail_point =
-            trail.map_or(TrailPoint::NotDue, |trail| self.tables.trails.advance(trail, step.dt));
+        let trail_point = self.frame.advance_trails(compiled, step);
         self.advance_and_spawn(compiled, step, trail_point, |substep, birth, serial| {
-            substep.emit(birth, serial)
+            substep.emit(birth.among_wanted, serial)
         })
     }
 
@@ -233,9 +302,9 @@ impl Stepper for CpuParticles {
         compiled: &CompiledEffect,
         dt: f32,
         sub_emitter: usize,
-        max_events: u32,
-    ) -> Result<SpawnEvents, ComputeError> {
-        Ok(self.events(compiled, dt, sub_emitter, max_events))
+        enough: u32,
+    ) -> SpawnEvents {
+        self.events(compiled, dt, sub_emitter, enough)
     }
 
     fn build_tree(&mut self) {

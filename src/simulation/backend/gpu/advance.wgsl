@@ -1,16 +1,20 @@
 // One step of a swarm: move and compact the living, add the newborn, mark the dead.
-#import bevy_motes::workgroup::{GROUP_SIZE, Extent, extend, group_extent, index_of_group, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, Extent, extend, group_extent}
 #import bevy_motes::octree::types::{is_in_range, is_measure}
 #import bevy_motes::particle::{DIED, DOOMED, NONE, VANISHED, Particle, StoredParticle, from_stored, pack, to_stored, velocity_of}
-#import bevy_motes::maths::{LIFE_STREAM, NO_ROTATION, from_up, hash_random, in_range}
-#import bevy_motes::attributes::{TINT_CHANNELS, channels, move_attributes, save, vector_at}
+#import bevy_motes::maths::{LIFE_STREAM, NO_ROTATION, THINNING_STREAM, from_up, hash_random, in_range}
+#import bevy_motes::attributes::{TINT_CHANNELS, channels, instance_of, move_attributes, save, vector_at}
 #import bevy_motes::birth::{Newborn, emit}
 #import bevy_motes::counters::{BOUNDS_WORDS, add_wide, counters, mark_dead, rank_among_living}
-#import bevy_motes::compaction::{accepted_births, count_page, free_trail, parent_event_at, trail_for, update_counters}
+#import bevy_motes::place::place
+#import bevy_motes::job::begin_step_job
+#import bevy_motes::compaction::{accepted_births, free_trail, parent_event_at, parent_event_entry, trail_for, wanted_births}
 #import bevy_motes::feedback::{EVENT_DIED, CurrentParticle, current_particle, is_silent, report}
-#import bevy_motes::motion::{MovePlan, clear_hit, integrate, plan_newborn, plan_survivor}
+#import bevy_motes::motion::{MovePlan, clear_hit, integrate, plan_newborn, plan_survivor, stand_still}
 #import bevy_motes::body::{Body, Drift, drift_over, drifted}
 #import bevy_motes::spawn::{FIRST_EVENT_ENTRY, SPAWN_ENTRIES, SPAWN_EVENT_ENTRIES, Spawn, spawn_at, spawn_first_birth}
+#import bevy_motes::instance::{INSTANCE_AWAKE, INSTANCE_REMOVED, activity_of}
+#import bevy_motes::tables::table_at
 #import bevy_motes::params::{motion_params, params}
 
 // The plain kernel is bound by memory, so each lane loads two particles at once.
@@ -21,11 +25,30 @@ const PER_LANE = 2u;
 #endif
 const TILE = PER_LANE * GROUP_SIZE;
 
+#ifndef IN_SLAB
 @group(0) @binding(3) var<storage, read> source: array<StoredParticle>;
+#endif
 @group(0) @binding(4) var<storage, read_write> particles: array<StoredParticle>;
 
 // The bounds and the top speed of the living particles that this thread has stored.
 var<private> extent: Extent;
+
+// A slab keeps both sides of its particles in one buffer.
+fn source_at(slot: u32) -> Particle {
+#ifdef IN_SLAB
+    return from_stored(particles[place.first_source + slot]);
+#else
+    return from_stored(source[slot]);
+#endif
+}
+
+// What becomes of the particle in a slot, as one of the `INSTANCE_*` constants.
+fn activity_in(slot: u32) -> u32 {
+    if params.first_activity == NONE {
+        return INSTANCE_AWAKE;
+    }
+    return activity_of(params.first_activity, instance_of(slot));
+}
 
 fn is_valid(body: Body) -> bool {
     return is_in_range(body.position) && is_in_range(body.velocity);
@@ -54,7 +77,7 @@ fn store(body: Body, valid: bool, death_age: f32) {
         }
 #endif
     }
-    particles[body.slot] = to_stored(pack(body.position, age, body.velocity, body.serial));
+    particles[place.first_particle + body.slot] = to_stored(pack(body.position, age, body.velocity, body.serial));
 }
 
 // One particle on its way through the substep. In the plain kernel it has moved already. The general kernel only
@@ -123,9 +146,9 @@ fn finish(work: WorkItem) {
     let valid = is_valid(body) && !work.has_invalid_mass;
     if !valid {
         if work.is_newborn {
-            atomicAdd(&counters.invalid_births, 1u);
+            atomicAdd(&counters.swarms[place.swarm].invalid_births, 1u);
         } else {
-            atomicAdd(&counters.diverging, 1u);
+            atomicAdd(&counters.swarms[place.swarm].diverging, 1u);
         }
     }
     store(body, valid, work.death_age);
@@ -152,20 +175,32 @@ fn begin_survivor(index: u32, slot: u32, particle: Particle, drift: Drift) -> Wo
         clear_hit(body.slot);
     }
 #endif
-    if params.dt > 0.0 && body.age >= 0.0 {
+    var work = work_item_of(body);
+    if params.holds_survivors != 0u || body.age < 0.0 {
+        return work;
+    }
+    let activity = activity_in(body.slot);
+    if activity == INSTANCE_AWAKE {
         return begin_move(body, index, drift);
     }
-    return work_item_of(body);
+    if activity == INSTANCE_REMOVED {
+        work.body.age = VANISHED;
+        work.death_age = VANISHED;
+    }
+#ifdef GENERAL
+    stand_still(body);
+#endif
+    return work;
 }
 
 // The 64-bit serial number of the step's `birth`th particle.
 fn serial_of(birth: u32) -> vec2<u32> {
-    return add_wide(counters.serial, vec2(birth, 0u));
+    return add_wide(counters.swarms[place.swarm].serial, vec2(birth, 0u));
 }
 
 // Gives a newborn its slot and its attributes, and starts its move from its birth to the end of the step.
 fn begin_newborn(birth: u32, born: Newborn, rotation: vec4<f32>, tint: vec3<u32>, instance: u32, mass: f32) -> WorkItem {
-    let body = Body(born.position, 0.0, born.velocity, serial_of(birth).x, counters.alive + birth);
+    let body = Body(born.position, 0.0, born.velocity, serial_of(birth).x, counters.swarms[place.swarm].alive + birth);
     for (var channel = 0u; channel < channels.count; channel++) {
         var word = select(0u, bitcast<u32>(mass), channel == channels.mass);
         word = select(word, serial_of(birth).y, channel == channels.high_serial);
@@ -197,38 +232,74 @@ fn begin_newborn(birth: u32, born: Newborn, rotation: vec4<f32>, tint: vec3<u32>
     return work;
 }
 
-// Finds the spawn of the step's `birth`th particle, with a binary search. The parent swarm's events follow the
-// spawns of the tables.
-fn spawn_of(birth: u32) -> Spawn {
 #ifdef SUB_EMITTER
-    if params.requested.y == 0u && birth >= params.requested.x {
-        let event = parent_event_at(FIRST_EVENT_ENTRY + SPAWN_EVENT_ENTRIES * ((birth - params.requested.x) / params.per_event));
-        let rotation = from_up(normalize(unpack4x8snorm(event.normal).xyz));
-        return Spawn(event.position, birth, event.position, 1.0, rotation, vec3(1.0), 0.0, event.velocity, 1.0, event.tint, params.shared_instance);
+fn event_entry(event: u32) -> u32 {
+    return FIRST_EVENT_ENTRY + SPAWN_EVENT_ENTRIES * event;
+}
+#endif
+
+// How many of the wanted births come before those of a request. The requests are the spawns of the tables, and
+// then the parent swarm's events.
+fn first_birth_of(request: u32) -> u32 {
+#ifdef SUB_EMITTER
+    if request >= params.spawn_count {
+        if params.instance_capacity == NONE {
+            return params.wanted + (request - params.spawn_count) * params.per_event;
+        }
+        return parent_event_at(event_entry(request - params.spawn_count)).first_birth;
     }
 #endif
-    var at = params.first_spawn;
-    for (var count = params.spawn_count; count > 1u; count -= count / 2u) {
-        let half_span = SPAWN_ENTRIES * (count / 2u);
-        at += select(0u, half_span, spawn_first_birth(at + half_span) <= birth);
+    return spawn_first_birth(params.first_spawn + SPAWN_ENTRIES * request);
+}
+
+// Finds the spawn of one of the wanted births, with a binary search.
+fn spawn_of(wanted: u32) -> Spawn {
+    var count = params.spawn_count;
+#ifdef SUB_EMITTER
+    count += parent_event_entry(0u).y;
+#endif
+    var request = 0u;
+    for (; count > 1u; count -= count / 2u) {
+        request += select(0u, count / 2u, first_birth_of(request + count / 2u) <= wanted);
     }
-    return spawn_at(at);
+#ifdef SUB_EMITTER
+    if request >= params.spawn_count {
+        let event = parent_event_at(event_entry(request - params.spawn_count));
+        let rotation = from_up(normalize(unpack4x8snorm(event.normal).xyz));
+        let instance = table_at(params.parent_instances + event.instance / 4u)[event.instance % 4u];
+        return Spawn(event.position, wanted, event.position, 1.0, rotation, vec3(1.0), 0.0, event.velocity, 1.0, event.tint, instance, 1u);
+    }
+#endif
+    return spawn_at(params.first_spawn + SPAWN_ENTRIES * request);
+}
+
+// Which of the wanted births the step's `birth`th particle is. If not all fit, they are picked at even intervals from
+// a start that differs from step to step, so that all emitters are thinned alike.
+fn wanted_index_of(birth: u32) -> u32 {
+    let wanted = wanted_births();
+    let accepted = accepted_births();
+    if accepted == wanted {
+        return birth;
+    }
+    let start = hash_random(params.emission.seed, counters.swarms[place.swarm].serial.x, THINNING_STREAM);
+    return min(u32((f32(birth) + start) * (f32(wanted) / f32(accepted))), wanted - 1u);
 }
 
 fn give_birth(birth: u32) -> WorkItem {
-    let spawn = spawn_of(birth);
-    let born = emit(params.emission, spawn, birth - spawn.first_birth, serial_of(birth).x);
+    let wanted = wanted_index_of(birth);
+    let spawn = spawn_of(wanted);
+    let born = emit(params.emission, spawn, wanted - spawn.first_birth, serial_of(birth).x);
     return begin_newborn(birth, born, spawn.rotation, spawn.tint, spawn.instance, params.emission.mass);
 }
 
 // The first `counters.len` work items are the old slots, and the rest are births.
 fn advance_tile(tile: u32, lane: u32) {
-    let len = counters.len;
+    let len = counters.swarms[place.swarm].len;
     let first = tile * TILE + lane;
 #ifdef GENERAL
     var work: WorkItem;
     if first < len {
-        work = begin_survivor(first, new_slot(first), from_stored(source[first]), Drift());
+        work = begin_survivor(first, new_slot(first), source_at(first), Drift());
     } else if first < len + accepted_births() {
         work = give_birth(first - len);
     }
@@ -237,8 +308,8 @@ fn advance_tile(tile: u32, lane: u32) {
     if first < len {
         let drift = drift_over(params.dt, params.drag);
         let second = min(first + GROUP_SIZE, len - 1u);
-        let one = from_stored(source[first]);
-        let other = from_stored(source[second]);
+        let one = source_at(first);
+        let other = source_at(second);
         let slots = vec2(new_slot(first), new_slot(second));
         finish(begin_survivor(first, slots.x, one, drift));
         if first + GROUP_SIZE < len {
@@ -257,63 +328,43 @@ fn advance_tile(tile: u32, lane: u32) {
 fn merge_extent(lane: u32) {
     let word = group_extent(lane, extent);
     if lane < BOUNDS_WORDS && word != 0u {
-        atomicMax(&counters.next_bounds[lane], word);
+        atomicMax(&counters.swarms[place.swarm].next_bounds[lane], word);
     }
 }
 
 @compute @workgroup_size(GROUP_SIZE)
 fn advance(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     extent = Extent();
-    advance_tile(index_of_group(group), lane);
+    advance_tile(begin_step_job(group), lane);
     merge_extent(lane);
 }
 
 // A substep before the last. No particle is born or removed, so all stay in their slots.
 @compute @workgroup_size(GROUP_SIZE)
 fn move_in_place(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let slot = index_of_thread(group, lane);
-    if slot >= counters.len {
+    let slot = begin_step_job(group) * GROUP_SIZE + lane;
+    if slot >= counters.swarms[place.swarm].len {
         return;
     }
-    let particle = from_stored(particles[slot]);
-    if particle.position_age.w >= 0.0 {
+    let particle = from_stored(particles[place.first_particle + slot]);
+    if particle.position_age.w >= 0.0 && activity_in(slot) == INSTANCE_AWAKE {
         let start = Body(particle.position_age.xyz, particle.position_age.w, velocity_of(particle), particle.velocity_serial.w, slot);
         let body = moved_body(begin_move(start, slot, drift_over(params.dt, params.drag)));
-        particles[slot] = to_stored(pack(body.position, select(DOOMED, body.age, body.age >= 0.0), body.velocity, body.serial));
+        particles[place.first_particle + slot] = to_stored(pack(body.position, select(DOOMED, body.age, body.age >= 0.0), body.velocity, body.serial));
     } else if params.span.x == 0.0 {
         clear_hit(slot);
     }
 }
 
-// Gives birth to points from data, which `source` holds with their masses in place of ages.
+// Gives birth to points from data, which the source side holds with their masses in place of ages.
 @compute @workgroup_size(GROUP_SIZE)
 fn append(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     extent = Extent();
-    let birth = index_of_thread(group, lane);
+    let birth = begin_step_job(group) * GROUP_SIZE + lane;
     if birth < accepted_births() {
-        let point = from_stored(source[birth]);
+        let point = source_at(birth);
         let born = Newborn(point.position_age.xyz, velocity_of(point), vec3(0.0), 0.0);
-        finish(begin_newborn(birth, born, NO_ROTATION, vec3(0u), params.shared_instance, point.position_age.w));
+        finish(begin_newborn(birth, born, NO_ROTATION, vec3(0u), params.crowd_instance, point.position_age.w));
     }
     merge_extent(lane);
-}
-
-// The whole step in one workgroup, for a swarm that fits one page. The dispatches of many such
-// swarms then need no barriers between them, and overlap. Slow tiles are shared among several dispatches.
-@compute @workgroup_size(GROUP_SIZE)
-fn advance_small(@builtin(local_invocation_index) lane: u32) {
-    extent = Extent();
-    let end_tile = min(params.end_tile, (counters.len + accepted_births() + TILE - 1u) / TILE);
-    for (var tile = params.first_tile; tile < end_tile; tile++) {
-        advance_tile(tile, lane);
-    }
-    merge_extent(lane);
-    if params.end_tile != NONE {
-        return;
-    }
-    storageBarrier();
-    let dead = count_page(0u, lane);
-    if lane == 0u {
-        update_counters(dead);
-    }
 }

@@ -23,10 +23,9 @@ impl GpuParticles {
     ) -> Result<Scratch<'_>, ComputeError> {
         let list = self.compute.scratch(refs.len() * stride::<ParticleRef>() / 4)?;
         self.compute.write(&list.cast(), 0, refs)?;
-        self.dispatch_in_place(kernel, self.bound().div_ceil(GROUP_SIZE))
-            .uniform("count", refs.len() as u32)
-            .bind("refs", &list.cast::<ParticleRef>())
-            .run();
+        self.job(self.build(kernel), self.bound().div_ceil(GROUP_SIZE)).run_now(|dispatch| {
+            dispatch.uniform("count", refs.len() as u32).bind("refs", &list.cast::<ParticleRef>())
+        })?;
         Ok(list)
     }
 }

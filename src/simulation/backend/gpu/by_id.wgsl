@@ -1,8 +1,10 @@
 // Finds particles by their serial numbers, to kill or push them, or to say where they are.
-#import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE}
 #import bevy_motes::particle::{DOOMED, NONE, StoredParticle, from_stored, pack, to_stored, velocity_of}
 #import bevy_motes::attributes::high_serial_of
 #import bevy_motes::counters::counters
+#import bevy_motes::place::place
+#import bevy_motes::job::begin_job
 
 struct ParticleRef {
     position: vec3<f32>,
@@ -22,10 +24,10 @@ struct ParticleRef {
 
 // Finds a slot's particle in `refs` with a binary search. Returns NONE if it is dead or not listed.
 fn ref_index_of(slot: u32) -> u32 {
-    if slot >= counters.len || particles[slot].position_age[3] < 0.0 {
+    if slot >= counters.swarms[place.swarm].len || particles[place.first_particle + slot].position_age[3] < 0.0 {
         return NONE;
     }
-    let low = from_stored(particles[slot]).velocity_serial.w;
+    let low = from_stored(particles[place.first_particle + slot]).velocity_serial.w;
     let high = high_serial_of(slot);
     var at = 0u;
     for (var left = count; left > 1u; left -= left / 2u) {
@@ -37,22 +39,22 @@ fn ref_index_of(slot: u32) -> u32 {
 
 @compute @workgroup_size(GROUP_SIZE)
 fn apply_commands(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let slot = index_of_thread(group, lane);
+    let slot = begin_job(group) * GROUP_SIZE + lane;
     let at = ref_index_of(slot);
     if at != NONE {
-        let particle = from_stored(particles[slot]);
+        let particle = from_stored(particles[place.first_particle + slot]);
         let age = select(particle.position_age.w, DOOMED, refs[at].kills != 0u);
-        particles[slot] = to_stored(pack(particle.position_age.xyz, age, velocity_of(particle) + refs[at].velocity, particle.velocity_serial.w));
+        particles[place.first_particle + slot] = to_stored(pack(particle.position_age.xyz, age, velocity_of(particle) + refs[at].velocity, particle.velocity_serial.w));
     }
 }
 
 @compute @workgroup_size(GROUP_SIZE)
 fn locate(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let slot = index_of_thread(group, lane);
+    let slot = begin_job(group) * GROUP_SIZE + lane;
     let at = ref_index_of(slot);
     if at != NONE {
-        refs[at].position = from_stored(particles[slot]).position_age.xyz;
-        refs[at].velocity = velocity_of(from_stored(particles[slot]));
+        refs[at].position = from_stored(particles[place.first_particle + slot]).position_age.xyz;
+        refs[at].velocity = velocity_of(from_stored(particles[place.first_particle + slot]));
         refs[at].is_found = 1u;
     }
 }

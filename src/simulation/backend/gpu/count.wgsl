@@ -1,8 +1,10 @@
 // The passes that only count or kill.
-#import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group, index_of_thread}
+#import bevy_motes::workgroup::{GROUP_SIZE, group_scan}
 #import bevy_motes::particle::{VANISHED, StoredParticle, from_stored}
-#import bevy_motes::attributes::{channels, instance_of}
+#import bevy_motes::attributes::channels
 #import bevy_motes::counters::{PAGE, PAGE_LANE, counters, lane_of, mark_dead, rank_among_living, set_lane}
+#import bevy_motes::place::place
+#import bevy_motes::job::{begin_job, begin_step_job}
 #import bevy_motes::compaction::{births_within_capacity, count_page, free_trail, update_counters, update_free_trails}
 #import bevy_motes::params::params
 
@@ -11,13 +13,11 @@
 @group(0) @binding(4) var<storage, read_write> particles: array<StoredParticle>;
 @group(0) @binding(5) var<storage, read_write> keys: array<u32>;
 @group(0) @binding(6) var<storage, read_write> order: array<u32>;
-// A word for each emitter instance.
-@group(0) @binding(7) var<storage, read_write> live_instances: array<u32>;
 
 // The first level of the prefix sum over the dead mask, with one workgroup for each page.
 @compute @workgroup_size(GROUP_SIZE)
 fn count_dead(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let page = index_of_group(group);
+    let page = begin_step_job(group);
     let total = count_page(page, lane);
     if lane == 0u {
         set_lane(page * PAGE, PAGE_LANE, total);
@@ -26,7 +26,8 @@ fn count_dead(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation
 
 // The second level, in one workgroup: the prefix sum of the pages' totals. It then updates the counters.
 @compute @workgroup_size(GROUP_SIZE)
-fn scan_pages(@builtin(local_invocation_index) lane: u32) {
+fn scan_pages(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    begin_step_job(group);
     let pages_per_lane = params.pages / GROUP_SIZE + 1u;
     let first = lane * pages_per_lane;
     let end = min(first + pages_per_lane, params.pages);
@@ -43,7 +44,7 @@ fn scan_pages(@builtin(local_invocation_index) lane: u32) {
     }
     if lane == 0u {
 #ifdef EVICTION
-        counters.alive = counters.len - sums.total;
+        counters.swarms[place.swarm].alive = counters.swarms[place.swarm].len - sums.total;
         update_free_trails(0u);
 #else
         update_counters(sums.total);
@@ -54,9 +55,9 @@ fn scan_pages(@builtin(local_invocation_index) lane: u32) {
 // Keys that put the oldest particles first, for a swarm that is in its octree's order.
 @compute @workgroup_size(GROUP_SIZE)
 fn key_by_age(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let slot = index_of_thread(group, lane);
+    let slot = begin_step_job(group) * GROUP_SIZE + lane;
     if slot < bound {
-        keys[slot] = select(0xffffffffu, from_stored(particles[slot]).velocity_serial.w - counters.serial.x, slot < counters.len);
+        keys[slot] = select(0xffffffffu, from_stored(particles[place.first_particle + slot]).velocity_serial.w - counters.swarms[place.swarm].serial.x, slot < counters.swarms[place.swarm].len);
         order[slot] = slot;
     }
 }
@@ -64,8 +65,8 @@ fn key_by_age(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation
 // Removes as many of the oldest particles as the step's births need slots.
 @compute @workgroup_size(GROUP_SIZE)
 fn evict(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let index = index_of_thread(group, lane);
-    if index >= counters.len {
+    let index = begin_step_job(group) * GROUP_SIZE + lane;
+    if index >= counters.swarms[place.swarm].len {
         return;
     }
 #ifdef SORTED
@@ -75,31 +76,23 @@ fn evict(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
     let slot = index;
     let rank = rank_among_living(index);
 #endif
-    if particles[slot].position_age[3] < 0.0 {
+    if particles[place.first_particle + slot].position_age[3] < 0.0 {
         // The dead are about to be counted again.
         mark_dead(slot);
-    } else if rank + channels.capacity < counters.alive + births_within_capacity() {
-        particles[slot].position_age[3] = VANISHED;
+    } else if rank + channels.capacity < counters.swarms[place.swarm].alive + births_within_capacity() {
+        particles[place.first_particle + slot].position_age[3] = VANISHED;
         mark_dead(slot);
         free_trail(slot);
     }
 }
 
 @compute @workgroup_size(1)
-fn clear() {
-    counters.filled = 0u;
-    counters.len = 0u;
-    counters.alive = 0u;
-    counters.first_born = 0u;
-    counters.free_count = 0u;
-    counters.trails_used = 0u;
-}
-
-// Marks the emitter instances that still have a living particle.
-@compute @workgroup_size(GROUP_SIZE)
-fn mark_live_instances(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let slot = index_of_thread(group, lane);
-    if slot < counters.len && particles[slot].position_age[3] >= 0.0 {
-        live_instances[instance_of(slot)] = 1u;
-    }
+fn clear(@builtin(workgroup_id) group: vec3<u32>) {
+    begin_job(group);
+    counters.swarms[place.swarm].filled = 0u;
+    counters.swarms[place.swarm].len = 0u;
+    counters.swarms[place.swarm].alive = 0u;
+    counters.swarms[place.swarm].first_born = 0u;
+    counters.swarms[place.swarm].free_count = 0u;
+    counters.swarms[place.swarm].trails_used = 0u;
 }

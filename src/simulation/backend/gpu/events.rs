@@ -1,16 +1,17 @@
 //! Lists the spawn events of a step for the swarm of a sub-emitter.
 
 use bevy::prelude::*;
+use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
 
 use super::{
     GpuParticles,
+    job::{SharedBindings, Stage},
     kernels::{COUNT_EVENTS, LIST_EVENTS},
 };
 use crate::{
     effect::sub_emitter::Occasion,
     gpu::{
-        error::ComputeError,
         kernel::compose::GROUP_SIZE,
         record::{GpuEnum, Record, gpu_enum},
     },
@@ -39,8 +40,9 @@ gpu_enum! {
 }
 
 /// `events.wgsl` describes the fields.
-#[derive(Clone, Copy, ShaderType, Reflect)]
-struct SubEmitterParams {
+#[derive(Clone, Copy, Pod, Zeroable, ShaderType, Reflect)]
+#[repr(C)]
+pub(super) struct SubEmitterParams {
     tint: KeyframeCurve,
     occasion: u32,
     interval: f32,
@@ -50,26 +52,29 @@ struct SubEmitterParams {
     dt: f32,
     inherits_tint: u32,
     first_instance: u32,
+    first_activity: u32,
+    enough: u32,
     tiles: u32,
+    first_entry: u32,
     first_tile: u32,
 }
 
 impl GpuParticles {
+    /// The entries of a list of spawn events, of which `enough` fill the sub-emitter's swarm.
+    pub(super) fn event_entries(&self, enough: u32) -> u32 {
+        let listed = self.capacity().min(2 * enough);
+        FIRST_EVENT_ENTRY + SpawnEvent::ENTRIES * listed + self.capacity().div_ceil(TILE)
+    }
+
     pub(super) fn events(
-        &mut self,
+        &self,
         compiled: &CompiledEffect,
         dt: f32,
         index: usize,
-        max_events: u32,
-    ) -> Result<SpawnEvents, ComputeError> {
+        enough: u32,
+    ) -> SpawnEvents {
         let settings = &compiled.effect.sub_emitters[index];
-        let first_tile = FIRST_EVENT_ENTRY + SpawnEvent::ENTRIES * max_events;
-        while self.spawn_events.len() <= index {
-            self.spawn_events.push(self.compute.labelled("events", 1)?);
-        }
-        let spawn_events = &self.spawn_events[index];
-        self.compute
-            .resize(spawn_events, (first_tile + self.layout.capacity.div_ceil(TILE)) as usize)?;
+        let list = self.storage().spawn_events(index);
 
         let (occasion, interval) = match settings.occasion {
             Occasion::Birth => (OccasionId::Birth, 1.0),
@@ -87,22 +92,30 @@ impl GpuParticles {
             index: index as u32,
             dt,
             inherits_tint: settings.inherits_tint.into(),
-            first_instance: self.tables.first_instance.unwrap_or(NONE),
+            first_instance: self.frame.first_instance.unwrap_or(NONE),
+            first_activity: self.frame.first_activity(),
+            enough,
             tiles,
-            first_tile,
+            first_entry: list.first_entry(),
+            first_tile: list.first_entry() + self.event_entries(enough)
+                - self.capacity().div_ceil(TILE),
         };
-        let launch = |kernel, groups| {
-            self.dispatch_in_place(kernel, groups)
-                .uniform("sub_emitter", sub_emitter)
-                .bind("spawn_events", spawn_events)
+        let run = |kernel, stage| {
+            self.job(self.build(kernel), tiles).record("sub_emitter", sub_emitter).run_with(
+                stage,
+                SharedBindings::default(),
+                |dispatch| dispatch.bind("spawn_events", &list.buffer.raw()),
+            );
         };
-        launch(COUNT_EVENTS, tiles.saturating_sub(1)).run();
-        launch(LIST_EVENTS, tiles).bind_if_used("tables", &self.tables.buffer).run();
-        Ok(SpawnEvents {
-            list: SpawnEventList::Gpu(spawn_events.clone()),
+        if tiles > 1 {
+            run(COUNT_EVENTS, Stage::CountEvents);
+        }
+        run(LIST_EVENTS, Stage::ListEvents);
+        SpawnEvents {
+            list: SpawnEventList::Gpu(list.clone()),
             per_event: settings.count,
             has_spawn_tints: settings.inherits_tint,
             most: u64::from(self.bound()) * u64::from(settings.count),
-        })
+        }
     }
 }

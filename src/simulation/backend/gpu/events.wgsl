@@ -1,12 +1,17 @@
 // Lists the particles that triggered one sub-emitter in the last pass, in the order of their slots.
-#import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group}
+#import bevy_motes::workgroup::{GROUP_SIZE, group_scan}
 #import bevy_motes::particle::{DIED, NONE, VANISHED, StoredParticle, from_stored, velocity_of}
 #import bevy_motes::maths::{EVENT_STREAM, TINT_STREAM, hash, hash_random}
 #import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, channels, color_in, instance_of, load, load_vector, pack_color}
 #import bevy_motes::counters::counters
+#import bevy_motes::place::place
+#import bevy_motes::job::begin_job
+#ifdef IN_SLAB
+#import bevy_motes::job::{job_entry, job_records}
+#endif
 #import bevy_motes::curve::{KeyframeCurve, interpolate_keys}
 #import bevy_motes::spawn::{FIRST_EVENT_ENTRY, SPAWN_EVENT_ENTRIES, SpawnEvent, spawn_event_words}
-#import bevy_motes::instance::nth_instance
+#import bevy_motes::instance::{INSTANCE_AWAKE, activity_of, nth_instance}
 
 struct SubEmitterParams {
     tint: KeyframeCurve,
@@ -22,8 +27,13 @@ struct SubEmitterParams {
     inherits_tint: u32,
     // The first entry of the emitter instances in the tables, or NONE.
     first_instance: u32,
-    // The number of tiles, and the entry of `spawn_events` at which their counts start.
+    // The same if any instance is not awake, or else NONE.
+    first_activity: u32,
+    // So many events fill the sub-emitter's swarm. Of twice as many or more, only some are listed, at even intervals.
+    enough: u32,
     tiles: u32,
+    // The entries of `spawn_events` at which the list and the counts of the tiles start.
+    first_entry: u32,
     first_tile: u32,
 }
 
@@ -32,21 +42,35 @@ const TILE = PER_LANE * GROUP_SIZE;
 // +Y, packed as a normal.
 const UP = 0x7f00u;
 
+#ifdef IN_SLAB
+var<private> sub_emitter: SubEmitterParams;
+#else
 @group(0) @binding(0) var<uniform> sub_emitter: SubEmitterParams;
+#endif
 @group(0) @binding(4) var<storage, read> particles: array<StoredParticle>;
-// The number of events, their records, and then the count of each tile.
+// The counts of events, their records, and then the count of each tile.
 @group(0) @binding(6) var<storage, read_write> spawn_events: array<vec4<u32>>;
 
+fn begin_event_job(group: vec3<u32>) -> u32 {
+    let tile = begin_job(group);
+#ifdef IN_SLAB
+    sub_emitter = sub_emitter_params_at(job_records);
+#endif
+    return tile;
+}
+
 fn has_event(slot: u32) -> bool {
-    let age = particles[slot].position_age[3];
-    let is_newborn = slot >= counters.first_born;
+    let age = particles[place.first_particle + slot].position_age[3];
+    let is_newborn = slot >= counters.swarms[place.swarm].first_born;
     if age == VANISHED || (is_newborn && age > 1.001 * sub_emitter.dt) {
         return false;
     }
     // The margin keeps an interval of a whole number of steps off the edges of steps.
     let periods = floor((vec2(age, max(age - sub_emitter.dt, 0.0)) + 0.01 * sub_emitter.dt) / sub_emitter.interval);
     var happens = age >= 0.0 && periods.x > periods.y;
-    if sub_emitter.occasion == OCCASION_BIRTH {
+    if sub_emitter.occasion == OCCASION_EVERY {
+        happens = happens && activity_of(sub_emitter.first_activity, instance_of(slot)) == INSTANCE_AWAKE;
+    } else if sub_emitter.occasion == OCCASION_BIRTH {
         happens = is_newborn;
     } else if sub_emitter.occasion == OCCASION_DEATH {
         happens = age == DIED;
@@ -54,13 +78,13 @@ fn has_event(slot: u32) -> bool {
         happens = load(channels.hit + HIT_NORMAL_CHANNEL, slot) != 0u;
     }
     let seed = sub_emitter.seed ^ hash(bitcast<u32>(age));
-    return happens && hash_random(seed, from_stored(particles[slot]).velocity_serial.w, EVENT_STREAM + sub_emitter.index) < sub_emitter.chance;
+    return happens && hash_random(seed, from_stored(particles[place.first_particle + slot]).velocity_serial.w, EVENT_STREAM + sub_emitter.index) < sub_emitter.chance;
 }
 
 // A bit for each of a thread's slots from `first` on, which is set if that slot has an event.
 fn events_from(first: u32) -> u32 {
     var mask = 0u;
-    for (var slot = first; slot < min(first + PER_LANE, counters.filled); slot++) {
+    for (var slot = first; slot < min(first + PER_LANE, counters.swarms[place.swarm].filled); slot++) {
         mask |= u32(has_event(slot)) << (slot - first);
     }
     return mask;
@@ -68,7 +92,7 @@ fn events_from(first: u32) -> u32 {
 
 @compute @workgroup_size(GROUP_SIZE)
 fn count_events(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let tile = index_of_group(group);
+    let tile = begin_event_job(group);
     let total = group_scan(lane, countOneBits(events_from(tile * TILE + lane * PER_LANE))).total;
     if lane == 0u {
         spawn_events[sub_emitter.first_tile + tile].x = total;
@@ -76,7 +100,7 @@ fn count_events(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
 }
 
 fn write_event(at: u32, slot: u32) {
-    let particle = from_stored(particles[slot]);
+    let particle = from_stored(particles[place.first_particle + slot]);
     var position = particle.position_age.xyz;
     var normal = UP;
     if sub_emitter.occasion == OCCASION_COLLISION {
@@ -94,31 +118,37 @@ fn write_event(at: u32, slot: u32) {
         }
         packed_tint = vec3(pack_color(tint), 0u);
     }
-    let words = spawn_event_words(SpawnEvent(position, normal, velocity_of(particle), packed_tint));
+    let words = spawn_event_words(SpawnEvent(position, normal, velocity_of(particle), instance_of(slot), packed_tint, 0u));
     for (var entry = 0u; entry < SPAWN_EVENT_ENTRIES; entry++) {
         spawn_events[at + entry] = vec4(words[4u * entry], words[4u * entry + 1u], words[4u * entry + 2u], words[4u * entry + 3u]);
     }
 }
 
-// Writes the events at the places that a prefix sum gives them. The last tile needs no count, so a swarm of one
-// tile needs only this kernel.
+// Writes the events at the places that a prefix sum gives them. A swarm of one tile needs only this kernel.
 @compute @workgroup_size(GROUP_SIZE)
 fn list_events(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let tile = index_of_group(group);
+    let tile = begin_event_job(group);
     var earlier = 0u;
-    for (var other = lane; other < tile; other += GROUP_SIZE) {
-        earlier += spawn_events[sub_emitter.first_tile + other].x;
+    var later = 0u;
+    for (var other = lane; other < sub_emitter.tiles; other += GROUP_SIZE) {
+        let count = spawn_events[sub_emitter.first_tile + other].x;
+        earlier += select(0u, count, other < tile);
+        later += select(0u, count, other > tile);
     }
     let start = group_scan(lane, earlier).total;
     let first = tile * TILE + lane * PER_LANE;
     var mask = events_from(first);
     let sums = group_scan(lane, countOneBits(mask));
-    // Events that do not fit here would not fit the child swarm either. They are counted all the same.
-    for (var at = FIRST_EVENT_ENTRY + SPAWN_EVENT_ENTRIES * (start + sums.before); mask != 0u && at < sub_emitter.first_tile; at += SPAWN_EVENT_ENTRIES) {
-        write_event(at, first + firstTrailingBit(mask));
+    let total = start + sums.total + group_scan(lane, later).total;
+    let stride = max(total / sub_emitter.enough, 1u);
+    let phase = hash(counters.swarms[place.swarm].serial.x ^ total) % stride;
+    for (var event = start + sums.before; mask != 0u; event++) {
+        if event % stride == phase {
+            write_event(sub_emitter.first_entry + FIRST_EVENT_ENTRY + SPAWN_EVENT_ENTRIES * (event / stride), first + firstTrailingBit(mask));
+        }
         mask &= mask - 1u;
     }
-    if tile == sub_emitter.tiles - 1u && lane == 0u {
-        spawn_events[0] = vec4(start + sums.total);
+    if tile == 0u && lane == 0u {
+        spawn_events[sub_emitter.first_entry] = vec4(total, (total + stride - 1u - phase) / stride, 0u, 0u);
     }
 }

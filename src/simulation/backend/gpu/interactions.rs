@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::GpuParticles;
+use super::{GpuParticles, job::Side};
 use crate::{
     gpu::{
         dispatch::Dispatch,
@@ -19,7 +19,7 @@ use crate::{
             step::Step,
         },
         compiled::effect::CompiledEffect,
-        data::trail_clock::TrailPoint,
+        data::{params::MotionParams, trail_clock::TrailPoint},
     },
 };
 
@@ -34,17 +34,17 @@ impl GpuParticles {
         then: impl FnOnce(&dyn Fn(Arc<Build>) -> Dispatch<'a>),
     ) -> Result<(), ComputeError> {
         let compute = &self.compute;
-        let capacity = self.layout.capacity;
+        let capacity = self.capacity();
         let word_per_slot = || compute.scratch(capacity as usize);
         let keys = [word_per_slot()?, word_per_slot()?];
         let order = [word_per_slot()?, word_per_slot()?];
         let counts = compute.scratch(count_words(capacity))?;
         let starts = compute.scratch(grid.mask as usize + 2)?;
         let launch = |build, threads: u32| {
-            (self.dispatch_build_in_place(build, threads.div_ceil(GROUP_SIZE)))
+            (self.dispatch_alone(Side::Front, build, threads.div_ceil(GROUP_SIZE)))
                 .uniform("grid", grid)
                 .bind_if_used("starts", &*starts)
-                .bind_if_used("sorted", &self.buffers.back().raw())
+                .bind_if_used("sorted", &self.storage().particles(Side::Back).buffer.raw())
         };
         let sorting = |kernel, threads, side: usize| {
             launch(compute.build_of(kernel), threads)
@@ -82,23 +82,24 @@ impl GpuParticles {
             return Ok(());
         }
         if let Some(radius) = effect.neighbour_radius() {
-            let mut grid = Grid::new(effect, effect.capacity, self.bound(), radius, dt);
+            let mut grid =
+                Grid::new(effect, self.frame.expected_particles, self.bound(), radius, dt);
             grid.prediction_time = 0.0;
             self.with_grid(grid, self.layout.custom.channels, |launch| {
-                self.with_effect_bindings(
-                    launch(self.build_with_behaviour(compiled, INTERACT)),
-                    compiled,
-                    step,
-                    TrailPoint::NotDue,
-                )
-                .uniform("params", self.params(compiled, step))
-                .run()
+                let dispatch = launch(self.build_with_behaviour(compiled, INTERACT))
+                    .uniform("params", self.params(compiled, step))
+                    .uniform(
+                        "motion_params",
+                        MotionParams::new(compiled, step, &self.frame, TrailPoint::NotDue),
+                    );
+                self.with_feedback(dispatch, step).run()
             })?;
         }
         // Each interaction but the first adds to the forces of those before it.
         let mut earlier = 0..;
         let mut grid = |radius| {
-            let mut grid = Grid::new(effect, effect.capacity, self.bound(), radius, dt);
+            let mut grid =
+                Grid::new(effect, self.frame.expected_particles, self.bound(), radius, dt);
             grid.accumulates = earlier.next().unwrap_or_default();
             grid
         };

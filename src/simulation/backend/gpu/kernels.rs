@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{GpuParticles, events::OccasionId};
+use super::{
+    GpuParticles,
+    events::{OccasionId, SubEmitterParams},
+    sense::SenseParams,
+};
 use crate::{
     effect::{Effect, emission::WhenFull},
     forces::force::ForceRecord,
@@ -11,8 +15,9 @@ use crate::{
         kernel::{
             build::{Build, Builtin},
             compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
-            generate::constants,
+            generate::{Wgsl, constants},
         },
+        record::Record,
     },
     maths::MATHS,
     octree::{self, build::OctreeBuilder},
@@ -27,24 +32,46 @@ use crate::{
         },
         data::{
             BODY,
-            attributes::ATTRIBUTES,
+            attributes::{ATTRIBUTES, Channels},
             bvh::BVH,
             counters::{COUNTERS, write_len_word},
-            curve::CURVE,
             instance::INSTANCE,
-            params::PARAMS,
+            params::{MotionParams, PARAMS, StepParams},
             particle::PARTICLE,
-            spawn::{SPAWN, SpawnEvent},
+            place::{PLACE, Place},
+            spawn::{SPAWN, Spawn, SpawnEvent},
+            tally::Tally,
         },
         feedback::records::FEEDBACK,
         scene::{
-            depth::DEPTH_COLLIDER, force_field::FORCE_FIELD, state::Scene, work::MOST_CONTACTS,
+            depth::DEPTH_COLLIDER,
+            force_field::FORCE_FIELD,
+            state::{Scene, SceneFeatures},
+            work::MOST_CONTACTS,
         },
     },
 };
 
 pub(crate) static SWARM: EmbeddedShader =
     embedded_shader!("swarm.wgsl", PARTICLE).generating(write_len_word);
+/// Loaders of a job's records exist only for swarms in a slab.
+pub(crate) fn job_loader<R: Record>(wgsl: &mut Wgsl, name: &str) {
+    wgsl.line("#ifdef IN_SLAB");
+    wgsl.loader::<R>(name, "job_entry");
+    wgsl.line("#endif");
+}
+
+pub(crate) static JOB: EmbeddedShader =
+    embedded_shader!("job.wgsl", WORKGROUP, PLACE, ATTRIBUTES, PARAMS).generating(|wgsl| {
+        wgsl.entry_count::<Place>();
+        wgsl.entry_count::<Channels>();
+        wgsl.entry_count::<StepParams>();
+        job_loader::<Place>(wgsl, "place_at");
+        job_loader::<Channels>(wgsl, "channels_at");
+        job_loader::<StepParams>(wgsl, "step_params_at");
+        job_loader::<MotionParams>(wgsl, "motion_params_at");
+    });
+pub(crate) static BINS: EmbeddedShader = embedded_shader!("bins.wgsl", WORKGROUP, PARTICLE);
 static BIRTH: EmbeddedShader = embedded_shader!("birth.wgsl", MATHS, PARAMS, SPAWN);
 static COMPACTION: EmbeddedShader =
     embedded_shader!("compaction.wgsl", WORKGROUP, ATTRIBUTES, PARAMS, COUNTERS, SPAWN).generating(
@@ -63,29 +90,44 @@ static MOTION: EmbeddedShader =
         },
     );
 static ADVANCING: EmbeddedShader =
-    embedded_shader!("advance.wgsl", octree::TYPES, BIRTH, COMPACTION, MOTION);
-static COUNTING: EmbeddedShader = embedded_shader!("count.wgsl", COMPACTION);
+    embedded_shader!("advance.wgsl", octree::TYPES, JOB, BIRTH, COMPACTION, MOTION);
+static COUNTING: EmbeddedShader = embedded_shader!("count.wgsl", JOB, COMPACTION);
+static TALLYING: EmbeddedShader = embedded_shader!("tally.wgsl", JOB, BINS, COUNTERS)
+    .generating(|wgsl| wgsl.word_offsets::<Tally>());
+static ADMITTING: EmbeddedShader =
+    embedded_shader!("admit.wgsl", JOB, COUNTERS, SPAWN).generating(|wgsl| {
+        wgsl.word_offsets::<Tally>();
+        wgsl.word_offsets::<Spawn>();
+        wgsl.word_offsets::<SpawnEvent>();
+    });
+static UPKEEP: EmbeddedShader = embedded_shader!("upkeep.wgsl", JOB, COUNTERS);
 static REORDERING: EmbeddedShader =
     embedded_shader!("reorder.wgsl", WORKGROUP, ATTRIBUTES, COUNTERS);
 static EVENTS: EmbeddedShader =
-    embedded_shader!("events.wgsl", WORKGROUP, ATTRIBUTES, CURVE, INSTANCE, SPAWN)
-        .generating(|wgsl| wgsl.variants::<OccasionId>("OCCASION"));
-static BY_ID: EmbeddedShader = embedded_shader!("by_id.wgsl", WORKGROUP, ATTRIBUTES, COUNTERS);
-static STATE: EmbeddedShader = embedded_shader!("state.wgsl", WORKGROUP, PARTICLE, COUNTERS);
-static SENSING: EmbeddedShader = embedded_shader!("sense.wgsl", WORKGROUP, BVH, COLLIDER, FEEDBACK);
+    embedded_shader!("events.wgsl", JOB, INSTANCE, SPAWN).generating(|wgsl| {
+        wgsl.variants::<OccasionId>("OCCASION");
+        job_loader::<SubEmitterParams>(wgsl, "sub_emitter_params_at");
+    });
+static BY_ID: EmbeddedShader = embedded_shader!("by_id.wgsl", JOB, COUNTERS);
+static STATE: EmbeddedShader = embedded_shader!("state.wgsl", JOB, COUNTERS);
+static SENSING: EmbeddedShader = embedded_shader!("sense.wgsl", JOB, BVH, COLLIDER, FEEDBACK)
+    .generating(|wgsl| job_loader::<SenseParams>(wgsl, "sense_params_at"));
 
 pub(crate) static SENSE: Builtin = Builtin::new(&SENSING, "sense");
 pub(crate) static WRITE_STATE: Builtin = Builtin::new(&STATE, "write_state");
 pub(super) static APPLY_COMMANDS: Builtin = Builtin::new(&BY_ID, "apply_commands");
 pub(crate) static LOCATE: Builtin = Builtin::new(&BY_ID, "locate");
 pub(super) static ADVANCE: Builtin = Builtin::new(&ADVANCING, "advance");
-pub(super) static ADVANCE_SMALL: Builtin = Builtin::new(&ADVANCING, "advance_small");
+
 pub(super) static MOVE_IN_PLACE: Builtin = Builtin::new(&ADVANCING, "move_in_place");
 pub(super) static APPEND: Builtin = Builtin::new(&ADVANCING, "append");
 pub(super) static COUNT_DEAD: Builtin = Builtin::new(&COUNTING, "count_dead");
 pub(super) static KEY_BY_AGE: Builtin = Builtin::new(&COUNTING, "key_by_age");
 pub(super) static CLEAR: Builtin = Builtin::new(&COUNTING, "clear");
-pub(super) static MARK_LIVE_INSTANCES: Builtin = Builtin::new(&COUNTING, "mark_live_instances");
+pub(super) static CLEAR_TALLIES: Builtin = Builtin::new(&TALLYING, "clear_tallies");
+pub(super) static TALLY: Builtin = Builtin::new(&TALLYING, "tally");
+pub(super) static PACK_TRAILS: Builtin = Builtin::new(&UPKEEP, "pack_trails");
+pub(super) static RENUMBER_INSTANCES: Builtin = Builtin::new(&UPKEEP, "renumber_instances");
 pub(super) static COUNT_EVENTS: Builtin = Builtin::new(&EVENTS, "count_events");
 pub(super) static LIST_EVENTS: Builtin = Builtin::new(&EVENTS, "list_events");
 
@@ -129,6 +171,10 @@ impl ParticleLayout {
         })
     }
 
+    pub(super) fn admit(self) -> Builtin {
+        with_defs!(Builtin::new(&ADMITTING, "admit"), { "SUB_EMITTER": self.is_sub_emitter })
+    }
+
     pub(super) fn reorder(self) -> Builtin {
         with_defs!(Builtin::new(&REORDERING, "reorder"), { "KICK": self.has_gravity })
     }
@@ -154,19 +200,12 @@ impl MotionVariant {
         GROUP_SIZE * if self.is_general { 1 } else { 2 }
     }
 
-    /// Whether one workgroup does the whole step. Colliders make that the largest kernel of all, and
-    /// FXC needs nearly twice as long for it as for the one that has a workgroup for each tile.
-    pub(super) fn runs_in_one_group(self) -> bool {
-        self.layout.fits_one_workgroup() && !(self.collides && self.layout.has_slow_compiler)
-    }
-
     /// The kernels that move particles, which are the ones that a behaviour is compiled into. `has_points` is
     /// whether the swarm is given point clouds.
     pub fn motion_kernels(self, has_points: bool) -> impl Iterator<Item = Builtin> {
-        let step = if self.runs_in_one_group() { ADVANCE_SMALL } else { ADVANCE };
-        [step]
+        [ADVANCE]
             .into_iter()
-            .chain([ADVANCE, APPEND].into_iter().filter(move |_| has_points))
+            .chain(has_points.then_some(APPEND))
             .chain(self.has_substeps.then_some(MOVE_IN_PLACE))
             .map(move |kernel| self.specialise(kernel))
             .chain(self.has_interact.then_some(interact::INTERACT))
@@ -179,10 +218,14 @@ impl MotionVariant {
             COUNT_DEAD,
             layout.scan_pages(CountAfter::Advance),
             CLEAR,
-            MARK_LIVE_INSTANCES,
+            CLEAR_TALLIES,
+            TALLY,
+            RENUMBER_INSTANCES,
             APPLY_COMMANDS,
             LOCATE,
         ];
+        kernels.extend(layout.grows.then(|| layout.admit()));
+        kernels.extend((layout.trail_points > 0).then_some(PACK_TRAILS));
         kernels.extend(interact::kernels(effect));
         if effect.when_full == WhenFull::Recycle {
             kernels.extend([layout.evict(), layout.scan_pages(CountAfter::Eviction), KEY_BY_AGE]);
@@ -210,38 +253,88 @@ pub(crate) struct KernelNeeds<'a> {
     pub steps: u64,
 }
 
+/// All that a swarm's kernels follow from, besides its layout.
+#[derive(Clone, Copy, PartialEq)]
+struct KernelChoice {
+    /// The id of its compiled effect.
+    effect: u64,
+    scene: SceneFeatures,
+    has_points: bool,
+    warms_up: bool,
+}
+
+/// A swarm's kernels, once all have compiled. Finding one here is much quicker than finding it among all.
+pub(super) struct ReadyKernels {
+    choice: KernelChoice,
+    builds: Vec<(Builtin, Arc<Build>)>,
+}
+
+impl ReadyKernels {
+    fn get(&self, kernel: Builtin) -> Option<Arc<Build>> {
+        let is_wanted = |known: &Builtin| {
+            known.chosen == kernel.chosen
+                && known.entry == kernel.entry
+                && std::ptr::eq(known.shader, kernel.shader)
+        };
+        self.builds.iter().find(|(known, _)| is_wanted(known)).map(|(_, build)| build.clone())
+    }
+}
+
 impl GpuParticles {
+    /// A kernel, compiled for this layout.
+    pub fn build(&self, kernel: Builtin) -> Arc<Build> {
+        let ready = self.kernels.as_ref().and_then(|kernels| kernels.get(kernel));
+        ready.unwrap_or_else(|| self.compute.build_of(self.layout.specialise(kernel)))
+    }
+
     /// A variant of `advance.wgsl`, with the effect's behaviour in it.
     pub(super) fn build_with_behaviour(
         &self,
         compiled: &CompiledEffect,
         kernel: Builtin,
     ) -> Arc<Build> {
-        compiled.hooks.as_ref().map_or_else(
-            || self.build(kernel),
-            |hooks| hooks.build(&self.compute, self.layout.specialise(kernel)),
-        )
+        let own = self.kernels.as_ref().filter(|kernels| kernels.choice.effect == compiled.id);
+        own.and_then(|kernels| kernels.get(kernel)).unwrap_or_else(|| {
+            let kernel = self.layout.specialise(kernel);
+            compiled.hooks.as_ref().map_or_else(
+                || self.compute.build_of(kernel),
+                |hooks| hooks.build(&self.compute, kernel),
+            )
+        })
     }
 
     /// Starts compiling the kernels that these particles need for an effect, and says whether all of them can
     /// run.
     pub fn prepare(
-        &self,
+        &mut self,
         compiled: &CompiledEffect,
         KernelNeeds { scene, has_points, steps }: KernelNeeds,
     ) -> Result<bool, ComputeError> {
-        let variant =
-            MotionVariant::new(self.layout, &compiled.effect, scene.features_for(&compiled.effect));
-        if steps > WARM_UP_STEPS && !variant.is_general {
+        let choice = KernelChoice {
+            effect: compiled.id,
+            scene: scene.features_for(&compiled.effect),
+            has_points,
+            warms_up: steps > WARM_UP_STEPS,
+        };
+        if self.kernels.as_ref().is_some_and(|kernels| kernels.choice == choice) {
+            return Ok(true);
+        }
+        let variant = MotionVariant::new(self.layout, &compiled.effect, choice.scene);
+        if choice.warms_up && !variant.is_general {
             MotionVariant { is_general: true, ..variant }
                 .motion_kernels(false)
                 .for_each(|kernel| _ = self.build(kernel));
         }
         let motion = variant
             .motion_kernels(has_points)
-            .map(|kernel| self.build_with_behaviour(compiled, kernel));
-        Build::are_ready(motion.chain(
-            variant.other_kernels(&compiled.effect).into_iter().map(|kernel| self.build(kernel)),
-        ))
+            .map(|kernel| (kernel, self.build_with_behaviour(compiled, kernel)));
+        let others = variant.other_kernels(&compiled.effect).into_iter();
+        let builds: Vec<_> =
+            motion.chain(others.map(|kernel| (kernel, self.build(kernel)))).collect();
+        let are_ready = Build::are_ready(builds.iter().map(|(_, build)| build.clone()))?;
+        if are_ready {
+            self.kernels = Some(ReadyKernels { choice, builds });
+        }
+        Ok(are_ready)
     }
 }

@@ -7,6 +7,7 @@
 #import bevy_motes::tables::table_at
 #import bevy_motes::scene::{MOST_WORK, scene_index, work_left}
 #import bevy_motes::counters::counters
+#import bevy_motes::place::place
 #import bevy_motes::collide::collide
 #import bevy_motes::feedback::{EVENT_BORN, CurrentParticle, current_particle, report}
 #import bevy_motes::host::{from_behaviour_particle, to_behaviour_particle}
@@ -146,6 +147,14 @@ fn clear_hit(slot: u32) {
     }
 }
 
+// Keeps the hit and the trail of a sleeping particle up to date.
+fn stand_still(body: Body) {
+    clear_hit(body.slot);
+    if motion_params.trail_due != NONE {
+        save_trail_point(load(channels.trail, body.slot), motion_params.trail_due, body.position);
+    }
+}
+
 // The moves that a particle has to make in this substep.
 struct MovePlan {
     body: Body,
@@ -235,8 +244,8 @@ fn integrate(plan: MovePlan) -> Body {
     }
     // Moves are left only if a software driver ended the loop, as it does after 65,535 rounds.
     if is_cut_short || work_left < 0 || (moves_left > 0.0 && body.age >= 0.0) {
-        if atomicAdd(&counters.cut_short[0], 1u) == 0xffffffffu {
-            atomicAdd(&counters.cut_short[1], 1u);
+        if atomicAdd(&counters.swarms[place.swarm].cut_short[0], 1u) == 0xffffffffu {
+            atomicAdd(&counters.swarms[place.swarm].cut_short[1], 1u);
         }
     }
     if params.span.y == 1.0 {

@@ -1,14 +1,13 @@
 //! For downlevel devices, which have only four storage buffers: copies the other buffers that a kernel needs
-//! into
-//! the end of the counters' buffer.
+//! into the end of the counters' buffer.
 
 use std::sync::Arc;
 
 use bevy::prelude::*;
 
-use super::GpuParticles;
+use super::{GpuParticles, region::Region, slab::Part};
 use crate::{
-    gpu::{buffer::GpuBuffer, error::ComputeError, layout::stride, memory::ByteRange},
+    gpu::{error::ComputeError, memory::ByteRange},
     simulation::{
         backend::step::Step,
         colliders::heightfield::PlacedHeightfield,
@@ -23,15 +22,17 @@ pub(super) struct PackedBindings {
     pub offsets: PackedOffsets,
     /// The heightfields that were last copied in. They are large, and are copied again only if they change.
     heightfields: Arc<[PlacedHeightfield]>,
+    /// The id of the buffer that they were copied into.
+    buffer: u64,
 }
 
-fn whole(buffer: &GpuBuffer<UVec4>) -> Result<ByteRange, ComputeError> {
-    buffer.bytes(WHAT, 0..buffer.len())
+fn whole(region: &Region) -> Result<ByteRange, ComputeError> {
+    region.bytes(0..region.len)
 }
 
 /// The byte of the counters' buffer at which a word of the dead mask, or an entry after those, starts.
 fn offset_of(word: u32) -> u64 {
-    stride::<Counters>() as u64 + u64::from(word) * Counters::WORD_BYTES
+    size_of::<Counters>() as u64 + u64::from(word) * Counters::WORD_BYTES
 }
 
 impl GpuParticles {
@@ -47,19 +48,21 @@ impl GpuParticles {
             return Ok(());
         }
         let heightfields = scene.map_or_else(default, |_| step.scene.heightfields.clone());
-        let has_heights = self.packed.heightfields == heightfields;
+        let buffer = self.region(Part::Counters).buffer.allocation().id;
+        let has_heights = std::mem::replace(&mut self.packed.buffer, buffer) == buffer
+            && self.packed.heightfields == heightfields;
         self.packed.heightfields = heightfields;
         let first_collider = step.scene.index.first_collider as usize;
         let changed =
             if has_heights { first_collider } else { 0 }..first_collider + step.scene.entries.len();
         let sources = [
             scene.map(|scene| scene.buffer.bytes(WHAT, changed)).transpose()?,
-            Some(whole(&self.tables.buffer)?),
+            Some(whole(self.region(Part::Tables))?),
             self.parent_events(step).map(whole).transpose()?,
             step.sink.and_then(|sink| sink.bytes()).transpose()?,
         ];
 
-        let mut end = self.layout.capacity.div_ceil(Counters::WORD_SLOTS);
+        let mut end = self.capacity().div_ceil(Counters::WORD_SLOTS);
         let starts @ [scene, tables, parent_events, feedback] = sources.each_ref().map(|source| {
             let start = end;
             let bytes = source.as_ref().map_or(0, |source| source.offset + source.size);
@@ -67,19 +70,14 @@ impl GpuParticles {
             start
         });
         self.packed.offsets = PackedOffsets { scene, tables, parent_events, feedback };
-        if self.counters.size_in_bytes() < offset_of(end) {
-            let grown = self.compute.with_tail("swarm counters", 1, offset_of(end + end / 4))?;
-            self.compute.copy_bytes(
-                ByteRange::whole(&self.counters.allocation()),
-                grown.allocation(),
-                0,
-            );
-            self.counters = grown;
+        let counters = &self.region(Part::Counters).buffer;
+        if counters.size_in_bytes() < offset_of(end) {
+            self.compute.resize(counters, offset_of(end + end / 4) as usize / 4)?;
         }
         for (source, start) in sources.into_iter().zip(starts) {
             if let Some(source) = source {
                 let offset = offset_of(start) + source.offset;
-                self.compute.copy_bytes(source, self.counters.allocation(), offset);
+                self.compute.copy_bytes(source, counters.allocation(), offset);
             }
         }
         Ok(())
@@ -90,7 +88,7 @@ impl GpuParticles {
         let sink = step.sink.filter(|_| self.layout.has_packed_bindings);
         if let Some(Ok(shared)) = sink.and_then(|sink| sink.bytes()) {
             let packed = ByteRange {
-                allocation: self.counters.allocation(),
+                allocation: self.region(Part::Counters).buffer.allocation(),
                 offset: offset_of(self.packed.offsets.feedback),
                 size: shared.size,
             };

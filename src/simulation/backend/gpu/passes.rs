@@ -1,28 +1,29 @@
-//! The dispatches of each operation of a step.
-
-use std::sync::Arc;
+//! The jobs of each operation of a step.
 
 use bevy::prelude::*;
 
 use super::{
     GpuParticles,
+    job::{Job, SharedBindings, Side, Stage},
     kernels::{
-        ADVANCE, ADVANCE_SMALL, APPEND, APPLY_COMMANDS, CLEAR, COUNT_DEAD, CountAfter, KEY_BY_AGE,
-        MOVE_IN_PLACE,
+        ADVANCE, APPEND, APPLY_COMMANDS, CLEAR, CLEAR_TALLIES, COUNT_DEAD, CountAfter, KEY_BY_AGE,
+        MOVE_IN_PLACE, TALLY,
     },
+    region::Region,
+    slab::Part,
+    storage::Sizes,
 };
 use crate::{
     gpu::{
-        buffer::GpuBuffer,
-        dispatch::{Dispatch, slices},
+        dispatch::Dispatch,
         error::ComputeError,
-        kernel::{
-            build::{Build, Builtin},
-            compose::GROUP_SIZE,
-        },
+        kernel::{build::Builtin, compose::GROUP_SIZE},
+        record::Record,
+        timer::Label,
+        watchdog::cost::Cost,
     },
     octree::{build::PointSource, gravity::GravityLaw},
-    points::PointCloud,
+    points::Point,
     primitives::sort::{DoubleBuffer, SortBuffers, count_words},
     simulation::{
         backend::{
@@ -31,213 +32,242 @@ use crate::{
         },
         compiled::effect::CompiledEffect,
         data::{
-            NONE,
             attributes::Attribute,
             counters::Counters,
             id::ParticleRef,
             params::{MotionParams, StepParams},
             particle::{Particle, encode_particles},
+            tally::Tally,
             trail_clock::TrailPoint,
         },
         emit::frame_input::FrameInput,
     },
 };
 
+/// The cost of each workgroup's worth of requests in `admit`.
+const ADMIT_ROUND: Cost = Cost::new(100.0, 10_000.0);
+/// A workgroup of `tally` whose particles all contend for the same words.
+const TALLY_GROUP: Cost = Cost::new(2_000.0, 20_000.0);
+
 impl GpuParticles {
     pub(super) fn params(&self, compiled: &CompiledEffect, step: &Step) -> StepParams {
         StepParams {
             pages: self.bound().div_ceil(Counters::PAGE_SLOTS),
             has_gaps: self.has_gaps.into(),
-            ..StepParams::new(compiled, step, self.tables.first_frame_entry)
+            first_parent_event: self.parent_events(step).map_or(0, Region::first_entry),
+            ..StepParams::new(compiled, step, &self.frame)
         }
     }
 
-    /// Accounts for the particles that ask to be born in the next pass.
-    fn expect_births(&mut self, step: &Step) -> Result<(), ComputeError> {
+    /// Accounts for the particles that ask to be born in the next pass, and returns how many of them may be.
+    fn expect_births(&mut self, step: &Step) -> u32 {
         self.requested = self.requested.saturating_add(step.most_births());
-        self.require(Attribute::for_births(step, self.requested))
+        let most = self.frame.most_particles;
+        self.known_gone = self.known_gone.max(self.requested.saturating_sub(most.into()));
+        step.most_births().min(self.bound().into()) as u32
     }
 
-    pub(super) fn parent_events<'a>(&'a self, step: &Step<'a>) -> Option<&'a GpuBuffer<UVec4>> {
+    /// The parent's spawn events, if this is the swarm of a sub-emitter. The list is empty if the step has none.
+    pub(super) fn parent_events<'a>(&'a self, step: &Step<'a>) -> Option<&'a Region> {
         match step.events {
             Some(SpawnEvents { list: SpawnEventList::Gpu(list), .. }) => Some(list),
-            _ => self.no_parent_events.as_ref(),
+            _ => self.layout.is_sub_emitter.then(|| self.region(Part::SpawnEvents)),
         }
     }
 
     fn with_parent_events<'a>(&self, dispatch: Dispatch<'a>, step: &Step) -> Dispatch<'a> {
-        self.parent_events(step).into_iter().fold(dispatch, |dispatch, parent_events| {
-            dispatch.bind_if_used("parent_events", parent_events)
+        let lists = self.parent_events(step).into_iter();
+        lists.fold(dispatch, |dispatch, list| {
+            dispatch.bind_if_used("parent_events", &list.buffer.raw())
         })
     }
 
-    /// Uploads the scene if the substep's kernels read it, and packs the bindings on a downlevel device.
-    fn prepare_bindings(
-        &mut self,
-        compiled: &CompiledEffect,
-        step: &Step,
-    ) -> Result<(), ComputeError> {
-        self.pack_bindings(step, self.variant(compiled, step).is_general)
+    fn parent_bindings(&self, step: &Step) -> SharedBindings {
+        SharedBindings {
+            buffer: self.parent_events(step).map(|list| list.buffer.allocation().id),
+            ..default()
+        }
     }
 
-    /// A dispatch that reads the front buffer and writes the back one.
-    fn ping_pong_dispatch(&self, build: Arc<Build>, groups: u32) -> Dispatch<'_> {
-        self.launch(build, groups)
-            .uniform("channels", self.attributes.channels(self.buffers.side() ^ 1))
-            .bind("counters", &self.counters)
-            .bind("source", &self.buffers.front().raw())
-            .bind("particles", &self.buffers.back().raw())
-            .bind("attributes", &self.attributes.buffer)
+    pub(super) fn with_feedback<'a>(&self, dispatch: Dispatch<'a>, step: &Step) -> Dispatch<'a> {
+        // With nobody listening nothing is written to the feedback, so any buffer can fill its binding.
+        let feedback = step.sink.and_then(|sink| sink.buffer);
+        dispatch.bind_if_used("feedback", feedback.unwrap_or(&self.region(Part::Tallies).buffer))
     }
 
     fn variant(&self, compiled: &CompiledEffect, step: &Step) -> MotionVariant {
         MotionVariant::new(self.layout, &compiled.effect, step.scene.features_for(&compiled.effect))
     }
 
-    /// Binds the tables, and for the general kernel `motion_params` and the feedback buffer.
-    pub(super) fn with_effect_bindings<'a>(
-        &self,
-        dispatch: Dispatch<'a>,
-        compiled: &CompiledEffect,
-        step: &Step,
-        trail_point: TrailPoint,
-    ) -> Dispatch<'a> {
-        let dispatch = dispatch.bind_if_used("tables", &self.tables.buffer);
-        if !self.variant(compiled, step).is_general {
-            return dispatch;
+    /// Runs a job that takes `params` and may count the parent's events.
+    fn run_counting(&self, job: Job, stage: Stage, params: StepParams, step: &Step) {
+        job.record("params", params).run_with(stage, self.parent_bindings(step), |dispatch| {
+            self.with_parent_events(dispatch, step)
+        });
+    }
+
+    /// Runs a variant of `advance.wgsl`.
+    fn run_motion(&self, motion: Motion, compiled: &CompiledEffect, step: &Step) {
+        let Motion { kernel, variant, stage, groups, trail_point } = motion;
+        let (side, cost) = match stage {
+            Stage::MoveInPlace => (Side::Front, variant.move_in_place_cost(compiled, step)),
+            _ => (Side::Back, variant.advance_cost(compiled, step)),
+        };
+        let job = self
+            .job_on(side, self.build_with_behaviour(compiled, variant.specialise(kernel)), groups)
+            .costing(cost);
+        if !variant.is_general {
+            return self.run_counting(job, stage, self.params(compiled, step), step);
         }
-        // With nobody listening nothing is written to the feedback, so any buffer can fill its binding.
-        dispatch
-            .uniform(
-                "motion_params",
-                MotionParams::new(
-                    compiled,
-                    step,
-                    self.tables.first_frame_entry,
-                    self.tables.trails,
-                    trail_point,
-                ),
-            )
-            .bind_if_used(
-                "feedback",
-                step.sink.and_then(|sink| sink.buffer).unwrap_or(&self.live_instances),
-            )
-    }
-
-    fn with_scene<'a>(
-        &self,
-        dispatch: Dispatch<'a>,
-        compiled: &CompiledEffect,
-        step: &Step,
-    ) -> Dispatch<'a> {
-        match self.variant(compiled, step) {
-            variant if variant.is_general => step.scene.bind(
-                dispatch,
-                variant.has_textures.then_some(&compiled.field_images),
-                variant.has_depth,
-            ),
-            _ => dispatch,
-        }
-    }
-
-    /// A variant of `advance.wgsl` from one buffer into the other, with all its arguments but `params`.
-    fn advance_dispatch(
-        &self,
-        kernel: Builtin,
-        groups: u32,
-        compiled: &CompiledEffect,
-        step: &Step,
-        trail_point: TrailPoint,
-    ) -> Dispatch<'_> {
-        let pass = self.ping_pong_dispatch(
-            self.build_with_behaviour(compiled, self.variant(compiled, step).specialise(kernel)),
-            groups,
-        );
-        let pass = self.with_effect_bindings(
-            self.with_parent_events(pass, step),
-            compiled,
-            step,
-            trail_point,
-        );
-        self.with_scene(pass, compiled, step)
-    }
-
-    /// Runs a variant of `advance.wgsl` with a workgroup for each tile.
-    fn run_per_tile(
-        &self,
-        kernel: Builtin,
-        tiles: u32,
-        compiled: &CompiledEffect,
-        step: &Step,
-        trail_point: TrailPoint,
-    ) {
-        self.advance_dispatch(kernel, tiles, compiled, step, trail_point)
-            .uniform("params", self.params(compiled, step))
-            .costing(self.variant(compiled, step).advance_cost(compiled, step))
-            .run();
-    }
-
-    /// Runs `advance_small`, whose one workgroup takes the tiles in turn: in one dispatch, if they fit.
-    fn run_in_one_group(
-        &self,
-        tiles: u32,
-        compiled: &CompiledEffect,
-        step: &Step,
-        trail_point: TrailPoint,
-    ) {
-        let cost = self.variant(compiled, step).advance_cost(compiled, step);
-        // The kernel updates the counters, so it must run even if there are no particles.
-        let tiles = tiles.max(1);
-        for slice in slices(tiles, self.compute.watchdog().budget().repeats(cost)) {
-            let end_tile = if slice.end == tiles { NONE } else { slice.end };
-            let params =
-                StepParams { first_tile: slice.start, end_tile, ..self.params(compiled, step) };
-            self.advance_dispatch(ADVANCE_SMALL, 1, compiled, step, trail_point)
-                .uniform("params", params)
-                .costing(cost * slice.len() as f64)
-                .run();
-        }
+        let bindings = SharedBindings {
+            has_feedback: step.sink.is_some(),
+            images: compiled.field_images.0.each_ref().map(|image| image.as_ref().map(Handle::id)),
+            ..self.parent_bindings(step)
+        };
+        job.record("params", self.params(compiled, step))
+            .record("motion_params", MotionParams::new(compiled, step, &self.frame, trail_point))
+            .run_with(stage, bindings, |dispatch| {
+                let dispatch = self.with_feedback(self.with_parent_events(dispatch, step), step);
+                step.scene.bind(
+                    dispatch,
+                    variant.has_textures.then_some(&compiled.field_images),
+                    variant.has_depth,
+                )
+            });
     }
 
     /// Runs the prefix sums over the dead mask, and updates the counters.
     fn count_dead(&self, compiled: &CompiledEffect, step: &Step, after: CountAfter) {
         let params = self.params(compiled, step);
-        self.dispatch_in_place(COUNT_DEAD, params.pages).run();
-        self.with_parent_events(self.dispatch_in_place(self.layout.scan_pages(after), 1), step)
-            .uniform("params", params)
-            .run();
+        let [count, scan] = match after {
+            CountAfter::Advance => [Stage::Count, Stage::Scan],
+            CountAfter::Eviction => [Stage::CountEvicted, Stage::ScanEvicted],
+        };
+        self.job(self.build(COUNT_DEAD), params.pages).run(count);
+        self.run_counting(
+            self.job(self.build(self.layout.scan_pages(after)), 1),
+            scan,
+            params,
+            step,
+        );
     }
 
-    fn within_capacity(&self, requested: u64) -> u32 {
-        requested.min(self.layout.capacity.into()) as u32
-    }
-
-    fn end_pass(&mut self, step: &Step) {
+    fn end_pass(&mut self, compiled: &CompiledEffect, step: &Step) {
+        self.count_dead(compiled, step, CountAfter::Advance);
         self.unpack_feedback(step);
-        self.buffers.swap();
+        let storage = self.storage_mut();
+        (storage.front, storage.is_tallied) = (storage.front ^ 1, false);
         self.has_gaps = true;
+    }
+
+    /// Brings the tallies of its instances up to date, if it has several.
+    pub fn tally(&mut self) {
+        if self.frame.instances > 1 && !std::mem::replace(&mut self.storage_mut().is_tallied, true)
+        {
+            let words = self.frame.instances * Tally::WORDS as u32;
+            self.stage("step", |this| {
+                this.job(this.build(CLEAR_TALLIES), words.div_ceil(GROUP_SIZE))
+                    .run(Stage::ClearTallies);
+                let tally = this.job(this.build(TALLY), this.bound().div_ceil(GROUP_SIZE));
+                tally.costing(TALLY_GROUP).run(Stage::Tally);
+            });
+        }
+    }
+
+    /// Removes the oldest of a swarm that is in its octree's order, which takes a sort by age.
+    fn evict_from_tree(&self, params: StepParams, step: &Step) -> Result<(), ComputeError> {
+        let (compute, bound) = (&self.compute, self.bound());
+        let word_per_slot = || compute.scratch(self.capacity() as usize);
+        let keys = [word_per_slot()?, word_per_slot()?];
+        let order = [word_per_slot()?, word_per_slot()?];
+        let counts = compute.scratch(count_words(self.capacity()))?;
+        let launch = |kernel| {
+            self.dispatch_alone(Side::Front, self.build(kernel), bound.div_ceil(GROUP_SIZE))
+                .bind("order", &*order[0])
+        };
+        launch(KEY_BY_AGE).uniform("bound", bound).bind("keys", &*keys[0]).run();
+        compute.sort_with::<u32>(
+            bound,
+            &SortBuffers {
+                keys: DoubleBuffer { data: &keys[0], spare: &keys[1] },
+                values: Some(DoubleBuffer { data: &order[0], spare: &order[1] }),
+                counts: &counts,
+            },
+        );
+        self.with_parent_events(launch(self.layout.evict()), step).uniform("params", params).run();
+        Ok(())
+    }
+}
+
+/// One run of a kernel of `advance.wgsl`.
+#[derive(Clone, Copy)]
+struct Motion {
+    kernel: Builtin,
+    variant: MotionVariant,
+    stage: Stage,
+    groups: u32,
+    trail_point: TrailPoint,
+}
+
+impl Motion {
+    /// A run of `advance` over this many old slots and births.
+    fn advance(variant: MotionVariant, items: u32, trail_point: TrailPoint) -> Self {
+        Self {
+            kernel: ADVANCE,
+            variant,
+            stage: Stage::Advance,
+            groups: items.div_ceil(variant.tile()),
+            trail_point,
+        }
     }
 }
 
 impl Stepper for GpuParticles {
     fn stage<R>(&mut self, label: &'static str, work: impl FnOnce(&mut Self) -> R) -> R {
-        self.compute
-            .clone()
-            .span(crate::gpu::timer::Label::Stage(label, Some(self.swarm)), || work(self))
+        // A slab times its jobs when it dispatches them.
+        if self.layout.is_batched {
+            return work(self);
+        }
+        self.compute.clone().span(Label::Stage(label, vec![(self.swarm, 1.0)]), || work(self))
     }
 
-    fn load(
-        &mut self,
-        compiled: &CompiledEffect,
-        input: &FrameInput,
-        instances: usize,
-    ) -> Result<(), ComputeError> {
-        self.require(Attribute::for_frame(compiled, input, instances))?;
-        self.tables.load(&self.compute, compiled, input)
+    fn load(&mut self, compiled: &CompiledEffect, input: &FrameInput) -> Result<(), ComputeError> {
+        self.fit_frame(compiled, input)?;
+        // The tallies of new instances have what others left there.
+        if input.instances != self.frame.instances {
+            self.storage_mut().is_tallied = false;
+        }
+        self.frame.load(compiled, input);
+        self.storage_mut();
+        self.tables.load(&self.compute, self.storage.part(Part::Tables), compiled, input)
+    }
+
+    fn reserve(&mut self, step: &Step, enough_events: &[Option<u32>]) -> Result<(), ComputeError> {
+        let old = &self.storage().sizes;
+
+        let attributes =
+            old.attributes.with_all(Attribute::for_births(step, self.requested), self.layout);
+        let event_entries = enough_events
+            .iter()
+            .map(|enough| enough.map_or(0, |enough| self.event_entries(enough)));
+        let has_lists = event_entries
+            .clone()
+            .enumerate()
+            .all(|(index, len)| old.event_entries.get(index) == Some(&len));
+        if attributes.is_none() && has_lists {
+            return Ok(());
+        }
+        let attributes = attributes.unwrap_or_else(|| old.attributes.clone());
+        self.refit(Sizes { attributes, event_entries: event_entries.collect(), ..old.clone() })
+    }
+
+    fn renumber_instances(&mut self, new_indices: &[u32]) -> Result<(), ComputeError> {
+        self.renumber(new_indices)
     }
 
     fn clear(&mut self) {
-        self.dispatch_in_place(CLEAR, 1).run();
+        self.job(self.build(CLEAR), 1).run(Stage::Clear);
+        self.storage_mut().is_tallied = false;
         self.known_gone = self.requested;
     }
 
@@ -245,66 +275,48 @@ impl Stepper for GpuParticles {
         &mut self,
         compiled: &CompiledEffect,
         step: &Step,
-        clouds: &[PointCloud],
+        points: &[Point],
     ) -> Result<(), ComputeError> {
-        let old_slots = self.bound();
-        self.expect_births(step)?;
-        self.prepare_bindings(compiled, step)?;
-        let compacting = Step { births: &default(), events: None, ..*step };
-        self.run_per_tile(
-            ADVANCE,
-            old_slots.div_ceil(self.variant(compiled, step).tile()),
-            compiled,
-            &compacting,
-            TrailPoint::NotDue,
-        );
+        let (old_slots, variant) = (self.bound(), self.variant(compiled, step));
+        let count = self.expect_births(step).min(points.len() as u32);
+        self.pack_bindings(step, variant.is_general)?;
+        let compacting = Motion::advance(variant, old_slots, TrailPoint::NotDue);
+        self.run_motion(compacting, compiled, &Step { births: &default(), events: None, ..*step });
 
-        // The survivors have left the front buffer, so the points are uploaded through it.
-        let count = self.within_capacity(step.births.requested);
-        let points = clouds.iter().flat_map(PointCloud::points).take(count as usize);
-        self.compute.write(
-            self.buffers.front(),
-            0,
-            &encode_particles(points.map(Particle::from), self.layout.is_half_precision),
-        )?;
-        self.run_per_tile(APPEND, count.div_ceil(GROUP_SIZE), compiled, step, TrailPoint::NotDue);
-        self.count_dead(compiled, step, CountAfter::Advance);
-        self.end_pass(step);
+        // The survivors have left the front side, so the points are uploaded through it.
+        self.storage().seat().inspect(|seat| seat.catch_up());
+        let particles = points[..count as usize].iter().map(Particle::from);
+        let front = self.region(Part::Particles);
+        let words = encode_particles(particles, self.layout.is_half_precision);
+        self.compute.write(&front.buffer, front.first as usize, &words)?;
+        self.run_motion(
+            Motion { kernel: APPEND, groups: count.div_ceil(GROUP_SIZE), ..compacting },
+            compiled,
+            step,
+        );
+        self.end_pass(compiled, step);
         Ok(())
     }
 
+    fn admit(&mut self, compiled: &CompiledEffect, step: &Step) {
+        self.tally();
+        let events = step.events.map_or(0, |events| events.most / u64::from(events.per_event));
+        let rounds = (u64::from(step.births.spawn_count) + events).div_ceil(GROUP_SIZE.into());
+        let job = self.job(self.build(self.layout.admit()), 1).costing(ADMIT_ROUND * rounds as f64);
+        self.run_counting(job, Stage::Admit, self.params(compiled, step), step);
+    }
+
     fn evict_oldest(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError> {
-        let bound = self.bound();
-        if u64::from(bound) + step.most_births() <= u64::from(self.layout.capacity) {
+        if u64::from(self.bound()) + step.most_births() <= u64::from(self.capacity()) {
             return Ok(());
         }
-        self.prepare_bindings(compiled, step)?;
-        let groups = bound.div_ceil(GROUP_SIZE);
-        let compute = &self.compute;
-        let evict = self
-            .with_parent_events(self.dispatch_in_place(self.layout.evict(), groups), step)
-            .uniform("params", self.params(compiled, step));
+        self.pack_bindings(step, self.variant(compiled, step).is_general)?;
+        let params = self.params(compiled, step);
         if self.layout.has_tree {
-            let word_per_slot = || compute.scratch(self.layout.capacity as usize);
-            let keys = [word_per_slot()?, word_per_slot()?];
-            let order = [word_per_slot()?, word_per_slot()?];
-            let counts = compute.scratch(count_words(self.layout.capacity))?;
-            self.dispatch_in_place(KEY_BY_AGE, groups)
-                .uniform("bound", bound)
-                .bind("keys", &*keys[0])
-                .bind("order", &*order[0])
-                .run();
-            compute.sort_with::<u32>(
-                bound,
-                &SortBuffers {
-                    keys: DoubleBuffer { data: &keys[0], spare: &keys[1] },
-                    values: Some(DoubleBuffer { data: &order[0], spare: &order[1] }),
-                    counts: &counts,
-                },
-            );
-            evict.bind("order", &*order[0]).run();
+            self.evict_from_tree(params, step)?;
         } else {
-            evict.run();
+            let job = self.job(self.build(self.layout.evict()), self.bound().div_ceil(GROUP_SIZE));
+            self.run_counting(job, Stage::Evict, params, step);
         }
         self.count_dead(compiled, step, CountAfter::Eviction);
         self.has_gaps = true;
@@ -324,42 +336,22 @@ impl Stepper for GpuParticles {
         compiled: &CompiledEffect,
         step: &Step,
     ) -> Result<(), ComputeError> {
-        self.prepare_bindings(compiled, step)?;
-        let build = self
-            .build_with_behaviour(compiled, self.variant(compiled, step).specialise(MOVE_IN_PLACE));
-        let dispatch = self.with_effect_bindings(
-            self.dispatch_build_in_place(build, self.bound().div_ceil(GROUP_SIZE)),
-            compiled,
-            step,
-            TrailPoint::NotDue,
-        );
-        self.with_scene(dispatch, compiled, step)
-            .uniform("params", self.params(compiled, step))
-            .costing(self.variant(compiled, step).move_in_place_cost(compiled, step))
-            .run();
+        let variant = self.variant(compiled, step);
+        self.pack_bindings(step, variant.is_general)?;
+        let groups = self.bound().div_ceil(GROUP_SIZE);
+        let (kernel, stage, trail_point) = (MOVE_IN_PLACE, Stage::MoveInPlace, TrailPoint::NotDue);
+        self.run_motion(Motion { kernel, variant, stage, groups, trail_point }, compiled, step);
         self.unpack_feedback(step);
         Ok(())
     }
 
     fn advance(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError> {
-        let items = self.bound() + self.within_capacity(step.most_births());
-        self.expect_births(step)?;
-        self.prepare_bindings(compiled, step)?;
-        let trail_point = compiled
-            .effect
-            .look
-            .trail
-            .as_ref()
-            .map_or(TrailPoint::NotDue, |trail| self.tables.trails.advance(trail, step.dt));
         let variant = self.variant(compiled, step);
-        let tiles = items.div_ceil(variant.tile());
-        if variant.runs_in_one_group() {
-            self.run_in_one_group(tiles, compiled, step, trail_point);
-        } else {
-            self.run_per_tile(ADVANCE, tiles, compiled, step, trail_point);
-            self.count_dead(compiled, step, CountAfter::Advance);
-        }
-        self.end_pass(step);
+        let items = self.bound() + self.expect_births(step);
+        self.pack_bindings(step, variant.is_general)?;
+        let trail_point = self.frame.advance_trails(compiled, step);
+        self.run_motion(Motion::advance(variant, items, trail_point), compiled, step);
+        self.end_pass(compiled, step);
         Ok(())
     }
 
@@ -368,43 +360,43 @@ impl Stepper for GpuParticles {
         compiled: &CompiledEffect,
         dt: f32,
         sub_emitter: usize,
-        max_events: u32,
-    ) -> Result<SpawnEvents, ComputeError> {
-        self.events(compiled, dt, sub_emitter, max_events)
+        enough: u32,
+    ) -> SpawnEvents {
+        self.events(compiled, dt, sub_emitter, enough)
     }
 
     fn build_tree(&mut self) {
-        let first_mass = self.attributes.start(Attribute::Mass, self.buffers.side());
-        let bound = self.bound();
-        if let (Some(tree), Some(first_mass)) = (&mut self.tree, first_mass) {
-            tree.build(
-                &self.compute,
-                &PointSource {
-                    vectors: self.buffers.front().cast(),
-                    stride: 2,
-                    masses: self.attributes.buffer.cast(),
-                    first_mass,
-                    len: self.counters.cast(),
-                    bound,
-                },
-            );
+        let source = self.first_word_of(self.channels().mass).map(|first_mass| PointSource {
+            vectors: self.region(Part::Particles).buffer.cast(),
+            stride: 2,
+            masses: self.region(Part::Attributes).buffer.cast(),
+            first_mass,
+            len: self.region(Part::Counters).buffer.cast(),
+            bound: self.bound(),
+        });
+        if let (Some(tree), Some(source)) = (&mut self.tree, source) {
+            tree.build(&self.compute, &source);
         }
     }
 
     fn compute_gravity(&mut self, law: GravityLaw) {
-        if let (Some(tree), Some(first)) = (&self.tree, self.attributes.accelerations()) {
-            law.accelerate(&self.compute, tree, &self.attributes.buffer.cast(), first);
+        if let Some(tree) = &self.tree {
+            let attributes = self.region(Part::Attributes).buffer.cast();
+            law.accelerate(&self.compute, tree, &attributes, self.channels().accelerations);
         }
     }
 
     fn reorder(&mut self, dt: f32) -> Result<(), ComputeError> {
         if let Some(tree) = &self.tree {
-            let pass = self.ping_pong_dispatch(
-                self.compute.build_of(self.layout.reorder()),
+            self.dispatch_alone(
+                Side::Back,
+                self.build(self.layout.reorder()),
                 self.bound().div_ceil(GROUP_SIZE),
-            );
-            pass.uniform("dt", dt).bind("order", &tree.order).run();
-            self.buffers.swap();
+            )
+            .uniform("dt", dt)
+            .bind("order", &tree.order)
+            .run();
+            self.storage_mut().front ^= 1;
             self.has_gaps = false;
         }
         Ok(())

@@ -1,63 +1,98 @@
 //! What to copy back from a swarm's buffers for each kind of result.
 
-use bevy::prelude::*;
+use std::{ops::Range, sync::Arc};
 
-use super::{GpuParticles, kernels::MARK_LIVE_INSTANCES};
+use super::{
+    GpuParticles,
+    job::Side,
+    slab::{Part, Slab},
+};
 use crate::{
-    gpu::{buffer::GpuBuffer, error::ComputeError, kernel::compose::GROUP_SIZE, memory::ByteRange},
+    gpu::{error::ComputeError, memory::ByteRange, record::Record},
     octree::{
         build::OctreeBuilder,
         nodes::NodeBuffers,
         query::{GpuSearchTree, HighIds, IdLayout},
         snapshot::OctreeSnapshot,
     },
+    readback::request::ReadRequest,
     simulation::{
         backend::memory::SwarmMemory,
         data::{
-            attributes::Attribute,
+            NONE,
+            counters::Counters,
             particle::{FULL_WORDS, SERIAL_WORD, particle_words},
+            tally::Tally,
         },
     },
 };
 
+/// Where one swarm's counters and tallies are among the bytes of [`Slab::read_stats`].
+pub(crate) struct StatsInSlab {
+    counters: Range<usize>,
+    tallies: Range<usize>,
+}
+
+impl StatsInSlab {
+    /// The bytes that the swarm's own [`GpuParticles::stats_sources`] would give.
+    pub fn pick<'a>(&self, bytes: &[&'a [u8]]) -> [&'a [u8]; 2] {
+        [&bytes[0][self.counters.clone()], &bytes[1][self.tallies.clone()]]
+    }
+}
+
+impl Slab {
+    /// One read of the counters and the tallies of all its swarms.
+    pub fn read_stats(&self) -> Result<ReadRequest<'_>, ComputeError> {
+        self.dispatch_jobs();
+        let parts = [Part::Counters, Part::Tallies].into_iter().zip(self.words_in_use());
+        let sources =
+            parts.map(|(part, words)| self.buffer(part).bytes("reading statistics", 0..words));
+        Ok(ReadRequest::Gpu(&self.compute, sources.collect::<Result<_, _>>()?))
+    }
+}
+
 impl GpuParticles {
-    /// The counters, and the octree's header if there is an octree.
+    /// The words of the tallies. A lone instance has none, since the counters describe it.
+    fn tally_words(&self) -> u32 {
+        if self.frame.instances > 1 { self.frame.instances * Tally::WORDS as u32 } else { 0 }
+    }
+
+    /// The counters, the tallies, and the octree's header if there is an octree.
     pub fn stats_sources(&self) -> Result<Vec<ByteRange>, ComputeError> {
-        const WHAT: &str = "reading statistics";
-        let tree = self.tree.iter().map(|tree| tree.nodes.header.bytes(WHAT, 0..1));
-        std::iter::once(self.counters.bytes(WHAT, 0..1)).chain(tree).collect()
+        let own = [self.counter_bytes(), self.region(Part::Tallies).bytes(0..self.tally_words())];
+        let tree = self.tree.iter().map(|tree| tree.nodes.header.bytes("reading statistics", 0..1));
+        own.into_iter().chain(tree).collect()
+    }
+
+    /// Its slab and its part of that slab's statistics, if it is in one.
+    pub fn stats_in_slab(&self) -> Option<(&Arc<Slab>, StatsInSlab)> {
+        let seat = self.storage().seat()?;
+        let bytes = |first: u32, words: u32| 4 * first as usize..4 * (first + words) as usize;
+        let counters = bytes(seat.index * Counters::WORDS as u32, Counters::WORDS as u32);
+        let tallies = bytes(self.region(Part::Tallies).first, self.tally_words());
+        Some((&seat.slab, StatsInSlab { counters, tallies }))
+    }
+
+    fn counter_bytes(&self) -> Result<ByteRange, ComputeError> {
+        self.storage().counters().bytes(0..Counters::WORDS as u32)
     }
 
     /// The counters, the particles, their masses and the high words of their serial numbers.
     pub fn particle_sources(&self) -> Result<Vec<ByteRange>, ComputeError> {
-        const WHAT: &str = "reading particles";
-        let side = self.buffers.side();
-        let len = self.bound();
+        let (storage, channels, len) = (self.storage(), self.channels(), self.bound());
+        let words = len * particle_words(self.layout.is_half_precision) as u32;
         Ok(vec![
-            self.counters.bytes(WHAT, 0..1)?,
-            self.buffers
-                .front()
-                .bytes(WHAT, 0..particle_words(self.layout.is_half_precision) * len as usize)?,
-            self.attributes.bytes(Attribute::Mass, side, len)?,
-            self.attributes.bytes(Attribute::HighSerial, side, len)?,
+            self.counter_bytes()?,
+            storage.particles(Side::Front).bytes(0..words)?,
+            storage.channel_bytes(channels.mass, len)?,
+            storage.channel_bytes(channels.high_serial, len)?,
         ])
     }
 
-    /// A word for each emitter instance, which [`mark_live_instances`](Self::mark_live_instances) fills.
-    pub fn live_instance_sources(&self, instances: usize) -> Result<Vec<ByteRange>, ComputeError> {
-        if self.live_instances.len() < instances {
-            self.compute.resize(&self.live_instances, instances.next_power_of_two())?;
-        }
-        Ok(vec![self.live_instances.bytes("reading live instances", 0..instances)?])
-    }
-
-    /// Marks the emitter instances that have a living particle.
-    pub fn mark_live_instances(&self) -> Result<(), ComputeError> {
-        self.compute.clear(&self.live_instances)?;
-        self.dispatch_in_place(MARK_LIVE_INSTANCES, self.bound().div_ceil(GROUP_SIZE))
-            .bind("live_instances", &self.live_instances)
-            .run();
-        Ok(())
+    /// The index in the attributes' buffer of the first word of a channel, unless that is [`NONE`].
+    pub(super) fn first_word_of(&self, channel: u32) -> Option<u32> {
+        let channels = self.channels();
+        (channel != NONE).then(|| channels.first_word + channel * channels.channel_stride)
     }
 
     pub fn tree(&self) -> Option<&OctreeBuilder> {
@@ -67,12 +102,11 @@ impl GpuParticles {
     /// The swarm's octree, whose points are in the order of the particles.
     pub fn searchable(&self) -> Option<GpuSearchTree<'_>> {
         let high_ids = self
-            .attributes
-            .start(Attribute::HighSerial, self.buffers.side())
-            .map(|first| HighIds { words: self.attributes.buffer.clone(), first });
+            .first_word_of(self.channels().high_serial)
+            .map(|first| HighIds { words: self.region(Part::Attributes).buffer.clone(), first });
         Some(GpuSearchTree {
             tree: self.tree.as_ref()?,
-            ids: self.buffers.front().clone(),
+            ids: self.region(Part::Particles).buffer.clone(),
             id_layout: IdLayout { first: SERIAL_WORD as u32, stride: FULL_WORDS as u32 },
             high_ids,
         })
@@ -88,13 +122,8 @@ impl GpuParticles {
 
     pub fn memory(&self) -> SwarmMemory {
         SwarmMemory {
-            particle_bytes: self.buffers.size_in_bytes()
-                + self.counters.size_in_bytes()
-                + self.tables.buffer.size_in_bytes()
-                + self.live_instances.size_in_bytes(),
             tree_bytes: self.tree.as_ref().map_or(0, OctreeBuilder::size_in_bytes),
-            attribute_bytes: self.attributes.buffer.size_in_bytes()
-                + self.spawn_events.iter().map(GpuBuffer::size_in_bytes).sum::<u64>(),
+            ..self.storage().memory()
         }
     }
 }

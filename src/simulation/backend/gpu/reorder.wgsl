@@ -12,7 +12,7 @@
 @compute @workgroup_size(GROUP_SIZE)
 fn reorder(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let slot = index_of_thread(group, lane);
-    if slot >= counters.alive {
+    if slot >= counters.swarms[0].alive {
         return;
     }
     let index = order[slot];
@@ -20,7 +20,7 @@ fn reorder(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
 #ifdef KICK
     if dt > 0.0 {
         // The newborn had no first half kick, so this one covers all of their life.
-        let time = select(0.5 * dt, min(particle.position_age.w, dt), index >= counters.first_born);
+        let time = select(0.5 * dt, min(particle.position_age.w, dt), index >= counters.swarms[0].first_born);
         let kick = time * vector_at(channels.accelerations + 3u * slot);
         particle = pack(particle.position_age.xyz, particle.position_age.w, velocity_of(particle) + kick, particle.velocity_serial.w);
     }

@@ -1,9 +1,10 @@
 //! Counts the particles of swarms on the GPU that are inside sensors.
 
 use bevy::prelude::*;
+use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
 
-use super::{GpuParticles, kernels::SENSE};
+use super::{GpuParticles, job::Stage, kernels::SENSE};
 use crate::{
     effect::collision::Layers,
     gpu::{
@@ -27,8 +28,9 @@ const ENTRIES_AT_ONCE: u32 = 2048 * ENTRIES_PER_SENSOR;
 const SENSOR: Cost = Cost::new(600.0, 10_000.0);
 
 /// As in `sense.wgsl`.
-#[derive(Clone, Copy, ShaderType, Reflect)]
-struct SenseParams {
+#[derive(Clone, Copy, Pod, Zeroable, ShaderType, Reflect)]
+#[repr(C)]
+pub(super) struct SenseParams {
     first_node: u32,
     end_node: u32,
     layers: u32,
@@ -61,14 +63,15 @@ pub(crate) fn sense_on_gpu(
         for first_node in sensors.tree.clone().step_by(ENTRIES_AT_ONCE as usize) {
             let end_node = sensors.tree.end.min(first_node + ENTRIES_AT_ONCE);
             particles
-                .dispatch_build_in_place(build(particles), particles.bound().div_ceil(GROUP_SIZE))
-                .uniform("sensing", SenseParams { first_node, end_node, layers })
-                .bind("scene", &scene)
-                .bind("feedback", &*totals)
+                .job(build(particles), particles.bound().div_ceil(GROUP_SIZE))
+                .record("sensing", SenseParams { first_node, end_node, layers })
                 .costing(SENSOR * f64::from((end_node - first_node).div_ceil(ENTRIES_PER_SENSOR)))
-                .run();
+                .run_with(Stage::Read, default(), |dispatch| {
+                    dispatch.bind("scene", &scene).bind("feedback", &*totals)
+                });
         }
     }
+    compute.dispatch_jobs();
     send(ReadRequest::Gpu(compute, vec![totals.bytes("sensors", 0..words)?]));
     Ok(())
 }

@@ -8,9 +8,11 @@
 // The words of a particle: 8, or 7 in half precision. Words 0 to 2 are its position and word 3 is its age. The
 // velocity starts at word 4, and the last word is the serial number.
 @group(91) @binding(902) var<uniform> motes_stride: u32;
+// The first word of the first particle.
+@group(91) @binding(903) var<uniform> motes_first_word: u32;
 
 fn words_of(slot: u32, first: u32) -> vec3<u32> {
-    let at = slot * motes_stride + first;
+    let at = motes_first_word + slot * motes_stride + first;
     return vec3(motes_particles[at], motes_particles[at + 1u], motes_particles[at + 2u]);
 }
 
@@ -29,13 +31,13 @@ fn velocity_of(slot: u32) -> vec3<f32> {
 }
 
 fn age_of(slot: u32) -> f32 {
-    return bitcast<f32>(motes_particles[slot * motes_stride + 3u]);
+    return bitcast<f32>(motes_particles[motes_first_word + slot * motes_stride + 3u]);
 }
 
 fn set_velocity(slot: u32, velocity: vec3<f32>) {
     let bits = bitcast<vec3<u32>>(velocity);
     let words = select(bits, vec3(narrowed(bits), 0u), motes_stride == 7u);
     for (var word = 4u; word < motes_stride - 1u; word++) {
-        motes_particles[slot * motes_stride + word] = words[word - 4u];
+        motes_particles[motes_first_word + slot * motes_stride + word] = words[word - 4u];
     }
 }

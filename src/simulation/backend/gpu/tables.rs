@@ -1,72 +1,78 @@
-//! The one buffer of records that the CPU gives a swarm, as `tables.wgsl` reads it.
+//! The records that the CPU gives a swarm, as `tables.wgsl` reads them.
 
 use std::sync::Arc;
 
 use bevy::prelude::*;
 
+use super::region::Region;
 use crate::{
-    gpu::{buffer::GpuBuffer, context::Compute, error::ComputeError},
+    gpu::{context::Compute, error::ComputeError},
     simulation::{
         compiled::{effect::CompiledEffect, shape::ShapeTable},
-        data::trail_clock::TrailClock,
         emit::frame_input::FrameInput,
     },
 };
 
-pub(crate) struct Tables {
-    pub buffer: GpuBuffer<UVec4>,
-    /// The shape and the settings that the buffer holds, which are uploaded again only if they change.
-    shape: Option<Arc<ShapeTable>>,
-    settings: Option<Arc<Vec<UVec4>>>,
-    /// The entry at which the frame's spawns and emitter instances start.
-    pub(super) first_frame_entry: u32,
-    /// The first entry of the emitter instances as they are at the end of the frame, or `None` if they change
-    /// nothing.
-    pub first_instance: Option<u32>,
-    pub trails: TrailClock,
+/// What a swarm's region of the tables holds, so that only changes are uploaded and a new region can be filled.
+#[derive(Default)]
+pub(super) struct Tables {
+    shape: Arc<ShapeTable>,
+    settings: Arc<Vec<UVec4>>,
+    frame: Vec<UVec4>,
+}
+
+fn write(
+    compute: &Compute,
+    region: &Region,
+    first_entry: usize,
+    entries: &[UVec4],
+) -> Result<(), ComputeError> {
+    let (first, words) = (region.first + 4 * first_entry as u32, bytemuck::cast_slice(entries));
+    match &region.lease {
+        _ if entries.is_empty() => {}
+        Some(lease) => lease.slab.write_tables(first, words),
+        None => compute.write(&region.buffer, first as usize, words)?,
+    }
+    Ok(())
 }
 
 impl Tables {
-    pub(super) fn new(compute: &Compute) -> Result<Self, ComputeError> {
-        Ok(Self {
-            buffer: compute.labelled("swarm tables", 32)?,
-            shape: None,
-            settings: None,
-            first_frame_entry: 0,
-            first_instance: None,
-            trails: default(),
-        })
+    /// Fills a new region. One that is too small was made for other contents, which [`load`](Self::load) brings.
+    pub fn write_all(&self, compute: &Compute, region: &Region) -> Result<(), ComputeError> {
+        let mut first = 0;
+        for entries in [&self.shape.entries, &self.settings, &self.frame] {
+            if 4 * (first + entries.len()) <= region.len as usize {
+                write(compute, region, first, entries)?;
+            }
+            first += entries.len();
+        }
+        Ok(())
     }
 
-    pub(super) fn load(
+    pub fn load(
         &mut self,
         compute: &Compute,
+        region: &Region,
         compiled: &CompiledEffect,
         input: &FrameInput,
     ) -> Result<(), ComputeError> {
-        let first_frame_entry = compiled.shape.entries.len() + compiled.settings.len();
-        if self.buffer.len() < first_frame_entry + input.entries.len() {
-            compute.resize(
-                &self.buffer,
-                first_frame_entry + (2 * input.entries.len()).next_power_of_two().max(16),
-            )?;
+        let shape_len = compiled.shape.entries.len();
+        if !Arc::ptr_eq(&self.shape, &compiled.shape) {
+            self.shape = compiled.shape.clone();
+            write(compute, region, 0, &self.shape.entries)?;
         }
-        if self
-            .shape
-            .replace(compiled.shape.clone())
-            .is_none_or(|old| !Arc::ptr_eq(&old, &compiled.shape))
-        {
-            compute.write(&self.buffer, 0, &compiled.shape.entries)?;
+        let has_new_settings = !Arc::ptr_eq(&self.settings, &compiled.settings);
+        if has_new_settings {
+            self.settings = compiled.settings.clone();
+            write(compute, region, shape_len, &self.settings)?;
         }
-        if self
-            .settings
-            .replace(compiled.settings.clone())
-            .is_none_or(|old| !Arc::ptr_eq(&old, &compiled.settings))
-        {
-            compute.write(&self.buffer, compiled.shape.entries.len(), &compiled.settings)?;
+        // Admitting births changes their spawns on the GPU.
+        if has_new_settings || input.has_spawns || self.frame != input.entries {
+            self.frame.clear();
+            self.frame.extend(&input.entries);
+            self.frame.shrink_to(4 * input.entries.len() + 64);
+            write(compute, region, shape_len + self.settings.len(), &self.frame)?;
         }
-        self.first_frame_entry = first_frame_entry as u32;
-        self.first_instance = input.first_instance.map(|first| self.first_frame_entry + first);
-        compute.write(&self.buffer, first_frame_entry, &input.entries)
+        Ok(())
     }
 }

@@ -21,7 +21,7 @@ fn key_by_cell(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocatio
     let slot = index_of_thread(group, lane);
     if slot < grid.bound {
         let particle = particles[slot];
-        let is_present = slot < counters.len && particle.position_age.w >= 0.0 && is_in_range(predicted_position(particle));
+        let is_present = slot < counters.swarms[0].len && particle.position_age.w >= 0.0 && is_in_range(predicted_position(particle));
         keys[slot] = select(grid.mask + 1u, key_at(predicted_position(particle)), is_present);
         order[slot] = slot;
     }

@@ -100,8 +100,8 @@ fn run_of(key: u32, row: u32, own: u32) -> vec2<u32> {
 }
 
 fn count_if_crowded() {
-    if is_crowded && atomicAdd(&counters.crowded[0], 1u) == 0xffffffffu {
-        atomicAdd(&counters.crowded[1], 1u);
+    if is_crowded && atomicAdd(&counters.swarms[0].crowded[0], 1u) == 0xffffffffu {
+        atomicAdd(&counters.swarms[0].crowded[1], 1u);
     }
 }
 

@@ -1,0 +1,80 @@
+//! What drawing keeps of each swarm from frame to frame.
+
+use std::{hash::BuildHasher, sync::Arc};
+
+use bevy::{platform::hash::FixedHasher, prelude::*};
+
+use super::{
+    look::{LookUniform, Pass, StorageForm},
+    order::gather_build,
+    splat,
+};
+use crate::{
+    effect::Effect,
+    gpu::{error::ComputeError, kernel::build::Build},
+    simulation::{backend::gpu::GpuParticles, swarm::state::SwarmState},
+};
+
+/// All that follows from an effect and from where its particles are stored.
+pub(super) struct Appearance {
+    /// The id of the compiled effect, and the generation of the particles.
+    source: (u64, u64),
+    pub form: StorageForm,
+    pub passes: Arc<[Pass]>,
+    /// It lacks what changes from frame to frame.
+    pub look: LookUniform,
+    /// Swarms of one slab that have the same style can share a draw.
+    pub style: u64,
+    pub is_splattable: bool,
+    gather: Option<Arc<Build>>,
+}
+
+impl Appearance {
+    pub fn new(state: &SwarmState) -> Self {
+        let form = StorageForm::of(&state.particles);
+        let is_merged = form != StorageForm::Texels && state.particles.layout().is_batched;
+        Self::with_look(
+            state,
+            &state.compiled.effect,
+            form,
+            is_merged,
+            LookUniform::new(&state.compiled, form),
+        )
+    }
+
+    /// That of the discs of a [`DebugProxy`](super::debug_proxy::DebugProxy).
+    pub fn of_proxy(state: &SwarmState, effect: &Effect) -> Self {
+        Self::with_look(state, effect, StorageForm::Texels, false, LookUniform::plain())
+    }
+
+    fn with_look(
+        state: &SwarmState,
+        effect: &Effect,
+        form: StorageForm,
+        is_merged: bool,
+        look: LookUniform,
+    ) -> Self {
+        let passes: Arc<[_]> = Pass::all_of(effect, form, is_merged).collect();
+        Self {
+            source: (state.compiled.id, state.generation),
+            form,
+            style: FixedHasher.hash_one((&passes, look.surface_words())),
+            passes,
+            look,
+            is_splattable: form != StorageForm::Texels && splat::suits(&effect.look),
+            gather: None,
+        }
+    }
+
+    pub fn is_of(&self, state: &SwarmState) -> bool {
+        self.source == (state.compiled.id, state.generation)
+    }
+
+    /// The kernel that lists its particles, once all that listing needs has compiled.
+    pub fn gather(&mut self, particles: &GpuParticles) -> Result<Option<Arc<Build>>, ComputeError> {
+        if self.gather.is_none() {
+            self.gather = gather_build(particles)?;
+        }
+        Ok(self.gather.clone())
+    }
+}

@@ -1,0 +1,306 @@
+//! Cuts what one camera sees of a swarm into pieces, each with its own place among all that is transparent.
+//!
+//! An instance that overlaps no other is one piece. Instances that overlap form a cluster, whose particles are sorted
+//! together. A deep cluster is cut into slices by depth, so that a pane of glass can stand in a row of smoking chimneys.
+
+use std::ops::{Range, RangeInclusive};
+
+use bevy::{
+    math::bounding::{Aabb3d, BoundingVolume, IntersectsVolume},
+    prelude::*,
+};
+
+use crate::simulation::swarm::view::DrawnInstance;
+
+/// The pieces of a swarm may have room for this many times its slots, and this many more. Beyond that their upper
+/// bounds are too loose to be of use, and they become one.
+const MOST_EXCESS: (u64, u64) = (4, 1 << 16);
+
+/// How the particles of one swarm must be ordered in a view.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ordering {
+    /// Each instance has a place, and its particles may come in any order, as when they are added.
+    ByInstance,
+    ByParticle,
+    /// They write depth, and are drawn before all that is transparent.
+    Solid,
+}
+
+/// Some particles of a swarm that are drawn together.
+#[derive(Clone)]
+pub(super) struct Piece {
+    /// Its depth and its bias. Pieces with lower keys are drawn first.
+    pub key: f32,
+    /// The lowest order among its instances, which settles ties.
+    pub order: u64,
+    /// Its places in the swarm's draw list or, if there is none, the swarm's slots.
+    pub range: Range<u32>,
+    /// A box around all that it draws, unless that is not known.
+    pub bounds: Option<Aabb3d>,
+    /// Particles that are nearer than this depth go into the next slice of the cluster.
+    pub cut: f32,
+}
+
+/// The pieces that the particles of one instance go into.
+pub(super) struct Assignment {
+    pub instance: u32,
+    pub pieces: RangeInclusive<u32>,
+}
+
+pub(super) struct SwarmPieces {
+    pub pieces: Vec<Piece>,
+    /// It is empty if there is one piece, with all instances in it.
+    pub assignments: Vec<Assignment>,
+}
+
+/// An instance with its depths in one view. Depth grows towards the viewer.
+#[derive(Clone, Copy)]
+struct Member<'a> {
+    instance: &'a DrawnInstance,
+    depth: f32,
+    /// Half the depth that its particles span.
+    reach: f32,
+}
+
+impl<'a> Member<'a> {
+    fn new(instance: &'a DrawnInstance, back: Vec3A) -> Self {
+        Self {
+            instance,
+            depth: instance.core.center().dot(back),
+            reach: instance.core.half_size().dot(back.abs()),
+        }
+    }
+
+    fn piece(&self) -> Piece {
+        let DrawnInstance { order, sort_bias, bounds, is_certain, .. } = *self.instance;
+        Piece {
+            key: self.depth + sort_bias,
+            order,
+            range: 0..0,
+            bounds: is_certain.then_some(bounds),
+            cut: f32::MAX,
+        }
+    }
+}
+
+impl Piece {
+    /// Makes room for the particles of an instance. The range starts at 0 until the pieces are laid end to end.
+    fn include(&mut self, instance: &DrawnInstance, slots: u32) {
+        self.range.end = self.range.end.saturating_add(instance.most_alive).min(slots);
+        self.order = self.order.min(instance.order);
+        self.bounds = self
+            .bounds
+            .filter(|_| instance.is_certain)
+            .map(|bounds| bounds.merge(&instance.bounds));
+    }
+}
+
+/// Instances with one sort bias that overlap, directly or through others.
+struct Cluster<'a> {
+    bounds: Aabb3d,
+    far: f32,
+    near: f32,
+    sort_bias: f32,
+    members: Vec<Member<'a>>,
+}
+
+impl Cluster<'_> {
+    fn overlaps(&self, other: &Self) -> bool {
+        self.sort_bias == other.sort_bias
+            && self.far <= other.near
+            && other.far <= self.near
+            && self.bounds.intersects(&other.bounds)
+    }
+
+    fn absorb(&mut self, mut other: Self) {
+        self.bounds = self.bounds.merge(&other.bounds);
+        (self.far, self.near) = (self.far.min(other.far), self.near.max(other.near));
+        if other.members.len() > self.members.len() {
+            std::mem::swap(&mut self.members, &mut other.members);
+        }
+        self.members.append(&mut other.members);
+    }
+}
+
+/// Finds the clusters by sweeping along the axis on which the instances are spread widest.
+fn clusters_of(mut members: Vec<Member>, axis: usize) -> Vec<Cluster> {
+    members.sort_by(|one, other| {
+        one.instance.bounds.min[axis].total_cmp(&other.instance.bounds.min[axis])
+    });
+    let (mut done, mut open) = (Vec::new(), Vec::<Cluster>::new());
+    for member @ Member { instance, depth, reach } in members {
+        let DrawnInstance { bounds, sort_bias, .. } = *instance;
+        let mut cluster = Cluster {
+            bounds,
+            far: depth - reach,
+            near: depth + reach,
+            sort_bias,
+            members: vec![member],
+        };
+        done.extend(open.extract_if(.., |other| other.bounds.max[axis] < bounds.min[axis]));
+        while let Some(index) = open.iter().position(|other| other.overlaps(&cluster)) {
+            cluster.absorb(open.swap_remove(index));
+        }
+        open.push(cluster);
+    }
+    done.extend(open);
+    done
+}
+
+impl SwarmPieces {
+    /// `seen` are the instances in view, and `back` points towards the viewer.
+    pub fn new(
+        seen: &[&DrawnInstance],
+        sees_all: bool,
+        slots: u32,
+        ordering: Ordering,
+        back: Vec3A,
+    ) -> Self {
+        let mut cut = Self { pieces: Vec::new(), assignments: Vec::new() };
+        let members = || seen.iter().map(|instance| Member::new(instance, back));
+        match ordering {
+            _ if seen.len() == 1 => {}
+            Ordering::Solid => {}
+            Ordering::ByInstance => {
+                members().for_each(|member| cut.add_slices(&mut [member], slots))
+            }
+            Ordering::ByParticle => {
+                let axis = span_of(seen).half_size().max_position();
+                for mut cluster in clusters_of(members().collect(), axis) {
+                    cut.add_slices(&mut cluster.members, slots);
+                }
+            }
+        }
+        let room: u64 = cut.pieces.iter().map(|piece| u64::from(piece.range.end)).sum();
+        if cut.pieces.len() <= 1 || room > MOST_EXCESS.0 * u64::from(slots) + MOST_EXCESS.1 {
+            cut = Self::whole(seen, slots, back);
+            if !sees_all {
+                cut.pieces[0].range.end = seen
+                    .iter()
+                    .fold(0, |sum: u32, own| sum.saturating_add(own.most_alive))
+                    .min(slots);
+                cut.assignments.extend(
+                    seen.iter().map(|own| Assignment { instance: own.index, pieces: 0..=0 }),
+                );
+            }
+        }
+        cut
+    }
+
+    /// One piece with all of a swarm's slots in it, at the place of the instances in view.
+    pub fn whole(seen: &[&DrawnInstance], slots: u32, back: Vec3A) -> Self {
+        let mut piece = Member::new(seen[0], back).piece();
+        seen.iter().for_each(|instance| piece.include(instance, slots));
+        piece.key = span_of(seen).center().dot(back) + seen[0].sort_bias;
+        piece.range = 0..slots;
+        Self { pieces: vec![piece], assignments: Vec::new() }
+    }
+
+    /// Adds the slices of a cluster. Instances whose depths differ by less than half their size share one.
+    fn add_slices(&mut self, members: &mut [Member], slots: u32) {
+        members.sort_by(|one, other| one.depth.total_cmp(&other.depth));
+        let spacing = members.iter().map(|member| member.reach).fold(0.0, f32::max);
+        let first = self.pieces.len();
+        let mut rest = &*members;
+        while let Some(farthest) = rest.first() {
+            let (slice, nearer) = rest.split_at(
+                1 + rest[1..].partition_point(|member| member.depth <= farthest.depth + spacing),
+            );
+            let nearest = slice[slice.len() - 1].depth;
+            let mut piece = farthest.piece();
+            piece.key += 0.5 * (nearest - farthest.depth);
+            piece.cut = nearer.first().map_or(f32::MAX, |next| nearest.midpoint(next.depth));
+            self.pieces.push(piece);
+            rest = nearer;
+        }
+        let slices = &mut self.pieces[first..];
+        for &Member { instance, depth, reach } in &*members {
+            let slice_at = |depth: f32| {
+                slices.partition_point(|slice| slice.cut < depth).min(slices.len() - 1)
+            };
+            let (far, near) = (slice_at(depth - reach), slice_at(depth + reach));
+            slices[far..=near].iter_mut().for_each(|slice| slice.include(instance, slots));
+            let pieces = (first + far) as u32..=(first + near) as u32;
+            self.assignments.push(Assignment { instance: instance.index, pieces });
+        }
+    }
+
+    /// Lays the pieces end to end in a draw list from `first` on, in the order in which they are drawn. Returns the
+    /// end.
+    pub fn place_from(&mut self, first: u32) -> u32 {
+        let mut pieces: Vec<_> = self.pieces.iter_mut().collect();
+        pieces
+            .sort_by(|one, other| one.key.total_cmp(&other.key).then(one.order.cmp(&other.order)));
+        pieces.into_iter().fold(first, |first, piece| {
+            piece.range = first..first + piece.range.len() as u32;
+            piece.range.end
+        })
+    }
+
+    /// The index of the piece that a particle of an assignment goes into.
+    pub fn piece_at(&self, pieces: &RangeInclusive<u32>, depth: f32) -> usize {
+        let (first, last) = (*pieces.start() as usize, *pieces.end() as usize);
+        first + self.pieces[first..last].partition_point(|piece| piece.cut < depth)
+    }
+}
+
+fn span_of(instances: &[&DrawnInstance]) -> Aabb3d {
+    instances.iter().fold(instances[0].core, |span, instance| span.merge(&instance.core))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simulation::emit::instances::Owner;
+
+    #[test]
+    fn particles_that_can_meet_are_in_order_and_each_piece_is_near_its_own() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut vector = || Vec3A::new(random.f32(), random.f32(), random.f32()) * 2.0 - 1.0;
+        for round in 0..100 {
+            let back = vector().normalize();
+            let instances: Vec<_> = (0..30)
+                .map(|index| {
+                    let bounds = Aabb3d::new(vector() * (2 + round / 10) as f32, vector().abs());
+                    let (owner, position, order) = (Owner::Crowd, bounds.center(), index.into());
+                    DrawnInstance {
+                        index,
+                        owner,
+                        order,
+                        most_alive: 8,
+                        sort_bias: 0.0,
+                        position,
+                        core: bounds,
+                        bounds,
+                        is_certain: true,
+                    }
+                })
+                .collect();
+            let seen: Vec<_> = instances.iter().collect();
+            let cut = SwarmPieces::new(&seen, false, 240, Ordering::ByParticle, back);
+            // The instance, the depth and the piece of each particle.
+            let mut particles = Vec::new();
+            for Assignment { instance, pieces } in &cut.assignments {
+                let core = instances[*instance as usize].core;
+                let depths =
+                    [(); 8].map(|()| (core.center() + core.half_size() * vector()).dot(back));
+                particles.extend(depths.map(|depth| (core, depth, cut.piece_at(pieces, depth))));
+            }
+            assert_eq!(particles.len(), 240);
+            for (index, piece) in cut.pieces.iter().enumerate() {
+                assert!(particles.iter().filter(|own| own.2 == index).count() <= piece.range.len());
+            }
+            for &(core, depth, piece) in &particles {
+                let key = cut.pieces[piece].key;
+                assert!(cut.pieces.len() == 1 || (depth - key).abs() < 4.0);
+                let in_front =
+                    particles.iter().filter(|other| other.0.intersects(&core) && other.1 > depth);
+                assert!(
+                    in_front
+                        .into_iter()
+                        .all(|other| other.2 == piece || cut.pieces[other.2].key > key)
+                );
+            }
+        }
+    }
+}
