@@ -6,7 +6,7 @@ use bevy::{platform::hash::FixedHasher, prelude::*};
 
 use super::{
     look::{LookUniform, Pass, StorageForm},
-    order::gather_build,
+    order::gpu::gather_build,
     splat,
 };
 use crate::{

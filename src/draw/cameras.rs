@@ -11,7 +11,10 @@ use bevy::{
 };
 
 use super::scene::CameraFog;
-use crate::{effect::Effect, simulation::scene::depth::SceneDepth};
+use crate::{
+    effect::Effect,
+    simulation::scene::depth::{DepthCollider, SceneDepth},
+};
 
 /// What drawing needs to know of a camera in the main world.
 #[derive(QueryData)]
@@ -26,6 +29,7 @@ pub(super) struct DrawCamera {
     frustum: &'static Frustum,
     pub never_culls: Has<NoCpuCulling>,
     pub depth: Option<&'static SceneDepth>,
+    pub is_depth_collider: Has<DepthCollider>,
 }
 
 impl DrawCameraItem<'_, '_> {

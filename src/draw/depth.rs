@@ -112,6 +112,7 @@ pub(super) fn copy_depth(
     let image = list
         .cameras
         .get(&view.retained_view_entity.main_entity.id())
+        .filter(|list| list.copies_depth)
         .and_then(|list| images.get(list.depth?));
     let is_readable = depth.texture.usage().contains(TextureUsages::TEXTURE_BINDING);
     let (Some(image), Some(pipeline), true) =

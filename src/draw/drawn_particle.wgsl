@@ -14,7 +14,7 @@
 #ifdef TEXELS
 #import bevy_motes::texels::{place_of, texel_at, word_at}
 
-// The draw order, which `order.rs` describes, with four entries in each texel.
+// The draw order, which `order/mod.rs` describes, with four entries in each texel.
 @group(2) @binding(6) var order: texture_2d<u32>;
 
 fn listed_entry(index: u32) -> u32 {

@@ -60,8 +60,10 @@ pub(super) struct ListedPiece {
 /// What one camera draws.
 #[derive(Default)]
 pub(super) struct CameraList {
-    /// The image that the camera's opaque depth is copied to, if anything needs that.
+    /// The image that the camera's opaque depth is copied to, if anything may need that.
     pub depth: Option<AssetId<Image>>,
+    /// Whether anything needs that copy in this frame.
+    pub copies_depth: bool,
     pub groups: Vec<DrawGroup>,
     /// In the order in which they are drawn.
     pub pieces: Vec<ListedPiece>,

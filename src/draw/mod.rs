@@ -20,7 +20,8 @@ mod pipeline_wait;
 mod queue;
 #[cfg_attr(not(feature = "pbr"), path = "no_scene.rs")]
 mod scene;
-mod sort;
+mod seen;
+mod snapshot;
 mod specialize;
 mod splat;
 pub(crate) mod state;

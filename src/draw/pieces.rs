@@ -6,7 +6,10 @@
 use std::ops::{Range, RangeInclusive};
 
 use bevy::{
-    math::bounding::{Aabb3d, BoundingVolume, IntersectsVolume},
+    math::{
+        FloatOrd,
+        bounding::{Aabb3d, BoundingVolume, IntersectsVolume},
+    },
     prelude::*,
 };
 
@@ -106,10 +109,7 @@ struct Cluster<'a> {
 
 impl Cluster<'_> {
     fn overlaps(&self, other: &Self) -> bool {
-        self.sort_bias == other.sort_bias
-            && self.far <= other.near
-            && other.far <= self.near
-            && self.bounds.intersects(&other.bounds)
+        self.far <= other.near && other.far <= self.near && self.bounds.intersects(&other.bounds)
     }
 
     fn absorb(&mut self, mut other: Self) {
@@ -124,8 +124,8 @@ impl Cluster<'_> {
 
 /// Finds the clusters by sweeping along the axis on which the instances are spread widest.
 fn clusters_of(mut members: Vec<Member>, axis: usize) -> Vec<Cluster> {
-    members.sort_by(|one, other| {
-        one.instance.bounds.min[axis].total_cmp(&other.instance.bounds.min[axis])
+    members.sort_by_key(|Member { instance, .. }| {
+        (FloatOrd(instance.sort_bias), FloatOrd(instance.bounds.min[axis]))
     });
     let (mut done, mut open) = (Vec::new(), Vec::<Cluster>::new());
     for member @ Member { instance, depth, reach } in members {
@@ -137,7 +137,10 @@ fn clusters_of(mut members: Vec<Member>, axis: usize) -> Vec<Cluster> {
             sort_bias,
             members: vec![member],
         };
-        done.extend(open.extract_if(.., |other| other.bounds.max[axis] < bounds.min[axis]));
+        let is_passed = |other: &mut Cluster| {
+            other.sort_bias != sort_bias || other.bounds.max[axis] < bounds.min[axis]
+        };
+        done.extend(open.extract_if(.., is_passed));
         while let Some(index) = open.iter().position(|other| other.overlaps(&cluster)) {
             cluster.absorb(open.swap_remove(index));
         }
@@ -171,18 +174,22 @@ impl SwarmPieces {
                 }
             }
         }
-        let room: u64 = cut.pieces.iter().map(|piece| u64::from(piece.range.end)).sum();
-        if cut.pieces.len() <= 1 || room > MOST_EXCESS.0 * u64::from(slots) + MOST_EXCESS.1 {
-            cut = Self::whole(seen, slots, back);
-            if !sees_all {
-                cut.pieces[0].range.end = seen
-                    .iter()
-                    .fold(0, |sum: u32, own| sum.saturating_add(own.most_alive))
-                    .min(slots);
-                cut.assignments.extend(
-                    seen.iter().map(|own| Assignment { instance: own.index, pieces: 0..=0 }),
-                );
-            }
+        let is_loose = cut.places() > MOST_EXCESS.0 * u64::from(slots) + MOST_EXCESS.1;
+        if cut.pieces.len() <= 1 || is_loose { Self::one(seen, sees_all, slots, back) } else { cut }
+    }
+
+    /// The places that its pieces take in a list.
+    pub fn places(&self) -> u64 {
+        self.pieces.iter().map(|piece| piece.range.len() as u64).sum()
+    }
+
+    /// One piece with the instances in view.
+    pub fn one(seen: &[&DrawnInstance], sees_all: bool, slots: u32, back: Vec3A) -> Self {
+        let mut cut = Self::whole(seen, slots, back);
+        if !sees_all {
+            cut.pieces[0].range.end = most_alive_in(seen, slots);
+            cut.assignments
+                .extend(seen.iter().map(|own| Assignment { instance: own.index, pieces: 0..=0 }));
         }
         cut
     }
@@ -242,6 +249,11 @@ impl SwarmPieces {
         let (first, last) = (*pieces.start() as usize, *pieces.end() as usize);
         first + self.pieces[first..last].partition_point(|piece| piece.cut < depth)
     }
+}
+
+/// No more particles than this are alive in some instances of a swarm with this many slots in use.
+pub(super) fn most_alive_in(instances: &[&DrawnInstance], slots: u32) -> u32 {
+    instances.iter().fold(0, |sum: u32, own| sum.saturating_add(own.most_alive)).min(slots)
 }
 
 fn span_of(instances: &[&DrawnInstance]) -> Aabb3d {

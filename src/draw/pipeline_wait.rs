@@ -14,7 +14,7 @@ use super::{
     appearance::Appearance,
     cameras::{DrawCamera, cameras_for},
     look::DrawVariant,
-    order::gather_build,
+    order::gpu::gather_build,
 };
 use crate::{
     gpu::lock,

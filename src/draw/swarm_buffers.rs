@@ -9,7 +9,7 @@ use super::{
 use crate::{
     gpu::memory::ByteRange,
     simulation::{
-        backend::{gpu::slab::Part, particles::Particles},
+        backend::{gpu::part::Part, particles::Particles},
         data::attributes::Channels,
         swarm::state::SwarmState,
     },

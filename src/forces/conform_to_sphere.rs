@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     gpu::kernel::compose::{EmbeddedShader, embedded_shader},
-    maths::{MATHS, Placement, unit_or},
+    maths::{MATHS, Placement, SCATTER_STREAM, hash_random, in_cone, unit_or},
     setting::{
         check::{SettingError, amount, positive, vector},
         file::{Maybe, Paths, Vector},
@@ -22,8 +22,7 @@ static SHADER: EmbeddedShader = embedded_shader!("conform_to_sphere.wgsl", FORCE
 /// Draws particles onto the surface of a sphere, from inside and outside, and lets them slide along it.
 ///
 /// It is a critically damped spring, so a particle that starts at rest settles without overshooting. In a
-/// [`Planar`](crate::Planar) effect the sphere is a circle. A particle at rest at the very centre leaves along
-/// +Y, so give the effect a [`Shape`](crate::Shape) or a [`Launch`](crate::Launch) that spreads them.
+/// [`Planar`](crate::Planar) effect the sphere is a circle. Particles at the very centre leave in all directions.
 ///
 /// ```
 /// # use bevy_motes::prelude::*;
@@ -111,7 +110,13 @@ impl ForceType for ConformToSphere {
 
     fn evaluate(sphere: &ConformToSphereParams, particle: &ForceSample) -> Vec4 {
         let ForceSample { offset, velocity, dt, .. } = *particle;
-        let outward = unit_or(offset, Vec3::Y);
+        let mut outward = unit_or(offset, Vec3::ZERO);
+        if outward == Vec3::ZERO {
+            let random =
+                |index| hash_random(particle.seed, particle.serial, SCATTER_STREAM + index);
+            let height = if particle.is_planar { 0.5 } else { random(0) };
+            outward = in_cone(Vec3::Z, 2.0, Vec2::new(height, random(1)));
+        }
         let start = offset - 0.5 * dt * velocity;
         let outward_at_start = unit_or(start, outward);
         let height = start.length() - sphere.radius;

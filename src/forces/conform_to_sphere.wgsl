@@ -1,6 +1,6 @@
 // A critically damped spring onto the surface of a sphere. `conform_to_sphere.rs` explains its terms.
 #define_import_path bevy_motes::forces::conform_to_sphere
-#import bevy_motes::maths::unit_or
+#import bevy_motes::maths::{SCATTER_STREAM, hash_random, in_cone, unit_or}
 #import bevy_motes::force_sample::ForceSample
 
 struct ConformToSphereParams {
@@ -10,7 +10,11 @@ struct ConformToSphereParams {
 
 fn evaluate(sphere: ConformToSphereParams, particle: ForceSample) -> vec4<f32> {
     let dt = particle.dt;
-    let outward = unit_or(particle.offset, vec3(0.0, 1.0, 0.0));
+    var outward = unit_or(particle.offset, vec3(0.0));
+    if all(outward == vec3(0.0)) {
+        let height = select(hash_random(particle.seed, particle.serial, SCATTER_STREAM), 0.5, particle.is_planar);
+        outward = in_cone(vec3(0.0, 0.0, 1.0), 2.0, vec2(height, hash_random(particle.seed, particle.serial, SCATTER_STREAM + 1u)));
+    }
     let start = particle.offset - 0.5 * dt * particle.velocity;
     let outward_at_start = unit_or(start, outward);
     let height = length(start) - sphere.radius;

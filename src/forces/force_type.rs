@@ -76,6 +76,9 @@ pub(crate) struct ForceSample<'a> {
     /// The length of a substep. A newborn's first move may be shorter or longer.
     pub substep: f32,
     pub is_planar: bool,
+    /// The swarm's seed and the particle's serial number, which its random numbers follow from.
+    pub seed: u32,
+    pub serial: u32,
     /// The image in each slot. Shaders have these as bindings.
     pub images: &'a [Option<&'a DecodedField>; IMAGE_SLOTS],
 }

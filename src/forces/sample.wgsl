@@ -8,4 +8,6 @@ struct ForceSample {
     dt: f32,
     substep: f32,
     is_planar: bool,
+    seed: u32,
+    serial: u32,
 }

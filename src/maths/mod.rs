@@ -16,7 +16,7 @@ pub(crate) use placement::Placement;
 pub(crate) static MATHS: EmbeddedShader = embedded_shader!("maths.wgsl").generating(|wgsl| {
     constants!(wgsl, LIFE_STREAM, SHAPE_STREAM, LAUNCH_STREAM, DRAG_STREAM, SIZE_STREAM);
     constants!(wgsl, TINT_STREAM, SPIN_STREAM, FRAME_STREAM, TRAIL_STREAM, EVENT_STREAM);
-    constants!(wgsl, THINNING_STREAM, USER_STREAM);
+    constants!(wgsl, THINNING_STREAM, SCATTER_STREAM, USER_STREAM);
 });
 
 // Each use of randomness has a stream of its own, or several in a row, so that no two are correlated.
@@ -30,6 +30,7 @@ const SPIN_STREAM: u32 = 11;
 const FRAME_STREAM: u32 = 15;
 const TRAIL_STREAM: u32 = 16;
 pub(crate) const THINNING_STREAM: u32 = 17;
+pub(crate) const SCATTER_STREAM: u32 = 18;
 pub(crate) const EVENT_STREAM: u32 = 32;
 /// The first of the streams that behaviours draw from.
 pub(crate) const USER_STREAM: u32 = 256;

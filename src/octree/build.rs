@@ -66,6 +66,7 @@ struct LinkParams {
     tiles: u32,
     point_capacity: u32,
     node_capacity: u32,
+    usual_nodes: u32,
 }
 
 /// One entry of the pyramid: the centre of mass, mass and box of a block of sorted points.
@@ -97,6 +98,8 @@ pub(crate) struct PointSource {
 /// The buffers for building trees of up to `capacity` points, which also hold the latest tree.
 pub(crate) struct OctreeBuilder {
     capacity: u32,
+    /// A tree may have this many nodes, or as many as its own number of points allows.
+    usual_nodes: u32,
     bound: u32,
     pub key_space: GpuBuffer<KeySpace>,
     /// Positions and masses, in the order of their keys.
@@ -118,6 +121,12 @@ pub(crate) struct OctreeBuilder {
     pyramid: GpuBuffer<RangeSummary>,
 }
 
+/// The most nodes of a tree over this many points. Uniform clouds have a node for every three points, and tight clumps
+/// three for every four. `choose_depth` in `link.wgsl` has the first term too.
+fn nodes_for(points: u32) -> u32 {
+    (points - points / 8).max((3 * points).min(1024))
+}
+
 impl OctreeBuilder {
     pub fn kernels() -> impl Iterator<Item = Builtin> {
         let ordering =
@@ -128,12 +137,12 @@ impl OctreeBuilder {
 
     pub fn new(compute: &Compute, capacity: u32) -> Result<Self, ComputeError> {
         let len = capacity as usize;
-        // Uniform clouds have a node for every three points, and tight clumps three for every four.
-        let node_capacity = (capacity - capacity / 8).max((3 * capacity).min(1024));
+        let node_capacity = nodes_for(capacity);
         let tile_rows = MAX_DEPTH as usize + 2;
         Ok(Self {
             capacity,
             bound: 0,
+            usual_nodes: node_capacity,
             nodes: NodeBuffers::new(compute, node_capacity)?,
             key_space: compute.labelled("octree key space", 1)?,
             points: compute.labelled("octree points", len)?,
@@ -148,6 +157,11 @@ impl OctreeBuilder {
                 .labelled("octree tiles", tile_rows * capacity.div_ceil(LINK_TILE) as usize)?,
             pyramid: compute.labelled("octree pyramid", len / (FAN_OUT as usize - 1))?,
         })
+    }
+
+    /// Makes its trees the same as those of a builder with a lower capacity, which grows to fit its points exactly.
+    pub fn as_deep_as_for(self, capacity: u32) -> Self {
+        Self { usual_nodes: nodes_for(capacity), ..self }
     }
 
     /// An upper bound on the number of points in the latest tree.
@@ -263,6 +277,7 @@ impl OctreeBuilder {
             tiles: self.bound.div_ceil(LINK_TILE),
             point_capacity: self.capacity,
             node_capacity: into.capacity(),
+            usual_nodes: self.usual_nodes,
         }
     }
 
@@ -273,6 +288,7 @@ impl OctreeBuilder {
         compute
             .launch(CHOOSE_DEPTH, 1)
             .uniform("params", params)
+            .bind("key_space", &self.key_space)
             .bind("tile_nodes", &self.tile_nodes)
             .bind("tree", &into.header)
             .run();

@@ -11,6 +11,8 @@ struct LinkParams {
     tiles: u32,
     point_capacity: u32,
     node_capacity: u32,
+    // A tree of few points may still have this many nodes.
+    usual_nodes: u32,
 }
 
 const PER_LANE = 4u;
@@ -118,13 +120,14 @@ fn choose_depth(@builtin(local_invocation_index) lane: u32) {
         }
     }
     workgroupBarrier();
+    let most_nodes = min(params.node_capacity, max(params.usual_nodes, key_space.count - key_space.count / 8u));
     var full_depth = 0u;
     var depth = 0u;
     for (var level = 1u; level < LEVELS; level++) {
         let total = atomicLoad(&nodes_on_level[level]);
         if total > atomicLoad(&nodes_on_level[level - 1u]) {
             full_depth = level;
-            depth = select(depth, level, total <= params.node_capacity);
+            depth = select(depth, level, total <= most_nodes);
         }
     }
 

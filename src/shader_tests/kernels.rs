@@ -167,7 +167,7 @@ fn kernels_of(swarm: SwarmCase) -> Vec<KernelCase> {
     let others = variant.other_kernels(effect).into_iter().chain([WRITE_STATE]);
     let others = (others.map(|kernel| layout.specialise(kernel)))
         .chain([layout.specialise_unpacked(SENSE)])
-        .chain(draw::order::kernels(layout));
+        .chain(draw::order::gpu::kernels(layout));
     moving.chain(others.map(|kernel| case(kernel, false))).collect()
 }
 

@@ -90,12 +90,14 @@ impl AssetStores<'_> {
         asset: &'static str,
     ) -> Result<&'a A, NotReady> {
         let id = id.into();
-        match (assets.get(id), self.server.get_load_state(id)) {
-            (Some(found), _) => Ok(found),
-            (None, Some(LoadState::Failed(error))) => Err(unusable(asset, error.to_string()))?,
+        if let Some(found) = assets.get(id) {
+            return Ok(found);
+        }
+        match self.server.get_load_state(id) {
+            Some(LoadState::Failed(error)) => Err(unusable(asset, error.to_string()))?,
             // An asset that the server was handed counts as loaded a frame before it is there.
-            (None, Some(_)) => Err(NotReady::Loading),
-            (None, None) => Err(unusable(
+            Some(_) => Err(NotReady::Loading),
+            None => Err(unusable(
                 asset,
                 "the handle points to no asset; get it from `Assets::add` or `AssetServer::load`",
             ))?,

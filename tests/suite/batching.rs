@@ -88,6 +88,33 @@ fn a_small_effect_starts_in_room_that_is_there_and_sees_nothing_of_what_was() {
 }
 
 #[test]
+fn a_second_slab_with_few_swarms_is_kept() {
+    let mut rig = Rig::new(Device::Native);
+    let effect = rig.effect(Effect::new(100));
+    (0..1_030).for_each(|_| _ = rig.spawn(Swarm::new(effect.clone())));
+    rig.settle_all();
+    rig.step(2);
+    let before = rig.compute().memory().allocations;
+    rig.frames(130);
+    assert_eq!(rig.compute().memory().allocations, before);
+}
+
+/// The swarms that step after a parent may make the slab's buffers grow before its events are listed.
+#[test]
+fn no_event_is_lost_while_a_slab_grows() {
+    let mut rig = Rig::new(Device::Native);
+    let sparks = rig.effect(Effect::new(2_000));
+    let parents = [(); 6]
+        .map(|()| rig.swarm(Effect::new(2_000).with(SubEmitter::on_birth(sparks.clone(), 1))));
+    parents.iter().for_each(|&parent| rig.world().trigger(Burst::new(parent, 2_000)));
+    rig.step(1);
+    for parent in parents {
+        let child = rig.get::<Children>(parent)[0];
+        assert_eq!(rig.stats(child).alive, 2_000);
+    }
+}
+
+#[test]
 fn a_slab_that_is_mostly_empty_is_given_back() {
     let mut rig = Rig::new(Device::Native);
     let crowd: Vec<_> = (0..4).map(|_| rig.swarm(Effect::new(60_000))).collect();

@@ -44,6 +44,32 @@ fn a_particle_at_rest_settles_as_a_critically_damped_spring_does() {
 }
 
 #[test]
+fn particles_at_the_very_centre_spread_over_the_whole_sphere_or_circle() {
+    on_both_backends(|rig| {
+        let ball = Effect::new(2_000).with(ConformToSphere::new(1.0).grip(20.0));
+        let third = 1.0 / 3.0;
+        for (effect, mean_squares) in
+            [(ball.clone(), Vec3::splat(third)), (ball.with(Planar), Vec3::new(0.5, 0.5, 0.0))]
+        {
+            let swarm = rig.swarm(effect);
+            rig.world().trigger(Burst::new(swarm, 2_000));
+            rig.step(40);
+            let particles = rig.particles(swarm);
+            assert_on_sphere(&particles, Vec3::ZERO, 1.0, 1e-2);
+            let mean = |power| {
+                particles.iter().map(|one| one.position.map(|x| x.powi(power))).sum::<Vec3>() / 2e3
+            };
+            assert!(
+                mean(1).length() < 0.07 && mean(2).abs_diff_eq(mean_squares, 0.03),
+                "{} {}",
+                mean(1),
+                mean(2)
+            );
+        }
+    });
+}
+
+#[test]
 fn a_sliding_particle_stays_on_the_surface_and_keeps_its_speed() {
     on_both_backends(|rig| {
         let start = Point::new(Vec3::X * 0.5).with_velocity(Vec3::new(0.0, 6.0, 8.0));

@@ -251,6 +251,23 @@ fn an_error_names_the_file_the_place_and_the_cause() {
 }
 
 #[test]
+fn a_file_in_utf_16_reads_like_one_in_utf_8() {
+    let check = |text: &str| {
+        let units = || "\u{feff}".encode_utf16().chain(text.encode_utf16());
+        let files: [Vec<_>; 3] = [
+            text.into(),
+            units().flat_map(u16::to_le_bytes).collect(),
+            units().flat_map(u16::to_be_bytes).collect(),
+        ];
+        files.map(|bytes| Effect::check_file("a", &bytes).err().map(|error| error.to_string()))
+    };
+    assert_eq!(check(VERSION_1), [None, None, None]);
+    let errors = check("(\r\n// é\r\nrate: -1)");
+    assert!(errors[0].as_ref().is_some_and(|error| error.starts_with("a:3:")), "{errors:?}");
+    assert!(errors.iter().all(|error| *error == errors[0]), "{errors:?}");
+}
+
+#[test]
 fn damaged_files_give_an_effect_or_an_error() {
     let (mut random, mut refused) = (fastrand::Rng::with_seed(9), 0);
     for _ in 0..1_500 {

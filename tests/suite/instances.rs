@@ -1,6 +1,14 @@
 //! Each emitter and burst is whole, however many share its swarm.
 
-use bevy::prelude::*;
+use std::{
+    io::{self, Write},
+    sync::{Arc, Mutex},
+};
+
+use bevy::{
+    log::{tracing, tracing_subscriber},
+    prelude::*,
+};
 use bevy_motes::{GrowthLimit, ParticleState, prelude::*};
 
 use crate::{
@@ -76,6 +84,80 @@ fn a_full_swarm_thins_all_its_emitters_alike() {
             assert!(counts.iter().all(|&count| (75..=110).contains(&count)), "{counts:?}");
             assert!(counts.iter().sum::<u32>() <= 1_000);
         }
+    });
+}
+
+#[test]
+fn lowering_the_limit_removes_nothing_and_admits_no_more_until_there_is_room() {
+    everywhere(|rig| {
+        let effect = rig.effect(Effect::new(500).with(Lifetime::seconds(0.5)));
+        let (swarm, _) = row_of::<1>(rig, &effect);
+        let fire = |rig: &mut Rig, place: u32| {
+            rig.world().trigger(Burst::new(&effect, 500).at(Vec3::X * 100.0 * place as f32))
+        };
+        (0..4).for_each(|place| fire(rig, place));
+        rig.step(2);
+        rig.world().insert_resource(GrowthLimit(600));
+        fire(rig, 4);
+        rig.step(5);
+        assert_eq!(counts(rig, swarm), [500, 500, 500, 500, 0]);
+        rig.step(30);
+        (0..2).for_each(|place| fire(rig, place));
+        rig.step(1);
+        assert_eq!(counts(rig, swarm), [300, 300]);
+    });
+}
+
+#[test]
+fn the_log_tells_of_dropped_particles_once_with_the_fix() {
+    #[derive(Clone, Default)]
+    struct Log(Arc<Mutex<Vec<u8>>>);
+
+    impl Write for Log {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.lock().unwrap().write(bytes)
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    on_both_backends(|rig| {
+        let (log, effect) = (Log::default(), rig.effect(Effect::new(7).with(Rate(300.0))));
+        let writer = log.clone();
+        let subscriber = tracing_subscriber::fmt().with_writer(move || writer.clone()).finish();
+        tracing::subscriber::with_default(subscriber, || {
+            let (swarm, _) = row_of::<3>(rig, &effect);
+            rig.step(10);
+            assert_eq!(rig.stats(swarm).dropped, 3 * (50 - 7));
+        });
+        let text = String::from_utf8(log.0.lock().unwrap().clone()).unwrap();
+        assert_eq!(
+            text.matches("more than the capacity of 7; raise the capacity").count(),
+            1,
+            "{text}"
+        );
+    });
+}
+
+#[test]
+fn an_emitter_that_has_long_been_idle_starts_where_it_is() {
+    on_both_backends(|rig| {
+        let effect = rig.effect(Effect::new(50).with(Rate(600.0)).with(Lifetime::seconds(0.05)));
+        let (swarm, [stopped, hidden]) = row_of(rig, &effect);
+        rig.step(2);
+        rig.get_mut::<Emitter>(stopped).active = false;
+        rig.insert(hidden, Visibility::Hidden);
+        rig.step(15);
+        [stopped, hidden]
+            .into_iter()
+            .for_each(|emitter| rig.get_mut::<Transform>(emitter).translation.x += 200.0);
+        rig.step(2);
+        rig.get_mut::<Emitter>(stopped).active = true;
+        rig.insert(hidden, Visibility::Visible);
+        rig.step(2);
+        assert_eq!(counts(rig, swarm), [0, 0, 20, 20]);
     });
 }
 

@@ -99,3 +99,20 @@ fn the_least_significant_instances_are_dropped() {
         assert_eq!(counts(rig), [9, 0, 0, 7]);
     });
 }
+
+#[test]
+fn an_emitter_whose_transform_is_not_a_number_harms_no_other() {
+    on_both_backends(|rig| {
+        rig.camera(8.0, 16);
+        let effect = Effect::new(100).with(Rate(60.0)).with(Shape::sphere(0.1)).with(Sleep::UNSEEN);
+        let effect = rig.effect(effect);
+        let sound = rig.place(&effect, Vec3::X * 2.0);
+        for broken in [f32::NAN, f32::INFINITY, f32::MAX].map(Vec3::splat) {
+            rig.spawn((Emitter::new(&effect), Transform::from_scale(broken)));
+            rig.place(&effect, broken);
+        }
+        let swarm = rig.swarm_fed_by(sound);
+        rig.step(5);
+        assert_eq!(ages_at(rig, swarm, Vec3::X * 2.0).len(), 5);
+    });
+}

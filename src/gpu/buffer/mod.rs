@@ -201,6 +201,18 @@ impl Compute {
         self.with_tail(label, len, 0)
     }
 
+    /// The buffer in `kept`, which is first replaced by a larger one if it is shorter than `len`.
+    pub(crate) fn at_least<'a, T: GpuType>(
+        &self,
+        kept: &'a mut Option<GpuBuffer<T>>,
+        label: &str,
+        len: usize,
+    ) -> Result<&'a GpuBuffer<T>, ComputeError> {
+        let make = || self.labelled(label, len.next_power_of_two().max(1024));
+        let buffer = kept.take().filter(|buffer| buffer.len() >= len).map_or_else(make, Ok)?;
+        Ok(kept.insert(buffer))
+    }
+
     /// Makes a buffer for a WGSL struct that ends in an array, which takes `tail_bytes`.
     pub(crate) fn with_tail<T: GpuType>(
         &self,

@@ -18,6 +18,7 @@ pub(crate) struct FrameTables {
     pub first_instance: Option<u32>,
     pub(super) parent_instances: u32,
     pub(super) crowd_instance: Option<u32>,
+    pub(super) points_instance: u32,
     are_all_awake: bool,
     pub instances: u32,
     pub(super) limit: u32,
@@ -28,12 +29,13 @@ pub(crate) struct FrameTables {
 
 impl FrameTables {
     pub(super) fn load(&mut self, compiled: &CompiledEffect, input: &FrameInput) {
-        let first_entry = (compiled.shape.entries.len() + compiled.settings.len()) as u32;
+        let first_entry = compiled.table_entries();
         *self = Self {
             first_entry,
             first_instance: input.first_instance.map(|first| first_entry + first),
             parent_instances: first_entry + input.parent_instances,
             crowd_instance: input.crowd_instance,
+            points_instance: input.points_instance,
             are_all_awake: input.are_all_awake,
             instances: input.instances,
             limit: input.limit,

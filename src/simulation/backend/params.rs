@@ -75,6 +75,9 @@ impl StepParams {
             parent_instances: frame.parent_instances,
             first_parent_event: 0,
             holds_survivors: step.holds_survivors.into(),
+            limit: frame.limit,
+            points_instance: frame.points_instance,
+            padding: UVec2::ZERO,
         }
     }
 }

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     backend::Backend,
+    effect::Effect,
     gpu::{
         error::ComputeError,
         journal::Journal,
@@ -121,8 +122,8 @@ impl Particles {
     }
 
     /// The most particles that its device has room for.
-    pub fn most_slots(&self) -> u32 {
-        self.gpu().map_or(u32::MAX, GpuParticles::most_slots)
+    pub fn most_slots(&self, effect: &Effect) -> u32 {
+        self.gpu().map_or(u32::MAX, |particles| particles.most_slots(effect))
     }
 
     /// See [`GpuParticles::may_shrink`].
@@ -180,11 +181,11 @@ impl Particles {
             (Self::Gpu(particles), Some(StepMeter { meter, steps })) => {
                 // Its jobs cannot share dispatches, or their time would be that of other swarms too.
                 let compute = particles.compute.clone();
-                compute.dispatch_jobs();
+                particles.dispatch_jobs();
                 compute.span(Label::Meter(meter, steps), || {
                     let events = particles
                         .change(|particles| step::step(particles, compiled, step, child_limits));
-                    compute.dispatch_jobs();
+                    particles.dispatch_jobs();
                     events
                 })
             }

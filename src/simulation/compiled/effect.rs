@@ -71,6 +71,11 @@ pub(crate) struct CompiledEffect {
 }
 
 impl CompiledEffect {
+    /// The entries of a swarm's tables that come before those of a frame.
+    pub fn table_entries(&self) -> u32 {
+        (self.shape.entries.len() + self.settings.len()) as u32
+    }
+
     /// `old_shape` is a shape table that is still valid. If one is given, it is not built again.
     pub fn new(
         effect: Effect,
@@ -174,6 +179,10 @@ fn usual_particles(effect: &Effect) -> u32 {
     const MOST_SECONDS: f32 = 10.0;
     const LEAST: u32 = 256;
     const MOST: u32 = 1 << 20;
+    // The nodes of an octree are bounded by the capacity, and no result may depend on the slots.
+    if effect.has_tree() {
+        return effect.capacity;
+    }
     let pulses: f32 = effect.pulses.iter().map(|pulse| pulse.count as f32).sum();
     // The margin is for the births of the steps whose counts have yet to come back.
     let seconds = effect.lifetime.longest.min(MOST_SECONDS) + 0.1;

@@ -73,6 +73,9 @@ pub(crate) struct StepParams {
     pub parent_instances: u32,
     pub first_parent_event: u32,
     pub holds_survivors: u32,
+    pub limit: u32,
+    pub points_instance: u32,
+    pub padding: UVec2,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable, ShaderType, Reflect)]

@@ -56,7 +56,7 @@ struct StepParams {
     instance_capacity: u32,
     // All indices of instances are below this.
     instances: u32,
-    // The instance that has no capacity of its own, or NONE. In a pass that adds points, it is theirs.
+    // The instance that has no capacity of its own, or NONE. 
     crowd_instance: u32,
     // The first entry of the instances if any is not awake, or else NONE.
     first_activity: u32,
@@ -66,6 +66,11 @@ struct StepParams {
     first_parent_event: u32,
     // If not 0, the pass only adds pre-warmed particles, and all others stay as they are.
     holds_survivors: u32,
+    // The pass adds no particles beyond this many. More may be alive, if the limit was lowered.
+    limit: u32,
+    // The instance of the points, in a pass that adds some.
+    points_instance: u32,
+    padding: vec2<u32>,
 }
 
 // What only the general kernel reads.

@@ -3,6 +3,12 @@
 use bevy::{math::bounding::Aabb3d, prelude::*};
 use bytemuck::{Pod, Zeroable};
 
+use super::counters::COUNTERS;
+use crate::gpu::kernel::compose::{EmbeddedShader, embedded_shader};
+
+pub(crate) static TALLIES: EmbeddedShader =
+    embedded_shader!("tally.wgsl", COUNTERS).generating(|wgsl| wgsl.word_offsets::<Tally>());
+
 /// The words of an `Extent` of `workgroup.wgsl`: the lowest corner, the highest corner and the top speed.
 pub(super) const BOUNDS_WORDS: u32 = 7;
 

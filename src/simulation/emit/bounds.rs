@@ -18,9 +18,14 @@ pub(crate) struct MovingBounds {
     time: f64,
 }
 
+/// As [`BoundingVolume::grow`], which in a debug build panics on what is not a number.
+fn padded(Aabb3d { min, max }: Aabb3d, by: Vec3A) -> Aabb3d {
+    Aabb3d { min: min - by, max: max + by }
+}
+
 /// Grows a box along the axes that an effect's particles can move along.
 fn grown(bounds: Aabb3d, by: f32, compiled: &CompiledEffect) -> Aabb3d {
-    bounds.grow(Vec3A::new(by, by, if compiled.effect.planar.is_some() { 0.0 } else { by }))
+    padded(bounds, Vec3A::new(by, by, if compiled.effect.planar.is_some() { 0.0 } else { by }))
 }
 
 impl MovingBounds {
@@ -154,11 +159,10 @@ impl InstanceBounds {
         if let Some(trail) = &compiled.effect.look.trail {
             moving = self.with_trails(moving, trail.seconds.into());
         }
-        Some(
-            moving
-                .bounds
-                .grow(Vec3A::splat(compiled.body_radius * size + compiled.stretch * moving.speed)),
-        )
+        Some(padded(
+            moving.bounds,
+            Vec3A::splat(compiled.body_radius * size + compiled.stretch * moving.speed),
+        ))
     }
 
     /// Adds the present bounds to the history, in buckets of a quarter of a trail's length, and returns the bounds

@@ -9,7 +9,7 @@ use super::{
     requests::{ActiveEmitter, Requests, SpawnRequest, thin_alike},
 };
 use crate::{
-    effect::emission::Space,
+    effect::{Effect, emission::Space},
     gpu::record::Record,
     simulation::{
         compiled::effect::CompiledEffect,
@@ -67,12 +67,14 @@ pub(crate) struct FrameInput {
     pub first_instance: Option<u32>,
     /// The entry of the table that gives the swarm's instance for each of its parent's, four to an entry.
     pub parent_instances: u32,
-    /// The instance of [`Owner::Crowd`], or that of the points that are being placed.
+    /// The instance of [`Owner::Crowd`].
     pub crowd_instance: Option<u32>,
+    /// The instance of the points that are being placed.
+    pub points_instance: u32,
     pub are_all_awake: bool,
     /// All indices of instances are below this.
     pub instances: u32,
-    /// The most particles that the swarm may ever hold.
+    /// The swarm takes no births beyond this many particles.
     pub limit: u32,
     /// No pass of this frame fills more slots than this. It leans on readbacks, so no result may depend on it.
     pub most_particles: u32,
@@ -97,10 +99,26 @@ pub(crate) struct ParentInstance {
 /// What a swarm has been asked for lately, from which [`FrameInput::expected_particles`] follows.
 #[derive(Default)]
 pub(crate) struct Demand {
-    /// The births so far, each fading over a lifetime.
+    /// The births so far, each fading over a lifetime, as of the swarm's time at the last of them.
     recent_births: f64,
+    last_birth: f64,
     /// How many emitters and bursts have ever started.
     newcomers: u32,
+}
+
+impl Demand {
+    fn recent_births(&self, effect: &Effect, time: f64) -> f64 {
+        self.recent_births
+            * ((self.last_birth - time).min(0.0) / f64::from(effect.lifetime.longest)).exp()
+    }
+
+    /// Only births change it, since an idle swarm may or may not skip a frame.
+    fn add_births(&mut self, effect: &Effect, time: f64, count: u32) {
+        if count > 0 {
+            self.recent_births = self.recent_births(effect, time) + f64::from(count);
+            self.last_birth = time;
+        }
+    }
 }
 
 /// One swarm's steps in one frame, and what emitting into it reads and updates.
@@ -109,8 +127,9 @@ pub(crate) struct EmitFrame<'a> {
     pub instances: &'a mut Instances,
     pub demand: &'a mut Demand,
     pub steps: &'a [PlannedStep],
-    /// The version of the particles, and the swarm's time, before the first step.
+    /// The version of the particles, the swarm's steps and its time, before the first step.
     pub version: u64,
+    pub steps_taken: u64,
     pub time: f64,
     /// The length of each step, in the swarm's own seconds.
     pub dt: f64,
@@ -118,6 +137,8 @@ pub(crate) struct EmitFrame<'a> {
     /// Each instance has the effect's capacity to itself.
     pub grows: bool,
     pub limit: u32,
+    /// No more slots than this are in use. They may be more than a limit that was just lowered.
+    pub slots: u32,
 }
 
 impl EmitFrame<'_> {
@@ -146,7 +167,7 @@ impl EmitFrame<'_> {
                 }
                 requests.run_emitter(effect, emitter, poses, self.dt, self.time_scale);
             }
-            self.demand.recent_births *= (-self.dt / f64::from(effect.lifetime.longest)).exp();
+
             self.demand.newcomers = self.demand.newcomers.saturating_add(requests.newcomers);
             let passes = requests.catch_up.into_iter().filter(|pass| !pass.is_empty());
             let catch_up = passes
@@ -187,13 +208,9 @@ impl EmitFrame<'_> {
         });
         instance.add_births(self.compiled, self.version + 1, count, None);
         instance.bounds.invalidate(self.version + 1);
-        self.demand.recent_births += f64::from(count);
+        self.demand.add_births(&self.compiled.effect, self.time, count);
         self.demand.newcomers = self.demand.newcomers.saturating_add(1);
-        self.completed(FrameInput {
-            crowd_instance: Some(index),
-            steps: vec![default()],
-            ..default()
-        })
+        self.completed(FrameInput { points_instance: index, steps: vec![default()], ..default() })
     }
 
     /// Adds what follows from the instances.
@@ -202,13 +219,13 @@ impl EmitFrame<'_> {
         let instances = || self.instances.iter().map(|(_, instance)| instance);
         let most_alive: u64 =
             instances().map(|instance| u64::from(instance.most_alive(capacity))).sum();
-        let expected =
-            (self.demand.recent_births as u32).min(capacity.saturating_mul(self.demand.newcomers));
+        let recent_births = self.demand.recent_births(&self.compiled.effect, self.time) as u32;
+        let expected = recent_births.min(capacity.saturating_mul(self.demand.newcomers));
         FrameInput {
             are_all_awake: instances().all(|instance| instance.activity == Activity::Awake),
             instances: self.instances.end(),
             limit: self.limit,
-            most_particles: most_alive.min(self.limit.into()) as u32,
+            most_particles: most_alive.min(self.limit.max(self.slots).into()) as u32,
             expected_particles: expected.max(capacity).min(self.limit),
             ..input
         }
@@ -228,7 +245,7 @@ impl EmitFrame<'_> {
             births.requested += u64::from(spawn.count);
             spawn.count = spawn.count.min(if self.grows { capacity } else { u32::MAX });
         }
-        thin_alike(&mut requests, self.limit, version);
+        thin_alike(&mut requests, self.limit, self.steps_taken + (version - self.version));
         for SpawnRequest { spawn, placing, size } in requests {
             let site = BirthSite {
                 path: Aabb3d {
@@ -251,7 +268,7 @@ impl EmitFrame<'_> {
             births.spawn_count += 1;
             births.most_steps = births.most_steps.max(1.0 - spawn.first_time);
         }
-        self.demand.recent_births += f64::from(births.wanted);
+        self.demand.add_births(&self.compiled.effect, time, births.wanted);
         input.has_spawns |= births.spawn_count > 0;
         births
     }

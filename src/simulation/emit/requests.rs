@@ -172,13 +172,13 @@ fn filling_time(effect: &Effect, rate_factor: f64) -> f64 {
     longest - ((longest - shortest) * (longest + shortest - 2.0 * without_deaths)).max(0.0).sqrt()
 }
 
-/// Cuts requests down to `limit` particles in all, each by the same share. `version` varies which are rounded up.
-pub(super) fn thin_alike(requests: &mut Vec<SpawnRequest>, limit: u32, version: u64) {
+/// Cuts requests down to `limit` particles in all, each by the same share. The number of the `step` varies which are rounded up.
+pub(super) fn thin_alike(requests: &mut Vec<SpawnRequest>, limit: u32, step: u64) {
     let total: u64 = requests.iter().map(|request| u64::from(request.spawn.count)).sum();
     if total <= limit.into() {
         return;
     }
-    let mut carried = u64::from(hash(version as u32)) % total;
+    let mut carried = u64::from(hash(step as u32)) % total;
     requests.retain_mut(|SpawnRequest { spawn, .. }| {
         carried += u64::from(spawn.count) * u64::from(limit);
         let kept = (carried / total) as u32;

@@ -12,6 +12,7 @@ use crate::{
         backend::gpu::{GpuParticles, read::StatsInSlab, slab::Slab},
         data::{counters::Counters, tally::Tally},
         swarm::{
+            dormancy::Awake,
             readback_state::ReadKind,
             spawn_queue::SpawnQueue,
             state::{CurrentState, SwarmState},
@@ -73,10 +74,16 @@ impl<'a> CountedSwarmItem<'a, '_> {
                 time: self.time,
             });
         }
-        if stream.in_flight == 0 && self.stats.step != self.time.steps {
-            let stats = &mut *self.stats;
-            (stats.step, stats.delay) = (self.time.steps, 0);
-            (stats.capacity, stats.memory) = (state.capacity(), state.particles.memory());
+        if stream.in_flight == 0 {
+            let delay = if self.stats.step == self.time.steps { self.stats.delay } else { 0 };
+            let (capacity, memory) = (state.capacity(), state.particles.memory());
+            self.stats.set_if_neq(SwarmStats {
+                step: self.time.steps,
+                delay,
+                capacity,
+                memory,
+                ..*self.stats
+            });
         }
         None
     }
@@ -150,7 +157,7 @@ impl DueSlab<'_> {
     }
 }
 
-pub(super) fn request_stats(journal: Res<Journal>, mut swarms: Query<CountedSwarm>) {
+pub(super) fn request_stats(journal: Res<Journal>, mut swarms: Query<CountedSwarm, Awake>) {
     let (mut slabs, mut others) = (Vec::<DueSlab>::new(), Vec::new());
     for swarm in swarms.iter_mut().filter_map(CountedSwarmItem::into_due) {
         swarm.state.particles.gpu_mut().into_iter().for_each(GpuParticles::tally);

@@ -13,7 +13,7 @@ use crate::{
     octree::query::{answers::Answers, probe::Probe},
     readback::read::GpuRead,
     simulation::{
-        backend::gpu::{GpuParticles, slab::Part},
+        backend::gpu::{GpuParticles, part::Part},
         data::{id::ParticleId, particle::particle_words},
         emit::{
             emitter::{EmitterState, FeedsSwarm},

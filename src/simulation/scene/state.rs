@@ -34,7 +34,7 @@ pub(crate) struct Scene {
     /// The key in `fields` of each field's entity.
     pub(super) field_order: EntityHashMap<u64>,
     pub(super) next_field_order: u64,
-    pub(super) layers: SceneLayers,
+    pub layers: SceneLayers,
     pub(super) targets: Vec<PlacedTarget>,
     pub(super) images: FieldImages,
     pub(super) depth: Option<DepthSurface>,
@@ -79,8 +79,8 @@ pub(super) struct PlacedField {
 }
 
 /// The union of the layers of each kind of thing in the scene.
-#[derive(Clone, Copy, Default)]
-pub(super) struct SceneLayers {
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct SceneLayers {
     pub fields: u32,
     pub fields_with_images: u32,
     pub consuming_sensors: u32,

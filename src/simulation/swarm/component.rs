@@ -4,6 +4,7 @@ use bevy::{ecs::system::entity_command, prelude::*};
 
 use super::{
     backend_choice::SwarmBackend,
+    dormancy::Dormant,
     family::Family,
     prepare::Preparation,
     seed::SwarmSeed,
@@ -103,7 +104,7 @@ pub(super) fn remove_with_swarm(
     children.for_each(|&child| commands.entity(child).try_despawn());
     commands
         .entity(removed.entity)
-        .try_remove::<(SwarmStatus, SwarmStats, SwarmLoad, SwarmBackend)>()
+        .try_remove::<(SwarmStatus, SwarmStats, SwarmLoad, SwarmBackend, Dormant)>()
         .queue_silenced(entity_command::remove_with_requires::<SwarmInternals>());
 }
 

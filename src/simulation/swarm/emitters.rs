@@ -6,7 +6,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::state::SwarmState;
+use super::{dormancy::Dormant, state::SwarmState, time::SwarmTime};
 use crate::{
     maths::Placement,
     simulation::{
@@ -39,7 +39,7 @@ struct RoutedEmitter {
     emitter: &'static Emitter,
     feeds: &'static FeedsSwarm,
     state: &'static mut EmitterState,
-    transform: &'static GlobalTransform,
+    transform: Ref<'static, GlobalTransform>,
     visibility: &'static InheritedVisibility,
     is_teleported: Has<Teleported>,
 }
@@ -48,6 +48,7 @@ struct RoutedEmitter {
 #[derive(SystemParam)]
 pub(super) struct Emitters<'w, 's> {
     all: Query<'w, 's, RoutedEmitter>,
+    dormant: Query<'w, 's, &'static SwarmTime, With<Dormant>>,
     has_visibility: Option<Res<'w, HasVisibility>>,
     hierarchy: Query<'w, 's, (&'static Visibility, Option<&'static ChildOf>)>,
 }
@@ -64,21 +65,28 @@ fn is_shown(hierarchy: &Query<(&Visibility, Option<&ChildOf>)>, entity: Entity) 
 
 /// What an emitter needs to know of the swarm that it feeds.
 #[derive(Default)]
-pub(super) struct TargetSwarm {
-    /// The generation of its particles, if it has any.
-    pub generation: Option<u64>,
+pub(super) struct TargetSwarm<'a> {
+    pub state: Option<&'a SwarmState>,
     /// It is running, and its time goes by.
     pub is_moving: bool,
     pub has_failed: bool,
 }
 
+/// Whether an emitter makes no particles, has none, and is not about to finish.
+fn is_idle(emitter: &Emitter, state: &EmitterState, is_held_up: bool, swarm: &SwarmState) -> bool {
+    let has_stopped = !emitter.active || state.timeline.is_over(&swarm.compiled.effect);
+
+    !state.is_fresh
+        && if has_stopped { !state.owes_event } else { is_held_up && swarm.instances.len() == 0 }
+}
+
 impl Emitters<'_, '_> {
-    /// Brings each emitter up to date, and returns the emitters of each swarm.
-    pub fn begin_frame(
+    /// Brings each emitter up to date, and returns those of each swarm that have anything to do.
+    pub fn begin_frame<'a>(
         &mut self,
         commands: &mut Commands,
         clock: &SimulationClock,
-        swarm_of: impl Fn(Entity) -> Option<TargetSwarm>,
+        swarm_of: impl Fn(Entity) -> Option<TargetSwarm<'a>>,
     ) -> EntityHashMap<Vec<ActiveEmitter<'_>>> {
         let mut by_swarm = EntityHashMap::<Vec<_>>::default();
         for item in &mut self.all {
@@ -92,9 +100,20 @@ impl Emitters<'_, '_> {
                 is_teleported,
             } = item;
             let state = state.into_inner();
-            let Placement { pose, scale } = Placement::of(transform);
+            if let Ok(time) = self.dormant.get(feeds.swarm()) {
+                if transform.is_changed() || !state.poses.is_still() {
+                    state.poses.begin_frame(
+                        Placement::of(&transform).pose,
+                        clock,
+                        is_teleported || time.scale == 0.0,
+                    );
+                    state.poses.skip_steps(clock);
+                }
+                continue;
+            }
+            let Placement { pose, scale } = Placement::of(&transform);
             let swarm = swarm_of(feeds.swarm()).unwrap_or_default();
-            let generation = swarm.generation;
+            let generation = swarm.state.map(|state| state.generation);
             if (state.restarts, state.generation) != (emitter.restarts, generation) {
                 (state.restarts, state.generation, state.timeline) =
                     (emitter.restarts, generation, default());
@@ -118,6 +137,12 @@ impl Emitters<'_, '_> {
                 };
             // It may be stopped before it has had a step, and has run all the same.
             state.owes_event |= emitter.active && state.timeline.is_new();
+            // Without Bevy's visibility, nothing would wake its swarm when it is shown again.
+            let is_held_up = !is_running && self.has_visibility.is_some();
+            if swarm.state.is_some_and(|swarm| is_idle(emitter, state, is_held_up, swarm)) {
+                state.poses.skip_steps(clock);
+                continue;
+            }
             let active = ActiveEmitter { entity, emitter, state, scale, is_running, emission: 1.0 };
             by_swarm.entry(feeds.swarm()).or_default().push(active);
         }

@@ -8,6 +8,7 @@ use bevy::{
 
 use super::{
     component::{Swarm, name_after},
+    dormancy::Awake,
     seed::SwarmSeed,
     spawn_queue::SpawnQueue,
     state::{CurrentState, SwarmState},
@@ -100,7 +101,7 @@ pub(super) fn is_spent(world: &World, swarm: Entity) -> bool {
 /// Spawns and despawns the children of all swarms, and passes on to them what they follow their parents in.
 pub(super) fn sync_children(
     world: &mut World,
-    swarms: &mut QueryState<(Entity, &CurrentState, &Family)>,
+    swarms: &mut QueryState<(Entity, &CurrentState, &Family), Awake>,
 ) {
     let has_sub_emitters = |state: &SwarmState| !state.compiled.effect.sub_emitters.is_empty();
     let mut parents: Vec<_> = swarms

@@ -1,12 +1,16 @@
 //! Takes all running swarms through the steps of one frame.
 
 use bevy::{
-    ecs::{entity::EntityHashMap, system::SystemParam},
+    ecs::{
+        entity::{EntityHashMap, EntityHashSet},
+        system::SystemParam,
+    },
     prelude::*,
 };
 
 use super::{
     commands::ParticleCommands,
+    dormancy::Awake,
     emitters::{Emitters, TargetSwarm, end_frame},
     growth::GrowthLimit,
     state::SwarmState,
@@ -97,27 +101,29 @@ pub(super) fn step_swarms(
     mut scene: ResMut<Scene>,
     (mut pending, limit): (ResMut<ParticleCommands>, Res<GrowthLimit>),
     mut channel: FeedbackChannel,
-    mut swarms: Query<SteppedSwarm>,
+    mut swarms: Query<SteppedSwarm, Awake>,
     mut emitters: Emitters,
 ) {
     let mut emitters = emitters.begin_frame(&mut commands, &clock, |swarm| {
         let swarm = swarms.get(swarm).ok()?;
         Some(TargetSwarm {
-            generation: swarm.current.as_ref().map(|state| state.generation),
+            state: swarm.current.0.as_ref(),
             is_moving: *swarm.status == SwarmStatus::Running && swarm.time.scale > 0.0,
             has_failed: matches!(swarm.status, SwarmStatus::Failed(_)),
         })
     });
-    let mut busy: Vec<_> = swarms
-        .iter_mut()
-        .filter(|swarm| *swarm.status == SwarmStatus::Running)
-        .filter_map(|mut swarm| {
-            // Emitters and parents have work of their own to do, even for an empty swarm.
-            let has_sources = swarm.family.is_sub_emitter() || emitters.contains_key(&swarm.entity);
-            (!swarm.skip_if_idle(&clock, has_sources)).then_some(swarm)
-        })
-        .collect();
-    busy.sort_by_key(|swarm| swarm.family.depth());
+    let mut busy: Vec<_> =
+        swarms.iter_mut().filter(|swarm| *swarm.status == SwarmStatus::Running).collect();
+    // The query's order depends on when swarms were dormant.
+    busy.sort_by_cached_key(|swarm| (swarm.family.depth(), swarm.entity.index_u32()));
+    let mut has_busy_parent = EntityHashSet::default();
+    busy.retain_mut(|swarm| {
+        let has_sources =
+            has_busy_parent.contains(&swarm.entity) || emitters.contains_key(&swarm.entity);
+        let is_busy = !swarm.skip_if_idle(&clock, has_sources);
+        has_busy_parent.extend(swarm.family.children.iter().filter(|_| is_busy));
+        is_busy
+    });
     let states = || busy.iter().flat_map(|swarm| &swarm.current.0);
     let needs = FrameNeeds::of(states(), &scene);
     let device = states().find_map(|state| Some(state.particles.gpu()?.compute.clone()));

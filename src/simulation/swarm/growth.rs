@@ -7,8 +7,8 @@ use crate::effect::Effect;
 
 /// The most particles that one shared swarm grows to, over all its emitters and bursts: 4,194,304 by default.
 ///
-/// A swarm always has room for one instance of its effect, and never grows past [`Effect::MAX_CAPACITY`] or what its
-/// device holds. At the limit all its emitters are thinned alike.
+/// A limit below an effect's capacity counts as that capacity. A swarm never grows past [`Effect::MAX_CAPACITY`] or
+/// what its device holds. At the limit all its emitters are thinned alike, and lowering it removes no particle.
 ///
 /// ```no_run
 /// # use bevy::prelude::*;
@@ -32,7 +32,7 @@ impl GrowthLimit {
         match particles.layout().grows {
             true => effect
                 .bearable_particles(self.0.min(Effect::MAX_CAPACITY))
-                .min(particles.most_slots()),
+                .min(particles.most_slots(effect)),
             false => effect.capacity,
         }
     }

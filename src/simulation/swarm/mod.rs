@@ -7,6 +7,7 @@ mod asset_changes;
 pub(crate) mod backend_choice;
 pub(crate) mod commands;
 pub(crate) mod component;
+pub(super) mod dormancy;
 mod emitters;
 mod family;
 mod frame;
@@ -53,15 +54,24 @@ impl Plugin for SwarmPlugin {
             .add_observer(status::report_missed_emitter)
             .add_observer(component::remove_with_swarm)
             .add_observer(log::log_fault)
+            .add_observer(dormancy::wake_when_enabled)
             .add_systems(
                 PostUpdate,
                 (
-                    (route::find_unrouted.pipe(route::route), family::sync_children)
+                    (
+                        route::find_unrouted.pipe(route::route),
+                        dormancy::wake_changed,
+                        family::sync_children,
+                    )
                         .chain()
                         .in_set(FindSwarms)
                         .in_set(MotesSystems::Route),
                     scene_needs::reserve_images.in_set(StepPhase::Begin),
-                    (seed::choose_seeds, prepare::prepare_swarms, time::apply_time_scales)
+                    (
+                        seed::choose_seeds,
+                        (prepare::prepare_swarms, dormancy::wake_for_emitters),
+                        time::apply_time_scales,
+                    )
                         .chain()
                         .in_set(StepPhase::Prepare),
                     (status::update_status, scene_needs::list_needs).in_set(StepPhase::Status),
@@ -69,11 +79,12 @@ impl Plugin for SwarmPlugin {
                         significance::throttle_instances,
                         throttle::plan_steps,
                         frame::step_swarms,
+                        dormancy::pass_time,
                         view::update_drawn,
                     )
                         .chain()
                         .in_set(StepPhase::Simulate),
-                    commands::forget_gone_swarms.in_set(StepPhase::End),
+                    (commands::forget_gone_swarms, dormancy::mark_dormant).in_set(StepPhase::End),
                 ),
             );
     }

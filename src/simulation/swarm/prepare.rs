@@ -12,6 +12,7 @@ use super::{
     asset_changes::AssetChanges,
     backend_choice::SwarmBackend,
     component::Swarm,
+    dormancy::{Dormant, wake},
     family::Family,
     seed::SwarmSeed,
     spawn_queue::SpawnQueue,
@@ -37,7 +38,7 @@ use crate::{
         },
         emit::burst::PendingPoints,
         fault::{SwarmError, SwarmFault, fault, unusable, warning},
-        scene::state::Scene,
+        scene::state::{Scene, SceneLayers},
     },
 };
 
@@ -69,6 +70,11 @@ struct PendingEffect {
 }
 
 impl Preparation {
+    /// Whether it runs its latest effect, and waits for nothing.
+    pub(super) fn is_settled(&self) -> bool {
+        self.is_ready && self.pending.is_none() && self.source.is_some()
+    }
+
     /// The fault of a swarm that has nothing to run and nothing to wait for.
     pub(super) fn failure<'a>(
         &self,
@@ -92,6 +98,7 @@ pub(super) struct PreparedSwarm {
     current: &'static mut CurrentState,
     faults: &'static mut FaultState,
     queue: &'static mut SpawnQueue,
+    is_dormant: Has<Dormant>,
 }
 
 #[derive(SystemParam)]
@@ -103,9 +110,23 @@ pub(super) struct PrepareParams<'w, 's> {
     scene: Res<'w, Scene>,
     behaviours: ResMut<'w, Behaviours>,
     twins: Res<'w, Twins>,
+    /// Those of the frame before.
+    scene_layers: Local<'s, SceneLayers>,
 }
 
 impl PrepareParams<'_, '_> {
+    /// Whether anything has changed that all swarms depend on. Call it once a frame.
+    fn has_news(&mut self) -> bool {
+        let has_new_layers =
+            std::mem::replace(&mut *self.scene_layers, self.scene.layers) != self.scene.layers;
+        has_new_layers
+            || self.settings.is_changed()
+            || self
+                .compute
+                .as_ref()
+                .is_some_and(|compute| compute.is_changed() || compute.is_lost())
+    }
+
     fn compute(&self) -> Result<Compute, NotReady> {
         match (&self.stores.no_compute, &self.compute) {
             (Some(lack), _) => Err(lack.error.clone())?,
@@ -318,8 +339,11 @@ pub(super) fn prepare_swarms(
         *params.behaviours = default();
     }
     let failures = changes.new_failures(&changed);
-    for mut item in &mut swarms {
+    let has_news = params.has_news() || !changed.is_empty() || !failures.is_empty();
+    for mut item in swarms.iter_mut().filter(|item| has_news || !item.is_dormant) {
         let entity = item.entity;
+        let effect_id = |current: &CurrentState| current.as_ref().map(|state| state.compiled.id);
+        let old_effect = effect_id(&item.current);
         params.survive_loss(&mut item);
         // The asset server has logged a reload that failed, and kept the old effect.
         let effect = item.swarm.effect().id();
@@ -334,8 +358,9 @@ pub(super) fn prepare_swarms(
             Err(NotReady::Fault(error)) => Some(error),
             Ok(()) | Err(NotReady::Loading) => None,
         };
-        let has_points = params
-            .fetch_points(&mut item.queue.points, |error| commands.queue(fault(entity, error)));
+        let has_points = item.queue.points.is_empty()
+            || params
+                .fetch_points(&mut item.queue.points, |error| commands.queue(fault(entity, error)));
         let has_kernels = params.compile(&mut item);
         item.preparation.is_ready = has_kernels == Ok(true) && has_points;
         let error = effect_error.or(has_kernels.err());
@@ -345,6 +370,11 @@ pub(super) fn prepare_swarms(
         }
         if item.preparation.failure(&item.current, &item.faults).is_some() {
             *item.queue = default();
+        }
+        if item.is_dormant
+            && !(item.preparation.is_settled() && effect_id(&item.current) == old_effect)
+        {
+            commands.queue(wake(entity));
         }
     }
     params.behaviours.end_frame();

@@ -7,7 +7,6 @@ use crate::octree::nodes::NodeBuffers;
 #[derive(Clone, Copy)]
 pub(crate) enum ReadKind {
     Stats,
-
     Particles,
     Octree,
 }
@@ -40,6 +39,12 @@ pub(crate) struct ReadbackState {
 impl ReadbackState {
     pub fn stream(&mut self, kind: ReadKind) -> &mut ReadStream {
         &mut self.streams[kind as usize]
+    }
+
+    /// Whether the statistics of this version of the particles have come back, and no others are on their way.
+    pub fn has_stats_of(&self, version: u64) -> bool {
+        let stream = self.streams[ReadKind::Stats as usize];
+        stream.asked >= Some(version) && stream.in_flight == 0
     }
 
     /// The most frames that a read of any kind has waited for room.

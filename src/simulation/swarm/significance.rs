@@ -17,8 +17,8 @@ use bevy::{
 };
 
 use super::{
-    commands::ParticleCommands, family::Family, spawn_queue::SpawnQueue, state::CurrentState,
-    view::DrawnState,
+    commands::ParticleCommands, dormancy::Awake, family::Family, spawn_queue::SpawnQueue,
+    state::CurrentState, view::DrawnState,
 };
 use crate::{
     effect::{Effect, emission::Lifetime},
@@ -108,10 +108,8 @@ impl Candidates<'_> {
 
     /// A box around the particles that are born at a place.
     fn birthplace(&self, position: Vec3, scale: f32) -> Aabb3d {
-        Aabb3d::new(
-            position,
-            Vec3::splat(self.compiled.shape.radius * scale + self.compiled.body_radius),
-        )
+        let reach = (self.compiled.shape.radius * scale + self.compiled.body_radius).min(1e18);
+        Aabb3d::new(position, Vec3::splat(reach))
     }
 
     fn add_emitter(
@@ -121,8 +119,8 @@ impl Candidates<'_> {
         let (owner, position) = (Owner::Emitter(entity), transform.translation());
         let effect = &self.compiled.effect;
         let has_particles = self.by_owner.contains_key(&owner);
-        let bounds = self.birthplace(position, transform.scale().abs().max_element());
-        if position.is_finite() {
+        if transform.affine().is_finite() {
+            let bounds = self.birthplace(position, transform.scale().abs().max_element());
             let candidate = self.include(owner, position.into(), bounds, false);
             (candidate.position, candidate.order) = (position.into(), state.order);
             candidate.is_live = has_particles
@@ -254,7 +252,7 @@ fn is_throttled(effect: &Effect) -> bool {
 /// The instances of a swarm and of its descendants, as they were last drawn, and its waiting bursts.
 fn candidates_of<'a>(
     root: &MemberItem<'a, '_>,
-    swarms: &Query<Member>,
+    swarms: &Query<Member, Awake>,
     pending: &ParticleCommands,
 ) -> Option<Candidates<'a>> {
     let state = root.current.0.as_ref().filter(|state| is_throttled(&state.compiled.effect));
@@ -291,14 +289,11 @@ pub(super) fn throttle_instances(
     cameras: Query<Viewer>,
     emitters: Query<PlacedEmitter>,
     pending: Res<ParticleCommands>,
-    swarms: Query<Member>,
-    mut throttles: Query<(
-        Entity,
-        &mut InstanceThrottles,
-        &SpawnQueue,
-        &InheritedVisibility,
-        Option<&RenderLayers>,
-    )>,
+    swarms: Query<Member, Awake>,
+    mut throttles: Query<
+        (Entity, &mut InstanceThrottles, &SpawnQueue, &InheritedVisibility, Option<&RenderLayers>),
+        Awake,
+    >,
 ) {
     let mut by_swarm: EntityHashMap<_> = swarms
         .iter()

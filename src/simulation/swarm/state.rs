@@ -40,12 +40,15 @@ pub(crate) struct SwarmState {
     /// A number that is unique among all sets of particles, so that a late result or an old id never reaches a new
     /// set.
     pub generation: u64,
-    /// Counts the steps, clears and placings of points.
+    /// Counts the steps, clears, placings of points and renumberings of instances. The last lean on readbacks, so no
+    /// result may depend on it.
     pub version: u64,
     /// The version in which particles last asked to be born.
     pub last_birth: u64,
     /// The version in which the particles last changed. Steps with no particles and no births change nothing.
     pub last_change: u64,
+    /// It had no particles and nothing to make any, in the last frame in which it ran.
+    pub is_idle: bool,
 }
 
 impl SwarmState {
@@ -62,6 +65,7 @@ impl SwarmState {
             version: 0,
             last_birth: 0,
             last_change: 0,
+            is_idle: false,
         }
     }
 

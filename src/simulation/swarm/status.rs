@@ -5,7 +5,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::{family::Family, prepare::Preparation, state::CurrentState};
+use super::{dormancy::Awake, family::Family, prepare::Preparation, state::CurrentState};
 use crate::simulation::{
     emit::emitter::{Emitter, EmitterState, FeedsSwarm},
     fault::{SwarmError, warning},
@@ -71,7 +71,7 @@ fn status_of(entity: Entity, swarms: &Query<Readiness>, undrawable: &EntityHashS
 pub(super) fn update_status(
     undrawable: Res<WaitingForPipelines>,
     swarms: Query<Readiness>,
-    mut statuses: Query<(Entity, &mut SwarmStatus)>,
+    mut statuses: Query<(Entity, &mut SwarmStatus), Awake>,
 ) {
     for (entity, mut status) in &mut statuses {
         status.set_if_neq(status_of(entity, &swarms, &undrawable.0));

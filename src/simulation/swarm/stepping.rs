@@ -97,7 +97,7 @@ impl SwarmState {
     }
 
     /// Lets a step go by in which it has no particles and no births.
-    fn skip_step(&mut self, dt: f64, time: f64) {
+    pub(super) fn skip_step(&mut self, dt: f64, time: f64) {
         self.version += 1;
         self.particles.skip_step(&self.compiled, dt as f32);
         self.instances.measure(self.version, time, std::iter::repeat(default()));
@@ -116,6 +116,8 @@ impl SwarmState {
             steps: &throttle.steps,
             version: self.version,
             time: time.seconds,
+            steps_taken: time.steps,
+            slots: self.particles.slots(),
             dt: time.step_length(throttle, clock),
             time_scale: time.scale,
             grows: self.particles.layout().grows,
@@ -126,17 +128,18 @@ impl SwarmState {
 
 impl SteppedSwarmItem<'_, '_> {
     /// Takes a swarm through the frame at once if nothing can happen in it, and says whether it has done so.
-    /// `has_sources` is whether it has emitters or a parent.
+    /// `has_sources` is whether an emitter or its parent may make particles in it.
     pub fn skip_if_idle(&mut self, clock: &SimulationClock, has_sources: bool) -> bool {
         let Some(state) = &mut self.current.0 else {
             return true;
         };
-        let is_idle = !has_sources
+        state.is_idle = !has_sources
             && state.instances.len() == 0
             && self.queue.is_empty()
             && self.clears_done.0 == self.swarm.clears
             && state.particles.slots() == 0
             && !state.particles.may_shrink(&state.compiled);
+        let is_idle = state.is_idle;
         let dt = self.time.step_length(self.throttle, clock);
         for _ in self.throttle.steps.iter().filter(|_| is_idle) {
             self.time.advance(dt);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use bevy::prelude::*;
 
 use super::{
+    dormancy::Awake,
     family::{Family, any_in_family},
     significance::InstanceThrottles,
     state::CurrentState,
@@ -166,14 +167,10 @@ pub(super) fn plan_steps(
     clock: Res<SimulationClock>,
     real_time: Res<Time<Real>>,
     effects: Res<Assets<Effect>>,
-    mut swarms: Query<(
-        &CurrentState,
-        &Family,
-        &InstanceThrottles,
-        &mut Throttle,
-        &mut SwarmTime,
-        &mut SwarmLoad,
-    )>,
+    mut swarms: Query<
+        (&CurrentState, &Family, &InstanceThrottles, &mut Throttle, &mut SwarmTime, &mut SwarmLoad),
+        Awake,
+    >,
 ) {
     // Each child that has yet to take over its parent's throttle and time scale.
     let mut children = Vec::new();

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::{component::Swarm, throttle::Throttle};
+use super::{component::Swarm, dormancy::Awake, throttle::Throttle};
 use crate::{
     setting::check::require,
     simulation::{
@@ -42,7 +42,7 @@ impl SwarmTime {
 
 pub(super) fn apply_time_scales(
     mut commands: Commands,
-    mut swarms: Query<(Entity, &Swarm, &mut SwarmTime)>,
+    mut swarms: Query<(Entity, &Swarm, &mut SwarmTime), Awake>,
 ) {
     for (entity, swarm, mut time) in &mut swarms {
         let scale = swarm.time_scale;

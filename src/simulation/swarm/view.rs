@@ -3,6 +3,7 @@
 use bevy::{ecs::query::QueryData, math::bounding::Aabb3d, prelude::*};
 
 use super::{
+    dormancy::Awake,
     prepare::Preparation,
     state::{CurrentState, SwarmState},
     status::{FaultState, SwarmStatus},
@@ -47,7 +48,10 @@ pub(crate) struct DrawnState {
 pub(super) fn update_drawn(
     clock: Res<SimulationClock>,
     cameras: Query<(), With<Camera>>,
-    mut swarms: Query<(&mut DrawnState, &mut CurrentState, &SwarmStatus, &SwarmTime, &Throttle)>,
+    mut swarms: Query<
+        (&mut DrawnState, &mut CurrentState, &SwarmStatus, &SwarmTime, &Throttle),
+        Awake,
+    >,
 ) {
     let has_cameras = !cameras.is_empty();
     for (mut drawn, mut current, status, time, throttle) in &mut swarms {

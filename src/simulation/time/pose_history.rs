@@ -60,6 +60,16 @@ impl PoseHistory {
         self.frames > 1
     }
 
+    /// Whether another frame at the same pose would change nothing.
+    pub fn is_still(&self) -> bool {
+        self.knows_velocity() && self.velocity == Vec3::ZERO && self.last_step == self.now
+    }
+
+    /// Lets all steps of the frame go by.
+    pub fn skip_steps(&mut self, clock: &SimulationClock) {
+        clock.step_ends().last().inspect(|&&end| _ = self.step(end));
+    }
+
     /// Its poses when a step starts and ends. The step ends `end` of the way through the frame.
     pub fn step(&mut self, end: f32) -> [Isometry3d; 2] {
         let (from, to) = (self.last_frame, self.now);

@@ -23,6 +23,8 @@ impl ParticleContext<'_> {
             dt,
             substep: params.dt,
             is_planar: substep.is_planar,
+            seed: params.emission.seed,
+            serial: body.serial,
             images: &substep.fields,
         };
         let mut sum = params.gravity.extend(substep.drag_of(body)) + substep.field_forces(particle);

@@ -241,7 +241,7 @@ impl Stepper for CpuParticles {
                 rotation: Quat::IDENTITY,
                 steps: 0.0,
                 tint: UVec3::ZERO,
-                instance: substep.params.crowd_instance,
+                instance: substep.params.points_instance,
                 mass: point.mass,
             }
         })

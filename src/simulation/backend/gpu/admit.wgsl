@@ -4,16 +4,12 @@
 // are served in order, so no result depends on the order of threads. `kernels.rs` appends the word offsets.
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan}
 #import bevy_motes::particle::NONE
-#import bevy_motes::counters::{BOUNDS_WORDS, counters}
+#import bevy_motes::counters::counters
 #import bevy_motes::place::place
+#import bevy_motes::tally::{TALLY_ALIVE, TALLY_WORDS}
 #import bevy_motes::job::begin_step_job
 #import bevy_motes::params::params
 #import bevy_motes::spawn::{FIRST_EVENT_ENTRY, Spawn, SpawnEvent}
-
-struct Tally {
-    alive: u32,
-    bounds: array<u32, BOUNDS_WORDS>,
-}
 
 @group(0) @binding(5) var<storage, read_write> tallies: array<u32>;
 @group(0) @binding(6) var<storage, read_write> table_words: array<u32>;

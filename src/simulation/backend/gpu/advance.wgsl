@@ -364,7 +364,7 @@ fn append(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
     if birth < accepted_births() {
         let point = source_at(birth);
         let born = Newborn(point.position_age.xyz, velocity_of(point), vec3(0.0), 0.0);
-        finish(begin_newborn(birth, born, NO_ROTATION, vec3(0u), params.crowd_instance, point.position_age.w));
+        finish(begin_newborn(birth, born, NO_ROTATION, vec3(0u), params.points_instance, point.position_age.w));
     }
     merge_extent(lane);
 }

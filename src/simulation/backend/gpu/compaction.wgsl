@@ -48,14 +48,19 @@ fn wanted_births() -> u32 {
 #endif
 }
 
-// How many of those would fit in an empty swarm.
+// A swarm has fewer slots than its limit only if it needs no more, or the device has refused them.
+fn most_particles() -> u32 {
+    return min(params.limit, channels.capacity);
+}
+
+// How many of the wanted births would fit in an empty swarm.
 fn births_within_capacity() -> u32 {
-    return min(wanted_births(), channels.capacity);
+    return min(wanted_births(), most_particles());
 }
 
 // How many of those get a slot.
 fn accepted_births() -> u32 {
-    return min(births_within_capacity(), channels.capacity - counters.swarms[place.swarm].alive);
+    return min(wanted_births(), most_particles() - min(counters.swarms[place.swarm].alive, most_particles()));
 }
 
 // Puts a dead particle's trail in the queue of free ones. Which trail a particle gets changes no result, so they

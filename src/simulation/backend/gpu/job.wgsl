@@ -1,7 +1,7 @@
 // Tells a workgroup which swarm it works on.
 //
 // One dispatch does the jobs of many swarms of a slab. A job is a run of workgroups, and records that take the place
-// of uniforms. `job.rs` writes them, and `kernels.rs` appends the loaders and the `*_ENTRIES` constants.
+// of uniforms. `job_queue.rs` writes them, and `kernels.rs` appends the loaders and the `*_ENTRIES` constants.
 #define_import_path bevy_motes::job
 #import bevy_motes::workgroup::index_of_group
 #import bevy_motes::place::{Place, place}

@@ -40,7 +40,7 @@ use crate::{
             particle::PARTICLE,
             place::{PLACE, Place},
             spawn::{SPAWN, Spawn, SpawnEvent},
-            tally::Tally,
+            tally::TALLIES,
         },
         feedback::records::FEEDBACK,
         scene::{
@@ -92,11 +92,9 @@ static MOTION: EmbeddedShader =
 static ADVANCING: EmbeddedShader =
     embedded_shader!("advance.wgsl", octree::TYPES, JOB, BIRTH, COMPACTION, MOTION);
 static COUNTING: EmbeddedShader = embedded_shader!("count.wgsl", JOB, COMPACTION);
-static TALLYING: EmbeddedShader = embedded_shader!("tally.wgsl", JOB, BINS, COUNTERS)
-    .generating(|wgsl| wgsl.word_offsets::<Tally>());
+static TALLYING: EmbeddedShader = embedded_shader!("tally.wgsl", JOB, BINS, TALLIES);
 static ADMITTING: EmbeddedShader =
-    embedded_shader!("admit.wgsl", JOB, COUNTERS, SPAWN).generating(|wgsl| {
-        wgsl.word_offsets::<Tally>();
+    embedded_shader!("admit.wgsl", JOB, TALLIES, SPAWN).generating(|wgsl| {
         wgsl.word_offsets::<Spawn>();
         wgsl.word_offsets::<SpawnEvent>();
     });

@@ -6,8 +6,10 @@ mod cost;
 mod events;
 mod interactions;
 pub(crate) mod job;
+mod job_queue;
 pub(crate) mod kernels;
 mod packed_bindings;
+pub(crate) mod part;
 mod passes;
 pub(crate) mod read;
 pub(crate) mod region;
@@ -17,7 +19,7 @@ pub(crate) mod slab;
 mod storage;
 mod tables;
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use bevy::prelude::*;
 
@@ -36,8 +38,8 @@ use crate::{
 use job::Side;
 use kernels::ReadyKernels;
 use packed_bindings::PackedBindings;
+use part::Part;
 use region::Region;
-use slab::Part;
 use storage::{Sizes, Storage};
 use tables::Tables;
 
@@ -48,6 +50,7 @@ pub(crate) struct GpuParticles {
     storage: Storage,
     /// Takes the place of `storage` once [`move_out`](Self::move_out) has set it, which needs no `&mut`.
     moved_out: OnceLock<Storage>,
+    moving_out: Mutex<()>,
     tables: Tables,
     pub frame: FrameTables,
     packed: PackedBindings,
@@ -91,7 +94,7 @@ impl GpuParticles {
             attributes: AttributeLayout::default()
                 .with_all(layout.attributes(), layout)
                 .unwrap_or_default(),
-            table_entries: (compiled.shape.entries.len() + compiled.settings.len()) as u32 + 32,
+            table_entries: compiled.table_entries() + 32,
             tally_words: GROUP_SIZE,
             ..default()
         };
@@ -107,11 +110,12 @@ impl GpuParticles {
             swarm,
             storage,
             moved_out: OnceLock::new(),
+            moving_out: default(),
             tables: default(),
             frame: default(),
             packed: default(),
             kernels: None,
-            tree: layout.has_tree.then(|| OctreeBuilder::new(compute, slots)).transpose()?,
+            tree: layout.has_tree.then(|| resize::new_tree(compute, layout, slots)).transpose()?,
             has_gaps: false,
             requested: 0,
             known_gone: 0,
@@ -130,6 +134,11 @@ impl GpuParticles {
             self.storage = storage;
         }
         &mut self.storage
+    }
+
+    /// Uploads the tables of its slab, if it is in one, and dispatches the jobs of all swarms there.
+    pub fn dispatch_jobs(&self) {
+        self.storage().seat().inspect(|seat| seat.slab.dispatch_jobs());
     }
 
     /// Queues work that changes the particles, and keeps track of the buffers that it depends on.

@@ -95,7 +95,7 @@ fn forces_at(body: Body, position: vec3<f32>, time: f32, dt: f32) -> vec4<f32> {
             weight = field_weight(field, position);
         }
         if weight > 0.0 {
-            let particle = ForceSample(unrotate(rotation, position - origin), unrotate(rotation, body.velocity), time, dt, params.dt, params.emission.is_planar != 0u);
+            let particle = ForceSample(unrotate(rotation, position - origin), unrotate(rotation, body.velocity), time, dt, params.dt, params.emission.is_planar != 0u, params.emission.seed, body.serial);
             let found = evaluate_force(force, particle);
             sum += weight * vec4(rotate(rotation, found.xyz), found.w);
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bevy::prelude::*;
 
-use super::{GpuParticles, region::Region, slab::Part};
+use super::{GpuParticles, part::Part, region::Region};
 use crate::{
     gpu::{error::ComputeError, memory::ByteRange},
     simulation::{

@@ -9,8 +9,8 @@ use super::{
         ADVANCE, APPEND, APPLY_COMMANDS, CLEAR, CLEAR_TALLIES, COUNT_DEAD, CountAfter, KEY_BY_AGE,
         MOVE_IN_PLACE, TALLY,
     },
+    part::Part,
     region::Region,
-    slab::Part,
     storage::Sizes,
 };
 use crate::{
@@ -238,8 +238,8 @@ impl Stepper for GpuParticles {
             self.storage_mut().is_tallied = false;
         }
         self.frame.load(compiled, input);
-        self.storage_mut();
-        self.tables.load(&self.compute, self.storage.part(Part::Tables), compiled, input)
+        let region = self.region(Part::Tables).clone();
+        self.tables.load(&self.compute, &region, compiled, input)
     }
 
     fn reserve(&mut self, step: &Step, enough_events: &[Option<u32>]) -> Result<(), ComputeError> {
@@ -366,14 +366,15 @@ impl Stepper for GpuParticles {
     }
 
     fn build_tree(&mut self) {
-        let source = self.first_word_of(self.channels().mass).map(|first_mass| PointSource {
-            vectors: self.region(Part::Particles).buffer.cast(),
-            stride: 2,
-            masses: self.region(Part::Attributes).buffer.cast(),
-            first_mass,
-            len: self.region(Part::Counters).buffer.cast(),
-            bound: self.bound(),
-        });
+        let source =
+            self.storage().first_word_of(self.channels().mass).map(|first_mass| PointSource {
+                vectors: self.region(Part::Particles).buffer.cast(),
+                stride: 2,
+                masses: self.region(Part::Attributes).buffer.cast(),
+                first_mass,
+                len: self.region(Part::Counters).buffer.cast(),
+                bound: self.bound(),
+            });
         if let (Some(tree), Some(source)) = (&mut self.tree, source) {
             tree.build(&self.compute, &source);
         }

@@ -2,11 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::{
-    GpuParticles,
-    job::Side,
-    slab::{Part, Slab},
-};
+use super::{GpuParticles, job::Side, part::Part, slab::Slab};
 use crate::{
     gpu::{error::ComputeError, memory::ByteRange, record::Record},
     octree::{
@@ -19,7 +15,6 @@ use crate::{
     simulation::{
         backend::memory::SwarmMemory,
         data::{
-            NONE,
             counters::Counters,
             particle::{FULL_WORDS, SERIAL_WORD, particle_words},
             tally::Tally,
@@ -89,12 +84,6 @@ impl GpuParticles {
         ])
     }
 
-    /// The index in the attributes' buffer of the first word of a channel, unless that is [`NONE`].
-    pub(super) fn first_word_of(&self, channel: u32) -> Option<u32> {
-        let channels = self.channels();
-        (channel != NONE).then(|| channels.first_word + channel * channels.channel_stride)
-    }
-
     pub fn tree(&self) -> Option<&OctreeBuilder> {
         self.tree.as_ref()
     }
@@ -102,6 +91,7 @@ impl GpuParticles {
     /// The swarm's octree, whose points are in the order of the particles.
     pub fn searchable(&self) -> Option<GpuSearchTree<'_>> {
         let high_ids = self
+            .storage()
             .first_word_of(self.channels().high_serial)
             .map(|first| HighIds { words: self.region(Part::Attributes).buffer.clone(), first });
         Some(GpuSearchTree {

@@ -5,15 +5,21 @@ use super::{
     attributes::AttributeOffsets,
     job::Side,
     kernels::{PACK_TRAILS, RENUMBER_INSTANCES},
-    slab::Part,
+    part::Part,
     storage::{Sizes, Storage},
 };
 use crate::{
-    gpu::{error::ComputeError, kernel::compose::GROUP_SIZE, record::Record},
+    effect::Effect,
+    gpu::{
+        context::Compute, error::ComputeError, kernel::compose::GROUP_SIZE, lock, record::Record,
+    },
     octree::build::OctreeBuilder,
     simulation::{
+        backend::layout::ParticleLayout,
         compiled::effect::CompiledEffect,
-        data::{NONE, attributes::Attribute, particle::particle_words, tally::Tally},
+        data::{
+            NONE, attributes::Attribute, particle::particle_words, spawn::SpawnEvent, tally::Tally,
+        },
         emit::frame_input::FrameInput,
     },
 };
@@ -29,15 +35,26 @@ pub(super) fn resized(len: u32, needed: u32, least: u32) -> u32 {
     if is_suitable { len } else { needed.saturating_mul(2).max(least).next_multiple_of(least) }
 }
 
+/// An octree for this many slots, whose depth does not depend on them.
+pub(super) fn new_tree(
+    compute: &Compute,
+    layout: ParticleLayout,
+    slots: u32,
+) -> Result<OctreeBuilder, ComputeError> {
+    Ok(OctreeBuilder::new(compute, slots)?.as_deep_as_for(layout.capacity))
+}
+
 impl GpuParticles {
     /// The most particles that the device has room for in this swarm.
-    pub fn most_slots(&self) -> u32 {
+    pub fn most_slots(&self, effect: &Effect) -> u32 {
         let limits = &self.compute.capabilities().limits;
         let words = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) / 4;
         let sides = if self.layout.is_batched { 2 } else { 1 };
         let particle = sides * particle_words(self.layout.is_half_precision) as u32;
         let channels = self.storage().sizes.attributes.count + LATE_CHANNELS;
-        let widest = particle.max(AttributeOffsets::of(self.layout).words_per_slot(channels));
+        let attributes = AttributeOffsets::of(self.layout).words_per_slot(channels);
+        let events = (SpawnEvent::WORDS + 1) * effect.sub_emitters.len();
+        let widest = particle.max(attributes).max(events as u32);
         let slots = (words.min(u32::MAX.into()) as u32 / widest).min(self.most_granted);
         slots.max(self.capacity())
     }
@@ -57,7 +74,7 @@ impl GpuParticles {
         self.roomy_frames = if is_roomy { self.roomy_frames + 1 } else { 0 };
         // An octree is lost in the move, and only a step builds it again.
         let can_move = self.tree.is_none() || !input.steps.is_empty() || needed == 0;
-        if (needed > slots || slots > input.limit || self.roomy_frames > ROOMY_FRAMES) && can_move {
+        if (needed > slots || self.roomy_frames > ROOMY_FRAMES) && can_move {
             let most = if input.instances > 1 {
                 input.limit
             } else {
@@ -79,7 +96,7 @@ impl GpuParticles {
             if self.layout.grows { self.slots_for(compiled, input) } else { self.capacity() };
         let storage = self.storage();
         let old = &storage.sizes;
-        let effect_entries = (compiled.shape.entries.len() + compiled.settings.len()) as u32;
+        let effect_entries = compiled.table_entries();
         let spare_entries = old.table_entries.saturating_sub(effect_entries);
         let table_entries = effect_entries + resized(spare_entries, input.entries.len() as u32, 32);
         let tally_words =
@@ -108,7 +125,7 @@ impl GpuParticles {
     pub(super) fn refit(&mut self, sizes: Sizes) -> Result<(), ComputeError> {
         let has_new_tree = self.layout.has_tree && sizes.slots != self.capacity();
         let tree =
-            has_new_tree.then(|| OctreeBuilder::new(&self.compute, sizes.slots)).transpose()?;
+            has_new_tree.then(|| new_tree(&self.compute, self.layout, sizes.slots)).transpose()?;
         *self.storage_mut() = self.moved(sizes)?;
         self.tree = tree.or(self.tree.take());
         self.roomy_frames = 0;
@@ -117,12 +134,14 @@ impl GpuParticles {
 
     /// Gives the swarm buffers that no other shares, unless it has them.
     pub fn move_out(&self) -> Result<(), ComputeError> {
+        // Systems that only read swarms may run at the same time.
+        let _alone = lock(&self.moving_out);
         let storage = self.storage();
         if storage.seat().is_some_and(|seat| seat.slab.is_shared) {
             _ = self
                 .moved_out
                 .set(self.moved(Sizes { is_private: true, ..storage.sizes.clone() })?);
-            self.compute.dispatch_jobs();
+            self.dispatch_jobs();
         }
         Ok(())
     }

@@ -10,7 +10,11 @@ use std::{
 
 use bevy::prelude::*;
 
-use super::job::JobQueue;
+use super::{
+    job_queue::JobQueue,
+    part::{Part, PerPart},
+    tables::SlabTables,
+};
 use crate::{
     gpu::{
         buffer::{GpuBuffer, free_list::FreeList},
@@ -20,71 +24,13 @@ use crate::{
         lock,
         record::Record,
     },
-    simulation::data::{
-        counters::{Counters, SLAB_SWARMS},
-        particle::particle_words,
-    },
+    simulation::data::counters::{Counters, SLAB_SWARMS},
 };
 
 /// No buffer of a shared slab grows past 256 MiB.
 const MOST_WORDS: u32 = 1 << 26;
 /// A slab is closed once one of its buffers has been less than an eighth full for this many frames.
 const SPARSE_FRAMES: u32 = 120;
-/// Changes to the tables that are at most this many words apart go up in one write.
-const MOST_GAP_WORDS: u32 = 1 << 14;
-
-/// One of the buffers of a swarm or of a slab.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Part {
-    /// The counters of all swarms, and then their dead masks.
-    Counters,
-    Particles,
-    Attributes,
-    Tables,
-    Tallies,
-    SpawnEvents,
-}
-
-/// A value for each [`Part`].
-pub(super) type PerPart<T> = [T; Part::ALL.len()];
-
-impl Part {
-    const ALL: [Self; 6] = [
-        Self::Counters,
-        Self::Particles,
-        Self::Attributes,
-        Self::Tables,
-        Self::Tallies,
-        Self::SpawnEvents,
-    ];
-
-    pub(super) fn label(self) -> &'static str {
-        match self {
-            Self::Counters => "swarm counters",
-            Self::Particles => "particle states",
-            Self::Attributes => "particle attributes and trails",
-            Self::Tables => "swarm tables",
-            Self::Tallies => "tallies of instances",
-            Self::SpawnEvents => "spawn events",
-        }
-    }
-
-    /// The words that a shared slab starts with.
-    fn least_words(self) -> u32 {
-        if self == Self::Particles { 1 << 17 } else { 1 << 13 }
-    }
-
-    /// The words before the first range of a slab's buffer.
-    pub(super) fn head_words(self) -> u32 {
-        if self == Self::Counters { SLAB_SWARMS * Counters::WORDS as u32 } else { 0 }
-    }
-
-    /// Rounds a length up, so that every range starts at a whole entry and a whole particle.
-    pub(super) fn rounded(self, words: u64, is_half_precision: bool) -> u64 {
-        let unit = if self == Self::Particles { 4 * particle_words(is_half_precision) } else { 4 };
-        words.max(1).next_multiple_of(unit as u64)
-    }
-}
 
 pub(crate) struct Slab {
     pub(super) compute: Compute,
@@ -92,6 +38,8 @@ pub(crate) struct Slab {
     is_half_precision: bool,
     /// Other swarms may join it, and its buffers may grow.
     pub(super) is_shared: bool,
+    /// The words that each buffer has to spare from the start, which do not make it count as mostly empty.
+    spare_words: PerPart<u32>,
     /// The frames for which one of its buffers has been mostly empty.
     sparse_frames: AtomicU32,
     state: Mutex<SlabState>,
@@ -102,9 +50,7 @@ pub(super) struct SlabState {
     ranges: PerPart<FreeList>,
     /// The indices of the swarms' counters.
     seats: FreeList,
-    /// A copy of the tables, and its words that the GPU has yet to get.
-    tables: Vec<u32>,
-    changed: Vec<Range<u32>>,
+    pub tables: SlabTables,
     pub jobs: JobQueue,
 }
 
@@ -155,12 +101,14 @@ impl Slab {
     fn new(
         compute: &Compute,
         words: PerPart<u64>,
+        spare_words: PerPart<u32>,
         is_half_precision: bool,
         is_shared: bool,
     ) -> Result<Arc<Self>, ComputeError> {
         let [a, b, c, d, e, f] = Part::ALL.map(|part| {
             let least = if is_shared { part.least_words() } else { 4 };
-            let words = u64::from(part.head_words()) + words[part as usize].max(least.into());
+            let words = words[part as usize] + u64::from(spare_words[part as usize]);
+            let words = u64::from(part.head_words()) + words.max(least.into());
             compute.labelled(part.label(), words.try_into().unwrap_or(usize::MAX))
         });
         let buffers = [a?, b?, c?, d?, e?, f?];
@@ -170,6 +118,7 @@ impl Slab {
             is_half_precision,
             is_shared,
             sparse_frames: default(),
+            spare_words,
             state: default(),
         });
         lock(&compute.module_state::<Slabs>().0).push(Arc::downgrade(&slab));
@@ -182,7 +131,7 @@ impl Slab {
         words: PerPart<u64>,
         is_half_precision: bool,
     ) -> Result<Arc<Self>, ComputeError> {
-        Self::new(compute, words, is_half_precision, false)
+        Self::new(compute, words, default(), is_half_precision, false)
     }
 
     /// A new shared slab with room for these words. It is no smaller than `full`, which had no room for them.
@@ -195,8 +144,7 @@ impl Slab {
         let used = |part: usize| {
             full.map_or(0, |full| full.state().ranges[part].used().min(MOST_WORDS / 16))
         };
-        let words = std::array::from_fn(|part| words[part] + u64::from(used(part)));
-        Self::new(compute, words, is_half_precision, true)
+        Self::new(compute, words, std::array::from_fn(used), is_half_precision, true)
     }
 
     /// The shared slabs that a swarm may join, oldest first.
@@ -268,40 +216,19 @@ impl Slab {
             if is_pending(&grown) && !is_pending(buffer) {
                 return Ok(None);
             }
+            // Jobs that wait may have bound the old buffer.
+            self.dispatch_jobs();
             self.compute.move_into(buffer, &grown)?;
         }
         Ok(Some(lease))
-    }
-
-    /// Changes some words of the tables. They are uploaded before the next jobs are dispatched.
-    pub(super) fn write_tables(&self, first: u32, words: &[u32]) {
-        let range = first..first + words.len() as u32;
-        let state = &mut *self.state();
-        let len = state.tables.len().max(range.end as usize);
-        state.tables.resize(len, 0);
-        state.tables[first as usize..][..words.len()].copy_from_slice(words);
-        state.changed.push(range);
-    }
-
-    pub(super) fn upload_tables(&self) -> Result<(), ComputeError> {
-        let SlabState { tables, changed, .. } = &mut *self.state();
-        changed.sort_unstable_by_key(|range| range.start);
-        changed.dedup_by(|next, range| {
-            let is_near = next.start <= range.end + MOST_GAP_WORDS;
-            range.end = range.end.max(if is_near { next.end } else { 0 });
-            is_near
-        });
-        changed.drain(..).try_for_each(|Range { start, end }| {
-            let words = &tables[start as usize..end as usize];
-            self.compute.write(self.buffer(Part::Tables), start as usize, words)
-        })
     }
 
     fn count_frame(&self) {
         let state = self.state();
         let is_sparse = |part: Part| {
             let len = self.buffer(part).len() as u32 - part.head_words();
-            len > 2 * part.least_words() && state.ranges[part as usize].used() < len / 8
+            let usual = part.least_words() + self.spare_words[part as usize];
+            len > 2 * usual && state.ranges[part as usize].used() < len / 8
         };
         if Part::ALL.into_iter().any(is_sparse) {
             self.sparse_frames.fetch_add(1, Relaxed);

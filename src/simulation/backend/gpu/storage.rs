@@ -7,8 +7,9 @@ use bevy::prelude::*;
 use super::{
     attributes::{AttributeOffsets, channels_in},
     job::Side,
+    part::{Part, PerPart},
     region::Region,
-    slab::{Part, PerPart, Seat, Slab},
+    slab::{Seat, Slab},
 };
 use crate::{
     gpu::{context::Compute, error::ComputeError, memory::ByteRange, record::Record},
@@ -150,8 +151,10 @@ impl Storage {
             return Ok(false);
         }
         for (index, &(part, words)) in wanted.iter().enumerate() {
-            // Channels lie at multiples of the number of slots.
-            let old = old.filter(|old| index != ATTRIBUTES || old.sizes.slots == self.sizes.slots);
+            // Regions are rounded up, so one of the same length may still be laid out for other slots or channels.
+            let shape = |sizes: &Sizes| (sizes.slots, sizes.attributes.count);
+            let old =
+                old.filter(|old| index != ATTRIBUTES || shape(&old.sizes) == shape(&self.sizes));
             let kept = old
                 .and_then(|old| old.regions.get(index))
                 .filter(|old| u64::from(old.len) == words);
@@ -249,11 +252,15 @@ impl Storage {
             .bytes("reading attributes", words.start as usize..words.end as usize)
     }
 
+    /// The index in the attributes' buffer of the first word of the front side of a channel, unless that is [`NONE`].
+    pub fn first_word_of(&self, channel: u32) -> Option<u32> {
+        let Channels { first_word, channel_stride, .. } = self.channels(Side::Front);
+        (channel != NONE).then(|| first_word + channel * channel_stride)
+    }
+
     /// The first `len` words of the front side of a channel, or none if that is [`NONE`].
     pub fn channel_bytes(&self, channel: u32, len: u32) -> Result<ByteRange, ComputeError> {
-        let Channels { first_word, channel_stride, .. } = self.channels(Side::Front);
-        let first = (channel != NONE).then(|| first_word + channel * channel_stride);
-        self.attribute_bytes(first.map_or(0..0, |first| first..first + len))
+        self.attribute_bytes(self.first_word_of(channel).map_or(0..0, |first| first..first + len))
     }
 
     pub fn memory(&self) -> SwarmMemory {

@@ -1,17 +1,12 @@
-// Counts and bounds the living particles of each instance. `kernels.rs` appends the `TALLY_*` constants.
+// Counts and bounds the living particles of each instance. 
 #import bevy_motes::workgroup::{GROUP_SIZE, to_ordered}
 #import bevy_motes::particle::{NONE, StoredParticle, from_stored, velocity_of}
 #import bevy_motes::attributes::instance_of
-#import bevy_motes::counters::{BOUNDS_WORDS, counters}
+#import bevy_motes::counters::counters
 #import bevy_motes::place::place
+#import bevy_motes::tally::{TALLY_ALIVE, TALLY_BOUNDS, TALLY_WORDS}
 #import bevy_motes::job::begin_job
 #import bevy_motes::bins::{group_bin, key_of_bin}
-
-struct Tally {
-    alive: u32,
-    // The words of an `Extent`.
-    bounds: array<u32, BOUNDS_WORDS>,
-}
 
 @group(0) @binding(4) var<storage, read> particles: array<StoredParticle>;
 @group(0) @binding(5) var<storage, read_write> tallies: array<atomic<u32>>;

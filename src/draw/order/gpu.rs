@@ -1,8 +1,7 @@
-//! The draw order: a list of the particles that one camera sees, piece by piece.
+//! Makes the draw order of swarms on the GPU.
 //!
-//! An entry is a slot plus one, or 0 for an empty place. Each piece has room for an upper bound of its particles. The
-//! swarms of a slab share one list, which on the GPU has rows for entries and keys, and after those the records of the
-//! pieces and of the instances' assignments.
+//! Each piece has room for an upper bound of its particles. The swarms of a slab share one list, which has rows for
+//! entries and keys, and after those the records of the pieces and of the instances' assignments.
 
 use std::{
     ops::Range,
@@ -13,8 +12,9 @@ use bevy::{platform::collections::HashMap, prelude::*};
 use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
 
-use super::{data_texture::BufferSource, pieces::SwarmPieces, sort};
+use super::{Listing, sort};
 use crate::{
+    draw::data_texture::BufferSource,
     gpu::{
         buffer::GpuBuffer,
         context::Compute,
@@ -29,12 +29,11 @@ use crate::{
     },
     simulation::{
         backend::{
-            cpu::CpuParticles,
             gpu::{
                 GpuParticles,
                 job::{SharedBindings, Stage},
                 kernels::{BINS, JOB, job_loader},
-                slab::Part,
+                part::Part,
             },
             layout::ParticleLayout,
         },
@@ -92,60 +91,22 @@ pub(crate) fn kernels(layout: ParticleLayout) -> impl Iterator<Item = Builtin> {
 
 /// The kernels of a swarm's lists, once they have compiled. A list that had to wait for them would hold up the
 /// swarm's steps.
-pub(super) fn gather_build(particles: &GpuParticles) -> Result<Option<Arc<Build>>, ComputeError> {
+pub(in crate::draw) fn gather_build(
+    particles: &GpuParticles,
+) -> Result<Option<Arc<Build>>, ComputeError> {
     let are_ready = Build::are_ready(
         kernels(particles.layout).map(|kernel| particles.compute.build_of(kernel)),
     )?;
     Ok(are_ready.then(|| particles.build(GATHER)))
 }
 
-/// What one camera needs of one swarm in a list.
-pub(super) struct Listing<'a> {
-    pub cut: &'a mut SwarmPieces,
-    pub is_sorted: bool,
-    /// All indices of the swarm's instances are below this.
-    pub instances: u32,
-    /// The swarm's own seconds by which the frame is ahead of its last step.
-    pub overstep: f32,
-}
-
-/// Lists a swarm on the CPU, and gives each piece exactly the places that it fills.
-pub(super) fn list_on_cpu(particles: &CpuParticles, listing: Listing, back: Vec3) -> BufferSource {
-    let Listing { cut, is_sorted, instances, overstep } = listing;
-    let mut assigned = vec![cut.assignments.is_empty().then_some(0..=0); instances as usize];
-    cut.assignments
-        .iter()
-        .for_each(|own| assigned[own.instance as usize] = Some(own.pieces.clone()));
-    // The depth and the entry of each particle, by piece.
-    let mut by_piece = vec![Vec::new(); cut.pieces.len()];
-    for (entry, ((position, velocity, age), instance)) in
-        (1_u32..).zip(particles.states().zip(particles.instances()))
-    {
-        if age >= 0.0
-            && let Some(pieces) = &assigned[instance as usize]
-        {
-            // Adding zero makes both zeros one depth.
-            let depth = (position + velocity * overstep).dot(back) + 0.0;
-            by_piece[cut.piece_at(pieces, depth)].push((depth, entry));
-        }
-    }
-    cut.pieces.iter_mut().zip(&by_piece).for_each(|(piece, own)| piece.range = 0..own.len() as u32);
-    let mut texels = vec![UVec4::ZERO; cut.place_from(0).div_ceil(4).max(1) as usize];
-    let entries: &mut [u32] = bytemuck::cast_slice_mut(&mut texels);
-    for (piece, mut own) in cut.pieces.iter().zip(by_piece) {
-        if is_sorted {
-            own.sort_by(|one, other| one.0.total_cmp(&other.0));
-        }
-        entries[piece.range.start as usize..]
-            .iter_mut()
-            .zip(own)
-            .for_each(|(entry, (_, own))| *entry = own);
-    }
-    BufferSource::Memory(texels)
+/// The most places of one list: its four rows and its records must fit in one binding.
+pub(in crate::draw) fn most_places(compute: &Compute) -> u64 {
+    compute.capabilities().limits.max_storage_buffer_binding_size.min(u32::MAX.into()) / 4 / 5
 }
 
 /// A [`Listing`] of a swarm on the GPU.
-pub(super) struct GpuListing<'a> {
+pub(in crate::draw) struct GpuListing<'a> {
     pub particles: &'a GpuParticles,
     pub gather: Arc<Build>,
     pub listing: Listing<'a>,
@@ -187,7 +148,7 @@ impl GpuList {
 
 /// The lists on the GPU, by their camera and the id of the buffer that holds their swarms' counters.
 #[derive(Default)]
-pub(super) struct GpuLists(HashMap<(Entity, u64), GpuList>);
+pub(in crate::draw) struct GpuLists(HashMap<(Entity, u64), GpuList>);
 
 impl GpuLists {
     /// Call it once a frame.
@@ -254,7 +215,7 @@ impl GpuLists {
                     dispatch.bind("list", &buffer)
                 });
         }
-        compute.dispatch_jobs();
+        swarms[0].particles.dispatch_jobs();
         sort::sort_pieces(compute, &buffer, row, &sorted, &mut list.sort_tasks)?;
         entries(buffer).map(Some)
     }

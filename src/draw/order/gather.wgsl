@@ -1,4 +1,4 @@
-// Puts each particle of the instances in view into its piece of a draw list. `order.rs` describes the list, and
+// Puts each particle of the instances in view into its piece of a draw list. `gpu.rs` describes the list, and
 // appends the word offsets of its records.
 #import bevy_motes::workgroup::GROUP_SIZE
 #import bevy_motes::particle::{NONE, StoredParticle, from_stored}

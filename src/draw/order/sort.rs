@@ -5,7 +5,7 @@ use std::ops::Range;
 use bevy::prelude::*;
 use encase::ShaderType;
 
-use super::order::DEPTH_KEY;
+use super::gpu::DEPTH_KEY;
 use crate::{
     gpu::{
         buffer::GpuBuffer,
@@ -20,7 +20,7 @@ use crate::{
     },
     primitives::sort::{DoubleBuffer, PAIR_KERNELS, SortBuffers, count_words},
     simulation::backend::{
-        gpu::{GpuParticles, slab::Part},
+        gpu::{GpuParticles, part::Part},
         layout::ParticleLayout,
     },
 };
@@ -104,10 +104,7 @@ pub(super) fn sort_pieces(
     if all.is_empty() {
         return Ok(());
     }
-    let words = size_of_val(&all[..]) / 4;
-    let make = || compute.labelled("sort tasks", words.next_power_of_two().max(4096));
-    let old = tasks.take().filter(|old| old.len() >= words);
-    let tasks = tasks.insert(old.map_or_else(make, Ok)?).cast();
+    let tasks = compute.at_least(tasks, "sort tasks", size_of_val(&all[..]) / 4)?.cast();
     compute.write(&tasks, 0, &all)?;
     let launch = |kernel, groups, sorting: Sorting| {
         compute

@@ -1,0 +1,151 @@
+//! Turns the swarms that one camera sees into the groups and pieces of its list.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use bevy::{platform::collections::HashMap, prelude::*};
+
+use super::{
+    list::{CameraList, DrawGroup, ListedPiece},
+    order::{
+        Listing,
+        cpu::list_on_cpu,
+        gpu::{GpuListing, GpuLists, most_places},
+    },
+    pieces::{Ordering, SwarmPieces},
+};
+use crate::{
+    effect::look::Blend,
+    gpu::{kernel::build::Build, record::Record},
+    simulation::{
+        backend::{gpu::part::Part, particles::Particles},
+        swarm::{state::SwarmState, view::DrawnInstance},
+    },
+};
+
+/// A swarm of which one camera sees something.
+pub(super) struct SeenSwarm<'a> {
+    pub state: &'a SwarmState,
+    pub group: DrawGroup,
+    pub blend: Blend,
+    /// See [`Appearance::style`](super::appearance::Appearance::style).
+    pub style: u64,
+    pub overstep: f32,
+    /// Those in view, and whether that is all of them.
+    pub instances: Vec<&'a DrawnInstance>,
+    pub sees_all: bool,
+    pub cut: SwarmPieces,
+    /// It can be drawn in the order of a list. On the GPU, `gather` makes that.
+    pub is_listable: bool,
+    pub gather: Option<Arc<Build>>,
+}
+
+/// How the particles of a swarm with this blend must be ordered.
+pub(super) fn ordering_of(blend: Blend, is_3d: bool) -> Ordering {
+    match blend {
+        Blend::Additive => Ordering::ByInstance,
+        _ if blend.is_solid() && is_3d => Ordering::Solid,
+        _ => Ordering::ByParticle,
+    }
+}
+
+impl SeenSwarm<'_> {
+    fn needs_list(&self) -> bool {
+        self.is_listable && (self.blend.needs_sorting() || !self.cut.assignments.is_empty())
+    }
+
+    fn listing(&mut self) -> Listing<'_> {
+        Listing {
+            cut: &mut self.cut,
+            // A list that is not sorted changes from frame to frame, and solid particles at one depth would flicker.
+            is_sorted: self.blend != Blend::Additive,
+            instances: self.state.instances.end(),
+            overstep: self.overstep,
+        }
+    }
+
+    /// The id of the buffer that holds its counters, which the swarms of a slab share.
+    fn store(&self) -> Option<u64> {
+        Some(self.state.particles.gpu()?.region(Part::Counters).buffer.allocation().id)
+    }
+}
+
+/// Makes the draw orders of the swarms that need them. A swarm that gets none is drawn whole, in the order of its slots.
+pub(super) fn list_particles(
+    swarms: &mut [SeenSwarm],
+    camera: Entity,
+    back: Vec3A,
+    lists: &mut GpuLists,
+) {
+    let mut by_store = BTreeMap::<_, Vec<_>>::new();
+    for swarm in swarms.iter_mut().filter(|swarm| swarm.needs_list()) {
+        match (&swarm.state.particles, swarm.store()) {
+            (Particles::Cpu(cpu), _) => {
+                swarm.group.order = Some(Arc::new(list_on_cpu(cpu, swarm.listing(), back.into())));
+            }
+            (_, store) => by_store.entry(store.unwrap_or_default()).or_default().push(swarm),
+        }
+    }
+    for (store, mut swarms) in by_store {
+        let most = swarms[0].state.particles.gpu().map_or(0, |gpu| most_places(&gpu.compute));
+        if swarms.iter().map(|swarm| swarm.cut.places()).sum::<u64>() > most {
+            for swarm in &mut swarms {
+                swarm.cut =
+                    SwarmPieces::one(&swarm.instances, swarm.sees_all, swarm.group.slots, back);
+            }
+        }
+        let mut listings: Vec<_> = (swarms.iter_mut())
+            .filter_map(|swarm| {
+                Some(GpuListing {
+                    particles: swarm.state.particles.gpu()?,
+                    gather: swarm.gather.clone()?,
+                    listing: swarm.listing(),
+                })
+            })
+            .collect();
+        let compute = &listings[0].particles.compute;
+        let order = lists.list((camera, store), &mut listings, back.into());
+        let order = order.map_err(|error| compute.report(error)).ok().flatten().map(Arc::new);
+        for swarm in swarms {
+            swarm.group.order = order.clone();
+            if order.is_none() {
+                swarm.cut = SwarmPieces::whole(&swarm.instances, swarm.group.slots, back);
+            }
+        }
+    }
+}
+
+impl CameraList {
+    /// Adds the pieces of the swarms in view. A point has the sort key `depth_offset` plus its depth.
+    pub(super) fn add_swarms(&mut self, swarms: Vec<SeenSwarm>, depth_offset: f32, is_3d: bool) {
+        let mut merged = HashMap::new();
+        for swarm in swarms {
+            let shares_draws = swarm.group.is_merged() && !swarm.group.may_splat;
+            let key = shares_draws.then(|| {
+                (swarm.group.sources[0].allocation().map(|buffer| buffer.id), swarm.style)
+            });
+            let SeenSwarm { mut group, cut, state, blend, .. } = swarm;
+            group.look.is_listed = group.order.is_some().into();
+            let look = if group.is_merged() { group.look.append_to(&mut self.looks) } else { 0 };
+            let next = self.groups.len() as u32;
+            let index = key.map_or(next, |key| *merged.entry(key).or_insert(next));
+            match self.groups.get_mut(index as usize) {
+                Some(known) => known.order = known.order.take().or(group.order),
+                None => self.groups.push(group),
+            }
+            // Solid particles write depth, and so come before all that is transparent.
+            let offset = if is_3d && blend.is_solid() { f32::NEG_INFINITY } else { depth_offset };
+            self.pieces.extend(cut.pieces.into_iter().filter(|piece| !piece.range.is_empty()).map(
+                |piece| ListedPiece {
+                    key: piece.key + offset,
+                    order: (state.generation, piece.order),
+                    group: index,
+                    look,
+                    range: piece.range,
+                    bounds: piece.bounds,
+                },
+            ));
+        }
+        self.pieces
+            .sort_by(|one, other| one.key.total_cmp(&other.key).then(one.order.cmp(&other.order)));
+    }
+}
