@@ -87,8 +87,8 @@ fn build_houses(mut commands: Commands, mut props: Props) {
         let block = |(middle, size): ([f32; 3], [f32; 3])| {
             plot * Transform::from_translation(middle.into()).with_scale(size.into())
         };
-        commands.spawn_batch(walls.map(|shape| (wall.clone(), block(shape))));
-        commands.spawn_batch(timbers.map(|shape| (timber.clone(), block(shape))));
+        walls.into_iter().for_each(|shape| _ = commands.spawn((wall.clone(), block(shape))));
+        timbers.into_iter().for_each(|shape| _ = commands.spawn((timber.clone(), block(shape))));
         commands.spawn((firelit.clone(), plot * Transform::from_xyz(0.0, 1.5, -0.19)));
         commands.spawn((pane.clone(), plot * Transform::from_xyz(-0.7, 1.5, 1.95)));
         commands.spawn((roof.clone(), plot * Transform::from_xyz(0.0, 4.0, 0.0)));

@@ -10,8 +10,7 @@ use bevy::{
 
 use super::{
     component::Swarm, family::Family, prepare::Preparation, spawn_queue::SpawnQueue,
-    state::CurrentState, stats::SwarmStats, status::SwarmStatus, throttle::Throttle,
-    time::SwarmTime,
+    state::CurrentState, stats::SwarmStats, status::SwarmStatus, time::SwarmTime,
 };
 use crate::simulation::{
     emit::emitter::{Emitter, FeedsSwarm},
@@ -113,7 +112,7 @@ pub(super) struct Activity {
     status: &'static SwarmStatus,
     current: &'static CurrentState,
     preparation: &'static Preparation,
-    throttle: &'static Throttle,
+
     family: &'static Family,
 }
 
@@ -124,9 +123,8 @@ impl ActivityItem<'_, '_> {
                 && *self.status == SwarmStatus::Running
                 && state.reads.has_stats_of(state.last_change)
                 && self.preparation.is_settled()
-                && self.throttle.load.step_every == 1
-                // A behaviour is looked up in every frame, since its shader may be reloaded.
-                && state.compiled.effect.behaviour.is_none()
+                // Both of these are looked at in every frame: a budget is adjusted, and a shader may be reloaded.
+&& state.compiled.effect.time_budget.is_none() && state.compiled.effect.behaviour.is_none()
         })
     }
 }
@@ -189,6 +187,8 @@ mod tests {
             |rig, own| {
                 let points = [Point::new(Vec3::ZERO); 3].into_iter().collect();
                 rig.world().trigger(SpawnPoints::new(own.swarm, points));
+                // Points have a kernel of their own to wait for.
+                rig.settle_all();
             },
             |rig, own| rig.get_mut::<Emitter>(own.emitter).restart(),
             |rig, own| rig.insert(own.emitter, Emitter::new(&own.effect)),
