@@ -5,6 +5,7 @@ use bevy::{
     ecs::{entity::EntityHashMap, query::QueryData},
     prelude::*,
 };
+use smallvec::SmallVec;
 
 use super::{
     appearance::Appearance,
@@ -16,28 +17,29 @@ use super::{
     seen::{SeenSwarm, list_particles, ordering_of},
     snapshot::{DrawDevice, Snapshot},
     splat::{self, SplatBufferCache},
+    swarm_buffers::SlabSources,
     warnings::Warnings,
 };
 use crate::{
     effect::look::Blend,
+    gpu::journal::Journal,
     simulation::swarm::{
+        dormancy::is_upkeep_due,
         status::SwarmStatus,
         view::{DrawnInstance, SwarmView},
     },
 };
 
-/// An empty swarm is looked at once in this many frames, so that a new camera gets its pipelines ahead of need.
-const IDLE_INTERVAL: u32 = 64;
-
 /// What is kept from frame to frame.
 #[derive(Default)]
 pub(super) struct DrawCache {
-    frame: u32,
     appearances: EntityHashMap<Appearance>,
     /// On a device that confirms its buffers late, each swarm as it was drawn last.
     last_drawn: EntityHashMap<Snapshot>,
     lists: GpuLists,
     splats: SplatBufferCache,
+    /// It is empty between frames, so that it keeps no memory alive.
+    slabs: SlabSources,
 }
 
 #[derive(QueryData)]
@@ -51,7 +53,7 @@ pub(super) struct ListedSwarm {
 }
 
 impl<'a> ListedSwarmItem<'a, '_> {
-    fn seen_by(&self, camera: &DrawCameraItem) -> Vec<&'a DrawnInstance> {
+    fn seen_by(&self, camera: &DrawCameraItem) -> SmallVec<[&'a DrawnInstance; 2]> {
         let is_culled = !self.is_never_culled && !camera.never_culls;
         let is_seen =
             |own: &&DrawnInstance| !(is_culled && own.is_certain) || camera.sees(own.bounds);
@@ -70,7 +72,8 @@ struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    fn new(camera: DrawCameraItem<'a, 'a>) -> Self {
+    /// It has room for this many swarms.
+    fn new(camera: DrawCameraItem<'a, 'a>, swarms: usize) -> Self {
         // Bevy sorts by the Z of the view in 3D, and by that of the world in 2D.
         let row = if camera.is_3d {
             Mat4::from(camera.transform.affine().inverse()).row(2)
@@ -78,7 +81,13 @@ impl<'a> View<'a> {
             Vec4::Z
         };
         let list = CameraList { depth: camera.depth.map(|depth| depth.image.id()), ..default() };
-        Self { camera, back: Vec3A::from_vec4(row), depth_offset: row.w, seen: Vec::new(), list }
+        Self {
+            camera,
+            back: Vec3A::from_vec4(row),
+            depth_offset: row.w,
+            seen: Vec::with_capacity(swarms),
+            list,
+        }
     }
 }
 
@@ -113,8 +122,15 @@ impl DrawCache {
                 continue;
             }
             let take = || {
-                Snapshot::take(&swarm.view, swarm.debug_proxy, state, appearance, device, warnings)?
-                    .confirmed(entity, device, &mut self.last_drawn)
+                Snapshot::take(
+                    &swarm.view,
+                    swarm.debug_proxy,
+                    appearance,
+                    &mut self.slabs,
+                    device,
+                    warnings,
+                )?
+                .confirmed(entity, device, &mut self.last_drawn)
             };
             let Snapshot { sources, look, slots, style, is_current } =
                 snapshot.get_or_insert_with(take).clone()?;
@@ -167,7 +183,7 @@ impl DrawCache {
 pub(super) fn list_draws(
     device: DrawDevice,
     mut warnings: Warnings,
-    mut list: ResMut<DrawList>,
+    (mut list, journal): (ResMut<DrawList>, Res<Journal>),
     mut cache: Local<DrawCache>,
     cameras: Query<DrawCamera>,
     swarms: Query<ListedSwarm>,
@@ -177,7 +193,7 @@ pub(super) fn list_draws(
     if device.compute.as_ref().is_some_and(Res::is_changed) {
         *cache = default();
     }
-    cache.frame = cache.frame.wrapping_add(1);
+
     removed.read().for_each(|swarm| _ = cache.appearances.remove(&swarm));
     cache.last_drawn.retain(|&swarm, _| {
         swarms.get(swarm).is_ok_and(|swarm| !swarm.view.drawn.instances.is_empty())
@@ -185,18 +201,22 @@ pub(super) fn list_draws(
     cache.lists.free_unused();
     cache.splats.free_unused(|key| cameras.contains(key.camera) && swarms.contains(key.swarm));
 
-    let mut views: Vec<_> = cameras.iter().map(View::new).collect();
+    let frame = journal.stamp().frame;
+    let busy = swarms.iter().filter(|swarm| !swarm.view.drawn.instances.is_empty()).count();
+    let mut views: Vec<_> = cameras.iter().map(|camera| View::new(camera, busy)).collect();
     for swarm in &swarms {
-        let is_due = swarm.view.entity.index_u32().wrapping_add(cache.frame) % IDLE_INTERVAL == 0;
+        // An empty swarm is looked at now and then, so that a new camera gets its pipelines ahead of need.
+        let is_due = is_upkeep_due(swarm.view.entity, frame);
         if is_due || !swarm.view.drawn.instances.is_empty() || *swarm.status == SwarmStatus::Waiting
         {
             cache.add_swarm(&swarm, &mut views, &device, &mut warnings);
         }
     }
+    cache.slabs = default();
     list.cameras.clear();
     for View { camera, back, depth_offset, mut seen, list: mut own } in views {
         list_particles(&mut seen, camera.entity, back, &mut cache.lists);
-        own.add_swarms(seen, depth_offset, camera.is_3d);
+        own.add_swarms(&seen, depth_offset, camera.is_3d);
         let mut passes = own.groups.iter().flat_map(|group| group.passes.iter());
         own.copies_depth = camera.is_depth_collider || passes.any(|pass| pass.variant.is_soft);
         // Whether a swarm can be splatted depends on all else that its camera draws.

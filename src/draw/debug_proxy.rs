@@ -43,7 +43,7 @@ impl DebugProxy {
             ..default()
         };
         SwarmBuffers {
-            sources: vec![BufferSource::Memory(self.texels.clone())],
+            sources: [BufferSource::Memory(self.texels.clone())].into(),
             channels: channels.in_texels(0, 1, 1 + 2 * self.count),
         }
     }

@@ -16,6 +16,7 @@ use super::{
 pub(super) struct HasLights;
 
 /// What one camera draws with one set of pipelines and bind groups: one swarm, or the swarms of a slab that look alike.
+#[derive(Clone)]
 pub(super) struct DrawGroup {
     /// The first of its swarms.
     pub swarm: Entity,
@@ -38,6 +39,11 @@ pub(super) struct DrawGroup {
 }
 
 impl DrawGroup {
+    pub fn set_order(&mut self, order: Option<Arc<BufferSource>>) {
+        self.look.is_listed = order.is_some().into();
+        self.order = order;
+    }
+
     /// Whether its draws find their swarms through a table of chunks.
     pub fn is_merged(&self) -> bool {
         self.passes[0].variant.is_merged

@@ -12,6 +12,7 @@ use bevy::{
     },
     prelude::*,
 };
+use smallvec::SmallVec;
 
 use crate::simulation::swarm::view::DrawnInstance;
 
@@ -51,7 +52,7 @@ pub(super) struct Assignment {
 }
 
 pub(super) struct SwarmPieces {
-    pub pieces: Vec<Piece>,
+    pub pieces: SmallVec<[Piece; 1]>,
     /// It is empty if there is one piece, with all instances in it.
     pub assignments: Vec<Assignment>,
 }
@@ -104,7 +105,7 @@ struct Cluster<'a> {
     far: f32,
     near: f32,
     sort_bias: f32,
-    members: Vec<Member<'a>>,
+    members: SmallVec<[Member<'a>; 1]>,
 }
 
 impl Cluster<'_> {
@@ -135,7 +136,7 @@ fn clusters_of(mut members: Vec<Member>, axis: usize) -> Vec<Cluster> {
             far: depth - reach,
             near: depth + reach,
             sort_bias,
-            members: vec![member],
+            members: [member].into(),
         };
         let is_passed = |other: &mut Cluster| {
             other.sort_bias != sort_bias || other.bounds.max[axis] < bounds.min[axis]
@@ -159,7 +160,7 @@ impl SwarmPieces {
         ordering: Ordering,
         back: Vec3A,
     ) -> Self {
-        let mut cut = Self { pieces: Vec::new(), assignments: Vec::new() };
+        let mut cut = Self { pieces: default(), assignments: Vec::new() };
         let members = || seen.iter().map(|instance| Member::new(instance, back));
         match ordering {
             _ if seen.len() == 1 => {}
@@ -200,7 +201,7 @@ impl SwarmPieces {
         seen.iter().for_each(|instance| piece.include(instance, slots));
         piece.key = span_of(seen).center().dot(back) + seen[0].sort_bias;
         piece.range = 0..slots;
-        Self { pieces: vec![piece], assignments: Vec::new() }
+        Self { pieces: [piece].into(), assignments: Vec::new() }
     }
 
     /// Adds the slices of a cluster. Instances whose depths differ by less than half their size share one.
@@ -235,7 +236,7 @@ impl SwarmPieces {
     /// Lays the pieces end to end in a draw list from `first` on, in the order in which they are drawn. Returns the
     /// end.
     pub fn place_from(&mut self, first: u32) -> u32 {
-        let mut pieces: Vec<_> = self.pieces.iter_mut().collect();
+        let mut pieces: SmallVec<[_; 8]> = self.pieces.iter_mut().collect();
         pieces
             .sort_by(|one, other| one.key.total_cmp(&other.key).then(one.order.cmp(&other.order)));
         pieces.into_iter().fold(first, |first, piece| {

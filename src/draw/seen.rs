@@ -3,9 +3,11 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use bevy::{platform::collections::HashMap, prelude::*};
+use smallvec::SmallVec;
 
 use super::{
     list::{CameraList, DrawGroup, ListedPiece},
+    look::LookUniform,
     order::{
         Listing,
         cpu::list_on_cpu,
@@ -17,7 +19,7 @@ use crate::{
     effect::look::Blend,
     gpu::{kernel::build::Build, record::Record},
     simulation::{
-        backend::{gpu::part::Part, particles::Particles},
+        backend::particles::Particles,
         swarm::{state::SwarmState, view::DrawnInstance},
     },
 };
@@ -31,7 +33,7 @@ pub(super) struct SeenSwarm<'a> {
     pub style: u64,
     pub overstep: f32,
     /// Those in view, and whether that is all of them.
-    pub instances: Vec<&'a DrawnInstance>,
+    pub instances: SmallVec<[&'a DrawnInstance; 2]>,
     pub sees_all: bool,
     pub cut: SwarmPieces,
     /// It can be drawn in the order of a list. On the GPU, `gather` makes that.
@@ -65,7 +67,7 @@ impl SeenSwarm<'_> {
 
     /// The id of the buffer that holds its counters, which the swarms of a slab share.
     fn store(&self) -> Option<u64> {
-        Some(self.state.particles.gpu()?.region(Part::Counters).buffer.allocation().id)
+        Some(self.group.sources.get(1)?.allocation()?.id)
     }
 }
 
@@ -80,7 +82,8 @@ pub(super) fn list_particles(
     for swarm in swarms.iter_mut().filter(|swarm| swarm.needs_list()) {
         match (&swarm.state.particles, swarm.store()) {
             (Particles::Cpu(cpu), _) => {
-                swarm.group.order = Some(Arc::new(list_on_cpu(cpu, swarm.listing(), back.into())));
+                let order = list_on_cpu(cpu, swarm.listing(), back.into());
+                swarm.group.set_order(Some(order.into()));
             }
             (_, store) => by_store.entry(store.unwrap_or_default()).or_default().push(swarm),
         }
@@ -106,7 +109,7 @@ pub(super) fn list_particles(
         let order = lists.list((camera, store), &mut listings, back.into());
         let order = order.map_err(|error| compute.report(error)).ok().flatten().map(Arc::new);
         for swarm in swarms {
-            swarm.group.order = order.clone();
+            swarm.group.set_order(order.clone());
             if order.is_none() {
                 swarm.cut = SwarmPieces::whole(&swarm.instances, swarm.group.slots, back);
             }
@@ -116,31 +119,30 @@ pub(super) fn list_particles(
 
 impl CameraList {
     /// Adds the pieces of the swarms in view. A point has the sort key `depth_offset` plus its depth.
-    pub(super) fn add_swarms(&mut self, swarms: Vec<SeenSwarm>, depth_offset: f32, is_3d: bool) {
+    pub(super) fn add_swarms(&mut self, swarms: &[SeenSwarm], depth_offset: f32, is_3d: bool) {
         let mut merged = HashMap::new();
-        for swarm in swarms {
-            let shares_draws = swarm.group.is_merged() && !swarm.group.may_splat;
-            let key = shares_draws.then(|| {
-                (swarm.group.sources[0].allocation().map(|buffer| buffer.id), swarm.style)
-            });
-            let SeenSwarm { mut group, cut, state, blend, .. } = swarm;
-            group.look.is_listed = group.order.is_some().into();
+        self.looks.reserve(swarms.len() * LookUniform::ENTRIES as usize);
+        self.pieces.reserve(swarms.iter().map(|swarm| swarm.cut.pieces.len()).sum());
+        for SeenSwarm { group, cut, state, blend, style, .. } in swarms {
+            let shares_draws = group.is_merged() && !group.may_splat;
+            let key = shares_draws
+                .then(|| (group.sources[0].allocation().map(|buffer| buffer.id), *style));
             let look = if group.is_merged() { group.look.append_to(&mut self.looks) } else { 0 };
             let next = self.groups.len() as u32;
             let index = key.map_or(next, |key| *merged.entry(key).or_insert(next));
             match self.groups.get_mut(index as usize) {
-                Some(known) => known.order = known.order.take().or(group.order),
-                None => self.groups.push(group),
+                Some(known) => known.order = known.order.take().or_else(|| group.order.clone()),
+                None => self.groups.push(group.clone()),
             }
             // Solid particles write depth, and so come before all that is transparent.
             let offset = if is_3d && blend.is_solid() { f32::NEG_INFINITY } else { depth_offset };
-            self.pieces.extend(cut.pieces.into_iter().filter(|piece| !piece.range.is_empty()).map(
+            self.pieces.extend(cut.pieces.iter().filter(|piece| !piece.range.is_empty()).map(
                 |piece| ListedPiece {
                     key: piece.key + offset,
                     order: (state.generation, piece.order),
                     group: index,
                     look,
-                    range: piece.range,
+                    range: piece.range.clone(),
                     bounds: piece.bounds,
                 },
             ));

@@ -15,13 +15,10 @@ use super::{
     debug_proxy::DebugProxy,
     list::HasLights,
     look::{LookUniform, StorageForm},
-    swarm_buffers::SwarmBuffers,
+    swarm_buffers::{SlabSources, SwarmBuffers},
     warnings::{CameraSupport, Warnings},
 };
-use crate::{
-    gpu::context::Compute,
-    simulation::swarm::{state::SwarmState, view::SwarmViewItem},
-};
+use crate::{gpu::context::Compute, simulation::swarm::view::SwarmViewItem};
 
 /// What this app can draw with.
 #[derive(SystemParam)]
@@ -58,16 +55,17 @@ impl Snapshot {
     pub fn take(
         swarm: &SwarmViewItem,
         proxy: Option<&DebugProxy>,
-        state: &SwarmState,
         appearance: &Appearance,
+        slabs: &mut SlabSources,
         device: &DrawDevice,
         warnings: &mut Warnings,
     ) -> Option<Self> {
+        let state = swarm.state()?;
         let (SwarmBuffers { sources, channels }, look, slots) = match proxy {
             Some(proxy) => (proxy.buffers(), appearance.look, proxy.count),
             None => {
                 let look = appearance.look.in_frame(state, appearance.form, swarm.drawn.overstep);
-                (SwarmBuffers::of(state, appearance.form), look, state.particles.slots())
+                (slabs.buffers_of(state, appearance.form), look, state.particles.slots())
             }
         };
         let rows = || sources.iter().map(BufferSource::rows).sum::<u32>();
@@ -82,7 +80,7 @@ impl Snapshot {
             return None;
         }
         Some(Self {
-            sources: sources.into(),
+            sources,
             look: look.with_channels(channels),
             slots,
             style: appearance.style,

@@ -1,5 +1,7 @@
 //! The buffers that the vertex stage reads of a swarm, on either backend.
 
+use std::sync::Arc;
+
 use bevy::prelude::*;
 
 use super::{
@@ -9,7 +11,10 @@ use super::{
 use crate::{
     gpu::memory::ByteRange,
     simulation::{
-        backend::{gpu::part::Part, particles::Particles},
+        backend::{
+            gpu::{part::Part, slab::Slab},
+            particles::Particles,
+        },
         data::attributes::Channels,
         swarm::state::SwarmState,
     },
@@ -18,18 +23,37 @@ use crate::{
 #[derive(Default)]
 pub(super) struct SwarmBuffers {
     /// The tables, the counters, the particles and the attributes. A swarm on the CPU has all four in one source.
-    pub sources: Vec<BufferSource>,
+    pub sources: Arc<[BufferSource]>,
     /// Where the shaders find each attribute in those.
     pub channels: Channels,
 }
 
+/// The sources of each slab in one frame, which all its swarms share.
+#[derive(Default)]
+pub(super) struct SlabSources(Vec<(Arc<Slab>, Arc<[BufferSource]>)>);
+
+impl SlabSources {
+    pub fn buffers_of(&mut self, state: &SwarmState, form: StorageForm) -> SwarmBuffers {
+        let Some((gpu, slab)) = state.particles.gpu().and_then(|gpu| Some((gpu, gpu.slab()?)))
+        else {
+            return SwarmBuffers::of(state, form);
+        };
+        let index =
+            self.0.iter().position(|(known, _)| Arc::ptr_eq(known, slab)).unwrap_or_else(|| {
+                self.0.push((slab.clone(), SwarmBuffers::of(state, form).sources));
+                self.0.len() - 1
+            });
+        SwarmBuffers { sources: self.0[index].1.clone(), channels: gpu.channels() }
+    }
+}
+
 impl SwarmBuffers {
-    pub fn of(state: &SwarmState, form: StorageForm) -> Self {
+    fn of(state: &SwarmState, form: StorageForm) -> Self {
         let gpu = match &state.particles {
             Particles::Gpu(gpu) => gpu,
             Particles::Cpu(cpu) => {
                 let (texels, channels) = cpu.texels();
-                return Self { sources: vec![BufferSource::Memory(texels)], channels };
+                return Self { sources: [BufferSource::Memory(texels)].into(), channels };
             }
         };
         let [mut tables, mut counters, mut particles, attributes] =

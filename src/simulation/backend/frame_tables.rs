@@ -29,7 +29,7 @@ pub(crate) struct FrameTables {
 
 impl FrameTables {
     pub(super) fn load(&mut self, compiled: &CompiledEffect, input: &FrameInput) {
-        let first_entry = compiled.table_entries();
+        let first_entry = compiled.table_entries;
         *self = Self {
             first_entry,
             first_instance: input.first_instance.map(|first| first_entry + first),

@@ -49,6 +49,8 @@ pub(crate) struct CompiledEffect {
     pub shape: Arc<ShapeTable>,
     /// The entries that follow: keyframes, forces and a behaviour's parameters.
     pub settings: Arc<Vec<UVec4>>,
+    /// The number of those entries together, which come before those of a frame.
+    pub table_entries: u32,
     pub curves: Curves,
     /// The entries of the tables at which the forces and the behaviour's parameters start.
     pub first_force: u32,
@@ -71,11 +73,6 @@ pub(crate) struct CompiledEffect {
 }
 
 impl CompiledEffect {
-    /// The entries of a swarm's tables that come before those of a frame.
-    pub fn table_entries(&self) -> u32 {
-        (self.shape.entries.len() + self.settings.len()) as u32
-    }
-
     /// `old_shape` is a shape table that is still valid. If one is given, it is not built again.
     pub fn new(
         effect: Effect,
@@ -140,6 +137,7 @@ impl CompiledEffect {
             top_acceleration: effect.gravity.0.length()
                 + effect.flocking.map_or(0.0, |flocking| flocking.agility())
                 + effect.forces.iter().map(|force| force.typical_acceleration()).sum::<f32>(),
+            table_entries: base + settings.len() as u32,
             settings: Arc::new(settings),
             effect,
             shape,

@@ -7,6 +7,7 @@ use bevy::{
     math::bounding::{Aabb3d, BoundingVolume},
     prelude::*,
 };
+use smallvec::SmallVec;
 
 use crate::simulation::{compiled::effect::CompiledEffect, data::tally::Tally};
 
@@ -86,7 +87,7 @@ pub(crate) struct InstanceBounds {
     /// The latest tally that was read back.
     measured: Cohort,
     /// The births since that.
-    births: VecDeque<Cohort>,
+    births: SmallVec<[Cohort; 2]>,
     /// The last version in which particles may have gone anywhere. It is cleared when the tally of that version
     /// is read back.
     invalid_since: Option<u64>,
@@ -104,7 +105,7 @@ impl InstanceBounds {
                 time,
             });
             self.measured = Cohort { version, count: tally.alive, bounds };
-            while self.births.pop_front_if(|born| born.version <= version).is_some() {}
+            self.births.retain(|born| born.version > version);
             self.invalid_since.take_if(|invalid| *invalid <= version);
         }
     }
@@ -120,12 +121,12 @@ impl InstanceBounds {
     }
 
     pub(super) fn add_births(&mut self, version: u64, count: u32, bounds: Option<MovingBounds>) {
-        match self.births.back_mut() {
+        match self.births.last_mut() {
             Some(last) if last.version >= version => {
                 last.count = last.count.saturating_add(count);
                 last.bounds = last.bounds.into_iter().chain(bounds).reduce(MovingBounds::merge);
             }
-            _ => self.births.push_back(Cohort { version, count, bounds }),
+            _ => self.births.push(Cohort { version, count, bounds }),
         }
     }
 

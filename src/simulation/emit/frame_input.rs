@@ -1,6 +1,7 @@
 //! Turns a swarm's emitters and bursts into records, one set for each step of the frame.
 
 use bevy::{math::bounding::Aabb3d, prelude::*};
+use smallvec::SmallVec;
 
 use super::{
     bounds::{BirthSite, MovingBounds},
@@ -62,7 +63,7 @@ impl Births {
 #[derive(Default)]
 pub(crate) struct FrameInput {
     pub entries: Vec<UVec4>,
-    pub steps: Vec<Births>,
+    pub steps: SmallVec<[Births; 1]>,
     /// The entry of the instances at the end of the frame, unless they change nothing.
     pub first_instance: Option<u32>,
     /// The entry of the table that gives the swarm's instance for each of its parent's, four to an entry.
@@ -149,13 +150,17 @@ impl EmitFrame<'_> {
         emitters: &mut [ActiveEmitter],
         parents: &[ParentInstance],
     ) -> FrameInput {
-        let mut input = FrameInput::default();
+        let spawns = self.steps.len() * emitters.len() + bursts.len();
+        let mut input = FrameInput {
+            entries: Vec::with_capacity(spawns * Spawn::ENTRIES as usize),
+            ..default()
+        };
         let effect = &self.compiled.effect;
         let is_local = effect.space == Space::Local;
         for (index, step) in self.steps.iter().enumerate() {
             let (version, time) =
                 (self.version + 1 + index as u64, self.time + index as f64 * self.dt);
-            let mut requests = Requests::default();
+            let mut requests = Requests::with_capacity(emitters.len());
             for burst in bursts.iter().filter(|_| index == 0) {
                 input.has_spawn_tints |= burst.burst.style() != InstanceStyle::PLAIN;
                 requests.add_burst(burst);
@@ -210,7 +215,11 @@ impl EmitFrame<'_> {
         instance.bounds.invalidate(self.version + 1);
         self.demand.add_births(&self.compiled.effect, self.time, count);
         self.demand.newcomers = self.demand.newcomers.saturating_add(1);
-        self.completed(FrameInput { points_instance: index, steps: vec![default()], ..default() })
+        self.completed(FrameInput {
+            points_instance: index,
+            steps: [default()].into(),
+            ..default()
+        })
     }
 
     /// Adds what follows from the instances.

@@ -7,6 +7,7 @@ use std::{
 };
 
 use bevy::{math::bounding::Aabb3d, platform::collections::HashMap, prelude::*};
+use smallvec::SmallVec;
 
 use super::bounds::{InstanceBounds, MovingBounds};
 use crate::{
@@ -135,7 +136,7 @@ impl Instance {
 #[derive(Default)]
 pub(crate) struct Instances {
     /// By index. The last is never `None`.
-    all: Vec<Option<Instance>>,
+    all: SmallVec<[Option<Instance>; 1]>,
     by_owner: HashMap<Owner, u32>,
     free: BTreeSet<u32>,
     bursts: u32,
@@ -164,7 +165,10 @@ impl Instances {
     }
 
     pub fn index_of(&self, owner: Owner) -> Option<u32> {
-        self.by_owner.get(&owner).copied()
+        match &self.all[..] {
+            [Some(only)] => (only.placing.owner == owner).then_some(0),
+            _ => self.by_owner.get(&owner).copied(),
+        }
     }
 
     /// The instance for some births, with its index. It is made if its owner has none.
@@ -238,7 +242,8 @@ impl Instances {
                 self.free.insert(index);
             }
         }
-        while self.all.pop_if(|last| last.is_none()).is_some() {
+        while matches!(self.all.last(), Some(None)) {
+            self.all.pop();
             self.free.pop_last();
         }
         let new_indices =
@@ -255,7 +260,7 @@ impl Instances {
             Some(std::mem::replace(count, *count + u32::from(slot.is_some())))
         };
         let new_indices: Vec<_> = self.all.iter().scan(0, before).collect();
-        self.all.retain(Option::is_some);
+        self.all.retain(|slot| slot.is_some());
         self.by_owner.values_mut().for_each(|index| *index = new_indices[*index as usize]);
         self.free.clear();
         self.numbering += 1;

@@ -48,6 +48,10 @@ pub(super) struct Requests {
 }
 
 impl Requests {
+    pub fn with_capacity(requests: usize) -> Self {
+        Self { of_step: Vec::with_capacity(requests), ..default() }
+    }
+
     pub fn add_burst(&mut self, QueuedBurst { burst, owner, emission }: &QueuedBurst) {
         let InstanceStyle { tint, size } = burst.style();
         let spawn = Spawn {

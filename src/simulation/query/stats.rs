@@ -91,14 +91,14 @@ impl<'a> CountedSwarmItem<'a, '_> {
 
 impl DueSwarm<'_> {
     /// Notes that its read has begun.
-    fn ask(&mut self, journal: &Journal) -> StatsRequest {
+    fn ask(&mut self, frame: u64) -> StatsRequest {
         let state = &mut *self.state;
         let stream = state.reads.stream(ReadKind::Stats);
         (stream.asked, stream.in_flight, stream.passed_over) =
             (Some(state.version), stream.in_flight + 1, 0);
         StatsRequest {
             swarm: self.entity,
-            frame: journal.stamp().frame,
+            frame,
             generation: state.generation,
             version: state.version,
             numbering: state.instances.numbering,
@@ -119,11 +119,11 @@ impl DueSwarm<'_> {
             self.state.reads.stream(ReadKind::Stats).passed_over += 1;
             return Ok(());
         }
-        let asked = self.ask(journal);
+        let asked = self.ask(journal.stamp().frame);
         self.state
             .particles
             .read_stats()?
-            .send(journal, move |world, bytes| _ = receive(world, asked, bytes));
+            .send(journal, move |world, bytes| _ = receive(world, frame_of(world), asked, bytes));
         Ok(())
     }
 }
@@ -138,15 +138,15 @@ impl DueSlab<'_> {
     fn read(self, journal: &Journal) -> Result<(), ComputeError> {
         let read = self.slab.read_stats()?;
         if read.has_room() {
-            let asked: Vec<_> = self
-                .swarms
-                .into_iter()
-                .map(|(mut swarm, part)| (swarm.ask(journal), part))
-                .collect();
+            let frame = journal.stamp().frame;
+            let asked: Vec<_> =
+                self.swarms.into_iter().map(|(mut swarm, part)| (swarm.ask(frame), part)).collect();
             read.send(journal, move |world, bytes| {
+                let frame = frame_of(world);
                 for (asked, part) in asked {
                     receive(
                         world,
+                        frame,
                         asked,
                         bytes.map(|bytes| part.pick(bytes)).as_ref().map(|own| &own[..]),
                     );
@@ -178,9 +178,18 @@ pub(super) fn request_stats(journal: Res<Journal>, mut swarms: Query<CountedSwar
     reads.filter_map(Result::err).for_each(|error| journal.report(error));
 }
 
+fn frame_of(world: &World) -> u64 {
+    world.resource::<Journal>().stamp().frame
+}
+
 /// `bytes` has the counters, the tallies if there are several instances, and the header of the octree if there is one.
-fn receive(world: &mut World, asked: StatsRequest, bytes: Option<&[&[u8]]>) -> Option<()> {
-    let delay = (world.resource::<Journal>().stamp().frame - asked.frame) as u32;
+fn receive(
+    world: &mut World,
+    frame: u64,
+    asked: StatsRequest,
+    bytes: Option<&[&[u8]]>,
+) -> Option<()> {
+    let delay = (frame - asked.frame) as u32;
     let mut swarm = world.get_entity_mut(asked.swarm).ok()?;
     let state = CurrentState::of(&mut swarm, asked.generation)?;
     state.reads.stream(ReadKind::Stats).in_flight -= 1;

@@ -12,13 +12,21 @@ use super::{
     component::Swarm, family::Family, prepare::Preparation, spawn_queue::SpawnQueue,
     state::CurrentState, stats::SwarmStats, status::SwarmStatus, time::SwarmTime,
 };
-use crate::simulation::{
-    emit::emitter::{Emitter, FeedsSwarm},
-    time::clock::SimulationClock,
+use crate::{
+    gpu::journal::Journal,
+    simulation::{
+        emit::emitter::{Emitter, FeedsSwarm},
+        time::clock::SimulationClock,
+    },
 };
 
-/// A dormant swarm wakes once in this many frames, for upkeep such as leaving a slab that is closed.
-const UPKEEP_INTERVAL: u32 = 64;
+/// Each swarm is woken and prepared at least once in this many frames, for upkeep such as leaving a slab that is closed.
+const UPKEEP_INTERVAL: u64 = 64;
+
+/// Swarms take turns, so that each frame has a few of them.
+pub(crate) fn is_upkeep_due(swarm: Entity, frame: u64) -> bool {
+    (u64::from(swarm.index_u32()) + frame).is_multiple_of(UPKEEP_INTERVAL)
+}
 
 /// Marks a swarm that has no particles and nothing to make any. The swarms of its sub-emitters are dormant with it.
 #[derive(Component)]
@@ -53,14 +61,10 @@ pub(super) struct Watched {
 }
 
 /// Wakes the swarms that the game has changed or sent particles to, and those that are due their upkeep.
-pub(super) fn wake_changed(
-    world: &mut World,
-    dormant: &mut QueryState<Watched, With<Dormant>>,
-    mut frame: Local<u32>,
-) {
-    *frame = frame.wrapping_add(1);
+pub(super) fn wake_changed(world: &mut World, dormant: &mut QueryState<Watched, With<Dormant>>) {
+    let frame = world.resource::<Journal>().stamp().frame;
     let must_wake = |watched: &WatchedItem| {
-        watched.entity.index_u32().wrapping_add(*frame).is_multiple_of(UPKEEP_INTERVAL)
+        is_upkeep_due(watched.entity, frame)
             || watched.swarm.is_changed()
             || watched.queue.is_changed()
             || watched.layers.as_ref().is_some_and(Ref::is_changed)
@@ -123,8 +127,8 @@ impl ActivityItem<'_, '_> {
                 && *self.status == SwarmStatus::Running
                 && state.reads.has_stats_of(state.last_change)
                 && self.preparation.is_settled()
-                // Both of these are looked at in every frame: a budget is adjusted, and a shader may be reloaded.
-&& state.compiled.effect.time_budget.is_none() && state.compiled.effect.behaviour.is_none()
+                // A budget is adjusted in every frame.
+&& state.compiled.effect.time_budget.is_none()
         })
     }
 }

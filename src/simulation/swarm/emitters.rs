@@ -5,6 +5,7 @@ use bevy::{
     ecs::{entity::EntityHashMap, query::QueryData, system::SystemParam},
     prelude::*,
 };
+use smallvec::SmallVec;
 
 use super::{dormancy::Dormant, state::SwarmState, time::SwarmTime};
 use crate::{
@@ -50,6 +51,8 @@ pub(super) struct Emitters<'w, 's> {
     all: Query<'w, 's, RoutedEmitter>,
     dormant: Query<'w, 's, &'static SwarmTime, With<Dormant>>,
     has_visibility: Option<Res<'w, HasVisibility>>,
+    /// How many swarms were fed in the frame before.
+    fed_swarms: Local<'s, usize>,
     hierarchy: Query<'w, 's, (&'static Visibility, Option<&'static ChildOf>)>,
 }
 
@@ -87,8 +90,8 @@ impl Emitters<'_, '_> {
         commands: &mut Commands,
         clock: &SimulationClock,
         swarm_of: impl Fn(Entity) -> Option<TargetSwarm<'a>>,
-    ) -> EntityHashMap<Vec<ActiveEmitter<'_>>> {
-        let mut by_swarm = EntityHashMap::<Vec<_>>::default();
+    ) -> EntityHashMap<SmallVec<[ActiveEmitter<'_>; 1]>> {
+        let mut by_swarm = EntityHashMap::<SmallVec<_>>::with_capacity(*self.fed_swarms);
         for item in &mut self.all {
             let RoutedEmitterItem {
                 entity,
@@ -146,6 +149,7 @@ impl Emitters<'_, '_> {
             let active = ActiveEmitter { entity, emitter, state, scale, is_running, emission: 1.0 };
             by_swarm.entry(feeds.swarm()).or_default().push(active);
         }
+        *self.fed_swarms = by_swarm.len();
         by_swarm
     }
 }

@@ -112,15 +112,15 @@ pub(super) fn step_swarms(
             has_failed: matches!(swarm.status, SwarmStatus::Failed(_)),
         })
     });
-    let mut busy: Vec<_> =
-        swarms.iter_mut().filter(|swarm| *swarm.status == SwarmStatus::Running).collect();
+    let mut busy: Vec<_> = swarms.iter_mut().collect();
     // The query's order depends on when swarms were dormant.
     busy.sort_by_cached_key(|swarm| (swarm.family.depth(), swarm.entity.index_u32()));
     let mut has_busy_parent = EntityHashSet::default();
     busy.retain_mut(|swarm| {
         let has_sources =
             has_busy_parent.contains(&swarm.entity) || emitters.contains_key(&swarm.entity);
-        let is_busy = !swarm.skip_if_idle(&clock, has_sources);
+        let is_busy =
+            *swarm.status == SwarmStatus::Running && !swarm.skip_if_idle(&clock, has_sources);
         has_busy_parent.extend(swarm.family.children.iter().filter(|_| is_busy));
         is_busy
     });
@@ -140,19 +140,23 @@ pub(super) fn step_swarms(
         feedback: places_points.then(|| channel.open(&needs, &listeners)).flatten(),
         commands: &mut pending,
     };
-    let mut running = Vec::new();
+    // The births of each busy swarm, in each of its steps.
+    let mut births = Vec::with_capacity(busy.len());
     // By the swarm of each sub-emitter: its parent's instances and, if it is running, the most particles that it holds.
     let (mut parents, mut limits) = (EntityHashMap::default(), EntityHashMap::default());
-    for mut swarm in busy {
-        let own_emitters = emitters.get_mut(&swarm.entity).map_or(&mut [][..], Vec::as_mut_slice);
+    for swarm in &mut busy {
+        let own_emitters = emitters.get_mut(&swarm.entity).map_or(&mut [][..], |own| &mut own[..]);
         let parent: Vec<_> = parents.remove(&swarm.entity).unwrap_or_default();
         match swarm.begin_frame(&clock, &mut shared, own_emitters, &parent) {
             Ok(input) => {
                 parents.extend(swarm.children(&clock));
                 limits.extend(swarm.family.is_sub_emitter().then_some((swarm.entity, input.limit)));
-                running.push((swarm, input));
+                births.push(input.steps);
             }
-            Err(error) => swarm.abandon(&mut commands, error),
+            Err(error) => {
+                swarm.abandon(&mut commands, error);
+                births.push(default());
+            }
         }
     }
     dispatch_jobs();
@@ -171,13 +175,13 @@ pub(super) fn step_swarms(
         // The spawn events of this step, by the child swarm that they are for.
         let mut parent_events = EntityHashMap::default();
         let mut depth = 0;
-        for (swarm, input) in &mut running {
+        for (swarm, births) in busy.iter_mut().zip(&births) {
             // A parent may be in another slab, and its events must be listed first.
             if std::mem::replace(&mut depth, swarm.family.depth()) != depth {
                 dispatch_jobs();
             }
             let own = swarm.throttle.steps.iter().position(|step| step.index == index);
-            let Some(births) = own.and_then(|own| input.steps.get(own)) else {
+            let Some(births) = own.and_then(|own| births.get(own)) else {
                 continue;
             };
             let children = &swarm.family.children;
@@ -197,7 +201,7 @@ pub(super) fn step_swarms(
         dispatch_jobs();
         channel.send(shared.feedback, first_step + index as u64 + 1);
     }
-    for (swarm, _) in &mut running {
+    for swarm in &busy {
         if let Some((state, emitters)) =
             swarm.current.0.as_ref().zip(emitters.get_mut(&swarm.entity))
         {

@@ -7,7 +7,7 @@ mod asset_changes;
 pub(crate) mod backend_choice;
 pub(crate) mod commands;
 pub(crate) mod component;
-pub(super) mod dormancy;
+pub(crate) mod dormancy;
 mod emitters;
 mod family;
 mod frame;

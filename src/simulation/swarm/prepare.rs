@@ -12,7 +12,7 @@ use super::{
     asset_changes::AssetChanges,
     backend_choice::SwarmBackend,
     component::Swarm,
-    dormancy::{Dormant, wake},
+    dormancy::{Dormant, is_upkeep_due, wake},
     family::Family,
     seed::SwarmSeed,
     spawn_queue::SpawnQueue,
@@ -23,7 +23,7 @@ use super::{
 use crate::{
     backend::{Backend, BackendSettings},
     effect::Effect,
-    gpu::{capabilities::Capabilities, context::Compute, error::ComputeError},
+    gpu::{capabilities::Capabilities, context::Compute, error::ComputeError, journal::Journal},
     simulation::{
         assets::{AssetStores, NotReady},
         backend::{
@@ -50,7 +50,7 @@ pub(crate) struct Preparation {
     source: Option<EffectSource>,
     /// The version of the behaviour's WGSL or twin that they were made from.
     behaviour_version: Option<u64>,
-    pending: Option<PendingEffect>,
+    pending: Option<Box<PendingEffect>>,
     /// The current state's kernels have compiled, and its points have loaded.
     pub(super) is_ready: bool,
 }
@@ -70,9 +70,13 @@ struct PendingEffect {
 }
 
 impl Preparation {
-    /// Whether it runs its latest effect, and waits for nothing.
+    /// Whether it stays as it is until something changes. One with a behaviour never does, since only looking that up
+    /// shows that it was reloaded.
     pub(super) fn is_settled(&self) -> bool {
-        self.is_ready && self.pending.is_none() && self.source.is_some()
+        self.is_ready
+            && self.source.is_some()
+            && self.behaviour_version.is_none()
+            && self.pending.is_none()
     }
 
     /// The fault of a swarm that has nothing to run and nothing to wait for.
@@ -89,9 +93,9 @@ impl Preparation {
 #[query_data(mutable)]
 pub(super) struct PreparedSwarm {
     entity: Entity,
-    swarm: &'static Swarm,
+    swarm: Ref<'static, Swarm>,
     choice: Option<&'static SwarmBackend>,
-    family: &'static Family,
+    family: Ref<'static, Family>,
     seed: &'static SwarmSeed,
     time: &'static SwarmTime,
     preparation: &'static mut Preparation,
@@ -99,6 +103,17 @@ pub(super) struct PreparedSwarm {
     faults: &'static mut FaultState,
     queue: &'static mut SpawnQueue,
     is_dormant: Has<Dormant>,
+}
+
+impl PreparedSwarmItem<'_, '_> {
+    /// Whether preparing it could change anything, even if the rest of the app has not changed.
+    fn is_stale(&self) -> bool {
+        !self.preparation.is_settled()
+            || self.swarm.is_changed()
+            || self.family.is_changed()
+            || self.faults.is_changed()
+            || !self.queue.points.is_empty()
+    }
 }
 
 #[derive(SystemParam)]
@@ -144,7 +159,7 @@ impl PrepareParams<'_, '_> {
         item: &mut PreparedSwarmItem,
         changed: &[UntypedAssetId],
     ) -> Result<(), NotReady> {
-        let PreparedSwarmItem { entity, swarm, family, seed, .. } = *item;
+        let PreparedSwarmItem { entity, ref swarm, ref family, seed, .. } = *item;
         let preparation = &mut *item.preparation;
         let current = item.current.0.as_ref();
         let latest = preparation.pending.as_ref().map(|pending| &pending.compiled);
@@ -223,7 +238,7 @@ impl PrepareParams<'_, '_> {
             }
             (None, None) => Some(Particles::Cpu(CpuParticles::new(layout)?.into())),
         };
-        preparation.pending = Some(PendingEffect { compiled, particles });
+        preparation.pending = Some(Box::new(PendingEffect { compiled, particles }));
         Ok(())
     }
 
@@ -269,8 +284,8 @@ impl PrepareParams<'_, '_> {
                 (pending.particles.as_mut().or(current.as_mut().map(|state| &mut state.particles)))
                     .map_or(Ok(true), |particles| has_kernels(particles, &pending.compiled))?
                     & pending.particles.as_ref().map_or(Ok(true), is_confirmed)?;
-            match (pending, &mut *current) {
-                (pending, _) if !is_ready => item.preparation.pending = Some(pending),
+            match (*pending, &mut *current) {
+                (pending, _) if !is_ready => item.preparation.pending = Some(pending.into()),
                 (PendingEffect { compiled, particles: Some(particles) }, current) => {
                     *current = Some(SwarmState::new(compiled, particles));
                     item.faults.latest = None;
@@ -332,6 +347,7 @@ pub(super) fn prepare_swarms(
     mut commands: Commands,
     mut params: PrepareParams,
     mut changes: AssetChanges,
+    journal: Res<Journal>,
     mut swarms: Query<PreparedSwarm>,
 ) {
     let changed = changes.modified();
@@ -340,7 +356,15 @@ pub(super) fn prepare_swarms(
     }
     let failures = changes.new_failures(&changed);
     let has_news = params.has_news() || !changed.is_empty() || !failures.is_empty();
-    for mut item in swarms.iter_mut().filter(|item| has_news || !item.is_dormant) {
+    // A browser may refuse a buffer at any time.
+    let answers_late =
+        params.compute.as_ref().is_some_and(|compute| compute.allocator().answers_late());
+    let frame = journal.stamp().frame;
+    for mut item in &mut swarms {
+        let is_due = || answers_late || is_upkeep_due(item.entity, frame) || item.is_stale();
+        if !has_news && (item.is_dormant || !is_due()) {
+            continue;
+        }
         let entity = item.entity;
         let effect_id = |current: &CurrentState| current.as_ref().map(|state| state.compiled.id);
         let old_effect = effect_id(&item.current);

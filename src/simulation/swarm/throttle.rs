@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bevy::prelude::*;
+use smallvec::SmallVec;
 
 use super::{
     dormancy::Awake,
@@ -97,7 +98,7 @@ impl SwarmLoad {
 #[component(clone_behavior = Ignore)]
 pub(crate) struct Throttle {
     pub load: SwarmLoad,
-    pub steps: Vec<PlannedStep>,
+    pub steps: SmallVec<[PlannedStep; 2]>,
     pub(super) instances: InstanceThrottles,
     /// The steps of the clock since the swarm's last step.
     pub owed: u32,

@@ -1,6 +1,7 @@
 //! What drawing, diagnostics and the overlay may know of a swarm. They can change none of it.
 
 use bevy::{ecs::query::QueryData, math::bounding::Aabb3d, prelude::*};
+use smallvec::SmallVec;
 
 use super::{
     dormancy::Awake,
@@ -42,7 +43,7 @@ pub(crate) struct DrawnInstance {
 pub(crate) struct DrawnState {
     /// Its own seconds by which the frame is ahead of its last step.
     pub overstep: f32,
-    pub instances: Vec<DrawnInstance>,
+    pub instances: SmallVec<[DrawnInstance; 1]>,
 }
 
 pub(super) fn update_drawn(

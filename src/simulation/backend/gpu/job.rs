@@ -123,7 +123,8 @@ impl GpuParticles {
             dispatch = dispatch.uniform_if_used("packed_offsets", self.packed.offsets);
         }
         if side == Side::Back {
-            dispatch = dispatch.bind("source", &storage.particles(Side::Front).buffer.raw());
+            dispatch =
+                dispatch.bind_if_used("source", &storage.particles(Side::Front).buffer.raw());
         }
         bind_parts(dispatch, |part| &storage.region(part, side).buffer)
     }

@@ -65,6 +65,8 @@ struct Queued {
 #[derive(Default)]
 pub(super) struct JobQueue {
     records: Vec<UVec4>,
+    /// The entry at which those of the latest job start.
+    latest_records: usize,
     batches: Vec<Batch>,
     by_seat: Vec<Option<Queued>>,
     /// Where the records go on the GPU.
@@ -86,6 +88,11 @@ impl JobQueue {
     ) {
         let SlabJob { swarm, seat, build, groups, cost, records } = job;
         let turn = self.next_turn(seat, swarm, stage, groups);
+        // The jobs of one pass come one after another, and the later ones need some of the first one's records.
+        if !self.records[self.latest_records..].starts_with(&records) {
+            self.latest_records = self.records.len();
+            self.records.extend_from_slice(&records);
+        }
         let is_alike = |batch: &Batch| {
             batch.turn == turn && Arc::ptr_eq(&batch.build, &build) && batch.bindings == bindings
         };
@@ -103,13 +110,12 @@ impl JobQueue {
             self.batches.len() - 1
         });
         let batch = &mut self.batches[index];
-        batch.jobs.push(UVec4::new(batch.groups, self.records.len() as u32, 0, 0));
+        batch.jobs.push(UVec4::new(batch.groups, self.latest_records as u32, 0, 0));
         batch.groups += groups;
         batch.cost = Cost::new(
             batch.cost.throughput.max(cost.throughput),
             batch.cost.latency.max(cost.latency),
         );
-        self.records.extend(records);
     }
 
     fn next_turn(&mut self, seat: u32, swarm: Entity, stage: Stage, groups: u32) -> Turn {
@@ -151,6 +157,7 @@ impl Slab {
             None => dispatch(),
         };
         queue.records.clear();
+        queue.latest_records = 0;
         queue.batches.clear();
         queue.by_seat.clear();
         uploaded.and(dispatched).unwrap_or_else(|error| compute.report(error));

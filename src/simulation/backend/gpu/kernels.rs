@@ -1,6 +1,6 @@
 //! The shaders that step a swarm, and which variants of them an effect needs.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
 use super::{
     GpuParticles,
@@ -17,6 +17,7 @@ use crate::{
             compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
             generate::{Wgsl, constants},
         },
+        lock,
         record::Record,
     },
     maths::MATHS,
@@ -264,15 +265,36 @@ struct KernelChoice {
 /// A swarm's kernels, once all have compiled. Finding one here is much quicker than finding it among all.
 pub(super) struct ReadyKernels {
     choice: KernelChoice,
-    builds: Vec<(Builtin, Arc<Build>)>,
+    builds: Arc<KernelSet>,
+}
+
+type KernelSet = Vec<(Builtin, Arc<Build>)>;
+
+/// The sets of kernels that swarms have. Swarms with the same kernels share one, which keeps it in the CPU's cache.
+#[derive(Default)]
+struct KernelSets(Mutex<Vec<Weak<KernelSet>>>);
+
+impl KernelSets {
+    fn share(&self, set: KernelSet) -> Arc<KernelSet> {
+        let addresses =
+            |set: &KernelSet| set.iter().map(|(_, build)| Arc::as_ptr(build)).collect::<Vec<_>>();
+        let (mut sets, wanted) = (lock(&self.0), addresses(&set));
+        sets.retain(|known| known.strong_count() > 0);
+        let known = sets.iter().filter_map(Weak::upgrade).find(|known| addresses(known) == wanted);
+        known.unwrap_or_else(|| {
+            let set = Arc::new(set);
+            sets.push(Arc::downgrade(&set));
+            set
+        })
+    }
 }
 
 impl ReadyKernels {
     fn get(&self, kernel: Builtin) -> Option<Arc<Build>> {
         let is_wanted = |known: &Builtin| {
-            known.chosen == kernel.chosen
+            std::ptr::eq(known.shader, kernel.shader)
+                && known.chosen == kernel.chosen
                 && known.entry == kernel.entry
-                && std::ptr::eq(known.shader, kernel.shader)
         };
         self.builds.iter().find(|(known, _)| is_wanted(known)).map(|(_, build)| build.clone())
     }
@@ -331,6 +353,7 @@ impl GpuParticles {
             motion.chain(others.map(|kernel| (kernel, self.build(kernel)))).collect();
         let are_ready = Build::are_ready(builds.iter().map(|(_, build)| build.clone()))?;
         if are_ready {
+            let builds = self.compute.module_state::<KernelSets>().share(builds);
             self.kernels = Some(ReadyKernels { choice, builds });
         }
         Ok(are_ready)

@@ -49,7 +49,7 @@ pub(crate) struct GpuParticles {
     swarm: Entity,
     storage: Storage,
     /// Takes the place of `storage` once [`move_out`](Self::move_out) has set it, which needs no `&mut`.
-    moved_out: OnceLock<Storage>,
+    moved_out: OnceLock<Box<Storage>>,
     moving_out: Mutex<()>,
     tables: Tables,
     pub frame: FrameTables,
@@ -94,7 +94,7 @@ impl GpuParticles {
             attributes: AttributeLayout::default()
                 .with_all(layout.attributes(), layout)
                 .unwrap_or_default(),
-            table_entries: compiled.table_entries() + 32,
+            table_entries: compiled.table_entries + 32,
             tally_words: GROUP_SIZE,
             ..default()
         };
@@ -126,12 +126,12 @@ impl GpuParticles {
     }
 
     fn storage(&self) -> &Storage {
-        self.moved_out.get().unwrap_or(&self.storage)
+        self.moved_out.get().map_or(&self.storage, Box::as_ref)
     }
 
     fn storage_mut(&mut self) -> &mut Storage {
         if let Some(storage) = self.moved_out.take() {
-            self.storage = storage;
+            self.storage = *storage;
         }
         &mut self.storage
     }

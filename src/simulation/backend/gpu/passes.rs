@@ -139,13 +139,14 @@ impl GpuParticles {
     /// Runs the prefix sums over the dead mask, and updates the counters.
     fn count_dead(&self, compiled: &CompiledEffect, step: &Step, after: CountAfter) {
         let params = self.params(compiled, step);
-        let [count, scan] = match after {
-            CountAfter::Advance => [Stage::Count, Stage::Scan],
-            CountAfter::Eviction => [Stage::CountEvicted, Stage::ScanEvicted],
+        // With the side of the pass before, these jobs can share its records.
+        let (side, count, scan) = match after {
+            CountAfter::Advance => (Side::Back, Stage::Count, Stage::Scan),
+            CountAfter::Eviction => (Side::Front, Stage::CountEvicted, Stage::ScanEvicted),
         };
-        self.job(self.build(COUNT_DEAD), params.pages).run(count);
+        self.job_on(side, self.build(COUNT_DEAD), params.pages).run(count);
         self.run_counting(
-            self.job(self.build(self.layout.scan_pages(after)), 1),
+            self.job_on(side, self.build(self.layout.scan_pages(after)), 1),
             scan,
             params,
             step,
@@ -234,12 +235,9 @@ impl Stepper for GpuParticles {
     fn load(&mut self, compiled: &CompiledEffect, input: &FrameInput) -> Result<(), ComputeError> {
         self.fit_frame(compiled, input)?;
         // The tallies of new instances have what others left there.
-        if input.instances != self.frame.instances {
-            self.storage_mut().is_tallied = false;
-        }
+        self.storage_mut().is_tallied &= input.instances == self.frame.instances;
         self.frame.load(compiled, input);
-        let region = self.region(Part::Tables).clone();
-        self.tables.load(&self.compute, &region, compiled, input)
+        self.tables.load(&self.compute, self.storage.part(Part::Tables), compiled, input)
     }
 
     fn reserve(&mut self, step: &Step, enough_events: &[Option<u32>]) -> Result<(), ComputeError> {

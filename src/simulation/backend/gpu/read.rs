@@ -59,6 +59,10 @@ impl GpuParticles {
         own.into_iter().chain(tree).collect()
     }
 
+    pub fn slab(&self) -> Option<&Arc<Slab>> {
+        self.storage().seat().map(|seat| &seat.slab)
+    }
+
     /// Its slab and its part of that slab's statistics, if it is in one.
     pub fn stats_in_slab(&self) -> Option<(&Arc<Slab>, StatsInSlab)> {
         let seat = self.storage().seat()?;

@@ -96,7 +96,7 @@ impl GpuParticles {
             if self.layout.grows { self.slots_for(compiled, input) } else { self.capacity() };
         let storage = self.storage();
         let old = &storage.sizes;
-        let effect_entries = compiled.table_entries();
+        let effect_entries = compiled.table_entries;
         let spare_entries = old.table_entries.saturating_sub(effect_entries);
         let table_entries = effect_entries + resized(spare_entries, input.entries.len() as u32, 32);
         let tally_words =
@@ -140,7 +140,7 @@ impl GpuParticles {
         if storage.seat().is_some_and(|seat| seat.slab.is_shared) {
             _ = self
                 .moved_out
-                .set(self.moved(Sizes { is_private: true, ..storage.sizes.clone() })?);
+                .set(self.moved(Sizes { is_private: true, ..storage.sizes.clone() })?.into());
             self.dispatch_jobs();
         }
         Ok(())

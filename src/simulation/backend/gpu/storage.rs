@@ -3,6 +3,7 @@
 use std::{ops::Range, sync::Arc};
 
 use bevy::prelude::*;
+use smallvec::SmallVec;
 
 use super::{
     attributes::{AttributeOffsets, channels_in},
@@ -79,7 +80,7 @@ pub(super) struct Storage {
     pub sizes: Sizes,
     /// It is dropped before the regions, since that dispatches the jobs that use them.
     seat: Option<Arc<Seat>>,
-    regions: Vec<Region>,
+    regions: SmallVec<[Region; EVENTS]>,
     /// Which of the two sides of the particles and of each channel is in front.
     pub front: u32,
     /// The tallies describe the particles as they are now.
@@ -109,7 +110,7 @@ impl Storage {
         let is_private = sizes.is_private || sizes.slots > MOST_SHARED_SLOTS;
         let front = old.map_or(0, |old| old.front);
         let mut storage =
-            Self { layout, sizes, seat: None, regions: Vec::new(), front, is_tallied: false };
+            Self { layout, sizes, seat: None, regions: default(), front, is_tallied: false };
         let half = layout.is_half_precision;
         if !layout.is_batched {
             storage.allocate(compute, None, &wanted, old)?;

@@ -3,6 +3,7 @@
 use std::{ops::Range, sync::Arc};
 
 use bevy::prelude::*;
+use smallvec::SmallVec;
 
 use super::{part::Part, region::Region, slab::Slab};
 use crate::{
@@ -29,7 +30,12 @@ impl SlabTables {
         let range = first..first + words.len() as u32;
         self.words.resize(self.words.len().max(range.end as usize), 0);
         self.words[first as usize..][..words.len()].copy_from_slice(words);
-        self.changed.push(range);
+        match self.changed.last_mut() {
+            Some(last) if (last.end..last.end + MOST_GAP_WORDS).contains(&first) => {
+                last.end = range.end
+            }
+            _ => self.changed.push(range),
+        }
     }
 }
 
@@ -57,7 +63,7 @@ impl Slab {
 pub(super) struct Tables {
     shape: Arc<ShapeTable>,
     settings: Arc<Vec<UVec4>>,
-    frame: Vec<UVec4>,
+    frame: SmallVec<[UVec4; 8]>,
 }
 
 fn write(
@@ -79,7 +85,7 @@ impl Tables {
     /// Fills a new region. One that is too small was made for other contents, which [`load`](Self::load) brings.
     pub fn write_all(&self, compute: &Compute, region: &Region) -> Result<(), ComputeError> {
         let mut first = 0;
-        for entries in [&self.shape.entries, &self.settings, &self.frame] {
+        for entries in [&self.shape.entries[..], &self.settings, &self.frame] {
             if 4 * (first + entries.len()) <= region.len as usize {
                 write(compute, region, first, entries)?;
             }
@@ -95,7 +101,6 @@ impl Tables {
         compiled: &CompiledEffect,
         input: &FrameInput,
     ) -> Result<(), ComputeError> {
-        let shape_len = compiled.shape.entries.len();
         if !Arc::ptr_eq(&self.shape, &compiled.shape) {
             self.shape = compiled.shape.clone();
             write(compute, region, 0, &self.shape.entries)?;
@@ -103,14 +108,16 @@ impl Tables {
         let has_new_settings = !Arc::ptr_eq(&self.settings, &compiled.settings);
         if has_new_settings {
             self.settings = compiled.settings.clone();
-            write(compute, region, shape_len, &self.settings)?;
+            write(compute, region, self.shape.entries.len(), &self.settings)?;
         }
         // Admitting births changes their spawns on the GPU.
-        if has_new_settings || input.has_spawns || self.frame != input.entries {
+        if has_new_settings || input.has_spawns || self.frame[..] != input.entries {
             self.frame.clear();
-            self.frame.extend(&input.entries);
-            self.frame.shrink_to(4 * input.entries.len() + 64);
-            write(compute, region, shape_len + self.settings.len(), &self.frame)?;
+            self.frame.extend_from_slice(&input.entries);
+            if self.frame.capacity() > 4 * self.frame.len() + 64 {
+                self.frame.shrink_to_fit();
+            }
+            write(compute, region, compiled.table_entries as usize, &self.frame)?;
         }
         Ok(())
     }
