@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use bevy::{
-    math::bounding::{Aabb2d, Aabb3d, BoundingVolume, IntersectsVolume},
+    math::bounding::{Aabb2d, Aabb3d, BoundingVolume},
+    platform::collections::HashMap,
     prelude::*,
 };
 use bytemuck::{Pod, Zeroable};
@@ -13,8 +14,8 @@ use crate::gpu::record::Record;
 
 /// The particles of one [`Chunk`].
 pub(super) const CHUNK: u32 = 32;
-/// A piece joins an earlier batch only if at most this many others lie between.
-const MOST_PASSED: usize = 32;
+/// Pieces count as apart if they share no cell of a grid over the picture, with this many on each side.
+const CELLS: usize = 48;
 /// The margin around a piece in the picture, which is 2 wide, for spots that are widened to a pixel.
 const MARGIN: f32 = 0.02;
 
@@ -31,8 +32,6 @@ pub(super) struct Chunk {
 pub(super) struct Batch<'a> {
     pub group: u32,
     pieces: Vec<&'a ListedPiece>,
-    /// The part of the picture that they cover.
-    cover: Aabb2d,
 }
 
 const EVERYWHERE: Aabb2d = Aabb2d { min: Vec2::splat(-1e9), max: Vec2::splat(1e9) };
@@ -60,34 +59,78 @@ fn cover_of(bounds: Aabb3d, clip_from_world: &Mat4) -> Aabb2d {
     cover.grow(Vec2::splat(MARGIN))
 }
 
-/// Batches pieces that have nothing else between them. A piece may pass others if that cannot show: both add light,
-/// or they are apart in the picture.
+/// For each cell of the picture, the number of the last batch that draws there. Batches count from 1.
+struct LastBatches(Vec<[u32; CELLS]>);
+
+/// The columns and rows of some cells.
+struct Cells {
+    columns: Range<usize>,
+    rows: Range<usize>,
+}
+
+impl Cells {
+    fn under(cover: Aabb2d) -> Self {
+        let cell = |at: f32| (((at + 1.0) * 0.5 * CELLS as f32) as usize).min(CELLS - 1);
+        Self {
+            columns: cell(cover.min.x)..cell(cover.max.x) + 1,
+            rows: cell(cover.min.y)..cell(cover.max.y) + 1,
+        }
+    }
+}
+
+impl LastBatches {
+    fn new() -> Self {
+        Self(vec![[0; CELLS]; CELLS])
+    }
+
+    fn within(&self, cells: &Cells) -> u32 {
+        let rows = self.0[cells.rows.clone()].iter();
+        rows.map(|row| row[cells.columns.clone()].iter().copied().fold(0, u32::max))
+            .fold(0, u32::max)
+    }
+
+    fn mark(&mut self, cells: &Cells, batch: u32) {
+        for row in &mut self.0[cells.rows.clone()] {
+            row[cells.columns.clone()].iter_mut().for_each(|last| *last = batch.max(*last));
+        }
+    }
+}
+
+/// Batches pieces that have nothing else between them. Each joins the first batch of its group that it may. It may
+/// pass other pieces if that cannot show: both add light, or they are apart in the picture.
 pub(super) fn batches_of<'a>(
     pieces: &'a [ListedPiece],
     list: &CameraList,
     clip_from_world: &Mat4,
 ) -> Vec<Batch<'a>> {
-    let group = |index: u32| &list.groups[index as usize];
-    let has_covers = list.groups.iter().any(|group| !group.is_additive);
+    let is_additive = |piece: &ListedPiece| list.groups[piece.group as usize].is_additive;
+    let can_order_show = pieces.len() > 1 && !pieces.iter().all(is_additive);
+    // The last batches of any kind, and of those that cover what is behind them.
+    let mut grids = can_order_show.then(|| [LastBatches::new(), LastBatches::new()]);
+    let mut numbers = HashMap::<u32, Vec<u32>>::new();
     let mut batches = Vec::<Batch>::new();
     for piece in pieces {
-        let own = group(piece.group);
-        let bounds = piece.bounds.filter(|_| has_covers);
-        let cover = bounds.map_or(EVERYWHERE, |bounds| cover_of(bounds, clip_from_world));
-        let may_pass = |batch: &Batch| {
-            (own.is_additive && group(batch.group).is_additive) || !batch.cover.intersects(&cover)
-        };
-        let mut earlier = batches.iter_mut().rev().take(MOST_PASSED);
-        let found = earlier.find(|batch| batch.group == piece.group || !may_pass(batch));
+        let bounds = piece.bounds.filter(|_| can_order_show);
+        let cells =
+            Cells::under(bounds.map_or(EVERYWHERE, |bounds| cover_of(bounds, clip_from_world)));
+        let last = grids.as_ref().map_or(0, |[any, covering]| {
+            if is_additive(piece) { covering } else { any }.within(&cells)
+        });
         // A batch draws all its trails before all its particles.
-        match found.filter(|batch| {
-            batch.group == piece.group && (own.passes.len() == 1 || may_pass(batch))
-        }) {
-            Some(batch) => {
-                batch.pieces.push(piece);
-                batch.cover = batch.cover.merge(&cover);
+        let least = last + u32::from(list.groups[piece.group as usize].passes.len() > 1);
+        let own = numbers.entry(piece.group).or_default();
+        let number =
+            own.get(own.partition_point(|&number| number < least)).copied().unwrap_or_else(|| {
+                batches.push(Batch { group: piece.group, pieces: Vec::new() });
+                own.push(batches.len() as u32);
+                batches.len() as u32
+            });
+        batches[number as usize - 1].pieces.push(piece);
+        if let Some([any, covering]) = &mut grids {
+            any.mark(&cells, number);
+            if !is_additive(piece) {
+                covering.mark(&cells, number);
             }
-            None => batches.push(Batch { group: piece.group, pieces: vec![piece], cover }),
         }
     }
     batches

@@ -41,14 +41,15 @@ impl DrawCameraItem<'_, '_> {
             .all(|side| side.normal().dot(centre) + side.d() + side.normal().abs().dot(half) >= 0.0)
     }
 
-    /// Whether the camera renders anything on these layers in this frame.
-    fn renders(&self, layers: &RenderLayers) -> bool {
+    /// Whether the camera renders anything in this frame.
+    pub fn is_rendering(&self) -> bool {
         let has_target =
             self.camera.physical_viewport_size().is_some_and(|size| size.min_element() > 0);
-        self.camera.is_active
-            && has_target
-            && (self.is_2d || self.is_3d)
-            && self.layers.unwrap_or_default().intersects(layers)
+        self.camera.is_active && has_target && (self.is_2d || self.is_3d)
+    }
+
+    fn renders(&self, layers: &RenderLayers) -> bool {
+        self.is_rendering() && self.layers.unwrap_or_default().intersects(layers)
     }
 }
 

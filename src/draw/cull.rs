@@ -33,6 +33,8 @@ use crate::{
 /// What is kept from frame to frame.
 #[derive(Default)]
 pub(super) struct DrawCache {
+    /// The cameras that rendered in the frame before.
+    cameras: Vec<Entity>,
     appearances: EntityHashMap<Appearance>,
     /// On a device that confirms its buffers late, each swarm as it was drawn last.
     last_drawn: EntityHashMap<Snapshot>,
@@ -202,11 +204,15 @@ pub(super) fn list_draws(
     cache.splats.free_unused(|key| cameras.contains(key.camera) && swarms.contains(key.swarm));
 
     let frame = journal.stamp().frame;
+    let active: Vec<_> =
+        cameras.iter().filter(DrawCameraItem::is_rendering).map(|camera| camera.entity).collect();
+    let has_new_camera = active.iter().any(|camera| !cache.cameras.contains(camera));
+    cache.cameras = active;
     let busy = swarms.iter().filter(|swarm| !swarm.view.drawn.instances.is_empty()).count();
     let mut views: Vec<_> = cameras.iter().map(|camera| View::new(camera, busy)).collect();
     for swarm in &swarms {
-        // An empty swarm is looked at now and then, so that a new camera gets its pipelines ahead of need.
-        let is_due = is_upkeep_due(swarm.view.entity, frame);
+        // An empty swarm is looked at now and then, so that it has its pipelines ahead of need.
+        let is_due = has_new_camera || is_upkeep_due(swarm.view.entity, frame);
         if is_due || !swarm.view.drawn.instances.is_empty() || *swarm.status == SwarmStatus::Waiting
         {
             cache.add_swarm(&swarm, &mut views, &device, &mut warnings);

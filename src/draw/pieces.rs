@@ -17,8 +17,10 @@ use smallvec::SmallVec;
 use crate::simulation::swarm::view::DrawnInstance;
 
 /// The pieces of a swarm may have room for this many times its slots, and this many more. Beyond that their upper
-/// bounds are too loose to be of use, and they become one.
-const MOST_EXCESS: (u64, u64) = (4, 1 << 16);
+/// bounds are too loose to be of use, and the whole swarm is cut into even slices.
+const MOST_EXCESS: (u64, u64) = (4, 1 << 18);
+/// The numbers of those slices that are tried, one after another.
+const EVEN_SLICES: [f32; 3] = [64.0, 16.0, 4.0];
 
 /// How the particles of one swarm must be ordered in a view.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +53,7 @@ pub(super) struct Assignment {
     pub pieces: RangeInclusive<u32>,
 }
 
+#[derive(Default)]
 pub(super) struct SwarmPieces {
     pub pieces: SmallVec<[Piece; 1]>,
     /// It is empty if there is one piece, with all instances in it.
@@ -128,7 +131,7 @@ fn clusters_of(mut members: Vec<Member>, axis: usize) -> Vec<Cluster> {
     members.sort_by_key(|Member { instance, .. }| {
         (FloatOrd(instance.sort_bias), FloatOrd(instance.bounds.min[axis]))
     });
-    let (mut done, mut open) = (Vec::new(), Vec::<Cluster>::new());
+    let (mut done, mut open) = (Vec::with_capacity(members.len()), Vec::<Cluster>::new());
     for member @ Member { instance, depth, reach } in members {
         let DrawnInstance { bounds, sort_bias, .. } = *instance;
         let mut cluster = Cluster {
@@ -160,23 +163,36 @@ impl SwarmPieces {
         ordering: Ordering,
         back: Vec3A,
     ) -> Self {
-        let mut cut = Self { pieces: default(), assignments: Vec::new() };
+        let mut cut = Self::default();
+        if seen.len() > 1 {
+            cut.pieces.reserve(seen.len());
+            cut.assignments.reserve(seen.len());
+        }
         let members = || seen.iter().map(|instance| Member::new(instance, back));
         match ordering {
             _ if seen.len() == 1 => {}
             Ordering::Solid => {}
             Ordering::ByInstance => {
-                members().for_each(|member| cut.add_slices(&mut [member], slots))
+                members().for_each(|member| cut.add_slices(&mut [member], 0.0, slots))
             }
             Ordering::ByParticle => {
                 let axis = span_of(seen).half_size().max_position();
                 for mut cluster in clusters_of(members().collect(), axis) {
-                    cut.add_slices(&mut cluster.members, slots);
+                    cut.add_slices(&mut cluster.members, 0.0, slots);
                 }
             }
         }
-        let is_loose = cut.places() > MOST_EXCESS.0 * u64::from(slots) + MOST_EXCESS.1;
-        if cut.pieces.len() <= 1 || is_loose { Self::one(seen, sees_all, slots, back) } else { cut }
+        let is_tight =
+            |cut: &Self| cut.places() <= MOST_EXCESS.0 * u64::from(slots) + MOST_EXCESS.1;
+        let even = EVEN_SLICES.into_iter().map(|slices| {
+            let mut cut = Self::default();
+            let depth = 2.0 * span_of(seen).half_size().dot(back.abs());
+            cut.add_slices(&mut members().collect::<Vec<_>>(), depth / slices, slots);
+            cut
+        });
+        let cut =
+            std::iter::once(cut).chain(even).find(is_tight).filter(|cut| cut.pieces.len() > 1);
+        cut.unwrap_or_else(|| Self::one(seen, sees_all, slots, back))
     }
 
     /// The places that its pieces take in a list.
@@ -204,16 +220,21 @@ impl SwarmPieces {
         Self { pieces: [piece].into(), assignments: Vec::new() }
     }
 
-    /// Adds the slices of a cluster. Instances whose depths differ by less than half their size share one.
-    fn add_slices(&mut self, members: &mut [Member], slots: u32) {
+    /// Adds the slices of a cluster. Instances share one if their depths differ by less than half the size of each, or
+    /// by less than `least_spacing`.
+    fn add_slices(&mut self, members: &mut [Member], least_spacing: f32, slots: u32) {
         members.sort_by(|one, other| one.depth.total_cmp(&other.depth));
-        let spacing = members.iter().map(|member| member.reach).fold(0.0, f32::max);
+
         let first = self.pieces.len();
         let mut rest = &*members;
         while let Some(farthest) = rest.first() {
-            let (slice, nearer) = rest.split_at(
-                1 + rest[1..].partition_point(|member| member.depth <= farthest.depth + spacing),
-            );
+            let mut reach = farthest.reach;
+            let shares_slice = |member: &&Member| {
+                reach = reach.min(member.reach);
+                member.depth <= farthest.depth + reach.max(least_spacing)
+            };
+            let (slice, nearer) =
+                rest.split_at(1 + rest[1..].iter().take_while(shares_slice).count());
             let nearest = slice[slice.len() - 1].depth;
             let mut piece = farthest.piece();
             piece.key += 0.5 * (nearest - farthest.depth);
@@ -237,8 +258,7 @@ impl SwarmPieces {
     /// end.
     pub fn place_from(&mut self, first: u32) -> u32 {
         let mut pieces: SmallVec<[_; 8]> = self.pieces.iter_mut().collect();
-        pieces
-            .sort_by(|one, other| one.key.total_cmp(&other.key).then(one.order.cmp(&other.order)));
+        pieces.sort_by_key(|piece| (FloatOrd(piece.key), piece.order));
         pieces.into_iter().fold(first, |first, piece| {
             piece.range = first..first + piece.range.len() as u32;
             piece.range.end

@@ -182,6 +182,7 @@ fn runs_of(
         .clip_from_world
         .unwrap_or_else(|| view.clip_from_view * view.world_from_view.to_matrix().inverse());
     let first_look = table.len() as u32;
+    table.reserve(list.looks.len() + 4 * list.pieces.len());
     table.extend(&list.looks);
     let (mut keys, mut runs, mut rest) = (Vec::new(), Vec::new(), &list.pieces[..]);
     while let Some(first) = rest.first() {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use bevy::{platform::collections::HashMap, prelude::*};
+use bevy::{math::FloatOrd, platform::collections::HashMap, prelude::*};
 use smallvec::SmallVec;
 
 use super::{
@@ -147,7 +147,6 @@ impl CameraList {
                 },
             ));
         }
-        self.pieces
-            .sort_by(|one, other| one.key.total_cmp(&other.key).then(one.order.cmp(&other.order)));
+        self.pieces.sort_by_cached_key(|piece| (FloatOrd(piece.key), piece.order));
     }
 }

@@ -36,7 +36,10 @@ impl TimeBudget {
 /// A swarm whose instances all sleep takes no steps, and still answers queries. Particles that have an octree or
 /// neighbours sleep only all together. A kill or a push wakes a swarm. An emitter stays awake if it is to be despawned
 /// when it has finished, and so do the mortal particles of bursts and of despawned emitters in a shared swarm.
-/// In an app with no active camera, nothing sleeps.
+/// No instance sleeps in a nearly full swarm of which a camera notices any, nor in an app with no active camera.
+///
+/// The particles of a sub-emitter follow their parent's instance, and its own effect's setting is not used. The same
+/// holds for [`ThinBeyond`] and [`MaxInstances`].
 ///
 /// ```
 /// # use bevy_motes::prelude::*;
@@ -86,7 +89,7 @@ impl ThinBeyond {
     }
 }
 
-/// The most emitters and bursts that are live in one swarm. The least significant are dropped.
+/// The most emitters and bursts that have or make particles in one swarm. The least significant are dropped.
 ///
 /// Those in view come before those that are not, then the nearer before the farther, and then the newer before
 /// the older. The particles of a dropped instance vanish. A dropped emitter makes none while its time goes on, and

@@ -67,6 +67,23 @@ fn a_greedy_instance_stops_at_the_capacity_and_takes_nothing_from_the_others() {
 }
 
 #[test]
+fn a_full_swarm_is_shared_among_pulses_that_are_out_of_phase() {
+    everywhere(|rig| {
+        let puffs = Effect::new(100).with(Pulse::of(50)).with(Cycle::looping(0.25));
+        let swarm = rig.swarm(puffs.with(Lifetime::seconds(0.245)));
+        for (index, rate) in [1.0, 1.0, 1.0, 2.0].into_iter().enumerate() {
+            rig.spawn((
+                Emitter::new(swarm).with_rate(rate),
+                Transform::from_xyz(100.0 * index as f32, 0.0, 0.0),
+            ));
+            rig.step(2);
+        }
+        rig.step(45);
+        assert_eq!(counts(rig, swarm), [20, 20, 20, 40]);
+    });
+}
+
+#[test]
 fn a_full_swarm_thins_all_its_emitters_alike() {
     on_both_backends(|rig| {
         let torch = Effect::new(1_000).with(Rate(800.0)).with(Lifetime::between(0.1, 0.4));

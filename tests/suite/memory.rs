@@ -75,6 +75,7 @@ fn churn_leaves_the_right_counts_and_no_memory() {
     on_both_gpus(|rig| {
         let mut alive = std::collections::VecDeque::new();
         let warm_up = rig.swarm(Effect::new(2_000));
+        rig.world().trigger(Burst::new(warm_up, 10));
         rig.camera(4.0, 32);
         rig.step(5);
         rig.world().despawn(warm_up);

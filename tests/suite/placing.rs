@@ -28,21 +28,90 @@ fn burst(rig: &mut Rig, effect: &Handle<Effect>, place: [f32; 3], tint: LinearRg
     rig.world().trigger(Burst::new(effect, 1).at(place.into()).with_tint(tint));
 }
 
+/// A blue pane at z = 0 that covers half.
+fn pane(rig: &mut Rig) -> impl Bundle + use<> {
+    let glass = StandardMaterial {
+        unlit: true,
+        cull_mode: None,
+        ..Color::from(BLUE.with_alpha(0.5)).into()
+    };
+    (Mesh3d(rig.add(Rectangle::new(8.0, 8.0))), MeshMaterial3d::<StandardMaterial>(rig.add(glass)))
+}
+
+/// Runs a test with a camera and that pane, for each backend.
+fn at_a_pane(test: impl Fn(&mut Rig, Entity, Backend)) {
+    for backend in [Backend::Gpu, Backend::Cpu] {
+        let mut rig = Rig::with_lights(Device::Native);
+        let (camera, pane) = (rig.camera(SIDE, PIXELS), pane(&mut rig));
+        rig.spawn(pane);
+        test(&mut rig, camera, backend);
+    }
+}
+
+#[test]
+fn a_deep_instance_pulls_no_other_through_a_pane() {
+    at_a_pane(|rig, camera, backend| {
+        let smoke = veils(rig, 30, 1.0).with(backend).with(RateOverDistance(1.0));
+        let smoke = rig.effect(smoke);
+        burst(rig, &smoke, [0.0, 0.0, -3.0], RED);
+        let train = rig.place(&smoke, Vec3::new(0.6, 0.6, -6.0));
+        rig.settle_all();
+        rig.step(1);
+        rig.get_mut::<Transform>(train).translation.z = 14.0;
+        rig.step(1);
+        Picture::of(rig, camera).assert_at(-0.3, -0.3, stacked([RED, BLUE]));
+    });
+}
+
+#[test]
+fn sub_emitters_that_could_fill_their_swarm_many_times_keep_their_side_of_a_pane() {
+    at_a_pane(|rig, camera, backend| {
+        let puffs = veils(rig, 30_000, 0.5)
+            .with(Tint(RED))
+            .with(Lifetime::seconds(0.1))
+            .with(WhenFull::Recycle);
+        let puffs = SubEmitter::on_death(rig.effect(puffs), 100);
+        let effect = Effect::new(60_000).with(backend).with(Invisible).with(puffs);
+        let swarm = rig.swarm(effect.with(Rate(60.0)).with(Lifetime::seconds(0.2)));
+        for index in 0..200 {
+            let place = if index == 0 {
+                Vec3::Z * -50.0
+            } else {
+                Vec3::new(2.0, 0.0, 10.0 + 0.3 * index as f32)
+            };
+            rig.spawn((Emitter::new(swarm), Transform::from_translation(place)));
+        }
+        rig.picture(camera);
+        rig.run(0.5, 15, |_, _| {});
+        rig.clock().resume();
+        Picture::of(rig, camera).assert_at(0.0, 0.0, [0.5, 0.0, 0.5]);
+    });
+}
+
+#[test]
+fn an_instance_in_local_space_takes_its_place_along_at_once() {
+    at_a_pane(|rig, camera, backend| {
+        let glow = veils(rig, 1, 1.0).with(backend).with(Pulse::of(1)).with(Space::Local);
+        let glow = rig.effect(glow);
+        let emitter =
+            rig.spawn((Emitter::new(&glow).with_tint(RED), Transform::from_xyz(0.0, 0.0, -3.0)));
+        rig.settle_all();
+        rig.step(1);
+        Picture::of(rig, camera).assert_at(0.0, 0.0, stacked([RED, BLUE]));
+        rig.get_mut::<Transform>(emitter).translation.z = 3.0;
+        Picture::of(rig, camera).assert_at(0.0, 0.0, stacked([BLUE, RED]));
+        let [picture] = rig.pictures_of_step([camera]).map(Picture::new);
+        picture.assert_at(0.0, 0.0, stacked([BLUE, RED]));
+    });
+}
+
 #[test]
 fn instances_stand_on_both_sides_of_a_pane_in_each_view() {
     for backend in [Backend::Gpu, Backend::Cpu] {
         let mut rig = Rig::with_lights(Device::Native);
         let [front, back] = [(); 2].map(|()| rig.camera(SIDE, PIXELS));
         rig.insert(back, Transform::from_xyz(0.0, 0.0, -100.0).looking_at(Vec3::ZERO, Vec3::Y));
-        let glass = StandardMaterial {
-            unlit: true,
-            cull_mode: None,
-            ..Color::from(BLUE.with_alpha(0.5)).into()
-        };
-        let pane = (
-            Mesh3d(rig.add(Rectangle::new(8.0, 8.0))),
-            MeshMaterial3d::<StandardMaterial>(rig.add(glass)),
-        );
+        let pane = pane(&mut rig);
         let smoke = veils(&mut rig, 1, 1.0).with(backend);
         let [glow, smoke] =
             [smoke.clone().with(Blend::Additive), smoke].map(|effect| rig.effect(effect));
@@ -84,9 +153,9 @@ fn torches_are_each_at_their_z_among_sprites() {
             .with(Pulse::of(1))
             .with(Launch::velocity(Vec3::Y * 20.0));
         let torch = rig.effect(torch);
-        for (z, tint) in [(9.0, RED), (1.0, RED), (5.0, GREEN)] {
-            rig.spawn((Emitter::new(&torch).with_tint(tint), Transform::from_xyz(0.0, 0.0, z)));
-        }
+        let [_, _, green] = [(9.0, RED), (1.0, RED), (5.0, GREEN)].map(|(z, tint)| {
+            rig.spawn((Emitter::new(&torch).with_tint(tint), Transform::from_xyz(0.0, 0.0, z)))
+        });
         for z in [3.0, 7.0] {
             rig.spawn((
                 Sprite::from_color(BLUE.with_alpha(0.5), Vec2::splat(4.0)),
@@ -96,6 +165,8 @@ fn torches_are_each_at_their_z_among_sprites() {
         rig.settle_all();
         let [picture] = rig.pictures_of_step([camera]).map(Picture::new);
         picture.assert_at(0.0, 0.0, stacked([RED, BLUE, GREEN, BLUE, RED]));
+        rig.get_mut::<Transform>(green).translation.z = 8.0;
+        Picture::of(&mut rig, camera).assert_at(0.0, 0.0, stacked([RED, BLUE, BLUE, GREEN, RED]));
     }
 }
 

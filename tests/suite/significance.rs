@@ -3,7 +3,10 @@
 use bevy::prelude::*;
 use bevy_motes::{SwarmLoad, prelude::*};
 
-use crate::rig::{Rig, on_both_backends};
+use crate::{
+    picture::{PIXELS, Picture, SIDE},
+    rig::{Rig, on_both_backends},
+};
 
 /// The ages of the particles near a place, oldest first.
 fn ages_at(rig: &mut Rig, swarm: Entity, place: Vec3) -> Vec<f32> {
@@ -114,5 +117,94 @@ fn an_emitter_whose_transform_is_not_a_number_harms_no_other() {
         let swarm = rig.swarm_fed_by(sound);
         rig.step(5);
         assert_eq!(ages_at(rig, swarm, Vec3::X * 2.0).len(), 5);
+    });
+}
+
+#[test]
+fn thinned_pulses_keep_their_first_particle_and_their_share() {
+    on_both_backends(|rig| {
+        rig.camera(8.0, 16);
+        let rockets = Effect::new(100).with(Pulse::of(1)).with(Cycle::looping(1.0 / 60.0));
+        let rockets = rig.effect(rockets.with(Invisible).with(ThinBeyond(50.0)));
+        let emitter = rig.place(&rockets, Vec3::ZERO);
+        let swarm = rig.swarm_fed_by(emitter);
+        rig.step(1);
+        assert_eq!(rig.stats(swarm).alive, 1);
+        rig.step(38);
+        assert_eq!(rig.stats(swarm).alive, 10);
+    });
+}
+
+#[test]
+fn only_what_makes_particles_counts_and_the_newest_wins() {
+    on_both_backends(|rig| {
+        let effect = Effect::new(100).with(Rate(60.0)).with(Invisible).with(MaxInstances(1));
+        let effect = rig.effect(effect);
+        rig.world().trigger(Burst::new(&effect, 50));
+        rig.settle_all();
+        let shown = rig.place(&effect, Vec3::ZERO);
+        rig.spawn((Emitter::new(&effect), Visibility::Hidden));
+        rig.spawn(Emitter::new(&effect).with_rate(0.0));
+        let swarm = rig.swarm_fed_by(shown);
+        rig.step(10);
+        assert_eq!(rig.stats(swarm).alive, 10);
+        rig.world().trigger(Burst::new(&effect, 3));
+        rig.step(2);
+        assert_eq!(rig.stats(swarm).alive, 3);
+    });
+}
+
+#[test]
+fn sleepers_do_not_keep_a_full_swarm_from_an_emitter_in_view() {
+    on_both_backends(|rig| {
+        rig.camera(8.0, 16);
+        let smoke = Effect::new(30).with(Rate(600.0)).with(Lifetime::between(0.05, 0.15));
+        let swarm = rig.swarm(smoke.with(Invisible).with(Sleep::UNSEEN));
+        rig.spawn((Emitter::new(swarm), Transform::from_xyz(500.0, 0.0, 0.0)));
+        rig.step(70);
+        assert!(rig.get::<SwarmLoad>(swarm).is_asleep);
+        rig.spawn(Emitter::new(swarm));
+        rig.step(20);
+        let seen = ages_at(rig, swarm, Vec3::ZERO).len();
+        assert!((10..=20).contains(&seen), "{seen}");
+    });
+}
+
+#[test]
+fn an_unseen_emitter_that_has_finished_starts_again_awake() {
+    on_both_backends(|rig| {
+        rig.camera(8.0, 16);
+        let flash = Effect::new(10).with(Pulse::of(5)).with(Lifetime::seconds(0.05));
+        let flash = rig.effect(flash.with(Invisible).with(Sleep::UNSEEN));
+        let emitter = rig.place(&flash, Vec3::X * 500.0);
+        let swarm = rig.swarm_fed_by(emitter);
+        for _ in 0..80 {
+            // This keeps it from being dormant.
+            rig.get_mut::<Swarm>(swarm).set_changed();
+            rig.step(1);
+        }
+        rig.get_mut::<Emitter>(emitter).restart();
+        rig.step(1);
+        let stats = rig.stats(swarm);
+        assert_eq!((stats.spawned, stats.step), (10, 81));
+    });
+}
+
+#[test]
+fn a_sleeping_particle_keeps_its_trail_while_another_runs() {
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let comet =
+            Effect::new(1).with(Pulse::of(1)).with(Launch::velocity(Vec3::X * 8.0)).with(Size(0.5));
+        let comet =
+            rig.effect(comet.with(Trail::new(0.25).segments(15)).with(Sleep::beyond(120.0)));
+        let [near, _] = [Vec3::Y * 30.0, Vec3::Z * -50.0].map(|place| rig.place(&comet, place));
+        rig.swarm_fed_by(near);
+        rig.step(20);
+        rig.frames(62);
+        let before = Picture::of(rig, camera).extent();
+        rig.step(20);
+        assert_eq!(Picture::of(rig, camera).extent(), before);
+        assert!(before.width() > 1.5, "{before:?}");
     });
 }

@@ -68,7 +68,7 @@ impl StepParams {
             has_gaps: 0,
             per_event: step.events.as_ref().map_or(1, |events| events.per_event),
             wanted: births.wanted,
-            instance_capacity: if step.needs_admitting() { effect.capacity } else { NONE },
+            instance_capacity: if step.needs_admitting() { frame.instance_capacity } else { NONE },
             instances: frame.instances,
             crowd_instance: frame.crowd_instance.unwrap_or(NONE),
             first_activity: frame.first_activity(),

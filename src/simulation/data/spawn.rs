@@ -50,8 +50,10 @@ pub(crate) struct Spawn {
     pub instance: u32,
     /// How many there are.
     pub count: u32,
+    /// The most particles that their instance may have once its swarm has been full, or `NONE`.
+    pub share: u32,
     #[reflect(ignore)]
-    pub padding: [u32; 3],
+    pub padding: [u32; 2],
 }
 
 /// One triangle of a mesh that particles are born on.

@@ -120,6 +120,11 @@ impl InstanceBounds {
         self.invalid_since.is_none()
     }
 
+    /// Whether the tally of this version, or of a later one, has come back.
+    pub(super) fn is_measured_since(&self, version: u64) -> bool {
+        self.measured.version >= version
+    }
+
     pub(super) fn add_births(&mut self, version: u64, count: u32, bounds: Option<MovingBounds>) {
         match self.births.last_mut() {
             Some(last) if last.version >= version => {

@@ -197,11 +197,16 @@ pub(crate) struct EmitterState {
     pub owes_event: bool,
 }
 
+/// A number for a new emitter or burst, which is higher than that of any before it.
+pub(super) fn next_order() -> u64 {
+    static MADE: AtomicU64 = AtomicU64::new(0);
+    MADE.fetch_add(1, Relaxed)
+}
+
 impl Default for EmitterState {
     fn default() -> Self {
-        static MADE: AtomicU64 = AtomicU64::new(0);
         Self {
-            order: MADE.fetch_add(1, Relaxed),
+            order: next_order(),
             missing_swarm: None,
             is_faulty: false,
             factors: EmitterFactors {

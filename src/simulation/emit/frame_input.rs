@@ -14,7 +14,7 @@ use crate::{
     gpu::record::Record,
     simulation::{
         compiled::effect::CompiledEffect,
-        data::{instance::Activity, spawn::Spawn},
+        data::{NONE, instance::Activity, spawn::Spawn},
         time::clock::PlannedStep,
     },
 };
@@ -77,6 +77,8 @@ pub(crate) struct FrameInput {
     pub instances: u32,
     /// The swarm takes no births beyond this many particles.
     pub limit: u32,
+    /// The most particles of one instance. It is never [`NONE`].
+    pub instance_capacity: u32,
     /// No pass of this frame fills more slots than this. It leans on readbacks, so no result may depend on it.
     pub most_particles: u32,
     /// About how many particles it has at most. It is the same in every run, so results may depend on it.
@@ -165,6 +167,7 @@ impl EmitFrame<'_> {
                 input.has_spawn_tints |= burst.burst.style() != InstanceStyle::PLAIN;
                 requests.add_burst(burst);
             }
+            requests.ration(effect, emitters, self.limit);
             for emitter in emitters.iter_mut() {
                 let poses @ [_, pose] = emitter.state.poses.step(step.end);
                 if is_local {
@@ -234,6 +237,7 @@ impl EmitFrame<'_> {
             are_all_awake: instances().all(|instance| instance.activity == Activity::Awake),
             instances: self.instances.end(),
             limit: self.limit,
+            instance_capacity: if self.grows { capacity } else { NONE - 1 },
             most_particles: most_alive.min(self.limit.max(self.slots).into()) as u32,
             expected_particles: expected.max(capacity).min(self.limit),
             ..input
@@ -269,8 +273,9 @@ impl EmitFrame<'_> {
             let (index, instance) = self.instances.for_births(placing);
             instance.add_births(self.compiled, version, spawn.count, site.bounds(self.compiled));
             instance.birth_size = instance.birth_size.max(size);
+            let asked = instance.bounds.most_alive();
             births.may_overflow |=
-                self.grows && instance.bounds.most_alive() > instance.most_alive(capacity);
+                asked > spawn.share || (self.grows && asked > instance.most_alive(capacity));
             Spawn { first_birth: births.wanted, instance: index, ..spawn }
                 .append_to(&mut input.entries);
             births.wanted += spawn.count;
@@ -296,6 +301,9 @@ impl EmitFrame<'_> {
                 .instances
                 .for_births(Placing { style: InstanceStyle::PLAIN, ..parent.placing });
             instance.placing.sort_bias = parent.placing.sort_bias;
+            if self.compiled.effect.space != Space::Local {
+                instance.placing.pose = parent.placing.pose;
+            }
             instance.add_births(
                 self.compiled,
                 version,

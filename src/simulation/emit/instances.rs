@@ -1,16 +1,17 @@
 //! The instances of a swarm: one for each emitter and burst that may have particles in it. A particle holds the
 //! index of its instance.
 
-use std::{
-    collections::BTreeSet,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
-};
+use std::collections::BTreeSet;
 
 use bevy::{math::bounding::Aabb3d, platform::collections::HashMap, prelude::*};
 use smallvec::SmallVec;
 
-use super::bounds::{InstanceBounds, MovingBounds};
+use super::{
+    bounds::{InstanceBounds, MovingBounds},
+    emitter::next_order,
+};
 use crate::{
+    effect::{Effect, emission::Space},
     gpu::record::{GpuEnum, Record},
     simulation::{
         compiled::effect::CompiledEffect,
@@ -38,8 +39,7 @@ pub(crate) enum Owner {
 
 impl Owner {
     pub fn new_burst() -> Self {
-        static MADE: AtomicU64 = AtomicU64::new(0);
-        Self::Burst(MADE.fetch_add(1, Relaxed))
+        Self::Burst(next_order())
     }
 }
 
@@ -72,6 +72,10 @@ pub(crate) struct Instance {
     pub bounds: InstanceBounds,
     /// The pose that its particles were last moved to, in local space.
     followed: Isometry3d,
+    /// The version in which they were moved there.
+    followed_in: u64,
+    /// The middle of its particles less its position, as of the last time that it stood still.
+    offset: Vec3A,
     /// The most that a burst has scaled its particles by at their birth, and at least 1.
     pub(super) birth_size: f32,
 }
@@ -94,6 +98,29 @@ impl Instance {
     pub fn has_certain_bounds(&self, is_local: bool) -> bool {
         // Particles in local space are drawn moved with their emitter.
         self.bounds.is_certain() && !(is_local && self.has_moved())
+    }
+
+    /// The box by which it takes its place in depth.
+    pub fn core(&mut self, effect: &Effect) -> Option<Aabb3d> {
+        let (core, position) = (self.bounds.last_known()?, self.placing.pose.translation);
+        let Aabb3d { mut min, mut max } = core;
+        let middle = min.midpoint(max);
+        if !position.is_finite() {
+            return Some(core);
+        }
+        // A tally shows particles in local space where they were before their emitter moved.
+        if effect.space == Space::Local
+            && (self.has_moved() || !self.bounds.is_measured_since(self.followed_in))
+        {
+            let shift = position + self.offset - middle;
+            (min, max) = (min + shift, max + shift);
+        } else {
+            self.offset = middle - position;
+        }
+        if effect.planar.is_some() && matches!(self.placing.owner, Owner::Emitter(_)) {
+            (min.z, max.z) = (position.z, position.z);
+        }
+        Some(Aabb3d { min, max })
     }
 
     /// A box around all that is drawn of it at the swarm's time `time`.
@@ -193,6 +220,8 @@ impl Instances {
             activity: Activity::Awake,
             bounds: default(),
             followed: placing.pose,
+            followed_in: 0,
+            offset: Vec3A::ZERO,
             birth_size: 1.0,
         };
         (index, self.all[index as usize].get_or_insert_with(new))
@@ -303,7 +332,7 @@ impl Instances {
             .any(|(_, instance)| must_move(instance))
             .then(|| self.write(entries, true))?;
         for (_, instance) in self.iter_mut().filter(|(_, instance)| must_move(instance)) {
-            instance.followed = instance.placing.pose;
+            (instance.followed, instance.followed_in) = (instance.placing.pose, version);
             instance.bounds.invalidate(version);
         }
         Some(first)

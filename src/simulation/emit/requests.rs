@@ -6,12 +6,12 @@ use super::{
     burst::QueuedBurst,
     emitter::{Emitter, EmitterState},
     instances::{InstanceStyle, Owner, Placing},
-    timeline::BirthRun,
+    timeline::{BirthRun, RateFactor},
 };
 use crate::{
     effect::{Effect, emission::Space},
     maths::hash,
-    simulation::data::{packing::pack_tint, spawn::Spawn},
+    simulation::data::{NONE, packing::pack_tint, spawn::Spawn},
 };
 
 /// Pre-warmed particles of which some are dead already are added in this many passes before the step, the oldest
@@ -45,6 +45,8 @@ pub(super) struct Requests {
     pub catch_up: [Vec<SpawnRequest>; CATCH_UP_PASSES],
     /// How many bursts and newly started emitters are among them.
     pub newcomers: u32,
+    /// The [`Spawn::share`] of an emitter with a rate of 1, if emitters are rationed.
+    unit_share: Option<f64>,
 }
 
 impl Requests {
@@ -67,6 +69,7 @@ impl Requests {
             tint: pack_tint(tint, size).into(),
             instance: 0,
             count: (f64::from(burst.count) * f64::from(*emission)).ceil() as u32,
+            share: NONE,
             padding: default(),
         };
         let pose = Isometry3d::from_translation(burst.position);
@@ -80,6 +83,17 @@ impl Requests {
         self.newcomers += 1;
     }
 
+    /// Divides a swarm's limit among its emitters by their rates, if its effect [needs that](Effect::rations_pulses).
+    pub fn ration(&mut self, effect: &Effect, emitters: &[ActiveEmitter], limit: u32) {
+        if emitters.len() > 1 && effect.rations_pulses() {
+            let running =
+                emitters.iter().filter(|own| own.is_running && !own.state.timeline.is_over(effect));
+            let (count, rates) =
+                running.fold((0, 0.0), |(count, sum), own| (count + 1, sum + own.rate().whole()));
+            self.unit_share = (count > 1 && rates > 0.0).then(|| f64::from(limit) / rates);
+        }
+    }
+
     /// Takes an emitter through one step of `dt` between two poses.
     pub fn run_emitter(
         &mut self,
@@ -89,7 +103,8 @@ impl Requests {
         dt: f64,
         time_scale: f32,
     ) {
-        let placing = emitter.placing(to);
+        let (placing, rate_factor) = (emitter.placing(to), emitter.rate());
+        let share = self.unit_share.map_or(NONE, |unit| (unit * rate_factor.whole()).ceil() as u32);
         let EmitterState { timeline, poses, owes_event, is_fresh, factors, .. } =
             &mut *emitter.state;
         if std::mem::take(is_fresh) && timeline.is_over(effect) {
@@ -119,15 +134,16 @@ impl Requests {
                 tint: UVec3::ZERO,
                 instance: 0,
                 count,
+                share,
                 padding: default(),
             };
             (count > 0).then_some(SpawnRequest { spawn, placing, size: 1.0 })
         };
-        let rate_factor = f64::from(factors.rate * emitter.emission);
+
         self.newcomers += u32::from(timeline.is_new());
         let prewarm = f64::from(effect.prewarm.0);
         if timeline.is_new() && prewarm > 0.0 {
-            let window = prewarm.min(filling_time(effect, rate_factor));
+            let window = prewarm.min(filling_time(effect, rate_factor.whole()));
             timeline.advance(effect, rate_factor, prewarm - window, 0.0, drop);
             // Particles that are younger than the shortest life are all alive, and so are the youngest of the others.
             let mortal = window - f64::from(effect.lifetime.shortest).max(2.0 * dt);
@@ -153,6 +169,10 @@ impl Requests {
 }
 
 impl ActiveEmitter<'_> {
+    fn rate(&self) -> RateFactor {
+        RateFactor { own: self.state.factors.rate, emission: self.emission }
+    }
+
     pub(super) fn placing(&self, pose: Isometry3d) -> Placing {
         let factors = self.state.factors;
         Placing {
@@ -179,7 +199,7 @@ fn filling_time(effect: &Effect, rate_factor: f64) -> f64 {
 /// Cuts requests down to `limit` particles in all, each by the same share. The number of the `step` varies which are rounded up.
 pub(super) fn thin_alike(requests: &mut Vec<SpawnRequest>, limit: u32, step: u64) {
     let total: u64 = requests.iter().map(|request| u64::from(request.spawn.count)).sum();
-    if total <= limit.into() {
+    if total <= u64::from(limit) {
         return;
     }
     let mut carried = u64::from(hash(step as u32)) % total;

@@ -15,6 +15,21 @@ pub(crate) struct BirthRun {
     pub interval: f64,
 }
 
+/// What multiplies the counts of one emitter.
+#[derive(Clone, Copy)]
+pub(crate) struct RateFactor {
+    /// The emitter's own. A pulse is rounded after it.
+    pub own: f32,
+    /// The share that is left by thinning. A first pulse keeps a particle at least, and later ones make up for that.
+    pub emission: f32,
+}
+
+impl RateFactor {
+    pub fn whole(self) -> f64 {
+        f64::from(self.own * self.emission)
+    }
+}
+
 /// How far one emitter has got through its effect's cycle.
 #[derive(Clone, Default)]
 pub(crate) struct Timeline {
@@ -22,6 +37,8 @@ pub(crate) struct Timeline {
     time: f64,
     /// The fractions of a particle that are owed for time and for distance.
     owed: [f64; 2],
+    /// The fraction of a particle that thinned pulses have made too many.
+    surplus: f64,
 }
 
 impl Timeline {
@@ -33,6 +50,11 @@ impl Timeline {
     pub fn has_end(effect: &Effect) -> bool {
         let has_rate = effect.rate.0 != 0.0 || effect.rate_over_distance.0 != 0.0;
         !effect.cycle.loops && (!has_rate || effect.cycle.seconds.is_finite())
+    }
+
+    /// Whether an emitter of this effect makes particles at all.
+    pub fn has_births(effect: &Effect) -> bool {
+        effect.rate.0 != 0.0 || effect.rate_over_distance.0 != 0.0 || !effect.pulses.is_empty()
     }
 
     /// Whether it will make no more particles.
@@ -48,11 +70,11 @@ impl Timeline {
         !cycle.loops && (is_spent || within >= f64::from(cycle.seconds) - SLACK)
     }
 
-    /// Runs for `seconds`, in which the emitter covers `distance`. `scale` multiplies every count.
+    /// Runs for `seconds`, in which the emitter covers `distance`.
     pub fn advance(
         &mut self,
         effect: &Effect,
-        scale: f64,
+        scale: RateFactor,
         seconds: f64,
         distance: f64,
         mut emit: impl FnMut(BirthRun),
@@ -79,10 +101,13 @@ impl Timeline {
                         .ceil()
                         .clamp(0.0, pulse.times.into())
                 };
-                let count = (f64::from(pulse.count) * scale).round() as u32;
+                let due = (f64::from(pulse.count) * f64::from(scale.own)).round()
+                    * f64::from(scale.emission);
                 for repeat in before(0.0).max(before(to) - MOST_REPEATS) as u32..before(to) as u32 {
+                    let count = (due - self.surplus).ceil().max(0.0);
+                    self.surplus += count - due;
                     emit(BirthRun {
-                        count,
+                        count: count as u32,
                         first: (at + f64::from(repeat) * interval).max(0.0),
                         interval: 0.0,
                     });
@@ -94,7 +119,7 @@ impl Timeline {
             ];
             for (rate, owed) in rates
                 .into_iter()
-                .map(|rate| rate * scale)
+                .map(|rate| rate * scale.whole())
                 .zip(&mut self.owed)
                 .filter(|(rate, _)| *rate > 0.0 && from < to)
             {
@@ -124,7 +149,7 @@ mod tests {
         let dt = 3.0 / f64::from(steps);
         for step in 0..steps {
             let start = f64::from(step) * dt;
-            timeline.advance(effect, 1.0, dt, 0.0, |run| {
+            timeline.advance(effect, RateFactor { own: 1.0, emission: 1.0 }, dt, 0.0, |run| {
                 times
                     .extend((0..run.count).map(|i| start + run.first + f64::from(i) * run.interval))
             });

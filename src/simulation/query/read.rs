@@ -160,7 +160,8 @@ pub(super) fn request_snapshots(
             journal: &journal,
             entity,
             time,
-            version: *version,
+            // A dormant swarm counts only its steps.
+            version: *version + time.steps,
             generation: *generation,
             particles,
             reads,

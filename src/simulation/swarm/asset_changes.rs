@@ -12,6 +12,7 @@ use crate::{effect::Effect, points::PointCloud};
 #[derive(SystemParam)]
 pub(super) struct AssetChanges<'w, 's> {
     effects: MessageReader<'w, 's, AssetEvent<Effect>>,
+    removals: MessageReader<'w, 's, AssetEvent<Effect>>,
     clouds: MessageReader<'w, 's, AssetEvent<PointCloud>>,
     meshes: MessageReader<'w, 's, AssetEvent<Mesh>>,
     failures: MessageReader<'w, 's, AssetLoadFailedEvent<Effect>>,
@@ -23,6 +24,10 @@ impl AssetChanges<'_, '_> {
     pub fn modified(&mut self) -> Vec<UntypedAssetId> {
         [modified(&mut self.effects), modified(&mut self.clouds), modified(&mut self.meshes)]
             .concat()
+    }
+
+    pub fn has_removed_effect(&mut self) -> bool {
+        self.removals.read().filter(|event| matches!(event, AssetEvent::Removed { .. })).count() > 0
     }
 
     /// The effects that have failed to load for a new reason. Bevy tries a failed reload a second

@@ -7,6 +7,7 @@ use super::{
     dormancy::Dormant,
     family::Family,
     prepare::Preparation,
+    scene_needs::SwarmNeeds,
     seed::SwarmSeed,
     significance::InstanceThrottles,
     spawn_queue::SpawnQueue,
@@ -92,7 +93,7 @@ impl Swarm {
 /// Brings each job's state with it, so that all of that comes and goes with the [`Swarm`].
 #[derive(Component, Default)]
 #[require(CurrentState, Preparation, FaultState, SpawnQueue, SwarmTime, Throttle, Family)]
-#[require(InstanceThrottles, SwarmSeed, ClearsDone, DrawnState, QueryToken)]
+#[require(InstanceThrottles, SwarmSeed, ClearsDone, DrawnState, QueryToken, SwarmNeeds)]
 struct SwarmInternals;
 
 pub(super) fn remove_with_swarm(

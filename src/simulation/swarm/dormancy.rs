@@ -3,8 +3,11 @@
 //! When a swarm is found idle depends on readbacks, so no result may depend on whether it is dormant.
 
 use bevy::{
-    camera::visibility::RenderLayers,
-    ecs::{entity_disabling::Disabled, query::QueryData},
+    camera::visibility::{NoFrustumCulling, RenderLayers},
+    ecs::{
+        entity_disabling::Disabled,
+        query::{Allow, QueryData},
+    },
     prelude::*,
 };
 
@@ -13,15 +16,15 @@ use super::{
     state::CurrentState, stats::SwarmStats, status::SwarmStatus, time::SwarmTime,
 };
 use crate::{
-    gpu::journal::Journal,
+    gpu::{context::Compute, journal::Journal},
     simulation::{
         emit::emitter::{Emitter, FeedsSwarm},
         time::clock::SimulationClock,
     },
 };
 
-/// Each swarm is woken and prepared at least once in this many frames, for upkeep such as leaving a slab that is closed.
-const UPKEEP_INTERVAL: u64 = 64;
+/// Each swarm is woken and prepared at least once in this many frames, for upkeep such as compiling ahead of need.
+const UPKEEP_INTERVAL: u64 = 256;
 
 /// Swarms take turns, so that each frame has a few of them.
 pub(crate) fn is_upkeep_due(swarm: Entity, frame: u64) -> bool {
@@ -34,6 +37,8 @@ pub(crate) fn is_upkeep_due(swarm: Entity, frame: u64) -> bool {
 pub(in crate::simulation) struct Dormant {
     /// The swarm that it descends from, or itself.
     root: Entity,
+    /// Its trails have a clock, which must keep running.
+    has_trails: bool,
 }
 
 /// A filter for the swarms that take part in this frame.
@@ -60,11 +65,19 @@ pub(super) struct Watched {
     layers: Option<Ref<'static, RenderLayers>>,
 }
 
-/// Wakes the swarms that the game has changed or sent particles to, and those that are due their upkeep.
-pub(super) fn wake_changed(world: &mut World, dormant: &mut QueryState<Watched, With<Dormant>>) {
+/// Wakes the swarms that the game has changed or sent particles to, those that are due their upkeep, and all
+/// if a slab was closed.
+pub(super) fn wake_changed(
+    world: &mut World,
+    dormant: &mut QueryState<Watched, With<Dormant>>,
+    mut slabs_closed: Local<u32>,
+) {
     let frame = world.resource::<Journal>().stamp().frame;
+    let closed = world.get_resource::<Compute>().map_or(0, Compute::slabs_closed);
+    let may_have_to_move = std::mem::replace(&mut *slabs_closed, closed) != closed;
     let must_wake = |watched: &WatchedItem| {
-        is_upkeep_due(watched.entity, frame)
+        may_have_to_move
+            || is_upkeep_due(watched.entity, frame)
             || watched.swarm.is_changed()
             || watched.queue.is_changed()
             || watched.layers.as_ref().is_some_and(Ref::is_changed)
@@ -84,27 +97,35 @@ pub(super) fn wake_for_emitters(
     swarms.for_each(|swarm| commands.queue(wake(swarm)));
 }
 
-/// What happened to a swarm or an emitter while it was disabled has gone unseen.
-pub(super) fn wake_when_enabled(
-    enabled: On<Remove, Disabled>,
+/// Removals leave no mark of a change, and what happened to an entity while it was disabled has gone unseen.
+pub(super) fn wake_on_removal(
+    removed: On<Remove, (Disabled, RenderLayers, NoFrustumCulling)>,
     mut commands: Commands,
-    emitters: Query<&FeedsSwarm, With<Disabled>>,
+    emitters: Query<&FeedsSwarm, Allow<Disabled>>,
+    dormant: Query<(), (With<Dormant>, Allow<Disabled>)>,
 ) {
-    commands.queue(wake(emitters.get(enabled.entity).map_or(enabled.entity, FeedsSwarm::swarm)));
+    let swarms =
+        emitters.get(removed.entity).map(FeedsSwarm::swarm).into_iter().chain([removed.entity]);
+    swarms.filter(|&swarm| dormant.contains(swarm)).for_each(|swarm| commands.queue(wake(swarm)));
 }
 
 /// Takes dormant swarms through the frame's steps, in which only their time goes by.
 pub(super) fn pass_time(
     clock: Res<SimulationClock>,
-    mut swarms: Query<(&mut SwarmTime, &mut CurrentState, &mut SwarmStats), With<Dormant>>,
+    mut swarms: Query<(&Dormant, &mut SwarmTime, &mut SwarmStats, &mut CurrentState)>,
 ) {
     for _ in clock.step_ends() {
-        for (mut time, mut current, mut stats) in &mut swarms {
-            if let Some(state) = current.as_mut().as_mut().filter(|_| time.scale > 0.0) {
-                let dt = clock.timestep() * f64::from(time.scale);
-                time.advance(dt);
+        for (dormant, mut time, mut stats, mut current) in &mut swarms {
+            if time.scale == 0.0 {
+                continue;
+            }
+            let dt = clock.timestep() * f64::from(time.scale);
+            time.advance(dt);
+            (stats.step, stats.delay) = (time.steps, 0);
+            if dormant.has_trails
+                && let Some(state) = &mut current.0
+            {
                 state.skip_step(dt, time.seconds);
-                (stats.step, stats.delay) = (time.steps, 0);
             }
         }
     }
@@ -135,17 +156,18 @@ impl ActivityItem<'_, '_> {
 
 pub(super) fn mark_dormant(mut commands: Commands, swarms: Query<Activity, Awake>) {
     for root in swarms.iter().filter(|own| own.may_be_dormant() && !own.family.is_sub_emitter()) {
-        let (root, mut members, mut checked) = (root.entity, vec![root.entity], 0);
-        while let Some(member) = members.get(checked).and_then(|&member| swarms.get(member).ok())
+        let (root, mut waiting, mut members) = (root.entity, vec![root.entity], Vec::new());
+        while let Some(Ok(member)) = waiting.last().map(|&member| swarms.get(member))
             && member.may_be_dormant()
         {
-            members.extend(&member.family.children);
-            checked += 1;
+            waiting.pop();
+            waiting.extend(&member.family.children);
+            members.push(member);
         }
-        if checked == members.len() {
-            members
-                .into_iter()
-                .for_each(|own| _ = commands.entity(own).try_insert(Dormant { root }));
+        for member in members.iter().filter(|_| waiting.is_empty()) {
+            let has_trails =
+                member.current.0.iter().any(|state| state.compiled.effect.look.trail.is_some());
+            commands.entity(member.entity).try_insert(Dormant { root, has_trails });
         }
     }
 }

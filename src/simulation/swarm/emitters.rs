@@ -50,20 +50,30 @@ struct RoutedEmitter {
 pub(super) struct Emitters<'w, 's> {
     all: Query<'w, 's, RoutedEmitter>,
     dormant: Query<'w, 's, &'static SwarmTime, With<Dormant>>,
-    has_visibility: Option<Res<'w, HasVisibility>>,
+    showing: Showing<'w, 's>,
     /// How many swarms were fed in the frame before.
     fed_swarms: Local<'s, usize>,
+}
+
+/// Says which entities are shown, on a server too.
+#[derive(SystemParam)]
+pub(super) struct Showing<'w, 's> {
+    has_visibility: Option<Res<'w, HasVisibility>>,
     hierarchy: Query<'w, 's, (&'static Visibility, Option<&'static ChildOf>)>,
 }
 
-/// What `InheritedVisibility` would say.
-fn is_shown(hierarchy: &Query<(&Visibility, Option<&ChildOf>)>, entity: Entity) -> bool {
-    let ancestors = std::iter::successors(hierarchy.get(entity).ok(), |(_, parent)| {
-        hierarchy.get((*parent)?.parent()).ok()
-    });
-    // The hierarchy may have a cycle.
-    let mut settings = ancestors.take(1024).map(|(visibility, _)| *visibility);
-    settings.find(|setting| *setting != Visibility::Inherited) != Some(Visibility::Hidden)
+impl Showing<'_, '_> {
+    pub fn shows(&self, entity: Entity, inherited: &InheritedVisibility) -> bool {
+        if self.has_visibility.is_some() {
+            return inherited.get();
+        }
+        let ancestors = std::iter::successors(self.hierarchy.get(entity).ok(), |(_, parent)| {
+            self.hierarchy.get((*parent)?.parent()).ok()
+        });
+        // The hierarchy may have a cycle.
+        let mut settings = ancestors.take(1024).map(|(visibility, _)| *visibility);
+        settings.find(|setting| *setting != Visibility::Inherited) != Some(Visibility::Hidden)
+    }
 }
 
 /// What an emitter needs to know of the swarm that it feeds.
@@ -131,17 +141,12 @@ impl Emitters<'_, '_> {
             if emitter.despawns_when_finished && swarm.has_failed {
                 finish(commands, entity, emitter);
             }
-            let is_running = emitter.active
-                && !state.is_faulty
-                && if self.has_visibility.is_some() {
-                    visibility.get()
-                } else {
-                    is_shown(&self.hierarchy, entity)
-                };
+            let is_running =
+                emitter.active && !state.is_faulty && self.showing.shows(entity, visibility);
             // It may be stopped before it has had a step, and has run all the same.
             state.owes_event |= emitter.active && state.timeline.is_new();
             // Without Bevy's visibility, nothing would wake its swarm when it is shown again.
-            let is_held_up = !is_running && self.has_visibility.is_some();
+            let is_held_up = !is_running && self.showing.has_visibility.is_some();
             if swarm.state.is_some_and(|swarm| is_idle(emitter, state, is_held_up, swarm)) {
                 state.poses.skip_steps(clock);
                 continue;

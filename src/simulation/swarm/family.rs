@@ -133,6 +133,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
     let mut children = Vec::new();
     for (index, effect) in (1..).zip(wanted) {
         let known = old.next();
+        let own_seed = (seed.wrapping_mul(9).wrapping_add(index), swarm.is_seed_given);
         let child = known
             .filter(|&child| {
                 world.get::<Swarm>(child).is_some_and(|child| *child.effect() == effect)
@@ -140,8 +141,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
             .unwrap_or_else(|| {
                 known.map(|child| world.try_despawn(child));
                 let name = name_after(&effect);
-                let own = Swarm::new(effect)
-                    .preferring_seed(seed.wrapping_mul(9).wrapping_add(index), swarm.is_seed_given);
+                let own = Swarm::new(effect).preferring_seed(own_seed.0, own_seed.1);
                 let family = Family { ancestors: ancestors.clone(), is_shared, ..default() };
                 world.spawn((name, own, family, ChildOf(parent))).id()
             });
@@ -156,6 +156,9 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
         }
         entity.get_mut::<Family>()?.parent_backend = backend;
         let mut own = entity.get_mut::<Swarm>()?;
+        if (own.seed, own.is_seed_given) != own_seed {
+            (own.seed, own.is_seed_given) = own_seed;
+        }
         if (own.paused, own.time_scale.to_bits(), own.clears)
             != (swarm.paused, swarm.time_scale.to_bits(), swarm.clears)
         {

@@ -54,7 +54,7 @@ impl Plugin for SwarmPlugin {
             .add_observer(status::report_missed_emitter)
             .add_observer(component::remove_with_swarm)
             .add_observer(log::log_fault)
-            .add_observer(dormancy::wake_when_enabled)
+            .add_observer(dormancy::wake_on_removal)
             .add_systems(
                 PostUpdate,
                 (
@@ -74,15 +74,13 @@ impl Plugin for SwarmPlugin {
                     )
                         .chain()
                         .in_set(StepPhase::Prepare),
-                    (status::update_status, scene_needs::list_needs).in_set(StepPhase::Status),
-                    (
-                        significance::throttle_instances,
-                        throttle::plan_steps,
-                        frame::step_swarms,
-                        dormancy::pass_time,
-                        view::update_drawn,
-                    )
-                        .chain()
+                    status::update_status.pipe(scene_needs::list_needs).in_set(StepPhase::Status),
+                    // As one system they run on one thread, whose cache then has the swarms in it.
+                    significance::throttle_instances
+                        .pipe(throttle::plan_steps)
+                        .pipe(frame::step_swarms)
+                        .pipe(dormancy::pass_time)
+                        .pipe(view::update_drawn)
                         .in_set(StepPhase::Simulate),
                     (commands::forget_gone_swarms, dormancy::mark_dormant).in_set(StepPhase::End),
                 ),

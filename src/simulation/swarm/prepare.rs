@@ -355,7 +355,9 @@ pub(super) fn prepare_swarms(
         *params.behaviours = default();
     }
     let failures = changes.new_failures(&changed);
-    let has_news = params.has_news() || !changed.is_empty() || !failures.is_empty();
+    let has_news = (params.has_news() | changes.has_removed_effect())
+        || !changed.is_empty()
+        || !failures.is_empty();
     // A browser may refuse a buffer at any time.
     let answers_late =
         params.compute.as_ref().is_some_and(|compute| compute.allocator().answers_late());

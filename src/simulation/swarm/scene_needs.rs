@@ -2,29 +2,62 @@
 
 use bevy::prelude::*;
 
-use super::state::{CurrentState, SwarmState};
+use super::{
+    prepare::Preparation,
+    state::{CurrentState, SwarmState},
+};
 use crate::{backend::Backend, simulation::scene::needs::SceneNeeds};
 
-pub(super) fn reserve_images(mut needs: ResMut<SceneNeeds>, swarms: Query<&CurrentState>) {
+/// What one swarm needs of the scene. It changes only when the swarm is prepared.
+#[derive(Component, Default)]
+#[component(clone_behavior = Ignore)]
+pub(crate) struct SwarmNeeds {
+    has_soft_edges: bool,
+    collides_with_depth: bool,
+    has_images: bool,
+    is_on_cpu: bool,
+}
+
+impl SwarmNeeds {
+    fn of(SwarmState { compiled, particles, .. }: &SwarmState) -> Self {
+        Self {
+            has_soft_edges: compiled.effect.look.is_soft(),
+            collides_with_depth: compiled.effect.collides_with_depth(),
+            has_images: compiled.field_images.0.iter().any(Option::is_some),
+            is_on_cpu: particles.backend() == Backend::Cpu,
+        }
+    }
+}
+
+pub(super) fn reserve_images(
+    mut needs: ResMut<SceneNeeds>,
+    swarms: Query<(&SwarmNeeds, &CurrentState)>,
+) {
     needs.reserved_images = default();
-    for state in swarms.iter().flat_map(|current| &current.0) {
+    for state in swarms.iter().filter(|(own, _)| own.has_images).flat_map(|(_, current)| &current.0)
+    {
         needs.reserved_images.reserve(&state.compiled.field_images);
     }
 }
 
 /// Runs once the swarms have taken in this frame's effects.
-pub(super) fn list_needs(needs: ResMut<SceneNeeds>, swarms: Query<(Entity, &CurrentState)>) {
+pub(super) fn list_needs(
+    needs: ResMut<SceneNeeds>,
+    mut swarms: Query<(Entity, &mut SwarmNeeds, Ref<Preparation>, &CurrentState)>,
+) {
     let needs = needs.into_inner();
     needs.cpu_swarms.clear();
     (needs.has_soft_edges, needs.collides_with_depth) = (false, false);
-    for (entity, current) in &swarms {
-        let Some(SwarmState { compiled, particles, .. }) = &current.0 else {
-            continue;
-        };
-        needs.has_soft_edges |= compiled.effect.look.is_soft();
-        needs.collides_with_depth |= compiled.effect.collides_with_depth();
-        if particles.backend() == Backend::Cpu {
-            needs.cpu_swarms.push((entity, compiled.field_images.clone()));
+    for (entity, mut own, preparation, current) in &mut swarms {
+        if preparation.is_changed() {
+            *own = current.as_ref().map_or_else(default, SwarmNeeds::of);
+        }
+        needs.has_soft_edges |= own.has_soft_edges;
+        needs.collides_with_depth |= own.collides_with_depth;
+        if own.is_on_cpu
+            && let Some(state) = &current.0
+        {
+            needs.cpu_swarms.push((entity, state.compiled.field_images.clone()));
         }
     }
 }

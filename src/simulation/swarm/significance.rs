@@ -17,11 +17,14 @@ use bevy::{
 };
 
 use super::{
-    commands::ParticleCommands, dormancy::Awake, family::Family, spawn_queue::SpawnQueue,
-    state::CurrentState, view::DrawnState,
+    commands::ParticleCommands, dormancy::Awake, emitters::Showing, family::Family,
+    spawn_queue::SpawnQueue, state::CurrentState, view::DrawnState,
 };
 use crate::{
-    effect::{Effect, emission::Lifetime},
+    effect::{
+        Effect,
+        emission::{Lifetime, WhenFull},
+    },
     simulation::{
         compiled::effect::CompiledEffect,
         data::instance::Activity,
@@ -88,6 +91,8 @@ struct Candidates<'a> {
     by_owner: HashMap<Owner, Candidate>,
     /// The swarm has work that would pile up while it sleeps.
     is_busy: bool,
+    /// Its instances share a capacity that is nearly used up, so sleeping particles could keep others from being born.
+    is_full: bool,
 }
 
 impl Candidates<'_> {
@@ -114,7 +119,8 @@ impl Candidates<'_> {
 
     fn add_emitter(
         &mut self,
-        PlacedEmitterItem { entity, emitter, state, transform, .. }: PlacedEmitterItem,
+        PlacedEmitterItem { entity, emitter, state, transform, visibility, .. }: PlacedEmitterItem,
+        showing: &Showing,
     ) {
         let (owner, position) = (Owner::Emitter(entity), transform.translation());
         let effect = &self.compiled.effect;
@@ -123,8 +129,13 @@ impl Candidates<'_> {
             let bounds = self.birthplace(position, transform.scale().abs().max_element());
             let candidate = self.include(owner, position.into(), bounds, false);
             (candidate.position, candidate.order) = (position.into(), state.order);
+            let is_over = !state.is_fresh
+                && state.restarts == emitter.restarts
+                && state.timeline.is_over(effect);
+            let can_emit = Timeline::has_births(effect)
+                && emitter.factors().is_ok_and(|factors| factors.rate > 0.0);
             candidate.is_live = has_particles
-                || (emitter.active && (state.is_fresh || !state.timeline.is_over(effect)));
+                || (emitter.active && can_emit && !is_over && showing.shows(entity, visibility));
             candidate.is_awaited =
                 emitter.despawns_when_finished && (!emitter.active || Timeline::has_end(effect));
         }
@@ -132,15 +143,23 @@ impl Candidates<'_> {
 
     fn judge(&self, old: &InstanceThrottles, view: &SwarmViewers) -> InstanceThrottles {
         let effect = &self.compiled.effect;
+        let is_noticed = |candidate: &Candidate| {
+            effect.sleep.is_none_or(|sleep| {
+                view.notices(candidate.bounds, sleep.distance, sleep.when_unseen)
+            })
+        };
+        let needs_room = self.is_full
+            && self.by_owner.values().any(|candidate| candidate.is_live && is_noticed(candidate));
         let mut ranks = Vec::new();
         let mut all = HashMap::with_capacity(self.by_owner.len());
         for (&owner, candidate) in &self.by_owner {
             let old = old.of(owner);
             let distance = view.distance_to(Aabb3d::new(candidate.position, Vec3A::ZERO));
-            let is_noticed = effect.sleep.is_none_or(|sleep| {
-                view.notices(candidate.bounds, sleep.distance, sleep.when_unseen)
-            });
-            let stays_awake = is_noticed || candidate.is_awaited || self.is_busy;
+            let stays_awake = !candidate.is_live
+                || candidate.is_awaited
+                || self.is_busy
+                || needs_room
+                || is_noticed(candidate);
             let unnoticed_frames =
                 if stays_awake { 0 } else { old.unnoticed_frames.saturating_add(1) };
             let activity = if unnoticed_frames > FRAMES_BEFORE_SLEEP {
@@ -163,8 +182,9 @@ impl Candidates<'_> {
                 ));
             }
         }
+        let mut live = self.by_owner.iter().filter(|(_, candidate)| candidate.is_live).peekable();
         let are_all_asleep =
-            !all.is_empty() && all.values().all(|own| own.activity == Activity::Asleep);
+            live.peek().is_some() && live.all(|(owner, _)| all[owner].activity == Activity::Asleep);
         if effect.has_tree_or_grid() {
             all.values_mut().for_each(|own| own.activity = Activity::Awake);
         }
@@ -233,6 +253,7 @@ pub(super) struct PlacedEmitter {
     feeds: &'static FeedsSwarm,
     emitter: &'static Emitter,
     state: &'static EmitterState,
+    visibility: &'static InheritedVisibility,
     transform: &'static GlobalTransform,
 }
 
@@ -257,7 +278,8 @@ fn candidates_of<'a>(
 ) -> Option<Candidates<'a>> {
     let state = root.current.0.as_ref().filter(|state| is_throttled(&state.compiled.effect));
     let compiled = &state.filter(|_| !root.family.is_sub_emitter())?.compiled;
-    let mut candidates = Candidates { compiled, by_owner: default(), is_busy: false };
+    let mut candidates =
+        Candidates { compiled, by_owner: default(), is_busy: false, is_full: false };
     let mut members = vec![root.entity];
     while let Some(Ok(MemberItem { current, drawn, family, queue, .. })) =
         members.pop().map(|next| swarms.get(next))
@@ -269,6 +291,9 @@ fn candidates_of<'a>(
         candidates.is_busy |= pending.are_for(state.generation);
         // A shared swarm is freed once it is empty, which particles that sleep with no emitter would prevent.
         let will_free = family.is_shared && state.compiled.effect.lifetime != Lifetime::FOREVER;
+        let alive: u64 = drawn.instances.iter().map(|own| u64::from(own.most_alive)).sum();
+        candidates.is_full |= 10 * alive >= 9 * u64::from(state.limit)
+            && state.compiled.effect.when_full != WhenFull::Recycle;
         for instance in &drawn.instances {
             candidates.include(instance.owner, instance.position, instance.bounds, will_free);
         }
@@ -288,6 +313,7 @@ fn candidates_of<'a>(
 pub(super) fn throttle_instances(
     cameras: Query<Viewer>,
     emitters: Query<PlacedEmitter>,
+    showing: Showing,
     pending: Res<ParticleCommands>,
     swarms: Query<Member, Awake>,
     mut throttles: Query<
@@ -303,7 +329,7 @@ pub(super) fn throttle_instances(
         for emitter in &emitters {
             by_swarm
                 .entry(emitter.feeds.swarm())
-                .and_modify(|candidates| candidates.add_emitter(emitter));
+                .and_modify(|candidates| candidates.add_emitter(emitter, &showing));
         }
     }
     let cameras: Vec<_> = cameras.iter().filter(|viewer| viewer.camera.is_active).collect();

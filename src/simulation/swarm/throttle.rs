@@ -72,7 +72,7 @@ const RETRY_WINDOWS: u32 = 8;
 pub struct SwarmLoad {
     /// Its time for each step of the clock, if it has a budget and that can be measured.
     pub cost: Option<Duration>,
-    /// The share of their particles that its emitters make. A [`Burst`](crate::Burst) is never thinned.
+    /// The share of their particles that its emitters make. A budget never thins a [`Burst`](crate::Burst).
     pub emission: f32,
     /// It takes one longer step, and builds one octree, for this many steps of the clock.
     pub step_every: u32,

@@ -29,7 +29,7 @@ pub(crate) struct DrawnInstance {
     pub sort_bias: f32,
     /// Where its emitter or burst is.
     pub position: Vec3A,
-    /// A box around the positions of its particles, as they were last known.
+    /// A box around the positions of its particles, by which it takes its place in depth.
     pub core: Aabb3d,
     /// A box around all that is drawn.
     pub bounds: Aabb3d,
@@ -82,7 +82,7 @@ pub(super) fn update_drawn(
                 most_alive,
                 sort_bias: instance.placing.sort_bias + effect.look.sort_bias.0,
                 position: at_owner.min,
-                core: instance.bounds.last_known().unwrap_or(at_owner),
+                core: instance.core(effect).unwrap_or(at_owner),
                 is_certain: instance.has_certain_bounds(effect.space == Space::Local),
                 bounds: instance.drawn_bounds(compiled, time).unwrap_or(at_owner),
             }));

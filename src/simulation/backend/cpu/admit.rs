@@ -7,7 +7,7 @@ use crate::{
     gpu::record::Record,
     simulation::{
         backend::step::{SpawnEventList, Step},
-        data::{spawn::Spawn, tally::Tally},
+        data::{NONE, spawn::Spawn, tally::Tally},
     },
 };
 
@@ -66,14 +66,14 @@ impl CpuParticles {
     }
 
     /// Gives each spawn and event the first birth that is left for it, and returns the number of all births.
-    pub(super) fn admit_births(&mut self, capacity: u32, step: &Step) -> u32 {
+    pub(super) fn admit_births(&mut self, step: &Step) -> u32 {
         let mut taken: Vec<_> = self.tallies().iter().map(|tally| tally.alive).collect();
         let (frame, tables) = (&self.frame, &mut self.tables);
-        let mut admitted = 0;
-        let mut admit = |instance: u32, count: u32| {
+        let (mut admitted, was_full) = (0, self.counters.totals.was_full);
+        let mut admit = |instance: u32, count: u32, share: u32| {
+            let most = frame.instance_capacity.min(if was_full { share } else { NONE });
             let is_crowd = frame.crowd_instance == Some(instance);
-            let room =
-                if is_crowd { count } else { capacity.saturating_sub(taken[instance as usize]) };
+            let room = if is_crowd { count } else { most.saturating_sub(taken[instance as usize]) };
             taken[instance as usize] += count;
             admitted += count.min(room);
             admitted - count.min(room)
@@ -84,13 +84,14 @@ impl CpuParticles {
             spawns.chunks_mut(Spawn::ENTRIES as usize).take(step.births.spawn_count as usize)
         {
             let spawn = Spawn::from_entries(entries);
-            Spawn { first_birth: admit(spawn.instance, spawn.count), ..spawn }.write_to(entries);
+            Spawn { first_birth: admit(spawn.instance, spawn.count, spawn.share), ..spawn }
+                .write_to(entries);
         }
         let parent_instances = &tables.entries[(frame.parent_instances - tables.first) as usize..];
         let own_instances: &[u32] = bytemuck::cast_slice::<UVec4, _>(parent_instances);
         let per_event = step.events.map_or(0, |events| events.per_event);
         for event in &mut tables.events {
-            event.first_birth = admit(own_instances[event.instance as usize], per_event);
+            event.first_birth = admit(own_instances[event.instance as usize], per_event, NONE);
         }
         admitted
     }

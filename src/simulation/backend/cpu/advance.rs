@@ -170,7 +170,7 @@ impl Substep<'_> {
                         body.age += params.dt;
                     }
                     Activity::Removed if is_last => (body.age, death_age) = (VANISHED, VANISHED),
-                    Activity::Asleep | Activity::Removed => context.save_trail_point(body.position),
+                    Activity::Asleep | Activity::Removed => context.hold_trail(),
                 }
             }
             if is_last {

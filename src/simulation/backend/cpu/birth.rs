@@ -11,6 +11,7 @@ use crate::{
         LAUNCH_STREAM, SHAPE_STREAM, from_up, hash_random, in_cone, in_range, rotate, unit_or,
     },
     simulation::data::{
+        NONE,
         packing::unpack_normal,
         params::{Emission, EmissionShape},
         spawn::{ShapePoint, ShapeTriangle, Spawn},
@@ -142,6 +143,7 @@ impl Substep<'_> {
                 tint: event.tint,
                 instance: instances[event.instance as usize % 4],
                 count: 1,
+                share: NONE,
                 padding: default(),
             };
         }

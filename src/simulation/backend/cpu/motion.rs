@@ -253,8 +253,15 @@ impl ParticleContext<'_> {
         self.save_trail_point(body.position);
     }
 
+    /// Keeps the shape of a sleeping particle's trail, by moving it on with the swarm's newest point.
+    pub fn hold_trail(&mut self) {
+        if (self.substep.motion_params.trail_due as usize) < self.trail().len() {
+            self.trail().rotate_right(1);
+        }
+    }
+
     /// Writes the point of its trail that is due in this pass, if one is.
-    pub fn save_trail_point(&mut self, position: Vec3) {
+    fn save_trail_point(&mut self, position: Vec3) {
         let due = self.substep.motion_params.trail_due as usize;
         if let Some(point) = self.trail().get_mut(due) {
             *point = position;

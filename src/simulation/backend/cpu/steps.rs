@@ -214,9 +214,9 @@ impl Stepper for CpuParticles {
         Ok(())
     }
 
-    fn admit(&mut self, compiled: &CompiledEffect, step: &Step) {
+    fn admit(&mut self, _: &CompiledEffect, step: &Step) {
         self.take_events(step);
-        self.tables.admitted = Some(self.admit_births(compiled.effect.capacity, step));
+        self.tables.admitted = Some(self.admit_births(step));
     }
 
     fn clear(&mut self) {

@@ -18,6 +18,7 @@
 struct Request {
     instance: u32,
     count: u32,
+    share: u32,
 }
 
 var<workgroup> request_count: u32;
@@ -35,10 +36,11 @@ fn request_at(index: u32) -> Request {
 #ifdef SUB_EMITTER
     if index >= params.spawn_count {
         let parent_instance = parent_events[event_word(index) + SPAWN_EVENT_INSTANCE];
-        return Request(table_words[4u * (place.first_table + params.parent_instances) + parent_instance], params.per_event);
+        return Request(table_words[4u * (place.first_table + params.parent_instances) + parent_instance], params.per_event, NONE);
     }
 #endif
-    return Request(table_words[spawn_word(index) + SPAWN_INSTANCE], table_words[spawn_word(index) + SPAWN_COUNT]);
+    let first = spawn_word(index);
+    return Request(table_words[first + SPAWN_INSTANCE], table_words[first + SPAWN_COUNT], table_words[first + SPAWN_SHARE]);
 }
 
 fn set_first_birth(index: u32, birth: u32) {
@@ -73,7 +75,7 @@ fn admit(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
     var admitted = 0u;
     for (var first = 0u; first < count; first += GROUP_SIZE) {
         storageBarrier();
-        var own = Request(NONE, 0u);
+        var own = Request(NONE, 0u, NONE);
         var taken = 0u;
         if first + lane < count {
             own = request_at(first + lane);
@@ -87,7 +89,8 @@ fn admit(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
             taken += select(0u, requests[other].count, is_same && other < lane);
             is_last = is_last && !(is_same && other > lane);
         }
-        let room = params.instance_capacity - min(taken, params.instance_capacity);
+        let most = min(params.instance_capacity, select(NONE, own.share, counters.swarms[place.swarm].was_full != 0u));
+        let room = most - min(taken, most);
         let sums = group_scan(lane, select(min(own.count, room), own.count, own.instance == params.crowd_instance));
         storageBarrier();
         if own.instance != NONE {

@@ -223,7 +223,7 @@ impl MotionVariant {
             APPLY_COMMANDS,
             LOCATE,
         ];
-        kernels.extend(layout.grows.then(|| layout.admit()));
+        kernels.extend((layout.grows || effect.rations_pulses()).then(|| layout.admit()));
         kernels.extend((layout.trail_points > 0).then_some(PACK_TRAILS));
         kernels.extend(interact::kernels(effect));
         if effect.when_full == WhenFull::Recycle {

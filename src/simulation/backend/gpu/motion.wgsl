@@ -147,11 +147,17 @@ fn clear_hit(slot: u32) {
     }
 }
 
-// Keeps the hit and the trail of a sleeping particle up to date.
+// Clears the hit of a sleeping particle. Its trail keeps its shape by moving on with the swarm's newest point.
 fn stand_still(body: Body) {
     clear_hit(body.slot);
     if motion_params.trail_due != NONE {
-        save_trail_point(load(channels.trail, body.slot), motion_params.trail_due, body.position);
+        let trail = load(channels.trail, body.slot);
+        var carried = trail_point(trail, channels.trail_points - 1u);
+        for (var point = 0u; point < channels.trail_points; point++) {
+            let next = trail_point(trail, point);
+            save_trail_point(trail, point, carried);
+            carried = next;
+        }
     }
 }
 

@@ -121,7 +121,7 @@ impl Slab {
             spare_words,
             state: default(),
         });
-        lock(&compute.module_state::<Slabs>().0).push(Arc::downgrade(&slab));
+        lock(&compute.module_state::<Slabs>().all).push(Arc::downgrade(&slab));
         Ok(slab)
     }
 
@@ -231,7 +231,9 @@ impl Slab {
             len > 2 * usual && state.ranges[part as usize].used() < len / 8
         };
         if Part::ALL.into_iter().any(is_sparse) {
-            self.sparse_frames.fetch_add(1, Relaxed);
+            if self.sparse_frames.fetch_add(1, Relaxed) + 1 == SPARSE_FRAMES {
+                self.compute.module_state::<Slabs>().closed.fetch_add(1, Relaxed);
+            }
         } else if !self.is_closed() {
             self.sparse_frames.store(0, Relaxed);
         }
@@ -240,14 +242,22 @@ impl Slab {
 
 /// The slabs of one device. Each lives as long as it has a swarm.
 #[derive(Default)]
-struct Slabs(Mutex<Vec<Weak<Slab>>>);
+struct Slabs {
+    all: Mutex<Vec<Weak<Slab>>>,
+    closed: AtomicU32,
+}
 
 impl Compute {
     fn slabs(&self) -> Vec<Arc<Slab>> {
         let slabs = self.module_state::<Slabs>();
-        let mut slabs = lock(&slabs.0);
+        let mut slabs = lock(&slabs.all);
         slabs.retain(|slab| slab.strong_count() > 0);
         slabs.iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// How many slabs have ever been closed.
+    pub(crate) fn slabs_closed(&self) -> u32 {
+        self.module_state::<Slabs>().closed.load(Relaxed)
     }
 
     /// Uploads the tables of all slabs, and dispatches their jobs.
