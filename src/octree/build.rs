@@ -160,7 +160,7 @@ impl OctreeBuilder {
     }
 
     /// Makes its trees the same as those of a builder with a lower capacity, which grows to fit its points exactly.
-    pub fn as_deep_as_for(self, capacity: u32) -> Self {
+    pub fn with_depth_for(self, capacity: u32) -> Self {
         Self { usual_nodes: nodes_for(capacity), ..self }
     }
 

@@ -18,7 +18,7 @@ use bevy::{
 
 use super::{
     commands::ParticleCommands, dormancy::Awake, emitters::Showing, family::Family,
-    spawn_queue::SpawnQueue, state::CurrentState, view::DrawnState,
+    spawn_queue::SpawnQueue, state::CurrentState, stats::SwarmStats, view::DrawnState,
 };
 use crate::{
     effect::{
@@ -264,6 +264,7 @@ pub(super) struct Member {
     drawn: &'static DrawnState,
     family: &'static Family,
     queue: &'static SpawnQueue,
+    stats: &'static SwarmStats,
 }
 
 fn is_throttled(effect: &Effect) -> bool {
@@ -281,7 +282,7 @@ fn candidates_of<'a>(
     let mut candidates =
         Candidates { compiled, by_owner: default(), is_busy: false, is_full: false };
     let mut members = vec![root.entity];
-    while let Some(Ok(MemberItem { current, drawn, family, queue, .. })) =
+    while let Some(Ok(MemberItem { current, drawn, family, queue, stats, .. })) =
         members.pop().map(|next| swarms.get(next))
     {
         members.extend(&family.children);
@@ -291,8 +292,8 @@ fn candidates_of<'a>(
         candidates.is_busy |= pending.are_for(state.generation);
         // A shared swarm is freed once it is empty, which particles that sleep with no emitter would prevent.
         let will_free = family.is_shared && state.compiled.effect.lifetime != Lifetime::FOREVER;
-        let alive: u64 = drawn.instances.iter().map(|own| u64::from(own.most_alive)).sum();
-        candidates.is_full |= 10 * alive >= 9 * u64::from(state.limit)
+
+        candidates.is_full |= stats.alive >= state.limit - state.limit / 10
             && state.compiled.effect.when_full != WhenFull::Recycle;
         for instance in &drawn.instances {
             candidates.include(instance.owner, instance.position, instance.bounds, will_free);

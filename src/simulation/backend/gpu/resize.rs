@@ -41,7 +41,7 @@ pub(super) fn new_tree(
     layout: ParticleLayout,
     slots: u32,
 ) -> Result<OctreeBuilder, ComputeError> {
-    Ok(OctreeBuilder::new(compute, slots)?.as_deep_as_for(layout.capacity))
+    Ok(OctreeBuilder::new(compute, slots)?.with_depth_for(layout.capacity))
 }
 
 impl GpuParticles {
