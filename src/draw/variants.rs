@@ -52,8 +52,8 @@ fn looks(geometry: Geometry, form: StorageForm) -> impl Iterator<Item = look::Dr
         move |choices| {
             let [is_textured, is_merged, is_solid, is_masked, is_soft, is_lit, is_fogged]: [bool;
                 FLAGS] = std::array::from_fn(|bit| choices >> bit & 1 == 1);
-            let is_possible = !(if is_solid { is_soft } else { is_masked })
-                && !(is_merged && form == StorageForm::Texels);
+            let suits_blend = if is_solid { !is_soft } else { !is_masked };
+            let is_possible = suits_blend && !(is_merged && form == StorageForm::Texels);
             is_possible.then_some(look::DrawVariant {
                 geometry,
                 form,
