@@ -24,7 +24,7 @@ use crate::{
     effect::look::Blend,
     gpu::journal::Journal,
     simulation::swarm::{
-        dormancy::is_upkeep_due,
+        dormancy::{Dormant, is_upkeep_due},
         status::SwarmStatus,
         view::{DrawnInstance, SwarmView},
     },
@@ -51,6 +51,7 @@ pub(super) struct ListedSwarm {
     visibility: &'static InheritedVisibility,
     layers: Option<&'static RenderLayers>,
     is_never_culled: Has<NoFrustumCulling>,
+    is_dormant: Has<Dormant>,
     debug_proxy: Option<&'static DebugProxy>,
 }
 
@@ -208,13 +209,14 @@ pub(super) fn list_draws(
         cameras.iter().filter(DrawCameraItem::is_rendering).map(|camera| camera.entity).collect();
     let has_new_camera = active.iter().any(|camera| !cache.cameras.contains(camera));
     cache.cameras = active;
-    let busy = swarms.iter().filter(|swarm| !swarm.view.drawn.instances.is_empty()).count();
+    let busy = swarms.iter().filter(|swarm| !swarm.is_dormant).count();
     let mut views: Vec<_> = cameras.iter().map(|camera| View::new(camera, busy)).collect();
     for swarm in &swarms {
         // An empty swarm is looked at now and then, so that it has its pipelines ahead of need.
         let is_due = has_new_camera || is_upkeep_due(swarm.view.entity, frame);
-        if is_due || !swarm.view.drawn.instances.is_empty() || *swarm.status == SwarmStatus::Waiting
-        {
+        let is_needed =
+            || !swarm.view.drawn.instances.is_empty() || *swarm.status == SwarmStatus::Waiting;
+        if is_due || (!swarm.is_dormant && is_needed()) {
             cache.add_swarm(&swarm, &mut views, &device, &mut warnings);
         }
     }

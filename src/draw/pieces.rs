@@ -164,22 +164,21 @@ impl SwarmPieces {
         back: Vec3A,
     ) -> Self {
         let mut cut = Self::default();
-        if seen.len() > 1 {
-            cut.pieces.reserve(seen.len());
-            cut.assignments.reserve(seen.len());
+        let is_one_piece = seen.len() == 1
+            || ordering == Ordering::Solid
+            || (ordering == Ordering::ByInstance && are_level(seen, back));
+        if is_one_piece {
+            return Self::one(seen, sees_all, slots, back);
         }
+        cut.pieces.reserve(seen.len());
+        cut.assignments.reserve(seen.len());
         let members = || seen.iter().map(|instance| Member::new(instance, back));
-        match ordering {
-            _ if seen.len() == 1 => {}
-            Ordering::Solid => {}
-            Ordering::ByInstance => {
-                members().for_each(|member| cut.add_slices(&mut [member], 0.0, slots))
-            }
-            Ordering::ByParticle => {
-                let axis = span_of(seen).half_size().max_position();
-                for mut cluster in clusters_of(members().collect(), axis) {
-                    cut.add_slices(&mut cluster.members, 0.0, slots);
-                }
+        if ordering == Ordering::ByInstance {
+            members().for_each(|member| cut.add_slices(&mut [member], 0.0, slots));
+        } else {
+            let axis = span_of(seen).half_size().max_position();
+            for mut cluster in clusters_of(members().collect(), axis) {
+                cut.add_slices(&mut cluster.members, 0.0, slots);
             }
         }
         let is_tight =
@@ -215,7 +214,10 @@ impl SwarmPieces {
     pub fn whole(seen: &[&DrawnInstance], slots: u32, back: Vec3A) -> Self {
         let mut piece = Member::new(seen[0], back).piece();
         seen.iter().for_each(|instance| piece.include(instance, slots));
-        piece.key = span_of(seen).center().dot(back) + seen[0].sort_bias;
+        let depths = seen.iter().map(|instance| Member::new(instance, back).depth);
+        let (far, near) =
+            depths.fold((f32::MAX, f32::MIN), |(far, near), own| (far.min(own), near.max(own)));
+        piece.key = far.midpoint(near) + seen[0].sort_bias;
         piece.range = 0..slots;
         Self { pieces: [piece].into(), assignments: Vec::new() }
     }
@@ -275,6 +277,16 @@ impl SwarmPieces {
 /// No more particles than this are alive in some instances of a swarm with this many slots in use.
 pub(super) fn most_alive_in(instances: &[&DrawnInstance], slots: u32) -> u32 {
     instances.iter().fold(0, |sum: u32, own| sum.saturating_add(own.most_alive)).min(slots)
+}
+
+/// Whether instances have one bias, and depths that differ by less than a quarter of the size of each, as in a flat scene.
+fn are_level(instances: &[&DrawnInstance], back: Vec3A) -> bool {
+    let (mut far, mut near, mut reach) = (f32::MAX, f32::MIN, f32::MAX);
+    instances.iter().map(|instance| Member::new(instance, back)).all(|member| {
+        (far, near, reach) =
+            (far.min(member.depth), near.max(member.depth), reach.min(member.reach));
+        near - far <= 0.5 * reach && member.instance.sort_bias == instances[0].sort_bias
+    })
 }
 
 fn span_of(instances: &[&DrawnInstance]) -> Aabb3d {

@@ -19,6 +19,7 @@ use super::{
 use crate::{
     gpu::lock,
     simulation::swarm::{
+        dormancy::Awake,
         status::{SwarmStatus, WaitingForPipelines},
         view::SwarmView,
     },
@@ -46,7 +47,7 @@ pub(super) fn list_waiting_swarms(
     mut waiting: ResMut<WaitingForPipelines>,
     mut deadlines: Local<EntityHashMap<Duration>>,
     cameras: Query<DrawCamera>,
-    swarms: Query<(SwarmView, &SwarmStatus, Option<&RenderLayers>)>,
+    swarms: Query<(SwarmView, &SwarmStatus, Option<&RenderLayers>), Awake>,
 ) {
     let mut ready_variants = lock(&ready_variants.0);
     ready_variants.retain(|ready| cameras.contains(ready.camera));

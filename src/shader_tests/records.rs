@@ -17,7 +17,7 @@ use crate::gpu::{
 fn difference(shader: &'static EmbeddedShader, record: &Layout) -> Option<String> {
     let mut files = shader.with_imports();
     let own = files.pop().unwrap();
-    let text = format!("{}\nvar<private> checked_record: {};", own.source.as_str(), record.name);
+    let text = format!("{}\nvar<workgroup> checked_record: {};", own.source.as_str(), record.name);
     files.push(Arc::new(Shader::from_wgsl(text, shader.path)));
     let module = compose(&files, &[], &[]).unwrap_or_else(|error| panic!("{error}"));
     let mut globals = module.global_variables.iter().map(|(_, global)| global);

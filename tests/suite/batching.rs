@@ -160,4 +160,5 @@ fn a_kernel_that_waits_or_strays_holds_up_and_harms_its_own_swarm_alone() {
     let speeds =
         swarms.map(|swarm| rig.particles(swarm).iter().map(|one| one.velocity.x).sum::<f32>());
     assert_eq!(speeds, [0.0, 600.0, 0.0]);
+    assert_eq!(rig.take_errors().is_empty(), !Device::Native.checks_bounds());
 }

@@ -168,6 +168,8 @@ pub(crate) struct Instances {
     free: BTreeSet<u32>,
     bursts: u32,
     made: u64,
+    /// The index that was last looked up. Emitters take their turns in about the order of their instances.
+    last_found: u32,
     /// How often they were numbered anew. A tally from before that is of no use.
     pub numbering: u32,
 }
@@ -198,9 +200,18 @@ impl Instances {
         }
     }
 
+    /// As [`index_of`](Self::index_of), and quicker for owners that come in order.
+    fn find(&mut self, owner: Owner) -> Option<u32> {
+        let next = self.last_found + 1;
+        let is_next =
+            matches!(self.all.get(next as usize), Some(Some(own)) if own.placing.owner == owner);
+        self.last_found = if is_next { next } else { self.index_of(owner)? };
+        Some(self.last_found)
+    }
+
     /// The instance for some births, with its index. It is made if its owner has none.
     pub(super) fn for_births(&mut self, mut placing: Placing) -> (u32, &mut Instance) {
-        let known = self.index_of(placing.owner);
+        let known = self.find(placing.owner);
         let is_burst = matches!(placing.owner, Owner::Burst(_));
         if known.is_none() && is_burst && self.bursts >= MOST_BURSTS {
             placing.owner = Owner::Crowd;
@@ -230,7 +241,7 @@ impl Instances {
     /// Brings an emitter's instance up to date, if it has one.
     pub(super) fn update(&mut self, placing: Placing) {
         if let Some(instance) =
-            self.index_of(placing.owner).and_then(|index| self.all[index as usize].as_mut())
+            self.find(placing.owner).and_then(|index| self.all[index as usize].as_mut())
         {
             let pose = if placing.pose.translation.is_finite() {
                 placing.pose

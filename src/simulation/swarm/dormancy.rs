@@ -34,7 +34,7 @@ pub(crate) fn is_upkeep_due(swarm: Entity, frame: u64) -> bool {
 /// Marks a swarm that has no particles and nothing to make any. The swarms of its sub-emitters are dormant with it.
 #[derive(Component)]
 #[component(storage = "SparseSet", clone_behavior = Ignore)]
-pub(in crate::simulation) struct Dormant {
+pub(crate) struct Dormant {
     /// The swarm that it descends from, or itself.
     root: Entity,
     /// Its trails have a clock, which must keep running.
@@ -42,7 +42,7 @@ pub(in crate::simulation) struct Dormant {
 }
 
 /// A filter for the swarms that take part in this frame.
-pub(in crate::simulation) type Awake = Without<Dormant>;
+pub(crate) type Awake = Without<Dormant>;
 
 /// The command that wakes a swarm, with all its family.
 pub(super) fn wake(swarm: Entity) -> impl FnOnce(&mut World) {

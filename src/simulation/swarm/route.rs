@@ -1,7 +1,7 @@
 //! Finds the swarm for each emitter and burst, and makes and frees the shared ones.
 
 use bevy::{camera::visibility::RenderLayers, prelude::*};
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     component::{Swarm, name_after},
@@ -52,8 +52,18 @@ struct SharedKey {
 #[component(clone_behavior = Ignore)]
 pub(super) struct Shared {
     key: SharedKey,
+    /// The handle of its effect, as it was first given.
+    handle: Handle<Effect>,
     /// The frames since an emitter or a burst last named it, or it last had particles.
     idle_frames: u32,
+}
+
+impl Shared {
+    fn is_of(&self, effect: &Handle<Effect>) -> bool {
+        // Reading a handle's id takes a trip to memory, and most handles are clones of one.
+        matches!((&self.handle, effect), (Handle::Strong(own), Handle::Strong(other)) if Arc::ptr_eq(own, other))
+            || self.key.effect == effect.id()
+    }
 }
 
 /// The shared swarms.
@@ -97,7 +107,7 @@ impl SharedSwarms {
         let key = SharedKey { effect: effect.id(), layers: layers.clone() };
         let swarm = *self.swarms.entry(key).or_insert_with_key(|key| {
             let swarm = Swarm::new(effect.clone()).preferring_seed(self.retired, false);
-            let shared = Shared { key: key.clone(), idle_frames: 0 };
+            let shared = Shared { key: key.clone(), handle: effect.clone(), idle_frames: 0 };
             world.spawn((name_after(effect), swarm, shared, Family::shared(), layers.clone())).id()
         });
         world.get_mut::<Shared>(swarm).into_iter().for_each(|mut shared| shared.idle_frames = 0);
@@ -145,7 +155,7 @@ pub(super) fn find_unrouted(
         let is_routed = feeds.is_some_and(|&FeedsSwarm(fed)| match target {
             SwarmTarget::Entity(swarm) => *swarm == fed && swarms.contains(fed),
             SwarmTarget::Shared(effect) => shared.get_mut(fed).is_ok_and(|(_, mut shared)| {
-                let is_right = shared.key.effect == effect.id() && shared.key.layers == *layers;
+                let is_right = shared.is_of(effect) && shared.key.layers == *layers;
                 shared.idle_frames = if is_right { 0 } else { shared.idle_frames };
                 is_right
             }),

@@ -91,6 +91,15 @@ impl GpuParticles {
         self.job_on(Side::Front, build, groups)
     }
 
+    /// A job that has the records of the one that was run just before it, of whose side it makes no use.
+    pub(super) fn next_job(&self, build: Arc<Build>, groups: u32) -> Job<'_> {
+        let Some(seat) = self.storage().seat() else {
+            return self.job(build, groups);
+        };
+        let form = JobForm::InSlab { seat, build, records: Vec::new() };
+        Job { swarm: self.swarm, groups, cost: Cost::NONE, form }
+    }
+
     pub(super) fn job_on(&self, side: Side, build: Arc<Build>, groups: u32) -> Job<'_> {
         /// Room for the records of any job.
         const ENTRIES: usize = 32;
@@ -123,8 +132,7 @@ impl GpuParticles {
             dispatch = dispatch.uniform_if_used("packed_offsets", self.packed.offsets);
         }
         if side == Side::Back {
-            dispatch =
-                dispatch.bind_if_used("source", &storage.particles(Side::Front).buffer.raw());
+            dispatch = dispatch.bind("source", &storage.particles(Side::Front).buffer.raw());
         }
         bind_parts(dispatch, |part| &storage.region(part, side).buffer)
     }
@@ -137,6 +145,7 @@ impl<'a> Job<'a> {
             JobForm::Alone(dispatch) => {
                 self.form = JobForm::Alone(dispatch.uniform_if_used(name, value))
             }
+            JobForm::InSlab { ref records, .. } if records.is_empty() => {}
             JobForm::InSlab { ref mut records, .. } => _ = value.append_to(records),
         }
         self

@@ -22,7 +22,7 @@ pub(super) struct SlabJob {
     pub build: Arc<Build>,
     pub groups: u32,
     pub cost: Cost,
-    /// What takes the place of its uniforms.
+    /// What takes the place of its uniforms. With none, it has those of the job before.
     pub records: Vec<UVec4>,
 }
 
@@ -88,8 +88,7 @@ impl JobQueue {
     ) {
         let SlabJob { swarm, seat, build, groups, cost, records } = job;
         let turn = self.next_turn(seat, swarm, stage, groups);
-        // The jobs of one pass come one after another, and the later ones need some of the first one's records.
-        if !self.records[self.latest_records..].starts_with(&records) {
+        if !records.is_empty() {
             self.latest_records = self.records.len();
             self.records.extend_from_slice(&records);
         }

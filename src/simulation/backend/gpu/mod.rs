@@ -94,7 +94,7 @@ impl GpuParticles {
             attributes: AttributeLayout::default()
                 .with_all(layout.attributes(), layout)
                 .unwrap_or_default(),
-            table_entries: compiled.table_entries + 32,
+            table_entries: compiled.table_entries + 16,
             tally_words: GROUP_SIZE,
             ..default()
         };

@@ -136,25 +136,32 @@ impl GpuParticles {
             });
     }
 
-    /// Runs the prefix sums over the dead mask, and updates the counters.
-    fn count_dead(&self, compiled: &CompiledEffect, step: &Step, after: CountAfter) {
+    /// Runs the prefix sums over the dead mask, and updates the counters. `follows_job` is whether a job with the
+    /// step's `params` was run just before.
+    fn count_dead(
+        &self,
+        compiled: &CompiledEffect,
+        step: &Step,
+        after: CountAfter,
+        follows_job: bool,
+    ) {
         let params = self.params(compiled, step);
-        // With the side of the pass before, these jobs can share its records.
-        let (side, count, scan) = match after {
-            CountAfter::Advance => (Side::Back, Stage::Count, Stage::Scan),
-            CountAfter::Eviction => (Side::Front, Stage::CountEvicted, Stage::ScanEvicted),
+        let [count, scan] = match after {
+            CountAfter::Advance => [Stage::Count, Stage::Scan],
+            CountAfter::Eviction => [Stage::CountEvicted, Stage::ScanEvicted],
         };
-        self.job_on(side, self.build(COUNT_DEAD), params.pages).run(count);
+        let job = if follows_job { Self::next_job } else { Self::job };
+        job(self, self.build(COUNT_DEAD), params.pages).run(count);
         self.run_counting(
-            self.job_on(side, self.build(self.layout.scan_pages(after)), 1),
+            job(self, self.build(self.layout.scan_pages(after)), 1),
             scan,
             params,
             step,
         );
     }
 
-    fn end_pass(&mut self, compiled: &CompiledEffect, step: &Step) {
-        self.count_dead(compiled, step, CountAfter::Advance);
+    fn end_pass(&mut self, compiled: &CompiledEffect, step: &Step, follows_job: bool) {
+        self.count_dead(compiled, step, CountAfter::Advance, follows_job);
         self.unpack_feedback(step);
         let storage = self.storage_mut();
         (storage.front, storage.is_tallied) = (storage.front ^ 1, false);
@@ -292,7 +299,7 @@ impl Stepper for GpuParticles {
             compiled,
             step,
         );
-        self.end_pass(compiled, step);
+        self.end_pass(compiled, step, false);
         Ok(())
     }
 
@@ -316,7 +323,7 @@ impl Stepper for GpuParticles {
             let job = self.job(self.build(self.layout.evict()), self.bound().div_ceil(GROUP_SIZE));
             self.run_counting(job, Stage::Evict, params, step);
         }
-        self.count_dead(compiled, step, CountAfter::Eviction);
+        self.count_dead(compiled, step, CountAfter::Eviction, false);
         self.has_gaps = true;
         Ok(())
     }
@@ -349,7 +356,7 @@ impl Stepper for GpuParticles {
         self.pack_bindings(step, variant.is_general)?;
         let trail_point = self.frame.advance_trails(compiled, step);
         self.run_motion(Motion::advance(variant, items, trail_point), compiled, step);
-        self.end_pass(compiled, step);
+        self.end_pass(compiled, step, items > 0);
         Ok(())
     }
 

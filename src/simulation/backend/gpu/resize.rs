@@ -98,7 +98,7 @@ impl GpuParticles {
         let old = &storage.sizes;
         let effect_entries = compiled.table_entries;
         let spare_entries = old.table_entries.saturating_sub(effect_entries);
-        let table_entries = effect_entries + resized(spare_entries, input.entries.len() as u32, 32);
+        let table_entries = effect_entries + resized(spare_entries, input.entries.len() as u32, 8);
         let tally_words =
             resized(old.tally_words, input.instances * Tally::WORDS as u32, GROUP_SIZE);
         let attributes =
