@@ -41,6 +41,11 @@ pub(crate) struct Timeline {
     surplus: f64,
 }
 
+/// Whether an effect makes particles steadily, over time or over distance.
+fn has_rate(effect: &Effect) -> bool {
+    effect.rate.0 != 0.0 || effect.rate_over_distance.0 != 0.0
+}
+
 impl Timeline {
     pub fn is_new(&self) -> bool {
         self.time == 0.0
@@ -48,13 +53,12 @@ impl Timeline {
 
     /// Whether it will ever be over.
     pub fn has_end(effect: &Effect) -> bool {
-        let has_rate = effect.rate.0 != 0.0 || effect.rate_over_distance.0 != 0.0;
-        !effect.cycle.loops && (!has_rate || effect.cycle.seconds.is_finite())
+        !effect.cycle.loops && (!has_rate(effect) || effect.cycle.seconds.is_finite())
     }
 
     /// Whether an emitter of this effect makes particles at all.
     pub fn has_births(effect: &Effect) -> bool {
-        effect.rate.0 != 0.0 || effect.rate_over_distance.0 != 0.0 || !effect.pulses.is_empty()
+        has_rate(effect) || !effect.pulses.is_empty()
     }
 
     /// Whether it will make no more particles.
@@ -64,9 +68,7 @@ impl Timeline {
         let last_pulse = effect.pulses.iter().map(|pulse| {
             f64::from(pulse.at) + f64::from(pulse.times - 1) * f64::from(pulse.interval)
         });
-        let is_spent = effect.rate.0 == 0.0
-            && effect.rate_over_distance.0 == 0.0
-            && last_pulse.fold(0.0, f64::max) < within - SLACK;
+        let is_spent = !has_rate(effect) && last_pulse.fold(0.0, f64::max) < within - SLACK;
         !cycle.loops && (is_spent || within >= f64::from(cycle.seconds) - SLACK)
     }
 

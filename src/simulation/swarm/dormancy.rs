@@ -137,19 +137,19 @@ pub(super) struct Activity {
     status: &'static SwarmStatus,
     current: &'static CurrentState,
     preparation: &'static Preparation,
-
     family: &'static Family,
 }
 
 impl ActivityItem<'_, '_> {
     fn may_be_dormant(&self) -> bool {
         self.current.0.as_ref().is_some_and(|state| {
+            // A budget is adjusted in every frame.
+            let has_budget = state.compiled.effect.time_budget.is_some();
             state.is_idle
                 && *self.status == SwarmStatus::Running
                 && state.reads.has_stats_of(state.last_change)
                 && self.preparation.is_settled()
-                // A budget is adjusted in every frame.
-&& state.compiled.effect.time_budget.is_none()
+                && !has_budget
         })
     }
 }
