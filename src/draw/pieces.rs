@@ -298,6 +298,37 @@ mod tests {
     use super::*;
     use crate::simulation::emit::instances::Owner;
 
+    fn instance(index: u32, bounds: Aabb3d) -> DrawnInstance {
+        DrawnInstance {
+            index,
+            owner: Owner::Crowd,
+            order: index.into(),
+            most_alive: 8,
+            sort_bias: 0.0,
+            position: bounds.center(),
+            core: bounds,
+            bounds,
+            is_certain: true,
+        }
+    }
+
+    #[test]
+    fn additive_instances_share_a_place_only_while_each_holds_the_middles_of_all() {
+        let keys = |depth: f32, radius: f32, sort_bias: f32| {
+            let first = instance(0, Aabb3d::new(Vec3::ZERO, Vec3::ONE));
+            let bounds = Aabb3d::new(Vec3::new(50.0, 0.0, depth), Vec3::splat(radius));
+            let second = DrawnInstance { sort_bias, ..instance(1, bounds) };
+            let cut =
+                SwarmPieces::new(&[&first, &second], true, 16, Ordering::ByInstance, Vec3A::Z);
+            cut.pieces.iter().map(|piece| piece.key).collect::<Vec<_>>()
+        };
+        assert_eq!(keys(0.0, 0.0, 0.0), [0.0]);
+        assert_eq!(keys(0.5, 1.0, 0.0), [0.25]);
+        assert_eq!(keys(0.75, 1.0, 0.0), [0.0, 0.75]);
+        assert_eq!(keys(0.5, 0.25, 0.0), [0.0, 0.5]);
+        assert_eq!(keys(0.0, 1.0, 0.125), [0.0, 0.125]);
+    }
+
     #[test]
     fn particles_that_can_meet_are_in_order_and_each_piece_is_near_its_own() {
         let mut random = fastrand::Rng::with_seed(1);
@@ -307,18 +338,7 @@ mod tests {
             let instances: Vec<_> = (0..30)
                 .map(|index| {
                     let bounds = Aabb3d::new(vector() * (2 + round / 10) as f32, vector().abs());
-                    let (owner, position, order) = (Owner::Crowd, bounds.center(), index.into());
-                    DrawnInstance {
-                        index,
-                        owner,
-                        order,
-                        most_alive: 8,
-                        sort_bias: 0.0,
-                        position,
-                        core: bounds,
-                        bounds,
-                        is_certain: true,
-                    }
+                    instance(index, bounds)
                 })
                 .collect();
             let seen: Vec<_> = instances.iter().collect();

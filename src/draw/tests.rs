@@ -2,7 +2,7 @@
 
 use bevy::{prelude::*, render::RenderApp};
 
-use super::queue::Draws;
+use super::{list::DrawList, queue::Draws};
 use crate::{
     prelude::*,
     rig::{Device, Rig},
@@ -62,12 +62,70 @@ fn a_thousand_like_swarms_take_the_commands_of_ten_and_idle_ones_none() {
     assert_eq!(rig.stats(swarm).step, 30);
 }
 
-#[test]
-fn instances_out_of_view_are_not_drawn() {
-    let mut rig = counting_rig();
-    let effect = rig.effect(Effect::new(64).with(Pulse::of(64)).with(Blend::Alpha));
-    (0..100).for_each(|index| _ = rig.place(&effect, Vec3::X * 30.0 * index as f32));
+/// Places an effect 20 times, of which two are in view, and moves it in each of five steps. Returns how many particles
+/// the vertex stage is then given.
+fn drawn_of_a_row(rig: &mut Rig, effect: Effect) -> usize {
+    let effect = rig.effect(effect);
+    let row: Vec<_> =
+        (0..20).map(|index| rig.place(&effect, Vec3::X * 30.0 * index as f32)).collect();
     rig.settle_all();
+    for _ in 0..5 {
+        row.iter().for_each(|&own| rig.get_mut::<Transform>(own).rotate_z(0.1));
+        rig.step(1);
+    }
+    let (drawn, swarm) = (work_of(rig).2, rig.swarm_fed_by(row[0]));
+    row.into_iter().chain([swarm]).for_each(|entity| _ = rig.world().despawn(entity));
+    drawn
+}
+
+#[test]
+fn instances_out_of_view_are_not_drawn_unless_they_may_be_anywhere() {
+    let mut rig = counting_rig();
+    let smoke = Effect::new(64).with(Rate(3_840.0)).with(Blend::Alpha);
+    let mut with_statement = |statement: &str| {
+        let text = format!(
+            "#import bevy_motes::behaviour::Particle\nfn update(p: ptr<function, Particle>) {{ {statement} }}"
+        );
+        smoke.clone().with(Behaviour::new(rig.add(Shader::from_wgsl(text, "own.wgsl"))))
+    };
+    let [steered, placed] =
+        ["(*p).velocity.y = 1.0;", "(*p).position.y = 1.0;"].map(&mut with_statement);
+    let cases = [(smoke.clone(), 2), (smoke.with(Space::Local), 2), (steered, 2), (placed, 20)];
+    for (index, (effect, instances)) in cases.into_iter().enumerate() {
+        assert_eq!(drawn_of_a_row(&mut rig, effect), instances * 64, "case {index}");
+    }
+}
+
+#[test]
+fn a_sub_emitter_has_room_for_each_event_once() {
+    let mut rig = counting_rig();
+    let sparks = rig.effect(Effect::new(10_000).with(Lifetime::seconds(0.01)));
+    let effect = Effect::new(32).with(Pulse::of(32)).with(Invisible);
+    let on_birth = effect.clone().with(SubEmitter::on_birth(sparks.clone(), 10));
+    assert_eq!(drawn_of_a_row(&mut rig, on_birth), 0);
+
+    let effect = rig.effect(effect.with(SubEmitter::on_death(sparks, 10)));
+    rig.place(&effect, Vec3::ZERO);
+    rig.settle_all();
+    rig.run(0.5, 15, |_, _| {});
+    assert_eq!(work_of(&rig).2, 320);
+}
+
+#[test]
+fn depth_is_copied_only_while_soft_particles_are_in_view() {
+    let mut rig = counting_rig();
+    let copies_depth = |rig: &mut Rig| {
+        rig.frames(3);
+        rig.world().resource::<DrawList>().cameras.values().any(|list| list.copies_depth)
+    };
+    let swarm = rig.swarm(Effect::new(1).with(SoftEdges(1.0)));
+    rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * 500.0));
     rig.step(1);
-    assert_eq!(work_of(&rig).2, 2 * 64);
+    assert!(!copies_depth(&mut rig));
+    let swarm = rig.swarm(Effect::new(1).with(SoftEdges(1.0)).with(Lifetime::seconds(0.04)));
+    rig.world().trigger(Burst::new(swarm, 1));
+    rig.step(1);
+    assert!(copies_depth(&mut rig));
+    rig.step(3);
+    assert!(!copies_depth(&mut rig));
 }

@@ -304,14 +304,6 @@ impl Effect {
         self.has_tree() || self.has_neighbour_forces() || self.neighbour_radius().is_some()
     }
 
-    /// Whether its emitters all make pulses again and again. In a full swarm, one of them could take the room that
-    /// another is about to need each time, so each is held to a share.
-    pub(crate) fn rations_pulses(&self) -> bool {
-        self.pulses.iter().any(|pulse| self.cycle.loops || pulse.times > 1)
-            && self.rate_over_distance.0 == 0.0
-            && self.when_full != WhenFull::Recycle
-    }
-
     pub(crate) fn has_tree(&self) -> bool {
         self.octree.is_some() || self.mutual_gravity.is_some()
     }

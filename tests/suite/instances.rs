@@ -23,7 +23,7 @@ fn row_of<const N: usize>(rig: &mut Rig, effect: &Handle<Effect>) -> (Entity, [E
 }
 
 /// How many particles are at each of those places.
-fn counts<const N: usize>(rig: &mut Rig, swarm: Entity) -> [u32; N] {
+pub fn counts<const N: usize>(rig: &mut Rig, swarm: Entity) -> [u32; N] {
     let mut counts = [0; N];
     rig.particles(swarm)
         .iter()
@@ -63,23 +63,6 @@ fn a_greedy_instance_stops_at_the_capacity_and_takes_nothing_from_the_others() {
         assert_eq!((stats.alive, stats.dropped, stats.capacity), (122, 20 + 950, 250));
         let child = rig.get::<Children>(swarm)[0];
         assert_eq!(counts(rig, child), [30, 70, 30, 70, 6]);
-    });
-}
-
-#[test]
-fn a_full_swarm_is_shared_among_pulses_that_are_out_of_phase() {
-    everywhere(|rig| {
-        let puffs = Effect::new(100).with(Pulse::of(50)).with(Cycle::looping(0.25));
-        let swarm = rig.swarm(puffs.with(Lifetime::seconds(0.245)));
-        for (index, rate) in [1.0, 1.0, 1.0, 2.0].into_iter().enumerate() {
-            rig.spawn((
-                Emitter::new(swarm).with_rate(rate),
-                Transform::from_xyz(100.0 * index as f32, 0.0, 0.0),
-            ));
-            rig.step(2);
-        }
-        rig.step(45);
-        assert_eq!(counts(rig, swarm), [20, 20, 20, 40]);
     });
 }
 
@@ -317,18 +300,82 @@ fn swarms_of_one_effect_differ_unless_their_seeds_are_given() {
     let mut rig = Rig::new(Device::NoRenderer);
     let effect = rig.effect(Effect::new(4).with(Shape::sphere(1.0)));
     let new = || Swarm::new(effect.clone());
-    let swarms =
-        [new(), new(), new().with_seed(1), new().with_seed(1)].map(|swarm| rig.spawn(swarm));
-    let clone = rig.world().entity_mut(swarms[0]).clone_and_spawn();
+    // The first has the seed 0 until the last two are given it.
+    let first = rig.spawn(new());
+    rig.frames(10);
+    let [second, one, other] =
+        [new(), new().with_seed(0), new().with_seed(0)].map(|swarm| rig.spawn(swarm));
+    let clone = rig.world().entity_mut(first).clone_and_spawn();
     let keeper = rig.spawn(Emitter::new(&effect));
     let shared = rig.swarm_fed_by(keeper);
-    let all = [swarms[0], swarms[1], clone, shared, swarms[2], swarms[3]];
+    let all = [first, second, clone, shared, one, other];
     all.iter().for_each(|&swarm| rig.world().trigger(Burst::new(swarm, 1)));
     rig.step(1);
     let places =
         all.map(|swarm| rig.particles(swarm)[0]).map(|ParticleState { position, .. }| position);
     assert!((0..5).all(|index| !places[..index].contains(&places[index])), "{places:?}");
     assert_eq!(places[4], places[5]);
+}
+
+#[test]
+fn the_sub_emitters_of_two_swarms_differ_too() {
+    let mut rig = Rig::new(Device::NoRenderer);
+    let sparks = rig.effect(Effect::new(4).with(Shape::sphere(1.0)));
+    let effect = rig.effect(Effect::new(4).with(SubEmitter::on_birth(sparks, 1)));
+    let swarms = [None, None, Some(7), Some(7)].map(|seed| {
+        let swarm = Swarm::new(effect.clone());
+        rig.spawn(seed.into_iter().fold(swarm, Swarm::with_seed))
+    });
+    rig.settle_all();
+    swarms.iter().for_each(|&swarm| rig.world().trigger(Burst::new(swarm, 1)));
+    rig.step(1);
+    let [a, b, c, d] = swarms.map(|swarm| {
+        let child = rig.get::<Children>(swarm)[0];
+        rig.particles(child)[0].position
+    });
+    assert!(a != b && a != c && b != c && c == d, "{a} {b} {c} {d}");
+}
+
+/// The memory of a sub-emitter's swarm is sized before its events are known, so too low a bound would lose some.
+#[test]
+fn every_event_finds_room_at_any_frame_rate() {
+    on_both_backends(|rig| {
+        let mut random = fastrand::Rng::with_seed(1);
+        rig.spawn((
+            ParticleCollider::from(InfinitePlane3d::new(Vec3::Y)),
+            Transform::from_xyz(0.0, -1.0, 0.0),
+        ));
+        let dust = rig.effect(Effect::new(1 << 16).with(Lifetime::seconds(0.03)));
+        let sparks = Effect::new(1 << 16).with(Lifetime::seconds(0.03));
+        let sparks = rig.effect(sparks.with(SubEmitter::on_death(dust, 2)));
+        let rain = Effect::new(1_000)
+            .with(Launch::velocity(Vec3::Y * -12.0))
+            .with(Collision::die())
+            .with(SubEmitter::on_birth(sparks.clone(), 3))
+            .with(SubEmitter::on_collision(sparks.clone(), 4))
+            .with(SubEmitter::on_death(sparks, 5));
+        let rain = rig.effect(rain);
+        let keeper = rig.spawn(Emitter::new(&rain));
+        let swarm = rig.swarm_fed_by(keeper);
+        let mut drops = 0;
+        for fps in [15, 144] {
+            rig.run(0.3, fps, |rig, _| {
+                if random.u32(..fps) < 10 {
+                    let count = random.u32(100..400);
+                    rig.world().trigger(Burst::new(&rain, count).at(Vec3::Y * random.f32()));
+                    drops += u64::from(count);
+                }
+            });
+        }
+        rig.step(16);
+        let children = rig.get::<Children>(swarm).to_vec();
+        for (child, count) in children.into_iter().zip([3, 4, 5]) {
+            let grandchild = rig.get::<Children>(child)[0];
+            let spawned = [child, grandchild].map(|swarm| rig.stats(swarm).spawned);
+            assert!(drops > 500);
+            assert_eq!(spawned, [drops * count, drops * count * 2]);
+        }
+    });
 }
 
 #[test]

@@ -39,6 +39,7 @@ mod placing;
 mod point_files;
 mod primitives;
 mod queries;
+mod rationing;
 mod readback;
 mod scene;
 mod shapes;

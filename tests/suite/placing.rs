@@ -5,7 +5,7 @@ use bevy_motes::prelude::*;
 
 use crate::{
     picture::{PIXELS, Picture, SIDE, texture},
-    rig::{Device, Rig, everywhere},
+    rig::{Device, Rig, everywhere, on_both_backends},
 };
 
 /// Squares that cover half of what is behind them.
@@ -102,6 +102,35 @@ fn an_instance_in_local_space_takes_its_place_along_at_once() {
         Picture::of(rig, camera).assert_at(0.0, 0.0, stacked([BLUE, RED]));
         let [picture] = rig.pictures_of_step([camera]).map(Picture::new);
         picture.assert_at(0.0, 0.0, stacked([BLUE, RED]));
+    });
+}
+
+/// Its bounds come back from poses that it has long left, and in which it was out of view.
+#[test]
+fn an_instance_in_local_space_is_seen_in_the_frame_in_which_it_swings_into_view() {
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+
+        let blade = veils(rig, 1, 1.0).with(Pulse::of(1)).with(Space::Local);
+        let blade = rig.effect(blade.with(Launch::velocity(Vec3::X * 600.0)).with(Drag(20.0)));
+        let pose = |x, degrees: f32| {
+            Transform::from_xyz(x, 0.0, 0.0)
+                .with_rotation(Quat::from_rotation_z(degrees.to_radians()))
+        };
+        let sword = rig.spawn((Emitter::new(&blade).with_tint(RED), pose(500.0, 30.0)));
+        rig.settle_all();
+        // The particle comes to rest 30 along the emitter's X.
+        for step in 0..40 {
+            rig.insert(sword, pose(-500.0 + step as f32, 17.0 * step as f32));
+            rig.step(1);
+        }
+        assert_eq!(Picture::of(rig, camera).total().x, 0.0);
+        rig.insert(sword, pose(31.0, 180.0));
+        Picture::of(rig, camera).assert_at(1.0, 0.0, stacked([RED]));
+        rig.step(1);
+        rig.insert(sword, pose(-31.0, 0.0));
+        let [picture] = rig.pictures_of_step([camera]).map(Picture::new);
+        picture.assert_at(-1.0, 0.0, stacked([RED]));
     });
 }
 
@@ -243,6 +272,37 @@ fn thousands_of_particles_of_many_instances_are_in_order() {
                 );
             }
             [keeper, swarm].into_iter().for_each(|entity| _ = rig.world().despawn(entity));
+        }
+    });
+}
+
+/// Pieces may pass each other to share a draw, which must not show. Each pixel is blended by brute force.
+#[test]
+fn effects_with_different_blends_and_textures_are_in_order_wherever_they_meet() {
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let mut random = fastrand::Rng::with_seed(2);
+        let effects = [Blend::Alpha, Blend::Alpha, Blend::Additive].map(|blend| {
+            let effect = veils(rig, 1, 1.0).with(blend);
+            (rig.effect(effect), blend)
+        });
+        let mut layers = Vec::new();
+        for z in 0..60 {
+            let (effect, blend) = &effects[random.usize(..3)];
+            let [x, y] = [(); 2].map(|()| random.i32(-7..=7) as f32 / 2.0);
+            let tint = Vec3::new(random.f32(), random.f32(), random.f32()) * 0.4;
+            burst(rig, effect, [x, y, z as f32], LinearRgba::from_vec3(tint));
+            layers.push((Vec2::new(x, y), *blend, tint));
+        }
+        rig.settle_all();
+        rig.step(1);
+        for (at, light) in Picture::of(rig, camera).pixels() {
+            let covering =
+                layers.iter().filter(|(middle, ..)| (*middle - at).abs().max_element() < 0.5);
+            let expected = covering.fold(Vec3::ZERO, |behind, &(_, blend, tint)| {
+                0.5 * tint + behind * if blend == Blend::Additive { 1.0 } else { 0.5 }
+            });
+            assert!(light.abs_diff_eq(expected, 0.012), "{light} at {at}, not {expected}");
         }
     });
 }

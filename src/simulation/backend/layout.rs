@@ -62,7 +62,7 @@ impl ParticleLayout {
         let hooks = compiled.hooks.as_deref();
         Self {
             has_spawn_poses: plain.has_spawn_poses
-                || hooks.is_some_and(|hooks| hooks.uses_origin)
+                || hooks.is_some_and(|hooks| hooks.uses.origin)
                 || compiled.twin.is_some(),
             custom: hooks.map_or(
                 CustomAttributes { channels: compiled.twin_words as u32, hash: 0 },

@@ -77,7 +77,8 @@ impl StepParams {
             holds_survivors: step.holds_survivors.into(),
             limit: frame.limit,
             points_instance: frame.points_instance,
-            padding: UVec2::ZERO,
+            ration: births.ration.map_or(NONE, |entry| frame.first_entry + entry),
+            padding: 0,
         }
     }
 }

@@ -66,9 +66,9 @@ impl Step<'_> {
         self.births.requested + self.events.map_or(0, |events| events.most)
     }
 
-    /// Whether its births must be checked against the room of each instance.
+    /// Whether its births must be checked against the room of each instance, or rationed.
     pub fn needs_admitting(&self) -> bool {
-        self.births.may_overflow && self.most_births() > 0
+        (self.births.may_overflow || self.births.ration.is_some()) && self.most_births() > 0
     }
 
     pub fn substep_dt(&self) -> f32 {

@@ -49,6 +49,13 @@ struct Counters {
     admitted: u32,
     // If not 0, some particle has found no room.
     was_full: u32,
+    // How many of the rationed particles would be alive if none had been dropped. See `ration.rs`.
+    demand: f32,
+    // The most that this was in a step that was short of room, in one window of time and in the one before.
+    peak_demand: f32,
+    earlier_peak: f32,
+    // The number of that window.
+    window: u32,
     // The words of an `Extent` around the living.
     bounds: array<u32, BOUNDS_WORDS>,
     // What the pass in progress has found so far. `update_counters` moves these into the fields above.

@@ -12,6 +12,7 @@ pub(crate) mod packing;
 pub(crate) mod params;
 pub(crate) mod particle;
 pub(crate) mod place;
+pub(crate) mod ration;
 pub(crate) mod scene;
 pub(crate) mod spawn;
 pub(crate) mod tally;

@@ -75,7 +75,8 @@ pub(crate) struct StepParams {
     pub holds_survivors: u32,
     pub limit: u32,
     pub points_instance: u32,
-    pub padding: UVec2,
+    pub ration: u32,
+    pub padding: u32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable, ShaderType, Reflect)]

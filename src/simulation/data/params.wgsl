@@ -56,7 +56,7 @@ struct StepParams {
     instance_capacity: u32,
     // All indices of instances are below this.
     instances: u32,
-    // The instance that has no capacity of its own, or NONE. 
+    // The instance that has no capacity of its own, or NONE.
     crowd_instance: u32,
     // The first entry of the instances if any is not awake, or else NONE.
     first_activity: u32,
@@ -70,7 +70,9 @@ struct StepParams {
     limit: u32,
     // The instance of the points, in a pass that adds some.
     points_instance: u32,
-    padding: vec2<u32>,
+    // The entry of the step's `Ration` in the tables, or NONE.
+    ration: u32,
+    padding: u32,
 }
 
 // What only the general kernel reads.

@@ -50,8 +50,8 @@ pub(crate) struct Spawn {
     pub instance: u32,
     /// How many there are.
     pub count: u32,
-    /// The most particles that their instance may have once its swarm has been full, or `NONE`.
-    pub share: u32,
+    /// If they are [rationed](super::ration), how many there were before any were cut. Otherwise 0.
+    pub rationed: u32,
     #[reflect(ignore)]
     pub padding: [u32; 2],
 }

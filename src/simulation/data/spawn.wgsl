@@ -15,7 +15,7 @@ struct Spawn {
     tint: vec3<u32>,
     instance: u32,
     count: u32,
-    share: u32,
+    rationed: u32,
 }
 
 struct ShapeTriangle {

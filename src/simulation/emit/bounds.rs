@@ -24,6 +24,14 @@ fn padded(Aabb3d { min, max }: Aabb3d, by: Vec3A) -> Aabb3d {
     Aabb3d { min: min - by, max: max + by }
 }
 
+pub(super) fn moved(bounds: Aabb3d, motion: Option<Isometry3d>) -> Aabb3d {
+    motion.map_or(bounds, |motion| {
+        let centre = motion * bounds.center();
+        let half_size = Mat3A::from_quat(motion.rotation).abs() * bounds.half_size();
+        padded(Aabb3d { min: centre, max: centre }, half_size)
+    })
+}
+
 /// Grows a box along the axes that an effect's particles can move along.
 fn grown(bounds: Aabb3d, by: f32, compiled: &CompiledEffect) -> Aabb3d {
     padded(bounds, Vec3A::new(by, by, if compiled.effect.planar.is_some() { 0.0 } else { by }))
@@ -37,7 +45,12 @@ impl MovingBounds {
         Self { bounds: grown(self.bounds, 2.0 * speed * since, compiled), speed, time }
     }
 
-    fn merge(self, other: Self) -> Self {
+    /// The same particles after a rigid motion.
+    pub(super) fn moved(self, motion: Option<Isometry3d>) -> Self {
+        Self { bounds: moved(self.bounds, motion), ..self }
+    }
+
+    pub(super) fn merge(self, other: Self) -> Self {
         Self {
             bounds: self.bounds.merge(&other.bounds),
             speed: self.speed.max(other.speed),
@@ -74,12 +87,46 @@ impl BirthSite {
     }
 }
 
+/// An upper bound on the births of one version.
+#[derive(Clone, Copy)]
+pub(super) struct NewParticles {
+    pub count: u32,
+    /// So many more may be born in it or in any later one, as when particles that are alive already die and set off a
+    /// sub-emitter. They are among the `count` or the `pending` of the version before.
+    pub pending: u32,
+}
+
+impl NewParticles {
+    pub fn now(count: u32) -> Self {
+        Self { count, pending: 0 }
+    }
+
+    pub fn times(self, factor: u32) -> Self {
+        Self {
+            count: self.count.saturating_mul(factor),
+            pending: self.pending.saturating_mul(factor),
+        }
+    }
+
+    pub fn total(self) -> u32 {
+        self.count.saturating_add(self.pending)
+    }
+}
+
 /// Some particles of one version: those that were tallied in it, or those that asked to be born in it.
 #[derive(Clone, Copy, Default)]
 struct Cohort {
     version: u64,
     count: u32,
+    /// See [`NewParticles::pending`].
+    pending: u32,
     bounds: Option<MovingBounds>,
+}
+
+/// The most particles in some cohorts that follow one another.
+fn most_in<'a>(mut cohorts: impl Iterator<Item = &'a Cohort>) -> u32 {
+    let first = cohorts.next().map_or(0, |first| first.count.saturating_add(first.pending));
+    cohorts.fold(first, |sum, later| sum.saturating_add(later.count))
 }
 
 #[derive(Default)]
@@ -96,15 +143,21 @@ pub(crate) struct InstanceBounds {
 }
 
 impl InstanceBounds {
-    /// Takes in the tally of some version of the particles.
-    pub(super) fn measure(&mut self, version: u64, time: f64, tally: &Tally) {
+    /// Takes in the tally of some version of the particles, whose box is first moved by `motion`.
+    pub(super) fn measure(
+        &mut self,
+        version: u64,
+        time: f64,
+        tally: &Tally,
+        motion: Option<Isometry3d>,
+    ) {
         if version >= self.measured.version {
             let bounds = tally.bounds().map(|bounds| MovingBounds {
-                bounds,
+                bounds: moved(bounds, motion),
                 speed: tally.top_speed(),
                 time,
             });
-            self.measured = Cohort { version, count: tally.alive, bounds };
+            self.measured = Cohort { version, count: tally.alive, pending: 0, bounds };
             self.births.retain(|born| born.version > version);
             self.invalid_since.take_if(|invalid| *invalid <= version);
         }
@@ -116,28 +169,45 @@ impl InstanceBounds {
     }
 
     /// If not, there may be particles outside its bounds, and it must not be culled.
-    pub(super) fn is_certain(&self) -> bool {
+    pub fn is_certain(&self) -> bool {
         self.invalid_since.is_none()
     }
 
-    /// Whether the tally of this version, or of a later one, has come back.
-    pub(super) fn is_measured_since(&self, version: u64) -> bool {
-        self.measured.version >= version
+    /// The top speed in the last tally, if that found any particles.
+    pub(super) fn measured_speed(&self) -> Option<f32> {
+        self.measured.bounds.map(|bounds| bounds.speed)
     }
 
-    pub(super) fn add_births(&mut self, version: u64, count: u32, bounds: Option<MovingBounds>) {
+    pub(super) fn add_births(
+        &mut self,
+        version: u64,
+        new: NewParticles,
+        bounds: Option<MovingBounds>,
+    ) {
         match self.births.last_mut() {
             Some(last) if last.version >= version => {
-                last.count = last.count.saturating_add(count);
+                last.count = last.count.saturating_add(new.total());
                 last.bounds = last.bounds.into_iter().chain(bounds).reduce(MovingBounds::merge);
             }
-            _ => self.births.push(Cohort { version, count, bounds }),
+            _ => {
+                self.births.push(Cohort { version, count: new.count, pending: new.pending, bounds })
+            }
         }
     }
 
     /// No more than this many would be alive if all births had found room.
     pub(super) fn most_alive(&self) -> u32 {
-        self.births.iter().fold(self.measured.count, |sum, born| sum.saturating_add(born.count))
+        self.measured.count.saturating_add(most_in(self.births.iter()))
+    }
+
+    /// The same for an earlier version, which is not before that of the last tally.
+    pub(super) fn most_alive_in(&self, version: u64) -> u32 {
+        let births = self.births.iter().filter(|born| born.version <= version);
+        self.measured.count.saturating_add(most_in(births))
+    }
+
+    pub(super) fn most_born_after(&self, version: u64) -> u32 {
+        most_in(self.births.iter().filter(|born| born.version > version))
     }
 
     fn known(&self) -> impl Iterator<Item = MovingBounds> {
@@ -145,12 +215,12 @@ impl InstanceBounds {
     }
 
     /// Where the particles can be at `time`.
-    pub fn at(&self, compiled: &CompiledEffect, time: f64) -> Option<MovingBounds> {
+    pub(super) fn at(&self, compiled: &CompiledEffect, time: f64) -> Option<MovingBounds> {
         self.known().map(|own| own.at(time, compiled)).reduce(MovingBounds::merge)
     }
 
     /// Where the particles were last known to be, with no allowance for their motion since.
-    pub fn last_known(&self) -> Option<Aabb3d> {
+    pub(super) fn last_known(&self) -> Option<Aabb3d> {
         self.known().map(|own| own.bounds).reduce(|one, other| one.merge(&other))
     }
 

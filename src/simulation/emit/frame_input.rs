@@ -4,13 +4,18 @@ use bevy::{math::bounding::Aabb3d, prelude::*};
 use smallvec::SmallVec;
 
 use super::{
-    bounds::{BirthSite, MovingBounds},
+    bounds::{BirthSite, NewParticles},
     burst::QueuedBurst,
     instances::{InstanceStyle, Instances, Owner, Placing},
+    parent::ParentFrame,
     requests::{ActiveEmitter, Requests, SpawnRequest, thin_alike},
+    round::PulseRound,
 };
 use crate::{
-    effect::{Effect, emission::Space},
+    effect::{
+        Effect,
+        emission::{Space, WhenFull},
+    },
     gpu::record::Record,
     simulation::{
         compiled::effect::CompiledEffect,
@@ -30,6 +35,8 @@ pub(crate) struct Births {
     pub spawn_count: u32,
     /// Some instance may have no room for all that it asks for.
     pub may_overflow: bool,
+    /// The entry of its [`Ration`](crate::simulation::data::ration::Ration), if it has one.
+    pub ration: Option<u32>,
     /// The entry of the instances, if particles in local space must move to keep up with them.
     pub moved_instances: Option<u32>,
     /// The most steps that a newborn has lived when this step ends, which is more than 1 if it is pre-warmed.
@@ -46,6 +53,7 @@ impl Default for Births {
             first_spawn: 0,
             spawn_count: 0,
             may_overflow: false,
+            ration: None,
             moved_instances: None,
             most_steps: 1.0,
             catch_up: Vec::new(),
@@ -86,17 +94,8 @@ pub(crate) struct FrameInput {
     pub has_spawns: bool,
     /// Whether any burst has a tint or size of its own.
     pub has_spawn_tints: bool,
-}
-
-/// An instance of a parent swarm, as the swarm of a sub-emitter sees it in one frame.
-pub(crate) struct ParentInstance {
-    pub index: u32,
-    pub placing: Placing,
-    /// The most particles that its events ask for in one step.
-    pub most_births: u32,
-    /// Where its particles are, and so where its events are.
-    pub bounds: Option<MovingBounds>,
-    pub has_certain_bounds: bool,
+    /// The round of its emitters' pulses or of its parent's, if they repeat.
+    pub round: Option<PulseRound>,
 }
 
 /// What a swarm has been asked for lately, from which [`FrameInput::expected_particles`] follows.
@@ -107,6 +106,8 @@ pub(crate) struct Demand {
     last_birth: f64,
     /// How many emitters and bursts have ever started.
     newcomers: u32,
+    /// The version of the parent's particles after the last steps whose events were allowed for.
+    pub(super) parent_version: u64,
 }
 
 impl Demand {
@@ -150,7 +151,7 @@ impl EmitFrame<'_> {
         mut self,
         bursts: &[QueuedBurst],
         emitters: &mut [ActiveEmitter],
-        parents: &[ParentInstance],
+        parent: &ParentFrame,
     ) -> FrameInput {
         let spawns = self.steps.len() * emitters.len() + bursts.len();
         let mut input = FrameInput {
@@ -159,6 +160,14 @@ impl EmitFrame<'_> {
         };
         let effect = &self.compiled.effect;
         let is_local = effect.space == Space::Local;
+        let factors = emitters.iter().filter_map(|emitter| emitter.running_factor(effect));
+        input.round = parent.round.or_else(|| PulseRound::of_all(effect, factors));
+        // Emitters that all fit when they are full take nothing from each other.
+        let rationing = input.round.filter(|round| {
+            effect.capacity.saturating_mul(round.emitters) > self.limit
+                && effect.when_full != WhenFull::Recycle
+        });
+        let events_may_overflow = !self.steps.is_empty() && self.expect_events(parent);
         for (index, step) in self.steps.iter().enumerate() {
             let (version, time) =
                 (self.version + 1 + index as u64, self.time + index as f64 * self.dt);
@@ -167,7 +176,7 @@ impl EmitFrame<'_> {
                 input.has_spawn_tints |= burst.burst.style() != InstanceStyle::PLAIN;
                 requests.add_burst(burst);
             }
-            requests.ration(effect, emitters, self.limit);
+
             for emitter in emitters.iter_mut() {
                 let poses @ [_, pose] = emitter.state.poses.step(step.end);
                 if is_local {
@@ -179,13 +188,13 @@ impl EmitFrame<'_> {
             self.demand.newcomers = self.demand.newcomers.saturating_add(requests.newcomers);
             let passes = requests.catch_up.into_iter().filter(|pass| !pass.is_empty());
             let catch_up = passes
-                .map(|pass| self.write_spawns(pass, version, time - self.dt, &mut input))
+                .map(|pass| self.write_spawns(pass, version, time - self.dt, rationing, &mut input))
                 .collect();
             let mut births = Births {
                 catch_up,
-                ..self.write_spawns(requests.of_step, version, time, &mut input)
+                ..self.write_spawns(requests.of_step, version, time, rationing, &mut input)
             };
-            births.may_overflow |= self.expect_events(parents, version, time + self.dt);
+            births.may_overflow |= events_may_overflow;
             if is_local {
                 births.moved_instances =
                     self.instances.follow_emitters(version, &mut input.entries);
@@ -196,7 +205,7 @@ impl EmitFrame<'_> {
             .iter()
             .for_each(|emitter| self.instances.update(emitter.placing(emitter.state.poses.now)));
         if !self.steps.is_empty() {
-            input.parent_instances = self.write_parents(parents, &mut input.entries);
+            input.parent_instances = self.write_parents(parent, &mut input.entries);
         }
         if !self.instances.are_plain(is_local) {
             input.first_instance = Some(self.instances.write(&mut input.entries, is_local));
@@ -214,7 +223,7 @@ impl EmitFrame<'_> {
             style,
             sort_bias: 0.0,
         });
-        instance.add_births(self.compiled, self.version + 1, count, None);
+        instance.add_births(self.compiled, self.version + 1, NewParticles::now(count), None);
         instance.bounds.invalidate(self.version + 1);
         self.demand.add_births(&self.compiled.effect, self.time, count);
         self.demand.newcomers = self.demand.newcomers.saturating_add(1);
@@ -250,14 +259,21 @@ impl EmitFrame<'_> {
         mut requests: Vec<SpawnRequest>,
         version: u64,
         time: f64,
+        rationing: Option<PulseRound>,
         input: &mut FrameInput,
     ) -> Births {
         let capacity = self.compiled.effect.capacity;
-        let mut births = Births { first_spawn: input.entries.len() as u32, ..default() };
+        let most = if self.grows { capacity } else { u32::MAX };
+        let (mut requested, mut rationed) = (0, 0);
         for SpawnRequest { spawn, .. } in &mut requests {
-            births.requested += u64::from(spawn.count);
-            spawn.count = spawn.count.min(if self.grows { capacity } else { u32::MAX });
+            requested += u64::from(spawn.count);
+            (spawn.count, spawn.rationed) = (spawn.count.min(most), spawn.rationed.min(most));
+            rationed += u64::from(spawn.rationed);
         }
+        let ration =
+            rationing.map(|round| round.ration(time, rationed).append_to(&mut input.entries));
+        let first_spawn = input.entries.len() as u32;
+        let mut births = Births { requested, ration, first_spawn, ..default() };
         thin_alike(&mut requests, self.limit, self.steps_taken + (version - self.version));
         for SpawnRequest { spawn, placing, size } in requests {
             let site = BirthSite {
@@ -271,11 +287,11 @@ impl EmitFrame<'_> {
                 emitter_speed: spawn.velocity.length(),
             };
             let (index, instance) = self.instances.for_births(placing);
-            instance.add_births(self.compiled, version, spawn.count, site.bounds(self.compiled));
+            let born = NewParticles::now(spawn.count);
+            instance.add_births(self.compiled, version, born, site.bounds(self.compiled));
             instance.birth_size = instance.birth_size.max(size);
-            let asked = instance.bounds.most_alive();
             births.may_overflow |=
-                asked > spawn.share || (self.grows && asked > instance.most_alive(capacity));
+                self.grows && instance.bounds.most_alive() > instance.most_alive(capacity);
             Spawn { first_birth: births.wanted, instance: index, ..spawn }
                 .append_to(&mut input.entries);
             births.wanted += spawn.count;
@@ -285,55 +301,5 @@ impl EmitFrame<'_> {
         self.demand.add_births(&self.compiled.effect, time, births.wanted);
         input.has_spawns |= births.spawn_count > 0;
         births
-    }
-
-    /// Allows for the particles that the parent's events may make in the step that ends at `time`. Returns whether
-    /// an instance may have no room for them.
-    fn expect_events(&mut self, parents: &[ParentInstance], version: u64, time: f64) -> bool {
-        let mut may_overflow = false;
-        for parent in parents {
-            let site = |MovingBounds { bounds: path, speed: emitter_speed, .. }| {
-                BirthSite { path, time, scale: 1.0, launch_factor: 1.0, emitter_speed }
-                    .bounds(self.compiled)
-            };
-            // The parent's tint comes with its events, if at all.
-            let (_, instance) = self
-                .instances
-                .for_births(Placing { style: InstanceStyle::PLAIN, ..parent.placing });
-            instance.placing.sort_bias = parent.placing.sort_bias;
-            if self.compiled.effect.space != Space::Local {
-                instance.placing.pose = parent.placing.pose;
-            }
-            instance.add_births(
-                self.compiled,
-                version,
-                parent.most_births,
-                parent.bounds.and_then(site),
-            );
-            if !parent.has_certain_bounds {
-                instance.bounds.invalidate(version);
-            }
-            may_overflow |=
-                instance.bounds.most_alive() > instance.most_alive(self.compiled.effect.capacity);
-        }
-        may_overflow && self.grows
-    }
-
-    /// Appends the swarm's instance for each index of its parent's, and returns the entry of the first.
-    fn write_parents(&self, parents: &[ParentInstance], entries: &mut Vec<UVec4>) -> u32 {
-        let first = entries.len();
-        entries.resize(
-            first + parents.last().map_or(0, |last| last.index as usize / 4 + 1),
-            UVec4::ZERO,
-        );
-        for parent in parents {
-            let own = self
-                .instances
-                .index_of(parent.placing.owner)
-                .or(self.instances.index_of(Owner::Crowd));
-            entries[first + parent.index as usize / 4][parent.index as usize % 4] =
-                own.unwrap_or(0);
-        }
-        first as u32
     }
 }

@@ -7,14 +7,15 @@ use bevy::{math::bounding::Aabb3d, platform::collections::HashMap, prelude::*};
 use smallvec::SmallVec;
 
 use super::{
-    bounds::{InstanceBounds, MovingBounds},
+    bounds::{InstanceBounds, MovingBounds, NewParticles, moved},
     emitter::next_order,
+    travel::Travel,
 };
 use crate::{
     effect::{Effect, emission::Space},
     gpu::record::{GpuEnum, Record},
     simulation::{
-        compiled::effect::CompiledEffect,
+        compiled::effect::{CompiledEffect, Steering},
         data::{
             instance::{Activity, InstanceRecord},
             tally::Tally,
@@ -70,12 +71,7 @@ pub(crate) struct Instance {
     pub order: u64,
     pub activity: Activity,
     pub bounds: InstanceBounds,
-    /// The pose that its particles were last moved to, in local space.
-    followed: Isometry3d,
-    /// The version in which they were moved there.
-    followed_in: u64,
-    /// The middle of its particles less its position, as of the last time that it stood still.
-    offset: Vec3A,
+    travel: Travel,
     /// The most that a burst has scaled its particles by at their birth, and at least 1.
     pub(super) birth_size: f32,
 }
@@ -83,67 +79,89 @@ pub(crate) struct Instance {
 impl Instance {
     /// No more particles than this are alive, in a swarm of an effect with this capacity.
     pub fn most_alive(&self, capacity: u32) -> u32 {
-        self.bounds.most_alive().min(if self.placing.owner == Owner::Crowd {
-            u32::MAX
-        } else {
-            capacity
-        })
+        self.within(capacity, self.bounds.most_alive())
+    }
+
+    /// The same for an earlier version, which is not before that of the last tally.
+    pub(super) fn most_alive_in(&self, version: u64, capacity: u32) -> u32 {
+        self.within(capacity, self.bounds.most_alive_in(version))
+    }
+
+    fn within(&self, capacity: u32, count: u32) -> u32 {
+        if self.placing.owner == Owner::Crowd { count } else { count.min(capacity) }
     }
 
     fn has_moved(&self) -> bool {
-        self.placing.pose != self.followed
+        self.placing.pose != self.travel.followed()
     }
 
-    /// Whether all its particles are within its bounds.
-    pub fn has_certain_bounds(&self, is_local: bool) -> bool {
-        // Particles in local space are drawn moved with their emitter.
-        self.bounds.is_certain() && !(is_local && self.has_moved())
+    /// The pose that its particles are drawn at. In local space they keep up with their emitter between steps too.
+    fn drawn_pose(&self, is_local: bool) -> Isometry3d {
+        if is_local { self.placing.pose } else { self.travel.followed() }
+    }
+
+    /// The motion from where its bounds are kept to where it is drawn.
+    fn drawn_motion(&self, effect: &Effect) -> Option<Isometry3d> {
+        self.travel.out_to(self.drawn_pose(effect.space == Space::Local))
     }
 
     /// The box by which it takes its place in depth.
-    pub fn core(&mut self, effect: &Effect) -> Option<Aabb3d> {
-        let (core, position) = (self.bounds.last_known()?, self.placing.pose.translation);
-        let Aabb3d { mut min, mut max } = core;
-        let middle = min.midpoint(max);
-        if !position.is_finite() {
-            return Some(core);
+    pub fn core(&self, effect: &Effect) -> Option<Aabb3d> {
+        let mut core = moved(self.bounds.last_known()?, self.drawn_motion(effect));
+        let (z, is_emitter) =
+            (self.placing.pose.translation.z, matches!(self.placing.owner, Owner::Emitter(_)));
+        if effect.planar.is_some() && is_emitter && z.is_finite() {
+            (core.min.z, core.max.z) = (z, z);
         }
-        // A tally shows particles in local space where they were before their emitter moved.
-        if effect.space == Space::Local
-            && (self.has_moved() || !self.bounds.is_measured_since(self.followed_in))
-        {
-            let shift = position + self.offset - middle;
-            (min, max) = (min + shift, max + shift);
-        } else {
-            self.offset = middle - position;
-        }
-        if effect.planar.is_some() && matches!(self.placing.owner, Owner::Emitter(_)) {
-            (min.z, max.z) = (position.z, position.z);
-        }
-        Some(Aabb3d { min, max })
+        Some(core)
     }
 
     /// A box around all that is drawn of it at the swarm's time `time`.
     pub fn drawn_bounds(&mut self, compiled: &CompiledEffect, time: f64) -> Option<Aabb3d> {
-        self.bounds.drawn(compiled, time, self.placing.style.size * self.birth_size)
+        let bounds =
+            self.bounds.drawn(compiled, time, self.placing.style.size * self.birth_size)?;
+        Some(moved(bounds, self.drawn_motion(&compiled.effect)))
+    }
+
+    /// Where its particles can be from some version on, up to the swarm's time `time`.
+    pub(super) fn swept_bounds(
+        &self,
+        compiled: &CompiledEffect,
+        version: u64,
+        time: f64,
+    ) -> Option<MovingBounds> {
+        let at_home = self.bounds.at(compiled, time)?;
+        let stops =
+            self.travel.poses_from(version).map(|pose| at_home.moved(self.travel.out_to(pose)));
+        stops.reduce(MovingBounds::merge)
     }
 
     pub(super) fn add_births(
         &mut self,
         compiled: &CompiledEffect,
         version: u64,
-        count: u32,
+        new: NewParticles,
         bounds: Option<MovingBounds>,
     ) {
-        self.bounds.add_births(version, count, bounds);
-        if compiled.effect.behaviour.is_some() || compiled.effect.has_neighbour_forces() {
-            self.bounds.invalidate(version);
+        let motion = self.drawn_motion(&compiled.effect).map(|motion| motion.inverse());
+        let mut bounds = bounds.map(|bounds| bounds.moved(motion));
+        match (compiled.steering, self.bounds.measured_speed(), &mut bounds) {
+            (Steering::None, ..) => {}
+            (Steering::ByVelocity, Some(speed), Some(bounds)) => bounds.speed += speed,
+            _ => self.bounds.invalidate(version),
         }
+        self.bounds.add_births(version, new, bounds);
+    }
+
+    fn measure(&mut self, version: u64, time: f64, tally: &Tally) {
+        let motion = self.travel.home_from(self.travel.pose_in(version));
+        self.bounds.measure(version, time, tally, motion);
+        self.travel.forget_before(version);
     }
 
     fn record(&self, is_local: bool) -> InstanceRecord {
-        let Self { placing: Placing { style, pose, .. }, followed, .. } = self;
-        let pose = if is_local { pose } else { followed };
+        let (style, pose, followed) =
+            (self.placing.style, self.drawn_pose(is_local), self.travel.followed());
         let rotation = if pose.rotation == followed.rotation {
             Quat::IDENTITY
         } else {
@@ -230,19 +248,19 @@ impl Instances {
             order: self.made,
             activity: Activity::Awake,
             bounds: default(),
-            followed: placing.pose,
-            followed_in: 0,
-            offset: Vec3A::ZERO,
+            travel: Travel::from(placing.pose),
             birth_size: 1.0,
         };
         (index, self.all[index as usize].get_or_insert_with(new))
     }
 
+    pub(super) fn get_mut(&mut self, owner: Owner) -> Option<&mut Instance> {
+        self.find(owner).and_then(|index| self.all[index as usize].as_mut())
+    }
+
     /// Brings an emitter's instance up to date, if it has one.
     pub(super) fn update(&mut self, placing: Placing) {
-        if let Some(instance) =
-            self.find(placing.owner).and_then(|index| self.all[index as usize].as_mut())
-        {
+        if let Some(instance) = self.get_mut(placing.owner) {
             let pose = if placing.pose.translation.is_finite() {
                 placing.pose
             } else {
@@ -261,7 +279,7 @@ impl Instances {
     /// Takes in the tallies of some version of the particles, by index.
     pub fn measure(&mut self, version: u64, time: f64, tallies: impl Iterator<Item = Tally>) {
         for (instance, tally) in self.all.iter_mut().zip(tallies) {
-            instance.iter_mut().for_each(|instance| instance.bounds.measure(version, time, &tally));
+            instance.iter_mut().for_each(|instance| instance.measure(version, time, &tally));
         }
     }
 
@@ -343,8 +361,7 @@ impl Instances {
             .any(|(_, instance)| must_move(instance))
             .then(|| self.write(entries, true))?;
         for (_, instance) in self.iter_mut().filter(|(_, instance)| must_move(instance)) {
-            (instance.followed, instance.followed_in) = (instance.placing.pose, version);
-            instance.bounds.invalidate(version);
+            instance.travel.follow(version, instance.placing.pose);
         }
         Some(first)
     }

@@ -5,9 +5,12 @@ pub(crate) mod burst;
 pub(crate) mod emitter;
 pub(crate) mod frame_input;
 pub(crate) mod instances;
+pub(crate) mod parent;
 pub(crate) mod requests;
+pub(crate) mod round;
 pub(crate) mod target;
 pub(crate) mod timeline;
+mod travel;
 
 use bevy::prelude::*;
 

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     effect::{Effect, emission::Space},
     maths::hash,
-    simulation::data::{NONE, packing::pack_tint, spawn::Spawn},
+    simulation::data::{packing::pack_tint, spawn::Spawn},
 };
 
 /// Pre-warmed particles of which some are dead already are added in this many passes before the step, the oldest
@@ -45,8 +45,6 @@ pub(super) struct Requests {
     pub catch_up: [Vec<SpawnRequest>; CATCH_UP_PASSES],
     /// How many bursts and newly started emitters are among them.
     pub newcomers: u32,
-    /// The [`Spawn::share`] of an emitter with a rate of 1, if emitters are rationed.
-    unit_share: Option<f64>,
 }
 
 impl Requests {
@@ -69,7 +67,7 @@ impl Requests {
             tint: pack_tint(tint, size).into(),
             instance: 0,
             count: (f64::from(burst.count) * f64::from(*emission)).ceil() as u32,
-            share: NONE,
+            rationed: 0,
             padding: default(),
         };
         let pose = Isometry3d::from_translation(burst.position);
@@ -83,17 +81,6 @@ impl Requests {
         self.newcomers += 1;
     }
 
-    /// Divides a swarm's limit among its emitters by their rates, if its effect [needs that](Effect::rations_pulses).
-    pub fn ration(&mut self, effect: &Effect, emitters: &[ActiveEmitter], limit: u32) {
-        if emitters.len() > 1 && effect.rations_pulses() {
-            let running =
-                emitters.iter().filter(|own| own.is_running && !own.state.timeline.is_over(effect));
-            let (count, rates) =
-                running.fold((0, 0.0), |(count, sum), own| (count + 1, sum + own.rate().whole()));
-            self.unit_share = (count > 1 && rates > 0.0).then(|| f64::from(limit) / rates);
-        }
-    }
-
     /// Takes an emitter through one step of `dt` between two poses.
     pub fn run_emitter(
         &mut self,
@@ -104,7 +91,7 @@ impl Requests {
         time_scale: f32,
     ) {
         let (placing, rate_factor) = (emitter.placing(to), emitter.rate());
-        let share = self.unit_share.map_or(NONE, |unit| (unit * rate_factor.whole()).ceil() as u32);
+
         let EmitterState { timeline, poses, owes_event, is_fresh, factors, .. } =
             &mut *emitter.state;
         if std::mem::take(is_fresh) && timeline.is_over(effect) {
@@ -134,7 +121,7 @@ impl Requests {
                 tint: UVec3::ZERO,
                 instance: 0,
                 count,
-                share,
+                rationed: count,
                 padding: default(),
             };
             (count > 0).then_some(SpawnRequest { spawn, placing, size: 1.0 })
@@ -169,6 +156,11 @@ impl Requests {
 }
 
 impl ActiveEmitter<'_> {
+    /// The factor on its counts, if it has more to emit.
+    pub(super) fn running_factor(&self, effect: &Effect) -> Option<f64> {
+        (self.is_running && !self.state.timeline.is_over(effect)).then(|| self.rate().whole())
+    }
+
     fn rate(&self) -> RateFactor {
         RateFactor { own: self.state.factors.rate, emission: self.emission }
     }

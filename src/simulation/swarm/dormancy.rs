@@ -271,6 +271,19 @@ mod tests {
     }
 
     #[test]
+    fn a_dormant_swarm_feels_a_field_that_came_while_it_was_dormant() {
+        on_both_backends(|rig| {
+            let Played { effect, swarm, .. } = played(rig);
+            rig.spawn(ForceField::new(Gravity(Vec3::X * 60.0)));
+            rig.settle_all();
+            rig.world().trigger(Burst::new(&effect, 1));
+            rig.step(1);
+            let particle = rig.particles(swarm)[0];
+            assert!(particle.age > 0.0 && (particle.velocity.x - 60.0 * particle.age).abs() < 1e-4);
+        });
+    }
+
+    #[test]
     fn a_dormant_swarm_takes_in_a_pause_and_an_edit_at_once() {
         on_both_backends(|rig| {
             let Played { effect, swarm, .. } = played(rig);

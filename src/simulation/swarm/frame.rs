@@ -142,14 +142,14 @@ pub(super) fn step_swarms(
     };
     // The births of each busy swarm, in each of its steps.
     let mut births = Vec::with_capacity(busy.len());
-    // By the swarm of each sub-emitter: its parent's instances and, if it is running, the most particles that it holds.
+    // By the swarm of each sub-emitter: its parent's frame and, if it is running, the most particles that it holds.
     let (mut parents, mut limits) = (EntityHashMap::default(), EntityHashMap::default());
     for swarm in &mut busy {
         let own_emitters = emitters.get_mut(&swarm.entity).map_or(&mut [][..], |own| &mut own[..]);
-        let parent: Vec<_> = parents.remove(&swarm.entity).unwrap_or_default();
+        let parent = parents.remove(&swarm.entity).unwrap_or_default();
         match swarm.begin_frame(&clock, &mut shared, own_emitters, &parent) {
             Ok(input) => {
-                parents.extend(swarm.children(&clock));
+                parents.extend(swarm.children(&clock, input.round));
                 limits.extend(swarm.family.is_sub_emitter().then_some((swarm.entity, input.limit)));
                 births.push(input.steps);
             }

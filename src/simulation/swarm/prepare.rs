@@ -96,7 +96,7 @@ pub(super) struct PreparedSwarm {
     swarm: Ref<'static, Swarm>,
     choice: Option<&'static SwarmBackend>,
     family: Ref<'static, Family>,
-    seed: &'static SwarmSeed,
+    seed: Ref<'static, SwarmSeed>,
     time: &'static SwarmTime,
     preparation: &'static mut Preparation,
     current: &'static mut CurrentState,
@@ -159,7 +159,7 @@ impl PrepareParams<'_, '_> {
         item: &mut PreparedSwarmItem,
         changed: &[UntypedAssetId],
     ) -> Result<(), NotReady> {
-        let PreparedSwarmItem { entity, ref swarm, ref family, seed, .. } = *item;
+        let PreparedSwarmItem { entity, ref swarm, ref family, ref seed, .. } = *item;
         let preparation = &mut *item.preparation;
         let current = item.current.0.as_ref();
         let latest = preparation.pending.as_ref().map(|pending| &pending.compiled);
@@ -364,7 +364,7 @@ pub(super) fn prepare_swarms(
     let frame = journal.stamp().frame;
     for mut item in &mut swarms {
         let is_due = || answers_late || is_upkeep_due(item.entity, frame) || item.is_stale();
-        if !has_news && (item.is_dormant || !is_due()) {
+        if !has_news && !item.seed.is_changed() && (item.is_dormant || !is_due()) {
             continue;
         }
         let entity = item.entity;

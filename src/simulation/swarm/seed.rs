@@ -2,7 +2,7 @@
 
 use bevy::{platform::collections::HashSet, prelude::*};
 
-use super::component::Swarm;
+use super::{component::Swarm, state::CurrentState};
 use crate::effect::Effect;
 
 /// The seed that a swarm runs with.
@@ -14,26 +14,34 @@ pub(crate) struct SwarmSeed {
     chosen_for: Option<(AssetId<Effect>, u32, bool)>,
 }
 
-/// A swarm with no given seed takes the first that is free, from the one that it prefers on.
+/// A swarm with no given seed takes the first that is free, from the one that it prefers on. It gives that up to a
+/// swarm that is given the same, unless it has had particles.
 pub(super) fn choose_seeds(
     changed: Query<Entity, Changed<Swarm>>,
-    mut swarms: Query<(&Swarm, &mut SwarmSeed)>,
+    mut swarms: Query<(Entity, &Swarm, &mut SwarmSeed, &CurrentState)>,
 ) {
     let wish = |swarm: &Swarm| (swarm.effect().id(), swarm.seed, swarm.is_seed_given);
-    let is_stale = |(swarm, seed): (&Swarm, &SwarmSeed)| seed.chosen_for != Some(wish(swarm));
-    let mut stale: Vec<_> =
-        changed.iter().filter(|&entity| swarms.get(entity).is_ok_and(is_stale)).collect();
-    if stale.is_empty() {
+    let is_stale = |swarm: &Swarm, seed: &SwarmSeed| seed.chosen_for != Some(wish(swarm));
+    if !swarms.iter_many(changed).any(|(_, swarm, seed, _)| is_stale(swarm, seed)) {
         return;
     }
-    let held = |(swarm, seed): (&Swarm, &SwarmSeed)| match is_stale((swarm, seed)) {
-        true => swarm.is_seed_given.then_some((swarm.effect().id(), swarm.seed)),
-        false => Some((swarm.effect().id(), seed.value)),
-    };
-    let mut taken: HashSet<_> = swarms.iter().filter_map(held).collect();
+    let given = swarms.iter().filter(|(_, swarm, ..)| swarm.is_seed_given);
+    let mut taken: HashSet<_> =
+        given.map(|(_, swarm, ..)| (swarm.effect().id(), swarm.seed)).collect();
+    let mut stale = Vec::new();
+    for (entity, swarm, seed, current) in &swarms {
+        let is_unused = current.as_ref().is_none_or(|state| state.last_birth == 0);
+        if is_stale(swarm, seed)
+            || (!swarm.is_seed_given
+                && !taken.insert((swarm.effect().id(), seed.value))
+                && is_unused)
+        {
+            stale.push(entity);
+        }
+    }
     stale.sort_by_key(|entity| entity.index());
     let mut stale = swarms.iter_many_mut(stale);
-    while let Some((swarm, mut seed)) = stale.fetch_next() {
+    while let Some((_, swarm, mut seed, _)) = stale.fetch_next() {
         *seed = SwarmSeed { value: swarm.seed, chosen_for: Some(wish(swarm)) };
         while !swarm.is_seed_given && !taken.insert((swarm.effect().id(), seed.value)) {
             seed.value = seed.value.wrapping_add(1);

@@ -14,7 +14,6 @@ use super::{
     time::SwarmTime,
 };
 use crate::{
-    effect::emission::Space,
     gpu::error::ComputeError,
     simulation::{
         backend::{
@@ -25,9 +24,11 @@ use crate::{
         data::instance::Activity,
         emit::{
             burst::PendingPoints,
-            frame_input::{Births, EmitFrame, FrameInput, ParentInstance},
+            frame_input::{Births, EmitFrame, FrameInput},
             instances::Owner,
+            parent::ParentFrame,
             requests::ActiveEmitter,
+            round::PulseRound,
         },
         fault::fault,
         feedback::step_feedback::{EventSink, EventSource, StepFeedback},
@@ -80,20 +81,6 @@ impl SwarmState {
             || scene.features_for(effect).has_consuming_sensors;
         let source = EventSource { entity, generation: self.generation, step };
         feedback.as_mut().filter(|_| may_report)?.sink(source, self.particles.backend())
-    }
-
-    /// Its instances, for the swarm of a sub-emitter that makes `count` particles of each event. `time` is when the
-    /// frame's last step ends.
-    fn as_parent(&self, count: u32, time: f64) -> Vec<ParentInstance> {
-        let effect = &self.compiled.effect;
-        let instances = self.instances.iter().map(|(index, instance)| ParentInstance {
-            index,
-            placing: instance.placing,
-            most_births: instance.most_alive(effect.capacity).saturating_mul(count),
-            bounds: instance.bounds.at(&self.compiled, time),
-            has_certain_bounds: instance.has_certain_bounds(effect.space == Space::Local),
-        });
-        instances.collect()
     }
 
     /// Lets a step go by in which it has no particles and no births.
@@ -154,7 +141,7 @@ impl SteppedSwarmItem<'_, '_> {
         clock: &SimulationClock,
         shared: &mut SharedStep,
         emitters: &mut [ActiveEmitter],
-        parents: &[ParentInstance],
+        parent: &ParentFrame,
     ) -> Result<FrameInput, ComputeError> {
         let has_steps = !self.throttle.steps.is_empty();
         if let Some(state) = &mut self.current.0 {
@@ -192,23 +179,28 @@ impl SteppedSwarmItem<'_, '_> {
             instance.activity = throttles.of(instance.placing.owner).activity;
         }
         let input =
-            state.emit_frame(&self.time, self.throttle, clock).input(&bursts, emitters, parents);
+            state.emit_frame(&self.time, self.throttle, clock).input(&bursts, emitters, parent);
         state.particles.load(&state.compiled, &input)?;
         Ok(input)
     }
 
-    /// The swarm of each sub-emitter, with this swarm's instances as that one needs them.
+    /// The swarm of each sub-emitter, with what that one needs to know of this swarm's steps in the frame.
     pub fn children(
         &self,
         clock: &SimulationClock,
-    ) -> impl Iterator<Item = (Entity, Vec<ParentInstance>)> {
-        let time = self.time.seconds
-            + self.throttle.steps.len() as f64 * self.time.step_length(self.throttle, clock);
-        self.current.0.iter().flat_map(move |state| {
-            let children = self.family.children.iter().zip(&state.compiled.effect.sub_emitters);
-            children
-                .map(move |(&child, sub_emitter)| (child, state.as_parent(sub_emitter.count, time)))
-        })
+        round: Option<PulseRound>,
+    ) -> impl Iterator<Item = (Entity, ParentFrame)> {
+        let steps = self.throttle.steps.len();
+        let time = self.time.seconds + steps as f64 * self.time.step_length(self.throttle, clock);
+        self.current.0.iter().flat_map(
+            move |SwarmState { compiled, instances, version, .. }| {
+                let frames = compiled.effect.sub_emitters.iter().map(move |sub_emitter| {
+                    let versions = *version..version + steps as u64;
+                    ParentFrame::new(compiled, sub_emitter, instances, versions, time, round)
+                });
+                self.family.children.iter().copied().zip(frames)
+            },
+        )
     }
 
     /// Makes a particle of each waiting point, in a step of no length for each cloud.

@@ -11,10 +11,7 @@ use super::{
     throttle::Throttle,
     time::SwarmTime,
 };
-use crate::{
-    effect::emission::Space,
-    simulation::{emit::instances::Owner, fault::SwarmError, time::clock::SimulationClock},
-};
+use crate::simulation::{emit::instances::Owner, fault::SwarmError, time::clock::SimulationClock};
 
 /// An instance that may have particles, as it is to be drawn in this frame.
 #[derive(Clone, Copy)]
@@ -83,7 +80,7 @@ pub(super) fn update_drawn(
                 sort_bias: instance.placing.sort_bias + effect.look.sort_bias.0,
                 position: at_owner.min,
                 core: instance.core(effect).unwrap_or(at_owner),
-                is_certain: instance.has_certain_bounds(effect.space == Space::Local),
+                is_certain: instance.bounds.is_certain(),
                 bounds: instance.drawn_bounds(compiled, time).unwrap_or(at_owner),
             }));
         }

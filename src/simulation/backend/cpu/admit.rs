@@ -5,9 +5,10 @@ use bevy::{math::bounding::Aabb3d, prelude::*};
 use super::{CpuParticles, advance::PassCounts, columns::CHUNK, motion::load};
 use crate::{
     gpu::record::Record,
+    maths::{THINNING_STREAM, hash_random},
     simulation::{
         backend::step::{SpawnEventList, Step},
-        data::{NONE, spawn::Spawn, tally::Tally},
+        data::{ration::Ration, spawn::Spawn, tally::Tally},
     },
 };
 
@@ -65,16 +66,34 @@ impl CpuParticles {
         }
     }
 
+    /// The step's ration with the births of its events added, if it has any births.
+    fn ration_of(&self, step: &Step) -> Option<Ration> {
+        let ration: Ration =
+            self.tables.entries().get(self.frame.first_entry + step.births.ration?);
+        let per_event = step.events.map_or(0, |events| events.per_event);
+        let births = ration.births + self.tables.events.len() as f32 * per_event as f32;
+        (births > 0.0).then_some(Ration { births, ..ration })
+    }
+
     /// Gives each spawn and event the first birth that is left for it, and returns the number of all births.
-    pub(super) fn admit_births(&mut self, step: &Step) -> u32 {
+    pub(super) fn admit_births(&mut self, seed: u32, step: &Step) -> u32 {
         let mut taken: Vec<_> = self.tallies().iter().map(|tally| tally.alive).collect();
-        let (frame, tables) = (&self.frame, &mut self.tables);
-        let (mut admitted, was_full) = (0, self.counters.totals.was_full);
-        let mut admit = |instance: u32, count: u32, share: u32| {
-            let most = frame.instance_capacity.min(if was_full { share } else { NONE });
+        let (ration, alive) = (self.ration_of(step), taken.iter().sum());
+        let (frame, tables, pressure) =
+            (&self.frame, &mut self.tables, &mut self.counters.pressure);
+        let kept = ration.map_or(1.0, |ration| pressure.ration(ration, alive, frame.limit));
+        let (mut admitted, mut serial) = (0, self.counters.totals.serial as u32);
+        let mut admit = |instance: u32, mut count: u32, rationed: u32| {
+            if kept < 1.0 && rationed != 0 {
+                let rounding = hash_random(seed, serial, THINNING_STREAM);
+                count = count.min((rationed as f32 * kept + rounding) as u32);
+            }
+            serial = serial.wrapping_add(1);
+            let taken = &mut taken[instance as usize];
             let is_crowd = frame.crowd_instance == Some(instance);
-            let room = if is_crowd { count } else { most.saturating_sub(taken[instance as usize]) };
-            taken[instance as usize] += count;
+            let room =
+                if is_crowd { count } else { frame.instance_capacity.saturating_sub(*taken) };
+            *taken += count;
             admitted += count.min(room);
             admitted - count.min(room)
         };
@@ -84,14 +103,17 @@ impl CpuParticles {
             spawns.chunks_mut(Spawn::ENTRIES as usize).take(step.births.spawn_count as usize)
         {
             let spawn = Spawn::from_entries(entries);
-            Spawn { first_birth: admit(spawn.instance, spawn.count, spawn.share), ..spawn }
+            Spawn { first_birth: admit(spawn.instance, spawn.count, spawn.rationed), ..spawn }
                 .write_to(entries);
         }
         let parent_instances = &tables.entries[(frame.parent_instances - tables.first) as usize..];
         let own_instances: &[u32] = bytemuck::cast_slice::<UVec4, _>(parent_instances);
         let per_event = step.events.map_or(0, |events| events.per_event);
         for event in &mut tables.events {
-            event.first_birth = admit(own_instances[event.instance as usize], per_event, NONE);
+            event.first_birth = admit(own_instances[event.instance as usize], per_event, per_event);
+        }
+        if ration.is_some() && (kept < 1.0 || admitted > frame.limit.saturating_sub(alive)) {
+            pressure.note_shortage();
         }
         admitted
     }

@@ -11,7 +11,6 @@ use crate::{
         LAUNCH_STREAM, SHAPE_STREAM, from_up, hash_random, in_cone, in_range, rotate, unit_or,
     },
     simulation::data::{
-        NONE,
         packing::unpack_normal,
         params::{Emission, EmissionShape},
         spawn::{ShapePoint, ShapeTriangle, Spawn},
@@ -143,7 +142,7 @@ impl Substep<'_> {
                 tint: event.tint,
                 instance: instances[event.instance as usize % 4],
                 count: 1,
-                share: NONE,
+                rationed: 0,
                 padding: default(),
             };
         }

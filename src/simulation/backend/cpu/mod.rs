@@ -31,6 +31,7 @@ use crate::{
             attributes::{Attribute, Channels},
             counters::RunningTotals,
             params::{MotionParams, StepParams},
+            ration::Pressure,
             spawn::SpawnEvent,
             trail_clock::TrailPoint,
         },
@@ -86,6 +87,7 @@ struct CpuTables {
 #[derive(Default)]
 struct CpuCounters {
     totals: RunningTotals,
+    pressure: Pressure,
     /// The counts of the last step's final pass.
     last_pass: PassCounts,
 }

@@ -151,6 +151,7 @@ impl CpuParticles {
         self.counters.totals.serial = self.counters.totals.serial.wrapping_add(requested);
         self.counters.totals.spawned += u64::from(born - counts.invalid_births);
         self.counters.totals.was_full |= u64::from(born) < requested;
+        self.counters.pressure.decay(counts.alive, self.columns.len() as u32);
         self.counters.last_pass = counts;
         Ok(())
     }
@@ -214,15 +215,15 @@ impl Stepper for CpuParticles {
         Ok(())
     }
 
-    fn admit(&mut self, _: &CompiledEffect, step: &Step) {
+    fn admit(&mut self, compiled: &CompiledEffect, step: &Step) {
         self.take_events(step);
-        self.tables.admitted = Some(self.admit_births(step));
+        self.tables.admitted = Some(self.admit_births(compiled.effect.seed.0, step));
     }
 
     fn clear(&mut self) {
         self.columns.floats[AGE].fill(VANISHED);
         self.has_gaps = true;
-        self.counters.last_pass = default();
+        (self.counters.last_pass, self.counters.pressure) = default();
         self.compact();
     }
 

@@ -1,9 +1,10 @@
-// Cuts a step's births down to the room that each instance has, in one workgroup for each swarm.
+// Cuts a step's births down to the room that each instance has, and to their ration, in one workgroup for each swarm.
 //
 // A request is a spawn or, after those, a spawn event of the parent swarm. Each gets a new `first_birth`. Requests
 // are served in order, so no result depends on the order of threads. `kernels.rs` appends the word offsets.
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan}
 #import bevy_motes::particle::NONE
+#import bevy_motes::maths::{THINNING_STREAM, hash_random}
 #import bevy_motes::counters::counters
 #import bevy_motes::place::place
 #import bevy_motes::tally::{TALLY_ALIVE, TALLY_WORDS}
@@ -18,10 +19,23 @@
 struct Request {
     instance: u32,
     count: u32,
-    share: u32,
+    // The count that a ration is a share of, or 0 if it is not rationed.
+    rationed: u32,
+}
+
+// What a step with rationed births is told about them. `ration.rs` gives the reason.
+struct Ration {
+    // How many its spawns ask for. The births of the parent's events are rationed too.
+    births: f32,
+    // About how many are asked for until each emitter's pulses repeat. With so much room, none is held back.
+    births_per_round: f32,
+    // The number of the present window of time, which is a little longer than such a round.
+    window: u32,
 }
 
 var<workgroup> request_count: u32;
+// The share of the rationed births that is kept.
+var<workgroup> kept: f32;
 var<workgroup> requests: array<Request, GROUP_SIZE>;
 
 fn spawn_word(index: u32) -> u32 {
@@ -36,11 +50,11 @@ fn request_at(index: u32) -> Request {
 #ifdef SUB_EMITTER
     if index >= params.spawn_count {
         let parent_instance = parent_events[event_word(index) + SPAWN_EVENT_INSTANCE];
-        return Request(table_words[4u * (place.first_table + params.parent_instances) + parent_instance], params.per_event, NONE);
+        return Request(table_words[4u * (place.first_table + params.parent_instances) + parent_instance], params.per_event, params.per_event);
     }
 #endif
     let first = spawn_word(index);
-    return Request(table_words[first + SPAWN_INSTANCE], table_words[first + SPAWN_COUNT], table_words[first + SPAWN_SHARE]);
+    return Request(table_words[first + SPAWN_INSTANCE], table_words[first + SPAWN_COUNT], table_words[first + SPAWN_RATIONED]);
 }
 
 fn set_first_birth(index: u32, birth: u32) {
@@ -58,6 +72,54 @@ fn taken_word(instance: u32) -> u32 {
     return place.first_tally + TALLY_WORDS * instance + TALLY_ALIVE;
 }
 
+// The rationed births of a step with this many requests.
+fn rationed_births(count: u32) -> f32 {
+    if params.ration == NONE {
+        return 0.0;
+    }
+    let of_spawns = bitcast<f32>(table_words[4u * (place.first_table + params.ration) + RATION_BIRTHS]);
+    return of_spawns + f32(count - params.spawn_count) * f32(params.per_event);
+}
+
+fn free_slots() -> u32 {
+    return params.limit - min(counters.swarms[place.swarm].alive, params.limit);
+}
+
+// Adds some births to the demand, and returns the share of them that is kept. Only one thread may call it.
+fn ration(births: f32) -> f32 {
+    // Whether a step with none is admitted at all depends on readbacks, so it must change nothing.
+    if births == 0.0 {
+        return 1.0;
+    }
+    let first = 4u * (place.first_table + params.ration);
+    let births_per_round = bitcast<f32>(table_words[first + RATION_BIRTHS_PER_ROUND]);
+    let passed = table_words[first + RATION_WINDOW] - counters.swarms[place.swarm].window;
+    var peaks = vec2(counters.swarms[place.swarm].peak_demand, counters.swarms[place.swarm].earlier_peak);
+    if passed != 0u {
+        peaks = vec2(0.0, select(0.0, peaks.x, passed == 1u));
+    }
+    counters.swarms[place.swarm].demand += births;
+    counters.swarms[place.swarm].window += passed;
+    counters.swarms[place.swarm].peak_demand = peaks.x;
+    counters.swarms[place.swarm].earlier_peak = peaks.y;
+    let peak = max(peaks.x, peaks.y);
+    let free = f32(free_slots());
+    if peak <= f32(params.limit) || free >= births_per_round {
+        return 1.0;
+    }
+    return max(f32(params.limit) / peak, free / births_per_round);
+}
+
+// The `index`th request, cut to its ration. That is rounded at random, so that small ones get their share too.
+fn rationed_request(index: u32) -> Request {
+    var request = request_at(index);
+    if kept < 1.0 && request.rationed != 0u {
+        let rounding = hash_random(params.emission.seed, counters.swarms[place.swarm].serial.x + index, THINNING_STREAM);
+        request.count = min(request.count, u32(f32(request.rationed) * kept + rounding));
+    }
+    return request;
+}
+
 @compute @workgroup_size(GROUP_SIZE)
 fn admit(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     begin_step_job(group);
@@ -66,6 +128,7 @@ fn admit(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
 #ifdef SUB_EMITTER
         request_count += parent_events[4u * params.first_parent_event + 1u];
 #endif
+        kept = ration(rationed_births(request_count));
         // A lone instance is never tallied.
         if params.instances == 1u {
             tallies[taken_word(0u)] = counters.swarms[place.swarm].alive;
@@ -75,10 +138,10 @@ fn admit(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
     var admitted = 0u;
     for (var first = 0u; first < count; first += GROUP_SIZE) {
         storageBarrier();
-        var own = Request(NONE, 0u, NONE);
+        var own = Request(NONE, 0u, 0u);
         var taken = 0u;
         if first + lane < count {
-            own = request_at(first + lane);
+            own = rationed_request(first + lane);
             taken = tallies[taken_word(own.instance)];
         }
         requests[lane] = own;
@@ -89,8 +152,7 @@ fn admit(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
             taken += select(0u, requests[other].count, is_same && other < lane);
             is_last = is_last && !(is_same && other > lane);
         }
-        let most = min(params.instance_capacity, select(NONE, own.share, counters.swarms[place.swarm].was_full != 0u));
-        let room = most - min(taken, most);
+        let room = params.instance_capacity - min(taken, params.instance_capacity);
         let sums = group_scan(lane, select(min(own.count, room), own.count, own.instance == params.crowd_instance));
         storageBarrier();
         if own.instance != NONE {
@@ -103,5 +165,8 @@ fn admit(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
     }
     if lane == 0u {
         counters.swarms[place.swarm].admitted = admitted;
+        if rationed_births(count) > 0.0 && (kept < 1.0 || admitted > free_slots()) {
+            counters.swarms[place.swarm].peak_demand = max(counters.swarms[place.swarm].peak_demand, counters.swarms[place.swarm].demand);
+        }
     }
 }

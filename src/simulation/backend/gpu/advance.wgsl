@@ -267,7 +267,7 @@ fn spawn_of(wanted: u32) -> Spawn {
         let event = parent_event_at(event_entry(request - params.spawn_count));
         let rotation = from_up(normalize(unpack4x8snorm(event.normal).xyz));
         let instance = table_at(params.parent_instances + event.instance / 4u)[event.instance % 4u];
-        return Spawn(event.position, wanted, event.position, 1.0, rotation, vec3(1.0), 0.0, event.velocity, 1.0, event.tint, instance, 1u, NONE);
+        return Spawn(event.position, wanted, event.position, 1.0, rotation, vec3(1.0), 0.0, event.velocity, 1.0, event.tint, instance, 1u, 0u);
     }
 #endif
     return spawn_at(params.first_spawn + SPAWN_ENTRIES * request);

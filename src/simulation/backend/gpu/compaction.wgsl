@@ -117,6 +117,8 @@ fn update_counters(dead: u32) {
     counters.swarms[place.swarm].len = select(filled, alive, params.has_tree != 0u);
     counters.swarms[place.swarm].alive = alive;
     counters.swarms[place.swarm].first_born = survivors;
+    // The particles that were dropped would have died as fast as the others.
+    counters.swarms[place.swarm].demand *= f32(alive) / f32(max(filled, 1u));
     counters.swarms[place.swarm].was_full |= u32(any(requested() != vec2(born, 0u)));
     counters.swarms[place.swarm].serial = add_wide(counters.swarms[place.swarm].serial, requested());
     counters.swarms[place.swarm].spawned = add_wide(counters.swarms[place.swarm].spawned, vec2(born - atomicExchange(&counters.swarms[place.swarm].invalid_births, 0u), 0u));

@@ -95,4 +95,7 @@ fn clear(@builtin(workgroup_id) group: vec3<u32>) {
     counters.swarms[place.swarm].first_born = 0u;
     counters.swarms[place.swarm].free_count = 0u;
     counters.swarms[place.swarm].trails_used = 0u;
+    counters.swarms[place.swarm].demand = 0.0;
+    counters.swarms[place.swarm].peak_demand = 0.0;
+    counters.swarms[place.swarm].earlier_peak = 0.0;
 }

@@ -40,9 +40,11 @@ use crate::{
             params::{MotionParams, PARAMS, StepParams},
             particle::PARTICLE,
             place::{PLACE, Place},
+            ration::Ration,
             spawn::{SPAWN, Spawn, SpawnEvent},
             tally::TALLIES,
         },
+        emit::round::PulseRound,
         feedback::records::FEEDBACK,
         scene::{
             depth::DEPTH_COLLIDER,
@@ -94,8 +96,9 @@ static ADVANCING: EmbeddedShader =
     embedded_shader!("advance.wgsl", octree::TYPES, JOB, BIRTH, COMPACTION, MOTION);
 static COUNTING: EmbeddedShader = embedded_shader!("count.wgsl", JOB, COMPACTION);
 static TALLYING: EmbeddedShader = embedded_shader!("tally.wgsl", JOB, BINS, TALLIES);
-static ADMITTING: EmbeddedShader =
-    embedded_shader!("admit.wgsl", JOB, TALLIES, SPAWN).generating(|wgsl| {
+static ADMITTING: EmbeddedShader = embedded_shader!("admit.wgsl", JOB, MATHS, TALLIES, SPAWN)
+    .generating(|wgsl| {
+        wgsl.word_offsets::<Ration>();
         wgsl.word_offsets::<Spawn>();
         wgsl.word_offsets::<SpawnEvent>();
     });
@@ -223,7 +226,8 @@ impl MotionVariant {
             APPLY_COMMANDS,
             LOCATE,
         ];
-        kernels.extend((layout.grows || effect.rations_pulses()).then(|| layout.admit()));
+        let is_rationed = layout.is_sub_emitter || PulseRound::of(effect).is_some();
+        kernels.extend((layout.grows || is_rationed).then(|| layout.admit()));
         kernels.extend((layout.trail_points > 0).then_some(PACK_TRAILS));
         kernels.extend(interact::kernels(effect));
         if effect.when_full == WhenFull::Recycle {

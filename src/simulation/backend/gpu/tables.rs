@@ -30,12 +30,7 @@ impl SlabTables {
         let range = first..first + words.len() as u32;
         self.words.resize(self.words.len().max(range.end as usize), 0);
         self.words[first as usize..][..words.len()].copy_from_slice(words);
-        match self.changed.last_mut() {
-            Some(last) if (last.end..last.end + MOST_GAP_WORDS).contains(&first) => {
-                last.end = range.end
-            }
-            _ => self.changed.push(range),
-        }
+        self.changed.push(range);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds out from a behaviour's parsed WGSL what it uses, so that a swarm pays for nothing else.
 
-use naga::{Block, Expression, Function, Module, Statement, TypeInner, valid};
+use naga::{Block, Expression, Function, Handle, Module, Statement, Type, TypeInner, valid};
 use naga_oil::compose::Composer;
 
 use crate::gpu::kernel::reflect::plain_name;
@@ -10,64 +10,123 @@ pub(super) fn is_from(name: Option<&str>, module: &str) -> bool {
     name.is_some_and(|name| name == Composer::decorated_name(Some(module), plain_name(name)))
 }
 
-/// Whether some statements call a function that `is_wanted`, directly or through other functions.
-fn calls(module: &Module, block: &Block, is_wanted: &dyn Fn(&Function) -> bool) -> bool {
-    let within = |block| calls(module, block, is_wanted);
+/// Whether `holds` for any statement of a block, however deeply it is nested.
+fn any_statement(block: &Block, holds: &mut impl FnMut(&Statement) -> bool) -> bool {
     block.iter().any(|statement| match statement {
-        Statement::Call { function, .. } => {
-            is_wanted(&module.functions[*function]) || within(&module.functions[*function].body)
+        Statement::Block(inner) => any_statement(inner, holds),
+        Statement::If { accept: one, reject: other, .. }
+        | Statement::Loop { body: one, continuing: other, .. } => {
+            any_statement(one, holds) || any_statement(other, holds)
         }
-        Statement::Block(inner) => within(inner),
-        Statement::If { accept, reject, .. } => within(accept) || within(reject),
-        Statement::Loop { body, continuing, .. } => within(body) || within(continuing),
-        Statement::Switch { cases, .. } => cases.iter().any(|case| within(&case.body)),
-        _ => false,
+        Statement::Switch { cases, .. } => {
+            cases.iter().any(|case| any_statement(&case.body, holds))
+        }
+        _ => holds(statement),
     })
 }
 
+/// Whether a function calls one of the module of neighbours, directly or through others.
 pub(super) fn loops_over_neighbours(module: &Module, function: &Function) -> bool {
-    calls(module, &function.body, &|called| {
-        is_from(called.name.as_deref(), "bevy_motes::neighbours")
-    })
-}
-
-/// Whether any function of the behaviour calls `raise`.
-pub(super) fn raises_events(module: &Module) -> bool {
-    let raise = Composer::decorated_name(Some(BEHAVIOUR_MODULE), "raise");
-    let is_raise = |called: &Function| called.name.as_ref() == Some(&raise);
-    module.functions.iter().any(|(_, function)| calls(module, &function.body, &is_raise))
-}
-
-/// Whether any function of the behaviour takes the `origin` of a `Particle`.
-pub(super) fn uses_origin(module: &Module) -> bool {
-    let particle = Composer::decorated_name(Some(BEHAVIOUR_MODULE), "Particle");
-    let is_origin = |base: &TypeInner, index: u32| {
-        let base = match *base {
-            TypeInner::Pointer { base, .. } => &module.types[base].inner,
-            _ => base,
-        };
-        let is_particle = module
-            .types
-            .iter()
-            .any(|(_, ty)| ty.name.as_ref() == Some(&particle) && ty.inner == *base);
-        matches!(base, TypeInner::Struct { members, .. }
-            if is_particle && members[index as usize].name.as_deref() == Some("origin"))
+    let calls_one_of = |function: &Function, loops: &[bool]| {
+        any_statement(
+            &function.body,
+            &mut |statement| matches!(statement, Statement::Call { function, .. } if loops[function.index()]),
+        )
     };
-    // The validator works out the type of each expression.
-    let mut validator =
-        valid::Validator::new(valid::ValidationFlags::empty(), valid::Capabilities::all());
-    let types = validator.validate(module).expect("the composer has validated the module");
-    module.functions.iter().any(|(handle, function)| {
-        function.expressions.iter().any(|(_, expression)| match *expression {
-            Expression::AccessIndex { base, index } => {
-                is_origin(types[handle][base].ty.inner_with(&module.types), index)
+    // A function comes after all that it calls.
+    let mut loops = Vec::new();
+    for (_, own) in module.functions.iter() {
+        loops.push(
+            is_from(own.name.as_deref(), "bevy_motes::neighbours") || calls_one_of(own, &loops),
+        );
+    }
+    calls_one_of(function, &loops)
+}
+
+/// What any function of a behaviour does.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Uses {
+    /// It reads `Particle::origin`, so particles must keep their spawn poses.
+    pub origin: bool,
+    /// It calls `raise`.
+    pub raise: bool,
+    /// It may change `Particle::position`.
+    pub sets_position: bool,
+}
+
+impl Uses {
+    pub(super) fn of(module: &Module) -> Result<Self, String> {
+        let named = |name| Some(Composer::decorated_name(Some("bevy_motes::behaviour"), name));
+        let (particle, raise) = (named("Particle"), named("raise"));
+        let particle = module.types.iter().find(|(_, ty)| ty.name == particle).map(|(ty, _)| ty);
+        // The validator works out the type of each expression.
+        let types =
+            valid::Validator::new(valid::ValidationFlags::empty(), valid::Capabilities::all())
+                .validate(module)
+                .map_err(|error| error.to_string())?;
+        let mut uses = Self::default();
+        for (handle, function) in module.functions.iter() {
+            let typed = TypedFunction { module, function, types: &types[handle], particle };
+            uses.origin |=
+                function.expressions.iter().any(|(own, _)| typed.is_field(own, "origin"));
+            uses.raise |= any_statement(
+                &function.body,
+                &mut |statement| matches!(statement, Statement::Call { function, .. } if module.functions[*function].name == raise),
+            );
+            uses.sets_position |= any_statement(&function.body, &mut |statement| match statement {
+                Statement::Store { pointer, .. } => {
+                    typed.is_particle(*pointer) || typed.points_into_position(*pointer)
+                }
+                Statement::Call { arguments, .. } => {
+                    arguments.iter().any(|&own| typed.points_into_position(own))
+                }
+                _ => false,
+            });
+        }
+        Ok(uses)
+    }
+}
+
+/// A function with the types of its expressions.
+struct TypedFunction<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    types: &'a valid::FunctionInfo,
+    /// The struct `Particle`, if the behaviour has imported it.
+    particle: Option<Handle<Type>>,
+}
+
+impl TypedFunction<'_> {
+    fn type_of(&self, expression: Handle<Expression>) -> &TypeInner {
+        self.types[expression].ty.inner_with(&self.module.types)
+    }
+
+    /// Whether an expression is a `Particle`, or points to one.
+    fn is_particle(&self, expression: Handle<Expression>) -> bool {
+        self.particle.is_some_and(|particle| match *self.type_of(expression) {
+            TypeInner::Pointer { base, .. } => base == particle,
+            ref value => *value == self.module.types[particle].inner,
+        })
+    }
+
+    /// Whether an expression is this field of a `Particle`, or points to it.
+    fn is_field(&self, expression: Handle<Expression>, name: &str) -> bool {
+        let particle = self.particle.map(|particle| &self.module.types[particle].inner);
+        matches!((&self.function.expressions[expression], particle),
+            (&Expression::AccessIndex { base, index }, Some(TypeInner::Struct { members, .. }))
+                if self.is_particle(base) && members[index as usize].name.as_deref() == Some(name))
+    }
+
+    fn points_into_position(&self, expression: Handle<Expression>) -> bool {
+        match self.function.expressions[expression] {
+            Expression::Access { base, .. } | Expression::AccessIndex { base, .. } => {
+                self.type_of(expression).pointer_space().is_some()
+                    && (self.is_field(expression, "position") || self.points_into_position(base))
             }
             _ => false,
-        })
-    })
+        }
+    }
 }
-
-const BEHAVIOUR_MODULE: &str = "bevy_motes::behaviour";
 
 #[cfg(test)]
 mod tests {
@@ -78,19 +137,13 @@ mod tests {
     use super::*;
     use crate::{gpu::kernel::compose::compose, simulation::compiled::behaviour::BEHAVIOUR};
 
-    #[derive(Debug, PartialEq)]
-    struct Uses {
-        origin: bool,
-        raise: bool,
-    }
-
     /// What a behaviour with this text is found to use.
     fn analyse(text: &str) -> Uses {
         let text = format!("#import bevy_motes::behaviour::{{Particle, raise}}\n{text}");
         let mut files = BEHAVIOUR.with_imports();
         files.push(Arc::new(Shader::from_wgsl(text, "own.wgsl")));
         let module = compose(&files, &[], &[]).unwrap();
-        Uses { origin: uses_origin(&module), raise: raises_events(&module) }
+        Uses::of(&module).unwrap()
     }
 
     #[test]
@@ -100,20 +153,47 @@ mod tests {
             fn update(p: ptr<function, Particle>, params: Params) {
                 (*p).position = params.origin + params.raise_by;
             }";
-        assert_eq!(analyse(text), Uses { origin: false, raise: false });
+        assert_eq!(analyse(text), Uses { sets_position: true, ..default() });
     }
 
     #[test]
     fn uses_are_found_through_pointers_copies_and_helpers() {
         let through_pointer =
             "fn update(p: ptr<function, Particle>) { (*p).position = (*p).origin; }";
-        assert_eq!(analyse(through_pointer), Uses { origin: true, raise: false });
+        assert_eq!(
+            analyse(through_pointer),
+            Uses { origin: true, raise: false, sets_position: true }
+        );
         let through_helper = "fn home(p: Particle) -> f32 { let copy = p; return copy.origin.x; }
             fn size(p: Particle) -> f32 { return home(p); }";
-        assert_eq!(analyse(through_helper), Uses { origin: true, raise: false });
+        assert_eq!(analyse(through_helper), Uses { origin: true, ..default() });
         let nested =
             "fn tell(p: Particle) { loop { if p.age > 1.0 { raise(p, 0u, vec4(0.0)); } break; } }
             fn update(p: ptr<function, Particle>) { tell(*p); }";
-        assert_eq!(analyse(nested), Uses { origin: false, raise: true });
+        assert_eq!(analyse(nested), Uses { raise: true, ..default() });
+    }
+
+    #[test]
+    fn every_way_to_set_a_position_is_found_and_reading_one_is_not() {
+        let sets = |statements: &str| {
+            let text = format!(
+                "fn zero(v: ptr<function, vec3<f32>>) {{ *v = vec3(0.0); }}
+                fn away(v: vec3<f32>) -> vec3<f32> {{ return -v; }}
+                fn update(p: ptr<function, Particle>, old: Particle) {{ {statements} }}"
+            );
+            analyse(&text).sets_position
+        };
+        for statements in [
+            "(*p).position.y += 1.0;",
+            "(*p).position[(*p).id % 3u] = 0.0;",
+            "zero(&(*p).position);",
+            "let own = &(*p).position; if old.alive { *own = vec3(0.0); }",
+            "*p = old;",
+        ] {
+            assert!(sets(statements), "{statements}");
+        }
+        assert!(!sets(
+            "(*p).velocity = away((*p).position) + away(old.position); zero(&(*p).velocity);"
+        ));
     }
 }

@@ -31,6 +31,7 @@ use crate::{
         feedback::records::FEEDBACK,
     },
 };
+use analysis::Uses;
 use glue::{CustomAttributes, Glue, UserField};
 
 pub(crate) static BEHAVIOUR: EmbeddedShader = embedded_shader!("behaviour.wgsl", MATHS, FEEDBACK);
@@ -48,10 +49,7 @@ pub(crate) struct Hooks {
     pub attributes: CustomAttributes,
     /// The behaviour has a function `color` or `size`.
     pub has_color: bool,
-    /// It reads `Particle::origin`, so particles must keep their spawn poses.
-    pub uses_origin: bool,
-    /// It calls `raise`.
-    pub raises: bool,
+    pub uses: Uses,
     has_interact: bool,
     /// The kernels that it has been compiled into.
     builds: Mutex<HashMap<BuiltinKey, Arc<Build>>>,
@@ -94,8 +92,7 @@ impl Hooks {
             params: glue.params,
             attributes: glue.attributes,
             has_color: glue.has_color,
-            uses_origin: analysis::uses_origin(&module),
-            raises: analysis::raises_events(&module),
+            uses: Uses::of(&module).map_err(compile_error)?,
             has_interact: glue.has_interact,
             builds: default(),
         })

@@ -1,0 +1,53 @@
+//! The record by which a full swarm is shared among emitters whose pulses come at different times.
+//!
+//! Without it, the emitter whose particles have just died would take their room again each time, and others would
+//! never get any. So the swarm keeps count of its *demand*: how many of its emitters' particles would be alive if none
+//! had been dropped. While the recent peak of that is above its limit, it cuts every spawn by the ratio of the two.
+
+use bevy::prelude::*;
+use bytemuck::{Pod, Zeroable};
+
+/// What a step with rationed births is told about them. `admit.wgsl` describes the fields.
+#[derive(Clone, Copy, Pod, Zeroable, Reflect)]
+#[repr(C)]
+pub(crate) struct Ration {
+    pub births: f32,
+    pub births_per_round: f32,
+    pub window: u32,
+}
+
+/// What a swarm on the CPU remembers of its demand, as `counters.wgsl` describes it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Pressure {
+    demand: f32,
+    peak_demand: f32,
+    earlier_peak: f32,
+    window: u32,
+}
+
+impl Pressure {
+    /// Adds a step's births to the demand, and returns the share of them that is kept.
+    pub fn ration(&mut self, ration: Ration, alive: u32, limit: u32) -> f32 {
+        self.demand += ration.births;
+        let passed = ration.window.wrapping_sub(self.window);
+        if passed != 0 {
+            self.earlier_peak = if passed == 1 { self.peak_demand } else { 0.0 };
+            (self.peak_demand, self.window) = (0.0, ration.window);
+        }
+        let (peak, free) = (self.peak_demand.max(self.earlier_peak), limit.saturating_sub(alive));
+        if peak <= limit as f32 || free as f32 >= ration.births_per_round {
+            return 1.0;
+        }
+        (limit as f32 / peak).max(free as f32 / ration.births_per_round)
+    }
+
+    /// Says that the step's births do not all fit, or are cut.
+    pub fn note_shortage(&mut self) {
+        self.peak_demand = self.peak_demand.max(self.demand);
+    }
+
+    /// Ends a pass. The particles that were dropped would have died as fast as the others.
+    pub fn decay(&mut self, alive: u32, filled: u32) {
+        self.demand *= alive as f32 / filled.max(1) as f32;
+    }
+}

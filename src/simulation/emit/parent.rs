@@ -1,0 +1,132 @@
+//! What the swarm of a sub-emitter expects of its parent's events in one frame.
+
+use std::ops::Range;
+
+use super::{
+    bounds::{BirthSite, MovingBounds, NewParticles},
+    frame_input::EmitFrame,
+    instances::{InstanceStyle, Instances, Owner, Placing},
+    round::PulseRound,
+};
+use crate::{
+    effect::{
+        collision::Response,
+        emission::Space,
+        sub_emitter::{Occasion, SubEmitter},
+    },
+    simulation::compiled::effect::CompiledEffect,
+};
+use bevy::prelude::*;
+
+/// A parent swarm's steps in one frame, as the swarm of one of its sub-emitters sees them.
+#[derive(Default)]
+pub(crate) struct ParentFrame {
+    instances: Vec<ParentInstance>,
+    /// The versions of its particles before and after the steps.
+    versions: Range<u64>,
+    /// The round of its pulses, with about the births that their events ask for.
+    pub(super) round: Option<PulseRound>,
+}
+
+struct ParentInstance {
+    index: u32,
+    placing: Placing,
+    /// The most particles that its events ask for.
+    births: NewParticles,
+    /// Where its particles are, and so where its events are.
+    bounds: Option<MovingBounds>,
+    has_certain_bounds: bool,
+}
+
+impl ParentFrame {
+    /// `instances` have been told of the frame's births, and `time` is when its last step ends.
+    pub fn new(
+        compiled: &CompiledEffect,
+        sub_emitter: &SubEmitter,
+        instances: &Instances,
+        versions: Range<u64>,
+        time: f64,
+        round: Option<PulseRound>,
+    ) -> Self {
+        let effect = &compiled.effect;
+        let dies_at_hit = effect.collision.is_some_and(|own| own.response == Response::Die);
+        let steps = (versions.end - versions.start) as u32;
+        let instances = instances.iter().map(|(index, instance)| {
+            let born = instance.bounds.most_born_after(versions.start);
+            let older = instance.most_alive_in(versions.start, effect.capacity);
+            let events = match (sub_emitter.occasion, dies_at_hit) {
+                (Occasion::Birth, _) => NewParticles::now(born),
+                (Occasion::Death, _) | (Occasion::Collision, true) => {
+                    NewParticles { count: born, pending: older }
+                }
+                _ => NewParticles::now(instance.most_alive(effect.capacity).saturating_mul(steps)),
+            };
+            ParentInstance {
+                index,
+                placing: instance.placing,
+                births: events.times(sub_emitter.count),
+                bounds: instance.swept_bounds(compiled, versions.start, time),
+                has_certain_bounds: instance.bounds.is_certain(),
+            }
+        });
+        let round = round
+            .map(|round| round.times(f64::from(sub_emitter.count as f32 * sub_emitter.chance)));
+        Self { instances: instances.collect(), versions, round }
+    }
+}
+
+impl EmitFrame<'_> {
+    /// Allows for the particles that the parent's events may make in the frame's steps. Returns whether an instance
+    /// may have no room for them.
+    pub(super) fn expect_events(&mut self, parent: &ParentFrame) -> bool {
+        let effect = &self.compiled.effect;
+        let version = self.version + self.steps.len() as u64;
+        // What was pending in the last frame still is, unless the parent has changed unseen since.
+        let last_version = std::mem::replace(&mut self.demand.parent_version, parent.versions.end);
+        let is_unbroken = last_version == parent.versions.start;
+        let time = self.time + self.dt;
+        let mut may_overflow = false;
+        for own in &parent.instances {
+            let births =
+                if is_unbroken { own.births } else { NewParticles::now(own.births.total()) };
+            // The parent's tint comes with its events, if at all.
+            let placing = Placing { style: InstanceStyle::PLAIN, ..own.placing };
+            let instance = match births.total() {
+                0 => self.instances.get_mut(placing.owner),
+                _ => Some(self.instances.for_births(placing).1),
+            };
+            let Some(instance) = instance else {
+                continue;
+            };
+            instance.placing.sort_bias = placing.sort_bias;
+            if effect.space != Space::Local {
+                instance.placing.pose = placing.pose;
+            }
+            if births.total() > 0 {
+                let site = |MovingBounds { bounds: path, speed: emitter_speed, .. }| {
+                    BirthSite { path, time, scale: 1.0, launch_factor: 1.0, emitter_speed }
+                        .bounds(self.compiled)
+                };
+                instance.add_births(self.compiled, version, births, own.bounds.and_then(site));
+                if !own.has_certain_bounds {
+                    instance.bounds.invalidate(version);
+                }
+                may_overflow |= instance.bounds.most_alive() > instance.most_alive(effect.capacity);
+            }
+        }
+        may_overflow && self.grows
+    }
+
+    /// Appends the swarm's instance for each index of its parent's, and returns the entry of the first.
+    pub(super) fn write_parents(&self, parent: &ParentFrame, entries: &mut Vec<UVec4>) -> u32 {
+        let first = entries.len();
+        let len = parent.instances.last().map_or(0, |last| last.index as usize / 4 + 1);
+        entries.resize(first + len, UVec4::ZERO);
+        for &ParentInstance { index, placing, .. } in &parent.instances {
+            let own =
+                self.instances.index_of(placing.owner).or(self.instances.index_of(Owner::Crowd));
+            entries[first + index as usize / 4][index as usize % 4] = own.unwrap_or(0);
+        }
+        first as u32
+    }
+}
