@@ -360,7 +360,7 @@ fn every_event_finds_room_at_any_frame_rate() {
         let mut drops = 0;
         for fps in [15, 144] {
             rig.run(0.3, fps, |rig, _| {
-                if random.u32(..fps) < 10 {
+                if random.u32(..fps) < 14 {
                     let count = random.u32(100..400);
                     rig.world().trigger(Burst::new(&rain, count).at(Vec3::Y * random.f32()));
                     drops += u64::from(count);

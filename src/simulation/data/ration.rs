@@ -13,6 +13,7 @@ use bytemuck::{Pod, Zeroable};
 pub(crate) struct Ration {
     pub births: f32,
     pub births_per_round: f32,
+    pub most_demand: f32,
     pub window: u32,
 }
 
@@ -28,13 +29,14 @@ pub(crate) struct Pressure {
 impl Pressure {
     /// Adds a step's births to the demand, and returns the share of them that is kept.
     pub fn ration(&mut self, ration: Ration, alive: u32, limit: u32) -> f32 {
-        self.demand += ration.births;
+        self.demand = (self.demand + ration.births).min(ration.most_demand);
         let passed = ration.window.wrapping_sub(self.window);
         if passed != 0 {
             self.earlier_peak = if passed == 1 { self.peak_demand } else { 0.0 };
             (self.peak_demand, self.window) = (0.0, ration.window);
         }
-        let (peak, free) = (self.peak_demand.max(self.earlier_peak), limit.saturating_sub(alive));
+        let peak = self.peak_demand.max(self.earlier_peak).min(ration.most_demand);
+        let free = limit.saturating_sub(alive);
         if peak <= limit as f32 || free as f32 >= ration.births_per_round {
             return 1.0;
         }

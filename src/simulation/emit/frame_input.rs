@@ -12,10 +12,7 @@ use super::{
     round::PulseRound,
 };
 use crate::{
-    effect::{
-        Effect,
-        emission::{Space, WhenFull},
-    },
+    effect::{Effect, emission::Space},
     gpu::record::Record,
     simulation::{
         compiled::effect::CompiledEffect,
@@ -162,11 +159,7 @@ impl EmitFrame<'_> {
         let is_local = effect.space == Space::Local;
         let factors = emitters.iter().filter_map(|emitter| emitter.running_factor(effect));
         input.round = parent.round.or_else(|| PulseRound::of_all(effect, factors));
-        // Emitters that all fit when they are full take nothing from each other.
-        let rationing = input.round.filter(|round| {
-            effect.capacity.saturating_mul(round.emitters) > self.limit
-                && effect.when_full != WhenFull::Recycle
-        });
+        let rationing = input.round.filter(|round| round.needs_rationing(effect, self.limit));
         let events_may_overflow = !self.steps.is_empty() && self.expect_events(parent);
         for (index, step) in self.steps.iter().enumerate() {
             let (version, time) =
@@ -176,7 +169,6 @@ impl EmitFrame<'_> {
                 input.has_spawn_tints |= burst.burst.style() != InstanceStyle::PLAIN;
                 requests.add_burst(burst);
             }
-
             for emitter in emitters.iter_mut() {
                 let poses @ [_, pose] = emitter.state.poses.step(step.end);
                 if is_local {
@@ -270,8 +262,9 @@ impl EmitFrame<'_> {
             (spawn.count, spawn.rationed) = (spawn.count.min(most), spawn.rationed.min(most));
             rationed += u64::from(spawn.rationed);
         }
-        let ration =
-            rationing.map(|round| round.ration(time, rationed).append_to(&mut input.entries));
+        let ration = rationing.map(|round| {
+            round.ration(&self.compiled.effect, time, rationed).append_to(&mut input.entries)
+        });
         let first_spawn = input.entries.len() as u32;
         let mut births = Births { requested, ration, first_spawn, ..default() };
         thin_alike(&mut requests, self.limit, self.steps_taken + (version - self.version));

@@ -29,6 +29,8 @@ struct Ration {
     births: f32,
     // About how many are asked for until each emitter's pulses repeat. With so much room, none is held back.
     births_per_round: f32,
+    // The demand if the pulses of all emitters that run now were alive together. It falls at once when some stop.
+    most_demand: f32,
     // The number of the present window of time, which is a little longer than such a round.
     window: u32,
 }
@@ -93,16 +95,17 @@ fn ration(births: f32) -> f32 {
     }
     let first = 4u * (place.first_table + params.ration);
     let births_per_round = bitcast<f32>(table_words[first + RATION_BIRTHS_PER_ROUND]);
+    let most_demand = bitcast<f32>(table_words[first + RATION_MOST_DEMAND]);
     let passed = table_words[first + RATION_WINDOW] - counters.swarms[place.swarm].window;
     var peaks = vec2(counters.swarms[place.swarm].peak_demand, counters.swarms[place.swarm].earlier_peak);
     if passed != 0u {
         peaks = vec2(0.0, select(0.0, peaks.x, passed == 1u));
     }
-    counters.swarms[place.swarm].demand += births;
+    counters.swarms[place.swarm].demand = min(counters.swarms[place.swarm].demand + births, most_demand);
     counters.swarms[place.swarm].window += passed;
     counters.swarms[place.swarm].peak_demand = peaks.x;
     counters.swarms[place.swarm].earlier_peak = peaks.y;
-    let peak = max(peaks.x, peaks.y);
+    let peak = min(max(peaks.x, peaks.y), most_demand);
     let free = f32(free_slots());
     if peak <= f32(params.limit) || free >= births_per_round {
         return 1.0;
