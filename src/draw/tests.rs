@@ -82,15 +82,23 @@ fn drawn_of_a_row(rig: &mut Rig, effect: Effect) -> usize {
 fn instances_out_of_view_are_not_drawn_unless_they_may_be_anywhere() {
     let mut rig = counting_rig();
     let smoke = Effect::new(64).with(Rate(3_840.0)).with(Blend::Alpha);
-    let mut with_statement = |statement: &str| {
-        let text = format!(
-            "#import bevy_motes::behaviour::Particle\nfn update(p: ptr<function, Particle>) {{ {statement} }}"
-        );
+    let [killed, steered, scaled] = [
+        "fn update(p: ptr<function, Particle>) { (*p).alive = (*p).position.y < 9.0; }",
+        "fn update(p: ptr<function, Particle>) { (*p).velocity.y = 1.0; }",
+        "fn size(p: Particle) -> f32 { return 3.0; }",
+    ]
+    .map(|function| {
+        let text = format!("#import bevy_motes::behaviour::Particle\n{function}");
         smoke.clone().with(Behaviour::new(rig.add(Shader::from_wgsl(text, "own.wgsl"))))
-    };
-    let [steered, placed] =
-        ["(*p).velocity.y = 1.0;", "(*p).position.y = 1.0;"].map(&mut with_statement);
-    let cases = [(smoke.clone(), 2), (smoke.with(Space::Local), 2), (steered, 2), (placed, 20)];
+    });
+    let cases = [
+        (smoke.clone(), 2),
+        (smoke.clone().with(Space::Local), 2),
+        (smoke.with(Flocking::new(1.0, 1.0)), 2),
+        (killed, 2),
+        (steered, 20),
+        (scaled, 20),
+    ];
     for (index, (effect, instances)) in cases.into_iter().enumerate() {
         assert_eq!(drawn_of_a_row(&mut rig, effect), instances * 64, "case {index}");
     }

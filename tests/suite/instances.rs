@@ -379,6 +379,48 @@ fn every_event_finds_room_at_any_frame_rate() {
 }
 
 #[test]
+fn no_event_is_lost_when_its_count_is_raised_before_the_counts_come_back() {
+    let mut rig = Rig::pipelined(Device::Native);
+    let stars = rig.effect(Effect::new(20_000));
+    let rockets = |count| {
+        Effect::new(100)
+            .with(Lifetime::seconds(0.1))
+            .with(SubEmitter::on_death(stars.clone(), count))
+    };
+    for steps in 2..5 {
+        let effect = rig.effect(rockets(1));
+        let keeper = rig.spawn(Emitter::new(&effect));
+        let swarm = rig.swarm_fed_by(keeper);
+        rig.world().trigger(Burst::new(&effect, 100));
+        rig.step(steps);
+        rig.edit(&effect, |effect| *effect = rockets(200));
+        rig.step(8);
+        let child = rig.get::<Children>(swarm)[0];
+        assert_eq!(rig.stats(child).alive, 20_000, "after {steps} steps");
+    }
+}
+
+#[test]
+fn particles_stay_where_they_are_when_their_effect_changes_its_space() {
+    on_both_backends(|rig| {
+        // With a speed limit both spaces have the same kernel, so the edit need not wait for one.
+        let effect = rig.effect(Effect::new(3).with(Pulse::of(3)).with(SpeedLimit(1.0)));
+        let (swarm, [emitter]) = row_of(rig, &effect);
+        rig.step(1);
+        for (space, expected) in
+            [(Space::Local, [3, 0]), (Space::World, [0, 3]), (Space::Local, [0, 3])]
+        {
+            rig.get_mut::<Transform>(emitter).translation.x += 100.0;
+            rig.step(1);
+            rig.edit(&effect, |effect| *effect = effect.clone().with(space));
+            rig.settle_all();
+            rig.step(2);
+            assert_eq!(counts(rig, swarm), expected);
+        }
+    });
+}
+
+#[test]
 fn a_small_swarm_does_not_keep_the_working_memory_of_a_large_one() {
     let mut rig = Rig::new(Device::Native);
     let [large, small] = [200_000, 100].map(|capacity| {

@@ -111,15 +111,17 @@ fn an_instance_in_local_space_is_seen_in_the_frame_in_which_it_swings_into_view(
     on_both_backends(|rig| {
         let camera = rig.camera(SIDE, PIXELS);
 
-        let blade = veils(rig, 1, 1.0).with(Pulse::of(1)).with(Space::Local);
+        let blade = veils(rig, 2, 1.0).with(Pulse::of(1)).with(Space::Local);
         let blade = rig.effect(blade.with(Launch::velocity(Vec3::X * 600.0)).with(Drag(20.0)));
         let pose = |x, degrees: f32| {
             Transform::from_xyz(x, 0.0, 0.0)
                 .with_rotation(Quat::from_rotation_z(degrees.to_radians()))
         };
-        let sword = rig.spawn((Emitter::new(&blade).with_tint(RED), pose(500.0, 30.0)));
+        let sword = rig.spawn((Emitter::new(&blade).with_tint(RED), pose(1e9, 30.0)));
         rig.settle_all();
-        // The particle comes to rest 30 along the emitter's X.
+        rig.step(1);
+        // What it gives off out there is lost to rounding. The next particle comes to rest 30 along the emitter's X.
+        rig.get_mut::<Emitter>(sword).restart();
         for step in 0..40 {
             rig.insert(sword, pose(-500.0 + step as f32, 17.0 * step as f32));
             rig.step(1);

@@ -1,7 +1,7 @@
-//! A full swarm is shared among emitters whose pulses come at different times.
+//! A full swarm is shared among emitters whose births come at different times.
 
 use bevy::prelude::*;
-use bevy_motes::prelude::*;
+use bevy_motes::{GrowthLimit, prelude::*};
 
 use crate::{
     instances::counts,
@@ -105,15 +105,58 @@ fn pulses_share_the_room_with_births_over_distance() {
 }
 
 #[test]
-fn the_swarm_of_a_sub_emitter_is_shared_alike() {
+fn all_births_that_repeat_are_shared_alike() {
     on_both_backends(|rig| {
-        let stars = rig.effect(puffs(11.0));
-        let rockets = Effect::new(100).with(Pulse::of(1)).with(Cycle::looping(0.2));
-        let rockets = rockets.with(Lifetime::seconds(0.03)).with(SubEmitter::on_death(stars, 50));
-        let swarm = rig.swarm(rockets);
-        stagger(rig, swarm, [1.0; 4], 2);
+        let [stars, sparks] = [11.0, 9.0].map(|steps| rig.effect(puffs(steps)));
+        let brief = Effect::new(100).with(Lifetime::seconds(0.03));
+        let looping = brief.clone().with(Pulse::of(1)).with(Cycle::looping(0.2));
+        let geyser = Effect::new(100).with(Rate(1_500.0)).with(Lifetime::seconds(0.16));
+        let effects = [
+            looping.clone().with(SubEmitter::on_death(stars.clone(), 50)),
+            looping.with(Lifetime::seconds(0.04)).with(SubEmitter::every(1.0 / 60.0, sparks, 25)),
+            brief.with(Rate(5.0)).with(SubEmitter::on_death(stars.clone(), 50)),
+            Effect::new(100).with(Pulse::of(1)).with(SubEmitter::every(0.2, stars, 50)),
+            geyser.with(Cycle::looping(2.0 / 60.0).resting(10.0 / 60.0)),
+        ];
+        for (index, effect) in effects.into_iter().enumerate() {
+            let swarm = rig.swarm(effect);
+            let emitters = stagger(rig, swarm, [1.0; 4], 2);
+            let full = rig.world().get::<Children>(swarm).map_or(swarm, |children| children[0]);
+            rig.step(4 * ROUND + 1);
+            let counts = counts::<4>(rig, full);
+            assert!(
+                counts.iter().all(|count| count.abs_diff(25) <= 3),
+                "{counts:?} in case {index}"
+            );
+            emitters.into_iter().chain([swarm]).for_each(|own| _ = rig.world().despawn(own));
+        }
+    });
+}
+
+#[test]
+fn a_rate_is_whole_as_soon_as_it_fits_however_long_its_cycle() {
+    on_both_backends(|rig| {
+        let effect = puffs(12.0).with(Rate(120.0)).with(Cycle::looping(10.0));
+        let swarm = rig.swarm(effect);
+        let emitters = stagger(rig, swarm, [1.0; 8], 2);
+        emitters[2..].iter().for_each(|&emitter| _ = rig.world().despawn(emitter));
         rig.step(3 * ROUND);
-        let child = rig.get::<Children>(swarm)[0];
-        assert_near(counts(rig, child), [25; 4]);
+        assert_near(counts(rig, swarm), [23, 23]);
+    });
+}
+
+#[test]
+fn an_emitter_that_its_own_capacity_holds_back_takes_nothing_from_the_others() {
+    on_both_backends(|rig| {
+        rig.world().insert_resource(GrowthLimit(250));
+        let effect = Effect::new(100).with(Pulse::of(10)).with(Cycle::looping(3.0 / 60.0));
+        let effect = rig.effect(effect.with(Lifetime::seconds(11.7 / 60.0)));
+        let emitters = [0.0, 100.0, 200.0].map(|x| rig.place(&effect, Vec3::X * x));
+        rig.get_mut::<Emitter>(emitters[0]).rate = 10.0;
+        let swarm = rig.swarm_fed_by(emitters[0]);
+        rig.step(ROUND + 1);
+        rig.world().trigger(Burst::new(&effect, 100));
+        rig.step(4 * ROUND);
+        assert_eq!(counts(rig, swarm), [100, 40, 40]);
     });
 }

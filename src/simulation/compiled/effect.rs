@@ -39,27 +39,6 @@ pub(crate) struct Curves {
     pub trail_tint: KeyframeCurve,
 }
 
-/// How a behaviour or the forces between neighbours can take particles where their launch would not.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Steering {
-    None,
-    /// The newborn are taken to gain the speed that older ones have.
-    ByVelocity,
-    /// The newborn may be anywhere.
-    ByPosition,
-}
-
-impl Steering {
-    /// Nothing is known of a twin, which stands in where there are no `hooks`.
-    fn of(effect: &Effect, hooks: Option<&Hooks>) -> Self {
-        match &effect.behaviour {
-            Some(_) if hooks.is_none_or(|hooks| hooks.uses.sets_position) => Self::ByPosition,
-            None if !effect.has_neighbour_forces() => Self::None,
-            _ => Self::ByVelocity,
-        }
-    }
-}
-
 /// An effect whose assets have all arrived, with its settings laid out as both backends read them.
 #[derive(Clone)]
 pub(crate) struct CompiledEffect {
@@ -89,7 +68,8 @@ pub(crate) struct CompiledEffect {
     pub stretch: f32,
     /// For culling: about the most that its own forces accelerate a particle.
     pub top_acceleration: f32,
-    pub steering: Steering,
+    /// For culling: its behaviour may move or scale particles by any amount. Nothing is known of a twin.
+    pub is_unbounded: bool,
     /// About how many particles one emitter has alive, which is what a growing swarm starts with room for.
     pub usual_particles: u32,
 }
@@ -159,7 +139,8 @@ impl CompiledEffect {
             top_acceleration: effect.gravity.0.length()
                 + effect.flocking.map_or(0.0, |flocking| flocking.agility())
                 + effect.forces.iter().map(|force| force.typical_acceleration()).sum::<f32>(),
-            steering: Steering::of(&effect, hooks.as_deref()),
+            is_unbounded: twin.is_some()
+                || hooks.as_ref().is_some_and(|hooks| hooks.uses.motion || hooks.uses.size),
             table_entries: base + settings.len() as u32,
             settings: Arc::new(settings),
             effect,

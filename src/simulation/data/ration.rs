@@ -1,11 +1,15 @@
-//! The record by which a full swarm is shared among emitters whose pulses come at different times.
+//! The record by which a full swarm is shared among emitters whose births come at different times.
 //!
 //! Without it, the emitter whose particles have just died would take their room again each time, and others would
 //! never get any. So the swarm keeps count of its *demand*: how many of its emitters' particles would be alive if none
 //! had been dropped. While the recent peak of that is above its limit, it cuts every spawn by the ratio of the two.
+//! A peak counts only if the swarm was nearly full, so a demand that is reckoned too high holds nothing back for long.
 
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
+
+/// A swarm is nearly full with this share of its limit.
+pub(crate) const NEARLY_FULL: f32 = 0.9;
 
 /// What a step with rationed births is told about them. `admit.wgsl` describes the fields.
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
@@ -43,9 +47,11 @@ impl Pressure {
         (limit as f32 / peak).max(free as f32 / ration.births_per_round)
     }
 
-    /// Says that the step's births do not all fit, or are cut.
-    pub fn note_shortage(&mut self) {
-        self.peak_demand = self.peak_demand.max(self.demand);
+    /// Takes the demand for a peak if the swarm is short of room. `filled` is the living and the admitted births.
+    pub fn note_shortage(&mut self, kept: f32, filled: f32, limit: u32) {
+        if filled > limit as f32 * if kept < 1.0 { NEARLY_FULL } else { 1.0 } {
+            self.peak_demand = self.peak_demand.max(self.demand);
+        }
     }
 
     /// Ends a pass. The particles that were dropped would have died as fast as the others.

@@ -163,13 +163,22 @@ impl InstanceBounds {
         }
     }
 
+    /// Moves all that is known of where the particles are.
+    pub(super) fn move_by(&mut self, motion: Option<Isometry3d>) {
+        if motion.is_some() {
+            let cohorts = self.births.iter_mut().chain([&mut self.measured]);
+            let all = cohorts.flat_map(|cohort| &mut cohort.bounds).chain(&mut self.trail_history);
+            all.for_each(|own| *own = own.moved(motion));
+        }
+    }
+
     /// Says that in this version particles may go anywhere.
     pub(super) fn invalidate(&mut self, version: u64) {
         self.invalid_since = self.invalid_since.max(Some(version));
     }
 
     /// If not, there may be particles outside its bounds, and it must not be culled.
-    pub fn is_certain(&self) -> bool {
+    pub(super) fn is_certain(&self) -> bool {
         self.invalid_since.is_none()
     }
 

@@ -9,7 +9,7 @@ use super::{
     instances::{InstanceStyle, Instances, Owner, Placing},
     parent::ParentFrame,
     requests::{ActiveEmitter, Requests, SpawnRequest, thin_alike},
-    round::PulseRound,
+    round::Round,
 };
 use crate::{
     effect::{Effect, emission::Space},
@@ -91,8 +91,8 @@ pub(crate) struct FrameInput {
     pub has_spawns: bool,
     /// Whether any burst has a tint or size of its own.
     pub has_spawn_tints: bool,
-    /// The round of its emitters' pulses or of its parent's, if they repeat.
-    pub round: Option<PulseRound>,
+    /// The round of its emitters or of its parent's events.
+    pub round: Round,
 }
 
 /// What a swarm has been asked for lately, from which [`FrameInput::expected_particles`] follows.
@@ -103,8 +103,8 @@ pub(crate) struct Demand {
     last_birth: f64,
     /// How many emitters and bursts have ever started.
     newcomers: u32,
-    /// The version of the parent's particles after the last steps whose events were allowed for.
-    pub(super) parent_version: u64,
+    /// The id of the parent's effect, and the version of its particles, after the last steps whose events were allowed for.
+    pub(super) parent_seen: (u64, u64),
 }
 
 impl Demand {
@@ -157,9 +157,12 @@ impl EmitFrame<'_> {
         };
         let effect = &self.compiled.effect;
         let is_local = effect.space == Space::Local;
-        let factors = emitters.iter().filter_map(|emitter| emitter.running_factor(effect));
-        input.round = parent.round.or_else(|| PulseRound::of_all(effect, factors));
-        let rationing = input.round.filter(|round| round.needs_rationing(effect, self.limit));
+        let running = emitters.iter().filter_map(|emitter| emitter.running(effect));
+        let round = parent
+            .round
+            .clone()
+            .unwrap_or_else(|| Round::new(effect, running, self.demand.newcomers));
+        let rationing = round.needs_rationing(effect, self.limit, self.dt).then_some(&round);
         let events_may_overflow = !self.steps.is_empty() && self.expect_events(parent);
         for (index, step) in self.steps.iter().enumerate() {
             let (version, time) =
@@ -172,7 +175,7 @@ impl EmitFrame<'_> {
             for emitter in emitters.iter_mut() {
                 let poses @ [_, pose] = emitter.state.poses.step(step.end);
                 if is_local {
-                    self.instances.update(emitter.placing(pose));
+                    self.instances.update(emitter.placing(pose), is_local);
                 }
                 requests.run_emitter(effect, emitter, poses, self.dt, self.time_scale);
             }
@@ -193,9 +196,9 @@ impl EmitFrame<'_> {
             }
             input.steps.push(births);
         }
-        emitters
-            .iter()
-            .for_each(|emitter| self.instances.update(emitter.placing(emitter.state.poses.now)));
+        emitters.iter().for_each(|emitter| {
+            self.instances.update(emitter.placing(emitter.state.poses.now), is_local)
+        });
         if !self.steps.is_empty() {
             input.parent_instances = self.write_parents(parent, &mut input.entries);
         }
@@ -203,7 +206,7 @@ impl EmitFrame<'_> {
             input.first_instance = Some(self.instances.write(&mut input.entries, is_local));
         }
         input.crowd_instance = self.instances.index_of(Owner::Crowd);
-        self.completed(input)
+        self.completed(FrameInput { round, ..input })
     }
 
     /// The input of a step of no length that places this many points, as one instance.
@@ -251,7 +254,7 @@ impl EmitFrame<'_> {
         mut requests: Vec<SpawnRequest>,
         version: u64,
         time: f64,
-        rationing: Option<PulseRound>,
+        rationing: Option<&Round>,
         input: &mut FrameInput,
     ) -> Births {
         let capacity = self.compiled.effect.capacity;

@@ -15,7 +15,7 @@ use crate::{
     effect::{Effect, emission::Space},
     gpu::record::{GpuEnum, Record},
     simulation::{
-        compiled::effect::{CompiledEffect, Steering},
+        compiled::effect::CompiledEffect,
         data::{
             instance::{Activity, InstanceRecord},
             tally::Tally,
@@ -95,6 +95,17 @@ impl Instance {
         self.placing.pose != self.travel.followed()
     }
 
+    /// Whether all its particles are within its bounds.
+    pub fn has_certain_bounds(&self, compiled: &CompiledEffect) -> bool {
+        self.bounds.is_certain() && !compiled.is_unbounded
+    }
+
+    /// Takes a new pose in world space. If the effect becomes local, its particles follow from there.
+    pub(super) fn leave_particles_for(&mut self, pose: Isometry3d) {
+        self.bounds.move_by(self.travel.out_to(self.travel.followed()));
+        (self.placing.pose, self.travel) = (pose, Travel::from(pose));
+    }
+
     /// The pose that its particles are drawn at. In local space they keep up with their emitter between steps too.
     fn drawn_pose(&self, is_local: bool) -> Isometry3d {
         if is_local { self.placing.pose } else { self.travel.followed() }
@@ -145,18 +156,20 @@ impl Instance {
     ) {
         let motion = self.drawn_motion(&compiled.effect).map(|motion| motion.inverse());
         let mut bounds = bounds.map(|bounds| bounds.moved(motion));
-        match (compiled.steering, self.bounds.measured_speed(), &mut bounds) {
-            (Steering::None, ..) => {}
-            (Steering::ByVelocity, Some(speed), Some(bounds)) => bounds.speed += speed,
-            _ => self.bounds.invalidate(version),
+        if compiled.effect.has_neighbour_forces() {
+            // The newborn are taken to gain the speed that older ones have.
+            match (self.bounds.measured_speed(), &mut bounds) {
+                (Some(speed), Some(bounds)) => bounds.speed += speed,
+                _ => self.bounds.invalidate(version),
+            }
         }
         self.bounds.add_births(version, new, bounds);
     }
 
     fn measure(&mut self, version: u64, time: f64, tally: &Tally) {
+        self.bounds.move_by(self.travel.move_home_to(version));
         let motion = self.travel.home_from(self.travel.pose_in(version));
         self.bounds.measure(version, time, tally, motion);
-        self.travel.forget_before(version);
     }
 
     fn record(&self, is_local: bool) -> InstanceRecord {
@@ -259,7 +272,7 @@ impl Instances {
     }
 
     /// Brings an emitter's instance up to date, if it has one.
-    pub(super) fn update(&mut self, placing: Placing) {
+    pub(super) fn update(&mut self, placing: Placing, is_local: bool) {
         if let Some(instance) = self.get_mut(placing.owner) {
             let pose = if placing.pose.translation.is_finite() {
                 placing.pose
@@ -267,6 +280,9 @@ impl Instances {
                 instance.placing.pose
             };
             instance.placing = Placing { pose, ..placing };
+            if !is_local {
+                instance.leave_particles_for(pose);
+            }
         }
     }
 

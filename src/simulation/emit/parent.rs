@@ -6,7 +6,7 @@ use super::{
     bounds::{BirthSite, MovingBounds, NewParticles},
     frame_input::EmitFrame,
     instances::{InstanceStyle, Instances, Owner, Placing},
-    round::PulseRound,
+    round::Round,
 };
 use crate::{
     effect::{
@@ -24,8 +24,10 @@ pub(crate) struct ParentFrame {
     instances: Vec<ParentInstance>,
     /// The versions of its particles before and after the steps.
     versions: Range<u64>,
-    /// The round of its pulses, with about the births that their events ask for.
-    pub(super) round: Option<PulseRound>,
+    /// The id of its compiled effect.
+    effect: u64,
+    /// That of its events, unless there is no parent.
+    pub(super) round: Option<Round>,
 }
 
 struct ParentInstance {
@@ -46,7 +48,7 @@ impl ParentFrame {
         instances: &Instances,
         versions: Range<u64>,
         time: f64,
-        round: Option<PulseRound>,
+        round: &Round,
     ) -> Self {
         let effect = &compiled.effect;
         let dies_at_hit = effect.collision.is_some_and(|own| own.response == Response::Die);
@@ -66,12 +68,17 @@ impl ParentFrame {
                 placing: instance.placing,
                 births: events.times(sub_emitter.count),
                 bounds: instance.swept_bounds(compiled, versions.start, time),
-                has_certain_bounds: instance.bounds.is_certain(),
+                has_certain_bounds: instance.has_certain_bounds(compiled),
             }
         });
-        let round = round
-            .map(|round| round.times(f64::from(sub_emitter.count as f32 * sub_emitter.chance)));
-        Self { instances: instances.collect(), versions, round }
+        let (events_each, interval) = match sub_emitter.occasion {
+            Occasion::Every(seconds) => (effect.lifetime.longest / seconds, seconds),
+            Occasion::Collision if !dies_at_hit => (f32::INFINITY, 0.0),
+            _ => (1.0, 0.0),
+        };
+        let particles = events_each * sub_emitter.chance * sub_emitter.count as f32;
+        let round = Some(round.of_events(particles, interval, effect.lifetime.longest));
+        Self { instances: instances.collect(), versions, effect: compiled.id, round }
     }
 }
 
@@ -81,9 +88,10 @@ impl EmitFrame<'_> {
     pub(super) fn expect_events(&mut self, parent: &ParentFrame) -> bool {
         let effect = &self.compiled.effect;
         let version = self.version + self.steps.len() as u64;
-        // What was pending in the last frame still is, unless the parent has changed unseen since.
-        let last_version = std::mem::replace(&mut self.demand.parent_version, parent.versions.end);
-        let is_unbroken = last_version == parent.versions.start;
+        // What was pending in the last frame still is, unless the parent was edited or has changed unseen since.
+        let seen =
+            std::mem::replace(&mut self.demand.parent_seen, (parent.effect, parent.versions.end));
+        let is_unbroken = seen == (parent.effect, parent.versions.start);
         let time = self.time + self.dt;
         let mut may_overflow = false;
         for own in &parent.instances {
@@ -100,7 +108,7 @@ impl EmitFrame<'_> {
             };
             instance.placing.sort_bias = placing.sort_bias;
             if effect.space != Space::Local {
-                instance.placing.pose = placing.pose;
+                instance.leave_particles_for(placing.pose);
             }
             if births.total() > 0 {
                 let site = |MovingBounds { bounds: path, speed: emitter_speed, .. }| {

@@ -6,7 +6,7 @@ use super::{
     burst::QueuedBurst,
     emitter::{Emitter, EmitterState},
     instances::{InstanceStyle, Owner, Placing},
-    timeline::{BirthRun, RateFactor},
+    timeline::{BirthRun, RateFactor, Timeline},
 };
 use crate::{
     effect::{Effect, emission::Space},
@@ -156,9 +156,10 @@ impl Requests {
 }
 
 impl ActiveEmitter<'_> {
-    /// The factor on its counts, if it has more to emit.
-    pub(super) fn running_factor(&self, effect: &Effect) -> Option<f64> {
-        (self.is_running && !self.state.timeline.is_over(effect)).then(|| self.rate().whole())
+    /// The factor on its counts and its timeline, if it has more to emit.
+    pub(super) fn running(&self, effect: &Effect) -> Option<(f64, &Timeline)> {
+        let timeline = &self.state.timeline;
+        (self.is_running && !timeline.is_over(effect)).then(|| (self.rate().whole(), timeline))
     }
 
     fn rate(&self) -> RateFactor {

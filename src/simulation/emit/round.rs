@@ -1,80 +1,123 @@
-//! How often the pulses of a swarm's emitters repeat, and how much they ask for in that time.
+//! How often the births of a swarm's emitters repeat, and how many they come to.
 
+use smallvec::SmallVec;
+
+use super::timeline::Timeline;
 use crate::{
-    effect::{Effect, emission::WhenFull},
+    effect::{Effect, emission::WhenFull, timing::Pulse},
     simulation::data::ration::Ration,
 };
 
 /// A window is this many rounds long, so that it holds a whole one however that falls on steps.
 const WINDOW_ROUNDS: f64 = 1.25;
 
-/// The time after which pulses repeat. A full swarm [rations](crate::simulation::data::ration) its room by it.
+/// Births at even intervals. A rate is a pulse of one particle that repeats.
 #[derive(Clone, Copy)]
-pub(crate) struct PulseRound {
-    seconds: f64,
-    /// The births in that time, apart from those over distance.
-    births: f64,
-    has_births_over_distance: bool,
-    /// How many emitters make them.
-    emitters: u32,
+struct Series {
+    count: f32,
+    interval: f32,
+    /// How often in one cycle.
+    times: f32,
+    /// The seconds to its nearest births, past or to come, over all emitters.
+    distance: f32,
 }
 
-impl PulseRound {
-    /// That of one emitter, if the effect has pulses that repeat.
-    pub fn of(effect: &Effect) -> Option<Self> {
-        let cycle = effect.cycle;
-        let repeating = || effect.pulses.iter().filter(|pulse| cycle.loops || pulse.times > 1);
-        let interval = repeating().map(|pulse| pulse.interval).reduce(f32::max)?;
-        let (emitting, rest) =
-            if cycle.loops { (cycle.seconds, cycle.rest) } else { (interval, 0.0) };
-        let pulses = repeating().map(|pulse| {
-            let span = if cycle.loops { emitting - pulse.at } else { emitting };
-            f64::from(pulse.count) * f64::from(span / pulse.interval).ceil().min(pulse.times.into())
+/// The time after which each emitter's births repeat. A full swarm [rations](crate::simulation::data::ration) its room
+/// by it.
+#[derive(Clone, Default)]
+pub(crate) struct Round {
+    seconds: f32,
+    /// The seconds of a cycle that loops, with its rest.
+    period: Option<f32>,
+    /// Those of one emitter with a factor of 1.
+    series: SmallVec<[Series; 2]>,
+    /// What their counts are multiplied by over all emitters. It is infinite if the births cannot be foreseen.
+    factor: f32,
+    emitters: u32,
+    /// The most seconds by which births follow the emitters' own, as a sub-emitter's do.
+    delay: f32,
+}
+
+impl Round {
+    /// That of the emitters that run, each with the factor on its counts. If there are none, it stands for the
+    /// emitters and bursts that have `started`, whose particles may yet set off sub-emitters.
+    pub fn new<'a>(
+        effect: &Effect,
+        running: impl Iterator<Item = (f64, &'a Timeline)> + Clone,
+        started: u32,
+    ) -> Self {
+        let (emitters, sum) =
+            running.clone().fold((0, 0.0), |(count, sum), (own, _)| (count + 1, sum + own));
+        if emitters == 0 {
+            return Self { factor: f32::INFINITY, emitters: started, ..Self::default() };
+        }
+        let (cycle, rate) = (effect.cycle, effect.rate.0);
+        // A lone series has its own births at hand whenever there are any to ration.
+        let is_lone = effect.pulses.len() == 1 && rate == 0.0 && effect.rate_over_distance.0 == 0.0;
+        let distance = |pulse: &Pulse| {
+            let each = running.clone().map(|(_, timeline)| timeline.seconds_from(pulse, cycle));
+            each.fold(f32::INFINITY, f32::min)
+        };
+        let pulses = effect.pulses.iter().map(|pulse| Series {
+            count: pulse.count as f32,
+            interval: pulse.interval.min(cycle.seconds + cycle.rest),
+            times: pulse.times as f32,
+            distance: if is_lone { 0.0 } else { distance(pulse) },
         });
-        let births = pulses.sum::<f64>() + f64::from(effect.rate.0) * f64::from(emitting);
-        Some(Self {
-            seconds: (emitting + rest).into(),
-            births,
-            has_births_over_distance: effect.rate_over_distance.0 > 0.0,
-            emitters: 1,
-        })
+        let steady = Series {
+            count: 1.0,
+            interval: rate.recip(),
+            times: rate * cycle.seconds,
+            distance: 0.0,
+        };
+        let series: SmallVec<[_; 2]> = pulses.chain((rate > 0.0).then_some(steady)).collect();
+        let period = cycle.loops.then_some(cycle.seconds + cycle.rest);
+        let uneven = period.filter(|_| cycle.rest > 0.0 || !effect.pulses.is_empty());
+        let intervals = series.iter().filter(|own| own.times > 1.0).map(|own| own.interval);
+        let seconds = intervals.chain(uneven).fold(0.0, f32::max);
+        let factor = if effect.rate_over_distance.0 > 0.0 { f32::INFINITY } else { sum as f32 };
+        Self { seconds, period, series, factor, emitters, delay: 0.0 }
     }
 
-    /// That of several emitters together, with these factors on their counts.
-    pub fn of_all(effect: &Effect, factors: impl Iterator<Item = f64>) -> Option<Self> {
-        let one = Self::of(effect)?;
-        let (emitters, sum) = factors.fold((0, 0.0), |(count, sum), own| (count + 1, sum + own));
-        Some(Self { emitters, ..one.times(sum) })
-    }
-
-    pub fn times(self, factor: f64) -> Self {
-        Self { births: self.births * factor, ..self }
-    }
-
-    /// The most particles of this effect that its births could keep alive.
-    fn most_demand(self, effect: &Effect) -> f32 {
-        let rounds = (effect.lifetime.longest / self.seconds as f32).ceil();
-        if self.has_births_over_distance {
-            f32::MAX
-        } else {
-            (self.births as f32 * rounds).min(f32::MAX)
+    /// That of a sub-emitter which makes so many particles of each of these, at this interval if it has one, within
+    /// `life` seconds.
+    pub fn of_events(&self, particles: f32, interval: f32, life: f32) -> Self {
+        Self {
+            seconds: self.seconds.max(interval),
+            factor: self.factor * particles,
+            delay: self.delay + life,
+            ..self.clone()
         }
     }
 
-    /// Whether its emitters could take room from each other, in a swarm of this effect with this limit.
-    pub fn needs_rationing(self, effect: &Effect, limit: u32) -> bool {
-        effect.when_full != WhenFull::Recycle
-            && effect.capacity.saturating_mul(self.emitters) > limit
-            && self.most_demand(effect) > limit as f32
+    /// About the most births in so many seconds around now. Pulses that are farther off need no room yet.
+    fn births_within(&self, seconds: f32) -> f32 {
+        let cycles = self.period.map_or(1.0, |period| (seconds / period).ceil());
+        let near = self.series.iter().filter(|own| own.distance <= seconds + self.delay);
+        let of_one = near.map(|Series { count, interval, times, .. }| {
+            count * (times * cycles).min((seconds / interval).ceil())
+        });
+        // `min` also replaces what is not a number, as when no series is known.
+        (of_one.sum::<f32>() * self.factor).min(f32::MAX)
+    }
+
+    /// Whether its emitters could take room from each other at different steps of length `dt`, in a swarm of this
+    /// effect with this limit.
+    pub fn needs_rationing(&self, effect: &Effect, limit: u32, dt: f64) -> bool {
+        effect.capacity.saturating_mul(self.emitters) > limit
+            && effect.when_full != WhenFull::Recycle
+            && self.seconds > dt as f32
+            && self.births_within(effect.lifetime.longest) > limit as f32
     }
 
     /// The record for a step that starts at `time`, and whose spawns ask for so many rationed births.
-    pub fn ration(self, effect: &Effect, time: f64, births: u64) -> Ration {
+    pub fn ration(&self, effect: &Effect, time: f64, births: u64) -> Ration {
+        let life = effect.lifetime.longest;
         Ration {
             births: births as f32,
-            births_per_round: self.births as f32,
-            most_demand: self.most_demand(effect),
-            window: (time / (WINDOW_ROUNDS * self.seconds)) as u64 as u32,
+            births_per_round: self.births_within(self.seconds.min(life)),
+            most_demand: self.births_within(life),
+            window: (time / (WINDOW_ROUNDS * f64::from(self.seconds))) as u64 as u32,
         }
     }
 }

@@ -1,6 +1,9 @@
 //! Works out how many particles one emitter makes, and when.
 
-use crate::effect::Effect;
+use crate::effect::{
+    Effect,
+    timing::{Cycle, Pulse},
+};
 
 /// Absorbs rounding, so that a rate that makes a whole number of particles in a second does not fall one short.
 const SLACK: f64 = 1e-6;
@@ -72,6 +75,22 @@ impl Timeline {
         !cycle.loops && (is_spent || within >= f64::from(cycle.seconds) - SLACK)
     }
 
+    /// The seconds to the nearest repeat of a pulse, which may be past or to come.
+    pub fn seconds_from(&self, pulse: &Pulse, cycle: Cycle) -> f32 {
+        let (within, period) = (self.time - f64::from(cycle.delay), cycle.seconds + cycle.rest);
+        let last =
+            ((cycle.seconds - pulse.at) / pulse.interval).ceil().min(pulse.times as f32) - 1.0;
+        let from_cycle = |time: f32| {
+            let since = time - pulse.at;
+            (since - (since / pulse.interval).round().min(last).max(0.0) * pulse.interval).abs()
+        };
+        if !cycle.loops || within < 0.0 {
+            return from_cycle(within as f32);
+        }
+        let phase = (within % f64::from(period)) as f32;
+        from_cycle(phase).min(from_cycle(phase - period)).min(from_cycle(phase + period))
+    }
+
     /// Runs for `seconds`, in which the emitter covers `distance`.
     pub fn advance(
         &mut self,
@@ -141,7 +160,7 @@ impl Timeline {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Cycle, Pulse, Rate};
+    use crate::Rate;
 
     /// The time of every birth in three seconds, and when the emitter was first over.
     fn births(effect: &Effect, steps: u32) -> (Vec<f64>, Option<f64>) {
@@ -189,6 +208,21 @@ mod tests {
                     "{times:?} in {steps} steps of {cycle:?}"
                 );
                 assert_eq!(over.is_some(), !cycle.loops);
+            }
+        }
+    }
+
+    #[test]
+    fn the_nearest_pulse_is_the_nearest_birth() {
+        let pulse = Pulse::of(1).at(0.2).repeated(9, 0.125);
+        for cycle in
+            [Cycle::ENDLESS, Cycle::once(0.5).delayed(1.0), Cycle::looping(0.5).resting(0.4)]
+        {
+            let (times, _) = births(&Effect::new(1).with(cycle).with(pulse), 180);
+            for time in (20..200).map(|index| f64::from(index) / 100.0) {
+                let nearest = times.iter().map(|birth| (birth - time).abs()).fold(9.0, f64::min);
+                let found = Timeline { time, ..Timeline::default() }.seconds_from(&pulse, cycle);
+                assert!((f64::from(found) - nearest).abs() < 1e-5, "at {time} of {cycle:?}");
             }
         }
     }

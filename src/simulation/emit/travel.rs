@@ -1,6 +1,7 @@
 //! How an instance in local space has moved with its emitter.
 //!
-//! Its bounds are kept as if the emitter had stayed at its first pose, so they hold however late a tally comes back.
+//! Its bounds are kept as if the emitter were at one pose, its home, so they hold however late a tally comes back. The
+//! home keeps its rotation, since a box grows each time that it is turned. Its position follows, for precision.
 
 use bevy::prelude::*;
 
@@ -36,13 +37,16 @@ impl Travel {
         std::iter::once(self.pose_in(version)).chain(later)
     }
 
-    /// Forgets the poses that no later tally can be of.
-    pub fn forget_before(&mut self, version: u64) {
-        let past = self.stops.partition_point(|(own, _)| *own <= version);
-        self.stops.drain(..past.saturating_sub(1));
+    /// Moves the home to the position of a version that was tallied, and forgets the poses before. Returns that motion.
+    pub fn move_home_to(&mut self, version: u64) -> Option<Isometry3d> {
+        let last = self.stops.partition_point(|(own, _)| *own <= version).checked_sub(1)?;
+        self.stops.drain(..last);
+        let position = self.stops[0].1.translation;
+        let old = std::mem::replace(&mut self.home.translation, position);
+        (old != position).then(|| Isometry3d::from_translation(position - old))
     }
 
-    /// The motion from its first pose to another, unless they are the same.
+    /// The motion from its home to another, unless they are the same.
     pub fn out_to(&self, pose: Isometry3d) -> Option<Isometry3d> {
         (pose != self.home).then(|| pose * self.home.inverse())
     }

@@ -149,7 +149,7 @@ pub(super) fn step_swarms(
         let parent = parents.remove(&swarm.entity).unwrap_or_default();
         match swarm.begin_frame(&clock, &mut shared, own_emitters, &parent) {
             Ok(input) => {
-                parents.extend(swarm.children(&clock, input.round));
+                parents.extend(swarm.children(&clock, &input.round));
                 limits.extend(swarm.family.is_sub_emitter().then_some((swarm.entity, input.limit)));
                 births.push(input.steps);
             }

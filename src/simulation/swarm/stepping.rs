@@ -28,7 +28,7 @@ use crate::{
             instances::Owner,
             parent::ParentFrame,
             requests::ActiveEmitter,
-            round::PulseRound,
+            round::Round,
         },
         fault::fault,
         feedback::step_feedback::{EventSink, EventSource, StepFeedback},
@@ -188,7 +188,7 @@ impl SteppedSwarmItem<'_, '_> {
     pub fn children(
         &self,
         clock: &SimulationClock,
-        round: Option<PulseRound>,
+        round: &Round,
     ) -> impl Iterator<Item = (Entity, ParentFrame)> {
         let steps = self.throttle.steps.len();
         let time = self.time.seconds + steps as f64 * self.time.step_length(self.throttle, clock);

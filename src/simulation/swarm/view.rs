@@ -80,7 +80,7 @@ pub(super) fn update_drawn(
                 sort_bias: instance.placing.sort_bias + effect.look.sort_bias.0,
                 position: at_owner.min,
                 core: instance.core(effect).unwrap_or(at_owner),
-                is_certain: instance.bounds.is_certain(),
+                is_certain: instance.has_certain_bounds(compiled),
                 bounds: instance.drawn_bounds(compiled, time).unwrap_or(at_owner),
             }));
         }

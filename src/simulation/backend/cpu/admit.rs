@@ -112,8 +112,8 @@ impl CpuParticles {
         for event in &mut tables.events {
             event.first_birth = admit(own_instances[event.instance as usize], per_event, per_event);
         }
-        if ration.is_some() && (kept < 1.0 || admitted > frame.limit.saturating_sub(alive)) {
-            pressure.note_shortage();
+        if ration.is_some() {
+            pressure.note_shortage(kept, alive as f32 + admitted as f32, frame.limit);
         }
         admitted
     }

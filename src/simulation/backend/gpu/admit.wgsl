@@ -1,7 +1,7 @@
 // Cuts a step's births down to the room that each instance has, and to their ration, in one workgroup for each swarm.
 //
 // A request is a spawn or, after those, a spawn event of the parent swarm. Each gets a new `first_birth`. Requests
-// are served in order, so no result depends on the order of threads. `kernels.rs` appends the word offsets.
+// are served in order, so no result depends on the order of threads. `kernels.rs` appends the word offsets and `NEARLY_FULL`.
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan}
 #import bevy_motes::particle::NONE
 #import bevy_motes::maths::{THINNING_STREAM, hash_random}
@@ -27,11 +27,11 @@ struct Request {
 struct Ration {
     // How many its spawns ask for. The births of the parent's events are rationed too.
     births: f32,
-    // About how many are asked for until each emitter's pulses repeat. With so much room, none is held back.
+    // About how many are asked for in a round, or in a lifetime if that is shorter. With so much room, none is held back.
     births_per_round: f32,
-    // The demand if the pulses of all emitters that run now were alive together. It falls at once when some stop.
+    // The demand if the births of all emitters that run now were alive together. It falls at once when some stop.
     most_demand: f32,
-    // The number of the present window of time, which is a little longer than such a round.
+    // The number of the present window of time, which is a little longer than a round.
     window: u32,
 }
 
@@ -83,10 +83,6 @@ fn rationed_births(count: u32) -> f32 {
     return of_spawns + f32(count - params.spawn_count) * f32(params.per_event);
 }
 
-fn free_slots() -> u32 {
-    return params.limit - min(counters.swarms[place.swarm].alive, params.limit);
-}
-
 // Adds some births to the demand, and returns the share of them that is kept. Only one thread may call it.
 fn ration(births: f32) -> f32 {
     // Whether a step with none is admitted at all depends on readbacks, so it must change nothing.
@@ -106,7 +102,7 @@ fn ration(births: f32) -> f32 {
     counters.swarms[place.swarm].peak_demand = peaks.x;
     counters.swarms[place.swarm].earlier_peak = peaks.y;
     let peak = min(max(peaks.x, peaks.y), most_demand);
-    let free = f32(free_slots());
+    let free = f32(params.limit - min(counters.swarms[place.swarm].alive, params.limit));
     if peak <= f32(params.limit) || free >= births_per_round {
         return 1.0;
     }
@@ -168,7 +164,8 @@ fn admit(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
     }
     if lane == 0u {
         counters.swarms[place.swarm].admitted = admitted;
-        if rationed_births(count) > 0.0 && (kept < 1.0 || admitted > free_slots()) {
+        let filled = f32(counters.swarms[place.swarm].alive) + f32(admitted);
+        if rationed_births(count) > 0.0 && filled > f32(params.limit) * select(1.0, NEARLY_FULL, kept < 1.0) {
             counters.swarms[place.swarm].peak_demand = max(counters.swarms[place.swarm].peak_demand, counters.swarms[place.swarm].demand);
         }
     }

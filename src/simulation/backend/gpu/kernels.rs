@@ -40,11 +40,10 @@ use crate::{
             params::{MotionParams, PARAMS, StepParams},
             particle::PARTICLE,
             place::{PLACE, Place},
-            ration::Ration,
+            ration::{NEARLY_FULL, Ration},
             spawn::{SPAWN, Spawn, SpawnEvent},
             tally::TALLIES,
         },
-        emit::round::PulseRound,
         feedback::records::FEEDBACK,
         scene::{
             depth::DEPTH_COLLIDER,
@@ -98,6 +97,7 @@ static COUNTING: EmbeddedShader = embedded_shader!("count.wgsl", JOB, COMPACTION
 static TALLYING: EmbeddedShader = embedded_shader!("tally.wgsl", JOB, BINS, TALLIES);
 static ADMITTING: EmbeddedShader = embedded_shader!("admit.wgsl", JOB, MATHS, TALLIES, SPAWN)
     .generating(|wgsl| {
+        constants!(wgsl, NEARLY_FULL);
         wgsl.word_offsets::<Ration>();
         wgsl.word_offsets::<Spawn>();
         wgsl.word_offsets::<SpawnEvent>();
@@ -226,8 +226,7 @@ impl MotionVariant {
             APPLY_COMMANDS,
             LOCATE,
         ];
-        let is_rationed = layout.is_sub_emitter || PulseRound::of(effect).is_some();
-        kernels.extend((layout.grows || is_rationed).then(|| layout.admit()));
+        kernels.extend((effect.when_full != WhenFull::Recycle).then(|| layout.admit()));
         kernels.extend((layout.trail_points > 0).then_some(PACK_TRAILS));
         kernels.extend(interact::kernels(effect));
         if effect.when_full == WhenFull::Recycle {

@@ -50,8 +50,10 @@ pub(crate) struct Uses {
     pub origin: bool,
     /// It calls `raise`.
     pub raise: bool,
-    /// It may change `Particle::position`.
-    pub sets_position: bool,
+    /// It may change `Particle::position` or `Particle::velocity`.
+    pub motion: bool,
+    /// It has the function `size`.
+    pub size: bool,
 }
 
 impl Uses {
@@ -73,12 +75,13 @@ impl Uses {
                 &function.body,
                 &mut |statement| matches!(statement, Statement::Call { function, .. } if module.functions[*function].name == raise),
             );
-            uses.sets_position |= any_statement(&function.body, &mut |statement| match statement {
+            uses.size |= function.name.as_deref() == Some("size");
+            uses.motion |= any_statement(&function.body, &mut |statement| match statement {
                 Statement::Store { pointer, .. } => {
-                    typed.is_particle(*pointer) || typed.points_into_position(*pointer)
+                    typed.is_particle(*pointer) || typed.points_into_motion(*pointer)
                 }
                 Statement::Call { arguments, .. } => {
-                    arguments.iter().any(|&own| typed.points_into_position(own))
+                    arguments.iter().any(|&own| typed.points_into_motion(own))
                 }
                 _ => false,
             });
@@ -117,11 +120,13 @@ impl TypedFunction<'_> {
                 if self.is_particle(base) && members[index as usize].name.as_deref() == Some(name))
     }
 
-    fn points_into_position(&self, expression: Handle<Expression>) -> bool {
+    fn points_into_motion(&self, expression: Handle<Expression>) -> bool {
         match self.function.expressions[expression] {
             Expression::Access { base, .. } | Expression::AccessIndex { base, .. } => {
                 self.type_of(expression).pointer_space().is_some()
-                    && (self.is_field(expression, "position") || self.points_into_position(base))
+                    && (self.is_field(expression, "position")
+                        || self.is_field(expression, "velocity")
+                        || self.points_into_motion(base))
             }
             _ => false,
         }
@@ -153,20 +158,17 @@ mod tests {
             fn update(p: ptr<function, Particle>, params: Params) {
                 (*p).position = params.origin + params.raise_by;
             }";
-        assert_eq!(analyse(text), Uses { sets_position: true, ..default() });
+        assert_eq!(analyse(text), Uses { motion: true, ..default() });
     }
 
     #[test]
     fn uses_are_found_through_pointers_copies_and_helpers() {
         let through_pointer =
             "fn update(p: ptr<function, Particle>) { (*p).position = (*p).origin; }";
-        assert_eq!(
-            analyse(through_pointer),
-            Uses { origin: true, raise: false, sets_position: true }
-        );
+        assert_eq!(analyse(through_pointer), Uses { origin: true, motion: true, ..default() });
         let through_helper = "fn home(p: Particle) -> f32 { let copy = p; return copy.origin.x; }
             fn size(p: Particle) -> f32 { return home(p); }";
-        assert_eq!(analyse(through_helper), Uses { origin: true, ..default() });
+        assert_eq!(analyse(through_helper), Uses { origin: true, size: true, ..default() });
         let nested =
             "fn tell(p: Particle) { loop { if p.age > 1.0 { raise(p, 0u, vec4(0.0)); } break; } }
             fn update(p: ptr<function, Particle>) { tell(*p); }";
@@ -174,14 +176,14 @@ mod tests {
     }
 
     #[test]
-    fn every_way_to_set_a_position_is_found_and_reading_one_is_not() {
+    fn every_way_to_move_a_particle_is_found_and_reading_is_not() {
         let sets = |statements: &str| {
             let text = format!(
                 "fn zero(v: ptr<function, vec3<f32>>) {{ *v = vec3(0.0); }}
                 fn away(v: vec3<f32>) -> vec3<f32> {{ return -v; }}
                 fn update(p: ptr<function, Particle>, old: Particle) {{ {statements} }}"
             );
-            analyse(&text).sets_position
+            analyse(&text).motion
         };
         for statements in [
             "(*p).position.y += 1.0;",
@@ -189,11 +191,12 @@ mod tests {
             "zero(&(*p).position);",
             "let own = &(*p).position; if old.alive { *own = vec3(0.0); }",
             "*p = old;",
+            "(*p).velocity *= 2.0;",
         ] {
             assert!(sets(statements), "{statements}");
         }
         assert!(!sets(
-            "(*p).velocity = away((*p).position) + away(old.position); zero(&(*p).velocity);"
+            "var own = away((*p).position) + old.velocity; zero(&own); (*p).alive = own.x > (*p).velocity.y;"
         ));
     }
 }
