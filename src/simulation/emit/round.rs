@@ -52,7 +52,7 @@ impl Round {
             return Self { factor: f32::INFINITY, emitters: started, ..Self::default() };
         }
         let (cycle, rate) = (effect.cycle, effect.rate.0);
-        // A lone series has its own births at hand whenever there are any to ration.
+        // If a pulse makes all the births, it is near whenever there are any to ration.
         let is_lone = effect.pulses.len() == 1 && rate == 0.0 && effect.rate_over_distance.0 == 0.0;
         let distance = |pulse: &Pulse| {
             let each = running.clone().map(|(_, timeline)| timeline.seconds_from(pulse, cycle));
@@ -79,8 +79,8 @@ impl Round {
         Self { seconds, period, series, factor, emitters, delay: 0.0 }
     }
 
-    /// That of a sub-emitter which makes so many particles of each of these, at this interval if it has one, within
-    /// `life` seconds.
+    /// That of a sub-emitter that makes so many `particles` of each of these births, within their `life`. `interval` is
+    /// the time between the events of one particle, or 0.
     pub fn of_events(&self, particles: f32, interval: f32, life: f32) -> Self {
         Self {
             seconds: self.seconds.max(interval),
