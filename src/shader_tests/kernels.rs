@@ -154,17 +154,16 @@ fn swarms() -> impl Iterator<Item = SwarmCase> {
 fn kernels_of(swarm: SwarmCase) -> Vec<KernelCase> {
     let SwarmCase { ref effect, kind } = swarm;
     let case = |kernel, has_behaviour| KernelCase { kernel, has_behaviour };
-    // Recycling and trails bring kernels of their own, and so does growing, which recycling rules out.
-    let layout = ParticleLayout {
-        grows: true,
-        trail_points: 2,
-        ..ParticleLayout::without_behaviour(effect, kind)
-    };
+    // Trails bring kernels of their own, and so do both recycling and dropping.
+    let layout =
+        ParticleLayout { trail_points: 2, ..ParticleLayout::without_behaviour(effect, kind) };
     let variant = MotionVariant::new(layout, effect, default());
     let moving = variant
         .motion_kernels(true)
         .map(|kernel| case(layout.specialise(kernel), effect.behaviour.is_some()));
-    let others = variant.other_kernels(effect).into_iter().chain([WRITE_STATE]);
+    let dropping = effect.clone().with(WhenFull::Drop);
+    let others = [effect, &dropping].into_iter().flat_map(|effect| variant.other_kernels(effect));
+    let others = others.chain([WRITE_STATE]);
     let others = (others.map(|kernel| layout.specialise(kernel)))
         .chain([layout.specialise_unpacked(SENSE)])
         .chain(draw::order::gpu::kernels(layout));
