@@ -62,6 +62,16 @@ fn a_thousand_like_swarms_take_the_commands_of_ten_and_idle_ones_none() {
     assert_eq!(rig.stats(swarm).step, 30);
 }
 
+#[test]
+fn instances_out_of_view_are_not_drawn() {
+    let mut rig = counting_rig();
+    let effect = rig.effect(Effect::new(64).with(Pulse::of(64)).with(Blend::Alpha));
+    (0..100).for_each(|index| _ = rig.place(&effect, Vec3::X * 30.0 * index as f32));
+    rig.settle_all();
+    rig.step(1);
+    assert_eq!(work_of(&rig).2, 2 * 64);
+}
+
 /// Places an effect 20 times, of which two are in view, and moves it in each of five steps. Returns how many particles
 /// the vertex stage is then given.
 fn drawn_of_a_row(rig: &mut Rig, effect: Effect) -> usize {
@@ -79,7 +89,7 @@ fn drawn_of_a_row(rig: &mut Rig, effect: Effect) -> usize {
 }
 
 #[test]
-fn instances_out_of_view_are_not_drawn_unless_they_may_be_anywhere() {
+fn moving_instances_are_culled_unless_their_particles_may_be_anywhere() {
     let mut rig = counting_rig();
     let smoke = Effect::new(64).with(Rate(3_840.0)).with(Blend::Alpha);
     let [killed, steered, scaled] = [

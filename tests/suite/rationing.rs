@@ -34,6 +34,23 @@ fn assert_near<const N: usize>(counts: [u32; N], expected: [u32; N]) {
 }
 
 #[test]
+fn a_full_swarm_is_shared_among_pulses_that_are_out_of_phase() {
+    everywhere(|rig| {
+        let puffs = Effect::new(100).with(Pulse::of(50)).with(Cycle::looping(0.25));
+        let swarm = rig.swarm(puffs.with(Lifetime::seconds(0.245)));
+        for (index, rate) in [1.0, 1.0, 1.0, 2.0].into_iter().enumerate() {
+            rig.spawn((
+                Emitter::new(swarm).with_rate(rate),
+                Transform::from_xyz(100.0 * index as f32, 0.0, 0.0),
+            ));
+            rig.step(2);
+        }
+        rig.step(45);
+        assert_eq!(counts(rig, swarm), [20, 20, 20, 40]);
+    });
+}
+
+#[test]
 fn each_emitter_keeps_the_same_share_until_all_fit_again() {
     everywhere(|rig| {
         let swarm = rig.swarm(puffs(12.0));

@@ -50,7 +50,7 @@ pub(crate) struct Spawn {
     pub instance: u32,
     /// How many there are.
     pub count: u32,
-    /// If they are [rationed](super::ration), how many there were before any were cut. Otherwise 0.
+    /// The count that a [ration](super::ration) is a share of. It is 0 for a burst, which is never rationed.
     pub rationed: u32,
     #[reflect(ignore)]
     pub padding: [u32; 2],

@@ -24,6 +24,7 @@ fn padded(Aabb3d { min, max }: Aabb3d, by: Vec3A) -> Aabb3d {
     Aabb3d { min: min - by, max: max + by }
 }
 
+/// As [`BoundingVolume::transformed_by`], which panics likewise.
 pub(super) fn moved(bounds: Aabb3d, motion: Option<Isometry3d>) -> Aabb3d {
     motion.map_or(bounds, |motion| {
         let centre = motion * bounds.center();
@@ -206,7 +207,7 @@ impl InstanceBounds {
 
     /// No more than this many would be alive if all births had found room.
     pub(super) fn most_alive(&self) -> u32 {
-        self.measured.count.saturating_add(most_in(self.births.iter()))
+        self.most_alive_in(u64::MAX)
     }
 
     /// The same for an earlier version, which is not before that of the last tally.

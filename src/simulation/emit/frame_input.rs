@@ -157,11 +157,7 @@ impl EmitFrame<'_> {
         };
         let effect = &self.compiled.effect;
         let is_local = effect.space == Space::Local;
-        let running = emitters.iter().filter_map(|emitter| emitter.running(effect));
-        let round = parent
-            .round
-            .clone()
-            .unwrap_or_else(|| Round::new(effect, running, self.demand.newcomers));
+        let round = parent.round.clone().unwrap_or_else(|| self.round_of(emitters));
         let rationing = round.needs_rationing(effect, self.limit, self.dt).then_some(&round);
         let events_may_overflow = !self.steps.is_empty() && self.expect_events(parent);
         for (index, step) in self.steps.iter().enumerate() {
@@ -207,6 +203,17 @@ impl EmitFrame<'_> {
         }
         input.crowd_instance = self.instances.index_of(Owner::Crowd);
         self.completed(FrameInput { round, ..input })
+    }
+
+    /// The round of a swarm's own emitters. It is left empty if they all fit when full, and no sub-emitter needs it.
+    fn round_of(&self, emitters: &[ActiveEmitter]) -> Round {
+        let effect = &self.compiled.effect;
+        let all_fit = effect.capacity.saturating_mul(emitters.len() as u32) <= self.limit;
+        if all_fit && effect.sub_emitters.is_empty() {
+            return Round::default();
+        }
+        let running = emitters.iter().filter_map(|emitter| emitter.running(effect));
+        Round::new(effect, running, self.demand.newcomers)
     }
 
     /// The input of a step of no length that places this many points, as one instance.

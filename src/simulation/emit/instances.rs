@@ -103,7 +103,7 @@ impl Instance {
     /// Takes a new pose in world space. If the effect becomes local, its particles follow from there.
     pub(super) fn leave_particles_for(&mut self, pose: Isometry3d) {
         self.bounds.move_by(self.travel.out_to(self.travel.followed()));
-        (self.placing.pose, self.travel) = (pose, Travel::from(pose));
+        (self.placing.pose, self.travel) = (pose, Travel::new(pose));
     }
 
     /// The pose that its particles are drawn at. In local space they keep up with their emitter between steps too.
@@ -154,7 +154,7 @@ impl Instance {
         new: NewParticles,
         bounds: Option<MovingBounds>,
     ) {
-        let motion = self.drawn_motion(&compiled.effect).map(|motion| motion.inverse());
+        let motion = self.travel.home_from(self.drawn_pose(compiled.effect.space == Space::Local));
         let mut bounds = bounds.map(|bounds| bounds.moved(motion));
         if compiled.effect.has_neighbour_forces() {
             // The newborn are taken to gain the speed that older ones have.
@@ -261,7 +261,7 @@ impl Instances {
             order: self.made,
             activity: Activity::Awake,
             bounds: default(),
-            travel: Travel::from(placing.pose),
+            travel: Travel::new(placing.pose),
             birth_size: 1.0,
         };
         (index, self.all[index as usize].get_or_insert_with(new))

@@ -91,7 +91,6 @@ impl Requests {
         time_scale: f32,
     ) {
         let (placing, rate_factor) = (emitter.placing(to), emitter.rate());
-
         let EmitterState { timeline, poses, owes_event, is_fresh, factors, .. } =
             &mut *emitter.state;
         if std::mem::take(is_fresh) && timeline.is_over(effect) {

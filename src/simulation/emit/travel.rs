@@ -13,7 +13,7 @@ pub(super) struct Travel {
 }
 
 impl Travel {
-    pub fn from(home: Isometry3d) -> Self {
+    pub fn new(home: Isometry3d) -> Self {
         Self { home, stops: Vec::new() }
     }
 
