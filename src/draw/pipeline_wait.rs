@@ -15,6 +15,7 @@ use super::{
     cameras::{DrawCamera, cameras_for},
     look::DrawVariant,
     order::gpu::gather_build,
+    state::{self, StateImage},
 };
 use crate::{
     gpu::lock,
@@ -25,8 +26,17 @@ use crate::{
     },
 };
 
-/// A swarm starts after this long in any case, since a camera that never renders must not stop the simulation.
+/// A swarm waits no longer than this for its render pipelines, since a camera that never renders must not stop the
+/// simulation. Its kernels compile whatever the cameras do, so it waits for those without a limit.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy)]
+pub(super) enum Wait {
+    /// The real time at which the swarm stops waiting for its render pipelines.
+    Until(Duration),
+    /// A swarm that has started once never waits here again.
+    Over,
+}
 
 /// The variants whose pipelines have compiled, for each camera. The render world fills it, and the main world reads
 /// it.
@@ -40,53 +50,46 @@ pub(super) struct CameraVariant {
     pub variant: DrawVariant,
 }
 
-/// Lists the new swarms that some camera cannot draw or list yet.
+/// Lists the new swarms that some camera cannot draw or list yet, or whose [`StateImage`] cannot be filled yet.
 pub(super) fn list_waiting_swarms(
     ready_variants: Res<ReadyVariants>,
     time: Res<Time<Real>>,
     mut waiting: ResMut<WaitingForPipelines>,
-    mut deadlines: Local<EntityHashMap<Duration>>,
+    mut waits: Local<EntityHashMap<Wait>>,
     cameras: Query<DrawCamera>,
-    swarms: Query<(SwarmView, &SwarmStatus, Option<&RenderLayers>), Awake>,
+    swarms: Query<(SwarmView, &SwarmStatus, Option<&RenderLayers>, Has<StateImage>), Awake>,
 ) {
     let mut ready_variants = lock(&ready_variants.0);
     ready_variants.retain(|ready| cameras.contains(ready.camera));
-    deadlines.retain(|&swarm, _| swarms.contains(swarm));
+    waits.retain(|&swarm, _| swarms.contains(swarm));
     waiting.0.clear();
     let mut cameras: Vec<_> = cameras.iter().collect();
 
-    for (swarm, _, layers) in
-        swarms.iter().filter(|(_, status, _)| **status != SwarmStatus::Running)
+    for (swarm, _, layers, has_state_image) in
+        swarms.iter().filter(|(_, status, ..)| **status != SwarmStatus::Running)
     {
         let Some(state) = swarm.state().filter(|_| swarm.is_prepared()) else {
             continue;
         };
-        let deadline = deadlines.entry(swarm.entity).or_insert(time.elapsed() + LONGEST_WAIT);
-        if time.elapsed() >= *deadline {
+        let wait = waits.entry(swarm.entity).or_insert(Wait::Until(time.elapsed() + LONGEST_WAIT));
+        let Wait::Until(deadline) = *wait else {
             continue;
+        };
+        let (gpu, passes) = (state.particles.gpu(), Appearance::new(state).passes);
+        let mut is_compiling = has_state_image && gpu.is_some_and(state::is_compiling);
+        let mut lacks_pipeline = false;
+        for camera in cameras_for(&mut cameras, |camera| camera, &state.compiled.effect, layers) {
+            is_compiling |=
+                !passes.is_empty() && gpu.is_some_and(|gpu| matches!(gather_build(gpu), Ok(None)));
+            lacks_pipeline |= passes.iter().any(|pass| {
+                !ready_variants
+                    .contains(&CameraVariant { camera: camera.entity, variant: pass.variant })
+            });
         }
-        let effect = &state.compiled.effect;
-        let can_list = || {
-            state
-                .particles
-                .gpu()
-                .is_none_or(|particles| !matches!(gather_build(particles), Ok(None)))
-        };
-        let passes = Appearance::new(state).passes;
-        let can_draw = |camera| {
-            passes.is_empty()
-                || can_list()
-                    && passes.iter().all(|pass| {
-                        ready_variants.contains(&CameraVariant { camera, variant: pass.variant })
-                    })
-        };
-        if cameras_for(&mut cameras, |camera| camera, effect, layers)
-            .all(|camera| can_draw(camera.entity))
-        {
-            // A swarm that could be drawn once never waits again.
-            *deadline = Duration::ZERO;
-        } else {
+        if is_compiling || (lacks_pipeline && time.elapsed() < deadline) {
             waiting.0.insert(swarm.entity);
+        } else {
+            *wait = Wait::Over;
         }
     }
 }

@@ -132,6 +132,11 @@ fn from_cpu(particles: Option<&CpuParticles>, slots: u32) -> BufferSource {
     BufferSource::Memory(header.into_iter().chain(texels).map(pack_halves).collect())
 }
 
+/// Whether the kernel that fills the image of these particles is still compiling.
+pub(super) fn is_compiling(particles: &GpuParticles) -> bool {
+    particles.build(WRITE_STATE).get().is_none()
+}
+
 /// Packs the texels into a buffer, which is `old` if that fits. Gives `None` while the kernel compiles.
 fn from_gpu(
     particles: &GpuParticles,

@@ -1,9 +1,12 @@
 //! Counts the commands and the draws of frames with many swarms.
 
-use bevy::{prelude::*, render::RenderApp};
+use std::time::Duration;
 
-use super::{list::DrawList, queue::Draws};
+use bevy::{prelude::*, render::RenderApp, time::TimeUpdateStrategy};
+
+use super::{data_texture::BufferSource, list::DrawList, queue::Draws};
 use crate::{
+    StateImage,
     prelude::*,
     rig::{Device, Rig},
 };
@@ -146,4 +149,23 @@ fn depth_is_copied_only_while_soft_particles_are_in_view() {
     assert!(copies_depth(&mut rig));
     rig.step(3);
     assert!(!copies_depth(&mut rig));
+}
+
+#[test]
+fn a_swarm_can_be_sorted_and_fill_its_state_image_when_it_starts_however_late_that_is() {
+    let mut rig = counting_rig();
+    rig.world().insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_secs(10)));
+    let effect = rig.effect(Effect::new(8).with(Blend::Alpha));
+    let sorted = rig.spawn(Swarm::new(effect.clone()));
+    rig.world().trigger(Burst::new(sorted, 8));
+    rig.settle(sorted);
+    rig.step(1);
+    let list = rig.world().resource::<DrawList>().cameras.values().next().unwrap();
+    assert!(matches!(&list.groups[..], [group] if group.order.is_some()));
+
+    let image = StateImage::new(&mut rig.world().resource_mut(), 8);
+    let imaged = rig.spawn((Swarm::new(effect), image));
+    rig.settle(imaged);
+    let uploads = &rig.world().resource::<DrawList>().state_uploads;
+    assert!(matches!(&uploads[..], [upload] if matches!(upload.source, BufferSource::Buffer(_))));
 }

@@ -264,6 +264,20 @@ fn sensors_keep_what_brute_force_finds_in_all_swarms() {
 }
 
 #[test]
+fn a_sensor_counts_the_first_step_of_a_new_swarm() {
+    on_both_backends(|rig| {
+        let sensor = rig.spawn(ParticleSensor::sphere(1.0));
+        let swarm = rig.swarm(Effect::new(5).with(Lifetime::seconds(0.03)));
+        rig.world().trigger(Burst::new(swarm, 5));
+        let counts = [(); 6].map(|()| {
+            rig.step(1);
+            rig.get::<SensorReading>(sensor).count
+        });
+        assert!(counts.contains(&5) && counts[5] == 0, "{counts:?}");
+    });
+}
+
+#[test]
 fn a_bad_sensor_is_reported_and_reads_again_once_it_is_mended() {
     everywhere(|rig| {
         rig.swarm_of(Effect::new(1), &[Point::new(Vec3::ZERO)]);

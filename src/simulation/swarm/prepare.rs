@@ -32,6 +32,7 @@ use crate::{
             layout::{ParticleLayout, SwarmKind},
             particles::Particles,
         },
+        colliders::sensor::ParticleSensor,
         compiled::{
             behaviour::{Behaviours, Hooks, twin::Twins},
             effect::CompiledEffect,
@@ -123,6 +124,7 @@ pub(super) struct PrepareParams<'w, 's> {
     settings: Res<'w, BackendSettings>,
     stores: AssetStores<'w>,
     scene: Res<'w, Scene>,
+    sensors: Query<'w, 's, (), With<ParticleSensor>>,
     behaviours: ResMut<'w, Behaviours>,
     twins: Res<'w, Twins>,
     /// Those of the frame before.
@@ -274,6 +276,7 @@ impl PrepareParams<'_, '_> {
         let needs = KernelNeeds {
             scene: &self.scene,
             has_points: !item.queue.points.is_empty(),
+            has_sensors: !self.sensors.is_empty(),
             steps: item.time.steps,
         };
         let has_kernels = |particles: &mut Particles, compiled: &CompiledEffect| {

@@ -251,6 +251,8 @@ pub(crate) struct KernelNeeds<'a> {
     pub scene: &'a Scene,
     /// Point clouds are waiting to be added.
     pub has_points: bool,
+    /// Some entity is a sensor.
+    pub has_sensors: bool,
     /// How many steps the swarm has taken.
     pub steps: u64,
 }
@@ -310,6 +312,11 @@ impl GpuParticles {
         ready.unwrap_or_else(|| self.compute.build_of(self.layout.specialise(kernel)))
     }
 
+    /// The kernel that counts these particles inside sensors.
+    pub(super) fn sensing_build(&self) -> Arc<Build> {
+        self.compute.build_of(self.layout.specialise_unpacked(SENSE))
+    }
+
     /// A variant of `advance.wgsl`, with the effect's behaviour in it.
     pub(super) fn build_with_behaviour(
         &self,
@@ -331,7 +338,7 @@ impl GpuParticles {
     pub fn prepare(
         &mut self,
         compiled: &CompiledEffect,
-        KernelNeeds { scene, has_points, steps }: KernelNeeds,
+        KernelNeeds { scene, has_points, has_sensors, steps }: KernelNeeds,
     ) -> Result<bool, ComputeError> {
         let choice = KernelChoice {
             effect: compiled.id,
@@ -354,7 +361,10 @@ impl GpuParticles {
         let others = variant.other_kernels(&compiled.effect).into_iter();
         let builds: Vec<_> =
             motion.chain(others.map(|kernel| (kernel, self.build(kernel)))).collect();
-        let are_ready = Build::are_ready(builds.iter().map(|(_, build)| build.clone()))?;
+        // Sensors see a new swarm from its first step, but a running one does not stop for them.
+        let sensing = (has_sensors && self.kernels.is_none()).then(|| self.sensing_build());
+        let are_ready =
+            Build::are_ready(builds.iter().map(|(_, build)| build.clone()).chain(sensing))?;
         if are_ready {
             let builds = self.compute.module_state::<KernelSets>().share(builds);
             self.kernels = Some(ReadyKernels { choice, builds });

@@ -4,7 +4,7 @@ use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
 
-use super::{GpuParticles, job::Stage, kernels::SENSE};
+use super::{GpuParticles, job::Stage};
 use crate::{
     effect::collision::Layers,
     gpu::{
@@ -47,9 +47,8 @@ pub(crate) fn sense_on_gpu(
         send(ReadRequest::from_cpu(Vec::new));
         return Ok(());
     };
-    let build =
-        |particles: &GpuParticles| compute.build_of(particles.layout.specialise_unpacked(SENSE));
-    if !Build::are_ready(swarms.iter().map(|(particles, _)| build(particles)))? {
+
+    if !Build::are_ready(swarms.iter().map(|(particles, _)| particles.sensing_build()))? {
         return Ok(());
     }
     let words = SensorTotals::WORDS * sensors.count;
@@ -63,7 +62,7 @@ pub(crate) fn sense_on_gpu(
         for first_node in sensors.tree.clone().step_by(ENTRIES_AT_ONCE as usize) {
             let end_node = sensors.tree.end.min(first_node + ENTRIES_AT_ONCE);
             particles
-                .job(build(particles), particles.bound().div_ceil(GROUP_SIZE))
+                .job(particles.sensing_build(), particles.bound().div_ceil(GROUP_SIZE))
                 .record("sensing", SenseParams { first_node, end_node, layers })
                 .costing(SENSOR * f64::from((end_node - first_node).div_ceil(ENTRIES_PER_SENSOR)))
                 .run_with(Stage::Read, default(), |dispatch| {
