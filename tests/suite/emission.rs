@@ -1,6 +1,6 @@
 //! When emitters make particles, how they carry them, and how they end.
 
-use std::{f32::consts::FRAC_PI_2, sync::Arc};
+use std::f32::consts::FRAC_PI_2;
 
 use bevy::prelude::*;
 use bevy_motes::prelude::*;
@@ -19,19 +19,9 @@ fn a_first_shot_waits_for_its_kernels_and_then_finishes_once() {
         let finished = finishes(rig);
         rig.clock().resume();
         // It does not load, nor do its kernels start to compile, for 30 frames.
-        let gate = Arc::new(());
-        let closed = Arc::downgrade(&gate);
-        let effect = rig.world().resource::<AssetServer>().add_async::<_, std::io::Error>({
-            async move {
-                while closed.strong_count() > 0 {
-                    bevy::tasks::futures_lite::future::yield_now().await;
-                }
-                Ok(Effect::new(100)
-                    .with(Pulse::of(100))
-                    .with(Lifetime::seconds(0.1))
-                    .with(Drag(0.0..1.0)))
-            }
-        });
+        let (effect, gate) = rig.late_effect(
+            Effect::new(100).with(Pulse::of(100)).with(Lifetime::seconds(0.1)).with(Drag(0.0..1.0)),
+        );
         let emitter = rig.spawn(Emitter::new(effect));
         rig.frames(30);
         drop(gate);

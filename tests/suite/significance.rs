@@ -191,6 +191,26 @@ fn an_unseen_emitter_that_has_finished_starts_again_awake() {
 }
 
 #[test]
+fn frames_spent_waiting_to_start_do_not_count_towards_sleep() {
+    on_both_backends(|rig| {
+        rig.camera(SIDE, PIXELS);
+        let (late, gate) = rig.late_effect(Effect::new(1));
+        let effect = Effect::new(1).with(Pulse::of(1)).with(Sleep::beyond(1.0));
+        let effect = rig.effect(effect.with(SubEmitter::on_death(late, 1)));
+        let emitter = rig.place(&effect, Vec3::ZERO);
+        rig.frames(70);
+        let swarm = rig.get::<FeedsSwarm>(emitter).swarm();
+        assert_eq!(*rig.get::<SwarmStatus>(swarm), SwarmStatus::Waiting);
+
+        drop(gate);
+        rig.settle_all();
+        rig.step(30);
+        let ages = ages_at(rig, swarm, Vec3::ZERO);
+        assert!(matches!(ages[..], [age] if (age - 0.5).abs() < 0.02), "{ages:?}");
+    });
+}
+
+#[test]
 fn a_sleeping_particle_keeps_its_trail_while_another_runs() {
     on_both_backends(|rig| {
         let camera = rig.camera(SIDE, PIXELS);

@@ -18,7 +18,8 @@ use bevy::{
 
 use super::{
     commands::ParticleCommands, dormancy::Awake, emitters::Showing, family::Family,
-    spawn_queue::SpawnQueue, state::CurrentState, stats::SwarmStats, view::DrawnState,
+    spawn_queue::SpawnQueue, state::CurrentState, stats::SwarmStats, status::SwarmStatus,
+    view::DrawnState,
 };
 use crate::{
     effect::{
@@ -91,6 +92,8 @@ struct Candidates<'a> {
     by_owner: HashMap<Owner, Candidate>,
     /// The swarm has work that would pile up while it sleeps.
     is_busy: bool,
+    /// It waits for its assets or shaders. How long that takes must not decide when its instances fall asleep.
+    is_waiting: bool,
     /// Its instances share a capacity that is nearly used up, so sleeping particles could keep others from being born.
     is_full: bool,
 }
@@ -160,8 +163,11 @@ impl Candidates<'_> {
                 || self.is_busy
                 || needs_room
                 || is_noticed(candidate);
-            let unnoticed_frames =
-                if stays_awake { 0 } else { old.unnoticed_frames.saturating_add(1) };
+            let unnoticed_frames = if stays_awake {
+                0
+            } else {
+                old.unnoticed_frames.saturating_add((!self.is_waiting).into())
+            };
             let activity = if unnoticed_frames > FRAMES_BEFORE_SLEEP {
                 Activity::Asleep
             } else {
@@ -265,6 +271,7 @@ pub(super) struct Member {
     family: &'static Family,
     queue: &'static SpawnQueue,
     stats: &'static SwarmStats,
+    status: &'static SwarmStatus,
 }
 
 fn is_throttled(effect: &Effect) -> bool {
@@ -279,8 +286,9 @@ fn candidates_of<'a>(
 ) -> Option<Candidates<'a>> {
     let state = root.current.0.as_ref().filter(|state| is_throttled(&state.compiled.effect));
     let compiled = &state.filter(|_| !root.family.is_sub_emitter())?.compiled;
+    let is_waiting = *root.status == SwarmStatus::Waiting;
     let mut candidates =
-        Candidates { compiled, by_owner: default(), is_busy: false, is_full: false };
+        Candidates { compiled, by_owner: default(), is_busy: false, is_waiting, is_full: false };
     let mut members = vec![root.entity];
     while let Some(Ok(MemberItem { current, drawn, family, queue, stats, .. })) =
         members.pop().map(|next| swarms.get(next))

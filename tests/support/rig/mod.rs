@@ -226,6 +226,19 @@ impl Rig {
         self.world().resource_mut::<Assets<Effect>>().add(effect)
     }
 
+    /// An effect that stays loading until the second result is dropped.
+    pub fn late_effect(&mut self, effect: Effect) -> (Handle<Effect>, Arc<()>) {
+        let gate = Arc::new(());
+        let closed = Arc::downgrade(&gate);
+        let handle = self.world().resource::<AssetServer>().add_async(async move {
+            while closed.strong_count() > 0 {
+                bevy::tasks::futures_lite::future::yield_now().await;
+            }
+            Ok::<_, std::io::Error>(effect)
+        });
+        (handle, gate)
+    }
+
     pub fn add<A: Asset>(&mut self, asset: impl Into<A>) -> Handle<A> {
         self.world().resource_mut::<Assets<A>>().add(asset)
     }
