@@ -15,7 +15,7 @@ use super::{
     cameras::{DrawCamera, cameras_for},
     look::DrawVariant,
     order::gpu::gather_build,
-    state::{self, StateImage},
+    state::{StateImage, state_build},
 };
 use crate::{
     gpu::lock,
@@ -34,7 +34,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 pub(super) enum Wait {
     /// The real time at which the swarm stops waiting for its render pipelines.
     Until(Duration),
-    /// A swarm that has started once never waits here again.
+    /// It has started, and does not wait here again while it stays awake.
     Over,
 }
 
@@ -75,17 +75,20 @@ pub(super) fn list_waiting_swarms(
         let Wait::Until(deadline) = *wait else {
             continue;
         };
-        let (gpu, passes) = (state.particles.gpu(), Appearance::new(state).passes);
-        let mut is_compiling = has_state_image && gpu.is_some_and(state::is_compiling);
-        let mut lacks_pipeline = false;
-        for camera in cameras_for(&mut cameras, |camera| camera, &state.compiled.effect, layers) {
-            is_compiling |=
-                !passes.is_empty() && gpu.is_some_and(|gpu| matches!(gather_build(gpu), Ok(None)));
-            lacks_pipeline |= passes.iter().any(|pass| {
-                !ready_variants
-                    .contains(&CameraVariant { camera: camera.entity, variant: pass.variant })
-            });
-        }
+        let passes = Appearance::new(state).passes;
+        let needed: Vec<_> =
+            cameras_for(&mut cameras, |camera| camera, &state.compiled.effect, layers)
+                .flat_map(|camera| {
+                    let camera = camera.entity;
+                    passes.iter().map(move |pass| CameraVariant { camera, variant: pass.variant })
+                })
+                .collect();
+        let lacks_pipeline = needed.iter().any(|own| !ready_variants.contains(own));
+        let is_compiling = state.particles.gpu().is_some_and(|gpu| {
+            let gather = (!needed.is_empty()).then(|| gather_build(gpu));
+            let image = has_state_image.then(|| state_build(gpu));
+            [gather, image].iter().any(|build| matches!(build, Some(Ok(None))))
+        });
         if is_compiling || (lacks_pipeline && time.elapsed() < deadline) {
             waiting.0.insert(swarm.entity);
         } else {

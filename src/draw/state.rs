@@ -132,9 +132,10 @@ fn from_cpu(particles: Option<&CpuParticles>, slots: u32) -> BufferSource {
     BufferSource::Memory(header.into_iter().chain(texels).map(pack_halves).collect())
 }
 
-/// Whether the kernel that fills the image of these particles is still compiling.
-pub(super) fn is_compiling(particles: &GpuParticles) -> bool {
-    particles.build(WRITE_STATE).get().is_none()
+/// The kernel that fills the image of these particles, once it has compiled.
+pub(super) fn state_build(particles: &GpuParticles) -> Result<Option<Arc<Build>>, ComputeError> {
+    let build = particles.build(WRITE_STATE);
+    Ok(Build::are_ready([build.clone()])?.then_some(build))
 }
 
 /// Packs the texels into a buffer, which is `old` if that fits. Gives `None` while the kernel compiles.
@@ -143,15 +144,15 @@ fn from_gpu(
     slots: u32,
     old: Option<GpuBuffer<UVec2>>,
 ) -> Result<Option<GpuBuffer<UVec2>>, ComputeError> {
-    if !Build::are_ready([particles.build(WRITE_STATE)])? {
+    let Some(build) = state_build(particles)? else {
         return Ok(None);
-    }
+    };
     let len = (HEADER_TEXELS + 2 * slots) as usize;
     let texels = old
         .filter(|old| old.len() == len)
         .map_or_else(|| particles.compute.labelled("particle state", len), Ok)?;
     particles
-        .job(particles.build(WRITE_STATE), slots.max(HEADER_TEXELS).div_ceil(GROUP_SIZE))
+        .job(build, slots.max(HEADER_TEXELS).div_ceil(GROUP_SIZE))
         .run_now(|dispatch| dispatch.uniform("room", slots).bind("texels", &texels))?;
     Ok(Some(texels))
 }

@@ -47,7 +47,6 @@ pub(crate) fn sense_on_gpu(
         send(ReadRequest::from_cpu(Vec::new));
         return Ok(());
     };
-
     if !Build::are_ready(swarms.iter().map(|(particles, _)| particles.sensing_build()))? {
         return Ok(());
     }
