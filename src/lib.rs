@@ -93,8 +93,8 @@ pub use effect::{
     file::EffectFileError,
     interaction::{Flocking, Fluid, MutualCollision, Substeps},
     look::{
-        Billboard, Blend, Fog, Invisible, Lit, ParticleMesh, ParticleTexture, Size, SoftEdges,
-        SortBias, Spin, Tint, Trail,
+        Alignment, Billboard, Blend, Fog, Invisible, Lit, ParticleMesh, ParticleTexture, Size,
+        SoftEdges, SortBias, Spin, Tint, Trail,
     },
     motion::{Drag, MutualGravity, Octree, SpeedLimit},
     report::{ReportBirths, ReportDeaths},
@@ -183,8 +183,8 @@ pub use simulation::{
 pub mod prelude {
     pub use crate::forces::settings::*;
     pub use crate::{
-        Answers, AppendBuffer, Backend, BackendSettings, Behaviour, Billboard, Blend, Burst,
-        Collision, Compute, Cycle, DepthCollider, Drag, Effect, Emitter, EmitterFinished,
+        Alignment, Answers, AppendBuffer, Backend, BackendSettings, Behaviour, Billboard, Blend,
+        Burst, Collision, Compute, Cycle, DepthCollider, Drag, Effect, Emitter, EmitterFinished,
         EntityOctree, EntityOctreePlugin, EntityProbe, FeedsSwarm, FlockTarget, Flocking, Fluid,
         Fog, FollowParticle, ForceField, GpuBuffer, GpuValue, HalfPrecision, Hits, Invisible,
         Kernel, KillParticle, Launch, Layers, Lifetime, Lit, Mass, MaxInstances, MotesPlugins,

@@ -1,7 +1,10 @@
 //! The uniforms and bind groups of the frame's draws.
 
 use bevy::{
-    core_pipeline::tonemapping::{Tonemapping, TonemappingLuts, get_lut_bindings},
+    core_pipeline::{
+        prepass::PreviousViewUniforms,
+        tonemapping::{Tonemapping, TonemappingLuts, get_lut_bindings},
+    },
     ecs::{entity::EntityHashMap, system::SystemParam},
     platform::collections::HashMap,
     prelude::*,
@@ -48,6 +51,8 @@ pub(super) struct Bindings {
     pub empty: BindGroup,
     /// Group 0 of each view, for the passes that are neither lit nor fogged.
     pub views: EntityHashMap<BindGroup>,
+    /// Group 1 of a prepass with motion vectors, which has each view as it was in the frame before.
+    pub earlier_views: Option<BindGroup>,
     /// The look of each draw in this frame.
     looks: DynamicUniformBuffer<LookUniform>,
     /// The looks and chunks of this frame's merged draws.
@@ -78,6 +83,7 @@ impl FromWorld for Bindings {
             }),
             empty: device.create_bind_group("empty", &empty, &[]),
             views: default(),
+            earlier_views: None,
             looks: default(),
             table: RawBufferVec::new(BufferUsages::STORAGE),
             swarms: default(),
@@ -208,10 +214,11 @@ pub(super) fn prepare(
     resources: BindResources,
     queue: Res<RenderQueue>,
     view_uniforms: Res<ViewUniforms>,
+    earlier_uniforms: Option<Res<PreviousViewUniforms>>,
     tonemappings: Query<&Tonemapping>,
 ) {
     let draws = draws.into_inner();
-    let Bindings { views, looks, table, swarms, .. } = bindings.into_inner();
+    let Bindings { views, earlier_views, looks, table, swarms, .. } = bindings.into_inner();
     swarms.retain(|_, cached| {
         cached.idle_frames += 1;
         cached.idle_frames < IDLE_FRAMES
@@ -224,6 +231,19 @@ pub(super) fn prepare(
     else {
         return;
     };
+    let has_prepass =
+        draws.views.values().flat_map(|view| &view.draws).any(|draw| !draw.prepasses.is_empty());
+    *earlier_views = earlier_uniforms
+        .as_ref()
+        .and_then(|own| own.uniforms.binding())
+        .filter(|_| has_prepass)
+        .map(|binding| {
+            resources.create(
+                "earlier view",
+                &resources.layouts.earlier_view,
+                &BindGroupEntries::single(binding),
+            )
+        });
     looks.clear();
     for (group, draw) in draws.views.values_mut().flat_map(ViewDraws::groups_mut) {
         draw.look_offset = looks.push(&group.look);
@@ -262,7 +282,8 @@ pub(super) fn prepare(
         let depth = depth.and_then(|depth| images.get(depth)).unwrap_or(&fallback.d2);
         let splat_buffers = draw.splat_pipeline.and(group.splat_buffers.as_ref());
         draw.splat_bind_group = splat_buffers.map(|buffers| resources.splat_group(buffers));
-        for pass in &mut draw.passes {
+        for pass in draw.passes.iter_mut().chain(&mut draw.prepasses).chain(&mut draw.glass_passes)
+        {
             let image = pass.pass.texture.map_or(Some(&fallback.d2), |texture| images.get(texture));
             // The game may have changed the image since the effect was checked.
             let Some(color_texture) = image.filter(|image| is_drawable(&image.texture_descriptor))

@@ -1,14 +1,12 @@
-//! Encodes the draws of one run of pieces in one view.
+//! Encodes the draws of some batches in one view.
 
 use std::ops::Range;
 
 use bevy::{
+    core_pipeline::prepass::PreviousViewUniformOffset,
     ecs::{
-        query::ROQueryItem,
-        system::{
-            SystemParamItem,
-            lifetimeless::{Read, SRes},
-        },
+        query::{QueryData, ROQueryItem},
+        system::{SystemParam, SystemParamItem},
     },
     prelude::*,
     render::{
@@ -23,82 +21,175 @@ use bevy::{
 use super::{
     bind::Bindings,
     look::Geometry,
-    pipeline::BATCH,
-    queue::{Draws, run_of},
+    phases::run_of,
+    pipeline::{BATCH, Stage},
+    queue::{Draw, DrawBatch, Draws, ViewDraws},
     scene,
+    specialize::PassDraw,
     splat::TILES,
 };
 
-pub(super) struct DrawSwarm;
+#[derive(SystemParam)]
+pub(super) struct DrawResources<'w> {
+    draws: Res<'w, Draws>,
+    bindings: Res<'w, Bindings>,
+    cache: Res<'w, PipelineCache>,
+    meshes: Res<'w, RenderAssets<RenderMesh>>,
+    allocator: Res<'w, MeshAllocator>,
+}
 
-impl<P: PhaseItem> RenderCommand<P> for DrawSwarm {
-    type Param = (
-        SRes<Draws>,
-        SRes<Bindings>,
-        SRes<PipelineCache>,
-        SRes<RenderAssets<RenderMesh>>,
-        SRes<MeshAllocator>,
-    );
-    type ViewQuery = (Entity, Read<ViewUniformOffset>, scene::LitView);
+/// The bindings of a view.
+#[derive(QueryData)]
+pub(super) struct BoundView {
+    entity: Entity,
+    offset: &'static ViewUniformOffset,
+    earlier_offset: Option<&'static PreviousViewUniformOffset>,
+    lit: scene::LitView,
+}
+
+/// All that encoding the draws of one view takes.
+pub(super) struct ViewEncoder<'w, 's> {
+    pub draws: &'w ViewDraws,
+    view: BoundViewItem<'w, 's>,
+    bindings: &'w Bindings,
+    cache: &'w PipelineCache,
+    meshes: &'w RenderAssets<RenderMesh>,
+    allocator: &'w MeshAllocator,
+}
+
+impl<'w> DrawResources<'w> {
+    /// Gives `None` if the view draws no particles.
+    pub fn of_view<'v, 's>(self, view: BoundViewItem<'v, 's>) -> Option<ViewEncoder<'v, 's>>
+    where
+        'w: 'v,
+    {
+        Some(ViewEncoder {
+            draws: self.draws.into_inner().views.get(&view.entity)?,
+            view,
+            bindings: self.bindings.into_inner(),
+            cache: self.cache.into_inner(),
+            meshes: self.meshes.into_inner(),
+            allocator: self.allocator.into_inner(),
+        })
+    }
+}
+
+impl<'w> ViewEncoder<'w, '_> {
+    /// Draws batches in the passes that `passes` picks. One whose pipeline or assets are not there yet is left out.
+    pub fn draw<'p>(
+        &self,
+        encoder: &mut TrackedRenderPass<'p>,
+        batches: &[DrawBatch],
+        passes: fn(&Draw) -> &[PassDraw],
+    ) where
+        'w: 'p,
+    {
+        for batch in batches {
+            passes(&self.draws.draws[batch.group])
+                .iter()
+                .for_each(|pass| _ = self.draw_pass(encoder, batch, pass));
+        }
+    }
+
+    fn draw_pass<'p>(
+        &self,
+        encoder: &mut TrackedRenderPass<'p>,
+        batch: &DrawBatch,
+        pass: &'w PassDraw,
+    ) -> Option<()>
+    where
+        'w: 'p,
+    {
+        let Self { draws, ref view, bindings, .. } = *self;
+        let (group, draw) = (&draws.list.groups[batch.group], &draws.draws[batch.group]);
+        encoder.set_render_pipeline(self.cache.get_render_pipeline(pass.pipeline)?);
+        let geometry = pass.pass.variant.geometry;
+        if pass.is_in_scene {
+            scene::bind(view.lit, encoder)?;
+        } else {
+            encoder.set_bind_group(0, bindings.views.get(&view.entity)?, &[view.offset.offset]);
+            match (pass.stage, geometry) {
+                (Stage::Prepass { motion_vectors: true, .. }, _) => {
+                    encoder.set_bind_group(
+                        1,
+                        bindings.earlier_views.as_ref()?,
+                        &[view.earlier_offset?.offset],
+                    );
+                }
+                (_, Geometry::LargeSpots | Geometry::Splats) => {
+                    encoder.set_bind_group(1, draw.splat_bind_group.as_ref()?, &[])
+                }
+                _ => encoder.set_bind_group(1, &bindings.empty, &[]),
+            }
+        }
+        encoder.set_bind_group(2, pass.bind_group.as_ref()?, &[draw.look_offset]);
+
+        match (geometry, pass.pass.mesh) {
+            (_, Some(mesh)) => {
+                draw_meshes(encoder, mesh, self.meshes.get(mesh)?, self.allocator, &batch.ranges)?
+            }
+            (Geometry::Splats, _) => draw_quads(encoder, bindings, 0..TILES),
+            (Geometry::LargeSpots, _) => {
+                encoder.set_index_buffer(bindings.indices.slice(..), IndexFormat::Uint16);
+                encoder
+                    .wgpu_pass()
+                    .draw_indexed_indirect(&group.splat_buffers.as_ref()?.large_spots.buffer, 0);
+            }
+            _ => batch.ranges.iter().for_each(|range| {
+                draw_quads(
+                    encoder,
+                    bindings,
+                    range.start * pass.pass.quads..range.end * pass.pass.quads,
+                )
+            }),
+        }
+        Some(())
+    }
+}
+
+/// The render command of an item in a transparent phase.
+pub(super) struct DrawRun;
+
+impl<P: PhaseItem> RenderCommand<P> for DrawRun {
+    type Param = DrawResources<'static>;
+    type ViewQuery = BoundView;
     type ItemQuery = ();
 
     fn render<'w>(
         item: &P,
-        (view, view_offset, lit_view): ROQueryItem<'w, '_, Self::ViewQuery>,
+        view: ROQueryItem<'w, '_, BoundView>,
         _: Option<()>,
-        (draws, bindings, cache, meshes, allocator): SystemParamItem<'w, '_, Self::Param>,
+        resources: SystemParamItem<'w, '_, Self::Param>,
         encoder: &mut TrackedRenderPass<'w>,
     ) -> RenderCommandResult {
-        let bindings = bindings.into_inner();
-        let cache = cache.into_inner();
-        let allocator = allocator.into_inner();
-        let Some(draws) = draws.into_inner().views.get(&view) else {
-            return RenderCommandResult::Skip;
-        };
-        let batches = draws.runs[run_of(item.main_entity())].iter();
-        let passes = batches.flat_map(|batch| {
-            draws.draws[batch.group].passes.iter().map(move |pass| (batch, pass))
-        });
-        // A pass whose pipeline or assets are not there yet is left out.
-        let drawn = passes.filter_map(|(batch, pass)| {
-            let (group, draw) = (&draws.list.groups[batch.group], &draws.draws[batch.group]);
-            encoder.set_render_pipeline(cache.get_render_pipeline(pass.pipeline)?);
-            let geometry = pass.pass.variant.geometry;
-            let splats = draw
-                .splat_bind_group
-                .as_ref()
-                .filter(|_| matches!(geometry, Geometry::LargeSpots | Geometry::Splats));
-            if pass.is_in_scene {
-                scene::bind(lit_view, encoder)?;
-            } else {
-                encoder.set_bind_group(0, bindings.views.get(&view)?, &[view_offset.offset]);
-                encoder.set_bind_group(1, splats.unwrap_or(&bindings.empty), &[]);
-            }
-            encoder.set_bind_group(2, pass.bind_group.as_ref()?, &[draw.look_offset]);
+        if let Some(view) = resources.of_view(view) {
+            view.draw(encoder, &view.draws.runs[run_of(item.main_entity())], |draw| &draw.passes);
+        }
+        RenderCommandResult::Success
+    }
+}
 
-            match (geometry, pass.pass.mesh) {
-                (_, Some(mesh)) => {
-                    draw_meshes(encoder, mesh, meshes.get(mesh)?, allocator, &batch.ranges)?
-                }
-                (Geometry::Splats, _) => draw_quads(encoder, bindings, 0..TILES),
-                (Geometry::LargeSpots, _) => {
-                    encoder.set_index_buffer(bindings.indices.slice(..), IndexFormat::Uint16);
-                    encoder.wgpu_pass().draw_indexed_indirect(
-                        &group.splat_buffers.as_ref()?.large_spots.buffer,
-                        0,
-                    );
-                }
-                _ => batch.ranges.iter().for_each(|range| {
-                    draw_quads(
-                        encoder,
-                        bindings,
-                        range.start * pass.pass.quads..range.end * pass.pass.quads,
-                    )
-                }),
-            }
-            Some(())
-        });
-        if drawn.count() > 0 { RenderCommandResult::Success } else { RenderCommandResult::Skip }
+/// The render command of the solid particles, in the opaque pass or in the prepass.
+pub(super) struct DrawSolids<const IS_PREPASS: bool>;
+
+impl<P: PhaseItem, const IS_PREPASS: bool> RenderCommand<P> for DrawSolids<IS_PREPASS> {
+    type Param = DrawResources<'static>;
+    type ViewQuery = BoundView;
+    type ItemQuery = ();
+
+    fn render<'w>(
+        _: &P,
+        view: ROQueryItem<'w, '_, BoundView>,
+        _: Option<()>,
+        resources: SystemParamItem<'w, '_, Self::Param>,
+        encoder: &mut TrackedRenderPass<'w>,
+    ) -> RenderCommandResult {
+        if let Some(view) = resources.of_view(view) {
+            view.draw(encoder, &view.draws.solids, |draw| {
+                if IS_PREPASS { &draw.prepasses } else { &draw.passes }
+            });
+        }
+        RenderCommandResult::Success
     }
 }
 

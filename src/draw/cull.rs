@@ -147,6 +147,9 @@ impl DrawCache {
                 sources,
                 order: None,
                 is_additive: effect.look.blend == Blend::Additive,
+                is_late: view.camera.is_depth_collider
+                    && effect.look.blend.is_solid()
+                    && effect.collides_with_depth(),
                 may_splat: appearance.is_splattable
                     && splat::has_enough(most_alive_in(&instances, slots)),
                 splat_buffers: None,

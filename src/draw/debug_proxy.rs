@@ -40,6 +40,8 @@ impl DebugProxy {
             slot_stride: 4,
             behaviour_tint: 0,
             spawn_tint: NONE,
+            rotation: NONE,
+            scale: NONE,
             ..default()
         };
         SwarmBuffers {

@@ -2,6 +2,7 @@
 
 use bevy::{
     core_pipeline::FullscreenShader,
+    ecs::system::SystemParam,
     platform::collections::HashMap,
     prelude::*,
     render::{
@@ -96,47 +97,57 @@ pub(super) fn queue_copy(
     }
 }
 
-/// Copies a view's depth buffer into its `SceneDepth` image, after the opaque pass.
+#[derive(SystemParam)]
+pub(super) struct DepthCopier<'w> {
+    pipelines: Res<'w, DepthCopy>,
+    cache: Res<'w, PipelineCache>,
+    images: Res<'w, RenderAssets<GpuImage>>,
+}
+
+/// Copies the depth of the opaque scene and of its glass, if anything needs that.
 pub(super) fn copy_depth(
     view: ViewQuery<(&ExtractedView, &ViewDepthTexture)>,
     list: Res<DrawList>,
-    copy: Res<DepthCopy>,
-    cache: Res<PipelineCache>,
-    images: Res<RenderAssets<GpuImage>>,
+    copier: DepthCopier,
     mut context: RenderContext,
 ) {
     let (view, depth) = view.into_inner();
-    let Some(CopyPipeline { layout, pipeline }) = copy.0.get(&depth.texture.sample_count()) else {
-        return;
-    };
-    let image = list
-        .cameras
-        .get(&view.retained_view_entity.main_entity.id())
-        .filter(|list| list.copies_depth)
-        .and_then(|list| images.get(list.depth?));
-    let is_readable = depth.texture.usage().contains(TextureUsages::TEXTURE_BINDING);
-    let (Some(image), Some(pipeline), true) =
-        (image, cache.get_render_pipeline(*pipeline), is_readable)
-    else {
-        return;
-    };
-    let group = context.render_device().create_bind_group(
-        "depth copy",
-        &cache.get_bind_group_layout(layout),
-        &BindGroupEntries::with_indices(((DEPTH_BINDING, depth.view()),)),
-    );
-    let target = RenderPassColorAttachment {
-        view: &image.texture_view,
-        depth_slice: None,
-        resolve_target: None,
-        ops: default(),
-    };
-    let mut pass = context.command_encoder().begin_render_pass(&RenderPassDescriptor {
-        label: Some("depth copy"),
-        color_attachments: &[Some(target)],
-        ..default()
-    });
-    pass.set_pipeline(pipeline);
-    pass.set_bind_group(0, &group, &[]);
-    pass.draw(0..3, 0..1);
+    let list = list.cameras.get(&view.retained_view_entity.main_entity.id());
+    list.filter(|list| list.copies_depth).and_then(|list| copier.copy(list, depth, &mut context));
+}
+
+impl DepthCopier<'_> {
+    /// Copies a view's depth buffer into its `SceneDepth` image. Gives `None` if that cannot be done yet.
+    pub fn copy(
+        &self,
+        list: &CameraList,
+        depth: &ViewDepthTexture,
+        context: &mut RenderContext,
+    ) -> Option<()> {
+        let CopyPipeline { layout, pipeline } =
+            self.pipelines.0.get(&depth.texture.sample_count())?;
+        let (image, pipeline) =
+            (self.images.get(list.depth?)?, self.cache.get_render_pipeline(*pipeline)?);
+        depth.texture.usage().contains(TextureUsages::TEXTURE_BINDING).then_some(())?;
+        let group = context.render_device().create_bind_group(
+            "depth copy",
+            &self.cache.get_bind_group_layout(layout),
+            &BindGroupEntries::with_indices(((DEPTH_BINDING, depth.view()),)),
+        );
+        let target = RenderPassColorAttachment {
+            view: &image.texture_view,
+            depth_slice: None,
+            resolve_target: None,
+            ops: default(),
+        };
+        let mut pass = context.command_encoder().begin_render_pass(&RenderPassDescriptor {
+            label: Some("depth copy"),
+            color_attachments: &[Some(target)],
+            ..default()
+        });
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, &group, &[]);
+        pass.draw(0..3, 0..1);
+        Some(())
+    }
 }

@@ -1,11 +1,12 @@
 // One particle as it is drawn: extrapolated from its last step to the frame's time, with its size and colour.
 #define_import_path bevy_motes::drawn_particle
 #import bevy_motes::particle::{NONE, Particle, StoredParticle, from_stored, velocity_of, widened}
-#import bevy_motes::maths::{FRAME_STREAM, NO_ROTATION, SIZE_STREAM, SPIN_STREAM, TINT_STREAM, hash_random, in_range, rotate, share_of_life}
-#import bevy_motes::attributes::{channels, color_in, instance_of, size_in, vector_at}
+#import bevy_motes::maths::{FRAME_STREAM, SIZE_STREAM, SPIN_STREAM, TINT_STREAM, hash_random, in_range, mirror_of, rotate, share_of_life}
+#import bevy_motes::attributes::{channels, color_in, instance_of, load_vector, size_in, spawn_orientation, spawn_scale, vector_at}
 #import bevy_motes::look::look
 #import bevy_motes::place::place
-#import bevy_motes::instance::{INSTANCE_ASLEEP, INSTANCE_AWAKE, InstanceRecord, move_point, nth_instance}
+#import bevy_motes::instance::{INSTANCE_ASLEEP, INSTANCE_AWAKE, InstanceRecord, nth_instance}
+#import bevy_motes::frame::{frame_axes, frame_carry, frame_of_slot, frame_origin, frame_scale}
 #import bevy_motes::curve::sample_curve
 #ifdef MERGED
 #import bevy_motes::draw_table::{CHUNK, chunk_at, look_at}
@@ -76,8 +77,16 @@ struct DrawnParticle {
     color: vec4<f32>,
     serial: u32,
     slot: u32,
-    instance: InstanceRecord,
+    // Its speed at the scale of its effect.
+    speed: f32,
+    // The seconds that it has gone through since the frame before.
+    elapsed: f32,
+    // The first entry of its frame in local space, or NONE.
+    frame: u32,
 }
+
+// A particle younger than this has not been moved by any step.
+const NEWBORN_AGE = 5e-5;
 
 // A hashed random number from 0 to 1, which is the same throughout the particle's life for each `stream`.
 fn random_of(particle: DrawnParticle, stream: u32) -> f32 {
@@ -117,24 +126,57 @@ fn drawn_particle_at(index: u32) -> DrawnParticle {
         return drawn;
     }
     drawn.serial = particle.velocity_serial.w;
-    drawn.instance = InstanceRecord(vec4(1.0), NO_ROTATION, vec3(0.0), 1.0, vec3(0.0), INSTANCE_AWAKE);
+    var instance = InstanceRecord(vec4(1.0), 1.0, INSTANCE_AWAKE);
     if look.first_instance != NONE {
-        drawn.instance = nth_instance(look.first_instance, instance_of(drawn.slot));
+        instance = nth_instance(look.first_instance, instance_of(drawn.slot));
     }
-    let overstep = select(look.overstep, 0.0, drawn.instance.activity == INSTANCE_ASLEEP);
+    let is_awake = f32(instance.activity != INSTANCE_ASLEEP);
+    let overstep = is_awake * select(look.overstep, look.newborn_overstep, particle.position_age.w < NEWBORN_AGE);
     drawn.age = particle.position_age.w + overstep;
+    drawn.elapsed = is_awake * min(look.elapsed, drawn.age);
     drawn.velocity = velocity_of(particle);
-    drawn.position = particle.position_age.xyz + drawn.velocity * overstep;
-    if look.first_instance != NONE {
-        drawn.position = move_point(drawn.instance, drawn.position);
-        drawn.velocity = rotate(drawn.instance.rotation, drawn.velocity);
+    drawn.position = particle.position_age.xyz;
+    var scale = abs(spawn_scale(drawn.slot));
+    drawn.frame = frame_of_slot(look.first_frame, drawn.slot);
+    if drawn.frame != NONE {
+        drawn.position = frame_origin(drawn.frame) + frame_axes(drawn.frame) * load_vector(channels.local, drawn.slot);
+        drawn.velocity = frame_carry(drawn.frame) * drawn.velocity;
+        scale *= abs(frame_scale(drawn.frame));
     }
+    drawn.position += drawn.velocity * overstep;
     drawn.life = share_of_life(look.lifetime, look.seed, drawn.serial, drawn.age);
-    let speed = length(drawn.velocity);
-    drawn.size = sample_curve(look.size_curve, random_of(drawn, SIZE_STREAM), drawn.life, speed).x * drawn.instance.size * size_in(channels.spawn_tint, drawn.slot) * size_in(channels.behaviour_tint, drawn.slot);
-    drawn.color = sample_curve(look.tint_curve, random_of(drawn, TINT_STREAM), drawn.life, speed) * drawn.instance.tint
+    drawn.speed = length(drawn.velocity) / scale;
+    drawn.size = sample_curve(look.size_curve, random_of(drawn, SIZE_STREAM), drawn.life, drawn.speed).x * instance.size * scale
+        * size_in(channels.spawn_tint, drawn.slot) * size_in(channels.behaviour_tint, drawn.slot);
+    drawn.color = sample_curve(look.tint_curve, random_of(drawn, TINT_STREAM), drawn.life, drawn.speed) * instance.tint
         * color_in(channels.spawn_tint, drawn.slot) * color_in(channels.behaviour_tint, drawn.slot);
     return drawn;
+}
+
+// The axes that a particle is drawn in. They may be mirrored and stretched, and the longest has a length of 1.
+fn axes_of(particle: DrawnParticle) -> mat3x3<f32> {
+    var axes = mat3x3(vec3(1.0, 0.0, 0.0), vec3(0.0, 1.0, 0.0), vec3(0.0, 0.0, 1.0));
+    if look.turns == 0u {
+        return axes;
+    }
+    let own = spawn_orientation(particle.slot);
+    axes = mat3x3(rotate(own.rotation, axes[0] * mirror_of(own)), rotate(own.rotation, axes[1]), rotate(own.rotation, axes[2]));
+    if particle.frame != NONE {
+        axes = frame_axes(particle.frame) * axes * (1.0 / abs(frame_scale(particle.frame)));
+    }
+    return axes;
+}
+
+// Its velocity or, if it has come to rest, the one that it came with.
+fn heading_of(particle: DrawnParticle) -> vec3<f32> {
+    if channels.heading == NONE {
+        return particle.velocity;
+    }
+    var heading = load_vector(channels.heading, particle.slot);
+    if particle.frame != NONE {
+        heading = frame_carry(particle.frame) * heading;
+    }
+    return select(heading, particle.velocity, all(heading == vec3(0.0)));
 }
 
 // The particle's spin angle in radians. It is wrapped to between -π and π, where `sin` and `cos` are exact.

@@ -32,6 +32,8 @@ pub(super) struct DrawGroup {
     pub order: Option<Arc<BufferSource>>,
     /// Its pieces add light, so they may change places with others that do.
     pub is_additive: bool,
+    /// It is solid, and must stay out of the depth that it collides with.
+    pub is_late: bool,
     /// Whether its look and its size allow splatting. Each view has conditions of its own too.
     pub may_splat: bool,
     /// The buffers to splat into, if it may be splatted in this view.
@@ -49,6 +51,10 @@ impl DrawGroup {
         self.passes[0].variant.is_merged
     }
 }
+
+/// In 3D, the sort keys of solid pieces and of [late](DrawGroup::is_late) ones.
+pub(super) const SOLID_KEY: f32 = f32::NEG_INFINITY;
+pub(super) const LATE_SOLID_KEY: f32 = f32::MIN;
 
 /// A [`Piece`](super::pieces::Piece) in a camera's list.
 pub(super) struct ListedPiece {

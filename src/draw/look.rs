@@ -11,7 +11,7 @@ use crate::{
     },
     gpu::{
         kernel::compose::{EmbeddedShader, embedded_shader},
-        record::{GpuEnum, gpu_enum},
+        record::{GpuEnum, Record, gpu_enum},
     },
     simulation::{
         backend::{gpu::GpuParticles, particles::Particles},
@@ -20,9 +20,10 @@ use crate::{
             NONE,
             attributes::{ATTRIBUTES, Channels},
             curve::{CURVE, KeyframeCurve},
+            frame::FrameRecord,
             place::{PLACE, Place},
         },
-        swarm::state::SwarmState,
+        swarm::{state::SwarmState, view::DrawnState},
     },
 };
 
@@ -89,6 +90,14 @@ pub(super) struct LookUniform {
     trail_since: f32,
     trail_interval: f32,
     pub is_listed: u32,
+    newborn_overstep: f32,
+    elapsed: f32,
+    first_frame: u32,
+    first_earlier_frame: u32,
+    turns: u32,
+    is_double_sided: u32,
+    least_width: f32,
+    padding_after: u32,
     padding: UVec2,
 }
 
@@ -97,6 +106,8 @@ impl LookUniform {
     pub fn plain() -> Self {
         Self {
             first_instance: NONE,
+            first_frame: NONE,
+            first_earlier_frame: NONE,
             aspect: 1.0,
             blend: BlendId::Cover.id(),
             cutoff: 0.5,
@@ -122,20 +133,28 @@ impl LookUniform {
         [self.blend, self.blends_frames, columns, rows, cutoff, softness, translucency, roughness]
     }
 
-    /// Adds what changes from frame to frame, but for the channels. `overstep` is the swarm's own seconds by which the
-    /// frame is ahead of its last step.
+    /// Adds what changes from frame to frame, but for the channels.
     pub fn in_frame(
         self,
-        SwarmState { compiled, particles, .. }: &SwarmState,
+        SwarmState { compiled, particles, instances, .. }: &SwarmState,
         form: StorageForm,
-        overstep: f32,
+        &DrawnState { overstep, newborn_overstep, elapsed, .. }: &DrawnState,
     ) -> Self {
+        let entry = |first: Option<u32>| {
+            first.map_or(NONE, |first| first - skipped_entries(compiled, form))
+        };
+        let frames = particles.drawn_frames();
+        let earlier_frames = frames.map(|first| first + instances.end() * FrameRecord::ENTRIES);
         let trails = particles.trail_clock();
         Self {
             place: particles.gpu().map_or_else(default, GpuParticles::place),
-            first_instance: particles
-                .first_instance()
-                .map_or(NONE, |first| first - skipped_entries(compiled, form)),
+            first_instance: entry(particles.first_instance()),
+            first_frame: entry(frames),
+            first_earlier_frame: entry(
+                earlier_frames.filter(|_| compiled.effect.look.blend.is_solid()),
+            ),
+            newborn_overstep,
+            elapsed,
             overstep,
             trail_newest: trails.newest,
             trail_since: trails.since + overstep,
@@ -185,6 +204,12 @@ impl LookUniform {
             spin_speed: effect.look.spin.speed,
             grid: texture.map_or(Vec2::ONE, |texture| texture.grid.as_vec2()),
             seed: effect.seed.0,
+            turns: effect.look.turns(effect.planar.is_some()).into(),
+            is_double_sided: (compiled.has_flat_mesh
+                || matches!(&effect.look.body, DrawnBody::Mesh(mesh) if mesh.is_double_sided))
+            .into(),
+            // A quad of one pixel always covers exactly one, but only pixel art is even enough to be sampled anywhere.
+            least_width: if compiled.has_nearest_texture { 1.0 } else { 2.0 },
 
             aspect,
             stretch: compiled.stretch,

@@ -52,6 +52,19 @@ struct LookUniform {
     trail_interval: f32,
     // If not 0, particles are drawn in the order of a list, and not in that of their slots.
     is_listed: u32,
+    // The `overstep` of particles that have yet to take a step, and the seconds since the frame before.
+    newborn_overstep: f32,
+    elapsed: f32,
+    // In local space, the entry of the first frame that is drawn in, and of the first that leads back from there to
+    // the frame before. Each may be NONE.
+    first_frame: u32,
+    first_earlier_frame: u32,
+    // If not 0, what is drawn turns with its emitter.
+    turns: u32,
+    is_double_sided: u32,
+    // The least width of a billboard, in pixels.
+    least_width: f32,
+    padding_after: u32,
     padding: vec2<u32>,
 }
 
@@ -75,7 +88,12 @@ fn points_per_trail() -> u32 {
 
 // It has as few varyings as it can, since the rasteriser limits how fast tiny quads are drawn.
 struct VertexOutput {
+#ifdef WIDENED
     @builtin(position) clip_position: vec4<f32>,
+#else
+    // The prepass and the main pass must give the very same depths.
+    @builtin(position) @invariant clip_position: vec4<f32>,
+#endif
     @location(0) uv: vec2<f32>,
 #ifdef BILLBOARDS
     @location(1) @interpolate(flat) color: vec4<f32>,
@@ -88,8 +106,17 @@ struct VertexOutput {
 #ifdef SCENE
     @location(3) world_position: vec3<f32>,
 #endif
-#ifdef LIT
+#ifdef NORMALS
     @location(4) normal: vec3<f32>,
+#endif
+#ifdef ONE_SIDED
+    // It is 1 if only front faces are drawn, -1 if only back faces are, as in a mirror, and else 0.
+    @location(5) @interpolate(flat) side: f32,
+#endif
+#ifdef MOTION_VECTORS
+    // Its clip positions in this frame, with no jitter, and in the frame before. They have x, y and w.
+    @location(6) clip_now: vec3<f32>,
+    @location(7) clip_before: vec3<f32>,
 #endif
 }
 

@@ -11,9 +11,12 @@ mod cull;
 mod data_texture;
 pub(crate) mod debug_proxy;
 mod depth;
+mod glass;
 mod list;
 mod look;
 pub(crate) mod order;
+mod own_passes;
+mod phases;
 mod pieces;
 mod pipeline;
 mod pipeline_wait;
@@ -36,7 +39,9 @@ use bevy::{
     camera::visibility::VisibilitySystems,
     core_pipeline::{
         core_2d::Transparent2d,
-        core_3d::{Transparent3d, main_opaque_pass_3d, main_transparent_pass_3d},
+        core_3d::{AlphaMask3d, Transparent3d, main_opaque_pass_3d, main_transparent_pass_3d},
+        oit::resolve::node::oit_resolve,
+        prepass::AlphaMask3dPrepass,
         schedule::{Core3d, Core3dSystems, camera_driver},
     },
     prelude::*,
@@ -49,7 +54,10 @@ use bevy::{
 
 use crate::{
     gpu::{context::Compute, journal::Journal, plugin::ComputeNode},
-    simulation::schedule::{MotesSystems, StepPhase},
+    simulation::{
+        scene::depth::ViewReports,
+        schedule::{MotesSystems, StepPhase},
+    },
 };
 
 pub(crate) struct DrawPlugin;
@@ -67,26 +75,30 @@ impl Plugin for DrawPlugin {
         if let Some(compute) = app.world().get_resource::<Compute>() {
             compute.offer(&state::MODULE);
         }
-        let ready_variants = pipeline_wait::ReadyVariants::default();
+        let (states, reports) = (pipeline_wait::PipelineStates::default(), ViewReports::default());
         #[cfg(feature = "pbr")]
         if app.is_plugin_added::<bevy::pbr::PbrPlugin>() {
             app.insert_resource(list::HasLights);
         }
-        app.init_resource::<list::DrawList>().insert_resource(ready_variants.clone()).add_systems(
-            PostUpdate,
-            (
-                pipeline_wait::list_waiting_swarms.in_set(StepPhase::CheckPipelines),
-                (cull::list_draws, depth::make_depth_readable, state::list_state_uploads)
-                    .chain()
-                    .after(MotesSystems::Step)
-                    .after(VisibilitySystems::UpdateFrusta),
-            ),
-        );
+        app.init_resource::<list::DrawList>()
+            .insert_resource(states.clone())
+            .insert_resource(reports.clone())
+            .add_systems(
+                PostUpdate,
+                (
+                    pipeline_wait::list_waiting_swarms.in_set(StepPhase::CheckPipelines),
+                    (cull::list_draws, depth::make_depth_readable, state::list_state_uploads)
+                        .chain()
+                        .after(MotesSystems::Step)
+                        .after(VisibilitySystems::UpdateFrusta),
+                ),
+            );
         let journal = app.world().resource::<Journal>().clone();
         app.sub_app_mut(RenderApp)
             .insert_resource(journal)
             .insert_resource(shaders)
-            .insert_resource(ready_variants)
+            .insert_resource(states)
+            .insert_resource(reports)
             .init_resource::<pipeline::Layouts>()
             .init_resource::<list::DrawList>()
             .init_resource::<queue::Draws>()
@@ -94,8 +106,10 @@ impl Plugin for DrawPlugin {
             .init_gpu_resource::<bind::Bindings>()
             .init_gpu_resource::<depth::DepthCopy>()
             .init_gpu_resource::<data_texture::DataTextures>()
-            .add_render_command::<Transparent3d, command::DrawSwarm>()
-            .add_render_command::<Transparent2d, command::DrawSwarm>()
+            .add_render_command::<Transparent3d, command::DrawRun>()
+            .add_render_command::<Transparent2d, command::DrawRun>()
+            .add_render_command::<AlphaMask3d, command::DrawSolids<false>>()
+            .add_render_command::<AlphaMask3dPrepass, command::DrawSolids<true>>()
             .add_systems(ExtractSchedule, extract)
             .add_systems(
                 Render,
@@ -105,7 +119,8 @@ impl Plugin for DrawPlugin {
                         .in_set(RenderSystems::PhaseSort)
                         .after(sort_phase_system::<Transparent2d>)
                         .after(sort_phase_system::<Transparent3d>),
-                    data_texture::make_data_textures.in_set(RenderSystems::PrepareResources),
+                    (data_texture::make_data_textures, glass::prepare_targets)
+                        .in_set(RenderSystems::PrepareResources),
                     bind::prepare.in_set(RenderSystems::PrepareBindGroups),
                 ),
             )
@@ -118,11 +133,23 @@ impl Plugin for DrawPlugin {
             )
             .add_systems(
                 Core3d,
-                (depth::copy_depth, splat::pass::splat)
-                    .run_if(resource_exists::<Compute>)
-                    .in_set(Core3dSystems::MainPass)
-                    .after(main_opaque_pass_3d)
-                    .before(main_transparent_pass_3d),
+                (
+                    glass::draw_behind_glass
+                        .after(main_opaque_pass_3d)
+                        .before(scene::main_transmissive_pass_3d)
+                        .before(depth::copy_depth),
+                    (
+                        depth::copy_depth,
+                        own_passes::draw_late_solids,
+                        splat::pass::splat.run_if(resource_exists::<Compute>),
+                    )
+                        .chain()
+                        .after(main_opaque_pass_3d)
+                        .after(scene::main_transmissive_pass_3d)
+                        .before(main_transparent_pass_3d),
+                    own_passes::draw_layered.after(main_transparent_pass_3d).before(oit_resolve),
+                )
+                    .in_set(Core3dSystems::MainPass),
             );
     }
 }

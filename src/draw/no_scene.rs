@@ -1,7 +1,8 @@
 //! Takes the place of `scene.rs` without the cargo feature `pbr`.
 
 use bevy::{
-    ecs::{component::Component, system::SystemParam},
+    ecs::system::SystemParam,
+    prelude::*,
     render::{render_phase::TrackedRenderPass, view::RetainedViewEntity},
 };
 
@@ -13,6 +14,10 @@ pub(super) struct Lights;
 impl Lights {
     pub fn key_of(&self, _: &RetainedViewEntity) -> Option<SceneKey> {
         None
+    }
+
+    pub fn sees_glass(&self, _: &RetainedViewEntity) -> bool {
+        false
     }
 
     pub fn bindings(&self, _: u64) -> Option<ViewBindings> {
@@ -27,4 +32,14 @@ pub(super) type LitView = ();
 
 pub(super) fn bind((): (), _: &mut TrackedRenderPass) -> Option<()> {
     None
+}
+
+pub(super) fn main_transmissive_pass_3d() {}
+
+pub(super) fn draw_glass(
+    _: &World,
+    _: (Entity, &RetainedViewEntity),
+    _: &mut TrackedRenderPass,
+) -> bool {
+    false
 }

@@ -4,6 +4,7 @@ use bevy::{
     camera::CompositingSpace,
     core_pipeline::{
         core_3d::CORE_3D_DEPTH_FORMAT,
+        prepass::{PreviousViewData, prepass_target_descriptors},
         tonemapping::{Tonemapping, get_lut_bind_group_layout_entries},
     },
     mesh::MeshVertexBufferLayoutRef,
@@ -29,11 +30,11 @@ use crate::{
         compose::{EmbeddedShader, embedded_shader},
         generate::constants,
     },
-    simulation::data::{counters::write_len_word, instance::INSTANCE},
+    simulation::data::{counters::write_len_word, frame::FRAME, instance::INSTANCE},
 };
 
 pub(super) static DRAWN_PARTICLE: EmbeddedShader =
-    embedded_shader!("drawn_particle.wgsl", DRAW_TABLE, INSTANCE).generating(write_len_word);
+    embedded_shader!("drawn_particle.wgsl", DRAW_TABLE, FRAME, INSTANCE).generating(write_len_word);
 static DRAW_TABLE: EmbeddedShader = embedded_shader!("draw_table.wgsl", LOOK).generating(|wgsl| {
     constants!(wgsl, CHUNK);
     wgsl.loader::<Chunk>("chunk_at", "draw_table_at");
@@ -42,14 +43,15 @@ static DRAW_TABLE: EmbeddedShader = embedded_shader!("draw_table.wgsl", LOOK).ge
 pub(super) static SURFACE: EmbeddedShader = embedded_shader!("surface.wgsl", LOOK);
 static VERTEX: EmbeddedShader = embedded_shader!("vertex.wgsl", DRAWN_PARTICLE);
 static PLAIN: EmbeddedShader = embedded_shader!("plain.wgsl", SURFACE);
+static PREPASS: EmbeddedShader = embedded_shader!("prepass.wgsl", SURFACE);
 static LIGHT: EmbeddedShader = embedded_shader!("light.wgsl", LOOK);
 static SCENE: EmbeddedShader = embedded_shader!("scene.wgsl", SURFACE, LIGHT);
 pub(super) static DEPTH_BUFFER: EmbeddedShader = embedded_shader!("depth_buffer.wgsl");
 pub(super) static DEPTH: EmbeddedShader = embedded_shader!("depth.wgsl", DEPTH_BUFFER);
 
 /// The files that pipelines are made from.
-pub(super) static ENTRY_FILES: [&EmbeddedShader; 6] =
-    [&VERTEX, &PLAIN, &SCENE, &DEPTH, &SPLAT, &SUMS];
+pub(super) static ENTRY_FILES: [&EmbeddedShader; 7] =
+    [&VERTEX, &PLAIN, &PREPASS, &SCENE, &DEPTH, &SPLAT, &SUMS];
 
 /// The quads in one instance. GPUs draw instances of a single quad poorly.
 pub(super) const BATCH: u32 = 4096;
@@ -96,6 +98,8 @@ pub(super) struct Layouts {
     pub empty: BindGroupLayoutDescriptor,
     /// Group 1 of the two passes that draw the result of splatting.
     pub splats: BindGroupLayoutDescriptor,
+    /// Group 1 of a prepass with motion vectors.
+    pub earlier_view: BindGroupLayoutDescriptor,
     /// Group 2, of a swarm that is drawn from storage buffers.
     buffers: BindGroupLayoutDescriptor,
     /// Group 2, of a swarm that is drawn from data textures.
@@ -141,6 +145,13 @@ impl Default for Layouts {
             ),
             empty: BindGroupLayoutDescriptor::new("empty", &[]),
             splats: drawing_layout(),
+            earlier_view: BindGroupLayoutDescriptor::new(
+                "earlier view",
+                &BindGroupLayoutEntries::single(
+                    ShaderStages::VERTEX,
+                    uniform_buffer::<PreviousViewData>(true),
+                ),
+            ),
             buffers: swarm(
                 storage,
                 &BUFFER_BINDINGS,
@@ -162,13 +173,29 @@ pub(super) struct ViewKey {
     pub compositing: Option<CompositingSpace>,
 }
 
+/// The kind of render pass that a pipeline is for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Stage {
+    Main,
+    /// The main pass of a camera with order-independent transparency.
+    Layered,
+    /// It writes depth, and these.
+    Prepass {
+        normals: bool,
+        motion_vectors: bool,
+    },
+    /// It draws only what is behind a transmissive material, before that is drawn.
+    BehindGlass,
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct PipelineKey {
+    pub stage: Stage,
     /// The effect's variant, without the features that the view cannot show.
     pub variant: DrawVariant,
     pub view: ViewKey,
     pub mesh: Option<MeshVertexBufferLayoutRef>,
-    /// The bits of Bevy's own key of the view, if the variant is lit or fogged.
+    /// The bits of Bevy's own key of the view, if the variant is lit, fogged or layered.
     pub scene: Option<u64>,
 }
 
@@ -185,6 +212,8 @@ pub(super) struct SceneKey {
     /// The bits of its `MeshPipelineKey`.
     pub bits: u64,
     pub has_fog: bool,
+    /// It has order-independent transparency.
+    pub has_layers: bool,
 }
 
 /// The first two bind groups of a view, and the shader defs that go with them.
@@ -233,14 +262,20 @@ pub(super) struct Pipelines {
 }
 
 impl PipelineKey {
-    /// `scene` is given if the variant is lit or fogged.
+    /// `scene` is given if the key has one.
     pub fn describe(
         &self,
         scene: Option<ViewBindings>,
         shaders: &Shaders,
         layouts: &Layouts,
     ) -> RenderPipelineDescriptor {
-        let Self { variant, view, .. } = *self;
+        let Self { variant, view, stage, .. } = *self;
+        let (is_prepass, normals, motion_vectors) = match stage {
+            Stage::Prepass { normals, motion_vectors } => (true, normals, motion_vectors),
+            _ => (false, false, false),
+        };
+        let is_behind_glass = stage == Stage::BehindGlass;
+        let writes_depth = variant.is_solid && !is_behind_glass;
         let mut defs = enabled_defs([
             ("DRAWING", true),
             ("BILLBOARDS", matches!(variant.geometry, Geometry::Billboards | Geometry::LargeSpots)),
@@ -255,6 +290,12 @@ impl PipelineKey {
             ("LIT", variant.is_lit),
             ("FOGGED", variant.is_fogged),
             ("SCENE", scene.is_some()),
+            ("NORMALS", variant.is_lit || normals),
+            ("MOTION_VECTORS", motion_vectors),
+            ("PREPASS_TARGETS", normals || motion_vectors),
+            ("ONE_SIDED", variant.geometry == Geometry::Meshes && !writes_depth),
+            ("BEHIND_GLASS", is_behind_glass),
+            ("OIT_ENABLED", stage == Stage::Layered),
         ]);
         defs.extend(variant.form.def().map(Into::into));
         defs.push(ShaderDefVal::UInt("BATCH".into(), BATCH));
@@ -276,12 +317,25 @@ impl PipelineKey {
         let buffers = buffers.collect();
         let [vertex, fragment] = match variant.geometry {
             Geometry::Splats => [&SUMS; 2],
+            _ if is_prepass => [&VERTEX, &PREPASS],
             _ => [&VERTEX, if scene.is_some() { &SCENE } else { &PLAIN }],
         };
         let mut bindings = scene.unwrap_or_else(|| ViewBindings::plain(view, layouts));
         if matches!(variant.geometry, Geometry::LargeSpots | Geometry::Splats) {
             bindings.layouts[1] = layouts.splats.clone();
         }
+        if motion_vectors {
+            bindings.layouts[1] = layouts.earlier_view.clone();
+        }
+        let targets = match (is_prepass, normals || motion_vectors) {
+            (true, true) => prepass_target_descriptors(normals, motion_vectors, false),
+            (true, false) => Vec::new(),
+            (false, _) => vec![Some(ColorTargetState {
+                format: view.format,
+                blend: (!variant.is_solid).then_some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
+                write_mask: ColorWrites::ALL,
+            })],
+        };
         RenderPipelineDescriptor {
             label: Some("particles".into()),
             layout: [bindings.layouts, vec![layouts.swarm(variant.form).clone()]].concat(),
@@ -291,21 +345,21 @@ impl PipelineKey {
                 buffers,
                 ..default()
             },
-            fragment: Some(FragmentState {
+            fragment: (!targets.is_empty() || variant.is_masked).then(|| FragmentState {
                 shader: shaders.get(fragment),
                 shader_defs: [defs, bindings.defs].concat(),
-                targets: vec![Some(ColorTargetState {
-                    format: view.format,
-                    blend: (!variant.is_solid).then_some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
-                    write_mask: ColorWrites::ALL,
-                })],
+                targets,
                 ..default()
             }),
             depth_stencil: Some(DepthStencilState {
                 // 2D has the same.
                 format: CORE_3D_DEPTH_FORMAT,
-                depth_write_enabled: Some(variant.is_solid),
-                depth_compare: Some(CompareFunction::GreaterEqual),
+                depth_write_enabled: Some(writes_depth),
+                depth_compare: Some(if is_behind_glass {
+                    CompareFunction::Less
+                } else {
+                    CompareFunction::GreaterEqual
+                }),
                 stencil: default(),
                 bias: default(),
             }),

@@ -6,7 +6,7 @@ use std::{
 };
 
 use bevy::{
-    camera::visibility::RenderLayers, ecs::entity::EntityHashMap, platform::collections::HashSet,
+    camera::visibility::RenderLayers, ecs::entity::EntityHashMap, platform::collections::HashMap,
     prelude::*,
 };
 
@@ -26,8 +26,8 @@ use crate::{
     },
 };
 
-/// A swarm waits no longer than this for its render pipelines, since a camera that never renders must not stop the
-/// simulation. Its kernels compile whatever the cameras do, so it waits for those without a limit.
+/// A swarm waits no longer than this for render pipelines that are not being compiled, since a camera that never renders
+/// must not stop the simulation.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy)]
@@ -38,10 +38,18 @@ pub(super) enum Wait {
     Over,
 }
 
-/// The variants whose pipelines have compiled, for each camera. The render world fills it, and the main world reads
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum PipelineState {
+    Ready,
+    Compiling,
+    /// It has only just been asked for, lacks a shader, or has failed.
+    Stalled,
+}
+
+/// How far the pipeline of each variant has got, for each camera. The render world fills it, and the main world reads
 /// it.
 #[derive(Resource, Clone, Default)]
-pub(super) struct ReadyVariants(pub Arc<Mutex<HashSet<CameraVariant>>>);
+pub(super) struct PipelineStates(pub Arc<Mutex<HashMap<CameraVariant, PipelineState>>>);
 
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct CameraVariant {
@@ -52,15 +60,15 @@ pub(super) struct CameraVariant {
 
 /// Lists the new swarms that some camera cannot draw or list yet, or whose [`StateImage`] cannot be filled yet.
 pub(super) fn list_waiting_swarms(
-    ready_variants: Res<ReadyVariants>,
+    states: Res<PipelineStates>,
     time: Res<Time<Real>>,
     mut waiting: ResMut<WaitingForPipelines>,
     mut waits: Local<EntityHashMap<Wait>>,
     cameras: Query<DrawCamera>,
     swarms: Query<(SwarmView, &SwarmStatus, Option<&RenderLayers>, Has<StateImage>), Awake>,
 ) {
-    let mut ready_variants = lock(&ready_variants.0);
-    ready_variants.retain(|ready| cameras.contains(ready.camera));
+    let mut states = lock(&states.0);
+    states.retain(|own, _| cameras.contains(own.camera));
     waits.retain(|&swarm, _| swarms.contains(swarm));
     waiting.0.clear();
     let mut cameras: Vec<_> = cameras.iter().collect();
@@ -83,16 +91,24 @@ pub(super) fn list_waiting_swarms(
                     passes.iter().map(move |pass| CameraVariant { camera, variant: pass.variant })
                 })
                 .collect();
-        let lacks_pipeline = needed.iter().any(|own| !ready_variants.contains(own));
+        let lacks_pipeline =
+            needed.iter().any(|own| states.get(own) != Some(&PipelineState::Ready));
+        let compiles_pipeline =
+            needed.iter().any(|own| states.get(own) == Some(&PipelineState::Compiling));
         let is_compiling = state.particles.gpu().is_some_and(|gpu| {
             let gather = (!needed.is_empty()).then(|| gather_build(gpu));
             let image = has_state_image.then(|| state_build(gpu));
             [gather, image].iter().any(|build| matches!(build, Some(Ok(None))))
         });
-        if is_compiling || (lacks_pipeline && time.elapsed() < deadline) {
+        if compiles_pipeline {
+            *wait = Wait::Until(time.elapsed() + LONGEST_WAIT);
+        }
+        if is_compiling || compiles_pipeline || (lacks_pipeline && time.elapsed() < deadline) {
             waiting.0.insert(swarm.entity);
         } else {
             *wait = Wait::Over;
         }
     }
+    // The render world says so again in each frame in which that is still true.
+    states.retain(|_, state| *state == PipelineState::Ready);
 }

@@ -6,6 +6,14 @@
 @group(0) @binding(0) var<uniform> view: View;
 
 @fragment
-fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {
-    return output_color(surface_color(in, view.view_from_clip, view.main_pass_viewport), in.clip_position.xy, view.color_grading);
+fn fragment(
+    in: VertexOutput,
+#ifdef ONE_SIDED
+    @builtin(front_facing) is_front: bool,
+#endif
+) -> @location(0) vec4<f32> {
+#ifndef ONE_SIDED
+    let is_front = true;
+#endif
+    return output_color(surface_color(in, is_front, view.view_from_clip, view.main_pass_viewport), in.clip_position.xy, view.color_grading);
 }

@@ -1,43 +1,46 @@
-//! Puts what each view draws into its transparent phase.
+//! Decides which of a view's render passes draws each of its pieces, and with which pipelines.
 //!
-//! It runs once Bevy has sorted the phase. All pieces that fall between the same two of Bevy's items form a run,
-//! which is one item.
+//! It runs once Bevy has sorted the transparent phase. All blended pieces that fall between the same two of Bevy's
+//! items form a run, which is one item.
 
 use std::{ops::Range, sync::Arc};
 
 use bevy::{
+    camera::MainPassResolutionOverride,
     core_pipeline::{
-        core_2d::Transparent2d,
-        core_3d::{Transparent3d, TransparentSortingInfo3d},
+        oit::resolve::OitResolvePipelineId,
+        prepass::{DeferredPrepass, DepthPrepass, MotionVectorPrepass, NormalPrepass},
         tonemapping::{DebandDither, Tonemapping},
     },
-    ecs::{entity::EntityHashMap, query::QueryData, system::SystemParam},
-    math::FloatOrd,
+    ecs::{entity::EntityHashMap, query::QueryData},
     prelude::*,
     render::{
         camera::ExtractedCamera,
-        render_phase::{DrawFunctions, PhaseItemExtraIndex, ViewSortedRenderPhases},
         render_resource::{BindGroup, CachedComputePipelineId, CachedRenderPipelineId},
-        sync_world::MainEntity,
-        view::{ExtractedView, RetainedViewEntity},
+        view::ExtractedView,
     },
 };
 
 use super::{
     batch::batches_of,
-    command::DrawSwarm,
-    list::{CameraList, DrawGroup, DrawList},
+    glass::GlassTargets,
+    list::{CameraList, DrawGroup, DrawList, LATE_SOLID_KEY, ListedPiece, SOLID_KEY},
     look::Pass,
-    pipeline::ViewKey,
-    pipeline_wait::{CameraVariant, ReadyVariants},
+    phases::Phases,
+    pipeline::{SceneKey, Stage, ViewKey},
+    pipeline_wait::{CameraVariant, PipelineState, PipelineStates},
     scene::Lights,
     specialize::{PassDraw, PipelineSpecializer},
 };
-use crate::gpu::lock;
+use crate::{gpu::lock, simulation::scene::depth::ViewReports};
 
 /// The pipelines and bind groups of one [`DrawGroup`] in one view.
+#[derive(Default)]
 pub(super) struct Draw {
     pub passes: Vec<PassDraw>,
+    /// The same passes for the prepass, and for what is behind glass. They are empty where not needed.
+    pub prepasses: Vec<PassDraw>,
+    pub glass_passes: Vec<PassDraw>,
     /// The dynamic offset of the group's `LookUniform` in the frame's uniform buffer.
     pub look_offset: u32,
     /// The compute pipeline that splats its swarm, if that is splatted.
@@ -56,8 +59,17 @@ pub(super) struct ViewDraws {
     pub list: Arc<CameraList>,
     /// One for each of the list's groups.
     pub draws: Vec<Draw>,
-    /// The batches of each phase item.
+    /// In 3D, the batches of the solid pieces, and of the [late](DrawGroup::is_late) ones.
+    pub solids: Vec<DrawBatch>,
+    pub late_solids: Vec<DrawBatch>,
+    /// The batches of each item of the transparent phase.
     pub runs: Vec<Vec<DrawBatch>>,
+    /// It has order-independent transparency, so its one run is drawn after that phase.
+    pub is_layered: bool,
+    /// Some of its particles may be behind a transmissive material.
+    pub has_glass: bool,
+    /// They are there if it has, once bind groups are prepared.
+    pub glass_targets: Option<GlassTargets>,
 }
 
 impl ViewDraws {
@@ -79,87 +91,6 @@ pub(super) struct Draws {
     pub table: Vec<UVec4>,
 }
 
-/// Phase items are kept by their entities, and Bevy batches those of meshes. So a run takes an entity that no world
-/// has, counting down from this index.
-const FIRST_RUN_INDEX: u32 = u32::MAX - 2;
-
-fn entity_of(run: usize) -> (Entity, MainEntity) {
-    let entity = Entity::from_raw_u32(FIRST_RUN_INDEX - run as u32).unwrap_or(Entity::PLACEHOLDER);
-    (entity, entity.into())
-}
-
-/// The index of a phase item's run.
-pub(super) fn run_of(entity: MainEntity) -> usize {
-    (FIRST_RUN_INDEX - entity.index_u32()) as usize
-}
-
-#[derive(SystemParam)]
-pub(super) struct Phases<'w> {
-    in_2d: ResMut<'w, ViewSortedRenderPhases<Transparent2d>>,
-    in_3d: ResMut<'w, ViewSortedRenderPhases<Transparent3d>>,
-    functions_2d: Res<'w, DrawFunctions<Transparent2d>>,
-    functions_3d: Res<'w, DrawFunctions<Transparent3d>>,
-}
-
-impl Phases<'_> {
-    /// The sort keys of a view's items, in their order.
-    fn keys(&self, view: &RetainedViewEntity) -> Vec<f32> {
-        let in_3d = self
-            .in_3d
-            .get(view)
-            .into_iter()
-            .flat_map(|phase| phase.items.values().map(|item| item.distance));
-        let in_2d = self
-            .in_2d
-            .get(view)
-            .into_iter()
-            .flat_map(|phase| phase.items.values().map(|item| item.sort_key.0));
-        in_3d.chain(in_2d).collect()
-    }
-
-    /// Adds an item for each run, with its sort key and its first pipeline. It comes after those of Bevy's that have the
-    /// same key.
-    fn add(
-        &mut self,
-        view: &RetainedViewEntity,
-        runs: impl Iterator<Item = (f32, CachedRenderPipelineId)>,
-    ) {
-        let (extra_index, indexed) = (PhaseItemExtraIndex::None, true);
-        if let Some(phase) = self.in_3d.get_mut(view) {
-            let draw_function = self.functions_3d.read().id::<DrawSwarm>();
-            for (run, (distance, pipeline)) in runs.enumerate() {
-                phase.add_transient(Transparent3d {
-                    // The keys are not worked out again in this frame.
-                    sorting_info: TransparentSortingInfo3d::AlwaysOnTop,
-                    distance,
-                    pipeline,
-                    entity: entity_of(run),
-                    draw_function,
-                    batch_range: 0..1,
-                    extra_index: extra_index.clone(),
-                    indexed,
-                });
-            }
-            phase.sort();
-        } else if let Some(phase) = self.in_2d.get_mut(view) {
-            let draw_function = self.functions_2d.read().id::<DrawSwarm>();
-            for (run, (key, pipeline)) in runs.enumerate() {
-                phase.add_transient(Transparent2d {
-                    sort_key: FloatOrd(key),
-                    entity: entity_of(run),
-                    pipeline,
-                    draw_function,
-                    batch_range: 0..1,
-                    extracted_index: usize::MAX,
-                    extra_index: extra_index.clone(),
-                    indexed,
-                });
-            }
-            phase.sort();
-        }
-    }
-}
-
 #[derive(QueryData)]
 pub(super) struct QueuedView {
     entity: Entity,
@@ -168,46 +99,150 @@ pub(super) struct QueuedView {
     msaa: &'static Msaa,
     tonemapping: Option<&'static Tonemapping>,
     dither: Option<&'static DebandDither>,
+    resolution: Option<&'static MainPassResolutionOverride>,
+    resolves_layers: Has<OitResolvePipelineId>,
+    has_depth_prepass: Has<DepthPrepass>,
+    is_deferred: Has<DeferredPrepass>,
+    has_normals: Has<NormalPrepass>,
+    has_motion_vectors: Has<MotionVectorPrepass>,
 }
 
-/// Cuts a camera's pieces into runs at the `others` items of its phase, and batches each. Returns the key and the
-/// batches of each run.
-fn runs_of(
-    list: &CameraList,
-    others: &[f32],
-    view: &ExtractedView,
-    table: &mut Vec<UVec4>,
-) -> (Vec<f32>, Vec<Vec<DrawBatch>>) {
-    let clip_from_world = view
-        .clip_from_world
-        .unwrap_or_else(|| view.clip_from_view * view.world_from_view.to_matrix().inverse());
-    let first_look = table.len() as u32;
-    table.reserve(list.looks.len() + 4 * list.pieces.len());
-    table.extend(&list.looks);
-    let (mut keys, mut runs, mut rest) = (Vec::new(), Vec::new(), &list.pieces[..]);
-    while let Some(first) = rest.first() {
-        let next_other = others.get(others.partition_point(|&other| other <= first.key));
-        let len = 1 + rest[1..]
-            .partition_point(|piece| next_other.is_none_or(|&other| piece.key < other));
-        let batches = batches_of(&rest[..len], list, &clip_from_world).into_iter().map(|batch| {
-            let group = batch.group as usize;
-            let is_merged = list.groups[group].is_merged();
-            let chunks = is_merged.then(|| batch.append_chunks(table, first_look));
-            DrawBatch {
-                group,
-                ranges: chunks.map_or_else(|| batch.ranges(), |chunks| Vec::from([chunks])),
-            }
-        });
-        runs.push(batches.collect());
-        keys.push(first.key);
-        rest = &rest[len..];
+/// What decides the pipelines of one view.
+struct ViewStages {
+    camera: Entity,
+    key: ViewKey,
+    scene: Option<SceneKey>,
+    has_depth: bool,
+    is_layered: bool,
+    prepass: Option<Stage>,
+    has_glass: bool,
+}
+
+impl ViewStages {
+    fn new(item: &QueuedViewItem, list: &CameraList, is_3d: bool, lights: &Lights) -> Self {
+        let QueuedViewItem { view, camera, has_normals, has_motion_vectors, .. } = *item;
+        let retained = &view.retained_view_entity;
+        let scene = lights.key_of(retained).filter(|_| is_3d);
+        let has_prepass =
+            item.has_depth_prepass || item.is_deferred || has_normals || has_motion_vectors;
+        Self {
+            camera: retained.main_entity.id(),
+            key: ViewKey {
+                format: view.target_format,
+                samples: item.msaa.samples(),
+                tonemapping: item.tonemapping.copied().filter(|_| !camera.hdr),
+                dithers: is_3d && item.dither == Some(&DebandDither::Enabled),
+                compositing: camera.compositing_space.filter(|_| !is_3d),
+            },
+            scene,
+            has_depth: list.depth.is_some(),
+            is_layered: item.resolves_layers && scene.is_some_and(|scene| scene.has_layers),
+            prepass: (is_3d && has_prepass).then_some(Stage::Prepass {
+                normals: has_normals,
+                motion_vectors: has_motion_vectors,
+            }),
+            has_glass: list.depth.is_some() && lights.sees_glass(retained),
+        }
     }
-    (keys, runs)
+
+    /// Finds or queues the pipelines of some passes, and notes how far those of the main pass have got.
+    fn prepare(
+        &self,
+        passes: &[Pass],
+        is_late: bool,
+        specializer: &mut PipelineSpecializer,
+        lights: &Lights,
+        states: &PipelineStates,
+    ) -> Draw {
+        let is_solid = passes.iter().any(|pass| pass.variant.is_solid);
+        let mut prepare = |stage: Option<Stage>, scene| -> Vec<_> {
+            let prepare =
+                |&pass| specializer.prepare(pass, stage?, self.key, self.has_depth, scene, lights);
+            passes.iter().filter_map(prepare).collect()
+        };
+        let main = if self.is_layered && !is_solid { Stage::Layered } else { Stage::Main };
+        let mut draw = Draw {
+            passes: prepare(Some(main), self.scene),
+            prepasses: prepare(self.prepass.filter(|_| is_solid), None),
+            glass_passes: prepare(
+                (self.has_glass && (is_late || !is_solid)).then_some(Stage::BehindGlass),
+                self.scene,
+            ),
+            ..default()
+        };
+        let mut states = lock(&states.0);
+        for pass in &draw.passes {
+            let state = match specializer.is_ready(pass) {
+                true => PipelineState::Ready,
+                false if specializer.is_compiling(pass) => PipelineState::Compiling,
+                false => PipelineState::Stalled,
+            };
+            states.insert(CameraVariant { camera: self.camera, variant: pass.pass.variant }, state);
+            // Depth with no colour would be a hole in the scene.
+            if state != PipelineState::Ready {
+                draw.prepasses.clear();
+            }
+        }
+        draw
+    }
+}
+
+/// Batches the pieces of one camera.
+struct Batcher<'a> {
+    list: &'a CameraList,
+    clip_from_world: Mat4,
+    table: &'a mut Vec<UVec4>,
+    first_look: u32,
+}
+
+impl<'a> Batcher<'a> {
+    fn new(list: &'a CameraList, view: &ExtractedView, table: &'a mut Vec<UVec4>) -> Self {
+        let clip_from_world = view
+            .clip_from_world
+            .unwrap_or_else(|| view.clip_from_view * view.world_from_view.to_matrix().inverse());
+        let first_look = table.len() as u32;
+        table.reserve(list.looks.len() + 4 * list.pieces.len());
+        table.extend(&list.looks);
+        Self { list, clip_from_world, table, first_look }
+    }
+
+    /// Takes the first `count` of the pieces.
+    fn take(&mut self, pieces: &mut &[ListedPiece], count: usize) -> Vec<DrawBatch> {
+        let taken = pieces.split_off(..count).unwrap_or_default();
+        let batches =
+            batches_of(taken, self.list, &self.clip_from_world).into_iter().map(|batch| {
+                let group = batch.group as usize;
+                let chunks = self.list.groups[group]
+                    .is_merged()
+                    .then(|| batch.append_chunks(self.table, self.first_look));
+                DrawBatch {
+                    group,
+                    ranges: chunks.map_or_else(|| batch.ranges(), |chunks| Vec::from([chunks])),
+                }
+            });
+        batches.collect()
+    }
+
+    /// Cuts pieces into runs at the sort keys of the `others` in their phase. Returns the key and the batches of each.
+    fn runs(
+        &mut self,
+        mut pieces: &[ListedPiece],
+        others: &[f32],
+    ) -> (Vec<f32>, Vec<Vec<DrawBatch>>) {
+        let next_run = || {
+            let key = pieces.first()?.key;
+            let next_other = others.get(others.partition_point(|&other| other <= key));
+            let len = 1 + pieces[1..]
+                .partition_point(|piece| next_other.is_none_or(|&other| piece.key < other));
+            Some((key, self.take(&mut pieces, len)))
+        };
+        std::iter::from_fn(next_run).unzip()
+    }
 }
 
 pub(super) fn queue(
     list: Res<DrawList>,
-    ready_variants: Res<ReadyVariants>,
+    (states, reports): (Res<PipelineStates>, Res<ViewReports>),
     lights: Lights,
     mut draws: ResMut<Draws>,
     mut specializer: PipelineSpecializer,
@@ -216,55 +251,66 @@ pub(super) fn queue(
 ) {
     draws.views.clear();
     draws.table.clear();
-    for QueuedViewItem { entity, view, camera, msaa, tonemapping, dither } in &views {
-        let retained = &view.retained_view_entity;
+    for item in &views {
+        let retained = &item.view.retained_view_entity;
+        phases.set_solids(retained, false);
         let Some(list) = list.cameras.get(&retained.main_entity.id()) else {
             continue;
         };
-        let is_3d = phases.in_3d.contains_key(retained);
-        let key = ViewKey {
-            format: view.target_format,
-            samples: msaa.samples(),
-            tonemapping: tonemapping.copied().filter(|_| !camera.hdr),
-            dithers: is_3d && dither == Some(&DebandDither::Enabled),
-            compositing: camera.compositing_space.filter(|_| !is_3d),
+        let stages = ViewStages::new(&item, list, phases.is_3d(retained), &lights);
+        {
+            let mut reports = lock(&reports.0);
+            let report = reports.entry(stages.camera).or_default();
+            report.has_seen_glass |= lights.sees_glass(retained);
+            report.resolution = item.resolution.map(|size| size.0);
+        }
+        let mut prepare = |passes: &[Pass], is_late| {
+            stages.prepare(passes, is_late, &mut specializer, &lights, &states)
         };
-        let scene = lights.key_of(retained).filter(|_| is_3d);
-        let mut prepare = |passes: &[Pass]| -> Vec<_> {
-            let passes = passes.iter().filter_map(|&pass| {
-                specializer.prepare(pass, key, list.depth.is_some(), scene, &lights)
-            });
-            let passes: Vec<_> = passes.collect();
-            let ready = passes.iter().filter(|draw| specializer.is_ready(draw));
-            let camera = retained.main_entity.id();
-            lock(&ready_variants.0)
-                .extend(ready.map(|draw| CameraVariant { camera, variant: draw.pass.variant }));
-            passes
-        };
-        list.unseen.iter().for_each(|passes| _ = prepare(passes));
-        let all_passes: Vec<_> = list.groups.iter().map(|group| prepare(&group.passes)).collect();
+        list.unseen.iter().for_each(|passes| _ = prepare(passes, false));
+        let mut own: Vec<_> =
+            list.groups.iter().map(|group| prepare(&group.passes, group.is_late)).collect();
         if list.pieces.is_empty() {
             continue;
         }
-        let (keys, runs) = runs_of(list, &phases.keys(retained), view, &mut draws.table);
-        let first_pipeline = |run: &Vec<DrawBatch>| {
-            all_passes[run[0].group]
-                .first()
-                .map_or(CachedRenderPipelineId::INVALID, |pass| pass.pipeline)
+
+        let (mut batcher, mut pieces) =
+            (Batcher::new(list, item.view, &mut draws.table), &list.pieces[..]);
+        let [solids, late_solids] = [SOLID_KEY, LATE_SOLID_KEY].map(|key| {
+            let count = pieces.partition_point(|piece| piece.key <= key);
+            batcher.take(&mut pieces, count)
+        });
+        phases.set_solids(retained, !solids.is_empty());
+        let (keys, runs) = batcher
+            .runs(pieces, &if stages.is_layered { Vec::new() } else { phases.keys(retained) });
+        if !stages.is_layered {
+            let first_pipeline = |run: &Vec<DrawBatch>| {
+                own[run[0].group]
+                    .passes
+                    .first()
+                    .map_or(CachedRenderPipelineId::INVALID, |pass| pass.pipeline)
+            };
+            phases.add(retained, keys.into_iter().zip(runs.iter().map(first_pipeline)));
+        }
+        for (index, (group, draw)) in list.groups.iter().zip(&mut own).enumerate() {
+            // The sums of splats have one place in the order.
+            let is_whole =
+                || runs.iter().flatten().filter(|batch| batch.group == index).count() == 1;
+            if group.splat_buffers.is_some() && is_whole() {
+                draw.splat_pipeline =
+                    specializer.prepare_splats(&mut draw.passes, stages.key, &lights);
+            }
+        }
+        let view = ViewDraws {
+            list: list.clone(),
+            has_glass: own.iter().any(|draw| !draw.glass_passes.is_empty()),
+            draws: own,
+            solids,
+            late_solids,
+            runs,
+            is_layered: stages.is_layered,
+            glass_targets: None,
         };
-        phases.add(retained, keys.into_iter().zip(runs.iter().map(first_pipeline)));
-        let own =
-            list.groups.iter().zip(all_passes).enumerate().map(|(index, (group, mut passes))| {
-                // The sums of splats have one place in the order.
-                let is_whole =
-                    || runs.iter().flatten().filter(|batch| batch.group == index).count() == 1;
-                let is_splatted = group.splat_buffers.is_some() && is_whole();
-                let splat_pipeline = is_splatted
-                    .then(|| specializer.prepare_splats(&mut passes, key, &lights))
-                    .flatten();
-                Draw { passes, look_offset: 0, splat_pipeline, splat_bind_group: None }
-            });
-        let own = own.collect();
-        draws.views.insert(entity, ViewDraws { list: list.clone(), draws: own, runs });
+        draws.views.insert(item.entity, view);
     }
 }

@@ -1,10 +1,31 @@
 // Fragments in the lights and the fog of a 3D scene.
 #import bevy_pbr::{mesh_view_bindings as bindings, pbr_functions}
+#ifdef OIT_ENABLED
+#import bevy_core_pipeline::oit::oit_draw
+#endif
 #ifdef LIT
 #import bevy_motes::light::apply_lighting
 #endif
 #import bevy_motes::look::{BLEND_ADDITIVE, BLEND_COVER, VertexOutput, look}
 #import bevy_motes::surface::{output_color, surface_color}
+
+#ifdef OIT_ENABLED
+// Adds a premultiplied fragment to the layers of its pixel, and returns what is left to blend in the usual way.
+//
+// Bevy has room for few layers, and particles have many. They are sorted already, so they need none in a pixel that no
+// mesh has a layer in.
+fn among_layers(position: vec4<f32>, color: vec4<f32>) -> vec4<f32> {
+    let pixel = u32(floor(position.x) + floor(position.y) * bindings::view.viewport.z);
+    let has_room = atomicLoad(&bindings::oit_atomic_counter) < bindings::oit_nodes_capacity;
+    if atomicLoad(&bindings::oit_heads[pixel]) == 0u || !has_room || all(color < vec4(1e-4)) {
+        return color;
+    }
+    // A layer has a straight alpha of 8 bits, so added light must cover a little.
+    let alpha = max(round(255.0 * color.a), max(ceil(255.0 * bindings::oit_settings.alpha_threshold), 1.0)) / 255.0;
+    oit_draw(position, vec4(color.rgb / alpha, alpha));
+    return vec4(0.0);
+}
+#endif
 
 #ifdef FOGGED
 // Fog dims all light, but shows its own colour only as far as the particle covers what is behind.
@@ -27,8 +48,16 @@ fn fogged_color(in: VertexOutput, color: vec4<f32>, scattered: vec3<f32>) -> vec
 #endif
 
 @fragment
-fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {
-    var color = surface_color(in, bindings::view.view_from_clip, bindings::view.main_pass_viewport);
+fn fragment(
+    in: VertexOutput,
+#ifdef ONE_SIDED
+    @builtin(front_facing) is_front: bool,
+#endif
+) -> @location(0) vec4<f32> {
+#ifndef ONE_SIDED
+    let is_front = true;
+#endif
+    var color = surface_color(in, is_front, bindings::view.view_from_clip, bindings::view.main_pass_viewport);
     var scattered = vec3(0.0);
 #ifdef LIT
     let lighting = apply_lighting(in, color.rgb);
@@ -38,5 +67,9 @@ fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {
 #ifdef FOGGED
     color = vec4(fogged_color(in, color, scattered), color.a);
 #endif
-    return output_color(color, in.clip_position.xy, bindings::view.color_grading);
+    color = output_color(color, in.clip_position.xy, bindings::view.color_grading);
+#ifdef OIT_ENABLED
+    color = among_layers(in.clip_position, color);
+#endif
+    return color;
 }

@@ -6,7 +6,7 @@ use bevy::{math::FloatOrd, platform::collections::HashMap, prelude::*};
 use smallvec::SmallVec;
 
 use super::{
-    list::{CameraList, DrawGroup, ListedPiece},
+    list::{CameraList, DrawGroup, LATE_SOLID_KEY, ListedPiece, SOLID_KEY},
     look::LookUniform,
     order::{
         Listing,
@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     effect::look::Blend,
-    gpu::{kernel::build::Build, record::Record},
+    gpu::{context::Compute, kernel::build::Build, record::Record},
     simulation::{
         backend::particles::Particles,
         swarm::{state::SwarmState, view::DrawnInstance},
@@ -106,7 +106,9 @@ pub(super) fn list_particles(
             })
             .collect();
         let compute = &listings[0].particles.compute;
-        let order = lists.list((camera, store), &mut listings, back.into());
+        let is_held_up = listings[0].particles.is_held_up();
+        let order =
+            Compute::apart(is_held_up, || lists.list((camera, store), &mut listings, back.into()));
         let order = order.map_err(|error| compute.report(error)).ok().flatten().map(Arc::new);
         for swarm in swarms {
             swarm.group.set_order(order.clone());
@@ -125,8 +127,9 @@ impl CameraList {
         self.pieces.reserve(swarms.iter().map(|swarm| swarm.cut.pieces.len()).sum());
         for SeenSwarm { group, cut, state, blend, style, .. } in swarms {
             let shares_draws = group.is_merged() && !group.may_splat;
-            let key = shares_draws
-                .then(|| (group.sources[0].allocation().map(|buffer| buffer.id), *style));
+            let key = shares_draws.then(|| {
+                (group.sources[0].allocation().map(|buffer| buffer.id), *style, group.is_late)
+            });
             let look = if group.is_merged() { group.look.append_to(&mut self.looks) } else { 0 };
             let next = self.groups.len() as u32;
             let index = key.map_or(next, |key| *merged.entry(key).or_insert(next));
@@ -134,11 +137,14 @@ impl CameraList {
                 Some(known) => known.order = known.order.take().or_else(|| group.order.clone()),
                 None => self.groups.push(group.clone()),
             }
-            // Solid particles write depth, and so come before all that is transparent.
-            let offset = if is_3d && blend.is_solid() { f32::NEG_INFINITY } else { depth_offset };
+            let solid_key = (is_3d && blend.is_solid()).then_some(if group.is_late {
+                LATE_SOLID_KEY
+            } else {
+                SOLID_KEY
+            });
             self.pieces.extend(cut.pieces.iter().filter(|piece| !piece.range.is_empty()).map(
                 |piece| ListedPiece {
-                    key: piece.key + offset,
+                    key: solid_key.unwrap_or(piece.key + depth_offset),
                     order: (state.generation, piece.order),
                     group: index,
                     look,

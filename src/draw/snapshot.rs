@@ -64,7 +64,7 @@ impl Snapshot {
         let (SwarmBuffers { sources, channels }, look, slots) = match proxy {
             Some(proxy) => (proxy.buffers(), appearance.look, proxy.count),
             None => {
-                let look = appearance.look.in_frame(state, appearance.form, swarm.drawn.overstep);
+                let look = appearance.look.in_frame(state, appearance.form, swarm.drawn);
                 (slabs.buffers_of(state, appearance.form), look, state.particles.slots())
             }
         };

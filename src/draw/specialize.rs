@@ -7,14 +7,15 @@ use bevy::{
         mesh::RenderMesh,
         render_asset::RenderAssets,
         render_resource::{
-            BindGroup, CachedComputePipelineId, CachedRenderPipelineId, PipelineCache,
+            BindGroup, CachedComputePipelineId, CachedPipelineState, CachedRenderPipelineId,
+            PipelineCache,
         },
     },
 };
 
 use super::{
     look::{DrawVariant, Geometry, Pass},
-    pipeline::{Layouts, PipelineKey, Pipelines, SceneKey, Shaders, SplatKey, ViewKey},
+    pipeline::{Layouts, PipelineKey, Pipelines, SceneKey, Shaders, SplatKey, Stage, ViewKey},
     scene::Lights,
     splat,
 };
@@ -23,8 +24,9 @@ use crate::gpu::context::Compute;
 /// One pass with its pipeline.
 pub(super) struct PassDraw {
     pub pass: Pass,
+    pub stage: Stage,
     pub pipeline: CachedRenderPipelineId,
-    /// Whether the pass is lit or fogged, and so takes Bevy's own bind groups of the view.
+    /// Whether the pass is lit, fogged or layered, and so takes Bevy's own bind groups of the view.
     pub is_in_scene: bool,
     /// The bind group of its swarms, once `bind::prepare` has made it.
     pub bind_group: Option<BindGroup>,
@@ -45,10 +47,18 @@ impl PipelineSpecializer<'_> {
         self.cache.get_render_pipeline(pass.pipeline).is_some()
     }
 
+    pub fn is_compiling(&self, pass: &PassDraw) -> bool {
+        matches!(
+            self.cache.get_render_pipeline_state(pass.pipeline),
+            CachedPipelineState::Creating(_)
+        )
+    }
+
     /// Finds or queues the pipeline of one pass. Gives `None` if its mesh is missing or has no positions.
     pub fn prepare(
         &mut self,
         pass: Pass,
+        stage: Stage,
         view: ViewKey,
         has_depth: bool,
         scene: Option<SceneKey>,
@@ -61,7 +71,9 @@ impl PipelineSpecializer<'_> {
             is_fogged: asked.is_fogged && scene.is_some_and(|scene| scene.has_fog),
             ..asked
         };
-        let scene = scene.filter(|_| variant.is_lit || variant.is_fogged).map(|scene| scene.bits);
+        let scene = scene
+            .filter(|_| variant.is_lit || variant.is_fogged || stage == Stage::Layered)
+            .map(|scene| scene.bits);
         let mesh = match pass.mesh {
             Some(mesh) => Some(
                 self.meshes
@@ -75,7 +87,7 @@ impl PipelineSpecializer<'_> {
         let pipeline = *self
             .pipelines
             .drawing
-            .entry(PipelineKey { variant, view, mesh, scene })
+            .entry(PipelineKey { stage, variant, view, mesh, scene })
             .or_insert_with_key(|key| {
                 self.cache.queue_render_pipeline(key.describe(
                     scene.and_then(|scene| lights.bindings(scene)),
@@ -83,7 +95,7 @@ impl PipelineSpecializer<'_> {
                     &self.layouts,
                 ))
             });
-        Some(PassDraw { pass, pipeline, is_in_scene: scene.is_some(), bind_group: None })
+        Some(PassDraw { pass, stage, pipeline, is_in_scene: scene.is_some(), bind_group: None })
     }
 
     /// Replaces the pass of billboards, which is the last, with the two passes of splatting, once all their
@@ -109,7 +121,8 @@ impl PipelineSpecializer<'_> {
                 variant: DrawVariant { geometry, is_merged: false, ..quads.variant },
                 ..quads
             };
-            self.prepare(pass, view, false, None, lights).filter(|draw| self.is_ready(draw))
+            self.prepare(pass, Stage::Main, view, false, None, lights)
+                .filter(|draw| self.is_ready(draw))
         });
         self.cache.get_compute_pipeline(splatting)?;
         passes.splice(passes.len() - 1.., [large?, sums?]);

@@ -12,11 +12,25 @@
 
 // Samples one frame of the flipbook.
 fn sample_frame(frame: f32, uv: vec2<f32>) -> vec4<f32> {
-    let row = floor((frame + 0.5) / look.grid.x);
-    // Filtering must not reach into the next frame.
-    let margin = 0.5 * look.grid / vec2<f32>(textureDimensions(color_texture));
+    let texels = vec2<f32>(textureDimensions(color_texture)) / look.grid;
+    let across = dpdx(uv);
+    let down = dpdy(uv);
+    // Filtering must not reach into the next frame, in the coarser of the two mip levels that it reads. Nor may it
+    // read a level in which a frame is less than a texel.
+    let wanted = max(max(length(across * texels), length(down * texels)), 1.0);
+    let footprint = min(wanted, exp2(floor(log2(min(texels.x, texels.y)))));
+    let margin = min(0.5 * exp2(ceil(log2(footprint) - 0.01)) / texels, vec2(0.5));
     let within = select(clamp(uv, margin, 1.0 - margin), uv, look.grid == vec2(1.0));
-    return textureSample(color_texture, color_sampler, (vec2(frame - row * look.grid.x, row % look.grid.y) + within) / look.grid);
+    let row = floor((frame + 0.5) / look.grid.x);
+    let shrink = footprint / wanted / look.grid;
+    return textureSampleGrad(color_texture, color_sampler, (vec2(frame - row * look.grid.x, row % look.grid.y) + within) / look.grid, across * shrink, down * shrink);
+}
+
+// Fades from one frame to the next. The colour of what is transparent must not show.
+fn mix_frames(one: vec4<f32>, next: vec4<f32>, share: f32) -> vec4<f32> {
+    let alpha = mix(one.a, next.a, share);
+    let is_straight = look.blend != BLEND_PREMULTIPLIED && alpha > 0.0;
+    return vec4(mix(one.rgb, next.rgb, select(share, share * next.a / max(alpha, 1e-20), is_straight)), alpha);
 }
 
 // The particle's tint times its texture or, if it has none, times the falloff of a round spot.
@@ -25,9 +39,12 @@ fn textured_color(in: VertexOutput) -> vec4<f32> {
 #ifdef TRAILS
     return in.color * textureSample(color_texture, color_sampler, in.uv);
 #else
+    if all(look.grid == vec2(1.0)) {
+        return in.color * textureSample(color_texture, color_sampler, in.uv);
+    }
     var texel = sample_frame(floor(in.frame), in.uv);
     if look.blends_frames != 0u {
-        texel = mix(texel, sample_frame(floor(in.frame) + 1.0, in.uv), fract(in.frame));
+        texel = mix_frames(texel, sample_frame(floor(in.frame) + 1.0, in.uv), fract(in.frame));
     }
     return in.color * texel;
 #endif
@@ -55,17 +72,33 @@ fn depth_in_view(depth: f32, pixel: vec2<f32>, view_from_clip: mat4x4<f32>, view
     return -point.z / point.w;
 }
 
+// The depth of the opaque scene in a pixel.
+fn depth_behind(pixel: vec2<f32>) -> f32 {
+    return textureLoad(scene_depth, min(vec2<u32>(pixel), textureDimensions(scene_depth) - 1u), 0).x;
+}
+
 // The unlit colour, after the alpha mask and soft edges.
-fn surface_color(in: VertexOutput, view_from_clip: mat4x4<f32>, viewport: vec4<f32>) -> vec4<f32> {
+fn surface_color(in: VertexOutput, is_front: bool, view_from_clip: mat4x4<f32>, viewport: vec4<f32>) -> vec4<f32> {
     var color = textured_color(in);
 #ifdef MASKED
     if color.a < look.cutoff {
         discard;
     }
 #endif
+#ifdef ONE_SIDED
+    if in.side == select(1.0, -1.0, is_front) {
+        discard;
+    }
+#endif
+#ifdef BEHIND_GLASS
+    // The depth buffer of this pass has only the glass in it.
+    if in.clip_position.z < depth_behind(in.clip_position.xy) {
+        discard;
+    }
+#endif
 #ifdef SOFT
     let pixel = in.clip_position.xy;
-    let behind = textureLoad(scene_depth, min(vec2<u32>(pixel), textureDimensions(scene_depth) - 1u), 0).x;
+    let behind = depth_behind(pixel);
     let gap = depth_in_view(max(behind, 1e-20), pixel, view_from_clip, viewport) - depth_in_view(in.clip_position.z, pixel, view_from_clip, viewport);
     color = faded(color, select(1.0, saturate(gap / look.softness), behind > 0.0));
 #endif

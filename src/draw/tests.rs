@@ -30,7 +30,8 @@ fn counting_rig() -> Rig {
 /// The commands of the latest frame, its batches of particles, and the vertex stage's particles in those.
 fn work_of(rig: &Rig) -> (usize, usize, usize) {
     let draws = rig.app.sub_app(RenderApp).world().resource::<Draws>();
-    let batches = || draws.views.values().flat_map(|view| view.runs.iter().flatten());
+    let batches =
+        || draws.views.values().flat_map(|view| view.runs.iter().flatten().chain(&view.solids));
     let particles = batches().flat_map(|batch| &batch.ranges).map(ExactSizeIterator::len).sum();
     (rig.app.world().resource::<Queued>().0, batches().count(), particles)
 }

@@ -24,7 +24,7 @@ use super::{
     depth::depth_defs,
     look::{self, Geometry, StorageForm},
     pipeline::{
-        DEPTH, ENTRY_FILES, Layouts, PipelineKey, Shaders, SplatKey, ViewBindings, ViewKey,
+        DEPTH, ENTRY_FILES, Layouts, PipelineKey, Shaders, SplatKey, Stage, ViewBindings, ViewKey,
     },
     scene::Lights,
     splat,
@@ -67,6 +67,19 @@ fn looks(geometry: Geometry, form: StorageForm) -> impl Iterator<Item = look::Dr
             })
         },
     )
+}
+
+/// The stages that a look is listed in. What the others add to the main one does not depend on lighting or the view.
+fn stages_of(look: look::DrawVariant, view: ViewKey) -> Vec<Stage> {
+    let mut stages = vec![Stage::Main];
+    let is_splat = matches!(look.geometry, Geometry::LargeSpots | Geometry::Splats);
+    if !(is_splat || look.is_lit || look.is_fogged || view.tonemapping.is_some()) {
+        let prepasses = [(false, false), (true, false), (false, true), (true, true)]
+            .map(|(normals, motion_vectors)| Stage::Prepass { normals, motion_vectors });
+        stages.push(Stage::BehindGlass);
+        stages.extend(if look.is_solid { &prepasses[..] } else { &[Stage::Layered] });
+    }
+    stages
 }
 
 /// A view with HDR, one that tonemaps as it draws, and one for each way of compositing in 2D.
@@ -140,24 +153,33 @@ fn stages(
             }
             for (geometry, mesh) in &bodies {
                 for variant in looks(*geometry, form) {
-                    let is_in_scene = variant.is_lit || variant.is_fogged;
-                    if view.compositing.is_some() && (is_in_scene || variant.is_soft) {
-                        continue;
+                    for pass in stages_of(variant, view) {
+                        let is_in_scene =
+                            variant.is_lit || variant.is_fogged || pass == Stage::Layered;
+                        if view.compositing.is_some() && (is_in_scene || variant.is_soft) {
+                            continue;
+                        }
+                        let scene = is_in_scene.then(|| scene_key(view));
+                        let pipeline =
+                            PipelineKey { stage: pass, variant, view, mesh: mesh.clone(), scene }
+                                .describe(
+                                    scene.map(|scene| {
+                                        scene_bindings(scene, view, &lights, &features)
+                                    }),
+                                    &shaders,
+                                    &layouts,
+                                );
+                        let fragment = pipeline
+                            .fragment
+                            .map(|own| stage(own.shader, "fragment", own.shader_defs));
+                        let vertex =
+                            stage(pipeline.vertex.shader, "vertex", pipeline.vertex.shader_defs);
+                        stages.push(PipelineStage {
+                            fragment: fragment.clone().map(Into::into),
+                            ..vertex
+                        });
+                        stages.extend(fragment);
                     }
-                    let scene = is_in_scene.then(|| scene_key(view));
-                    let pipeline = PipelineKey { variant, view, mesh: mesh.clone(), scene }
-                        .describe(
-                            scene.map(|scene| scene_bindings(scene, view, &lights, &features)),
-                            &shaders,
-                            &layouts,
-                        );
-                    let (vertex, fragment) = (pipeline.vertex, pipeline.fragment.unwrap());
-                    let fragment = stage(fragment.shader, "fragment", fragment.shader_defs);
-                    let vertex = stage(vertex.shader, "vertex", vertex.shader_defs);
-                    stages.extend([
-                        PipelineStage { fragment: Some(fragment.clone().into()), ..vertex },
-                        fragment,
-                    ]);
                 }
             }
         }
@@ -168,7 +190,9 @@ fn stages(
 /// The defs that change nothing in a stage, though it is given them.
 fn ignored_by(entry: &str) -> &'static [&'static str] {
     match entry {
-        "vertex" => &["SOLID", "MASKED", "SOFT", "FOGGED"],
+        "vertex" => {
+            &["SOLID", "MASKED", "SOFT", "FOGGED", "BEHIND_GLASS", "OIT_ENABLED", "PREPASS_TARGETS"]
+        }
         "fragment" => &[
             "HALF_PRECISION",
             "LARGE_SPOTS",

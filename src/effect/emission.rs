@@ -32,8 +32,8 @@ pub enum Space {
     /// They are left behind. This is the default.
     #[default]
     World,
-    /// They move and turn with it, but stay visible when it is hidden.
-    /// Forces, colliders and results are still in world space.
+    /// They move, turn, mirror and scale with it, and are hidden while it is. The effect's own forces scale with it
+    /// too, but gravity and wind keep their directions. Colliders and results are in world space.
     Local,
 }
 
@@ -76,7 +76,7 @@ impl Lifetime {
     }
 
     pub(super) fn check(self) -> Result<(), SettingError> {
-        // An age in `f32` stops growing in steps of 1/60 s after six days.
+        // After a day, an age in `f32` is only exact to about half a step.
         let ordered =
             0.0 < self.shortest && self.shortest <= self.longest && self.longest <= 86_400.0;
         let expected =
@@ -141,7 +141,7 @@ impl Launch {
 
     /// Adds this share of the velocity of the emitter, the burst or the parent particle.
     ///
-    /// A new emitter then starts one frame later, once its velocity is known.
+    /// The first particles of a new emitter get their share one frame later, once its velocity is known.
     #[must_use]
     pub fn inherit(mut self, share: f32) -> Self {
         self.inherited = share;

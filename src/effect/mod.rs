@@ -27,8 +27,8 @@ use cost::{HalfPrecision, MaxInstances, Sleep, ThinBeyond, TimeBudget};
 use emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull};
 use interaction::{Flocking, Fluid, MutualCollision, Substeps};
 use look::{
-    Billboard, Blend, DrawnBody, Fog, Invisible, Lit, Look, ParticleMesh, ParticleTexture, Size,
-    SoftEdges, SortBias, Spin, Tint, Trail,
+    Alignment, Billboard, Blend, DrawnBody, Fog, Invisible, Lit, Look, ParticleMesh,
+    ParticleTexture, Size, SoftEdges, SortBias, Spin, Tint, Trail,
 };
 use motion::{Drag, MutualGravity, Octree, SpeedLimit};
 use report::{ReportBirths, ReportDeaths};
@@ -55,7 +55,7 @@ use varying::{Varying, VaryingColor};
 /// ```
 ///
 /// Changes to the asset reach live swarms on their next step. A swarm and its emitters start again
-/// only if its memory changes: the capacity, the backend, the precision, the octree, an interaction, the segments of its [`Trail`],
+/// only if its memory changes: the capacity, the backend, the precision, the [`Space`], the octree, an interaction, the segments of its [`Trail`],
 /// a behaviour's attributes, or whether any force has a place.
 #[derive(Asset, Clone, Debug, PartialEq, Reflect)]
 pub struct Effect {
@@ -266,15 +266,30 @@ impl Effect {
 
     /// The number of substeps in each step.
     pub(crate) fn substep_count(&self) -> u32 {
-        self.substeps.map_or(
-            if self.mutual_collision.is_some() || self.fluid.is_some() { 4 } else { 1 },
-            |substeps| substeps.0,
-        )
+        self.substeps.map_or(if self.spacing().is_some() { 4 } else { 1 }, |substeps| substeps.0)
     }
 
     /// Whether the effect has a built-in interaction between neighbours.
     pub(crate) fn has_neighbour_forces(&self) -> bool {
         self.mutual_collision.is_some() || self.fluid.is_some() || self.flocking.is_some()
+    }
+
+    /// How far apart its particles are when they rest on each other, if they are balls or drops.
+    pub(crate) fn spacing(&self) -> Option<f32> {
+        self.mutual_collision
+            .map(|balls| 2.0 * balls.radius)
+            .or(self.fluid.map(|fluid| fluid.spacing))
+    }
+
+    /// Whether anything depends on how its emitter was turned or mirrored when a particle was born.
+    pub(crate) fn uses_orientation(&self) -> bool {
+        self.look.turns(self.planar.is_some())
+            || self.has_placed_forces()
+            || !self.sub_emitters.is_empty()
+    }
+
+    pub(crate) fn has_placed_forces(&self) -> bool {
+        self.forces.iter().any(|force| force.position().is_some())
     }
 
     /// How far a particle's centre stays from a collider.
@@ -352,6 +367,7 @@ fields! {
     ThinBeyond => thin_beyond,
     MaxInstances => max_instances,
     SortBias => look.sort_bias,
+    Alignment => look.alignment,
 }
 
 settings! {

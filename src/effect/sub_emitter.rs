@@ -9,7 +9,7 @@ use crate::setting::check::{SettingError, duration, require};
 ///
 /// Those live in a child of the swarm's entity, and take their velocity from
 /// [`Launch::inherit`](crate::Launch::inherit). Their effect's own rates, pulses and cycle play no
-/// part. An effect can have up to 8 sub-emitters.
+/// part. It is turned, mirrored, scaled and sized as the parent particle's was. An effect can have up to 8 sub-emitters.
 ///
 /// ```
 /// # use bevy::prelude::*;

@@ -235,10 +235,12 @@ impl Dispatch<'_> {
                     }));
                 }
             }
-            Program::User(_, ref extent, unit, _) => {
+            Program::User(ref kernel, ref extent, unit, _) => {
                 // What a user's kernel does is not known. It counts as a plain one, and is never sliced.
                 let cost = cost.side_by_side(extent.rough_groups(unit));
-                compute.push(Command::Call(Call { program, arguments, cost }));
+                let (kernel, call) = (kernel.clone(), Call { program, arguments, cost });
+                compute.note_dispatch(&kernel, || call.touches());
+                compute.push(Command::Call(call));
             }
         }
     }

@@ -9,6 +9,7 @@ pub(crate) mod confirmation;
 pub(crate) mod context;
 pub(crate) mod dispatch;
 pub(crate) mod error;
+mod held_up;
 pub(crate) mod image;
 pub(crate) mod journal;
 pub(crate) mod kernel;

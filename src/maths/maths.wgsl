@@ -53,6 +53,38 @@ fn and_then(first: vec4<f32>, second: vec4<f32>) -> vec4<f32> {
     return vec4(axis, first.w * second.w - dot(first.xyz, second.xyz));
 }
 
+// How an effect is turned, mirrored and scaled as a whole. A negative scale mirrors along X, before the rotation.
+struct Orientation {
+    rotation: vec4<f32>,
+    scale: f32,
+}
+
+fn mirror_of(orientation: Orientation) -> vec3<f32> {
+    return vec3(select(1.0, -1.0, orientation.scale < 0.0), 1.0, 1.0);
+}
+
+// The orientation of something that has `inner` within `outer`.
+fn around(outer: Orientation, inner: Orientation) -> Orientation {
+    return Orientation(and_then(inner.rotation * mirror_of(outer).yxxy, outer.rotation), outer.scale * inner.scale);
+}
+
+fn inverse_of(orientation: Orientation) -> Orientation {
+    return Orientation(vec4(-orientation.rotation.xyz, orientation.rotation.w) * mirror_of(orientation).yxxy, 1.0 / orientation.scale);
+}
+
+fn orient(orientation: Orientation, vector: vec3<f32>) -> vec3<f32> {
+    return rotate(orientation.rotation, vector * mirror_of(orientation)) * abs(orientation.scale);
+}
+
+fn unorient(orientation: Orientation, vector: vec3<f32>) -> vec3<f32> {
+    return unrotate(orientation.rotation, vector) * mirror_of(orientation) / abs(orientation.scale);
+}
+
+// The transpose of a matrix's inverse, times its determinant. It takes normals where the matrix takes surfaces.
+fn cofactors(axes: mat3x3<f32>) -> mat3x3<f32> {
+    return mat3x3(cross(axes[1], axes[2]), cross(axes[2], axes[0]), cross(axes[0], axes[1]));
+}
+
 // The shortest rotation that takes +Y to a unit vector.
 fn from_up(direction: vec3<f32>) -> vec4<f32> {
     if direction.y < -0.999999 {

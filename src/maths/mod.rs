@@ -1,5 +1,6 @@
 //! Random numbers and rotations, the same in Rust and in `maths.wgsl`, and the placement of an entity.
 
+mod orientation;
 mod placement;
 
 use std::f32::consts::{PI, TAU};
@@ -11,12 +12,13 @@ use crate::gpu::kernel::{
     generate::constants,
 };
 
+pub(crate) use orientation::Orientation;
 pub(crate) use placement::Placement;
 
 pub(crate) static MATHS: EmbeddedShader = embedded_shader!("maths.wgsl").generating(|wgsl| {
     constants!(wgsl, LIFE_STREAM, SHAPE_STREAM, LAUNCH_STREAM, DRAG_STREAM, SIZE_STREAM);
     constants!(wgsl, TINT_STREAM, SPIN_STREAM, FRAME_STREAM, TRAIL_STREAM, EVENT_STREAM);
-    constants!(wgsl, THINNING_STREAM, SCATTER_STREAM, USER_STREAM);
+    constants!(wgsl, THINNING_STREAM, SCATTER_STREAM, SPACING_STREAM, USER_STREAM);
 });
 
 // Each use of randomness has a stream of its own, or several in a row, so that no two are correlated.
@@ -31,6 +33,7 @@ const FRAME_STREAM: u32 = 15;
 const TRAIL_STREAM: u32 = 16;
 pub(crate) const THINNING_STREAM: u32 = 17;
 pub(crate) const SCATTER_STREAM: u32 = 18;
+pub(crate) const SPACING_STREAM: u32 = 24;
 pub(crate) const EVENT_STREAM: u32 = 32;
 /// The first of the streams that behaviours draw from.
 pub(crate) const USER_STREAM: u32 = 256;

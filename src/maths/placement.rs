@@ -33,6 +33,10 @@ impl Placement {
         Self { pose: Isometry3d::new(transform.translation(), rotation), scale }
     }
 
+    pub fn is_mirrored(self) -> bool {
+        self.scale.x.is_sign_negative()
+    }
+
     /// The largest scale along any axis, which round shapes and ranges are scaled by.
     pub fn largest_scale(self) -> f32 {
         self.scale.abs().max_element()

@@ -1,6 +1,12 @@
 //! The assets that effects refer to: their types, their loaders, and waiting for them.
 
-use bevy::{asset::LoadState, ecs::system::SystemParam, prelude::*, shader::ShaderLoader};
+use bevy::{
+    asset::LoadState,
+    ecs::system::SystemParam,
+    image::{ImageFilterMode, ImageSampler},
+    prelude::*,
+    shader::ShaderLoader,
+};
 
 use super::fault::{SwarmError, unusable};
 use crate::{
@@ -45,6 +51,11 @@ impl Plugin for SimulationAssetsPlugin {
             let skips_textures = app.world_mut().get_resource_or_init::<SkipsTextures>();
             skips_textures.0.store(true, std::sync::atomic::Ordering::Relaxed);
         }
+        let images = app.get_added_plugins::<ImagePlugin>();
+        let filter = images
+            .first()
+            .map_or(ImageFilterMode::Linear, |plugin| plugin.default_sampler.mag_filter);
+        app.insert_resource(DefaultFilter(filter));
         if lacks::<Mesh>(app) {
             app.init_asset::<Mesh>();
         }
@@ -58,6 +69,10 @@ fn init_own_assets(app: &mut App) {
         .init_asset_loader::<PointCloudLoader>();
 }
 
+/// How images with no sampler of their own are magnified.
+#[derive(Resource)]
+struct DefaultFilter(ImageFilterMode);
+
 /// The assets that effects refer to.
 #[derive(SystemParam)]
 pub(crate) struct AssetStores<'w> {
@@ -67,6 +82,7 @@ pub(crate) struct AssetStores<'w> {
     pub meshes: Res<'w, Assets<Mesh>>,
     pub images: Res<'w, Assets<Image>>,
     pub no_compute: Option<Res<'w, NoCompute>>,
+    default_filter: Option<Res<'w, DefaultFilter>>,
 }
 
 /// Why an effect cannot be had now.
@@ -102,6 +118,14 @@ impl AssetStores<'_> {
                 "the handle points to no asset; get it from `Assets::add` or `AssetServer::load`",
             ))?,
         }
+    }
+
+    pub fn is_sampled_nearest(&self, image: &Handle<Image>) -> bool {
+        let filter = match self.images.get(image).map(|image| &image.sampler) {
+            Some(ImageSampler::Descriptor(own)) => Some(own.mag_filter),
+            _ => self.default_filter.as_ref().map(|default| default.0),
+        };
+        matches!(filter, Some(ImageFilterMode::Nearest))
     }
 
     /// Gives the image of a force a slot among `images`. A force with no image gets a binding that it never reads.

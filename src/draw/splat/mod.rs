@@ -90,12 +90,9 @@ impl SplatBufferCache {
 
     /// Gives buffers to each of a camera's groups that is to be splatted.
     pub fn assign(&mut self, compute: &Compute, camera: &DrawCameraItem, groups: &mut [DrawGroup]) {
-        // Solid particles are not in the depth buffer yet when splats are tested against it.
-        let has_solids = groups.iter().any(|group| group.passes[0].variant.is_solid);
         let has_all_depths = camera.camera.viewport.iter().all(|port| port.depth == (0.0..1.0));
         let viewport = camera.camera.physical_viewport_size();
-        let Some(viewport) = viewport.filter(|_| camera.is_3d && has_all_depths && !has_solids)
-        else {
+        let Some(viewport) = viewport.filter(|_| camera.is_3d && has_all_depths) else {
             return;
         };
         for group in groups.iter_mut().filter(|group| group.may_splat) {

@@ -34,6 +34,8 @@ pub(super) enum Body {
         mesh: Path,
         #[serde(default)]
         along_velocity: bool,
+        #[serde(default)]
+        double_sided: bool,
     },
     Invisible,
 }
@@ -44,10 +46,11 @@ file_setting!(Body, |this, effect, paths| {
         Self::Stretched { seconds, aspect } => (Billboard::stretched(seconds), aspect),
         Self::Upright { axis, aspect } => (Billboard::upright(or_up(axis)), aspect),
         Self::Flat { normal, aspect } => (Billboard::flat(or_up(normal)), aspect),
-        Self::Mesh { ref mesh, along_velocity } => {
+        Self::Mesh { ref mesh, along_velocity, double_sided } => {
             return effect.with(
                 ParticleMesh::new(paths.load(mesh))
-                    .when(along_velocity, ParticleMesh::along_velocity),
+                    .when(along_velocity, ParticleMesh::along_velocity)
+                    .when(double_sided, ParticleMesh::double_sided),
             );
         }
         Self::Invisible => return effect.with(crate::Invisible),
@@ -147,3 +150,13 @@ file_setting!(Lit, |this, effect, _| {
 pub(super) struct SortBias(f32);
 
 file_setting!(SortBias, |Self(value), effect, _| effect.with(crate::SortBias(*value)));
+
+#[derive(Deserialize)]
+pub(super) enum Alignment {
+    Emitter,
+    World,
+}
+file_setting!(Alignment, |this, effect, _| effect.with(match this {
+    Self::Emitter => crate::Alignment::Emitter,
+    Self::World => crate::Alignment::World,
+}));

@@ -86,4 +86,5 @@ file! {
     lit: Lit,
     fog: Fog,
     sort_bias: SortBias,
+    alignment: Alignment,
 }

@@ -7,7 +7,7 @@ use crate::setting::check::{SettingError, amount, positive, require, signed};
 /// Draws each particle as a quad: a soft round spot, unless it has a [`ParticleTexture`](crate::ParticleTexture).
 ///
 /// A spot that would be narrower than two pixels is drawn that wide and fainter, so that it does
-/// not flicker.
+/// not flicker. One with a nearest-sampled texture may be one pixel wide.
 ///
 /// ```
 /// # use bevy_motes::prelude::*;
@@ -75,20 +75,47 @@ impl Billboard {
 pub struct ParticleMesh {
     pub(crate) mesh: Handle<Mesh>,
     pub(crate) follows_velocity: bool,
+    #[reflect(default)]
+    pub(crate) is_double_sided: bool,
 }
 
 impl ParticleMesh {
     /// A [`Spin`] turns each instance about a random axis of its own.
     pub const fn new(mesh: Handle<Mesh>) -> Self {
-        Self { mesh, follows_velocity: false }
+        Self { mesh, follows_velocity: false, is_double_sided: false }
     }
 
-    /// Points the mesh's +Y along the velocity. A [`Spin`] then turns it about that.
+    /// Draws the back faces of a see-through mesh too. Those of a flat or a solid one are always drawn.
+    #[must_use]
+    pub fn double_sided(mut self) -> Self {
+        self.is_double_sided = true;
+        self
+    }
+
+    /// Points the mesh's +Y along the velocity, or at rest along the way that it came. A [`Spin`] turns it about that.
     #[must_use]
     pub fn along_velocity(mut self) -> Self {
         self.follows_velocity = true;
         self
     }
+}
+
+/// Whose axes meshes, flat and upright billboards, and the sprites of a [`Planar`](crate::Planar) effect are drawn in.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_motes::prelude::*;
+/// // Flames stand upright however the torch is held.
+/// let flames = Effect::new(100).with(Billboard::upright(Dir3::Y)).with(Alignment::World);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[non_exhaustive]
+pub enum Alignment {
+    /// Those that their emitter or burst had when they were born, or in local space has now. This is the default.
+    #[default]
+    Emitter,
+    /// Those of the world. Sprites face the camera.
+    World,
 }
 
 /// Draws nothing for the particles themselves, which leaves only their [`Trail`](crate::Trail), if any.

@@ -9,7 +9,7 @@ use bevy::prelude::*;
 
 use super::varying::{Varying, VaryingColor};
 use crate::setting::check::{SettingError, amount, signed};
-pub use body::{Billboard, Invisible, ParticleMesh, Spin};
+pub use body::{Alignment, Billboard, Invisible, ParticleMesh, Spin};
 pub(crate) use body::{DrawnBody, Facing};
 pub use shading::{Blend, Fog, Lit, SoftEdges, SortBias};
 pub use texture::ParticleTexture;
@@ -32,6 +32,8 @@ pub(crate) struct Look {
     pub lit: Option<Lit>,
     pub fog: Option<Fog>,
     pub sort_bias: SortBias,
+    #[reflect(default)]
+    pub alignment: Alignment,
 }
 
 impl Default for Look {
@@ -48,6 +50,7 @@ impl Default for Look {
             lit: None,
             fog: None,
             sort_bias: SortBias(0.0),
+            alignment: default(),
         }
     }
 }
@@ -64,6 +67,28 @@ impl Look {
         amount("`SoftEdges`", self.soft_edges.0)?;
         signed("`SortBias`", self.sort_bias.0)?;
         self.lit.map_or(Ok(()), Lit::check)
+    }
+
+    /// Whether what is drawn turns with its emitter. In a planar effect, a billboard that faces the camera is a sprite.
+    pub fn turns(&self, is_planar: bool) -> bool {
+        self.alignment == Alignment::Emitter
+            && match &self.body {
+                DrawnBody::Billboard(Billboard { facing: Facing::Camera, aspect }) => {
+                    is_planar && (self.texture.is_some() || *aspect != 1.0)
+                }
+                DrawnBody::Billboard(Billboard { facing: Facing::Stretched(_), .. })
+                | DrawnBody::Invisible => false,
+                DrawnBody::Billboard(_) | DrawnBody::Mesh(_) => true,
+            }
+    }
+
+    /// Whether what is drawn points along the velocity.
+    pub fn follows_velocity(&self) -> bool {
+        matches!(
+            self.body,
+            DrawnBody::Billboard(Billboard { facing: Facing::Stretched(_), .. })
+                | DrawnBody::Mesh(ParticleMesh { follows_velocity: true, .. })
+        )
     }
 
     /// Whether particles fade where they meet the opaque scene.

@@ -3,7 +3,9 @@
 use std::{ops::Deref, sync::Mutex};
 
 use super::GpuBuffer;
-use crate::gpu::{command::Command, context::Compute, error::ComputeError, lock};
+use crate::gpu::{
+    command::Command, context::Compute, error::ComputeError, held_up::is_apart, lock,
+};
 
 /// A buffer that was not needed for this many frames is freed.
 const IDLE_FRAMES: u32 = 60;
@@ -15,6 +17,8 @@ struct IdleBuffer {
     buffer: GpuBuffer<u32>,
     /// The frames since its last use.
     idle_frames: u32,
+    /// It serves only work that is [held up](crate::gpu::held_up).
+    is_apart: bool,
 }
 
 /// The scratch buffers that no operation is recording with.
@@ -36,6 +40,7 @@ impl ScratchPool {
 pub(crate) struct Scratch<'a> {
     compute: &'a Compute,
     buffer: GpuBuffer<u32>,
+    is_apart: bool,
 }
 
 impl Compute {
@@ -54,13 +59,16 @@ impl Compute {
             (words..=MOST_EXCESS * new_len).contains(&buffer.len())
                 && (buffer.len() <= new_len || buffer.allocation().confirmation.is_given())
         };
-        let fitting = pool.iter().enumerate().filter(|(_, idle)| suits(&idle.buffer));
+        let fitting = pool
+            .iter()
+            .enumerate()
+            .filter(|(_, idle)| idle.is_apart == is_apart() && suits(&idle.buffer));
         let buffer = match fitting.min_by_key(|(_, idle)| idle.buffer.len()) {
             Some((index, _)) => pool.swap_remove(index).buffer,
             None => self.labelled("scratch", new_len)?,
         };
         self.push(Command::Reuse(buffer.allocation()));
-        Ok(Scratch { compute: self, buffer })
+        Ok(Scratch { compute: self, buffer, is_apart: is_apart() })
     }
 }
 
@@ -74,7 +82,8 @@ impl Deref for Scratch<'_> {
 
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
-        let idle = IdleBuffer { buffer: self.buffer.clone(), idle_frames: 0 };
+        let idle =
+            IdleBuffer { buffer: self.buffer.clone(), idle_frames: 0, is_apart: self.is_apart };
         lock(&self.compute.module_state::<ScratchPool>().0).push(idle);
     }
 }

@@ -4,14 +4,19 @@ use bevy::prelude::*;
 
 use super::{layout::ParticleLayout, step::Step};
 use crate::{
-    effect::{collision::Response, sub_emitter::Occasion},
+    effect::{
+        Effect,
+        collision::Response,
+        emission::Space,
+        sub_emitter::{Occasion, SubEmitter},
+    },
     simulation::{
         compiled::effect::CompiledEffect,
         data::{
             NONE,
-            attributes::{Attribute, Channels, HIT_CHANNELS, POSE_CHANNELS, TINT_CHANNELS},
+            attributes::{Attribute, Channels, HIT_CHANNELS, STUCK_CHANNELS, TINT_CHANNELS},
         },
-        emit::frame_input::FrameInput,
+        emit::frame_input::{FrameInput, SpawnTraits},
     },
 };
 
@@ -30,7 +35,7 @@ impl Attribute {
         Self::needed([
             (Self::Instance, input.instances > 1),
             (Self::Mass, effect.mutual_collision.is_some()),
-            (Self::SpawnTint, input.has_spawn_tints),
+            (Self::Heading, effect.collision.is_some() && effect.look.follows_velocity()),
             (
                 Self::BehaviourTint,
                 compiled.twin.is_some()
@@ -42,14 +47,32 @@ impl Attribute {
             ),
             (Self::Hit, effect.sub_emitters.iter().any(|sub| sub.occasion == Occasion::Collision)),
         ])
+        .chain(Self::for_traits(input.traits, effect))
+    }
+
+    fn for_traits(traits: SpawnTraits, effect: &Effect) -> impl Iterator<Item = Self> + use<> {
+        Self::needed([
+            (Self::SpawnTint, traits.are_tinted),
+            (Self::Rotation, traits.are_turned && effect.uses_orientation()),
+            (Self::Scale, traits.are_scaled || (traits.are_mirrored && effect.uses_orientation())),
+        ])
     }
 
     /// The attributes that a step's newborn need. `earlier` counts all particles that asked to be born before.
-    pub fn for_births(step: &Step, earlier: u64) -> impl Iterator<Item = Self> + use<> {
+    pub fn for_births(
+        effect: &Effect,
+        step: &Step,
+        earlier: u64,
+    ) -> impl Iterator<Item = Self> + use<> {
         let catching_up: u64 = step.births.catch_up.iter().map(|births| births.requested).sum();
         let requested = earlier.saturating_add(step.most_births() + catching_up);
-        let has_spawn_tints = step.events.is_some_and(|events| events.has_spawn_tints);
-        Self::needed([(Self::HighSerial, requested > 1 << 32), (Self::SpawnTint, has_spawn_tints)])
+        let mut traits = step.events.map_or_else(default, |events| events.traits);
+        // An event's orientation is stored as it is within the frame.
+        if step.events.is_some() && effect.space == Space::Local {
+            (traits.are_turned, traits.are_scaled) = (true, true);
+        }
+        Self::needed([(Self::HighSerial, requested > 1 << 32)])
+            .chain(Self::for_traits(traits, effect))
     }
 }
 
@@ -67,7 +90,9 @@ impl AttributeLayout {
         let channels = match attribute {
             Attribute::BehaviourTint | Attribute::SpawnTint => TINT_CHANNELS,
             Attribute::Hit => HIT_CHANNELS,
-            Attribute::SpawnPose => POSE_CHANNELS,
+            Attribute::Stuck => STUCK_CHANNELS,
+            Attribute::Origin | Attribute::Local | Attribute::Heading => 3,
+            Attribute::Rotation => 2,
             Attribute::Custom => layout.custom.channels,
             _ => 1,
         };
@@ -96,6 +121,20 @@ impl AttributeLayout {
             .map(|(_, channel)| *channel)
     }
 
+    /// What the events of a swarm with these attributes may give the particles of a sub-emitter.
+    pub fn traits_of_events(&self, sub_emitter: &SubEmitter) -> SpawnTraits {
+        let has = |attribute| self.channel(attribute).is_some();
+        let is_scaled = has(Attribute::Local) || has(Attribute::Scale);
+        SpawnTraits {
+            are_tinted: sub_emitter.inherits_tint || has(Attribute::SpawnTint),
+            are_turned: sub_emitter.occasion == Occasion::Collision
+                || has(Attribute::Local)
+                || has(Attribute::Rotation),
+            are_scaled: is_scaled,
+            are_mirrored: is_scaled,
+        }
+    }
+
     /// The channel of each attribute. The backend must fill in the offsets and strides of its own memory.
     pub fn channels(&self, layout: ParticleLayout) -> Channels {
         let channel = |attribute| self.channel(attribute).unwrap_or(NONE);
@@ -106,7 +145,11 @@ impl AttributeLayout {
             instance: channel(Attribute::Instance),
             spawn_tint: channel(Attribute::SpawnTint),
             behaviour_tint: channel(Attribute::BehaviourTint),
-            spawn_pose: channel(Attribute::SpawnPose),
+            origin: channel(Attribute::Origin),
+            rotation: channel(Attribute::Rotation),
+            scale: channel(Attribute::Scale),
+            local: channel(Attribute::Local),
+            heading: channel(Attribute::Heading),
             stuck: channel(Attribute::Stuck),
             hit: channel(Attribute::Hit),
             trail: channel(Attribute::Trail),

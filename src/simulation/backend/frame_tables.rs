@@ -16,6 +16,7 @@ pub(crate) struct FrameTables {
     /// The entry at which the frame's spawns and instances start.
     pub(super) first_entry: u32,
     pub first_instance: Option<u32>,
+    pub drawn_frames: Option<u32>,
     pub(super) parent_instances: u32,
     pub(super) crowd_instance: Option<u32>,
     pub(super) points_instance: u32,
@@ -34,6 +35,7 @@ impl FrameTables {
         *self = Self {
             first_entry,
             first_instance: input.first_instance.map(|first| first_entry + first),
+            drawn_frames: input.drawn_frames.map(|first| first_entry + first),
             parent_instances: first_entry + input.parent_instances,
             crowd_instance: input.crowd_instance,
             points_instance: input.points_instance,
@@ -47,6 +49,11 @@ impl FrameTables {
         };
     }
 
+    /// The entry in the swarm's tables of one of the frame's records, or else [`NONE`].
+    pub(super) fn entry_of(&self, entry: Option<u32>) -> u32 {
+        entry.map_or(NONE, |entry| self.first_entry + entry)
+    }
+
     /// The first entry of the instances if any of them is not awake, or else [`NONE`].
     pub(super) fn first_activity(&self) -> u32 {
         self.first_instance.filter(|_| !self.are_all_awake).unwrap_or(NONE)
@@ -56,10 +63,10 @@ impl FrameTables {
     pub(super) fn advance_trails(&mut self, compiled: &CompiledEffect, step: &Step) -> TrailPoint {
         match &compiled.effect.look.trail {
             Some(trail) if step.holds_survivors => {
-                self.trails.set_interval(trail, step.dt);
+                self.trails.set_interval(trail, step.usual_dt);
                 TrailPoint::NotDue
             }
-            Some(trail) => self.trails.advance(trail, step.dt),
+            Some(trail) => self.trails.advance(trail, step.dt, step.usual_dt),
             None => TrailPoint::NotDue,
         }
     }

@@ -4,7 +4,10 @@ use bevy::prelude::*;
 
 use crate::{
     backend::Backend,
-    effect::{Effect, emission::WhenFull},
+    effect::{
+        Effect,
+        emission::{Space, WhenFull},
+    },
     gpu::kernel::build::Builtin,
     simulation::{
         compiled::{behaviour::glue::CustomAttributes, effect::CompiledEffect},
@@ -44,7 +47,9 @@ pub(crate) struct ParticleLayout {
     pub has_gravity: bool,
     pub has_neighbour_forces: bool,
     /// Particles remember where they were born, which cannot be found out later.
-    pub has_spawn_poses: bool,
+    pub has_origins: bool,
+    /// Particles remember where they are within the frames of their instances.
+    pub is_local: bool,
     /// It is the swarm of a sub-emitter.
     pub is_sub_emitter: bool,
     pub is_half_precision: bool,
@@ -61,7 +66,7 @@ impl ParticleLayout {
         let plain = Self::without_behaviour(&compiled.effect, kind);
         let hooks = compiled.hooks.as_deref();
         Self {
-            has_spawn_poses: plain.has_spawn_poses
+            has_origins: plain.has_origins
                 || hooks.is_some_and(|hooks| hooks.uses.origin)
                 || compiled.twin.is_some(),
             custom: hooks.map_or(
@@ -87,7 +92,8 @@ impl ParticleLayout {
             has_tree: effect.has_tree(),
             has_gravity: effect.mutual_gravity.is_some(),
             has_neighbour_forces: effect.has_neighbour_forces(),
-            has_spawn_poses: effect.forces.iter().any(|force| force.position().is_some()),
+            has_origins: effect.has_placed_forces(),
+            is_local: effect.space == Space::Local,
             is_sub_emitter,
             is_half_precision: on_gpu && effect.half_precision.is_some(),
             has_packed_bindings: on_gpu && is_downlevel,
@@ -100,7 +106,8 @@ impl ParticleLayout {
     pub fn attributes(self) -> impl Iterator<Item = Attribute> {
         Attribute::needed([
             (Attribute::Mass, self.has_tree),
-            (Attribute::SpawnPose, self.has_spawn_poses),
+            (Attribute::Origin, self.has_origins),
+            (Attribute::Local, self.is_local),
             (Attribute::Trail, self.trail_points > 0),
             (Attribute::Custom, self.custom.channels > 0),
         ])

@@ -18,6 +18,9 @@ use crate::{
     },
 };
 
+/// The unit of [`StepParams::ticks`].
+pub(super) const TICKS_A_SECOND: f64 = (1 << 20) as f64;
+
 impl Emission {
     pub fn new(CompiledEffect { effect, shape: table, .. }: &CompiledEffect) -> Self {
         let (shape, extent) = match effect.shape.kind {
@@ -77,8 +80,17 @@ impl StepParams {
             holds_survivors: step.holds_survivors.into(),
             limit: frame.limit,
             points_instance: frame.points_instance,
-            ration: births.ration.map_or(NONE, |entry| frame.first_entry + entry),
-            padding: 0,
+            ration: frame.entry_of(births.ration),
+            first_kick: frame.entry_of(births.first_kick),
+            ticks: UVec2::from(
+                step.span()
+                    .to_array()
+                    .map(|share| (step.time_at(share) * TICKS_A_SECOND) as u64 as u32),
+            ),
+            dither: step.dither(),
+            event_scatter: step
+                .events
+                .map_or(0.0, |events| compiled.scatter_of(events.per_event, 1.0)),
         }
     }
 }
@@ -95,15 +107,12 @@ impl MotionParams {
         let collision = effect.collision.unwrap_or(Collision::die());
         Self {
             drag: compiled.curves.drag,
-            time: (step.time - f64::from((1.0 - step.span().y) * step.dt)) as f32,
+            time: step.time_at(step.span().y) as f32,
             speed_limit: effect.speed_limit.map_or(f32::MAX, |limit| limit.0),
             first_force: compiled.first_force,
             force_count: effect.forces.len() as u32,
             first_param: compiled.first_param,
-            moved_instances: step
-                .births
-                .moved_instances
-                .map_or(NONE, |first| frame.first_entry + first),
+            first_frame: frame.entry_of(step.births.first_frame),
             trail_due: if trail_point == TrailPoint::Due { trails.newest } else { NONE },
             trail_newest: trails.newest,
             trail_interval: trails.interval.max(1e-30),
@@ -123,6 +132,8 @@ impl MotionParams {
             event_source: step.sink.map_or(0, |sink| sink.source),
             reports_births: effect.report_births.is_some().into(),
             reports_deaths: effect.report_deaths.is_some().into(),
+            usual_dt: step.usual_dt / step.substep_count as f32,
+            pace: step.pace,
             depth_thickness: collision
                 .depth_thickness
                 .filter(|_| step.scene.has_depth())

@@ -14,6 +14,7 @@ use crate::{
     backend::Backend,
     effect::Effect,
     gpu::{
+        context::Compute,
         error::ComputeError,
         journal::Journal,
         timer::{Label, Meter},
@@ -24,6 +25,7 @@ use crate::{
         compiled::effect::CompiledEffect,
         data::{counters::Counters, id::ParticleRef, trail_clock::TrailClock},
         emit::frame_input::FrameInput,
+        scene::state::SceneFeatures,
     },
 };
 
@@ -117,6 +119,16 @@ impl Particles {
         self.frame().first_instance
     }
 
+    /// The first entry of the frames that instances in local space are drawn in.
+    pub fn drawn_frames(&self) -> Option<u32> {
+        self.frame().drawn_frames
+    }
+
+    /// What its steps take into account of a scene that has the features `wanted`.
+    pub fn features(&self, wanted: SceneFeatures) -> SceneFeatures {
+        self.gpu().map_or(wanted, |particles| particles.features(wanted))
+    }
+
     pub fn trail_clock(&self) -> TrailClock {
         self.frame().trails
     }
@@ -149,9 +161,9 @@ impl Particles {
     }
 
     /// Lets a step go by in which there are no particles and no births.
-    pub(crate) fn skip_step(&mut self, compiled: &CompiledEffect, dt: f32) {
+    pub(crate) fn skip_step(&mut self, compiled: &CompiledEffect, dt: f32, usual_dt: f32) {
         if let Some(trail) = &compiled.effect.look.trail {
-            either!(self, particles => particles.frame.trails.advance(trail, dt));
+            either!(self, particles => particles.frame.trails.advance(trail, dt, usual_dt));
         }
     }
 
@@ -230,7 +242,8 @@ impl Particles {
     ) -> Result<(), ComputeError> {
         match self {
             Self::Gpu(particles) => {
-                let list = particles.run_by_id(LOCATE, &refs)?;
+                let list =
+                    Compute::apart(particles.is_held_up(), || particles.run_by_id(LOCATE, &refs))?;
                 ReadRequest::Gpu(
                     &particles.compute,
                     vec![list.cast::<ParticleRef>().bytes("following", 0..refs.len())?],

@@ -11,7 +11,7 @@ use crate::{
         backend::gpu::region::Region,
         compiled::effect::CompiledEffect,
         data::{id::ParticleRef, spawn::SpawnEvent},
-        emit::frame_input::{Births, FrameInput},
+        emit::frame_input::{Births, FrameInput, SpawnTraits},
         feedback::step_feedback::EventSink,
         scene::step::SceneStep,
     },
@@ -20,12 +20,15 @@ use crate::{
 /// The most moves in which a pre-warmed particle catches up. One that is more steps old makes longer moves.
 pub(crate) const MOST_CATCH_UP_STEPS: f32 = 240.0;
 
+/// The shortest move, as a share of a step. A newborn that is to be scattered makes at least that.
+pub(crate) const LEAST_MOVE: f32 = 1e-3;
+
 /// The spawn events of one step of a parent swarm, for one of its sub-emitters.
 pub(crate) struct SpawnEvents {
     pub list: SpawnEventList,
     /// How many particles each event makes.
     pub per_event: u32,
-    pub has_spawn_tints: bool,
+    pub traits: SpawnTraits,
     /// The events ask for no more particles than this.
     pub most: u64,
 }
@@ -42,13 +45,19 @@ pub(crate) enum SpawnEventList {
 pub(crate) struct Step<'a> {
     /// The length of the whole step, in seconds.
     pub dt: f32,
-    /// The swarm's time when the step ends.
+    /// What that would be if the game were not slowed.
+    pub usual_dt: f32,
+    /// The swarm's time when the step ends, and its steps up to then.
     pub time: f64,
+    pub number: u64,
+    /// See [`PlannedStep`](crate::simulation::time::clock::PlannedStep).
+    pub repeats: u32,
+    pub pace: f32,
     /// What the swarm's emitters and bursts make in this step.
     pub births: &'a Births,
     /// The spawn events of the parent swarm in this step, if this is the swarm of a sub-emitter.
     pub events: Option<&'a SpawnEvents>,
-    /// It only adds pre-warmed particles, and all others stay as they are.
+    /// It only adds particles, and no time goes by for the others.
     pub holds_survivors: bool,
     pub scene: &'a SceneStep,
     /// The particles to kill or push before they move, sorted by serial number.
@@ -75,6 +84,18 @@ impl Step<'_> {
         self.dt / self.substep_count as f32
     }
 
+    /// The swarm's time at some share of the step.
+    pub fn time_at(&self, share: f32) -> f64 {
+        self.time - f64::from(1.0 - share) * f64::from(self.dt)
+    }
+
+    /// A number between -0.5 and 0.5. Those of any run of substeps are spread evenly, by the golden ratio.
+    pub fn dither(&self) -> f32 {
+        let index =
+            (self.number as u32).wrapping_mul(self.substep_count).wrapping_add(self.substep);
+        0.999 * (index.wrapping_mul(0x9e37_79b9) as f32 / u32::MAX as f32 - 0.5)
+    }
+
     /// The shares of the step at which the substep starts and ends.
     pub fn span(&self) -> Vec2 {
         Vec2::new(self.substep as f32, self.substep as f32 + 1.0) / self.substep_count as f32
@@ -88,11 +109,18 @@ pub(super) trait Stepper {
     /// Fills the tables with the effect's records, and with the spawns and instances of the frame's steps.
     fn load(&mut self, compiled: &CompiledEffect, input: &FrameInput) -> Result<(), ComputeError>;
     /// Gets the memory that a step needs beyond that of its frame. See [`list_events`](Self::list_events).
-    fn reserve(&mut self, step: &Step, enough_events: &[Option<u32>]) -> Result<(), ComputeError>;
+    fn reserve(
+        &mut self,
+        compiled: &CompiledEffect,
+        step: &Step,
+        enough_events: &[Option<u32>],
+    ) -> Result<(), ComputeError>;
     /// Gives each particle the new index of its instance.
     fn renumber_instances(&mut self, new_indices: &[u32]) -> Result<(), ComputeError>;
     /// Removes all particles, with no events.
     fn clear(&mut self);
+    /// Gives each particle a mass of its own, unless it has one. That of the living is `mass`.
+    fn keep_masses(&mut self, mass: f32) -> Result<(), ComputeError>;
     /// Adds a particle for each point, and moves nothing.
     fn add_points(
         &mut self,
@@ -116,7 +144,7 @@ pub(super) trait Stepper {
     fn list_events(
         &mut self,
         compiled: &CompiledEffect,
-        dt: f32,
+        step: &Step,
         sub_emitter: usize,
         enough: u32,
     ) -> SpawnEvents;
@@ -142,9 +170,9 @@ pub(super) fn step<B: Stepper>(
         |(limit, sub): (&Option<u32>, &SubEmitter)| limit.map(|limit| limit.div_ceil(sub.count));
     let enough_events: Vec<_> =
         child_limits.iter().zip(&compiled.effect.sub_emitters).map(enough).collect();
-    particles.reserve(step, &enough_events)?;
+    particles.reserve(compiled, step, &enough_events)?;
     for births in &step.births.catch_up {
-        let time = step.time - f64::from(step.dt);
+        let time = step.time_at(step.holds_survivors.into());
         let pass =
             &Step { time, births, events: None, holds_survivors: true, commands: &[], ..*step };
         make_room(particles, compiled, pass)?;
@@ -157,10 +185,16 @@ pub(super) fn step<B: Stepper>(
             if !step.commands.is_empty() {
                 particles.apply_commands(step.commands)?;
             }
-            let substep_count = compiled.effect.substep_count();
+            let substep_count = if step.holds_survivors {
+                1
+            } else {
+                compiled.effect.substep_count() * step.repeats
+            };
             for substep in 0..substep_count {
                 let step = &Step { substep, substep_count, ..*step };
-                particles.interact(compiled, step)?;
+                if !step.holds_survivors {
+                    particles.interact(compiled, step)?;
+                }
                 if substep + 1 < substep_count {
                     particles.move_in_place(compiled, step)?;
                 } else {
@@ -168,11 +202,11 @@ pub(super) fn step<B: Stepper>(
                 }
             }
             let list = |(index, enough): (usize, &Option<u32>)| {
-                enough.map(|enough| particles.list_events(compiled, step.dt, index, enough))
+                enough.map(|enough| particles.list_events(compiled, step, index, enough))
             };
             Ok::<_, ComputeError>(enough_events.iter().enumerate().map(list).collect())
         })?;
-        update_tree(particles, compiled, step.dt)?;
+        update_tree(particles, compiled, if step.holds_survivors { 0.0 } else { step.dt })?;
         Ok(events)
     })
 }
@@ -198,7 +232,10 @@ pub(super) fn add_points<B: Stepper>(
     step: &Step,
     points: &[Point],
 ) -> Result<(), ComputeError> {
-    particles.reserve(step, &[])?;
+    particles.reserve(compiled, step, &[])?;
+    if points.iter().any(|point| point.mass != compiled.effect.mass.0) {
+        particles.keep_masses(compiled.effect.mass.0)?;
+    }
     make_room(particles, compiled, step)?;
     particles.add_points(compiled, step, points)?;
     update_tree(particles, compiled, 0.0)

@@ -75,13 +75,25 @@ impl ParticleCollider {
         // Interpolation must take the shorter way round.
         to.rotation = if from.rotation.dot(to.rotation) < 0.0 { -to.rotation } else { to.rotation };
         let bounds = shape.bounds.map_or(EVERYWHERE, |own| {
+            // A 2D shape stays one when rounding tilts it, as after half a turn about Y.
+            let is_upright = |pose: &Isometry3d| (pose.rotation * Vec3::Z).xy().length() < 1e-5;
+            let is_prism = own.max.z >= PRISM && [from, to].iter().all(is_upright);
+            let depth = Vec3A::Z * if is_prism { PRISM } else { 0.0 };
+            let own = if is_prism {
+                Aabb3d { min: own.min.with_z(0.0), max: own.max.with_z(0.0) }
+            } else {
+                own
+            };
             let [first, last] =
                 [from, to].map(|pose| own.transformed_by(pose.translation, pose.rotation));
             // Halfway through a turn, a corner is outside both boxes.
             let arm = own.min.abs().max(own.max.abs());
-            let arm = if arm.z >= PRISM { arm.with_z(0.0) } else { arm };
-            let bulge = arm.length() * (1.0 - from.rotation.dot(to.rotation)).max(0.0);
-            first.merge(&last).grow(Vec3A::splat(bulge))
+            let turn = if from.rotation == to.rotation {
+                0.0
+            } else {
+                1.0 - from.rotation.dot(to.rotation)
+            };
+            first.merge(&last).grow(depth + arm.length() * turn.max(0.0))
         });
         let record = ColliderRecord {
             start_position: from.translation.into(),
@@ -97,5 +109,30 @@ impl ParticleCollider {
             has_events: 0,
         };
         (record, bounds)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_box_around_a_turning_2d_collider_is_tight_at_any_scale() {
+        let square = ParticleCollider::from(Rectangle::new(1.0, 1.0));
+        for scale in [1e-3, 0.9, 1.0, 1e3] {
+            for (depth, flip) in [(scale, 0.0), (0.0, 0.0), (1.0, std::f32::consts::PI)] {
+                let pose = |angle| {
+                    Isometry3d::from_rotation(
+                        Quat::from_rotation_y(flip) * Quat::from_rotation_z(angle),
+                    )
+                };
+                let (_, bounds) =
+                    square.pack([pose(0.3), pose(0.32)], Vec3::new(scale, scale, depth), 0);
+                assert!(
+                    (0.5..0.72).contains(&(bounds.max.x / scale)) && bounds.max.z >= PRISM,
+                    "{bounds:?}"
+                );
+            }
+        }
     }
 }

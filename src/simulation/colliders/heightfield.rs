@@ -149,7 +149,9 @@ struct HeightGrid {
 impl PlacedHeightfield {
     /// The entry after its last.
     pub fn end(&self) -> u32 {
-        self.first_entry + HeightGrid::ENTRIES + self.heightfield.heights().len().div_ceil(4) as u32
+        self.first_entry.saturating_add(
+            HeightGrid::ENTRIES + self.heightfield.heights().len().div_ceil(4) as u32,
+        )
     }
 
     pub fn upload(&self, compute: &Compute, scene: &GpuBuffer<UVec4>) -> Result<(), ComputeError> {
@@ -163,7 +165,7 @@ impl PlacedHeightfield {
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
 pub(crate) struct HeightfieldParams {
-    /// Half the size in X and Z.
+    /// Half the size in X and Z. The first is negative if it is mirrored.
     half_size: Vec2,
     height_scale: f32,
     /// The first entry of its [`PlacedHeightfield`].
@@ -186,7 +188,7 @@ impl HeightfieldParams {
         let inverse = by_heading(way.max(Vec2::splat(1e-20)), way.min(Vec2::splat(-1e-20))).recip();
         let mut at = ((by_heading(Vec2::ZERO, cells) - start) * inverse).max_element().max(0.0);
         let end = ((by_heading(cells, Vec2::ZERO) - start) * inverse).min_element().min(1.0);
-        let thickness = per_unit.min_element().recip() + 2.0 * sphere.radius;
+        let thickness = per_unit.abs().min_element().recip() + 2.0 * sphere.radius;
 
         let mut cell = (start + way * at).floor().clamp(Vec2::ZERO, cells - 1.0);
         while at <= end && (cell.cmpge(Vec2::ZERO) & cell.cmplt(cells)).all() {
@@ -204,13 +206,16 @@ impl HeightfieldParams {
             let rise = (sphere.delta.y - slope.dot(way)) / tilt;
             let bend = -twist * way.x * way.y / tilt;
 
+            // A position is measured from the grid's corner, which rounds it as much as one that far out.
+            let skin = (sphere.skin_along((slope * per_unit).extend(1.0).xzy())
+                + 1e-6 * slope.abs().dot(cells))
+                / tilt;
             let exits = (cell + by_heading(Vec2::ONE, Vec2::ZERO) - start) * inverse;
             let exit = exits.min_element();
-            let clearance = (gap - 0.25 * sphere.skin).max(0.5 * gap);
+            let clearance = (gap - 0.25 * skin).max(0.5 * gap);
             let discriminant = rise * rise - 4.0 * bend * clearance;
             let divisor = discriminant.max(0.0).sqrt() - rise;
-            let after = if gap <= 0.5 * sphere.skin && gap > -thickness && (gap < 0.0 || rise < 0.0)
-            {
+            let after = if gap <= 0.5 * skin && gap > -thickness && (gap < 0.0 || rise < 0.0) {
                 Some(0.0)
             } else {
                 (gap >= 0.0 && discriminant >= 0.0 && divisor > 1e-30)
@@ -224,6 +229,7 @@ impl HeightfieldParams {
                     at: at + after,
                     normal,
                     gap: gap + after * (rise + after * bend),
+                    skin,
                 });
             }
             at = at.max(exit);
@@ -240,11 +246,12 @@ impl ColliderGeometry for Heightfield {
     const METHOD: SweepMethod<HeightfieldParams> = SweepMethod::Custom(HeightfieldParams::sweep);
 
     fn check(&self, scale: Vec3) -> Result<(), SettingError> {
-        amount("the scale of a `Heightfield`", scale.min_element() - f32::MIN_POSITIVE)
+        amount("the scale of a `Heightfield`", scale.abs().min_element() - f32::MIN_POSITIVE)
     }
 
     fn pack(&self, scale: Vec3, first_entry: u32) -> PackedShape<HeightfieldParams> {
-        let half_size = self.0.size / 2.0 * scale.xz();
+        let mirrored = self.0.size / 2.0 * scale.xz();
+        let half_size = mirrored.abs();
         let range = self.0.range * scale.y;
         // The sweep lifts particles from as far as one cell below the surface.
         let cell = (2.0 * half_size / (self.grid() - 1).as_vec2()).max_element();
@@ -252,7 +259,7 @@ impl ColliderGeometry for Heightfield {
             min: Vec3A::new(-half_size.x, range.x - cell, -half_size.y),
             max: Vec3A::new(half_size.x, range.y, half_size.y),
         };
-        let params = HeightfieldParams { half_size, height_scale: scale.y, first_entry };
+        let params = HeightfieldParams { half_size: mirrored, height_scale: scale.y, first_entry };
         PackedShape { params, bounds: Some(bounds), rotation: Quat::IDENTITY }
     }
 

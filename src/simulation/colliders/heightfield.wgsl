@@ -1,7 +1,7 @@
 // A grid of heights, joined bilinearly. `heightfield.rs` appends `HEIGHT_GRID_ENTRIES` and `height_grid_at`.
 #define_import_path bevy_motes::colliders::heightfield
 #import bevy_motes::scene::{CELL_WORK, scene_at, work_left}
-#import bevy_motes::sweep::{MISS, SweepHit, SweptSphere, missed}
+#import bevy_motes::sweep::{MISS, SweepHit, SweptSphere, missed, skin_along}
 
 struct HeightfieldParams {
     half_size: vec2<f32>,
@@ -33,7 +33,7 @@ fn sweep(field: HeightfieldParams, sphere: SweptSphere) -> SweepHit {
     var at = max(0.0, max(enter.x, enter.y));
     let end = min(1.0, min(leave.x, leave.y));
     // What is deeper than this lies under the ground, and is left there.
-    let thickness = 1.0 / min(per_unit.x, per_unit.y) + 2.0 * sphere.radius;
+    let thickness = 1.0 / min(abs(per_unit.x), per_unit.y) + 2.0 * sphere.radius;
 
     var cell = clamp(floor(start + way * at), vec2(0.0), cells - 1.0);
     while at <= end && all(cell >= vec2(0.0)) && all(cell < cells) {
@@ -53,21 +53,23 @@ fn sweep(field: HeightfieldParams, sphere: SweptSphere) -> SweepHit {
         let rise = (sphere.delta.y - dot(slope, way)) / tilt;
         let bend = -twist * way.x * way.y / tilt;
 
+        // A position is measured from the grid's corner, which rounds it as much as one that far out.
+        let skin = (skin_along(sphere, vec3(slope * per_unit, 1.0).xzy) + 1e-6 * dot(abs(slope), cells)) / tilt;
         let exits = (cell + select(vec2(0.0), vec2(1.0), is_forward) - start) * inverse;
         let exit = min(exits.x, exits.y);
         var after = MISS;
-        if gap <= 0.5 * sphere.skin {
+        if gap <= 0.5 * skin {
             after = select(MISS, 0.0, gap > -thickness && (gap < 0.0 || rise < 0.0));
         }
         if after == MISS && gap >= 0.0 {
-            let clearance = max(gap - 0.25 * sphere.skin, 0.5 * gap);
+            let clearance = max(gap - 0.25 * skin, 0.5 * gap);
             let discriminant = rise * rise - 4.0 * bend * clearance;
             let divisor = sqrt(max(discriminant, 0.0)) - rise;
             after = select(MISS, 2.0 * clearance / divisor, discriminant >= 0.0 && divisor > 1e-30);
         }
         if after == 0.0 || at + after <= min(exit, end) {
             let there = (slope + twist * way.yx * after) * per_unit;
-            return SweepHit(at + after, normalize(vec3(-there.x, 1.0, -there.y)), gap + after * (rise + after * bend));
+            return SweepHit(at + after, normalize(vec3(-there.x, 1.0, -there.y)), gap + after * (rise + after * bend), skin);
         }
         at = max(at, exit);
         cell += select(vec2(0.0), select(vec2(-1.0), vec2(1.0), is_forward), vec2(exits.x <= exits.y, exits.x > exits.y));

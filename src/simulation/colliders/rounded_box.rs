@@ -99,13 +99,28 @@ impl RoundedBoxParams {
 }
 
 impl RoundedBox {
-    /// The radius takes the largest scale, in 2D of X and Y alone.
+    fn is_prism(&self) -> bool {
+        self.half.z >= PRISM
+    }
+
+    /// The radius takes the largest scale. A 2D shape takes none along Z.
     fn scaled(&self, scale: Vec3) -> RoundedBoxParams {
-        let round = if self.half.z >= PRISM { scale.with_z(0.0) } else { scale };
+        let round = if self.is_prism() { scale.with_z(0.0) } else { scale };
+        let scale = if self.is_prism() { scale.with_z(1.0) } else { scale };
         let stretch = Vec3::AXES.map(|axis| (scale * (self.tilt * axis)).length());
         RoundedBoxParams {
             half_size: self.half * Vec3::from_array(stretch),
             radius: self.radius * round.abs().max_element(),
+        }
+    }
+
+    /// Only a plane has a tilt, which changes when its entity is mirrored or stretched.
+    fn scaled_tilt(&self, scale: Vec3) -> Quat {
+        let [x, z] =
+            [Vec3::X, Vec3::Z].map(|axis| (scale * (self.tilt * axis)).normalize_or_zero());
+        match z.cross(x).try_normalize().filter(|_| self.tilt != Quat::IDENTITY) {
+            Some(y) => Quat::from_mat3(&Mat3::from_cols(x, y, x.cross(y))).normalize(),
+            None => self.tilt,
         }
     }
 }
@@ -123,13 +138,13 @@ impl ColliderGeometry for RoundedBox {
     fn pack(&self, scale: Vec3, _: u32) -> PackedShape<RoundedBoxParams> {
         let params = self.scaled(scale);
         let bounds = Aabb3d::new(Vec3::ZERO, params.half_size + params.radius);
-        PackedShape { params, bounds: Some(bounds), rotation: self.tilt }
+        PackedShape { params, bounds: Some(bounds), rotation: self.scaled_tilt(scale) }
     }
 
     #[cfg(feature = "debug_overlay")]
     fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, color: Color) {
         let placement = crate::maths::Placement::of(at);
-        let pose = placement.pose * Isometry3d::from_rotation(self.tilt);
+        let pose = placement.pose * Isometry3d::from_rotation(self.scaled_tilt(placement.scale));
         let RoundedBoxParams { half_size, radius } = self.scaled(placement.scale);
         let size = 2.0 * (half_size + radius);
         if half_size.z >= PRISM {

@@ -4,7 +4,7 @@
 //     fn sweep_shape(shape: ShapeRecord, sphere: SweptSphere) -> SweepHit
 //     fn half_space_shape(normal: vec3<f32>) -> ShapeRecord
 #define_import_path bevy_motes::shape
-#import bevy_motes::sweep::{SweepHit, SweptSphere, missed}
+#import bevy_motes::sweep::{SweepHit, SweptSphere, missed, skin_along}
 
 struct ShapeRecord {
     kind: u32,
@@ -15,19 +15,20 @@ struct ShapeRecord {
 // Conservative advancement: the distance to a convex shape is convex along a line, so
 // Newton's method never oversteps.
 fn sweep_convex(shape: ShapeRecord, sphere: SweptSphere) -> SweepHit {
-    var hit = SweepHit(0.0, vec3(0.0), 0.0);
+    var hit = SweepHit(0.0, vec3(0.0), 0.0, 0.0);
     for (var round = 0u; round < 16u; round++) {
         let nearest = nearest_on(shape, sphere.start + sphere.delta * hit.at);
         hit.normal = nearest.xyz;
         hit.gap = nearest.w - sphere.radius;
+        hit.skin = skin_along(sphere, hit.normal);
         let closing = -dot(hit.normal, sphere.delta);
-        if hit.gap < 0.0 || (hit.gap <= 0.5 * sphere.skin && closing > 0.0) {
+        if hit.gap < 0.0 || (hit.gap <= 0.5 * hit.skin && closing > 0.0) {
             return hit;
         }
-        if hit.gap - 0.25 * sphere.skin >= closing * (1.0 - hit.at) || closing <= 0.0 {
+        if hit.gap - 0.25 * hit.skin >= closing * (1.0 - hit.at) || closing <= 0.0 {
             return missed();
         }
-        hit.at += (hit.gap - 0.25 * sphere.skin) / closing;
+        hit.at += (hit.gap - 0.25 * hit.skin) / closing;
     }
     return hit;
 }

@@ -5,7 +5,19 @@ struct SweptSphere {
     start: vec3<f32>,
     delta: vec3<f32>,
     radius: f32,
-    skin: f32,
+    skins: vec3<f32>,
+}
+
+// `position` is the start in the world, and `rotation` is the collider's.
+fn swept_sphere(start: vec3<f32>, delta: vec3<f32>, radius: f32, position: vec3<f32>, rotation: vec4<f32>) -> SweptSphere {
+    let sizes = abs(position) + abs(start) + abs(delta);
+    let axis = abs(rotation.xyz);
+    let mixed = saturate(2.0 * (axis.yzx + axis.zxy)) * max(sizes.x, max(sizes.y, sizes.z));
+    return SweptSphere(start, delta, radius, 1e-6 * (max(sizes, mixed) + 4.0));
+}
+
+fn skin_along(sphere: SweptSphere, normal: vec3<f32>) -> f32 {
+    return dot(abs(normal), sphere.skins);
 }
 
 // The `at` of a sweep that touches nothing.
@@ -15,8 +27,9 @@ struct SweepHit {
     at: f32,
     normal: vec3<f32>,
     gap: f32,
+    skin: f32,
 }
 
 fn missed() -> SweepHit {
-    return SweepHit(MISS, vec3(0.0), 0.0);
+    return SweepHit(MISS, vec3(0.0), 0.0, 0.0);
 }

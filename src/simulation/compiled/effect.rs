@@ -6,7 +6,10 @@ use std::sync::{
 };
 
 use bevy::{
-    asset::UntypedAssetId, camera::primitives::MeshAabb, mesh::PrimitiveTopology, prelude::*,
+    asset::UntypedAssetId,
+    camera::primitives::{Aabb, MeshAabb},
+    mesh::PrimitiveTopology,
+    prelude::*,
 };
 
 use super::{
@@ -66,6 +69,10 @@ pub(crate) struct CompiledEffect {
     /// For culling: nothing is drawn farther from a particle than this, plus `stretch` seconds of its velocity.
     pub body_radius: f32,
     pub stretch: f32,
+    /// Its mesh lies in a plane, as a leaf does, and so never hides a part of itself.
+    pub has_flat_mesh: bool,
+    /// Its texture is sampled with no filtering, as pixel art is.
+    pub has_nearest_texture: bool,
     /// For culling: about the most that its own forces accelerate a particle.
     pub top_acceleration: f32,
     /// For culling: its behaviour may move or scale particles by any amount. Nothing is known of a twin.
@@ -93,10 +100,15 @@ impl CompiledEffect {
         for image in textures.into_iter().flatten().filter(|_| is_drawn) {
             check_texture(stores, image)?;
         }
+        let mesh_bounds = match &look.body {
+            DrawnBody::Mesh(instanced) if is_drawn => Some(bounds_of(stores, &instanced.mesh)?),
+            _ => None,
+        };
         let radius = match &look.body {
             DrawnBody::Billboard(billboard) => billboard.aspect.hypot(1.0) / 2.0,
-            DrawnBody::Mesh(instanced) if is_drawn => radius_of(stores, &instanced.mesh)?,
-            DrawnBody::Mesh(_) | DrawnBody::Invisible => 0.0,
+            DrawnBody::Mesh(_) | DrawnBody::Invisible => {
+                mesh_bounds.map_or(0.0, |aabb| (aabb.center.abs() + aabb.half_extents).length())
+            }
         };
         let stretch = match look.body {
             DrawnBody::Billboard(Billboard { facing: Facing::Stretched(seconds), .. }) => seconds,
@@ -135,6 +147,7 @@ impl CompiledEffect {
         Ok(Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
             usual_particles: usual_particles(&effect),
+            has_nearest_texture: textures[0].is_some_and(|image| stores.is_sampled_nearest(image)),
             body_radius: look.size.0.most() * radius.max(trail_width),
             top_acceleration: effect.gravity.0.length()
                 + effect.flocking.map_or(0.0, |flocking| flocking.agility())
@@ -153,26 +166,48 @@ impl CompiledEffect {
             twin_words: twin.as_ref().map_or(0, |twin| twin.attributes()),
             twin,
             stretch,
+            has_flat_mesh: mesh_bounds
+                .is_some_and(|aabb| aabb.half_extents.min_element() <= 1e-4 * radius),
         })
     }
 
-    /// Whether its tables were made from this asset, so that a change to the asset must reach them.
-    pub fn depends_on(&self, asset: UntypedAssetId) -> bool {
-        let is_shape = match &self.effect.shape.kind {
-            ShapeKind::Mesh(mesh) => mesh.id() == asset,
-            ShapeKind::Points(points) => points.id() == asset,
-            _ => false,
+    /// The assets that its tables were made from, whose changes must reach them.
+    pub fn dependencies(&self) -> impl Iterator<Item = UntypedAssetId> {
+        let shape = match &self.effect.shape.kind {
+            ShapeKind::Mesh(mesh) => Some(mesh.id().untyped()),
+            ShapeKind::Points(points) => Some(points.id().untyped()),
+            _ => None,
         };
-        is_shape
-            || matches!(&self.effect.look.body, DrawnBody::Mesh(instanced) if instanced.mesh.id() == asset)
+        let body = match &self.effect.look.body {
+            DrawnBody::Mesh(instanced) => Some(instanced.mesh.id().untyped()),
+            _ => None,
+        };
+        shape.into_iter().chain(body)
     }
 
-    /// Whether its particles may raise events other than hits.
-    pub fn raises_events(&self) -> bool {
-        self.effect.report_births.is_some()
-            || self.effect.report_deaths.is_some()
-            || self.hooks.as_ref().is_some_and(|hooks| hooks.uses.raise)
-            || self.twin.is_some()
+    /// Whether its particles may report their births, report their deaths, and raise events of their own.
+    pub fn event_kinds(&self) -> [bool; 3] {
+        let raises =
+            self.twin.is_some() || self.hooks.as_ref().is_some_and(|hooks| hooks.uses.raise);
+        [self.effect.report_births.is_some(), self.effect.report_deaths.is_some(), raises]
+    }
+
+    /// The radius of the ball that this many balls or drops are scattered in, if they are born at once and the shape
+    /// has no room for them at this `stretch`. Otherwise they would jam, and cost the square of their number.
+    pub fn scatter_of(&self, count: u32, stretch: f32) -> f32 {
+        /// So few push each other apart at once.
+        const LEAST_CROWD: u32 = 16;
+        let Some(spacing) = self.effect.spacing().filter(|_| count > LEAST_CROWD) else {
+            return 0.0;
+        };
+        let across = if self.effect.planar.is_some() {
+            (count as f32).sqrt()
+        } else {
+            (count as f32).cbrt()
+        };
+        // At 0.75 they fill about a third of the room, and at 0.5 more than all of it.
+        let (room, width) = (self.shape.radius * stretch, spacing * across);
+        if room < 0.5 * width { 0.75 * width - room } else { 0.0 }
     }
 }
 
@@ -201,12 +236,11 @@ fn check_texture(stores: &AssetStores, image: &Handle<Image>) -> Result<(), NotR
     Ok(())
 }
 
-/// How far a mesh reaches from its origin.
-fn radius_of(stores: &AssetStores, mesh: &Handle<Mesh>) -> Result<f32, NotReady> {
+fn bounds_of(stores: &AssetStores, mesh: &Handle<Mesh>) -> Result<Aabb, NotReady> {
     let mesh = stores.fetch(&stores.meshes, mesh, "mesh")?;
     let has_triangles = mesh.primitive_topology() == PrimitiveTopology::TriangleList;
     match mesh.compute_aabb().filter(|_| has_triangles) {
-        Some(aabb) => Ok((aabb.center.abs() + aabb.half_extents).length()),
+        Some(aabb) => Ok(aabb),
         None => Err(unusable("mesh", "it must be a list of triangles, with positions"))?,
     }
 }

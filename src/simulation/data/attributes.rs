@@ -5,19 +5,22 @@ use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
 
 use super::{TEXELS, particle::PARTICLE};
-use crate::gpu::kernel::{
-    compose::{EmbeddedShader, embedded_shader},
-    generate::constants,
+use crate::{
+    gpu::kernel::{
+        compose::{EmbeddedShader, embedded_shader},
+        generate::constants,
+    },
+    maths::MATHS,
 };
 
 pub(crate) static ATTRIBUTES: EmbeddedShader =
-    embedded_shader!("attributes.wgsl", PARTICLE, TEXELS).generating(|wgsl| {
+    embedded_shader!("attributes.wgsl", MATHS, PARTICLE, TEXELS).generating(|wgsl| {
         constants!(
             wgsl,
             TINT_CHANNELS,
             TINT_SIZE_CHANNEL,
             HIT_NORMAL_CHANNEL,
-            POSE_ROTATION_CHANNEL
+            STUCK_POSITION_CHANNEL
         );
     });
 
@@ -28,9 +31,9 @@ const TINT_SIZE_CHANNEL: u32 = 2;
 /// A hit is a position, and then a packed normal, which is zero if there was no hit.
 pub(crate) const HIT_CHANNELS: u32 = 4;
 pub(crate) const HIT_NORMAL_CHANNEL: u32 = 3;
-/// A spawn pose is a position, and then a rotation packed into two words.
-pub(crate) const POSE_CHANNELS: u32 = 5;
-const POSE_ROTATION_CHANNEL: u32 = 3;
+/// A stuck particle has the tag of its collider, and then its position in that collider's frame.
+pub(crate) const STUCK_CHANNELS: u32 = 4;
+pub(crate) const STUCK_POSITION_CHANNEL: u32 = 1;
 
 /// An optional value of each particle, which takes one or more channels. Each is added when it is first needed,
 /// so its zeros must be right for the particles that are already alive.
@@ -45,9 +48,18 @@ pub(crate) enum Attribute {
     SpawnTint,
     /// The colour and size that a behaviour gave it.
     BehaviourTint,
-    /// The position and rotation of its emitter when it was born.
-    SpawnPose,
-    /// The tag of the collider that it sticks to.
+    /// Where its emitter was when it was born. In local space, this and the next two are within its instance's frame.
+    Origin,
+    /// The rotation of its [`Orientation`](crate::maths::Orientation), packed into two words.
+    Rotation,
+    /// The scale of that, stored XOR 1.0.
+    Scale,
+    /// In local space, its position within its instance's frame. Its position in the world follows from that.
+    Local,
+    /// The last velocity with which it clearly went somewhere, or zero. What is drawn along the velocity keeps that
+    /// direction when it comes to rest.
+    Heading,
+    /// The collider that it sticks to, and where.
     Stuck,
     /// Where it first hit something in the last step, and the normal there.
     Hit,
@@ -74,7 +86,11 @@ pub(crate) struct Channels {
     pub instance: u32,
     pub spawn_tint: u32,
     pub behaviour_tint: u32,
-    pub spawn_pose: u32,
+    pub origin: u32,
+    pub rotation: u32,
+    pub scale: u32,
+    pub local: u32,
+    pub heading: u32,
     pub stuck: u32,
     pub hit: u32,
     pub trail: u32,

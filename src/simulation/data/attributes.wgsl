@@ -5,6 +5,7 @@
 // `attributes.rs` appends the `*_CHANNEL` and `*_CHANNELS` constants.
 #define_import_path bevy_motes::attributes
 #import bevy_motes::particle::NONE
+#import bevy_motes::maths::{NO_ROTATION, Orientation}
 #ifdef TEXELS
 #import bevy_motes::texels::word_at
 #endif
@@ -29,7 +30,11 @@ struct Channels {
     instance: u32,
     spawn_tint: u32,
     behaviour_tint: u32,
-    spawn_pose: u32,
+    origin: u32,
+    rotation: u32,
+    scale: u32,
+    local: u32,
+    heading: u32,
     stuck: u32,
     hit: u32,
     trail: u32,
@@ -136,6 +141,33 @@ fn size_in(channel: u32, slot: u32) -> f32 {
     return bitcast<f32>(load(channel + TINT_SIZE_CHANNEL, slot) ^ ONE);
 }
 
+// A rotation is stored XOR the bits of none, so that a new channel's zeros stand for that.
+const PACKED_NO_ROTATION: u32 = 0x7fff0000u;
+
+fn pack_rotation(rotation: vec4<f32>) -> vec2<u32> {
+    return vec2(pack2x16snorm(rotation.xy), pack2x16snorm(rotation.zw) ^ PACKED_NO_ROTATION);
+}
+
+fn unpack_rotation(words: vec2<u32>) -> vec4<f32> {
+    return normalize(vec4(unpack2x16snorm(words.x), unpack2x16snorm(words.y ^ PACKED_NO_ROTATION)));
+}
+
+// The scale of the orientation that a particle was born with.
+fn spawn_scale(slot: u32) -> f32 {
+    if channels.scale == NONE {
+        return 1.0;
+    }
+    return bitcast<f32>(load(channels.scale, slot) ^ ONE);
+}
+
+fn spawn_orientation(slot: u32) -> Orientation {
+    var rotation = NO_ROTATION;
+    if channels.rotation != NONE {
+        rotation = unpack_rotation(vec2(load(channels.rotation, slot), load(channels.rotation + 1u, slot)));
+    }
+    return Orientation(rotation, spawn_scale(slot));
+}
+
 // The index of a particle's trail. With no channel for it, that is the particle's slot.
 fn trail_of(slot: u32) -> u32 {
     if channels.trail == NONE {
@@ -162,6 +194,12 @@ fn save_vector(channel: u32, slot: u32, value: vec3<f32>) {
     attributes[word] = bitcast<u32>(value.x);
     attributes[word + channels.channel_stride] = bitcast<u32>(value.y);
     attributes[word + 2u * channels.channel_stride] = bitcast<u32>(value.z);
+}
+
+fn save_rotation(slot: u32, rotation: vec4<f32>) {
+    let words = pack_rotation(rotation);
+    save(channels.rotation, slot, words.x);
+    save(channels.rotation + 1u, slot, words.y);
 }
 
 fn save_tint(channel: u32, slot: u32, color: vec4<f32>, size: f32) {

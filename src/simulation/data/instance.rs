@@ -4,16 +4,13 @@ use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
 
 use super::{NONE, TABLES, particle::PARTICLE};
-use crate::{
-    gpu::{
-        kernel::compose::{EmbeddedShader, embedded_shader},
-        record::{Entries, GpuEnum, gpu_enum},
-    },
-    maths::{MATHS, rotation_offset},
+use crate::gpu::{
+    kernel::compose::{EmbeddedShader, embedded_shader},
+    record::{Entries, GpuEnum, gpu_enum},
 };
 
-pub(crate) static INSTANCE: EmbeddedShader =
-    embedded_shader!("instance.wgsl", MATHS, PARTICLE, TABLES).generating(|wgsl| {
+pub(crate) static INSTANCE: EmbeddedShader = embedded_shader!("instance.wgsl", PARTICLE, TABLES)
+    .generating(|wgsl| {
         wgsl.entry_count::<InstanceRecord>();
         wgsl.variants::<Activity>("INSTANCE");
         wgsl.field_loaders::<InstanceRecord>("instance", "table_at");
@@ -31,19 +28,17 @@ gpu_enum! {
     }
 }
 
-/// An emitter's tint and size, and in local space the rigid motion by which its particles keep up with it.
+/// What an emitter changes about all its particles, whenever they were born.
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
 pub(crate) struct InstanceRecord {
     pub tint: Vec4,
-    /// The emitter's rotation about `pivot`, which `translation` follows.
-    pub rotation: Quat,
-    pub pivot: Vec3,
     /// A factor on the particles' size.
     pub size: f32,
-    pub translation: Vec3,
     /// An [`Activity`].
     pub activity: u32,
+    #[reflect(ignore)]
+    pub padding: [u32; 2],
 }
 
 impl InstanceRecord {
@@ -54,10 +49,5 @@ impl InstanceRecord {
         } else {
             Activity::from_id(tables.nth::<Self>(first, index).activity)
         }
-    }
-
-    /// Moves a point with the emitter. It is exactly the same point if the emitter stands still.
-    pub fn move_point(&self, position: Vec3) -> Vec3 {
-        position + (self.translation + rotation_offset(self.rotation, position - self.pivot))
     }
 }

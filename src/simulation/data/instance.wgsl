@@ -1,16 +1,12 @@
 // What the particles of one instance share. `instance.rs` describes it, and appends its length, its loaders and
 // the `INSTANCE_*` constants.
 #define_import_path bevy_motes::instance
-#import bevy_motes::maths::rotation_offset
 #import bevy_motes::particle::NONE
 #import bevy_motes::tables::table_at
 
 struct InstanceRecord {
     tint: vec4<f32>,
-    rotation: vec4<f32>,
-    pivot: vec3<f32>,
     size: f32,
-    translation: vec3<f32>,
     activity: u32,
 }
 
@@ -24,9 +20,4 @@ fn activity_of(first: u32, index: u32) -> u32 {
         return INSTANCE_AWAKE;
     }
     return instance_activity(first + INSTANCE_RECORD_ENTRIES * index);
-}
-
-// Moves a point with the emitter. It is exactly the same point if the emitter stands still.
-fn move_point(instance: InstanceRecord, position: vec3<f32>) -> vec3<f32> {
-    return position + (instance.translation + rotation_offset(instance.rotation, position - instance.pivot));
 }

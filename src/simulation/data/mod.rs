@@ -6,6 +6,7 @@ pub(crate) mod attributes;
 pub(crate) mod bvh;
 pub(crate) mod counters;
 pub(crate) mod curve;
+pub(crate) mod frame;
 pub(crate) mod id;
 pub(crate) mod instance;
 pub(crate) mod packing;
@@ -27,3 +28,4 @@ pub(super) static TEXELS: EmbeddedShader = embedded_shader!("texels.wgsl");
 pub(crate) static TABLES: EmbeddedShader =
     embedded_shader!("tables.wgsl", counters::COUNTERS, TEXELS);
 pub(super) static BODY: EmbeddedShader = embedded_shader!("body.wgsl", params::PARAMS);
+pub(super) static LOCAL: EmbeddedShader = embedded_shader!("local.wgsl", BODY, frame::FRAME);

@@ -13,12 +13,27 @@ pub(crate) fn unpack_normal(word: u32) -> Vec3 {
         .normalize_or(Vec3::Y)
 }
 
+/// A rotation is stored XOR the bits of none, so that the zeros of a new channel stand for that.
+const PACKED_NO_ROTATION: u32 = 0x7fff_0000;
+
 pub(crate) fn pack_rotation(rotation: Quat) -> [u32; 2] {
-    bytemuck::cast(rotation.to_array().map(|lane| (lane * 32_767.0).round() as i16))
+    let [low, high]: [u32; 2] =
+        bytemuck::cast(rotation.to_array().map(|lane| (lane * 32_767.0).round() as i16));
+    [low, high ^ PACKED_NO_ROTATION]
 }
 
-pub(crate) fn unpack_rotation(words: [u32; 2]) -> Quat {
-    Quat::from_array(bytemuck::cast::<_, [i16; 4]>(words).map(f32::from)).normalize()
+pub(crate) fn unpack_rotation([low, high]: [u32; 2]) -> Quat {
+    let lanes: [i16; 4] = bytemuck::cast([low, high ^ PACKED_NO_ROTATION]);
+    Quat::from_array(lanes.map(f32::from)).normalize()
+}
+
+/// A factor is stored XOR 1.0, for the same reason.
+pub(crate) fn pack_factor(factor: f32) -> u32 {
+    factor.to_bits() ^ 1_f32.to_bits()
+}
+
+pub(crate) fn unpack_factor(word: u32) -> f32 {
+    f32::from_bits(word ^ 1_f32.to_bits())
 }
 
 /// A tint and a factor on size. They are stored XOR 1.0, so the zeros of a new channel change nothing.
@@ -27,7 +42,7 @@ pub(crate) fn pack_tint(color: Vec4, size: f32) -> [u32; 3] {
         .to_array()
         .map(|lane| f16::from_f32(lane.clamp(0.0, 65_504.0)).to_bits() ^ f16::ONE.to_bits());
     let [low, high]: [u32; 2] = bytemuck::cast(halves);
-    [low, high, size.clamp(0.0, 1e9).to_bits() ^ 1_f32.to_bits()]
+    [low, high, pack_factor(size.clamp(0.0, 1e9))]
 }
 
 pub(crate) fn unpack_color(words: [u32; 2]) -> Vec4 {

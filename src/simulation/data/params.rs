@@ -76,7 +76,10 @@ pub(crate) struct StepParams {
     pub limit: u32,
     pub points_instance: u32,
     pub ration: u32,
-    pub padding: u32,
+    pub first_kick: u32,
+    pub ticks: UVec2,
+    pub dither: f32,
+    pub event_scatter: f32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable, ShaderType, Reflect)]
@@ -88,7 +91,7 @@ pub(crate) struct MotionParams {
     pub first_force: u32,
     pub force_count: u32,
     pub first_param: u32,
-    pub moved_instances: u32,
+    pub first_frame: u32,
     pub trail_due: u32,
     pub trail_newest: u32,
     pub trail_interval: f32,
@@ -106,4 +109,6 @@ pub(crate) struct MotionParams {
     pub event_source: u32,
     pub reports_births: u32,
     pub reports_deaths: u32,
+    pub usual_dt: f32,
+    pub pace: f32,
 }

@@ -64,7 +64,7 @@ struct StepParams {
     parent_instances: u32,
     // The entry at which the parent's list of spawn events starts in its buffer.
     first_parent_event: u32,
-    // If not 0, the pass only adds pre-warmed particles, and all others stay as they are.
+    // If not 0, the pass only adds particles, and no time goes by for the others.
     holds_survivors: u32,
     // The pass adds no particles beyond this many. More may be alive, if the limit was lowered.
     limit: u32,
@@ -72,7 +72,14 @@ struct StepParams {
     points_instance: u32,
     // The entry of the step's `Ration` in the tables, or NONE.
     ration: u32,
-    padding: u32,
+    // The first entry of the velocities that are added to each instance's particles before they move, or NONE.
+    first_kick: u32,
+    // The swarm's time when the substep starts and ends, in units of 2^-20 seconds that wrap around.
+    ticks: vec2<u32>,
+    // A number between -0.5 and 0.5, which is spread evenly over the substeps.
+    dither: f32,
+    // The `scatter` of the spawn that each of the parent's events stands for.
+    event_scatter: f32,
 }
 
 // What only the general kernel reads.
@@ -85,8 +92,8 @@ struct MotionParams {
     first_force: u32,
     force_count: u32,
     first_param: u32,
-    // The first entry of the emitter instances that hold this step's motion, or NONE in world space.
-    moved_instances: u32,
+    // The first entry of the instances' frames in this pass, or NONE in world space.
+    first_frame: u32,
     // The point of each trail that this step writes, or NONE, and the one that was written last.
     trail_due: u32,
     trail_newest: u32,
@@ -109,12 +116,16 @@ struct MotionParams {
     avoidance: f32,
     // The word of the feedback buffer at which events start, or 0 if nobody listens.
     first_event: u32,
-    // How many events fit there.
+    // How many events of each kind fit there.
     event_capacity: u32,
     // The number that marks an event as this swarm's.
     event_source: u32,
     reports_births: u32,
     reports_deaths: u32,
+    // The length of a substep when the game is not slowed. What must not change in slow motion is measured by it.
+    usual_dt: f32,
+    // The velocity of a collider is its way in the step, over the length of that, times this.
+    pace: f32,
 }
 
 #ifdef IN_SLAB

@@ -23,7 +23,8 @@ pub(crate) static SPAWN: EmbeddedShader =
         constants!(wgsl, FIRST_EVENT_ENTRY);
     });
 
-/// The particles that one emitter or burst makes in one step. Times are in steps.
+/// The particles that one emitter or burst makes in one step. Times are in steps. In local space, all is within the
+/// frame of their instance.
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
 pub(crate) struct Spawn {
@@ -35,9 +36,11 @@ pub(crate) struct Spawn {
     pub end: Vec3,
     /// When the first particle is born. It is negative for pre-warmed ones.
     pub first_time: f32,
-    pub rotation: Quat,
-    /// The emitter's scale, which stretches the effect's shape.
-    pub scale: Vec3,
+    /// The emitter's rotations when the step starts and ends. Their dot product is not negative.
+    pub start_rotation: Quat,
+    pub end_rotation: Quat,
+    /// What the effect's shape is stretched by. The launch is mirrored where it is negative.
+    pub stretch: Vec3,
     /// The time between births.
     pub interval: f32,
     /// The emitter's velocity, which particles inherit a share of.
@@ -52,8 +55,10 @@ pub(crate) struct Spawn {
     pub count: u32,
     /// The count that a [ration](super::ration) is a share of. It is 0 for a burst, which is never rationed.
     pub rationed: u32,
-    #[reflect(ignore)]
-    pub padding: [u32; 2],
+    /// The scale of the particles' [`Orientation`](crate::maths::Orientation).
+    pub scale: f32,
+    /// The radius of the ball that they are scattered in, if they are balls or drops that the shape has no room for.
+    pub scatter: f32,
 }
 
 /// One triangle of a mesh that particles are born on.
@@ -90,8 +95,8 @@ pub(crate) const FIRST_EVENT_ENTRY: u32 = 1;
 #[repr(C)]
 pub(crate) struct SpawnEvent {
     pub position: Vec3,
-    /// The direction that the sub-emitter's +Y is turned to, packed.
-    pub normal: u32,
+    /// With `rotation`, the orientation that the sub-emitter's effect gets.
+    pub scale: f32,
     pub velocity: Vec3,
     /// The index of the particle's instance in the parent swarm.
     pub instance: u32,
@@ -99,4 +104,5 @@ pub(crate) struct SpawnEvent {
     pub tint: UVec3,
     /// As [`Spawn::first_birth`]. It is set only in steps that admit births by instance.
     pub first_birth: u32,
+    pub rotation: Quat,
 }

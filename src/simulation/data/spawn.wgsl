@@ -7,8 +7,9 @@ struct Spawn {
     first_birth: u32,
     end: vec3<f32>,
     first_time: f32,
-    rotation: vec4<f32>,
-    scale: vec3<f32>,
+    start_rotation: vec4<f32>,
+    end_rotation: vec4<f32>,
+    stretch: vec3<f32>,
     interval: f32,
     velocity: vec3<f32>,
     speed: f32,
@@ -16,6 +17,8 @@ struct Spawn {
     instance: u32,
     count: u32,
     rationed: u32,
+    scale: f32,
+    scatter: f32,
 }
 
 struct ShapeTriangle {
@@ -32,9 +35,10 @@ struct ShapePoint {
 
 struct SpawnEvent {
     position: vec3<f32>,
-    normal: u32,
+    scale: f32,
     velocity: vec3<f32>,
     instance: u32,
     tint: vec3<u32>,
     first_birth: u32,
+    rotation: vec4<f32>,
 }

@@ -26,9 +26,10 @@ impl TrailClock {
             (trail.seconds / (trail.segments - 1) as f32 / dt - 1e-3).ceil().max(1.0) * dt;
     }
 
-    /// Moves the clock on by a step of `dt` seconds, and says whether that step writes a point.
-    pub fn advance(&mut self, trail: &Trail, dt: f32) -> TrailPoint {
-        self.set_interval(trail, dt);
+    /// Moves the clock on by a step of `dt` seconds, and says whether that step writes a point. `usual_dt` is the
+    /// length of a step when the game is not slowed.
+    pub fn advance(&mut self, trail: &Trail, dt: f32, usual_dt: f32) -> TrailPoint {
+        self.set_interval(trail, usual_dt);
         self.since += dt;
         if self.since > self.interval - 0.5 * dt {
             self.newest = (self.newest + 1) % trail.segments;

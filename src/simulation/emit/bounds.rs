@@ -9,6 +9,7 @@ use bevy::{
 };
 use smallvec::SmallVec;
 
+use super::travel::Carry;
 use crate::simulation::{compiled::effect::CompiledEffect, data::tally::Tally};
 
 /// Particles that were within a box at some time, and no faster than `speed`.
@@ -20,17 +21,8 @@ pub(crate) struct MovingBounds {
 }
 
 /// As [`BoundingVolume::grow`], which in a debug build panics on what is not a number.
-fn padded(Aabb3d { min, max }: Aabb3d, by: Vec3A) -> Aabb3d {
+pub(super) fn padded(Aabb3d { min, max }: Aabb3d, by: Vec3A) -> Aabb3d {
     Aabb3d { min: min - by, max: max + by }
-}
-
-/// As [`BoundingVolume::transformed_by`], which panics likewise.
-pub(super) fn moved(bounds: Aabb3d, motion: Option<Isometry3d>) -> Aabb3d {
-    motion.map_or(bounds, |motion| {
-        let centre = motion * bounds.center();
-        let half_size = Mat3A::from_quat(motion.rotation).abs() * bounds.half_size();
-        padded(Aabb3d { min: centre, max: centre }, half_size)
-    })
 }
 
 /// Grows a box along the axes that an effect's particles can move along.
@@ -39,16 +31,21 @@ fn grown(bounds: Aabb3d, by: f32, compiled: &CompiledEffect) -> Aabb3d {
 }
 
 impl MovingBounds {
-    /// Where they can be later. Twice the speed allows for fields and colliders that are not known here.
-    fn at(self, time: f64, compiled: &CompiledEffect) -> Self {
+    /// Where they can be later, in an effect of at most this `scale`. Twice the speed allows for fields and colliders
+    /// that are not known here.
+    fn at(self, time: f64, compiled: &CompiledEffect, scale: f32) -> Self {
         let since = (time - self.time).max(0.0) as f32;
-        let speed = self.speed + compiled.top_acceleration * since;
+        let speed = self.speed + compiled.top_acceleration * scale * since;
         Self { bounds: grown(self.bounds, 2.0 * speed * since, compiled), speed, time }
     }
 
-    /// The same particles after a rigid motion.
-    pub(super) fn moved(self, motion: Option<Isometry3d>) -> Self {
-        Self { bounds: moved(self.bounds, motion), ..self }
+    /// The same particles after they were carried to another frame.
+    pub(super) fn moved(self, carry: Option<Carry>) -> Self {
+        carry.map_or(self, |carry| Self {
+            bounds: carry.bounds(self.bounds),
+            speed: self.speed * carry.stretch(),
+            ..self
+        })
     }
 
     pub(super) fn merge(self, other: Self) -> Self {
@@ -150,13 +147,11 @@ impl InstanceBounds {
         version: u64,
         time: f64,
         tally: &Tally,
-        motion: Option<Isometry3d>,
+        motion: Option<Carry>,
     ) {
         if version >= self.measured.version {
-            let bounds = tally.bounds().map(|bounds| MovingBounds {
-                bounds: moved(bounds, motion),
-                speed: tally.top_speed(),
-                time,
+            let bounds = tally.bounds().map(|bounds| {
+                MovingBounds { bounds, speed: tally.top_speed(), time }.moved(motion)
             });
             self.measured = Cohort { version, count: tally.alive, pending: 0, bounds };
             self.births.retain(|born| born.version > version);
@@ -165,7 +160,7 @@ impl InstanceBounds {
     }
 
     /// Moves all that is known of where the particles are.
-    pub(super) fn move_by(&mut self, motion: Option<Isometry3d>) {
+    pub(super) fn move_by(&mut self, motion: Option<Carry>) {
         if motion.is_some() {
             let cohorts = self.births.iter_mut().chain([&mut self.measured]);
             let all = cohorts.flat_map(|cohort| &mut cohort.bounds).chain(&mut self.trail_history);
@@ -225,8 +220,13 @@ impl InstanceBounds {
     }
 
     /// Where the particles can be at `time`.
-    pub(super) fn at(&self, compiled: &CompiledEffect, time: f64) -> Option<MovingBounds> {
-        self.known().map(|own| own.at(time, compiled)).reduce(MovingBounds::merge)
+    pub(super) fn at(
+        &self,
+        compiled: &CompiledEffect,
+        time: f64,
+        scale: f32,
+    ) -> Option<MovingBounds> {
+        self.known().map(|own| own.at(time, compiled, scale)).reduce(MovingBounds::merge)
     }
 
     /// Where the particles were last known to be, with no allowance for their motion since.
@@ -234,21 +234,22 @@ impl InstanceBounds {
         self.known().map(|own| own.bounds).reduce(|one, other| one.merge(&other))
     }
 
-    /// A box around all that is drawn at `time`, if the particles are scaled by at most `size`.
+    /// Where the particles and their trails can be at `time`.
     pub(super) fn drawn(
         &mut self,
         compiled: &CompiledEffect,
         time: f64,
-        size: f32,
-    ) -> Option<Aabb3d> {
-        let mut moving = self.at(compiled, time)?;
-        if let Some(trail) = &compiled.effect.look.trail {
-            moving = self.with_trails(moving, trail.seconds.into());
-        }
-        Some(padded(
-            moving.bounds,
-            Vec3A::splat(compiled.body_radius * size + compiled.stretch * moving.speed),
-        ))
+        scale: f32,
+    ) -> Option<MovingBounds> {
+        let moving = self.at(compiled, time, scale)?;
+        Some(
+            compiled
+                .effect
+                .look
+                .trail
+                .as_ref()
+                .map_or(moving, |trail| self.with_trails(moving, trail.seconds.into())),
+        )
     }
 
     /// Adds the present bounds to the history, in buckets of a quarter of a trail's length, and returns the bounds

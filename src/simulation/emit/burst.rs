@@ -6,9 +6,9 @@ use super::{
     instances::{InstanceStyle, Owner},
     target::SwarmTarget,
 };
-use crate::{effect::varying::not_negative, points::PointCloud};
+use crate::{effect::varying::not_negative, maths::from_up, points::PointCloud};
 
-/// Trigger it to make some particles at the start of the next step, with no entity to manage.
+/// Trigger it to make some particles, with no entity to manage. They are seen in that frame.
 ///
 /// In a shared swarm, each burst has the effect's capacity to itself.
 /// Up to 1,048,576 bursts can wait for one step of a swarm. The particles of more are dropped.
@@ -29,6 +29,7 @@ pub struct Burst {
     pub(crate) rotation: Quat,
     pub(crate) velocity: Vec3,
     pub(crate) speed: f32,
+    pub(crate) scale: f32,
     pub(crate) tint: LinearRgba,
     pub(crate) size: f32,
     pub(crate) sort_bias: f32,
@@ -45,6 +46,7 @@ impl Burst {
             rotation: Quat::IDENTITY,
             velocity: Vec3::ZERO,
             speed: 1.0,
+            scale: 1.0,
             tint: LinearRgba::WHITE,
             size: 1.0,
             sort_bias: 0.0,
@@ -61,7 +63,21 @@ impl Burst {
     /// Turns the effect so that its +Y axis points in `direction`.
     #[must_use]
     pub fn along(mut self, direction: Dir3) -> Self {
-        self.rotation = Quat::from_rotation_arc(Vec3::Y, *direction);
+        self.rotation = from_up(*direction);
+        self
+    }
+
+    /// Turns the effect as an emitter with this rotation would.
+    #[must_use]
+    pub fn with_rotation(mut self, rotation: Quat) -> Self {
+        self.rotation = rotation;
+        self
+    }
+
+    /// Scales the whole effect, as [`Emitter::scale`](crate::Emitter::scale) does.
+    #[must_use]
+    pub fn with_scale(mut self, factor: f32) -> Self {
+        self.scale = factor;
         self
     }
 
@@ -125,8 +141,8 @@ pub(crate) struct QueuedBurst {
 
 /// Trigger it to make one particle for each point of a [`PointCloud`], in order.
 ///
-/// They are placed before the next step, or at once while the clock is paused. If the cloud is
-/// still loading, the swarm waits for it, so a run does not depend on the speed of the disk.
+/// They are placed in that frame. If the cloud is still loading, a swarm that has never had particles waits for it, so
+/// that a run does not depend on the speed of the disk. Any other runs on, and gets the points when they arrive.
 ///
 /// ```
 /// # use bevy::prelude::*;

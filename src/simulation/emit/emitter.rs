@@ -13,8 +13,9 @@ use crate::{
 
 /// Makes particles as its effect says, wherever this entity is. They outlive it.
 ///
-/// The entity's scale stretches the effect's [`Shape`](crate::Shape). While the entity is hidden, it
-/// emits nothing and its time stands still.
+/// In world space, the entity's scale stretches only the effect's [`Shape`](crate::Shape), and [`scale`](Self::scale)
+/// is for the whole effect. While the entity is hidden, it emits nothing and its time stands still. When it starts,
+/// restarts or reappears it does so where it is, and leaves no particles along the way there.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -34,6 +35,7 @@ use crate::{
 #[type_path = "bevy_motes::simulation::emitter"]
 pub struct Emitter {
     /// Where its particles go.
+    #[entities]
     pub target: SwarmTarget,
     /// Whether it is emitting. While it is not, its time stands still.
     pub active: bool,
@@ -41,7 +43,7 @@ pub struct Emitter {
     pub rate: f32,
     /// Multiplies the speed that particles are launched at.
     pub speed: f32,
-    /// Multiplies the size of all its particles, those already alive too.
+    /// Multiplies the size of all its particles, those already alive and those of sub-emitters too.
     pub size: f32,
     /// Multiplies the colour of all its particles, those already alive too.
     pub tint: Color,
@@ -50,8 +52,19 @@ pub struct Emitter {
     /// Adds to the effect's [`SortBias`](crate::SortBias).
     #[reflect(default)]
     pub sort_bias: f32,
+    /// Scales the whole effect for the particles born from now on: its shape, speeds, sizes, own forces, radius of
+    /// collision and sub-emitters. The distances at which particles interact stay as they are.
+    #[reflect(default = "one")]
+    pub scale: f32,
     pub(crate) restarts: u32,
 }
+
+fn one() -> f32 {
+    1.0
+}
+
+/// A smaller scale of a whole effect counts as this, since forces are divided by it.
+pub(super) const LEAST_SCALE: f32 = 1e-6;
 
 impl Emitter {
     /// An emitter for an effect's shared swarm, or for the swarm on an entity.
@@ -65,6 +78,7 @@ impl Emitter {
             tint: Color::WHITE,
             despawns_when_finished: false,
             sort_bias: 0.0,
+            scale: 1.0,
             restarts: 0,
         }
     }
@@ -85,6 +99,12 @@ impl Emitter {
     #[must_use]
     pub fn with_size(self, size: f32) -> Self {
         Self { size, ..self }
+    }
+
+    /// Sets [`scale`](Self::scale).
+    #[must_use]
+    pub fn with_scale(self, scale: f32) -> Self {
+        Self { scale, ..self }
     }
 
     /// Sets [`tint`](Self::tint).
@@ -113,12 +133,13 @@ impl Emitter {
     /// The emitter's checked factors. A negative one, as from a fade that overshoots, counts as zero.
     pub(crate) fn factors(&self) -> Result<EmitterFactors, SettingError> {
         let tint = not_negative(self.tint.to_linear().to_vec4());
-        let [rate, speed, size, _] =
-            not_negative(Vec4::new(self.rate, self.speed, self.size, 0.0)).to_array();
+        let [rate, speed, size, scale] =
+            not_negative(Vec4::new(self.rate, self.speed, self.size, self.scale)).to_array();
         let factors = [
             ("the rate of `Emitter`", rate),
             ("the speed of `Emitter`", speed),
             ("the size of `Emitter`", size),
+            ("the scale of `Emitter`", scale),
         ];
         let channels =
             tint.to_array().map(|channel| ("a channel of the tint of `Emitter`", channel));
@@ -130,6 +151,7 @@ impl Emitter {
             style: InstanceStyle { tint, size },
             rate,
             speed,
+            scale: scale.max(LEAST_SCALE),
             sort_bias: self.sort_bias,
         })
     }
@@ -142,18 +164,21 @@ pub(crate) struct EmitterFactors {
     pub sort_bias: f32,
     pub rate: f32,
     pub speed: f32,
+    pub scale: f32,
 }
 
 /// An emitter that is inserted in place of one that was over plays again.
 pub(super) fn note_insertion(inserted: On<Insert, Emitter>, mut states: Query<&mut EmitterState>) {
-    states.get_mut(inserted.entity).into_iter().for_each(|mut state| state.is_fresh = true);
+    states
+        .get_mut(inserted.entity)
+        .into_iter()
+        .for_each(|mut state| (state.is_fresh, state.last_ran) = (true, None));
 }
 
 /// Triggered on an [`Emitter`] once it has stopped and its last particle has died.
 ///
-/// It has stopped if its cycle is over or it is not active. The event comes a frame or two after
-/// that death, once for each time that the emitter has run. It does not wait for the particles of
-/// sub-emitters, which end early if their [`Swarm`](crate::Swarm) is despawned with the emitter.
+/// It has stopped if its cycle is over or it is not active. The event comes a frame or two after that death, once for
+/// each time that the emitter has run. It waits for the particles of sub-emitters too, but for those that live for ever.
 #[derive(EntityEvent, Clone, Debug)]
 #[non_exhaustive]
 pub struct EmitterFinished {
@@ -163,7 +188,7 @@ pub struct EmitterFinished {
 
 /// The swarm that an [`Emitter`] feeds. The plugin keeps it up to date, on the emitter's entity.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-#[component(immutable)]
+#[component(immutable, clone_behavior = Ignore)]
 pub struct FeedsSwarm(pub(crate) Entity);
 
 impl FeedsSwarm {
@@ -174,7 +199,7 @@ impl FeedsSwarm {
 }
 
 /// What an emitter remembers between frames.
-#[derive(Component)]
+#[derive(Component, Clone)]
 #[component(clone_behavior = Ignore)]
 pub(crate) struct EmitterState {
     /// A serial number. Emitters take their turns in the order in which they were made.
@@ -195,6 +220,14 @@ pub(crate) struct EmitterState {
     pub restarts: u32,
     /// It has run since its last [`EmitterFinished`], and so is due another.
     pub owes_event: bool,
+    /// The last frame in which it was active and shown, unless it has been restarted since.
+    pub last_ran: Option<u64>,
+    /// It has fed a swarm with particles in local space, which follow it.
+    pub leads: bool,
+    /// It has made particles before its velocity was known, which are yet to inherit that.
+    pub owes_velocity: bool,
+    /// The seconds for which it would have run, had its swarm not been waiting to start.
+    pub waited: f64,
 }
 
 /// A number for a new emitter or burst, which is higher than that of any before it.
@@ -214,6 +247,7 @@ impl Default for EmitterState {
                 sort_bias: 0.0,
                 rate: 1.0,
                 speed: 1.0,
+                scale: 1.0,
             },
             generation: None,
             is_fresh: true,
@@ -221,6 +255,10 @@ impl Default for EmitterState {
             poses: default(),
             restarts: 0,
             owes_event: false,
+            last_ran: None,
+            leads: false,
+            owes_velocity: false,
+            waited: 0.0,
         }
     }
 }

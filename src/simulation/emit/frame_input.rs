@@ -6,10 +6,12 @@ use smallvec::SmallVec;
 use super::{
     bounds::{BirthSite, NewParticles},
     burst::QueuedBurst,
+    frame::Leaders,
     instances::{InstanceStyle, Instances, Owner, Placing},
     parent::ParentFrame,
     requests::{ActiveEmitter, Requests, SpawnRequest, thin_alike},
     round::Round,
+    sight::Sight,
 };
 use crate::{
     effect::{Effect, emission::Space},
@@ -34,8 +36,10 @@ pub(crate) struct Births {
     pub may_overflow: bool,
     /// The entry of its [`Ration`](crate::simulation::data::ration::Ration), if it has one.
     pub ration: Option<u32>,
-    /// The entry of the instances, if particles in local space must move to keep up with them.
-    pub moved_instances: Option<u32>,
+    /// The entry of the instances' frames, in local space.
+    pub first_frame: Option<u32>,
+    /// The entry of a velocity for each instance, which is added to its particles before they move.
+    pub first_kick: Option<u32>,
     /// The most steps that a newborn has lived when this step ends, which is more than 1 if it is pre-warmed.
     pub most_steps: f32,
     /// The passes before the step, which only add pre-warmed particles.
@@ -51,7 +55,8 @@ impl Default for Births {
             spawn_count: 0,
             may_overflow: false,
             ration: None,
-            moved_instances: None,
+            first_frame: None,
+            first_kick: None,
             most_steps: 1.0,
             catch_up: Vec::new(),
         }
@@ -64,13 +69,36 @@ impl Births {
     }
 }
 
+/// How some births differ from those of a plain emitter at the origin, and so which attributes they need.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SpawnTraits {
+    /// They have a tint or a size of their own.
+    pub are_tinted: bool,
+    pub are_turned: bool,
+    pub are_scaled: bool,
+    pub are_mirrored: bool,
+}
+
+impl SpawnTraits {
+    fn include(&mut self, spawn: &Spawn) {
+        self.are_tinted |= spawn.tint != UVec3::ZERO;
+        self.are_turned |= [spawn.start_rotation, spawn.end_rotation] != [Quat::IDENTITY; 2];
+        self.are_scaled |= spawn.scale.abs() != 1.0;
+        self.are_mirrored |= spawn.scale < 0.0;
+    }
+}
+
+pub(crate) type FrameSteps = SmallVec<[(PlannedStep, Births); 1]>;
+
 /// The input of one swarm for all steps of a frame.
 #[derive(Default)]
 pub(crate) struct FrameInput {
     pub entries: Vec<UVec4>,
-    pub steps: SmallVec<[Births; 1]>,
+    pub steps: FrameSteps,
     /// The entry of the instances at the end of the frame, unless they change nothing.
     pub first_instance: Option<u32>,
+    /// The entry of the frames that they are drawn in, in local space.
+    pub drawn_frames: Option<u32>,
     /// The entry of the table that gives the swarm's instance for each of its parent's, four to an entry.
     pub parent_instances: u32,
     /// The instance of [`Owner::Crowd`].
@@ -89,8 +117,7 @@ pub(crate) struct FrameInput {
     /// About how many particles it has at most. It is the same in every run, so results may depend on it.
     pub expected_particles: u32,
     pub has_spawns: bool,
-    /// Whether any burst has a tint or size of its own.
-    pub has_spawn_tints: bool,
+    pub traits: SpawnTraits,
     /// The round of its emitters or of its parent's events.
     pub round: Round,
 }
@@ -132,8 +159,13 @@ pub(crate) struct EmitFrame<'a> {
     pub version: u64,
     pub steps_taken: u64,
     pub time: f64,
-    /// The length of each step, in the swarm's own seconds.
-    pub dt: f64,
+    /// The length of a step when the game is not slowed, in the swarm's own seconds.
+    pub usual_dt: f64,
+    /// The closing step, unless the swarm or the clock is paused.
+    pub closing: Option<PlannedStep>,
+    pub sight: Sight,
+    /// It is given in local space.
+    pub leaders: Option<&'a Leaders>,
     pub time_scale: f32,
     /// Each instance has the effect's capacity to itself.
     pub grows: bool,
@@ -142,67 +174,146 @@ pub(crate) struct EmitFrame<'a> {
     pub slots: u32,
 }
 
+/// One pass over a swarm: a step, or one before it that adds pre-warmed particles.
+#[derive(Clone, Copy)]
+struct Pass<'a> {
+    /// The version of the particles that it makes, and the swarm's time when it ends.
+    version: u64,
+    end: f64,
+    step: PlannedStep,
+    rationing: Option<&'a Round>,
+}
+
 impl EmitFrame<'_> {
-    /// The bursts go into the first step.
+    /// Takes the bursts, unless they must wait for a later frame.
     pub fn input(
         mut self,
-        bursts: &[QueuedBurst],
+        bursts: &mut Vec<QueuedBurst>,
         emitters: &mut [ActiveEmitter],
         parent: &ParentFrame,
     ) -> FrameInput {
-        let spawns = self.steps.len() * emitters.len() + bursts.len();
+        let effect = &self.compiled.effect;
+        let round = parent.round.clone().unwrap_or_else(|| self.round_of(emitters));
+        let rationing = round.needs_rationing(effect, self.limit, self.usual_dt).then_some(&round);
+        let mut kicks = self.take_kicks(emitters);
+        let (steps, requests) = self.requests(bursts, emitters, parent.closes);
+        let spawns: usize = requests.iter().map(|own| own.of_step.len()).sum();
         let mut input = FrameInput {
             entries: Vec::with_capacity(spawns * Spawn::ENTRIES as usize),
             ..default()
         };
-        let effect = &self.compiled.effect;
-        let is_local = effect.space == Space::Local;
-        let round = parent.round.clone().unwrap_or_else(|| self.round_of(emitters));
-        let rationing = round.needs_rationing(effect, self.limit, self.dt).then_some(&round);
-        let events_may_overflow = !self.steps.is_empty() && self.expect_events(parent);
-        for (index, step) in self.steps.iter().enumerate() {
-            let (version, time) =
-                (self.version + 1 + index as u64, self.time + index as f64 * self.dt);
-            let mut requests = Requests::with_capacity(emitters.len());
-            for burst in bursts.iter().filter(|_| index == 0) {
-                input.has_spawn_tints |= burst.burst.style() != InstanceStyle::PLAIN;
-                requests.add_burst(burst);
-            }
-            for emitter in emitters.iter_mut() {
-                let poses @ [_, pose] = emitter.state.poses.step(step.end);
-                if is_local {
-                    self.instances.update(emitter.placing(pose), is_local);
-                }
-                requests.run_emitter(effect, emitter, poses, self.dt, self.time_scale);
-            }
+        self.leaders.inspect(|leaders| self.instances.look_at(leaders));
+        let events_may_overflow = !steps.is_empty() && self.expect_events(parent, &steps);
 
-            self.demand.newcomers = self.demand.newcomers.saturating_add(requests.newcomers);
-            let passes = requests.catch_up.into_iter().filter(|pass| !pass.is_empty());
-            let catch_up = passes
-                .map(|pass| self.write_spawns(pass, version, time - self.dt, rationing, &mut input))
-                .collect();
-            let mut births = Births {
-                catch_up,
-                ..self.write_spawns(requests.of_step, version, time, rationing, &mut input)
-            };
+        let mut time = self.time;
+        for ((version, step), requests) in (self.version + 1..).zip(steps).zip(requests) {
+            let pass = Pass { version, end: time, step, rationing };
+            let passes = requests.catch_up.into_iter().filter(|requests| !requests.is_empty());
+            let catch_up =
+                passes.map(|requests| self.write_spawns(requests, pass, &mut input)).collect();
+            time += step.seconds();
+            let mut births =
+                self.write_spawns(requests.of_step, Pass { end: time, ..pass }, &mut input);
+            births.catch_up = catch_up;
             births.may_overflow |= events_may_overflow;
-            if is_local {
-                births.moved_instances =
-                    self.instances.follow_emitters(version, &mut input.entries);
-            }
-            input.steps.push(births);
+            births.first_kick =
+                self.write_kicks(std::mem::take(&mut kicks), version, &mut input.entries);
+            input.steps.push((step, births));
         }
-        emitters.iter().for_each(|emitter| {
-            self.instances.update(emitter.placing(emitter.state.poses.now), is_local)
-        });
-        if !self.steps.is_empty() {
+        emitters.iter().for_each(|emitter| self.instances.update(emitter.placing()));
+        if !input.steps.is_empty() {
             input.parent_instances = self.write_parents(parent, &mut input.entries);
         }
-        if !self.instances.are_plain(is_local) {
-            input.first_instance = Some(self.instances.write(&mut input.entries, is_local));
-        }
+        // New instances too must be hidden with their emitters.
+        self.leaders.inspect(|leaders| self.instances.look_at(leaders));
+        input.first_instance =
+            (!self.instances.are_plain()).then(|| self.instances.write(&mut input.entries));
+        input.drawn_frames = self.is_local().then(|| {
+            self.instances.write_shown_frames(&mut input.entries, effect.look.blend.is_solid())
+        });
         input.crowd_instance = self.instances.index_of(Owner::Crowd);
         self.completed(FrameInput { round, ..input })
+    }
+
+    fn is_local(&self) -> bool {
+        self.compiled.effect.space == Space::Local
+    }
+
+    /// The steps that the swarm takes, and what is asked of each. They end with the closing step if there are births
+    /// for it, or if the swarm `must_close` with its parent.
+    fn requests(
+        &mut self,
+        bursts: &mut Vec<QueuedBurst>,
+        emitters: &mut [ActiveEmitter],
+        must_close: bool,
+    ) -> (SmallVec<[PlannedStep; 2]>, SmallVec<[Requests; 1]>) {
+        let (compiled, mut steps) = (self.compiled, SmallVec::from_slice(self.steps));
+        let mut requests: SmallVec<[_; 1]> =
+            self.steps.iter().map(|_| Requests::with_capacity(emitters.len())).collect();
+        let mut last = Requests::default();
+        let seconds = self.steps.iter().map(|step| step.dt).sum();
+        let closes =
+            self.closing.is_some() && (self.steps.is_empty() || self.sight.misses(seconds));
+        if let Some((own, time)) =
+            if closes { Some((&mut last, 1.0)) } else { requests.first_mut().zip(Some(0.0)) }
+        {
+            bursts.drain(..).for_each(|burst| own.add_burst(compiled, &burst, time));
+        }
+        let opening =
+            self.closing.as_ref().filter(|_| self.steps.is_empty()).map(|step| (step, &mut last));
+        for (step, own) in self.steps.iter().zip(&mut requests).chain(opening) {
+            emitters
+                .iter_mut()
+                .for_each(|emitter| own.run_emitter(compiled, emitter, step, self.time_scale));
+        }
+        if closes {
+            self.sight.defer_last_births(self.steps, &mut requests, &mut last);
+        }
+        let newcomers = requests.iter().chain([&last]).map(|own| own.newcomers);
+        self.demand.newcomers = newcomers.fold(self.demand.newcomers, u32::saturating_add);
+        if let Some(closing) = self.closing.filter(|_| must_close || !last.is_empty()) {
+            steps.push(closing);
+            requests.push(last);
+        }
+        (steps, requests)
+    }
+
+    /// The velocity that each emitter owes its first particles, if that is now known and the frame has a step.
+    fn take_kicks(&self, emitters: &mut [ActiveEmitter]) -> Vec<(Owner, Vec3)> {
+        let effect = &self.compiled.effect;
+        let is_due = |emitter: &&mut ActiveEmitter| {
+            emitter.state.owes_velocity
+                && emitter.state.poses.knows_velocity()
+                && !self.steps.is_empty()
+        };
+        let kicks = emitters.iter_mut().filter(is_due).map(|emitter| {
+            emitter.state.owes_velocity = false;
+            let kick = emitter.velocity(self.time_scale) * effect.launch.inherited;
+            (
+                Owner::Emitter(emitter.entity),
+                if effect.planar.is_some() { kick.with_z(0.0) } else { kick },
+            )
+        });
+        kicks.filter(|(_, kick)| *kick != Vec3::ZERO && kick.is_finite()).collect()
+    }
+
+    /// Appends a velocity for each instance if any has one, and returns the entry of the first.
+    fn write_kicks(
+        &mut self,
+        kicks: Vec<(Owner, Vec3)>,
+        version: u64,
+        entries: &mut Vec<UVec4>,
+    ) -> Option<u32> {
+        kicks.first()?;
+        let first = entries.len();
+        entries.resize(first + self.instances.end() as usize, UVec4::ZERO);
+        for (owner, kick) in kicks {
+            if let Some(index) = self.instances.index_of(owner) {
+                entries[first + index as usize] = bytemuck::cast(kick.extend(0.0));
+                self.instances.get_mut(owner)?.bounds.invalidate(version);
+            }
+        }
+        Some(first as u32)
     }
 
     /// The round of a swarm's own emitters. It is left empty if they all fit when full, and no sub-emitter needs it.
@@ -217,21 +328,26 @@ impl EmitFrame<'_> {
     }
 
     /// The input of a step of no length that places this many points, as one instance.
-    pub fn points(self, count: u32) -> FrameInput {
-        let (pose, style) = (Isometry3d::IDENTITY, InstanceStyle::PLAIN);
+    pub fn points(self, count: u32, step: PlannedStep) -> FrameInput {
+        let (position, style) = (Vec3A::ZERO, InstanceStyle::PLAIN);
         let (index, instance) = self.instances.for_births(Placing {
             owner: Owner::new_burst(),
-            pose,
+            position,
             style,
             sort_bias: 0.0,
         });
-        instance.add_births(self.compiled, self.version + 1, NewParticles::now(count), None);
+        instance.add_births(self.compiled, self.version + 1, NewParticles::now(count), None, true);
         instance.bounds.invalidate(self.version + 1);
         self.demand.add_births(&self.compiled.effect, self.time, count);
         self.demand.newcomers = self.demand.newcomers.saturating_add(1);
+        let mut entries = Vec::new();
+        let first_frame = self
+            .is_local()
+            .then(|| self.instances.write_frames(&mut entries, None, self.version + 1, 0.0));
         self.completed(FrameInput {
+            entries,
             points_instance: index,
-            steps: [default()].into(),
+            steps: [(step, Births { wanted: count, first_frame, ..default() })].into(),
             ..default()
         })
     }
@@ -255,15 +371,14 @@ impl EmitFrame<'_> {
         }
     }
 
-    /// `version` is the one that the pass makes, and `time` is when it starts.
     fn write_spawns(
         &mut self,
         mut requests: Vec<SpawnRequest>,
-        version: u64,
-        time: f64,
-        rationing: Option<&Round>,
+        pass: Pass,
         input: &mut FrameInput,
     ) -> Births {
+        let Pass { version, end, step, rationing } = pass;
+        let time = end - step.dt;
         let capacity = self.compiled.effect.capacity;
         let most = if self.grows { capacity } else { u32::MAX };
         let (mut requested, mut rationed) = (0, 0);
@@ -281,17 +396,20 @@ impl EmitFrame<'_> {
         for SpawnRequest { spawn, placing, size } in requests {
             let site = BirthSite {
                 path: Aabb3d {
-                    min: spawn.start.min(spawn.end).into(),
-                    max: spawn.start.max(spawn.end).into(),
+                    min: (spawn.start.min(spawn.end) - spawn.scatter).into(),
+                    max: (spawn.start.max(spawn.end) + spawn.scatter).into(),
                 },
-                time: time + f64::from(spawn.first_time.min(0.0) * self.dt as f32),
-                scale: spawn.scale.abs().max_element(),
+                time: time + f64::from(spawn.first_time.min(0.0)) * step.dt,
+                scale: spawn.stretch.abs().max_element(),
                 launch_factor: spawn.speed,
                 emitter_speed: spawn.velocity.length(),
             };
             let (index, instance) = self.instances.for_births(placing);
             let born = NewParticles::now(spawn.count);
-            instance.add_births(self.compiled, version, born, site.bounds(self.compiled));
+            instance.join(self.leaders);
+            instance.add_births(self.compiled, version, born, site.bounds(self.compiled), false);
+            instance.birth_scale = instance.birth_scale.max(spawn.scale.abs());
+            input.traits.include(&spawn);
             instance.birth_size = instance.birth_size.max(size);
             births.may_overflow |=
                 self.grows && instance.bounds.most_alive() > instance.most_alive(capacity);
@@ -303,6 +421,9 @@ impl EmitFrame<'_> {
         }
         self.demand.add_births(&self.compiled.effect, time, births.wanted);
         input.has_spawns |= births.spawn_count > 0;
+        births.first_frame = self.is_local().then(|| {
+            self.instances.write_frames(&mut input.entries, self.leaders, version, step.end)
+        });
         births
     }
 }

@@ -7,12 +7,13 @@ use bevy::{math::bounding::Aabb3d, platform::collections::HashMap, prelude::*};
 use smallvec::SmallVec;
 
 use super::{
-    bounds::{InstanceBounds, MovingBounds, NewParticles, moved},
+    bounds::{InstanceBounds, MovingBounds, NewParticles, padded},
     emitter::next_order,
-    travel::Travel,
+    frame::{Frame, Leaders},
+    travel::{Carry, Travel},
 };
 use crate::{
-    effect::{Effect, emission::Space},
+    effect::Effect,
     gpu::record::{GpuEnum, Record},
     simulation::{
         compiled::effect::CompiledEffect,
@@ -59,7 +60,7 @@ impl InstanceStyle {
 #[derive(Clone, Copy)]
 pub(crate) struct Placing {
     pub owner: Owner,
-    pub pose: Isometry3d,
+    pub position: Vec3A,
     /// What its particles are drawn with, whenever they were born.
     pub style: InstanceStyle,
     pub sort_bias: f32,
@@ -71,9 +72,13 @@ pub(crate) struct Instance {
     pub order: u64,
     pub activity: Activity,
     pub bounds: InstanceBounds,
-    travel: Travel,
-    /// The most that a burst has scaled its particles by at their birth, and at least 1.
+    /// It is there in local space, if its owner is an emitter.
+    travel: Option<Box<Travel>>,
+    /// It is in local space, and its emitter is hidden.
+    pub is_hidden: bool,
+    /// The most size and the most scale of the whole effect that its particles were born with, and at least 1.
     pub(super) birth_size: f32,
+    pub(super) birth_scale: f32,
 }
 
 impl Instance {
@@ -91,36 +96,45 @@ impl Instance {
         if self.placing.owner == Owner::Crowd { count } else { count.min(capacity) }
     }
 
-    fn has_moved(&self) -> bool {
-        self.placing.pose != self.travel.followed()
-    }
-
     /// Whether all its particles are within its bounds.
     pub fn has_certain_bounds(&self, compiled: &CompiledEffect) -> bool {
         self.bounds.is_certain() && !compiled.is_unbounded
     }
 
-    /// Takes a new pose in world space. If the effect becomes local, its particles follow from there.
-    pub(super) fn leave_particles_for(&mut self, pose: Isometry3d) {
-        self.bounds.move_by(self.travel.out_to(self.travel.followed()));
-        (self.placing.pose, self.travel) = (pose, Travel::new(pose));
+    /// Makes it follow its emitter, unless it does already or has none.
+    pub(super) fn join(&mut self, leaders: Option<&Leaders>) {
+        if self.travel.is_none() {
+            let frame = leaders.and_then(|leaders| leaders.get(&self.placing.owner)?.shown);
+            self.travel = frame.map(|frame| Travel::new(frame).into());
+        }
     }
 
-    /// The pose that its particles are drawn at. In local space they keep up with their emitter between steps too.
-    fn drawn_pose(&self, is_local: bool) -> Isometry3d {
-        if is_local { self.placing.pose } else { self.travel.followed() }
+    /// The frame that it is drawn in.
+    fn shown(&self) -> &Frame {
+        self.travel.as_ref().map_or(&Frame::WORLD, |travel| &travel.shown)
+    }
+
+    /// How much its frame scales the whole effect.
+    pub(super) fn frame_scale(&self) -> f32 {
+        self.shown().scale.abs()
+    }
+
+    /// The most that the whole effect is scaled by, where its bounds are kept.
+    fn home_scale(&self) -> f32 {
+        self.birth_scale * self.travel.as_ref().map_or(1.0, |travel| travel.home.scale.abs())
     }
 
     /// The motion from where its bounds are kept to where it is drawn.
-    fn drawn_motion(&self, effect: &Effect) -> Option<Isometry3d> {
-        self.travel.out_to(self.drawn_pose(effect.space == Space::Local))
+    fn drawn_motion(&self) -> Option<Carry> {
+        self.travel.as_ref().and_then(|travel| Carry::between(&travel.home, &travel.shown))
     }
 
     /// The box by which it takes its place in depth.
     pub fn core(&self, effect: &Effect) -> Option<Aabb3d> {
-        let mut core = moved(self.bounds.last_known()?, self.drawn_motion(effect));
+        let known = self.bounds.last_known()?;
+        let mut core = self.drawn_motion().map_or(known, |carry| carry.bounds(known));
         let (z, is_emitter) =
-            (self.placing.pose.translation.z, matches!(self.placing.owner, Owner::Emitter(_)));
+            (self.placing.position.z, matches!(self.placing.owner, Owner::Emitter(_)));
         if effect.planar.is_some() && is_emitter && z.is_finite() {
             (core.min.z, core.max.z) = (z, z);
         }
@@ -129,9 +143,14 @@ impl Instance {
 
     /// A box around all that is drawn of it at the swarm's time `time`.
     pub fn drawn_bounds(&mut self, compiled: &CompiledEffect, time: f64) -> Option<Aabb3d> {
-        let bounds =
-            self.bounds.drawn(compiled, time, self.placing.style.size * self.birth_size)?;
-        Some(moved(bounds, self.drawn_motion(&compiled.effect)))
+        let moving =
+            self.bounds.drawn(compiled, time, self.home_scale())?.moved(self.drawn_motion());
+        let size =
+            self.placing.style.size * self.birth_size * self.birth_scale * self.frame_scale();
+        Some(padded(
+            moving.bounds,
+            Vec3A::splat(compiled.body_radius * size + compiled.stretch * moving.speed),
+        ))
     }
 
     /// Where its particles can be from some version on, up to the swarm's time `time`.
@@ -141,21 +160,29 @@ impl Instance {
         version: u64,
         time: f64,
     ) -> Option<MovingBounds> {
-        let at_home = self.bounds.at(compiled, time)?;
-        let stops =
-            self.travel.poses_from(version).map(|pose| at_home.moved(self.travel.out_to(pose)));
+        let at_home = self.bounds.at(compiled, time, self.home_scale())?;
+        let Some(travel) = &self.travel else {
+            return Some(at_home);
+        };
+        let stops = travel
+            .frames_from(version)
+            .map(|frame| at_home.moved(Carry::between(&travel.home, frame)));
         stops.reduce(MovingBounds::merge)
     }
 
+    /// Allows for births within `bounds`, which are in the world if `is_in_world`, and otherwise within its frame.
     pub(super) fn add_births(
         &mut self,
         compiled: &CompiledEffect,
         version: u64,
         new: NewParticles,
         bounds: Option<MovingBounds>,
+        is_in_world: bool,
     ) {
-        let motion = self.travel.home_from(self.drawn_pose(compiled.effect.space == Space::Local));
-        let mut bounds = bounds.map(|bounds| bounds.moved(motion));
+        let carry = self.travel.as_ref().and_then(|travel| {
+            Carry::between(if is_in_world { &travel.shown } else { &Frame::WORLD }, &travel.home)
+        });
+        let mut bounds = bounds.map(|bounds| bounds.moved(carry));
         if compiled.effect.has_neighbour_forces() {
             // The newborn are taken to gain the speed that older ones have.
             match (self.bounds.measured_speed(), &mut bounds) {
@@ -167,27 +194,17 @@ impl Instance {
     }
 
     fn measure(&mut self, version: u64, time: f64, tally: &Tally) {
-        self.bounds.move_by(self.travel.move_home_to(version));
-        let motion = self.travel.home_from(self.travel.pose_in(version));
-        self.bounds.measure(version, time, tally, motion);
+        let carry = self.travel.as_mut().and_then(|travel| {
+            self.bounds.move_by(travel.move_home_to(version));
+            Carry::between(travel.frame_in(version), &travel.home)
+        });
+        self.bounds.measure(version, time, tally, carry);
     }
 
-    fn record(&self, is_local: bool) -> InstanceRecord {
-        let (style, pose, followed) =
-            (self.placing.style, self.drawn_pose(is_local), self.travel.followed());
-        let rotation = if pose.rotation == followed.rotation {
-            Quat::IDENTITY
-        } else {
-            (pose.rotation * followed.rotation.inverse()).normalize()
-        };
-        InstanceRecord {
-            tint: style.tint,
-            rotation,
-            pivot: followed.translation.into(),
-            size: style.size,
-            translation: (pose.translation - followed.translation).into(),
-            activity: self.activity.id(),
-        }
+    fn record(&self) -> InstanceRecord {
+        let InstanceStyle { tint, size } = self.placing.style;
+        let size = if self.is_hidden { 0.0 } else { size };
+        InstanceRecord { tint, size, activity: self.activity.id(), padding: default() }
     }
 }
 
@@ -261,8 +278,10 @@ impl Instances {
             order: self.made,
             activity: Activity::Awake,
             bounds: default(),
-            travel: Travel::new(placing.pose),
+            travel: None,
+            is_hidden: false,
             birth_size: 1.0,
+            birth_scale: 1.0,
         };
         (index, self.all[index as usize].get_or_insert_with(new))
     }
@@ -272,17 +291,14 @@ impl Instances {
     }
 
     /// Brings an emitter's instance up to date, if it has one.
-    pub(super) fn update(&mut self, placing: Placing, is_local: bool) {
+    pub(super) fn update(&mut self, placing: Placing) {
         if let Some(instance) = self.get_mut(placing.owner) {
-            let pose = if placing.pose.translation.is_finite() {
-                placing.pose
+            let position = if placing.position.is_finite() {
+                placing.position
             } else {
-                instance.placing.pose
+                instance.placing.position
             };
-            instance.placing = Placing { pose, ..placing };
-            if !is_local {
-                instance.leave_particles_for(pose);
-            }
+            instance.placing = Placing { position, ..placing };
         }
     }
 
@@ -342,43 +358,85 @@ impl Instances {
     }
 
     /// Whether their records would change nothing about their particles.
-    pub(super) fn are_plain(&self, is_local: bool) -> bool {
+    pub(super) fn are_plain(&self) -> bool {
         self.iter().all(|(_, instance)| {
             instance.placing.style == InstanceStyle::PLAIN
                 && instance.activity == Activity::Awake
-                && !(is_local && instance.has_moved())
+                && !instance.is_hidden
         })
     }
 
-    /// Appends a record for each index to `entries`, and returns the entry of the first. The records
-    /// move particles only in local space.
-    pub(super) fn write(&self, entries: &mut Vec<UVec4>, is_local: bool) -> u32 {
+    /// Appends a record for each index to `entries`, and returns the entry of the first.
+    fn write_each<R: Record>(
+        &mut self,
+        entries: &mut Vec<UVec4>,
+        mut record: impl FnMut(&mut Instance) -> R,
+    ) -> u32 {
         let first = entries.len() as u32;
-        for instance in &self.all {
-            instance
-                .as_ref()
-                .map_or(bytemuck::Zeroable::zeroed(), |instance| instance.record(is_local))
-                .append_to(entries);
+        for instance in &mut self.all {
+            instance.as_mut().map_or(R::zeroed(), &mut record).append_to(entries);
         }
         first
     }
 
-    /// If particles in local space must move in the step that makes `version`, appends the records by which they do,
-    /// and returns the entry of the first.
-    pub(super) fn follow_emitters(
-        &mut self,
-        version: u64,
-        entries: &mut Vec<UVec4>,
-    ) -> Option<u32> {
-        let must_move =
-            |instance: &Instance| instance.activity == Activity::Awake && instance.has_moved();
-        let first = self
-            .iter()
-            .any(|(_, instance)| must_move(instance))
-            .then(|| self.write(entries, true))?;
-        for (_, instance) in self.iter_mut().filter(|(_, instance)| must_move(instance)) {
-            instance.travel.follow(version, instance.placing.pose);
+    pub(super) fn write(&mut self, entries: &mut Vec<UVec4>) -> u32 {
+        self.write_each(entries, |instance| instance.record())
+    }
+
+    /// Takes in where the emitters of instances in local space are shown in this frame, and whether they are.
+    pub(super) fn look_at(&mut self, leaders: &Leaders) {
+        for (_, instance) in self.iter_mut() {
+            if let Some((leader, travel)) =
+                leaders.get(&instance.placing.owner).zip(instance.travel.as_mut())
+            {
+                (travel.shown, instance.is_hidden) =
+                    (leader.shown.unwrap_or(travel.shown), leader.is_hidden);
+            }
         }
-        Some(first)
+    }
+
+    /// Writes the frames of a pass that makes `version`. It ends `end` of the way through the game's frame.
+    pub(super) fn write_frames(
+        &mut self,
+        entries: &mut Vec<UVec4>,
+        leaders: Option<&Leaders>,
+        version: u64,
+        end: f32,
+    ) -> u32 {
+        self.write_each(entries, |Instance { travel, placing, activity, .. }| {
+            let Some(travel) = travel else {
+                return Frame::WORLD.record(&Frame::WORLD);
+            };
+            let frame = leaders
+                .and_then(|leaders| leaders.get(&placing.owner)?.at(end))
+                .unwrap_or(travel.shown);
+            let record = frame.record(travel.followed());
+            if *activity == Activity::Awake {
+                travel.follow(version, frame);
+            }
+            record
+        })
+    }
+
+    /// Writes the frames that they are drawn in. For motion vectors, those of the frame before may follow.
+    pub(super) fn write_shown_frames(
+        &mut self,
+        entries: &mut Vec<UVec4>,
+        has_motion_vectors: bool,
+    ) -> u32 {
+        let first = self.write_each(entries, |instance| {
+            instance
+                .shown()
+                .record(instance.travel.as_ref().map_or(&Frame::WORLD, |travel| travel.followed()))
+        });
+        if has_motion_vectors {
+            self.write_each(entries, |instance| match &mut instance.travel {
+                Some(travel) => {
+                    std::mem::replace(&mut travel.last_shown, travel.shown).record(&travel.shown)
+                }
+                None => Frame::WORLD.record(&Frame::WORLD),
+            });
+        }
+        first
     }
 }

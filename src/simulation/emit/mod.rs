@@ -3,11 +3,14 @@
 pub(crate) mod bounds;
 pub(crate) mod burst;
 pub(crate) mod emitter;
+pub(crate) mod frame;
 pub(crate) mod frame_input;
 pub(crate) mod instances;
 pub(crate) mod parent;
+mod prewarm;
 pub(crate) mod requests;
 pub(crate) mod round;
+pub(crate) mod sight;
 pub(crate) mod target;
 pub(crate) mod timeline;
 mod travel;

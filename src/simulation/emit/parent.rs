@@ -4,17 +4,16 @@ use std::ops::Range;
 
 use super::{
     bounds::{BirthSite, MovingBounds, NewParticles},
-    frame_input::EmitFrame,
+    frame_input::{EmitFrame, FrameInput},
     instances::{InstanceStyle, Instances, Owner, Placing},
     round::Round,
 };
 use crate::{
     effect::{
         collision::Response,
-        emission::Space,
         sub_emitter::{Occasion, SubEmitter},
     },
-    simulation::compiled::effect::CompiledEffect,
+    simulation::{compiled::effect::CompiledEffect, time::clock::PlannedStep},
 };
 use bevy::prelude::*;
 
@@ -28,6 +27,8 @@ pub(crate) struct ParentFrame {
     effect: u64,
     /// That of its events, unless there is no parent.
     pub(super) round: Option<Round>,
+    /// The last of its steps is a closing one.
+    pub(super) closes: bool,
 }
 
 struct ParentInstance {
@@ -38,6 +39,9 @@ struct ParentInstance {
     /// Where its particles are, and so where its events are.
     bounds: Option<MovingBounds>,
     has_certain_bounds: bool,
+    /// The most size and scale in the world that its events hand on.
+    size: f32,
+    scale: f32,
 }
 
 impl ParentFrame {
@@ -48,7 +52,7 @@ impl ParentFrame {
         instances: &Instances,
         versions: Range<u64>,
         time: f64,
-        round: &Round,
+        input: &FrameInput,
     ) -> Self {
         let effect = &compiled.effect;
         let dies_at_hit = effect.collision.is_some_and(|own| own.response == Response::Die);
@@ -69,6 +73,8 @@ impl ParentFrame {
                 births: events.times(sub_emitter.count),
                 bounds: instance.swept_bounds(compiled, versions.start, time),
                 has_certain_bounds: instance.has_certain_bounds(compiled),
+                size: instance.birth_size,
+                scale: instance.birth_scale * instance.frame_scale(),
             }
         });
         let (events_each, interval) = match sub_emitter.occasion {
@@ -77,28 +83,35 @@ impl ParentFrame {
             _ => (1.0, 0.0),
         };
         let particles = events_each * sub_emitter.chance * sub_emitter.count as f32;
-        let round = Some(round.of_events(particles, interval, effect.lifetime.longest));
-        Self { instances: instances.collect(), versions, effect: compiled.id, round }
+        let round = Some(input.round.of_events(particles, interval, effect.lifetime.longest));
+        Self {
+            instances: instances.collect(),
+            versions,
+            effect: compiled.id,
+            round,
+            closes: input.steps.last().is_some_and(|(step, _)| step.is_closing()),
+        }
     }
 }
 
 impl EmitFrame<'_> {
-    /// Allows for the particles that the parent's events may make in the frame's steps. Returns whether an instance
-    /// may have no room for them.
-    pub(super) fn expect_events(&mut self, parent: &ParentFrame) -> bool {
+    /// Allows for the particles that the parent's events may make in the frame's `steps`. Returns whether an
+    /// instance may have no room for them.
+    pub(super) fn expect_events(&mut self, parent: &ParentFrame, steps: &[PlannedStep]) -> bool {
         let effect = &self.compiled.effect;
-        let version = self.version + self.steps.len() as u64;
+        let version = self.version + steps.len() as u64;
         // What was pending in the last frame still is, unless the parent was edited or has changed unseen since.
         let seen =
             std::mem::replace(&mut self.demand.parent_seen, (parent.effect, parent.versions.end));
         let is_unbroken = seen == (parent.effect, parent.versions.start);
-        let time = self.time + self.dt;
+        let time = self.time + steps[0].seconds();
         let mut may_overflow = false;
         for own in &parent.instances {
             let births =
                 if is_unbroken { own.births } else { NewParticles::now(own.births.total()) };
             // The parent's tint comes with its events, if at all.
-            let placing = Placing { style: InstanceStyle::PLAIN, ..own.placing };
+            let style = InstanceStyle { size: own.placing.style.size, ..InstanceStyle::PLAIN };
+            let placing = Placing { style, ..own.placing };
             let instance = match births.total() {
                 0 => self.instances.get_mut(placing.owner),
                 _ => Some(self.instances.for_births(placing).1),
@@ -106,16 +119,28 @@ impl EmitFrame<'_> {
             let Some(instance) = instance else {
                 continue;
             };
-            instance.placing.sort_bias = placing.sort_bias;
-            if effect.space != Space::Local {
-                instance.leave_particles_for(placing.pose);
-            }
+            instance.placing = Placing { owner: instance.placing.owner, ..placing };
             if births.total() > 0 {
+                instance.join(self.leaders);
+                instance.birth_size = instance.birth_size.max(own.size);
+                instance.birth_scale = instance.birth_scale.max(own.scale / instance.frame_scale());
                 let site = |MovingBounds { bounds: path, speed: emitter_speed, .. }| {
-                    BirthSite { path, time, scale: 1.0, launch_factor: 1.0, emitter_speed }
-                        .bounds(self.compiled)
+                    BirthSite {
+                        path,
+                        time,
+                        scale: own.scale,
+                        launch_factor: own.scale,
+                        emitter_speed,
+                    }
+                    .bounds(self.compiled)
                 };
-                instance.add_births(self.compiled, version, births, own.bounds.and_then(site));
+                instance.add_births(
+                    self.compiled,
+                    version,
+                    births,
+                    own.bounds.and_then(site),
+                    true,
+                );
                 if !own.has_certain_bounds {
                     instance.bounds.invalidate(version);
                 }

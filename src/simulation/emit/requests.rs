@@ -4,26 +4,30 @@ use bevy::prelude::*;
 
 use super::{
     burst::QueuedBurst,
-    emitter::{Emitter, EmitterState},
+    emitter::{EmitterState, LEAST_SCALE},
+    frame::Frame,
     instances::{InstanceStyle, Owner, Placing},
+    prewarm::{CATCH_UP_PASSES, prewarm},
     timeline::{BirthRun, RateFactor, Timeline},
 };
 use crate::{
     effect::{Effect, emission::Space},
     maths::hash,
-    simulation::data::{packing::pack_tint, spawn::Spawn},
+    simulation::{
+        compiled::effect::CompiledEffect,
+        data::{packing::pack_tint, spawn::Spawn},
+        time::clock::PlannedStep,
+    },
 };
-
-/// Pre-warmed particles of which some are dead already are added in this many passes before the step, the oldest
-/// first. Each pass frees the slots of the dead of the one before, so the dead take little room from the living.
-const CATCH_UP_PASSES: usize = 3;
 
 /// An emitter that feeds a swarm in this frame.
 pub(crate) struct ActiveEmitter<'a> {
     pub entity: Entity,
-    pub emitter: &'a Emitter,
+
     pub state: &'a mut EmitterState,
-    pub scale: Vec3,
+    /// The scale of its entity.
+    pub stretch: Vec3,
+
     /// It is active, visible, valid and awake.
     pub is_running: bool,
     /// The share of its particles that it makes.
@@ -52,28 +56,37 @@ impl Requests {
         Self { of_step: Vec::with_capacity(requests), ..default() }
     }
 
-    pub fn add_burst(&mut self, QueuedBurst { burst, owner, emission }: &QueuedBurst) {
+    /// `first_time` is 0 for the start of the step, and 1 for its end.
+    pub fn add_burst(
+        &mut self,
+        compiled: &CompiledEffect,
+        QueuedBurst { burst, owner, emission }: &QueuedBurst,
+        first_time: f32,
+    ) {
+        let count = (f64::from(burst.count) * f64::from(*emission)).ceil() as u32;
+        let (scale, rotation) = (burst.scale.max(LEAST_SCALE), burst.rotation.normalize());
         let InstanceStyle { tint, size } = burst.style();
         let spawn = Spawn {
             start: burst.position,
             first_birth: 0,
             end: burst.position,
-            first_time: 0.0,
-            rotation: burst.rotation,
-            scale: Vec3::ONE,
+            first_time,
+            start_rotation: rotation,
+            end_rotation: rotation,
+            stretch: Vec3::splat(scale),
             interval: 0.0,
             velocity: burst.velocity,
-            speed: burst.speed,
+            speed: burst.speed * scale,
             tint: pack_tint(tint, size).into(),
             instance: 0,
-            count: (f64::from(burst.count) * f64::from(*emission)).ceil() as u32,
+            count,
             rationed: 0,
-            padding: default(),
+            scale,
+            scatter: compiled.scatter_of(count.min(compiled.effect.capacity), scale),
         };
-        let pose = Isometry3d::from_translation(burst.position);
         let placing = Placing {
             owner: *owner,
-            pose,
+            position: burst.position.into(),
             style: InstanceStyle::PLAIN,
             sort_bias: burst.sort_bias,
         };
@@ -81,76 +94,74 @@ impl Requests {
         self.newcomers += 1;
     }
 
-    /// Takes an emitter through one step of `dt` between two poses.
+    /// Takes an emitter through one step. In the closing step, only one that has just started makes anything.
     pub fn run_emitter(
         &mut self,
-        effect: &Effect,
+        compiled: &CompiledEffect,
         emitter: &mut ActiveEmitter,
-        [from, to]: [Isometry3d; 2],
-        dt: f64,
+        step: &PlannedStep,
         time_scale: f32,
     ) {
-        let (placing, rate_factor) = (emitter.placing(to), emitter.rate());
-        let EmitterState { timeline, poses, owes_event, is_fresh, factors, .. } =
-            &mut *emitter.state;
-        if std::mem::take(is_fresh) && timeline.is_over(effect) {
-            *timeline = default();
+        let (effect, dt) = (&compiled.effect, step.dt);
+        let state = &mut *emitter.state;
+        let poses @ [from, to] = if step.is_closing() {
+            [state.poses.last_step(); 2]
+        } else {
+            state.poses.step(step.end)
+        };
+        if std::mem::take(&mut state.is_fresh) && state.timeline.is_over(effect) {
+            state.timeline = default();
         }
-        if !emitter.is_running
-            || timeline.is_over(effect)
-            || (effect.launch.inherited != 0.0 && !poses.knows_velocity())
-        {
+        let is_new = state.timeline.is_new();
+        if !emitter.is_running || state.timeline.is_over(effect) || (step.is_closing() && !is_new) {
             return;
         }
+        let (template, placing, factor) =
+            (emitter.spawn(effect, poses, time_scale), emitter.placing(), emitter.rate());
+        let EmitterState { timeline, poses, owes_event, owes_velocity, factors, .. } =
+            &mut *emitter.state;
         *owes_event = true;
-        // `earlier` is how many seconds before the start of the pass the run's times count from.
-        let request = |BirthRun { count, first, interval }, earlier: f64| {
+        *owes_velocity |= effect.launch.inherited != 0.0 && !poses.knows_velocity();
+        // The run's times count from this share of the pass.
+        let request = |BirthRun { count, first, interval }, share: f64| {
+            let at_once = if interval == 0.0 { count.min(effect.capacity) } else { 0 };
             let spawn = Spawn {
-                // In local space, particles born on the way have come along with the emitter.
-                start: if effect.space == Space::Local { to } else { from }.translation.into(),
-                first_birth: 0,
-                end: to.translation.into(),
-                first_time: ((first - earlier) / dt) as f32,
-                rotation: to.rotation,
-                scale: emitter.scale,
+                first_time: (share + first / dt) as f32,
                 interval: (interval / dt) as f32,
-                velocity: poses.velocity / time_scale,
-                speed: factors.speed,
-                // Zeros stand for white and a size of 1.
-                tint: UVec3::ZERO,
-                instance: 0,
                 count,
                 rationed: count,
-                padding: default(),
+                scatter: compiled.scatter_of(at_once, template.stretch.abs().max_element()),
+                ..template
             };
             (count > 0).then_some(SpawnRequest { spawn, placing, size: 1.0 })
         };
 
-        self.newcomers += u32::from(timeline.is_new());
-        let prewarm = f64::from(effect.prewarm.0);
-        if timeline.is_new() && prewarm > 0.0 {
-            let window = prewarm.min(filling_time(effect, rate_factor.whole()));
-            timeline.advance(effect, rate_factor, prewarm - window, 0.0, drop);
-            // Particles that are younger than the shortest life are all alive, and so are the youngest of the others.
-            let mortal = window - f64::from(effect.lifetime.shortest).max(2.0 * dt);
-            let span = mortal.max(0.0) / (CATCH_UP_PASSES + 1) as f64;
-            let mut age = window;
-            for pass in self.catch_up.iter_mut().filter(|_| span > 0.0) {
-                // Such a pass ends where the step begins.
-                timeline.advance(effect, rate_factor, span, 0.0, |run| {
-                    pass.extend(request(run, age - dt))
-                });
-                age -= span;
-            }
-            timeline.advance(effect, rate_factor, age, 0.0, |run| {
-                self.of_step.extend(request(run, age))
+        // No time goes by in the closing step or in a pass before a step, so their end is now.
+        let now = f64::from(step.is_closing());
+        self.newcomers += u32::from(is_new);
+        if is_new && effect.prewarm.0 > 0.0 {
+            prewarm(timeline, effect, factor, dt, |pass, run| match pass {
+                Some(pass) => self.catch_up[pass].extend(request(run, 1.0)),
+                None => self.of_step.extend(request(run, now)),
             });
         }
-        let distance = from.translation.distance(to.translation);
-        let distance = if distance.is_finite() { distance.into() } else { 0.0 };
-        timeline.advance(effect, rate_factor, dt, distance, |run| {
-            self.of_step.extend(request(run, 0.0))
-        });
+        let emit = |run| self.of_step.extend(request(run, now));
+        if step.is_closing() {
+            return timeline.open(effect, factor, emit);
+        }
+        let distance = from.translation.distance(to.translation) / factors.scale;
+        let is_measurable = distance.is_finite() && factors.scale > LEAST_SCALE;
+        timeline.advance(
+            effect,
+            factor,
+            dt,
+            if is_measurable { distance.into() } else { 0.0 },
+            emit,
+        );
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.of_step.is_empty() && self.catch_up.iter().all(Vec::is_empty)
     }
 }
 
@@ -165,27 +176,49 @@ impl ActiveEmitter<'_> {
         RateFactor { own: self.state.factors.rate, emission: self.emission }
     }
 
-    pub(super) fn placing(&self, pose: Isometry3d) -> Placing {
+    /// Its velocity in a swarm's own time.
+    pub(super) fn velocity(&self, time_scale: f32) -> Vec3 {
+        self.state.poses.velocity / if time_scale > 0.0 { time_scale } else { 1.0 }
+    }
+
+    /// The record of its births between two poses, with no count and no times.
+    fn spawn(&self, effect: &Effect, poses: [Isometry3d; 2], time_scale: f32) -> Spawn {
+        let (factors, velocity) = (self.state.factors, self.velocity(time_scale));
+        let ([from, to], stretch, velocity) = match effect.space {
+            Space::World => (poses, self.stretch, velocity),
+            Space::Local => (
+                [Isometry3d::IDENTITY; 2],
+                Vec3::ONE,
+                Frame::undo(poses[1].rotation, self.stretch, velocity),
+            ),
+        };
+        Spawn {
+            start: from.translation.into(),
+            end: to.translation.into(),
+            start_rotation: if from.rotation.dot(to.rotation) < 0.0 {
+                -from.rotation
+            } else {
+                from.rotation
+            },
+            end_rotation: to.rotation,
+            stretch: stretch * factors.scale,
+            velocity,
+            speed: factors.speed * factors.scale,
+            scale: factors.scale.copysign(stretch.x),
+            // Zeros stand for a white tint and a size of 1.
+            ..bytemuck::Zeroable::zeroed()
+        }
+    }
+
+    pub(super) fn placing(&self) -> Placing {
         let factors = self.state.factors;
         Placing {
             owner: Owner::Emitter(self.entity),
-            pose,
+            position: self.state.poses.shown.translation,
             style: factors.style,
             sort_bias: factors.sort_bias,
         }
     }
-}
-
-/// The seconds after which an emitter has as many particles as it ever will. Earlier ones would be dead by then,
-/// or would take the places of later ones.
-fn filling_time(effect: &Effect, rate_factor: f64) -> f64 {
-    let [shortest, longest] = [effect.lifetime.shortest, effect.lifetime.longest].map(f64::from);
-    let without_deaths = f64::from(effect.capacity) / (f64::from(effect.rate.0) * rate_factor);
-    if without_deaths <= shortest {
-        return without_deaths;
-    }
-    // Lifetimes are spread evenly, so the dead grow with the square of the time past the shortest.
-    longest - ((longest - shortest) * (longest + shortest - 2.0 * without_deaths)).max(0.0).sqrt()
 }
 
 /// Cuts requests down to `limit` particles in all, each by the same share. The number of the `step` varies which are rounded up.

@@ -1,6 +1,6 @@
 //! How an emitter, a burst or a question names its swarm.
 
-use bevy::prelude::*;
+use bevy::{ecs::entity::MapEntities, prelude::*};
 
 use crate::effect::Effect;
 
@@ -15,6 +15,15 @@ pub enum SwarmTarget {
     Shared(Handle<Effect>),
     /// The [`Swarm`](crate::Swarm) on this entity.
     Entity(Entity),
+}
+
+/// A clone or a scene of a swarm with its emitters feeds the new swarm.
+impl MapEntities for SwarmTarget {
+    fn map_entities<E: EntityMapper>(&mut self, mapper: &mut E) {
+        if let Self::Entity(swarm) = self {
+            *swarm = mapper.get_mapped(*swarm);
+        }
+    }
 }
 
 impl From<Handle<Effect>> for SwarmTarget {

@@ -10,6 +10,9 @@ const SLACK: f64 = 1e-6;
 /// One call of `advance` looks at no more cycles, or repeats of one pulse, than this. It takes the latest.
 const MOST_REPEATS: f64 = 4096.0;
 
+/// One call of `advance` gives no more runs than this and one, which bounds the memory of many quick pulses.
+const MOST_RUNS: u32 = 1024;
+
 /// Evenly spaced births. Times are in seconds from the start of the time span that was asked for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct BirthRun {
@@ -42,6 +45,8 @@ pub(crate) struct Timeline {
     owed: [f64; 2],
     /// The fraction of a particle that thinned pulses have made too many.
     surplus: f64,
+    /// The pulses at its very start were fired before any time went by.
+    is_opened: bool,
 }
 
 /// Whether an effect makes particles steadily, over time or over distance.
@@ -51,7 +56,7 @@ fn has_rate(effect: &Effect) -> bool {
 
 impl Timeline {
     pub fn is_new(&self) -> bool {
-        self.time == 0.0
+        self.time == 0.0 && !self.is_opened
     }
 
     /// Whether it will ever be over.
@@ -91,10 +96,61 @@ impl Timeline {
         from_cycle(phase).min(from_cycle(phase - period)).min(from_cycle(phase + period))
     }
 
-    /// Runs for `seconds`, in which the emitter covers `distance`.
+    /// The particles of one firing of a pulse.
+    fn fire(&mut self, pulse: &Pulse, scale: RateFactor) -> u32 {
+        let due =
+            (f64::from(pulse.count) * f64::from(scale.own)).round() * f64::from(scale.emission);
+        let count = (due - self.surplus).ceil().max(0.0);
+        self.surplus += count - due;
+        count as u32
+    }
+
+    /// Fires the pulses at the very start of a new timeline, and lets no time go by.
+    pub fn open(&mut self, effect: &Effect, scale: RateFactor, mut emit: impl FnMut(BirthRun)) {
+        if self.is_new() {
+            self.is_opened = true;
+            for pulse in
+                effect.pulses.iter().filter(|pulse| pulse.at == 0.0 && effect.cycle.delay == 0.0)
+            {
+                emit(BirthRun { count: self.fire(pulse, scale), first: 0.0, interval: 0.0 });
+            }
+        }
+    }
+
+    /// Lets `seconds` go by whose particles are of no interest.
+    pub fn skip(&mut self, effect: &Effect, scale: RateFactor, seconds: f64) {
+        self.run(effect, &[], scale, seconds, 0.0, drop);
+    }
+
+    /// Runs for `seconds`, in which the emitter covers `distance`. The births past [`MOST_RUNS`] runs are spread evenly
+    /// over their time, as one more.
     pub fn advance(
         &mut self,
         effect: &Effect,
+        scale: RateFactor,
+        seconds: f64,
+        distance: f64,
+        mut emit: impl FnMut(BirthRun),
+    ) {
+        let (mut runs, mut rest, mut first, mut last) = (0, 0_u32, f64::MAX, 0.0_f64);
+        self.run(effect, &effect.pulses, scale, seconds, distance, |run| {
+            runs += u32::from(run.count > 0);
+            if runs <= MOST_RUNS {
+                return emit(run);
+            }
+            rest = rest.saturating_add(run.count);
+            first = first.min(run.first);
+            last = last.max(run.first + run.interval * f64::from(run.count.saturating_sub(1)));
+        });
+        if rest > 0 {
+            emit(BirthRun { count: rest, first, interval: (last - first) / f64::from(rest) });
+        }
+    }
+
+    fn run(
+        &mut self,
+        effect: &Effect,
+        pulses: &[Pulse],
         scale: RateFactor,
         seconds: f64,
         distance: f64,
@@ -113,7 +169,7 @@ impl Timeline {
             // From here on, times count from the start of the time span.
             let begins = delay + if round == 0 { 0.0 } else { round as f64 * period } - start;
             let (from, to) = (begins.max(0.0), (begins + length).min(seconds));
-            for pulse in &effect.pulses {
+            for pulse in pulses {
                 let at = begins + f64::from(pulse.at);
                 let interval = f64::from(pulse.interval);
                 // Each moment belongs to exactly one time span, whichever way it was rounded.
@@ -122,13 +178,11 @@ impl Timeline {
                         .ceil()
                         .clamp(0.0, pulse.times.into())
                 };
-                let due = (f64::from(pulse.count) * f64::from(scale.own)).round()
-                    * f64::from(scale.emission);
-                for repeat in before(0.0).max(before(to) - MOST_REPEATS) as u32..before(to) as u32 {
-                    let count = (due - self.surplus).ceil().max(0.0);
-                    self.surplus += count - due;
+                let has_fired = self.is_opened && start == 0.0 && at == 0.0;
+                let first = before(0.0).max(before(to) - MOST_REPEATS).max(has_fired.into());
+                for repeat in first as u32..before(to) as u32 {
                     emit(BirthRun {
-                        count: count as u32,
+                        count: self.fire(pulse, scale),
                         first: (at + f64::from(repeat) * interval).max(0.0),
                         interval: 0.0,
                     });

@@ -1,57 +1,92 @@
 //! How an instance in local space has moved with its emitter.
 //!
-//! Its bounds are kept as if the emitter were at one pose, its home, so they hold however late a tally comes back. The
-//! home keeps its rotation, since a box grows each time that it is turned. Its position follows, for precision.
+//! Its bounds are kept as if the emitter were in one frame, its home, so they hold however late a tally comes back. The
+//! home keeps its axes until the scale has changed much, since a box grows each time that it is turned. Its origin
+//! follows, for precision.
 
-use bevy::prelude::*;
+use bevy::{
+    math::bounding::{Aabb3d, BoundingVolume},
+    prelude::*,
+};
+
+use super::frame::Frame;
+
+/// Takes points along from one frame to another.
+#[derive(Clone, Copy)]
+pub(super) struct Carry {
+    from: Vec3A,
+    matrix: Mat3A,
+    to: Vec3A,
+}
+
+impl Carry {
+    /// Gives `None` if the frames are the same.
+    pub fn between(from: &Frame, to: &Frame) -> Option<Self> {
+        (from != to).then(|| Self { from: from.origin, matrix: from.carry_to(to), to: to.origin })
+    }
+
+    /// A box around what was in another. It allows for that one's rounding, which a growing scale makes larger.
+    pub fn bounds(self, bounds: Aabb3d) -> Aabb3d {
+        let centre = self.to + self.matrix * (bounds.center() - self.from);
+        let half_size = self.matrix.abs() * (bounds.half_size() + f32::EPSILON * self.from.abs());
+        Aabb3d { min: centre - half_size, max: centre + half_size }
+    }
+
+    /// About the most that it lengthens a vector by.
+    pub fn stretch(self) -> f32 {
+        (0..3).map(|axis| self.matrix.col(axis).length()).fold(0.0, f32::max)
+    }
+}
 
 pub(super) struct Travel {
-    home: Isometry3d,
-    /// The poses that its particles were moved to, each with the version that did so. Only the first may be from
+    pub home: Frame,
+    /// The frame that its particles are drawn in, and go to once the emitter is gone.
+    pub shown: Frame,
+    /// The one that they were drawn in last.
+    pub last_shown: Frame,
+    /// The frames that its particles were moved to, each with the version that did so. Only the first may be from
     /// before the last tally.
-    stops: Vec<(u64, Isometry3d)>,
+    stops: Vec<(u64, Frame)>,
 }
 
 impl Travel {
-    pub fn new(home: Isometry3d) -> Self {
-        Self { home, stops: Vec::new() }
+    pub fn new(home: Frame) -> Self {
+        Self { home, shown: home, last_shown: home, stops: Vec::new() }
     }
 
-    /// The pose that its particles were last moved to.
-    pub fn followed(&self) -> Isometry3d {
-        self.pose_in(u64::MAX)
+    /// The frame that its particles were last moved to.
+    pub fn followed(&self) -> &Frame {
+        self.frame_in(u64::MAX)
     }
 
-    pub fn follow(&mut self, version: u64, pose: Isometry3d) {
-        self.stops.push((version, pose));
+    pub fn follow(&mut self, version: u64, frame: Frame) {
+        if frame != *self.followed() {
+            self.stops.push((version, frame));
+        }
     }
 
-    pub fn pose_in(&self, version: u64) -> Isometry3d {
+    pub fn frame_in(&self, version: u64) -> &Frame {
         let stop = self.stops.iter().rev().find(|(own, _)| *own <= version);
-        stop.map_or(self.home, |(_, pose)| *pose)
+        stop.map_or(&self.home, |(_, frame)| frame)
     }
 
-    /// The poses of this version and of all later ones.
-    pub fn poses_from(&self, version: u64) -> impl Iterator<Item = Isometry3d> {
-        let later = self.stops.iter().filter(move |(own, _)| *own > version).map(|(_, pose)| *pose);
-        std::iter::once(self.pose_in(version)).chain(later)
+    /// The frames of this version and of all later ones.
+    pub fn frames_from(&self, version: u64) -> impl Iterator<Item = &Frame> {
+        let later =
+            self.stops.iter().filter(move |(own, _)| *own > version).map(|(_, frame)| frame);
+        std::iter::once(self.frame_in(version)).chain(later)
     }
 
-    /// Moves the home to the position of a version that was tallied, and forgets the poses before. Returns that motion.
-    pub fn move_home_to(&mut self, version: u64) -> Option<Isometry3d> {
+    /// Moves the home to the frame of a version that was tallied, and forgets the frames before. Returns that motion.
+    pub fn move_home_to(&mut self, version: u64) -> Option<Carry> {
         let last = self.stops.partition_point(|(own, _)| *own <= version).checked_sub(1)?;
         self.stops.drain(..last);
-        let position = self.stops[0].1.translation;
-        let old = std::mem::replace(&mut self.home.translation, position);
-        (old != position).then(|| Isometry3d::from_translation(position - old))
-    }
-
-    /// The motion from its home to another, unless they are the same.
-    pub fn out_to(&self, pose: Isometry3d) -> Option<Isometry3d> {
-        (pose != self.home).then(|| pose * self.home.inverse())
-    }
-
-    pub fn home_from(&self, pose: Isometry3d) -> Option<Isometry3d> {
-        self.out_to(pose).map(|motion| motion.inverse())
+        let (old, tallied) = (self.home, self.stops[0].1);
+        let keeps_axes = [(&old, &tallied), (&tallied, &old)]
+            .into_iter()
+            .all(|(from, to)| Carry::between(from, to).is_none_or(|carry| carry.stretch() < 1.25));
+        self.home = if keeps_axes { old } else { tallied };
+        self.home.origin = tallied.origin;
+        Carry::between(&old, &self.home)
     }
 }

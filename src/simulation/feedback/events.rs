@@ -9,7 +9,8 @@ use crate::simulation::data::id::ParticleId;
 #[reflect(Resource, Default)]
 #[type_path = "bevy_motes::simulation::hearing::events"]
 pub struct EventBudget {
-    /// The most events in one step: 4,096 by default, and 1,048,576 at most. Each takes 48 bytes of readback.
+    /// The most events of each kind in one step, so that births never crowd out hits: 4,096 by default, and 1,048,576 at
+    /// most. Each takes 48 bytes of readback.
     pub per_step: u32,
     pub(super) lost: u64,
 }

@@ -81,13 +81,13 @@ fn add_vector(at: u32, vector: vec3<f32>) {
     }
 }
 
-// Appends an event about the current particle, if there is room. It is counted either way.
+// Appends an event about the current particle, if its kind has room. It is counted either way.
 fn report(kind: u32, position: vec3<f32>, value: vec4<f32>, tag: u32) {
     if is_silent || motion_params.first_event == 0u {
         return;
     }
-    let place = add_word(0u, 1u);
-    if place < motion_params.event_capacity {
+    if add_word(RAISED_WORD + kind, 1u) < motion_params.event_capacity {
+        let place = add_word(0u, 1u);
         let serial = vec2(current_particle.serial, high_serial_of(current_particle.slot));
         let words = event_words(EventRecord(position, kind, value, serial, motion_params.event_source, tag));
         for (var word = 0u; word < EVENT_WORDS; word++) {

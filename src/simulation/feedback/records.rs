@@ -18,7 +18,7 @@ use crate::{
 
 pub(crate) static FEEDBACK: EmbeddedShader =
     embedded_shader!("feedback.wgsl", ATTRIBUTES, PARAMS, COUNTERS).generating(|wgsl| {
-        constants!(wgsl, HEADER_WORDS);
+        constants!(wgsl, HEADER_WORDS, RAISED_WORD);
         wgsl.variants::<EventKind>("EVENT");
         wgsl.constant("EVENT_WORDS", EventRecord::WORDS as u32);
         wgsl.encoder::<EventRecord>("event_words");
@@ -26,9 +26,12 @@ pub(crate) static FEEDBACK: EmbeddedShader =
         wgsl.word_offsets::<SensorTotals>();
     });
 
-/// A step's feedback begins with the number of events raised, those that found no room included. The
-/// [`HitTotals`] of each listener follow, and then the [`EventRecord`]s.
-pub(super) const HEADER_WORDS: u32 = 1;
+/// A step's feedback begins with the number of events that it holds. From [`RAISED_WORD`] on is the number of each
+/// kind that were raised, those that found no room included. The [`HitTotals`] of each listener follow, and then the
+/// [`EventRecord`]s.
+pub(super) const HEADER_WORDS: u32 = RAISED_WORD + EVENT_KINDS as u32;
+pub(super) const RAISED_WORD: u32 = 1;
+pub(crate) const EVENT_KINDS: usize = 4;
 
 gpu_enum! {
     pub(crate) enum EventKind {

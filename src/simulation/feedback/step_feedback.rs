@@ -10,7 +10,7 @@ use bevy::prelude::*;
 use super::{
     events::{EventBudget, ParticleBorn, ParticleDied, ParticleEvent, ParticleHit},
     hits::Hits,
-    records::{EventKind, EventRecord, HEADER_WORDS, HitTotals},
+    records::{EVENT_KINDS, EventKind, EventRecord, HEADER_WORDS, HitTotals, RAISED_WORD},
     sensor_reading::SensorReading,
 };
 use crate::{
@@ -57,8 +57,10 @@ pub(crate) struct EventSink<'a> {
     words: &'a Mutex<Vec<u32>>,
     /// The word at which events start.
     pub first_event: u32,
-    /// The most events that are kept.
+    /// The most events of each kind that are kept.
     pub event_capacity: u32,
+    /// The most words that the feedback takes.
+    len: usize,
     /// The index of the swarm among the step's sources.
     pub source: u32,
 }
@@ -68,8 +70,8 @@ pub(crate) struct EventSink<'a> {
 pub(crate) struct CpuFeedback {
     pub hits: Vec<CpuHit>,
     events: Vec<EventRecord>,
-    /// The events that were raised, those that found no room included.
-    raised: u32,
+    /// The events of each kind that were raised, those that found no room included.
+    raised: [u32; EVENT_KINDS],
 }
 
 /// One particle's hit on a collider that has a listener.
@@ -81,8 +83,9 @@ pub(crate) struct CpuHit {
 
 impl CpuFeedback {
     pub fn add_event(&mut self, sink: &EventSink, event: EventRecord) {
-        self.raised = self.raised.saturating_add(1);
-        if self.raised <= sink.event_capacity {
+        let raised = &mut self.raised[event.kind as usize];
+        *raised = raised.saturating_add(1);
+        if *raised <= sink.event_capacity {
             self.events.push(event);
         }
     }
@@ -91,8 +94,7 @@ impl CpuFeedback {
 impl EventSink<'_> {
     /// All that the GPU may write, for a swarm on the GPU.
     pub fn bytes(&self) -> Option<Result<ByteRange, ComputeError>> {
-        let words = self.first_event as usize + EventRecord::WORDS * self.event_capacity as usize;
-        Some(self.buffer?.bytes("feedback", 0..words))
+        Some(self.buffer?.bytes("feedback", 0..self.len))
     }
 
     pub fn add(&self, feedback: &CpuFeedback) {
@@ -103,9 +105,21 @@ impl EventSink<'_> {
             totals[listener as usize].count += 1;
             totals[listener as usize].impulse.add(impulse);
         }
-        let kept = feedback.events.len().min(self.event_capacity.saturating_sub(words[0]) as usize);
-        words.extend_from_slice(bytemuck::cast_slice(&feedback.events[..kept]));
-        words[0] = words[0].saturating_add(feedback.raised);
+        let counts = RAISED_WORD as usize..HEADER_WORDS as usize;
+        let mut rooms: Vec<_> = words[counts.clone()]
+            .iter()
+            .map(|&raised| self.event_capacity.saturating_sub(raised))
+            .collect();
+        for event in &feedback.events {
+            if let Some(room) = rooms[event.kind as usize].checked_sub(1) {
+                rooms[event.kind as usize] = room;
+                words[0] += 1;
+                words.extend_from_slice(bytemuck::cast_slice(std::slice::from_ref(event)));
+            }
+        }
+        for (count, more) in words[counts].iter_mut().zip(feedback.raised) {
+            *count = count.saturating_add(more);
+        }
     }
 }
 
@@ -124,19 +138,22 @@ pub(crate) struct StepFeedback {
     has_gpu_source: bool,
     listeners: Vec<HitListener>,
     sources: Vec<EventSource>,
+    /// The most events of each kind, and the number of kinds that can occur.
     event_capacity: u32,
+    event_kinds: usize,
 }
 
 impl StepFeedback {
-    /// With no budget there are no events.
-    pub fn new(listeners: Vec<HitListener>, budget: Option<&EventBudget>) -> Self {
+    /// `event_kinds` is how many kinds of event can occur.
+    pub fn new(listeners: Vec<HitListener>, budget: &EventBudget, event_kinds: usize) -> Self {
         Self {
             gpu: None,
             words: default(),
             has_gpu_source: false,
             listeners,
             sources: Vec::new(),
-            event_capacity: budget.map_or(0, |budget| budget.per_step.min(MOST_EVENTS)),
+            event_capacity: budget.per_step.min(MOST_EVENTS),
+            event_kinds,
         }
     }
 
@@ -165,12 +182,12 @@ impl StepFeedback {
 
     /// The most words that the feedback takes.
     fn len(&self) -> usize {
-        self.first_event() + EventRecord::WORDS * self.event_capacity as usize
+        self.first_event() + EventRecord::WORDS * self.event_capacity as usize * self.event_kinds
     }
 
     /// Adds a swarm as a source of events. Gives `None` for a swarm on the GPU if the buffer could not be made.
     pub fn sink(&mut self, source: EventSource, backend: Backend) -> Option<EventSink<'_>> {
-        let first_event = self.first_event();
+        let (first_event, len) = (self.first_event(), self.len());
         let buffer = if backend == Backend::Gpu { Some(&self.gpu.as_ref()?.buffer) } else { None };
         let mut words = lock(&self.words);
         if buffer.is_none() && words.is_empty() {
@@ -183,6 +200,7 @@ impl StepFeedback {
             words: &self.words,
             first_event: first_event as u32,
             event_capacity: self.event_capacity,
+            len,
             source: self.sources.len() as u32 - 1,
         })
     }
@@ -223,8 +241,9 @@ impl StepFeedback {
             }
         }
 
-        let raised: u32 = bytemuck::pod_read_unaligned(header);
-        let kept = raised.min(self.event_capacity);
+        let [kept, by_kind @ ..]: [u32; HEADER_WORDS as usize] =
+            bytemuck::pod_read_unaligned(header);
+        let raised = by_kind.into_iter().fold(0, u32::saturating_add);
         if let Some(mut budget) = world.get_resource_mut::<EventBudget>().filter(|_| raised > kept)
         {
             if budget.lost == 0 {

@@ -9,7 +9,6 @@ use crate::{
         data::id::{ParticleId, ParticleRef},
         swarm::{
             state::{CurrentState, SwarmState},
-            throttle::Throttle,
             time::SwarmTime,
         },
         time::clock::SimulationClock,
@@ -170,14 +169,14 @@ pub(super) fn move_followers(
     frame_time: Res<Time<Virtual>>,
     mut followers: Query<(&FollowParticle, &mut Transform, Option<&ChildOf>)>,
     parents: Query<&GlobalTransform>,
-    swarms: Query<(&CurrentState, &SwarmTime, &Throttle)>,
+    swarms: Query<(&CurrentState, &SwarmTime)>,
 ) {
     if followers.is_empty() {
         return;
     }
     let ahead = if clock.is_paused() { 0.0 } else { frame_time.delta_secs() };
-    let now = |(current, time, throttle): (&CurrentState, &SwarmTime, &Throttle)| {
-        let since_step = time.overstep(throttle, &clock) + ahead * time.scale;
+    let now = |(current, time): (&CurrentState, &SwarmTime)| {
+        let since_step = time.overstep + ahead * time.scale;
         Some((current.as_ref()?.generation, time.seconds + f64::from(since_step)))
     };
     let times: HashMap<_, _> = swarms.iter().filter_map(now).collect();

@@ -41,6 +41,7 @@ use crate::{
 pub struct SwarmProbe {
     /// It is placed and turned with this entity, but not scaled, and a box is not turned.
     pub probe: Probe,
+    #[entities]
     target: SwarmTarget,
     latest: LatestAnswer<ParticleId>,
     /// The swarm whose answers it takes.

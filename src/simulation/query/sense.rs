@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 
 use crate::{
-    gpu::journal::Journal,
+    gpu::{context::Compute, journal::Journal},
     maths::Placement,
     octree::query::per_frame::InFlight,
     readback::request::ReadRequest,
@@ -22,6 +22,7 @@ use crate::{
 /// Sensors count once a frame and not in each step, so that paused swarms are sensed too.
 pub(super) fn sense(
     journal: Res<Journal>,
+    compute: Option<Res<Compute>>,
     clock: Res<SimulationClock>,
     in_flight: Local<InFlight>,
     mut had_swarms: Local<bool>,
@@ -43,10 +44,13 @@ pub(super) fn sense(
 
     let mut totals = vec![SensorTotals::default(); scene.count];
     let mut on_gpu = Vec::new();
+    let has_loading_kernels = compute.is_some_and(|compute| compute.has_loading_kernels());
     for state in swarms.iter().flat_map(|current| &current.0) {
         let layers = state.compiled.effect.layers;
         match &state.particles {
-            Particles::Gpu(gpu) if gpu.bound() == 0 => {}
+            // One that is held up would hold up the totals of all.
+            Particles::Gpu(gpu)
+                if gpu.bound() == 0 || (has_loading_kernels && gpu.is_held_up()) => {}
             Particles::Gpu(gpu) => on_gpu.push((&**gpu, layers)),
             Particles::Cpu(cpu) => cpu.sense(&scene, layers, &mut totals),
         }

@@ -19,7 +19,7 @@ use crate::{
             emitter::{EmitterState, FeedsSwarm},
             target::SwarmTarget,
         },
-        swarm::{route::SharedSwarms, status::SwarmStatus},
+        swarm::{route::SharedSwarms, status::SwarmStatus, view::SwarmView},
     },
 };
 
@@ -52,7 +52,7 @@ use crate::{
 #[derive(SystemParam)]
 pub struct Swarms<'w, 's> {
     swarms: Query<'w, 's, AskedSwarm>,
-    statuses: Query<'w, 's, &'static SwarmStatus>,
+    statuses: Query<'w, 's, (&'static SwarmStatus, SwarmView)>,
     unrouted: Query<'w, 's, &'static EmitterState, Without<FeedsSwarm>>,
     shared_swarms: Res<'w, SharedSwarms>,
     journal: Res<'w, Journal>,
@@ -88,7 +88,7 @@ impl Swarms<'_, '_> {
         }
     }
 
-    /// Whether no swarm is [waiting](SwarmStatus::Waiting) for its assets or shaders.
+    /// Whether no swarm has assets that are loading or shaders that are compiling.
     ///
     /// A loading screen can spawn a [`Swarm`](crate::Swarm) of each effect, keep them, and wait for this.
     ///
@@ -101,7 +101,10 @@ impl Swarms<'_, '_> {
     pub fn are_ready(&self) -> bool {
         // A new emitter's shared swarm is not made until the end of the frame.
         self.unrouted.iter().all(|state| state.missing_swarm.is_some())
-            && self.statuses.iter().all(|status| *status != SwarmStatus::Waiting)
+            && self
+                .statuses
+                .iter()
+                .all(|(status, swarm)| *status != SwarmStatus::Waiting && !swarm.is_loading())
     }
 
     /// The particles of the swarm on this entity, once it is running on the GPU.
@@ -119,8 +122,8 @@ impl Swarms<'_, '_> {
 /// octree, it is that of `bevy_motes::search` too, but one kernel cannot use both.
 ///
 /// The module has `is_alive`, `position_of`, `velocity_of`, `age_of` and `set_velocity`, which each
-/// take a slot. Slots change on every step. While the kernel is loading, the swarm's steps wait
-/// behind it, so check [`Kernel::status`](crate::Kernel::status) if they must not.
+/// take a slot. Slots change on every step. While the kernel is loading, the steps of this swarm and its
+/// sub-emitters wait behind it, so check [`Kernel::status`](crate::Kernel::status) if they must not.
 pub struct SwarmParticles<'a>(&'a GpuParticles);
 
 impl SwarmParticles<'_> {

@@ -22,7 +22,7 @@ pub(super) fn decode_fields(
 ) {
     let mut old = DecodedFields::clone(&scene.decoded);
     for change in changes.read() {
-        if let AssetEvent::Modified { id } = change {
+        if let AssetEvent::Added { id } | AssetEvent::Modified { id } = change {
             old.remove(id);
         }
     }

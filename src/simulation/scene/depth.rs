@@ -1,6 +1,11 @@
-//! The depth of the opaque scene, for soft edges and for the depth collider.
+//! The depth of the opaque scene, for soft edges, for the depth collider and for particles behind glass.
 
-use bevy::{ecs::query::QueryData, prelude::*};
+use std::sync::{Arc, Mutex};
+
+use bevy::{
+    ecs::{entity::EntityHashMap, query::QueryData},
+    prelude::*,
+};
 use encase::ShaderType;
 use wgpu::{TextureFormat, TextureUsages};
 
@@ -9,6 +14,7 @@ use crate::{
     gpu::{
         context::Compute,
         kernel::compose::{EmbeddedShader, embedded_shader},
+        lock,
     },
     maths::MATHS,
 };
@@ -51,6 +57,18 @@ pub(crate) struct SceneDepth {
     view: DepthView,
 }
 
+/// What only the render world knows of each 3D camera, by its entity in the main world. Both worlds have it.
+#[derive(Resource, Clone, Default)]
+pub(crate) struct ViewReports(pub Arc<Mutex<EntityHashMap<ViewReport>>>);
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ViewReport {
+    /// It has drawn a transmissive material at some time.
+    pub has_seen_glass: bool,
+    /// Its `MainPassResolutionOverride`.
+    pub resolution: Option<UVec2>,
+}
+
 /// What the depth collider's camera saw in the frame before.
 #[derive(Clone)]
 pub(super) struct DepthSurface {
@@ -75,6 +93,7 @@ pub(super) fn sync_cameras(
     mut scene: ResMut<Scene>,
     mut cameras: Query<DepthCamera, With<Camera3d>>,
     needs: Res<SceneNeeds>,
+    reports: Option<Res<ViewReports>>,
 ) {
     let colliders = cameras.iter().filter(|camera| camera.is_collider).count();
     if needs.collides_with_depth && colliders != 1 {
@@ -83,24 +102,28 @@ pub(super) fn sync_cameras(
         );
     }
 
+    let mut reports = reports.as_ref().map(|reports| lock(&reports.0));
+    reports.iter_mut().for_each(|reports| reports.retain(|&camera, _| cameras.contains(camera)));
     scene.depth = None;
     for DepthCameraItem { entity, camera, transform, depth, is_collider } in &mut cameras {
+        let report =
+            reports.as_ref().and_then(|reports| reports.get(&entity).copied()).unwrap_or_default();
         // The depth collider's camera keeps its depth ready, so that a new swarm has it for its first step.
-        let Some(size) = camera
-            .physical_target_size()
-            .filter(|size| (needs.has_soft_edges || is_collider) && size.min_element() > 0)
-        else {
+        let Some(size) = camera.physical_target_size().filter(|size| {
+            (needs.has_soft_edges || is_collider || report.has_seen_glass) && size.min_element() > 0
+        }) else {
             depth.inspect(|_| _ = commands.entity(entity).try_remove::<SceneDepth>());
             continue;
         };
         let viewport = camera.physical_viewport_rect().unwrap_or_default().as_rect();
+        let drawn = report.resolution.map_or(viewport.size(), |size| size.as_vec2());
         let clip_from_view = camera.clip_from_view();
         let view = DepthView {
             view_from_world: transform.affine().inverse().into(),
             world_from_view: transform.to_matrix(),
             clip_from_view,
             view_from_clip: clip_from_view.inverse(),
-            viewport: viewport.min.extend(viewport.width()).extend(viewport.height()),
+            viewport: viewport.min.extend(drawn.x).extend(drawn.y),
         };
         match depth.filter(|depth| depth.size == size && !compute.is_changed()) {
             Some(mut depth) => {

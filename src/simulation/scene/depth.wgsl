@@ -38,7 +38,7 @@ struct Surface {
     normal: vec3<f32>,
 }
 
-// The surface that a sphere at `position` touches, or lies less than `thickness` behind.
+// The surface that a sphere at `position` is within `thickness` of, in front or behind.
 fn surface_near(position: vec3<f32>, radius: f32, thickness: f32) -> Surface {
     let in_view = (depth_view.view_from_world * vec4(position, 1.0)).xyz;
     let clip = depth_view.clip_from_view * vec4(in_view, 1.0);
@@ -50,8 +50,19 @@ fn surface_near(position: vec3<f32>, radius: f32, thickness: f32) -> Surface {
     let normal = unit_or(cross(slope_at(pixel, seen.xyz, vec2(0.0, 1.0)), slope_at(pixel, seen.xyz, vec2(1.0, 0.0))), vec3(0.0, 0.0, 1.0));
     let gap = dot(in_view - seen.xyz, normal);
     // A plane is a fair approximation only near the point that was seen.
-    if seen.w == 0.0 || gap > radius || gap < -thickness || abs(in_view.z - seen.z) > 8.0 * (thickness + radius) {
+    if seen.w == 0.0 || gap > radius + thickness || gap < -thickness || abs(in_view.z - seen.z) > 8.0 * (thickness + radius) {
         return Surface();
     }
     return Surface((depth_view.world_from_view * vec4(seen.xyz, 1.0)).xyz, normalize((depth_view.world_from_view * vec4(normal, 0.0)).xyz));
+}
+
+// The side of a surface that a particle from `start` meets. One that comes from well behind it, as rain does to a
+// ceiling, meets a back just behind the front, where the scene hides it. What presses on the front, as on a floor, is
+// always lifted out to there.
+fn facing_side(surface: Surface, start: vec3<f32>, acceleration: vec3<f32>, thickness: f32) -> Surface {
+    let is_pressed_in = dot(acceleration, surface.normal) < -0.3 * length(acceleration);
+    if dot(start - surface.point, surface.normal) < -0.25 * thickness && !is_pressed_in {
+        return Surface(surface.point - 0.3 * thickness * surface.normal, -surface.normal);
+    }
+    return surface;
 }

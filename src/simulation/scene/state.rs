@@ -42,8 +42,8 @@ pub(crate) struct Scene {
     pub(super) faulty_colliders: EntityHashSet,
     pub(super) faulty_fields: EntityHashSet,
     pub(super) heightfields: Arc<[PlacedHeightfield]>,
-    /// The buffer on the GPU, while a swarm there needs it.
-    pub(super) buffer: Option<Result<SceneBuffer, ComputeError>>,
+    /// The buffer on the GPU, while a swarm there needs it. The second is for swarms that are held up.
+    pub(super) buffers: [Option<Result<SceneBuffer, ComputeError>>; 2],
     pub(super) decoded: Arc<DecodedFields>,
 }
 
@@ -68,6 +68,8 @@ pub(super) struct PlacedCollider {
     /// The index of that listener in [`Scene::listeners`], or `NONE`.
     pub listener_index: u32,
     pub poses: PoseHistory,
+    /// Its pose when the latest step began.
+    pub step_start: Isometry3d,
     pub scale: Vec3,
 }
 

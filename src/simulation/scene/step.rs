@@ -42,6 +42,7 @@ pub(crate) struct SceneStep {
     pub entries: Arc<[UVec4]>,
     pub work: SceneWork,
     pub(super) buffer: Option<Result<SceneBuffer, ComputeError>>,
+    is_held_up: bool,
     pub(super) depth: Option<DepthSurface>,
     decoded: Arc<DecodedFields>,
     layers: SceneLayers,
@@ -88,14 +89,36 @@ impl SceneStep {
     }
 }
 
+/// Where each collider was at one time, with the uses of its slot.
+#[derive(Clone)]
+pub(crate) struct ColliderPoses(Arc<[Option<(u32, Isometry3d)>]>);
+
+impl PartialEq for ColliderPoses {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+/// The way of the colliders that a step covers. It ends where the clock's latest step has left them.
+#[derive(Clone, PartialEq)]
+pub(crate) enum ColliderSweep {
+    /// They stand there.
+    None,
+    LatestStep,
+    /// That of several steps of the clock, for a swarm that takes one step for them.
+    Since(ColliderPoses),
+}
+
 impl Scene {
     /// The scene with no colliders or fields, for work that moves nothing. `compute` is given if a swarm on
-    /// the GPU has the general kernel, which needs a buffer to bind.
-    pub fn empty_step(&mut self, compute: Option<&Compute>) -> SceneStep {
-        let old = self.buffer.take().and_then(Result::ok);
-        self.buffer = compute.map(|compute| SceneBuffer::renew(old, compute));
+    /// the GPU has the general kernel, which needs a buffer to bind. Swarms that are held up get one of their own.
+    pub fn empty_step(&mut self, compute: Option<&Compute>, is_held_up: bool) -> SceneStep {
+        let buffer = &mut self.buffers[usize::from(is_held_up)];
+        let old = buffer.take().and_then(Result::ok);
+        *buffer = compute.map(|compute| SceneBuffer::renew(old, compute));
         SceneStep {
-            buffer: self.buffer.clone(),
+            buffer: buffer.clone(),
+            is_held_up,
             decoded: self.decoded.clone(),
             layers: self.layers,
             targets: self.targets.clone(),
@@ -105,19 +128,32 @@ impl Scene {
         }
     }
 
-    /// Moves the colliders through a step that no swarm needs them for. It ends `end` of the way through the frame.
-    pub fn skip_step(&mut self, end: f32) {
+    /// Lets go of the heightfields, in a frame in which no swarm needs the scene.
+    pub fn release(&mut self) {
         self.heightfields = default();
-        for placed in self.slots.iter_mut().filter_map(|slot| slot.placed.as_mut()) {
-            placed.poses.step(end);
-        }
     }
 
-    /// Moves everything through a step that ends `end` of the way through the frame, and adds the records to `empty`.
-    pub fn step(&mut self, empty: &SceneStep, end: f32) -> SceneStep {
+    /// Moves everything through a step of the clock that ends `end` of the way through the frame.
+    pub fn advance(&mut self, end: f32) {
+        for placed in self.slots.iter_mut().filter_map(|slot| slot.placed.as_mut()) {
+            [placed.step_start, _] = placed.poses.step(end);
+        }
+        self.fields.values_mut().for_each(|placed| _ = placed.poses.step(end));
+    }
+
+    /// Where the colliders were when that step began.
+    pub fn poses_before_step(&self) -> ColliderPoses {
+        let poses =
+            self.slots.iter().map(|slot| Some((slot.uses, slot.placed.as_ref()?.step_start)));
+        ColliderPoses(poses.collect())
+    }
+
+    /// Adds the records of the colliders and fields to `empty`. If the device has no memory for them, it reports that
+    /// and leaves them out, so that the swarms run on.
+    pub fn step(&mut self, empty: &SceneStep, sweep: &ColliderSweep) -> SceneStep {
         let mut records = RecordWriter { base: self.place_heightfields(), ..default() };
-        let colliders = self.write_colliders(&mut records, end);
-        let fields = self.write_fields(&mut records, end);
+        let colliders = self.write_colliders(&mut records, sweep);
+        let fields = self.write_fields(&mut records);
         let RecordWriter { base, mut entries, work } = records;
         let collider_tree = append_tree(&mut entries, base, colliders);
         let field_tree = append_tree(&mut entries, base, fields);
@@ -135,9 +171,14 @@ impl Scene {
             work,
             ..empty.clone()
         };
-        let buffer = (self.buffer.as_mut())
-            .map(|buffer| buffer.as_mut().map_err(|error| error.clone())?.update(&step));
-        SceneStep { buffer, ..step }
+        let Some(Ok(buffer)) = &mut self.buffers[usize::from(empty.is_held_up)] else {
+            return step;
+        };
+        let is_uploaded = buffer.update(&step);
+        SceneStep {
+            buffer: Some(Ok(buffer.clone())),
+            ..if is_uploaded { step } else { empty.clone() }
+        }
     }
 
     /// Gives each heightfield a place in the buffer, and returns the entry after the last.
@@ -160,12 +201,12 @@ impl Scene {
         end_of(&self.heightfields)
     }
 
-    fn write_colliders(&mut self, records: &mut RecordWriter, end: f32) -> Vec<BvhLeaf> {
+    fn write_colliders(&self, records: &mut RecordWriter, sweep: &ColliderSweep) -> Vec<BvhLeaf> {
         let mut leaves = Vec::new();
 
         records.entries.reserve(ColliderRecord::ENTRIES as usize * self.slots.len());
-        for (index, slot) in (0..).zip(&mut self.slots) {
-            let Some(placed) = &mut slot.placed else {
+        for (index, slot) in (0..).zip(&self.slots) {
+            let Some(placed) = &slot.placed else {
                 records.add(ColliderRecord::zeroed());
                 continue;
             };
@@ -173,8 +214,17 @@ impl Scene {
             let first_height = (self.heightfields.iter())
                 .find(|known| Some(&known.heightfield) == heightfield)
                 .map_or(0, |known| known.first_entry);
+            let end = placed.poses.last_step();
+            let start = match sweep {
+                ColliderSweep::None => end,
+                ColliderSweep::LatestStep => placed.step_start,
+                ColliderSweep::Since(ColliderPoses(poses)) => match poses.get(index as usize) {
+                    Some(&Some((uses, pose))) if uses == slot.uses => pose,
+                    _ => placed.step_start,
+                },
+            };
             let (mut record, bounds) =
-                placed.collider.pack(placed.poses.step(end), placed.scale, first_height);
+                placed.collider.pack([start, end], placed.scale, first_height);
             record.tag = tag_of_slot(index, slot.uses);
             if let Some(listener) = placed.listener {
                 let role =
@@ -189,15 +239,15 @@ impl Scene {
         leaves
     }
 
-    fn write_fields(&mut self, records: &mut RecordWriter, end: f32) -> Vec<BvhLeaf> {
-        let write = |placed: &mut PlacedField| {
-            let [_, pose] = placed.poses.step(end);
+    fn write_fields(&self, records: &mut RecordWriter) -> Vec<BvhLeaf> {
+        let write = |placed: &PlacedField| {
+            let pose = placed.poses.last_step();
             let (record, bounds) =
                 placed.field.pack(Placement { pose, scale: placed.scale }, placed.image);
             records.work.add_field();
             BvhLeaf { bounds, item: records.add(record) }
         };
-        self.fields.values_mut().map(write).collect()
+        self.fields.values().map(write).collect()
     }
 }
 

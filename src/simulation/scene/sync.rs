@@ -3,24 +3,28 @@
 use bevy::{ecs::entity::EntityHashSet, prelude::*};
 
 use super::{
-    force_field::ForceField,
+    force_field::{FieldRecord, ForceField},
     needs::SceneNeeds,
     state::{ColliderKey, PlacedCollider, PlacedField, Scene},
+    upload::most_entries,
 };
 use crate::{
     forces::images::ImageOwner,
+    gpu::{context::Compute, record::Record},
     maths::Placement,
-    setting::check::require,
+    setting::check::{SettingError, require},
     simulation::{
         assets::{AssetStores, NotReady},
-        colliders::{collider::ParticleCollider, record::SLOT_MASK, sensor::ParticleSensor},
-        data::NONE,
+        colliders::{
+            collider::ParticleCollider,
+            heightfield::Heightfield,
+            record::{ColliderRecord, SLOT_MASK},
+            sensor::ParticleSensor,
+        },
+        data::{NONE, bvh::BvhNode},
         fault::{SwarmError, fault, warning},
         feedback::{hits::Hits, step_feedback::HitListener},
-        time::{
-            clock::SimulationClock,
-            pose_history::{PoseHistory, Teleported},
-        },
+        time::pose_history::{Arrival, FrameTiming, PoseHistory, Teleported},
     },
 };
 
@@ -47,6 +51,37 @@ impl<'a> FaultReporter<'a> {
     }
 }
 
+/// What is left of the scene's buffer on the GPU. A collider that does not fit is left out, and all else goes on.
+struct SceneRoom<'a> {
+    entries: u64,
+    heightfields: Vec<&'a Heightfield>,
+}
+
+impl<'a> SceneRoom<'a> {
+    /// The entries of a collider, with its two nodes of the tree.
+    const EACH: u64 = (ColliderRecord::ENTRIES + 2 * BvhNode::ENTRIES) as u64;
+
+    fn new(compute: Option<&Compute>) -> Self {
+        let of_fields = MAX_FIELDS as u64 * u64::from(FieldRecord::ENTRIES + 2 * BvhNode::ENTRIES);
+        let entries = compute.map_or(u32::MAX.into(), most_entries).min(u32::MAX.into());
+        Self { entries: entries.saturating_sub(of_fields), heightfields: Vec::new() }
+    }
+
+    fn take(&mut self, collider: &'a ParticleCollider) -> Result<(), SettingError> {
+        let new = collider.shape.heightfield().filter(|own| !self.heightfields.contains(own));
+        let entries = Self::EACH + new.map_or(0, |own| own.heights().len().div_ceil(4) as u64 + 1);
+        require(
+            entries <= self.entries,
+            "the size in bytes of `ParticleCollider`",
+            entries * size_of::<UVec4>() as u64,
+            "within what the others leave of the device's largest buffer; use fewer or coarser heightfields",
+        )?;
+        self.entries -= entries;
+        self.heightfields.extend(new);
+        Ok(())
+    }
+}
+
 /// The shape of a collider or a sensor on one entity.
 struct ShapeOnEntity<'a> {
     key: ColliderKey,
@@ -61,7 +96,8 @@ struct ShapeOnEntity<'a> {
 /// Gives each collider a slot, and each consuming sensor too, since that is a collider that kills.
 pub(super) fn sync_colliders(
     mut commands: Commands,
-    clock: Res<SimulationClock>,
+    timing: FrameTiming,
+    compute: Option<Res<Compute>>,
     scene: ResMut<Scene>,
     colliders: Query<(Entity, &ParticleCollider, &GlobalTransform, Has<Teleported>, Option<&Hits>)>,
     sensors: Query<(Entity, &ParticleSensor, &GlobalTransform, Has<Teleported>)>,
@@ -103,12 +139,14 @@ pub(super) fn sync_colliders(
         stops_particles: sensor.consumes,
     });
     layers.consuming_sensors = 0;
+    let mut room = SceneRoom::new(compute.as_deref());
     for shape in solid.chain(sensing) {
         let ShapeOnEntity { key, collider, placement, is_teleported, listener, .. } = shape;
         let has_room = slot_of.len() < MAX_COLLIDERS || slot_of.contains_key(&key);
         let limit =
             require(has_room, "the number of colliders", slot_of.len() + 1, "under 1,048,576");
-        if let Err(error) = collider.check(placement).and(limit) {
+        if let Err(error) = collider.check(placement).and(limit).and_then(|()| room.take(collider))
+        {
             faults.report(&mut commands, key.entity, SwarmError::Component(error));
             continue;
         }
@@ -125,12 +163,13 @@ pub(super) fn sync_colliders(
         slot.uses = slot.uses.wrapping_add(u32::from(slot.placed.is_none() || is_teleported));
         let mut poses =
             slot.placed.as_ref().map_or_else(PoseHistory::default, |placed| placed.poses);
-        poses.begin_frame(placement.pose, &clock, is_teleported);
+        poses.begin_frame(key.entity, placement, Arrival::teleported_if(is_teleported), &timing);
         let scale = placement.scale;
         slot.placed = Some(PlacedCollider {
             collider: collider.clone(),
             listener,
             listener_index: NONE,
+            step_start: poses.last_step(),
             poses,
             scale,
         });
@@ -148,7 +187,7 @@ pub(super) fn sync_colliders(
 
 pub(super) fn sync_fields(
     mut commands: Commands,
-    clock: Res<SimulationClock>,
+    timing: FrameTiming,
     stores: AssetStores,
     needs: Res<SceneNeeds>,
     scene: ResMut<Scene>,
@@ -181,7 +220,7 @@ pub(super) fn sync_fields(
         *next_field_order += 1;
         let order = *field_order.entry(entity).or_insert(*next_field_order);
         let mut poses = old.get(&order).map_or_else(PoseHistory::default, |placed| placed.poses);
-        poses.begin_frame(placement.pose, &clock, is_teleported);
+        poses.begin_frame(entity, placement, Arrival::teleported_if(is_teleported), &timing);
         fields.insert(
             order,
             PlacedField { field: field.clone(), poses, scale: placement.scale, image },

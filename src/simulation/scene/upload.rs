@@ -23,10 +23,19 @@ pub(crate) struct SceneBuffer {
     blank_flat: Handle<Image>,
 }
 
+/// The most entries that a device can bind.
+pub(super) fn most_entries(compute: &Compute) -> u64 {
+    let limits = &compute.capabilities().limits;
+    limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) / size_of::<UVec4>() as u64
+}
+
 impl SceneBuffer {
-    /// Keeps the old one, unless its device is lost.
+    /// Keeps the old one, unless its device is lost or has refused its memory.
     pub(super) fn renew(old: Option<Self>, compute: &Compute) -> Result<Self, ComputeError> {
-        if let Some(old) = old.filter(|old| !old.compute.is_lost()) {
+        if let Some(old) = old.filter(|old| {
+            !old.compute.is_lost()
+                && compute.allocator().fault_of(&old.buffer.allocation()).is_none()
+        }) {
             return Ok(old);
         }
         let blank = |dimension| {
@@ -47,11 +56,19 @@ impl SceneBuffer {
         })
     }
 
-    /// Writes what has changed.
-    pub(super) fn update(&mut self, step: &SceneStep) -> Result<Self, ComputeError> {
+    /// Writes what has changed, and says whether there was room. If not, that is reported.
+    pub(super) fn update(&mut self, step: &SceneStep) -> bool {
+        self.try_update(step).map_err(|error| self.compute.report(error)).is_ok()
+    }
+
+    fn try_update(&mut self, step: &SceneStep) -> Result<(), ComputeError> {
+        const SPARE_ENTRIES: usize = 1 << 16;
         let (first_slot, len) = (step.index.first_collider as usize, step.entries.len());
-        if self.buffer.len() < first_slot + len {
-            self.compute.resize(&self.buffer, first_slot + len + len.min(1 << 16))?;
+        let needed = first_slot + len;
+        if !(needed..=4 * needed + SPARE_ENTRIES).contains(&self.buffer.len()) {
+            let most = most_entries(&self.compute) as usize;
+            self.compute
+                .resize(&self.buffer, (needed + len.min(SPARE_ENTRIES)).min(most).max(needed))?;
         }
         for placed in step.heightfields.iter().filter(|placed| !self.heightfields.contains(placed))
         {
@@ -61,7 +78,7 @@ impl SceneBuffer {
             self.compute.write(&self.buffer, first_slot, &step.entries)?;
         }
         (self.heightfields, self.entries) = (step.heightfields.clone(), step.entries.clone());
-        Ok(self.clone())
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use bevy::{
     asset::{AssetLoadFailedEvent, UntypedAssetId},
     ecs::system::SystemParam,
-    platform::collections::HashMap,
+    platform::collections::{HashMap, HashSet},
     prelude::*,
 };
 
@@ -21,9 +21,12 @@ pub(super) struct AssetChanges<'w, 's> {
 }
 
 impl AssetChanges<'_, '_> {
-    pub fn modified(&mut self) -> Vec<UntypedAssetId> {
-        [modified(&mut self.effects), modified(&mut self.clouds), modified(&mut self.meshes)]
-            .concat()
+    /// Those that were modified, or put in the place of one that was removed.
+    pub fn modified(&mut self) -> HashSet<UntypedAssetId> {
+        modified(&mut self.effects)
+            .chain(modified(&mut self.clouds))
+            .chain(modified(&mut self.meshes))
+            .collect()
     }
 
     pub fn has_removed_effect(&mut self) -> bool {
@@ -32,7 +35,10 @@ impl AssetChanges<'_, '_> {
 
     /// The effects that have failed to load for a new reason. Bevy tries a failed reload a second
     /// time, and reports both.
-    pub fn new_failures(&mut self, changed: &[UntypedAssetId]) -> Vec<(AssetId<Effect>, String)> {
+    pub fn new_failures(
+        &mut self,
+        changed: &HashSet<UntypedAssetId>,
+    ) -> Vec<(AssetId<Effect>, String)> {
         self.causes.retain(|id, _| !changed.contains(&id.untyped()));
         let failures = self.failures.read().map(|failure| (failure.id, failure.error.to_string()));
         failures
@@ -41,11 +47,14 @@ impl AssetChanges<'_, '_> {
     }
 }
 
-fn modified<A: Asset>(events: &mut MessageReader<AssetEvent<A>>) -> Vec<UntypedAssetId> {
-    events
-        .read()
-        .filter_map(
-            |event| if let AssetEvent::Modified { id } = event { Some(id.untyped()) } else { None },
-        )
-        .collect()
+fn modified<A: Asset>(
+    events: &mut MessageReader<AssetEvent<A>>,
+) -> impl Iterator<Item = UntypedAssetId> {
+    events.read().filter_map(|event| {
+        if let AssetEvent::Modified { id } | AssetEvent::Added { id } = event {
+            Some(id.untyped())
+        } else {
+            None
+        }
+    })
 }

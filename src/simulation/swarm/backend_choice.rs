@@ -19,6 +19,7 @@ use crate::{
 /// }
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[component(clone_behavior = Ignore)]
 #[reflect(Component)]
 #[non_exhaustive]
 #[type_path = "bevy_motes::simulation::choice"]

@@ -1,6 +1,9 @@
 //! The entity that owns a set of particles.
 
-use bevy::{ecs::system::entity_command, prelude::*};
+use bevy::{
+    ecs::{entity_disabling::Disabled, system::entity_command},
+    prelude::*,
+};
 
 use super::{
     backend_choice::SwarmBackend,
@@ -47,7 +50,8 @@ use crate::effect::Effect;
 pub struct Swarm {
     /// While it is paused, its particles stand still and its emitters and bursts wait.
     pub paused: bool,
-    /// Multiplies the length of its steps: from 0 to 100.
+    /// Multiplies the speed of its time: from 0 to 100. Its steps get longer or shorter by that. Balls and liquids
+    /// take more or fewer steps of the usual length instead.
     pub time_scale: f32,
     effect: Handle<Effect>,
     /// The seed that it was given, or else the first that it tries.
@@ -96,10 +100,25 @@ impl Swarm {
 #[require(InstanceThrottles, SwarmSeed, ClearsDone, DrawnState, QueryToken, SwarmNeeds)]
 struct SwarmInternals;
 
+/// Marks a shared swarm, or that of a sub-emitter. Clones and scenes copy it.
+#[derive(Component, Clone, Copy, Default, Reflect)]
+#[reflect(Component, Default)]
+#[type_path = "bevy_motes::simulation::swarm"]
+pub(super) struct MadeByPlugin;
+
+/// Despawns copies of the swarms that the plugin has made, since it makes new ones for whatever needs them.
+pub(super) fn despawn_copies(
+    mut commands: Commands,
+    swarms: Query<(Entity, &Family), Added<MadeByPlugin>>,
+) {
+    let copies = swarms.iter().filter(|(_, family)| !family.is_sub_emitter() && !family.is_shared);
+    copies.for_each(|(copy, _)| commands.entity(copy).try_despawn());
+}
+
 pub(super) fn remove_with_swarm(
     removed: On<Remove, Swarm>,
     mut commands: Commands,
-    families: Query<&Family>,
+    families: Query<&Family, Allow<Disabled>>,
 ) {
     let children = families.get(removed.entity).into_iter().flat_map(|family| &family.children);
     children.for_each(|&child| commands.entity(child).try_despawn());

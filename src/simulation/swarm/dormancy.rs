@@ -114,18 +114,19 @@ pub(super) fn pass_time(
     clock: Res<SimulationClock>,
     mut swarms: Query<(&Dormant, &mut SwarmTime, &mut SwarmStats, &mut CurrentState)>,
 ) {
-    for _ in clock.step_ends() {
+    for step in clock.frame_steps() {
         for (dormant, mut time, mut stats, mut current) in &mut swarms {
             if time.scale == 0.0 {
                 continue;
             }
-            let dt = clock.timestep() * f64::from(time.scale);
+            let [dt, usual_dt] =
+                [step.seconds, clock.timestep()].map(|length| length * f64::from(time.scale));
             time.advance(dt);
             (stats.step, stats.delay) = (time.steps, 0);
             if dormant.has_trails
                 && let Some(state) = &mut current.0
             {
-                state.skip_step(dt, time.seconds);
+                state.skip_step(dt, usual_dt, time.seconds);
             }
         }
     }

@@ -2,22 +2,25 @@
 
 use bevy::{
     camera::visibility::VisibilityPlugin,
-    ecs::{entity::EntityHashMap, query::QueryData, system::SystemParam},
+    ecs::{
+        entity::EntityHashMap, entity_disabling::Disabled, query::QueryData, system::SystemParam,
+    },
     prelude::*,
 };
 use smallvec::SmallVec;
 
-use super::{dormancy::Dormant, state::SwarmState, time::SwarmTime};
+use super::{dormancy::Dormant, state::SwarmState, status::SwarmStatus, time::SwarmTime};
 use crate::{
     maths::Placement,
     simulation::{
         emit::{
             emitter::{Emitter, EmitterFinished, EmitterState, FeedsSwarm},
+            frame::{Frame, Leader, Leaders},
             instances::Owner,
             requests::ActiveEmitter,
         },
         fault::{SwarmError, fault},
-        time::{clock::SimulationClock, pose_history::Teleported},
+        time::pose_history::{Arrival, FrameTiming, Teleported},
     },
 };
 
@@ -43,6 +46,7 @@ struct RoutedEmitter {
     transform: Ref<'static, GlobalTransform>,
     visibility: &'static InheritedVisibility,
     is_teleported: Has<Teleported>,
+    is_disabled: Has<Disabled>,
 }
 
 /// The emitters that have found their swarms.
@@ -53,6 +57,8 @@ pub(super) struct Emitters<'w, 's> {
     showing: Showing<'w, 's>,
     /// How many swarms were fed in the frame before.
     fed_swarms: Local<'s, usize>,
+    /// Counts the frames.
+    frame: Local<'s, u64>,
 }
 
 /// Says which entities are shown, on a server too.
@@ -80,28 +86,70 @@ impl Showing<'_, '_> {
 #[derive(Default)]
 pub(super) struct TargetSwarm<'a> {
     pub state: Option<&'a SwarmState>,
+    pub status: Option<&'a SwarmStatus>,
     /// It is running, and its time goes by.
     pub is_moving: bool,
-    pub has_failed: bool,
+    /// It or a descendant has particles in local space.
+    pub has_local_space: bool,
+}
+
+impl TargetSwarm<'_> {
+    fn is_planar(&self) -> bool {
+        self.state.is_some_and(|state| state.compiled.effect.planar.is_some())
+    }
+
+    /// What particles in local space follow of an emitter with this transform and state.
+    pub fn leader(
+        &self,
+        transform: &GlobalTransform,
+        placement: Placement,
+        state: &EmitterState,
+        is_hidden: bool,
+    ) -> Leader {
+        Leader {
+            shown: Frame::of(transform, placement, self.is_planar()),
+            path: state.poses.path,
+            is_hidden,
+        }
+    }
+}
+
+pub(super) type ActiveEmitters<'a> = SmallVec<[ActiveEmitter<'a>; 1]>;
+
+/// The emitters of one frame.
+pub(super) struct FrameEmitters<'a> {
+    /// Those of each swarm that have anything to do.
+    pub by_swarm: EntityHashMap<ActiveEmitters<'a>>,
+    pub leaders: Leaders,
+    /// Those that have stopped, and finish once their particles are gone. Each is with its swarm.
+    pub stopped: Vec<(Entity, Entity)>,
 }
 
 /// Whether an emitter makes no particles, has none, and is not about to finish.
-fn is_idle(emitter: &Emitter, state: &EmitterState, is_held_up: bool, swarm: &SwarmState) -> bool {
+fn is_idle(
+    emitter: &Emitter,
+    state: &EmitterState,
+    is_suspended: bool,
+    swarm: &SwarmState,
+) -> bool {
     let has_stopped = !emitter.active || state.timeline.is_over(&swarm.compiled.effect);
 
     !state.is_fresh
-        && if has_stopped { !state.owes_event } else { is_held_up && swarm.instances.len() == 0 }
+        && if has_stopped { !state.owes_event } else { is_suspended && swarm.instances.len() == 0 }
 }
 
 impl Emitters<'_, '_> {
-    /// Brings each emitter up to date, and returns those of each swarm that have anything to do.
+    /// Brings each emitter up to date.
     pub fn begin_frame<'a>(
         &mut self,
         commands: &mut Commands,
-        clock: &SimulationClock,
+        timing: &FrameTiming,
         swarm_of: impl Fn(Entity) -> Option<TargetSwarm<'a>>,
-    ) -> EntityHashMap<SmallVec<[ActiveEmitter<'_>; 1]>> {
+    ) -> FrameEmitters<'_> {
         let mut by_swarm = EntityHashMap::<SmallVec<_>>::with_capacity(*self.fed_swarms);
+        let (mut leaders, mut stopped) = (Leaders::default(), Vec::new());
+        let (clock, last_frame) = (&*timing.clock, Some(*self.frame));
+        *self.frame += 1;
         for item in &mut self.all {
             let RoutedEmitterItem {
                 entity,
@@ -111,25 +159,30 @@ impl Emitters<'_, '_> {
                 transform,
                 visibility,
                 is_teleported,
+                is_disabled,
             } = item;
             let state = state.into_inner();
+            if is_disabled {
+                let hidden = Leader { shown: None, path: default(), is_hidden: true };
+                leaders.extend(state.leads.then_some((Owner::Emitter(entity), hidden)));
+                continue;
+            }
             if let Ok(time) = self.dormant.get(feeds.swarm()) {
                 if transform.is_changed() || !state.poses.is_still() {
-                    state.poses.begin_frame(
-                        Placement::of(&transform).pose,
-                        clock,
-                        is_teleported || time.scale == 0.0,
-                    );
+                    let arrival = Arrival::teleported_if(is_teleported);
+                    state.poses.begin_frame(entity, Placement::of(&transform), arrival, timing);
                     state.poses.skip_steps(clock);
+                    if time.scale == 0.0 {
+                        state.poses.forget_path();
+                    }
                 }
                 continue;
             }
-            let Placement { pose, scale } = Placement::of(&transform);
             let swarm = swarm_of(feeds.swarm()).unwrap_or_default();
             let generation = swarm.state.map(|state| state.generation);
             if (state.restarts, state.generation) != (emitter.restarts, generation) {
-                (state.restarts, state.generation, state.timeline) =
-                    (emitter.restarts, generation, default());
+                (state.restarts, state.generation, state.timeline, state.last_ran) =
+                    (emitter.restarts, generation, default(), None);
             }
             match emitter.factors() {
                 Ok(factors) => (state.factors, state.is_faulty) = (factors, false),
@@ -137,43 +190,69 @@ impl Emitters<'_, '_> {
                 Err(error) => commands.queue(fault(entity, SwarmError::Component(error))),
             }
 
-            state.poses.begin_frame(pose, clock, is_teleported || !swarm.is_moving);
-            if emitter.despawns_when_finished && swarm.has_failed {
-                finish(commands, entity, emitter);
+            let is_shown = self.showing.shows(entity, visibility);
+            let is_running = emitter.active && !state.is_faulty && is_shown;
+            let arrival = match is_running && state.last_ran != last_frame {
+                true if !is_teleported => Arrival::Started,
+                _ => Arrival::teleported_if(is_teleported),
+            };
+            let placement = Placement::of(&transform);
+            state.poses.begin_frame(entity, placement, arrival, timing);
+            if !swarm.is_moving {
+                state.poses.forget_path();
             }
-            let is_running =
-                emitter.active && !state.is_faulty && self.showing.shows(entity, visibility);
+            if is_running {
+                state.last_ran = Some(*self.frame);
+            }
+            state.leads |= swarm.has_local_space;
+            if state.leads {
+                leaders.insert(
+                    Owner::Emitter(entity),
+                    swarm.leader(&transform, placement, state, !is_shown),
+                );
+            }
+            match swarm.status {
+                Some(SwarmStatus::Waiting) if is_running => state.waited += clock.frame_span(),
+                Some(SwarmStatus::Failed(_)) if emitter.despawns_when_finished => {
+                    finish(commands, entity, emitter)
+                }
+                _ => {}
+            }
             // It may be stopped before it has had a step, and has run all the same.
             state.owes_event |= emitter.active && state.timeline.is_new();
             // Without Bevy's visibility, nothing would wake its swarm when it is shown again.
-            let is_held_up = !is_running && self.showing.has_visibility.is_some();
-            if swarm.state.is_some_and(|swarm| is_idle(emitter, state, is_held_up, swarm)) {
+            let is_suspended = !is_running && self.showing.has_visibility.is_some();
+            if swarm.state.is_some_and(|swarm| is_idle(emitter, state, is_suspended, swarm)) {
                 state.poses.skip_steps(clock);
                 continue;
             }
-            let active = ActiveEmitter { entity, emitter, state, scale, is_running, emission: 1.0 };
+            let is_over = |swarm: &SwarmState| {
+                !state.is_fresh && state.timeline.is_over(&swarm.compiled.effect)
+            };
+            if state.owes_event
+                && swarm.status == Some(&SwarmStatus::Running)
+                && (!emitter.active || swarm.state.is_some_and(is_over))
+            {
+                stopped.push((entity, feeds.swarm()));
+            }
+            let active = ActiveEmitter {
+                entity,
+                state,
+                stretch: placement.scale,
+                is_running,
+                emission: 1.0,
+            };
             by_swarm.entry(feeds.swarm()).or_default().push(active);
         }
         *self.fed_swarms = by_swarm.len();
-        by_swarm
+        FrameEmitters { by_swarm, leaders, stopped }
     }
-}
 
-/// Tells the emitters of a swarm that have finished.
-pub(super) fn end_frame(
-    commands: &mut Commands,
-    swarm: &SwarmState,
-    emitters: &mut [ActiveEmitter],
-) {
-    for ActiveEmitter { entity, emitter, state, .. } in emitters {
-        if state.owes_event
-            && (!emitter.active
-                || (!state.is_fresh && state.timeline.is_over(&swarm.compiled.effect)))
-        {
-            state.owes_event = swarm.instances.may_have_particles(Owner::Emitter(*entity));
-            if !state.owes_event {
-                finish(commands, *entity, emitter);
-            }
+    /// Tells a stopped emitter that it has finished.
+    pub fn finish(&mut self, commands: &mut Commands, entity: Entity) {
+        if let Ok(mut item) = self.all.get_mut(entity) {
+            item.state.owes_event = false;
+            finish(commands, entity, item.emitter);
         }
     }
 }

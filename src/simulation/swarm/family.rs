@@ -2,12 +2,13 @@
 
 use bevy::{
     camera::visibility::{NoFrustumCulling, RenderLayers},
+    ecs::entity_disabling::Disabled,
     platform::collections::HashSet,
     prelude::*,
 };
 
 use super::{
-    component::{Swarm, name_after},
+    component::{MadeByPlugin, Swarm, name_after},
     dormancy::Awake,
     seed::SwarmSeed,
     spawn_queue::SpawnQueue,
@@ -16,7 +17,11 @@ use super::{
 };
 use crate::{
     backend::Backend,
-    effect::Effect,
+    effect::{
+        Effect,
+        emission::{Lifetime, Space},
+        sub_emitter::Occasion,
+    },
     setting::check::{SettingError, require},
 };
 
@@ -32,6 +37,7 @@ pub(crate) struct Family {
     /// If it is itself a sub-emitter's swarm, the effects of its ancestors, with its parent's last.
     ancestors: Vec<AssetId<Effect>>,
     pub(super) parent_backend: Option<Backend>,
+    has_parent_started: bool,
     /// The plugin has made it, or the swarm that it descends from.
     pub(super) is_shared: bool,
 }
@@ -51,6 +57,11 @@ impl Family {
         !self.ancestors.is_empty()
     }
 
+    /// Whether its swarm, which has this state, or an ancestor has had particles. It then never waits for anything new.
+    pub(super) fn has_started(&self, current: &CurrentState) -> bool {
+        current.as_ref().is_some_and(|state| state.last_birth > 0 || self.has_parent_started)
+    }
+
     /// Refuses an effect that is its own ancestor, or whose sub-emitters would nest too deep.
     pub(super) fn check_descent(&self, swarm: &Swarm, effect: &Effect) -> Result<(), SettingError> {
         require(
@@ -68,7 +79,7 @@ impl Family {
 pub(super) fn any_in_family(
     effect: &Effect,
     effects: &Assets<Effect>,
-    holds: fn(&Effect) -> bool,
+    mut holds: impl FnMut(&Effect) -> bool,
 ) -> bool {
     let mut next = Some(effect);
     let mut waiting = Vec::new();
@@ -82,6 +93,34 @@ pub(super) fn any_in_family(
         next = waiting.pop();
     }
     false
+}
+
+/// What follows for a swarm from its own effect and those of its descendants.
+#[derive(Clone, Copy, Default)]
+pub(super) struct FamilyTraits {
+    /// It has balls or a liquid, whose stiffness goes with the length of a step, so that must never change.
+    pub is_stiff: bool,
+    pub has_local_space: bool,
+}
+
+impl FamilyTraits {
+    pub fn of(effect: &Effect, effects: &Assets<Effect>) -> Self {
+        let mut traits = Self::default();
+        any_in_family(effect, effects, |effect| {
+            traits.is_stiff |= effect.mutual_collision.is_some() || effect.fluid.is_some();
+            traits.has_local_space |= effect.space == Space::Local;
+            false
+        });
+        traits
+    }
+}
+
+/// The shortest lives that begin with a birth of this effect: its own, or those of a sub-emitter at its births.
+pub(super) fn first_lifetime(effect: &Effect, effects: &Assets<Effect>) -> Lifetime {
+    let at_birth = effect.sub_emitters.iter().filter(|sub| sub.occasion == Occasion::Birth);
+    let lifetimes = at_birth.filter_map(|sub| Some(effects.get(&sub.effect)?.lifetime));
+    lifetimes
+        .fold(effect.lifetime, |one, other| if other.shortest < one.shortest { other } else { one })
 }
 
 /// Whether a swarm and its descendants are known to have no particles, and none are waiting.
@@ -120,7 +159,8 @@ pub(super) fn sync_children(
 fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
     let swarm = world.get::<Swarm>(parent)?.clone();
     let family = world.get::<Family>(parent)?;
-    let state = world.get::<CurrentState>(parent)?.as_ref();
+    let current = world.get::<CurrentState>(parent)?;
+    let (state, has_started) = (current.as_ref(), family.has_started(current));
     let sub_emitters = state.iter().flat_map(|state| &state.compiled.effect.sub_emitters);
     let wanted: Vec<_> = sub_emitters.map(|sub| sub.effect.clone()).collect();
     let mut old = family.children.clone().into_iter();
@@ -143,7 +183,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
                 let name = name_after(&effect);
                 let own = Swarm::new(effect).preferring_seed(own_seed.0, own_seed.1);
                 let family = Family { ancestors: ancestors.clone(), is_shared, ..default() };
-                world.spawn((name, own, family, ChildOf(parent))).id()
+                world.spawn((name, own, family, MadeByPlugin, ChildOf(parent))).id()
             });
         let mut entity = world.get_entity_mut(child).ok()?;
         if entity.get::<RenderLayers>() != Some(&layers) {
@@ -154,7 +194,8 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
             (false, true) => _ = entity.remove::<NoFrustumCulling>(),
             _ => {}
         }
-        entity.get_mut::<Family>()?.parent_backend = backend;
+        let mut family = entity.get_mut::<Family>()?;
+        (family.parent_backend, family.has_parent_started) = (backend, has_started);
         let mut own = entity.get_mut::<Swarm>()?;
         if (own.seed, own.is_seed_given) != own_seed {
             (own.seed, own.is_seed_given) = own_seed;
@@ -170,4 +211,23 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
     old.for_each(|child| _ = world.try_despawn(child));
     world.get_mut::<Family>(parent)?.children = children;
     Some(())
+}
+
+/// The swarms of sub-emitters are disabled with their parent.
+pub(super) fn disable_children(
+    added: On<Add, Disabled>,
+    mut commands: Commands,
+    families: Query<&Family, Allow<Disabled>>,
+) {
+    let children = families.get(added.entity).into_iter().flat_map(|family| &family.children);
+    children.for_each(|&child| _ = commands.entity(child).try_insert(Disabled));
+}
+
+pub(super) fn enable_children(
+    removed: On<Remove, Disabled>,
+    mut commands: Commands,
+    families: Query<&Family, Allow<Disabled>>,
+) {
+    let children = families.get(removed.entity).into_iter().flat_map(|family| &family.children);
+    children.for_each(|&child| _ = commands.entity(child).try_remove::<Disabled>());
 }

@@ -1,211 +1,283 @@
 //! Takes all running swarms through the steps of one frame.
 
-use bevy::{
-    ecs::{
-        entity::{EntityHashMap, EntityHashSet},
-        system::SystemParam,
-    },
-    prelude::*,
-};
+use bevy::{ecs::entity::EntityHashMap, prelude::*};
 
 use super::{
     commands::ParticleCommands,
     dormancy::Awake,
-    emitters::{Emitters, TargetSwarm, end_frame},
+    emitters::{ActiveEmitters, Emitters, FrameEmitters},
     growth::GrowthLimit,
+    lane::{Lane, Lanes},
     state::SwarmState,
     status::SwarmStatus,
-    stepping::{SharedStep, SteppedSwarm},
+    stepping::{FrameContext, SharedStep, SteppedSwarm, SteppedSwarmItem},
 };
 use crate::{
-    gpu::{buffer::GpuBuffer, context::Compute, journal::Journal},
+    effect::{Effect, emission::Lifetime},
+    gpu::context::Compute,
     simulation::{
-        backend::variant::MotionVariant,
-        feedback::{
-            events::EventBudget,
-            step_feedback::{HitListener, StepFeedback},
+        emit::{frame_input::FrameSteps, instances::Owner},
+        scene::{
+            state::Scene,
+            step::{ColliderSweep, SceneStep},
         },
-        scene::state::Scene,
-        time::clock::SimulationClock,
+        time::{pose_history::FrameTiming, step_cost::StepCost},
     },
 };
 
-/// What the swarms need of the scene and of feedback in this frame.
-struct FrameNeeds {
-    /// Some swarm has the general kernel, which reads the scene.
-    has_scene: bool,
-    /// The device, if such a swarm is on it.
-    compute: Option<Compute>,
-    /// Some swarm may raise events other than hits.
-    has_events: bool,
+/// A swarm that has something to do in this frame.
+struct BusySwarm<'w, 's> {
+    item: SteppedSwarmItem<'w, 's>,
+    /// The index of the first of its family. Parents come before their children.
+    root: usize,
+    /// Its family's work waits behind a user's kernel.
+    is_held_up: bool,
+    /// The steps that it has yet to take, the next one last.
+    steps: FrameSteps,
 }
 
-impl FrameNeeds {
-    fn of<'a>(swarms: impl Iterator<Item = &'a SwarmState>, scene: &Scene) -> Self {
-        let mut needs = Self { has_scene: false, compute: None, has_events: false };
-        for SwarmState { compiled, particles, .. } in swarms {
-            let features = scene.features_for(&compiled.effect);
-            if MotionVariant::new(particles.layout(), &compiled.effect, features).is_general {
-                needs.has_scene = true;
-                needs.compute = needs.compute.or_else(|| Some(particles.gpu()?.compute.clone()));
-            }
-            needs.has_events |= compiled.raises_events();
-        }
-        needs
-    }
+/// Swarms that share the scene and the feedback in one step.
+#[derive(Clone, PartialEq)]
+struct Group {
+    is_held_up: bool,
+    sweep: ColliderSweep,
 }
 
-/// Opens the feedback of each step, and sends it to the game.
-#[derive(SystemParam)]
-pub(super) struct FeedbackChannel<'w, 's> {
-    journal: Res<'w, Journal>,
-    budget: Res<'w, EventBudget>,
-    /// The buffer on the GPU, which is kept from step to step while anybody listens.
-    memory: Local<'s, Option<GpuBuffer<u32>>>,
+/// The busy swarms, and what they share.
+struct Stepping<'a, 'w, 's> {
+    swarms: Vec<BusySwarm<'w, 's>>,
+    /// The most particles of each sub-emitter's swarm that is running.
+    limits: EntityHashMap<u32>,
+    lanes: [Lane<'a>; 2],
+    /// The device, if any of them is on it.
+    device: Option<Compute>,
+    scene: &'a mut Scene,
+    pending: &'a mut ParticleCommands,
 }
 
-impl FeedbackChannel<'_, '_> {
-    fn is_wanted(needs: &FrameNeeds, listeners: &[HitListener]) -> bool {
-        needs.has_scene && (needs.has_events || !listeners.is_empty())
-    }
-
-    fn begin_frame(&mut self, needs: &FrameNeeds, listeners: &[HitListener]) {
-        self.memory.take_if(|_| !Self::is_wanted(needs, listeners) || needs.compute.is_none());
-    }
-
-    /// Gives `None` if nobody listens.
-    fn open(&mut self, needs: &FrameNeeds, listeners: &[HitListener]) -> Option<StepFeedback> {
-        if !Self::is_wanted(needs, listeners) {
-            return None;
-        }
-        let has_events = needs.has_events || listeners.iter().any(|listener| listener.has_events);
-        let mut feedback =
-            StepFeedback::new(listeners.to_vec(), has_events.then_some(&self.budget));
-        if let Some(compute) = &needs.compute {
-            let opened = feedback.open_to_gpu(compute, &mut self.memory);
-            opened.unwrap_or_else(|error| self.journal.report(error));
-        }
-        Some(feedback)
-    }
-
-    /// `step` is the clock's.
-    fn send(&self, feedback: Option<StepFeedback>, step: u64) {
-        let sent = feedback.map_or(Ok(()), |feedback| feedback.send(&self.journal, step));
-        sent.unwrap_or_else(|error| self.journal.report(error));
-    }
-}
-
-pub(super) fn step_swarms(
-    mut commands: Commands,
-    clock: Res<SimulationClock>,
-    mut scene: ResMut<Scene>,
-    (mut pending, limit): (ResMut<ParticleCommands>, Res<GrowthLimit>),
-    mut channel: FeedbackChannel,
-    mut swarms: Query<SteppedSwarm, Awake>,
-    mut emitters: Emitters,
-) {
-    let mut emitters = emitters.begin_frame(&mut commands, &clock, |swarm| {
-        let swarm = swarms.get(swarm).ok()?;
-        Some(TargetSwarm {
-            state: swarm.current.0.as_ref(),
-            is_moving: *swarm.status == SwarmStatus::Running && swarm.time.scale > 0.0,
-            has_failed: matches!(swarm.status, SwarmStatus::Failed(_)),
-        })
-    });
-    let mut busy: Vec<_> = swarms.iter_mut().collect();
+/// Lets idle swarms skip the frame, and returns the others.
+fn busy_swarms<'w, 's>(
+    mut swarms: Vec<SteppedSwarmItem<'w, 's>>,
+    emitters: &FrameEmitters,
+) -> Vec<BusySwarm<'w, 's>> {
     // The query's order depends on when swarms were dormant.
-    busy.sort_by_cached_key(|swarm| (swarm.family.depth(), swarm.entity.index_u32()));
-    let mut has_busy_parent = EntityHashSet::default();
-    busy.retain_mut(|swarm| {
-        let has_sources =
-            has_busy_parent.contains(&swarm.entity) || emitters.contains_key(&swarm.entity);
-        let is_busy =
-            *swarm.status == SwarmStatus::Running && !swarm.skip_if_idle(&clock, has_sources);
-        has_busy_parent.extend(swarm.family.children.iter().filter(|_| is_busy));
-        is_busy
-    });
-    let states = || busy.iter().flat_map(|swarm| &swarm.current.0);
-    let needs = FrameNeeds::of(states(), &scene);
-    let device = states().find_map(|state| Some(state.particles.gpu()?.compute.clone()));
-    let dispatch_jobs = || device.iter().for_each(Compute::dispatch_jobs);
-    let listeners = scene.listeners().to_vec();
-    channel.begin_frame(&needs, &listeners);
-    let first_step = clock.steps() - clock.step_ends().len() as u64;
-
-    let empty_scene = scene.empty_step(needs.compute.as_ref());
-    let places_points = busy.iter().any(|swarm| !swarm.queue.points.is_empty());
-    let mut shared = SharedStep {
-        scene: empty_scene.clone(),
-        limit: *limit,
-        feedback: places_points.then(|| channel.open(&needs, &listeners)).flatten(),
-        commands: &mut pending,
-    };
-    // The births of each busy swarm, in each of its steps.
-    let mut births = Vec::with_capacity(busy.len());
-    // By the swarm of each sub-emitter: its parent's frame and, if it is running, the most particles that it holds.
-    let (mut parents, mut limits) = (EntityHashMap::default(), EntityHashMap::default());
-    for swarm in &mut busy {
-        let own_emitters = emitters.get_mut(&swarm.entity).map_or(&mut [][..], |own| &mut own[..]);
-        let parent = parents.remove(&swarm.entity).unwrap_or_default();
-        match swarm.begin_frame(&clock, &mut shared, own_emitters, &parent) {
-            Ok(input) => {
-                parents.extend(swarm.children(&clock, &input.round));
-                limits.extend(swarm.family.is_sub_emitter().then_some((swarm.entity, input.limit)));
-                births.push(input.steps);
-            }
-            Err(error) => {
-                swarm.abandon(&mut commands, error);
-                births.push(default());
-            }
+    swarms.sort_by_cached_key(|swarm| (swarm.family.depth(), swarm.entity.index_u32()));
+    let (mut busy, mut roots) = (Vec::with_capacity(swarms.len()), EntityHashMap::default());
+    for mut item in swarms {
+        let root = roots.remove(&item.entity);
+        let has_sources = root.is_some() || emitters.by_swarm.contains_key(&item.entity);
+        if *item.status == SwarmStatus::Running && !item.skip_if_idle(has_sources) {
+            let root = root.unwrap_or(busy.len());
+            roots.extend(item.family.children.iter().map(|&child| (child, root)));
+            busy.push(BusySwarm { item, root, is_held_up: false, steps: default() });
         }
     }
-    dispatch_jobs();
-    channel.send(shared.feedback, first_step);
+    busy
+}
 
-    // Step by step and not swarm by swarm, so that like swarms share their dispatches.
-    for (index, &end) in clock.step_ends().iter().enumerate() {
-        let scene = if needs.has_scene {
-            scene.step(&empty_scene, end)
-        } else {
-            scene.skip_step(end);
-            empty_scene.clone()
-        };
-        let feedback = channel.open(&needs, &listeners);
-        let mut shared = SharedStep { scene, limit: *limit, feedback, commands: &mut pending };
+/// Marks the families in which some swarm is held up, and takes their members out of the slabs that others share.
+fn set_held_up_apart(swarms: &mut [BusySwarm]) {
+    let is_held_up = |swarm: &&BusySwarm| swarm.item.gpu().is_some_and(|gpu| gpu.is_held_up());
+    let roots: Vec<_> = swarms.iter().filter(is_held_up).map(|swarm| swarm.root).collect();
+    for swarm in swarms.iter_mut().filter(|swarm| roots.contains(&swarm.root)) {
+        swarm.is_held_up = true;
+        swarm
+            .item
+            .gpu()
+            .inspect(|gpu| gpu.move_out().unwrap_or_else(|error| gpu.compute.report(error)));
+    }
+}
+
+impl Stepping<'_, '_, '_> {
+    fn dispatch_jobs(&self) {
+        self.device.iter().for_each(Compute::dispatch_jobs);
+    }
+
+    /// Makes the input of each swarm.
+    fn begin_frame(
+        &mut self,
+        commands: &mut Commands,
+        context: &FrameContext,
+        emitters: &mut EntityHashMap<ActiveEmitters>,
+    ) {
+        // The parent's frame, by the swarm of each sub-emitter.
+        let mut parents = EntityHashMap::default();
+        for BusySwarm { item, is_held_up, steps, .. } in &mut self.swarms {
+            let own_emitters =
+                emitters.get_mut(&item.entity).map_or(&mut [][..], |own| &mut own[..]);
+            let parent = parents.remove(&item.entity).unwrap_or_default();
+            let lane = &mut self.lanes[usize::from(*is_held_up)];
+            match Compute::apart(*is_held_up, || {
+                item.begin_frame(context, lane, own_emitters, &parent)
+            }) {
+                Ok(input) => {
+                    parents.extend(item.children(&input));
+                    self.limits
+                        .extend(item.family.is_sub_emitter().then_some((item.entity, input.limit)));
+                    *steps = input.steps;
+                    steps.reverse();
+                }
+                Err(error) => item.abandon(commands, error),
+            }
+        }
+        self.dispatch_jobs();
+    }
+
+    /// Takes the step of the clock with this index, or else the closing step, in each swarm that has it.
+    fn step(&mut self, commands: &mut Commands, index: Option<usize>) {
+        let mut groups = Vec::<(Group, Vec<usize>)>::new();
+        let (mut poses, mut root_groups) = (None, Vec::with_capacity(self.swarms.len()));
+        for (position, swarm) in self.swarms.iter_mut().enumerate() {
+            let time = &mut swarm.item.time;
+            let is_due = swarm.steps.last().is_some_and(|(step, _)| step.index == index);
+            let has_scene = self.lanes[usize::from(swarm.is_held_up)].has_scene;
+            let sweep = match (index, is_due) {
+                (None, _) => ColliderSweep::None,
+                (_, true) => {
+                    time.colliders.take().map_or(ColliderSweep::LatestStep, ColliderSweep::Since)
+                }
+                (_, false) => {
+                    let before =
+                        || poses.get_or_insert_with(|| self.scene.poses_before_step()).clone();
+                    time.colliders = (has_scene && time.scale > 0.0)
+                        .then(|| time.colliders.take().unwrap_or_else(before));
+                    ColliderSweep::None
+                }
+            };
+            // A family stays in one group, so that parents come first.
+            let group = is_due.then(|| {
+                root_groups.get(swarm.root).copied().flatten().unwrap_or_else(|| {
+                    let own = Group { is_held_up: swarm.is_held_up, sweep };
+                    groups.iter().position(|(group, _)| *group == own).unwrap_or_else(|| {
+                        groups.push((own, Vec::new()));
+                        groups.len() - 1
+                    })
+                })
+            });
+            group.inspect(|&group| groups[group].1.push(position));
+            root_groups.push(group);
+        }
+        for (Group { is_held_up, sweep }, members) in groups {
+            let Lane { has_scene, empty_scene, .. } = &self.lanes[usize::from(is_held_up)];
+            let (has_scene, empty) = (*has_scene, empty_scene.clone());
+            let moves_any =
+                index.is_some() || members.iter().any(|&own| self.swarms[own].item.moves_newborn());
+            Compute::apart(is_held_up, || {
+                let scene =
+                    if has_scene && moves_any { self.scene.step(&empty, &sweep) } else { empty };
+                self.step_group(commands, &members, &scene);
+            });
+        }
+    }
+
+    fn step_group(&mut self, commands: &mut Commands, members: &[usize], scene: &SceneStep) {
         // The spawn events of this step, by the child swarm that they are for.
         let mut parent_events = EntityHashMap::default();
         let mut depth = 0;
-        for (swarm, births) in busy.iter_mut().zip(&births) {
+        for &member in members {
             // A parent may be in another slab, and its events must be listed first.
-            if std::mem::replace(&mut depth, swarm.family.depth()) != depth {
-                dispatch_jobs();
+            if std::mem::replace(&mut depth, self.swarms[member].item.family.depth()) != depth {
+                self.dispatch_jobs();
             }
-            let own = swarm.throttle.steps.iter().position(|step| step.index == index);
-            let Some(births) = own.and_then(|own| births.get(own)) else {
+            let BusySwarm { item, is_held_up, steps, .. } = &mut self.swarms[member];
+            let Some((step, births)) = steps.pop() else {
                 continue;
             };
-            let children = &swarm.family.children;
+            let children = &item.family.children;
             let child_limits: Vec<_> =
-                children.iter().map(|child| limits.get(child).copied()).collect();
-            let parent = parent_events.remove(&swarm.entity);
-            match swarm.step(&clock, births, &mut shared, parent, &child_limits) {
+                children.iter().map(|child| self.limits.get(child).copied()).collect();
+            let shared = SharedStep {
+                scene,
+                lane: &mut self.lanes[usize::from(*is_held_up)],
+                commands: self.pending,
+            };
+            let parent = parent_events.remove(&item.entity);
+            match item.step(step, &births, shared, parent, &child_limits) {
                 Ok(events) => parent_events.extend(
                     children
                         .iter()
                         .zip(events)
                         .filter_map(|(&child, events)| Some((child, events?))),
                 ),
-                Err(error) => swarm.abandon(&mut commands, error),
+                Err(error) => item.abandon(commands, error),
             }
         }
-        dispatch_jobs();
-        channel.send(shared.feedback, first_step + index as u64 + 1);
+        self.dispatch_jobs();
     }
-    for swarm in &busy {
-        if let Some((state, emitters)) =
-            swarm.current.0.as_ref().zip(emitters.get_mut(&swarm.entity))
-        {
-            end_frame(&mut commands, state, emitters);
+
+    /// `step` is the clock's.
+    fn end_step(&mut self, step: u64) {
+        self.lanes.iter_mut().for_each(|lane| lane.end_step(step));
+    }
+}
+
+/// Whether an owner may have particles in a swarm, or in a descendant whose particles die of age.
+fn has_particles(swarms: &Query<SteppedSwarm, Awake>, swarm: Entity, owner: Owner) -> bool {
+    swarms.get(swarm).is_ok_and(|swarm| {
+        let is_awaited = |state: &&SwarmState| {
+            !swarm.family.is_sub_emitter() || state.compiled.effect.lifetime != Lifetime::FOREVER
+        };
+        swarm.current.0.as_ref().filter(is_awaited).is_some_and(|state| {
+            state.instances.may_have_particles(owner)
+                || swarm.family.children.iter().any(|&child| has_particles(swarms, child, owner))
+        })
+    })
+}
+
+pub(super) fn step_swarms(
+    mut commands: Commands,
+    (timing, mut cost): (FrameTiming, ResMut<StepCost>),
+    (mut scene, mut pending): (ResMut<Scene>, ResMut<ParticleCommands>),
+    (effects, limit): (Res<Assets<Effect>>, Res<GrowthLimit>),
+    mut lanes: Lanes,
+    mut swarms: Query<SteppedSwarm, Awake>,
+    mut all_emitters: Emitters,
+) {
+    let clock = &*timing.clock;
+    let mut emitters = all_emitters
+        .begin_frame(&mut commands, &timing, |swarm| Some(swarms.get(swarm).ok()?.as_target()));
+    let mut busy = busy_swarms(swarms.iter_mut().collect(), &emitters);
+    busy.iter().for_each(|swarm| swarm.item.add_missed_leaders(&mut emitters.leaders));
+    let device = busy.iter().find_map(|swarm| Some(swarm.item.gpu()?.compute.clone()));
+    if device.as_ref().is_some_and(Compute::has_loading_kernels) {
+        set_held_up_apart(&mut busy);
+    }
+    let states =
+        busy.iter().filter_map(|swarm| Some((swarm.item.current.0.as_ref()?, swarm.is_held_up)));
+    let mut stepping = Stepping {
+        lanes: lanes.begin_frame(&mut scene, states),
+        swarms: busy,
+        limits: default(),
+        device: device.clone(),
+        scene: &mut scene,
+        pending: &mut pending,
+    };
+
+    let count = clock.frame_steps().len() as u32;
+    let first_step = clock.steps() - u64::from(count);
+    let context =
+        FrameContext { clock, effects: &effects, limit: *limit, leaders: &emitters.leaders };
+    stepping.begin_frame(&mut commands, &context, &mut emitters.by_swarm);
+    stepping.end_step(first_step);
+    // Step by step and not swarm by swarm, so that like swarms share their dispatches.
+    cost.measure(count, device.as_ref(), || {
+        for step in clock.frame_steps() {
+            stepping.scene.advance(step.end);
+            stepping.step(&mut commands, Some(step.index));
+            stepping.end_step(first_step + step.index as u64 + 1);
+        }
+    });
+    if stepping.swarms.iter().any(|swarm| !swarm.steps.is_empty()) {
+        stepping.step(&mut commands, None);
+        stepping.end_step(clock.steps());
+    }
+    drop(stepping);
+
+    let stopped = std::mem::take(&mut emitters.stopped);
+    drop(emitters);
+    for (emitter, swarm) in stopped {
+        if !has_particles(&swarms, swarm, Owner::Emitter(emitter)) {
+            all_emitters.finish(&mut commands, emitter);
         }
     }
 }

@@ -12,7 +12,9 @@ mod emitters;
 mod family;
 mod frame;
 pub(crate) mod growth;
+mod lane;
 mod log;
+mod missed;
 mod prepare;
 pub(super) mod readback_state;
 pub(super) mod route;
@@ -32,7 +34,16 @@ pub(crate) mod view;
 
 use bevy::prelude::*;
 
-use crate::simulation::schedule::{MotesSystems, StepPhase};
+use crate::simulation::{
+    colliders::{collider::ParticleCollider, sensor::ParticleSensor},
+    emit::emitter::Emitter,
+    scene::force_field::ForceField,
+    schedule::{MotesSystems, StepPhase},
+    time::fixed_motion,
+};
+
+/// The entities whose poses are followed from step to step.
+type Followed = Or<(With<Emitter>, With<ParticleCollider>, With<ParticleSensor>, With<ForceField>)>;
 
 /// Within [`MotesSystems::Route`]: emitters and bursts have found their swarms, and those their children.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,7 +53,8 @@ pub(super) struct SwarmPlugin;
 
 impl Plugin for SwarmPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<route::PendingSpawns>()
+        app.add_plugins(fixed_motion::plugin::<Followed>)
+            .init_resource::<route::PendingSpawns>()
             .init_resource::<route::SharedSwarms>()
             .init_resource::<growth::GrowthLimit>()
             .init_resource::<commands::ParticleCommands>()
@@ -51,7 +63,9 @@ impl Plugin for SwarmPlugin {
             .add_observer(commands::queue_push)
             .add_observer(route::queue_burst)
             .add_observer(route::queue_points)
-            .add_observer(status::report_missed_emitter)
+            .add_observer(missed::keep_missed_emitter)
+            .add_observer(family::disable_children)
+            .add_observer(family::enable_children)
             .add_observer(component::remove_with_swarm)
             .add_observer(log::log_fault)
             .add_observer(dormancy::wake_on_removal)
@@ -59,6 +73,7 @@ impl Plugin for SwarmPlugin {
                 PostUpdate,
                 (
                     (
+                        component::despawn_copies,
                         route::find_unrouted.pipe(route::route),
                         dormancy::wake_changed,
                         family::sync_children,

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use bevy::{
     asset::UntypedAssetId,
-    ecs::{query::QueryData, system::SystemParam},
+    ecs::{entity_disabling::Disabled, query::QueryData, system::SystemParam},
+    platform::collections::HashSet,
     prelude::*,
 };
 
@@ -52,8 +53,14 @@ pub(crate) struct Preparation {
     /// The version of the behaviour's WGSL or twin that they were made from.
     behaviour_version: Option<u64>,
     pending: Option<Box<PendingEffect>>,
-    /// The current state's kernels have compiled, and its points have loaded.
+    /// An asset that they were made from has changed since.
+    is_outdated: bool,
+    /// The current state can take steps.
     pub(super) is_ready: bool,
+    /// Its points, its latest effect, or its kernels for the latest scene are still to come.
+    pub(super) is_loading: bool,
+    /// The points that wait can be placed.
+    pub(super) has_points: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,6 +82,8 @@ impl Preparation {
     /// shows that it was reloaded.
     pub(super) fn is_settled(&self) -> bool {
         self.is_ready
+            && !self.is_loading
+            && !self.is_outdated
             && self.source.is_some()
             && self.behaviour_version.is_none()
             && self.pending.is_none()
@@ -104,6 +113,7 @@ pub(super) struct PreparedSwarm {
     faults: &'static mut FaultState,
     queue: &'static mut SpawnQueue,
     is_dormant: Has<Dormant>,
+    is_disabled: Has<Disabled>,
 }
 
 impl PreparedSwarmItem<'_, '_> {
@@ -114,6 +124,19 @@ impl PreparedSwarmItem<'_, '_> {
             || self.family.is_changed()
             || self.faults.is_changed()
             || !self.queue.points.is_empty()
+    }
+
+    /// Notes whether its effect, or an asset that went into that, is among the changed ones.
+    fn note_changes(&mut self, changed: &HashSet<UntypedAssetId>) {
+        let pending = self.preparation.pending.as_ref().map(|pending| &pending.compiled);
+        let latest = pending.or(self.current.0.as_ref().map(|state| &state.compiled));
+        if latest.into_iter().flat_map(CompiledEffect::dependencies).any(|id| changed.contains(&id))
+        {
+            self.preparation.is_outdated = true;
+        }
+        if changed.contains(&self.swarm.effect().id().untyped()) {
+            self.preparation.source = None;
+        }
     }
 }
 
@@ -156,18 +179,13 @@ impl PrepareParams<'_, '_> {
     }
 
     /// Makes the swarm's effect the pending one, if it or anything that it needs is new.
-    fn take_effect(
-        &mut self,
-        item: &mut PreparedSwarmItem,
-        changed: &[UntypedAssetId],
-    ) -> Result<(), NotReady> {
+    fn take_effect(&mut self, item: &mut PreparedSwarmItem) -> Result<(), NotReady> {
         let PreparedSwarmItem { entity, ref swarm, ref family, ref seed, .. } = *item;
         let preparation = &mut *item.preparation;
         let current = item.current.0.as_ref();
         let latest = preparation.pending.as_ref().map(|pending| &pending.compiled);
         let latest = latest.or(current.map(|state| &state.compiled));
-        let is_stale =
-            latest.is_some_and(|compiled| changed.iter().any(|&asset| compiled.depends_on(asset)));
+        let is_stale = preparation.is_outdated;
         let effect = self.stores.fetch(&self.stores.effects, swarm.effect(), "effect")?;
         let choice = SwarmBackend::choose(
             effect,
@@ -182,9 +200,7 @@ impl PrepareParams<'_, '_> {
 
         let backend = choice.backend;
         let source = EffectSource { effect: swarm.effect().id(), seed: seed.value, backend };
-        let is_known = preparation.source == Some(source)
-            && !is_stale
-            && !changed.contains(&source.effect.untyped());
+        let is_known = preparation.source == Some(source) && !is_stale;
         if is_known && effect.behaviour.is_none() {
             return Ok(());
         }
@@ -220,7 +236,7 @@ impl PrepareParams<'_, '_> {
         }
 
         // From here on, trying the same again would fail the same way, and cost more.
-        preparation.source = Some(source);
+        (preparation.source, preparation.is_outdated) = (Some(source), false);
         preparation.behaviour_version = behaviour_version;
         let device = compute.as_ref().map(Compute::capabilities);
         let kind = SwarmKind {
@@ -358,22 +374,34 @@ pub(super) fn prepare_swarms(
         *params.behaviours = default();
     }
     let failures = changes.new_failures(&changed);
-    let has_news = (params.has_news() | changes.has_removed_effect())
-        || !changed.is_empty()
-        || !failures.is_empty();
+    let has_news = (params.has_news() | changes.has_removed_effect()) || !failures.is_empty();
     // A browser may refuse a buffer at any time.
     let answers_late =
         params.compute.as_ref().is_some_and(|compute| compute.allocator().answers_late());
     let frame = journal.stamp().frame;
     for mut item in &mut swarms {
+        if !changed.is_empty() {
+            item.note_changes(&changed);
+        }
+        if item.is_disabled {
+            // It may miss news, so it is looked at when it comes back.
+            item.preparation.is_loading = true;
+            continue;
+        }
         let is_due = || answers_late || is_upkeep_due(item.entity, frame) || item.is_stale();
-        if !has_news && !item.seed.is_changed() && (item.is_dormant || !is_due()) {
+        let is_concerned = has_news
+            || item.seed.is_changed()
+            || (!changed.is_empty() && !item.preparation.is_settled());
+        if !is_concerned && (item.is_dormant || !is_due()) {
             continue;
         }
         let entity = item.entity;
         let effect_id = |current: &CurrentState| current.as_ref().map(|state| state.compiled.id);
         let old_effect = effect_id(&item.current);
         params.survive_loss(&mut item);
+        if item.current.is_none() && item.faults.is_retry_due() {
+            item.preparation.source = None;
+        }
         // The asset server has logged a reload that failed, and kept the old effect.
         let effect = item.swarm.effect().id();
         for (_, cause) in failures
@@ -383,7 +411,7 @@ pub(super) fn prepare_swarms(
             commands.trigger(SwarmFault { entity, error: unusable("effect", cause.clone()) });
         }
 
-        let effect_error = match params.take_effect(&mut item, &changed) {
+        let effect_error = match params.take_effect(&mut item) {
             Err(NotReady::Fault(error)) => Some(error),
             Ok(()) | Err(NotReady::Loading) => None,
         };
@@ -391,8 +419,20 @@ pub(super) fn prepare_swarms(
             || params
                 .fetch_points(&mut item.queue.points, |error| commands.queue(fault(entity, error)));
         let has_kernels = params.compile(&mut item);
-        item.preparation.is_ready = has_kernels == Ok(true) && has_points;
+        let has_all = has_kernels == Ok(true) && has_points;
+        let can_run = |state: &SwarmState| {
+            state.particles.gpu().is_none_or(|gpu| gpu.can_run(&state.compiled))
+        };
+        let runs_on =
+            item.family.has_started(&item.current) && item.current.0.as_ref().is_some_and(can_run);
+        let preparation = &mut *item.preparation;
+        (preparation.is_ready, preparation.has_points) = (has_all || runs_on, has_all);
+        preparation.is_loading =
+            has_kernels == Ok(false) || !has_points || preparation.pending.is_some();
         let error = effect_error.or(has_kernels.err());
+        if matches!(error, Some(SwarmError::Compute(ComputeError::OutOfMemory { .. }))) {
+            item.faults.retry_later();
+        }
         if let Some(error) = error.filter(|error| item.faults.latest.as_ref() != Some(error)) {
             item.faults.latest = Some(error.clone());
             commands.queue(fault(entity, error));

@@ -1,10 +1,14 @@
 //! Finds the swarm for each emitter and burst, and makes and frees the shared ones.
 
-use bevy::{camera::visibility::RenderLayers, prelude::*};
+use bevy::{
+    camera::visibility::RenderLayers,
+    ecs::{entity::EntityHashSet, entity_disabling::Disabled},
+    prelude::*,
+};
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    component::{Swarm, name_after},
+    component::{MadeByPlugin, Swarm, name_after},
     emitters::finish,
     family::{Family, is_spent},
     spawn_queue::SpawnQueue,
@@ -24,6 +28,8 @@ use crate::{
 /// A shared swarm is kept for this many frames once empty and unused, so that a gun that fires now
 /// and then does not allocate for each shot.
 const LINGER_FRAMES: u32 = 60;
+/// The entities that were reported not to be swarms are forgotten once they are this many.
+const MOST_REPORTED: usize = 4096;
 
 /// What was triggered since the last routing.
 #[derive(Resource, Default)]
@@ -108,7 +114,8 @@ impl SharedSwarms {
         let swarm = *self.swarms.entry(key).or_insert_with_key(|key| {
             let swarm = Swarm::new(effect.clone()).preferring_seed(self.retired, false);
             let shared = Shared { key: key.clone(), handle: effect.clone(), idle_frames: 0 };
-            world.spawn((name_after(effect), swarm, shared, Family::shared(), layers.clone())).id()
+            let own = (swarm, shared, Family::shared(), MadeByPlugin);
+            world.spawn((name_after(effect), own, layers.clone())).id()
         });
         world.get_mut::<Shared>(swarm).into_iter().for_each(|mut shared| shared.idle_frames = 0);
         Ok(swarm)
@@ -176,6 +183,7 @@ pub(super) fn route(
     In(unrouted): In<Unrouted>,
     world: &mut World,
     orphans: &mut QueryState<Entity, (With<EmitterState>, Without<Emitter>)>,
+    mut reported: Local<EntityHashSet>,
 ) {
     // Observers of the swarms that come and go here may look at `SharedSwarms`, so the resource stays in the world.
     let mut shared_swarms = std::mem::take(&mut *world.resource_mut::<SharedSwarms>());
@@ -209,27 +217,33 @@ pub(super) fn route(
     }
 
     let pending = std::mem::take(&mut *world.resource_mut::<PendingSpawns>());
-    let mut deliver = |target, layers, put: &dyn Fn(&mut SpawnQueue)| match shared_swarms
+    let mut deliver = |target, layers, put: &dyn Fn(&mut SpawnQueue, bool)| match shared_swarms
         .resolve(world, target, layers)
     {
         Ok(swarm) => {
-            world.get_mut::<SpawnQueue>(swarm).into_iter().for_each(|mut queue| put(&mut queue))
+            let is_enabled = world.get::<Disabled>(swarm).is_none();
+            world.get_mut(swarm).into_iter().for_each(|mut queue| put(&mut queue, is_enabled));
         }
         Err(entity) => missing.push(entity),
     };
     let default_layers = RenderLayers::default();
     for spawn in &pending.points {
-        deliver(&spawn.target, &default_layers, &|queue| queue.points.push(spawn.points.clone()));
+        deliver(&spawn.target, &default_layers, &|queue, _| {
+            queue.points.push(spawn.points.clone())
+        });
     }
     for burst in &pending.bursts {
-        deliver(&burst.target, &burst.layers, &|queue| queue.add_burst(burst));
+        deliver(&burst.target, &burst.layers, &|queue, is_enabled| {
+            queue.add_burst(burst, is_enabled)
+        });
     }
 
     *world.resource_mut::<SharedSwarms>() = shared_swarms;
     world.flush();
-    missing.sort();
-    missing.dedup();
-    for entity in missing {
+    if reported.len() > MOST_REPORTED {
+        reported.clear();
+    }
+    for entity in missing.into_iter().filter(|&entity| reported.insert(entity)) {
         fault(entity, SwarmError::NotASwarm)(world);
     }
 }

@@ -1,7 +1,8 @@
-//! The bursts and points that wait for a swarm's next step.
+//! The bursts, points and missed emitters that wait for a swarm's next step.
 
 use bevy::prelude::*;
 
+use super::missed::MissedEmitter;
 use crate::simulation::emit::{
     burst::{Burst, PendingPoints, QueuedBurst},
     instances::Owner,
@@ -16,20 +17,21 @@ const MAX_WAITING_BURSTS: usize = 1 << 20;
 pub(crate) struct SpawnQueue {
     pub bursts: Vec<QueuedBurst>,
     pub points: Vec<PendingPoints>,
-    /// The particles of bursts that found the queue full or had a bad tint, size or sort bias, ever.
+    pub(super) missed: Vec<MissedEmitter>,
+    /// The particles of bursts that found the queue full or the swarm disabled, or had a value out of range, ever.
     pub refused: u64,
 }
 
 impl SpawnQueue {
-    pub fn add_burst(&mut self, burst: &Burst) {
+    pub fn add_burst(&mut self, burst: &Burst, is_enabled: bool) {
         let is_valid = burst
             .style()
             .tint
             .to_array()
             .into_iter()
-            .chain([burst.style().size, burst.sort_bias.abs()])
+            .chain([burst.style().size, burst.sort_bias.abs(), burst.scale])
             .all(|value| (0.0..=1e9).contains(&value));
-        if is_valid && self.bursts.len() < MAX_WAITING_BURSTS {
+        if is_valid && is_enabled && self.bursts.len() < MAX_WAITING_BURSTS {
             self.bursts.push(QueuedBurst {
                 burst: burst.clone(),
                 owner: Owner::new_burst(),
@@ -41,6 +43,6 @@ impl SpawnQueue {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.bursts.is_empty() && self.points.is_empty()
+        self.bursts.is_empty() && self.points.is_empty() && self.missed.is_empty()
     }
 }

@@ -20,6 +20,7 @@ use crate::simulation::backend::memory::SwarmMemory;
 /// }
 /// ```
 #[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
+#[component(clone_behavior = Ignore)]
 #[reflect(Component, Default)]
 #[non_exhaustive]
 #[type_path = "bevy_motes::simulation::results"]

@@ -6,22 +6,22 @@ use bevy::{
 };
 
 use super::{dormancy::Awake, family::Family, prepare::Preparation, state::CurrentState};
-use crate::simulation::{
-    emit::emitter::{Emitter, EmitterState, FeedsSwarm},
-    fault::{SwarmError, warning},
-};
+use crate::simulation::fault::SwarmError;
 
 /// Whether a [`Swarm`](crate::Swarm) is taking steps.
 #[derive(Component, Clone, Debug, Default, PartialEq)]
+#[component(clone_behavior = Ignore)]
 #[non_exhaustive]
 pub enum SwarmStatus {
     /// Its effect or what that needs is loading, or its kernels are compiling. Its time and that of
-    /// its emitters stand still, and its bursts are kept for its first step.
+    /// its emitters stand still, and its bursts are kept for its first step. A swarm that has had particles does not
+    /// come back here for anything new: it runs on as it was until that is ready.
     #[default]
     Waiting,
     /// It steps with the [`SimulationClock`](crate::SimulationClock).
     Running,
-    /// It cannot run, and ignores bursts. It tries again when its effect changes.
+    /// It cannot run, and ignores bursts. It tries again when its effect changes, and from time to time if it
+    /// lacked memory.
     Failed(SwarmError),
 }
 
@@ -31,8 +31,26 @@ pub enum SwarmStatus {
 pub(crate) struct FaultState {
     /// Why its latest effect was not taken in, or its particles were given up.
     pub latest: Option<SwarmError>,
-    /// It has warned that an emitter came and went while it waited.
-    has_missed_emitter: bool,
+    /// The frames until it tries again, after a fault that may pass.
+    retry_in: Option<u32>,
+    retries: u32,
+}
+
+impl FaultState {
+    /// The frames before the first new try. Each later wait is twice as long, up to an hour or so.
+    const FIRST_WAIT: u32 = 120;
+
+    pub(super) fn retry_later(&mut self) {
+        self.retry_in.get_or_insert(Self::FIRST_WAIT << self.retries.min(11));
+    }
+
+    /// Counts a frame, and says whether it is time to try again.
+    pub(super) fn is_retry_due(&mut self) -> bool {
+        let is_due = self.retry_in == Some(0);
+        self.retry_in = self.retry_in.and_then(|frames| frames.checked_sub(1));
+        self.retries += u32::from(is_due);
+        is_due
+    }
 }
 
 /// The swarms that could run, but must not start until they can be drawn. Drawing fills it in
@@ -56,11 +74,12 @@ fn status_of(entity: Entity, swarms: &Query<Readiness>, undrawable: &EntityHashS
     if let Some(error) = preparation.failure(current, faults) {
         return SwarmStatus::Failed(error.clone());
     }
-    // Its events would be lost on a child that is not there yet, or that waits.
+    // Its first events would be lost on a child that is not there yet, or that waits.
     let sub_emitters = current.as_ref().map_or(0, |state| state.compiled.effect.sub_emitters.len());
     let is_settled =
         |child: &&Entity| status_of(**child, swarms, undrawable) != SwarmStatus::Waiting;
-    let has_children = family.children.iter().filter(is_settled).count() >= sub_emitters;
+    let has_children = family.has_started(current)
+        || family.children.iter().filter(is_settled).count() >= sub_emitters;
     if preparation.is_ready && has_children && !undrawable.contains(&entity) {
         SwarmStatus::Running
     } else {
@@ -75,25 +94,5 @@ pub(super) fn update_status(
 ) {
     for (entity, mut status) in &mut statuses {
         status.set_if_neq(status_of(entity, &swarms, &undrawable.0));
-    }
-}
-
-/// An emitter's time stands still while its swarm waits, so a short-lived one may never emit.
-pub(super) fn report_missed_emitter(
-    removed: On<Remove, Emitter>,
-    mut commands: Commands,
-    emitters: Query<(&EmitterState, &FeedsSwarm)>,
-    mut swarms: Query<(&SwarmStatus, &mut FaultState)>,
-) {
-    if let Ok((state, &FeedsSwarm(swarm))) = emitters.get(removed.entity)
-        && swarm != removed.entity
-        && state.owes_event
-        && state.timeline.is_new()
-        && let Ok((SwarmStatus::Waiting, mut faults)) = swarms.get_mut(swarm)
-        && !std::mem::replace(&mut faults.has_missed_emitter, true)
-    {
-        let cause = "it was removed while its swarm was still loading or compiling; keep a `Swarm` \
-                     of its effect from the start, and begin once `Swarms::are_ready`";
-        commands.queue(warning(swarm, SwarmError::Ignored { setting: "an `Emitter`", cause }));
     }
 }

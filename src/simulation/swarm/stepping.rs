@@ -5,8 +5,12 @@ use bevy::{ecs::query::QueryData, prelude::*};
 use super::{
     commands::ParticleCommands,
     component::Swarm,
-    family::Family,
+    emitters::TargetSwarm,
+    family::{Family, first_lifetime},
     growth::GrowthLimit,
+    lane::Lane,
+    missed::MissedEmitter,
+    prepare::Preparation,
     spawn_queue::SpawnQueue,
     state::{CurrentState, SwarmState},
     status::{FaultState, SwarmStatus},
@@ -14,7 +18,9 @@ use super::{
     time::SwarmTime,
 };
 use crate::{
+    effect::{Effect, emission::Space},
     gpu::error::ComputeError,
+    maths::Placement,
     simulation::{
         backend::{
             gpu::GpuParticles,
@@ -24,25 +30,32 @@ use crate::{
         data::instance::Activity,
         emit::{
             burst::PendingPoints,
+            frame::Leaders,
             frame_input::{Births, EmitFrame, FrameInput},
             instances::Owner,
             parent::ParentFrame,
             requests::ActiveEmitter,
-            round::Round,
+            sight::Sight,
         },
         fault::fault,
-        feedback::step_feedback::{EventSink, EventSource, StepFeedback},
+        feedback::step_feedback::{EventSink, EventSource},
         scene::step::SceneStep,
-        time::clock::SimulationClock,
+        time::clock::{PlannedStep, SimulationClock},
     },
 };
 
-/// What all swarms share in one step.
-pub(super) struct SharedStep<'a> {
-    pub scene: SceneStep,
+/// What all swarms share in one frame.
+pub(super) struct FrameContext<'a> {
+    pub clock: &'a SimulationClock,
+    pub effects: &'a Assets<Effect>,
     pub limit: GrowthLimit,
-    /// The step's feedback, if anybody listens.
-    pub feedback: Option<StepFeedback>,
+    pub leaders: &'a Leaders,
+}
+
+/// What a swarm shares with others in one step.
+pub(super) struct SharedStep<'a, 'l> {
+    pub scene: &'a SceneStep,
+    pub lane: &'a mut Lane<'l>,
     pub commands: &'a mut ParticleCommands,
 }
 
@@ -62,6 +75,7 @@ pub(super) struct SteppedSwarm {
     pub time: &'static mut SwarmTime,
     pub queue: &'static mut SpawnQueue,
     swarm: &'static Swarm,
+    preparation: &'static Preparation,
     clears_done: &'static mut ClearsDone,
     faults: &'static mut FaultState,
 }
@@ -73,20 +87,20 @@ impl SwarmState {
         entity: Entity,
         step: u64,
         scene: &SceneStep,
-        feedback: &'a mut Option<StepFeedback>,
+        lane: &'a mut Lane,
     ) -> Option<EventSink<'a>> {
         let effect = &self.compiled.effect;
-        let may_report = self.compiled.raises_events()
+        let may_report = self.compiled.event_kinds().contains(&true)
             || effect.collision.is_some()
-            || scene.features_for(effect).has_consuming_sensors;
+            || self.particles.features(scene.features_for(effect)).has_consuming_sensors;
         let source = EventSource { entity, generation: self.generation, step };
-        feedback.as_mut().filter(|_| may_report)?.sink(source, self.particles.backend())
+        may_report.then(|| lane.feedback())??.sink(source, self.particles.backend())
     }
 
     /// Lets a step go by in which it has no particles and no births.
-    pub(super) fn skip_step(&mut self, dt: f64, time: f64) {
+    pub(super) fn skip_step(&mut self, dt: f64, usual_dt: f64, time: f64) {
         self.version += 1;
-        self.particles.skip_step(&self.compiled, dt as f32);
+        self.particles.skip_step(&self.compiled, dt as f32, usual_dt as f32);
         self.instances.measure(self.version, time, std::iter::repeat(default()));
     }
 
@@ -94,8 +108,9 @@ impl SwarmState {
         &'a mut self,
         time: &SwarmTime,
         throttle: &'a Throttle,
-        clock: &SimulationClock,
+        context: &FrameContext<'a>,
     ) -> EmitFrame<'a> {
+        let (effect, clock) = (&self.compiled.effect, context.clock);
         EmitFrame {
             compiled: &self.compiled,
             instances: &mut self.instances,
@@ -105,7 +120,13 @@ impl SwarmState {
             time: time.seconds,
             steps_taken: time.steps,
             slots: self.particles.slots(),
-            dt: time.step_length(throttle, clock),
+            usual_dt: throttle.usual_dt,
+            closing: (!time.is_paused && !clock.is_paused()).then(|| PlannedStep::closing(clock)),
+            sight: Sight {
+                lifetime: first_lifetime(effect, context.effects),
+                overstep: time.overstep.into(),
+            },
+            leaders: (effect.space == Space::Local).then_some(context.leaders),
             time_scale: time.scale,
             grows: self.particles.layout().grows,
             limit: self.limit,
@@ -113,10 +134,45 @@ impl SwarmState {
     }
 }
 
+impl<'w> SteppedSwarmReadOnlyItem<'w, '_> {
+    pub fn as_target(&self) -> TargetSwarm<'w> {
+        TargetSwarm {
+            state: self.current.0.as_ref(),
+            status: Some(self.status),
+            is_moving: self.time.scale > 0.0,
+            has_local_space: self.throttle.traits.has_local_space,
+        }
+    }
+}
+
 impl SteppedSwarmItem<'_, '_> {
+    pub fn gpu(&self) -> Option<&GpuParticles> {
+        self.current.0.as_ref()?.particles.gpu()
+    }
+
+    /// Whether its particles may go anywhere in the step of their birth, even if that lets no time go by.
+    pub fn moves_newborn(&self) -> bool {
+        let effect = self.current.0.as_ref().map(|state| &state.compiled.effect);
+        effect.is_some_and(|effect| effect.prewarm.0 > 0.0 || effect.spacing().is_some())
+    }
+
+    /// Adds its missed emitters to what particles in local space follow.
+    pub fn add_missed_leaders(&self, leaders: &mut Leaders) {
+        for missed in &self.queue.missed {
+            let swarm = TargetSwarm { state: self.current.0.as_ref(), ..default() };
+            let leader = swarm.leader(
+                &missed.transform,
+                Placement::of(&missed.transform),
+                &missed.state,
+                false,
+            );
+            leaders.insert(Owner::Emitter(missed.entity), leader);
+        }
+    }
+
     /// Takes a swarm through the frame at once if nothing can happen in it, and says whether it has done so.
     /// `has_sources` is whether an emitter or its parent may make particles in it.
-    pub fn skip_if_idle(&mut self, clock: &SimulationClock, has_sources: bool) -> bool {
+    pub fn skip_if_idle(&mut self, has_sources: bool) -> bool {
         let Some(state) = &mut self.current.0 else {
             return true;
         };
@@ -125,12 +181,13 @@ impl SteppedSwarmItem<'_, '_> {
             && self.queue.is_empty()
             && self.clears_done.0 == self.swarm.clears
             && state.particles.slots() == 0
-            && !state.particles.may_shrink(&state.compiled);
+            && !state.particles.may_shrink(&state.compiled)
+            // It would lose track of the time and of the colliders between its steps.
+            && !self.throttle.spans_steps();
         let is_idle = state.is_idle;
-        let dt = self.time.step_length(self.throttle, clock);
-        for _ in self.throttle.steps.iter().filter(|_| is_idle) {
-            self.time.advance(dt);
-            state.skip_step(dt, self.time.seconds);
+        for step in self.throttle.steps.iter().filter(|_| is_idle) {
+            self.time.advance(step.dt);
+            state.skip_step(step.dt, self.throttle.usual_dt, self.time.seconds);
         }
         is_idle
     }
@@ -138,14 +195,13 @@ impl SteppedSwarmItem<'_, '_> {
     /// Clears the swarm and places waiting points if that is due, and makes the input for its steps.
     pub fn begin_frame(
         &mut self,
-        clock: &SimulationClock,
-        shared: &mut SharedStep,
+        context: &FrameContext,
+        lane: &mut Lane,
         emitters: &mut [ActiveEmitter],
         parent: &ParentFrame,
     ) -> Result<FrameInput, ComputeError> {
-        let has_steps = !self.throttle.steps.is_empty();
         if let Some(state) = &mut self.current.0 {
-            state.limit = shared.limit.of(state);
+            state.limit = context.limit.of(state);
             if let Some(new_indices) = state.instances.free_empty() {
                 state.particles.renumber_instances(&new_indices)?;
                 // The tallies that are on their way are of no use now.
@@ -156,18 +212,33 @@ impl SteppedSwarmItem<'_, '_> {
                 state.particles.clear(&state.compiled)?;
             }
         }
-        // Points wait for a step, unless time stands still and none is to come.
-        if !self.queue.points.is_empty()
-            && (has_steps || clock.is_standing() || self.time.scale == 0.0)
-        {
-            self.place_points(clock, shared)?;
+        if !self.queue.points.is_empty() && self.preparation.has_points {
+            self.place_points(context, lane)?;
         }
+        if self.queue.missed.is_empty() {
+            return self.load_input(context, emitters, parent);
+        }
+        let mut missed = std::mem::take(&mut self.queue.missed);
+        let present = emitters.iter_mut().map(|own| ActiveEmitter { state: own.state, ..*own });
+        let mut all: Vec<_> = present.chain(missed.iter_mut().map(MissedEmitter::active)).collect();
+        let input = self.load_input(context, &mut all, parent);
+        let seconds = self.throttle.steps.iter().map(|step| step.dt).sum();
+        missed.retain_mut(|emitter| emitter.goes_on_after(seconds));
+        self.queue.missed = missed;
+        input
+    }
+
+    fn load_input(
+        &mut self,
+        context: &FrameContext,
+        emitters: &mut [ActiveEmitter],
+        parent: &ParentFrame,
+    ) -> Result<FrameInput, ComputeError> {
         let Some(state) = &mut self.current.0 else {
             return Ok(FrameInput::default());
         };
         let throttles = &self.throttle.instances;
-        let mut bursts =
-            if has_steps { std::mem::take(&mut self.queue.bursts) } else { Vec::new() };
+        let bursts = &mut self.queue.bursts;
         bursts.iter_mut().for_each(|burst| burst.emission = throttles.of(burst.owner).emission);
         emitters.sort_by_key(|emitter| emitter.state.order);
         for emitter in emitters.iter_mut() {
@@ -179,24 +250,20 @@ impl SteppedSwarmItem<'_, '_> {
             instance.activity = throttles.of(instance.placing.owner).activity;
         }
         let input =
-            state.emit_frame(&self.time, self.throttle, clock).input(&bursts, emitters, parent);
+            state.emit_frame(&self.time, self.throttle, context).input(bursts, emitters, parent);
         state.particles.load(&state.compiled, &input)?;
         Ok(input)
     }
 
     /// The swarm of each sub-emitter, with what that one needs to know of this swarm's steps in the frame.
-    pub fn children(
-        &self,
-        clock: &SimulationClock,
-        round: &Round,
-    ) -> impl Iterator<Item = (Entity, ParentFrame)> {
-        let steps = self.throttle.steps.len();
-        let time = self.time.seconds + steps as f64 * self.time.step_length(self.throttle, clock);
+    pub fn children(&self, input: &FrameInput) -> impl Iterator<Item = (Entity, ParentFrame)> {
+        let time =
+            input.steps.iter().fold(self.time.seconds, |time, (step, _)| time + step.seconds());
         self.current.0.iter().flat_map(
             move |SwarmState { compiled, instances, version, .. }| {
                 let frames = compiled.effect.sub_emitters.iter().map(move |sub_emitter| {
-                    let versions = *version..version + steps as u64;
-                    ParentFrame::new(compiled, sub_emitter, instances, versions, time, round)
+                    let versions = *version..version + input.steps.len() as u64;
+                    ParentFrame::new(compiled, sub_emitter, instances, versions, time, input)
                 });
                 self.family.children.iter().copied().zip(frames)
             },
@@ -206,12 +273,14 @@ impl SteppedSwarmItem<'_, '_> {
     /// Makes a particle of each waiting point, in a step of no length for each cloud.
     fn place_points(
         &mut self,
-        clock: &SimulationClock,
-        shared: &mut SharedStep,
+        context: &FrameContext,
+        lane: &mut Lane,
     ) -> Result<(), ComputeError> {
         let Some(state) = &mut self.current.0 else {
             return Ok(());
         };
+        let scene = &lane.empty_scene.clone();
+        self.time.last_closing = self.time.overstep;
         for points in self.queue.points.drain(..) {
             let PendingPoints::Ready(cloud) = points else {
                 continue;
@@ -219,17 +288,23 @@ impl SteppedSwarmItem<'_, '_> {
             let requested = cloud.points().len();
             let points = &cloud.points()
                 [..requested.min(state.compiled.effect.capacity.min(state.limit) as usize)];
-            let wanted = points.len() as u32;
-            let input = state.emit_frame(&self.time, self.throttle, clock).points(wanted);
+            let closing = PlannedStep::closing(context.clock);
+            let input = state
+                .emit_frame(&self.time, self.throttle, context)
+                .points(points.len() as u32, closing);
             let step = Step {
                 dt: 0.0,
+                usual_dt: self.throttle.usual_dt as f32,
                 time: self.time.seconds,
-                births: &Births { requested: requested as u64, wanted, ..default() },
+                number: self.time.steps,
+                repeats: 1,
+                pace: 1.0,
+                births: &Births { requested: requested as u64, ..input.steps[0].1.clone() },
                 events: None,
                 holds_survivors: false,
-                scene: &shared.scene,
+                scene,
                 commands: &[],
-                sink: state.sink(self.entity, self.time.steps, &shared.scene, &mut shared.feedback),
+                sink: state.sink(self.entity, self.time.steps, scene, lane),
                 substep: 0,
                 substep_count: 1,
             };
@@ -244,27 +319,32 @@ impl SteppedSwarmItem<'_, '_> {
     /// `child_limits` has the most particles of each sub-emitter's swarm, if that is running. Returns the events for each.
     pub fn step(
         &mut self,
-        clock: &SimulationClock,
+        planned: PlannedStep,
         births: &Births,
-        shared: &mut SharedStep,
+        shared: SharedStep,
         events: Option<SpawnEvents>,
         child_limits: &[Option<u32>],
     ) -> Result<Vec<Option<SpawnEvents>>, ComputeError> {
         let Some(state) = &mut self.current.0 else {
             return Ok(Vec::new());
         };
-        let dt = self.time.step_length(self.throttle, clock);
-        self.time.advance(dt);
-        let time = self.time.seconds;
+        let mut commands = Vec::new();
+        if planned.is_closing() {
+            self.time.last_closing = self.time.overstep;
+        } else {
+            self.time.advance(planned.dt);
+            commands = shared.commands.take(state.generation);
+        }
+        let (time, usual_dt) =
+            (self.time.seconds, self.throttle.usual_dt * f64::from(planned.repeats));
         // In the frame in which a parent changes its backend, its children have yet to follow.
         let events = events.filter(|events| {
             events.most > 0
                 && matches!(events.list, SpawnEventList::Gpu(_)) == state.particles.gpu().is_some()
         });
-        let commands = shared.commands.take(state.generation);
         let has_births = !births.is_empty() || events.is_some();
         if !has_births && state.particles.slots() == 0 {
-            state.skip_step(dt, time);
+            state.skip_step(planned.seconds(), usual_dt, time);
             return Ok(Vec::new());
         }
         state.change();
@@ -275,19 +355,27 @@ impl SteppedSwarmItem<'_, '_> {
             state.instances.invalidate_bounds(state.version);
         }
         let step = Step {
-            dt: dt as f32,
+            dt: planned.dt as f32,
+            usual_dt: usual_dt as f32,
             time,
+            number: self.time.steps,
+            repeats: planned.repeats,
+            pace: planned.pace,
             births,
             events: events.as_ref(),
-            holds_survivors: false,
-            scene: &shared.scene,
+            holds_survivors: planned.is_closing(),
+            scene: shared.scene,
             commands: &commands,
-            sink: state.sink(self.entity, self.time.steps, &shared.scene, &mut shared.feedback),
+            sink: state.sink(self.entity, self.time.steps, shared.scene, shared.lane),
             substep: 0,
             substep_count: 1,
         };
-        // The time that a sub-emitter takes adds to that of its parent's steps.
-        let steps = if self.family.is_sub_emitter() { 0 } else { self.throttle.load.step_every };
+        // The time that a sub-emitter or a closing step takes adds to that of the other steps.
+        let steps = if self.family.is_sub_emitter() || planned.is_closing() {
+            0
+        } else {
+            self.throttle.load.step_every
+        };
         let meter = self.throttle.meter.clone().map(|meter| StepMeter { meter, steps });
         let events = state.particles.step(&state.compiled, &step, child_limits, meter)?;
         state.particles.gpu_mut().into_iter().for_each(GpuParticles::tally);
@@ -298,6 +386,7 @@ impl SteppedSwarmItem<'_, '_> {
     pub fn abandon(&mut self, commands: &mut Commands, error: ComputeError) {
         self.current.0 = None;
         self.faults.latest = Some(error.clone().into());
+        self.faults.retry_later();
         commands.queue(fault(self.entity, error));
     }
 }

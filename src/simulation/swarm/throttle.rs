@@ -2,20 +2,21 @@
 
 use std::time::Duration;
 
-use bevy::prelude::*;
+use bevy::{ecs::query::QueryData, prelude::*};
 use smallvec::SmallVec;
 
 use super::{
     dormancy::Awake,
-    family::{Family, any_in_family},
+    family::{Family, FamilyTraits},
     significance::InstanceThrottles,
     state::CurrentState,
+    status::SwarmStatus,
     time::SwarmTime,
 };
 use crate::{
     effect::Effect,
     gpu::timer::Meter,
-    simulation::time::clock::{PlannedStep, SimulationClock},
+    simulation::time::clock::{PlannedStep, SLACK, SimulationClock},
 };
 
 /// One level of throttling.
@@ -66,6 +67,7 @@ const RETRY_WINDOWS: u32 = 8;
 /// }
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[component(clone_behavior = Ignore)]
 #[reflect(Component, Default)]
 #[non_exhaustive]
 #[type_path = "bevy_motes::simulation::pace"]
@@ -100,20 +102,31 @@ pub(crate) struct Throttle {
     pub load: SwarmLoad,
     pub steps: SmallVec<[PlannedStep; 2]>,
     pub(super) instances: InstanceThrottles,
-    /// The steps of the clock since the swarm's last step.
-    pub owed: u32,
+    pub(super) traits: FamilyTraits,
+    /// The length of its steps when the game is not slowed, in its own seconds.
+    pub(super) usual_dt: f64,
+    owed: Owed,
     /// Sums the time that the swarm's steps take, if it has a budget.
     pub meter: Option<Meter>,
     /// An index into [`levels`](Self::levels), where 0 is no throttling.
     level: usize,
     /// The windows since the level changed.
     windows_at_level: u32,
-    needs_short_steps: bool,
+}
+
+/// What has gone by since a swarm's last step.
+#[derive(Clone, Copy, Default)]
+struct Owed {
+    /// The steps of the clock.
+    steps: u32,
+    /// Their length in the swarm's own seconds, and that of the time which they stand for if some was skipped.
+    seconds: f64,
+    span: f64,
 }
 
 impl Throttle {
     fn levels(&self) -> &'static [Level] {
-        if self.needs_short_steps { &SHORT_STEP_LEVELS } else { &LEVELS }
+        if self.traits.is_stiff { &SHORT_STEP_LEVELS } else { &LEVELS }
     }
 
     /// Moves up or down a level once a window's cost is known. `frame` is the length of the last frame, and is
@@ -128,7 +141,7 @@ impl Throttle {
             } else {
                 0.0
             };
-            let steps = clock.step_ends().len() as u32;
+            let steps = clock.frame_steps().len() as u32;
             meter.add(budget.mul_f64(share) * steps, steps);
         }
         let Some(cost) = meter.take(WINDOW_STEPS).map(|(time, steps)| time / steps) else {
@@ -150,62 +163,107 @@ impl Throttle {
         }
     }
 
-    /// Picks the swarm's steps from the clock's, which end at `ends`.
-    fn plan(&mut self, ends: &[f32]) {
+    /// Whether a step of its own may stand for several of the clock's.
+    pub(super) fn spans_steps(&self) -> bool {
+        self.traits.is_stiff || self.load.step_every > 1
+    }
+
+    /// Picks the steps of a swarm with this time scale from the clock's.
+    fn plan(&mut self, clock: &SimulationClock, scale: f32) {
         self.level = self.level.min(self.levels().len() - 1);
         Level { emission: self.load.emission, step_every: self.load.step_every } =
             self.levels()[self.level];
-        self.owed = self.owed.min(self.load.step_every - 1);
+        let (timestep, scale) = (clock.timestep(), f64::from(scale));
+        let keeps_length = self.traits.is_stiff || scale == 0.0;
+        self.usual_dt =
+            timestep * if keeps_length { 1.0 } else { scale * f64::from(self.load.step_every) };
         self.steps.clear();
-        for (index, &end) in ends.iter().enumerate() {
-            self.owed = (self.owed + 1) % self.load.step_every;
-            self.steps.extend((self.owed == 0).then_some(PlannedStep { index, end }));
+        for step in clock.frame_steps().filter(|_| scale > 0.0) {
+            let owed = &mut self.owed;
+            owed.steps += 1;
+            owed.seconds += step.seconds * scale;
+            owed.span += step.seconds * scale / f64::from(1.0 - clock.skipped_share());
+            let (repeats, dt) = if self.traits.is_stiff {
+                let whole = (owed.seconds / timestep + SLACK).floor();
+                (whole as u32, whole * timestep)
+            } else {
+                (u32::from(owed.steps >= self.load.step_every), owed.seconds)
+            };
+            if repeats > 0 {
+                let pace = (dt / owed.span) as f32;
+                self.steps.push(PlannedStep {
+                    index: Some(step.index),
+                    end: step.end,
+                    dt,
+                    repeats,
+                    pace,
+                });
+                *owed = Owed { seconds: owed.seconds - dt, ..default() };
+            }
         }
     }
+}
+
+#[derive(QueryData)]
+#[query_data(mutable)]
+pub(super) struct PlannedSwarm {
+    current: &'static CurrentState,
+    status: &'static SwarmStatus,
+    family: &'static Family,
+    instances: &'static InstanceThrottles,
+    throttle: &'static mut Throttle,
+    time: &'static mut SwarmTime,
+    load: &'static mut SwarmLoad,
 }
 
 pub(super) fn plan_steps(
     clock: Res<SimulationClock>,
     real_time: Res<Time<Real>>,
     effects: Res<Assets<Effect>>,
-    mut swarms: Query<
-        (&CurrentState, &Family, &InstanceThrottles, &mut Throttle, &mut SwarmTime, &mut SwarmLoad),
-        Awake,
-    >,
+    mut swarms: Query<PlannedSwarm, Awake>,
 ) {
-    // Each child that has yet to take over its parent's throttle and time scale.
+    // Each child that has yet to take over its parent's throttle and time.
     let mut children = Vec::new();
-    for (current, family, instances, mut throttle, mut time, mut load) in &mut swarms {
+    for PlannedSwarmItem { current, status, family, instances, mut throttle, mut time, mut load } in
+        &mut swarms
+    {
         if family.is_sub_emitter() {
             continue;
         }
+        throttle.traits = current
+            .as_ref()
+            .map_or_else(default, |state| FamilyTraits::of(&state.compiled.effect, &effects));
         match current.as_ref().and_then(|state| Some((state, state.compiled.effect.time_budget?))) {
             Some((state, budget)) => {
                 let lacks_timers =
                     state.particles.gpu().is_some_and(|gpu| !gpu.compute.capabilities().timers);
-                throttle.needs_short_steps =
-                    any_in_family(&state.compiled.effect, &effects, |effect| {
-                        effect.mutual_collision.is_some() || effect.fluid.is_some()
-                    });
                 throttle.adjust_level(budget.0, lacks_timers.then(|| real_time.delta()), &clock);
             }
             None => (throttle.level, throttle.meter, throttle.load.cost) = default(),
         }
         throttle.instances = instances.clone();
         throttle.load.is_asleep = instances.are_all_asleep;
-        if instances.are_all_asleep {
-            time.scale = 0.0;
+        if instances.are_all_asleep || *status != SwarmStatus::Running {
+            (time.scale, time.is_paused) = (0.0, true);
         }
-        throttle.plan(if time.scale > 0.0 { clock.step_ends() } else { &[] });
+        throttle.plan(&clock, time.scale);
+        // While its time stands still, its particles stay where they were last drawn.
+        if time.scale > 0.0 {
+            time.overstep = clock.overstep() * time.scale + throttle.owed.seconds.max(0.0) as f32;
+        }
         load.set_if_neq(throttle.load);
-        children.extend(family.children.iter().map(|&child| (child, throttle.clone(), time.scale)));
+        let own_time = (time.scale, time.is_paused, time.overstep);
+        children.extend(family.children.iter().map(|&child| (child, throttle.clone(), own_time)));
     }
-    while let Some((child, inherited, scale)) = children.pop() {
-        if let Ok((_, family, _, mut throttle, mut time, mut load)) = swarms.get_mut(child) {
-            children.extend(family.children.iter().map(|&child| (child, inherited.clone(), scale)));
+    while let Some((child, inherited, own_time)) = children.pop() {
+        if let Ok(PlannedSwarmItem { family, mut throttle, mut time, mut load, .. }) =
+            swarms.get_mut(child)
+        {
+            children
+                .extend(family.children.iter().map(|&child| (child, inherited.clone(), own_time)));
             load.set_if_neq(inherited.load);
             *throttle = inherited;
-            time.scale = scale;
+            (time.scale, time.is_paused, time.overstep) = own_time;
         }
     }
 }
@@ -216,10 +274,10 @@ mod tests {
 
     /// Runs 400 steps of a swarm whose full step takes `weight` budgets. Returns its own steps in the last 80.
     fn run(throttle: &mut Throttle, weight: f32) -> usize {
-        let (budget, clock) = (Duration::from_millis(1), SimulationClock::default());
+        let (budget, clock) = (Duration::from_millis(1), SimulationClock::with_one_step());
         let taken = (0..400).map(|_| {
             throttle.adjust_level(budget, None, &clock);
-            throttle.plan(&[1.0]);
+            throttle.plan(&clock, 1.0);
             let (meter, load) = (throttle.meter.as_ref().unwrap(), throttle.load);
             throttle
                 .steps

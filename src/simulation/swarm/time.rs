@@ -2,12 +2,12 @@
 
 use bevy::prelude::*;
 
-use super::{component::Swarm, dormancy::Awake, throttle::Throttle};
+use super::{component::Swarm, dormancy::Awake};
 use crate::{
     setting::check::require,
     simulation::{
         fault::{SwarmError, fault},
-        time::clock::SimulationClock,
+        scene::step::ColliderPoses,
     },
 };
 
@@ -19,24 +19,23 @@ pub(crate) struct SwarmTime {
     pub seconds: f64,
     /// The time scale in effect, which is 0 while it is paused or asleep.
     pub scale: f32,
+    /// It is paused or asleep, so that not even a burst is born.
+    pub is_paused: bool,
     /// [`Swarm::time_scale`] is out of range, and that has been reported.
     pub is_scale_faulty: bool,
+    /// Its own seconds by which the frame is ahead of its last step.
+    pub overstep: f32,
+    /// What that was when particles were last born since that step.
+    pub(super) last_closing: f32,
+    /// Where the colliders were after its last step, if the clock has taken others since.
+    pub(super) colliders: Option<ColliderPoses>,
 }
 
 impl SwarmTime {
     pub(super) fn advance(&mut self, dt: f64) {
         self.steps += 1;
         self.seconds += dt;
-    }
-
-    /// The length of each of its steps, in its own seconds.
-    pub(super) fn step_length(&self, throttle: &Throttle, clock: &SimulationClock) -> f64 {
-        clock.timestep() * f64::from(self.scale) * f64::from(throttle.load.step_every)
-    }
-
-    /// Its own seconds by which the frame is ahead of its last step.
-    pub fn overstep(&self, throttle: &Throttle, clock: &SimulationClock) -> f32 {
-        (clock.overstep() + throttle.owed as f32 * clock.timestep() as f32) * self.scale
+        self.last_closing = 0.0;
     }
 }
 
@@ -52,7 +51,8 @@ pub(super) fn apply_time_scales(
             scale,
             "from 0 to 100",
         );
-        time.scale = if swarm.paused || checked.is_err() { 0.0 } else { scale };
+        time.is_paused = swarm.paused || checked.is_err();
+        time.scale = if time.is_paused { 0.0 } else { scale };
         let was_faulty = std::mem::replace(&mut time.is_scale_faulty, checked.is_err());
         if let (Err(error), false) = (checked, was_faulty) {
             commands.queue(fault(entity, SwarmError::Component(error)));

@@ -7,11 +7,10 @@ use super::{
     dormancy::Awake,
     prepare::Preparation,
     state::{CurrentState, SwarmState},
-    status::{FaultState, SwarmStatus},
-    throttle::Throttle,
+    status::FaultState,
     time::SwarmTime,
 };
-use crate::simulation::{emit::instances::Owner, fault::SwarmError, time::clock::SimulationClock};
+use crate::simulation::{emit::instances::Owner, fault::SwarmError};
 
 /// An instance that may have particles, as it is to be drawn in this frame.
 #[derive(Clone, Copy)]
@@ -40,20 +39,23 @@ pub(crate) struct DrawnInstance {
 pub(crate) struct DrawnState {
     /// Its own seconds by which the frame is ahead of its last step.
     pub overstep: f32,
+    /// The same for particles that have yet to take a step.
+    pub newborn_overstep: f32,
+    /// Its own time in this frame, and the seconds since the frame before.
+    time: f64,
+    pub elapsed: f32,
     pub instances: SmallVec<[DrawnInstance; 1]>,
 }
 
 pub(super) fn update_drawn(
-    clock: Res<SimulationClock>,
     cameras: Query<(), With<Camera>>,
-    mut swarms: Query<
-        (&mut DrawnState, &mut CurrentState, &SwarmStatus, &SwarmTime, &Throttle),
-        Awake,
-    >,
+    mut swarms: Query<(&mut DrawnState, &mut CurrentState, &SwarmTime), Awake>,
 ) {
     let has_cameras = !cameras.is_empty();
-    for (mut drawn, mut current, status, time, throttle) in &mut swarms {
+    for (mut drawn, mut current, time) in &mut swarms {
         drawn.instances.clear();
+        let now = time.seconds + f64::from(time.overstep);
+        drawn.elapsed = (now - std::mem::replace(&mut drawn.time, now)).max(0.0) as f32;
         let Some(SwarmState { compiled, instances, particles, .. }) = &mut current.0 else {
             continue;
         };
@@ -62,13 +64,13 @@ pub(super) fn update_drawn(
         if instances.len() == 0 || !(has_cameras || effect.max_instances.is_some()) {
             continue;
         }
-        drawn.overstep =
-            if *status == SwarmStatus::Running { time.overstep(throttle, &clock) } else { 0.0 };
-        let time = time.seconds + f64::from(drawn.overstep);
+        drawn.overstep = time.overstep;
+        drawn.newborn_overstep = (time.overstep - time.last_closing).max(0.0);
+
         let slots = particles.slots();
-        for (index, instance) in instances.iter_mut() {
+        for (index, instance) in instances.iter_mut().filter(|(_, instance)| !instance.is_hidden) {
             let most_alive = instance.most_alive(effect.capacity).min(slots);
-            let position = instance.placing.pose.translation;
+            let position = instance.placing.position;
             // Points have no bounds until they are tallied.
             let at_owner =
                 Aabb3d::new(if position.is_finite() { position } else { Vec3A::ZERO }, Vec3A::ZERO);
@@ -81,7 +83,7 @@ pub(super) fn update_drawn(
                 position: at_owner.min,
                 core: instance.core(effect).unwrap_or(at_owner),
                 is_certain: instance.has_certain_bounds(compiled),
-                bounds: instance.drawn_bounds(compiled, time).unwrap_or(at_owner),
+                bounds: instance.drawn_bounds(compiled, now).unwrap_or(at_owner),
             }));
         }
     }
@@ -115,6 +117,11 @@ impl<'w> SwarmViewItem<'w, '_> {
     /// Whether it has all that it needs itself to take steps. It may still wait for drawing or for a sub-emitter.
     pub fn is_prepared(&self) -> bool {
         self.preparation.is_ready
+    }
+
+    /// Whether anything that it is to have is still loading or compiling. It may be running meanwhile.
+    pub fn is_loading(&self) -> bool {
+        self.preparation.is_loading && self.preparation.failure(self.current, self.faults).is_none()
     }
 
     /// Why its latest effect was not taken in.

@@ -2,13 +2,24 @@
 
 use bevy::prelude::*;
 
+use super::step_cost::StepCost;
 use crate::{
     gpu::journal::Journal,
     setting::check::{SettingError, require},
 };
 
-/// Cuts `Time<Virtual>` into the fixed steps that all swarms take: 60 a second by default, and
-/// from 0 to 4 in a frame.
+/// Frame times come in whole nanoseconds, so 60 sixtieths may fall just short of a second. A step is due once all but
+/// this share of it has passed.
+pub(crate) const SLACK: f64 = 1e-3;
+/// In slow motion, steps are shortened so that about this many are taken in a real second.
+const SMOOTH_RATE: f64 = 60.0;
+/// They are cut into no more parts than this.
+const MOST_PARTS: f64 = 64.0;
+
+/// Cuts `Time<Virtual>` into the steps that all swarms take: 60 in a second of the game by default.
+///
+/// In slow motion each is cut into equal parts, so that about 60 are still taken in a real second. A long frame
+/// takes all the steps that it calls for, unless they are measured to be so dear that they would slow the game.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -37,13 +48,19 @@ pub struct SimulationClock {
     ends: Vec<f32>,
     /// The virtual time of this frame, which is 0 while time stands still.
     delta: f64,
+    /// The length of the first step of this frame, and that of each later one.
+    #[reflect(ignore)]
+    lengths: [f64; 2],
+    /// See [`skipped_share`](Self::skipped_share).
+    #[reflect(ignore)]
+    skipped_share: f32,
 }
 
 impl Default for SimulationClock {
     fn default() -> Self {
         Self {
             timestep: 1.0 / 60.0,
-            max_steps_per_frame: 4,
+            max_steps_per_frame: 256,
             paused: false,
             asked: 0,
             overstep: 0.0,
@@ -51,6 +68,8 @@ impl Default for SimulationClock {
             skipped: 0,
             ends: Vec::new(),
             delta: 0.0,
+            lengths: [0.0; 2],
+            skipped_share: 0.0,
         }
     }
 }
@@ -77,13 +96,13 @@ impl SimulationClock {
         Ok(())
     }
 
-    /// Sets how many steps one frame may take. Time beyond that is skipped, so a slow GPU slows
-    /// the particles and not the game.
+    /// Sets how many steps one frame may take, however cheap they are: 256 by default. Time beyond that is skipped.
     ///
     /// # Errors
-    /// If it is not from 1 to 64. The old limit then stays.
+    /// If it is not from 1 to 1,024. The old limit then stays.
     pub fn set_max_steps_per_frame(&mut self, steps: u32) -> Result<(), SettingError> {
-        require((1..=64).contains(&steps), "the most steps in a frame", steps, "from 1 to 64")?;
+        let is_valid = (1..=1024).contains(&steps);
+        require(is_valid, "the most steps in a frame", steps, "from 1 to 1,024")?;
         self.max_steps_per_frame = steps;
         Ok(())
     }
@@ -118,9 +137,22 @@ impl SimulationClock {
         self.skipped
     }
 
-    /// For each step of this frame, how far through the frame it ends, from 0 to 1.
-    pub(crate) fn step_ends(&self) -> &[f32] {
-        &self.ends
+    /// The steps of this frame.
+    pub(crate) fn frame_steps(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = ClockStep> + ExactSizeIterator {
+        let step = |(index, &end): (usize, &f32)| ClockStep {
+            index,
+            end,
+            seconds: self.lengths[index.min(1)],
+        };
+        self.ends.iter().enumerate().map(step)
+    }
+
+    /// The share of the time that this frame's steps stand for which was skipped. The steps still cover all the way
+    /// that colliders have gone.
+    pub(crate) fn skipped_share(&self) -> f32 {
+        self.skipped_share
     }
 
     /// Whether time stands still, so that no step can be waited for.
@@ -138,51 +170,104 @@ impl SimulationClock {
         self.overstep.max(0.0) as f32
     }
 
-    fn advance(&mut self, delta: f64) {
-        // Frame times come in whole nanoseconds, so 60 sixtieths may fall just short of a second.
-        const SLACK: f64 = 1e-3;
+    /// A clock whose frame has one step.
+    #[cfg(test)]
+    pub(crate) fn with_one_step() -> Self {
+        let mut clock = Self::default();
+        clock.advance(clock.timestep, 1.0, 1);
+        clock
+    }
+
+    /// The length of a step while the game runs at `speed`.
+    fn length_at(&self, speed: f64) -> f64 {
+        let real_seconds = self.timestep / speed;
+        let parts = (real_seconds / self.timestep.max(SMOOTH_RATE.recip())).round();
+        self.timestep / parts.clamp(1.0, MOST_PARTS)
+    }
+
+    /// Cuts `delta` seconds of a game that runs at `speed` into steps, of which it takes at most `affordable`.
+    fn advance(&mut self, delta: f64, speed: f64, affordable: u32) {
         let delta = if self.paused { 0.0 } else { delta };
         let before = self.overstep;
-        let due = ((before + delta) / self.timestep + SLACK).floor().max(0.0);
-        self.overstep =
-            (before + delta - due * self.timestep).clamp(-SLACK * self.timestep, self.timestep);
+        let length = if delta > 0.0 { self.length_at(speed) } else { self.timestep };
+        // When slow motion begins, the first step covers what was left over from the longer ones.
+        let first = length.max(before);
+        let due = ((before + delta - first) / length + 1.0 + SLACK).floor().max(0.0);
+        let covered = if due > 0.0 { first + (due - 1.0) * length } else { 0.0 };
+        self.overstep = (before + delta - covered).clamp(-SLACK * length, length);
 
-        let timed = due.min(self.max_steps_per_frame.into()) as u32;
-        let extra = self.asked.min(self.max_steps_per_frame.saturating_sub(timed));
+        let most = self.max_steps_per_frame.min(affordable);
+        let timed = due.min(most.into()) as u32;
+        let extra = self.asked.min(most - timed);
         let count = timed + extra;
         self.asked -= extra;
         self.steps += u64::from(count);
         self.skipped = self.skipped.saturating_add(due as u64 - u64::from(timed));
-        self.delta = delta;
+        self.skipped_share = (1.0 - f64::from(count) / due).max(0.0) as f32;
+        (self.delta, self.lengths) = (delta, [first, length]);
 
         let follows_time = f64::from(count) == due && delta > 0.0;
         self.ends.clear();
-        self.ends.extend((1..=count).map(f64::from).map(|step| {
+        self.ends.extend((0..count).map(f64::from).map(|earlier| {
             let end = if follows_time {
-                (step * self.timestep - before) / delta
+                (first + earlier * length - before) / delta
             } else {
-                step / f64::from(count)
+                (earlier + 1.0) / f64::from(count)
             };
-            end.clamp(0.0, 1.0) as f32
+            // Rounding must not leave the last step just short of a frame that it fills.
+            if end > 1.0 - 1e-5 { 1.0 } else { end.max(0.0) as f32 }
         }));
     }
 }
 
-/// A step of the clock that one swarm takes.
+/// One of the clock's steps in a frame.
 #[derive(Clone, Copy)]
-pub(crate) struct PlannedStep {
-    /// Which of the clock's steps in this frame it is.
+pub(crate) struct ClockStep {
     pub index: usize,
     /// How far through the frame it ends, from 0 to 1.
     pub end: f32,
+    /// Its length in the game's time.
+    pub seconds: f64,
+}
+
+/// A step that one swarm takes.
+#[derive(Clone, Copy)]
+pub(crate) struct PlannedStep {
+    /// The step of the clock in which it is taken. The closing step, after all those, has `None`. It lets no time go
+    /// by, and only gives birth to particles that must be seen in this frame.
+    pub index: Option<usize>,
+    /// How far through the frame it ends, from 0 to 1.
+    pub end: f32,
+    /// Its length in the swarm's own seconds. That of the closing step is only the unit of its spawns' times.
+    pub dt: f64,
+    /// The effect's substeps are repeated this often, so that they keep their length.
+    pub repeats: u32,
+    /// Its length over the time, in the same seconds, that colliders took for the way that it covers.
+    pub pace: f32,
+}
+
+impl PlannedStep {
+    pub fn closing(clock: &SimulationClock) -> Self {
+        Self { index: None, end: 1.0, dt: clock.timestep, repeats: 1, pace: 1.0 }
+    }
+
+    pub fn is_closing(&self) -> bool {
+        self.index.is_none()
+    }
+
+    /// The swarm's own seconds that go by in it.
+    pub fn seconds(&self) -> f64 {
+        if self.is_closing() { 0.0 } else { self.dt }
+    }
 }
 
 pub(super) fn tick(
     time: Res<Time<Virtual>>,
+    cost: Res<StepCost>,
     mut clock: ResMut<SimulationClock>,
     journal: Res<Journal>,
 ) {
-    clock.advance(time.delta_secs_f64());
+    clock.advance(time.delta_secs_f64(), time.effective_speed_f64(), cost.affordable_steps());
     journal.set_step(clock.steps);
 }
 
@@ -193,24 +278,49 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_second_has_sixty_steps_at_any_frame_rate() {
-        for fps in [15, 30, 59, 60, 61, 144, 240, 1000] {
-            let mut clock = SimulationClock::default();
-            for _ in 0..fps {
-                clock.advance((Duration::from_secs(1) / fps).as_secs_f64());
-                assert!(clock.ends.len() <= 4 && clock.ends.is_sorted());
+    fn the_steps_add_up_to_the_time_at_any_frame_rate_and_speed() {
+        for fps in [10, 15, 30, 59, 60, 61, 144, 240, 1000] {
+            for (speed, steps) in [(0.02, 60), (0.25, 60), (1.0, 60), (16.0, 960)] {
+                let (mut clock, mut seconds) = (SimulationClock::default(), 0.0);
+                for _ in 0..fps {
+                    clock.advance(
+                        (Duration::from_secs(1) / fps).as_secs_f64() * speed,
+                        speed,
+                        u32::MAX,
+                    );
+                    seconds += clock.frame_steps().map(|step| step.seconds).sum::<f64>();
+                    assert!(clock.ends.is_sorted());
+                }
+                assert_eq!(
+                    (clock.steps(), clock.skipped_steps()),
+                    (steps, 0),
+                    "{fps} fps at {speed}"
+                );
+                assert!((seconds - speed).abs() < 1e-9);
             }
-            assert_eq!((clock.steps(), clock.skipped_steps()), (60, 0), "at {fps} fps");
         }
     }
 
     #[test]
-    fn a_long_frame_skips_what_does_not_fit_and_never_catches_up() {
+    fn no_time_is_lost_when_the_speed_keeps_changing() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut clock, mut owed) = (SimulationClock::default(), 0.0);
+        for _ in 0..5_000 {
+            let speed = [0.0, 0.01, 0.3, 1.0, 4.0][random.usize(..5)];
+            let delta = 0.05 * random.f64() * speed;
+            clock.advance(delta, speed, u32::MAX);
+            owed += delta - clock.frame_steps().map(|step| step.seconds).sum::<f64>();
+            assert!((owed - clock.overstep).abs() < 1e-4 && owed < clock.timestep);
+        }
+    }
+
+    #[test]
+    fn a_long_frame_skips_what_it_cannot_afford_and_never_catches_up() {
         let mut clock = SimulationClock::default();
-        clock.advance(0.25);
-        assert_eq!((clock.steps(), clock.skipped_steps()), (4, 11));
-        clock.advance(1.0 / 60.0);
-        assert_eq!(clock.steps(), 5);
+        clock.advance(0.25, 1.0, 3);
+        assert_eq!((clock.steps(), clock.skipped_steps(), clock.skipped_share()), (3, 12, 0.8));
+        clock.advance(1.0 / 60.0, 1.0, 3);
+        assert_eq!((clock.steps(), clock.skipped_share()), (4, 0.0));
     }
 
     #[test]
@@ -219,7 +329,7 @@ mod tests {
         clock.pause();
         (0..6).for_each(|_| clock.step_once());
         let taken = [(); 3].map(|()| {
-            clock.advance(1.0);
+            clock.advance(1.0, 1.0, 4);
             clock.ends.len()
         });
         assert_eq!((taken, clock.skipped_steps()), ([4, 2, 0], 0));

@@ -1,12 +1,19 @@
 //! Follows an entity from step to step, between the poses that it has in frames.
 
-use bevy::prelude::*;
+use bevy::{ecs::system::SystemParam, prelude::*};
 
-use super::clock::SimulationClock;
+use super::{clock::SimulationClock, fixed_motion::FixedMotion};
+use crate::maths::Placement;
+
+/// A turn of more than this many radians in one frame is a flip, as when a sprite turns to face the other way. It does
+/// not pass through the angles between.
+const FLIP_ANGLE: f32 = 2.6;
+/// An entity counts as interpolated between fixed ticks for this many ticks after that was last seen.
+const INTERPOLATED_TICKS: u8 = 8;
 
 /// Insert it on an emitter, a collider or an ancestor of those, in the frame in which it jumps. It removes itself.
 ///
-/// The emitter then leaves no particles along the way, and the collider sweeps none up.
+/// The emitter then leaves no particles along the way and hands on no velocity, and the collider sweeps none up.
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[reflect(Component, Default)]
 #[type_path = "bevy_motes::simulation::track"]
@@ -27,59 +34,219 @@ pub(super) fn forget_teleports(mut commands: Commands, jumped: Query<Entity, Wit
     jumped.iter().for_each(|entity| _ = commands.entity(entity).try_remove::<Teleported>());
 }
 
+/// When the poses that entities have in this frame were true.
+#[derive(SystemParam)]
+pub(crate) struct FrameTiming<'w> {
+    pub clock: Res<'w, SimulationClock>,
+    fixed: Res<'w, FixedMotion>,
+    fixed_time: Res<'w, Time<Fixed>>,
+}
+
+/// Whether an entity has come to its pose from that of the frame before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Arrival {
+    Moved,
+    /// It has jumped there.
+    Teleported,
+    /// Nothing was following it, so it may have been put there. It starts where it is, and keeps its velocity only if
+    /// it goes on as it did before.
+    Started,
+}
+
+impl Arrival {
+    pub fn teleported_if(is_teleported: bool) -> Self {
+        if is_teleported { Self::Teleported } else { Self::Moved }
+    }
+}
+
+/// The way that an entity goes in one frame.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct FramePath {
+    from: Isometry3d,
+    to: Isometry3d,
+}
+
+impl FramePath {
+    /// Its pose at some share of the frame.
+    pub fn at(&self, share: f32) -> Isometry3d {
+        let Self { from, to } = *self;
+        if share >= 1.0 || from == to {
+            return to;
+        }
+        let rotation = if from.rotation == to.rotation {
+            to.rotation
+        } else {
+            from.rotation.slerp(to.rotation, share)
+        };
+        Isometry3d::new(from.translation + (to.translation - from.translation) * share, rotation)
+    }
+}
+
+/// An entity's motion in the latest tick of `FixedUpdate`.
+#[derive(Clone, Copy, Default)]
+struct TickMotion {
+    velocity: Vec3,
+    /// The way and the turn from its pose after the tick back to that before.
+    way_back: Vec3A,
+    turn_back: Quat,
+    /// See [`INTERPOLATED_TICKS`].
+    interpolated_ticks: u8,
+}
+
+impl TickMotion {
+    /// Takes in the ticks of a frame in which an entity has gone from the pose `shown` to `pose`. Returns how far they
+    /// have moved it.
+    fn update(
+        &mut self,
+        entity: Entity,
+        [shown, pose]: [Isometry3d; 2],
+        timing: &FrameTiming,
+    ) -> Vec3A {
+        let is_standing = timing.clock.is_standing();
+        if timing.fixed.ticks == 0 && !is_standing {
+            return Vec3A::ZERO;
+        }
+        *self = Self { interpolated_ticks: self.interpolated_ticks.saturating_sub(1), ..default() };
+        let Some(&[before, after]) = timing.fixed.poses.get(&entity).filter(|_| !is_standing)
+        else {
+            return Vec3A::ZERO;
+        };
+        // Interpolation moves an entity back along its way after the ticks, to a pose that is true for the frame.
+        let (way, later) =
+            (after.translation - shown.translation, pose.translation - after.translation);
+        let rounding = 1e-6 * pose.translation.abs().max_element() + 1e-3 * way.length();
+        if later.length() > rounding && later.dot(way).abs() > 0.95 * later.length() * way.length()
+        {
+            self.interpolated_ticks = INTERPOLATED_TICKS;
+        }
+        if self.interpolated_ticks > 0 || !way.is_finite() {
+            return Vec3A::ZERO;
+        }
+        self.way_back = before.translation - after.translation;
+        self.velocity = Vec3::from(-self.way_back) / timing.fixed_time.timestep().as_secs_f32();
+        if pose.rotation.abs_diff_eq(after.rotation, 1e-5)
+            && !is_flip(before.rotation, after.rotation)
+        {
+            self.turn_back = before.rotation * after.rotation.inverse();
+        }
+        way
+    }
+
+    /// The pose that moves evenly from frame to frame: that of one tick ago.
+    fn smoothed(&self, pose: Isometry3d, timing: &FrameTiming) -> Isometry3d {
+        let behind = 1.0 - timing.fixed_time.overstep_fraction();
+        let rotation = match self.turn_back == Quat::IDENTITY {
+            true => pose.rotation,
+            false => (Quat::IDENTITY.slerp(self.turn_back, behind) * pose.rotation).normalize(),
+        };
+        Isometry3d::new(pose.translation + self.way_back * behind, rotation)
+    }
+}
+
+fn is_flip(from: Quat, to: Quat) -> bool {
+    from.dot(to).abs() < (0.5 * FLIP_ANGLE).cos()
+}
+
 /// The recent poses of one entity.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct PoseHistory {
-    /// The pose in the frame before.
-    last_frame: Isometry3d,
-    /// The pose in this frame.
-    pub now: Isometry3d,
+    /// The pose that it has in this frame.
+    pub shown: Isometry3d,
+    /// The way along which this frame's steps follow it.
+    pub path: FramePath,
     /// The pose at the end of the last step.
     last_step: Isometry3d,
+    /// In the game's time. It is zero until it is known.
     pub velocity: Vec3,
-    /// For how many frames the entity has been followed, up to two. Its velocity is known from the second.
-    frames: u8,
+    /// What its motion in the last frame would give, even if that was a jump.
+    measured_velocity: Vec3,
+    tick: TickMotion,
+    /// A change of this is a flip too.
+    is_mirrored: bool,
+    is_followed: bool,
+    knows_velocity: bool,
 }
 
 impl PoseHistory {
-    /// Takes in this frame's pose. After a jump, the steps do not pass through the poses in between.
-    pub fn begin_frame(&mut self, pose: Isometry3d, clock: &SimulationClock, has_jumped: bool) {
-        let span = clock.frame_span();
-        let is_valid = self.now.translation.is_finite() && self.last_step.translation.is_finite();
-        self.last_frame = std::mem::replace(&mut self.now, pose);
-        if self.frames == 0 || has_jumped || span == 0.0 || !is_valid {
-            (self.last_frame, self.last_step, self.frames) = (pose, pose, self.frames.max(1));
-        } else {
-            self.velocity =
-                Vec3::from(pose.translation - self.last_frame.translation) / span as f32;
-            self.frames = 2;
+    /// Takes in an entity's placement in this frame.
+    pub fn begin_frame(
+        &mut self,
+        entity: Entity,
+        placement: Placement,
+        arrival: Arrival,
+        timing: &FrameTiming,
+    ) {
+        let (pose, span) = (placement.pose, timing.clock.frame_span() as f32);
+        let shown = std::mem::replace(&mut self.shown, pose);
+        let was_mirrored = std::mem::replace(&mut self.is_mirrored, placement.is_mirrored());
+        let is_valid = shown.translation.is_finite() && self.last_step.translation.is_finite();
+        if !std::mem::replace(&mut self.is_followed, true)
+            || !is_valid
+            || arrival == Arrival::Teleported
+        {
+            (self.velocity, self.measured_velocity, self.tick) = default();
+            return self.forget_path();
         }
+        if span == 0.0 {
+            // No time has passed, so it has been put wherever it has gone.
+            if shown != pose || arrival == Arrival::Started {
+                self.forget_path();
+            }
+            return;
+        }
+
+        let in_ticks = self.tick.update(entity, [shown, pose], timing);
+        let velocity =
+            self.tick.velocity + Vec3::from(pose.translation - shown.translation - in_ticks) / span;
+        let old_velocity = std::mem::replace(&mut self.measured_velocity, velocity);
+        self.velocity = velocity;
+        self.knows_velocity |=
+            shown != pose || timing.fixed.ticks > 0 || timing.clock.is_standing();
+        if arrival == Arrival::Started {
+            if velocity.distance(old_velocity) > 0.5 * old_velocity.length() {
+                (self.velocity, self.tick) = default();
+            }
+            return self.forget_path();
+        }
+        if was_mirrored != self.is_mirrored || is_flip(shown.rotation, pose.rotation) {
+            (self.path.to.rotation, self.last_step.rotation) = (pose.rotation, pose.rotation);
+            self.tick.turn_back = Quat::IDENTITY;
+        }
+        self.path = FramePath { from: self.path.to, to: self.tick.smoothed(pose, timing) };
     }
 
+    /// Lets the steps go on from where it is shown, without passing through the poses before.
+    pub fn forget_path(&mut self) {
+        (self.path, self.last_step) = (FramePath { from: self.shown, to: self.shown }, self.shown);
+        (self.tick.way_back, self.tick.turn_back) = default();
+    }
+
+    /// Whether it has been followed for long enough to tell.
     pub fn knows_velocity(&self) -> bool {
-        self.frames > 1
+        self.knows_velocity
     }
 
     /// Whether another frame at the same pose would change nothing.
     pub fn is_still(&self) -> bool {
-        self.knows_velocity() && self.velocity == Vec3::ZERO && self.last_step == self.now
+        self.knows_velocity
+            && self.measured_velocity == Vec3::ZERO
+            && self.last_step == self.shown
+            && self.path.from == self.shown
     }
 
     /// Lets all steps of the frame go by.
     pub fn skip_steps(&mut self, clock: &SimulationClock) {
-        clock.step_ends().last().inspect(|&&end| _ = self.step(end));
+        clock.frame_steps().next_back().inspect(|step| _ = self.step(step.end));
+    }
+
+    /// Its pose at the end of the last step.
+    pub fn last_step(&self) -> Isometry3d {
+        self.last_step
     }
 
     /// Its poses when a step starts and ends. The step ends `end` of the way through the frame.
     pub fn step(&mut self, end: f32) -> [Isometry3d; 2] {
-        let (from, to) = (self.last_frame, self.now);
-        let pose = match end >= 1.0 || from == to {
-            true => to,
-            false => Isometry3d::new(
-                from.translation + (to.translation - from.translation) * end,
-                from.rotation.slerp(to.rotation, end),
-            ),
-        };
+        let pose = self.path.at(end);
         [std::mem::replace(&mut self.last_step, pose), pose]
     }
 }

@@ -267,15 +267,12 @@ impl Rig {
         self.world().get_mut(entity).unwrap()
     }
 
-    /// Waits until no swarm is waiting, as after a change that needs other kernels.
+    /// Waits until no swarm has anything to load or compile, as after a change that needs other kernels.
     pub fn settle_all(&mut self) {
         self.frames(2);
+        let are_ready = |swarms: Swarms| swarms.are_ready();
         self.until("all swarms", |rig| {
-            rig.world()
-                .query::<&SwarmStatus>()
-                .iter(rig.world())
-                .all(|status| *status != SwarmStatus::Waiting)
-                .then_some(())
+            rig.world().run_system_cached(are_ready).unwrap().then_some(())
         });
     }
 

@@ -5,7 +5,9 @@ use bevy::prelude::*;
 use super::{
     birth::Newborn,
     columns::{AGE, Body, ColumnChunk, VELOCITY},
-    motion::{Drift, ParticleContext, Substep},
+    drift::aged,
+    local::spawn_scale,
+    motion::{ParticleContext, Substep},
     neighbours::AtomicNeighbourForce,
 };
 use crate::{
@@ -14,6 +16,7 @@ use crate::{
         data::{
             NONE,
             instance::Activity,
+            packing::{pack_factor, pack_rotation},
             particle::{DIED, DOOMED, VANISHED},
         },
         feedback::{records::EventKind, step_feedback::CpuFeedback},
@@ -78,9 +81,10 @@ fn is_valid(body: &Body) -> bool {
 impl ParticleContext<'_> {
     /// Decides whether a particle outlives the step, counts it if so, and returns the age to store. `death_age` is
     /// the age for a particle that dies of age or was killed.
-    fn final_age(&mut self, body: &Body, is_valid: bool, death_age: f32) -> f32 {
+    fn final_age(&mut self, body: &Body, is_valid: bool, death_age: f32, has_aged: bool) -> f32 {
         let life = self.substep.lifetime_of(body.serial);
-        let is_old = self.substep.params.emission.lifetime.y != 0.0
+        let is_old = has_aged
+            && self.substep.params.emission.lifetime.y != 0.0
             && body.age >= life - 0.01 * self.substep.params.dt;
         if is_valid && !is_old && body.age >= 0.0 {
             self.counts.add_living(body);
@@ -100,28 +104,37 @@ impl Substep<'_> {
         row: &'a mut [u32],
         counts: &'a mut PassCounts,
     ) -> ParticleContext<'a> {
-        ParticleContext { substep: self, row, counts, is_silent: false }
+        ParticleContext {
+            substep: self,
+            row,
+            counts,
+            is_silent: false,
+            frame: None,
+            anchor: Vec3::ZERO,
+            scale: 1.0,
+        }
     }
 
     /// Moves the living under constant gravity and drag, a column at a time.
     fn drift(&self, chunk: &mut ColumnChunk) {
-        let [x, y, z, vx, vy, vz, ages] = &mut chunk.floats;
-        let Drift { decay, integral, double_integral } =
-            Drift::over(self.params.dt, self.params.drag);
-        for ((positions, speeds), gravity) in
-            [(x, vx), (y, vy), (z, vz)].into_iter().zip(self.params.gravity.to_array())
-        {
-            for ((position, speed), &age) in
-                positions.iter_mut().zip(speeds.iter_mut()).zip(ages.iter())
-            {
-                let moved = (
-                    *position + (*speed * integral + gravity * double_integral),
-                    *speed * decay + gravity * integral,
-                );
-                (*position, *speed) = if age >= 0.0 { moved } else { (*position, *speed) };
-            }
+        let len = chunk.len();
+        let [x, y, z, vx, vy, vz, ages] = chunk.floats.each_mut().map(|column| &mut column[..len]);
+        let (drift, gravity) =
+            (self.drift_over(self.params.dt, self.params.drag), self.params.gravity);
+        // The dead were compacted away, and the doomed must stay where they are.
+        for index in 0..len {
+            let position = Vec3::new(x[index], y[index], z[index]);
+            let velocity = Vec3::new(vx[index], vy[index], vz[index]);
+            let moved =
+                (drift.position(position, velocity, gravity), drift.velocity(velocity, gravity));
+            let (position, velocity) =
+                if ages[index] >= 0.0 { moved } else { (position, velocity) };
+            [x[index], y[index], z[index]] = position.to_array();
+            [vx[index], vy[index], vz[index]] = velocity.to_array();
         }
-        ages.iter_mut().for_each(|age| *age += if *age >= 0.0 { self.params.dt } else { 0.0 });
+        ages.iter_mut()
+            .filter(|age| **age >= 0.0)
+            .for_each(|age| *age = aged(*age, self.params.dt, &self.params));
     }
 
     /// Moves the living through the substep. In the last substep, it also finds which have died.
@@ -135,7 +148,8 @@ impl Substep<'_> {
         let mut counts = PassCounts::default();
         let moves = params.dt > 0.0 && params.holds_survivors == 0;
         // Particles that need no more than gravity and drag move a column at a time.
-        let moves_singly = self.variant.is_general || params.first_activity != NONE;
+        let moves_singly = self.variant.is_general
+            || [params.first_activity, params.first_kick, self.channels.scale] != [NONE; 3];
         let is_first = params.span.x == 0.0;
         let is_last = params.span.y == 1.0;
         if let Some(accelerations) = accelerations.get(chunk.first..).filter(|_| moves && is_first)
@@ -155,19 +169,28 @@ impl Substep<'_> {
             let slot = chunk.first + index;
             let mut context = self.context(chunk.row(index), &mut counts);
             let mut death_age = DIED;
-            if moves_singly && moves {
+            if moves_singly {
+                context.is_silent = !moves;
                 if is_first {
                     context.clear_hit();
                 }
                 match context.activity() {
                     _ if body.age < 0.0 || !is_valid(&body) => {}
-                    Activity::Awake if self.variant.is_general => context.move_survivor(
-                        &mut body,
-                        neighbour_forces.get(slot).map_or(Vec4::ZERO, AtomicNeighbourForce::get),
-                    ),
                     Activity::Awake => {
-                        body = Drift::over(params.dt, params.drag).apply(body, params.gravity);
-                        body.age += params.dt;
+                        if is_first && params.first_kick != NONE {
+                            body.velocity += context.kick();
+                        }
+                        if self.variant.is_general {
+                            let force = neighbour_forces
+                                .get(slot)
+                                .map_or(Vec4::ZERO, AtomicNeighbourForce::get);
+                            context.move_survivor(&mut body, force);
+                        } else if moves {
+                            let gravity =
+                                params.gravity * spawn_scale(&self.channels, context.row).abs();
+                            body = self.drift_over(params.dt, params.drag).apply(body, gravity);
+                            body.age = aged(body.age, params.dt, params);
+                        }
                     }
                     Activity::Removed if is_last => (body.age, death_age) = (VANISHED, VANISHED),
                     Activity::Asleep | Activity::Removed => context.hold_trail(),
@@ -176,7 +199,8 @@ impl Substep<'_> {
             if is_last {
                 let is_valid = is_valid(&body);
                 context.counts.diverged += u32::from(!is_valid);
-                body.age = context.final_age(&body, is_valid, death_age);
+                body.age =
+                    context.final_age(&body, is_valid, death_age, params.holds_survivors == 0);
             } else if body.age < 0.0 {
                 body.age = DOOMED;
             }
@@ -217,16 +241,26 @@ impl Substep<'_> {
             context.save(channels.high_serial, [(serial >> 32) as u32]);
             context.save(channels.instance, [born.instance]);
             context.save(channels.spawn_tint, born.tint.to_array());
+            context.save(channels.scale, [pack_factor(born.orientation.scale)]);
+            if channels.rotation != NONE {
+                context.save(channels.rotation, pack_rotation(born.orientation.rotation));
+            }
             if is_valid(&body) && self.variant.is_general {
                 context.move_newborn(&mut body, &born);
             } else if is_valid(&body) && born.steps > 0.0 {
                 body.age = born.steps * params.whole_dt;
-                body = Drift::over(body.age, params.drag).apply(body, params.gravity);
+                body = self
+                    .drift_over(body.age, params.drag)
+                    .apply(body, params.gravity * born.orientation.scale.abs());
             }
             let is_valid = is_valid(&body) && (0.0..f32::INFINITY).contains(&born.mass);
             context.counts.invalid_births += u32::from(!is_valid);
-            body.age =
-                context.final_age(&body, is_valid, if born.steps > 1.0 { VANISHED } else { DIED });
+            body.age = context.final_age(
+                &body,
+                is_valid,
+                if born.steps > 1.0 { VANISHED } else { DIED },
+                true,
+            );
             chunk.set(index, body);
         }
         counts

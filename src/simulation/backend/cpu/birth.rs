@@ -8,12 +8,14 @@ use super::motion::Substep;
 use crate::{
     gpu::record::{Entries, GpuEnum, Record},
     maths::{
-        LAUNCH_STREAM, SHAPE_STREAM, from_up, hash_random, in_cone, in_range, rotate, unit_or,
+        LAUNCH_STREAM, Orientation, SHAPE_STREAM, SPACING_STREAM, hash_random, in_cone, in_range,
+        rotate, unit_or,
     },
     simulation::data::{
-        packing::unpack_normal,
+        NONE,
+        frame::FrameRecord,
         params::{Emission, EmissionShape},
-        spawn::{ShapePoint, ShapeTriangle, Spawn},
+        spawn::{ShapePoint, ShapeTriangle, Spawn, SpawnEvent},
     },
 };
 
@@ -35,9 +37,11 @@ impl ShapeSample {
 pub(super) struct Newborn {
     pub position: Vec3,
     pub velocity: Vec3,
-    /// The pose of its emitter.
+    /// Where its emitter is.
     pub origin: Vec3,
-    pub rotation: Quat,
+    pub orientation: Orientation,
+    /// The way by which it is moved aside, to make room for the others of its spawn.
+    pub scatter: Vec3,
     /// Its age in steps when this step ends. It is more than 1 only if the particle is pre-warmed.
     pub steps: f32,
     /// Its spawn tint and emitter instance, as in [`Spawn`].
@@ -121,30 +125,53 @@ impl Substep<'_> {
         }
     }
 
+    /// A point of a ball or, in the plane, of a disc.
+    fn scatter_in(&self, radius: f32, serial: u32) -> Vec3 {
+        let [height, turn, depth] = [0, 1, 2]
+            .map(|lane| hash_random(self.params.emission.seed, serial, SPACING_STREAM + lane));
+        let (height, power) = if self.is_planar { (0.5, 0.5) } else { (height, 1.0 / 3.0) };
+        in_cone(Vec3::Z, 2.0, Vec2::new(height, turn)) * radius * (1.0 - depth).powf(power)
+    }
+
+    /// The spawn that one of the parent's events stands for.
+    fn spawn_of_event(&self, event: SpawnEvent, first_birth: u32) -> Spawn {
+        let SpawnEvent { mut position, mut velocity, rotation, scale, .. } = event;
+        let mut own = Orientation { rotation, scale };
+        let instances: UVec4 = self.tables.nth(self.params.parent_instances, event.instance / 4);
+        let instance = instances[event.instance as usize % 4];
+        if self.motion_params.first_frame != NONE {
+            let frame: FrameRecord = self.tables.nth(self.motion_params.first_frame, instance);
+            (position, velocity) =
+                (frame.to_local(position - frame.origin), frame.to_local(velocity));
+            own = frame.orientation().inverse().around(own);
+        }
+        Spawn {
+            start: position,
+            first_birth,
+            end: position,
+            first_time: 1.0,
+            start_rotation: own.rotation,
+            end_rotation: own.rotation,
+            stretch: Vec3::splat(own.scale.abs()).with_x(own.scale),
+            interval: 0.0,
+            velocity,
+            speed: own.scale.abs(),
+            tint: event.tint,
+            instance,
+            count: 1,
+            rationed: 0,
+            scale: own.scale,
+            scatter: self.params.event_scatter,
+        }
+    }
+
     /// The spawn that one of the wanted births belongs to. The parent swarm's events follow the tables' spawns.
     fn spawn_of(&self, birth: u32) -> Spawn {
         let params = &self.params;
         if let Some(index) =
             self.parent_events.partition_point(|event| event.first_birth <= birth).checked_sub(1)
         {
-            let event = self.parent_events[index];
-            let instances: UVec4 = self.tables.nth(params.parent_instances, event.instance / 4);
-            return Spawn {
-                start: event.position,
-                first_birth: birth,
-                end: event.position,
-                first_time: 1.0,
-                rotation: from_up(unpack_normal(event.normal)),
-                scale: Vec3::ONE,
-                interval: 0.0,
-                velocity: event.velocity,
-                speed: 1.0,
-                tint: event.tint,
-                instance: instances[event.instance as usize % 4],
-                count: 1,
-                rationed: 0,
-                padding: default(),
-            };
+            return self.spawn_of_event(self.parent_events[index], birth);
         }
         let spawn = |index| self.tables.nth::<Spawn>(params.first_spawn, index);
         let mut found = 0;
@@ -173,17 +200,26 @@ impl Substep<'_> {
             in_cone(axis, 2.0 * (0.5 * emission.spread).sin().powi(2), Vec2::new(first, second))
         };
         let launch = heading * in_range(emission.speed, third) + point_velocity;
-        let launch =
-            rotate(spawn.rotation, Vec3::select(spawn.scale.cmplt(Vec3::ZERO), -launch, launch));
         let time =
             (spawn.first_time + (birth - spawn.first_birth) as f32 * spawn.interval).min(1.0);
         let origin = spawn.start + (spawn.end - spawn.start) * time.max(0.0);
+        let rotation = match spawn.start_rotation == spawn.end_rotation {
+            true => spawn.end_rotation,
+            false => spawn.start_rotation.lerp(spawn.end_rotation, time.max(0.0)),
+        };
+        let launch =
+            rotate(rotation, Vec3::select(spawn.stretch.cmplt(Vec3::ZERO), -launch, launch));
         let axis_mask = Vec3::new(1.0, 1.0, f32::from(!self.is_planar));
         Newborn {
-            position: origin + axis_mask * rotate(spawn.rotation, offset * spawn.scale),
+            position: origin + axis_mask * rotate(rotation, offset * spawn.stretch),
             velocity: axis_mask * (launch * spawn.speed + spawn.velocity * emission.inherited),
             origin,
-            rotation: spawn.rotation,
+            orientation: Orientation { rotation, scale: spawn.scale },
+            scatter: if spawn.scatter > 0.0 {
+                self.scatter_in(spawn.scatter, serial)
+            } else {
+                Vec3::ZERO
+            },
             steps: 1.0 - time,
             tint: spawn.tint,
             instance: spawn.instance,

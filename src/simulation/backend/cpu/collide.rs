@@ -4,7 +4,7 @@ use bevy::prelude::*;
 
 use super::{
     columns::Body,
-    motion::{Drift, ParticleContext, Substep},
+    motion::{Move, ParticleContext, Substep},
 };
 use crate::{
     effect::collision::Response,
@@ -17,9 +17,9 @@ use crate::{
         },
         data::{
             NONE,
-            attributes::{HIT_CHANNELS, HIT_NORMAL_CHANNEL},
+            attributes::{HIT_CHANNELS, HIT_NORMAL_CHANNEL, STUCK_POSITION_CHANNEL},
             bvh::items_meeting,
-            packing::pack_normal,
+            packing::{pack_normal, pack_rotation},
             particle::DIED,
         },
         feedback::{records::EventKind, step_feedback::CpuHit},
@@ -29,13 +29,25 @@ use crate::{
 
 struct Contact {
     hit: SweepHit,
-    skin: f32,
+    /// The collider's first entry.
+    item: u32,
     collider: ColliderRecord,
 }
 
-/// Rounding errors grow with the coordinates, and the skin must stay above them.
-fn skin_for(position: Vec3, local_start: Vec3, delta: Vec3) -> f32 {
-    1e-6 * ((position.abs() + local_start.abs() + delta.abs()).max_element() + 4.0)
+/// Where a particle would go over a span of the colliders' step. `collide.wgsl` describes the fields.
+#[derive(Clone, Copy)]
+struct ContactSearch {
+    goal: Vec3,
+    span: Vec2,
+    roles: u32,
+    push: Vec3,
+    last_item: u32,
+}
+
+impl ContactSearch {
+    fn new(goal: Vec3, span: Vec2, roles: u32) -> Self {
+        Self { goal, span, roles, push: Vec3::ZERO, last_item: NONE }
+    }
 }
 
 /// Takes up to `most` off the length of a vector.
@@ -43,40 +55,44 @@ fn shortened(vector: Vec3, most: f32) -> Vec3 {
     vector * (1.0 - most / vector.length().max(1e-30)).max(0.0)
 }
 
-impl Substep<'_> {
-    /// Sweeps a particle from `start` to `goal` against each collider near its path that has one of `roles`, in
-    /// that collider's own frame. Returns the earliest contact.
-    fn first_contact(&self, start: Vec3, goal: Vec3, span: Vec2, roles: u32) -> Option<Contact> {
-        let radius = self.motion_params.radius;
-        let reach = radius + skin_for(start, goal, Vec3::ZERO);
-        let tree = self.step.scene.index.collider_tree();
+impl ParticleContext<'_> {
+    fn radius(&self) -> f32 {
+        self.substep.motion_params.radius * self.scale
+    }
+
+    /// Sweeps a particle from `start` against each collider near its path, in that collider's own frame. Returns the
+    /// earliest contact.
+    fn first_contact(&self, start: Vec3, search: &ContactSearch) -> Option<Contact> {
+        let (substep, radius) = (self.substep, self.radius());
+        let &ContactSearch { goal, span, roles, push, last_item } = search;
+        let reach = radius + 1e-5 * (start.abs() + goal.abs() + 1.0);
+        let tree = substep.step.scene.index.collider_tree();
         let mut first = None::<Contact>;
         for item in
-            items_meeting(self.scene, tree, start.min(goal) - reach, start.max(goal) + reach)
+            items_meeting(substep.scene, tree, start.min(goal) - reach, start.max(goal) + reach)
         {
-            let collider: ColliderRecord = self.scene.get(item);
-            if collider.layers & self.motion_params.layers == 0 || collider.role & roles == 0 {
+            let collider: ColliderRecord = substep.scene.get(item);
+            if collider.layers & substep.motion_params.layers == 0 || collider.role & roles == 0 {
                 continue;
             }
-            let local_start = collider.pose_at(span.x).to_local(start);
+            let (before, push) =
+                (collider.pose_at(span.x), if item == last_item { push } else { Vec3::ZERO });
+            let local_start = before.to_local(start + push);
             let delta = collider.pose_at(span.y).to_local(goal) - local_start;
-            let sphere = SweptSphere {
-                start: local_start,
-                delta,
-                radius,
-                skin: skin_for(start, local_start, delta),
-            };
+            let sphere =
+                SweptSphere::new(local_start, delta, radius, start + push, before.rotation);
             let is_first =
                 |hit: &SweepHit| first.as_ref().is_none_or(|first| hit.at < first.hit.at);
             if let Some(mut hit) =
-                collider.shape().sweep(&sphere, &self.step.scene.heightfields).filter(is_first)
+                collider.shape().sweep(&sphere, &substep.step.scene.heightfields).filter(is_first)
             {
                 hit.normal =
                     rotate(collider.pose_at(span.x.lerp(span.y, hit.at)).rotation, hit.normal);
-                if self.is_planar {
+                if substep.is_planar {
                     hit.normal = unit_or(hit.normal.with_z(0.0), Vec3::Y);
                 }
-                first = Some(Contact { hit, skin: sphere.skin, collider });
+                hit.gap -= push.dot(hit.normal) * (1.0 - hit.at);
+                first = Some(Contact { hit, item, collider });
             }
         }
         first
@@ -84,61 +100,68 @@ impl Substep<'_> {
 
     /// Turns a flock aside, the harder the nearer a collider lies ahead.
     pub fn avoidance(&self, body: &Body) -> Vec3 {
-        if self.motion_params.avoidance == 0.0 {
+        let motion_params = &self.substep.motion_params;
+        if motion_params.avoidance == 0.0 {
             return Vec3::ZERO;
         }
-        let heading = unit_or(body.velocity, Vec3::ZERO);
-        let ahead = self.first_contact(
-            body.position,
-            body.position + heading * self.motion_params.look_ahead,
-            Vec2::ONE,
-            ColliderRole::Solid.id(),
-        );
+        let (start, heading) = (body.position + self.anchor, unit_or(body.velocity, Vec3::ZERO));
+        let goal = start + heading * motion_params.look_ahead;
+        let ahead = self
+            .first_contact(start, &ContactSearch::new(goal, Vec2::ONE, ColliderRole::Solid.id()));
         ahead.map_or(Vec3::ZERO, |Contact { hit: SweepHit { at, normal, .. }, .. }| {
             let aside = unit_or(heading - normal * heading.dot(normal), Vec3::ZERO);
-            (normal + 0.5 * aside) * self.motion_params.avoidance * (1.0 - at).max(0.0)
+            (normal + 0.5 * aside) * motion_params.avoidance * (1.0 - at).max(0.0)
         })
     }
-}
 
-impl ParticleContext<'_> {
     /// As [`move_with_collider`](Self::move_with_collider), but a sensor in the particle's path consumes it.
     pub fn move_stuck(&mut self, body: &mut Body, span: Vec2) {
         let start = body.position;
         self.move_with_collider(body, span);
-        if let Some(contact) =
-            self.substep.first_contact(start, body.position, span, ColliderRole::Sensor.id())
-        {
+        let search = ContactSearch::new(body.position, span, ColliderRole::Sensor.id());
+        if let Some(contact) = self.first_contact(start, &search) {
             self.record_hit(body, &contact, 0.0, Vec3::ZERO);
             body.age = DIED;
         }
     }
 
-    /// Moves a stuck particle with its collider, or lets it go if that is gone.
+    /// Moves a stuck particle to its place on its collider at the end of `span`, or lets it go if that is gone.
     fn move_with_collider(&mut self, body: &mut Body, span: Vec2) {
-        let substep = self.substep;
-        let index = &substep.step.scene.index;
-        let [tag] = self.load(substep.channels.stuck);
+        let Substep { step, scene, channels, params, motion_params, .. } = self.substep;
+        let index = &step.scene.index;
+        let [tag] = self.load(channels.stuck);
         let collider = Some(tag & SLOT_MASK)
             .filter(|&slot| slot < index.collider_slots)
-            .map(|slot| substep.scene.nth::<ColliderRecord>(index.first_collider, slot));
-        if let Some(collider) = collider.filter(|collider| collider.tag == tag) {
-            let delta = collider.displacement(body.position, span);
-            (body.position, body.velocity) = (body.position + delta, delta / substep.params.dt);
-        } else {
-            self.save(substep.channels.stuck, [0]);
+            .map(|slot| scene.nth::<ColliderRecord>(index.first_collider, slot));
+        let Some(collider) = collider.filter(|collider| collider.tag == tag) else {
+            return self.save(channels.stuck, [0]);
+        };
+        let (first, last) = (collider.pose_at(span.x), collider.pose_at(span.y));
+        let own = self.load_vector(channels.stuck + STUCK_POSITION_CHANNEL);
+        let arm = rotate(last.rotation, own);
+        body.position = last.position + arm;
+        let way = (last.position - first.position) + (arm - rotate(first.rotation, own));
+        body.velocity = way * motion_params.pace / params.dt;
+        if collider.start_rotation != collider.end_rotation {
+            let turn = last.rotation * first.rotation.conjugate();
+            self.save_vector(channels.heading, rotate(turn, self.load_vector(channels.heading)));
+            if self.frame.is_none() {
+                let turned =
+                    Vec4::from(turn * self.orientation().rotation) + params.dither / 32_767.0;
+                self.save(channels.rotation, pack_rotation(Quat::from_vec4(turned)));
+            }
         }
     }
 
     /// Records a hit for sub-emitters and for the collider's listener. `lost_velocity` is what the particle
     /// gives to the collider.
     fn record_hit(&mut self, body: &Body, contact: &Contact, speed: f32, lost_velocity: Vec3) {
-        let Substep { channels, params, motion_params, .. } = self.substep;
+        let Substep { channels, params, .. } = self.substep;
         let ColliderRecord { role, listener, has_events, .. } = contact.collider;
-        let normal = contact.hit.normal;
+        let SweepHit { normal, gap, skin, .. } = contact.hit;
         let hit: [u32; HIT_CHANNELS as usize] = self.load(channels.hit);
         if role == ColliderRole::Solid.id() && hit[HIT_NORMAL_CHANNEL as usize] == 0 {
-            let [x, y, z] = body.position.to_array().map(f32::to_bits);
+            let [x, y, z] = (body.position + normal * (skin - gap)).to_array().map(f32::to_bits);
             self.save(channels.hit, [x, y, z, pack_normal(normal)]);
         }
         if listener != NONE && !self.is_silent {
@@ -149,67 +172,98 @@ impl ParticleContext<'_> {
             };
             self.counts.feedback.hits.push(CpuHit { listener, impulse: mass * lost_velocity });
             if has_events != 0 {
-                let position = body.position - normal * (motion_params.radius + contact.skin);
+                let position = body.position - normal * (self.radius() + gap);
                 self.report(EventKind::Hit, body.serial, position, normal.extend(speed), listener);
             }
         }
     }
 
-    /// Moves a particle for `dt`, and resolves its contacts. `forces` has the acceleration and the drag.
-    /// `whole_span` is the part of the colliders' step that `dt` covers.
-    pub fn collide(&mut self, body: &mut Body, forces: Vec4, dt: f32, whole_span: Vec2) {
-        let substep = self.substep;
-        let motion_params = &self.substep.motion_params;
-        let drag = forces.w;
-        let mut acceleration = forces.xyz();
-        let mut time_left = dt;
-        let mut span = whole_span;
-        for _ in 0..MOST_CONTACTS {
-            let unobstructed = Drift::over(time_left, drag).apply(*body, acceleration);
-            let Some(contact) = substep.first_contact(
-                body.position,
-                unobstructed.position,
-                span,
-                motion_params.stopping_roles,
-            ) else {
-                *body = unobstructed;
-                return;
-            };
-            let SweepHit { at, normal, gap } = contact.hit;
-            body.position +=
-                (unobstructed.position - body.position) * at + normal * (contact.skin - gap);
-            body.velocity = Drift::over(time_left * at, drag).apply(*body, acceleration).velocity;
-            time_left *= 1.0 - at;
-            span.x = span.x.lerp(span.y, at);
+    /// Makes a move, and resolves its contacts. `forces` has the acceleration and the drag.
+    pub fn collide(&mut self, body: &mut Body, forces: Vec4, own: Move) {
+        let (start, Substep { channels, motion_params, .. }) = (*body, self.substep);
+        body.position += self.anchor;
+        let is_free = self.resolve_contacts(body, forces, own);
+        if channels.heading != NONE && self.load(channels.stuck) == [0] {
+            let stored = self.load_vector(channels.heading);
+            let old = if stored == Vec3::ZERO { start.velocity } else { stored };
+            let least_speed = 2.0 * forces.xyz().length() * own.dt.max(motion_params.usual_dt);
+            let is_clear = body.velocity.length() > least_speed + 1e-3 * old.length();
+            self.save_vector(channels.heading, if is_clear { body.velocity } else { old });
+        }
+        body.position -= self.anchor;
+        if is_free && self.frame.is_some() {
+            let way =
+                self.substep.drift_over(own.dt, forces.w).travel(start.velocity, forces.xyz());
+            body.position = start.position + way + own.shove;
+        }
+    }
 
-            let surface_velocity = contact.collider.displacement(body.position, whole_span) / dt;
+    /// Takes a body that is in the world from contact to contact. Returns whether it met none.
+    fn resolve_contacts(&mut self, body: &mut Body, forces: Vec4, own: Move) -> bool {
+        let (substep @ Substep { motion_params, channels, .. }, Move { dt, .. }) =
+            (self.substep, own);
+        let (mut acceleration, drag) = (forces.xyz(), forces.w);
+        let mut time_left = dt;
+        let mut search = ContactSearch {
+            push: own.shove,
+            ..ContactSearch::new(body.position, own.span, motion_params.stopping_roles)
+        };
+        for contacts in 0..MOST_CONTACTS {
+            let unobstructed = substep.drift_over(time_left, drag).apply(*body, acceleration);
+            search.goal = unobstructed.position + search.push;
+            let Some(contact) = self.first_contact(body.position, &search) else {
+                *body = Body { position: search.goal, ..unobstructed };
+                return contacts == 0;
+            };
+            let SweepHit { at, normal, gap, skin } = contact.hit;
+            body.position += (search.goal - body.position) * at;
+            body.velocity =
+                substep.drift_over(time_left * at, drag).velocity(body.velocity, acceleration);
+            time_left *= 1.0 - at;
+            search.span.x = search.span.x.lerp(search.span.y, at);
+
+            let swept_velocity = contact.collider.displacement(body.position, own.span) / dt;
+            let surface_velocity = swept_velocity * motion_params.pace;
             let relative = body.velocity - surface_velocity;
             let inward = -relative.dot(normal);
-            if motion_params.response == Response::Die.id()
-                || contact.collider.role == ColliderRole::Sensor.id()
-            {
+            let dies = motion_params.response == Response::Die.id()
+                || contact.collider.role == ColliderRole::Sensor.id();
+            if dies || motion_params.response == Response::Stick.id() {
                 self.record_hit(body, &contact, inward, relative);
-                body.age = DIED;
-                return;
-            }
-            if motion_params.response == Response::Stick.id() {
-                self.record_hit(body, &contact, inward, relative);
-                self.save(substep.channels.stuck, [contact.collider.tag]);
-                return self.move_with_collider(body, span);
+                body.position += normal * (skin - gap);
+                if dies {
+                    body.age = DIED;
+                    break;
+                }
+                let on_collider = contact.collider.pose_at(search.span.x).to_local(body.position);
+                self.save(channels.stuck, [contact.collider.tag]);
+                self.save_vector(channels.stuck + STUCK_POSITION_CHANNEL, on_collider);
+                self.save_vector(channels.heading, body.velocity);
+                self.move_stuck(body, search.span);
+                break;
             }
 
             let pressing = (drag * surface_velocity - acceleration).dot(normal).max(0.0);
+            let settling_speed =
+                (pressing * dt.max(motion_params.usual_dt)).max(2.0 * (pressing * skin).sqrt());
             let bounce = (-inward).max(motion_params.restitution * inward);
-            let rests = bounce <= pressing * dt;
+            let rests = bounce <= settling_speed;
             let outward = if rests { 0.0 } else { bounce };
             let sliding = shortened(
                 relative + inward * normal,
                 motion_params.friction * (inward + outward).max(0.0),
             );
             body.velocity = surface_velocity + sliding + outward * normal;
-            if inward > 2.0 * pressing * dt + 4.0 * contact.skin / dt {
+            let rounding = 1e-4 * (relative.length() + 1.0)
+                + if swept_velocity == Vec3::ZERO { 0.0 } else { 4.0 * skin / dt };
+            if inward > 2.0 * settling_speed + rounding {
                 self.record_hit(body, &contact, inward, relative - sliding - outward * normal);
             }
+            let clearance =
+                skin - gap + (swept_velocity - surface_velocity).dot(normal).max(0.0) * time_left;
+            search.push *= 1.0 - at;
+            search.push += normal * (clearance - search.push.dot(normal)).max(0.0);
+            search.last_item = contact.item;
             if rests && time_left > 0.0 {
                 acceleration += pressing * normal;
                 let ahead =
@@ -219,5 +273,6 @@ impl ParticleContext<'_> {
                     / time_left;
             }
         }
+        false
     }
 }

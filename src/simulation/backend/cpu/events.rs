@@ -2,17 +2,22 @@
 
 use bevy::prelude::*;
 
-use super::{CpuParticles, columns::CHUNK, motion::load};
+use super::{
+    CpuParticles,
+    columns::CHUNK,
+    local::{frame_of, world_orientation},
+    motion::load,
+};
 use crate::{
     effect::sub_emitter::Occasion,
-    maths::{EVENT_STREAM, TINT_STREAM, hash, hash_random},
+    maths::{EVENT_STREAM, TINT_STREAM, from_up, hash, hash_random},
     simulation::{
-        backend::step::{SpawnEventList, SpawnEvents},
+        backend::step::{SpawnEventList, SpawnEvents, Step},
         compiled::effect::CompiledEffect,
         data::{
-            attributes::HIT_CHANNELS,
+            attributes::{HIT_CHANNELS, TINT_CHANNELS},
             instance::{Activity, InstanceRecord},
-            packing::{pack_normal, pack_tint, unpack_color},
+            packing::{pack_tint, unpack_color, unpack_normal},
             particle::{DIED, VANISHED},
             spawn::SpawnEvent,
         },
@@ -23,13 +28,14 @@ impl CpuParticles {
     pub(super) fn events(
         &self,
         compiled: &CompiledEffect,
-        dt: f32,
+        step: &Step,
         index: usize,
         enough: u32,
     ) -> SpawnEvents {
         let settings = &compiled.effect.sub_emitters[index];
         let seed = compiled.effect.seed.0;
-        let channels = self.channels();
+        let (channels, dt) = (self.channels(), step.dt);
+        let first_frame = self.frame.entry_of(step.births.first_frame);
         let tables = self.tables.entries();
         let columns = &self.columns;
         let event = |slot: usize| {
@@ -42,9 +48,13 @@ impl CpuParticles {
             let is_awake =
                 InstanceRecord::activity_of(tables, self.frame.first_activity(), instance)
                     == Activity::Awake;
-            let period = |age: f32, interval: f32| ((age + 0.01 * dt) / interval).floor();
+            let period = |age: f32, interval: f32| {
+                ((age + 0.01 * step.usual_dt) / interval.max(step.usual_dt)).floor()
+            };
+            let is_of_earlier_step =
+                if is_newborn { body.age > 1.001 * dt } else { step.holds_survivors };
             let happens = match settings.occasion {
-                _ if body.age == VANISHED || (is_newborn && body.age > 1.001 * dt) => false,
+                _ if body.age == VANISHED || is_of_earlier_step => false,
                 Occasion::Birth => is_newborn,
                 Occasion::Death => body.age == DIED,
                 Occasion::Collision => hit_normal != 0,
@@ -63,12 +73,19 @@ impl CpuParticles {
             {
                 return None;
             }
-            let (position, normal) = match settings.occasion {
-                Occasion::Collision => (bytemuck::cast(hit_position), hit_normal),
-                Occasion::Birth => {
-                    (body.position - body.velocity * body.age.max(0.0), pack_normal(Vec3::Y))
+            let orientation = world_orientation(
+                frame_of(tables, first_frame, &channels, row).as_ref(),
+                &channels,
+                row,
+            );
+            let (position, rotation) = match settings.occasion {
+                Occasion::Collision => {
+                    (bytemuck::cast(hit_position), from_up(unpack_normal(hit_normal)))
                 }
-                _ => (body.position, pack_normal(Vec3::Y)),
+                Occasion::Birth => {
+                    (body.position - body.velocity * body.age.max(0.0), orientation.rotation)
+                }
+                _ => (body.position, orientation.rotation),
             };
             let tint = settings.inherits_tint.then(|| {
                 let [spawn_tint, behaviour_tint] = [channels.spawn_tint, channels.behaviour_tint]
@@ -81,10 +98,13 @@ impl CpuParticles {
                     * behaviour_tint
                     * emitter_tint
             });
-            let tint = pack_tint(tint.unwrap_or(Vec4::ONE), 1.0).into();
+            let [.., size] =
+                load::<{ TINT_CHANNELS as usize }>(&channels, row, channels.spawn_tint);
+            let tint = UVec3::from(pack_tint(tint.unwrap_or(Vec4::ONE), 1.0)).with_z(size);
             Some(SpawnEvent {
                 position,
-                normal,
+                scale: orientation.scale,
+                rotation,
                 velocity: body.velocity,
                 instance,
                 tint,
@@ -101,7 +121,7 @@ impl CpuParticles {
         SpawnEvents {
             list: SpawnEventList::Cpu(kept.collect()),
             per_event: settings.count,
-            has_spawn_tints: settings.inherits_tint,
+            traits: self.attribute_layout.traits_of_events(settings),
             most: u64::from(count) * u64::from(settings.count),
         }
     }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     forces::{force::ForceRecord, force_type::ForceSample},
-    maths::{DRAG_STREAM, hash_random, rotate, unrotate},
+    maths::{DRAG_STREAM, Orientation, hash_random},
     simulation::{data::bvh::items_meeting, scene::force_field::FieldRecord},
 };
 
@@ -16,43 +16,51 @@ impl ParticleContext<'_> {
     /// The acceleration, and in `w` the drag, halfway through a move of `dt` that ends at `time`.
     pub fn forces_at(&self, body: &Body, dt: f32, time: f32) -> Vec4 {
         let substep @ Substep { params, motion_params, tables, .. } = self.substep;
+        let position = body.position + 0.5 * dt * body.velocity;
         let particle = ForceSample {
-            offset: body.position + 0.5 * dt * body.velocity,
+            offset: position + self.anchor,
             velocity: body.velocity,
             time: time - 0.5 * dt,
             dt,
-            substep: params.dt,
+            substep: motion_params.usual_dt,
             is_planar: substep.is_planar,
             seed: params.emission.seed,
             serial: body.serial,
             images: &substep.fields,
         };
-        let mut sum = params.gravity.extend(substep.drag_of(body)) + substep.field_forces(particle);
+        let mut own = (params.gravity * self.scale).extend(substep.drag_of(body, self.scale));
         for index in 0..motion_params.force_count {
             let force: ForceRecord = tables.nth(motion_params.first_force, index);
-            sum += if force.has_position() {
-                let (origin, rotation) = self.spawn_pose();
-                let found = force.evaluate(ForceSample {
-                    offset: unrotate(rotation, particle.offset - origin),
-                    velocity: unrotate(rotation, particle.velocity),
-                    ..particle
-                });
-                rotate(rotation, found.xyz()).extend(found.w)
+            let (offset, orientation) = match force.has_position() {
+                true => (position - self.origin(), self.orientation()),
+                false => {
+                    (particle.offset, Orientation { scale: self.scale, ..Orientation::IDENTITY })
+                }
+            };
+            own += if orientation == Orientation::IDENTITY {
+                force.evaluate(ForceSample { offset, ..particle })
             } else {
-                force.evaluate(particle)
+                let (offset, velocity) =
+                    (orientation.undo(offset), orientation.undo(particle.velocity));
+                let found = force.evaluate(ForceSample { offset, velocity, ..particle });
+                orientation.apply(found.xyz()).extend(found.w)
             };
         }
+        let sum = self.stretched(own.xyz()).extend(own.w) + substep.field_forces(particle);
         substep.flattened(sum.xyz()).extend(sum.w)
     }
 }
 
 impl Substep<'_> {
-    fn drag_of(&self, body: &Body) -> f32 {
+    fn drag_of(&self, body: &Body, scale: f32) -> f32 {
         self.variant.steady_drag.unwrap_or_else(|| {
             let lifetime = self.lifetime_of(body.serial);
             let life = if lifetime > 0.0 { (body.age / lifetime).min(1.0) } else { 0.0 };
             let random = hash_random(self.params.emission.seed, body.serial, DRAG_STREAM);
-            self.motion_params.drag.sample(self.tables, random, life, body.velocity.length()).x
+            self.motion_params
+                .drag
+                .sample(self.tables, random, life, body.velocity.length() / scale)
+                .x
         })
     }
 

@@ -2,14 +2,19 @@
 
 use bevy::prelude::*;
 
-use super::{advance::PassCounts, birth::Newborn, columns::Body};
+use super::{
+    advance::PassCounts,
+    birth::Newborn,
+    columns::Body,
+    drift::{Drift, aged},
+};
 use crate::{
     forces::images::{IMAGE_SLOTS, decoded::DecodedField},
     gpu::record::{Entries, GpuEnum},
-    maths::{LIFE_STREAM, hash_random, in_range, rotate},
+    maths::{LIFE_STREAM, hash_random, in_range},
     simulation::{
         backend::{
-            step::{MOST_CATCH_UP_STEPS, Step},
+            step::{LEAST_MOVE, MOST_CATCH_UP_STEPS, Step},
             variant::MotionVariant,
         },
         compiled::{
@@ -19,8 +24,9 @@ use crate::{
         data::{
             NONE,
             attributes::{Channels, HIT_CHANNELS},
+            frame::FrameRecord,
             instance::{Activity, InstanceRecord},
-            packing::{pack_rotation, pack_tint, unpack_rotation},
+            packing::pack_tint,
             params::{MotionParams, StepParams},
             particle::DIED,
             spawn::SpawnEvent,
@@ -49,6 +55,10 @@ impl Substep<'_> {
         if self.is_planar { vector.with_z(0.0) } else { vector }
     }
 
+    pub fn drift_over(&self, time: f32, drag: f32) -> Drift {
+        Drift::over(time, drag, self.params.dither)
+    }
+
     /// A particle's lifetime in seconds, or 0 if it never dies of age.
     pub fn lifetime_of(&self, serial: u32) -> f32 {
         match self.params.emission.lifetime {
@@ -58,42 +68,16 @@ impl Substep<'_> {
     }
 }
 
-/// The coefficients of the exact motion under a constant acceleration and linear drag. `body.wgsl` describes
-/// them.
+/// One move of a particle.
 #[derive(Clone, Copy)]
-pub(super) struct Drift {
-    pub decay: f32,
-    pub integral: f32,
-    pub double_integral: f32,
-}
-
-impl Drift {
-    pub fn over(time: f32, drag: f32) -> Self {
-        let z = drag * time;
-        if z < 0.25 {
-            let double_integral = 0.5
-                - z * (1.0 / 6.0
-                    - z * (1.0 / 24.0 - z * (1.0 / 120.0 - z * (1.0 / 720.0 - z / 5040.0))));
-            let integral = 1.0 - z * double_integral;
-            return Self {
-                decay: 1.0 - z * integral,
-                integral: integral * time,
-                double_integral: double_integral * time * time,
-            };
-        }
-        let decay = (-z.min(80.0)).exp();
-        let integral = (1.0 - decay) / drag;
-        Self { decay, integral, double_integral: (time - integral) / drag }
-    }
-
-    pub fn apply(self, body: Body, acceleration: Vec3) -> Body {
-        Body {
-            position: body.position
-                + (body.velocity * self.integral + acceleration * self.double_integral),
-            velocity: body.velocity * self.decay + acceleration * self.integral,
-            ..body
-        }
-    }
+pub(super) struct Move {
+    pub dt: f32,
+    /// The swarm's time when it ends.
+    pub time: f32,
+    /// The part of the colliders' step that it covers.
+    pub span: Vec2,
+    /// The particle is also moved by this, as far as colliders let it.
+    pub shove: Vec3,
 }
 
 /// All that moving one particle reads and writes, besides its [`Body`].
@@ -105,6 +89,12 @@ pub(super) struct ParticleContext<'a> {
     pub counts: &'a mut PassCounts,
     /// The particle is being pre-warmed, so it gives no feedback.
     pub is_silent: bool,
+    /// The frame of its instance, in local space.
+    pub frame: Option<FrameRecord>,
+    /// The point of the world that its body's position is relative to.
+    pub anchor: Vec3,
+    /// How much the whole effect is scaled for it.
+    pub scale: f32,
 }
 
 /// Reads `N` channels from `channel` on out of a particle's row. They are zero if there is no such attribute.
@@ -141,16 +131,12 @@ impl ParticleContext<'_> {
         }
     }
 
-    /// The position and rotation of its emitter when it was born.
-    pub fn spawn_pose(&self) -> (Vec3, Quat) {
-        let [x, y, z, low, high] = self.load(self.substep.channels.spawn_pose);
-        (bytemuck::cast([x, y, z]), unpack_rotation([low, high]))
+    pub fn load_vector(&self, channel: u32) -> Vec3 {
+        bytemuck::cast(self.load::<3>(channel))
     }
 
-    fn save_spawn_pose(&mut self, origin: Vec3, rotation: Quat) {
-        let [x, y, z] = origin.to_array().map(f32::to_bits);
-        let [low, high] = pack_rotation(rotation);
-        self.save(self.substep.channels.spawn_pose, [x, y, z, low, high]);
+    pub fn save_vector(&mut self, channel: u32, vector: Vec3) {
+        self.save(channel, vector.to_array().map(f32::to_bits));
     }
 
     /// Lets `call` run a method of the effect's twin on the particle, and applies its changes and events.
@@ -166,8 +152,9 @@ impl ParticleContext<'_> {
         let twin = compiled.twin.as_deref()?;
         let mut raised = Vec::new();
         let first = channels.first_word.saturating_add(channels.custom) as usize;
+        let position = body.position + self.anchor;
         let mut particle = TwinParticle {
-            position: body.position,
+            position,
             velocity: body.velocity,
             alive: body.age >= 0.0,
             age: body.age,
@@ -175,7 +162,8 @@ impl ParticleContext<'_> {
                 .filter(|&life| life > 0.0)
                 .unwrap_or(1e30),
             id: body.serial,
-            origin: bytemuck::cast(self.load::<3>(channels.spawn_pose)),
+            origin: self.origin() + self.anchor,
+            scale: self.scale,
             dt,
             time,
             attributes: self.row.get_mut(first..).map_or(&mut [], |custom| {
@@ -185,7 +173,12 @@ impl ParticleContext<'_> {
             raised: &mut raised,
         };
         let result = call(twin, &mut particle);
-        (body.position, body.velocity) = (particle.position, particle.velocity);
+        body.position = Vec3::select(
+            particle.position.cmpeq(position),
+            body.position,
+            particle.position - self.anchor,
+        );
+        body.velocity = particle.velocity;
         body.age = if particle.alive { body.age } else { DIED };
         for RaisedEvent { position, tag, value } in raised {
             self.report(EventKind::Raised, body.serial, position, value, tag);
@@ -193,49 +186,39 @@ impl ParticleContext<'_> {
         Some(result)
     }
 
-    /// In local space, moves a particle, its spawn pose and its trail along with its emitter.
+    /// In local space, turns a particle's velocity and moves its trail along with its emitter.
     fn follow_emitter(&mut self, body: &mut Body) {
-        let Substep { tables, motion_params, channels, .. } = self.substep;
-        if motion_params.moved_instances == NONE {
-            return;
+        if let Some(frame) = self.frame.filter(|frame| frame.has_moved != 0) {
+            body.velocity = frame.carry() * body.velocity;
+            self.trail().iter_mut().for_each(|point| *point = frame.carried_point(*point));
         }
-        let [index] = self.load(channels.instance);
-        let instance: InstanceRecord = tables.nth(motion_params.moved_instances, index);
-        if instance.rotation == Quat::IDENTITY && instance.translation == Vec3::ZERO {
-            return;
-        }
-        if channels.spawn_pose != NONE {
-            let (origin, rotation) = self.spawn_pose();
-            self.save_spawn_pose(instance.move_point(origin), instance.rotation * rotation);
-        }
-        self.trail().iter_mut().for_each(|point| *point = instance.move_point(*point));
-        body.position = instance.move_point(body.position);
-        body.velocity = rotate(instance.rotation, body.velocity);
     }
 
-    /// Moves a particle for `dt`, up to `time`. `span` is the part of the colliders' step that this covers.
-    fn move_for(&mut self, body: &mut Body, dt: f32, time: f32, span: Vec2, neighbour_force: Vec4) {
-        let substep = self.substep;
+    fn make_move(&mut self, body: &mut Body, own: Move, neighbour_force: Vec4) {
+        let (substep, Move { dt, time, .. }) = (self.substep, own);
         self.call_twin(body, dt, time, |twin, particle| twin.update(particle));
         if body.age < 0.0 {
             return;
         }
         if substep.variant.collides && self.load(substep.channels.stuck) != [0] {
-            body.age += dt;
-            return self.move_stuck(body, span);
+            body.age = aged(body.age, dt, &substep.params);
+            body.position += self.anchor;
+            self.move_stuck(body, own.span);
+            body.position -= self.anchor;
+            return;
         }
         let mut forces = self.forces_at(body, dt, time) + neighbour_force;
-        forces += substep.avoidance(body).extend(0.0);
-        let drift = Drift::over(dt, forces.w);
-        let unlimited = drift.apply(*body, forces.xyz()).velocity;
-        let speed = unlimited.length();
+        forces += self.avoidance(body).extend(0.0);
+        let drift = substep.drift_over(dt, forces.w);
+        let unlimited = drift.velocity(body.velocity, forces.xyz());
+        let speed = unlimited.length() / self.scale;
         let limit = substep.motion_params.speed_limit;
         if speed > limit {
             forces -= (unlimited * (1.0 - limit / speed) / drift.integral.max(1e-20)).extend(0.0);
         }
-        body.age += dt;
+        body.age = aged(body.age, dt, &substep.params);
         if substep.variant.collides {
-            self.collide(body, forces, dt, span);
+            self.collide(body, forces, own);
         } else {
             *body = drift.apply(*body, forces.xyz());
         }
@@ -250,7 +233,7 @@ impl ParticleContext<'_> {
             pack_tint(twin.color(particle).to_vec4(), twin.size(particle))
         });
         tint.inspect(|tint| self.save(channels.behaviour_tint, *tint));
-        self.save_trail_point(body.position);
+        self.save_trail_point(body.position + self.anchor);
     }
 
     /// Keeps the shape of a sleeping particle's trail, by moving it on with the swarm's newest point.
@@ -277,35 +260,68 @@ impl ParticleContext<'_> {
         )
     }
 
+    /// What is added to its velocity before it moves.
+    pub fn kick(&self) -> Vec3 {
+        let Substep { tables, params, channels, .. } = self.substep;
+        if params.first_kick == NONE {
+            return Vec3::ZERO;
+        }
+        let kick: UVec4 = tables.nth(params.first_kick, self.load::<1>(channels.instance)[0]);
+        bytemuck::cast::<_, Vec4>(kick).xyz()
+    }
+
     pub fn clear_hit(&mut self) {
         self.save(self.substep.channels.hit, [0; HIT_CHANNELS as usize]);
     }
 
     pub fn move_survivor(&mut self, body: &mut Body, neighbour_force: Vec4) {
         let Substep { params, motion_params, .. } = self.substep;
-        if params.span.x == 0.0 {
-            self.follow_emitter(body);
-        }
-        self.move_for(body, params.dt, motion_params.time, params.span, neighbour_force);
-        if params.span.y == 1.0 {
-            self.save_tint_and_trail(*body);
-        }
+        self.in_frame(body, |this, body| {
+            if params.span.x == 0.0 {
+                this.follow_emitter(body);
+            }
+            if params.dt > 0.0 && params.holds_survivors == 0 {
+                let own = Move {
+                    dt: params.dt,
+                    time: motion_params.time,
+                    span: params.span,
+                    shove: Vec3::ZERO,
+                };
+                this.make_move(body, own, neighbour_force);
+            }
+            if params.span.y == 1.0 {
+                this.save_tint_and_trail(*body);
+            }
+        });
     }
 
     pub fn move_newborn(&mut self, body: &mut Body, newborn: &Newborn) {
-        let &Newborn { origin, rotation, steps, .. } = newborn;
-        let Substep { params, motion_params, .. } = self.substep;
-        let age = steps * params.whole_dt;
-        self.save_spawn_pose(origin, rotation);
+        self.save_vector(self.substep.channels.origin, newborn.origin);
+        self.save_vector(self.substep.channels.local, body.position);
+        self.in_frame(body, |this, body| this.catch_up(body, newborn));
+    }
+
+    /// Takes a particle from its birth to the end of the step.
+    fn catch_up(&mut self, body: &mut Body, &Newborn { mut scatter, steps, .. }: &Newborn) {
+        let Substep { params, motion_params, variant, .. } = self.substep;
+        let mut age = steps * params.whole_dt;
+        body.velocity =
+            self.frame.as_ref().map_or(body.velocity, |frame| frame.axes() * body.velocity);
+        if !variant.collides {
+            body.position += std::mem::take(&mut scatter);
+        } else if scatter != Vec3::ZERO {
+            age = age.max(LEAST_MOVE * params.whole_dt);
+        }
         self.call_twin(body, params.dt, motion_params.time - age, |twin, particle| {
             twin.spawn(particle)
         });
+        let position = body.position + self.anchor;
         if motion_params.reports_births != 0 {
-            self.report(EventKind::Born, body.serial, body.position, body.velocity.extend(0.0), 0);
+            self.report(EventKind::Born, body.serial, position, body.velocity.extend(0.0), 0);
         }
-        self.trail().fill(body.position);
+        self.trail().fill(position);
         // A pre-warmed particle catches up in several equal moves.
-        let move_count = if age > 0.0 { steps.ceil().min(MOST_CATCH_UP_STEPS) } else { 0.0 };
+        let move_count = if age > 0.0 { steps.ceil().clamp(1.0, MOST_CATCH_UP_STEPS) } else { 0.0 };
         let span = if steps <= 1.0 { Vec2::new(1.0 - steps, 1.0) } else { Vec2::ONE };
         for time_left in
             (0..move_count as u32).rev().map(|moves_left| age * moves_left as f32 / move_count)
@@ -313,11 +329,21 @@ impl ParticleContext<'_> {
             if body.age < 0.0 {
                 break;
             }
-            let start = body.position;
-            let dt = age / move_count;
-            self.move_for(body, dt, motion_params.time - time_left, span, Vec4::ZERO);
+            let (start, dt) = (body.position, age / move_count);
+            let own = Move {
+                dt,
+                time: motion_params.time - time_left,
+                span,
+                shove: std::mem::take(&mut scatter),
+            };
+            self.make_move(body, own, Vec4::ZERO);
             if steps > 1.0 {
-                self.catch_up_trail(start, body.position, dt, time_left);
+                self.catch_up_trail(
+                    start + self.anchor,
+                    body.position + self.anchor,
+                    dt,
+                    time_left,
+                );
             }
         }
         self.save_tint_and_trail(*body);

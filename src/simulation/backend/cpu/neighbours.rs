@@ -165,11 +165,14 @@ impl CpuParticles {
                             attributes,
                         });
                     }));
-                substep.context(chunk.row(in_chunk), &mut counts).call_twin(
+                substep.context(chunk.row(in_chunk), &mut counts).in_frame(
                     &mut body,
-                    substep.params.dt,
-                    substep.motion_params.time,
-                    |twin, particle| twin.interact(particle, &others),
+                    |context, body| {
+                        let (dt, time) = (substep.params.dt, substep.motion_params.time);
+                        context.call_twin(body, dt, time, |twin, particle| {
+                            twin.interact(particle, &others)
+                        });
+                    },
                 );
                 body.age = if body.age >= 0.0 { body.age } else { DOOMED };
                 chunk.set(in_chunk, body);

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     gpu::error::ComputeError,
-    maths::{THINNING_STREAM, hash_random},
+    maths::{Orientation, THINNING_STREAM, hash_random},
     octree::gravity::GravityLaw,
     points::Point,
     simulation::{
@@ -197,8 +197,13 @@ impl Stepper for CpuParticles {
         self.require(Attribute::for_frame(compiled, input))
     }
 
-    fn reserve(&mut self, step: &Step, _: &[Option<u32>]) -> Result<(), ComputeError> {
-        self.require(Attribute::for_births(step, self.counters.totals.serial))
+    fn reserve(
+        &mut self,
+        compiled: &CompiledEffect,
+        step: &Step,
+        _: &[Option<u32>],
+    ) -> Result<(), ComputeError> {
+        self.require(Attribute::for_births(&compiled.effect, step, self.counters.totals.serial))
     }
 
     fn renumber_instances(&mut self, new_indices: &[u32]) -> Result<(), ComputeError> {
@@ -227,6 +232,16 @@ impl Stepper for CpuParticles {
         self.compact();
     }
 
+    fn keep_masses(&mut self, mass: f32) -> Result<(), ComputeError> {
+        if self.attribute_layout.channel(Attribute::Mass).is_none() {
+            self.require([Attribute::Mass])?;
+            let (channels, columns) = (self.channels(), &mut self.columns);
+            let word = (channels.first_word + channels.mass) as usize;
+            columns.rows.chunks_mut(columns.stride).for_each(|row| row[word] = mass.to_bits());
+        }
+        Ok(())
+    }
+
     fn add_points(
         &mut self,
         compiled: &CompiledEffect,
@@ -239,7 +254,8 @@ impl Stepper for CpuParticles {
                 position: point.position,
                 velocity: point.velocity,
                 origin: Vec3::ZERO,
-                rotation: Quat::IDENTITY,
+                orientation: Orientation::IDENTITY,
+                scatter: Vec3::ZERO,
                 steps: 0.0,
                 tint: UVec3::ZERO,
                 instance: substep.params.points_instance,
@@ -301,11 +317,11 @@ impl Stepper for CpuParticles {
     fn list_events(
         &mut self,
         compiled: &CompiledEffect,
-        dt: f32,
+        step: &Step,
         sub_emitter: usize,
         enough: u32,
     ) -> SpawnEvents {
-        self.events(compiled, dt, sub_emitter, enough)
+        self.events(compiled, step, sub_emitter, enough)
     }
 
     fn build_tree(&mut self) {

@@ -2,8 +2,8 @@
 #import bevy_motes::workgroup::{GROUP_SIZE, Extent, extend, group_extent}
 #import bevy_motes::octree::types::{is_in_range, is_measure}
 #import bevy_motes::particle::{DIED, DOOMED, NONE, VANISHED, Particle, StoredParticle, from_stored, pack, to_stored, velocity_of}
-#import bevy_motes::maths::{LIFE_STREAM, NO_ROTATION, THINNING_STREAM, from_up, hash_random, in_range}
-#import bevy_motes::attributes::{TINT_CHANNELS, channels, instance_of, move_attributes, save, vector_at}
+#import bevy_motes::maths::{LIFE_STREAM, NO_ROTATION, THINNING_STREAM, Orientation, around, hash_random, in_range, inverse_of}
+#import bevy_motes::attributes::{ONE, TINT_CHANNELS, channels, instance_of, move_attributes, save, save_rotation, spawn_scale, vector_at}
 #import bevy_motes::birth::{Newborn, emit}
 #import bevy_motes::counters::{BOUNDS_WORDS, add_wide, counters, mark_dead, rank_among_living}
 #import bevy_motes::place::place
@@ -11,7 +11,8 @@
 #import bevy_motes::compaction::{accepted_births, free_trail, parent_event_at, parent_event_entry, trail_for, wanted_births}
 #import bevy_motes::feedback::{EVENT_DIED, CurrentParticle, current_particle, is_silent, report}
 #import bevy_motes::motion::{MovePlan, clear_hit, integrate, plan_newborn, plan_survivor, stand_still}
-#import bevy_motes::body::{Body, Drift, drift_over, drifted}
+#import bevy_motes::body::{Body, Drift, aged, drift_over, drifted}
+#import bevy_motes::frame::{FRAME_RECORD_ENTRIES, frame_orientation, frame_origin, to_local}
 #import bevy_motes::spawn::{FIRST_EVENT_ENTRY, SPAWN_ENTRIES, SPAWN_EVENT_ENTRIES, Spawn, spawn_at, spawn_first_birth}
 #import bevy_motes::instance::{INSTANCE_AWAKE, INSTANCE_REMOVED, activity_of}
 #import bevy_motes::tables::table_at
@@ -56,11 +57,11 @@ fn is_valid(body: Body) -> bool {
 
 // Writes a particle to its slot, and adds it to the bounds or marks it as dead. `death_age` is the age to give it if
 // it dies of age or was killed. One that is not `valid` vanishes.
-fn store(body: Body, valid: bool, death_age: f32) {
+fn store(body: Body, valid: bool, death_age: f32, has_aged: bool) {
     var age = body.age;
     let emission = params.emission;
     // The margin lets a life of a whole number of steps end on that step, despite rounding.
-    let is_old = emission.lifetime.y != 0.0
+    let is_old = has_aged && emission.lifetime.y != 0.0
         && age >= in_range(emission.lifetime, hash_random(emission.seed, body.serial, LIFE_STREAM)) - 0.01 * params.dt;
     if valid && !is_old && age >= 0.0 {
         let speed = abs(body.velocity);
@@ -105,24 +106,30 @@ fn work_item_of(body: Body) -> WorkItem {
     return work;
 }
 
-// Gives a living particle the first half kick of gravity, and then moves it or plans its move. `index` is the
-// slot that it had when the substep began.
+// Gives a living particle its kicks, and then moves it or plans its move. `index` is the slot that it had when the
+// substep began.
 fn begin_move(start: Body, index: u32, drift: Drift) -> WorkItem {
     var work = work_item_of(start);
+    let has_time = params.holds_survivors == 0u;
 #ifdef KICK
-    if params.span.x == 0.0 {
+    if params.span.x == 0.0 && has_time {
         work.body.velocity += 0.5 * params.whole_dt * vector_at(channels.accelerations + 3u * index);
     }
 #endif
+    if params.span.x == 0.0 && params.first_kick != NONE {
+        work.body.velocity += bitcast<vec3<f32>>(table_at(params.first_kick + instance_of(start.slot)).xyz);
+    }
 #ifdef GENERAL
-    is_silent = false;
+    is_silent = !has_time;
     work.moves = is_valid(work.body);
     if work.moves {
         work.plan = plan_survivor(work.body, index);
     }
 #else
-    work.body = drifted(work.body, params.gravity, drift);
-    work.body.age += params.dt;
+    if has_time {
+        work.body = drifted(work.body, params.gravity * abs(spawn_scale(start.slot)), drift);
+        work.body.age = aged(start.age, params.dt);
+    }
 #endif
     return work;
 }
@@ -151,7 +158,7 @@ fn finish(work: WorkItem) {
             atomicAdd(&counters.swarms[place.swarm].diverging, 1u);
         }
     }
-    store(body, valid, work.death_age);
+    store(body, valid, work.death_age, work.is_newborn || params.holds_survivors == 0u);
 }
 
 // The slot that compaction gives to the particle in the slot `index`.
@@ -176,7 +183,7 @@ fn begin_survivor(index: u32, slot: u32, particle: Particle, drift: Drift) -> Wo
     }
 #endif
     var work = work_item_of(body);
-    if params.holds_survivors != 0u || body.age < 0.0 {
+    if body.age < 0.0 {
         return work;
     }
     let activity = activity_in(body.slot);
@@ -199,12 +206,13 @@ fn serial_of(birth: u32) -> vec2<u32> {
 }
 
 // Gives a newborn its slot and its attributes, and starts its move from its birth to the end of the step.
-fn begin_newborn(birth: u32, born: Newborn, rotation: vec4<f32>, tint: vec3<u32>, instance: u32, mass: f32) -> WorkItem {
+fn begin_newborn(birth: u32, born: Newborn, tint: vec3<u32>, instance: u32, mass: f32) -> WorkItem {
     let body = Body(born.position, 0.0, born.velocity, serial_of(birth).x, counters.swarms[place.swarm].alive + birth);
     for (var channel = 0u; channel < channels.count; channel++) {
         var word = select(0u, bitcast<u32>(mass), channel == channels.mass);
         word = select(word, serial_of(birth).y, channel == channels.high_serial);
         word = select(word, instance, channel == channels.instance);
+        word = select(word, bitcast<u32>(born.orientation.scale) ^ ONE, channel == channels.scale);
         if channels.spawn_tint != NONE && channel - channels.spawn_tint < TINT_CHANNELS {
             word = tint[channel - channels.spawn_tint];
         }
@@ -212,6 +220,9 @@ fn begin_newborn(birth: u32, born: Newborn, rotation: vec4<f32>, tint: vec3<u32>
             word = trail_for(birth);
         }
         save(channel, body.slot, word);
+    }
+    if channels.rotation != NONE {
+        save_rotation(body.slot, born.orientation.rotation);
     }
     var work = work_item_of(body);
     work.is_newborn = true;
@@ -221,11 +232,11 @@ fn begin_newborn(birth: u32, born: Newborn, rotation: vec4<f32>, tint: vec3<u32>
 #ifdef GENERAL
         is_silent = born.steps > 1.0;
         work.moves = true;
-        work.plan = plan_newborn(body, born.origin, rotation, born.steps);
+        work.plan = plan_newborn(body, born.origin, born.scatter, born.steps);
 #else
         work.body.age = born.steps * params.whole_dt;
         if work.body.age > 0.0 {
-            work.body = drifted(work.body, params.gravity, drift_over(work.body.age, params.drag));
+            work.body = drifted(work.body, params.gravity * abs(born.orientation.scale), drift_over(work.body.age, params.drag));
         }
 #endif
     }
@@ -235,6 +246,26 @@ fn begin_newborn(birth: u32, born: Newborn, rotation: vec4<f32>, tint: vec3<u32>
 #ifdef SUB_EMITTER
 fn event_entry(event: u32) -> u32 {
     return FIRST_EVENT_ENTRY + SPAWN_EVENT_ENTRIES * event;
+}
+
+// The spawn that one of the parent's events stands for.
+fn spawn_of_event(index: u32, first_birth: u32) -> Spawn {
+    var event = parent_event_at(event_entry(index));
+    var own = Orientation(event.rotation, event.scale);
+    let instance = table_at(params.parent_instances + event.instance / 4u)[event.instance % 4u];
+#ifdef GENERAL
+    if motion_params.first_frame != NONE {
+        let frame = motion_params.first_frame + FRAME_RECORD_ENTRIES * instance;
+        event.position = to_local(frame, event.position - frame_origin(frame));
+        event.velocity = to_local(frame, event.velocity);
+        own = around(inverse_of(frame_orientation(frame)), own);
+    }
+#endif
+    let scale = abs(own.scale);
+    return Spawn(
+        event.position, first_birth, event.position, 1.0, own.rotation, own.rotation, vec3(own.scale, scale, scale), 0.0,
+        event.velocity, scale, event.tint, instance, 1u, 0u, own.scale, params.event_scatter,
+    );
 }
 #endif
 
@@ -264,10 +295,7 @@ fn spawn_of(wanted: u32) -> Spawn {
     }
 #ifdef SUB_EMITTER
     if request >= params.spawn_count {
-        let event = parent_event_at(event_entry(request - params.spawn_count));
-        let rotation = from_up(normalize(unpack4x8snorm(event.normal).xyz));
-        let instance = table_at(params.parent_instances + event.instance / 4u)[event.instance % 4u];
-        return Spawn(event.position, wanted, event.position, 1.0, rotation, vec3(1.0), 0.0, event.velocity, 1.0, event.tint, instance, 1u, 0u);
+        return spawn_of_event(request - params.spawn_count, wanted);
     }
 #endif
     return spawn_at(params.first_spawn + SPAWN_ENTRIES * request);
@@ -289,7 +317,7 @@ fn give_birth(birth: u32) -> WorkItem {
     let wanted = wanted_index_of(birth);
     let spawn = spawn_of(wanted);
     let born = emit(params.emission, spawn, wanted - spawn.first_birth, serial_of(birth).x);
-    return begin_newborn(birth, born, spawn.rotation, spawn.tint, spawn.instance, params.emission.mass);
+    return begin_newborn(birth, born, spawn.tint, spawn.instance, params.emission.mass);
 }
 
 // The first `counters.len` work items are the old slots, and the rest are births.
@@ -363,8 +391,8 @@ fn append(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
     let birth = begin_step_job(group) * GROUP_SIZE + lane;
     if birth < accepted_births() {
         let point = source_at(birth);
-        let born = Newborn(point.position_age.xyz, velocity_of(point), vec3(0.0), 0.0);
-        finish(begin_newborn(birth, born, NO_ROTATION, vec3(0u), params.points_instance, point.position_age.w));
+        let born = Newborn(point.position_age.xyz, velocity_of(point), vec3(0.0), Orientation(NO_ROTATION, 1.0), vec3(0.0), 0.0);
+        finish(begin_newborn(birth, born, vec3(0u), params.points_instance, point.position_age.w));
     }
     merge_extent(lane);
 }

@@ -1,6 +1,6 @@
 // Makes an emitted particle from its serial number alone.
 #define_import_path bevy_motes::birth
-#import bevy_motes::maths::{LAUNCH_STREAM, SHAPE_STREAM, hash_random, in_cone, in_range, rotate, unit_or}
+#import bevy_motes::maths::{LAUNCH_STREAM, SHAPE_STREAM, SPACING_STREAM, Orientation, hash_random, in_cone, in_range, rotate, unit_or}
 #import bevy_motes::params::{SHAPE_CIRCLE, SHAPE_CONE, SHAPE_CUBOID, SHAPE_MESH, SHAPE_POINTS, Emission}
 #import bevy_motes::spawn::{SHAPE_POINT_ENTRIES, SHAPE_TRIANGLE_ENTRIES, Spawn, shape_point_at, triangle_a, triangle_area_before, triangle_b, triangle_c}
 
@@ -87,8 +87,20 @@ struct Newborn {
     velocity: vec3<f32>,
     // Where its emitter was when it was born.
     origin: vec3<f32>,
+    orientation: Orientation,
+    // The way by which it is moved aside, to make room for the others of its spawn.
+    scatter: vec3<f32>,
     // Its age in steps when this step ends. It is more than 1 only if the particle is pre-warmed.
     steps: f32,
+}
+
+// A point of a ball or, in the plane, of a disc.
+fn scatter_in(radius: f32, emission: Emission, serial: u32) -> vec3<f32> {
+    let seed = emission.seed;
+    let random = vec3(hash_random(seed, serial, SPACING_STREAM), hash_random(seed, serial, SPACING_STREAM + 1u), hash_random(seed, serial, SPACING_STREAM + 2u));
+    let is_planar = emission.is_planar != 0u;
+    let direction = in_cone(vec3(0.0, 0.0, 1.0), 2.0, vec2(select(random.x, 0.5, is_planar), random.y));
+    return direction * radius * pow(1.0 - random.z, select(1.0 / 3.0, 0.5, is_planar));
 }
 
 // The `index`th particle of a spawn.
@@ -108,10 +120,20 @@ fn emit(emission: Emission, spawn: Spawn, index: u32, serial: u32) -> Newborn {
     let launch = heading * in_range(emission.speed, hash_random(seed, serial, LAUNCH_STREAM + 2u)) + sample.velocity;
     let time = min(spawn.first_time + f32(index) * spawn.interval, 1.0);
     let origin = spawn.start + (spawn.end - spawn.start) * max(time, 0.0);
+    var rotation = spawn.end_rotation;
+    if any(spawn.start_rotation != rotation) {
+        rotation = normalize(mix(spawn.start_rotation, rotation, max(time, 0.0)));
+    }
+    var scatter = vec3(0.0);
+    if spawn.scatter > 0.0 {
+        scatter = scatter_in(spawn.scatter, emission, serial);
+    }
     return Newborn(
-        origin + axis_mask * rotate(spawn.rotation, sample.offset * spawn.scale),
-        axis_mask * (rotate(spawn.rotation, select(launch, -launch, spawn.scale < vec3(0.0))) * spawn.speed + spawn.velocity * emission.inherited),
+        origin + axis_mask * rotate(rotation, sample.offset * spawn.stretch),
+        axis_mask * (rotate(rotation, select(launch, -launch, spawn.stretch < vec3(0.0))) * spawn.speed + spawn.velocity * emission.inherited),
         origin,
+        Orientation(rotation, spawn.scale),
+        scatter,
         1.0 - time,
     );
 }

@@ -1,13 +1,14 @@
 // Moves a particle among the colliders, from contact to contact. `kernels.rs` appends `MOST_CONTACTS`.
 #define_import_path bevy_motes::collide
 #import bevy_motes::particle::{DIED, NONE}
-#import bevy_motes::maths::{rotate, unit_or, unrotate}
-#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, channels, load, save, save_vector}
+#import bevy_motes::maths::{NO_ROTATION, and_then, rotate, unit_or, unrotate}
+#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, STUCK_POSITION_CHANNEL, channels, load, load_vector, save, save_rotation, save_vector, spawn_orientation}
 #import bevy_motes::scene::{SWEEP_WORK, scene_index, work_left}
-#import bevy_motes::sweep::{MISS, SweepHit, SweptSphere, missed}
+#import bevy_motes::sweep::{MISS, SweepHit, missed, swept_sphere}
 #import bevy_motes::feedback::{EVENT_HIT, add_hit, report}
-#import bevy_motes::depth::{Surface, surface_near}
-#import bevy_motes::body::{Body, drift_over, drifted, within_speed_limit}
+#import bevy_motes::depth::{Surface, facing_side, surface_near}
+#import bevy_motes::body::{Body, drift_over, drifted, travel, within_speed_limit}
+#import bevy_motes::local::{anchor, current_frame, effect_scale}
 #import bevy_motes::collider::{COLLIDER_RECORD_ENTRIES, ROLE_SENSOR, ROLE_SOLID, SLOT_MASK, collider_has_events, collider_layers, collider_listener, collider_motion, collider_role, collider_tag, displacement, pose_at, shape_of}
 #import bevy_motes::params::{RESPONSE_DIE, RESPONSE_STICK, motion_params, params}
 #import bevy_motes::shape::{half_space_shape, sweep_convex, sweep_shape}
@@ -15,13 +16,21 @@
 
 // The tag that a particle has when it is stuck to the depth of a camera.
 const DEPTH_TAG: u32 = 0xffffffffu;
+// It is neither a collider's first entry nor NONE, which stands for the camera's depth.
+const NO_ITEM: u32 = 0xfffffffeu;
 
-// Moves a particle by `delta`, and gives it the velocity that covers that in one substep.
-fn carried_by(delta: vec3<f32>, body: Body) -> Body {
-    return Body(body.position + delta, body.age, delta / params.dt, body.serial, body.slot);
+// Turns what is drawn of a stuck particle with its collider.
+fn turn_with_collider(slot: u32, turn: vec4<f32>) {
+    if channels.heading != NONE {
+        save_vector(channels.heading, slot, rotate(turn, load_vector(channels.heading, slot)));
+    }
+    if channels.rotation != NONE && current_frame == NONE {
+        // A slow turn would be rounded away in every step without the dither.
+        save_rotation(slot, and_then(spawn_orientation(slot).rotation, turn) + params.dither / 32767.0);
+    }
 }
 
-// Moves a stuck particle with its collider, or lets it go if that is gone.
+// Moves a stuck particle to its place on its collider at the end of `span`, or lets it go if that is gone.
 fn move_with_collider(start: Body, span: vec2<f32>) -> Body {
     var body = start;
     let tag = load(channels.stuck, body.slot);
@@ -29,7 +38,16 @@ fn move_with_collider(start: Body, span: vec2<f32>) -> Body {
     if tag == DEPTH_TAG {
         body.velocity = vec3(0.0);
     } else if (tag & SLOT_MASK) < scene_index.collider_slots && collider_tag(item) == tag {
-        body = carried_by(displacement(collider_motion(item), body.position, span), body);
+        let motion = collider_motion(item);
+        let first = pose_at(motion, span.x);
+        let last = pose_at(motion, span.y);
+        let own = load_vector(channels.stuck + STUCK_POSITION_CHANNEL, body.slot);
+        let arm = rotate(last.rotation, own);
+        body.position = last.position + arm;
+        body.velocity = ((last.position - first.position) + (arm - rotate(first.rotation, own))) * motion_params.pace / params.dt;
+        if any(motion.first.rotation != motion.last.rotation) {
+            turn_with_collider(body.slot, and_then(vec4(-first.rotation.xyz, first.rotation.w), last.rotation));
+        }
     } else {
         save(channels.stuck, body.slot, 0u);
     }
@@ -38,16 +56,8 @@ fn move_with_collider(start: Body, span: vec2<f32>) -> Body {
 
 struct Contact {
     hit: SweepHit,
-    // The gap from the surface at which the particle stops.
-    skin: f32,
     // The collider's first entry, or NONE for the camera's depth.
     item: u32,
-}
-
-// Rounding errors grow with the coordinates, and the skin must stay above them.
-fn skin_for(position: vec3<f32>, local_start: vec3<f32>, delta: vec3<f32>) -> f32 {
-    let scale = abs(position) + abs(local_start) + abs(delta);
-    return 1e-6 * (max(scale.x, max(scale.y, scale.z)) + 4.0);
 }
 
 // Where a particle would go over a span of the colliders' step, and a mask of the roles of collider that count.
@@ -55,6 +65,10 @@ struct ContactSearch {
     goal: vec3<f32>,
     span: vec2<f32>,
     roles: u32,
+    // The part of the way that pushes it out of the colliders that it has touched, and the last of those. That one is
+    // swept as if the push were over already. All others can stop it, so nothing is pushed through a collider.
+    push: vec3<f32>,
+    last_item: u32,
 }
 
 // Sweeps a particle from `start` against the depth's `surface` and each collider near its path, in that
@@ -62,14 +76,16 @@ struct ContactSearch {
 fn first_contact(start: vec3<f32>, search: ContactSearch, surface: Surface) -> Contact {
     let goal = search.goal;
     let span = search.span;
-    var first = Contact(missed(), 0.0, NONE);
+    let radius = motion_params.radius * effect_scale;
+    var first = Contact(missed(), NONE);
 #ifdef DEPTH
     if any(surface.normal != vec3(0.0)) {
-        let sphere = SweptSphere(start - surface.point, goal - start, motion_params.radius, skin_for(start, vec3(0.0), goal - start));
-        first = Contact(sweep_convex(half_space_shape(surface.normal), sphere), sphere.skin, NONE);
+        let near = select(start, start + search.push, search.last_item == NONE);
+        first.hit = sweep_convex(half_space_shape(surface.normal), swept_sphere(near - surface.point, goal - near, radius, near, NO_ROTATION));
     }
 #endif
-    let reach = motion_params.radius + skin_for(start, goal, vec3(0.0));
+    // It is more than any skin.
+    let reach = radius + 1e-5 * (abs(start) + abs(goal) + 1.0);
     var cursor = scene_index.first_collider_node;
     loop {
         let item = next_item(&cursor, scene_index.end_collider_node, min(start, goal) - reach, max(start, goal) + reach);
@@ -80,19 +96,22 @@ fn first_contact(start: vec3<f32>, search: ContactSearch, surface: Surface) -> C
             let motion = collider_motion(item);
             let before = pose_at(motion, span.x);
             let after = pose_at(motion, span.y);
-            let local_start = unrotate(before.rotation, start - before.position);
+            let near = select(start, start + search.push, search.last_item == item);
+            let local_start = unrotate(before.rotation, near - before.position);
             let delta = unrotate(after.rotation, goal - after.position) - local_start;
-            let sphere = SweptSphere(local_start, delta, motion_params.radius, skin_for(start, local_start, delta));
             work_left -= SWEEP_WORK;
-            var hit = sweep_shape(shape_of(item), sphere);
+            var hit = sweep_shape(shape_of(item), swept_sphere(local_start, delta, radius, near, before.rotation));
             if hit.at < first.hit.at {
                 hit.normal = rotate(pose_at(motion, mix(span.x, span.y, hit.at)).rotation, hit.normal);
-                first = Contact(hit, sphere.skin, item);
+                first = Contact(hit, item);
             }
         }
     }
     if params.emission.is_planar != 0u {
         first.hit.normal = unit_or(vec3(first.hit.normal.xy, 0.0), vec3(0.0, 1.0, 0.0));
+    }
+    if first.item == search.last_item {
+        first.hit.gap -= dot(search.push, first.hit.normal) * (1.0 - first.hit.at);
     }
     return first;
 }
@@ -114,7 +133,7 @@ fn record_hit(body: Body, contact: Contact, speed: f32, lost_velocity: vec3<f32>
         listener = collider_listener(contact.item);
     }
     if role == ROLE_SOLID && channels.hit != NONE && load(channels.hit + HIT_NORMAL_CHANNEL, body.slot) == 0u {
-        save_vector(channels.hit, body.slot, body.position);
+        save_vector(channels.hit, body.slot, body.position + normal * (contact.hit.skin - contact.hit.gap));
         save(channels.hit + HIT_NORMAL_CHANNEL, body.slot, pack4x8snorm(vec4(normal, 0.0)));
     }
     if listener != NONE {
@@ -124,7 +143,7 @@ fn record_hit(body: Body, contact: Contact, speed: f32, lost_velocity: vec3<f32>
         }
         add_hit(listener, mass * lost_velocity);
         if collider_has_events(contact.item) != 0u {
-            report(EVENT_HIT, body.position - normal * (motion_params.radius + contact.skin), vec4(normal, speed), listener);
+            report(EVENT_HIT, body.position - normal * (motion_params.radius * effect_scale + contact.hit.gap), vec4(normal, speed), listener);
         }
     }
 }
@@ -134,16 +153,29 @@ fn shortened(vector: vec3<f32>, most: f32) -> vec3<f32> {
     return vector * max(1.0 - most / max(length(vector), 1e-30), 0.0);
 }
 
-// `forces` has the acceleration and the drag. `whole_span` is the part of the colliders' step that `dt` covers.
+// Keeps a velocity as a particle's heading, unless it may be only the jitter of a particle at rest.
+fn save_heading(slot: u32, earlier: vec3<f32>, velocity: vec3<f32>, least_speed: f32) {
+    let stored = load_vector(channels.heading, slot);
+    let old = select(stored, earlier, all(stored == vec3(0.0)));
+    save_vector(channels.heading, slot, select(old, velocity, length(velocity) > least_speed + 1e-3 * length(old)));
+}
+
+// `forces` has the acceleration and the drag. `whole_span` is the part of the colliders' step that `dt` covers. The
+// particle is also moved by `shove`, as far as colliders let it.
 //
 // Compilers inline every call, and FXC takes seconds over each copy of `first_contact`. So one loop makes
 // all searches: a stuck particle's for a sensor in its path, a flock's look ahead, and one for each contact.
-fn collide(start: Body, is_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>) -> Body {
+fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>, shove: vec3<f32>) -> Body {
     var body = start;
+    body.position += anchor;
+    var is_stuck = was_stuck;
     var acceleration = forces.xyz;
     var time_left = dt;
+    var search = ContactSearch(body.position, whole_span, 0u, shove, NO_ITEM);
     var span = whole_span;
     var surface = Surface();
+    // Whether a particle rests or hits must not depend on how short the move is.
+    let rest_time = max(dt, motion_params.usual_dt);
 #ifdef AVOID
     let heading = unit_or(body.velocity, vec3(0.0));
     var looks_ahead = !is_stuck;
@@ -151,25 +183,32 @@ fn collide(start: Body, is_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: 
     let looks_ahead = false;
 #endif
     var contacts = 0u;
-    while contacts < MOST_CONTACTS {
+    var is_free = false;
+    while contacts < MOST_CONTACTS || is_stuck {
         var unobstructed = body;
-        var search = ContactSearch(body.position, span, ROLE_SENSOR);
+        search.span = span;
         if is_stuck {
             unobstructed = move_with_collider(body, span);
             search.goal = unobstructed.position;
+            search.roles = ROLE_SENSOR;
         } else if looks_ahead {
 #ifdef AVOID
-            search = ContactSearch(body.position + heading * motion_params.look_ahead, vec2(1.0), ROLE_SOLID);
+            search.goal = body.position + heading * motion_params.look_ahead;
+            search.span = vec2(1.0);
+            search.roles = ROLE_SOLID;
 #endif
         } else {
             if contacts == 0u {
-                acceleration = within_speed_limit(body, vec4(acceleration, forces.w), dt);
+                acceleration = within_speed_limit(body, vec4(acceleration, forces.w), dt, effect_scale);
             }
             unobstructed = drifted(body, acceleration, drift_over(time_left, forces.w));
-            search = ContactSearch(unobstructed.position, span, motion_params.stopping_roles);
+            unobstructed.position += search.push;
+            search.goal = unobstructed.position;
+            search.roles = motion_params.stopping_roles;
 #ifdef DEPTH
             if contacts == 0u && motion_params.depth_thickness > 0.0 {
-                surface = surface_near(unobstructed.position, motion_params.radius, motion_params.depth_thickness);
+                let thickness = motion_params.depth_thickness;
+                surface = facing_side(surface_near(search.goal, motion_params.radius * effect_scale, thickness), body.position, acceleration, thickness);
             }
 #endif
         }
@@ -192,27 +231,31 @@ fn collide(start: Body, is_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: 
 #endif
         if hit.at == MISS {
             body = unobstructed;
+            is_free = contacts == 0u && !is_stuck;
             break;
         }
         contacts++;
         let normal = hit.normal;
-        body.position += (unobstructed.position - body.position) * hit.at + normal * (contact.skin - hit.gap);
+        body.position += (unobstructed.position - body.position) * hit.at;
         body.velocity = drifted(body, acceleration, drift_over(time_left * hit.at, forces.w)).velocity;
         time_left *= 1.0 - hit.at;
         span.x = mix(span.x, span.y, hit.at);
 
-        // The collider's velocity here, and how far it has yet to go.
-        var surface_velocity = vec3(0.0);
-        var onward = vec3(0.0);
+        // The collider's velocity here, as its way in the step would have it.
+        var swept_velocity = vec3(0.0);
+        var on_collider = vec3(0.0);
         var tag = DEPTH_TAG;
         var is_consumed = false;
+        let lifted = body.position + normal * (hit.skin - hit.gap);
         if contact.item != NONE {
             let motion = collider_motion(contact.item);
-            surface_velocity = displacement(motion, body.position, whole_span) / dt;
-            onward = displacement(motion, body.position, span);
+            let pose = pose_at(motion, span.x);
+            swept_velocity = displacement(motion, body.position, whole_span) / dt;
+            on_collider = unrotate(pose.rotation, lifted - pose.position);
             tag = collider_tag(contact.item);
             is_consumed = collider_role(contact.item) == ROLE_SENSOR;
         }
+        var surface_velocity = swept_velocity * motion_params.pace;
         if is_stuck {
             // A sensor consumes a stuck particle where its collider has carried it, and takes no impulse.
             body = unobstructed;
@@ -220,32 +263,54 @@ fn collide(start: Body, is_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: 
         }
         let relative = body.velocity - surface_velocity;
         let inward = -dot(relative, normal);
-        // A bounce too low to outlast a step is rest. Coming to rest again on each step is no hit.
+        // A bounce too low to outlast a step or to clear the skin is rest. Coming to rest again on each step is no hit.
         let pressing = max(dot(forces.w * surface_velocity - acceleration, normal), 0.0);
+        let settling_speed = max(pressing * rest_time, 2.0 * sqrt(pressing * hit.skin));
         var outward = max(-inward, motion_params.restitution * inward);
-        let rests = outward <= pressing * dt;
+        let rests = outward <= settling_speed;
         outward = select(outward, 0.0, rests);
         let sliding = shortened(relative + inward * normal, motion_params.friction * max(inward + outward, 0.0));
         let dies = motion_params.response == RESPONSE_DIE || is_consumed;
         let stops = dies || motion_params.response == RESPONSE_STICK;
-        if stops || inward > 2.0 * pressing * dt + 4.0 * contact.skin / dt {
+        // The velocity of a collider that moves is no more exact than its positions.
+        let rounding = 1e-4 * (length(relative) + 1.0) + select(0.0, 4.0 * hit.skin / dt, any(swept_velocity != vec3(0.0)));
+        if stops || inward > 2.0 * settling_speed + rounding {
             record_hit(body, contact, inward, select(relative - sliding - outward * normal, relative, stops));
         }
-        if dies {
-            body.age = DIED;
-            break;
-        }
         if stops {
+            body.position = select(lifted, body.position, is_stuck);
+            if dies {
+                body.age = DIED;
+                break;
+            }
             save(channels.stuck, body.slot, tag);
-            body = carried_by(onward, body);
-            break;
+            save_vector(channels.stuck + STUCK_POSITION_CHANNEL, body.slot, on_collider);
+            if channels.heading != NONE {
+                save_vector(channels.heading, body.slot, body.velocity);
+            }
+            is_stuck = true;
+            surface = Surface();
+            search.push = vec3(0.0);
+            continue;
         }
+        // Where time was skipped, a collider goes farther than its velocity takes a particle, and pushes it the rest.
+        let clearance = hit.skin - hit.gap + max(dot(swept_velocity - surface_velocity, normal), 0.0) * time_left;
+        search.push *= 1.0 - hit.at;
+        search.push += normal * max(clearance - dot(search.push, normal), 0.0);
+        search.last_item = contact.item;
         body.velocity = surface_velocity + sliding + outward * normal;
         if rests && time_left > 0.0 {
             acceleration += pressing * normal;
             let ahead = sliding + (acceleration - normal * dot(acceleration, normal)) * time_left;
             acceleration -= (ahead - shortened(ahead, motion_params.friction * pressing * time_left)) / time_left;
         }
+    }
+    if channels.heading != NONE && !is_stuck {
+        save_heading(body.slot, start.velocity, body.velocity, 2.0 * length(forces.xyz) * rest_time);
+    }
+    if current_frame != NONE {
+        // With no contact, the rounding of positions in the world need not reach the frame.
+        body.position = select(body.position - anchor, start.position + travel(start, acceleration, drift_over(dt, forces.w)) + shove, is_free);
     }
     return body;
 }

@@ -16,7 +16,7 @@ use crate::{
         record::{GpuEnum, Record, gpu_enum},
     },
     simulation::{
-        backend::step::{SpawnEventList, SpawnEvents},
+        backend::step::{SpawnEventList, SpawnEvents, Step},
         compiled::effect::CompiledEffect,
         data::{
             NONE,
@@ -57,6 +57,9 @@ pub(super) struct SubEmitterParams {
     tiles: u32,
     first_entry: u32,
     first_tile: u32,
+    first_frame: u32,
+    usual_dt: f32,
+    holds_survivors: u32,
 }
 
 impl GpuParticles {
@@ -69,7 +72,7 @@ impl GpuParticles {
     pub(super) fn events(
         &self,
         compiled: &CompiledEffect,
-        dt: f32,
+        step: &Step,
         index: usize,
         enough: u32,
     ) -> SpawnEvents {
@@ -80,7 +83,7 @@ impl GpuParticles {
             Occasion::Birth => (OccasionId::Birth, 1.0),
             Occasion::Death => (OccasionId::Death, 1.0),
             Occasion::Collision => (OccasionId::Collision, 1.0),
-            Occasion::Every(seconds) => (OccasionId::Every, seconds),
+            Occasion::Every(seconds) => (OccasionId::Every, seconds.max(step.usual_dt)),
         };
         let tiles = self.bound().div_ceil(TILE);
         let sub_emitter = SubEmitterParams {
@@ -90,7 +93,10 @@ impl GpuParticles {
             chance: settings.chance,
             seed: compiled.effect.seed.0,
             index: index as u32,
-            dt,
+            dt: step.dt,
+            usual_dt: step.usual_dt,
+            holds_survivors: step.holds_survivors.into(),
+            first_frame: self.frame.entry_of(step.births.first_frame),
             inherits_tint: settings.inherits_tint.into(),
             first_instance: self.frame.first_instance.unwrap_or(NONE),
             first_activity: self.frame.first_activity(),
@@ -114,7 +120,7 @@ impl GpuParticles {
         SpawnEvents {
             list: SpawnEventList::Gpu(list.clone()),
             per_event: settings.count,
-            has_spawn_tints: settings.inherits_tint,
+            traits: self.storage().sizes.attributes.traits_of_events(settings),
             most: u64::from(self.bound()) * u64::from(settings.count),
         }
     }

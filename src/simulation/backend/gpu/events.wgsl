@@ -1,8 +1,8 @@
 // Lists the particles that triggered one sub-emitter in the last pass, in the order of their slots.
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan}
 #import bevy_motes::particle::{DIED, NONE, VANISHED, StoredParticle, from_stored, velocity_of}
-#import bevy_motes::maths::{EVENT_STREAM, TINT_STREAM, hash, hash_random}
-#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, channels, color_in, instance_of, load, load_vector, pack_color}
+#import bevy_motes::maths::{EVENT_STREAM, TINT_STREAM, from_up, hash, hash_random}
+#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, TINT_SIZE_CHANNEL, channels, color_in, instance_of, load, load_vector, pack_color}
 #import bevy_motes::counters::counters
 #import bevy_motes::place::place
 #import bevy_motes::job::begin_job
@@ -12,6 +12,7 @@
 #import bevy_motes::curve::{KeyframeCurve, interpolate_keys}
 #import bevy_motes::spawn::{FIRST_EVENT_ENTRY, SPAWN_EVENT_ENTRIES, SpawnEvent, spawn_event_words}
 #import bevy_motes::instance::{INSTANCE_AWAKE, activity_of, nth_instance}
+#import bevy_motes::frame::{frame_of_slot, world_orientation}
 
 struct SubEmitterParams {
     tint: KeyframeCurve,
@@ -35,12 +36,16 @@ struct SubEmitterParams {
     // The entries of `spawn_events` at which the list and the counts of the tiles start.
     first_entry: u32,
     first_tile: u32,
+    // The first entry of the instances' frames, or NONE in world space.
+    first_frame: u32,
+    // The length of a step when the game is not slowed.
+    usual_dt: f32,
+    // If not 0, no time went by in the pass, so only the newborn can have events.
+    holds_survivors: u32,
 }
 
 const PER_LANE = 16u;
 const TILE = PER_LANE * GROUP_SIZE;
-// +Y, packed as a normal.
-const UP = 0x7f00u;
 
 #ifdef IN_SLAB
 var<private> sub_emitter: SubEmitterParams;
@@ -62,11 +67,11 @@ fn begin_event_job(group: vec3<u32>) -> u32 {
 fn has_event(slot: u32) -> bool {
     let age = particles[place.first_particle + slot].position_age[3];
     let is_newborn = slot >= counters.swarms[place.swarm].first_born;
-    if age == VANISHED || (is_newborn && age > 1.001 * sub_emitter.dt) {
+    if age == VANISHED || select(sub_emitter.holds_survivors != 0u, age > 1.001 * sub_emitter.dt, is_newborn) {
         return false;
     }
     // The margin keeps an interval of a whole number of steps off the edges of steps.
-    let periods = floor((vec2(age, max(age - sub_emitter.dt, 0.0)) + 0.01 * sub_emitter.dt) / sub_emitter.interval);
+    let periods = floor((vec2(age, max(age - sub_emitter.dt, 0.0)) + 0.01 * sub_emitter.usual_dt) / sub_emitter.interval);
     var happens = age >= 0.0 && periods.x > periods.y;
     if sub_emitter.occasion == OCCASION_EVERY {
         happens = happens && activity_of(sub_emitter.first_activity, instance_of(slot)) == INSTANCE_AWAKE;
@@ -102,10 +107,10 @@ fn count_events(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
 fn write_event(at: u32, slot: u32) {
     let particle = from_stored(particles[place.first_particle + slot]);
     var position = particle.position_age.xyz;
-    var normal = UP;
+    var orientation = world_orientation(frame_of_slot(sub_emitter.first_frame, slot), slot);
     if sub_emitter.occasion == OCCASION_COLLISION {
         position = load_vector(channels.hit, slot);
-        normal = load(channels.hit + HIT_NORMAL_CHANNEL, slot);
+        orientation.rotation = from_up(normalize(unpack4x8snorm(load(channels.hit + HIT_NORMAL_CHANNEL, slot)).xyz));
     } else if sub_emitter.occasion == OCCASION_BIRTH {
         position -= velocity_of(particle) * max(particle.position_age.w, 0.0);
     }
@@ -118,7 +123,10 @@ fn write_event(at: u32, slot: u32) {
         }
         packed_tint = vec3(pack_color(tint), 0u);
     }
-    let words = spawn_event_words(SpawnEvent(position, normal, velocity_of(particle), instance_of(slot), packed_tint, 0u));
+    if channels.spawn_tint != NONE {
+        packed_tint.z = load(channels.spawn_tint + TINT_SIZE_CHANNEL, slot);
+    }
+    let words = spawn_event_words(SpawnEvent(position, orientation.scale, velocity_of(particle), instance_of(slot), packed_tint, 0u, orientation.rotation));
     for (var entry = 0u; entry < SPAWN_EVENT_ENTRIES; entry++) {
         spawn_events[at + entry] = vec4(words[4u * entry], words[4u * entry + 1u], words[4u * entry + 2u], words[4u * entry + 3u]);
     }

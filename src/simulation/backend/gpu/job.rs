@@ -102,7 +102,7 @@ impl GpuParticles {
 
     pub(super) fn job_on(&self, side: Side, build: Arc<Build>, groups: u32) -> Job<'_> {
         /// Room for the records of any job.
-        const ENTRIES: usize = 32;
+        const ENTRIES: usize = 36;
         let storage = self.storage();
         let form = match storage.seat() {
             Some(seat) => {

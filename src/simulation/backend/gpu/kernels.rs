@@ -24,7 +24,10 @@ use crate::{
     octree::{self, build::OctreeBuilder},
     simulation::{
         backend::{
-            interact, layout::ParticleLayout, step::MOST_CATCH_UP_STEPS, variant::MotionVariant,
+            interact,
+            layout::ParticleLayout,
+            step::{LEAST_MOVE, MOST_CATCH_UP_STEPS},
+            variant::MotionVariant,
         },
         colliders::record::COLLIDER,
         compiled::{
@@ -32,10 +35,11 @@ use crate::{
             effect::CompiledEffect,
         },
         data::{
-            BODY,
+            LOCAL,
             attributes::{ATTRIBUTES, Channels},
             bvh::BVH,
             counters::{COUNTERS, write_len_word},
+            frame::FRAME,
             instance::INSTANCE,
             params::{MotionParams, PARAMS, StepParams},
             particle::PARTICLE,
@@ -82,12 +86,12 @@ static COMPACTION: EmbeddedShader =
         },
     );
 static COLLIDE: EmbeddedShader =
-    embedded_shader!("collide.wgsl", ATTRIBUTES, BODY, BVH, COLLIDER, DEPTH_COLLIDER, FEEDBACK)
+    embedded_shader!("collide.wgsl", ATTRIBUTES, LOCAL, BVH, COLLIDER, DEPTH_COLLIDER, FEEDBACK)
         .generating(|wgsl| constants!(wgsl, MOST_CONTACTS));
 static MOTION: EmbeddedShader =
     embedded_shader!("motion.wgsl", INSTANCE, FORCE_FIELD, COLLIDE, HOST, NO_HOOKS).generating(
         |wgsl| {
-            constants!(wgsl, MOST_CATCH_UP_STEPS);
+            constants!(wgsl, MOST_CATCH_UP_STEPS, LEAST_MOVE);
             wgsl.loader::<ForceRecord>("effect_force", "table_at");
         },
     );
@@ -105,8 +109,8 @@ static ADMITTING: EmbeddedShader = embedded_shader!("admit.wgsl", JOB, MATHS, TA
 static UPKEEP: EmbeddedShader = embedded_shader!("upkeep.wgsl", JOB, COUNTERS);
 static REORDERING: EmbeddedShader =
     embedded_shader!("reorder.wgsl", WORKGROUP, ATTRIBUTES, COUNTERS);
-static EVENTS: EmbeddedShader =
-    embedded_shader!("events.wgsl", JOB, INSTANCE, SPAWN).generating(|wgsl| {
+static EVENTS: EmbeddedShader = embedded_shader!("events.wgsl", JOB, FRAME, INSTANCE, SPAWN)
+    .generating(|wgsl| {
         wgsl.variants::<OccasionId>("OCCASION");
         job_loader::<SubEmitterParams>(wgsl, "sub_emitter_params_at");
     });
@@ -134,7 +138,7 @@ pub(super) static COUNT_EVENTS: Builtin = Builtin::new(&EVENTS, "count_events");
 pub(super) static LIST_EVENTS: Builtin = Builtin::new(&EVENTS, "list_events");
 
 /// A swarm compiles the general kernel ahead of need once it has taken this many steps, so that the
-/// first force field does not make it wait.
+/// first force field acts at once.
 const WARM_UP_STEPS: u64 = 300;
 
 /// A kernel with those of the listed shader defs whose conditions hold.
@@ -306,6 +310,16 @@ impl ReadyKernels {
 }
 
 impl GpuParticles {
+    /// Whether it has kernels for an effect, though maybe not yet for all that is new in the scene.
+    pub fn can_run(&self, compiled: &CompiledEffect) -> bool {
+        self.kernels.as_ref().is_some_and(|kernels| kernels.choice.effect == compiled.id)
+    }
+
+    /// It goes on with the features of its old kernels until those for the `wanted` ones have compiled.
+    pub fn features(&self, wanted: SceneFeatures) -> SceneFeatures {
+        self.kernels.as_ref().map_or(wanted, |kernels| kernels.choice.scene)
+    }
+
     /// A kernel, compiled for this layout.
     pub fn build(&self, kernel: Builtin) -> Arc<Build> {
         let ready = self.kernels.as_ref().and_then(|kernels| kernels.get(kernel));

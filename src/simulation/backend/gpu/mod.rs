@@ -64,8 +64,7 @@ pub(crate) struct GpuParticles {
     known_gone: u64,
     /// The frames for which it has had far more slots than it needs.
     roomy_frames: u32,
-    /// The device has refused it more slots than this.
-    most_granted: u32,
+    refusal: Option<resize::Refusal>,
     /// The confirmations of the buffers that it has made or used, and that a browser may yet refuse.
     unconfirmed: Vec<Confirmation>,
 }
@@ -120,7 +119,7 @@ impl GpuParticles {
             requested: 0,
             known_gone: 0,
             roomy_frames: 0,
-            most_granted: u32::MAX,
+            refusal: None,
             unconfirmed: Vec::new(),
         })
     }
@@ -160,6 +159,13 @@ impl GpuParticles {
             slab.iter().flat_map(|seat| seat.slab.confirmations()).map(|shared| shared.answer());
         let mut answers = self.unconfirmed.iter().map(Confirmation::answer).chain(shared);
         answers.try_fold(true, |all, answer| Ok(answer.transpose()?.is_some() && all))
+    }
+
+    /// Whether its work waits behind a user's kernel that is still loading.
+    pub fn is_held_up(&self) -> bool {
+        self.compute.is_held_up(|| {
+            [Part::Particles, Part::Counters].map(|part| self.region(part).buffer.allocation().id)
+        })
     }
 
     /// One part of its memory, as it is after the work queued so far.

@@ -1,9 +1,9 @@
 // The general motion of one particle: its emitter, its behaviour, forces, colliders and its trail.
-// `kernels.rs` appends `MOST_CATCH_UP_STEPS`, and `effect_force`, which reads a force from the tables.
+// `kernels.rs` appends `MOST_CATCH_UP_STEPS`, `LEAST_MOVE` and `effect_force`, which reads a force from the tables.
 #define_import_path bevy_motes::motion
 #import bevy_motes::particle::NONE
-#import bevy_motes::maths::{DRAG_STREAM, NO_ROTATION, and_then, hash_random, rotate, share_of_life, unrotate}
-#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, POSE_ROTATION_CHANNEL, channels, instance_of, load, load_vector, neighbour_force_of, save, save_trail_point, save_vector, trail_point}
+#import bevy_motes::maths::{DRAG_STREAM, NO_ROTATION, Orientation, hash_random, orient, share_of_life, unorient}
+#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, channels, load, neighbour_force_of, save, save_trail_point, save_vector, trail_point}
 #import bevy_motes::tables::table_at
 #import bevy_motes::scene::{MOST_WORK, scene_index, work_left}
 #import bevy_motes::counters::counters
@@ -12,45 +12,39 @@
 #import bevy_motes::feedback::{EVENT_BORN, CurrentParticle, current_particle, report}
 #import bevy_motes::host::{from_behaviour_particle, to_behaviour_particle}
 #import bevy_motes::hooks::{hook_color, hook_spawn, hook_update}
-#import bevy_motes::body::{Body, drift_over, drifted, within_speed_limit}
+#import bevy_motes::body::{Body, aged, drift_over, drifted, within_speed_limit}
 #import bevy_motes::force::{FORCE_RECORD_ENTRIES, ForceRecord, evaluate_force, has_position}
 #import bevy_motes::force_sample::ForceSample
 #import bevy_motes::curve::{KEYFRAME_ENTRIES, interpolate_keys}
 #import bevy_motes::force_field::{field_force, field_weight, next_field}
 #import bevy_motes::params::{motion_params, params}
-#import bevy_motes::instance::{move_point, nth_instance}
+#import bevy_motes::frame::{carried_point, frame_axes, frame_carry, frame_has_moved, world_orientation}
+#import bevy_motes::local::{anchor, current_frame, effect_scale, enter_frame, leave_frame, origin_of, stretched}
 
-fn spawn_rotation(slot: u32) -> vec4<f32> {
-    let channel = channels.spawn_pose + POSE_ROTATION_CHANNEL;
-    return normalize(vec4(unpack2x16snorm(load(channel, slot)), unpack2x16snorm(load(channel + 1u, slot))));
+// The moves that a particle has to make in this substep.
+struct MovePlan {
+    body: Body,
+    seconds: f32,
+    // How many equal moves cover those seconds. Only a pre-warmed particle makes more than one, to catch up.
+    move_count: f32,
+    // The part of the colliders' step that each move covers.
+    span: vec2<f32>,
+    neighbour_force: vec4<f32>,
+    // The way that a newborn is moved aside in its first move.
+    scatter: vec3<f32>,
 }
 
-fn save_spawn_pose(slot: u32, origin: vec3<f32>, rotation: vec4<f32>) {
-    if channels.spawn_pose != NONE {
-        save_vector(channels.spawn_pose, slot, origin);
-        save(channels.spawn_pose + POSE_ROTATION_CHANNEL, slot, pack2x16snorm(rotation.xy));
-        save(channels.spawn_pose + POSE_ROTATION_CHANNEL + 1u, slot, pack2x16snorm(rotation.zw));
+// In local space, turns a particle's velocity and moves its trail along with its emitter.
+fn follow_emitter(start: Body) -> Body {
+    var body = start;
+    if current_frame != NONE && frame_has_moved(current_frame) != 0u {
+        body.velocity = frame_carry(current_frame) * body.velocity;
+        for (var point = 0u; point < channels.trail_points; point++) {
+            let trail = load(channels.trail, body.slot);
+            save_trail_point(trail, point, carried_point(current_frame, trail_point(trail, point)));
+        }
     }
-}
-
-// In local space, moves a particle, its spawn pose and its trail along with its emitter.
-fn follow_emitter(body: Body) -> Body {
-    if motion_params.moved_instances == NONE {
-        return body;
-    }
-    let instance = nth_instance(motion_params.moved_instances, instance_of(body.slot));
-    if all(instance.rotation == NO_ROTATION) && all(instance.translation == vec3(0.0)) {
-        return body;
-    }
-    if channels.spawn_pose != NONE {
-        let origin = move_point(instance, load_vector(channels.spawn_pose, body.slot));
-        save_spawn_pose(body.slot, origin, and_then(spawn_rotation(body.slot), instance.rotation));
-    }
-    for (var point = 0u; point < channels.trail_points; point++) {
-        let trail = load(channels.trail, body.slot);
-        save_trail_point(trail, point, move_point(instance, trail_point(trail, point)));
-    }
-    return Body(move_point(instance, body.position), body.age, rotate(instance.rotation, body.velocity), body.serial, body.slot);
+    return body;
 }
 
 // A particle's drag, as `sample_curve` would give it, but with one copy of `interpolate_keys` for FXC to compile
@@ -58,7 +52,7 @@ fn follow_emitter(body: Body) -> Body {
 fn drag_of(body: Body) -> f32 {
     let emission = params.emission;
     let life = share_of_life(emission.lifetime, emission.seed, body.serial, body.age);
-    var inputs = vec3(hash_random(emission.seed, body.serial, DRAG_STREAM), life, length(body.velocity));
+    var inputs = vec3(hash_random(emission.seed, body.serial, DRAG_STREAM), life, length(body.velocity) / effect_scale);
     let curve = motion_params.drag;
     var first = curve.first_key;
     var drag = 1.0;
@@ -72,39 +66,45 @@ fn drag_of(body: Body) -> f32 {
 
 // The acceleration, and in `w` the drag, at the `position` and `time` halfway through a move of `dt`.
 fn forces_at(body: Body, position: vec3<f32>, time: f32, dt: f32) -> vec4<f32> {
-    var sum = vec4(params.gravity, drag_of(body));
+    var own = params.gravity * effect_scale;
+    var sum = vec4(vec3(0.0), drag_of(body));
     var cursor = scene_index.first_field_node;
     // One loop takes the effect's own forces and then the scene's fields, so `evaluate_force` is compiled once.
     for (var index = 0u; ; index++) {
         var force: ForceRecord;
         var weight = 1.0;
-        var origin = vec3(0.0);
-        var rotation = NO_ROTATION;
-        if index < motion_params.force_count {
+        var offset = position + anchor;
+        var orientation = Orientation(NO_ROTATION, 1.0);
+        let is_own = index < motion_params.force_count;
+        if is_own {
             force = effect_force(motion_params.first_force + FORCE_RECORD_ENTRIES * index);
+            orientation.scale = effect_scale;
             if has_position(force) {
-                origin = load_vector(channels.spawn_pose, body.slot);
-                rotation = spawn_rotation(body.slot);
+                offset = position - origin_of(body.slot);
+                orientation = world_orientation(current_frame, body.slot);
             }
         } else {
-            let field = next_field(&cursor, position);
+            let field = next_field(&cursor, offset);
             if field == NONE {
                 break;
             }
             force = field_force(field);
-            weight = field_weight(field, position);
+            weight = field_weight(field, offset);
         }
         if weight > 0.0 {
-            let particle = ForceSample(unrotate(rotation, position - origin), unrotate(rotation, body.velocity), time, dt, params.dt, params.emission.is_planar != 0u, params.emission.seed, body.serial);
+            let particle = ForceSample(unorient(orientation, offset), unorient(orientation, body.velocity), time, dt, motion_params.usual_dt, params.emission.is_planar != 0u, params.emission.seed, body.serial);
             let found = evaluate_force(force, particle);
-            sum += weight * vec4(rotate(rotation, found.xyz), found.w);
+            let acceleration = weight * orient(orientation, found.xyz);
+            own += select(vec3(0.0), acceleration, is_own);
+            sum += vec4(select(acceleration, vec3(0.0), is_own), weight * found.w);
         }
     }
+    sum += vec4(stretched(own), 0.0);
     return select(sum, vec4(sum.xy, 0.0, sum.w), params.emission.is_planar != 0u);
 }
 
-// Moves a particle for `dt`, up to the time `time`. `span` is the part of the colliders' step that this covers.
-fn move_for(start: Body, dt: f32, time: f32, span: vec2<f32>, neighbour_force: vec4<f32>) -> Body {
+// Makes one move of a plan, for `dt` and up to the time `time`.
+fn move_for(start: Body, dt: f32, time: f32, plan: MovePlan) -> Body {
     var body = start;
 #ifdef BEHAVIOUR
     body = from_behaviour_particle(body, hook_update(to_behaviour_particle(body, dt, time), body.slot));
@@ -119,13 +119,13 @@ fn move_for(start: Body, dt: f32, time: f32, span: vec2<f32>, neighbour_force: v
     var forces = vec4(0.0);
     if !is_stuck {
         // Forces are taken at the midpoint, which makes the step one of second order.
-        forces = forces_at(body, body.position + 0.5 * dt * body.velocity, time - 0.5 * dt, dt) + neighbour_force;
+        forces = forces_at(body, body.position + 0.5 * dt * body.velocity, time - 0.5 * dt, dt) + plan.neighbour_force;
     }
-    body.age += dt;
+    body.age = aged(body.age, dt);
 #ifdef COLLIDE
-    return collide(body, is_stuck, forces, dt, span);
+    return collide(body, is_stuck, forces, dt, plan.span, select(vec3(0.0), plan.scatter, start.age == 0.0));
 #else
-    return drifted(body, within_speed_limit(body, forces, dt), drift_over(dt, forces.w));
+    return drifted(body, within_speed_limit(body, forces, dt, effect_scale), drift_over(dt, forces.w));
 #endif
 }
 
@@ -137,7 +137,7 @@ fn save_tint_and_trail(body: Body, dt: f32) {
     hook_color(to_behaviour_particle(body, dt, motion_params.time), body.slot);
 #endif
     if motion_params.trail_due != NONE {
-        save_trail_point(load(channels.trail, body.slot), motion_params.trail_due, body.position);
+        save_trail_point(load(channels.trail, body.slot), motion_params.trail_due, body.position + anchor);
     }
 }
 
@@ -161,49 +161,54 @@ fn stand_still(body: Body) {
     }
 }
 
-// The moves that a particle has to make in this substep.
-struct MovePlan {
-    body: Body,
-    seconds: f32,
-    // How many equal moves cover those seconds. Only a pre-warmed particle makes more than one, to catch up.
-    move_count: f32,
-    // The part of the colliders' step that each move covers.
-    span: vec2<f32>,
-    neighbour_force: vec4<f32>,
-}
-
 // Plans the one move of a particle that was alive already. `index` is the slot that it had when the substep
 // began.
 fn plan_survivor(start: Body, index: u32) -> MovePlan {
-    var plan = MovePlan(start, params.dt, 1.0, params.span, vec4(0.0));
+    let seconds = select(0.0, params.dt, params.holds_survivors == 0u);
+    var plan = MovePlan(enter_frame(start), seconds, 1.0, params.span, vec4(0.0), vec3(0.0));
     current_particle = CurrentParticle(start.slot, start.serial);
     if channels.neighbour_forces != NONE {
         plan.neighbour_force = neighbour_force_of(index);
     }
     if params.span.x == 0.0 {
         clear_hit(start.slot);
-        plan.body = follow_emitter(start);
+        plan.body = follow_emitter(plan.body);
     }
     return plan;
 }
 
-// Completes a particle's birth, and plans its moves. `steps` is its age in steps when this step ends.
-fn plan_newborn(start: Body, origin: vec3<f32>, rotation: vec4<f32>, steps: f32) -> MovePlan {
-    var body = start;
-    let age = steps * params.whole_dt;
-    current_particle = CurrentParticle(body.slot, body.serial);
-    save_spawn_pose(body.slot, origin, rotation);
+// Completes a particle's birth, and plans its moves. In local space, `start` and `origin` are within its instance's
+// frame. `steps` is its age in steps when this step ends.
+fn plan_newborn(start: Body, origin: vec3<f32>, scatter: vec3<f32>, steps: f32) -> MovePlan {
+    var age = steps * params.whole_dt;
+    current_particle = CurrentParticle(start.slot, start.serial);
+    if channels.origin != NONE {
+        save_vector(channels.origin, start.slot, origin);
+    }
+    if channels.local != NONE {
+        save_vector(channels.local, start.slot, start.position);
+    }
+    var body = enter_frame(start);
+    if current_frame != NONE {
+        body.velocity = frame_axes(current_frame) * body.velocity;
+    }
+#ifdef COLLIDE
+    // It is scattered in a move, so that it passes through no collider.
+    age = max(age, select(0.0, LEAST_MOVE * params.whole_dt, any(scatter != vec3(0.0))));
+#else
+    body.position += scatter;
+#endif
 #ifdef BEHAVIOUR
     body = from_behaviour_particle(body, hook_spawn(to_behaviour_particle(body, params.dt, motion_params.time - age), body.slot));
 #endif
     if motion_params.reports_births != 0u {
-        report(EVENT_BORN, body.position, vec4(body.velocity, 0.0), 0u);
+        report(EVENT_BORN, body.position + anchor, vec4(body.velocity, 0.0), 0u);
     }
     for (var point = 0u; point < channels.trail_points; point++) {
-        save_trail_point(load(channels.trail, body.slot), point, body.position);
+        save_trail_point(load(channels.trail, body.slot), point, body.position + anchor);
     }
     let span = select(vec2(1.0), vec2(1.0 - steps, 1.0), steps <= 1.0);
-    return MovePlan(body, age, min(ceil(steps), MOST_CATCH_UP_STEPS), span, vec4(0.0));
+    return MovePlan(body, age, clamp(ceil(steps), 1.0, MOST_CATCH_UP_STEPS), span, vec4(0.0), scatter);
 }
 
 // How many of the `moves_left` the next move must cover at once to stay within the budget, if each costs `work`.
@@ -223,7 +228,7 @@ fn catch_up_trail(start: vec3<f32>, body: Body, dt: f32, time_left: f32) {
             break;
         }
         let point = (motion_params.trail_newest + channels.trail_points - ago) % channels.trail_points;
-        save_trail_point(load(channels.trail, body.slot), point, mix(body.position, start, max(back, 0.0)));
+        save_trail_point(load(channels.trail, body.slot), point, mix(body.position, start, max(back, 0.0)) + anchor);
     }
 }
 
@@ -242,7 +247,7 @@ fn integrate(plan: MovePlan) -> Body {
         let dt = select(plan.seconds, plan.seconds * stride / plan.move_count, plan.move_count > 1.0);
         let start = body.position;
         let work_before = work_left;
-        body = move_for(body, dt, motion_params.time - time_left, plan.span, plan.neighbour_force);
+        body = move_for(body, dt, motion_params.time - time_left, plan);
         stride = stride_for(moves_left, work_before - work_left);
         if plan.move_count > 1.0 {
             catch_up_trail(start, body, dt, time_left);
@@ -257,5 +262,5 @@ fn integrate(plan: MovePlan) -> Body {
     if params.span.y == 1.0 {
         save_tint_and_trail(body, params.dt);
     }
-    return body;
+    return leave_frame(body);
 }

@@ -40,7 +40,7 @@ use crate::{
             tally::Tally,
             trail_clock::TrailPoint,
         },
-        emit::frame_input::FrameInput,
+        emit::frame_input::{Births, FrameInput},
     },
 };
 
@@ -96,7 +96,11 @@ impl GpuParticles {
     }
 
     fn variant(&self, compiled: &CompiledEffect, step: &Step) -> MotionVariant {
-        MotionVariant::new(self.layout, &compiled.effect, step.scene.features_for(&compiled.effect))
+        MotionVariant::new(
+            self.layout,
+            &compiled.effect,
+            self.features(step.scene.features_for(&compiled.effect)),
+        )
     }
 
     /// Runs a job that takes `params` and may count the parent's events.
@@ -247,11 +251,17 @@ impl Stepper for GpuParticles {
         self.tables.load(&self.compute, self.storage.part(Part::Tables), compiled, input)
     }
 
-    fn reserve(&mut self, step: &Step, enough_events: &[Option<u32>]) -> Result<(), ComputeError> {
+    fn reserve(
+        &mut self,
+        compiled: &CompiledEffect,
+        step: &Step,
+        enough_events: &[Option<u32>],
+    ) -> Result<(), ComputeError> {
         let old = &self.storage().sizes;
 
-        let attributes =
-            old.attributes.with_all(Attribute::for_births(step, self.requested), self.layout);
+        let attributes = old
+            .attributes
+            .with_all(Attribute::for_births(&compiled.effect, step, self.requested), self.layout);
         let event_entries = enough_events
             .iter()
             .map(|enough| enough.map_or(0, |enough| self.event_entries(enough)));
@@ -276,6 +286,17 @@ impl Stepper for GpuParticles {
         self.known_gone = self.requested;
     }
 
+    fn keep_masses(&mut self, mass: f32) -> Result<(), ComputeError> {
+        let old = &self.storage().sizes;
+        let Some(attributes) = old.attributes.with_all([Attribute::Mass], self.layout) else {
+            return Ok(());
+        };
+        self.refit(Sizes { attributes, ..old.clone() })?;
+        let first = self.storage().first_word_of(self.channels().mass).unwrap_or_default();
+        let masses = vec![mass.to_bits(); self.bound() as usize];
+        self.compute.write(&self.region(Part::Attributes).buffer, first as usize, &masses)
+    }
+
     fn add_points(
         &mut self,
         compiled: &CompiledEffect,
@@ -285,8 +306,9 @@ impl Stepper for GpuParticles {
         let (old_slots, variant) = (self.bound(), self.variant(compiled, step));
         let count = self.expect_births(step).min(points.len() as u32);
         self.pack_bindings(step, variant.is_general)?;
+        let no_births = Births { first_frame: step.births.first_frame, ..default() };
         let compacting = Motion::advance(variant, old_slots, TrailPoint::NotDue);
-        self.run_motion(compacting, compiled, &Step { births: &default(), events: None, ..*step });
+        self.run_motion(compacting, compiled, &Step { births: &no_births, events: None, ..*step });
 
         // The survivors have left the front side, so the points are uploaded through it.
         self.storage().seat().inspect(|seat| seat.catch_up());
@@ -363,11 +385,11 @@ impl Stepper for GpuParticles {
     fn list_events(
         &mut self,
         compiled: &CompiledEffect,
-        dt: f32,
+        step: &Step,
         sub_emitter: usize,
         enough: u32,
     ) -> SpawnEvents {
-        self.events(compiled, dt, sub_emitter, enough)
+        self.events(compiled, step, sub_emitter, enough)
     }
 
     fn build_tree(&mut self) {

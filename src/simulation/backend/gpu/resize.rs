@@ -26,8 +26,18 @@ use crate::{
 
 /// A swarm shrinks once it has needed less than a quarter of its slots for this many frames.
 const ROOMY_FRAMES: u32 = 120;
-/// The channels that a swarm may still add: an instance, a tint and the high word of the serial number.
-const LATE_CHANNELS: u32 = 5;
+/// The channels that a swarm may still add: an instance, a tint, an orientation, a mass and the high word of the
+/// serial number.
+const LATE_CHANNELS: u32 = 9;
+/// A swarm that was refused more slots asks again after this many frames.
+const REFUSED_FRAMES: u32 = 120;
+
+/// The device has lately refused a swarm more slots than these.
+#[derive(Clone, Copy)]
+pub(super) struct Refusal {
+    slots: u32,
+    frames_left: u32,
+}
 
 /// The length of a region that is `len` long and must hold `needed`. It changes seldom, and only by large factors.
 pub(super) fn resized(len: u32, needed: u32, least: u32) -> u32 {
@@ -55,7 +65,8 @@ impl GpuParticles {
         let attributes = AttributeOffsets::of(self.layout).words_per_slot(channels);
         let events = (SpawnEvent::WORDS + 1) * effect.sub_emitters.len();
         let widest = particle.max(attributes).max(events as u32);
-        let slots = (words.min(u32::MAX.into()) as u32 / widest).min(self.most_granted);
+        let slots = (words.min(u32::MAX.into()) as u32 / widest)
+            .min(self.refusal.map_or(u32::MAX, |refusal| refusal.slots));
         slots.max(self.capacity())
     }
 
@@ -92,6 +103,9 @@ impl GpuParticles {
         compiled: &CompiledEffect,
         input: &FrameInput,
     ) -> Result<(), ComputeError> {
+        self.refusal = self
+            .refusal
+            .and_then(|old| Some(Refusal { frames_left: old.frames_left.checked_sub(1)?, ..old }));
         let slots =
             if self.layout.grows { self.slots_for(compiled, input) } else { self.capacity() };
         let storage = self.storage();
@@ -117,7 +131,7 @@ impl GpuParticles {
                 return Err(error);
             }
             self.compute.report(error);
-            self.most_granted = self.capacity();
+            self.refusal = Some(Refusal { slots: self.capacity(), frames_left: REFUSED_FRAMES });
             self.refit(Sizes { slots: self.capacity(), ..sizes })
         })
     }

@@ -6,6 +6,7 @@
 #import bevy_motes::host::{from_behaviour_particle, to_behaviour_particle}
 #import bevy_motes::hooks::hook_interact
 #import bevy_motes::body::Body
+#import bevy_motes::local::{enter_frame, leave_frame}
 #import bevy_motes::params::{motion_params, params}
 
 @group(0) @binding(4) var<storage, read_write> particles: array<Particle>;
@@ -21,7 +22,8 @@ fn interact(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_i
     let slot = sorted[index].w;
     let particle = particles[slot];
     var body = Body(particle.position_age.xyz, particle.position_age.w, velocity_of(particle), particle.velocity_serial.w, slot);
-    body = from_behaviour_particle(body, hook_interact(to_behaviour_particle(body, params.dt, motion_params.time), slot));
+    body = enter_frame(body);
+    body = leave_frame(from_behaviour_particle(body, hook_interact(to_behaviour_particle(body, params.dt, motion_params.time), slot)));
     particles[slot] = pack(body.position, select(DOOMED, body.age, body.age >= 0.0), body.velocity, body.serial);
     count_if_crowded();
 }

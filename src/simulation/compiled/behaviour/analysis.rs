@@ -25,6 +25,12 @@ fn any_statement(block: &Block, holds: &mut impl FnMut(&Statement) -> bool) -> b
     })
 }
 
+/// Whether any function calls this one.
+pub(super) fn is_called(module: &Module, callee: Handle<Function>) -> bool {
+    let mut calls = |statement: &Statement| matches!(statement, Statement::Call { function, .. } if *function == callee);
+    module.functions.iter().any(|(_, function)| any_statement(&function.body, &mut calls))
+}
+
 /// Whether a function calls one of the module of neighbours, directly or through others.
 pub(super) fn loops_over_neighbours(module: &Module, function: &Function) -> bool {
     let calls_one_of = |function: &Function, loops: &[bool]| {
@@ -46,7 +52,7 @@ pub(super) fn loops_over_neighbours(module: &Module, function: &Function) -> boo
 /// What any function of a behaviour does.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Uses {
-    /// It reads `Particle::origin`, so particles must keep their spawn poses.
+    /// It reads `Particle::origin`, so particles must keep where they were born.
     pub origin: bool,
     /// It calls `raise`.
     pub raise: bool,

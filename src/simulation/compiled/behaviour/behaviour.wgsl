@@ -16,6 +16,8 @@ struct Particle {
     id: u32,
     // Where its emitter or burst was when it was born. In local space this moves with the emitter.
     origin: vec3<f32>,
+    // How much its emitter or burst scales the whole effect. Multiply your own lengths and speeds by it.
+    scale: f32,
     // The length of the step, and the swarm's time at its end.
     dt: f32,
     time: f32,

@@ -7,7 +7,7 @@ use std::{fmt::Write, hash::BuildHasher};
 use bevy::{platform::hash::FixedHasher, prelude::*};
 use naga::{Module, Scalar, ScalarKind, TypeInner};
 
-use super::analysis::{is_from, loops_over_neighbours};
+use super::analysis::{is_called, is_from, loops_over_neighbours};
 use crate::{effect::behaviour::Behaviour, gpu::kernel::reflect::plain_name};
 
 /// The name by which the user's file is imported.
@@ -136,6 +136,33 @@ fn call(module: &Module, name: &str) -> Result<Option<String>, String> {
     Ok(Some(format!("user::{name}({})", arguments?.join(", "))))
 }
 
+/// Refuses a function that would never run, and whose name is nearly that of a hook which the file lacks.
+fn check_spelling(module: &Module) -> Result<(), String> {
+    let has = |name| module.functions.iter().any(|(_, own)| own.name.as_deref() == Some(name));
+    for (handle, function) in module.functions.iter() {
+        let name = function.name.as_deref().unwrap_or_default();
+        let is_near =
+            |hook: &&str| strsim::osa_distance(&name.to_lowercase(), hook) <= hook.len() / 3;
+        let hook = ["spawn", "update", "interact", "color", "size"]
+            .into_iter()
+            .filter(is_near)
+            .find(|hook| !has(hook));
+        // A helper for numbers alone, such as `sine`, is no hook.
+        let is_struct = |argument: &naga::FunctionArgument| {
+            matches!(
+                module.types[argument.ty].inner,
+                TypeInner::Struct { .. } | TypeInner::Pointer { .. }
+            )
+        };
+        if let Some(hook) =
+            hook.filter(|_| function.arguments.iter().all(is_struct) && !is_called(module, handle))
+        {
+            return Err(format!("nothing calls `{name}`; rename it to `{hook}`, or remove it"));
+        }
+    }
+    Ok(())
+}
+
 /// The WGSL that moves a behaviour's `Attributes` between their channels and the variable `own`.
 #[derive(Default)]
 struct AttributeCode {
@@ -241,6 +268,7 @@ impl Glue {
         if params.len().max(words) > Behaviour::MAX_FIELDS {
             return Err("`Params` can have 64 fields, and `Attributes` 64 numbers in all".into());
         }
+        check_spelling(module)?;
         let spawn = call(module, "spawn")?;
         let update = call(module, "update")?;
         let interact = call(module, "interact")?;

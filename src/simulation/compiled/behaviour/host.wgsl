@@ -1,8 +1,8 @@
 // Converts between a `Body` and the `Particle` that a behaviour's functions take.
 #define_import_path bevy_motes::host
-#import bevy_motes::particle::{DIED, NONE}
+#import bevy_motes::particle::DIED
 #import bevy_motes::maths::{LIFE_STREAM, hash_random, in_range}
-#import bevy_motes::attributes::{channels, load_vector}
+#import bevy_motes::local::{anchor, effect_scale, origin_of}
 #import bevy_motes::feedback::{CurrentParticle, current_particle}
 #import bevy_motes::behaviour::Particle
 #import bevy_motes::body::Body
@@ -12,16 +12,13 @@
 fn to_behaviour_particle(body: Body, dt: f32, time: f32) -> Particle {
     let emission = params.emission;
     let lifetime = in_range(emission.lifetime, hash_random(emission.seed, body.serial, LIFE_STREAM));
-    var origin = vec3(0.0);
-    if channels.spawn_pose != NONE {
-        origin = load_vector(channels.spawn_pose, body.slot);
-    }
     current_particle = CurrentParticle(body.slot, body.serial);
     let alive = body.age >= 0.0;
-    return Particle(body.position, body.velocity, alive, body.age, select(lifetime, 1e30, lifetime == 0.0), body.serial, origin, dt, time, emission.seed);
+    return Particle(body.position + anchor, body.velocity, alive, body.age, select(lifetime, 1e30, lifetime == 0.0), body.serial, origin_of(body.slot) + anchor, effect_scale, dt, time, emission.seed);
 }
 
 // Copies back the only fields that a behaviour may change: position, velocity and whether it is alive.
 fn from_behaviour_particle(body: Body, particle: Particle) -> Body {
-    return Body(particle.position, select(DIED, body.age, particle.alive), particle.velocity, body.serial, body.slot);
+    let position = select(particle.position - anchor, body.position, particle.position == body.position + anchor);
+    return Body(position, select(DIED, body.age, particle.alive), particle.velocity, body.serial, body.slot);
 }

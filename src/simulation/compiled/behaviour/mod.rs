@@ -27,7 +27,7 @@ use crate::{
     },
     maths::MATHS,
     simulation::{
-        data::{BODY, attributes::ATTRIBUTES, params::PARAMS},
+        data::{LOCAL, attributes::ATTRIBUTES, params::PARAMS},
         feedback::records::FEEDBACK,
     },
 };
@@ -35,7 +35,7 @@ use analysis::Uses;
 use glue::{CustomAttributes, Glue, UserField};
 
 pub(crate) static BEHAVIOUR: EmbeddedShader = embedded_shader!("behaviour.wgsl", MATHS, FEEDBACK);
-pub(crate) static HOST: EmbeddedShader = embedded_shader!("host.wgsl", BEHAVIOUR, BODY);
+pub(crate) static HOST: EmbeddedShader = embedded_shader!("host.wgsl", BEHAVIOUR, LOCAL);
 pub(crate) static NO_HOOKS: EmbeddedShader = embedded_shader!("hooks.wgsl", BEHAVIOUR);
 
 /// One version of a behaviour's file, ready to go into kernels.

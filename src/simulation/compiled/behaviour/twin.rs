@@ -57,6 +57,8 @@ pub struct TwinParticle<'a> {
     pub id: u32,
     /// Where its emitter or burst was when it was born.
     pub origin: Vec3,
+    /// How much its emitter or burst scales the whole effect.
+    pub scale: f32,
     /// The length of the step, in seconds.
     pub dt: f32,
     /// The swarm's time at the end of the step.

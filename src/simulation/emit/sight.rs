@@ -1,0 +1,55 @@
+//! Makes sure that what is fired in a frame is seen, however short its life and however long the frame.
+//!
+//! Particles that would be past half their life when they are first drawn are born in the closing step instead.
+
+use bevy::platform::collections::HashSet;
+
+use super::requests::{Requests, SpawnRequest};
+use crate::{effect::emission::Lifetime, simulation::time::clock::PlannedStep};
+
+/// How long particles live, against how long it is until they are drawn.
+#[derive(Clone, Copy)]
+pub(crate) struct Sight {
+    /// The lives of the effect, or those of a sub-emitter at its births if they are shorter.
+    pub lifetime: Lifetime,
+    /// The swarm's own seconds from the end of the frame's last step to the drawing.
+    pub overstep: f64,
+}
+
+impl Sight {
+    /// Whether a burst or a pulse would be missed, if it were this old after the last step.
+    pub(super) fn misses(self, age: f64) -> bool {
+        age + self.overstep > 0.5 * f64::from(self.lifetime.shortest)
+    }
+
+    /// Moves the last births of each emitter to the closing step, if they would be missed. Its earlier ones fall between
+    /// two frames, as they should.
+    pub(super) fn defer_last_births(
+        self,
+        steps: &[PlannedStep],
+        requests: &mut [Requests],
+        closing: &mut Requests,
+    ) {
+        let usual_life = f64::from(self.lifetime.shortest.midpoint(self.lifetime.longest));
+        let (mut seconds_left, mut has_later) = (0.0, HashSet::new());
+        for (step, requests) in steps.iter().zip(requests).rev() {
+            let owners: Vec<_> =
+                requests.of_step.iter().map(|request| request.placing.owner).collect();
+            let is_missed = |SpawnRequest { spawn, placing, .. }: &mut SpawnRequest| {
+                let last_time =
+                    spawn.first_time + spawn.interval * spawn.count.saturating_sub(1) as f32;
+                let age = seconds_left + f64::from(1.0 - last_time).max(0.0) * step.dt;
+                // A stream keeps its spacing for as long as any of it is alive.
+                let is_missed =
+                    if spawn.interval == 0.0 { self.misses(age) } else { age >= usual_life };
+                is_missed && spawn.first_time >= 0.0 && !has_later.contains(&placing.owner)
+            };
+            for mut request in requests.of_step.extract_if(.., is_missed) {
+                (request.spawn.first_time, request.spawn.interval) = (1.0, 0.0);
+                closing.of_step.push(request);
+            }
+            has_later.extend(owners);
+            seconds_left += step.dt;
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The scene and the feedback that swarms share in a frame.
+//!
+//! Swarms that share a buffer wait for each other on the GPU. Those that are held up by a user's kernel therefore
+//! run in a lane of their own, with buffers of its own.
+
+use bevy::{ecs::system::SystemParam, prelude::*};
+
+use super::state::SwarmState;
+use crate::{
+    gpu::{buffer::GpuBuffer, context::Compute, journal::Journal},
+    simulation::{
+        backend::variant::MotionVariant,
+        feedback::{
+            events::EventBudget,
+            step_feedback::{HitListener, StepFeedback},
+        },
+        scene::{state::Scene, step::SceneStep},
+    },
+};
+
+#[derive(SystemParam)]
+pub(super) struct Lanes<'w, 's> {
+    journal: Res<'w, Journal>,
+    budget: Res<'w, EventBudget>,
+    /// The feedback's buffer on the GPU in each lane, which is kept from step to step while anybody listens.
+    memory: Local<'s, [Option<GpuBuffer<u32>>; 2]>,
+}
+
+pub(super) struct Lane<'a> {
+    /// Some swarm has the general kernel, which reads the scene.
+    pub has_scene: bool,
+    /// The scene with no colliders or fields.
+    pub empty_scene: SceneStep,
+    /// The device, if a swarm with that kernel is on it.
+    compute: Option<Compute>,
+    listeners: Vec<HitListener>,
+    /// How many kinds of event can occur.
+    event_kinds: usize,
+    /// That of the present step, once a swarm has asked for it.
+    feedback: Option<StepFeedback>,
+    journal: &'a Journal,
+    budget: &'a EventBudget,
+    memory: &'a mut Option<GpuBuffer<u32>>,
+}
+
+impl Lanes<'_, '_> {
+    /// The usual lane and that of the held up. `swarms` has each that is busy, and whether it is held up.
+    pub fn begin_frame<'a>(
+        &mut self,
+        scene: &mut Scene,
+        swarms: impl Iterator<Item = (&'a SwarmState, bool)>,
+    ) -> [Lane<'_>; 2] {
+        let mut needs: [(bool, Option<Compute>, [bool; 3]); 2] = default();
+        for (SwarmState { compiled, particles, .. }, is_held_up) in swarms {
+            let (has_scene, compute, kinds) = &mut needs[usize::from(is_held_up)];
+            let features = particles.features(scene.features_for(&compiled.effect));
+            if MotionVariant::new(particles.layout(), &compiled.effect, features).is_general {
+                *has_scene = true;
+                *compute = compute.take().or_else(|| Some(particles.gpu()?.compute.clone()));
+                kinds.iter_mut().zip(compiled.event_kinds()).for_each(|(any, own)| *any |= own);
+            }
+        }
+        if needs.iter().all(|(has_scene, ..)| !has_scene) {
+            scene.release();
+        }
+        let mut index = 0;
+        self.memory.each_mut().map(|memory| {
+            let ((has_scene, compute, kinds), is_held_up) =
+                (std::mem::take(&mut needs[index]), index > 0);
+            index += 1;
+            let listeners = if has_scene { scene.listeners().to_vec() } else { Vec::new() };
+            let has_hit_events = listeners.iter().any(|listener| listener.has_events);
+            let event_kinds =
+                kinds.into_iter().chain([has_hit_events]).filter(|&occurs| occurs).count();
+            memory.take_if(|_| compute.is_none() || (event_kinds == 0 && listeners.is_empty()));
+            Lane {
+                has_scene,
+                empty_scene: scene.empty_step(compute.as_ref(), is_held_up),
+                compute,
+                listeners,
+                event_kinds,
+                feedback: None,
+                journal: &self.journal,
+                budget: &self.budget,
+                memory,
+            }
+        })
+    }
+}
+
+impl Lane<'_> {
+    /// The feedback of the present step, if anybody listens.
+    pub fn feedback(&mut self) -> Option<&mut StepFeedback> {
+        if self.feedback.is_none() && (self.event_kinds > 0 || !self.listeners.is_empty()) {
+            let mut feedback =
+                StepFeedback::new(self.listeners.clone(), self.budget, self.event_kinds);
+            if let Some(compute) = &self.compute {
+                let opened = feedback.open_to_gpu(compute, self.memory);
+                opened.unwrap_or_else(|error| self.journal.report(error));
+            }
+            self.feedback = Some(feedback);
+        }
+        self.feedback.as_mut()
+    }
+
+    /// Sends that to the game. `step` is the clock's.
+    pub fn end_step(&mut self, step: u64) {
+        let sent =
+            self.feedback.take().map_or(Ok(()), |feedback| feedback.send(self.journal, step));
+        sent.unwrap_or_else(|error| self.journal.report(error));
+    }
+}

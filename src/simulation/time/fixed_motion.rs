@@ -1,0 +1,73 @@
+//! How entities have moved in `FixedUpdate`, whose ticks do not fall on frames.
+
+use bevy::{
+    ecs::{
+        change_detection::Tick,
+        entity::{EntityHashMap, EntityHashSet},
+        query::QueryFilter,
+        system::SystemChangeTick,
+    },
+    prelude::*,
+};
+
+use crate::{maths::Placement, simulation::schedule::StepPhase};
+
+/// What the ticks of this frame have done.
+#[derive(Resource, Default)]
+pub(crate) struct FixedMotion {
+    /// Each entity that some tick has moved, with its poses before and after the last tick.
+    pub(super) poses: EntityHashMap<[Isometry3d; 2]>,
+    pub(super) ticks: u32,
+    /// The change tick at which the latest tick began.
+    began: Tick,
+}
+
+/// Follows the entities of this filter through the ticks.
+pub(crate) fn plugin<Followed: QueryFilter + 'static>(app: &mut App) {
+    app.init_resource::<FixedMotion>()
+        .add_systems(FixedFirst, begin_tick)
+        .add_systems(FixedLast, end_tick::<Followed>)
+        .add_systems(PostUpdate, forget_ticks.in_set(StepPhase::End));
+}
+
+fn begin_tick(mut motion: ResMut<FixedMotion>, now: SystemChangeTick) {
+    motion.began = now.this_run();
+    motion.ticks += 1;
+    motion.poses.values_mut().for_each(|[before, after]| *before = *after);
+}
+
+fn end_tick<Followed: QueryFilter + 'static>(
+    mut motion: ResMut<FixedMotion>,
+    now: SystemChangeTick,
+    changed: Query<(Entity, Ref<Transform>), Changed<Transform>>,
+    children: Query<&Children>,
+    followed: Query<&GlobalTransform, Followed>,
+    transforms: TransformHelper,
+) {
+    if followed.is_empty() {
+        return;
+    }
+    let is_of_tick =
+        |own: &Ref<Transform>| own.last_changed().is_newer_than(motion.began, now.this_run());
+    let mut moved: Vec<_> =
+        changed.iter().filter(|(_, own)| is_of_tick(own)).map(|(entity, _)| entity).collect();
+    let mut seen = EntityHashSet::default();
+    while let Some(entity) = moved.pop() {
+        if !seen.insert(entity) {
+            continue;
+        }
+        moved.extend(children.get(entity).into_iter().flatten());
+        if let Ok(shown) = followed.get(entity)
+            && let Ok(transform) = transforms.compute_global_transform(entity)
+        {
+            let poses =
+                motion.poses.entry(entity).or_insert_with(|| [Placement::of(shown).pose; 2]);
+            poses[1] = Placement::of(&transform).pose;
+        }
+    }
+}
+
+fn forget_ticks(mut motion: ResMut<FixedMotion>) {
+    motion.poses.clear();
+    motion.ticks = 0;
+}
