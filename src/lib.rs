@@ -130,7 +130,11 @@ pub use octree::{
     tree::GpuOctree,
 };
 pub use plugin::MotesPlugins;
-pub use points::{Point, PointCloud, error::PointFileError};
+pub use points::{
+    Point, PointCloud,
+    error::PointFileError,
+    settings::{DecimalMark, PointColumn, PointFileSettings},
+};
 pub use primitives::{Scalar, reduce::Reduction};
 pub use readback::{
     log::{KernelLog, LogEntry, LogValue},

@@ -7,6 +7,8 @@ use std::{
 
 use thiserror::Error;
 
+use super::formats::OtherFormat;
+
 /// A point file could not be read. It prints as `file:line: cause and fix`.
 #[derive(Error, Clone, Debug, PartialEq, Eq)]
 pub struct PointFileError {
@@ -64,8 +66,16 @@ pub(super) enum Cause {
     TooManyPoints,
     #[error("the row is longer than the limit of 1 MiB; put one point on each line")]
     RowTooLong,
-    #[error("it is not text; export the points as CSV")]
+    #[error("there is not enough memory for its points; split it or thin it out")]
+    OutOfMemory,
+    #[error("it is not text, and not PLY; export the points as CSV or PLY")]
     NotText,
+    #[error("it is {}, which is not read; {}", .0.name, .0.fix)]
+    OtherFormat(OtherFormat),
+    #[error("`PointFileSettings::{0}` is not valid; {1}")]
+    BadSetting(&'static str, &'static str),
+    #[error("a point is more than 1e18 from `PointFileSettings::origin`; choose a nearer origin")]
+    FarFromOrigin,
     #[error("there is no header with x, y and z, and no row of numbers; add one")]
     NoPoints,
     #[error("a quote is opened and never closed; close it or remove it")]
@@ -73,8 +83,13 @@ pub(super) enum Cause {
     #[error("the header names `{0}` twice; rename one of them")]
     NamedTwice(&'static str),
     #[error(
-        "{0} is neither a row of numbers nor a header with x, y and z; \
-         correct it, or start it with # if it is a title"
+        "the column {0} may or may not be `{1}`; name it `{1}` to read it, \
+         or say what it holds in `PointFileSettings::columns`"
+    )]
+    UnclearName(Excerpt, &'static str),
+    #[error(
+        "{0} is neither a row of numbers nor a header with x, y and z; correct it, start it with # \
+         if it is a title, or set `columns` or `skip_lines` in `PointFileSettings`"
     )]
     UnknownHeader(Excerpt),
     #[error("there are numbers above the header on line {0}; remove them or start them with #")]
@@ -83,9 +98,15 @@ pub(super) enum Cause {
     WrongCount { stated: usize, found: usize },
     #[error(
         "with no header there must be 3, 4 (mass), 6 (velocity) or 7 (both) columns, \
-         and there are {0}; add a header that names x, y and z"
+         and there are {0}; add a header that names x, y and z, or set `PointFileSettings::columns`"
     )]
     UnknownColumns(usize),
+    #[error(
+        "there are {0} columns and no header, and those after the third could be a colour, a \
+         velocity or a mass; add a header, set `PointFileSettings::columns`, or name the file \
+         `.xyz` to read positions alone"
+    )]
+    UnnamedColumns(usize),
     #[error(
         "the row has {found} values where line {model} has {expected}; give every row the same \
          columns, and quote values that hold the separator"
@@ -95,10 +116,13 @@ pub(super) enum Cause {
     AmbiguousCommas,
     #[error("`{0}` is empty; fill it in or remove the row")]
     Empty(&'static str),
-    #[error(
-        "`{0}` is {1}, which is not a number; write it like 1234.5, with no unit or thousands separator"
-    )]
+    #[error("`{0}` is {1}, which is not a number; write it like 1234.5, with no unit")]
     NotANumber(&'static str, Excerpt),
+    #[error(
+        "`{0}` is {1}, which is not a number unless the decimal mark is another; \
+         write it like 1234.5, or give the file's mark in `PointFileSettings::decimal_mark`"
+    )]
+    WrongMark(&'static str, Excerpt),
     #[error("`{0}` is {1}, which is not finite as an f32; correct it or remove the row")]
     NotFinite(&'static str, Excerpt),
     #[error("`{0}` is {1}, beyond the limit of ±1e18; use larger units")]
@@ -107,14 +131,40 @@ pub(super) enum Cause {
     NegativeMass(Excerpt),
     #[error(
         "`{0}` is {1}, but line {2} has the other decimal mark; \
-         use points or commas throughout, and no thousands separators"
+         use one mark throughout, or set `PointFileSettings::decimal_mark` if the other groups thousands"
     )]
     MixedMarks(&'static str, Excerpt, usize),
     #[error(
         "the comma in {0} could be a decimal mark or a thousands separator; \
-         use decimal points, or separate the values with semicolons"
+         set `PointFileSettings::decimal_mark`, or save the file with decimal points"
     )]
     AmbiguousMark(Excerpt),
+    #[error("its PLY header {0}; export the file again")]
+    PlyHeader(String),
+    #[error(
+        "its PLY vertices have no x, y and z; export it with them, uncompressed, \
+         or say which properties they are in `PointFileSettings::columns`"
+    )]
+    PlyWithoutPosition,
+    #[error(
+        "the PLY vertices have no single number where `{0}` should be; \
+         say which properties to read in `PointFileSettings::columns`"
+    )]
+    PlyNotScalar(&'static str),
+    #[error(
+        "it ends before the {1} of {0} that its PLY header declares; copy or export the file again"
+    )]
+    PlyTruncated(Excerpt, usize),
+    #[error("it holds more data than its PLY header declares; copy or export the file again")]
+    PlySurplus,
+    #[error("a list in the PLY element {0} has no valid length; export the file again")]
+    PlyList(Excerpt),
+    #[error(
+        "the row does not have the values that the PLY header declares for a vertex; correct it"
+    )]
+    PlyRow,
+    #[error("in vertex {0}, counted from 0, {1}")]
+    InVertex(usize, Box<Cause>),
 }
 
 impl Cause {
@@ -122,20 +172,26 @@ impl Cause {
         PointFileError { path: path.into(), line: None, cause: self }
     }
 
-    pub fn on_line(self, line: usize) -> LineError {
-        LineError { line, cause: self }
+    pub fn on_line(self, line: usize) -> ReadError {
+        ReadError { line: Some(line), cause: self }
     }
 }
 
-/// A fault on one line of a file whose path is not yet attached.
-pub(super) struct LineError {
+/// A fault in a file whose path is not yet attached.
+pub(super) struct ReadError {
     /// Counted from 1.
-    pub line: usize,
-    pub cause: Cause,
+    line: Option<usize>,
+    cause: Cause,
 }
 
-impl LineError {
+impl From<Cause> for ReadError {
+    fn from(cause: Cause) -> Self {
+        Self { line: None, cause }
+    }
+}
+
+impl ReadError {
     pub fn in_file(self, path: &Path) -> PointFileError {
-        PointFileError { line: Some(self.line), ..self.cause.in_file(path) }
+        PointFileError { line: self.line, ..self.cause.in_file(path) }
     }
 }

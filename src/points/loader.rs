@@ -10,6 +10,7 @@ use bevy::{
 use super::{
     PointCloud,
     error::{Cause, PointFileError},
+    settings::PointFileSettings,
 };
 
 #[derive(Default, TypePath)]
@@ -17,13 +18,13 @@ pub(crate) struct PointCloudLoader;
 
 impl AssetLoader for PointCloudLoader {
     type Asset = PointCloud;
-    type Settings = ();
+    type Settings = PointFileSettings;
     type Error = PointFileError;
 
     async fn load(
         &self,
         reader: &mut dyn Reader,
-        (): &(),
+        settings: &PointFileSettings,
         context: &mut LoadContext<'_>,
     ) -> Result<PointCloud, PointFileError> {
         let path = context.path().path();
@@ -42,9 +43,12 @@ impl AssetLoader for PointCloudLoader {
             .read_to_end(&mut bytes)
             .await
             .map_err(unreadable)?;
-        PointCloud::parse(path, &bytes)
+        PointCloud::parse_with(path, &bytes, settings)
     }
 
+    /// A load that asks for a `PointCloud` comes here whatever its extension. This list serves only
+    /// untyped loads, where the last loader added wins, so `ply` in it would take those files from
+    /// a game's loader of meshes or splats.
     fn extensions(&self) -> &[&str] {
         &["csv", "xyz", "CSV", "XYZ"]
     }

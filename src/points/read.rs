@@ -1,59 +1,75 @@
 //! Reads the rows of a table as points.
 
-use bevy::prelude::*;
-
 use super::{
-    Point, PointCloud,
-    columns::{self, MAX_ROW_BYTES, NAMES, StatedCount, TableLayout, header_names},
-    error::{Cause, LineError},
+    builder::{CloudBuilder, DEFAULT_VALUES, PointValues},
+    columns::{self, MAX_ROW_BYTES, StatedCount, TableLayout},
+    error::{Cause, ReadError},
     fields::{Separator, is_empty_row, without_trailing_comment},
-    number::{DecimalMarks, parse},
-    text::{NumberedLines, comment},
+    formats::TableKind,
+    names::{NAMES, column_names},
+    number::{self, DecimalMarks, is_number},
+    settings::{DecimalMark, PointFileSettings},
+    text::{NumberedLines, comment, trim},
+    warning::Warning,
 };
-use crate::octree::MAX_COORDINATE;
 
-pub(super) fn read(text: &str, is_xyz: bool) -> Result<Vec<Point>, LineError> {
-    let columns = columns::find(text, is_xyz)?;
+pub(super) fn read(
+    text: &str,
+    kind: TableKind,
+    settings: &PointFileSettings,
+) -> Result<CloudBuilder, ReadError> {
+    let mut cloud = CloudBuilder::default();
+    let columns = columns::find(text, kind, settings, &mut cloud.warnings)?;
     let mut lines = NumberedLines::new(text);
     let header = lines.by_ref().take(columns.after_line).last();
-    let names = |line| header_names(comment(line).unwrap_or(line), columns.header_separator?);
+    let names = |line| Some(column_names(line, columns.header_separator?));
     let header = header.and_then(|(_, line)| names(line));
 
     let mut rows = RowParser {
         columns: &columns,
-        marks: default(),
+        stated_mark: settings.decimal_mark,
+        marks: DecimalMarks::default(),
         first_uneven: None,
         has_numeric_extra: false,
     };
-    let mut points = Vec::new();
+    // A `.pts` file of several scans has a count above each. This is the last count, and the number
+    // of points before it.
+    let mut block = columns.stated_count.map(|count| (count, 0));
     let mut fields = Vec::new();
     while let Some((number, line)) = lines.next() {
         if is_empty_row(line) || rows.is_comment(line) {
             continue;
         }
-        let point = next_row(text, line, &mut lines, columns.separator, &mut fields)
-            .and_then(|width| rows.point(number, &fields, width));
-        match point {
-            Ok(_) if points.len() == PointCloud::MAX_FILE_POINTS => {
-                return Err(Cause::TooManyPoints.on_line(number));
-            }
-            Ok(point) => points.push(point),
+        if let Some((count, start)) = block
+            && kind == TableKind::Scan
+            && let Ok(points) = trim(line).parse()
+        {
+            count.check(cloud.len() - start)?;
+            block = Some((StatedCount { line: number, points }, cloud.len()));
+            continue;
+        }
+        let values = next_row(text, line, &mut lines, columns.separator, &mut fields)
+            .and_then(|width| rows.values(number, &fields, width));
+        match values {
+            Ok(values) => cloud.push(values).map_err(|cause| cause.on_line(number))?,
             // Files that were joined repeat their header.
             Err(_) if header.is_some() && names(line) == header => {}
             Err(cause) => return Err(cause.on_line(number)),
         }
     }
 
-    if let (Some(error), true) = (rows.first_uneven, rows.has_numeric_extra) {
-        return Err(error);
+    match rows.first_uneven {
+        Some((line, _)) if columns.open_ended => {
+            cloud.warnings.push(Warning::UnevenRows { line, model: columns.reference_line });
+        }
+        Some((line, cause)) if rows.has_numeric_extra => return Err(cause.on_line(line)),
+        _ => {}
     }
     rows.marks.finish(columns.separator)?;
-    match columns.stated_count {
-        Some(StatedCount { line, points: stated }) if stated != points.len() => {
-            Err(Cause::WrongCount { stated, found: points.len() }.on_line(line))
-        }
-        _ => Ok(points),
+    if let Some((count, start)) = block {
+        count.check(cloud.len() - start)?;
     }
+    Ok(cloud)
 }
 
 /// Splits the row that starts with `line` into `fields`, and returns their number, counting empty
@@ -77,7 +93,12 @@ fn next_row<'a>(
         }
         let (_, more) = lines.next().ok_or(Cause::OpenQuote)?;
         // Two stray quotes must not hide the rows between them.
-        if separator.split(&more.replace('"', "")).into_iter().filter_map(parse).count() >= 3
+        if separator
+            .split(&more.replace('"', ""))
+            .into_iter()
+            .filter(|field| is_number(field))
+            .count()
+            >= 3
             && !more.contains('"')
         {
             return Err(Cause::OpenQuote);
@@ -90,10 +111,11 @@ fn next_row<'a>(
 /// Turns rows into points, and keeps what can be judged only at the end of the file.
 struct RowParser<'a> {
     columns: &'a TableLayout,
+    stated_mark: Option<DecimalMark>,
     marks: DecimalMarks,
-    /// The first row whose extra columns are too few or too many. If the extra columns hold text,
-    /// that does no harm. If they hold numbers, a value may have slipped into the wrong column.
-    first_uneven: Option<LineError>,
+    /// The line of the first row whose extra columns are too few or too many. If those hold numbers,
+    /// a value may have slipped into the wrong column.
+    first_uneven: Option<(usize, Cause)>,
     /// Whether some row has a number in the column after the last one that is read.
     has_numeric_extra: bool,
 }
@@ -115,14 +137,14 @@ impl RowParser<'_> {
                     .field_indices
                     .iter()
                     .flatten()
-                    .all(|&field_index| parse(fields[field_index]).is_some());
+                    .all(|&field_index| is_number(fields[field_index]));
             is_error || is_label
         };
         comment(line).is_some() && !is_row()
     }
 
-    /// Makes the point of one row. `width` is its number of fields, counting empty ones at the end.
-    fn point(&mut self, line: usize, fields: &[&str], width: usize) -> Result<Point, Cause> {
+    /// Reads one row. `width` is its number of fields, counting empty ones at the end.
+    fn values(&mut self, line: usize, fields: &[&str], width: usize) -> Result<PointValues, Cause> {
         let TableLayout { field_indices, count, reference_line, separator, open_ended, .. } =
             *self.columns;
         let used = field_indices.iter().flatten().max().map_or(0, |last| last + 1);
@@ -133,34 +155,22 @@ impl RowParser<'_> {
             return Err(ragged());
         }
 
-        let mut values = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0];
+        let mut values = DEFAULT_VALUES;
         for ((value, name), field_index) in values.iter_mut().zip(NAMES).zip(field_indices) {
             if let Some(field_index) = field_index {
                 let text = fields.get(field_index).copied().unwrap_or_default();
-                *value = number(name, text)?;
-                self.marks.record(line, name, text)?;
+                *value = number::read(name, text, self.stated_mark)?;
+                if self.stated_mark.is_none() {
+                    self.marks.record(line, name, text)?;
+                }
             }
         }
-        if (width < count || has_surplus) && self.first_uneven.is_none() {
-            self.first_uneven = Some(ragged().on_line(line));
+        if (width < count || fields.len() > count) && self.first_uneven.is_none() {
+            self.first_uneven = Some((line, ragged()));
         }
-        if !open_ended && !self.has_numeric_extra {
-            self.has_numeric_extra = fields.get(used).is_some_and(|field| parse(field).is_some());
+        if !self.has_numeric_extra {
+            self.has_numeric_extra = fields.get(used).is_some_and(|field| is_number(field));
         }
-        let [x, y, z, vx, vy, vz, mass] = values;
-        Ok(Point::new(Vec3::new(x, y, z)).with_velocity(Vec3::new(vx, vy, vz)).with_mass(mass))
-    }
-}
-
-fn number(name: &'static str, text: &str) -> Result<f32, Cause> {
-    match parse(text) {
-        None if text.is_empty() => Err(Cause::Empty(name)),
-        None => Err(Cause::NotANumber(name, text.into())),
-        Some(value) if !value.is_finite() => Err(Cause::NotFinite(name, text.into())),
-        Some(value) if name == "mass" && value < 0.0 => Err(Cause::NegativeMass(text.into())),
-        Some(value) if name != "mass" && value.abs() > MAX_COORDINATE => {
-            Err(Cause::OutOfRange(name, text.into()))
-        }
-        Some(value) => Ok(value),
+        Ok(values)
     }
 }

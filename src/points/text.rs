@@ -7,6 +7,10 @@ use super::error::Cause;
 /// Decodes UTF-8, or UTF-16 with a byte order mark. Bytes of any other code page become replacement
 /// characters, which harms only titles, comments and extra columns, since numbers are ASCII.
 pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Cause> {
+    // Decoding a binary file first would take up to three times its size.
+    if encoding_rs::Encoding::for_bom(bytes).is_none() && bytes.contains(&0) {
+        return Err(Cause::NotText);
+    }
     let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') { Err(Cause::NotText) } else { Ok(text) }
 }

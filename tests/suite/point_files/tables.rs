@@ -1,10 +1,10 @@
-//! Point files as people save them.
+//! Tables of text, as people save them.
 
 use bevy::prelude::*;
 use bevy_motes::prelude::*;
 use fastrand::Rng;
 
-use crate::rig::{Device, Rig};
+use super::{cloud, read, refusal};
 
 const CLEAN: &str = "x,y,z,vx,vy,vz,mass\n1.5,-2.25,3,0.5,0,-1e-3,2\n4,5.125,-6.5,1,2,3,0.25\n";
 
@@ -17,14 +17,6 @@ fn expected() -> [Point; 2] {
             .with_velocity(Vec3::new(1.0, 2.0, 3.0))
             .with_mass(0.25),
     ]
-}
-
-fn read(name: &str, text: impl AsRef<[u8]>) -> Vec<Point> {
-    let shown = String::from_utf8_lossy(text.as_ref());
-    PointCloud::parse(name, text.as_ref())
-        .unwrap_or_else(|error| panic!("{error}\n{shown}"))
-        .points()
-        .to_vec()
 }
 
 #[test]
@@ -137,6 +129,7 @@ fn columns_mean_what_their_names_or_their_number_say() {
 fn bad_and_ambiguous_files_name_the_line_and_cause() {
     let cases = [
         ("x,y,z\n1,2,3\n\n1,abc,3", 4, "`y` is `abc`, which is not a number"),
+        ("x,y,z\n1,abc,3\nx,y,z\n4,5,6", 2, "`y` is `abc`"),
         ("x,y,z\r\n1,2,NaN", 2, "not finite"),
         ("x,y,z\n-inf,2,3", 2, "not finite"),
         ("x,y,z\n1e39,2,3", 2, "not finite"),
@@ -233,12 +226,52 @@ fn damaged_files_give_points_or_an_error() {
 }
 
 #[test]
-fn a_swarm_waits_for_its_file_and_starts_from_it() {
-    let mut rig = Rig::new(Device::Native);
-    let swarm = rig.swarm(Effect::new(3).with(Octree::default()));
-    let file = rig.world().resource::<AssetServer>().load("points/figure_eight.csv");
-    rig.world().trigger(SpawnPoints::from_asset(swarm, file));
-    let particles = rig.particles(swarm);
-    assert_eq!(particles.len(), 3);
-    assert_eq!(particles[2].velocity, Vec3::new(-0.932_407_4, -0.864_731_46, 0.0));
+fn a_coordinate_is_rounded_once() {
+    // Just above the midpoint of 1 and the next `f32`. As an `f64` it is the midpoint, which rounds down.
+    let points = read("a.xyz", "1.00000005960464477539062500000001 0 0");
+    assert_eq!(points[0].position.x, 1.0 + f32::EPSILON);
+}
+
+#[test]
+fn a_scanners_intensity_and_colour_are_no_mass_or_velocity() {
+    let at = [Vec3::new(1.5, 2.5, 3.5), Vec3::new(4.5, 5.5, 6.5)].map(Point::new);
+    for extra in ["-900", "900", "10 20 30", "-900 10 20 30"] {
+        let rows = format!("1.5 2.5 3.5 {extra}\n4.5 5.5 6.5 {extra}\n");
+        for name in ["a.pts", "a.PTS", "a.asc", "a.xyzrgb"] {
+            assert_eq!(read(name, format!("2\n{rows}")), at);
+            assert_eq!(cloud(name, &rows).warnings(), [""; 0]);
+        }
+        for name in ["a.txt", "a.dat", "a"] {
+            assert!(refusal(name, &rows).contains("could be a colour"));
+        }
+    }
+    assert_eq!(read("a.txt", "1.5 2.5 3.5\n4.5 5.5 6.5"), at);
+}
+
+#[test]
+fn each_scan_of_a_pts_file_has_its_count() {
+    let xs = |text| read("a.pts", text).iter().map(|point| point.position.x).collect::<Vec<_>>();
+    assert_eq!(xs("2\n1 0 0 9\n2 0 0 9\n1\n3 0 0 9\n"), [1.0, 2.0, 3.0]);
+    assert!(
+        refusal("a.pts", "2\n1 0 0 9\n1\n3 0 0 9\n").starts_with("a.pts:1: it gives a count of 2")
+    );
+    assert!(
+        refusal("a.pts", "1\n1 0 0 9\n2\n3 0 0 9\n").starts_with("a.pts:3: it gives a count of 2")
+    );
+}
+
+#[test]
+fn a_guess_that_could_be_wrong_is_told() {
+    let cases = [
+        ("a.csv", "1,2,3,255,0,0", "read as x, y, z, vx, vy, vz,"),
+        ("a.csv", "1,2,3,4", "read as x, y, z, mass,"),
+        ("a.xyz", "1 2 3 9 9\n1 3 9 9", "line 2 has another number of values than line 1"),
+        ("a.xyz", "# id x y z\n7 1 2 3 9", "comment on line 1"),
+    ];
+    for (name, text, warning) in cases {
+        let cloud = cloud(name, text);
+        let [told] = cloud.warnings() else { panic!("{text}: {:?}", cloud.warnings()) };
+        assert!(told.starts_with(name) && told.contains(warning), "{told}");
+    }
+    assert_eq!(cloud("a.csv", CLEAN).warnings(), [""; 0]);
 }
