@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use bevy::{math::bounding::Aabb3d, prelude::*};
+use bevy::{
+    math::{DVec3, bounding::Aabb3d},
+    prelude::*,
+};
 use bevy_motes::{Answer, prelude::*};
 use serde_json::json;
 
@@ -25,8 +28,9 @@ pub enum Reply {
     Hit,
 }
 
-/// Empty lines, and all after a `#`, are skipped.
-pub fn read(path: &Path) -> Result<Vec<Question>, String> {
+/// Empty lines, and all after a `#`, are skipped. Places are in the point file's coordinates, and
+/// `origin` is that of its cloud.
+pub fn read(path: &Path, origin: DVec3) -> Result<Vec<Question>, String> {
     let bytes =
         std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     let text = String::from_utf8_lossy(&bytes);
@@ -35,14 +39,14 @@ pub fn read(path: &Path) -> Result<Vec<Question>, String> {
             .lines()
             .map(|line| line.split('#').next().unwrap_or_default()),
     );
-    let question = |(line, text)| match parse(text) {
+    let question = |(line, text)| match parse(text, origin) {
         Ok((probe, reply)) => Ok(Question { line, probe, reply }),
         Err(cause) => Err(format!("{}: line {line}: {cause}", path.display())),
     };
     lines.filter(|(_, text)| !text.trim().is_empty()).map(question).collect()
 }
 
-fn parse(line: &str) -> Result<(Probe, Reply), String> {
+fn parse(line: &str, origin: DVec3) -> Result<(Probe, Reply), String> {
     let mut words = line.split_whitespace();
     let kind = words.next().unwrap_or_default().to_lowercase();
     let form = FORMS
@@ -59,15 +63,16 @@ fn parse(line: &str) -> Result<(Probe, Reply), String> {
     if numbers.len() != form.split(' ').count() - 1 {
         return Err(format!("it has {} numbers; write `{form}`", numbers.len()));
     }
-    let vector = |first: usize| bevy::math::DVec3::from_slice(&numbers[first..]);
-    let (place, last) = (vector(0).as_vec3(), numbers[numbers.len() - 1]);
+    let vector = |first: usize| DVec3::from_slice(&numbers[first..]);
+    let (place, last) = ((vector(0) - origin).as_vec3(), numbers[numbers.len() - 1]);
     match kind.as_str() {
         "box" if vector(0).cmpgt(vector(3)).any() => {
             Err("the first corner must be the least on each axis".into())
         }
-        "box" => {
-            Ok((Probe::aabb(Aabb3d { min: place.into(), max: vector(3).as_vec3a() }), Reply::Count))
-        }
+        "box" => Ok((
+            Probe::aabb(Aabb3d { min: place.into(), max: (vector(3) - origin).as_vec3a() }),
+            Reply::Count,
+        )),
         "nearest" if last < 0.0 || last.fract() != 0.0 => {
             Err(format!("K is {last}, but must be a whole number from 0 on"))
         }

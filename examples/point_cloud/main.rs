@@ -22,7 +22,7 @@ const BATCH_POINTS: u64 = 1 << 20;
 #[derive(Parser)]
 #[command(name = "point_cloud")]
 struct Options {
-    /// A .csv or .xyz file [default: some hills]
+    /// A .csv, .xyz, .pts or .ply file [default: some hills]
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
     /// Print a line of JSON for each query in this file, and end. A query is `sphere X Y Z R`,
@@ -45,15 +45,19 @@ pub fn main() -> AppExit {
     if options.ask.is_some() && options.file.is_none() {
         fail("--ask needs a point file; write `point_cloud FILE --ask FILE`");
     }
-    let questions = options
-        .ask
-        .as_deref()
-        .map_or(Ok(Vec::new()), ask::read)
-        .unwrap_or_else(|error| fail(error));
     let cloud = options
         .file
         .as_ref()
         .map_or_else(|| Ok(hills()), PointCloud::read)
+        .unwrap_or_else(|error| fail(error));
+    // Bevy's log has not started yet.
+    for warning in cloud.warnings() {
+        eprintln!("warning: {warning}");
+    }
+    let questions = options
+        .ask
+        .as_deref()
+        .map_or(Ok(Vec::new()), |path| ask::read(path, cloud.origin()))
         .unwrap_or_else(|error| fail(error));
     let mut app = options.flags.ending_if(options.ask.is_some()).app("point_cloud", 0);
     app.insert_resource(Work { cloud, questions: questions.into() })
@@ -133,6 +137,7 @@ fn pick(
     window: Option<Single<&Window>>,
     pointer: Single<(&SwarmProbe, &mut Transform)>,
     mut text: Single<&mut Text, With<Picked>>,
+    work: Res<Work>,
 ) {
     let (probe, mut transform) = pointer.into_inner();
     let pointed = window
@@ -141,7 +146,8 @@ fn pick(
         .looking_to(pointed.map_or(camera.1.forward(), |ray| ray.direction), Vec3::Y);
     text.0 = probe.answer().and_then(|answer| answer.first()).map_or_else(String::new, |found| {
         gizmos.sphere(found.position, 0.012 * found.distance, Color::srgb(1.0, 0.2, 0.4));
-        format!("Row {} at {}", found.id.serial(), found.position)
+        let in_file = work.cloud.origin() + found.position.as_dvec3();
+        format!("Row {} at {in_file:.4}", found.id.serial())
     });
 }
 
