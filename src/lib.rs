@@ -64,6 +64,7 @@ mod simulation;
 #[doc = include_str!("../docs/gameplay.md")]
 #[doc = include_str!("../docs/kernels.md")]
 #[doc = include_str!("../docs/platforms.md")]
+#[doc = include_str!("../docs/point-files.md")]
 #[cfg_attr(feature = "debug_overlay", doc = include_str!("../docs/debugging.md"))]
 mod manual {}
 

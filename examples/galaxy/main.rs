@@ -17,7 +17,7 @@ use common::{LastStep, Orbit, Pending, fail};
 #[derive(Parser, Resource)]
 #[command(name = "galaxy")]
 struct Options {
-    /// Take the bodies from a .csv or .xyz file
+    /// Take the bodies from a point file, such as a .csv or a .ply
     #[arg(long, value_name = "FILE")]
     bodies: Option<PathBuf>,
     /// Generate this many bodies [default: what suits the adapter]
@@ -50,7 +50,8 @@ pub fn main() -> AppExit {
     let file = options
         .bodies
         .as_ref()
-        .map(|path| PointCloud::read(path).unwrap_or_else(|error| fail(error)));
+        .map(|path| PointCloud::read(path).unwrap_or_else(|error| fail(error)))
+        .inspect(|cloud| cloud.warnings().iter().for_each(|warning| eprintln!("{warning}")));
 
     let mut app = options.flags.ending_if(options.out.is_some()).app("galaxy", 640);
     // However long a step is in the galaxy's units, a window shows 60 of them a second.

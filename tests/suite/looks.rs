@@ -2,8 +2,10 @@
 
 use std::f32::consts::{FRAC_PI_2, FRAC_PI_3};
 
+use bevy::image::{ImageSampler, ToExtents};
 use bevy::prelude::*;
 use bevy_motes::prelude::*;
+use wgpu::{TextureDimension, TextureFormat};
 
 use crate::{
     picture::{PIXELS, Picture, SIDE, squares, texture},
@@ -263,5 +265,68 @@ fn a_fade_or_a_colour_that_dips_below_zero_counts_as_zero() {
             0.0,
             [0.0, vivid.to_linear().green.powi(2), vivid.to_linear().blue.max(0.0).powi(2)],
         );
+    });
+}
+
+#[test]
+fn a_frame_fades_into_an_empty_one_without_darkening() {
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        rig.get_mut::<Camera>(camera).clear_color = LinearRgba::RED.into();
+        let sheet = texture(rig, 2, &[LinearRgba::WHITE, LinearRgba::NONE]);
+        let book = ParticleTexture::new(sheet).flipbook(2, 1).frames_per_second(6.0).blend_frames();
+        rig.swarm_of(
+            Effect::new(1).with(book).with(Size(4.0)).with(Blend::Alpha),
+            &[Point::new(Vec3::ZERO)],
+        );
+        rig.step(5);
+        Picture::of(rig, camera).assert_at(0.0, 0.0, [1.0, 0.5, 0.5]);
+    });
+}
+
+#[test]
+fn a_small_frame_with_mipmaps_shows_nothing_of_the_next() {
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        // A red and a green frame of 64 texels, which the last of the eight levels mixes.
+        let level = |side: u32| {
+            let row = (0..2 * side)
+                .map(move |x| if x < side { [255, 0, 0, 255] } else { [0, 255, 0, 255] });
+            (0..side).flat_map(move |_| row.clone()).flatten()
+        };
+        let size = UVec2::new(128, 64).to_extents();
+        let mut sheet =
+            Image::new_uninit(size, TextureDimension::D2, TextureFormat::Rgba8Unorm, default());
+        sheet.data =
+            Some((0..7).flat_map(|mip| level(64 >> mip)).chain([128, 128, 0, 255]).collect());
+        (sheet.texture_descriptor.mip_level_count, sheet.sampler) = (8, ImageSampler::linear());
+        let book = ParticleTexture::new(rig.add(sheet)).flipbook(2, 1).frames_per_second(0.0);
+        let swarm = rig.swarm(Effect::new(9).with(book).with(Size(1.0)));
+        for (y, size) in [(-3.0, 1.0), (-1.0, 0.7), (1.0, 0.3), (3.0, 0.1)] {
+            rig.world().trigger(Burst::new(swarm, 1).at(Vec3::new(-0.04, y, 0.0)).with_size(size));
+        }
+        rig.step(1);
+        let total = Picture::of(rig, camera).total();
+        assert!(total.x > 90.0 && total.y < 0.02, "{total}");
+    });
+}
+
+#[test]
+fn a_particle_of_one_pixel_of_pixel_art_fills_one_pixel() {
+    on_both_backends(|rig| {
+        let camera = rig.camera_2d(SIDE, PIXELS);
+        let dot = squares(rig, PIXEL).with(Planar).with(Blend::Alpha);
+        rig.swarm_of(
+            dot,
+            &[0.0, 0.3, 0.7].map(|offset| {
+                Point::new(Vec3::new(8.5 + offset, 80.0 * offset - 23.3, 0.0) * PIXEL * 0.9)
+            }),
+        );
+        let lit: Vec<_> = Picture::of(rig, camera)
+            .pixels()
+            .map(|(_, light)| light.x)
+            .filter(|&red| red > 0.0)
+            .collect();
+        assert_eq!(lit, [1.0; 3]);
     });
 }

@@ -52,7 +52,7 @@ impl Rig {
     }
 
     /// What some cameras see in the next frame.
-    fn shoot<const N: usize>(&mut self, cameras: [Entity; N]) -> [Image; N] {
+    pub fn shoot<const N: usize>(&mut self, cameras: [Entity; N]) -> [Image; N] {
         let shots = cameras.map(|camera| {
             let target = self.get::<RenderTarget>(camera).as_image().unwrap().clone();
             let taken = Arc::<Mutex<Option<Image>>>::default();

@@ -67,6 +67,19 @@ impl Rig {
 
     /// The clock starts paused, and `step` drives it. With no adapter, Bevy panics.
     pub fn with(device: Device, configure: impl FnOnce(&mut App)) -> Self {
+        Self::build(device, true, configure)
+    }
+
+    /// Its render pipelines compile in the background, as a game's do.
+    pub fn with_late_pipelines(device: Device) -> Self {
+        Self::build(device, false, |_| {})
+    }
+
+    fn build(
+        device: Device,
+        synchronous_pipeline_compilation: bool,
+        configure: impl FnOnce(&mut App),
+    ) -> Self {
         let (mut app, files) = (App::new(), Dir::default());
         let root = files.clone();
         let reader = move || Box::new(MemoryAssetReader { root: root.clone() }) as _;
@@ -85,7 +98,7 @@ impl Rig {
                 },
                 RenderPlugin {
                     render_creation: device.settings().into(),
-                    synchronous_pipeline_compilation: true,
+                    synchronous_pipeline_compilation,
                     ..default()
                 },
                 ImagePlugin::default(),
@@ -172,10 +185,17 @@ impl Rig {
         }
     }
 
+    pub fn set_frame_time(&mut self, time: Duration) {
+        self.world().insert_resource(TimeUpdateStrategy::ManualDuration(time));
+    }
+
+    pub fn set_game_speed(&mut self, speed: f32) {
+        self.world().resource_mut::<Time<Virtual>>().set_relative_speed(speed);
+    }
+
     /// Lets the clock run for `seconds` at `fps`, calling `before` with the time that each frame ends.
     pub fn run(&mut self, seconds: f32, fps: u32, mut before: impl FnMut(&mut Self, f32)) {
-        self.world()
-            .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_secs(1) / fps));
+        self.set_frame_time(Duration::from_secs(1) / fps);
         self.clock().resume();
         for frame in 1..=(seconds * fps as f32).round() as u32 {
             before(self, frame as f32 / fps as f32);

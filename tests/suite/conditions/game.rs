@@ -1,0 +1,157 @@
+//! A small game that uses every feature, each in a scene of its own.
+//!
+//! Add a scene to [`scenes`] with each new feature.
+
+use bevy::prelude::*;
+use bevy_motes::prelude::*;
+
+use crate::{picture::squares, rig::Rig};
+
+/// It moves and turns steadily, while the clock runs.
+#[derive(Component, Clone, Copy)]
+pub struct Moving {
+    velocity: Vec3,
+    spin: Vec3,
+}
+
+pub fn move_things(
+    time: Res<Time>,
+    clock: Res<SimulationClock>,
+    mut things: Query<(&Moving, &mut Transform)>,
+) {
+    for (moving, mut transform) in things.iter_mut().filter(|_| !clock.is_paused()) {
+        transform.translation += moving.velocity * time.delta_secs();
+        transform.rotate(Quat::from_scaled_axis(moving.spin * time.delta_secs()));
+    }
+}
+
+/// What stands in a scene beside its emitter.
+#[derive(Clone, Copy)]
+pub enum Prop {
+    None,
+    Floor,
+    /// It comes towards the emitter, from above.
+    Wall,
+    /// A force field that pulls particles into a sensor, which consumes them.
+    Drain,
+}
+
+#[derive(Clone)]
+pub struct Scene {
+    pub name: &'static str,
+    pub effect: Handle<Effect>,
+    pub prop: Prop,
+    pub layers: Layers,
+    /// Its particles feel each other, so that only their crowd is sure to repeat.
+    pub is_chaotic: bool,
+}
+
+/// `copies` is how many instances each effect must have room for.
+pub fn scenes(rig: &mut Rig, copies: u32) -> Vec<Scene> {
+    let plain = Effect::new(200 * copies).with(Size(0.2)).with(Tint(LinearRgba::gray(0.1)));
+    let stream = plain.clone().with(Rate(200.0)).with(Launch::along(Dir3::Y, 3.0..4.0).spread(0.3));
+    let falling = stream.clone().with(Gravity(Vec3::Y * -9.8));
+    let crowd = plain.clone().with(Pulse::of(100)).with(Shape::sphere(0.5));
+    let spark = rig.effect(plain.clone().with(Launch::along(Dir3::X, 1.0).spread(0.5)));
+    let arrow = ParticleMesh::new(rig.add(Cuboid::new(0.3, 1.0, 0.3))).along_velocity();
+    let card = squares(rig, 0.2);
+    let card = card.with(Tint(LinearRgba::gray(0.1))).with(Billboard::flat(Dir3::Z).aspect(2.0));
+    let pulses = plain.with(Pulse::of(20)).with(Cycle::looping(0.11)).with(Lifetime::seconds(0.19));
+    let pulses = pulses.with(Launch::any_direction(2.0)).with(Prewarm(1.0));
+    let down = Launch::along(Dir3::NEG_Y, 3.0..4.0).spread(0.3);
+    let scenes = [
+        (
+            "fountain",
+            falling
+                .clone()
+                .with(Drag(1.0))
+                .with(Launch::along(Dir3::Y, 3.0).spread(0.3).inherit(0.5)),
+            Prop::None,
+        ),
+        (
+            "gun",
+            stream.clone().with(Collision::die()).with(SubEmitter::on_collision(spark.clone(), 1)),
+            Prop::Wall,
+        ),
+        (
+            "bounce",
+            falling.with(down).with(Collision::bounce(0.5).friction(0.2)).with(Blend::Alpha),
+            Prop::Floor,
+        ),
+        (
+            "arrows",
+            stream.clone().with(Collision::stick()).with(arrow).with(Blend::Opaque),
+            Prop::Wall,
+        ),
+        (
+            "local",
+            stream.clone().with(Space::Local).with(Drag(3.0)).with(Trail::new(0.1)),
+            Prop::None,
+        ),
+        ("pulses", pulses.with(SubEmitter::on_death(spark, 1)), Prop::None),
+        ("tracks", card.with(RateOverDistance(15.0)).with(WhenFull::Recycle), Prop::None),
+        ("drain", stream.with(Attractor::new(1.0)), Prop::Drain),
+        (
+            "balls",
+            crowd
+                .clone()
+                .with(MutualCollision::new(0.04))
+                .with(Gravity(Vec3::Y * -9.8))
+                .with(Collision::bounce(0.1)),
+            Prop::Floor,
+        ),
+        (
+            "water",
+            crowd
+                .clone()
+                .with(Fluid::new(0.15))
+                .with(Gravity(Vec3::Y * -9.8))
+                .with(Collision::bounce(0.0)),
+            Prop::Floor,
+        ),
+        (
+            "flock",
+            crowd.clone().with(Flocking::new(0.3, 1.0)).with(Launch::along(Dir3::Y, 1.0)),
+            Prop::None,
+        ),
+        ("stars", crowd.with(MutualGravity::new(0.003).softening(0.1)), Prop::None),
+    ];
+    let scene = |(index, (name, effect, prop)): (usize, (_, Effect, _))| {
+        let layers = Layers(2 << index);
+        Scene {
+            name,
+            effect: rig.effect(effect.with(layers)),
+            prop,
+            layers,
+            is_chaotic: index >= 8,
+        }
+    };
+    scenes.into_iter().enumerate().map(scene).collect()
+}
+
+impl Scene {
+    /// Spawns its emitter and its prop under `parent`. Returns the entity that counts what reaches the prop.
+    pub fn spawn(&self, rig: &mut Rig, swarm: Entity, parent: Entity) -> Entity {
+        let moving = Moving { velocity: Vec3::new(1.0, 0.0, 0.4), spin: Vec3::Z * 0.8 };
+        rig.spawn((Emitter::new(swarm), moving, ChildOf(parent)));
+        let prop = rig.spawn((Transform::default(), ChildOf(parent)));
+        let solid = |shape: ParticleCollider, y| {
+            (shape.on_layers(self.layers), Hits::default(), Transform::from_xyz(0.0, y, 0.0))
+        };
+        match self.prop {
+            Prop::None => {}
+            Prop::Floor => rig.insert(prop, solid(Cuboid::new(8.0, 0.2, 8.0).into(), -0.7)),
+            Prop::Wall => {
+                let moving = Moving { velocity: Vec3::NEG_Y * 0.5, spin: Vec3::X * 0.3 };
+                rig.insert(prop, (solid(Cuboid::new(4.0, 0.1, 4.0).into(), 0.9), moving));
+            }
+            Prop::Drain => {
+                let field =
+                    ForceField::new(Attractor::new(10.0)).within(3.0).on_layers(self.layers);
+                let sensor = ParticleSensor::sphere(0.4).consuming().on_layers(self.layers);
+                rig.insert(prop, (field, sensor, Transform::from_xyz(0.2, 1.0, 0.0)));
+            }
+        }
+        prop
+    }
+}
