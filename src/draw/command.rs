@@ -44,13 +44,17 @@ pub(super) struct BoundView {
     entity: Entity,
     offset: &'static ViewUniformOffset,
     earlier_offset: Option<&'static PreviousViewUniformOffset>,
-    lit: scene::LitView,
+    lit: Option<&'static scene::LitView>,
 }
 
 /// All that encoding the draws of one view takes.
-pub(super) struct ViewEncoder<'w, 's> {
+pub(super) struct ViewEncoder<'w> {
     pub draws: &'w ViewDraws,
-    view: BoundViewItem<'w, 's>,
+    view: Entity,
+    /// The dynamic offsets of its uniforms, for this frame and the one before.
+    offset: u32,
+    earlier_offset: Option<u32>,
+    lit: Option<&'w scene::LitView>,
     bindings: &'w Bindings,
     cache: &'w PipelineCache,
     meshes: &'w RenderAssets<RenderMesh>,
@@ -59,13 +63,16 @@ pub(super) struct ViewEncoder<'w, 's> {
 
 impl<'w> DrawResources<'w> {
     /// Gives `None` if the view draws no particles.
-    pub fn of_view<'v, 's>(self, view: BoundViewItem<'v, 's>) -> Option<ViewEncoder<'v, 's>>
+    pub fn of_view<'v, 'q: 'v>(self, view: BoundViewItem<'q, '_>) -> Option<ViewEncoder<'v>>
     where
         'w: 'v,
     {
         Some(ViewEncoder {
             draws: self.draws.into_inner().views.get(&view.entity)?,
-            view,
+            view: view.entity,
+            offset: view.offset.offset,
+            earlier_offset: view.earlier_offset.map(|own| own.offset),
+            lit: view.lit,
             bindings: self.bindings.into_inner(),
             cache: self.cache.into_inner(),
             meshes: self.meshes.into_inner(),
@@ -74,7 +81,7 @@ impl<'w> DrawResources<'w> {
     }
 }
 
-impl<'w> ViewEncoder<'w, '_> {
+impl<'w> ViewEncoder<'w> {
     /// Draws batches in the passes that `passes` picks. One whose pipeline or assets are not there yet is left out.
     pub fn draw<'p>(
         &self,
@@ -100,20 +107,20 @@ impl<'w> ViewEncoder<'w, '_> {
     where
         'w: 'p,
     {
-        let Self { draws, ref view, bindings, .. } = *self;
+        let Self { draws, bindings, .. } = *self;
         let (group, draw) = (&draws.list.groups[batch.group], &draws.draws[batch.group]);
         encoder.set_render_pipeline(self.cache.get_render_pipeline(pass.pipeline)?);
         let geometry = pass.pass.variant.geometry;
         if pass.is_in_scene {
-            scene::bind(view.lit, encoder)?;
+            scene::bind(self.lit?, encoder);
         } else {
-            encoder.set_bind_group(0, bindings.views.get(&view.entity)?, &[view.offset.offset]);
+            encoder.set_bind_group(0, bindings.views.get(&self.view)?, &[self.offset]);
             match (pass.stage, geometry) {
                 (Stage::Prepass { motion_vectors: true, .. }, _) => {
                     encoder.set_bind_group(
                         1,
                         bindings.earlier_views.as_ref()?,
-                        &[view.earlier_offset?.offset],
+                        &[self.earlier_offset?],
                     );
                 }
                 (_, Geometry::LargeSpots | Geometry::Splats) => {

@@ -28,11 +28,10 @@ impl Lights {
 #[derive(Component)]
 pub(super) struct CameraFog;
 
-pub(super) type LitView = ();
+#[derive(Component)]
+pub(super) struct LitView;
 
-pub(super) fn bind((): (), _: &mut TrackedRenderPass) -> Option<()> {
-    None
-}
+pub(super) fn bind(_: &LitView, _: &mut TrackedRenderPass) {}
 
 pub(super) fn main_transmissive_pass_3d() {}
 

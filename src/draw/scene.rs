@@ -62,17 +62,12 @@ impl Lights<'_> {
 /// The component that gives a camera fog.
 pub(super) type CameraFog = DistanceFog;
 
-pub(super) type LitView = Option<&'static MeshViewBindGroup>;
+pub(super) type LitView = MeshViewBindGroup;
 
-/// Sets Bevy's two bind groups of a view, if it has them.
-pub(super) fn bind<'w>(
-    view: Option<&'w MeshViewBindGroup>,
-    pass: &mut TrackedRenderPass<'w>,
-) -> Option<()> {
-    let view = view?;
+/// Sets Bevy's two bind groups of a view.
+pub(super) fn bind<'w>(view: &'w LitView, pass: &mut TrackedRenderPass<'w>) {
     pass.set_bind_group(0, &view.main, &view.main_offsets);
     pass.set_bind_group(1, &view.binding_array, &[]);
-    Some(())
 }
 
 /// Draws the transmissive materials of a view, and says whether that has worked.

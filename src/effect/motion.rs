@@ -52,8 +52,8 @@ impl MutualGravity {
 
     /// Sets the opening angle. Smaller is slower and more exact, and 0 is a direct sum.
     ///
-    /// A node acts as one mass on bodies farther from its centre of mass than its longest side
-    /// over theta, plus that centre's offset from its middle. Above 1.15, theta acts as 1.15.
+    /// A node acts as a whole, by its mass and quadrupole, on bodies farther from its centre of mass than its
+    /// longest side over theta, plus that centre's offset from its middle. Above 1.15, theta acts as 1.15.
     #[must_use]
     pub const fn theta(mut self, theta: f32) -> Self {
         self.theta = theta;

@@ -6,7 +6,7 @@ use bevy::prelude::*;
 use encase::ShaderType;
 
 use super::{
-    MAX_DEPTH, TYPES, complete,
+    MAX_DEPTH, MOMENTS, TYPES, complete,
     nodes::{KeySpace, NodeBuffers},
 };
 use crate::{
@@ -25,7 +25,7 @@ use crate::{
 };
 
 static ORDER: EmbeddedShader = embedded_shader!("order.wgsl", WORKGROUP, TYPES, complete::MODULE);
-static SUMMARY: EmbeddedShader = embedded_shader!("summary.wgsl");
+static SUMMARY: EmbeddedShader = embedded_shader!("summary.wgsl", MOMENTS);
 static PYRAMID: EmbeddedShader = embedded_shader!("pyramid.wgsl", WORKGROUP, TYPES, SUMMARY);
 static LINK: EmbeddedShader = embedded_shader!("link.wgsl", WORKGROUP, TYPES, SUMMARY);
 
@@ -40,6 +40,10 @@ static CHOOSE_DEPTH: Builtin = Builtin::new(&LINK, "choose_depth");
 static NUMBER_NODES: Builtin = Builtin::new(&LINK, "number_nodes");
 static LINK_NODES: Builtin = Builtin::new(&LINK, "link_nodes");
 static FILL_NODES: Builtin = Builtin::new(&LINK, "fill_nodes");
+static PYRAMID_WITH_MOMENTS: Builtin = BUILD_PYRAMID_LEVEL.with_defs(&["MOMENTS"]);
+static FILL_WITH_MOMENTS: Builtin = FILL_NODES.with_defs(&["MOMENTS"]);
+/// The kernels that a builder [with moments](OctreeBuilder::with_moments) needs besides the usual.
+pub(super) static MOMENT_KERNELS: [Builtin; 2] = [PYRAMID_WITH_MOMENTS, FILL_WITH_MOMENTS];
 
 /// The points that one workgroup handles in `measure`, and in `link.wgsl`.
 const MEASURE_TILE: u32 = 8 * GROUP_SIZE;
@@ -69,12 +73,14 @@ struct LinkParams {
     usual_nodes: u32,
 }
 
-/// One entry of the pyramid: the centre of mass, mass and box of a block of sorted points.
+/// One entry of the pyramid: the centre of mass, mass, box and packed moments of a block of sorted points.
 #[derive(Clone, Copy, ShaderType, Reflect)]
 struct RangeSummary {
     body: Vec4,
-    low: Vec4,
-    high: Vec4,
+    low: Vec3,
+    squares: u32,
+    high: Vec3,
+    pairs: u32,
 }
 
 /// A value of `first_mass` that means that each mass is the `w` of its point's own vector.
@@ -162,6 +168,12 @@ impl OctreeBuilder {
     /// Makes its trees the same as those of a builder with a lower capacity, which grows to fit its points exactly.
     pub fn with_depth_for(self, capacity: u32) -> Self {
         Self { usual_nodes: nodes_for(capacity), ..self }
+    }
+
+    /// Gives the nodes of its trees second moments, which gravity needs.
+    pub fn with_moments(mut self, compute: &Compute) -> Result<Self, ComputeError> {
+        self.nodes.moments = Some(compute.labelled("octree moments", self.nodes.nodes.len())?);
+        Ok(self)
     }
 
     /// An upper bound on the number of points in the latest tree.
@@ -255,10 +267,12 @@ impl OctreeBuilder {
     }
 
     fn build_pyramid(&self, compute: &Compute) {
+        let has_moments = self.nodes.moments.is_some();
+        let kernel = if has_moments { PYRAMID_WITH_MOMENTS } else { BUILD_PYRAMID_LEVEL };
         let mut level = PyramidLevel { block_size: FAN_OUT, start: 0, below_start: 0 };
         while level.block_size <= self.bound {
             compute
-                .launch(BUILD_PYRAMID_LEVEL, (self.bound / level.block_size).div_ceil(GROUP_SIZE))
+                .launch(kernel, (self.bound / level.block_size).div_ceil(GROUP_SIZE))
                 .uniform("level", level)
                 .bind("key_space", &self.key_space)
                 .bind("points", &self.points)
@@ -309,8 +323,11 @@ impl OctreeBuilder {
             .bind("node_starts", &self.node_starts)
             .bind("nodes", &into.nodes)
             .run();
-        launch(FILL_NODES, per_node)
-            .uniform("params", params)
+        let fill = match &into.moments {
+            Some(moments) => launch(FILL_WITH_MOMENTS, per_node).bind("node_moments", moments),
+            None => launch(FILL_NODES, per_node),
+        };
+        fill.uniform("params", params)
             .bind("nodes", &into.nodes)
             .bind("points", &self.points)
             .bind("pyramid", &self.pyramid)

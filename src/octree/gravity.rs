@@ -5,7 +5,10 @@
 use bevy::prelude::*;
 use encase::ShaderType;
 
-use super::{TYPES, build::OctreeBuilder};
+use super::{
+    MOMENTS, TYPES,
+    build::{MOMENT_KERNELS, OctreeBuilder},
+};
 use crate::gpu::{
     buffer::GpuBuffer,
     context::Compute,
@@ -16,8 +19,9 @@ use crate::gpu::{
     watchdog::cost::Cost,
 };
 
-static LOCAL_EXPANSION: EmbeddedShader = embedded_shader!("local_expansion.wgsl");
-static SHADER: EmbeddedShader = embedded_shader!("gravity.wgsl", WORKGROUP, TYPES, LOCAL_EXPANSION);
+static LOCAL_EXPANSION: EmbeddedShader = embedded_shader!("local_expansion.wgsl", MOMENTS);
+static SHADER: EmbeddedShader =
+    embedded_shader!("gravity.wgsl", WORKGROUP, TYPES, MOMENTS, LOCAL_EXPANSION);
 static WALK: Builtin = Builtin::new(&SHADER, "attract");
 static DIRECT: Builtin = WALK.with_defs(&["DIRECT"]);
 
@@ -25,6 +29,8 @@ static DIRECT: Builtin = WALK.with_defs(&["DIRECT"]);
 const TILE: u32 = 2 * 64;
 /// The work of one round of a walk, in pulls, as in `gravity.wgsl`.
 const ROUND_WORK: f64 = 128.0;
+/// The work of a node that pulls with its quadrupole, in pulls, as in `gravity.wgsl`.
+const QUADRUPOLE_WORK: f64 = 3.0;
 /// The most pulls that a workgroup adds up in one dispatch.
 const MOST_PULLS: f64 = 400_000.0;
 /// What a walk may do past its budget, in pulls: one large leaf, and the rounds that end its ranges.
@@ -100,16 +106,21 @@ impl GravityLaw {
             return DIRECT_PULL * f64::from(bodies.div_ceil(plan.pass_count));
         }
         // At worst each round takes one node, and there are at most three of those for each body.
-        let whole_tree = f64::from(bodies) * (1.0 + 3.0 * (ROUND_WORK + 1.0));
+        let whole_tree = f64::from(bodies) * (1.0 + 3.0 * (ROUND_WORK + QUADRUPOLE_WORK));
         WALK_PULL * whole_tree.min(f64::from(plan.budget) + OVERSHOOT)
     }
 
-    pub fn kernel(self) -> Builtin {
+    /// The kernels that gravity needs, besides those of any tree.
+    pub fn kernels(self) -> impl Iterator<Item = Builtin> {
+        MOMENT_KERNELS.into_iter().chain([self.kernel()])
+    }
+
+    fn kernel(self) -> Builtin {
         if self.is_direct() { DIRECT } else { WALK }
     }
 
     /// Writes the acceleration of each point of `tree` as three floats, in the tree's order, from
-    /// `first_word` on.
+    /// `first_word` on. The tree must have been made [with moments](OctreeBuilder::with_moments).
     pub fn accelerate(
         self,
         compute: &Compute,
@@ -149,8 +160,12 @@ impl GravityLaw {
                 .bind("tree", &tree.nodes.header)
                 .bind("points", &tree.points)
                 .bind("accelerations", accelerations);
-            if self.is_direct() { dispatch } else { dispatch.bind("nodes", &tree.nodes.nodes) }
-                .run();
+            match tree.nodes.moments.as_ref().filter(|_| !self.is_direct()) {
+                Some(moments) => {
+                    dispatch.bind("nodes", &tree.nodes.nodes).bind("node_moments", moments).run()
+                }
+                None => dispatch.run(),
+            }
         }
     }
 }

@@ -4,9 +4,13 @@
 // and then all add the pulls (forces) of those nodes from workgroup memory, so no sum waits for a
 // chain of loads. A node is opened if any of the bodies needs it. A node that is far from all of
 // them goes into a local expansion instead, which is work for one thread and not for every body.
+//
+// A node pulls with its mass and its quadrupole. Two short cuts are taken only where the bodies fill a
+// volume, since only there do their errors cancel: the local expansion, and leaves as plain masses.
 #import bevy_motes::workgroup::{Extent, extend, from_ordered, group_extent, group_scan_of, index_of_group}
 #import bevy_motes::octree::types::{KeySpace, LEAF, Node, TreeHeader}
-#import bevy_motes::octree::local_expansion::{LocalExpansion, pull_at, with_mass}
+#import bevy_motes::octree::local_expansion::{LocalExpansion, pull_at, with_node}
+#import bevy_motes::octree::moments::{Moments, determinant_of, moments_of, scaled, trace_of, unpack_moments}
 
 struct BarnesHutParams {
     constant: f32,
@@ -27,6 +31,7 @@ struct BarnesHutParams {
 @group(0) @binding(3) var<storage, read> nodes: array<Node>;
 @group(0) @binding(4) var<storage, read> points: array<vec4<f32>>;
 @group(0) @binding(5) var<storage, read_write> accelerations: array<f32>;
+@group(0) @binding(6) var<storage, read> node_moments: array<vec2<u32>>;
 
 // The threads of a workgroup and the bodies of a thread, as in `gravity.rs`. With more bodies to a
 // workgroup it would open more nodes, and with fewer they would share less work.
@@ -34,12 +39,17 @@ const SIDE = 8u;
 const THREADS = SIDE * SIDE;
 const BODIES = 2u;
 
-// A node counts as far beyond FAR / theta radii of the bodies' box. The error of the local
-// expansion is then below that of treating the node as one mass.
+// A node counts as far beyond FAR / theta radii of the bodies' box. In a round cloud, the local
+// expansion then adds about as much error as the near nodes have.
 const FAR = 2.0;
 
-// A round of the walk takes about as long as this many pulls. It is the same in `gravity.rs`.
+// Bodies count as flat below this roundness, which is 0 in a plane or on a line and 1 in a ball.
+const LEAST_ROUNDNESS = 0.35;
+
+// A round of the walk, and a node with its quadrupole, take about as long as this many pulls. They are
+// the same in `gravity.rs`.
 const ROUND_WORK = 128u;
+const QUADRUPOLE_WORK = 3u;
 
 // One number for each body of a thread.
 alias PerBody = vec2<f32>;
@@ -88,6 +98,43 @@ fn pull(separations: Separations, mass: f32) {
 
 fn pull_of(point: vec4<f32>) {
     pull(separations_to(point.xyz), point.w);
+}
+
+// A node that pulls with its quadrupole.
+struct Multipole {
+    body: vec4<f32>,
+    // Its second moments times -3, and in `squares.w` half the trace of that tensor.
+    squares: vec4<f32>,
+    pairs: vec3<f32>,
+}
+
+fn multipole_of(body: vec4<f32>, moments: Moments) -> Multipole {
+    let tensor = scaled(moments, -3.0);
+    return Multipole(body, vec4(tensor.squares, 0.5 * trace_of(tensor)), tensor.pairs);
+}
+
+// With an offset d, moments S and r² = d·d + softening², the pull is
+// mass / r³ * (d * (1 + 7.5 d·Sd / r⁴ - 1.5 trace(S) / r²) - 3 Sd / r²).
+// Dividing d by r² first keeps every product finite.
+fn pull_of_multipole(node: Multipole) {
+    let separations = separations_to(node.body.xyz);
+    let to = separations.offsets;
+    let inverse = inverseSqrt(separations.squared);
+    let inverse_square = inverse * inverse;
+    let factor = min(node.body.w * inverse * inverse_square, PerBody(1e37));
+    let near = Vectors(to.x * inverse_square, to.y * inverse_square, to.z * inverse_square);
+    let skew = Vectors(
+        node.squares.x * near.x + node.pairs.x * near.y + node.pairs.z * near.z,
+        node.pairs.x * near.x + node.squares.y * near.y + node.pairs.y * near.z,
+        node.pairs.z * near.x + node.pairs.y * near.y + node.squares.z * near.z,
+    );
+    let along = skew.x * near.x + skew.y * near.y + skew.z * near.z;
+    let radial = fma(along, PerBody(-2.5), fma(inverse_square, PerBody(node.squares.w), PerBody(1.0)));
+    sums = Vectors(
+        fma(fma(to.x, radial, skew.x), factor, sums.x),
+        fma(fma(to.y, radial, skew.y), factor, sums.y),
+        fma(fma(to.z, radial, skew.z), factor, sums.z),
+    );
 }
 
 fn pull_of_run(first: u32, end: u32) {
@@ -145,22 +192,42 @@ fn group_opens(lane: u32, is_near: bool, opening_sphere: vec4<f32>) -> bool {
 
 // The nodes that pull as one mass in this round. Far, massless ones make their number a multiple of four.
 var<workgroup> masses: array<vec4<f32>, THREADS>;
+// The nodes that pull with their quadrupoles in this round.
+var<workgroup> multipoles: array<Multipole, THREADS>;
 // The leaves that were opened: the first point, the number of points, and the node.
 var<workgroup> leaves: array<vec3<u32>, THREADS>;
 // Ranges of nodes that busy threads donate to idle ones, to balance the work.
 var<workgroup> donated_ranges: array<vec2<u32>, THREADS>;
 var<workgroup> role_totals: u32;
 
-// How many threads have each role in a round. They are counted in the bytes of one word.
+// How many threads have each role in a round.
 struct RoleCounts {
-    accepts: u32,
+    has_mass: u32,
+    has_multipole: u32,
     opens_leaf: u32,
     donates: u32,
     is_idle: u32,
 }
 
+// The counts are the digits of one word in this base, so that one prefix sum serves for all.
+const BASE = THREADS + 1u;
+
+fn word_of(roles: RoleCounts) -> u32 {
+    return roles.has_mass + BASE * (roles.has_multipole + BASE * (roles.opens_leaf + BASE * (roles.donates + BASE * roles.is_idle)));
+}
+
 fn roles_in(word: u32) -> RoleCounts {
-    return RoleCounts(word & 0xffu, (word >> 8u) & 0xffu, (word >> 16u) & 0xffu, word >> 24u);
+    let above = word / vec4(BASE, BASE * BASE, BASE * BASE * BASE, BASE * BASE * BASE * BASE);
+    let digits = vec4(word, above.xyz) - BASE * above;
+    return RoleCounts(digits.x, digits.y, digits.z, digits.w, above.w);
+}
+
+fn pull_of_multipoles(count: u32) {
+    var i = 0u;
+    for (; i < count; i++) {
+        pull_of_multipole(multipoles[i]);
+    }
+    is_approximate |= i < count;
 }
 
 fn pull_of_masses(count: u32) {
@@ -193,18 +260,36 @@ fn pull_of_leaves(count: u32, largest: u32) {
     is_approximate |= i < count;
 }
 
+// The sum of SIDE entries of `masses`, which are `stride` apart.
+fn sum_of_masses(first: u32, stride: u32) -> vec4<f32> {
+    var sum = vec4(0.0);
+    var i = 0u;
+    for (; i < SIDE; i++) {
+        sum += masses[first + i * stride];
+    }
+    is_approximate |= i < SIDE;
+    return sum;
+}
+
 // The sum of `value` over the workgroup. It uses `masses` as scratch memory.
 fn group_sum(lane: u32, value: vec4<f32>) -> vec4<f32> {
     workgroupBarrier();
     masses[lane] = value;
     workgroupBarrier();
-    var sum = vec4(0.0);
-    var i = 0u;
-    for (; i < THREADS; i++) {
-        sum += masses[i];
+    if lane < SIDE {
+        masses[lane] = sum_of_masses(lane, SIDE);
     }
-    is_approximate |= i < THREADS;
-    return sum;
+    workgroupBarrier();
+    return sum_of_masses(0u, 1u);
+}
+
+// Whether the workgroup's bodies lie near a surface or a curve, however that is turned. Each thread
+// gives the `chord` between two bodies. Only its direction counts, so a gap among the bodies does not.
+fn group_is_flat(lane: u32, chord: vec3<f32>) -> bool {
+    let own = moments_of(chord * inverseSqrt(max(dot(chord, chord), 1e-36)));
+    let directions = Moments(group_sum(lane, vec4(own.squares, 0.0)).xyz, group_sum(lane, vec4(own.pairs, 0.0)).xyz);
+    let mean = trace_of(directions) / 3.0;
+    return determinant_of(directions) < LEAST_ROUNDNESS * mean * mean * mean;
 }
 
 // Adds up the local expansions of all threads, and evaluates the sum at this thread's bodies.
@@ -223,7 +308,7 @@ fn pull_of_expansions(lane: u32, expansion: LocalExpansion, centre: vec3<f32>, r
 // Each thread goes through a range of the nodes in order, with no stack. When it opens a node, it
 // can donate the nodes after that node's subtree to an idle thread. Indices into the shared lists
 // come from prefix sums, so the order of all pulls is repeatable.
-fn walk(lane: u32, extent: Extent) {
+fn walk(lane: u32, extent: Extent, is_flat: bool) {
     let word = group_extent(lane, extent);
     if lane < 7u {
         bounds[lane] = word;
@@ -246,7 +331,9 @@ fn walk(lane: u32, extent: Extent) {
     var is_done = false;
     while !is_done {
         let is_idle = range.x >= range.y;
-        let node = nodes[select(range.x, 0u, is_idle)];
+        let index = select(range.x, 0u, is_idle);
+        let node = nodes[index];
+        let packed_moments = node_moments[index];
         let opening_radius = fma(node.side, params.inverse_theta, node.offset);
         let opening_sphere = vec4(node.body.xyz, fma(opening_radius, opening_radius, softening_squared));
         let gap = opening_sphere.xyz - clamp(opening_sphere.xyz, low, high);
@@ -260,28 +347,30 @@ fn walk(lane: u32, extent: Extent) {
         // Past the budget, a node that should be opened pulls as one smoothed mass, as too large a leaf does.
         let descends = opens && !is_leaf && (work_done < params.budget || !is_in_pass);
         let offset = opening_sphere.xyz - centre;
-        let is_far = dot(offset, offset) > far * far;
+        let is_far = !is_flat && dot(offset, offset) > far * far;
         let accepts = is_in_pass && !opens && !is_far;
+        let is_plain = is_leaf && !is_flat;
         if is_in_pass && !opens && is_far {
-            expansion = with_mass(expansion, offset, node.body.w, radius, softening_squared);
+            expansion = with_node(expansion, offset, node.body.w, unpack_moments(packed_moments, node.side), radius, softening_squared);
         }
         let donates = descends && node.link < range.y;
-        let index = range.x;
-        range.x = select(index + 1u, node.link, !is_idle && !descends && !is_leaf);
+        range.x = select(range.x + 1u, node.link, !is_idle && !descends && !is_leaf);
         let is_free = range.x >= range.y;
-        let roles = vec4(accepts, opens && !descends, donates, is_free);
-        let counted = group_scan_of(SIDE, lane, dot(vec4<u32>(roles), vec4(1u, 1u << 8u, 1u << 16u, 1u << 24u)));
+        let roles = RoleCounts(u32(accepts && is_plain), u32(accepts && !is_plain), u32(opens && !descends), u32(donates), u32(is_free));
+        let counted = group_scan_of(SIDE, lane, word_of(roles));
         let before = roles_in(counted.before);
         let total = roles_in(counted.total);
-        if accepts {
-            masses[before.accepts] = node.body;
+        if accepts && is_plain {
+            masses[before.has_mass] = node.body;
+        } else if accepts {
+            multipoles[before.has_multipole] = multipole_of(node.body, unpack_moments(packed_moments, node.side));
         } else if opens && !descends {
             leaves[before.opens_leaf] = vec3(node.first, select(LEAF, node.link - LEAF, is_leaf), index);
         } else if donates && before.donates < total.is_idle {
             donated_ranges[before.donates] = vec2(node.link, range.y);
             range.y = node.link;
         }
-        if lane - total.accepts < 3u {
+        if lane - total.has_mass < 3u {
             masses[lane] = vec4(2e18, 0.0, 0.0, 0.0);
         }
         if lane == 0u {
@@ -291,9 +380,10 @@ fn walk(lane: u32, extent: Extent) {
         if is_free && before.is_idle < total.donates {
             range = donated_ranges[before.is_idle];
         }
-        pull_of_masses(total.accepts);
+        pull_of_masses(total.has_mass);
+        pull_of_multipoles(total.has_multipole);
         pull_of_leaves(total.opens_leaf, largest_leaf);
-        work_done += ROUND_WORK + total.accepts;
+        work_done += ROUND_WORK + total.has_mass + QUADRUPOLE_WORK * total.has_multipole;
     }
     is_approximate |= !is_done;
     pull_of_expansions(lane, expansion, centre, radius);
@@ -333,7 +423,9 @@ fn attract(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
 #ifdef DIRECT
     pull_of_run(range_of_pass(count).x, range_of_pass(count).y);
 #else
-    walk(lane, extend(extend(Extent(), one), other));
+    // Bodies 16 apart in the tree's order are a few spacings apart, so a thin sheet counts as flat too.
+    let is_flat = group_is_flat(lane, points[min(first ^ 16u, count - 1u)].xyz - one);
+    walk(lane, extend(extend(Extent(), one), other), is_flat);
 #endif
     store(first, vec3(sums.x[0], sums.y[0], sums.z[0]));
     store(first + 1u, vec3(sums.x[1], sums.y[1], sums.z[1]));

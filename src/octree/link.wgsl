@@ -5,7 +5,7 @@
 // numbers the nodes in depth-first order.
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan, index_of_group, index_of_thread}
 #import bevy_motes::octree::types::{KeySpace, LEAF, LEAF_SIZE, LEVELS, Node, NodeBox, TreeHeader}
-#import bevy_motes::octree::summary::summarise
+#import bevy_motes::octree::summary::{side_of, summarise}
 
 struct LinkParams {
     tiles: u32,
@@ -33,6 +33,8 @@ const TILE = PER_LANE * GROUP_SIZE;
 @group(0) @binding(7) var<storage, read_write> tree: TreeHeader;
 @group(0) @binding(8) var<storage, read_write> nodes: array<Node>;
 @group(0) @binding(9) var<storage, read_write> boxes: array<NodeBox>;
+// Bindings 10 and 11 are those of `summary.wgsl`.
+@group(0) @binding(12) var<storage, read_write> node_moments: array<vec2<u32>>;
 
 // The number of levels on which two points share a cell. It is at least 1, for the root, or 0 if
 // one of the points does not exist.
@@ -209,7 +211,7 @@ fn link_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation
     nodes[node].link = select(next, LEAF | (end - first), next == node + 1u);
 }
 
-// Writes each node's mass and bounding box.
+// Writes each node's mass and bounding box, and with MOMENTS its packed second moments.
 @compute @workgroup_size(GROUP_SIZE)
 fn fill_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let node = index_of_thread(group, lane);
@@ -218,10 +220,12 @@ fn fill_nodes(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation
     }
     let first = nodes[node].first;
     let summary = summarise(first, first + boxes[node].count, params.point_capacity);
-    let size = (summary.high - summary.low).xyz;
     nodes[node].body = summary.body;
-    nodes[node].side = max(size.x, max(size.y, size.z));
-    nodes[node].offset = length(summary.body.xyz - summary.low.xyz - 0.5 * size);
-    boxes[node].low = summary.low.xyz;
-    boxes[node].high = summary.high.xyz;
+    nodes[node].side = side_of(summary);
+    nodes[node].offset = length(summary.body.xyz - summary.low - 0.5 * (summary.high - summary.low));
+    boxes[node].low = summary.low;
+    boxes[node].high = summary.high;
+#ifdef MOMENTS
+    node_moments[node] = vec2(summary.squares, summary.pairs);
+#endif
 }

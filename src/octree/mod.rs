@@ -16,6 +16,8 @@ use crate::gpu::kernel::compose::{EmbeddedShader, embedded_shader};
 
 /// The types and keys that all of the octree's shaders share.
 pub(crate) static TYPES: EmbeddedShader = embedded_shader!("types.wgsl");
+/// The second moments of a node's mass, which the build writes and gravity reads.
+static MOMENTS: EmbeddedShader = embedded_shader!("moments.wgsl");
 
 /// The level of the smallest cells, as in `types.wgsl`. The root is level 0.
 pub(crate) const MAX_DEPTH: u32 = 20;

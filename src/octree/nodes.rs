@@ -69,6 +69,8 @@ pub(crate) struct NodeBuffers {
     pub header: GpuBuffer<TreeHeader>,
     pub nodes: GpuBuffer<Node>,
     pub boxes: GpuBuffer<NodeBox>,
+    /// Each node's second moments, packed as in `moments.wgsl`. Only a tree for gravity has them.
+    pub moments: Option<GpuBuffer<UVec2>>,
 }
 
 impl NodeBuffers {
@@ -78,6 +80,7 @@ impl NodeBuffers {
             header: compute.labelled("octree header", 1)?,
             nodes: compute.labelled("octree nodes", capacity)?,
             boxes: compute.labelled("octree boxes", capacity)?,
+            moments: None,
         })
     }
 
@@ -91,7 +94,9 @@ impl NodeBuffers {
         self.capacity().min(points + MAX_DEPTH * (points / 17))
     }
 
-    pub fn allocations(&self) -> [Arc<Allocation>; 3] {
+    pub fn allocations(&self) -> impl Iterator<Item = Arc<Allocation>> {
         [self.header.allocation(), self.nodes.allocation(), self.boxes.allocation()]
+            .into_iter()
+            .chain(self.moments.as_ref().map(GpuBuffer::allocation))
     }
 }

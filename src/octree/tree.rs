@@ -262,6 +262,7 @@ mod tests {
         let points: Vec<_> =
             (0..2_000).map(|_| Vec3::new(random.f32(), random.f32(), random.f32())).collect();
         let mut tree = compute.octree(points.len()).unwrap();
+        tree.builder = tree.builder.with_moments(&compute).unwrap();
         compute.build_octree(&mut tree, &compute.buffer(&points).unwrap()).unwrap();
         let sorted = compute.read_blocking(&tree.builder.points).unwrap();
         let bodies = || sorted[..points.len()].iter().map(|body| body.as_dvec4());

@@ -1,5 +1,7 @@
 //! Mutual gravity, against direct sums in f64 and known orbits.
 
+use std::f32::consts::TAU;
+
 use bevy::{math::DVec3, prelude::*};
 use bevy_motes::prelude::*;
 
@@ -25,13 +27,23 @@ fn evolve(
 
 /// The median and 99th percentile of the error, from one very short step from rest.
 fn errors(rig: &mut Rig, bodies: &[Point], theta: f32, softening: f32) -> (f64, f64) {
+    sampled_errors(rig, bodies, theta, softening, 4_000)
+}
+
+fn sampled_errors(
+    rig: &mut Rig,
+    bodies: &[Point],
+    theta: f32,
+    softening: f32,
+    samples: usize,
+) -> (f64, f64) {
     const DT: f64 = 1e-9;
     let resting: Vec<_> = bodies.iter().map(|body| body.with_velocity(Vec3::ZERO)).collect();
     let (after, stats) =
         evolve(rig, &resting, MutualGravity::new(1.0).theta(theta).softening(softening), DT, 1);
     assert_eq!(stats.octree.unwrap().approximated, 0);
     let measured: Vec<DVec3> = after.iter().map(|body| body.velocity.as_dvec3() / DT).collect();
-    error_percentiles(bodies, &measured, softening.into(), 4_000)
+    error_percentiles(bodies, &measured, softening.into(), samples)
 }
 
 #[test]
@@ -45,6 +57,75 @@ fn the_error_is_within_that_of_a_cpu_model() {
             let found = errors(rig, &bodies, theta, 0.0);
             assert!(found.0 < 1.25 * median && found.1 < 1.25 * tail, "theta {theta}: {found:?}");
             assert!(found.0 > std::mem::replace(&mut last, found.0), "theta has no effect");
+        }
+    });
+}
+
+/// Turns a cloud away from all axes.
+fn tilted(position: Vec3) -> Vec3 {
+    Quat::from_euler(EulerRot::XYZ, 0.5, 0.7, 0.9) * position
+}
+
+/// Even clouds of unequal masses, by name.
+fn shapes(count: usize) -> [(&'static str, Vec<Point>); 8] {
+    let shapes: [(_, fn(Vec3) -> Vec3); 8] = [
+        ("ball", |p| on_sphere(p) * p.z.cbrt()),
+        ("shell", on_sphere),
+        ("plane", |p| p.with_z(0.0)),
+        ("tilted plane", |p| tilted(p.with_z(0.0))),
+        ("disc", |p| (Vec2::from_angle(TAU * p.x) * -0.3 * (p.y * p.z).ln()).extend(0.0)),
+        ("slab", |p| tilted(p * Vec3::new(1.0, 1.0, 0.03))),
+        ("line", |p| tilted(Vec3::X * p.x)),
+        ("ring", |p| tilted(Vec2::from_angle(TAU * p.x).extend(0.0))),
+    ];
+    fn on_sphere(p: Vec3) -> Vec3 {
+        let z = 2.0 * p.y - 1.0;
+        (Vec2::from_angle(TAU * p.x) * (1.0 - z * z).sqrt()).extend(z)
+    }
+    shapes.map(|(name, place)| {
+        let bodies = uniform(count, 6).into_iter().zip([0.5, 1.0, 2.0].into_iter().cycle());
+        (
+            name,
+            bodies.map(|(body, mass)| Point::new(place(body.position)).with_mass(mass)).collect(),
+        )
+    })
+}
+
+#[test]
+fn flat_and_thin_clouds_are_as_exact_as_round_ones() {
+    // Masses alone would give 0.2% to 0.4% in the ball, about 1% in sheets, and 3% to 7% on a line.
+    on_both_backends(|rig| {
+        for (name, bodies) in shapes(2_000) {
+            let (median, _) = sampled_errors(rig, &bodies, 0.5, 0.02, 200);
+            // Along a curve the pulls from both sides nearly cancel, which magnifies the error of their sum.
+            let limit = if matches!(name, "line" | "ring") { 5e-3 } else { 2.5e-3 };
+            assert!(median < limit, "{name}: {median}");
+        }
+    });
+}
+
+#[test]
+fn a_far_rod_pulls_with_its_quadrupole_at_any_scale_and_place() {
+    // The rod is 1 long and about 4 away, where its quadrupole is 1% of its pull and the rest 0.02%.
+    // A small ball of tracers takes it into a local expansion, and a flat patch takes it directly.
+    let cases =
+        [(1.0, 0.0, 0.0), (1.0, 0.0, 3.0), (1.0, 1e3, 0.0), (1e-9, 0.0, 0.0), (1e12, 0.0, 0.0)];
+    on_both_backends(|rig| {
+        for ((scale, shift, softening), thickness) in
+            cases.into_iter().zip([1.0, 0.0, 1.0, 0.0, 1.0])
+        {
+            let rod = (0..128).map(|index| (tilted(Vec3::X * index as f32 / 128.0) + 2.5, 1.0));
+            let size = Vec3::new(0.3, 0.3, 0.3 * thickness);
+            let tracers = uniform(256, 7).into_iter().map(|body| (body.position * size, 0.0));
+            let body = |(place, mass): (Vec3, f32)| {
+                Point::new(place * scale + shift).with_mass(mass * scale * scale)
+            };
+            let bodies: Vec<_> = tracers.chain(rod).map(body).collect();
+            let (median, _) = errors(rig, &bodies, 0.5, softening);
+            assert!(
+                median < 3e-4,
+                "at scale {scale}, {shift} out, softened by {softening}: {median}"
+            );
         }
     });
 }
@@ -79,8 +160,8 @@ fn a_planar_swarm_is_pulled_within_its_plane() {
             assert!(after.iter().all(|body| body.position.z == 0.0 && body.velocity.z == 0.0));
             let measured: Vec<_> = after.iter().map(|body| body.velocity.as_dvec3() / DT).collect();
             let (median, _) = error_percentiles(&bodies, &measured, 0.0, 4_000);
-            // A flat square pulls harder than its centre does, by theta² / 8 where it is just far enough.
-            assert!(median < 3e-6 + f64::from(theta * theta) / 8.0, "theta {theta}: {median}");
+            // What a quadrupole leaves out falls with the cube of theta, or faster.
+            assert!(median < 3e-6 + f64::from(theta).powi(3) / 100.0, "theta {theta}: {median}");
         }
     });
 }

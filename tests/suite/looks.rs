@@ -2,8 +2,10 @@
 
 use std::f32::consts::{FRAC_PI_2, FRAC_PI_3};
 
-use bevy::image::{ImageSampler, ToExtents};
-use bevy::prelude::*;
+use bevy::{
+    image::{ImageSampler, ToExtents},
+    prelude::*,
+};
 use bevy_motes::prelude::*;
 use wgpu::{TextureDimension, TextureFormat};
 

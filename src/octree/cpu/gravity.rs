@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::CpuOctree;
+use super::{CpuOctree, moments::Moments};
 use crate::{
     backend::Workers,
     octree::{gravity::GravityLaw, nodes::LEAF},
@@ -25,19 +25,46 @@ fn separations(from: &Vec3x4, to: Vec4) -> Separations {
     Separations { offsets, squared: x * x + y * y + z * z }
 }
 
+fn inverse_distances(to: Separations, softening_squared: f32) -> Vec4 {
+    Vec4::from_array((to.squared + softening_squared).to_array().map(f32::sqrt)).recip()
+}
+
 /// Adds the pull of one mass. The floor on `softening_squared` and the cap on the factor keep a
 /// body's pull on itself at exactly zero.
 fn add_pull(sum: &mut Vec3x4, to_mass: Separations, mass: f32, softening_squared: f32) {
-    let inverse =
-        Vec4::from_array((to_mass.squared + softening_squared).to_array().map(f32::sqrt)).recip();
+    let inverse = inverse_distances(to_mass, softening_squared);
     let factor = (mass * inverse * inverse * inverse).min(Vec4::splat(1e37));
     (0..3).for_each(|axis| sum[axis] += to_mass.offsets[axis] * factor);
+}
+
+/// Adds the pull of a node's mass and quadrupole. `pull_of_multipole` in `gravity.wgsl` has the formula.
+fn add_multipole(
+    sum: &mut Vec3x4,
+    to_node: Separations,
+    mass: f32,
+    Moments { squares, pairs }: Moments,
+    softening_squared: f32,
+) {
+    let inverse = inverse_distances(to_node, softening_squared);
+    let inverse_square = inverse * inverse;
+    let factor = (mass * inverse * inverse_square).min(Vec4::splat(1e37));
+    let [x, y, z] = to_node.offsets.map(|offset| offset * inverse_square);
+    let skew = [
+        squares.x * x + pairs.x * y + pairs.z * z,
+        pairs.x * x + squares.y * y + pairs.y * z,
+        pairs.z * x + pairs.y * y + squares.z * z,
+    ];
+    let along = skew[0] * x + skew[1] * y + skew[2] * z;
+    let radial = 1.0 + 7.5 * along - 1.5 * squares.element_sum() * inverse_square;
+    (0..3)
+        .for_each(|axis| sum[axis] += (to_node.offsets[axis] * radial - 3.0 * skew[axis]) * factor);
 }
 
 impl CpuOctree {
     /// Finds the acceleration of each point, in the tree's order.
     pub fn accelerate(&mut self, workers: Workers, law: GravityLaw, accelerations: &mut Vec<Vec3>) {
         accelerations.resize(self.len(), Vec3::ZERO);
+        self.find_moments();
         let approximated = workers.map(
             accelerations.chunks_mut(256).zip(self.points.chunks(256)),
             |(found, bodies)| {
@@ -85,7 +112,8 @@ impl CpuOctree {
                 to_node.squared.cmplt(Vec4::splat(opening_radius * opening_radius)).any();
             match node.link.checked_sub(LEAF) {
                 count if !is_opened => {
-                    add_pull(&mut sum, to_node, node.body.w, softening_squared);
+                    let moments = self.moments[index - 1];
+                    add_multipole(&mut sum, to_node, node.body.w, moments, softening_squared);
                     index = count.map_or(node.link as usize, |_| index);
                 }
                 Some(count) if count <= largest_leaf => {

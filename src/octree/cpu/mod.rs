@@ -2,6 +2,7 @@
 
 mod gravity;
 mod keys;
+mod moments;
 pub(crate) mod search;
 mod shape;
 mod shortlist;
@@ -10,6 +11,7 @@ mod walk;
 use bevy::{math::DVec3, prelude::*};
 
 use keys::KeyedIndex;
+use moments::Moments;
 
 use super::{
     MAX_DEPTH, is_in_range,
@@ -28,6 +30,8 @@ pub(crate) struct CpuOctree {
     pub header: TreeHeader,
     nodes: Vec<Node>,
     boxes: Vec<NodeBox>,
+    /// The second moments of each node. Only gravity fills it.
+    moments: Vec<Moments>,
     /// Positions and masses, in the tree's order.
     points: Vec<Vec4>,
     /// The Morton key and the source index of each of `points`.
@@ -145,12 +149,14 @@ impl CpuOctree {
     pub fn shrink_to_fit(&mut self) {
         self.nodes.shrink_to_fit();
         self.boxes.shrink_to_fit();
+        self.moments.shrink_to_fit();
         self.points.shrink_to_fit();
         self.order.shrink_to_fit();
     }
 
     pub fn size_in_bytes(&self) -> u64 {
         (self.nodes.capacity() * size_of::<(Node, NodeBox)>()
+            + self.moments.capacity() * size_of::<Moments>()
             + self.points.capacity() * (size_of::<Vec4>() + size_of::<KeyedIndex>())) as u64
     }
 

@@ -183,7 +183,7 @@ impl Game {
         for (scene, (swarm, place, prop)) in self.scenes.iter().zip(placed) {
             let world = rig.app.world();
             let hits = world.get::<Hits>(prop).map(Hits::total);
-            let consumed = world.get::<SensorReading>(prop).map(SensorReading::total_consumed);
+            let consumed = world.get::<SensorReading>(prop).map(|reading| reading.total_consumed);
             for (depth, &own) in
                 [swarm].iter().chain(world.get::<Children>(swarm).into_iter().flatten()).enumerate()
             {

@@ -244,7 +244,7 @@ impl MotionVariant {
                 OctreeBuilder::kernels().chain([layout.reorder()]).chain(octree::query::KERNELS),
             );
         }
-        kernels.extend(effect.mutual_gravity.map(|gravity| gravity.law().kernel()));
+        kernels.extend(effect.mutual_gravity.iter().flat_map(|gravity| gravity.law().kernels()));
         kernels
     }
 }

@@ -51,7 +51,8 @@ pub(super) fn new_tree(
     layout: ParticleLayout,
     slots: u32,
 ) -> Result<OctreeBuilder, ComputeError> {
-    Ok(OctreeBuilder::new(compute, slots)?.with_depth_for(layout.capacity))
+    let tree = OctreeBuilder::new(compute, slots)?.with_depth_for(layout.capacity);
+    if layout.has_gravity { tree.with_moments(compute) } else { Ok(tree) }
 }
 
 impl GpuParticles {
