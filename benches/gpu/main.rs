@@ -15,6 +15,7 @@ mod graph;
 mod measure;
 mod nearest;
 mod neighbours;
+mod parked;
 mod particles;
 mod plot;
 mod readback;
@@ -49,6 +50,7 @@ const CASES: &[Case] = &[
     ("nearest-100k", 1 << 20, |device, count| {
         nearest::eight(device, count as _, 100_000.min(count as _))
     }),
+    ("parked-20k", 20_000, parked::entities),
     ("backends-100k", 100_000, backends::collisions),
     ("cpu-octree-100k", 100_000, |_, count| backends::octree(count as _)),
     ("draw-1m", 1_000_000, |device, count| draw::fountains(device, [1, 1], count, Style::Plain)),

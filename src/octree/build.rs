@@ -56,6 +56,7 @@ struct OrderParams {
     bound: u32,
     stride: u32,
     first_mass: u32,
+    id_word: u32,
 }
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
@@ -85,6 +86,8 @@ struct RangeSummary {
 
 /// A value of `first_mass` that means that each mass is the `w` of its point's own vector.
 pub(super) const IN_SOURCE: u32 = u32::MAX;
+/// A value of `id_word` that means that each point's id is its index.
+pub(super) const ID_IS_INDEX: u32 = u32::MAX;
 
 /// The points to build over.
 pub(crate) struct PointSource {
@@ -95,6 +98,8 @@ pub(crate) struct PointSource {
     pub masses: GpuBuffer<f32>,
     /// The index in `masses` of the first point's mass, or [`IN_SOURCE`].
     pub first_mass: u32,
+    /// The word of each point's `stride` vectors that holds its id, or [`ID_IS_INDEX`].
+    pub id_word: u32,
     /// A buffer whose first word is the number of points.
     pub len: GpuBuffer<u32>,
     /// An upper bound on the number of points, which the CPU knows.
@@ -228,7 +233,8 @@ impl OctreeBuilder {
     /// of the high words.
     fn sort_points(&self, compute: &Compute, source: &PointSource) {
         let bound = self.bound;
-        let params = OrderParams { bound, stride: source.stride, first_mass: source.first_mass };
+        let PointSource { stride, first_mass, id_word, .. } = *source;
+        let params = OrderParams { bound, stride, first_mass, id_word };
         let launch = |kernel, groups| {
             compute.launch(kernel, groups).uniform("params", params).bind("source", &source.vectors)
         };
@@ -254,6 +260,7 @@ impl OctreeBuilder {
             .bind("source_len", &source.len)
             .bind("measured", &self.measured)
             .bind("key_space", &self.key_space)
+            .bind("tree", &self.nodes.header)
             .run();
         per_point(LOW_KEYS).bind("source_len", &source.len).bind("keys", &self.high_keys).run();
         sort();
@@ -261,6 +268,8 @@ impl OctreeBuilder {
         sort();
         per_point(GATHER)
             .bind("masses", &source.masses)
+            .bind("source_words", &source.vectors.cast::<u32>())
+            .bind("tree", &self.nodes.header)
             .bind("points", &self.points)
             .bind("keys", &self.low_keys)
             .run();

@@ -239,7 +239,7 @@ fn rebuild<M: Component>(
         Err(error) => return tree.journal.report(error),
     }
     let of_members = (0..).zip(&members).filter_map(|(index, (entity, transform, asker))| {
-        Some((entity, asker?.probe.placed(transform).leaving_out(index)))
+        Some((entity, asker?.probe.placed(transform).leaving_out(index, transform.translation())))
     });
     let of_outsiders =
         outsiders.iter().map(|(entity, transform, asker)| (entity, asker.probe.placed(transform)));

@@ -25,6 +25,7 @@ pub(crate) struct TreeHeader {
     pub depth: u32,
     pub full_depth: u32,
     pub approximated: u32,
+    pub has_unordered_ties: u32,
 }
 
 /// The half of a node that gravity reads: its mass, its size and its link to the next node.

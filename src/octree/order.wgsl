@@ -1,7 +1,7 @@
 // Chooses the cube that the Morton keys divide, makes the keys, and gathers the points in key
 // order.
 #import bevy_motes::workgroup::{GROUP_SIZE, Extent, extend, from_ordered, group_extent, group_scan, index_of_group, index_of_thread}
-#import bevy_motes::octree::types::{KeySpace, cell_of, is_in_range, is_measure}
+#import bevy_motes::octree::types::{KeySpace, LEAF_SIZE, TreeHeader, cell_of, is_in_range, is_measure}
 #import bevy_motes::complete_octree::morton_encode
 
 struct OrderParams {
@@ -12,9 +12,12 @@ struct OrderParams {
     stride: u32,
     // Where the masses start in `masses`, or IN_SOURCE.
     first_mass: u32,
+    // The word of each point's record that holds its id, or ID_IS_INDEX.
+    id_word: u32,
 }
 
 const IN_SOURCE = 0xffffffffu;
+const ID_IS_INDEX = 0xffffffffu;
 // The key of a point that is left out. It sorts after every real key.
 const ABSENT = 0xffffffffu;
 const PER_LANE = 8u;
@@ -38,6 +41,9 @@ const CUBE_RATIO = 0.5 * OUTLIER_RATIO;
 @group(0) @binding(6) var<storage, read_write> keys: array<u32>;
 @group(0) @binding(7) var<storage, read_write> order: array<u32>;
 @group(0) @binding(8) var<storage, read_write> points: array<vec4<f32>>;
+@group(0) @binding(9) var<storage, read_write> tree: TreeHeader;
+// The same buffer as `source`, for reading ids.
+@group(0) @binding(10) var<storage, read> source_words: array<u32>;
 
 // A point past the end reads as left out.
 fn point_at(index: u32) -> vec4<f32> {
@@ -113,6 +119,7 @@ fn choose_key_space(@builtin(local_invocation_index) lane: u32) {
         return;
     }
 
+    atomicStore(&tree.has_unordered_ties, 0u);
     var words: array<u32, 7>;
     for (var i = 0u; i < 7u; i++) {
         words[i] = atomicExchange(&measured[i], 0u);
@@ -159,6 +166,22 @@ fn high_keys(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_
     }
 }
 
+// Whether the sorted point `i` exists and is at `position`.
+fn is_at(i: u32, position: vec3<f32>) -> bool {
+    return i < key_space.count && all(source[order[i] * params.stride].xyz == position);
+}
+
+fn id_at(i: u32) -> u32 {
+    return source_words[4u * order[i] * params.stride + params.id_word];
+}
+
+// Whether the sorted point `i` may be in a crowded spot, and has a lower id than the point before it
+// there. The sort is stable, so that never happens where ids are indices.
+fn is_unordered_tie(i: u32, position: vec3<f32>) -> bool {
+    return params.id_word != ID_IS_INDEX && is_at(i - 1u, position) && id_at(i) < id_at(i - 1u)
+        && (is_at(i - LEAF_SIZE / 2u, position) || is_at(i + LEAF_SIZE / 2u, position));
+}
+
 // Copies the points into key order, and makes the low words of their keys again in that order.
 @compute @workgroup_size(GROUP_SIZE)
 fn gather(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
@@ -169,6 +192,9 @@ fn gather(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
             point.w = masses[params.first_mass + order[i]];
         }
         points[i] = point;
+        if is_unordered_tie(i, point.xyz) {
+            atomicStore(&tree.has_unordered_ties, 1u);
+        }
         keys[i] = morton_encode(cell_of(key_space, point.xyz));
     }
 }

@@ -9,7 +9,7 @@ use bevy::prelude::*;
 use encase::ShaderType;
 
 use super::{
-    build::{IN_SOURCE, OctreeBuilder, PointSource},
+    build::{ID_IS_INDEX, IN_SOURCE, OctreeBuilder, PointSource},
     query::{GpuSearchTree, IdLayout, answers::Answers, probe::Probe},
     snapshot::OctreeSnapshot,
 };
@@ -178,6 +178,7 @@ impl Compute {
                 stride: 1,
                 masses: tree.picked.cast(),
                 first_mass: IN_SOURCE,
+                id_word: ID_IS_INDEX,
                 len: tree.len.clone(),
                 bound: len,
             },

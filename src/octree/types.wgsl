@@ -28,6 +28,9 @@ struct TreeHeader {
     full_depth: u32,
     // The number of bodies whose gravity was approximated, because it met the bound on work.
     approximated: atomic<u32>,
+    // If 0, the points of each crowded spot are in the order of their ids. A crowded spot is a node of
+    // more than LEAF_SIZE points that all coincide.
+    has_unordered_ties: atomic<u32>,
 }
 
 // Nodes are in depth-first order, and each holds a run of the sorted points.

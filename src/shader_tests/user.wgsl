@@ -1,7 +1,7 @@
 // Kernels such as users write, which between them use every module that is offered to them.
 #import bevy_motes::complete_octree::{CompleteOctree, cell_of, locate}
 #import bevy_motes::log::log_vec3f
-#import bevy_motes::search::{along_ray, closest, count_points, id_of, in_box, in_sphere, near, next_point}
+#import bevy_motes::search::{along_ray, closest, count_points, distance_of, id_of, in_box, in_sphere, near, next_point}
 #import bevy_motes::state_image::particle_in
 #import bevy_motes::swarm::{is_alive, position_of, set_velocity, velocity_of}
 
@@ -18,7 +18,7 @@ fn search(@builtin(global_invocation_id) id: vec3<u32>) {
     var pull = vec3(0.0);
     var around = in_sphere(position, 2.0);
     while next_point(&around) {
-        pull += around.position - position;
+        pull += (around.position - position) * distance_of(around);
     }
     var nearest = near(position, 100.0);
     var ray = along_ray(position, pull, 0.1, 100.0);

@@ -6,7 +6,10 @@ mod moments;
 pub(crate) mod search;
 mod shape;
 mod shortlist;
+mod ties;
 mod walk;
+
+use std::sync::OnceLock;
 
 use bevy::{math::DVec3, prelude::*};
 
@@ -36,6 +39,8 @@ pub(crate) struct CpuOctree {
     points: Vec<Vec4>,
     /// The Morton key and the source index of each of `points`.
     order: Vec<KeyedIndex>,
+    /// All slots, with those of each crowded spot in the order of their ids. A search makes it if it meets one.
+    slots_by_id: OnceLock<Vec<u32>>,
 }
 
 /// The box of some points, their mass, and the sum of their masses times their positions.
@@ -84,6 +89,7 @@ impl CpuOctree {
 
         self.key_space = key_space;
         self.header = default();
+        self.slots_by_id.take();
         self.nodes.clear();
         self.boxes.clear();
         if key_space.count > 0 {
@@ -157,6 +163,7 @@ impl CpuOctree {
     pub fn size_in_bytes(&self) -> u64 {
         (self.nodes.capacity() * size_of::<(Node, NodeBox)>()
             + self.moments.capacity() * size_of::<Moments>()
+            + self.slots_by_id.get().map_or(0, |slots| size_of_val(&slots[..]))
             + self.points.capacity() * (size_of::<Vec4>() + size_of::<KeyedIndex>())) as u64
     }
 

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use crate::octree::query::probe::{EncodedProbe, FAR};
+use crate::octree::query::probe::{EncodedProbe, FAR, squared_reach};
 
 /// A margin on tests of boxes, so that rounding never makes a node disagree with its points.
 const SLACK: f32 = 1.000_002;
@@ -22,6 +22,11 @@ pub(super) trait QueryShape: Copy {
     fn key_of(self, position: Vec3A) -> f32;
     /// Tests a bounding box against the part of the shape whose keys are at most `reach`.
     fn test_box(self, low: Vec3A, high: Vec3A, reach: f32) -> BoxTest;
+
+    /// Whether a point is in the part of the shape whose keys are at most `reach`.
+    fn holds(self, position: Vec3A, reach: f32) -> bool {
+        (0.0..=reach).contains(&self.key_of(position))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +62,10 @@ impl BoxShape {
     pub fn contains(self, position: Vec3A) -> bool {
         (position.cmpge(self.min) & position.cmple(self.max)).all()
     }
+
+    pub fn overlaps(self, low: Vec3A, high: Vec3A) -> bool {
+        (high.cmpge(self.min) & low.cmple(self.max)).all()
+    }
 }
 
 impl QueryShape for BoxShape {
@@ -69,9 +78,11 @@ impl QueryShape for BoxShape {
     }
 
     fn test_box(self, low: Vec3A, high: Vec3A, reach: f32) -> BoxTest {
-        let is_contained =
-            reach >= FAR * FAR / SLACK && (low.cmpge(self.min) & high.cmple(self.max)).all();
-        BoxTest { overlaps: (high.cmpge(self.min) & low.cmple(self.max)).all(), is_contained }
+        let ball = SphereShape { centre: 0.5 * (self.min + self.max) }.test_box(low, high, reach);
+        BoxTest {
+            overlaps: ball.overlaps && self.overlaps(low, high),
+            is_contained: ball.is_contained && self.contains(low) && self.contains(high),
+        }
     }
 }
 
@@ -80,11 +91,18 @@ pub(super) struct RayShape {
     origin: Vec3A,
     direction: Vec3A,
     radius: f32,
+    /// The squared distance up to which a point holds the origin.
+    squared_radius: f32,
 }
 
 impl RayShape {
     pub fn of(probe: &EncodedProbe) -> Self {
-        Self { origin: probe.first.into(), direction: probe.second.into(), radius: probe.radius }
+        Self {
+            origin: probe.first.into(),
+            direction: probe.second.into(),
+            radius: probe.radius,
+            squared_radius: squared_reach(probe.radius),
+        }
     }
 }
 
@@ -95,7 +113,7 @@ impl QueryShape for RayShape {
         let along = offset.dot(self.direction);
         let inside = squared - (offset - along * self.direction).length_squared();
         match () {
-            () if offset.length_squared() <= squared => 0.0,
+            () if offset.length_squared() <= self.squared_radius => 0.0,
             () if inside >= 0.0 && along > 0.0 => (along - inside.sqrt()).max(0.0),
             () => -1.0,
         }

@@ -3,11 +3,7 @@
 
 use bevy::prelude::*;
 
-use super::{
-    CpuOctree,
-    search::CpuSearchTree,
-    shape::{BoxShape, QueryShape},
-};
+use super::{CpuOctree, search::CpuSearchTree, shape::BoxShape};
 use crate::octree::query::probe::{EncodedProbe, NO_ID, ProbeKind};
 
 /// Up to this many points are quicker to test one by one than through the nodes over them.
@@ -72,7 +68,7 @@ impl Shortlist {
             };
             let first_child = index + 1;
             index = node.after(index);
-            if !hull.test_box(cell.low.into(), cell.high.into(), 0.0).overlaps {
+            if !hull.overlaps(cell.low.into(), cell.high.into()) {
                 continue;
             }
             if !node.is_leaf() && cell.count > WORTH_TRYING {

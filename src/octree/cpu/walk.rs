@@ -8,6 +8,7 @@ use super::{
     CpuOctree,
     search::CpuSearchTree,
     shape::{BoxShape, BoxTest, QueryShape, RayShape, SphereShape},
+    ties::is_crowded_spot,
 };
 use crate::octree::{
     nodes::NodeBox,
@@ -24,9 +25,8 @@ trait Collector {
     const MOST_AT_ONCE: u32;
     /// The largest key that counts.
     fn reach(&self) -> f32;
-    /// Offers `count` points that are all inside the shape. Returns true if it has counted them and
-    /// need not see them.
-    fn try_count(&mut self, count: u32) -> bool;
+    /// Offers points that are all inside the shape. Returns true if it has taken them without their keys.
+    fn try_take_all(&mut self, slots: Range<usize>) -> bool;
     /// Takes the keys of the points in the slots from `first` on.
     fn take(&mut self, first: usize, keys: impl ExactSizeIterator<Item = f32>);
 }
@@ -35,20 +35,49 @@ trait Collector {
 struct ListCollector<'a> {
     source: &'a CpuSearchTree<'a>,
     probe: &'a EncodedProbe,
+    /// The points inside, with the one that the probe excludes.
     count: u32,
+    /// The number of slots that are listed.
+    len: usize,
     /// The index in `listed` at which this probe's slots begin.
     start: usize,
     listed: &'a mut Vec<u32>,
 }
 
 impl ListCollector<'_> {
-    fn only_counts(&self) -> bool {
-        self.probe.excluded_id == NO_ID && self.count >= self.probe.max_listed
+    /// How many more slots it may list.
+    fn room(&self) -> usize {
+        self.probe.max_listed as usize - self.len
     }
 
-    /// The index in `listed` at which this probe's slots end. Entries beyond it are scratch.
-    fn end(&self) -> usize {
-        self.start + self.count.min(self.probe.max_listed) as usize
+    /// Scratch for `len` entries, right after the slots that are listed.
+    fn make_scratch(&mut self, len: usize) -> Range<usize> {
+        let end = self.start + self.len;
+        if self.listed.len() < end + len {
+            self.listed.resize(end + len, 0);
+        }
+        end..end + len
+    }
+
+    /// Lists the first `len` slots of the scratch, but for the excluded one and those that do not fit.
+    fn keep(&mut self, mut len: usize) {
+        let fresh = &mut self.listed[self.start + self.len..][..len];
+        if let Some(at) = self.source.find_excluded(self.probe, fresh) {
+            fresh.copy_within(at + 1.., at);
+            len -= 1;
+        }
+        self.len += len.min(self.room());
+    }
+
+    /// Searches a sphere or a box. Returns whether `work` was enough.
+    fn search(&mut self, shape: impl QueryShape, work: i64) -> bool {
+        let (source, probe) = (self.source, self.probe);
+        let is_done = source.search(shape, probe, 0..0, work, self);
+        // The excluded point was counted with the others, since it may be in a node that was taken whole.
+        let has_excluded =
+            probe.excluded_id != NO_ID && shape.holds(probe.excluded_position.into(), probe.reach);
+        self.count -= u32::from(has_excluded && self.count as usize > self.len);
+        is_done
     }
 }
 
@@ -59,36 +88,39 @@ impl Collector for ListCollector<'_> {
         self.probe.reach
     }
 
-    fn try_count(&mut self, count: u32) -> bool {
-        let only_counts = self.only_counts();
-        self.count += if only_counts { count } else { 0 };
-        only_counts
+    fn try_take_all(&mut self, slots: Range<usize>) -> bool {
+        self.count += slots.len() as u32;
+        if self.room() > 0 {
+            // One of them may be the excluded point.
+            let len = slots.len().min(self.room() + 1);
+            let scratch = self.make_scratch(len);
+            self.listed[scratch]
+                .iter_mut()
+                .zip(slots)
+                .for_each(|(entry, slot)| *entry = slot as u32);
+            self.keep(len);
+        }
+        true
     }
 
     fn take(&mut self, first: usize, keys: impl ExactSizeIterator<Item = f32>) {
         let reach = self.probe.reach;
-        let end = self.end();
         let is_inside = |key: f32| (key >= 0.0) & (key <= reach);
-        if self.only_counts() {
+        if self.room() == 0 {
             self.count += keys.map(|key| u32::from(is_inside(key))).sum::<u32>();
             return;
         }
-        if self.listed.len() < end + keys.len() {
-            self.listed.resize(end + keys.len(), 0);
-        }
         // Every slot is written and only those inside are kept, since a branch would often be
         // mispredicted.
-        let fresh = &mut self.listed[end..];
+        let scratch = self.make_scratch(keys.len());
+        let fresh = &mut self.listed[scratch];
         let mut kept = 0;
         for (key, slot) in keys.zip(first as u32..) {
             fresh[kept] = slot;
             kept += usize::from(is_inside(key));
         }
-        if let Some(at) = self.source.find_excluded(self.probe, &fresh[..kept]) {
-            fresh.copy_within(at + 1..kept, at);
-            kept -= 1;
-        }
         self.count += kept as u32;
+        self.keep(kept);
     }
 }
 
@@ -116,7 +148,7 @@ impl Collector for NearestCollector<'_> {
         self.reach
     }
 
-    fn try_count(&mut self, _: u32) -> bool {
+    fn try_take_all(&mut self, _: Range<usize>) -> bool {
         false
     }
 
@@ -161,41 +193,6 @@ impl CpuOctree {
         *budget -= slots.len() as i64;
     }
 
-    /// Walks the tree, after trying the points in the slots `seeds`. Returns whether the `budget`
-    /// of nodes and points was enough.
-    fn search<K: Collector>(
-        &self,
-        shape: impl QueryShape,
-        seeds: Range<usize>,
-        mut budget: i64,
-        collector: &mut K,
-    ) -> bool {
-        self.try_points(shape, seeds.clone(), &mut budget, collector);
-        let mut index = 0;
-        while index < self.nodes.len() && budget > 0 {
-            let (node, cell) = (&self.nodes[index], &self.boxes[index]);
-            let BoxTest { overlaps, is_contained } =
-                shape.test_box(cell.low.into(), cell.high.into(), collector.reach());
-            let first_child = index + 1;
-            let first = node.first as usize;
-            index = node.after(index);
-            budget -= 1;
-            if !overlaps || (is_contained && collector.try_count(cell.count)) {
-                continue;
-            }
-            let end = first + cell.count as usize;
-            if !node.is_leaf() && cell.count > K::MOST_AT_ONCE {
-                index = first_child;
-            } else if seeds.end <= first || end <= seeds.start {
-                self.try_points(shape, first..end, &mut budget, collector);
-            } else {
-                self.try_points(shape, first..seeds.start.max(first), &mut budget, collector);
-                self.try_points(shape, seeds.end.min(end)..end, &mut budget, collector);
-            }
-        }
-        index >= self.nodes.len() && budget >= 0
-    }
-
     /// The slots around the leaf that is nearest to a point.
     fn seeds(&self, centre: Vec3A) -> Range<usize> {
         let gap = |cell: &NodeBox| {
@@ -217,6 +214,56 @@ impl CpuOctree {
 }
 
 impl CpuSearchTree<'_> {
+    /// Walks the tree, after trying the points in the slots `seeds`. Returns whether the `budget`
+    /// of nodes and points was enough.
+    fn search<K: Collector>(
+        &self,
+        shape: impl QueryShape,
+        probe: &EncodedProbe,
+        seeds: Range<usize>,
+        mut budget: i64,
+        collector: &mut K,
+    ) -> bool {
+        let tree = self.tree;
+        tree.try_points(shape, seeds.clone(), &mut budget, collector);
+        let mut index = 0;
+        while index < tree.nodes.len() && budget > 0 {
+            let (node, cell) = (&tree.nodes[index], &tree.boxes[index]);
+            let is_spot = is_crowded_spot(cell);
+            let BoxTest { overlaps, is_contained } = if is_spot {
+                // One point stands for all, even on the boundary of the shape.
+                let is_inside = shape.holds(cell.low.into(), collector.reach());
+                BoxTest { overlaps: is_inside, is_contained: is_inside }
+            } else {
+                shape.test_box(cell.low.into(), cell.high.into(), collector.reach())
+            };
+            let first_child = index + 1;
+            let first = node.first as usize;
+            let end = first + cell.count as usize;
+            index = node.after(index);
+            budget -= 1;
+            if !overlaps || (is_contained && collector.try_take_all(first..end)) {
+                continue;
+            }
+            if is_spot {
+                // One of the lowest ids may be left out.
+                let lowest =
+                    self.slots_by_id(first..end).iter().take(probe.max_listed as usize + 1);
+                for slot in lowest.map(|&slot| slot as usize).filter(|slot| !seeds.contains(slot)) {
+                    tree.try_points(shape, slot..slot + 1, &mut budget, collector);
+                }
+            } else if !node.is_leaf() && cell.count > K::MOST_AT_ONCE {
+                index = first_child;
+            } else if seeds.end <= first || end <= seeds.start {
+                tree.try_points(shape, first..end, &mut budget, collector);
+            } else {
+                tree.try_points(shape, first..seeds.start.max(first), &mut budget, collector);
+                tree.try_points(shape, seeds.end.min(end)..end, &mut budget, collector);
+            }
+        }
+        index >= tree.nodes.len() && budget >= 0
+    }
+
     /// Adds the slots that a probe finds to `listed`. Returns its count, and whether `work` was
     /// enough to finish the search.
     pub(super) fn walk(
@@ -227,24 +274,21 @@ impl CpuSearchTree<'_> {
     ) -> (u32, bool) {
         let centre = Vec3A::from(probe.first);
         let start = listed.len();
-        let mut list = ListCollector { source: self, probe, count: 0, start, listed };
+        let mut list = ListCollector { source: self, probe, count: 0, len: 0, start, listed };
         let mut nearest =
             NearestCollector { source: self, probe, reach: probe.reach, found: default() };
         let is_done = match ProbeKind::ALL[probe.kind as usize] {
             ProbeKind::Refused => false,
             ProbeKind::Ray | ProbeKind::Nearest if probe.max_listed == 0 => true,
-            ProbeKind::Sphere => self.tree.search(SphereShape { centre }, 0..0, work, &mut list),
-            ProbeKind::Box => self.tree.search(BoxShape::of(probe), 0..0, work, &mut list),
-            ProbeKind::Ray => self.tree.search(RayShape::of(probe), 0..0, work, &mut nearest),
-            ProbeKind::Nearest => self.tree.search(
-                SphereShape { centre },
-                self.tree.seeds(centre),
-                work,
-                &mut nearest,
-            ),
+            ProbeKind::Sphere => list.search(SphereShape { centre }, work),
+            ProbeKind::Box => list.search(BoxShape::of(probe), work),
+            ProbeKind::Ray => self.search(RayShape::of(probe), probe, 0..0, work, &mut nearest),
+            ProbeKind::Nearest => {
+                let seeds = self.tree.seeds(centre);
+                self.search(SphereShape { centre }, probe, seeds, work, &mut nearest)
+            }
         };
-        let count = list.count;
-        let end = list.end();
+        let (count, end) = (list.count, start + list.len);
         let ranked = nearest.found.into_sorted_vec();
         listed.truncate(end);
         listed.extend(ranked.iter().map(|point| point.slot));

@@ -1,8 +1,8 @@
 // Answers a batch of probes, one thread each.
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
-#import bevy_motes::search::{RAY, SPHERE, Search, begin, id_of, is_complete, near, next_point, position_in_tree, precedes}
+#import bevy_motes::search::{RAY, SPHERE, Search, begin, id_of, is_complete, is_within_reach, key_of, near, next_point, position_in_tree, precedes}
 #import bevy_motes::query_results::{Candidate, NEAREST, NONE, EncodedProbe, REFUSED, answers, records_start, batch, candidate_at, probes, store_candidate}
-#import bevy_motes::query_results::{HEADER_WORDS, HEADER_COUNT, HEADER_END, HEADER_IS_DONE, HEADER_LEN, HEADER_NEXT, HEADER_NODE, HEADER_REACH, HEADER_SEEDS}
+#import bevy_motes::query_results::{CONTAINED, HEADER_WORDS, HEADER_COUNT, HEADER_END, HEADER_IS_DONE, HEADER_LEN, HEADER_NEXT, HEADER_NODE, HEADER_REACH, HEADER_SEEDS}
 #import bevy_motes::query_results::{RECORD_WORDS, RECORD_HIGH_ID, RECORD_ID, RECORD_POSITION}
 
 // The longest list that is sorted here. The CPU sorts longer lists.
@@ -43,7 +43,8 @@ fn resume(probe: EncodedProbe, header: u32) -> Search {
     if batch.round > 0u {
         search.node = answers[header + HEADER_NODE];
         search.next = answers[header + HEADER_NEXT];
-        search.end = answers[header + HEADER_END];
+        search.end = answers[header + HEADER_END] & ~CONTAINED;
+        search.is_contained = answers[header + HEADER_END] >= CONTAINED;
         search.seeds = answers[header + HEADER_SEEDS];
         search.reach = bitcast<f32>(answers[header + HEADER_REACH]);
     } else if probe.kind == NEAREST {
@@ -71,15 +72,18 @@ fn answer(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
     var search = resume(probe, header);
     var count = answers[header + HEADER_COUNT];
     var len = answers[header + HEADER_LEN];
-    let may_count_nodes = !is_ranked && probe.excluded_id == NONE;
-    search.counts_whole_nodes = may_count_nodes && len == probe.max_listed;
+    if is_ranked {
+        // One of the lowest ids may be left out.
+        search.most_ties = probe.max_listed + 1u;
+    }
+    search.counts_whole_nodes = !is_ranked && len == probe.max_listed;
     while next_point(&search) {
+        count++;
         if probe.excluded_id != NONE && id_of(search.slot) == probe.excluded_id {
             continue;
         }
         let found = Candidate(search.key, search.slot);
         let is_full = len == probe.max_listed;
-        count++;
         if is_ranked {
             if !is_full {
                 push(len, found);
@@ -92,10 +96,15 @@ fn answer(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
             store_candidate(len, found);
         }
         len += u32(!is_full);
-        search.counts_whole_nodes = may_count_nodes && len == probe.max_listed;
+        search.counts_whole_nodes = !is_ranked && len == probe.max_listed;
     }
 
     let is_done = is_complete(search);
+    count += search.whole_node_points;
+    // The excluded point was counted with the others, since it may be in a node that was counted whole.
+    if is_done && probe.excluded_id != NONE && count > len && is_within_reach(search, key_of(search, probe.excluded_position)) {
+        count--;
+    }
     // A heapsort puts a finished list in order, nearest first.
     for (var left = len; is_ranked && is_done && left > 1u && len <= MOST_SORTED; left--) {
         let farthest = candidate_at(0u);
@@ -103,7 +112,8 @@ fn answer(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
         store_candidate(left - 1u, farthest);
     }
     // These are in the order of the HEADER_ constants.
-    let words = array(select(count + search.whole_node_points, len, is_ranked), len, u32(is_done), search.node, search.next, search.end, search.seeds, bitcast<u32>(search.reach));
+    let end = search.end | select(0u, CONTAINED, search.is_contained);
+    let words = array(select(count, len, is_ranked), len, u32(is_done), search.node, search.next, end, search.seeds, bitcast<u32>(search.reach));
     for (var word = 0u; word < HEADER_WORDS; word++) {
         answers[header + word] = words[word];
     }

@@ -25,8 +25,8 @@ pub(super) struct ProbeInfo {
     pub first_record: u32,
     /// The index of its header. On the CPU, the headers of all chunks count in a row.
     pub header_index: u32,
-    /// Whether it lists points, rather than only counting them.
-    pub lists: bool,
+    /// The most points that its answer lists. A ray may have found one more.
+    pub room: u32,
 }
 
 /// A record without its key: the two words of an id, and a position.
@@ -157,23 +157,28 @@ impl<I> Answers<I> {
     fn answer(&self, index: usize) -> Answer<'_, I> {
         let probe = self.probe_infos[index];
         let header_index = probe.header_index as usize;
+        let listed = |header: ResultHeader| {
+            ResultHeader { len: header.len.min(probe.room), ..header }.list_range()
+        };
         let (header, list) = match &self.results {
             RawResults::Gpu(words) => {
                 let (headers, records) = words.split_at(HEADER_WORDS * self.len());
                 let header = ResultHeader::of_gpu(&headers.as_chunks().0[header_index], &probe);
-                (header, PointList::Gpu(&records.as_chunks().0[header.list_range()]))
+                (header, PointList::Gpu(&records.as_chunks().0[listed(header)]))
             }
             RawResults::Cpu(chunks, points) => {
-                let ResultChunk { headers, listed } = &chunks[header_index / PROBES_PER_CHUNK];
-                let header = headers[header_index % PROBES_PER_CHUNK];
-                (header, PointList::Cpu(&listed[header.list_range()], points))
+                let chunk = &chunks[header_index / PROBES_PER_CHUNK];
+                let header = chunk.headers[header_index % PROBES_PER_CHUNK];
+                (header, PointList::Cpu(&chunk.listed[listed(header)], points))
             }
         };
-        let is_complete = header.is_done && (!probe.lists || header.count == header.len);
+        let is_ray = probe.kind == ProbeKind::Ray;
+        let only_counts = probe.room == 0 && !is_ray;
+        let is_complete = header.is_done && (only_counts || header.count <= probe.room);
         Answer {
-            count: header.count,
+            count: if is_ray { header.count.min(probe.room) } else { header.count },
             is_complete,
-            is_ray: probe.kind == ProbeKind::Ray,
+            is_ray,
             list,
             map_id: &self.map_id,
         }
@@ -213,8 +218,11 @@ impl<'a, I> Answer<'a, I> {
         self.count
     }
 
-    /// It is false if more points were found than could be listed, if the probe was not valid, or if
-    /// it met its bound on work, which leaves the count too low.
+    /// It is false if a sphere, a box or a ray has more points than its [`listing`](crate::Probe::listing)
+    /// allows, if the probe was not valid, or if it met its bound on work, which leaves the count too low.
+    ///
+    /// A ray with no `listing` asks only for its first point, and [`nearest`](crate::Probe::nearest) only for
+    /// its count, so the points beyond do not make those incomplete.
     pub fn is_complete(&self) -> bool {
         self.is_complete
     }

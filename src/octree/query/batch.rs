@@ -61,9 +61,9 @@ impl ProbeBatch {
                     kind: probe.kind,
                     first_record: records as u32,
                     header_index: encoded.len() as u32,
-                    lists: probe.room > 0,
+                    room: probe.room,
                 };
-                probe.room = probe.room.min(points);
+                probe.room = probe.points_to_find().min(points);
                 encoded.push(probe.encode(info.first_record));
                 records += u64::from(probe.room);
                 longest_list = longest_list.max(probe.room);

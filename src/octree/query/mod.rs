@@ -3,6 +3,7 @@
 pub(crate) mod answers;
 mod batch;
 pub(crate) mod per_frame;
+mod plan;
 pub(crate) mod probe;
 pub(crate) mod trace;
 
@@ -17,7 +18,7 @@ use crate::{
         buffer::{GpuBuffer, Scratch},
         command::Origin,
         context::Compute,
-        dispatch::{Bindable, Binding, ModuleData, slices},
+        dispatch::{Bindable, Binding, ModuleData},
         error::ComputeError,
         kernel::{
             build::Builtin,
@@ -31,9 +32,11 @@ use crate::{
 };
 use answers::{Answers, IdMapper};
 use batch::ProbeBatch;
-use probe::{EncodedProbe, Probe, ProbeKind};
+use plan::QueryPlan;
+use probe::{EncodedProbe, Probe};
 
-pub(crate) static MODULE: EmbeddedShader = embedded_shader!("search.wgsl", TYPES);
+static REACH: EmbeddedShader = embedded_shader!("reach.wgsl");
+pub(crate) static MODULE: EmbeddedShader = embedded_shader!("search.wgsl", TYPES, REACH);
 static RESULTS: EmbeddedShader = embedded_shader!("results.wgsl");
 static SHADER: EmbeddedShader = embedded_shader!("answer.wgsl", WORKGROUP, MODULE, RESULTS);
 static NEAREST: EmbeddedShader = embedded_shader!("nearest.wgsl", WORKGROUP, MODULE, RESULTS);
@@ -42,11 +45,6 @@ static ANSWER: Builtin = Builtin::new(&SHADER, "answer");
 static RESOLVE_POINTS: Builtin = Builtin::new(&SHADER, "resolve_points");
 pub(crate) static KERNELS: [Builtin; 3] = [FIND_NEAREST, ANSWER, RESOLVE_POINTS];
 
-/// The longest list that `nearest.wgsl` keeps.
-const FEW: u32 = 16;
-/// The most nodes and points that a probe looks at in `nearest.wgsl`. Each point counts twice, for
-/// its insertion into the list.
-const NEAREST_WORK: f64 = 3_000.0;
 /// The cost of each probe of a workgroup looking at one more node or point. The threads take turns
 /// where their paths diverge.
 const VISIT: Cost = Cost::new(16.0, 8_000.0);
@@ -135,10 +133,6 @@ impl Compute {
     ) -> Result<(Scratch<'_>, ByteRange), ComputeError> {
         let probes = &probe_batch.probes[..];
         let words = probe_batch.words();
-        let points = tree.tree.bound();
-        let work =
-            probe_batch.work().min(probe_batch.whole_walk(tree.tree.nodes.bound(points), points));
-        let work = u32::try_from(work).unwrap_or(u32::MAX);
         let most = self.capabilities().limits.max_storage_buffer_binding_size.min(u32::MAX.into());
         ComputeError::check_limit(
             || probe_batch.describe(),
@@ -172,21 +166,19 @@ impl Compute {
                 .with(tree)
                 .bind("answers", &*answers)
         };
-        if probes
-            .iter()
-            .any(|probe| probe.kind == ProbeKind::Nearest as u32 && probe.max_listed <= FEW)
-        {
-            launch(FIND_NEAREST, batch.probes, batch)
+        let points = tree.tree.bound();
+        let plan = QueryPlan::new(probe_batch, tree.tree.nodes.bound(points), points, most_visits);
+        let search = |kernel, batch: QueryParams| {
+            launch(kernel, batch.probes, batch)
                 .bind("probes", &encoded.cast::<EncodedProbe>())
-                .costing(VISIT * NEAREST_WORK.min(work.into()))
+                .costing(VISIT * f64::from(batch.budget))
                 .run();
+        };
+        if let Some(budget) = plan.nearest {
+            search(FIND_NEAREST, QueryParams { budget, ..batch });
         }
-        for (round, visits) in (0..).zip(slices(work, most_visits)) {
-            let budget = visits.len() as u32;
-            launch(ANSWER, batch.probes, QueryParams { round, budget, ..batch })
-                .bind("probes", &encoded.cast::<EncodedProbe>())
-                .costing(VISIT * f64::from(budget))
-                .run();
+        for (round, budget) in (0..).zip(plan.rounds) {
+            search(ANSWER, QueryParams { round, budget, ..batch });
         }
         launch(RESOLVE_POINTS, batch.records, batch).bind("high_ids", high_ids).run();
         let bytes = answers.bytes("answers", 0..words as usize)?;

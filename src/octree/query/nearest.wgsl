@@ -2,8 +2,8 @@
 //
 // A probe that needs a long walk is left untouched, for `answer.wgsl`.
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
-#import bevy_motes::octree::types::LEAF
-#import bevy_motes::search::{SEEDS, SLACK, squared_distance_to, id_of, motes_nodes, motes_tree, near, position_in_tree, precedes, squared}
+#import bevy_motes::octree::types::{LEAF, LEAF_SIZE}
+#import bevy_motes::search::{SEEDS, SLACK, has_ordered_ties, squared_distance_to, id_of, motes_nodes, motes_tree, near, position_in_tree, precedes, squared}
 #import bevy_motes::query_results::{Candidate, NEAREST, NONE, EncodedProbe, RECORD_WORDS, answers, records_start, batch, probes, store_candidate}
 #import bevy_motes::query_results::{HEADER_WORDS, HEADER_COUNT, HEADER_IS_DONE, HEADER_LEN}
 
@@ -64,7 +64,12 @@ fn find_nearest(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
             let link = motes_nodes[node].link;
             let overlaps = squared_distance_to(node, probe.first) <= reach * SLACK;
             if overlaps && link >= LEAF {
-                run = motes_nodes[node].first + vec2(0u, link - LEAF);
+                var count = link - LEAF;
+                // Of a crowded spot, only the lowest ids can be listed. One of them may be left out.
+                if count > LEAF_SIZE && motes_nodes[node].side == 0.0 && has_ordered_ties() {
+                    count = probe.max_listed + 1u;
+                }
+                run = motes_nodes[node].first + vec2(0u, count);
             }
             node = select(link, node + 1u, overlaps || link >= LEAF);
         }

@@ -5,14 +5,15 @@ use encase::ShaderType;
 
 use crate::octree::MAX_COORDINATE;
 
-/// A distance beyond that of any two points, whose square is finite. As in `search.wgsl`.
+/// A distance beyond that of any two points, whose square is finite. As in `reach.wgsl`.
 pub(in crate::octree) const FAR: f32 = 4e18;
 /// In place of the id that a probe excludes, if it excludes none.
 pub(in crate::octree) const NO_ID: u32 = u32::MAX;
 
 /// A question for an octree: a sphere, a box, a ray, or the nearest points.
 ///
-/// Distances are worked out in `f32`, and boundaries count as inside.
+/// Distances are worked out in `f32`, and boundaries count as inside. A point is within a radius exactly if
+/// the distance that an answer gives for it is.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -35,8 +36,14 @@ pub struct Probe {
     pub(crate) reach: f32,
     /// The most points to list.
     pub(super) room: u32,
+    /// Whether `room` was set by [`listing`](Self::listing), so that a ray asks for all its points.
+    #[reflect(default)]
+    is_listing: bool,
     /// The id of a point to leave out, or [`NO_ID`].
     own: u32,
+    /// The position of that point.
+    #[reflect(ignore)]
+    own_position: Vec3,
 }
 
 /// What a probe looks for. The discriminants are the constants in `search.wgsl` and `results.wgsl`.
@@ -68,11 +75,33 @@ pub(in crate::octree) struct EncodedProbe {
     pub max_listed: u32,
     pub first_record: u32,
     pub excluded_id: u32,
+    pub excluded_position: Vec3,
+    padding: u32,
+}
+
+/// The largest squared distance whose root rounds to no more than `radius`, as in `reach.wgsl`.
+///
+/// The rounded square of a distance can be less than the squared distance that it is the root of.
+pub(in crate::octree) fn squared_reach(radius: f32) -> f32 {
+    // Roots round down below the midpoint to the next float, whose square is exact in `f64`.
+    let limit = f64::from(radius).midpoint(radius.next_up().into()).powi(2);
+    let rounded = limit as f32;
+    if f64::from(rounded) > limit { rounded.next_down() } else { rounded }
 }
 
 impl Probe {
     const fn new(kind: ProbeKind, first: Vec3, second: Vec3, room: u32) -> Self {
-        Self { kind, first, second, radius: 0.0, reach: f32::INFINITY, room, own: NO_ID }
+        Self {
+            kind,
+            first,
+            second,
+            radius: 0.0,
+            reach: f32::INFINITY,
+            room,
+            is_listing: false,
+            own: NO_ID,
+            own_position: Vec3::ZERO,
+        }
     }
 
     /// Counts the points in a sphere. See [`listing`](Self::listing) for which they are.
@@ -98,9 +127,12 @@ impl Probe {
     }
 
     /// Lists up to this many points: any of a sphere or a box, and else the nearest, in order.
+    ///
+    /// If a sphere, a box or a ray has more, its answer [is not complete](crate::Answer::is_complete).
     #[must_use]
     pub const fn listing(mut self, most: u32) -> Self {
         self.room = most;
+        self.is_listing = true;
         self
     }
 
@@ -130,8 +162,15 @@ impl Probe {
         self
     }
 
-    pub(crate) fn leaving_out(self, id: u32) -> Self {
-        Self { own: id, ..self }
+    /// Leaves out the tree's point with this id, which is at `position`.
+    pub(crate) fn leaving_out(self, id: u32, position: Vec3) -> Self {
+        Self { own: id, own_position: position, ..self }
+    }
+
+    /// The points that a backend must find. A ray's search ends once its list is full, so it looks for
+    /// one more than it lists, to learn whether the list is cut short.
+    pub(super) fn points_to_find(&self) -> u32 {
+        self.room.saturating_add(u32::from(self.kind == ProbeKind::Ray && self.is_listing))
     }
 
     /// Why the probe is invalid, if it is.
@@ -151,7 +190,7 @@ impl Probe {
     }
 
     /// `first_record` is the index of the probe's first record among those of its batch.
-    pub(super) fn encode(&self, first_record: u32) -> EncodedProbe {
+    pub(in crate::octree) fn encode(&self, first_record: u32) -> EncodedProbe {
         let reach = self.reach.min(FAR);
         let limit = Vec3::splat(MAX_COORDINATE);
         EncodedProbe {
@@ -159,10 +198,12 @@ impl Probe {
             kind: self.kind as u32,
             second: self.second.min(limit).max(-2.0 * limit),
             radius: self.radius,
-            reach: if self.kind == ProbeKind::Ray { reach } else { reach * reach },
+            reach: if self.kind == ProbeKind::Ray { reach } else { squared_reach(reach) },
             max_listed: self.room,
             first_record,
             excluded_id: self.own,
+            excluded_position: self.own_position,
+            padding: 0,
         }
     }
 }

@@ -25,8 +25,10 @@ struct EncodedProbe {
     reach: f32,
     max_listed: u32,
     first_record: u32,
-    // An id to leave out, or NONE.
+    // An id to leave out, or NONE, and the position of that point.
     excluded_id: u32,
+    excluded_position: vec3<f32>,
+    padding: u32,
 }
 
 const NONE: u32 = 0xffffffffu;
@@ -46,6 +48,8 @@ const HEADER_NEXT: u32 = 4u;
 const HEADER_END: u32 = 5u;
 const HEADER_SEEDS: u32 = 6u;
 const HEADER_REACH: u32 = 7u;
+// The bit of the word HEADER_END that saves `is_contained`.
+const CONTAINED: u32 = 0x80000000u;
 
 // The size of the record of one listed point, in words.
 const RECORD_WORDS: u32 = 6u;

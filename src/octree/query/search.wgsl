@@ -3,7 +3,8 @@
 //     var search = in_sphere(centre, 2.0);
 //     while next_point(&search) { sum += search.position; }
 #define_import_path bevy_motes::search
-#import bevy_motes::octree::types::{LEAF, Node, NodeBox}
+#import bevy_motes::octree::types::{LEAF, LEAF_SIZE, Node, NodeBox}
+#import bevy_motes::query_reach::{FAR, rounded_root, squared_reach}
 
 // The tree's header as words. The first is the number of nodes.
 @group(92) @binding(910) var<storage, read> motes_tree: array<u32>;
@@ -23,8 +24,8 @@ const SPHERE: u32 = 0u;
 const BOX: u32 = 1u;
 const RAY: u32 = 2u;
 
-// A distance beyond that of any two points, whose square is finite.
-const FAR: f32 = 4e18;
+// The largest coordinate of a point.
+const LIMIT: f32 = 1e18;
 // A margin on tests of boxes, so that rounding never makes a node disagree with its points.
 const SLACK: f32 = 1.000002;
 // The number of points around a position that `near` tries before the walk.
@@ -46,6 +47,8 @@ struct Search {
     second: vec3<f32>,
     // For a ray, the radius that points are taken to have.
     radius: f32,
+    // The squared distance up to which such a point holds the ray's origin.
+    squared_radius: f32,
     // The last point's key, and the largest that counts: a distance along a ray, or else its square.
     key: f32,
     reach: f32,
@@ -54,15 +57,21 @@ struct Search {
     // The range of slots that is still to be tested before that node.
     next: u32,
     end: u32,
+    // Whether all points of that range are surely in the shape.
+    is_contained: bool,
     // The first of the slots that `near` tried, which the walk must not find again.
     seeds: u32,
     // Whether nodes that lie wholly inside are only counted, and how many points were in those.
     counts_whole_nodes: bool,
     whole_node_points: u32,
+    // Of the points in a crowded spot, only this many with the lowest ids need to be found.
+    most_ties: u32,
+    // Whether `closest` had no room for some of the points that it was asked for.
+    is_cut_short: bool,
 }
 
 fn begin(kind: u32, first: vec3<f32>, second: vec3<f32>, radius: f32, reach: f32) -> Search {
-    return Search(vec3(0.0), 0u, 65536u, kind, first, second, radius, 0.0, reach, 0u, 0u, 0u, NO_SEEDS, false, 0u);
+    return Search(vec3(0.0), 0u, 65536u, kind, first, second, radius, squared_reach(radius), 0.0, reach, 0u, 0u, 0u, false, NO_SEEDS, false, 0u, 0xffffffffu, false);
 }
 
 fn squared(offset: vec3<f32>) -> f32 {
@@ -71,17 +80,19 @@ fn squared(offset: vec3<f32>) -> f32 {
 
 // A search for the points in a sphere. The boundary counts as inside.
 fn in_sphere(centre: vec3<f32>, radius: f32) -> Search {
-    return begin(SPHERE, centre, centre, 0.0, min(radius, FAR) * min(radius, FAR));
+    return begin(SPHERE, centre, centre, 0.0, squared_reach(radius));
 }
 
 fn in_box(low: vec3<f32>, high: vec3<f32>) -> Search {
-    return begin(BOX, low, high, 0.0, FAR * FAR);
+    // No point lies beyond the limit, and the middle of a box within it is finite.
+    let limit = vec3(LIMIT);
+    return begin(BOX, max(low, -limit), min(high, limit), 0.0, FAR * FAR);
 }
 
 // A search for the points along a ray, which are taken for spheres of `radius`. They come in no
 // order.
 fn along_ray(origin: vec3<f32>, direction: vec3<f32>, radius: f32, most_distance: f32) -> Search {
-    return begin(RAY, origin, normalize(direction), radius, min(most_distance, FAR));
+    return begin(RAY, origin, normalize(direction), radius, select(min(most_distance, FAR), -1.0, radius < 0.0));
 }
 
 // The squared distance from a position to a node's box.
@@ -122,11 +133,15 @@ fn near(centre: vec3<f32>, radius: f32) -> Search {
 // From now on, only points as near as the last one are found.
 fn narrow(search: ptr<function, Search>) {
     (*search).reach = (*search).key;
+    (*search).is_contained = false;
 }
 
 // The distance of the last point: from the centre, or along the ray to its surface.
 fn distance_of(search: Search) -> f32 {
-    return select(sqrt(search.key), search.key, search.kind == RAY);
+    if search.kind == RAY {
+        return search.key;
+    }
+    return rounded_root(search.key);
 }
 
 // An element's index in its buffer, or the low word of a particle's serial number.
@@ -134,10 +149,19 @@ fn id_of(slot: u32) -> u32 {
     return motes_ids[motes_id_layout.first + slot * motes_id_layout.stride];
 }
 
-// Whether the search has seen all its points. It is false while there may be more, as when the
-// budget ran out.
-fn is_complete(search: Search) -> bool {
+fn is_at_end(search: Search) -> bool {
     return search.node >= motes_tree[0] && search.next >= search.end;
+}
+
+// Whether the search has given all its points. It is false while there may be more, as when the
+// budget ran out, or `closest` found more than it can hold.
+fn is_complete(search: Search) -> bool {
+    return is_at_end(search) && !search.is_cut_short;
+}
+
+// Whether the points of each crowded spot are in the order of their ids. See `TreeHeader`.
+fn has_ordered_ties() -> bool {
+    return motes_tree[4] == 0u;
 }
 
 // A point's key: its distance along a ray, or else its squared distance from the centre. It is
@@ -153,7 +177,11 @@ fn key_of(search: Search, position: vec3<f32>) -> f32 {
     let along = dot(offset, search.second);
     let inside = search.radius * search.radius - squared(offset - along * search.second);
     let ahead = select(-1.0, max(along - sqrt(max(inside, 0.0)), 0.0), inside >= 0.0 && along > 0.0);
-    return select(ahead, 0.0, squared(offset) <= search.radius * search.radius);
+    return select(ahead, 0.0, squared(offset) <= search.squared_radius);
+}
+
+fn is_within_reach(search: Search, key: f32) -> bool {
+    return key >= 0.0 && key <= search.reach;
 }
 
 // The result of testing a node's bounding box against the shape of a search.
@@ -165,14 +193,20 @@ struct BoxTest {
 }
 
 fn test_box(search: Search, low: vec3<f32>, high: vec3<f32>) -> BoxTest {
-    if search.kind == BOX {
-        return BoxTest(all(high >= search.first) && all(low <= search.second), search.reach >= FAR * FAR / SLACK && all(low >= search.first) && all(high <= search.second));
-    }
-    let below = low - search.first;
-    let above = high - search.first;
+    let is_box = search.kind == BOX;
+    let centre = select(search.first, 0.5 * (search.first + search.second), is_box);
+    let below = low - centre;
+    let above = high - centre;
     let farthest = max(abs(below), abs(above));
-    if search.kind == SPHERE {
-        return BoxTest(squared(max(max(below, -above), vec3(0.0))) <= search.reach * SLACK, squared(farthest) * SLACK < search.reach);
+    if search.kind != RAY {
+        let ball = BoxTest(squared(max(max(below, -above), vec3(0.0))) <= search.reach * SLACK, squared(farthest) * SLACK < search.reach);
+        if !is_box {
+            return ball;
+        }
+        return BoxTest(
+            ball.overlaps && all(high >= search.first) && all(low <= search.second),
+            ball.is_contained && all(low >= search.first) && all(high <= search.second),
+        );
     }
     // This is the slab test, on the box grown by the radius.
     let margin = search.radius * SLACK + (SLACK - 1.0) * (farthest.x + farthest.y + farthest.z);
@@ -185,34 +219,50 @@ fn test_box(search: Search, low: vec3<f32>, high: vec3<f32>) -> BoxTest {
     return BoxTest(max(max(enter.x, enter.y), max(enter.z, 0.0)) <= min(min(leave.x, leave.y), min(leave.z, search.reach)), false);
 }
 
+// Tests the search's next node, and then enters it, skips it, or takes its points as the next range.
+fn visit_node(search: ptr<function, Search>) {
+    let node = (*search).node;
+    let cell = motes_boxes[node];
+    var test = test_box(*search, cell.low, cell.high);
+    var count = cell.count;
+    // One point of a crowded spot stands for all, even on the boundary of the shape.
+    if test.overlaps && count > LEAF_SIZE && all(cell.low == cell.high) {
+        let is_inside = is_within_reach(*search, key_of(*search, cell.low));
+        test = BoxTest(is_inside, is_inside);
+        count = select(count, min(count, (*search).most_ties), has_ordered_ties());
+    }
+    (*search).node = after(node);
+    if test.overlaps && (motes_nodes[node].link >= LEAF || (test.is_contained && (*search).counts_whole_nodes)) {
+        (*search).next = motes_nodes[node].first;
+        (*search).end = motes_nodes[node].first + count;
+        (*search).is_contained = test.is_contained;
+    } else if test.overlaps {
+        (*search).node = node + 1u;
+    }
+}
+
 // Moves the search on to its next point. Returns false if there is none, or the budget is spent.
 fn next_point(search: ptr<function, Search>) -> bool {
-    while (*search).budget > 0u && !is_complete(*search) {
+    while (*search).budget > 0u && !is_at_end(*search) {
         (*search).budget--;
         let slot = (*search).next;
-        if slot < (*search).end {
+        let end = (*search).end;
+        if slot >= end {
+            visit_node(search);
+        } else if (*search).is_contained && (*search).counts_whole_nodes {
+            let seeds = clamp((*search).seeds + vec2(0u, SEEDS), vec2(slot), vec2(end));
+            (*search).whole_node_points += end - slot - (seeds.y - seeds.x);
+            (*search).next = end;
+        } else {
             (*search).next++;
             let position = motes_points[slot].xyz;
             let key = key_of(*search, position);
             let was_seed = (*search).node > 0u && slot - (*search).seeds < SEEDS;
-            if key >= 0.0 && key <= (*search).reach && !was_seed {
+            if is_within_reach(*search, key) && !was_seed {
                 (*search).position = position;
                 (*search).slot = slot;
                 (*search).key = key;
                 return true;
-            }
-        } else {
-            let node = (*search).node;
-            let cell = motes_boxes[node];
-            let test = test_box(*search, cell.low, cell.high);
-            (*search).node = after(node);
-            if test.is_contained && (*search).counts_whole_nodes {
-                (*search).whole_node_points += cell.count;
-            } else if test.overlaps && motes_nodes[node].link >= LEAF {
-                (*search).next = motes_nodes[node].first;
-                (*search).end = motes_nodes[node].first + cell.count;
-            } else if test.overlaps {
-                (*search).node = node + 1u;
             }
         }
     }
@@ -222,6 +272,7 @@ fn next_point(search: ptr<function, Search>) -> bool {
 // Counts the rest of a sphere or a box, without looking at most of its points.
 fn count_points(search: ptr<function, Search>) -> u32 {
     (*search).counts_whole_nodes = true;
+    (*search).whole_node_points = 0u;
     var count = 0u;
     while next_point(search) {
         count++;
@@ -240,14 +291,17 @@ struct Closest {
     distances: array<f32, MOST_NEAREST>,
 }
 
-// The `k` first points of a ray or of `near`, nearest first: 16 at most.
+// The `k` first points of a ray or of `near`, nearest first: 16 at most. If that leaves some of
+// the `k` out, the search is not complete.
 fn closest(search: ptr<function, Search>, k: u32) -> Closest {
     // FXC cannot write at a varying index into an array that is in a struct.
     var slots: array<u32, MOST_NEAREST>;
     var distances: array<f32, MOST_NEAREST>;
     var count = 0u;
     let room = min(k, MOST_NEAREST);
+    (*search).most_ties = room + 1u;
     while room > 0u && next_point(search) {
+        (*search).is_cut_short |= count == room && k > room;
         var place = count;
         for (; place > 0u && precedes((*search).key, (*search).slot, distances[place - 1u], slots[place - 1u]); place--) {
             if place < room {
@@ -260,12 +314,12 @@ fn closest(search: ptr<function, Search>, k: u32) -> Closest {
             distances[place] = (*search).key;
         }
         count = min(count + 1u, room);
-        if count == room {
+        if count == room && (k == room || (*search).is_cut_short) {
             (*search).reach = distances[room - 1u];
         }
     }
     for (var place = 0u; place < count && (*search).kind != RAY; place++) {
-        distances[place] = sqrt(distances[place]);
+        distances[place] = rounded_root(distances[place]);
     }
     return Closest(count, slots, distances);
 }

@@ -120,3 +120,32 @@ fn entities_in_a_crowd_count_all_but_themselves_and_list_as_many_as_they_ask() {
         }
     }
 }
+
+#[test]
+fn entities_in_one_spot_find_all_but_themselves() {
+    // With this many, the CPU walks the tree for each probe, and the GPU has a kernel for the nearest.
+    const COUNT: u32 = 1_600;
+    let around = Probe::sphere(Vec3::ZERO, 0.0);
+    let cases = [
+        (Probe::nearest(Vec3::ZERO, 4), 4, 4),
+        (Probe::nearest(Vec3::ZERO, 20), 20, 20),
+        (around, COUNT - 1, 0),
+        (around.listing(5), COUNT - 1, 5),
+        (Probe::aabb(Aabb3d::new(Vec3::ZERO, Vec3::ONE)).listing(2), COUNT - 1, 2),
+        (Probe::sphere(Vec3::X, 0.5), 0, 0),
+    ];
+    for (device, backend) in BACKENDS.into_iter().zip([Backend::Gpu, Backend::Cpu]) {
+        let mut rig =
+            Rig::with(device, |app| _ = app.add_plugins(EntityOctreePlugin::<Unit>::default()));
+        let cases = || cases.into_iter().cycle().take(COUNT as usize);
+        let units = cases().map(|(probe, ..)| rig.spawn((Unit, EntityProbe::<Unit>::new(probe))));
+        let units: Vec<_> = units.collect();
+        wait_for_backend(&mut rig, backend);
+        wait_for_fresh_answer(&mut rig, units[0]);
+        for (&unit, (probe, count, listed)) in units.iter().zip(cases()) {
+            let answer = rig.get::<EntityProbe<Unit>>(unit).answer().unwrap();
+            assert_eq!((answer.count(), answer.points().len()), (count, listed), "{probe:?}");
+            assert!(answer.points().all(|found| found.id != unit));
+        }
+    }
+}

@@ -1,6 +1,8 @@
 //! Questions for octrees, against brute force in `f64`.
 
+mod agreement;
 mod entities;
+mod spots;
 mod swarms;
 
 use std::collections::HashSet;
@@ -96,8 +98,20 @@ impl Question {
                 distance: found.distance,
             })
             .collect();
+        // A ray is cut short if it has more points than it lists.
+        let is_whole = |scale| match self {
+            Self::Ray(origin, direction, radius, count) => {
+                Self::Ray(origin, direction, radius, u32::MAX).solve(points, scale).len()
+                    <= count as usize
+            }
+            _ => true,
+        };
         assert!(
-            answer.is_complete() && (least.len()..=most.len()).contains(&(answer.count() as usize)),
+            [1.0 - slack, 1.0 + slack].map(is_whole).contains(&answer.is_complete()),
+            "{self:?}"
+        );
+        assert!(
+            (least.len()..=most.len()).contains(&(answer.count() as usize)),
             "{self:?}: {} of {}",
             answer.count(),
             least.len()
@@ -140,6 +154,16 @@ fn tree_of(rig: &Rig, points: &[Vec3]) -> GpuOctree {
     tree
 }
 
+fn ask_swarm(
+    rig: &mut Rig,
+    swarm: Entity,
+    probes: impl IntoIterator<Item = Probe>,
+) -> Readout<Answers<ParticleId>> {
+    let probes = Vec::from_iter(probes);
+    let read = rig.world().run_system_once(move |swarms: Swarms| swarms.ask(swarm, probes.clone()));
+    rig.finish(read.unwrap()).unwrap()
+}
+
 /// Asks a tree over a buffer or, where there is no GPU for that, a swarm.
 fn check_all(rig: &mut Rig, points: &[Vec3], questions: &[Question], slack: f64) {
     let tree = (rig.device != Device::WebGl2).then(|| tree_of(rig, points));
@@ -157,11 +181,7 @@ fn check_all(rig: &mut Rig, points: &[Vec3], questions: &[Question], slack: f64)
         });
         let probes: Vec<_> = probes.collect();
         if let Some(swarm) = swarm {
-            let read = rig
-                .world()
-                .run_system_once(move |swarms: Swarms| swarms.ask(swarm, probes.clone()))
-                .unwrap();
-            let answers = rig.finish(read).unwrap();
+            let answers = ask_swarm(rig, swarm, probes);
             for (index, question) in questions.iter().enumerate() {
                 question.check(
                     points,
@@ -276,7 +296,9 @@ fn on_a_lattice_boundaries_are_inside_and_ties_go_to_the_lower_id() {
 #[test]
 fn an_answer_that_is_cut_short_says_so() {
     let mut rig = Rig::new(Device::Native);
-    let tree = tree_of(&rig, &[vec![Vec3::ZERO; 400_000], vec![Vec3::X * 9.0; 3]].concat());
+    // The crowd is not quite in one spot, but too narrow for the keys to part.
+    let crowd = (0..400_000).map(|index| Vec3::X * 1e-30 * (index / 399_999) as f32);
+    let tree = tree_of(&rig, &crowd.chain([Vec3::X * 9.0; 3]).collect::<Vec<_>>());
     let probes = [
         Probe::sphere(Vec3::X * 9.0, 1.0).listing(2),
         Probe::sphere(Vec3::ZERO, 1.0),

@@ -399,6 +399,7 @@ impl Stepper for GpuParticles {
                 stride: 2,
                 masses: self.region(Part::Attributes).buffer.cast(),
                 first_mass,
+                id_word: crate::simulation::data::particle::SERIAL_WORD as u32,
                 len: self.region(Part::Counters).buffer.cast(),
                 bound: self.bound(),
             });
