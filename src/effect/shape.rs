@@ -66,6 +66,7 @@ impl Shape {
     }
 
     /// At the points of a file, each once in turn, in a shuffled order. Their velocities are added.
+    /// The cloud's [`origin`](PointCloud::origin) is at the emitter.
     pub const fn points(points: Handle<PointCloud>) -> Self {
         Self::of(ShapeKind::Points(points))
     }

@@ -123,6 +123,38 @@ fn balls_that_burst_from_one_point_spread_out() {
 }
 
 #[test]
+fn a_pile_rides_a_slow_platform() {
+    on_both_backends(|rig| {
+        let platform = rig.spawn(ParticleCollider::from(Cuboid::new(4.0, 0.2, 4.0)));
+        // A pyramid of 30 balls.
+        let layer = |level: u32| {
+            let side = 4 - level;
+            let place = move |index: u32| {
+                UVec3::new(index % side, 0, index / side).as_vec3()
+                    + level as f32 * Vec3::new(0.5, 0.71, 0.5)
+            };
+            (0..side * side).map(move |index| Point::new(0.1 * place(index) + Vec3::Y * 0.151))
+        };
+        let balls = Effect::new(30).with(GRAVITY).with(MutualCollision::new(0.05).friction(1.0));
+        let swarm = rig.swarm_of(
+            balls.with(Collision::bounce(0.0).friction(1.0)),
+            &(0..4).flat_map(layer).collect::<Vec<_>>(),
+        );
+        rig.step(20);
+        let (before, velocity) = (rig.particles(swarm), Vec3::new(0.1, -0.1, 0.0));
+        rig.run(0.5, 60, |rig, time| {
+            rig.get_mut::<Transform>(platform).translation = velocity * time
+        });
+        for (before, after) in before.iter().zip(rig.particles(swarm)) {
+            assert!(
+                (after.position - before.position).distance(0.5 * velocity) < 0.008,
+                "{before:?} {after:?}"
+            );
+        }
+    });
+}
+
+#[test]
 fn hits_have_their_own_budget_of_events() {
     on_both_backends(|rig| {
         let hits = rig.record::<ParticleHit>();

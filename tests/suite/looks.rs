@@ -10,7 +10,7 @@ use bevy_motes::prelude::*;
 use wgpu::{TextureDimension, TextureFormat};
 
 use crate::{
-    picture::{PIXELS, Picture, SIDE, squares, texture},
+    picture::{PIXEL, PIXELS, Picture, SIDE, squares, texture},
     rig::{BACKENDS, Rig, on_both_backends},
 };
 
@@ -274,7 +274,7 @@ fn a_fade_or_a_colour_that_dips_below_zero_counts_as_zero() {
 fn a_frame_fades_into_an_empty_one_without_darkening() {
     on_both_backends(|rig| {
         let camera = rig.camera(SIDE, PIXELS);
-        rig.get_mut::<Camera>(camera).clear_color = LinearRgba::RED.into();
+        rig.get_mut::<Camera>(camera).clear_color = Color::from(LinearRgba::RED).into();
         let sheet = texture(rig, 2, &[LinearRgba::WHITE, LinearRgba::NONE]);
         let book = ParticleTexture::new(sheet).flipbook(2, 1).frames_per_second(6.0).blend_frames();
         rig.swarm_of(

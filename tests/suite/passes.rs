@@ -174,3 +174,15 @@ fn a_see_through_mesh_hides_its_back_unless_it_is_flat_or_double_sided() {
         [0.3, 2.3].into_iter().for_each(|y| picture.assert_at(x, y, [cover, 0.0, 0.0]));
     }
 }
+
+#[test]
+fn a_particle_that_a_strong_field_flings_into_view_is_seen_at_once() {
+    let mut rig = Rig::new(Device::Native);
+    let camera = rig.camera(SIDE, PIXELS);
+    // It covers 20 units in one step.
+    rig.spawn(ForceField::new(Gravity(Vec3::X * 144_000.0)));
+    let square = squares(&mut rig, 1.0);
+    rig.swarm_of(square, &[Point::new(Vec3::X * -20.0)]);
+    let [image] = rig.pictures_of_step([camera]);
+    Picture::new(image).assert_at(0.0, 0.0, [1.0; 3]);
+}

@@ -58,7 +58,7 @@ impl Attribute {
         ])
     }
 
-    /// The attributes that a step's newborn need. `earlier` counts all particles that asked to be born before.
+    /// The attributes that a step and its newborn need. `earlier` counts all particles that asked to be born before.
     pub fn for_births(
         effect: &Effect,
         step: &Step,
@@ -71,8 +71,14 @@ impl Attribute {
         if step.events.is_some() && effect.space == Space::Local {
             (traits.are_turned, traits.are_scaled) = (true, true);
         }
-        Self::needed([(Self::HighSerial, requested > 1 << 32)])
-            .chain(Self::for_traits(traits, effect))
+        let has_pile = effect.mutual_collision.is_some()
+            && effect.collision.is_some()
+            && effect.gravity_in_use() != Vec3::ZERO;
+        Self::needed([
+            (Self::HighSerial, requested > 1 << 32),
+            (Self::Ground, has_pile && step.scene.has_moving_colliders),
+        ])
+        .chain(Self::for_traits(traits, effect))
     }
 }
 
@@ -91,7 +97,7 @@ impl AttributeLayout {
             Attribute::BehaviourTint | Attribute::SpawnTint => TINT_CHANNELS,
             Attribute::Hit => HIT_CHANNELS,
             Attribute::Stuck => STUCK_CHANNELS,
-            Attribute::Origin | Attribute::Local | Attribute::Heading => 3,
+            Attribute::Origin | Attribute::Local | Attribute::Heading | Attribute::Ground => 3,
             Attribute::Rotation => 2,
             Attribute::Custom => layout.custom.channels,
             _ => 1,
@@ -150,6 +156,7 @@ impl AttributeLayout {
             scale: channel(Attribute::Scale),
             local: channel(Attribute::Local),
             heading: channel(Attribute::Heading),
+            ground: channel(Attribute::Ground),
             stuck: channel(Attribute::Stuck),
             hit: channel(Attribute::Hit),
             trail: channel(Attribute::Trail),

@@ -59,6 +59,8 @@ pub(crate) enum Attribute {
     /// The last velocity with which it clearly went somewhere, or zero. What is drawn along the velocity keeps that
     /// direction when it comes to rest.
     Heading,
+    /// The velocity of the collider below a ball, against which a pile comes to rest.
+    Ground,
     /// The collider that it sticks to, and where.
     Stuck,
     /// Where it first hit something in the last step, and the normal there.
@@ -73,6 +75,7 @@ pub(crate) enum Attribute {
 #[derive(Clone, Copy, Default, Pod, Zeroable, ShaderType, Reflect)]
 #[repr(C)]
 pub(crate) struct Channels {
+    pub padding: UVec3,
     pub capacity: u32,
     pub count: u32,
     pub first_word: u32,
@@ -91,6 +94,7 @@ pub(crate) struct Channels {
     pub scale: u32,
     pub local: u32,
     pub heading: u32,
+    pub ground: u32,
     pub stuck: u32,
     pub hit: u32,
     pub trail: u32,

@@ -21,7 +21,7 @@ pub(crate) struct MovingBounds {
 }
 
 /// As [`BoundingVolume::grow`], which in a debug build panics on what is not a number.
-pub(super) fn padded(Aabb3d { min, max }: Aabb3d, by: Vec3A) -> Aabb3d {
+pub(crate) fn padded(Aabb3d { min, max }: Aabb3d, by: Vec3A) -> Aabb3d {
     Aabb3d { min: min - by, max: max + by }
 }
 
@@ -227,6 +227,11 @@ impl InstanceBounds {
         scale: f32,
     ) -> Option<MovingBounds> {
         self.known().map(|own| own.at(time, compiled, scale)).reduce(MovingBounds::merge)
+    }
+
+    /// The swarm's time at which the last was known of any of its particles.
+    pub(crate) fn known_at(&self) -> Option<f64> {
+        self.known().map(|own| own.time).reduce(f64::min)
     }
 
     /// Where the particles were last known to be, with no allowance for their motion since.

@@ -139,7 +139,8 @@ pub(crate) struct QueuedBurst {
     pub emission: f32,
 }
 
-/// Trigger it to make one particle for each point of a [`PointCloud`], in order.
+/// Trigger it to make one particle for each point of a [`PointCloud`], in order. The cloud's
+/// [`origin`](PointCloud::origin) goes to the world's.
 ///
 /// They are placed in that frame. If the cloud is still loading, a swarm that has never had particles waits for it, so
 /// that a run does not depend on the speed of the disk. Any other runs on, and gets the points when they arrive.

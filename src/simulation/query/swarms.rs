@@ -1,6 +1,6 @@
 //! Lends a swarm's particles to users' kernels.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use bevy::{ecs::system::SystemParam, prelude::*};
 
@@ -109,11 +109,12 @@ impl Swarms<'_, '_> {
 
     /// The particles of the swarm on this entity, once it is running on the GPU.
     ///
-    /// From then on the swarm has buffers and dispatches of its own, and is no longer batched with others.
+    /// From then on the swarm has buffers and dispatches of its own, and is neither batched with others nor culled.
     pub fn particles(&self, swarm: Entity) -> Option<SwarmParticles<'_>> {
         let particles = self.swarms.get(swarm).ok()?.current.as_ref()?.particles.gpu()?;
         // A kernel that is still loading holds up all work on the buffers that it is given.
         particles.move_out().map_err(|error| self.journal.report(error)).ok()?;
+        particles.is_lent.store(true, Relaxed);
         Some(SwarmParticles(particles))
     }
 }

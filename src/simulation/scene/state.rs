@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use bevy::{
     ecs::entity::{EntityHashMap, EntityHashSet},
+    math::bounding::Aabb3d,
     platform::collections::HashMap,
     prelude::*,
 };
@@ -16,6 +17,7 @@ use crate::{
     effect::Effect,
     forces::images::{FieldImages, ImageBinding},
     gpu::error::ComputeError,
+    maths::Placement,
     simulation::{
         colliders::{collider::ParticleCollider, heightfield::PlacedHeightfield},
         feedback::step_feedback::HitListener,
@@ -80,6 +82,17 @@ pub(super) struct PlacedField {
     pub image: ImageBinding,
 }
 
+pub(crate) struct StrongField {
+    pub reach: Aabb3d,
+    pub acceleration: f32,
+    pub layers: u32,
+}
+
+impl StrongField {
+    /// A weaker one moves a particle at rest by no more than a few centimetres in three frames.
+    const LEAST: f32 = 20.0;
+}
+
 /// The union of the layers of each kind of thing in the scene.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct SceneLayers {
@@ -108,6 +121,21 @@ impl SceneLayers {
 }
 
 impl Scene {
+    /// The force fields that may bring a particle into view from far, between two readings of its bounds.
+    pub fn strong_fields(&self) -> Vec<StrongField> {
+        let strong = |placed: &PlacedField| {
+            let placement = Placement { pose: placed.poses.shown, scale: placed.scale };
+            let acceleration = placed.field.force.typical_acceleration();
+            let reach = || placed.field.pack(placement, placed.image).1;
+            (acceleration > StrongField::LEAST).then(|| StrongField {
+                reach: reach(),
+                acceleration,
+                layers: placed.field.layers.0,
+            })
+        };
+        self.fields.values().filter_map(strong).collect()
+    }
+
     pub fn is_faulty(&self, entity: Entity) -> bool {
         self.faulty_colliders.contains(&entity) || self.faulty_fields.contains(&entity)
     }

@@ -41,6 +41,7 @@ pub(crate) struct SceneStep {
     /// The entries that follow the heightfields.
     pub entries: Arc<[UVec4]>,
     pub work: SceneWork,
+    pub has_moving_colliders: bool,
     pub(super) buffer: Option<Result<SceneBuffer, ComputeError>>,
     is_held_up: bool,
     pub(super) depth: Option<DepthSurface>,
@@ -154,7 +155,7 @@ impl Scene {
         let mut records = RecordWriter { base: self.place_heightfields(), ..default() };
         let colliders = self.write_colliders(&mut records, sweep);
         let fields = self.write_fields(&mut records);
-        let RecordWriter { base, mut entries, work } = records;
+        let RecordWriter { base, mut entries, work, has_moving_colliders } = records;
         let collider_tree = append_tree(&mut entries, base, colliders);
         let field_tree = append_tree(&mut entries, base, fields);
         let step = SceneStep {
@@ -168,6 +169,7 @@ impl Scene {
             },
             heightfields: self.heightfields.clone(),
             entries: entries.into(),
+            has_moving_colliders,
             work,
             ..empty.clone()
         };
@@ -225,6 +227,7 @@ impl Scene {
             };
             let (mut record, bounds) =
                 placed.collider.pack([start, end], placed.scale, first_height);
+            records.has_moving_colliders |= start != end;
             record.tag = tag_of_slot(index, slot.uses);
             if let Some(listener) = placed.listener {
                 let role =
@@ -258,6 +261,7 @@ struct RecordWriter {
     base: u32,
     entries: Vec<UVec4>,
     work: SceneWork,
+    has_moving_colliders: bool,
 }
 
 impl RecordWriter {

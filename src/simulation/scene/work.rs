@@ -4,6 +4,8 @@ use crate::simulation::data::scene::{CELL_WORK, FIELD_WORK, MOST_WORK, SWEEP_WOR
 
 /// After this many contacts in one move, a particle stays where it is.
 pub(crate) const MOST_CONTACTS: u32 = 6;
+/// A ball looks this many of its radii down for the ground that its pile is on.
+pub(crate) const PILE_HEIGHT: f32 = 128.0;
 /// A tree has fewer than two boxes for each item.
 const TREE_WORK: f64 = 2.0;
 
@@ -32,8 +34,8 @@ impl SceneWork {
 
     /// The most work that a particle does in this number of moves in one dispatch.
     pub fn of_moves(self, moves: f64, collides: bool) -> f64 {
-        // A flock makes one more search, to look ahead.
-        let searches = if collides { f64::from(MOST_CONTACTS + 1) } else { 0.0 };
+        // A flock makes one more search, to look ahead, and a ball one to look down.
+        let searches = if collides { f64::from(MOST_CONTACTS + 2) } else { 0.0 };
         (moves * (self.fields + searches * self.colliders))
             .min(f64::from(MOST_WORK) + self.costliest)
     }

@@ -1,6 +1,12 @@
 //! What drawing, diagnostics and the overlay may know of a swarm. They can change none of it.
 
-use bevy::{ecs::query::QueryData, math::bounding::Aabb3d, prelude::*};
+use std::sync::atomic::Ordering::Relaxed;
+
+use bevy::{
+    ecs::query::QueryData,
+    math::bounding::{Aabb3d, IntersectsVolume},
+    prelude::*,
+};
 use smallvec::SmallVec;
 
 use super::{
@@ -10,7 +16,11 @@ use super::{
     status::FaultState,
     time::SwarmTime,
 };
-use crate::simulation::{emit::instances::Owner, fault::SwarmError};
+use crate::simulation::{
+    emit::{bounds::padded, instances::Owner},
+    fault::SwarmError,
+    scene::state::Scene,
+};
 
 /// An instance that may have particles, as it is to be drawn in this frame.
 #[derive(Clone, Copy)]
@@ -48,10 +58,11 @@ pub(crate) struct DrawnState {
 }
 
 pub(super) fn update_drawn(
+    scene: Res<Scene>,
     cameras: Query<(), With<Camera>>,
     mut swarms: Query<(&mut DrawnState, &mut CurrentState, &SwarmTime), Awake>,
 ) {
-    let has_cameras = !cameras.is_empty();
+    let (has_cameras, fields) = (!cameras.is_empty(), scene.strong_fields());
     for (mut drawn, mut current, time) in &mut swarms {
         drawn.instances.clear();
         let now = time.seconds + f64::from(time.overstep);
@@ -68,13 +79,27 @@ pub(super) fn update_drawn(
         drawn.newborn_overstep = (time.overstep - time.last_closing).max(0.0);
 
         let slots = particles.slots();
+        let is_lent = particles.gpu().is_some_and(|gpu| gpu.is_lent.load(Relaxed));
         for (index, instance) in instances.iter_mut().filter(|(_, instance)| !instance.is_hidden) {
             let most_alive = instance.most_alive(effect.capacity).min(slots);
             let position = instance.placing.position;
             // Points have no bounds until they are tallied.
             let at_owner =
                 Aabb3d::new(if position.is_finite() { position } else { Vec3A::ZERO }, Vec3A::ZERO);
-            drawn.instances.extend((most_alive > 0).then(|| DrawnInstance {
+            if most_alive == 0 {
+                continue;
+            }
+            let mut bounds = instance.drawn_bounds(compiled, now).unwrap_or(at_owner);
+            let met = fields.iter().filter(|field| {
+                field.layers & effect.layers.0 != 0 && field.reach.intersects(&bounds)
+            });
+            if let Some(acceleration) =
+                met.map(|field| field.acceleration).reduce(|sum, one| sum + one)
+            {
+                let since = instance.bounds.known_at().map_or(0.0, |then| (now - then) as f32);
+                bounds = padded(bounds, Vec3A::splat(acceleration * since * since));
+            }
+            drawn.instances.push(DrawnInstance {
                 index,
                 owner: instance.placing.owner,
                 order: instance.order,
@@ -82,9 +107,9 @@ pub(super) fn update_drawn(
                 sort_bias: instance.placing.sort_bias + effect.look.sort_bias.0,
                 position: at_owner.min,
                 core: instance.core(effect).unwrap_or(at_owner),
-                is_certain: instance.has_certain_bounds(compiled),
-                bounds: instance.drawn_bounds(compiled, now).unwrap_or(at_owner),
-            }));
+                is_certain: instance.has_certain_bounds(compiled) && !is_lent,
+                bounds,
+            });
         }
     }
 }

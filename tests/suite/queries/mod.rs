@@ -131,7 +131,7 @@ impl Question {
                 ..=least.get(rank).map_or(f64::MAX, |found| found.0 * (1.0 + 1e-5) + 1e-6);
             assert!(
                 own.is_some_and(|own| range.contains(&own))
-                    && range.contains(&point.distance.into()),
+                    && range.contains(&f64::from(point.distance)),
                 "{self:?}: {point:?} is not in {range:?}"
             );
             assert!(

@@ -23,7 +23,7 @@ use crate::{
             particle::DIED,
         },
         feedback::{records::EventKind, step_feedback::CpuHit},
-        scene::work::MOST_CONTACTS,
+        scene::work::{MOST_CONTACTS, PILE_HEIGHT},
     },
 };
 
@@ -114,6 +114,20 @@ impl ParticleContext<'_> {
         })
     }
 
+    /// The velocity that the collider below a ball would give it in a move.
+    fn ground_velocity(&self, position: Vec3, Move { span, dt, .. }: Move) -> Vec3 {
+        let Substep { params, motion_params, .. } = self.substep;
+        let goal =
+            position + unit_or(params.gravity, Vec3::ZERO) * PILE_HEIGHT * motion_params.radius;
+        let ground = self.first_contact(
+            position,
+            &ContactSearch::new(goal, span.xx(), ColliderRole::Solid.id()),
+        );
+        ground.map_or(Vec3::ZERO, |ground| {
+            ground.collider.displacement(position, span) * motion_params.pace / dt
+        })
+    }
+
     /// As [`move_with_collider`](Self::move_with_collider), but a sensor in the particle's path consumes it.
     pub fn move_stuck(&mut self, body: &mut Body, span: Vec2) {
         let start = body.position;
@@ -182,6 +196,9 @@ impl ParticleContext<'_> {
     pub fn collide(&mut self, body: &mut Body, forces: Vec4, own: Move) {
         let (start, Substep { channels, motion_params, .. }) = (*body, self.substep);
         body.position += self.anchor;
+        if channels.ground != NONE && self.substep.params.span.x == 0.0 {
+            self.save_vector(channels.ground, self.ground_velocity(body.position, own));
+        }
         let is_free = self.resolve_contacts(body, forces, own);
         if channels.heading != NONE && self.load(channels.stuck) == [0] {
             let stored = self.load_vector(channels.heading);

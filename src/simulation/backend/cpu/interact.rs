@@ -27,6 +27,8 @@ pub(super) struct Ball {
     /// Shallow contacts count as fractions.
     pub contacts: f32,
     pub mass: f32,
+    /// The velocity of the collider below it.
+    pub ground: Vec3,
 }
 
 impl CpuGrid {
@@ -81,6 +83,7 @@ impl CpuGrid {
         }
         let down = contact.gravity / weight;
         let support = saturate(-acceleration.dot(down) / weight);
+        let velocity = velocity - own.ground;
         let speed = velocity.length() / (weight * grid.radius).sqrt();
         let drag = (3.0 + contact.friction.min(1.0) / (speed + 1e-3))
             * (weight / grid.radius).sqrt()
@@ -89,7 +92,7 @@ impl CpuGrid {
             * saturate(own.contacts - 1.0);
         let upright = (drag * (1.0 - contact.ground_grip)).min(0.25 / grid.dt) * velocity.dot(down);
         NeighbourForce {
-            acceleration: acceleration - upright * down,
+            acceleration: acceleration - upright * down + drag * contact.ground_grip * own.ground,
             drag: drag * contact.ground_grip,
             is_crowded,
         }

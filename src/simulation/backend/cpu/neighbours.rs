@@ -91,14 +91,12 @@ impl CpuParticles {
             let contact = ContactParams::new(effect, setting, dt);
             let channels = self.channels();
             let balls = self.map_sorted(|index| {
-                let [mass] = load(
-                    &channels,
-                    self.columns.row(self.grid.members[index].slot as usize),
-                    channels.mass,
-                );
+                let row = self.columns.row(self.grid.members[index].slot as usize);
+                let [mass] = load(&channels, row, channels.mass);
                 Ball {
                     contacts: self.grid.count_contacts(index, &contact),
                     mass: f32::from_bits(mass).max(1e-30),
+                    ground: bytemuck::cast(load::<3>(&channels, row, channels.ground)),
                 }
             });
             self.store_forces(accumulates, |grid, index| grid.push_apart(index, &contact, &balls));

@@ -1,4 +1,5 @@
-// Moves a particle among the colliders, from contact to contact. `kernels.rs` appends `MOST_CONTACTS`.
+// Moves a particle among the colliders, from contact to contact. `kernels.rs` appends `MOST_CONTACTS` and
+// `PILE_HEIGHT`.
 #define_import_path bevy_motes::collide
 #import bevy_motes::particle::{DIED, NONE}
 #import bevy_motes::maths::{NO_ROTATION, and_then, rotate, unit_or, unrotate}
@@ -164,7 +165,8 @@ fn save_heading(slot: u32, earlier: vec3<f32>, velocity: vec3<f32>, least_speed:
 // particle is also moved by `shove`, as far as colliders let it.
 //
 // Compilers inline every call, and FXC takes seconds over each copy of `first_contact`. So one loop makes
-// all searches: a stuck particle's for a sensor in its path, a flock's look ahead, and one for each contact.
+// all searches: a stuck particle's for a sensor in its path, a flock's look ahead, a ball's look down, and one for each
+// contact.
 fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>, shove: vec3<f32>) -> Body {
     var body = start;
     body.position += anchor;
@@ -182,6 +184,11 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
 #else
     let looks_ahead = false;
 #endif
+#ifdef IN_SLAB
+    let looks_down = false;
+#else
+    var looks_down = channels.ground != NONE && params.span.x == 0.0 && !is_stuck;
+#endif
     var contacts = 0u;
     var is_free = false;
     while contacts < MOST_CONTACTS || is_stuck {
@@ -197,6 +204,10 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
             search.span = vec2(1.0);
             search.roles = ROLE_SOLID;
 #endif
+        } else if looks_down {
+            search.goal = body.position + unit_or(params.gravity, vec3(0.0)) * PILE_HEIGHT * motion_params.radius;
+            search.span = span.xx;
+            search.roles = ROLE_SOLID;
         } else {
             if contacts == 0u {
                 acceleration = within_speed_limit(body, vec4(acceleration, forces.w), dt, effect_scale);
@@ -226,6 +237,17 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         if looks_ahead {
             acceleration += avoidance(heading, hit);
             looks_ahead = false;
+            continue;
+        }
+#endif
+#ifndef IN_SLAB
+        if looks_down {
+            var ground = vec3(0.0);
+            if hit.at != MISS && contact.item != NONE {
+                ground = displacement(collider_motion(contact.item), body.position, whole_span) * motion_params.pace / dt;
+            }
+            save_vector(channels.ground, body.slot, ground);
+            looks_down = false;
             continue;
         }
 #endif

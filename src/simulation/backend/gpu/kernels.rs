@@ -53,7 +53,7 @@ use crate::{
             depth::DEPTH_COLLIDER,
             force_field::FORCE_FIELD,
             state::{Scene, SceneFeatures},
-            work::MOST_CONTACTS,
+            work::{MOST_CONTACTS, PILE_HEIGHT},
         },
     },
 };
@@ -87,7 +87,7 @@ static COMPACTION: EmbeddedShader =
     );
 static COLLIDE: EmbeddedShader =
     embedded_shader!("collide.wgsl", ATTRIBUTES, LOCAL, BVH, COLLIDER, DEPTH_COLLIDER, FEEDBACK)
-        .generating(|wgsl| constants!(wgsl, MOST_CONTACTS));
+        .generating(|wgsl| constants!(wgsl, MOST_CONTACTS, PILE_HEIGHT));
 static MOTION: EmbeddedShader =
     embedded_shader!("motion.wgsl", INSTANCE, FORCE_FIELD, COLLIDE, HOST, NO_HOOKS).generating(
         |wgsl| {

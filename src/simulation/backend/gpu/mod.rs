@@ -19,7 +19,7 @@ pub(crate) mod slab;
 mod storage;
 mod tables;
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, atomic::AtomicBool};
 
 use bevy::prelude::*;
 
@@ -51,6 +51,8 @@ pub(crate) struct GpuParticles {
     /// Takes the place of `storage` once [`move_out`](Self::move_out) has set it, which needs no `&mut`.
     moved_out: OnceLock<Box<Storage>>,
     moving_out: Mutex<()>,
+    /// A user's kernel has been given it, and may send its particles anywhere.
+    pub is_lent: AtomicBool,
     tables: Tables,
     pub frame: FrameTables,
     packed: PackedBindings,
@@ -110,6 +112,7 @@ impl GpuParticles {
             storage,
             moved_out: OnceLock::new(),
             moving_out: default(),
+            is_lent: default(),
             tables: default(),
             frame: default(),
             packed: default(),

@@ -4,7 +4,8 @@
 // The first pass counts each ball's contacts. The second shares out the damping by those counts, which
 // keeps a crowd stable and lets a lone pair part at exactly its restitution.
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_group, index_of_thread}
-#import bevy_motes::attributes::{channels, load}
+#import bevy_motes::particle::NONE
+#import bevy_motes::attributes::{channels, load, load_vector}
 #import bevy_motes::grid::{direction_to, flattened, grid, is_crowded, key_at, row_count, row_key, run_of, run_of_keys, save_scalar, sorted, sorted_count, sorted_position, sorted_velocity, wrapped}
 #import bevy_motes::neighbour_force::add_neighbour_force
 
@@ -126,12 +127,17 @@ fn with_pile_damping(ball: Ball, acceleration: vec3<f32>) -> vec4<f32> {
     }
     let down = contact.gravity / weight;
     let support = saturate(-dot(acceleration, down) / weight);
-    let speed = length(ball.motion.xyz) / sqrt(weight * grid.radius);
+    var ground = vec3(0.0);
+    if channels.ground != NONE {
+        ground = load_vector(channels.ground, sorted[ball.index].w);
+    }
+    let velocity = ball.motion.xyz - ground;
+    let speed = length(velocity) / sqrt(weight * grid.radius);
     // The second term stands in for static friction, which would need a memory of each contact.
     let full = 3.0 + min(contact.friction, 1.0) / (speed + 1e-3);
     let drag = full * sqrt(weight / grid.radius) * support * saturate(1.0 - speed) * saturate(ball.motion.w - 1.0);
-    let upright = min(drag * (1.0 - contact.ground_grip), 0.25 / grid.dt) * dot(ball.motion.xyz, down);
-    return vec4(acceleration - upright * down, drag * contact.ground_grip);
+    let upright = min(drag * (1.0 - contact.ground_grip), 0.25 / grid.dt) * dot(velocity, down);
+    return vec4(acceleration - upright * down + drag * contact.ground_grip * ground, drag * contact.ground_grip);
 }
 
 @compute @workgroup_size(GROUP_SIZE)
