@@ -202,6 +202,7 @@ fn solid_debris_bounces_off_the_scene_and_not_off_itself_at_any_resolution() {
         Effect::new(1).with(cube).with(Size(0.5)).with(Blend::Opaque).with(Tint(LinearRgba::RED));
     let debris = debris.with(Collision::bounce(1.0).with_depth(0.5).radius(0.1));
     for resolution in [64, 40] {
+        rig.frame();
         let view = rig.get::<RenderEntity>(camera).id();
         let render_world = rig.app.sub_app_mut(RenderApp).world_mut();
         render_world.entity_mut(view).insert(MainPassResolutionOverride(UVec2::splat(resolution)));

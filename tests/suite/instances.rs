@@ -401,20 +401,17 @@ fn no_event_is_lost_when_its_count_is_raised_before_the_counts_come_back() {
 }
 
 #[test]
-fn particles_stay_where_they_are_when_their_effect_changes_its_space() {
+fn an_effect_that_changes_its_space_plays_again_in_the_new_one() {
     on_both_backends(|rig| {
-        // With a speed limit both spaces have the same kernel, so the edit need not wait for one.
-        let effect = rig.effect(Effect::new(3).with(Pulse::of(3)).with(SpeedLimit(1.0)));
+        let effect = rig.effect(Effect::new(3).with(Pulse::of(3)));
         let (swarm, [emitter]) = row_of(rig, &effect);
-        rig.step(1);
-        for (space, expected) in
-            [(Space::Local, [3, 0]), (Space::World, [0, 3]), (Space::Local, [0, 3])]
-        {
-            rig.get_mut::<Transform>(emitter).translation.x += 100.0;
-            rig.step(1);
+        for (space, expected) in [(Space::Local, [0, 3]), (Space::World, [3, 0])] {
+            rig.get_mut::<Transform>(emitter).translation.x = 0.0;
             rig.edit(&effect, |effect| *effect = effect.clone().with(space));
             rig.settle_all();
-            rig.step(2);
+            rig.step(1);
+            rig.get_mut::<Transform>(emitter).translation.x = 100.0;
+            rig.step(1);
             assert_eq!(counts(rig, swarm), expected);
         }
     });

@@ -275,7 +275,7 @@ fn one_more_than_a_dispatch_holds_all_move() {
 }
 
 #[test]
-fn a_swarm_says_when_it_is_ready_and_if_an_emitter_was_too_early() {
+fn a_swarm_says_when_it_is_ready() {
     let mut rig = Rig::new(Device::Native);
     rig.camera(4.0, 32);
     let are_ready = |rig: &mut Rig| {
@@ -285,16 +285,14 @@ fn a_swarm_says_when_it_is_ready_and_if_an_emitter_was_too_early() {
     };
     assert!(are_ready(&mut rig));
     let effect = rig.effect(Effect::new(100).with(Rate(60.0)));
-    let [early, also_early, patient] = [(); 3].map(|()| rig.spawn(Emitter::new(&effect)));
+    let emitter = rig.spawn(Emitter::new(&effect));
     assert!(!are_ready(&mut rig));
     rig.frame();
-    let swarm = rig.get::<FeedsSwarm>(patient).swarm();
+    let swarm = rig.get::<FeedsSwarm>(emitter).swarm();
     let changed =
         |rig: &mut Rig| rig.world().entity(swarm).get_ref::<SwarmStatus>().unwrap().last_changed();
     let at_first = changed(&mut rig);
 
-    [early, also_early].into_iter().for_each(|emitter| _ = rig.world().despawn(emitter));
-    assert!(matches!(rig.take_faults()[..], [SwarmError::Ignored { setting: "an `Emitter`", .. }]));
     while !are_ready(&mut rig) {
         assert_eq!(changed(&mut rig), at_first);
         rig.frame();

@@ -120,8 +120,7 @@ fn an_instance_in_local_space_is_seen_in_the_frame_in_which_it_swings_into_view(
         let sword = rig.spawn((Emitter::new(&blade).with_tint(RED), pose(1e9, 30.0)));
         rig.settle_all();
         rig.step(1);
-        // What it gives off out there is lost to rounding. The next particle comes to rest 30 along the emitter's X.
-        rig.get_mut::<Emitter>(sword).restart();
+        // The particle comes to rest 30 along the emitter's X.
         for step in 0..40 {
             rig.insert(sword, pose(-500.0 + step as f32, 17.0 * step as f32));
             rig.step(1);

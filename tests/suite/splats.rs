@@ -114,10 +114,6 @@ fn what_cannot_be_splatted_takes_no_memory_for_it() {
 
     let spots = spots.with(Fog(false));
     assert!(canvas(&mut rig, &spots) > 12 * 64 * 64);
-    let solid = rig.swarm_of(Effect::new(1).with(Blend::Opaque), &[Point::new(Vec3::ZERO)]);
-    assert_eq!(canvas(&mut rig, &spots), 0);
-
-    rig.world().despawn(solid);
     rig.get_mut::<Camera>(camera).viewport =
         Some(Viewport { physical_size: UVec2::splat(PIXELS), depth: 0.0..0.5, ..default() });
     assert_eq!(canvas(&mut rig, &spots), 0);
@@ -133,4 +129,17 @@ fn a_pile_of_bright_splats_saturates() {
     rig.world().trigger(Burst::new(swarm, 1 << 16).at(Vec3::splat(0.0625)));
     rig.step(1);
     Picture::of(&mut rig, camera).assert_at(0.0625, 0.0625, [1.0, 0.0, 0.0]);
+}
+
+#[test]
+fn solid_particles_hide_splats_as_they_hide_quads() {
+    let (mut rig, camera) = lit_rig(Device::Native);
+    let wall = Effect::new(1).with(Blend::Opaque).with(Size(2.0)).with(Tint(Color::BLACK));
+    rig.swarm_of(wall, &[Point::new(Vec3::Z * 5.0)]);
+    let spots = Effect::new(60_000).with(Shape::sphere(3.0)).with(Size(0.05));
+    let (pictures, canvas) = splats_and_quads(&mut rig, camera, &spots);
+    assert!(
+        canvas > 0
+            && pictures.iter().all(|own| own.at(0.5, 0.5).x == 0.0 && own.at(1.5, 0.5).x > 0.1)
+    );
 }

@@ -5,7 +5,7 @@
 use bevy::prelude::*;
 use bevy_motes::prelude::*;
 
-use crate::{picture::squares, rig::Rig};
+use crate::{picture::texture, rig::Rig};
 
 /// It moves and turns steadily, while the clock runs.
 #[derive(Component, Clone, Copy)]
@@ -54,9 +54,9 @@ pub fn scenes(rig: &mut Rig, copies: u32) -> Vec<Scene> {
     let crowd = plain.clone().with(Pulse::of(100)).with(Shape::sphere(0.5));
     let spark = rig.effect(plain.clone().with(Launch::along(Dir3::X, 1.0).spread(0.5)));
     let arrow = ParticleMesh::new(rig.add(Cuboid::new(0.3, 1.0, 0.3))).along_velocity();
-    let card = squares(rig, 0.2);
-    let card = card.with(Tint(LinearRgba::gray(0.1))).with(Billboard::flat(Dir3::Z).aspect(2.0));
-    let pulses = plain.with(Pulse::of(20)).with(Cycle::looping(0.11)).with(Lifetime::seconds(0.19));
+    let card = plain.clone().with(ParticleTexture::new(texture(rig, 1, &[LinearRgba::WHITE])));
+    let card = card.with(Billboard::flat(Dir3::Z).aspect(2.0));
+    let pulses = plain.with(Pulse::of(20)).with(Cycle::looping(0.11)).with(Lifetime::seconds(0.23));
     let pulses = pulses.with(Launch::any_direction(2.0)).with(Prewarm(1.0));
     let down = Launch::along(Dir3::NEG_Y, 3.0..4.0).spread(0.3);
     let scenes = [
@@ -89,7 +89,7 @@ pub fn scenes(rig: &mut Rig, copies: u32) -> Vec<Scene> {
             Prop::None,
         ),
         ("pulses", pulses.with(SubEmitter::on_death(spark, 1)), Prop::None),
-        ("tracks", card.with(RateOverDistance(15.0)).with(WhenFull::Recycle), Prop::None),
+        ("tracks", card.with(RateOverDistance(60.0)).with(WhenFull::Recycle), Prop::None),
         ("drain", stream.with(Attractor::new(1.0)), Prop::Drain),
         (
             "balls",

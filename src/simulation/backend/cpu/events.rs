@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     effect::sub_emitter::Occasion,
-    maths::{EVENT_STREAM, TINT_STREAM, from_up, hash, hash_random},
+    maths::{EVENT_STREAM, Orientation, TINT_STREAM, from_up, hash, hash_random},
     simulation::{
         backend::step::{SpawnEventList, SpawnEvents, Step},
         compiled::effect::CompiledEffect,
@@ -80,7 +80,11 @@ impl CpuParticles {
             );
             let (position, rotation) = match settings.occasion {
                 Occasion::Collision => {
-                    (bytemuck::cast(hit_position), from_up(unpack_normal(hit_normal)))
+                    let rotation = from_up(orientation.undo(unpack_normal(hit_normal)).normalize());
+                    (
+                        bytemuck::cast(hit_position),
+                        orientation.around(Orientation { rotation, scale: 1.0 }).rotation,
+                    )
                 }
                 Occasion::Birth => {
                     (body.position - body.velocity * body.age.max(0.0), orientation.rotation)

@@ -1,7 +1,7 @@
 // Lists the particles that triggered one sub-emitter in the last pass, in the order of their slots.
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan}
 #import bevy_motes::particle::{DIED, NONE, VANISHED, StoredParticle, from_stored, velocity_of}
-#import bevy_motes::maths::{EVENT_STREAM, TINT_STREAM, from_up, hash, hash_random}
+#import bevy_motes::maths::{EVENT_STREAM, TINT_STREAM, Orientation, around, from_up, hash, hash_random, unorient}
 #import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, TINT_SIZE_CHANNEL, channels, color_in, instance_of, load, load_vector, pack_color}
 #import bevy_motes::counters::counters
 #import bevy_motes::place::place
@@ -110,7 +110,8 @@ fn write_event(at: u32, slot: u32) {
     var orientation = world_orientation(frame_of_slot(sub_emitter.first_frame, slot), slot);
     if sub_emitter.occasion == OCCASION_COLLISION {
         position = load_vector(channels.hit, slot);
-        orientation.rotation = from_up(normalize(unpack4x8snorm(load(channels.hit + HIT_NORMAL_CHANNEL, slot)).xyz));
+        let normal = unpack4x8snorm(load(channels.hit + HIT_NORMAL_CHANNEL, slot)).xyz;
+        orientation = around(orientation, Orientation(from_up(normalize(unorient(orientation, normal))), 1.0));
     } else if sub_emitter.occasion == OCCASION_BIRTH {
         position -= velocity_of(particle) * max(particle.position_age.w, 0.0);
     }
