@@ -237,3 +237,124 @@ fn prewarming_many_quick_pulses_takes_bounded_work() {
     rig.step(1);
     assert_eq!(rig.stats(swarm).alive, 1_000);
 }
+
+#[test]
+fn a_stream_makes_as_much_as_it_ran_for_between_steps() {
+    let mut rig = Rig::new(Device::NoRenderer);
+    for (fps, on, off) in [(240, 1, 3), (240, 2, 5), (144, 3, 1), (50, 1, 1)] {
+        let [switched, spawned] =
+            [(); 2].map(|()| rig.swarm(Effect::new(10_000).with(Rate(2_400.0))));
+        let (tap, mut jet, mut frame) = (rig.spawn(Emitter::new(switched)), None, 0);
+        rig.run((10 * (on + off)) as f32 / fps as f32, fps, |rig, _| {
+            let is_on = frame % (on + off) < on;
+            rig.get_mut::<Emitter>(tap).active = is_on;
+            jet.take_if(|_| !is_on).inspect(|&jet| _ = rig.world().despawn(jet));
+            jet = jet.or_else(|| is_on.then(|| rig.spawn(Emitter::new(spawned))));
+            frame += 1;
+        });
+        let due = 2_400.0 * (10 * on) as f32 / fps as f32;
+        for swarm in [switched, spawned] {
+            let born = rig.stats(swarm).spawned as f32;
+            assert!(born <= due + 1.0 && born > 0.98 * due, "{born} of {due} at {fps} fps");
+        }
+    }
+}
+
+#[test]
+fn shots_in_fixed_update_are_all_fired_however_many_ticks_a_frame_has() {
+    #[derive(Component)]
+    struct Gun;
+    for (fps, speed) in [(144, 1.0), (10, 1.0), (32, 16.0)] {
+        let mut rig = Rig::new(Device::NoRenderer);
+        let [pooled, spawned] = [(); 2].map(|()| rig.swarm(Effect::new(100).with(Pulse::of(1))));
+        rig.spawn((Gun, Emitter::new(pooled)));
+        rig.step(1);
+        let fire = move |mut commands: Commands,
+                         mut gun: Single<&mut Emitter, With<Gun>>,
+                         mut ticks: Local<u32>,
+                         mut flash: Local<Option<Entity>>| {
+            *ticks += 1;
+            flash.take().inspect(|&flash| commands.entity(flash).despawn());
+            if *ticks <= 60 && ticks.is_multiple_of(2) {
+                gun.restart();
+                *flash = Some(commands.spawn(Emitter::new(spawned)).id());
+            }
+        };
+        rig.app.add_systems(FixedUpdate, fire);
+        rig.set_game_speed(speed);
+        rig.run(1.5 / speed, fps, |_, _| {});
+        assert_eq!(
+            [pooled, spawned].map(|swarm| rig.stats(swarm).spawned),
+            [31, 30],
+            "at {fps} fps"
+        );
+    }
+}
+
+#[test]
+fn a_curve_that_is_driven_in_fixed_update_is_kept_in_fast_forward() {
+    let mut rig = Rig::new(Device::NoRenderer);
+    let swarm = rig.swarm(Effect::new(1_000).with(RateOverDistance(20.0)));
+    rig.spawn((Emitter::new(swarm), Transform::from_xyz(1.0, 0.0, 0.0)));
+    rig.step(1);
+    let circle = |time: Res<Time>, mut own: Single<&mut Transform, With<Emitter>>| {
+        own.translate_around(Vec3::ZERO, Quat::from_rotation_z(2.0 * TAU * time.delta_secs()));
+    };
+    rig.app.add_systems(FixedUpdate, circle);
+    rig.set_game_speed(16.0);
+    rig.run(0.1, 30, |_, _| {});
+    let particles = rig.particles(swarm);
+    assert!(
+        (particles.len() as f32 / (20.0 * 3.2 * TAU) - 1.0).abs() < 0.03,
+        "{}",
+        particles.len()
+    );
+    assert!(particles.iter().all(|one| one.position.length() > 0.98));
+}
+
+#[test]
+fn shots_keep_pace_with_a_moving_gun_at_any_frame_rate() {
+    let mut rig = Rig::new(Device::NoRenderer);
+    for fps in [60, 30, 10] {
+        let swarm = rig.swarm(
+            Effect::new(100).with(Pulse::of(1)).with(Launch::velocity(Vec3::ZERO).inherit(1.0)),
+        );
+        let gun = rig.spawn(Emitter::new(swarm));
+        rig.run(0.2, fps, |rig, time| {
+            rig.get_mut::<Transform>(gun).translation.x = 20.0 * (time - 0.2)
+        });
+        rig.get_mut::<Swarm>(swarm).clear();
+        rig.run(0.3, fps, |rig, time| {
+            rig.get_mut::<Transform>(gun).translation.x = 20.0 * time;
+            rig.get_mut::<Emitter>(gun).restart();
+            rig.world()
+                .trigger(Burst::new(swarm, 1).at(Vec3::X * 20.0 * time).moving(Vec3::X * 20.0));
+        });
+        let particles = rig.particles(swarm);
+        assert_eq!(particles.len() as u32, 2 * 3 * fps / 10);
+        assert!(particles.iter().all(|one| (one.position.x - 6.0).abs() < 1e-3), "{particles:?}");
+    }
+}
+
+#[test]
+fn a_shot_that_hits_at_once_is_seen_and_so_is_its_flash() {
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        rig.spawn((
+            ParticleCollider::from(InfinitePlane3d::new(Vec3::NEG_X)),
+            Transform::from_xyz(3.0, 0.0, 0.0),
+        ));
+        let flash = squares(rig, 1.0).with(Lifetime::seconds(0.03));
+        let flash = SubEmitter::on_collision(rig.effect(flash), 1);
+        let shot = squares(rig, 1.0).with(Launch::velocity(Vec3::X * 100.0)).with(Collision::die());
+        let swarm = rig.swarm(shot.with(flash));
+        rig.picture(camera);
+        rig.set_frame_time(Duration::from_millis(100));
+        rig.clock().resume();
+        rig.world().trigger(Burst::new(swarm, 1));
+        let shots = rig.film(camera, 3);
+        let seen =
+            shots.into_iter().map(Picture::new).map(|own| [0.0, 3.0].map(|x| own.at(x, 0.0).x));
+        assert_eq!(seen.collect::<Vec<_>>(), [[1.0, 0.0], [0.0, 1.0], [0.0, 0.0]]);
+    });
+}

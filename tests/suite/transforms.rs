@@ -292,3 +292,57 @@ fn an_arrow_keeps_its_heading_once_it_sticks_and_turns_with_its_target() {
         Picture::of(rig, camera).assert_extent([0.75, -1.5], [1.25, 1.5]);
     });
 }
+
+#[test]
+fn a_flip_is_no_motion_of_what_is_at_an_offset() {
+    let mut rig = Rig::new(Device::NoRenderer);
+    let effect = Effect::new(1_000)
+        .with(Rate(600.0))
+        .with(RateOverDistance(10.0))
+        .with(Collision::bounce(1.0));
+    let swarm = rig.swarm_of(
+        effect.with(Launch::velocity(Vec3::ZERO).inherit(1.0)),
+        &[Point::new(Vec3::Y * 3.0)],
+    );
+    let shield = (ParticleCollider::from(Sphere::new(0.5)), Transform::from_xyz(5.0, 3.0, 0.0));
+    let hero = rig.spawn((
+        Transform::default(),
+        Visibility::default(),
+        children![(Emitter::new(swarm), Transform::from_xyz(1.0, 0.0, 0.0)), shield],
+    ));
+    let flips: [fn(&mut Transform); 2] =
+        [|own| own.scale.x *= -1.0, |own| own.rotate_y(2.0 * FRAC_PI_2)];
+    for (fps, flip) in [30, 144].into_iter().flat_map(|fps| flips.map(|flip| (fps, flip))) {
+        rig.run(0.1, fps, |_, _| {});
+        flip(&mut rig.get_mut::<Transform>(hero));
+    }
+    let particles = rig.particles(swarm);
+    assert!(
+        particles.len() > 200 && particles.iter().all(|one| one.velocity == Vec3::ZERO),
+        "{particles:?}"
+    );
+    assert!(particles[1..].iter().all(|one| (one.position.x.abs() - 1.0).abs() < 1e-4));
+}
+
+#[test]
+fn local_particles_are_not_carried_through_a_wall_unless_their_emitter_is_teleported() {
+    on_both_backends(|rig| {
+        let wall = (
+            ParticleCollider::from(Cuboid::new(0.05, 4.0, 4.0)),
+            Hits::default(),
+            Transform::from_xyz(1.1, 0.0, 0.0),
+        );
+        let wall = rig.spawn(wall);
+        let effect =
+            Effect::new(1).with(Pulse::of(1)).with(Space::Local).with(Collision::bounce(0.0));
+        let swarm = rig.swarm(effect);
+        let emitter = rig.spawn(Emitter::new(swarm));
+        rig.step(1);
+        rig.run(0.2, 60, |rig, time| rig.get_mut::<Transform>(emitter).translation.x = 15.0 * time);
+        assert_near(rig.particles(swarm)[0].position, Vec3::X * 1.075, 0.01);
+        assert_eq!(rig.get::<Hits>(wall).total(), 1);
+        rig.insert(emitter, (Transform::from_xyz(13.0, 0.0, 0.0), Teleported));
+        rig.step(1);
+        assert!(rig.particles(swarm)[0].position.x > 10.0);
+    });
+}

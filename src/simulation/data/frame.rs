@@ -5,15 +5,29 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{TABLES, attributes::ATTRIBUTES};
 use crate::{
-    gpu::kernel::compose::{EmbeddedShader, embedded_shader},
+    gpu::{
+        kernel::compose::{EmbeddedShader, embedded_shader},
+        record::gpu_enum,
+    },
     maths::{MATHS, Orientation},
 };
 
 pub(crate) static FRAME: EmbeddedShader = embedded_shader!("frame.wgsl", MATHS, ATTRIBUTES, TABLES)
     .generating(|wgsl| {
+        wgsl.variants::<FrameMotion>("FRAME");
         wgsl.entry_count::<FrameRecord>();
         wgsl.field_loaders::<FrameRecord>("frame", "table_at");
     });
+
+gpu_enum! {
+    /// How a frame has come from the earlier one.
+    pub(crate) enum FrameMotion {
+        Still,
+        /// Colliders stop its particles on the way.
+        Moved,
+        Jumped,
+    }
+}
 
 /// The first three components of each vector are a column of a matrix.
 type Columns = [Vec4; 3];
@@ -40,8 +54,8 @@ pub(crate) struct FrameRecord {
     pub z_carry: Vec4,
     /// The origin of that earlier frame.
     pub earlier_origin: Vec3,
-    /// If not 0, the two frames differ.
-    pub has_moved: u32,
+    /// A [`FrameMotion`].
+    pub motion: u32,
 }
 
 impl FrameRecord {

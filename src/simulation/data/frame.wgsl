@@ -1,4 +1,4 @@
-// The frame of an instance in local space. `frame.rs` describes it, and appends `FRAME_RECORD_ENTRIES` and a function
+// The frame of an instance in local space. `frame.rs` describes it, and appends the `FRAME_*` constants and a function
 // `frame_<field>` that reads each field from the frame's first entry.
 #define_import_path bevy_motes::frame
 #import bevy_motes::particle::NONE
@@ -17,7 +17,7 @@ struct FrameRecord {
     y_carry: vec4<f32>,
     z_carry: vec4<f32>,
     earlier_origin: vec3<f32>,
-    has_moved: u32,
+    motion: u32,
 }
 
 // The first entry of the frame of a particle's instance. `first` is that of the first instance. Both are NONE in

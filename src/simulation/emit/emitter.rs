@@ -1,6 +1,9 @@
 //! Entities that make particles.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    time::Duration,
+};
 
 use bevy::prelude::*;
 
@@ -168,11 +171,26 @@ pub(crate) struct EmitterFactors {
 }
 
 /// An emitter that is inserted in place of one that was over plays again.
-pub(super) fn note_insertion(inserted: On<Insert, Emitter>, mut states: Query<&mut EmitterState>) {
-    states
-        .get_mut(inserted.entity)
-        .into_iter()
-        .for_each(|mut state| (state.is_fresh, state.last_ran) = (true, None));
+pub(super) fn note_insertion(
+    inserted: On<Insert, Emitter>,
+    time: Option<Res<Time>>,
+    mut emitters: Query<(&Emitter, &mut EmitterState)>,
+) {
+    if let Ok((emitter, mut state)) = emitters.get_mut(inserted.entity) {
+        (state.is_fresh, state.last_ran, state.ticked_restarts) = (true, None, emitter.restarts);
+        state.inserted_at = time.map(|time| time.elapsed());
+    }
+}
+
+/// A frame may have many ticks, and an emitter plays for each that has restarted it.
+pub(super) fn count_restarts(mut emitters: Query<(&Emitter, &mut EmitterState), Changed<Emitter>>) {
+    /// More than this pile up only while its swarm stands still.
+    const MOST: u32 = 256;
+    for (emitter, mut state) in &mut emitters {
+        if std::mem::replace(&mut state.ticked_restarts, emitter.restarts) != emitter.restarts {
+            state.restarting_ticks = MOST.min(state.restarting_ticks + 1);
+        }
+    }
 }
 
 /// Triggered on an [`Emitter`] once it has stopped and its last particle has died.
@@ -228,6 +246,16 @@ pub(crate) struct EmitterState {
     pub owes_velocity: bool,
     /// The seconds for which it would have run, had its swarm not been waiting to start.
     pub waited: f64,
+    /// Its swarm's seconds for which it has run, and whose particles it has yet to make.
+    pub unspent: f64,
+    /// Where it last ran, and whether it has started in this frame.
+    pub last_pose: Isometry3d,
+    pub has_started: bool,
+    /// The restarts as the last tick of `FixedUpdate` saw them, and the ticks with one that have yet to be played.
+    pub ticked_restarts: u32,
+    pub restarting_ticks: u32,
+    /// The game's time when its `Emitter` was inserted, until a frame has seen it.
+    pub inserted_at: Option<Duration>,
 }
 
 /// A number for a new emitter or burst, which is higher than that of any before it.
@@ -259,6 +287,12 @@ impl Default for EmitterState {
             leads: false,
             owes_velocity: false,
             waited: 0.0,
+            unspent: 0.0,
+            last_pose: default(),
+            has_started: false,
+            ticked_restarts: 0,
+            restarting_ticks: 0,
+            inserted_at: None,
         }
     }
 }

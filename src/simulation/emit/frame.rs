@@ -4,8 +4,12 @@ use bevy::{platform::collections::HashMap, prelude::*};
 
 use super::{emitter::LEAST_SCALE, instances::Owner};
 use crate::{
+    gpu::record::GpuEnum,
     maths::Placement,
-    simulation::{data::frame::FrameRecord, time::pose_history::FramePath},
+    simulation::{
+        data::frame::{FrameMotion, FrameRecord},
+        time::pose_history::FramePath,
+    },
 };
 
 /// An axis is never shorter than this share of the longest, so that a frame can always be undone.
@@ -87,7 +91,7 @@ impl Frame {
             y_carry,
             z_carry,
             earlier_origin: earlier.origin.into(),
-            has_moved: (self != earlier).into(),
+            motion: if self == earlier { FrameMotion::Still } else { FrameMotion::Moved }.id(),
         }
     }
 }
@@ -97,6 +101,7 @@ pub(crate) struct Leader {
     /// It is `None` while the emitter's transform is not finite.
     pub shown: Option<Frame>,
     pub path: FramePath,
+    pub has_jumped: bool,
     pub is_hidden: bool,
 }
 

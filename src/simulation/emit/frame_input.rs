@@ -9,7 +9,7 @@ use super::{
     frame::Leaders,
     instances::{InstanceStyle, Instances, Owner, Placing},
     parent::ParentFrame,
-    requests::{ActiveEmitter, Requests, SpawnRequest, thin_alike},
+    requests::{ActiveEmitter, EmitStep, Requests, SpawnRequest, thin_alike},
     round::Round,
     sight::Sight,
 };
@@ -167,6 +167,8 @@ pub(crate) struct EmitFrame<'a> {
     /// It is given in local space.
     pub leaders: Option<&'a Leaders>,
     pub time_scale: f32,
+    /// The swarm's own seconds since the frame before.
+    pub elapsed: f64,
     /// Each instance has the effect's capacity to itself.
     pub grows: bool,
     pub limit: u32,
@@ -251,20 +253,37 @@ impl EmitFrame<'_> {
         let mut requests: SmallVec<[_; 1]> =
             self.steps.iter().map(|_| Requests::with_capacity(emitters.len())).collect();
         let mut last = Requests::default();
-        let seconds = self.steps.iter().map(|step| step.dt).sum();
-        let closes =
-            self.closing.is_some() && (self.steps.is_empty() || self.sight.misses(seconds));
-        if let Some((own, time)) =
-            if closes { Some((&mut last, 1.0)) } else { requests.first_mut().zip(Some(0.0)) }
-        {
-            bursts.drain(..).for_each(|burst| own.add_burst(compiled, &burst, time));
+        let seconds: f64 = self.steps.iter().map(|step| step.dt).sum();
+        let (sight, time_scale) = (self.sight, self.time_scale);
+        let closes = self.closing.is_some()
+            && (self.steps.is_empty() || sight.dies_at_hit || sight.misses(seconds));
+        // While the clock is paused, emitters play for exactly the steps that are asked for.
+        let overstep = if self.closing.is_some() { sight.overstep } else { 0.0 };
+        if closes {
+            bursts.drain(..).for_each(|burst| last.add_burst(compiled, &burst, 1.0, 0.0));
+        } else if let Some(first) = requests.first_mut() {
+            bursts
+                .drain(..)
+                .for_each(|burst| first.add_burst(compiled, &burst, 0.0, seconds + overstep));
         }
-        let opening =
-            self.closing.as_ref().filter(|_| self.steps.is_empty()).map(|step| (step, &mut last));
-        for (step, own) in self.steps.iter().zip(&mut requests).chain(opening) {
-            emitters
-                .iter_mut()
-                .for_each(|emitter| own.run_emitter(compiled, emitter, step, self.time_scale));
+        for ActiveEmitter { state, is_running, .. } in emitters.iter_mut() {
+            match is_running {
+                true => state.unspent += self.elapsed,
+                false if self.closing.is_none() => state.unspent = 0.0,
+                false => {}
+            }
+        }
+        let mut lead = seconds + overstep;
+        let all = self.steps.iter().zip(&mut requests).chain(self.closing.iter().zip([&mut last]));
+        for (index, (&step, own)) in (1..).zip(all) {
+            lead -= step.seconds();
+            let step = EmitStep {
+                step,
+                lead,
+                later_steps: (self.steps.len() as u32).saturating_sub(index),
+                time_scale,
+            };
+            emitters.iter_mut().for_each(|emitter| own.run_emitter(compiled, emitter, step));
         }
         if closes {
             self.sight.defer_last_births(self.steps, &mut requests, &mut last);
@@ -343,7 +362,7 @@ impl EmitFrame<'_> {
         let mut entries = Vec::new();
         let first_frame = self
             .is_local()
-            .then(|| self.instances.write_frames(&mut entries, None, self.version + 1, 0.0));
+            .then(|| self.instances.write_frames(&mut entries, None, self.version + 1, None));
         self.completed(FrameInput {
             entries,
             points_instance: index,
@@ -393,7 +412,7 @@ impl EmitFrame<'_> {
         let first_spawn = input.entries.len() as u32;
         let mut births = Births { requested, ration, first_spawn, ..default() };
         thin_alike(&mut requests, self.limit, self.steps_taken + (version - self.version));
-        for SpawnRequest { spawn, placing, size } in requests {
+        for SpawnRequest { spawn, placing, size, .. } in requests {
             let site = BirthSite {
                 path: Aabb3d {
                     min: (spawn.start.min(spawn.end) - spawn.scatter).into(),
@@ -421,9 +440,12 @@ impl EmitFrame<'_> {
         }
         self.demand.add_births(&self.compiled.effect, time, births.wanted);
         input.has_spawns |= births.spawn_count > 0;
-        births.first_frame = self.is_local().then(|| {
-            self.instances.write_frames(&mut input.entries, self.leaders, version, step.end)
-        });
+        // No particle moves in the closing step, so one that was carried there would pass through colliders.
+        let end =
+            (!step.is_closing() || self.compiled.effect.collision.is_none()).then_some(step.end);
+        births.first_frame = self
+            .is_local()
+            .then(|| self.instances.write_frames(&mut input.entries, self.leaders, version, end));
         births
     }
 }

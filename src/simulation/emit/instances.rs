@@ -18,6 +18,7 @@ use crate::{
     simulation::{
         compiled::effect::CompiledEffect,
         data::{
+            frame::FrameMotion,
             instance::{Activity, InstanceRecord},
             tally::Tally,
         },
@@ -389,30 +390,39 @@ impl Instances {
             if let Some((leader, travel)) =
                 leaders.get(&instance.placing.owner).zip(instance.travel.as_mut())
             {
+                travel.has_jumped |= leader.has_jumped;
                 (travel.shown, instance.is_hidden) =
                     (leader.shown.unwrap_or(travel.shown), leader.is_hidden);
             }
         }
     }
 
-    /// Writes the frames of a pass that makes `version`. It ends `end` of the way through the game's frame.
+    /// Writes the frames of a pass that makes `version`. It ends `end` of the way through the game's frame. With no
+    /// `end`, they stay as they are.
     pub(super) fn write_frames(
         &mut self,
         entries: &mut Vec<UVec4>,
         leaders: Option<&Leaders>,
         version: u64,
-        end: f32,
+        end: Option<f32>,
     ) -> u32 {
         self.write_each(entries, |Instance { travel, placing, activity, .. }| {
             let Some(travel) = travel else {
                 return Frame::WORLD.record(&Frame::WORLD);
             };
-            let frame = leaders
-                .and_then(|leaders| leaders.get(&placing.owner)?.at(end))
-                .unwrap_or(travel.shown);
-            let record = frame.record(travel.followed());
-            if *activity == Activity::Awake {
+            let led = |end| {
+                leaders
+                    .and_then(|leaders| leaders.get(&placing.owner)?.at(end))
+                    .unwrap_or(travel.shown)
+            };
+            let frame = end.map_or(*travel.followed(), led);
+            let mut record = frame.record(travel.followed());
+            if travel.has_jumped && record.motion == FrameMotion::Moved.id() {
+                record.motion = FrameMotion::Jumped.id();
+            }
+            if *activity == Activity::Awake && end.is_some() {
                 travel.follow(version, frame);
+                travel.has_jumped = false;
             }
             record
         })

@@ -18,5 +18,5 @@ mod travel;
 use bevy::prelude::*;
 
 pub(super) fn plugin(app: &mut App) {
-    app.add_observer(emitter::note_insertion);
+    app.add_observer(emitter::note_insertion).add_systems(FixedLast, emitter::count_restarts);
 }

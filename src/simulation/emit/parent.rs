@@ -29,6 +29,8 @@ pub(crate) struct ParentFrame {
     pub(super) round: Option<Round>,
     /// The last of its steps is a closing one.
     pub(super) closes: bool,
+    /// Its events are deaths or collisions.
+    pub is_at_ends: bool,
 }
 
 struct ParentInstance {
@@ -89,6 +91,7 @@ impl ParentFrame {
             versions,
             effect: compiled.id,
             round,
+            is_at_ends: matches!(sub_emitter.occasion, Occasion::Death | Occasion::Collision),
             closes: input.steps.last().is_some_and(|(step, _)| step.is_closing()),
         }
     }

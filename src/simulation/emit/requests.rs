@@ -40,7 +40,22 @@ pub(super) struct SpawnRequest {
     pub placing: Placing,
     /// The size that a burst gives its particles.
     pub size: f32,
+    /// It is what an emitter makes as it starts.
+    pub is_opening: bool,
 }
+
+/// One step of a swarm, as its emitters see it.
+#[derive(Clone, Copy)]
+pub(super) struct EmitStep {
+    pub step: PlannedStep,
+    /// The swarm's own seconds from its end to the frame's time, and how many steps follow it.
+    pub lead: f64,
+    pub later_steps: u32,
+    pub time_scale: f32,
+}
+
+/// Less than this share of a step is rounding.
+const LEAST_SHARE: f64 = 2e-3;
 
 /// The requests of one step, and those of the passes before it.
 #[derive(Default)]
@@ -56,20 +71,24 @@ impl Requests {
         Self { of_step: Vec::with_capacity(requests), ..default() }
     }
 
-    /// `first_time` is 0 for the start of the step, and 1 for its end.
+    /// `first_time` is 0 for the start of the step, and 1 for its end. That is `lead` seconds before the frame's time.
     pub fn add_burst(
         &mut self,
         compiled: &CompiledEffect,
         QueuedBurst { burst, owner, emission }: &QueuedBurst,
         first_time: f32,
+        lead: f64,
     ) {
+        // Its position is that of the frame's time, which the velocity that it hands on must lead to.
+        let position =
+            burst.position - burst.velocity * compiled.effect.launch.inherited * lead as f32;
         let count = (f64::from(burst.count) * f64::from(*emission)).ceil() as u32;
         let (scale, rotation) = (burst.scale.max(LEAST_SCALE), burst.rotation.normalize());
         let InstanceStyle { tint, size } = burst.style();
         let spawn = Spawn {
-            start: burst.position,
+            start: position,
             first_birth: 0,
-            end: burst.position,
+            end: position,
             first_time,
             start_rotation: rotation,
             end_rotation: rotation,
@@ -90,21 +109,25 @@ impl Requests {
             style: InstanceStyle::PLAIN,
             sort_bias: burst.sort_bias,
         };
-        self.of_step.extend((spawn.count > 0).then_some(SpawnRequest { spawn, placing, size }));
+        self.of_step.extend((spawn.count > 0).then_some(SpawnRequest {
+            spawn,
+            placing,
+            size,
+            is_opening: false,
+        }));
         self.newcomers += 1;
     }
 
-    /// Takes an emitter through one step. In the closing step, only one that has just started makes anything.
+    /// Takes an emitter through one step. In the closing step, only one that has just started or stopped makes anything.
     pub fn run_emitter(
         &mut self,
         compiled: &CompiledEffect,
         emitter: &mut ActiveEmitter,
-        step: &PlannedStep,
-        time_scale: f32,
+        own: EmitStep,
     ) {
-        let (effect, dt) = (&compiled.effect, step.dt);
+        let (effect, step @ PlannedStep { dt, .. }) = (&compiled.effect, own.step);
         let state = &mut *emitter.state;
-        let poses @ [from, to] = if step.is_closing() {
+        let mut poses = if step.is_closing() {
             [state.poses.last_step(); 2]
         } else {
             state.poses.step(step.end)
@@ -112,16 +135,30 @@ impl Requests {
         if std::mem::take(&mut state.is_fresh) && state.timeline.is_over(effect) {
             state.timeline = default();
         }
-        let is_new = state.timeline.is_new();
-        if !emitter.is_running || state.timeline.is_over(effect) || (step.is_closing() && !is_new) {
+        if !emitter.is_running {
+            poses = [state.last_pose; 2];
+        }
+        // The restarts of the frame's ticks are spread over its steps.
+        let is_due = emitter.is_running && !state.timeline.is_new() && !step.is_closing();
+        let restarts = if is_due || (emitter.is_running && own.later_steps == 0) {
+            (state.restarting_ticks + own.later_steps / 2) / (own.later_steps + 1)
+        } else {
+            0
+        };
+        state.restarting_ticks -= restarts;
+        let seconds = emitter.spend(effect, own);
+        let is_new = emitter.state.timeline.is_new();
+        let is_playing = seconds > 0.0 || (emitter.is_running && is_new && step.is_closing());
+        if restarts == 0 && (!is_playing || emitter.state.timeline.is_over(effect)) {
             return;
         }
+
         let (template, placing, factor) =
-            (emitter.spawn(effect, poses, time_scale), emitter.placing(), emitter.rate());
-        let EmitterState { timeline, poses, owes_event, owes_velocity, factors, .. } =
+            (emitter.spawn(effect, poses, own), emitter.placing(), emitter.rate());
+        let EmitterState { timeline, poses: history, owes_event, owes_velocity, factors, .. } =
             &mut *emitter.state;
         *owes_event = true;
-        *owes_velocity |= effect.launch.inherited != 0.0 && !poses.knows_velocity();
+        *owes_velocity |= effect.launch.inherited != 0.0 && !history.knows_velocity();
         // The run's times count from this share of the pass.
         let request = |BirthRun { count, first, interval }, share: f64| {
             let at_once = if interval == 0.0 { count.min(effect.capacity) } else { 0 };
@@ -133,28 +170,39 @@ impl Requests {
                 scatter: compiled.scatter_of(at_once, template.stretch.abs().max_element()),
                 ..template
             };
-            (count > 0).then_some(SpawnRequest { spawn, placing, size: 1.0 })
+            let is_opening = (is_new || restarts > 0) && interval == 0.0;
+            (count > 0).then_some(SpawnRequest { spawn, placing, size: 1.0, is_opening })
         };
 
         // No time goes by in the closing step or in a pass before a step, so their end is now.
-        let now = f64::from(step.is_closing());
+        let start = if step.is_closing() {
+            1.0
+        } else if emitter.is_running {
+            1.0 - seconds / dt
+        } else {
+            0.0
+        };
+        for _ in 0..restarts {
+            timeline.open(effect, factor, |run| self.of_step.extend(request(run, start)));
+            *timeline = default();
+        }
         self.newcomers += u32::from(is_new);
-        if is_new && effect.prewarm.0 > 0.0 {
+        if timeline.is_new() && effect.prewarm.0 > 0.0 {
             prewarm(timeline, effect, factor, dt, |pass, run| match pass {
                 Some(pass) => self.catch_up[pass].extend(request(run, 1.0)),
-                None => self.of_step.extend(request(run, now)),
+                None => self.of_step.extend(request(run, start)),
             });
         }
-        let emit = |run| self.of_step.extend(request(run, now));
-        if step.is_closing() {
+        let emit = |run| self.of_step.extend(request(run, start));
+        if seconds == 0.0 {
             return timeline.open(effect, factor, emit);
         }
-        let distance = from.translation.distance(to.translation) / factors.scale;
+        let distance = poses[0].translation.distance(poses[1].translation) / factors.scale;
         let is_measurable = distance.is_finite() && factors.scale > LEAST_SCALE;
         timeline.advance(
             effect,
             factor,
-            dt,
+            seconds,
             if is_measurable { distance.into() } else { 0.0 },
             emit,
         );
@@ -172,6 +220,29 @@ impl ActiveEmitter<'_> {
         (self.is_running && !timeline.is_over(effect)).then(|| (self.rate().whole(), timeline))
     }
 
+    /// Takes from its unspent time the seconds that it plays for in a step.
+    fn spend(&mut self, effect: &Effect, EmitStep { step, lead, .. }: EmitStep) -> f64 {
+        let state = &mut *self.state;
+        let due = match (self.is_running, step.is_closing()) {
+            (true, false) => state.unspent - lead,
+            // A stream is seen in the frame in which it starts, and may not live to the next step.
+            (true, true) if !(state.has_started && effect.rate.0 > 0.0) => 0.0,
+            _ => state.unspent,
+        };
+        let seconds = match due / step.dt {
+            ..LEAST_SHARE => 0.0,
+            share if share > 1.0 - LEAST_SHARE && !step.is_closing() => step.dt,
+            _ => due,
+        };
+        // Rounding must not add up.
+        state.unspent = if seconds == step.dt && self.is_running {
+            lead
+        } else {
+            (state.unspent - seconds).max(0.0)
+        };
+        seconds
+    }
+
     fn rate(&self) -> RateFactor {
         RateFactor { own: self.state.factors.rate, emission: self.emission }
     }
@@ -182,8 +253,22 @@ impl ActiveEmitter<'_> {
     }
 
     /// The record of its births between two poses, with no count and no times.
-    fn spawn(&self, effect: &Effect, poses: [Isometry3d; 2], time_scale: f32) -> Spawn {
-        let (factors, velocity) = (self.state.factors, self.velocity(time_scale));
+    fn spawn(
+        &self,
+        effect: &Effect,
+        mut poses: [Isometry3d; 2],
+        EmitStep { step, lead, time_scale, .. }: EmitStep,
+    ) -> Spawn {
+        let (factors, path) = (self.state.factors, &self.state.poses.path);
+        let mut velocity = self.velocity(time_scale);
+        if !path.is_straight() && !step.is_closing() {
+            velocity = Vec3::from(poses[1].translation - poses[0].translation) / step.dt as f32;
+        } else if path.is_still() && !step.is_closing() && effect.launch.inherited != 0.0 {
+            // It has no past, and the velocity that it hands on must lead to where it is at the frame's time.
+            for (pose, lead) in poses.iter_mut().zip([lead + step.dt, lead]) {
+                pose.translation -= Vec3A::from(velocity * effect.launch.inherited * lead as f32);
+            }
+        }
         let ([from, to], stretch, velocity) = match effect.space {
             Space::World => (poses, self.stretch, velocity),
             Space::Local => (

@@ -44,6 +44,8 @@ pub(super) struct Travel {
     pub shown: Frame,
     /// The one that they were drawn in last.
     pub last_shown: Frame,
+    /// Its emitter has jumped since its particles were last moved.
+    pub has_jumped: bool,
     /// The frames that its particles were moved to, each with the version that did so. Only the first may be from
     /// before the last tally.
     stops: Vec<(u64, Frame)>,
@@ -51,7 +53,7 @@ pub(super) struct Travel {
 
 impl Travel {
     pub fn new(home: Frame) -> Self {
-        Self { home, shown: home, last_shown: home, stops: Vec::new() }
+        Self { home, shown: home, last_shown: home, has_jumped: false, stops: Vec::new() }
     }
 
     /// The frame that its particles were last moved to.

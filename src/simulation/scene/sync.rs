@@ -161,8 +161,7 @@ pub(super) fn sync_colliders(
         });
         let slot = &mut slots[index];
         slot.uses = slot.uses.wrapping_add(u32::from(slot.placed.is_none() || is_teleported));
-        let mut poses =
-            slot.placed.as_ref().map_or_else(PoseHistory::default, |placed| placed.poses);
+        let mut poses = slot.placed.take().map_or_else(PoseHistory::default, |placed| placed.poses);
         poses.begin_frame(key.entity, placement, Arrival::teleported_if(is_teleported), &timing);
         let scale = placement.scale;
         slot.placed = Some(PlacedCollider {
@@ -196,7 +195,7 @@ pub(super) fn sync_fields(
     let Scene { fields, field_order, next_field_order, layers, images, faulty_fields, .. } =
         scene.into_inner();
     let mut faults = FaultReporter::new(faulty_fields);
-    let old = std::mem::take(fields);
+    let mut old = std::mem::take(fields);
     field_order.retain(|&entity, _| entities.contains(entity));
     (layers.fields, layers.fields_with_images) = (0, 0);
     *images = needs.reserved_images.clone();
@@ -219,7 +218,7 @@ pub(super) fn sync_fields(
         };
         *next_field_order += 1;
         let order = *field_order.entry(entity).or_insert(*next_field_order);
-        let mut poses = old.get(&order).map_or_else(PoseHistory::default, |placed| placed.poses);
+        let mut poses = old.remove(&order).map_or_else(PoseHistory::default, |placed| placed.poses);
         poses.begin_frame(entity, placement, Arrival::teleported_if(is_teleported), &timing);
         fields.insert(
             order,

@@ -114,19 +114,22 @@ pub(super) fn pass_time(
     clock: Res<SimulationClock>,
     mut swarms: Query<(&Dormant, &mut SwarmTime, &mut SwarmStats, &mut CurrentState)>,
 ) {
-    for step in clock.frame_steps() {
-        for (dormant, mut time, mut stats, mut current) in &mut swarms {
-            if time.scale == 0.0 {
-                continue;
-            }
-            let [dt, usual_dt] =
-                [step.seconds, clock.timestep()].map(|length| length * f64::from(time.scale));
-            time.advance(dt);
+    for (dormant, mut time, mut stats, mut current) in
+        swarms.iter_mut().filter(|own| own.1.scale > 0.0)
+    {
+        time.overstep = clock.overstep() * time.scale;
+        for step in clock.frame_steps() {
+            let scale = f64::from(time.scale);
+            time.advance(step.seconds * scale);
             (stats.step, stats.delay) = (time.steps, 0);
             if dormant.has_trails
                 && let Some(state) = &mut current.0
             {
-                state.skip_step(dt, usual_dt, time.seconds);
+                state.skip_step(
+                    step.seconds * scale,
+                    clock.timestep() * scale.max(1.0),
+                    time.seconds,
+                );
             }
         }
     }

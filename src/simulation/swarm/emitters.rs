@@ -108,7 +108,8 @@ impl TargetSwarm<'_> {
     ) -> Leader {
         Leader {
             shown: Frame::of(transform, placement, self.is_planar()),
-            path: state.poses.path,
+            path: state.poses.path.clone(),
+            has_jumped: state.poses.has_jumped,
             is_hidden,
         }
     }
@@ -135,7 +136,11 @@ fn is_idle(
     let has_stopped = !emitter.active || state.timeline.is_over(&swarm.compiled.effect);
 
     !state.is_fresh
-        && if has_stopped { !state.owes_event } else { is_suspended && swarm.instances.len() == 0 }
+        && if has_stopped {
+            !state.owes_event
+        } else {
+            is_suspended && swarm.instances.len() == 0 && state.unspent < 1e-6
+        }
 }
 
 impl Emitters<'_, '_> {
@@ -162,8 +167,10 @@ impl Emitters<'_, '_> {
                 is_disabled,
             } = item;
             let state = state.into_inner();
+            state.inserted_at = None;
             if is_disabled {
-                let hidden = Leader { shown: None, path: default(), is_hidden: true };
+                let hidden =
+                    Leader { shown: None, path: default(), has_jumped: true, is_hidden: true };
                 leaders.extend(state.leads.then_some((Owner::Emitter(entity), hidden)));
                 continue;
             }
@@ -181,6 +188,10 @@ impl Emitters<'_, '_> {
             let swarm = swarm_of(feeds.swarm()).unwrap_or_default();
             let generation = swarm.state.map(|state| state.generation);
             if (state.restarts, state.generation) != (emitter.restarts, generation) {
+                // This is the first of the restarts that ticks have counted.
+                state.restarting_ticks =
+                    if swarm.is_moving { state.restarting_ticks.saturating_sub(1) } else { 0 };
+                state.ticked_restarts = emitter.restarts;
                 (state.restarts, state.generation, state.timeline, state.last_ran) =
                     (emitter.restarts, generation, default(), None);
             }
@@ -192,7 +203,8 @@ impl Emitters<'_, '_> {
 
             let is_shown = self.showing.shows(entity, visibility);
             let is_running = emitter.active && !state.is_faulty && is_shown;
-            let arrival = match is_running && state.last_ran != last_frame {
+            state.has_started = is_running && state.last_ran != last_frame;
+            let arrival = match state.has_started {
                 true if !is_teleported => Arrival::Started,
                 _ => Arrival::teleported_if(is_teleported),
             };
@@ -202,7 +214,7 @@ impl Emitters<'_, '_> {
                 state.poses.forget_path();
             }
             if is_running {
-                state.last_ran = Some(*self.frame);
+                (state.last_ran, state.last_pose) = (Some(*self.frame), placement.pose);
             }
             state.leads |= swarm.has_local_space;
             if state.leads {
@@ -224,6 +236,7 @@ impl Emitters<'_, '_> {
             let is_suspended = !is_running && self.showing.has_visibility.is_some();
             if swarm.state.is_some_and(|swarm| is_idle(emitter, state, is_suspended, swarm)) {
                 state.poses.skip_steps(clock);
+                state.unspent = 0.0;
                 continue;
             }
             let is_over = |swarm: &SwarmState| {

@@ -11,6 +11,7 @@ use super::{
     component::{MadeByPlugin, Swarm, name_after},
     emitters::finish,
     family::{Family, is_spent},
+    missed::{MOST_MISSED, MissedEmitter},
     spawn_queue::SpawnQueue,
 };
 use crate::{
@@ -36,6 +37,8 @@ const MOST_REPORTED: usize = 4096;
 pub(super) struct PendingSpawns {
     bursts: Vec<Burst>,
     points: Vec<SpawnPoints>,
+    /// The emitters that came and went before any frame saw them.
+    pub(super) missed: Vec<(SwarmTarget, RenderLayers, MissedEmitter)>,
 }
 
 pub(super) fn queue_burst(burst: On<Burst>, mut pending: ResMut<PendingSpawns>) {
@@ -230,6 +233,13 @@ pub(super) fn route(
     for spawn in &pending.points {
         deliver(&spawn.target, &default_layers, &|queue, _| {
             queue.points.push(spawn.points.clone())
+        });
+    }
+    for (target, layers, missed) in &pending.missed {
+        deliver(target, layers, &|queue, is_enabled| {
+            queue
+                .missed
+                .extend((is_enabled && queue.missed.len() < MOST_MISSED).then(|| missed.clone()))
         });
     }
     for burst in &pending.bursts {

@@ -18,7 +18,7 @@ use super::{
     time::SwarmTime,
 };
 use crate::{
-    effect::{Effect, emission::Space},
+    effect::{Effect, collision::Response, emission::Space, look::DrawnBody},
     gpu::error::ComputeError,
     maths::Placement,
     simulation::{
@@ -35,7 +35,7 @@ use crate::{
             instances::Owner,
             parent::ParentFrame,
             requests::ActiveEmitter,
-            sight::Sight,
+            sight::{Sight, steps_for_flashes},
         },
         fault::fault,
         feedback::step_feedback::{EventSink, EventSource},
@@ -125,9 +125,12 @@ impl SwarmState {
             sight: Sight {
                 lifetime: first_lifetime(effect, context.effects),
                 overstep: time.overstep.into(),
+                dies_at_hit: effect.collision.is_some_and(|own| own.response == Response::Die)
+                    && effect.look.body != DrawnBody::Invisible,
             },
             leaders: (effect.space == Space::Local).then_some(context.leaders),
             time_scale: time.scale,
+            elapsed: time.elapsed,
             grows: self.particles.layout().grows,
             limit: self.limit,
         }
@@ -222,8 +225,7 @@ impl SteppedSwarmItem<'_, '_> {
         let present = emitters.iter_mut().map(|own| ActiveEmitter { state: own.state, ..*own });
         let mut all: Vec<_> = present.chain(missed.iter_mut().map(MissedEmitter::active)).collect();
         let input = self.load_input(context, &mut all, parent);
-        let seconds = self.throttle.steps.iter().map(|step| step.dt).sum();
-        missed.retain_mut(|emitter| emitter.goes_on_after(seconds));
+        missed.retain_mut(|emitter| emitter.goes_on_after(self.time.elapsed));
         self.queue.missed = missed;
         input
     }
@@ -249,8 +251,13 @@ impl SteppedSwarmItem<'_, '_> {
         for (_, instance) in state.instances.iter_mut() {
             instance.activity = throttles.of(instance.placing.owner).activity;
         }
-        let input =
-            state.emit_frame(&self.time, self.throttle, context).input(bursts, emitters, parent);
+        let has_flashes = parent.is_at_ends && !self.throttle.traits.is_stiff;
+        let own_steps = has_flashes
+            .then(|| steps_for_flashes(&self.throttle.steps, state.compiled.effect.lifetime))
+            .flatten();
+        let frame = state.emit_frame(&self.time, self.throttle, context);
+        let input = EmitFrame { steps: own_steps.as_deref().unwrap_or(frame.steps), ..frame }
+            .input(bursts, emitters, parent);
         state.particles.load(&state.compiled, &input)?;
         Ok(input)
     }

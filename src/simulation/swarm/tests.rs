@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[test]
-fn out_of_memory_fails_one_swarm_alone() {
+fn out_of_memory_fails_one_swarm_alone_and_only_while_it_lasts() {
     let mut rig = Rig::new(Device::Native);
     let [small, tinted] =
         [100, 100_000].map(|capacity| rig.swarm(Effect::new(capacity).with(Rate(60.0))));
@@ -35,6 +35,15 @@ fn out_of_memory_fails_one_swarm_alone() {
         "{faults:?}"
     );
     assert_eq!(rig.stats(small).alive, 10);
+
+    compute.allocator().set_ceiling(u64::MAX);
+    rig.frames(120);
+    rig.settle_all();
+    [large, tinted]
+        .into_iter()
+        .for_each(|swarm| rig.world().trigger(Burst::new(swarm, 5).with_tint(LinearRgba::RED)));
+    rig.step(1);
+    assert_eq!([large, tinted].map(|swarm| rig.stats(swarm).alive), [5, 5]);
 }
 
 #[test]

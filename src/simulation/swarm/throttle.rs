@@ -103,7 +103,7 @@ pub(crate) struct Throttle {
     pub steps: SmallVec<[PlannedStep; 2]>,
     pub(super) instances: InstanceThrottles,
     pub(super) traits: FamilyTraits,
-    /// The length of its steps when the game is not slowed, in its own seconds.
+    /// The length of its steps when neither it nor the game is slowed, in its own seconds.
     pub(super) usual_dt: f64,
     owed: Owed,
     /// Sums the time that the swarm's steps take, if it has a budget.
@@ -174,9 +174,13 @@ impl Throttle {
         Level { emission: self.load.emission, step_every: self.load.step_every } =
             self.levels()[self.level];
         let (timestep, scale) = (clock.timestep(), f64::from(scale));
-        let keeps_length = self.traits.is_stiff || scale == 0.0;
-        self.usual_dt =
-            timestep * if keeps_length { 1.0 } else { scale * f64::from(self.load.step_every) };
+
+        self.usual_dt = timestep
+            * if self.traits.is_stiff {
+                1.0
+            } else {
+                scale.max(1.0) * f64::from(self.load.step_every)
+            };
         self.steps.clear();
         for step in clock.frame_steps().filter(|_| scale > 0.0) {
             let owed = &mut self.owed;
@@ -248,11 +252,14 @@ pub(super) fn plan_steps(
         }
         throttle.plan(&clock, time.scale);
         // While its time stands still, its particles stay where they were last drawn.
+        let before = time.overstep;
         if time.scale > 0.0 {
             time.overstep = clock.overstep() * time.scale + throttle.owed.seconds.max(0.0) as f32;
         }
+        time.elapsed = throttle.steps.iter().map(|step| step.dt).sum::<f64>()
+            + f64::from(time.overstep - before);
         load.set_if_neq(throttle.load);
-        let own_time = (time.scale, time.is_paused, time.overstep);
+        let own_time = (time.scale, time.is_paused, time.overstep, time.elapsed);
         children.extend(family.children.iter().map(|&child| (child, throttle.clone(), own_time)));
     }
     while let Some((child, inherited, own_time)) = children.pop() {
@@ -263,7 +270,7 @@ pub(super) fn plan_steps(
                 .extend(family.children.iter().map(|&child| (child, inherited.clone(), own_time)));
             load.set_if_neq(inherited.load);
             *throttle = inherited;
-            (time.scale, time.is_paused, time.overstep) = own_time;
+            (time.scale, time.is_paused, time.overstep, time.elapsed) = own_time;
         }
     }
 }

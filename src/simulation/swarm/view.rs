@@ -51,8 +51,7 @@ pub(crate) struct DrawnState {
     pub overstep: f32,
     /// The same for particles that have yet to take a step.
     pub newborn_overstep: f32,
-    /// Its own time in this frame, and the seconds since the frame before.
-    time: f64,
+    /// Its own seconds since the frame before.
     pub elapsed: f32,
     pub instances: SmallVec<[DrawnInstance; 1]>,
 }
@@ -66,7 +65,7 @@ pub(super) fn update_drawn(
     for (mut drawn, mut current, time) in &mut swarms {
         drawn.instances.clear();
         let now = time.seconds + f64::from(time.overstep);
-        drawn.elapsed = (now - std::mem::replace(&mut drawn.time, now)).max(0.0) as f32;
+        drawn.elapsed = time.elapsed.max(0.0) as f32;
         let Some(SwarmState { compiled, instances, particles, .. }) = &mut current.0 else {
             continue;
         };

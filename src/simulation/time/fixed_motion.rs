@@ -10,13 +10,15 @@ use bevy::{
     prelude::*,
 };
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::{maths::Placement, simulation::schedule::StepPhase};
 
 /// What the ticks of this frame have done.
 #[derive(Resource, Default)]
 pub(crate) struct FixedMotion {
-    /// Each entity that some tick has moved, with its poses before and after the last tick.
-    pub(super) poses: EntityHashMap<[Isometry3d; 2]>,
+    /// Each entity that some tick has moved, with its pose before the first tick and after each.
+    pub(super) poses: EntityHashMap<SmallVec<[Isometry3d; 2]>>,
     pub(super) ticks: u32,
     /// The change tick at which the latest tick began.
     began: Tick,
@@ -33,7 +35,7 @@ pub(crate) fn plugin<Followed: QueryFilter + 'static>(app: &mut App) {
 fn begin_tick(mut motion: ResMut<FixedMotion>, now: SystemChangeTick) {
     motion.began = now.this_run();
     motion.ticks += 1;
-    motion.poses.values_mut().for_each(|[before, after]| *before = *after);
+    motion.poses.values_mut().for_each(|poses| poses.extend(poses.last().copied()));
 }
 
 fn end_tick<Followed: QueryFilter + 'static>(
@@ -60,9 +62,12 @@ fn end_tick<Followed: QueryFilter + 'static>(
         if let Ok(shown) = followed.get(entity)
             && let Ok(transform) = transforms.compute_global_transform(entity)
         {
-            let poses =
-                motion.poses.entry(entity).or_insert_with(|| [Placement::of(shown).pose; 2]);
-            poses[1] = Placement::of(&transform).pose;
+            let ticks = motion.ticks as usize;
+            let poses = motion
+                .poses
+                .entry(entity)
+                .or_insert_with(|| smallvec![Placement::of(shown).pose; ticks + 1]);
+            poses[ticks] = Placement::of(&transform).pose;
         }
     }
 }

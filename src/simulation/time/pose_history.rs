@@ -1,5 +1,7 @@
 //! Follows an entity from step to step, between the poses that it has in frames.
 
+use std::sync::Arc;
+
 use bevy::{ecs::system::SystemParam, prelude::*};
 
 use super::{clock::SimulationClock, fixed_motion::FixedMotion};
@@ -60,25 +62,41 @@ impl Arrival {
 }
 
 /// The way that an entity goes in one frame.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct FramePath {
     from: Isometry3d,
+    /// The poses that ticks of `FixedUpdate` gave it on the way, each with its share of the frame.
+    via: Option<Arc<[(f32, Isometry3d)]>>,
     to: Isometry3d,
 }
 
 impl FramePath {
     /// Its pose at some share of the frame.
     pub fn at(&self, share: f32) -> Isometry3d {
-        let Self { from, to } = *self;
+        let via = self.via.as_deref().unwrap_or_default();
+        let (before, after) = via.split_at(via.partition_point(|(own, _)| *own <= share));
+        let ((start, from), (end, to)) = (
+            *before.last().unwrap_or(&(0.0, self.from)),
+            *after.first().unwrap_or(&(1.0, self.to)),
+        );
         if share >= 1.0 || from == to {
             return to;
         }
+        let share = (share - start) / (end - start);
         let rotation = if from.rotation == to.rotation {
             to.rotation
         } else {
             from.rotation.slerp(to.rotation, share)
         };
         Isometry3d::new(from.translation + (to.translation - from.translation) * share, rotation)
+    }
+
+    pub fn is_straight(&self) -> bool {
+        self.via.is_none()
+    }
+
+    pub fn is_still(&self) -> bool {
+        self.from == self.to && self.is_straight()
     }
 }
 
@@ -107,8 +125,8 @@ impl TickMotion {
             return Vec3A::ZERO;
         }
         *self = Self { interpolated_ticks: self.interpolated_ticks.saturating_sub(1), ..default() };
-        let Some(&[before, after]) = timing.fixed.poses.get(&entity).filter(|_| !is_standing)
-        else {
+        let poses = timing.fixed.poses.get(&entity).filter(|_| !is_standing);
+        let Some(&[before, after]) = poses.and_then(|poses| poses.last_chunk()) else {
             return Vec3A::ZERO;
         };
         // Interpolation moves an entity back along its way after the ticks, to a pose that is true for the frame.
@@ -132,6 +150,31 @@ impl TickMotion {
         way
     }
 
+    /// Where the [smoothed](Self::smoothed) pose has passed the poses of several ticks, if those alone have moved an entity to `pose`.
+    fn via(
+        &self,
+        entity: Entity,
+        pose: Isometry3d,
+        timing: &FrameTiming,
+    ) -> Option<Arc<[(f32, Isometry3d)]>> {
+        let (last, earlier) =
+            timing.fixed.poses.get(&entity).filter(|poses| poses.len() > 2)?.split_last()?;
+        let is_last = last
+            .translation
+            .abs_diff_eq(pose.translation, 1e-5 * (1.0 + pose.translation.length()))
+            && last.rotation.abs_diff_eq(pose.rotation, 1e-5);
+        let has_flip = earlier.windows(2).any(|pair| is_flip(pair[0].rotation, pair[1].rotation))
+            || is_flip(earlier[earlier.len() - 1].rotation, last.rotation);
+        let tick = (timing.fixed_time.timestep().as_secs_f64() / timing.clock.frame_span()) as f32;
+        let share = |index: usize| {
+            1.0 - tick
+                * (timing.fixed_time.overstep_fraction() + (earlier.len() - 1 - index) as f32)
+        };
+        let via = earlier.iter().enumerate().map(|(index, &pose)| (share(index), pose));
+        (is_last && !has_flip && self.interpolated_ticks == 0)
+            .then(|| via.filter(|(share, _)| *share > 0.0).collect())
+    }
+
     /// The pose that moves evenly from frame to frame: that of one tick ago.
     fn smoothed(&self, pose: Isometry3d, timing: &FrameTiming) -> Isometry3d {
         let behind = 1.0 - timing.fixed_time.overstep_fraction();
@@ -148,7 +191,7 @@ fn is_flip(from: Quat, to: Quat) -> bool {
 }
 
 /// The recent poses of one entity.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct PoseHistory {
     /// The pose that it has in this frame.
     pub shown: Isometry3d,
@@ -164,6 +207,8 @@ pub(crate) struct PoseHistory {
     /// A change of this is a flip too.
     is_mirrored: bool,
     is_followed: bool,
+    /// It has not gone the way to where it is in this frame.
+    pub has_jumped: bool,
     knows_velocity: bool,
 }
 
@@ -178,6 +223,7 @@ impl PoseHistory {
     ) {
         let (pose, span) = (placement.pose, timing.clock.frame_span() as f32);
         let shown = std::mem::replace(&mut self.shown, pose);
+        self.has_jumped = false;
         let was_mirrored = std::mem::replace(&mut self.is_mirrored, placement.is_mirrored());
         let is_valid = shown.translation.is_finite() && self.last_step.translation.is_finite();
         if !std::mem::replace(&mut self.is_followed, true)
@@ -202,22 +248,35 @@ impl PoseHistory {
         self.velocity = velocity;
         self.knows_velocity |=
             shown != pose || timing.fixed.ticks > 0 || timing.clock.is_standing();
-        if arrival == Arrival::Started {
-            if velocity.distance(old_velocity) > 0.5 * old_velocity.length() {
-                (self.velocity, self.tick) = default();
-            }
+        let via = self.tick.via(entity, pose, timing).filter(|_| was_mirrored == self.is_mirrored);
+        let has_flipped = was_mirrored != self.is_mirrored
+            || (via.is_none() && is_flip(shown.rotation, pose.rotation));
+        // What is at an offset from the middle of a flip jumps to the other side.
+        if has_flipped && velocity.length() > 1.5 * old_velocity.length() {
+            (self.velocity, self.tick) = default();
             return self.forget_path();
         }
-        if was_mirrored != self.is_mirrored || is_flip(shown.rotation, pose.rotation) {
-            (self.path.to.rotation, self.last_step.rotation) = (pose.rotation, pose.rotation);
-            self.tick.turn_back = Quat::IDENTITY;
+        if arrival == Arrival::Started {
+            let has_jumped = velocity.distance(old_velocity) > 0.5 * old_velocity.length();
+            if has_jumped {
+                (self.velocity, self.tick) = default();
+            }
+            self.forget_path();
+            self.has_jumped = has_jumped;
+            return;
         }
-        self.path = FramePath { from: self.path.to, to: self.tick.smoothed(pose, timing) };
+        if has_flipped {
+            (self.path.to.rotation, self.last_step.rotation) = (pose.rotation, pose.rotation);
+            (self.tick.turn_back, self.has_jumped) = (Quat::IDENTITY, true);
+        }
+        self.path = FramePath { from: self.path.to, via, to: self.tick.smoothed(pose, timing) };
     }
 
     /// Lets the steps go on from where it is shown, without passing through the poses before.
     pub fn forget_path(&mut self) {
-        (self.path, self.last_step) = (FramePath { from: self.shown, to: self.shown }, self.shown);
+        (self.path, self.last_step) =
+            (FramePath { from: self.shown, via: None, to: self.shown }, self.shown);
+        self.has_jumped = true;
         (self.tick.way_back, self.tick.turn_back) = default();
     }
 

@@ -3,9 +3,9 @@
 //! Add a scene to [`scenes`] with each new feature.
 
 use bevy::prelude::*;
-use bevy_motes::prelude::*;
+use bevy_motes::{Heightfield, Twin, TwinParticle, Twins, prelude::*};
 
-use crate::{picture::texture, rig::Rig};
+use crate::{behaviour::behaviour, picture::texture, rig::Rig};
 
 /// It moves and turns steadily, while the clock runs.
 #[derive(Component, Clone, Copy)]
@@ -25,11 +25,23 @@ pub fn move_things(
     }
 }
 
+/// It draws particles back to where they were born.
+struct Homing;
+
+const HOMING: &str = "fn update(p: ptr<function, Particle>) { (*p).velocity += 3.0 * ((*p).origin - (*p).position) * (*p).dt; }";
+
+impl Twin for Homing {
+    fn update(&self, particle: &mut TwinParticle) {
+        particle.velocity += 3.0 * (particle.origin - particle.position) * particle.dt;
+    }
+}
+
 /// What stands in a scene beside its emitter.
 #[derive(Clone, Copy)]
 pub enum Prop {
     None,
     Floor,
+    Terrain,
     /// It comes towards the emitter, from above.
     Wall,
     /// A force field that pulls particles into a sensor, which consumes them.
@@ -58,6 +70,10 @@ pub fn scenes(rig: &mut Rig, copies: u32) -> Vec<Scene> {
     let card = card.with(Billboard::flat(Dir3::Z).aspect(2.0));
     let pulses = plain.with(Pulse::of(20)).with(Cycle::looping(0.11)).with(Lifetime::seconds(0.23));
     let pulses = pulses.with(Launch::any_direction(2.0)).with(Prewarm(1.0));
+    let homing = behaviour(rig, "homing.wgsl", HOMING);
+    let file = rig.world().resource::<AssetServer>().load("files://homing.wgsl");
+    rig.world().resource_mut::<Twins>().add(file, |_| Some(Homing));
+    let embers = SubEmitter::every(0.1, spark.clone(), 1);
     let down = Launch::along(Dir3::NEG_Y, 3.0..4.0).spread(0.3);
     let scenes = [
         (
@@ -75,7 +91,11 @@ pub fn scenes(rig: &mut Rig, copies: u32) -> Vec<Scene> {
         ),
         (
             "bounce",
-            falling.with(down).with(Collision::bounce(0.5).friction(0.2)).with(Blend::Alpha),
+            falling
+                .clone()
+                .with(down)
+                .with(Collision::bounce(0.5).friction(0.2))
+                .with(Blend::Alpha),
             Prop::Floor,
         ),
         (
@@ -90,7 +110,15 @@ pub fn scenes(rig: &mut Rig, copies: u32) -> Vec<Scene> {
         ),
         ("pulses", pulses.with(SubEmitter::on_death(spark, 1)), Prop::None),
         ("tracks", card.with(RateOverDistance(60.0)).with(WhenFull::Recycle), Prop::None),
-        ("drain", stream.with(Attractor::new(1.0)), Prop::Drain),
+        ("drain", stream.clone().with(Attractor::new(1.0)), Prop::Drain),
+        ("hill", falling.with(down).with(Collision::bounce(0.3).radius(0.02)), Prop::Terrain),
+        (
+            "whirl",
+            stream.clone().with(Vortex::new(Dir3::Y, 2.0).pull(1.0)).with(SpeedLimit(3.5)),
+            Prop::None,
+        ),
+        ("homing", stream.clone().with(homing), Prop::None),
+        ("rockets", stream.with(Rate(40.0)).with(Space::Local).with(embers), Prop::None),
         (
             "balls",
             crowd
@@ -123,7 +151,7 @@ pub fn scenes(rig: &mut Rig, copies: u32) -> Vec<Scene> {
             effect: rig.effect(effect.with(layers)),
             prop,
             layers,
-            is_chaotic: index >= 8,
+            is_chaotic: index >= 12,
         }
     };
     scenes.into_iter().enumerate().map(scene).collect()
@@ -141,6 +169,11 @@ impl Scene {
         match self.prop {
             Prop::None => {}
             Prop::Floor => rig.insert(prop, solid(Cuboid::new(8.0, 0.2, 8.0).into(), -0.7)),
+            Prop::Terrain => {
+                let slope =
+                    Heightfield::from_fn(UVec2::splat(5), Vec2::splat(8.0), |at| 0.2 * at.x);
+                rig.insert(prop, solid(slope.unwrap().into(), -0.7));
+            }
             Prop::Wall => {
                 let moving = Moving { velocity: Vec3::NEG_Y * 0.5, spin: Vec3::X * 0.3 };
                 rig.insert(prop, (solid(Cuboid::new(4.0, 0.1, 4.0).into(), 0.9), moving));

@@ -151,11 +151,11 @@ impl Game {
         let world = rig.spawn((condition.world, Visibility::default()));
         rig.insert(self.camera, ChildOf(world));
         let mut placed = Vec::new();
-        for (index, scene) in (0..).zip(&self.scenes) {
+        for (index, scene) in self.scenes.iter().enumerate() {
             let swarm =
                 rig.spawn((Swarm::new(scene.effect.clone()).with_seed(self.seed), ChildOf(world)));
             let place =
-                Vec3::new((index % 4) as f32 * 3.0 - 4.5, (index / 4) as f32 * 3.5 - 4.0, 0.0);
+                Vec3::new((index % 4) as f32 * 3.0 - 4.5, [-5.0, -2.5, 0.0, 4.5][index / 4], 0.0);
 
             let copies = (0..condition.copies).map(|copy| {
                 let parent = Transform::from_translation(place + Vec3::X * 50.0 * copy as f32);
@@ -222,7 +222,7 @@ fn differences(
     let pixels = found.1.pixels().zip(plain.1.pixels());
     // The last row of scenes has the chaotic ones.
     let change: f32 = pixels
-        .filter(|((at, _), _)| at.y < 0.9)
+        .filter(|((at, _), _)| at.y < 1.8)
         .map(|((_, one), (_, other))| (one.x - other.x).abs())
         .sum();
     let most = if condition.copies > 1 { 0.6 } else { 0.02 + 4.0 * condition.slack() };
@@ -248,6 +248,7 @@ fn a_game_comes_out_the_same_under_any_condition() {
         Condition { speed: 16.0, ..PLAIN },
         Condition { speed: 0.25, fps: 20, ..PLAIN },
         Condition { moves_in_fixed_update: true, fps: random.u32(20..50), ..PLAIN },
+        Condition { moves_in_fixed_update: true, speed: 16.0, ..PLAIN },
         Condition { world: turned.with_translation(far), fps: 20, ..PLAIN },
         Condition { world: mirrored, fps: 30, ..PLAIN },
         Condition { copies: MOST_COPIES, fps: 20, ..PLAIN },
@@ -255,7 +256,11 @@ fn a_game_comes_out_the_same_under_any_condition() {
     let mut faults = Vec::new();
     for device in BACKENDS {
         let mut game = Game::new(
-            if device == Device::Native { Rig::pipelined(device) } else { Rig::new(device) },
+            if device == Device::Native {
+                Rig::with_late_pipelines(device)
+            } else {
+                Rig::new(device)
+            },
             seed(),
         );
         let plain = game.play(PLAIN);

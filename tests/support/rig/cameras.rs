@@ -53,18 +53,32 @@ impl Rig {
 
     /// What some cameras see in the next frame.
     pub fn shoot<const N: usize>(&mut self, cameras: [Entity; N]) -> [Image; N] {
-        let shots = cameras.map(|camera| {
-            let target = self.get::<RenderTarget>(camera).as_image().unwrap().clone();
-            let taken = Arc::<Mutex<Option<Image>>>::default();
-            let slot = taken.clone();
-            self.world().spawn(Screenshot::image(target)).observe(
-                move |shot: On<ScreenshotCaptured>| {
-                    *slot.lock().unwrap() = Some(shot.image.clone())
-                },
-            );
-            taken
-        });
+        let shots = cameras.map(|camera| self.ask_for_shot(camera));
         shots.map(|taken| self.until("a screenshot", |_| taken.lock().unwrap().take()))
+    }
+
+    /// What a camera sees in each of the next frames.
+    pub fn film(&mut self, camera: Entity, frames: u32) -> Vec<Image> {
+        let shoot = |_| {
+            let taken = self.ask_for_shot(camera);
+            self.frame();
+            taken
+        };
+        let shots: Vec<_> = (0..frames).map(shoot).collect();
+        shots
+            .iter()
+            .map(|taken| self.until("a screenshot", |_| taken.lock().unwrap().take()))
+            .collect()
+    }
+
+    fn ask_for_shot(&mut self, camera: Entity) -> Arc<Mutex<Option<Image>>> {
+        let target = self.get::<RenderTarget>(camera).as_image().unwrap().clone();
+        let taken = Arc::<Mutex<Option<Image>>>::default();
+        let slot = taken.clone();
+        self.world().spawn(Screenshot::image(target)).observe(
+            move |shot: On<ScreenshotCaptured>| *slot.lock().unwrap() = Some(shot.image.clone()),
+        );
+        taken
     }
 
     /// What a camera sees, once no render pipeline is waiting for its shaders.

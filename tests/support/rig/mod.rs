@@ -70,9 +70,9 @@ impl Rig {
         Self::build(device, true, configure)
     }
 
-    /// Its render pipelines compile in the background, as a game's do.
+    /// Its rendering is pipelined and its render pipelines compile in the background, as a game's do.
     pub fn with_late_pipelines(device: Device) -> Self {
-        Self::build(device, false, |_| {})
+        Self::build(device, false, |app| _ = app.add_plugins(PipelinedRenderingPlugin))
     }
 
     fn build(

@@ -195,7 +195,7 @@ impl ParticleContext<'_> {
     /// Makes a move, and resolves its contacts. `forces` has the acceleration and the drag.
     pub fn collide(&mut self, body: &mut Body, forces: Vec4, own: Move) {
         let (start, Substep { channels, motion_params, .. }) = (*body, self.substep);
-        body.position += self.anchor;
+        body.position += self.anchor - own.carried;
         if channels.ground != NONE && self.substep.params.span.x == 0.0 {
             self.save_vector(channels.ground, self.ground_velocity(body.position, own));
         }
@@ -227,7 +227,7 @@ impl ParticleContext<'_> {
         };
         for contacts in 0..MOST_CONTACTS {
             let unobstructed = substep.drift_over(time_left, drag).apply(*body, acceleration);
-            search.goal = unobstructed.position + search.push;
+            search.goal = unobstructed.position + search.push + own.carried * (time_left / dt);
             let Some(contact) = self.first_contact(body.position, &search) else {
                 *body = Body { position: search.goal, ..unobstructed };
                 return contacts == 0;
@@ -239,7 +239,9 @@ impl ParticleContext<'_> {
             time_left *= 1.0 - at;
             search.span.x = search.span.x.lerp(search.span.y, at);
 
-            let swept_velocity = contact.collider.displacement(body.position, own.span) / dt;
+            // A particle's velocity is within its frame, and so this is.
+            let swept_velocity =
+                (contact.collider.displacement(body.position, own.span) - own.carried) / dt;
             let surface_velocity = swept_velocity * motion_params.pace;
             let relative = body.velocity - surface_velocity;
             let inward = -relative.dot(normal);

@@ -24,7 +24,7 @@ use crate::{
         data::{
             NONE,
             attributes::{Channels, HIT_CHANNELS},
-            frame::FrameRecord,
+            frame::{FrameMotion, FrameRecord},
             instance::{Activity, InstanceRecord},
             packing::pack_tint,
             params::{MotionParams, StepParams},
@@ -78,6 +78,8 @@ pub(super) struct Move {
     pub span: Vec2,
     /// The particle is also moved by this, as far as colliders let it.
     pub shove: Vec3,
+    /// The way that its frame has just carried it, which colliders have yet to be asked about.
+    pub carried: Vec3,
 }
 
 /// All that moving one particle reads and writes, besides its [`Body`].
@@ -188,7 +190,7 @@ impl ParticleContext<'_> {
 
     /// In local space, turns a particle's velocity and moves its trail along with its emitter.
     fn follow_emitter(&mut self, body: &mut Body) {
-        if let Some(frame) = self.frame.filter(|frame| frame.has_moved != 0) {
+        if let Some(frame) = self.frame.filter(|frame| frame.motion != FrameMotion::Still.id()) {
             body.velocity = frame.carry() * body.velocity;
             self.trail().iter_mut().for_each(|point| *point = frame.carried_point(*point));
         }
@@ -276,9 +278,14 @@ impl ParticleContext<'_> {
 
     pub fn move_survivor(&mut self, body: &mut Body, neighbour_force: Vec4) {
         let Substep { params, motion_params, .. } = self.substep;
+        let earlier = body.position;
         self.in_frame(body, |this, body| {
+            let mut carried = Vec3::ZERO;
             if params.span.x == 0.0 {
                 this.follow_emitter(body);
+                if this.frame.is_some_and(|frame| frame.motion == FrameMotion::Moved.id()) {
+                    carried = (this.anchor - earlier) + body.position;
+                }
             }
             if params.dt > 0.0 && params.holds_survivors == 0 {
                 let own = Move {
@@ -286,6 +293,7 @@ impl ParticleContext<'_> {
                     time: motion_params.time,
                     span: params.span,
                     shove: Vec3::ZERO,
+                    carried,
                 };
                 this.make_move(body, own, neighbour_force);
             }
@@ -335,6 +343,7 @@ impl ParticleContext<'_> {
                 time: motion_params.time - time_left,
                 span,
                 shove: std::mem::take(&mut scatter),
+                carried: Vec3::ZERO,
             };
             self.make_move(body, own, Vec4::ZERO);
             if steps > 1.0 {

@@ -392,7 +392,12 @@ fn append(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
     if birth < accepted_births() {
         let point = source_at(birth);
         let born = Newborn(point.position_age.xyz, velocity_of(point), vec3(0.0), Orientation(NO_ROTATION, 1.0), vec3(0.0), 0.0);
-        finish(begin_newborn(birth, born, vec3(0u), params.points_instance, point.position_age.w));
+        var work = begin_newborn(birth, born, vec3(0u), params.points_instance, point.position_age.w);
+#ifdef GENERAL
+        // A point makes no move. As a constant, that spares compilers all the code for one.
+        work.plan.seconds = 0.0;
+#endif
+        finish(work);
     }
     merge_extent(lane);
 }

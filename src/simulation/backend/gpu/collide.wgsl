@@ -9,7 +9,7 @@
 #import bevy_motes::feedback::{EVENT_HIT, add_hit, report}
 #import bevy_motes::depth::{Surface, facing_side, surface_near}
 #import bevy_motes::body::{Body, drift_over, drifted, travel, within_speed_limit}
-#import bevy_motes::local::{anchor, current_frame, effect_scale}
+#import bevy_motes::local::{anchor, carried_way, current_frame, effect_scale}
 #import bevy_motes::collider::{COLLIDER_RECORD_ENTRIES, ROLE_SENSOR, ROLE_SOLID, SLOT_MASK, collider_has_events, collider_layers, collider_listener, collider_motion, collider_role, collider_tag, displacement, pose_at, shape_of}
 #import bevy_motes::params::{RESPONSE_DIE, RESPONSE_STICK, motion_params, params}
 #import bevy_motes::shape::{half_space_shape, sweep_convex, sweep_shape}
@@ -19,6 +19,9 @@
 const DEPTH_TAG: u32 = 0xffffffffu;
 // It is neither a collider's first entry nor NONE, which stands for the camera's depth.
 const NO_ITEM: u32 = 0xfffffffeu;
+
+// How the collider that a particle is stuck to has turned in its move.
+var<private> collider_turn: vec4<f32>;
 
 // Turns what is drawn of a stuck particle with its collider.
 fn turn_with_collider(slot: u32, turn: vec4<f32>) {
@@ -47,7 +50,7 @@ fn move_with_collider(start: Body, span: vec2<f32>) -> Body {
         body.position = last.position + arm;
         body.velocity = ((last.position - first.position) + (arm - rotate(first.rotation, own))) * motion_params.pace / params.dt;
         if any(motion.first.rotation != motion.last.rotation) {
-            turn_with_collider(body.slot, and_then(vec4(-first.rotation.xyz, first.rotation.w), last.rotation));
+            collider_turn = and_then(vec4(-first.rotation.xyz, first.rotation.w), last.rotation);
         }
     } else {
         save(channels.stuck, body.slot, 0u);
@@ -169,7 +172,7 @@ fn save_heading(slot: u32, earlier: vec3<f32>, velocity: vec3<f32>, least_speed:
 // contact.
 fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>, shove: vec3<f32>) -> Body {
     var body = start;
-    body.position += anchor;
+    body.position += anchor - carried_way;
     var is_stuck = was_stuck;
     var acceleration = forces.xyz;
     var time_left = dt;
@@ -191,6 +194,7 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
 #endif
     var contacts = 0u;
     var is_free = false;
+    collider_turn = NO_ROTATION;
     while contacts < MOST_CONTACTS || is_stuck {
         var unobstructed = body;
         search.span = span;
@@ -213,7 +217,7 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
                 acceleration = within_speed_limit(body, vec4(acceleration, forces.w), dt, effect_scale);
             }
             unobstructed = drifted(body, acceleration, drift_over(time_left, forces.w));
-            unobstructed.position += search.push;
+            unobstructed.position += search.push + carried_way * (time_left / dt);
             search.goal = unobstructed.position;
             search.roles = motion_params.stopping_roles;
 #ifdef DEPTH
@@ -277,7 +281,8 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
             tag = collider_tag(contact.item);
             is_consumed = collider_role(contact.item) == ROLE_SENSOR;
         }
-        var surface_velocity = swept_velocity * motion_params.pace;
+        // A particle's velocity is within its frame, and so this is.
+        var surface_velocity = (swept_velocity - carried_way / dt) * motion_params.pace;
         if is_stuck {
             // A sensor consumes a stuck particle where its collider has carried it, and takes no impulse.
             body = unobstructed;
@@ -295,7 +300,7 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         let dies = motion_params.response == RESPONSE_DIE || is_consumed;
         let stops = dies || motion_params.response == RESPONSE_STICK;
         // The velocity of a collider that moves is no more exact than its positions.
-        let rounding = 1e-4 * (length(relative) + 1.0) + select(0.0, 4.0 * hit.skin / dt, any(swept_velocity != vec3(0.0)));
+        let rounding = 1e-4 * (length(relative) + 1.0) + select(0.0, 4.0 * hit.skin / dt, any(swept_velocity != carried_way));
         if stops || inward > 2.0 * settling_speed + rounding {
             record_hit(body, contact, inward, select(relative - sliding - outward * normal, relative, stops));
         }
@@ -316,7 +321,7 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
             continue;
         }
         // Where time was skipped, a collider goes farther than its velocity takes a particle, and pushes it the rest.
-        let clearance = hit.skin - hit.gap + max(dot(swept_velocity - surface_velocity, normal), 0.0) * time_left;
+        let clearance = hit.skin - hit.gap + max(dot(swept_velocity - carried_way / dt - surface_velocity, normal), 0.0) * time_left;
         search.push *= 1.0 - hit.at;
         search.push += normal * max(clearance - dot(search.push, normal), 0.0);
         search.last_item = contact.item;
@@ -326,6 +331,9 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
             let ahead = sliding + (acceleration - normal * dot(acceleration, normal)) * time_left;
             acceleration -= (ahead - shortened(ahead, motion_params.friction * pressing * time_left)) / time_left;
         }
+    }
+    if any(collider_turn != NO_ROTATION) {
+        turn_with_collider(body.slot, collider_turn);
     }
     if channels.heading != NONE && !is_stuck {
         save_heading(body.slot, start.velocity, body.velocity, 2.0 * length(forces.xyz) * rest_time);

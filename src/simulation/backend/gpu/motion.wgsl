@@ -18,8 +18,8 @@
 #import bevy_motes::curve::{KEYFRAME_ENTRIES, interpolate_keys}
 #import bevy_motes::force_field::{field_force, field_weight, next_field}
 #import bevy_motes::params::{motion_params, params}
-#import bevy_motes::frame::{carried_point, frame_axes, frame_carry, frame_has_moved, world_orientation}
-#import bevy_motes::local::{anchor, current_frame, effect_scale, enter_frame, leave_frame, origin_of, stretched}
+#import bevy_motes::frame::{FRAME_MOVED, FRAME_STILL, carried_point, frame_axes, frame_carry, frame_motion}
+#import bevy_motes::local::{anchor, carried_way, current_frame, effect_scale, enter_frame, leave_frame, own_orientation, own_origin, stretched}
 
 // The moves that a particle has to make in this substep.
 struct MovePlan {
@@ -34,10 +34,12 @@ struct MovePlan {
     scatter: vec3<f32>,
 }
 
-// In local space, turns a particle's velocity and moves its trail along with its emitter.
-fn follow_emitter(start: Body) -> Body {
+// In local space, turns a particle's velocity and moves its trail along with its emitter. It was at `earlier` in the
+// world.
+fn follow_emitter(start: Body, earlier: vec3<f32>) -> Body {
     var body = start;
-    if current_frame != NONE && frame_has_moved(current_frame) != 0u {
+    if current_frame != NONE && frame_motion(current_frame) != FRAME_STILL {
+        carried_way = select(vec3(0.0), (anchor - earlier) + body.position, frame_motion(current_frame) == FRAME_MOVED);
         body.velocity = frame_carry(current_frame) * body.velocity;
         for (var point = 0u; point < channels.trail_points; point++) {
             let trail = load(channels.trail, body.slot);
@@ -80,8 +82,8 @@ fn forces_at(body: Body, position: vec3<f32>, time: f32, dt: f32) -> vec4<f32> {
             force = effect_force(motion_params.first_force + FORCE_RECORD_ENTRIES * index);
             orientation.scale = effect_scale;
             if has_position(force) {
-                offset = position - origin_of(body.slot);
-                orientation = world_orientation(current_frame, body.slot);
+                offset = position - own_origin;
+                orientation = own_orientation;
             }
         } else {
             let field = next_field(&cursor, offset);
@@ -172,7 +174,7 @@ fn plan_survivor(start: Body, index: u32) -> MovePlan {
     }
     if params.span.x == 0.0 {
         clear_hit(start.slot);
-        plan.body = follow_emitter(plan.body);
+        plan.body = follow_emitter(plan.body, start.position);
     }
     return plan;
 }
