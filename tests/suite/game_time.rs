@@ -243,7 +243,7 @@ fn a_stream_makes_as_much_as_it_ran_for_between_steps() {
     let mut rig = Rig::new(Device::NoRenderer);
     for (fps, on, off) in [(240, 1, 3), (240, 2, 5), (144, 3, 1), (50, 1, 1)] {
         let [switched, spawned] =
-            [(); 2].map(|()| rig.swarm(Effect::new(10_000).with(Rate(2_400.0))));
+            [(); 2].map(|()| rig.swarm(Effect::new(20_000).with(Rate(24_000.0))));
         let (tap, mut jet, mut frame) = (rig.spawn(Emitter::new(switched)), None, 0);
         rig.run((10 * (on + off)) as f32 / fps as f32, fps, |rig, _| {
             let is_on = frame % (on + off) < on;
@@ -252,7 +252,7 @@ fn a_stream_makes_as_much_as_it_ran_for_between_steps() {
             jet = jet.or_else(|| is_on.then(|| rig.spawn(Emitter::new(spawned))));
             frame += 1;
         });
-        let due = 2_400.0 * (10 * on) as f32 / fps as f32;
+        let due = 24_000.0 * (10 * on) as f32 / fps as f32;
         for swarm in [switched, spawned] {
             let born = rig.stats(swarm).spawned as f32;
             assert!(born <= due + 1.0 && born > 0.98 * due, "{born} of {due} at {fps} fps");

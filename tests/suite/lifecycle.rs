@@ -1,7 +1,7 @@
 //! Births, deaths, ids and capacity.
 
 use bevy::{camera::visibility::RenderLayers, ecs::system::RunSystemOnce, prelude::*};
-use bevy_motes::{SwarmError, prelude::*};
+use bevy_motes::prelude::*;
 use fastrand::Rng;
 
 use crate::{

@@ -7,7 +7,7 @@ use bevy_motes::{ParticleState, prelude::*};
 
 use crate::{
     picture::{PIXELS, Picture, SIDE, squares, texture},
-    rig::{Rig, on_both_backends},
+    rig::{Device, Rig, on_both_backends},
 };
 
 /// Births at one place in the emitter's own space.

@@ -4,9 +4,9 @@
 // In world space the anchor is the origin, and the two change nothing.
 #define_import_path bevy_motes::local
 #import bevy_motes::particle::NONE
-#import bevy_motes::maths::{Orientation, unorient}
+#import bevy_motes::maths::unorient
 #import bevy_motes::attributes::{channels, load_vector, save_vector, spawn_scale}
-#import bevy_motes::frame::{frame_axes, frame_of_slot, frame_orientation, frame_origin, frame_scale, to_local, world_orientation}
+#import bevy_motes::frame::{frame_axes, frame_of_slot, frame_orientation, frame_origin, frame_scale, to_local}
 #import bevy_motes::body::Body
 #import bevy_motes::params::motion_params
 
@@ -15,10 +15,8 @@ var<private> current_frame: u32;
 var<private> anchor: vec3<f32>;
 // How much the whole effect is scaled for the particle.
 var<private> effect_scale: f32;
-// Where its emitter was at its birth, relative to the anchor, and its orientation. They are known if it keeps its
-// origin. Reading them once keeps them out of the loops that FXC is slow at.
+// Where its emitter was at its birth, relative to the anchor, if it keeps that.
 var<private> own_origin: vec3<f32>;
-var<private> own_orientation: Orientation;
 // The way that its frame has just carried it, which colliders have yet to be asked about.
 var<private> carried_way: vec3<f32>;
 // The body's position when it entered the frame.
@@ -33,7 +31,6 @@ fn enter_frame(start: Body) -> Body {
     own_origin = vec3(0.0);
     if channels.origin != NONE {
         own_origin = load_vector(channels.origin, body.slot);
-        own_orientation = world_orientation(current_frame, body.slot);
     }
     if current_frame != NONE {
         let axes = frame_axes(current_frame);

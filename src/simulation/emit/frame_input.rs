@@ -307,7 +307,7 @@ impl EmitFrame<'_> {
         };
         let kicks = emitters.iter_mut().filter(is_due).map(|emitter| {
             emitter.state.owes_velocity = false;
-            let kick = emitter.velocity(self.time_scale) * effect.launch.inherited;
+            let kick = emitter.velocity(0.0, self.time_scale) * effect.launch.inherited;
             (
                 Owner::Emitter(emitter.entity),
                 if effect.planar.is_some() { kick.with_z(0.0) } else { kick },

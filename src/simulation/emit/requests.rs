@@ -247,9 +247,11 @@ impl ActiveEmitter<'_> {
         RateFactor { own: self.state.factors.rate, emission: self.emission }
     }
 
-    /// Its velocity in a swarm's own time.
-    pub(super) fn velocity(&self, time_scale: f32) -> Vec3 {
-        self.state.poses.velocity / if time_scale > 0.0 { time_scale } else { 1.0 }
+    /// Its velocity at some share of the frame, in a swarm's own time.
+    pub(super) fn velocity(&self, share: f32, time_scale: f32) -> Vec3 {
+        let poses = &self.state.poses;
+        poses.path.velocity_at(share).unwrap_or(poses.velocity)
+            / if time_scale > 0.0 { time_scale } else { 1.0 }
     }
 
     /// The record of its births between two poses, with no count and no times.
@@ -260,10 +262,8 @@ impl ActiveEmitter<'_> {
         EmitStep { step, lead, time_scale, .. }: EmitStep,
     ) -> Spawn {
         let (factors, path) = (self.state.factors, &self.state.poses.path);
-        let mut velocity = self.velocity(time_scale);
-        if !path.is_straight() && !step.is_closing() {
-            velocity = Vec3::from(poses[1].translation - poses[0].translation) / step.dt as f32;
-        } else if path.is_still() && !step.is_closing() && effect.launch.inherited != 0.0 {
+        let velocity = self.velocity(step.end, time_scale);
+        if path.is_still() && !step.is_closing() && effect.launch.inherited != 0.0 {
             // It has no past, and the velocity that it hands on must lead to where it is at the frame's time.
             for (pose, lead) in poses.iter_mut().zip([lead + step.dt, lead]) {
                 pose.translation -= Vec3A::from(velocity * effect.launch.inherited * lead as f32);

@@ -61,12 +61,21 @@ impl Arrival {
     }
 }
 
+/// A pose that a tick of `FixedUpdate` gave an entity.
+#[derive(Clone, Copy)]
+struct Waypoint {
+    /// The share of the frame at which it is passed.
+    share: f32,
+    pose: Isometry3d,
+    /// That from here on.
+    velocity: Vec3,
+}
+
 /// The way that an entity goes in one frame.
 #[derive(Clone, Default)]
 pub(crate) struct FramePath {
     from: Isometry3d,
-    /// The poses that ticks of `FixedUpdate` gave it on the way, each with its share of the frame.
-    via: Option<Arc<[(f32, Isometry3d)]>>,
+    via: Option<Arc<[Waypoint]>>,
     to: Isometry3d,
 }
 
@@ -74,11 +83,9 @@ impl FramePath {
     /// Its pose at some share of the frame.
     pub fn at(&self, share: f32) -> Isometry3d {
         let via = self.via.as_deref().unwrap_or_default();
-        let (before, after) = via.split_at(via.partition_point(|(own, _)| *own <= share));
-        let ((start, from), (end, to)) = (
-            *before.last().unwrap_or(&(0.0, self.from)),
-            *after.first().unwrap_or(&(1.0, self.to)),
-        );
+        let (before, after) = via.split_at(via.partition_point(|own| own.share <= share));
+        let (start, from) = before.last().map_or((0.0, self.from), |own| (own.share, own.pose));
+        let (end, to) = after.first().map_or((1.0, self.to), |own| (own.share, own.pose));
         if share >= 1.0 || from == to {
             return to;
         }
@@ -91,12 +98,14 @@ impl FramePath {
         Isometry3d::new(from.translation + (to.translation - from.translation) * share, rotation)
     }
 
-    pub fn is_straight(&self) -> bool {
-        self.via.is_none()
+    /// Its velocity at some share of the frame, if several ticks have moved it.
+    pub fn velocity_at(&self, share: f32) -> Option<Vec3> {
+        let via = self.via.as_deref()?;
+        Some(via.iter().rfind(|own| own.share <= share).or(via.first())?.velocity)
     }
 
     pub fn is_still(&self) -> bool {
-        self.from == self.to && self.is_straight()
+        self.from == self.to && self.via.is_none()
     }
 }
 
@@ -156,23 +165,23 @@ impl TickMotion {
         entity: Entity,
         pose: Isometry3d,
         timing: &FrameTiming,
-    ) -> Option<Arc<[(f32, Isometry3d)]>> {
-        let (last, earlier) =
-            timing.fixed.poses.get(&entity).filter(|poses| poses.len() > 2)?.split_last()?;
-        let is_last = last
-            .translation
-            .abs_diff_eq(pose.translation, 1e-5 * (1.0 + pose.translation.length()))
+    ) -> Option<Arc<[Waypoint]>> {
+        let poses = timing.fixed.poses.get(&entity).filter(|poses| poses.len() > 2)?;
+        let (ticks, last) = (poses.len() - 1, poses.last()?);
+        let rounding = 1e-5 * (1.0 + pose.translation.length());
+        let is_last = last.translation.abs_diff_eq(pose.translation, rounding)
             && last.rotation.abs_diff_eq(pose.rotation, 1e-5);
-        let has_flip = earlier.windows(2).any(|pair| is_flip(pair[0].rotation, pair[1].rotation))
-            || is_flip(earlier[earlier.len() - 1].rotation, last.rotation);
-        let tick = (timing.fixed_time.timestep().as_secs_f64() / timing.clock.frame_span()) as f32;
-        let share = |index: usize| {
-            1.0 - tick
-                * (timing.fixed_time.overstep_fraction() + (earlier.len() - 1 - index) as f32)
-        };
-        let via = earlier.iter().enumerate().map(|(index, &pose)| (share(index), pose));
+        let has_flip = poses.windows(2).any(|pair| is_flip(pair[0].rotation, pair[1].rotation));
+        let (tick, span) =
+            (timing.fixed_time.timestep().as_secs_f32(), timing.clock.frame_span() as f32);
+        let via = (1..).zip(poses.windows(2)).map(|(count, pair)| Waypoint {
+            share: 1.0
+                - tick / span * (timing.fixed_time.overstep_fraction() + (ticks - count) as f32),
+            pose: pair[0],
+            velocity: Vec3::from(pair[1].translation - pair[0].translation) / tick,
+        });
         (is_last && !has_flip && self.interpolated_ticks == 0)
-            .then(|| via.filter(|(share, _)| *share > 0.0).collect())
+            .then(|| via.filter(|own| own.share > 0.0).collect())
     }
 
     /// The pose that moves evenly from frame to frame: that of one tick ago.

@@ -55,6 +55,7 @@ impl Condition {
 struct Outcome {
     name: String,
     is_chaotic: bool,
+    is_child: bool,
     spawned: u64,
     hits: u64,
     positions: Vec<Vec3>,
@@ -98,7 +99,11 @@ impl Outcome {
         let gaps =
             self.positions.iter().zip(&plain.positions).map(|(one, other)| one.distance(*other));
         let worst = gaps.fold(0.0, f32::max);
-        (is_exact && worst > condition.slack()).then(|| format!("a particle is {worst} off"))
+        // The normal of a hit reaches a sub-emitter in 8 bits for each axis of the world.
+        let rounding =
+            if self.is_child && condition.world.rotation != Quat::IDENTITY { 0.03 } else { 0.0 };
+        (is_exact && worst > condition.slack() + rounding)
+            .then(|| format!("a particle is {worst} off"))
     }
 }
 
@@ -195,6 +200,7 @@ impl Game {
                 outcomes.push(Outcome {
                     name: format!("{} at depth {depth}", scene.name),
                     is_chaotic: scene.is_chaotic,
+                    is_child: depth > 0,
                     spawned: rig.get::<SwarmStats>(own).spawned / u64::from(condition.copies),
                     hits: hits.or(consumed).unwrap_or(0),
                     positions: positions.filter(|position| position.x < 25.0).collect(),

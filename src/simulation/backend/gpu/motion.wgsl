@@ -18,8 +18,8 @@
 #import bevy_motes::curve::{KEYFRAME_ENTRIES, interpolate_keys}
 #import bevy_motes::force_field::{field_force, field_weight, next_field}
 #import bevy_motes::params::{motion_params, params}
-#import bevy_motes::frame::{FRAME_MOVED, FRAME_STILL, carried_point, frame_axes, frame_carry, frame_motion}
-#import bevy_motes::local::{anchor, carried_way, current_frame, effect_scale, enter_frame, leave_frame, own_orientation, own_origin, stretched}
+#import bevy_motes::frame::{FRAME_MOVED, FRAME_STILL, carried_point, frame_axes, frame_carry, frame_motion, world_orientation}
+#import bevy_motes::local::{anchor, carried_way, current_frame, effect_scale, enter_frame, leave_frame, own_origin, stretched}
 
 // The moves that a particle has to make in this substep.
 struct MovePlan {
@@ -65,6 +65,9 @@ fn drag_of(body: Body) -> f32 {
     }
     return drag;
 }
+
+// That of the particle, if it keeps its origin. It is read once, outside the loops that FXC is slow at.
+var<private> own_orientation: Orientation;
 
 // The acceleration, and in `w` the drag, at the `position` and `time` halfway through a move of `dt`.
 fn forces_at(body: Body, position: vec3<f32>, time: f32, dt: f32) -> vec4<f32> {
@@ -239,6 +242,9 @@ fn catch_up_trail(start: vec3<f32>, body: Body, dt: f32, time_left: f32) {
 fn integrate(plan: MovePlan) -> Body {
     var body = plan.body;
     work_left = MOST_WORK;
+    if channels.origin != NONE {
+        own_orientation = world_orientation(current_frame, body.slot);
+    }
     var moves_left = select(0.0, plan.move_count, plan.seconds > 0.0);
     var stride = 1.0;
     var is_cut_short = false;
