@@ -6,7 +6,7 @@
 // them goes into a local expansion instead, which is work for one thread and not for every body.
 //
 // A node pulls with its mass and its quadrupole. Two short cuts are taken only where the bodies fill a
-// volume, since only there do their errors cancel: the local expansion, and nearer nodes as plain masses.
+// volume, since only there do their errors cancel: the local expansion, and leaves as plain masses.
 #import bevy_motes::workgroup::{Extent, extend, from_ordered, group_extent, group_scan_of, index_of_group}
 #import bevy_motes::octree::types::{KeySpace, LEAF, Node, TreeHeader}
 #import bevy_motes::octree::local_expansion::{LocalExpansion, pull_at, with_node}
@@ -349,17 +349,18 @@ fn walk(lane: u32, extent: Extent, is_flat: bool) {
         let offset = opening_sphere.xyz - centre;
         let is_far = !is_flat && dot(offset, offset) > far * far;
         let accepts = is_in_pass && !opens && !is_far;
+        let is_plain = is_leaf && !is_flat;
         if is_in_pass && !opens && is_far {
             expansion = with_node(expansion, offset, node.body.w, unpack_moments(packed_moments, node.side), radius, softening_squared);
         }
         let donates = descends && node.link < range.y;
         range.x = select(range.x + 1u, node.link, !is_idle && !descends && !is_leaf);
         let is_free = range.x >= range.y;
-        let roles = RoleCounts(u32(accepts && !is_flat), u32(accepts && is_flat), u32(opens && !descends), u32(donates), u32(is_free));
+        let roles = RoleCounts(u32(accepts && is_plain), u32(accepts && !is_plain), u32(opens && !descends), u32(donates), u32(is_free));
         let counted = group_scan_of(SIDE, lane, word_of(roles));
         let before = roles_in(counted.before);
         let total = roles_in(counted.total);
-        if accepts && !is_flat {
+        if accepts && is_plain {
             masses[before.has_mass] = node.body;
         } else if accepts {
             multipoles[before.has_multipole] = multipole_of(node.body, unpack_moments(packed_moments, node.side));
