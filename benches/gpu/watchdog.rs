@@ -150,7 +150,7 @@ pub fn sensors(device: Device, count: u32, sensors: u32) -> Outcome {
     )
 }
 
-/// Rays thick enough to meet every point, in a batch that may do the most work, and in one of long lists.
+/// Rays thick enough to meet every point, in a batch that may do the most work, in one of long lists, and alone.
 pub fn probes(device: Device, count: u32) -> Outcome {
     let rig = &mut watched_rig(device);
     let (compute, points) = (rig.compute(), cube(count, 1.0));
@@ -166,7 +166,7 @@ pub fn probes(device: Device, count: u32) -> Outcome {
     ask(rig, 1, 1);
     time(
         rig,
-        |rig| [ask(rig, count / 8, 1), ask(rig, 256, count / 256)],
+        |rig| [ask(rig, count / 8, 1), ask(rig, 256, count / 256), ask(rig, 1, count / 256)],
         |_, batches| {
             let has_found =
                 batches.iter().flat_map(|batch| batch.iter()).all(|answer| answer.count() > 0);

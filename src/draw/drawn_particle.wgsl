@@ -2,7 +2,7 @@
 #define_import_path bevy_motes::drawn_particle
 #import bevy_motes::particle::{NONE, Particle, StoredParticle, from_stored, velocity_of, widened}
 #import bevy_motes::maths::{FRAME_STREAM, SIZE_STREAM, SPIN_STREAM, TINT_STREAM, hash_random, in_range, mirror_of, rotate, share_of_life}
-#import bevy_motes::attributes::{channels, color_in, instance_of, load_vector, size_in, spawn_orientation, spawn_scale, vector_at}
+#import bevy_motes::attributes::{DEFLECTION_VELOCITY_CHANNEL, channels, color_in, instance_of, load, load_vector, size_in, spawn_orientation, spawn_scale, vector_at}
 #import bevy_motes::look::look
 #import bevy_motes::place::place
 #import bevy_motes::instance::{INSTANCE_ASLEEP, INSTANCE_AWAKE, InstanceRecord, nth_instance}
@@ -116,6 +116,19 @@ fn find_slot(index: u32) -> u32 {
 #endif
 }
 
+// How far colliders have deflected a particle from a straight line, some seconds after its last step.
+fn deflection_at(slot: u32, seconds: f32) -> vec3<f32> {
+    if channels.deflection == NONE || look.collides == 0u || seconds == 0.0 {
+        return vec3(0.0);
+    }
+    let since_contact = seconds - bitcast<f32>(load(channels.deflection, slot));
+    if since_contact <= 0.0 {
+        return vec3(0.0);
+    }
+    let first = channels.deflection + DEFLECTION_VELOCITY_CHANNEL;
+    return since_contact * bitcast<vec3<f32>>(widened(vec2(load(first, slot), load(first + 1u, slot))));
+}
+
 // The `index`th particle to be drawn. The CPU may ask for more than there are.
 fn drawn_particle_at(index: u32) -> DrawnParticle {
     var drawn: DrawnParticle;
@@ -143,7 +156,7 @@ fn drawn_particle_at(index: u32) -> DrawnParticle {
         drawn.velocity = frame_carry(drawn.frame) * drawn.velocity;
         scale *= abs(frame_scale(drawn.frame));
     }
-    drawn.position += drawn.velocity * overstep;
+    drawn.position += drawn.velocity * overstep + deflection_at(drawn.slot, overstep);
     drawn.life = share_of_life(look.lifetime, look.seed, drawn.serial, drawn.age);
     drawn.speed = length(drawn.velocity) / scale;
     drawn.size = sample_curve(look.size_curve, random_of(drawn, SIZE_STREAM), drawn.life, drawn.speed).x * instance.size * scale
@@ -169,7 +182,7 @@ fn axes_of(particle: DrawnParticle) -> mat3x3<f32> {
 
 // Its velocity or, if it has come to rest, the one that it came with.
 fn heading_of(particle: DrawnParticle) -> vec3<f32> {
-    if channels.heading == NONE {
+    if channels.heading == NONE || look.collides == 0u {
         return particle.velocity;
     }
     var heading = load_vector(channels.heading, particle.slot);

@@ -97,7 +97,7 @@ pub(super) struct LookUniform {
     turns: u32,
     is_double_sided: u32,
     least_width: f32,
-    padding_after: u32,
+    collides: u32,
     padding: UVec2,
 }
 
@@ -210,7 +210,7 @@ impl LookUniform {
             .into(),
             // A quad of one pixel always covers exactly one, but only pixel art is even enough to be sampled anywhere.
             least_width: if compiled.has_nearest_texture { 1.0 } else { 2.0 },
-
+            collides: effect.collision.is_some().into(),
             aspect,
             stretch: compiled.stretch,
             frame_rate: texture.and_then(|texture| texture.frames_per_second).unwrap_or(-1.0),

@@ -40,6 +40,7 @@ use bevy::{
     core_pipeline::{
         core_2d::Transparent2d,
         core_3d::{AlphaMask3d, Transparent3d, main_opaque_pass_3d, main_transparent_pass_3d},
+        deferred::node::late_deferred_prepass,
         oit::resolve::node::oit_resolve,
         prepass::AlphaMask3dPrepass,
         schedule::{Core3d, Core3dSystems, camera_driver},
@@ -130,6 +131,12 @@ impl Plugin for DrawPlugin {
                     .in_set(RenderGraphSystems::Render)
                     .after(ComputeNode)
                     .before(camera_driver),
+            )
+            .add_systems(
+                Core3d,
+                own_passes::add_late_solids_to_prepass
+                    .after(late_deferred_prepass)
+                    .in_set(Core3dSystems::Prepass),
             )
             .add_systems(
                 Core3d,

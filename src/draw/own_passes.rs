@@ -14,7 +14,7 @@ use bevy::{
     },
 };
 
-use super::command::{BoundView, DrawResources};
+use super::command::{BoundView, DrawResources, ViewEncoder};
 
 /// What a view draws into.
 #[derive(QueryData)]
@@ -47,6 +47,21 @@ impl ViewTargetsItem<'_, '_> {
         pass
     }
 
+    /// Draws the late solids into the normals and motion vectors of the prepass, and into `depth`.
+    fn draw_late_prepass(
+        &self,
+        context: &mut RenderContext,
+        view: &ViewEncoder,
+        prepass: &ViewPrepassTextures,
+        depth: RenderPassDepthStencilAttachment,
+    ) {
+        let colors = [&prepass.normal, &prepass.motion_vectors, &None, &None]
+            .map(|own| own.as_ref().map(|own| own.get_attachment()));
+        let colors = if colors.iter().any(Option::is_some) { &colors[..] } else { &[] };
+        let mut pass = self.begin(context, "late particle prepass", colors, depth);
+        view.draw(&mut pass, &view.draws.late_solids, |draw| &draw.prepasses);
+    }
+
     fn begin_main<'a>(
         &self,
         context: &'a mut RenderContext,
@@ -61,6 +76,27 @@ impl ViewTargetsItem<'_, '_> {
     }
 }
 
+/// Adds the solid particles that collide with the view's depth to the prepass. They go straight into its copy of the
+/// depth, so that the depth buffer stays free of them.
+pub(super) fn add_late_solids_to_prepass(
+    view: ViewQuery<(BoundView, ViewTargets)>,
+    resources: DrawResources,
+    mut context: RenderContext,
+) {
+    let (view, targets) = view.into_inner();
+    if let Some(view) = resources.of_view(view).filter(|view| !view.draws.late_solids.is_empty())
+        && let Some(prepass) = targets.prepass
+        && let Some(copy) = prepass.depth_view()
+    {
+        let depth = RenderPassDepthStencilAttachment {
+            view: copy,
+            depth_ops: Some(Operations { load: LoadOp::Load, store: StoreOp::Store }),
+            stencil_ops: None,
+        };
+        targets.draw_late_prepass(&mut context, &view, prepass, depth);
+    }
+}
+
 /// Draws the solid particles that collide with the view's depth, once that has been copied.
 pub(super) fn draw_late_solids(
     view: ViewQuery<(BoundView, ViewTargets)>,
@@ -72,18 +108,9 @@ pub(super) fn draw_late_solids(
     else {
         return;
     };
-    if let Some(prepass) =
-        targets.prepass.filter(|own| own.normal.is_some() || own.motion_vectors.is_some())
-    {
-        let colors = [&prepass.normal, &prepass.motion_vectors, &None, &None]
-            .map(|own| own.as_ref().map(|own| own.get_attachment()));
-        let mut pass = targets.begin(
-            &mut context,
-            "late particle prepass",
-            &colors,
-            targets.depth.get_attachment(StoreOp::Store),
-        );
-        view.draw(&mut pass, &view.draws.late_solids, |draw| &draw.prepasses);
+    if let Some(prepass) = targets.prepass.filter(|prepass| prepass.depth.is_none()) {
+        let depth = targets.depth.get_attachment(StoreOp::Store);
+        targets.draw_late_prepass(&mut context, &view, prepass, depth);
     }
     let mut pass = targets.begin_main(&mut context, "late solid particles");
     view.draw(&mut pass, &view.draws.late_solids, |draw| &draw.passes);

@@ -304,6 +304,11 @@ impl Effect {
         self.collision.is_some_and(|collision| collision.depth_thickness.is_some())
     }
 
+    /// Whether its particles can be seen to collide.
+    pub(crate) fn shows_contacts(&self) -> bool {
+        self.collision.is_some() && self.look.is_visible()
+    }
+
     /// The radius within which the behaviour's `interact` finds neighbours.
     pub(crate) fn neighbour_radius(&self) -> Option<f32> {
         self.behaviour.as_ref()?.radius

@@ -102,3 +102,8 @@ fn in_cone(axis: vec3<f32>, cone: f32, random: vec2<f32>) -> vec3<f32> {
     let across = side * cos(azimuth) + cross(axis, side) * sin(azimuth);
     return axis * (1.0 - versine) + across * sqrt(max(versine * (2.0 - versine), 0.0));
 }
+
+// Takes up to `most` off the length of a vector.
+fn shortened(vector: vec3<f32>, most: f32) -> vec3<f32> {
+    return vector * max(1.0 - most / max(length(vector), 1e-30), 0.0);
+}

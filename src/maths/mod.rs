@@ -70,6 +70,11 @@ pub(crate) fn unit_or(vector: Vec3, fallback: Vec3) -> Vec3 {
     if squared > 1e-36 { vector / squared.sqrt() } else { fallback }
 }
 
+/// Takes up to `most` off the length of a vector.
+pub(crate) fn shortened(vector: Vec3, most: f32) -> Vec3 {
+    vector * (1.0 - most / vector.length().max(1e-30)).max(0.0)
+}
+
 /// What a rotation adds to a vector. It is exactly zero for no rotation.
 #[inline]
 pub(crate) fn rotation_offset(rotation: Quat, vector: Vec3) -> Vec3 {

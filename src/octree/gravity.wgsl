@@ -7,6 +7,7 @@
 //
 // A node pulls with its mass and its quadrupole. Two short cuts are taken only where the bodies fill a
 // volume, since only there do their errors cancel: the local expansion, and leaves as plain masses.
+// `gravity.rs` appends `LEAST_BREADTH` and `CURVE_REACH`.
 #import bevy_motes::workgroup::{Extent, extend, from_ordered, group_extent, group_scan_of, index_of_group}
 #import bevy_motes::octree::types::{KeySpace, LEAF, Node, TreeHeader}
 #import bevy_motes::octree::local_expansion::{LocalExpansion, pull_at, with_node}
@@ -283,13 +284,20 @@ fn group_sum(lane: u32, value: vec4<f32>) -> vec4<f32> {
     return sum_of_masses(0u, 1u);
 }
 
-// Whether the workgroup's bodies lie near a surface or a curve, however that is turned. Each thread
-// gives the `chord` between two bodies. Only its direction counts, so a gap among the bodies does not.
-fn group_is_flat(lane: u32, chord: vec3<f32>) -> bool {
+// What the bodies of a workgroup lie near, however that is turned.
+struct Spread {
+    // A surface or a curve.
+    is_flat: bool,
+    is_curve: bool,
+}
+
+// Each thread gives the `chord` between two bodies. Only its direction counts, so a gap among the bodies does not.
+fn group_spread(lane: u32, chord: vec3<f32>) -> Spread {
     let own = moments_of(chord * inverseSqrt(max(dot(chord, chord), 1e-36)));
     let directions = Moments(group_sum(lane, vec4(own.squares, 0.0)).xyz, group_sum(lane, vec4(own.pairs, 0.0)).xyz);
     let mean = trace_of(directions) / 3.0;
-    return determinant_of(directions) < LEAST_ROUNDNESS * mean * mean * mean;
+    let minors = dot(directions.squares, directions.squares.yzx) - dot(directions.pairs, directions.pairs);
+    return Spread(determinant_of(directions) < LEAST_ROUNDNESS * mean * mean * mean, minors < LEAST_BREADTH * 2.25 * mean * mean);
 }
 
 // Adds up the local expansions of all threads, and evaluates the sum at this thread's bodies.
@@ -308,7 +316,9 @@ fn pull_of_expansions(lane: u32, expansion: LocalExpansion, centre: vec3<f32>, r
 // Each thread goes through a range of the nodes in order, with no stack. When it opens a node, it
 // can donate the nodes after that node's subtree to an idle thread. Indices into the shared lists
 // come from prefix sums, so the order of all pulls is repeatable.
-fn walk(lane: u32, extent: Extent, is_flat: bool) {
+fn walk(lane: u32, extent: Extent, spread: Spread) {
+    let is_flat = spread.is_flat;
+    let inverse_theta = params.inverse_theta * select(1.0, CURVE_REACH, spread.is_curve);
     let word = group_extent(lane, extent);
     if lane < 7u {
         bounds[lane] = word;
@@ -323,7 +333,7 @@ fn walk(lane: u32, extent: Extent, is_flat: bool) {
 
     let centre = 0.5 * (low + high);
     let radius = max(0.5 * distance(low, high), 1e-18);
-    let far = radius * max(FAR * params.inverse_theta, 2.0);
+    let far = radius * max(FAR * inverse_theta, 2.0);
 
     var expansion = LocalExpansion();
     let pass_nodes = range_of_pass(tree.node_count);
@@ -334,7 +344,7 @@ fn walk(lane: u32, extent: Extent, is_flat: bool) {
         let index = select(range.x, 0u, is_idle);
         let node = nodes[index];
         let packed_moments = node_moments[index];
-        let opening_radius = fma(node.side, params.inverse_theta, node.offset);
+        let opening_radius = fma(node.side, inverse_theta, node.offset);
         let opening_sphere = vec4(node.body.xyz, fma(opening_radius, opening_radius, softening_squared));
         let gap = opening_sphere.xyz - clamp(opening_sphere.xyz, low, high);
         let is_leaf = node.link >= LEAF;
@@ -424,8 +434,8 @@ fn attract(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
     pull_of_run(range_of_pass(count).x, range_of_pass(count).y);
 #else
     // Bodies 16 apart in the tree's order are a few spacings apart, so a thin sheet counts as flat too.
-    let is_flat = group_is_flat(lane, points[min(first ^ 16u, count - 1u)].xyz - one);
-    walk(lane, extend(extend(Extent(), one), other), is_flat);
+    let spread = group_spread(lane, points[min(first ^ 16u, count - 1u)].xyz - one);
+    walk(lane, extend(extend(Extent(), one), other), spread);
 #endif
     store(first, vec3(sums.x[0], sums.y[0], sums.z[0]));
     store(first + 1u, vec3(sums.x[1], sums.y[1], sums.z[1]));

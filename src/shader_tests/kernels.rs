@@ -163,7 +163,7 @@ fn kernels_of(swarm: SwarmCase) -> Vec<KernelCase> {
         .map(|kernel| case(layout.specialise(kernel), effect.behaviour.is_some()));
     let dropping = effect.clone().with(WhenFull::Drop);
     let others = [effect, &dropping].into_iter().flat_map(|effect| variant.other_kernels(effect));
-    let others = others.chain([WRITE_STATE]);
+    let others = others.chain([WRITE_STATE, variant.foresee()]);
     let others = (others.map(|kernel| layout.specialise(kernel)))
         .chain([layout.specialise_unpacked(SENSE)])
         .chain(draw::order::gpu::kernels(layout));

@@ -10,6 +10,7 @@ mod rig;
 mod backends;
 mod batching;
 mod behaviour;
+mod between_steps;
 mod budget;
 mod collisions;
 mod compatibility;

@@ -128,6 +128,8 @@ fn solid_particles_write_depth_normals_and_motion_to_the_prepass() {
         |x: f32| [2.0, -2.0].map(|y| Point::new(Vec3::new(x, y, 0.0)).with_velocity(Vec3::X * 6.0));
     rig.swarm_of(cubes.clone(), &moving(-3.0));
     rig.swarm_of(discs.with(Backend::Cpu), &moving(-1.0));
+    rig.insert(camera, DepthCollider::default());
+    rig.swarm_of(cubes.clone().with(Collision::die().with_depth(1.0)), &moving(0.6));
     let local = rig.effect(cubes.with(Space::Local).with(Pulse::of(1)));
     let emitter = rig.place(&local, Vec3::new(2.0, 2.0, 0.0));
     rig.settle_all();
@@ -138,9 +140,9 @@ fn solid_particles_write_depth_normals_and_motion_to_the_prepass() {
     let [image] = rig.shoot([camera]);
     let picture = Picture::new(image);
     // A tenth of a unit is an eightieth of the picture.
-    [-2.8, -0.8, 2.1].into_iter().for_each(|x| picture.assert_at(x, 2.0, [0.5, 1.0, 1.0]));
+    [-2.8, -0.8, 0.8, 2.1].into_iter().for_each(|x| picture.assert_at(x, 2.0, [0.5, 1.0, 1.0]));
     picture.assert_at(-0.15, 2.65, [0.0; 3]);
-    [-2.8, -0.8].into_iter().for_each(|x| picture.assert_at(x, -2.0, [1.0; 3]));
+    [-2.8, -0.8, 0.8].into_iter().for_each(|x| picture.assert_at(x, -2.0, [1.0; 3]));
 }
 
 #[test]

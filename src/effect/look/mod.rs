@@ -82,6 +82,11 @@ impl Look {
             }
     }
 
+    /// Whether anything is drawn.
+    pub fn is_visible(&self) -> bool {
+        self.body != DrawnBody::Invisible || self.trail.is_some()
+    }
+
     /// Whether what is drawn points along the velocity.
     pub fn follows_velocity(&self) -> bool {
         matches!(

@@ -5,7 +5,10 @@ use bevy::prelude::*;
 use super::{CpuOctree, moments::Moments};
 use crate::{
     backend::Workers,
-    octree::{gravity::GravityLaw, nodes::LEAF},
+    octree::{
+        gravity::{CURVE_REACH, GravityLaw, LEAST_BREADTH},
+        nodes::LEAF,
+    },
 };
 
 /// A vector for each of four bodies, by axis.
@@ -60,6 +63,19 @@ fn add_multipole(
         .for_each(|axis| sum[axis] += (to_node.offsets[axis] * radial - 3.0 * skew[axis]) * factor);
 }
 
+/// Whether some bodies that follow each other in the tree lie along a curve, as in `group_spread` in `gravity.wgsl`.
+fn is_curve(bodies: &[Vec4]) -> bool {
+    let chords =
+        bodies.iter().zip(bodies.iter().skip(16)).map(|(one, other)| (*other - *one).xyz());
+    let (mut squares, mut pairs) = (Vec3::ZERO, Vec3::ZERO);
+    for direction in chords.map(Vec3::normalize_or_zero) {
+        squares += direction * direction;
+        pairs += direction * direction.yzx();
+    }
+    squares.dot(squares.yzx()) - pairs.length_squared()
+        < LEAST_BREADTH * 0.25 * squares.element_sum().powi(2)
+}
+
 impl CpuOctree {
     /// Finds the acceleration of each point, in the tree's order.
     pub fn accelerate(&mut self, workers: Workers, law: GravityLaw, accelerations: &mut Vec<Vec3>) {
@@ -68,13 +84,14 @@ impl CpuOctree {
         let approximated = workers.map(
             accelerations.chunks_mut(256).zip(self.points.chunks(256)),
             |(found, bodies)| {
+                let reach = if is_curve(bodies) { CURVE_REACH } else { 1.0 };
                 let groups = found.chunks_mut(4).zip(bodies.chunks(4)).map(|(found, bodies)| {
                     let lanes = [0, 1, 2].map(|axis| {
                         Vec4::from_array(
                             [0, 1, 2, 3].map(|lane| bodies[lane.min(bodies.len() - 1)][axis]),
                         )
                     });
-                    let (sum, is_approximate) = self.walk(&lanes, law);
+                    let (sum, is_approximate) = self.walk(&lanes, law, reach);
                     for (lane, found) in found.iter_mut().enumerate() {
                         *found = law.constant * Vec3::from_array(sum.map(|axis| axis[lane]));
                     }
@@ -87,10 +104,10 @@ impl CpuOctree {
     }
 
     /// Sums the pulls on four bodies. Also returns whether a leaf was too large to sum point by
-    /// point, so that the result is approximate.
-    fn walk(&self, bodies: &Vec3x4, law: GravityLaw) -> (Vec3x4, bool) {
+    /// point, so that the result is approximate. `reach` multiplies the distance from which nodes are opened.
+    fn walk(&self, bodies: &Vec3x4, law: GravityLaw, reach: f32) -> (Vec3x4, bool) {
         let softening_squared = (law.softening * law.softening).max(1e-36);
-        let inverse_theta = law.inverse_theta();
+        let inverse_theta = law.inverse_theta() * reach;
         let add_all = |sum: &mut Vec3x4, points: &[Vec4]| {
             points.iter().for_each(|&point| {
                 add_pull(sum, separations(bodies, point), point.w, softening_squared)

@@ -45,9 +45,10 @@ static ANSWER: Builtin = Builtin::new(&SHADER, "answer");
 static RESOLVE_POINTS: Builtin = Builtin::new(&SHADER, "resolve_points");
 pub(crate) static KERNELS: [Builtin; 3] = [FIND_NEAREST, ANSWER, RESOLVE_POINTS];
 
-/// The cost of each probe of a workgroup looking at one more node or point. The threads take turns
-/// where their paths diverge.
-const VISIT: Cost = Cost::new(16.0, 8_000.0);
+/// The cost of one probe looking at one more node or point.
+const VISIT: Cost = Cost::new(16.0, 1_000.0);
+/// The threads of a workgroup take turns where their paths diverge, and so take up to this many times as long as one.
+const MOST_DIVERGENCE: usize = 8;
 /// The fewest nodes and points that a probe looks at in one dispatch. Under a very short timeout,
 /// fewer would only make thousands of dispatches.
 const SHORTEST_ROUND: u32 = 256;
@@ -145,8 +146,10 @@ impl Compute {
         self.write(&encoded.cast(), 0, probes)?;
         self.clear(&answers.slice(..words as usize))?;
 
+        let turns = probes.len().clamp(1, MOST_DIVERGENCE) as f64;
+        let visit = Cost { latency: VISIT.latency * turns, ..VISIT };
         // Half of a submission is left for the other workgroups.
-        let mut most_visits = self.watchdog().budget().repeats(VISIT * 2.0).max(SHORTEST_ROUND);
+        let mut most_visits = self.watchdog().budget().repeats(visit * 2.0).max(SHORTEST_ROUND);
         if self.capabilities().is_software {
             most_visits = most_visits.min(SOFTWARE_ROUND);
         }
@@ -171,7 +174,7 @@ impl Compute {
         let search = |kernel, batch: QueryParams| {
             launch(kernel, batch.probes, batch)
                 .bind("probes", &encoded.cast::<EncodedProbe>())
-                .costing(VISIT * f64::from(batch.budget))
+                .costing(visit * f64::from(batch.budget))
                 .run();
         };
         if let Some(budget) = plan.nearest {

@@ -14,7 +14,10 @@ use crate::{
         compiled::effect::CompiledEffect,
         data::{
             NONE,
-            attributes::{Attribute, Channels, HIT_CHANNELS, STUCK_CHANNELS, TINT_CHANNELS},
+            attributes::{
+                Attribute, Channels, DEFLECTION_CHANNELS, HIT_CHANNELS, STUCK_CHANNELS,
+                TINT_CHANNELS,
+            },
         },
         emit::frame_input::{FrameInput, SpawnTraits},
     },
@@ -77,6 +80,7 @@ impl Attribute {
         Self::needed([
             (Self::HighSerial, requested > 1 << 32),
             (Self::Ground, has_pile && step.scene.has_moving_colliders),
+            (Self::Deflection, step.foresight.is_some()),
         ])
         .chain(Self::for_traits(traits, effect))
     }
@@ -97,6 +101,7 @@ impl AttributeLayout {
             Attribute::BehaviourTint | Attribute::SpawnTint => TINT_CHANNELS,
             Attribute::Hit => HIT_CHANNELS,
             Attribute::Stuck => STUCK_CHANNELS,
+            Attribute::Deflection => DEFLECTION_CHANNELS,
             Attribute::Origin | Attribute::Local | Attribute::Heading | Attribute::Ground => 3,
             Attribute::Rotation => 2,
             Attribute::Custom => layout.custom.channels,
@@ -156,6 +161,7 @@ impl AttributeLayout {
             scale: channel(Attribute::Scale),
             local: channel(Attribute::Local),
             heading: channel(Attribute::Heading),
+            deflection: channel(Attribute::Deflection),
             ground: channel(Attribute::Ground),
             stuck: channel(Attribute::Stuck),
             hit: channel(Attribute::Hit),

@@ -59,6 +59,8 @@ pub(crate) struct Step<'a> {
     pub events: Option<&'a SpawnEvents>,
     /// It only adds particles, and no time goes by for the others.
     pub holds_survivors: bool,
+    /// For how many seconds after it drawing may carry the particles on, if their contacts then must be foreseen.
+    pub foresight: Option<f32>,
     pub scene: &'a SceneStep,
     /// The particles to kill or push before they move, sorted by serial number.
     pub commands: &'a [ParticleRef],
@@ -148,6 +150,9 @@ pub(super) trait Stepper {
         sub_emitter: usize,
         enough: u32,
     ) -> SpawnEvents;
+    /// Finds the [`Deflection`](crate::simulation::data::attributes::Attribute::Deflection) of each particle within the
+    /// step's `usual_dt`.
+    fn foresee(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError>;
     fn build_tree(&mut self);
     /// Finds the accelerations of mutual gravity from the octree.
     fn compute_gravity(&mut self, law: GravityLaw);
@@ -207,6 +212,10 @@ pub(super) fn step<B: Stepper>(
             Ok::<_, ComputeError>(enough_events.iter().enumerate().map(list).collect())
         })?;
         update_tree(particles, compiled, if step.holds_survivors { 0.0 } else { step.dt })?;
+        if let Some(usual_dt) = step.foresight {
+            let ahead = &Step { usual_dt, events: None, sink: None, ..*step };
+            particles.stage("update", |particles| particles.foresee(compiled, ahead))?;
+        }
         Ok(events)
     })
 }

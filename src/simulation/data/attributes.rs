@@ -20,7 +20,8 @@ pub(crate) static ATTRIBUTES: EmbeddedShader =
             TINT_CHANNELS,
             TINT_SIZE_CHANNEL,
             HIT_NORMAL_CHANNEL,
-            STUCK_POSITION_CHANNEL
+            STUCK_POSITION_CHANNEL,
+            DEFLECTION_VELOCITY_CHANNEL
         );
     });
 
@@ -34,6 +35,9 @@ pub(crate) const HIT_NORMAL_CHANNEL: u32 = 3;
 /// A stuck particle has the tag of its collider, and then its position in that collider's frame.
 pub(crate) const STUCK_CHANNELS: u32 = 4;
 pub(crate) const STUCK_POSITION_CHANNEL: u32 = 1;
+/// A deflection is a delay in seconds, and then a velocity in two words of narrow floats.
+pub(crate) const DEFLECTION_CHANNELS: u32 = 3;
+const DEFLECTION_VELOCITY_CHANNEL: u32 = 1;
 
 /// An optional value of each particle, which takes one or more channels. Each is added when it is first needed,
 /// so its zeros must be right for the particles that are already alive.
@@ -59,6 +63,9 @@ pub(crate) enum Attribute {
     /// The last velocity with which it clearly went somewhere, or zero. What is drawn along the velocity keeps that
     /// direction when it comes to rest.
     Heading,
+    /// How colliders bend the line along which drawing carries it until the next step: from some time on, a velocity is
+    /// added to its own.
+    Deflection,
     /// The velocity of the collider below a ball, against which a pile comes to rest.
     Ground,
     /// The collider that it sticks to, and where.
@@ -75,7 +82,7 @@ pub(crate) enum Attribute {
 #[derive(Clone, Copy, Default, Pod, Zeroable, ShaderType, Reflect)]
 #[repr(C)]
 pub(crate) struct Channels {
-    pub padding: UVec3,
+    pub padding: UVec2,
     pub capacity: u32,
     pub count: u32,
     pub first_word: u32,
@@ -94,6 +101,7 @@ pub(crate) struct Channels {
     pub scale: u32,
     pub local: u32,
     pub heading: u32,
+    pub deflection: u32,
     pub ground: u32,
     pub stuck: u32,
     pub hit: u32,

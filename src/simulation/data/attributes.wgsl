@@ -11,7 +11,7 @@
 #endif
 
 struct Channels {
-    padding: vec3<u32>,
+    padding: vec2<u32>,
     capacity: u32,
     // The number of channels.
     count: u32,
@@ -36,6 +36,7 @@ struct Channels {
     scale: u32,
     local: u32,
     heading: u32,
+    deflection: u32,
     ground: u32,
     stuck: u32,
     hit: u32,

@@ -4,7 +4,7 @@ use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
 
-use super::NONE;
+use super::{NONE, packing::split_u64};
 use crate::{
     gpu::{
         kernel::{
@@ -69,6 +69,12 @@ fn narrowed(bits: u32) -> u64 {
     u64::from(magnitude | (bits >> 31) << 20)
 }
 
+/// Packs three narrow floats into two words.
+pub(crate) fn narrowed_vector(vector: Vec3) -> [u32; 2] {
+    let [x, y, z] = vector.to_array().map(|lane| narrowed(lane.to_bits()));
+    split_u64(x | y << 21 | z << 42).to_array()
+}
+
 /// The bits of the `f32` that the narrow float in the low 21 bits of `code` stands for.
 fn widened(code: u64) -> u32 {
     let magnitude = code as u32 & 0xf_ffff;
@@ -96,11 +102,10 @@ pub(crate) fn encode_particles(
     if !is_half_precision {
         return bytemuck::pod_collect_to_vec(&encode(&particles.collect::<Vec<_>>()));
     }
-    let words = particles.flat_map(|Particle { position_age, velocity_serial }| {
-        let [x, y, z, age] = position_age.to_array().map(f32::to_bits);
-        let [vx, vy, vz, serial] = velocity_serial.to_array();
-        let velocity = narrowed(vx) | narrowed(vy) << 21 | narrowed(vz) << 42;
-        [x, y, z, age, velocity as u32, (velocity >> 32) as u32, serial]
+    let words = particles.flat_map(|particle| {
+        let [x, y, z, age] = particle.position_age.to_array().map(f32::to_bits);
+        let [low, high] = narrowed_vector(particle.velocity());
+        [x, y, z, age, low, high, particle.velocity_serial.w]
     });
     words.collect()
 }

@@ -187,18 +187,20 @@ struct Pass<'a> {
 }
 
 impl EmitFrame<'_> {
-    /// Takes the bursts, unless they must wait for a later frame.
+    /// Takes the bursts, unless they must wait for a later frame. A swarm that `must_close` takes the closing step even
+    /// with no births for it.
     pub fn input(
         mut self,
         bursts: &mut Vec<QueuedBurst>,
         emitters: &mut [ActiveEmitter],
         parent: &ParentFrame,
+        must_close: bool,
     ) -> FrameInput {
         let effect = &self.compiled.effect;
         let round = parent.round.clone().unwrap_or_else(|| self.round_of(emitters));
         let rationing = round.needs_rationing(effect, self.limit, self.usual_dt).then_some(&round);
         let mut kicks = self.take_kicks(emitters);
-        let (steps, requests) = self.requests(bursts, emitters, parent.closes);
+        let (steps, requests) = self.requests(bursts, emitters, must_close);
         let spawns: usize = requests.iter().map(|own| own.of_step.len()).sum();
         let mut input = FrameInput {
             entries: Vec::with_capacity(spawns * Spawn::ENTRIES as usize),
@@ -242,7 +244,7 @@ impl EmitFrame<'_> {
     }
 
     /// The steps that the swarm takes, and what is asked of each. They end with the closing step if there are births
-    /// for it, or if the swarm `must_close` with its parent.
+    /// for it, or if the swarm `must_close`.
     fn requests(
         &mut self,
         bursts: &mut Vec<QueuedBurst>,

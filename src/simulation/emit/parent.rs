@@ -28,7 +28,7 @@ pub(crate) struct ParentFrame {
     /// That of its events, unless there is no parent.
     pub(super) round: Option<Round>,
     /// The last of its steps is a closing one.
-    pub(super) closes: bool,
+    pub closes: bool,
     /// Its events are deaths or collisions.
     pub is_at_ends: bool,
 }

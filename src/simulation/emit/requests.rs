@@ -23,11 +23,9 @@ use crate::{
 /// An emitter that feeds a swarm in this frame.
 pub(crate) struct ActiveEmitter<'a> {
     pub entity: Entity,
-
     pub state: &'a mut EmitterState,
     /// The scale of its entity.
     pub stretch: Vec3,
-
     /// It is active, visible, valid and awake.
     pub is_running: bool,
     /// The share of its particles that it makes.

@@ -4,6 +4,8 @@ use crate::simulation::data::scene::{CELL_WORK, FIELD_WORK, MOST_WORK, SWEEP_WOR
 
 /// After this many contacts in one move, a particle stays where it is.
 pub(crate) const MOST_CONTACTS: u32 = 6;
+/// Drawing foresees this many contacts of a particle between two steps.
+pub(crate) const FORESEEN_CONTACTS: u32 = 3;
 /// A ball looks this many of its radii down for the ground that its pile is on.
 pub(crate) const PILE_HEIGHT: f32 = 128.0;
 /// A tree has fewer than two boxes for each item.

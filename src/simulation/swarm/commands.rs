@@ -7,7 +7,7 @@ use bevy::{platform::collections::HashMap, prelude::*};
 use super::state::CurrentState;
 use crate::simulation::data::id::{ParticleId, ParticleRef};
 
-/// Trigger it to kill a particle in its swarm's next step. It dies as of age, with its events.
+/// Trigger it to kill a particle in this frame, or when its swarm is no longer paused. It dies as of age, with its events.
 ///
 /// Nothing happens if it is dead already: an id never comes to name another particle.
 ///
@@ -65,6 +65,21 @@ impl ParticleCommands {
 
     pub fn are_for(&self, generation: u64) -> bool {
         self.0.contains_key(&generation)
+    }
+
+    pub fn has_kills(&self, generation: u64) -> bool {
+        self.0.get(&generation).is_some_and(|own| own.values().any(|command| command.kills != 0))
+    }
+
+    /// As [`take`](Self::take), but leaves the pushes. With no time for them to act in, they would make a particle jump.
+    pub fn take_kills(&mut self, generation: u64) -> Vec<ParticleRef> {
+        let (kills, pushes): (Vec<_>, Vec<_>) =
+            self.take(generation).into_iter().partition(|command| command.kills != 0);
+        if !pushes.is_empty() {
+            self.0
+                .insert(generation, pushes.into_iter().map(|push| (push.serial(), push)).collect());
+        }
+        kills
     }
 
     /// Removes the commands for one generation of particles, and returns them in the order of their serial numbers.

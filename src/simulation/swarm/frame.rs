@@ -108,7 +108,7 @@ impl Stepping<'_, '_, '_> {
             let parent = parents.remove(&item.entity).unwrap_or_default();
             let lane = &mut self.lanes[usize::from(*is_held_up)];
             match Compute::apart(*is_held_up, || {
-                item.begin_frame(context, lane, own_emitters, &parent)
+                item.begin_frame(context, lane, own_emitters, &parent, self.pending)
             }) {
                 Ok(input) => {
                     parents.extend(item.children(&input));
@@ -160,11 +160,11 @@ impl Stepping<'_, '_, '_> {
         for (Group { is_held_up, sweep }, members) in groups {
             let Lane { has_scene, empty_scene, .. } = &self.lanes[usize::from(is_held_up)];
             let (has_scene, empty) = (*has_scene, empty_scene.clone());
-            let moves_any =
-                index.is_some() || members.iter().any(|&own| self.swarms[own].item.moves_newborn());
+            let needs_scene = index.is_some()
+                || members.iter().any(|&own| self.swarms[own].item.meets_scene_at_birth());
             Compute::apart(is_held_up, || {
                 let scene =
-                    if has_scene && moves_any { self.scene.step(&empty, &sweep) } else { empty };
+                    if has_scene && needs_scene { self.scene.step(&empty, &sweep) } else { empty };
                 self.step_group(commands, &members, &scene);
             });
         }

@@ -148,18 +148,24 @@ pub(super) struct PrepareParams<'w, 's> {
     stores: AssetStores<'w>,
     scene: Res<'w, Scene>,
     sensors: Query<'w, 's, (), With<ParticleSensor>>,
+    cameras: Query<'w, 's, (), With<Camera>>,
     behaviours: ResMut<'w, Behaviours>,
     twins: Res<'w, Twins>,
-    /// Those of the frame before.
+    /// These two are of the frame before.
     scene_layers: Local<'s, SceneLayers>,
+    had_cameras: Local<'s, bool>,
 }
 
 impl PrepareParams<'_, '_> {
     /// Whether anything has changed that all swarms depend on. Call it once a frame.
     fn has_news(&mut self) -> bool {
+        let has_cameras = !self.cameras.is_empty();
+        let has_first_camera =
+            !std::mem::replace(&mut *self.had_cameras, has_cameras) && has_cameras;
         let has_new_layers =
             std::mem::replace(&mut *self.scene_layers, self.scene.layers) != self.scene.layers;
         has_new_layers
+            || has_first_camera
             || self.settings.is_changed()
             || self
                 .compute
@@ -293,6 +299,7 @@ impl PrepareParams<'_, '_> {
             scene: &self.scene,
             has_points: !item.queue.points.is_empty(),
             has_sensors: !self.sensors.is_empty(),
+            has_cameras: !self.cameras.is_empty(),
             steps: item.time.steps,
         };
         let has_kernels = |particles: &mut Particles, compiled: &CompiledEffect| {

@@ -153,10 +153,17 @@ impl SteppedSwarmItem<'_, '_> {
         self.current.0.as_ref()?.particles.gpu()
     }
 
-    /// Whether its particles may go anywhere in the step of their birth, even if that lets no time go by.
-    pub fn moves_newborn(&self) -> bool {
+    /// Whether its particles may go anywhere in the step of their birth, or be drawn to, even if that lets no time go by.
+    pub fn meets_scene_at_birth(&self) -> bool {
         let effect = self.current.0.as_ref().map(|state| &state.compiled.effect);
-        effect.is_some_and(|effect| effect.prewarm.0 > 0.0 || effect.spacing().is_some())
+        self.foresight().is_some()
+            || effect.is_some_and(|effect| effect.prewarm.0 > 0.0 || effect.spacing().is_some())
+    }
+
+    /// See [`Step::foresight`].
+    fn foresight(&self) -> Option<f32> {
+        let effect = &self.current.0.as_ref()?.compiled.effect;
+        self.throttle.most_overstep.filter(|_| effect.shows_contacts())
     }
 
     /// Adds its missed emitters to what particles in local space follow.
@@ -202,8 +209,11 @@ impl SteppedSwarmItem<'_, '_> {
         lane: &mut Lane,
         emitters: &mut [ActiveEmitter],
         parent: &ParentFrame,
+        commands: &ParticleCommands,
     ) -> Result<FrameInput, ComputeError> {
+        let mut must_close = parent.closes;
         if let Some(state) = &mut self.current.0 {
+            must_close |= self.throttle.steps.is_empty() && commands.has_kills(state.generation);
             state.limit = context.limit.of(state);
             if let Some(new_indices) = state.instances.free_empty() {
                 state.particles.renumber_instances(&new_indices)?;
@@ -219,12 +229,12 @@ impl SteppedSwarmItem<'_, '_> {
             self.place_points(context, lane)?;
         }
         if self.queue.missed.is_empty() {
-            return self.load_input(context, emitters, parent);
+            return self.load_input(context, emitters, parent, must_close);
         }
         let mut missed = std::mem::take(&mut self.queue.missed);
         let present = emitters.iter_mut().map(|own| ActiveEmitter { state: own.state, ..*own });
         let mut all: Vec<_> = present.chain(missed.iter_mut().map(MissedEmitter::active)).collect();
-        let input = self.load_input(context, &mut all, parent);
+        let input = self.load_input(context, &mut all, parent, must_close);
         missed.retain_mut(|emitter| emitter.goes_on_after(self.time.elapsed));
         self.queue.missed = missed;
         input
@@ -235,6 +245,7 @@ impl SteppedSwarmItem<'_, '_> {
         context: &FrameContext,
         emitters: &mut [ActiveEmitter],
         parent: &ParentFrame,
+        must_close: bool,
     ) -> Result<FrameInput, ComputeError> {
         let Some(state) = &mut self.current.0 else {
             return Ok(FrameInput::default());
@@ -257,7 +268,7 @@ impl SteppedSwarmItem<'_, '_> {
             .flatten();
         let frame = state.emit_frame(&self.time, self.throttle, context);
         let input = EmitFrame { steps: own_steps.as_deref().unwrap_or(frame.steps), ..frame }
-            .input(bursts, emitters, parent);
+            .input(bursts, emitters, parent, must_close);
         state.particles.load(&state.compiled, &input)?;
         Ok(input)
     }
@@ -309,6 +320,7 @@ impl SteppedSwarmItem<'_, '_> {
                 births: &Births { requested: requested as u64, ..input.steps[0].1.clone() },
                 events: None,
                 holds_survivors: false,
+                foresight: None,
                 scene,
                 commands: &[],
                 sink: state.sink(self.entity, self.time.steps, scene, lane),
@@ -332,16 +344,19 @@ impl SteppedSwarmItem<'_, '_> {
         events: Option<SpawnEvents>,
         child_limits: &[Option<u32>],
     ) -> Result<Vec<Option<SpawnEvents>>, ComputeError> {
+        let is_drawn = planned.is_closing()
+            || self.throttle.steps.last().is_some_and(|last| last.index == planned.index);
+        let foresight = self.foresight().filter(|_| is_drawn);
         let Some(state) = &mut self.current.0 else {
             return Ok(Vec::new());
         };
-        let mut commands = Vec::new();
-        if planned.is_closing() {
+        let commands = if planned.is_closing() {
             self.time.last_closing = self.time.overstep;
+            shared.commands.take_kills(state.generation)
         } else {
             self.time.advance(planned.dt);
-            commands = shared.commands.take(state.generation);
-        }
+            shared.commands.take(state.generation)
+        };
         let (time, usual_dt) =
             (self.time.seconds, self.throttle.usual_dt * f64::from(planned.repeats));
         // In the frame in which a parent changes its backend, its children have yet to follow.
@@ -371,6 +386,7 @@ impl SteppedSwarmItem<'_, '_> {
             births,
             events: events.as_ref(),
             holds_survivors: planned.is_closing(),
+            foresight,
             scene: shared.scene,
             commands: &commands,
             sink: state.sink(self.entity, self.time.steps, shared.scene, shared.lane),

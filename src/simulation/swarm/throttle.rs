@@ -105,6 +105,8 @@ pub(crate) struct Throttle {
     pub(super) traits: FamilyTraits,
     /// The length of its steps when neither it nor the game is slowed, in its own seconds.
     pub(super) usual_dt: f64,
+    /// The most of its own seconds by which drawing gets ahead of its steps, if there is a camera.
+    pub(super) most_overstep: Option<f32>,
     owed: Owed,
     /// Sums the time that the swarm's steps take, if it has a budget.
     pub meter: Option<Meter>,
@@ -168,6 +170,15 @@ impl Throttle {
         self.traits.is_stiff || self.load.step_every > 1
     }
 
+    /// How long it may be from the frame's last step to the next one, for a swarm with this time scale.
+    fn until_next_step(&self, scale: f32) -> f32 {
+        if !self.traits.is_stiff {
+            return self.steps.last().map_or(self.usual_dt, |step| step.dt) as f32;
+        }
+        // Its steps come due between those of the clock, and wait for the next of those.
+        self.usual_dt as f32 * if scale == 1.0 { 1.0 } else { 1.0 + scale }
+    }
+
     /// Picks the steps of a swarm with this time scale from the clock's.
     fn plan(&mut self, clock: &SimulationClock, scale: f32) {
         self.level = self.level.min(self.levels().len() - 1);
@@ -224,8 +235,10 @@ pub(super) fn plan_steps(
     clock: Res<SimulationClock>,
     real_time: Res<Time<Real>>,
     effects: Res<Assets<Effect>>,
+    cameras: Query<(), With<Camera>>,
     mut swarms: Query<PlannedSwarm, Awake>,
 ) {
+    let has_cameras = !cameras.is_empty();
     // Each child that has yet to take over its parent's throttle and time.
     let mut children = Vec::new();
     for PlannedSwarmItem { current, status, family, instances, mut throttle, mut time, mut load } in
@@ -251,6 +264,7 @@ pub(super) fn plan_steps(
             (time.scale, time.is_paused) = (0.0, true);
         }
         throttle.plan(&clock, time.scale);
+        throttle.most_overstep = has_cameras.then(|| throttle.until_next_step(time.scale));
         // While its time stands still, its particles stay where they were last drawn.
         let before = time.overstep;
         if time.scale > 0.0 {

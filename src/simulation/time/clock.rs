@@ -234,7 +234,7 @@ pub(crate) struct ClockStep {
 #[derive(Clone, Copy)]
 pub(crate) struct PlannedStep {
     /// The step of the clock in which it is taken. The closing step, after all those, has `None`. It lets no time go
-    /// by, and only gives birth to particles that must be seen in this frame.
+    /// by, and only makes the births and kills that must be seen in this frame.
     pub index: Option<usize>,
     /// How far through the frame it ends, from 0 to 1.
     pub end: f32,

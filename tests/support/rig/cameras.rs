@@ -59,12 +59,22 @@ impl Rig {
 
     /// What a camera sees in each of the next frames.
     pub fn film(&mut self, camera: Entity, frames: u32) -> Vec<Image> {
+        self.film_and_then(camera, frames, |_| {})
+    }
+
+    /// As [`film`](Self::film), but no time goes by while the pictures come back.
+    pub fn film_and_pause(&mut self, camera: Entity, frames: u32) -> Vec<Image> {
+        self.film_and_then(camera, frames, |rig| rig.clock().pause())
+    }
+
+    fn film_and_then(&mut self, camera: Entity, frames: u32, then: fn(&mut Self)) -> Vec<Image> {
         let shoot = |_| {
             let taken = self.ask_for_shot(camera);
             self.frame();
             taken
         };
         let shots: Vec<_> = (0..frames).map(shoot).collect();
+        then(self);
         shots
             .iter()
             .map(|taken| self.until("a screenshot", |_| taken.lock().unwrap().take()))

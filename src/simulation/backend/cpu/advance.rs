@@ -170,7 +170,7 @@ impl Substep<'_> {
             let mut context = self.context(chunk.row(index), &mut counts);
             let mut death_age = DIED;
             if moves_singly {
-                context.is_silent = !moves;
+                context.is_silent = !moves && body.age != DOOMED;
                 if is_first {
                     context.clear_hit();
                 }

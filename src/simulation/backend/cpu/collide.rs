@@ -4,21 +4,21 @@ use bevy::prelude::*;
 
 use super::{
     columns::Body,
+    contact_search::{Contact, ContactSearch},
     motion::{Move, ParticleContext, Substep},
 };
 use crate::{
     effect::collision::Response,
     gpu::record::GpuEnum,
-    maths::{rotate, unit_or},
+    maths::{rotate, shortened, unit_or},
     simulation::{
         colliders::{
             record::{ColliderRecord, ColliderRole, SLOT_MASK},
-            sweep::{SweepHit, SweptSphere},
+            sweep::SweepHit,
         },
         data::{
             NONE,
             attributes::{HIT_CHANNELS, HIT_NORMAL_CHANNEL, STUCK_POSITION_CHANNEL},
-            bvh::items_meeting,
             packing::{pack_normal, pack_rotation},
             particle::DIED,
         },
@@ -27,77 +27,7 @@ use crate::{
     },
 };
 
-struct Contact {
-    hit: SweepHit,
-    /// The collider's first entry.
-    item: u32,
-    collider: ColliderRecord,
-}
-
-/// Where a particle would go over a span of the colliders' step. `collide.wgsl` describes the fields.
-#[derive(Clone, Copy)]
-struct ContactSearch {
-    goal: Vec3,
-    span: Vec2,
-    roles: u32,
-    push: Vec3,
-    last_item: u32,
-}
-
-impl ContactSearch {
-    fn new(goal: Vec3, span: Vec2, roles: u32) -> Self {
-        Self { goal, span, roles, push: Vec3::ZERO, last_item: NONE }
-    }
-}
-
-/// Takes up to `most` off the length of a vector.
-fn shortened(vector: Vec3, most: f32) -> Vec3 {
-    vector * (1.0 - most / vector.length().max(1e-30)).max(0.0)
-}
-
 impl ParticleContext<'_> {
-    fn radius(&self) -> f32 {
-        self.substep.motion_params.radius * self.scale
-    }
-
-    /// Sweeps a particle from `start` against each collider near its path, in that collider's own frame. Returns the
-    /// earliest contact.
-    fn first_contact(&self, start: Vec3, search: &ContactSearch) -> Option<Contact> {
-        let (substep, radius) = (self.substep, self.radius());
-        let &ContactSearch { goal, span, roles, push, last_item } = search;
-        let reach = radius + 1e-5 * (start.abs() + goal.abs() + 1.0);
-        let tree = substep.step.scene.index.collider_tree();
-        let mut first = None::<Contact>;
-        for item in
-            items_meeting(substep.scene, tree, start.min(goal) - reach, start.max(goal) + reach)
-        {
-            let collider: ColliderRecord = substep.scene.get(item);
-            if collider.layers & substep.motion_params.layers == 0 || collider.role & roles == 0 {
-                continue;
-            }
-            let (before, push) =
-                (collider.pose_at(span.x), if item == last_item { push } else { Vec3::ZERO });
-            let local_start = before.to_local(start + push);
-            let delta = collider.pose_at(span.y).to_local(goal) - local_start;
-            let sphere =
-                SweptSphere::new(local_start, delta, radius, start + push, before.rotation);
-            let is_first =
-                |hit: &SweepHit| first.as_ref().is_none_or(|first| hit.at < first.hit.at);
-            if let Some(mut hit) =
-                collider.shape().sweep(&sphere, &substep.step.scene.heightfields).filter(is_first)
-            {
-                hit.normal =
-                    rotate(collider.pose_at(span.x.lerp(span.y, hit.at)).rotation, hit.normal);
-                if substep.is_planar {
-                    hit.normal = unit_or(hit.normal.with_z(0.0), Vec3::Y);
-                }
-                hit.gap -= push.dot(hit.normal) * (1.0 - hit.at);
-                first = Some(Contact { hit, item, collider });
-            }
-        }
-        first
-    }
-
     /// Turns a flock aside, the harder the nearer a collider lies ahead.
     pub fn avoidance(&self, body: &Body) -> Vec3 {
         let motion_params = &self.substep.motion_params;

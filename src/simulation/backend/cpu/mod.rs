@@ -5,6 +5,8 @@ mod advance;
 mod birth;
 mod collide;
 mod columns;
+mod contact_search;
+mod deflection;
 mod drift;
 mod events;
 mod forces;

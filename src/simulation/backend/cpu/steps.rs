@@ -324,6 +324,14 @@ impl Stepper for CpuParticles {
         self.events(compiled, step, sub_emitter, enough)
     }
 
+    fn foresee(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError> {
+        let (channels, trail_point) = (self.channels(), TrailPoint::NotDue);
+        let substep =
+            self.tables.substep(&self.frame, compiled, step, self.layout, channels, trail_point);
+        self.workers.map(self.columns.chunks(0), |chunk| substep.foresee(chunk));
+        Ok(())
+    }
+
     fn build_tree(&mut self) {
         let columns = &self.columns;
         let channels = self.channels();

@@ -2,23 +2,20 @@
 // `PILE_HEIGHT`.
 #define_import_path bevy_motes::collide
 #import bevy_motes::particle::{DIED, NONE}
-#import bevy_motes::maths::{NO_ROTATION, and_then, rotate, unit_or, unrotate}
+#import bevy_motes::maths::{NO_ROTATION, and_then, rotate, shortened, unit_or, unrotate}
 #import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, STUCK_POSITION_CHANNEL, channels, load, load_vector, save, save_rotation, save_vector, spawn_orientation}
-#import bevy_motes::scene::{SWEEP_WORK, scene_index, work_left}
-#import bevy_motes::sweep::{MISS, SweepHit, missed, swept_sphere}
+#import bevy_motes::scene::{scene_index, work_left}
+#import bevy_motes::sweep::{MISS, SweepHit}
 #import bevy_motes::feedback::{EVENT_HIT, add_hit, report}
 #import bevy_motes::depth::{Surface, facing_side, surface_near}
 #import bevy_motes::body::{Body, drift_over, drifted, travel, within_speed_limit}
 #import bevy_motes::local::{anchor, carried_way, current_frame, effect_scale}
-#import bevy_motes::collider::{COLLIDER_RECORD_ENTRIES, ROLE_SENSOR, ROLE_SOLID, SLOT_MASK, collider_has_events, collider_layers, collider_listener, collider_motion, collider_role, collider_tag, displacement, pose_at, shape_of}
+#import bevy_motes::collider::{COLLIDER_RECORD_ENTRIES, ROLE_SENSOR, ROLE_SOLID, SLOT_MASK, collider_has_events, collider_listener, collider_motion, collider_role, collider_tag, displacement, pose_at}
 #import bevy_motes::params::{RESPONSE_DIE, RESPONSE_STICK, motion_params, params}
-#import bevy_motes::shape::{half_space_shape, sweep_convex, sweep_shape}
-#import bevy_motes::bvh::next_item
+#import bevy_motes::contact_search::{Contact, ContactSearch, NO_ITEM, first_contact}
 
 // The tag that a particle has when it is stuck to the depth of a camera.
 const DEPTH_TAG: u32 = 0xffffffffu;
-// It is neither a collider's first entry nor NONE, which stands for the camera's depth.
-const NO_ITEM: u32 = 0xfffffffeu;
 
 // How the collider that a particle is stuck to has turned in its move.
 var<private> collider_turn: vec4<f32>;
@@ -58,68 +55,6 @@ fn move_with_collider(start: Body, span: vec2<f32>) -> Body {
     return body;
 }
 
-struct Contact {
-    hit: SweepHit,
-    // The collider's first entry, or NONE for the camera's depth.
-    item: u32,
-}
-
-// Where a particle would go over a span of the colliders' step, and a mask of the roles of collider that count.
-struct ContactSearch {
-    goal: vec3<f32>,
-    span: vec2<f32>,
-    roles: u32,
-    // The part of the way that pushes it out of the colliders that it has touched, and the last of those. That one is
-    // swept as if the push were over already. All others can stop it, so nothing is pushed through a collider.
-    push: vec3<f32>,
-    last_item: u32,
-}
-
-// Sweeps a particle from `start` against the depth's `surface` and each collider near its path, in that
-// collider's own frame. Returns the earliest contact.
-fn first_contact(start: vec3<f32>, search: ContactSearch, surface: Surface) -> Contact {
-    let goal = search.goal;
-    let span = search.span;
-    let radius = motion_params.radius * effect_scale;
-    var first = Contact(missed(), NONE);
-#ifdef DEPTH
-    if any(surface.normal != vec3(0.0)) {
-        let near = select(start, start + search.push, search.last_item == NONE);
-        first.hit = sweep_convex(half_space_shape(surface.normal), swept_sphere(near - surface.point, goal - near, radius, near, NO_ROTATION));
-    }
-#endif
-    // It is more than any skin.
-    let reach = radius + 1e-5 * (abs(start) + abs(goal) + 1.0);
-    var cursor = scene_index.first_collider_node;
-    loop {
-        let item = next_item(&cursor, scene_index.end_collider_node, min(start, goal) - reach, max(start, goal) + reach);
-        if item == NONE {
-            break;
-        }
-        if (collider_layers(item) & motion_params.layers) != 0u && (collider_role(item) & search.roles) != 0u {
-            let motion = collider_motion(item);
-            let before = pose_at(motion, span.x);
-            let after = pose_at(motion, span.y);
-            let near = select(start, start + search.push, search.last_item == item);
-            let local_start = unrotate(before.rotation, near - before.position);
-            let delta = unrotate(after.rotation, goal - after.position) - local_start;
-            work_left -= SWEEP_WORK;
-            var hit = sweep_shape(shape_of(item), swept_sphere(local_start, delta, radius, near, before.rotation));
-            if hit.at < first.hit.at {
-                hit.normal = rotate(pose_at(motion, mix(span.x, span.y, hit.at)).rotation, hit.normal);
-                first = Contact(hit, item);
-            }
-        }
-    }
-    if params.emission.is_planar != 0u {
-        first.hit.normal = unit_or(vec3(first.hit.normal.xy, 0.0), vec3(0.0, 1.0, 0.0));
-    }
-    if first.item == search.last_item {
-        first.hit.gap -= dot(search.push, first.hit.normal) * (1.0 - first.hit.at);
-    }
-    return first;
-}
-
 // Turns a flock aside, the harder the nearer a collider lies ahead. `hit` is the first one there.
 fn avoidance(heading: vec3<f32>, hit: SweepHit) -> vec3<f32> {
     let aside = unit_or(heading - hit.normal * dot(heading, hit.normal), vec3(0.0));
@@ -150,11 +85,6 @@ fn record_hit(body: Body, contact: Contact, speed: f32, lost_velocity: vec3<f32>
             report(EVENT_HIT, body.position - normal * (motion_params.radius * effect_scale + contact.hit.gap), vec4(normal, speed), listener);
         }
     }
-}
-
-// Takes up to `most` off the length of a vector.
-fn shortened(vector: vec3<f32>, most: f32) -> vec3<f32> {
-    return vector * max(1.0 - most / max(length(vector), 1e-30), 0.0);
 }
 
 // Keeps a velocity as a particle's heading, unless it may be only the jitter of a particle at rest.

@@ -31,6 +31,11 @@ impl MotionVariant {
         self.cost_of_steps(compiled, step, 1.0)
     }
 
+    /// The same for `foresee`, which makes fewer searches than a move.
+    pub(super) fn foresee_cost(step: &Step) -> Cost {
+        SCENE_WORK * step.scene.work.of_moves(1.0, true)
+    }
+
     fn cost_of_steps(self, compiled: &CompiledEffect, step: &Step, steps: f32) -> Cost {
         if !self.is_general {
             return Cost::NONE;

@@ -31,6 +31,7 @@ pub(crate) enum Stage {
     Scan,
     CountEvents,
     ListEvents,
+    Foresee,
     /// Work that only reads the particles, and is not part of a step.
     Read,
 }

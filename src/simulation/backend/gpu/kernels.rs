@@ -53,7 +53,7 @@ use crate::{
             depth::DEPTH_COLLIDER,
             force_field::FORCE_FIELD,
             state::{Scene, SceneFeatures},
-            work::{MOST_CONTACTS, PILE_HEIGHT},
+            work::{FORESEEN_CONTACTS, MOST_CONTACTS, PILE_HEIGHT},
         },
     },
 };
@@ -85,8 +85,13 @@ static COMPACTION: EmbeddedShader =
             wgsl.loader::<SpawnEvent>("parent_event_at", "parent_event_entry");
         },
     );
+static CONTACT_SEARCH: EmbeddedShader =
+    embedded_shader!("contact_search.wgsl", LOCAL, BVH, COLLIDER, DEPTH_COLLIDER);
+static DEFLECTION: EmbeddedShader =
+    embedded_shader!("deflection.wgsl", JOB, COUNTERS, CONTACT_SEARCH)
+        .generating(|wgsl| constants!(wgsl, FORESEEN_CONTACTS));
 static COLLIDE: EmbeddedShader =
-    embedded_shader!("collide.wgsl", ATTRIBUTES, LOCAL, BVH, COLLIDER, DEPTH_COLLIDER, FEEDBACK)
+    embedded_shader!("collide.wgsl", ATTRIBUTES, CONTACT_SEARCH, FEEDBACK)
         .generating(|wgsl| constants!(wgsl, MOST_CONTACTS, PILE_HEIGHT));
 static MOTION: EmbeddedShader =
     embedded_shader!("motion.wgsl", INSTANCE, FORCE_FIELD, COLLIDE, HOST, NO_HOOKS).generating(
@@ -124,7 +129,6 @@ pub(crate) static WRITE_STATE: Builtin = Builtin::new(&STATE, "write_state");
 pub(super) static APPLY_COMMANDS: Builtin = Builtin::new(&BY_ID, "apply_commands");
 pub(crate) static LOCATE: Builtin = Builtin::new(&BY_ID, "locate");
 pub(super) static ADVANCE: Builtin = Builtin::new(&ADVANCING, "advance");
-
 pub(super) static MOVE_IN_PLACE: Builtin = Builtin::new(&ADVANCING, "move_in_place");
 pub(super) static APPEND: Builtin = Builtin::new(&ADVANCING, "append");
 pub(super) static COUNT_DEAD: Builtin = Builtin::new(&COUNTING, "count_dead");
@@ -201,6 +205,11 @@ impl MotionVariant {
         })
     }
 
+    /// The kernel that foresees contacts for drawing.
+    pub fn foresee(self) -> Builtin {
+        with_defs!(Builtin::new(&DEFLECTION, "foresee"), { "GENERAL": true, "DEPTH": self.has_depth })
+    }
+
     /// The work items of one workgroup, as in `advance.wgsl`.
     pub(super) fn tile(self) -> u32 {
         GROUP_SIZE * if self.is_general { 1 } else { 2 }
@@ -257,6 +266,7 @@ pub(crate) struct KernelNeeds<'a> {
     pub has_points: bool,
     /// Some entity is a sensor.
     pub has_sensors: bool,
+    pub has_cameras: bool,
     /// How many steps the swarm has taken.
     pub steps: u64,
 }
@@ -269,6 +279,7 @@ struct KernelChoice {
     scene: SceneFeatures,
     has_points: bool,
     warms_up: bool,
+    foresees: bool,
 }
 
 /// A swarm's kernels, once all have compiled. Finding one here is much quicker than finding it among all.
@@ -320,6 +331,11 @@ impl GpuParticles {
         self.kernels.as_ref().map_or(wanted, |kernels| kernels.choice.scene)
     }
 
+    /// Whether it has the kernel that foresees contacts.
+    pub(super) fn can_foresee(&self) -> bool {
+        self.kernels.as_ref().is_some_and(|kernels| kernels.choice.foresees)
+    }
+
     /// A kernel, compiled for this layout.
     pub fn build(&self, kernel: Builtin) -> Arc<Build> {
         let ready = self.kernels.as_ref().and_then(|kernels| kernels.get(kernel));
@@ -352,13 +368,14 @@ impl GpuParticles {
     pub fn prepare(
         &mut self,
         compiled: &CompiledEffect,
-        KernelNeeds { scene, has_points, has_sensors, steps }: KernelNeeds,
+        KernelNeeds { scene, has_points, has_sensors, has_cameras, steps }: KernelNeeds,
     ) -> Result<bool, ComputeError> {
         let choice = KernelChoice {
             effect: compiled.id,
             scene: scene.features_for(&compiled.effect),
             has_points,
             warms_up: steps > WARM_UP_STEPS,
+            foresees: has_cameras && compiled.effect.shows_contacts(),
         };
         if self.kernels.as_ref().is_some_and(|kernels| kernels.choice == choice) {
             return Ok(true);
@@ -373,6 +390,7 @@ impl GpuParticles {
             .motion_kernels(has_points)
             .map(|kernel| (kernel, self.build_with_behaviour(compiled, kernel)));
         let others = variant.other_kernels(&compiled.effect).into_iter();
+        let others = others.chain(choice.foresees.then(|| variant.foresee()));
         let builds: Vec<_> =
             motion.chain(others.map(|kernel| (kernel, self.build(kernel)))).collect();
         // Sensors see a new swarm from its first step, but a running one does not stop for them.

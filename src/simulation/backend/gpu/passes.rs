@@ -392,6 +392,23 @@ impl Stepper for GpuParticles {
         self.events(compiled, step, sub_emitter, enough)
     }
 
+    fn foresee(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError> {
+        if !self.can_foresee() {
+            return Ok(());
+        }
+        let variant = self.variant(compiled, step);
+        self.pack_bindings(step, true)?;
+        let motion_params = MotionParams::new(compiled, step, &self.frame, TrailPoint::NotDue);
+        self.job(self.build(variant.foresee()), self.bound().div_ceil(GROUP_SIZE))
+            .costing(MotionVariant::foresee_cost(step))
+            .record("params", self.params(compiled, step))
+            .record("motion_params", motion_params)
+            .run_with(Stage::Foresee, default(), |dispatch| {
+                step.scene.bind(dispatch, None, variant.has_depth)
+            });
+        Ok(())
+    }
+
     fn build_tree(&mut self) {
         let source =
             self.storage().first_word_of(self.channels().mass).map(|first_mass| PointSource {
