@@ -2,7 +2,7 @@
 #define_import_path bevy_motes::drawn_particle
 #import bevy_motes::particle::{NONE, Particle, StoredParticle, from_stored, velocity_of, widened}
 #import bevy_motes::maths::{FRAME_STREAM, SIZE_STREAM, SPIN_STREAM, TINT_STREAM, hash_random, in_range, mirror_of, rotate, share_of_life}
-#import bevy_motes::attributes::{DEFLECTION_VELOCITY_CHANNEL, channels, color_in, instance_of, load, load_vector, size_in, spawn_orientation, spawn_scale, vector_at}
+#import bevy_motes::attributes::{DEFLECTION_VELOCITY_CHANNEL, channels, color_in, instance_of, lateness_of, load, load_vector, size_in, spawn_orientation, spawn_scale, vector_at}
 #import bevy_motes::look::look
 #import bevy_motes::place::place
 #import bevy_motes::instance::{INSTANCE_ASLEEP, INSTANCE_AWAKE, InstanceRecord, nth_instance}
@@ -116,6 +116,15 @@ fn find_slot(index: u32) -> u32 {
 #endif
 }
 
+// The seconds by which the frame is ahead of a particle as it is stored.
+fn overstep_of(slot: u32, age: f32) -> f32 {
+    let lateness = f32(look.collides) * lateness_of(slot);
+    if lateness > 0.0 {
+        return max(look.overstep - lateness, 0.0);
+    }
+    return select(look.overstep, look.newborn_overstep, age < NEWBORN_AGE);
+}
+
 // How far colliders have deflected a particle from a straight line, some seconds after its last step.
 fn deflection_at(slot: u32, seconds: f32) -> vec3<f32> {
     if channels.deflection == NONE || look.collides == 0u || seconds == 0.0 {
@@ -144,7 +153,7 @@ fn drawn_particle_at(index: u32) -> DrawnParticle {
         instance = nth_instance(look.first_instance, instance_of(drawn.slot));
     }
     let is_awake = f32(instance.activity != INSTANCE_ASLEEP);
-    let overstep = is_awake * select(look.overstep, look.newborn_overstep, particle.position_age.w < NEWBORN_AGE);
+    let overstep = is_awake * overstep_of(drawn.slot, particle.position_age.w);
     drawn.age = particle.position_age.w + overstep;
     drawn.elapsed = is_awake * min(look.elapsed, drawn.age);
     drawn.velocity = velocity_of(particle);

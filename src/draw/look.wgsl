@@ -64,7 +64,7 @@ struct LookUniform {
     is_double_sided: u32,
     // The least width of a billboard, in pixels.
     least_width: f32,
-    // If 0, the headings and deflections that particles may have are left from before an edit.
+    // If 0, the headings, deflections and lateness that particles may have are left from before an edit.
     collides: u32,
     padding: vec2<u32>,
 }

@@ -304,6 +304,12 @@ impl Effect {
         self.collision.is_some_and(|collision| collision.depth_thickness.is_some())
     }
 
+    /// Whether its particles that are born between steps wait for the colliders to reach that time. In local space they
+    /// are born in the frame of the last step instead.
+    pub(crate) fn has_late_births(&self) -> bool {
+        self.collision.is_some() && self.space == Space::World
+    }
+
     /// Whether its particles can be seen to collide.
     pub(crate) fn shows_contacts(&self) -> bool {
         self.collision.is_some() && self.look.is_visible()

@@ -72,10 +72,13 @@ fn a_ball_in_slow_motion_is_drawn_to_bounce_out_of_a_corner() {
         wall(rig, Vec3::NEG_X, Vec3::X * 2.25);
         wall(rig, Vec3::Y, Vec3::Y * -2.25);
         let ball = squares(rig, 0.5).with(MutualCollision::new(0.25));
-        let start = Point::new(Vec3::new(-0.5, 0.5, 0.0)).with_velocity(Vec3::new(120.0, -120.0, 0.0));
+        let start =
+            Point::new(Vec3::new(-0.5, 0.5, 0.0)).with_velocity(Vec3::new(120.0, -120.0, 0.0));
         rig.swarm_of(ball.with(Collision::bounce(1.0).friction(0.0)), &[start]);
         rig.set_game_speed(0.25);
-        assert_path(rig, camera, "ball", |steps| Vec2::new(1.0, -1.0) * (2.0 - (2.0 * steps - 2.5).abs()));
+        assert_path(rig, camera, "ball", |steps| {
+            Vec2::new(1.0, -1.0) * (2.0 - (2.0 * steps - 2.5).abs())
+        });
     });
 }
 
@@ -85,14 +88,18 @@ fn what_rides_in_a_lift_is_drawn_on_its_floor() {
         let camera = rig.camera(SIDE, PIXELS);
         add_movement(rig);
         let rider = squares(rig, 0.5).with(Collision::bounce(0.0).radius(0.0)).with(Pulse::of(1));
-        for (space, rise) in [(Space::World, 1.0), (Space::World, -1.0), (Space::Local, 1.0), (Space::Local, -1.0)] {
+        for (space, rise) in
+            [(Space::World, 1.0), (Space::World, -1.0), (Space::Local, 1.0), (Space::Local, -1.0)]
+        {
             let own_speed = if space == Space::World { 60.0 * rise } else { 0.0 };
             let effect = rider.clone().with(space).with(Launch::velocity(Vec3::Y * own_speed));
             let swarm = rig.swarm(effect);
             let floor = wall(rig, Vec3::Y, Vec3::Y * -0.01);
             rig.insert(floor, Moving(Vec3::Y * rise));
             let emitter = rig.spawn((Emitter::new(swarm), Moving(Vec3::Y * rise)));
-            assert_path(rig, camera, &format!("{space:?} at {rise}"), |steps| Vec2::Y * rise * steps);
+            assert_path(rig, camera, &format!("{space:?} at {rise}"), |steps| {
+                Vec2::Y * rise * steps
+            });
             [swarm, floor, emitter].into_iter().for_each(|entity| _ = rig.world().despawn(entity));
         }
     });
@@ -137,7 +144,8 @@ fn a_kill_is_seen_in_its_frame_and_a_push_waits_for_time_to_go_by() {
             picture.assert_at(-2.0, 0.0, [1.0, 0.0, 0.0]);
             assert_eq!(rig.particles(swarm)[0].velocity, Vec3::ZERO);
             rig.step(1);
-            let left: Vec<_> = rig.particles(swarm).iter().map(|own| (own.id, own.velocity)).collect();
+            let left: Vec<_> =
+                rig.particles(swarm).iter().map(|own| (own.id, own.velocity)).collect();
             assert_eq!(left, [(pushed, Vec3::Y * 60.0)]);
             rig.world().despawn(swarm);
         }

@@ -95,7 +95,8 @@ fn shapes(count: usize) -> [(&'static str, Vec<Point>); 8] {
 fn flat_and_thin_clouds_are_as_exact_as_round_ones() {
     // Masses alone would give 0.2% to 0.4% in the ball, about 1% in sheets, and 3% to 7% on a line.
     on_both_backends(|rig| {
-        let curves = shapes(20_000).into_iter().filter(|(name, _)| matches!(*name, "line" | "ring"));
+        let curves =
+            shapes(20_000).into_iter().filter(|(name, _)| matches!(*name, "line" | "ring"));
         for (name, bodies) in shapes(2_000).into_iter().chain(curves) {
             let (median, _) = sampled_errors(rig, &bodies, 0.5, 0.02, 200);
             assert!(median < 2.5e-3, "{name} of {}: {median}", bodies.len());

@@ -57,5 +57,6 @@ mod sub_emitters;
 mod trails;
 mod transforms;
 mod twins;
+mod vehicles;
 mod waiting;
 mod watchdog;

@@ -81,6 +81,7 @@ impl Attribute {
             (Self::HighSerial, requested > 1 << 32),
             (Self::Ground, has_pile && step.scene.has_moving_colliders),
             (Self::Deflection, step.foresight.is_some()),
+            (Self::Lateness, step.births.lateness > 0.0 && step.most_births() > 0),
         ])
         .chain(Self::for_traits(traits, effect))
     }
@@ -162,6 +163,7 @@ impl AttributeLayout {
             local: channel(Attribute::Local),
             heading: channel(Attribute::Heading),
             deflection: channel(Attribute::Deflection),
+            lateness: channel(Attribute::Lateness),
             ground: channel(Attribute::Ground),
             stuck: channel(Attribute::Stuck),
             hit: channel(Attribute::Hit),

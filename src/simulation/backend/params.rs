@@ -134,6 +134,9 @@ impl MotionParams {
             reports_deaths: effect.report_deaths.is_some().into(),
             usual_dt: step.usual_dt / step.substep_count as f32,
             pace: step.pace,
+            foresight: step.foresight.unwrap_or(0.0),
+            lateness: step.births.lateness,
+            padding: UVec2::ZERO,
             depth_thickness: collision
                 .depth_thickness
                 .filter(|_| step.scene.has_depth())

@@ -150,8 +150,7 @@ pub(super) trait Stepper {
         sub_emitter: usize,
         enough: u32,
     ) -> SpawnEvents;
-    /// Finds the [`Deflection`](crate::simulation::data::attributes::Attribute::Deflection) of each particle within the
-    /// step's `usual_dt`.
+    /// Finds the [`Deflection`](crate::simulation::data::attributes::Attribute::Deflection) of each particle.
     fn foresee(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError>;
     fn build_tree(&mut self);
     /// Finds the accelerations of mutual gravity from the octree.
@@ -212,8 +211,8 @@ pub(super) fn step<B: Stepper>(
             Ok::<_, ComputeError>(enough_events.iter().enumerate().map(list).collect())
         })?;
         update_tree(particles, compiled, if step.holds_survivors { 0.0 } else { step.dt })?;
-        if let Some(usual_dt) = step.foresight {
-            let ahead = &Step { usual_dt, events: None, sink: None, ..*step };
+        if step.foresight.is_some() {
+            let ahead = &Step { events: None, sink: None, ..*step };
             particles.stage("update", |particles| particles.foresee(compiled, ahead))?;
         }
         Ok(events)

@@ -66,6 +66,9 @@ pub(crate) enum Attribute {
     /// How colliders bend the line along which drawing carries it until the next step: from some time on, a velocity is
     /// added to its own.
     Deflection,
+    /// If it was born between two steps, the seconds that colliders then had yet to be moved through. It waits for those,
+    /// and so meets no collider where that was before its birth.
+    Lateness,
     /// The velocity of the collider below a ball, against which a pile comes to rest.
     Ground,
     /// The collider that it sticks to, and where.
@@ -82,7 +85,7 @@ pub(crate) enum Attribute {
 #[derive(Clone, Copy, Default, Pod, Zeroable, ShaderType, Reflect)]
 #[repr(C)]
 pub(crate) struct Channels {
-    pub padding: UVec2,
+    pub padding: u32,
     pub capacity: u32,
     pub count: u32,
     pub first_word: u32,
@@ -102,6 +105,7 @@ pub(crate) struct Channels {
     pub local: u32,
     pub heading: u32,
     pub deflection: u32,
+    pub lateness: u32,
     pub ground: u32,
     pub stuck: u32,
     pub hit: u32,

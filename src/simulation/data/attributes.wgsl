@@ -11,7 +11,7 @@
 #endif
 
 struct Channels {
-    padding: vec2<u32>,
+    padding: u32,
     capacity: u32,
     // The number of channels.
     count: u32,
@@ -37,6 +37,7 @@ struct Channels {
     local: u32,
     heading: u32,
     deflection: u32,
+    lateness: u32,
     ground: u32,
     stuck: u32,
     hit: u32,
@@ -110,6 +111,13 @@ fn instance_of(slot: u32) -> u32 {
         return 0u;
     }
     return load(channels.instance, slot);
+}
+
+fn lateness_of(slot: u32) -> f32 {
+    if channels.lateness == NONE {
+        return 0.0;
+    }
+    return bitcast<f32>(load(channels.lateness, slot));
 }
 
 fn high_serial_of(slot: u32) -> u32 {

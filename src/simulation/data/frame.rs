@@ -7,7 +7,7 @@ use super::{TABLES, attributes::ATTRIBUTES};
 use crate::{
     gpu::{
         kernel::compose::{EmbeddedShader, embedded_shader},
-        record::gpu_enum,
+        record::{GpuEnum, gpu_enum},
     },
     maths::{MATHS, Orientation},
 };
@@ -25,6 +25,7 @@ gpu_enum! {
         Still,
         /// Colliders stop its particles on the way.
         Moved,
+        /// It has no past, so its particles meet colliders only where the step leaves those.
         Jumped,
     }
 }
@@ -74,6 +75,14 @@ impl FrameRecord {
     /// A vector of the world, in the frame's own axes.
     pub fn to_local(self, vector: Vec3) -> Vec3 {
         (self.axes() / self.scale).inverse() * vector / self.scale
+    }
+
+    /// The way that it has carried the point at `offset` from its origin, as far as colliders are concerned.
+    pub fn way_to(&self, offset: Vec3) -> Vec3 {
+        if self.motion != FrameMotion::Moved.id() {
+            return Vec3::ZERO;
+        }
+        (self.origin - self.earlier_origin) + (offset - self.carry().inverse() * offset)
     }
 
     /// Moves a point of the world along from the earlier frame.

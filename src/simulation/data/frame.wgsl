@@ -48,6 +48,16 @@ fn to_local(frame: u32, vector: vec3<f32>) -> vec3<f32> {
     return vector * adjugate / (dot(axes[0], adjugate[0]) * frame_scale(frame));
 }
 
+// The way that a frame has carried the point at `offset` from its origin, as far as colliders are concerned.
+fn way_to(frame: u32, offset: vec3<f32>) -> vec3<f32> {
+    if frame_motion(frame) != FRAME_MOVED {
+        return vec3(0.0);
+    }
+    let carry = frame_carry(frame);
+    let adjugate = cofactors(carry);
+    return (frame_origin(frame) - frame_earlier_origin(frame)) + (offset - offset * adjugate / dot(carry[0], adjugate[0]));
+}
+
 // Moves a point of the world along from the earlier frame.
 fn carried_point(frame: u32, point: vec3<f32>) -> vec3<f32> {
     return frame_origin(frame) + frame_carry(frame) * (point - frame_earlier_origin(frame));

@@ -6,7 +6,7 @@
 #import bevy_motes::particle::NONE
 #import bevy_motes::maths::unorient
 #import bevy_motes::attributes::{channels, load_vector, save_vector, spawn_scale}
-#import bevy_motes::frame::{frame_axes, frame_of_slot, frame_orientation, frame_origin, frame_scale, to_local}
+#import bevy_motes::frame::{frame_axes, frame_of_slot, frame_orientation, frame_origin, frame_scale, to_local, way_to}
 #import bevy_motes::body::Body
 #import bevy_motes::params::motion_params
 
@@ -17,8 +17,8 @@ var<private> anchor: vec3<f32>;
 var<private> effect_scale: f32;
 // Where its emitter was at its birth, relative to the anchor, if it keeps that.
 var<private> own_origin: vec3<f32>;
-// The way that its frame has just carried it, which colliders have yet to be asked about.
-var<private> carried_way: vec3<f32>;
+// The way that its frame carries it in the whole step, which leads to where the anchor has it.
+var<private> frame_way: vec3<f32>;
 // The body's position when it entered the frame.
 var<private> entered_at: vec3<f32>;
 
@@ -26,7 +26,7 @@ fn enter_frame(start: Body) -> Body {
     var body = start;
     current_frame = frame_of_slot(motion_params.first_frame, body.slot);
     anchor = vec3(0.0);
-    carried_way = vec3(0.0);
+    frame_way = vec3(0.0);
     effect_scale = abs(spawn_scale(body.slot));
     own_origin = vec3(0.0);
     if channels.origin != NONE {
@@ -39,6 +39,7 @@ fn enter_frame(start: Body) -> Body {
         effect_scale *= abs(frame_scale(current_frame));
         body.position = axes * load_vector(channels.local, body.slot);
         entered_at = body.position;
+        frame_way = way_to(current_frame, body.position);
     }
     return body;
 }

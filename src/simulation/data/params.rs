@@ -111,4 +111,7 @@ pub(crate) struct MotionParams {
     pub reports_deaths: u32,
     pub usual_dt: f32,
     pub pace: f32,
+    pub foresight: f32,
+    pub lateness: f32,
+    pub padding: UVec2,
 }

@@ -126,6 +126,11 @@ struct MotionParams {
     usual_dt: f32,
     // The velocity of a collider is its way in the step, over the length of that, times this.
     pace: f32,
+    // For how many seconds after the step contacts are foreseen.
+    foresight: f32,
+    // That of the newborn. `attributes.rs` describes it.
+    lateness: f32,
+    padding: vec2<u32>,
 }
 
 #ifdef IN_SLAB

@@ -101,6 +101,8 @@ pub(crate) struct Leader {
     /// It is `None` while the emitter's transform is not finite.
     pub shown: Option<Frame>,
     pub path: FramePath,
+    /// Its pose at the end of the last step before this frame.
+    pub last_step: Isometry3d,
     pub has_jumped: bool,
     pub is_hidden: bool,
 }
@@ -109,9 +111,11 @@ pub(crate) struct Leader {
 pub(crate) type Leaders = HashMap<Owner, Leader>;
 
 impl Leader {
-    /// Its frame at some share of the game's frame. It has the scale that it is shown with throughout.
-    pub(super) fn at(&self, share: f32) -> Option<Frame> {
-        let (shown, pose) = (self.shown?, self.path.at(share));
+    /// Its frame at some share of the game's frame, or else after the last step before that. It has the scale that it is
+    /// shown with throughout.
+    pub(super) fn at(&self, share: Option<f32>) -> Option<Frame> {
+        let (shown, pose) =
+            (self.shown?, share.map_or(self.last_step, |share| self.path.at(share)));
         let axes = match pose.rotation == shown.rotation {
             true => shown.axes,
             false => Mat3A::from_quat(pose.rotation * shown.rotation.inverse()) * shown.axes,

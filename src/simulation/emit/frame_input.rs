@@ -19,6 +19,7 @@ use crate::{
     simulation::{
         compiled::effect::CompiledEffect,
         data::{NONE, instance::Activity, spawn::Spawn},
+        scene::movers::Movers,
         time::clock::PlannedStep,
     },
 };
@@ -42,6 +43,8 @@ pub(crate) struct Births {
     pub first_kick: Option<u32>,
     /// The most steps that a newborn has lived when this step ends, which is more than 1 if it is pre-warmed.
     pub most_steps: f32,
+    /// The [`Lateness`](crate::simulation::data::attributes::Attribute::Lateness) of the newborn.
+    pub lateness: f32,
     /// The passes before the step, which only add pre-warmed particles.
     pub catch_up: Vec<Self>,
 }
@@ -58,6 +61,7 @@ impl Default for Births {
             first_frame: None,
             first_kick: None,
             most_steps: 1.0,
+            lateness: 0.0,
             catch_up: Vec::new(),
         }
     }
@@ -176,6 +180,15 @@ pub(crate) struct EmitFrame<'a> {
     pub slots: u32,
 }
 
+/// What calls for the closing step, besides particles that would be missed.
+#[derive(Clone, Copy)]
+pub(crate) struct ClosingNeeds<'a> {
+    /// The swarm takes it even with no births for it.
+    pub must_close: bool,
+    /// Bursts and starting emitters near these wait for it.
+    pub movers: &'a Movers<'a>,
+}
+
 /// One pass over a swarm: a step, or one before it that adds pre-warmed particles.
 #[derive(Clone, Copy)]
 struct Pass<'a> {
@@ -187,20 +200,19 @@ struct Pass<'a> {
 }
 
 impl EmitFrame<'_> {
-    /// Takes the bursts, unless they must wait for a later frame. A swarm that `must_close` takes the closing step even
-    /// with no births for it.
+    /// Takes the bursts, unless they must wait for a later frame.
     pub fn input(
         mut self,
         bursts: &mut Vec<QueuedBurst>,
         emitters: &mut [ActiveEmitter],
         parent: &ParentFrame,
-        must_close: bool,
+        closing_needs: ClosingNeeds,
     ) -> FrameInput {
         let effect = &self.compiled.effect;
         let round = parent.round.clone().unwrap_or_else(|| self.round_of(emitters));
         let rationing = round.needs_rationing(effect, self.limit, self.usual_dt).then_some(&round);
         let mut kicks = self.take_kicks(emitters);
-        let (steps, requests) = self.requests(bursts, emitters, must_close);
+        let (steps, requests) = self.requests(bursts, emitters, closing_needs);
         let spawns: usize = requests.iter().map(|own| own.of_step.len()).sum();
         let mut input = FrameInput {
             entries: Vec::with_capacity(spawns * Spawn::ENTRIES as usize),
@@ -218,7 +230,7 @@ impl EmitFrame<'_> {
             time += step.seconds();
             let mut births =
                 self.write_spawns(requests.of_step, Pass { end: time, ..pass }, &mut input);
-            births.catch_up = catch_up;
+            (births.catch_up, births.lateness) = (catch_up, requests.lateness);
             births.may_overflow |= events_may_overflow;
             births.first_kick =
                 self.write_kicks(std::mem::take(&mut kicks), version, &mut input.entries);
@@ -249,7 +261,7 @@ impl EmitFrame<'_> {
         &mut self,
         bursts: &mut Vec<QueuedBurst>,
         emitters: &mut [ActiveEmitter],
-        must_close: bool,
+        ClosingNeeds { must_close, movers }: ClosingNeeds,
     ) -> (SmallVec<[PlannedStep; 2]>, SmallVec<[Requests; 1]>) {
         let (compiled, mut steps) = (self.compiled, SmallVec::from_slice(self.steps));
         let mut requests: SmallVec<[_; 1]> =
@@ -261,9 +273,15 @@ impl EmitFrame<'_> {
             && (self.steps.is_empty() || sight.dies_at_hit || sight.misses(seconds));
         // While the clock is paused, emitters play for exactly the steps that are asked for.
         let overstep = if self.closing.is_some() { sight.overstep } else { 0.0 };
-        if closes {
-            bursts.drain(..).for_each(|burst| last.add_burst(compiled, &burst, 1.0, 0.0));
-        } else if let Some(first) = requests.first_mut() {
+        let mut most_lag = 0.0;
+        let mut waits = |place| {
+            let lag = self.closing.and_then(|_| movers.lag_near(&compiled.effect, place));
+            lag.inspect(|lag| most_lag = lag.max(most_lag)).is_some()
+        };
+        bursts
+            .extract_if(.., |own| waits(own.burst.position.into()) || closes)
+            .for_each(|burst| last.add_burst(compiled, &burst, 1.0, 0.0));
+        if let Some(first) = requests.first_mut() {
             bursts
                 .drain(..)
                 .for_each(|burst| first.add_burst(compiled, &burst, 0.0, seconds + overstep));
@@ -279,16 +297,23 @@ impl EmitFrame<'_> {
         let all = self.steps.iter().zip(&mut requests).chain(self.closing.iter().zip([&mut last]));
         for (index, (&step, own)) in (1..).zip(all) {
             lead -= step.seconds();
-            let step = EmitStep {
-                step,
-                lead,
-                later_steps: (self.steps.len() as u32).saturating_sub(index),
-                time_scale,
-            };
-            emitters.iter_mut().for_each(|emitter| own.run_emitter(compiled, emitter, step));
+            let later_steps = (self.steps.len() as u32).saturating_sub(index);
+            for emitter in emitters.iter_mut() {
+                let state = &emitter.state;
+                let waits =
+                    state.has_started && waits(state.poses.shown.translation) && !step.is_closing();
+                own.run_emitter(
+                    compiled,
+                    emitter,
+                    EmitStep { step, lead, later_steps, time_scale, waits },
+                );
+            }
         }
         if closes {
             self.sight.defer_last_births(self.steps, &mut requests, &mut last);
+        }
+        if compiled.effect.has_late_births() {
+            last.lateness = overstep as f32 + most_lag * time_scale;
         }
         let newcomers = requests.iter().chain([&last]).map(|own| own.newcomers);
         self.demand.newcomers = newcomers.fold(self.demand.newcomers, u32::saturating_add);
@@ -427,7 +452,7 @@ impl EmitFrame<'_> {
             };
             let (index, instance) = self.instances.for_births(placing);
             let born = NewParticles::now(spawn.count);
-            instance.join(self.leaders);
+            instance.join(self.leaders, input.steps.last().map(|(last, _)| last.end));
             instance.add_births(self.compiled, version, born, site.bounds(self.compiled), false);
             instance.birth_scale = instance.birth_scale.max(spawn.scale.abs());
             input.traits.include(&spawn);

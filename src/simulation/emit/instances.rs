@@ -103,10 +103,13 @@ impl Instance {
     }
 
     /// Makes it follow its emitter, unless it does already or has none.
-    pub(super) fn join(&mut self, leaders: Option<&Leaders>) {
+    /// `last_end` is how far through the frame the swarm's last step ended, if that was in this frame.
+    pub(super) fn join(&mut self, leaders: Option<&Leaders>, last_end: Option<f32>) {
         if self.travel.is_none() {
-            let frame = leaders.and_then(|leaders| leaders.get(&self.placing.owner)?.shown);
-            self.travel = frame.map(|frame| Travel::new(frame).into());
+            self.travel = leaders.and_then(|leaders| {
+                let leader = leaders.get(&self.placing.owner)?;
+                Some(Travel::new(leader.at(last_end)?, leader.shown?).into())
+            });
         }
     }
 
@@ -412,7 +415,7 @@ impl Instances {
             };
             let led = |end| {
                 leaders
-                    .and_then(|leaders| leaders.get(&placing.owner)?.at(end))
+                    .and_then(|leaders| leaders.get(&placing.owner)?.at(Some(end)))
                     .unwrap_or(travel.shown)
             };
             let frame = end.map_or(*travel.followed(), led);

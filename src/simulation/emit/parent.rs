@@ -124,7 +124,7 @@ impl EmitFrame<'_> {
             };
             instance.placing = Placing { owner: instance.placing.owner, ..placing };
             if births.total() > 0 {
-                instance.join(self.leaders);
+                instance.join(self.leaders, None);
                 instance.birth_size = instance.birth_size.max(own.size);
                 instance.birth_scale = instance.birth_scale.max(own.scale / instance.frame_scale());
                 let site = |MovingBounds { bounds: path, speed: emitter_speed, .. }| {

@@ -50,6 +50,8 @@ pub(super) struct EmitStep {
     pub lead: f64,
     pub later_steps: u32,
     pub time_scale: f32,
+    /// The emitter makes nothing before the closing step.
+    pub waits: bool,
 }
 
 /// Less than this share of a step is rounding.
@@ -62,6 +64,8 @@ pub(super) struct Requests {
     pub catch_up: [Vec<SpawnRequest>; CATCH_UP_PASSES],
     /// How many bursts and newly started emitters are among them.
     pub newcomers: u32,
+    /// See [`Births::lateness`](super::frame_input::Births::lateness).
+    pub lateness: f32,
 }
 
 impl Requests {
@@ -125,16 +129,19 @@ impl Requests {
     ) {
         let (effect, step @ PlannedStep { dt, .. }) = (&compiled.effect, own.step);
         let state = &mut *emitter.state;
-        let mut poses = if step.is_closing() {
-            [state.poses.last_step(); 2]
-        } else {
-            state.poses.step(step.end)
+        let mut poses = match (step.is_closing(), effect.has_late_births()) {
+            (false, _) => state.poses.step(step.end),
+            (true, false) => [state.poses.last_step(); 2],
+            (true, true) => [state.poses.shown; 2],
         };
         if std::mem::take(&mut state.is_fresh) && state.timeline.is_over(effect) {
             state.timeline = default();
         }
         if !emitter.is_running {
             poses = [state.last_pose; 2];
+        }
+        if own.waits {
+            return;
         }
         // The restarts of the frame's ticks are spread over its steps.
         let is_due = emitter.is_running && !state.timeline.is_new() && !step.is_closing();
@@ -151,8 +158,14 @@ impl Requests {
             return;
         }
 
+        // One that has started since the step began has gone its way in only a part of that.
+        let mut path = poses;
+        if emitter.is_running && !step.is_closing() && seconds > 0.0 && seconds < dt {
+            let [from, to] = poses.map(|pose| pose.translation);
+            path[0].translation = to + (from - to) * (dt / seconds) as f32;
+        }
         let (template, placing, factor) =
-            (emitter.spawn(effect, poses, own), emitter.placing(), emitter.rate());
+            (emitter.spawn(effect, path, own), emitter.placing(), emitter.rate());
         let EmitterState { timeline, poses: history, owes_event, owes_velocity, factors, .. } =
             &mut *emitter.state;
         *owes_event = true;

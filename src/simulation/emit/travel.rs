@@ -52,8 +52,8 @@ pub(super) struct Travel {
 }
 
 impl Travel {
-    pub fn new(home: Frame) -> Self {
-        Self { home, shown: home, last_shown: home, has_jumped: false, stops: Vec::new() }
+    pub fn new(home: Frame, shown: Frame) -> Self {
+        Self { home, shown, last_shown: shown, has_jumped: false, stops: Vec::new() }
     }
 
     /// The frame that its particles were last moved to.

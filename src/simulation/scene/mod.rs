@@ -4,6 +4,7 @@ mod decode;
 pub(crate) mod depth;
 pub(crate) mod flock_target;
 pub(crate) mod force_field;
+pub(crate) mod movers;
 pub(crate) mod needs;
 pub(crate) mod state;
 pub(crate) mod step;

@@ -100,10 +100,10 @@ impl PartialEq for ColliderPoses {
     }
 }
 
-/// The way of the colliders that a step covers. It ends where the clock's latest step has left them.
+/// The way of the colliders that a step covers. That of a step of the clock ends where the latest one has left them.
 #[derive(Clone, PartialEq)]
 pub(crate) enum ColliderSweep {
-    /// They stand there.
+    /// They stand where the frame leaves them.
     None,
     LatestStep,
     /// That of several steps of the clock, for a swarm that takes one step for them.
@@ -216,7 +216,10 @@ impl Scene {
             let first_height = (self.heightfields.iter())
                 .find(|known| Some(&known.heightfield) == heightfield)
                 .map_or(0, |known| known.first_entry);
-            let end = placed.poses.last_step();
+            let end = match sweep {
+                ColliderSweep::None => placed.poses.path.at(1.0),
+                _ => placed.poses.last_step(),
+            };
             let start = match sweep {
                 ColliderSweep::None => end,
                 ColliderSweep::LatestStep => placed.step_start,

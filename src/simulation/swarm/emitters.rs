@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::{dormancy::Dormant, state::SwarmState, status::SwarmStatus, time::SwarmTime};
 use crate::{
+    effect::emission::Space,
     maths::Placement,
     simulation::{
         emit::{
@@ -94,6 +95,10 @@ pub(super) struct TargetSwarm<'a> {
 }
 
 impl TargetSwarm<'_> {
+    fn is_local(&self) -> bool {
+        self.state.is_some_and(|state| state.compiled.effect.space == Space::Local)
+    }
+
     fn is_planar(&self) -> bool {
         self.state.is_some_and(|state| state.compiled.effect.planar.is_some())
     }
@@ -109,6 +114,7 @@ impl TargetSwarm<'_> {
         Leader {
             shown: Frame::of(transform, placement, self.is_planar()),
             path: state.poses.path.clone(),
+            last_step: state.poses.last_step(),
             has_jumped: state.poses.has_jumped,
             is_hidden,
         }
@@ -169,8 +175,13 @@ impl Emitters<'_, '_> {
             let state = state.into_inner();
             state.inserted_at = None;
             if is_disabled {
-                let hidden =
-                    Leader { shown: None, path: default(), has_jumped: true, is_hidden: true };
+                let hidden = Leader {
+                    shown: None,
+                    path: default(),
+                    last_step: default(),
+                    has_jumped: true,
+                    is_hidden: true,
+                };
                 leaders.extend(state.leads.then_some((Owner::Emitter(entity), hidden)));
                 continue;
             }
@@ -205,6 +216,7 @@ impl Emitters<'_, '_> {
             let is_running = emitter.active && !state.is_faulty && is_shown;
             state.has_started = is_running && state.last_ran != last_frame;
             let arrival = match state.has_started {
+                true if !is_teleported && swarm.is_local() => Arrival::Resumed,
                 true if !is_teleported => Arrival::Started,
                 _ => Arrival::teleported_if(is_teleported),
             };

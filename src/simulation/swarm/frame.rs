@@ -10,7 +10,7 @@ use super::{
     lane::{Lane, Lanes},
     state::SwarmState,
     status::SwarmStatus,
-    stepping::{FrameContext, SharedStep, SteppedSwarm, SteppedSwarmItem},
+    stepping::{FrameContext, SharedFrame, SharedStep, SteppedSwarm, SteppedSwarmItem},
 };
 use crate::{
     effect::{Effect, emission::Lifetime},
@@ -18,6 +18,7 @@ use crate::{
     simulation::{
         emit::{frame_input::FrameSteps, instances::Owner},
         scene::{
+            movers::Movers,
             state::Scene,
             step::{ColliderSweep, SceneStep},
         },
@@ -102,13 +103,14 @@ impl Stepping<'_, '_, '_> {
     ) {
         // The parent's frame, by the swarm of each sub-emitter.
         let mut parents = EntityHashMap::default();
+        let shared = SharedFrame { commands: self.pending, movers: &Movers::new(self.scene) };
         for BusySwarm { item, is_held_up, steps, .. } in &mut self.swarms {
             let own_emitters =
                 emitters.get_mut(&item.entity).map_or(&mut [][..], |own| &mut own[..]);
             let parent = parents.remove(&item.entity).unwrap_or_default();
             let lane = &mut self.lanes[usize::from(*is_held_up)];
             match Compute::apart(*is_held_up, || {
-                item.begin_frame(context, lane, own_emitters, &parent, self.pending)
+                item.begin_frame(context, lane, own_emitters, &parent, shared)
             }) {
                 Ok(input) => {
                     parents.extend(item.children(&input));

@@ -31,7 +31,7 @@ use crate::{
         emit::{
             burst::PendingPoints,
             frame::Leaders,
-            frame_input::{Births, EmitFrame, FrameInput},
+            frame_input::{Births, ClosingNeeds, EmitFrame, FrameInput},
             instances::Owner,
             parent::ParentFrame,
             requests::ActiveEmitter,
@@ -39,7 +39,7 @@ use crate::{
         },
         fault::fault,
         feedback::step_feedback::{EventSink, EventSource},
-        scene::step::SceneStep,
+        scene::{movers::Movers, step::SceneStep},
         time::clock::{PlannedStep, SimulationClock},
     },
 };
@@ -50,6 +50,13 @@ pub(super) struct FrameContext<'a> {
     pub effects: &'a Assets<Effect>,
     pub limit: GrowthLimit,
     pub leaders: &'a Leaders,
+}
+
+/// What they share before the frame's steps.
+#[derive(Clone, Copy)]
+pub(super) struct SharedFrame<'a> {
+    pub commands: &'a ParticleCommands,
+    pub movers: &'a Movers<'a>,
 }
 
 /// What a swarm shares with others in one step.
@@ -209,11 +216,9 @@ impl SteppedSwarmItem<'_, '_> {
         lane: &mut Lane,
         emitters: &mut [ActiveEmitter],
         parent: &ParentFrame,
-        commands: &ParticleCommands,
+        shared: SharedFrame,
     ) -> Result<FrameInput, ComputeError> {
-        let mut must_close = parent.closes;
         if let Some(state) = &mut self.current.0 {
-            must_close |= self.throttle.steps.is_empty() && commands.has_kills(state.generation);
             state.limit = context.limit.of(state);
             if let Some(new_indices) = state.instances.free_empty() {
                 state.particles.renumber_instances(&new_indices)?;
@@ -229,12 +234,12 @@ impl SteppedSwarmItem<'_, '_> {
             self.place_points(context, lane)?;
         }
         if self.queue.missed.is_empty() {
-            return self.load_input(context, emitters, parent, must_close);
+            return self.load_input(context, emitters, parent, shared);
         }
         let mut missed = std::mem::take(&mut self.queue.missed);
         let present = emitters.iter_mut().map(|own| ActiveEmitter { state: own.state, ..*own });
         let mut all: Vec<_> = present.chain(missed.iter_mut().map(MissedEmitter::active)).collect();
-        let input = self.load_input(context, &mut all, parent, must_close);
+        let input = self.load_input(context, &mut all, parent, shared);
         missed.retain_mut(|emitter| emitter.goes_on_after(self.time.elapsed));
         self.queue.missed = missed;
         input
@@ -245,7 +250,7 @@ impl SteppedSwarmItem<'_, '_> {
         context: &FrameContext,
         emitters: &mut [ActiveEmitter],
         parent: &ParentFrame,
-        must_close: bool,
+        SharedFrame { commands, movers }: SharedFrame,
     ) -> Result<FrameInput, ComputeError> {
         let Some(state) = &mut self.current.0 else {
             return Ok(FrameInput::default());
@@ -266,9 +271,11 @@ impl SteppedSwarmItem<'_, '_> {
         let own_steps = has_flashes
             .then(|| steps_for_flashes(&self.throttle.steps, state.compiled.effect.lifetime))
             .flatten();
+        let must_close = parent.closes
+            || (self.throttle.steps.is_empty() && commands.has_kills(state.generation));
         let frame = state.emit_frame(&self.time, self.throttle, context);
         let input = EmitFrame { steps: own_steps.as_deref().unwrap_or(frame.steps), ..frame }
-            .input(bursts, emitters, parent, must_close);
+            .input(bursts, emitters, parent, ClosingNeeds { must_close, movers });
         state.particles.load(&state.compiled, &input)?;
         Ok(input)
     }

@@ -53,6 +53,9 @@ pub(crate) enum Arrival {
     /// Nothing was following it, so it may have been put there. It starts where it is, and keeps its velocity only if
     /// it goes on as it did before.
     Started,
+    /// The same, but if it goes on as before it keeps its path too. In local space that leaves no trace, and the
+    /// particles keep pace with the colliders that move along.
+    Resumed,
 }
 
 impl Arrival {
@@ -265,8 +268,8 @@ impl PoseHistory {
             (self.velocity, self.tick) = default();
             return self.forget_path();
         }
-        if arrival == Arrival::Started {
-            let has_jumped = velocity.distance(old_velocity) > 0.5 * old_velocity.length();
+        let has_jumped = velocity.distance(old_velocity) > 0.5 * old_velocity.length();
+        if arrival == Arrival::Started || (arrival == Arrival::Resumed && has_jumped) {
             if has_jumped {
                 (self.velocity, self.tick) = default();
             }
@@ -287,6 +290,13 @@ impl PoseHistory {
             (FramePath { from: self.shown, via: None, to: self.shown }, self.shown);
         self.has_jumped = true;
         (self.tick.way_back, self.tick.turn_back) = default();
+    }
+
+    /// The seconds by which its path is behind the pose that it is shown with, if ticks of `FixedUpdate` move it.
+    pub fn lag(&self) -> f32 {
+        let seconds =
+            self.shown.translation.distance(self.path.to.translation) / self.tick.velocity.length();
+        if seconds.is_finite() { seconds } else { 0.0 }
     }
 
     /// Whether it has been followed for long enough to tell.

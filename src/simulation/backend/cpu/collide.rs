@@ -125,7 +125,8 @@ impl ParticleContext<'_> {
     /// Makes a move, and resolves its contacts. `forces` has the acceleration and the drag.
     pub fn collide(&mut self, body: &mut Body, forces: Vec4, own: Move) {
         let (start, Substep { channels, motion_params, .. }) = (*body, self.substep);
-        body.position += self.anchor - own.carried;
+        let origin = self.anchor - own.carried_later();
+        body.position += origin - own.carried();
         if channels.ground != NONE && self.substep.params.span.x == 0.0 {
             self.save_vector(channels.ground, self.ground_velocity(body.position, own));
         }
@@ -137,7 +138,7 @@ impl ParticleContext<'_> {
             let is_clear = body.velocity.length() > least_speed + 1e-3 * old.length();
             self.save_vector(channels.heading, if is_clear { body.velocity } else { old });
         }
-        body.position -= self.anchor;
+        body.position -= origin;
         if is_free && self.frame.is_some() {
             let way =
                 self.substep.drift_over(own.dt, forces.w).travel(start.velocity, forces.xyz());
@@ -157,7 +158,7 @@ impl ParticleContext<'_> {
         };
         for contacts in 0..MOST_CONTACTS {
             let unobstructed = substep.drift_over(time_left, drag).apply(*body, acceleration);
-            search.goal = unobstructed.position + search.push + own.carried * (time_left / dt);
+            search.goal = unobstructed.position + search.push + own.carried() * (time_left / dt);
             let Some(contact) = self.first_contact(body.position, &search) else {
                 *body = Body { position: search.goal, ..unobstructed };
                 return contacts == 0;
@@ -171,7 +172,7 @@ impl ParticleContext<'_> {
 
             // A particle's velocity is within its frame, and so this is.
             let swept_velocity =
-                (contact.collider.displacement(body.position, own.span) - own.carried) / dt;
+                (contact.collider.displacement(body.position, own.span) - own.carried()) / dt;
             let surface_velocity = swept_velocity * motion_params.pace;
             let relative = body.velocity - surface_velocity;
             let inward = -relative.dot(normal);

@@ -14,8 +14,7 @@ use crate::{
     gpu::record::GpuEnum,
     maths::shortened,
     simulation::{
-        colliders::record::ColliderRole,
-        data::{frame::FrameMotion, particle::narrowed_vector},
+        colliders::record::ColliderRole, data::particle::narrowed_vector,
         scene::work::FORESEEN_CONTACTS,
     },
 };
@@ -69,22 +68,20 @@ impl ParticleContext<'_> {
         }
     }
 
-    fn foresee(&mut self, Body { position, mut velocity, .. }: Body) {
+    fn foresee(&mut self, Body { position, velocity, .. }: Body) {
         let Substep { tables, channels, params, motion_params, .. } = self.substep;
         // Only the newborn have no delay yet. The others keep theirs through a step in which no time goes by.
         if params.holds_survivors != 0 && self.load(channels.deflection) != [0] {
             return;
         }
-        let mut deflection = Deflection { delay: motion_params.usual_dt, velocity: Vec3::ZERO };
+        let mut deflection = Deflection { delay: motion_params.foresight, velocity: Vec3::ZERO };
         if self.load(channels.stuck) == [0] {
             let frame = frame_of(*tables, motion_params.first_frame, channels, self.row);
             self.scale =
                 (spawn_scale(channels, self.row) * frame.map_or(1.0, |frame| frame.scale)).abs();
-            if let Some(frame) = frame.filter(|frame| frame.motion == FrameMotion::Moved.id()) {
-                velocity +=
-                    (frame.carried_point(position) - position) * motion_params.pace / params.dt;
-            }
-            deflection = self.deflection_of(position, velocity, motion_params.usual_dt);
+            let way = frame.map_or(Vec3::ZERO, |frame| frame.way_to(position - frame.origin));
+            let velocity = velocity + way * motion_params.pace / params.dt;
+            deflection = self.deflection_of(position, velocity, motion_params.foresight);
         }
         let [low, high] = narrowed_vector(deflection.velocity);
         self.save(channels.deflection, [deflection.delay.to_bits(), low, high]);
@@ -92,7 +89,6 @@ impl ParticleContext<'_> {
 }
 
 impl Substep<'_> {
-    /// Looks `usual_dt` ahead for each of the living.
     pub fn foresee(&self, mut chunk: ColumnChunk) {
         let mut counts = PassCounts::default();
         for index in 0..chunk.len() {

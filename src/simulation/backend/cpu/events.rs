@@ -51,8 +51,11 @@ impl CpuParticles {
             let period = |age: f32, interval: f32| {
                 ((age + 0.01 * step.usual_dt) / interval.max(step.usual_dt)).floor()
             };
-            let is_of_earlier_step =
-                if is_newborn { body.age > 1.001 * dt } else { step.holds_survivors };
+            let is_of_earlier_step = if is_newborn {
+                body.age > 1.001 * dt
+            } else {
+                step.holds_survivors && body.age != DIED
+            };
             let happens = match settings.occasion {
                 _ if body.age == VANISHED || is_of_earlier_step => false,
                 Occasion::Birth => is_newborn,

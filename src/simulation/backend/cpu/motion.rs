@@ -78,8 +78,20 @@ pub(super) struct Move {
     pub span: Vec2,
     /// The particle is also moved by this, as far as colliders let it.
     pub shove: Vec3,
-    /// The way that its frame has just carried it, which colliders have yet to be asked about.
-    pub carried: Vec3,
+    /// The way that its frame carries it in the whole step, which leads to where the anchor has it.
+    frame_way: Vec3,
+}
+
+impl Move {
+    /// The way that its frame carries it in this move.
+    pub fn carried(&self) -> Vec3 {
+        self.frame_way * (self.span.y - self.span.x)
+    }
+
+    /// The way that its frame has yet to carry it after this move.
+    pub fn carried_later(&self) -> Vec3 {
+        self.frame_way * (1.0 - self.span.y)
+    }
 }
 
 /// All that moving one particle reads and writes, besides its [`Body`].
@@ -196,6 +208,26 @@ impl ParticleContext<'_> {
         }
     }
 
+    /// A move over some `span` of the step, of a body that has just entered its frame.
+    fn plan_move(&self, body: &Body, dt: f32, span: Vec2) -> Move {
+        let has_jumped = self.frame.is_some_and(|frame| frame.motion == FrameMotion::Jumped.id());
+        Move {
+            dt,
+            time: self.substep.motion_params.time,
+            span: if has_jumped { Vec2::ONE } else { span },
+            shove: Vec3::ZERO,
+            frame_way: self.frame.map_or(Vec3::ZERO, |frame| frame.way_to(body.position)),
+        }
+    }
+
+    /// Takes off its lateness what a move of `dt` covers, and returns that as a share of the move.
+    fn wait(&mut self, dt: f32) -> f32 {
+        let channel = self.substep.channels.lateness;
+        let lateness = f32::from_bits(self.load::<1>(channel)[0]);
+        self.save(channel, [(lateness - lateness.min(dt)).to_bits()]);
+        lateness / dt
+    }
+
     fn make_move(&mut self, body: &mut Body, own: Move, neighbour_force: Vec4) {
         let (substep, Move { dt, time, .. }) = (self.substep, own);
         self.call_twin(body, dt, time, |twin, particle| twin.update(particle));
@@ -204,9 +236,10 @@ impl ParticleContext<'_> {
         }
         if substep.variant.collides && self.load(substep.channels.stuck) != [0] {
             body.age = aged(body.age, dt, &substep.params);
-            body.position += self.anchor;
+            let origin = self.anchor - own.carried_later();
+            body.position += origin - own.carried();
             self.move_stuck(body, own.span);
-            body.position -= self.anchor;
+            body.position -= origin;
             return;
         }
         let mut forces = self.forces_at(body, dt, time) + neighbour_force;
@@ -277,24 +310,16 @@ impl ParticleContext<'_> {
     }
 
     pub fn move_survivor(&mut self, body: &mut Body, neighbour_force: Vec4) {
-        let Substep { params, motion_params, .. } = self.substep;
-        let earlier = body.position;
+        let params = &self.substep.params;
         self.in_frame(body, |this, body| {
-            let mut carried = Vec3::ZERO;
             if params.span.x == 0.0 {
                 this.follow_emitter(body);
-                if this.frame.is_some_and(|frame| frame.motion == FrameMotion::Moved.id()) {
-                    carried = (this.anchor - earlier) + body.position;
-                }
             }
-            if params.dt > 0.0 && params.holds_survivors == 0 {
-                let own = Move {
-                    dt: params.dt,
-                    time: motion_params.time,
-                    span: params.span,
-                    shove: Vec3::ZERO,
-                    carried,
-                };
+            let has_time = params.dt > 0.0 && params.holds_survivors == 0;
+            let waited = if has_time { this.wait(params.dt) } else { 1.0 };
+            if waited <= 1.0 - LEAST_MOVE {
+                let span = params.span.with_x(params.span.x.lerp(params.span.y, waited));
+                let own = this.plan_move(body, params.dt * (1.0 - waited), span);
                 this.make_move(body, own, neighbour_force);
             }
             if params.span.y == 1.0 {
@@ -305,6 +330,7 @@ impl ParticleContext<'_> {
 
     pub fn move_newborn(&mut self, body: &mut Body, newborn: &Newborn) {
         self.save_vector(self.substep.channels.origin, newborn.origin);
+        self.save(self.substep.channels.lateness, [self.substep.motion_params.lateness.to_bits()]);
         self.save_vector(self.substep.channels.local, body.position);
         self.in_frame(body, |this, body| this.catch_up(body, newborn));
     }
@@ -339,11 +365,9 @@ impl ParticleContext<'_> {
             }
             let (start, dt) = (body.position, age / move_count);
             let own = Move {
-                dt,
                 time: motion_params.time - time_left,
-                span,
                 shove: std::mem::take(&mut scatter),
-                carried: Vec3::ZERO,
+                ..self.plan_move(body, dt, span)
             };
             self.make_move(body, own, Vec4::ZERO);
             if steps > 1.0 {

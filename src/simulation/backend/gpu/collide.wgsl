@@ -9,7 +9,7 @@
 #import bevy_motes::feedback::{EVENT_HIT, add_hit, report}
 #import bevy_motes::depth::{Surface, facing_side, surface_near}
 #import bevy_motes::body::{Body, drift_over, drifted, travel, within_speed_limit}
-#import bevy_motes::local::{anchor, carried_way, current_frame, effect_scale}
+#import bevy_motes::local::{anchor, current_frame, effect_scale, frame_way}
 #import bevy_motes::collider::{COLLIDER_RECORD_ENTRIES, ROLE_SENSOR, ROLE_SOLID, SLOT_MASK, collider_has_events, collider_listener, collider_motion, collider_role, collider_tag, displacement, pose_at}
 #import bevy_motes::params::{RESPONSE_DIE, RESPONSE_STICK, motion_params, params}
 #import bevy_motes::contact_search::{Contact, ContactSearch, NO_ITEM, first_contact}
@@ -102,7 +102,10 @@ fn save_heading(slot: u32, earlier: vec3<f32>, velocity: vec3<f32>, least_speed:
 // contact.
 fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>, shove: vec3<f32>) -> Body {
     var body = start;
-    body.position += anchor - carried_way;
+    // In local space, the frame carries it some way in this move, and then has its origin here.
+    let carried_way = frame_way * (whole_span.y - whole_span.x);
+    let origin = anchor - frame_way * (1.0 - whole_span.y);
+    body.position += origin - carried_way;
     var is_stuck = was_stuck;
     var acceleration = forces.xyz;
     var time_left = dt;
@@ -270,7 +273,7 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
     }
     if current_frame != NONE {
         // With no contact, the rounding of positions in the world need not reach the frame.
-        body.position = select(body.position - anchor, start.position + travel(start, acceleration, drift_over(dt, forces.w)) + shove, is_free);
+        body.position = select(body.position - origin, start.position + travel(start, acceleration, drift_over(dt, forces.w)) + shove, is_free);
     }
     return body;
 }

@@ -8,8 +8,7 @@
 #import bevy_motes::place::place
 #import bevy_motes::job::begin_step_job
 #import bevy_motes::body::Body
-#import bevy_motes::local::{current_frame, effect_scale, enter_frame}
-#import bevy_motes::frame::{FRAME_MOVED, carried_point, frame_motion}
+#import bevy_motes::local::{effect_scale, enter_frame, frame_way}
 #import bevy_motes::scene::{MOST_WORK, work_left}
 #import bevy_motes::sweep::MISS
 #import bevy_motes::depth::{Surface, facing_side, surface_near}
@@ -70,7 +69,6 @@ fn deflection_of(start: vec3<f32>, start_velocity: vec3<f32>, seconds: f32) -> D
     return Deflection(max(delay, 1e-30), (way - start_velocity * seconds) / (seconds - delay));
 }
 
-// It looks `usual_dt` ahead.
 @compute @workgroup_size(GROUP_SIZE)
 fn foresee(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let slot = begin_step_job(group) * GROUP_SIZE + lane;
@@ -82,16 +80,13 @@ fn foresee(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
     if particle.position_age.w < 0.0 || (params.holds_survivors != 0u && load(channels.deflection, slot) != 0u) {
         return;
     }
-    var deflection = Deflection(motion_params.usual_dt, vec3(0.0));
+    var deflection = Deflection(motion_params.foresight, vec3(0.0));
     if channels.stuck == NONE || load(channels.stuck, slot) == 0u {
         let position = particle.position_age.xyz;
-        var velocity = velocity_of(particle);
-        enter_frame(Body(position, 0.0, velocity, 0u, slot));
-        if current_frame != NONE && frame_motion(current_frame) == FRAME_MOVED {
-            velocity += (carried_point(current_frame, position) - position) * motion_params.pace / params.dt;
-        }
+        enter_frame(Body(position, 0.0, vec3(0.0), 0u, slot));
+        let velocity = velocity_of(particle) + frame_way * motion_params.pace / params.dt;
         work_left = MOST_WORK;
-        deflection = deflection_of(position, velocity, motion_params.usual_dt);
+        deflection = deflection_of(position, velocity, motion_params.foresight);
     }
     let words = narrowed(bitcast<vec3<u32>>(deflection.velocity));
     save(channels.deflection, slot, bitcast<u32>(deflection.delay));

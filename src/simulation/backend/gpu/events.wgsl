@@ -40,7 +40,7 @@ struct SubEmitterParams {
     first_frame: u32,
     // The length of a step when the game is not slowed.
     usual_dt: f32,
-    // If not 0, no time went by in the pass, so only the newborn can have events.
+    // If not 0, no time went by in the pass, so only the newborn and the killed can have events.
     holds_survivors: u32,
 }
 
@@ -67,7 +67,7 @@ fn begin_event_job(group: vec3<u32>) -> u32 {
 fn has_event(slot: u32) -> bool {
     let age = particles[place.first_particle + slot].position_age[3];
     let is_newborn = slot >= counters.swarms[place.swarm].first_born;
-    if age == VANISHED || select(sub_emitter.holds_survivors != 0u, age > 1.001 * sub_emitter.dt, is_newborn) {
+    if age == VANISHED || select(sub_emitter.holds_survivors != 0u && age != DIED, age > 1.001 * sub_emitter.dt, is_newborn) {
         return false;
     }
     // The margin keeps an interval of a whole number of steps off the edges of steps.

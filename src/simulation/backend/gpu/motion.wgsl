@@ -3,7 +3,7 @@
 #define_import_path bevy_motes::motion
 #import bevy_motes::particle::NONE
 #import bevy_motes::maths::{DRAG_STREAM, NO_ROTATION, Orientation, hash_random, orient, share_of_life, unorient}
-#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, channels, load, neighbour_force_of, save, save_trail_point, save_vector, trail_point}
+#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, channels, lateness_of, load, neighbour_force_of, save, save_trail_point, save_vector, trail_point}
 #import bevy_motes::tables::table_at
 #import bevy_motes::scene::{MOST_WORK, scene_index, work_left}
 #import bevy_motes::counters::counters
@@ -18,8 +18,8 @@
 #import bevy_motes::curve::{KEYFRAME_ENTRIES, interpolate_keys}
 #import bevy_motes::force_field::{field_force, field_weight, next_field}
 #import bevy_motes::params::{motion_params, params}
-#import bevy_motes::frame::{FRAME_MOVED, FRAME_STILL, carried_point, frame_axes, frame_carry, frame_motion, world_orientation}
-#import bevy_motes::local::{anchor, carried_way, current_frame, effect_scale, enter_frame, leave_frame, own_origin, stretched}
+#import bevy_motes::frame::{FRAME_JUMPED, FRAME_STILL, carried_point, frame_axes, frame_carry, frame_motion, world_orientation}
+#import bevy_motes::local::{anchor, current_frame, effect_scale, enter_frame, leave_frame, own_origin, stretched}
 
 // The moves that a particle has to make in this substep.
 struct MovePlan {
@@ -34,12 +34,10 @@ struct MovePlan {
     scatter: vec3<f32>,
 }
 
-// In local space, turns a particle's velocity and moves its trail along with its emitter. It was at `earlier` in the
-// world.
-fn follow_emitter(start: Body, earlier: vec3<f32>) -> Body {
+// In local space, turns a particle's velocity and moves its trail along with its emitter.
+fn follow_emitter(start: Body) -> Body {
     var body = start;
     if current_frame != NONE && frame_motion(current_frame) != FRAME_STILL {
-        carried_way = select(vec3(0.0), (anchor - earlier) + body.position, frame_motion(current_frame) == FRAME_MOVED);
         body.velocity = frame_carry(current_frame) * body.velocity;
         for (var point = 0u; point < channels.trail_points; point++) {
             let trail = load(channels.trail, body.slot);
@@ -166,18 +164,34 @@ fn stand_still(body: Body) {
     }
 }
 
+// The part of the colliders' step that a move over `span` is swept against.
+fn swept_span(span: vec2<f32>) -> vec2<f32> {
+    if current_frame != NONE && frame_motion(current_frame) == FRAME_JUMPED {
+        return vec2(1.0);
+    }
+    return span;
+}
+
 // Plans the one move of a particle that was alive already. `index` is the slot that it had when the substep
 // began.
 fn plan_survivor(start: Body, index: u32) -> MovePlan {
     let seconds = select(0.0, params.dt, params.holds_survivors == 0u);
-    var plan = MovePlan(enter_frame(start), seconds, 1.0, params.span, vec4(0.0), vec3(0.0));
+    let body = enter_frame(start);
+    var plan = MovePlan(body, seconds, 1.0, swept_span(params.span), vec4(0.0), vec3(0.0));
     current_particle = CurrentParticle(start.slot, start.serial);
     if channels.neighbour_forces != NONE {
         plan.neighbour_force = neighbour_force_of(index);
     }
     if params.span.x == 0.0 {
         clear_hit(start.slot);
-        plan.body = follow_emitter(plan.body, start.position);
+        plan.body = follow_emitter(plan.body);
+    }
+    let lateness = lateness_of(start.slot);
+    if lateness > 0.0 && seconds > 0.0 {
+        let waited = min(lateness, seconds);
+        save(channels.lateness, start.slot, bitcast<u32>(lateness - waited));
+        plan.seconds -= select(waited, seconds, waited > (1.0 - LEAST_MOVE) * seconds);
+        plan.span.x = mix(plan.span.x, plan.span.y, waited / seconds);
     }
     return plan;
 }
@@ -189,6 +203,9 @@ fn plan_newborn(start: Body, origin: vec3<f32>, scatter: vec3<f32>, steps: f32) 
     current_particle = CurrentParticle(start.slot, start.serial);
     if channels.origin != NONE {
         save_vector(channels.origin, start.slot, origin);
+    }
+    if channels.lateness != NONE {
+        save(channels.lateness, start.slot, bitcast<u32>(motion_params.lateness));
     }
     if channels.local != NONE {
         save_vector(channels.local, start.slot, start.position);
@@ -213,7 +230,7 @@ fn plan_newborn(start: Body, origin: vec3<f32>, scatter: vec3<f32>, steps: f32) 
         save_trail_point(load(channels.trail, body.slot), point, body.position + anchor);
     }
     let span = select(vec2(1.0), vec2(1.0 - steps, 1.0), steps <= 1.0);
-    return MovePlan(body, age, clamp(ceil(steps), 1.0, MOST_CATCH_UP_STEPS), span, vec4(0.0), scatter);
+    return MovePlan(body, age, clamp(ceil(steps), 1.0, MOST_CATCH_UP_STEPS), swept_span(span), vec4(0.0), scatter);
 }
 
 // How many of the `moves_left` the next move must cover at once to stay within the budget, if each costs `work`.

@@ -1,0 +1,156 @@
+//! Particles that are born in and on things that move fast, and have colliders of their own.
+
+use std::time::Duration;
+
+use bevy::prelude::*;
+use bevy_motes::prelude::*;
+
+use crate::rig::{Rig, on_both_backends};
+
+/// It goes at this velocity, in `Update` or in `FixedUpdate`.
+#[derive(Component)]
+struct Driven<const IN_TICKS: bool>(Vec3);
+
+fn drive<const IN_TICKS: bool>(
+    time: Res<Time>,
+    mut vehicles: Query<(&mut Transform, &Driven<IN_TICKS>)>,
+) {
+    for (mut transform, driven) in &mut vehicles {
+        transform.translation += driven.0 * time.delta_secs();
+    }
+}
+
+/// Spawns a vehicle, and lets it get under way.
+fn vehicle(rig: &mut Rig, velocity: Vec3, fps: u32, in_ticks: bool) -> Entity {
+    let vehicle = rig.spawn((Transform::default(), Visibility::default()));
+    match in_ticks {
+        true => rig.insert(vehicle, Driven::<true>(velocity)),
+        false => rig.insert(vehicle, Driven::<false>(velocity)),
+    }
+    rig.set_frame_time(Duration::from_secs(1) / fps);
+    rig.clock().resume();
+    vehicle
+}
+
+fn add_driving(rig: &mut Rig) {
+    rig.app.add_systems(Update, drive::<false>).add_systems(FixedUpdate, drive::<true>);
+}
+
+fn hull(rig: &mut Rig, vehicle: Entity, size: Vec3, place: Vec3) -> Entity {
+    let shape = ParticleCollider::from(Cuboid::from_size(size));
+    rig.spawn((shape, Hits::default(), Transform::from_translation(place), ChildOf(vehicle)))
+}
+
+/// Stops the vehicle and the clock, and waits for the hits to come back.
+fn stop(rig: &mut Rig, vehicle: Entity) {
+    rig.clock().pause();
+    rig.world().entity_mut(vehicle).remove::<(Driven<true>, Driven<false>)>();
+    rig.frames(4);
+}
+
+#[test]
+fn local_particles_touch_no_wall_of_the_cabin_of_a_fast_ship() {
+    on_both_backends(|rig| {
+        add_driving(rig);
+        let embers = Effect::new(100).with(Space::Local).with(Collision::die());
+        let embers = embers.with(Pulse::of(3)).with(Rate(200.0)).with(Launch::along(Dir3::Y, 1.0));
+        for (fps, substeps, in_ticks) in
+            [(20, 1, false), (61, 3, false), (144, 1, false), (144, 2, true), (30, 1, true)]
+        {
+            let swarm = rig.swarm(embers.clone().with(Substeps(substeps)));
+            let ship = vehicle(rig, Vec3::X * 300.0, fps, in_ticks);
+            let walls = [-1.0, 1.0].map(|x| hull(rig, ship, Vec3::new(0.2, 4.0, 4.0), Vec3::X * x));
+            let pooled = rig.spawn((Emitter::new(swarm), ChildOf(ship)));
+            rig.get_mut::<Emitter>(pooled).active = false;
+            for frame in 0..16 {
+                if frame == 8 || frame == 11 {
+                    rig.get_mut::<Emitter>(pooled).restart();
+                }
+                if (frame == 5 || frame == 6) && !in_ticks {
+                    rig.spawn((Emitter::new(swarm), ChildOf(ship)));
+                }
+                rig.frame();
+            }
+            stop(rig, ship);
+            let (stats, hits) = (rig.stats(swarm), walls.map(|wall| rig.get::<Hits>(wall).total()));
+            assert!(
+                stats.alive > 6 && hits == [0; 2],
+                "{hits:?} at {fps} fps, {in_ticks}: {stats:?}"
+            );
+            [ship, swarm].into_iter().for_each(|entity| _ = rig.world().despawn(entity));
+        }
+    });
+}
+
+/// A gun that fires a burst in each frame, and starts an emitter.
+#[derive(Component)]
+struct Gun {
+    shots: Entity,
+    left: u32,
+}
+
+const MUZZLE: Vec3 = Vec3::new(1.1, 0.0, 0.0);
+
+fn fire(mut commands: Commands, mut guns: Query<(Entity, &Transform, &mut Gun)>) {
+    for (car, transform, mut gun) in guns.iter_mut().filter(|(.., gun)| gun.left > 0) {
+        gun.left -= 1;
+        commands.trigger(Burst::new(gun.shots, 1).at(transform.translation + MUZZLE));
+        commands.spawn((
+            Emitter::new(gun.shots),
+            Transform::from_translation(MUZZLE),
+            ChildOf(car),
+        ));
+    }
+}
+
+#[test]
+fn shots_from_a_car_never_hit_that_car() {
+    on_both_backends(|rig| {
+        add_driving(rig);
+        rig.app.add_systems(Update, fire.after(drive::<false>));
+        for collision in [Collision::die(), Collision::bounce(0.5)] {
+            let shot = Effect::new(100).with(Pulse::of(1)).with(Launch::velocity(Vec3::X * 100.0));
+            let shots = rig.swarm(shot.with(collision.radius(0.01)));
+            let cases = [(20, false), (61, false), (144, false), (144, true), (61, true)];
+            for ((fps, in_ticks), speed) in
+                cases.into_iter().flat_map(|own| [(own, 30.0), (own, -30.0)])
+            {
+                let car = vehicle(rig, Vec3::X * speed, fps, in_ticks);
+                let body = hull(rig, car, Vec3::splat(2.0), Vec3::ZERO);
+                rig.frames(6);
+                rig.insert(car, Gun { shots, left: 4 });
+                rig.frames(4 + fps / 24);
+                stop(rig, car);
+                let speeds: Vec<_> =
+                    rig.particles(shots).iter().map(|shot| shot.velocity.x).collect();
+                let hits = rig.get::<Hits>(body).total();
+                assert_eq!(
+                    (hits, speeds),
+                    (0, vec![100.0; 8]),
+                    "at {speed} and {fps} fps, {in_ticks}"
+                );
+                rig.world().despawn(car);
+                rig.get_mut::<Swarm>(shots).clear();
+                rig.frame();
+            }
+        }
+    });
+}
+
+#[test]
+fn a_shot_that_is_fired_between_steps_is_as_old_as_the_time_since() {
+    on_both_backends(|rig| {
+        let shot = Effect::new(10).with(Launch::velocity(Vec3::X * 240.0)).with(Collision::die());
+        let shots = rig.swarm(shot.with(Substeps(2)));
+        rig.run(8.0 / 240.0, 240, |rig, time| {
+            if time < 3.5 / 240.0 {
+                rig.world().trigger(Burst::new(shots, 1));
+            }
+        });
+        for (shot, frames) in rig.particles(shots).iter().zip([7.0, 6.0, 5.0]) {
+            let found = Vec2::new(shot.position.x, shot.age * 240.0);
+            assert!(found.abs_diff_eq(Vec2::splat(frames), 1e-3), "{shot:?}");
+        }
+        assert_eq!(rig.stats(shots).alive, 3);
+    });
+}
