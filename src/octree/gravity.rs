@@ -22,16 +22,20 @@ use crate::gpu::{
 
 static LOCAL_EXPANSION: EmbeddedShader = embedded_shader!("local_expansion.wgsl", MOMENTS);
 static SHADER: EmbeddedShader =
-    embedded_shader!("gravity.wgsl", WORKGROUP, TYPES, MOMENTS, LOCAL_EXPANSION)
-        .generating(|wgsl| constants!(wgsl, LEAST_BREADTH, CURVE_REACH));
+    embedded_shader!("gravity.wgsl", WORKGROUP, TYPES, MOMENTS, LOCAL_EXPANSION).generating(
+        |wgsl| constants!(wgsl, LEAST_ROUNDNESS, LEAST_BREADTH, SURFACE_REACH, CURVE_REACH),
+    );
 static WALK: Builtin = Builtin::new(&SHADER, "attract");
 static DIRECT: Builtin = WALK.with_defs(&["DIRECT"]);
 
-/// Bodies lie along a curve below this breadth of the directions between them, which is 0 on a line and 1 in a plane.
+/// Bodies lie near a surface below this roundness of the directions between them, which is 0 in a plane and 1 in a ball.
+pub(super) const LEAST_ROUNDNESS: f32 = 0.35;
+/// They lie along a curve below this breadth of those directions, which is 0 on a line and 1 in a plane.
 pub(super) const LEAST_BREADTH: f32 = 0.35;
-/// Along a curve the pulls from both sides nearly cancel, which magnifies the error of their sum. So its bodies open nodes
-/// from this many times as far. That costs little, since a curve has few nodes within any reach.
-pub(super) const CURVE_REACH: f32 = 3.0;
+/// In a surface or along a curve, the pulls from opposite sides nearly cancel, which magnifies the error of their sum. So
+/// such bodies open nodes from this many times as far. They have fewer nodes within any reach than those of a ball.
+pub(super) const SURFACE_REACH: f32 = 1.3;
+pub(super) const CURVE_REACH: f32 = 2.2;
 
 /// The number of bodies that one workgroup handles, as in `gravity.wgsl`.
 const TILE: u32 = 2 * 64;

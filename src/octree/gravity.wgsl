@@ -7,7 +7,7 @@
 //
 // A node pulls with its mass and its quadrupole. Two short cuts are taken only where the bodies fill a
 // volume, since only there do their errors cancel: the local expansion, and leaves as plain masses.
-// `gravity.rs` appends `LEAST_BREADTH` and `CURVE_REACH`.
+// `gravity.rs` appends the `LEAST_*` and `*_REACH` constants.
 #import bevy_motes::workgroup::{Extent, extend, from_ordered, group_extent, group_scan_of, index_of_group}
 #import bevy_motes::octree::types::{KeySpace, LEAF, Node, TreeHeader}
 #import bevy_motes::octree::local_expansion::{LocalExpansion, pull_at, with_node}
@@ -43,9 +43,6 @@ const BODIES = 2u;
 // A node counts as far beyond FAR / theta radii of the bodies' box. In a round cloud, the local
 // expansion then adds about as much error as the near nodes have.
 const FAR = 2.0;
-
-// Bodies count as flat below this roundness, which is 0 in a plane or on a line and 1 in a ball.
-const LEAST_ROUNDNESS = 0.35;
 
 // A round of the walk, and a node with its quadrupole, take about as long as this many pulls. They are
 // the same in `gravity.rs`.
@@ -318,7 +315,7 @@ fn pull_of_expansions(lane: u32, expansion: LocalExpansion, centre: vec3<f32>, r
 // come from prefix sums, so the order of all pulls is repeatable.
 fn walk(lane: u32, extent: Extent, spread: Spread) {
     let is_flat = spread.is_flat;
-    let inverse_theta = params.inverse_theta * select(1.0, CURVE_REACH, spread.is_curve);
+    let inverse_theta = params.inverse_theta * select(select(1.0, SURFACE_REACH, is_flat), CURVE_REACH, spread.is_curve);
     let word = group_extent(lane, extent);
     if lane < 7u {
         bounds[lane] = word;

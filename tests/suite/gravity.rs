@@ -99,7 +99,7 @@ fn flat_and_thin_clouds_are_as_exact_as_round_ones() {
             shapes(20_000).into_iter().filter(|(name, _)| matches!(*name, "line" | "ring"));
         for (name, bodies) in shapes(2_000).into_iter().chain(curves) {
             let (median, _) = sampled_errors(rig, &bodies, 0.5, 0.02, 200);
-            assert!(median < 2.5e-3, "{name} of {}: {median}", bodies.len());
+            assert!(median < 1.5e-3, "{name} of {}: {median}", bodies.len());
         }
     });
 }

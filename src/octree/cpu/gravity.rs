@@ -6,7 +6,7 @@ use super::{CpuOctree, moments::Moments};
 use crate::{
     backend::Workers,
     octree::{
-        gravity::{CURVE_REACH, GravityLaw, LEAST_BREADTH},
+        gravity::{CURVE_REACH, GravityLaw, LEAST_BREADTH, LEAST_ROUNDNESS, SURFACE_REACH},
         nodes::LEAF,
     },
 };
@@ -63,8 +63,8 @@ fn add_multipole(
         .for_each(|axis| sum[axis] += (to_node.offsets[axis] * radial - 3.0 * skew[axis]) * factor);
 }
 
-/// Whether some bodies that follow each other in the tree lie along a curve, as in `group_spread` in `gravity.wgsl`.
-fn is_curve(bodies: &[Vec4]) -> bool {
+/// The factor on the distance from which a run of bodies opens nodes. `group_spread` in `gravity.wgsl` has the method.
+fn reach_of(bodies: &[Vec4]) -> f32 {
     let chords =
         bodies.iter().zip(bodies.iter().skip(16)).map(|(one, other)| (*other - *one).xyz());
     let (mut squares, mut pairs) = (Vec3::ZERO, Vec3::ZERO);
@@ -72,8 +72,17 @@ fn is_curve(bodies: &[Vec4]) -> bool {
         squares += direction * direction;
         pairs += direction * direction.yzx();
     }
-    squares.dot(squares.yzx()) - pairs.length_squared()
-        < LEAST_BREADTH * 0.25 * squares.element_sum().powi(2)
+    let mean = squares.element_sum() / 3.0;
+    let minors = squares.dot(squares.yzx()) - pairs.length_squared();
+    let determinant = squares.element_product() + 2.0 * pairs.element_product()
+        - squares.zxy().dot(pairs * pairs);
+    if minors < LEAST_BREADTH * 2.25 * mean * mean {
+        CURVE_REACH
+    } else if determinant < LEAST_ROUNDNESS * mean.powi(3) {
+        SURFACE_REACH
+    } else {
+        1.0
+    }
 }
 
 impl CpuOctree {
@@ -84,7 +93,7 @@ impl CpuOctree {
         let approximated = workers.map(
             accelerations.chunks_mut(256).zip(self.points.chunks(256)),
             |(found, bodies)| {
-                let reach = if is_curve(bodies) { CURVE_REACH } else { 1.0 };
+                let reach = reach_of(bodies);
                 let groups = found.chunks_mut(4).zip(bodies.chunks(4)).map(|(found, bodies)| {
                     let lanes = [0, 1, 2].map(|axis| {
                         Vec4::from_array(
