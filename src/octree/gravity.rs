@@ -34,7 +34,7 @@ pub(super) const LEAST_ROUNDNESS: f32 = 0.35;
 pub(super) const LEAST_BREADTH: f32 = 0.35;
 /// In a surface or along a curve, the pulls from opposite sides nearly cancel, which magnifies the error of their sum. So
 /// such bodies open nodes from this many times as far. They have fewer nodes within any reach than those of a ball.
-pub(super) const SURFACE_REACH: f32 = 1.3;
+pub(super) const SURFACE_REACH: f32 = 1.2;
 pub(super) const CURVE_REACH: f32 = 2.2;
 
 /// The number of bodies that one workgroup handles, as in `gravity.wgsl`.

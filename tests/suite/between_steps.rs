@@ -152,3 +152,56 @@ fn a_kill_is_seen_in_its_frame_and_a_push_waits_for_time_to_go_by() {
         assert_eq!(deaths().len(), 1);
     });
 }
+
+#[test]
+fn a_paddle_is_drawn_to_push_what_it_reaches() {
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        add_movement(rig);
+        let puck = squares(rig, 0.5).with(Collision::bounce(0.0).radius(0.0));
+        rig.swarm_of(puck, &[Point::new(Vec3::ZERO)]);
+        let paddle = ParticleCollider::from(Cuboid::new(1.0, 4.0, 4.0));
+        rig.spawn((paddle, Transform::from_xyz(-1.75, 0.0, 0.0), Moving(Vec3::X)));
+        assert_path(rig, camera, "puck", |steps| Vec2::X * (steps - 1.25).max(0.0));
+    });
+}
+
+#[test]
+fn a_local_dart_is_drawn_to_stay_in_the_wall_of_its_ship() {
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        add_movement(rig);
+        let dart = squares(rig, 0.5).with(Space::Local).with(Pulse::of(1));
+        let dart = dart.with(Launch::velocity(Vec3::X * 60.0)).with(Collision::stick().radius(0.0));
+        let swarm = rig.swarm(dart);
+        let bow = wall(rig, Vec3::NEG_X, Vec3::X * -1.5);
+        rig.insert(bow, Moving(Vec3::X));
+        rig.spawn((Emitter::new(swarm), Transform::from_xyz(-2.0, 0.0, 0.0), Moving(Vec3::X)));
+        assert_path(rig, camera, "dart", |steps| Vec2::X * (steps - 1.5));
+    });
+}
+
+#[test]
+fn a_wall_is_foreseen_for_new_points_and_when_slow_motion_ends() {
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        wall(rig, Vec3::NEG_X, Vec3::X);
+        let dart = squares(rig, 0.5).with(Collision::stick().radius(0.0));
+        let start = Point::new(Vec3::X * 0.5).with_velocity(Vec3::X * 180.0);
+        rig.set_frame_time(Duration::from_secs(1) / 240);
+        for slow_frames in [0, 4] {
+            let swarm = rig.swarm_of(dart.clone(), &[start]);
+            rig.picture(camera);
+            rig.get_mut::<Swarm>(swarm).clear();
+            rig.set_game_speed(0.1);
+            rig.clock().resume();
+            rig.world().trigger(SpawnPoints::new(swarm, [start].into_iter().collect()));
+            rig.frames(1 + slow_frames);
+            rig.set_game_speed(1.0);
+            for image in rig.film_and_pause(camera, 3) {
+                Picture::new(image).assert_extent([0.75, -0.25], [1.25, 0.25]);
+            }
+            rig.world().despawn(swarm);
+        }
+    });
+}

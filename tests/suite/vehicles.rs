@@ -82,7 +82,7 @@ fn local_particles_touch_no_wall_of_the_cabin_of_a_fast_ship() {
     });
 }
 
-/// A gun that fires a burst in each frame, and starts an emitter.
+/// A gun that fires two bursts in each frame, and starts an emitter.
 #[derive(Component)]
 struct Gun {
     shots: Entity,
@@ -91,10 +91,12 @@ struct Gun {
 
 const MUZZLE: Vec3 = Vec3::new(1.1, 0.0, 0.0);
 
-fn fire(mut commands: Commands, mut guns: Query<(Entity, &Transform, &mut Gun)>) {
-    for (car, transform, mut gun) in guns.iter_mut().filter(|(.., gun)| gun.left > 0) {
+fn fire(mut commands: Commands, mut guns: Query<(Entity, &Transform, &GlobalTransform, &mut Gun)>) {
+    for (car, transform, a_frame_ago, mut gun) in guns.iter_mut().filter(|(.., gun)| gun.left > 0) {
         gun.left -= 1;
-        commands.trigger(Burst::new(gun.shots, 1).at(transform.translation + MUZZLE));
+        for place in [transform.translation, a_frame_ago.translation()] {
+            commands.trigger(Burst::new(gun.shots, 1).at(place + MUZZLE));
+        }
         commands.spawn((
             Emitter::new(gun.shots),
             Transform::from_translation(MUZZLE),
@@ -126,7 +128,7 @@ fn shots_from_a_car_never_hit_that_car() {
                 let hits = rig.get::<Hits>(body).total();
                 assert_eq!(
                     (hits, speeds),
-                    (0, vec![100.0; 8]),
+                    (0, vec![100.0; 12]),
                     "at {speed} and {fps} fps, {in_ticks}"
                 );
                 rig.world().despawn(car);
@@ -152,5 +154,71 @@ fn a_shot_that_is_fired_between_steps_is_as_old_as_the_time_since() {
             assert!(found.abs_diff_eq(Vec2::splat(frames), 1e-3), "{shot:?}");
         }
         assert_eq!(rig.stats(shots).alive, 3);
+    });
+}
+
+#[test]
+fn streams_sub_emitters_and_local_bursts_leave_a_car_without_hitting_it() {
+    on_both_backends(|rig| {
+        add_driving(rig);
+        rig.app.add_systems(Update, fire.after(drive::<false>));
+        let shot = Effect::new(200).with(Launch::velocity(Vec3::X * 100.0));
+        let shot = shot.with(Collision::die().radius(0.01));
+        let sparks = SubEmitter::on_birth(rig.effect(shot.clone()), 1);
+        let effects = [
+            ("stream", shot.clone().with(Rate(600.0))),
+            ("sub-emitter", Effect::new(200).with(sparks)),
+            ("local burst", shot.with(Space::Local)),
+        ];
+        for (name, effect) in effects {
+            let shots = rig.swarm(effect);
+            for (fps, in_ticks, speed) in
+                [(31, false, -30.0), (144, false, 30.0), (61, true, -30.0), (144, true, -30.0)]
+            {
+                let car = vehicle(rig, Vec3::X * speed, fps, in_ticks);
+                let body = hull(rig, car, Vec3::splat(2.0), Vec3::ZERO);
+                let pooled = rig.spawn((
+                    Emitter::new(shots),
+                    Transform::from_translation(MUZZLE),
+                    ChildOf(car),
+                ));
+                rig.insert(car, Gun { shots, left: 0 });
+                for frame in 0..18 {
+                    rig.get_mut::<Emitter>(pooled).active = (5..8).contains(&frame) || frame == 10;
+                    rig.get_mut::<Gun>(car).left = u32::from(frame == 6 || frame == 11);
+                    rig.frame();
+                }
+                stop(rig, car);
+                assert_eq!(
+                    rig.get::<Hits>(body).total(),
+                    0,
+                    "{name} at {speed} and {fps} fps, {in_ticks}"
+                );
+                rig.world().despawn(car);
+                rig.get_mut::<Swarm>(shots).clear();
+                rig.frame();
+            }
+            assert!(rig.stats(shots).spawned >= 16, "{name}");
+        }
+    });
+}
+
+#[test]
+fn a_shot_from_a_muzzle_that_is_poked_into_a_runner_hits() {
+    on_both_backends(|rig| {
+        add_driving(rig);
+        let shot = Effect::new(10).with(Launch::velocity(Vec3::X * 100.0)).with(Collision::die());
+        let shots = rig.swarm(shot);
+        for speed in [-8.0, 8.0] {
+            let runner = vehicle(rig, Vec3::X * speed, 61, false);
+            let body = hull(rig, runner, Vec3::ONE, Vec3::ZERO);
+            rig.frames(3);
+            let muzzle = rig.get::<Transform>(runner).translation + Vec3::X * (speed / 61.0 - 0.4);
+            rig.world().trigger(Burst::new(shots, 1).at(muzzle));
+            rig.frames(3);
+            stop(rig, runner);
+            assert_eq!(rig.get::<Hits>(body).total(), 1, "at {speed}");
+            rig.world().despawn(runner);
+        }
     });
 }

@@ -9,8 +9,9 @@ use super::{
     frame::Leaders,
     instances::{InstanceStyle, Instances, Owner, Placing},
     parent::ParentFrame,
-    requests::{ActiveEmitter, EmitStep, Requests, SpawnRequest, thin_alike},
+    requests::{ActiveEmitter, SpawnRequest, thin_alike},
     round::Round,
+    schedule::ClosingNeeds,
     sight::Sight,
 };
 use crate::{
@@ -19,7 +20,6 @@ use crate::{
     simulation::{
         compiled::effect::CompiledEffect,
         data::{NONE, instance::Activity, spawn::Spawn},
-        scene::movers::Movers,
         time::clock::PlannedStep,
     },
 };
@@ -133,7 +133,7 @@ pub(crate) struct Demand {
     recent_births: f64,
     last_birth: f64,
     /// How many emitters and bursts have ever started.
-    newcomers: u32,
+    pub(super) newcomers: u32,
     /// The id of the parent's effect, and the version of its particles, after the last steps whose events were allowed for.
     pub(super) parent_seen: (u64, u64),
 }
@@ -168,6 +168,8 @@ pub(crate) struct EmitFrame<'a> {
     /// The closing step, unless the swarm or the clock is paused.
     pub closing: Option<PlannedStep>,
     pub sight: Sight,
+    /// The layers of the colliders that stop its particles or those of its sub-emitters.
+    pub collision_layers: u32,
     /// It is given in local space.
     pub leaders: Option<&'a Leaders>,
     pub time_scale: f32,
@@ -178,15 +180,6 @@ pub(crate) struct EmitFrame<'a> {
     pub limit: u32,
     /// No more slots than this are in use. They may be more than a limit that was just lowered.
     pub slots: u32,
-}
-
-/// What calls for the closing step, besides particles that would be missed.
-#[derive(Clone, Copy)]
-pub(crate) struct ClosingNeeds<'a> {
-    /// The swarm takes it even with no births for it.
-    pub must_close: bool,
-    /// Bursts and starting emitters near these wait for it.
-    pub movers: &'a Movers<'a>,
 }
 
 /// One pass over a swarm: a step, or one before it that adds pre-warmed particles.
@@ -253,75 +246,6 @@ impl EmitFrame<'_> {
 
     fn is_local(&self) -> bool {
         self.compiled.effect.space == Space::Local
-    }
-
-    /// The steps that the swarm takes, and what is asked of each. They end with the closing step if there are births
-    /// for it, or if the swarm `must_close`.
-    fn requests(
-        &mut self,
-        bursts: &mut Vec<QueuedBurst>,
-        emitters: &mut [ActiveEmitter],
-        ClosingNeeds { must_close, movers }: ClosingNeeds,
-    ) -> (SmallVec<[PlannedStep; 2]>, SmallVec<[Requests; 1]>) {
-        let (compiled, mut steps) = (self.compiled, SmallVec::from_slice(self.steps));
-        let mut requests: SmallVec<[_; 1]> =
-            self.steps.iter().map(|_| Requests::with_capacity(emitters.len())).collect();
-        let mut last = Requests::default();
-        let seconds: f64 = self.steps.iter().map(|step| step.dt).sum();
-        let (sight, time_scale) = (self.sight, self.time_scale);
-        let closes = self.closing.is_some()
-            && (self.steps.is_empty() || sight.dies_at_hit || sight.misses(seconds));
-        // While the clock is paused, emitters play for exactly the steps that are asked for.
-        let overstep = if self.closing.is_some() { sight.overstep } else { 0.0 };
-        let mut most_lag = 0.0;
-        let mut waits = |place| {
-            let lag = self.closing.and_then(|_| movers.lag_near(&compiled.effect, place));
-            lag.inspect(|lag| most_lag = lag.max(most_lag)).is_some()
-        };
-        bursts
-            .extract_if(.., |own| waits(own.burst.position.into()) || closes)
-            .for_each(|burst| last.add_burst(compiled, &burst, 1.0, 0.0));
-        if let Some(first) = requests.first_mut() {
-            bursts
-                .drain(..)
-                .for_each(|burst| first.add_burst(compiled, &burst, 0.0, seconds + overstep));
-        }
-        for ActiveEmitter { state, is_running, .. } in emitters.iter_mut() {
-            match is_running {
-                true => state.unspent += self.elapsed,
-                false if self.closing.is_none() => state.unspent = 0.0,
-                false => {}
-            }
-        }
-        let mut lead = seconds + overstep;
-        let all = self.steps.iter().zip(&mut requests).chain(self.closing.iter().zip([&mut last]));
-        for (index, (&step, own)) in (1..).zip(all) {
-            lead -= step.seconds();
-            let later_steps = (self.steps.len() as u32).saturating_sub(index);
-            for emitter in emitters.iter_mut() {
-                let state = &emitter.state;
-                let waits =
-                    state.has_started && waits(state.poses.shown.translation) && !step.is_closing();
-                own.run_emitter(
-                    compiled,
-                    emitter,
-                    EmitStep { step, lead, later_steps, time_scale, waits },
-                );
-            }
-        }
-        if closes {
-            self.sight.defer_last_births(self.steps, &mut requests, &mut last);
-        }
-        if compiled.effect.has_late_births() {
-            last.lateness = overstep as f32 + most_lag * time_scale;
-        }
-        let newcomers = requests.iter().chain([&last]).map(|own| own.newcomers);
-        self.demand.newcomers = newcomers.fold(self.demand.newcomers, u32::saturating_add);
-        if let Some(closing) = self.closing.filter(|_| must_close || !last.is_empty()) {
-            steps.push(closing);
-            requests.push(last);
-        }
-        (steps, requests)
     }
 
     /// The velocity that each emitter owes its first particles, if that is now known and the frame has a step.

@@ -10,6 +10,7 @@ pub(crate) mod parent;
 mod prewarm;
 pub(crate) mod requests;
 pub(crate) mod round;
+pub(crate) mod schedule;
 pub(crate) mod sight;
 pub(crate) mod target;
 pub(crate) mod timeline;

@@ -1,7 +1,4 @@
-//! Where colliders move in this frame.
-//!
-//! A burst, or an emitter that has just started, is placed as of the frame's end. The frame's steps find a moving collider
-//! where it was before that, which may be right on top of the place.
+//! Where colliders move in this frame, for choosing when particles beside them are born.
 
 use std::cell::OnceCell;
 
@@ -9,32 +6,46 @@ use bevy::{
     math::bounding::{Aabb3d, BoundingVolume},
     prelude::*,
 };
+use smallvec::SmallVec;
 
 use super::state::{PlacedCollider, Scene};
-use crate::effect::Effect;
+use crate::simulation::colliders::sweep::SweptSphere;
 
-/// A collider that moves, with a box around all places that it may be too early or too late for.
-struct Mover {
+/// A point is on a collider's surface up to a depth of this share of the way that the collider goes in the frame.
+const SURFACE_DEPTH: f32 = 0.02;
+
+/// A collider that moves.
+struct Mover<'a> {
+    placed: &'a PlacedCollider,
+    /// How far it goes, and a box around all that it comes as near to as that.
+    travel: f32,
     reach: Aabb3d,
-    layers: u32,
-    lag: f32,
 }
 
-impl Mover {
-    fn of(placed: &PlacedCollider) -> Option<Self> {
+impl<'a> Mover<'a> {
+    fn of(placed: &'a PlacedCollider) -> Option<Self> {
         let poses @ [from, to] = [placed.poses.last_step(), placed.poses.shown];
         (from != to).then(|| {
-            let (record, swept) = placed.collider.pack(poses, placed.scale, 0);
-            let travel = Vec3A::splat(from.translation.distance(to.translation));
-            Self { reach: swept.grow(travel), layers: record.layers, lag: placed.poses.lag() }
+            let (_, swept) = placed.collider.pack(poses, placed.scale, 0);
+            let travel = from.translation.distance(to.translation);
+            Self { placed, travel, reach: swept.grow(Vec3A::splat(travel)) }
         })
+    }
+
+    /// Whether a place is well inside it while it has some pose. A heightfield has no inside.
+    fn covers(&self, place: Vec3, pose: Isometry3d) -> bool {
+        let (record, _) = self.placed.collider.pack([pose; 2], self.placed.scale, 0);
+        let pose = record.pose_at(0.0);
+        let point = SweptSphere::new(pose.to_local(place), Vec3::ZERO, 0.0, place, pose.rotation);
+        let hit = record.shape().sweep(&point, &[]);
+        hit.is_some_and(|hit| -hit.gap > hit.skin + SURFACE_DEPTH * self.travel)
     }
 }
 
 /// Use it before the frame's steps. It costs nothing until it is asked.
 pub(crate) struct Movers<'a> {
     scene: &'a Scene,
-    found: OnceCell<Vec<Mover>>,
+    found: OnceCell<Vec<Mover<'a>>>,
 }
 
 impl<'a> Movers<'a> {
@@ -42,14 +53,40 @@ impl<'a> Movers<'a> {
         Self { scene, found: OnceCell::new() }
     }
 
-    /// If any that stop the particles of an effect are near a place, the most seconds by which they are followed late.
-    pub fn lag_near(&self, effect: &Effect, place: Vec3A) -> Option<f32> {
-        effect.collision?;
-        let movers =
-            self.found.get_or_init(|| self.scene.colliders().filter_map(Mover::of).collect());
-        let near = movers.iter().filter(|mover| {
-            mover.layers & effect.layers.0 != 0 && mover.reach.closest_point(place) == place
+    /// Those on some layers that are near a place, if there are any.
+    pub fn near(&self, layers: u32, place: Vec3) -> Option<NearMovers<'_, 'a>> {
+        (layers != 0).then_some(())?;
+        let all = self.found.get_or_init(|| self.scene.colliders().filter_map(Mover::of).collect());
+        let near = all.iter().filter(|mover| {
+            mover.placed.collider.layers.0 & layers != 0
+                && mover.reach.closest_point(place) == place.into()
         });
-        near.map(|mover| mover.lag).reduce(f32::max)
+        Some(NearMovers { place, movers: near.collect() }).filter(|near| !near.movers.is_empty())
+    }
+}
+
+/// The moving colliders near one place.
+pub(crate) struct NearMovers<'m, 'a> {
+    place: Vec3,
+    movers: SmallVec<[&'m Mover<'a>; 4]>,
+}
+
+impl NearMovers<'_, '_> {
+    /// The most seconds by which they are followed late.
+    pub fn lag(&self) -> f32 {
+        self.movers.iter().map(|mover| mover.placed.poses.lag()).fold(0.0, f32::max)
+    }
+
+    /// Whether the place is inside one, as the game has left them in this frame.
+    pub fn cover_now(&self) -> bool {
+        self.movers.iter().any(|mover| mover.covers(self.place, mover.placed.poses.shown))
+    }
+
+    /// The same at some share of the frame, or else after the last step before it.
+    pub fn cover_at(&self, share: Option<f32>) -> bool {
+        self.movers.iter().any(|mover| {
+            let poses = &mover.placed.poses;
+            mover.covers(self.place, share.map_or(poses.last_step(), |share| poses.path.at(share)))
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bevy::prelude::*;
+use bevy::{math::bounding::BoundingVolume, prelude::*};
 use bytemuck::Zeroable;
 
 use super::{
@@ -240,6 +240,8 @@ impl Scene {
                 record.has_events = listener.has_events.into();
             }
             records.work.add_collider(heightfield.map_or(0, |field| field.grid().element_sum()));
+            // Drawing foresees contacts with it as it goes on for another step.
+            let bounds = bounds.merge(&bounds.translated_by(end.translation - start.translation));
             leaves.push(BvhLeaf { bounds, item: records.add(record) });
         }
         leaves

@@ -4,6 +4,9 @@ use crate::simulation::data::scene::{CELL_WORK, FIELD_WORK, MOST_WORK, SWEEP_WOR
 
 /// After this many contacts in one move, a particle stays where it is.
 pub(crate) const MOST_CONTACTS: u32 = 6;
+/// The times of a birth and of a collider's pose may be this many seconds apart, as when one is from a tick of
+/// `FixedUpdate`. A particle that is leaving a collider, from no deeper than that goes in this time, has not hit it.
+pub(crate) const TIMING_SLACK: f32 = 0.05;
 /// Drawing foresees this many contacts of a particle between two steps.
 pub(crate) const FORESEEN_CONTACTS: u32 = 3;
 /// A ball looks this many of its radii down for the ground that its pile is on.

@@ -101,6 +101,8 @@ pub(super) struct FamilyTraits {
     /// It has balls or a liquid, whose stiffness goes with the length of a step, so that must never change.
     pub is_stiff: bool,
     pub has_local_space: bool,
+    /// The layers of all its effects that collide.
+    pub collision_layers: u32,
 }
 
 impl FamilyTraits {
@@ -109,6 +111,7 @@ impl FamilyTraits {
         any_in_family(effect, effects, |effect| {
             traits.is_stiff |= effect.mutual_collision.is_some() || effect.fluid.is_some();
             traits.has_local_space |= effect.space == Space::Local;
+            traits.collision_layers |= effect.collision.map_or(0, |_| effect.layers.0);
             false
         });
         traits

@@ -31,10 +31,11 @@ use crate::{
         emit::{
             burst::PendingPoints,
             frame::Leaders,
-            frame_input::{Births, ClosingNeeds, EmitFrame, FrameInput},
+            frame_input::{Births, EmitFrame, FrameInput},
             instances::Owner,
             parent::ParentFrame,
             requests::ActiveEmitter,
+            schedule::ClosingNeeds,
             sight::{Sight, steps_for_flashes},
         },
         fault::fault,
@@ -135,6 +136,7 @@ impl SwarmState {
                 dies_at_hit: effect.collision.is_some_and(|own| own.response == Response::Die)
                     && effect.look.body != DrawnBody::Invisible,
             },
+            collision_layers: throttle.traits.collision_layers,
             leaders: (effect.space == Space::Local).then_some(context.leaders),
             time_scale: time.scale,
             elapsed: time.elapsed,
@@ -216,7 +218,7 @@ impl SteppedSwarmItem<'_, '_> {
         lane: &mut Lane,
         emitters: &mut [ActiveEmitter],
         parent: &ParentFrame,
-        shared: SharedFrame,
+        SharedFrame { commands, movers }: SharedFrame,
     ) -> Result<FrameInput, ComputeError> {
         if let Some(state) = &mut self.current.0 {
             state.limit = context.limit.of(state);
@@ -230,16 +232,23 @@ impl SteppedSwarmItem<'_, '_> {
                 state.particles.clear(&state.compiled)?;
             }
         }
-        if !self.queue.points.is_empty() && self.preparation.has_points {
+        let places_points = !self.queue.points.is_empty() && self.preparation.has_points;
+        if places_points {
             self.place_points(context, lane)?;
         }
+        // Kills and the contacts of new points must not wait for a frame that has a step.
+        let has_kills = |state: &SwarmState| commands.has_kills(state.generation);
+        let needs_step = self.current.0.as_ref().is_some_and(has_kills)
+            || (places_points && self.foresight().is_some());
+        let must_close = parent.closes || (needs_step && self.throttle.steps.is_empty());
+        let closing_needs = ClosingNeeds { must_close, movers };
         if self.queue.missed.is_empty() {
-            return self.load_input(context, emitters, parent, shared);
+            return self.load_input(context, emitters, parent, closing_needs);
         }
         let mut missed = std::mem::take(&mut self.queue.missed);
         let present = emitters.iter_mut().map(|own| ActiveEmitter { state: own.state, ..*own });
         let mut all: Vec<_> = present.chain(missed.iter_mut().map(MissedEmitter::active)).collect();
-        let input = self.load_input(context, &mut all, parent, shared);
+        let input = self.load_input(context, &mut all, parent, closing_needs);
         missed.retain_mut(|emitter| emitter.goes_on_after(self.time.elapsed));
         self.queue.missed = missed;
         input
@@ -250,7 +259,7 @@ impl SteppedSwarmItem<'_, '_> {
         context: &FrameContext,
         emitters: &mut [ActiveEmitter],
         parent: &ParentFrame,
-        SharedFrame { commands, movers }: SharedFrame,
+        closing_needs: ClosingNeeds,
     ) -> Result<FrameInput, ComputeError> {
         let Some(state) = &mut self.current.0 else {
             return Ok(FrameInput::default());
@@ -271,11 +280,9 @@ impl SteppedSwarmItem<'_, '_> {
         let own_steps = has_flashes
             .then(|| steps_for_flashes(&self.throttle.steps, state.compiled.effect.lifetime))
             .flatten();
-        let must_close = parent.closes
-            || (self.throttle.steps.is_empty() && commands.has_kills(state.generation));
         let frame = state.emit_frame(&self.time, self.throttle, context);
         let input = EmitFrame { steps: own_steps.as_deref().unwrap_or(frame.steps), ..frame }
-            .input(bursts, emitters, parent, ClosingNeeds { must_close, movers });
+            .input(bursts, emitters, parent, closing_needs);
         state.particles.load(&state.compiled, &input)?;
         Ok(input)
     }

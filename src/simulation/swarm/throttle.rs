@@ -172,11 +172,8 @@ impl Throttle {
 
     /// How long it may be from the frame's last step to the next one, for a swarm with this time scale.
     fn until_next_step(&self, scale: f32) -> f32 {
-        if !self.traits.is_stiff {
-            return self.steps.last().map_or(self.usual_dt, |step| step.dt) as f32;
-        }
-        // Its steps come due between those of the clock, and wait for the next of those.
-        self.usual_dt as f32 * if scale == 1.0 { 1.0 } else { 1.0 + scale }
+        // The steps of a stiff one may come due between those of the clock, and wait for the next of those.
+        self.usual_dt as f32 * if self.traits.is_stiff && scale != 1.0 { 1.0 + scale } else { 1.0 }
     }
 
     /// Picks the steps of a swarm with this time scale from the clock's.

@@ -59,10 +59,10 @@ impl ParticleContext<'_> {
     }
 
     /// As [`move_with_collider`](Self::move_with_collider), but a sensor in the particle's path consumes it.
-    pub fn move_stuck(&mut self, body: &mut Body, span: Vec2) {
+    pub fn move_stuck(&mut self, body: &mut Body, own: Move) {
         let start = body.position;
-        self.move_with_collider(body, span);
-        let search = ContactSearch::new(body.position, span, ColliderRole::Sensor.id());
+        self.move_with_collider(body, own);
+        let search = ContactSearch::new(body.position, own.span, ColliderRole::Sensor.id());
         if let Some(contact) = self.first_contact(start, &search) {
             self.record_hit(body, &contact, 0.0, Vec3::ZERO);
             body.age = DIED;
@@ -70,7 +70,7 @@ impl ParticleContext<'_> {
     }
 
     /// Moves a stuck particle to its place on its collider at the end of `span`, or lets it go if that is gone.
-    fn move_with_collider(&mut self, body: &mut Body, span: Vec2) {
+    fn move_with_collider(&mut self, body: &mut Body, Move { span, frame_way, .. }: Move) {
         let Substep { step, scene, channels, params, motion_params, .. } = self.substep;
         let index = &step.scene.index;
         let [tag] = self.load(channels.stuck);
@@ -82,10 +82,11 @@ impl ParticleContext<'_> {
         };
         let (first, last) = (collider.pose_at(span.x), collider.pose_at(span.y));
         let own = self.load_vector(channels.stuck + STUCK_POSITION_CHANNEL);
-        let arm = rotate(last.rotation, own);
-        body.position = last.position + arm;
-        let way = (last.position - first.position) + (arm - rotate(first.rotation, own));
-        body.velocity = way * motion_params.pace / params.dt;
+        body.position = last.position + rotate(last.rotation, own);
+        let way = (collider.end_position - collider.start_position)
+            + (rotate(collider.end_rotation, own) - rotate(collider.start_rotation, own));
+        let velocity = (way - frame_way) * motion_params.pace / params.whole_dt;
+        body.velocity = if span.y > span.x { velocity } else { Vec3::ZERO };
         if collider.start_rotation != collider.end_rotation {
             let turn = last.rotation * first.rotation.conjugate();
             self.save_vector(channels.heading, rotate(turn, self.load_vector(channels.heading)));
@@ -189,7 +190,7 @@ impl ParticleContext<'_> {
                 self.save(channels.stuck, [contact.collider.tag]);
                 self.save_vector(channels.stuck + STUCK_POSITION_CHANNEL, on_collider);
                 self.save_vector(channels.heading, body.velocity);
-                self.move_stuck(body, search.span);
+                self.move_stuck(body, Move { span: search.span, ..own });
                 break;
             }
 

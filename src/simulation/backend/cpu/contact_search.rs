@@ -11,6 +11,7 @@ use crate::{
             sweep::{SweepHit, SweptSphere},
         },
         data::{NONE, bvh::items_meeting},
+        scene::work::TIMING_SLACK,
     },
 };
 
@@ -63,8 +64,16 @@ impl ParticleContext<'_> {
             let delta = collider.pose_at(span.y).to_local(goal) - local_start;
             let sphere =
                 SweptSphere::new(local_start, delta, radius, start + push, before.rotation);
-            let is_first =
-                |hit: &SweepHit| first.as_ref().is_none_or(|first| hit.at < first.hit.at);
+            let is_leaving = |&SweepHit { at, normal, gap, skin }: &SweepHit| {
+                at == 0.0 && gap < -skin && delta.dot(normal) > 0.0 && {
+                    let own_way = collider.pose_at(span.y).to_local(start + push) - local_start;
+                    -gap * (span.y - span.x) * substep.params.whole_dt
+                        < TIMING_SLACK * own_way.dot(normal).abs()
+                }
+            };
+            let is_first = |hit: &SweepHit| {
+                first.as_ref().is_none_or(|first| hit.at < first.hit.at) && !is_leaving(hit)
+            };
             if let Some(mut hit) =
                 collider.shape().sweep(&sphere, &substep.step.scene.heightfields).filter(is_first)
             {

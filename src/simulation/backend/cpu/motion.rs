@@ -79,7 +79,7 @@ pub(super) struct Move {
     /// The particle is also moved by this, as far as colliders let it.
     pub shove: Vec3,
     /// The way that its frame carries it in the whole step, which leads to where the anchor has it.
-    frame_way: Vec3,
+    pub frame_way: Vec3,
 }
 
 impl Move {
@@ -238,7 +238,7 @@ impl ParticleContext<'_> {
             body.age = aged(body.age, dt, &substep.params);
             let origin = self.anchor - own.carried_later();
             body.position += origin - own.carried();
-            self.move_stuck(body, own.span);
+            self.move_stuck(body, own);
             body.position -= origin;
             return;
         }

@@ -43,9 +43,9 @@ fn move_with_collider(start: Body, span: vec2<f32>) -> Body {
         let first = pose_at(motion, span.x);
         let last = pose_at(motion, span.y);
         let own = load_vector(channels.stuck + STUCK_POSITION_CHANNEL, body.slot);
-        let arm = rotate(last.rotation, own);
-        body.position = last.position + arm;
-        body.velocity = ((last.position - first.position) + (arm - rotate(first.rotation, own))) * motion_params.pace / params.dt;
+        body.position = last.position + rotate(last.rotation, own);
+        let way = (motion.last.position - motion.first.position) + (rotate(motion.last.rotation, own) - rotate(motion.first.rotation, own));
+        body.velocity = select(vec3(0.0), (way - frame_way) * motion_params.pace / params.whole_dt, span.y > span.x);
         if any(motion.first.rotation != motion.last.rotation) {
             collider_turn = and_then(vec4(-first.rotation.xyz, first.rotation.w), last.rotation);
         }

@@ -1,4 +1,4 @@
-// Finds the first collider on a particle's way.
+// Finds the first collider on a particle's way. `kernels.rs` appends `TIMING_SLACK`.
 #define_import_path bevy_motes::contact_search
 #import bevy_motes::particle::NONE
 #import bevy_motes::maths::{NO_ROTATION, rotate, unit_or, unrotate}
@@ -61,7 +61,10 @@ fn first_contact(start: vec3<f32>, search: ContactSearch, surface: Surface) -> C
             let delta = unrotate(after.rotation, goal - after.position) - local_start;
             work_left -= SWEEP_WORK;
             var hit = sweep_shape(shape_of(item), swept_sphere(local_start, delta, radius, near, before.rotation));
-            if hit.at < first.hit.at {
+            let own_way = unrotate(after.rotation, near - after.position) - local_start;
+            let is_shallow = -hit.gap * (span.y - span.x) * params.whole_dt < TIMING_SLACK * abs(dot(own_way, hit.normal));
+            let is_leaving = (hit.at == 0.0) & (hit.gap < -hit.skin) & (dot(delta, hit.normal) > 0.0) & is_shallow;
+            if hit.at < first.hit.at && !is_leaving {
                 hit.normal = rotate(pose_at(motion, mix(span.x, span.y, hit.at)).rotation, hit.normal);
                 first = Contact(hit, item);
             }

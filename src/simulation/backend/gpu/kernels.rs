@@ -53,7 +53,7 @@ use crate::{
             depth::DEPTH_COLLIDER,
             force_field::FORCE_FIELD,
             state::{Scene, SceneFeatures},
-            work::{FORESEEN_CONTACTS, MOST_CONTACTS, PILE_HEIGHT},
+            work::{FORESEEN_CONTACTS, MOST_CONTACTS, PILE_HEIGHT, TIMING_SLACK},
         },
     },
 };
@@ -86,7 +86,8 @@ static COMPACTION: EmbeddedShader =
         },
     );
 static CONTACT_SEARCH: EmbeddedShader =
-    embedded_shader!("contact_search.wgsl", LOCAL, BVH, COLLIDER, DEPTH_COLLIDER);
+    embedded_shader!("contact_search.wgsl", LOCAL, BVH, COLLIDER, DEPTH_COLLIDER)
+        .generating(|wgsl| constants!(wgsl, TIMING_SLACK));
 static DEFLECTION: EmbeddedShader =
     embedded_shader!("deflection.wgsl", JOB, COUNTERS, CONTACT_SEARCH)
         .generating(|wgsl| constants!(wgsl, FORESEEN_CONTACTS));

@@ -1,0 +1,158 @@
+//! Decides in which of a frame's steps each burst and each emitter makes its particles.
+//!
+//! A burst, or an emitter that has just started, has no past: it is placed as of the frame's end. The frame's steps find a
+//! moving collider where it was before that, which may be right on the place. Beside one, it waits for the closing step.
+
+use bevy::prelude::*;
+use smallvec::SmallVec;
+
+use super::{
+    burst::QueuedBurst,
+    frame_input::EmitFrame,
+    requests::{ActiveEmitter, EmitStep, Requests},
+};
+use crate::simulation::{
+    scene::movers::{Movers, NearMovers},
+    time::clock::PlannedStep,
+};
+
+/// What calls for the closing step, besides particles that would be missed.
+#[derive(Clone, Copy)]
+pub(crate) struct ClosingNeeds<'a> {
+    /// The swarm takes it even with no births for it.
+    pub must_close: bool,
+    /// Bursts and starting emitters near these wait for it.
+    pub movers: &'a Movers<'a>,
+}
+
+/// What is asked of each of a frame's steps, and of its closing step.
+struct Schedule {
+    steps: SmallVec<[Requests; 1]>,
+    closing: Requests,
+    /// The most seconds by which the colliders beside the closing step's births are followed late.
+    lag: f32,
+    /// One of those births is clear of a collider only where the last step has left that.
+    is_overtaken: bool,
+}
+
+impl EmitFrame<'_> {
+    /// The steps that the swarm takes, and what is asked of each. They end with the closing step if there are births
+    /// for it, or if the swarm `must_close`.
+    pub(super) fn requests(
+        &mut self,
+        bursts: &mut Vec<QueuedBurst>,
+        emitters: &mut [ActiveEmitter],
+        ClosingNeeds { must_close, movers }: ClosingNeeds,
+    ) -> (SmallVec<[PlannedStep; 2]>, SmallVec<[Requests; 1]>) {
+        let mut schedule = Schedule {
+            steps: self.steps.iter().map(|_| Requests::with_capacity(emitters.len())).collect(),
+            closing: default(),
+            lag: 0.0,
+            is_overtaken: false,
+        };
+        if self.closing.is_some() || !self.steps.is_empty() {
+            bursts.drain(..).for_each(|burst| self.add_burst(&mut schedule, &burst, movers));
+        }
+        self.run_emitters(&mut schedule, emitters, movers);
+        let Schedule { steps: mut requests, closing: mut last, lag, is_overtaken } = schedule;
+        if self.would_miss_births() {
+            self.sight.defer_last_births(self.steps, &mut requests, &mut last);
+        }
+        if self.compiled.effect.has_late_births() && !is_overtaken {
+            last.lateness = self.overstep() as f32 + lag * self.time_scale;
+        }
+        let newcomers = requests.iter().chain([&last]).map(|own| own.newcomers);
+        self.demand.newcomers = newcomers.fold(self.demand.newcomers, u32::saturating_add);
+        let mut steps = SmallVec::from_slice(self.steps);
+        if let Some(closing) = self.closing.filter(|_| must_close || !last.is_empty()) {
+            steps.push(closing);
+            requests.push(last);
+        }
+        (steps, requests)
+    }
+
+    /// The length of all its steps together.
+    fn seconds(&self) -> f64 {
+        self.steps.iter().map(|step| step.dt).sum()
+    }
+
+    /// While the clock is paused, emitters play for exactly the steps that are asked for.
+    fn overstep(&self) -> f64 {
+        if self.closing.is_some() { self.sight.overstep } else { 0.0 }
+    }
+
+    /// Whether what is born at the frame's start may not be seen, and can be born in the closing step instead.
+    fn would_miss_births(&self) -> bool {
+        self.closing.is_some()
+            && (self.steps.is_empty()
+                || self.sight.dies_at_hit
+                || self.sight.misses(self.seconds()))
+    }
+
+    fn movers_near<'m, 'a>(
+        &self,
+        movers: &'m Movers<'a>,
+        place: Vec3,
+    ) -> Option<NearMovers<'m, 'a>> {
+        self.closing.and_then(|_| movers.near(self.collision_layers, place))
+    }
+
+    fn add_burst(&self, schedule: &mut Schedule, burst: &QueuedBurst, movers: &Movers) {
+        let near = self.movers_near(movers, burst.burst.position);
+        // A place that a collider has run over is from an earlier time, as a `GlobalTransform` is in `Update`.
+        if let Some(near) = near.as_ref().filter(|near| near.cover_now()) {
+            let start_of = |index: usize| index.checked_sub(1).map(|last| self.steps[last].end);
+            if let Some(index) =
+                (0..self.steps.len()).rfind(|&index| !near.cover_at(start_of(index)))
+            {
+                return schedule.steps[index].add_burst(self.compiled, burst, 0.0, 0.0);
+            }
+            schedule.is_overtaken |= self.steps.is_empty() && !near.cover_at(None);
+        }
+        if near.is_some() || self.would_miss_births() {
+            schedule.lag = near.map_or(0.0, |near| near.lag()).max(schedule.lag);
+            schedule.closing.add_burst(self.compiled, burst, 1.0, 0.0);
+        } else {
+            schedule.steps[0].add_burst(
+                self.compiled,
+                burst,
+                0.0,
+                self.seconds() + self.overstep(),
+            );
+        }
+    }
+
+    fn run_emitters(
+        &self,
+        schedule: &mut Schedule,
+        emitters: &mut [ActiveEmitter],
+        movers: &Movers,
+    ) {
+        let (time_scale, whole_lead) = (self.time_scale, self.seconds() + self.overstep());
+        for emitter in emitters {
+            let state = &mut *emitter.state;
+            match emitter.is_running {
+                true => state.unspent += self.elapsed,
+                false if self.closing.is_none() => state.unspent = 0.0,
+                false => {}
+            }
+            let place = state.has_started.then_some(state.poses.shown.translation.into());
+            let lag = place.and_then(|place| Some(self.movers_near(movers, place)?.lag()));
+            schedule.lag = lag.unwrap_or(0.0).max(schedule.lag);
+            let mut lead = whole_lead;
+            let steps = self.steps.iter().zip(&mut schedule.steps);
+            for (index, (&step, requests)) in
+                (1..).zip(steps.chain(self.closing.iter().zip([&mut schedule.closing])))
+            {
+                lead -= step.seconds();
+                let later_steps = (self.steps.len() as u32).saturating_sub(index);
+                let waits = lag.is_some() && !step.is_closing();
+                requests.run_emitter(
+                    self.compiled,
+                    emitter,
+                    EmitStep { step, lead, later_steps, time_scale, waits },
+                );
+            }
+        }
+    }
+}
