@@ -222,3 +222,29 @@ fn a_shot_from_a_muzzle_that_is_poked_into_a_runner_hits() {
         }
     });
 }
+
+#[test]
+fn sparks_behind_a_blade_that_turns_in_fixed_update_are_not_hit() {
+    on_both_backends(|rig| {
+        let turn = |time: Res<Time>, mut blade: Single<&mut Transform, With<Hits>>| {
+            blade.rotate_z(15.0 * time.delta_secs());
+        };
+        let throw = |mut commands: Commands, blade: Single<(&Transform, &mut Gun)>| {
+            let (transform, mut gun) = blade.into_inner();
+            if gun.left > 0 {
+                gun.left -= 1;
+                let place = transform.transform_point(Vec3::new(1.5, -0.1, 0.0));
+                commands.trigger(Burst::new(gun.shots, 1).at(place));
+            }
+        };
+        rig.app.add_systems(FixedUpdate, turn).add_systems(Update, throw);
+        let spark = Effect::new(10).with(Lifetime::seconds(0.08));
+        let shots = rig.swarm(spark.with(Collision::bounce(0.5).radius(0.01)));
+        let shape = ParticleCollider::from(Cuboid::new(4.0, 0.1, 1.0));
+        let blade = rig.spawn((shape, Hits::default(), Gun { shots, left: 0 }));
+        rig.run(0.1, 60, |_, _| {});
+        rig.get_mut::<Gun>(blade).left = 6;
+        rig.run(0.2, 60, |_, _| {});
+        assert_eq!((rig.stats(shots).spawned, rig.get::<Hits>(blade).total()), (6, 0));
+    });
+}

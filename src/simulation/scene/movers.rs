@@ -74,7 +74,7 @@ pub(crate) struct NearMovers<'m, 'a> {
 impl NearMovers<'_, '_> {
     /// The most seconds by which they are followed late.
     pub fn lag(&self) -> f32 {
-        self.movers.iter().map(|mover| mover.placed.poses.lag()).fold(0.0, f32::max)
+        self.movers.iter().map(|mover| mover.placed.poses.lag).fold(0.0, f32::max)
     }
 
     /// Whether the place is inside one, as the game has left them in this frame.

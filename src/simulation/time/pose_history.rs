@@ -209,6 +209,8 @@ pub(crate) struct PoseHistory {
     pub shown: Isometry3d,
     /// The way along which this frame's steps follow it.
     pub path: FramePath,
+    /// The seconds by which that ends before the pose that it is shown with, if ticks of `FixedUpdate` move it.
+    pub lag: f32,
     /// The pose at the end of the last step.
     last_step: Isometry3d,
     /// In the game's time. It is zero until it is known.
@@ -282,21 +284,16 @@ impl PoseHistory {
             (self.tick.turn_back, self.has_jumped) = (Quat::IDENTITY, true);
         }
         self.path = FramePath { from: self.path.to, via, to: self.tick.smoothed(pose, timing) };
+        let until_tick = timing.fixed_time.timestep().saturating_sub(timing.fixed_time.overstep());
+        self.lag = if self.path.to == pose { 0.0 } else { until_tick.as_secs_f32() };
     }
 
     /// Lets the steps go on from where it is shown, without passing through the poses before.
     pub fn forget_path(&mut self) {
         (self.path, self.last_step) =
             (FramePath { from: self.shown, via: None, to: self.shown }, self.shown);
-        self.has_jumped = true;
+        (self.has_jumped, self.lag) = (true, 0.0);
         (self.tick.way_back, self.tick.turn_back) = default();
-    }
-
-    /// The seconds by which its path is behind the pose that it is shown with, if ticks of `FixedUpdate` move it.
-    pub fn lag(&self) -> f32 {
-        let seconds =
-            self.shown.translation.distance(self.path.to.translation) / self.tick.velocity.length();
-        if seconds.is_finite() { seconds } else { 0.0 }
     }
 
     /// Whether it has been followed for long enough to tell.
