@@ -136,7 +136,6 @@ impl MotionParams {
             pace: step.pace,
             foresight: step.foresight.unwrap_or(0.0),
             lateness: step.births.lateness,
-            padding: UVec2::ZERO,
             depth_thickness: collision
                 .depth_thickness
                 .filter(|_| step.scene.has_depth())

@@ -113,5 +113,4 @@ pub(crate) struct MotionParams {
     pub pace: f32,
     pub foresight: f32,
     pub lateness: f32,
-    pub padding: UVec2,
 }

@@ -130,7 +130,6 @@ struct MotionParams {
     foresight: f32,
     // That of the newborn. `attributes.rs` describes it.
     lateness: f32,
-    padding: vec2<u32>,
 }
 
 #ifdef IN_SLAB
