@@ -5,27 +5,36 @@ use std::time::Duration;
 use bevy::prelude::*;
 use bevy_motes::prelude::*;
 
-use crate::rig::{Rig, on_both_backends};
+use crate::rig::{Device, Rig, on_both_backends};
 
-/// It goes at this velocity, in `Update` or in `FixedUpdate`.
+/// It moves in `Update` or in `FixedUpdate`.
 #[derive(Component)]
-struct Driven<const IN_TICKS: bool>(Vec3);
+struct Driven<const IN_TICKS: bool> {
+    velocity: Vec3,
+    /// In radians a second, about Z.
+    spin: f32,
+}
 
 fn drive<const IN_TICKS: bool>(
     time: Res<Time>,
     mut vehicles: Query<(&mut Transform, &Driven<IN_TICKS>)>,
 ) {
     for (mut transform, driven) in &mut vehicles {
-        transform.translation += driven.0 * time.delta_secs();
+        transform.translation += driven.velocity * time.delta_secs();
+        transform.rotate_z(driven.spin * time.delta_secs());
     }
 }
 
 /// Spawns a vehicle, and lets it get under way.
 fn vehicle(rig: &mut Rig, velocity: Vec3, fps: u32, in_ticks: bool) -> Entity {
+    turning_vehicle(rig, velocity, 0.0, fps, in_ticks)
+}
+
+fn turning_vehicle(rig: &mut Rig, velocity: Vec3, spin: f32, fps: u32, in_ticks: bool) -> Entity {
     let vehicle = rig.spawn((Transform::default(), Visibility::default()));
     match in_ticks {
-        true => rig.insert(vehicle, Driven::<true>(velocity)),
-        false => rig.insert(vehicle, Driven::<false>(velocity)),
+        true => rig.insert(vehicle, Driven::<true> { velocity, spin }),
+        false => rig.insert(vehicle, Driven::<false> { velocity, spin }),
     }
     rig.set_frame_time(Duration::from_secs(1) / fps);
     rig.clock().resume();
@@ -66,7 +75,7 @@ fn local_particles_touch_no_wall_of_the_cabin_of_a_fast_ship() {
                 if frame == 8 || frame == 11 {
                     rig.get_mut::<Emitter>(pooled).restart();
                 }
-                if (frame == 5 || frame == 6) && !in_ticks {
+                if frame == 5 || frame == 6 {
                     rig.spawn((Emitter::new(swarm), ChildOf(ship)));
                 }
                 rig.frame();
@@ -201,6 +210,71 @@ fn streams_sub_emitters_and_local_bursts_leave_a_car_without_hitting_it() {
             assert!(rig.stats(shots).spawned >= 16, "{name}");
         }
     });
+}
+
+#[test]
+fn emitters_start_and_stop_just_clear_of_a_hull_that_drives_or_turns() {
+    // Both backends are given the same births, and the other tests here hold them together.
+    let rig = &mut Rig::new(Device::WebGl2);
+    add_driving(rig);
+    let shot = Effect::new(1000).with(Launch::velocity(Vec3::X * 40.0)).with(Pulse::of(1));
+    let shot = shot.with(Collision::die().radius(0.01)).with(Rate(600.0));
+    let muzzle = Transform::from_xyz(1.05, 0.8, 0.0);
+    for space in [Space::World, Space::Local] {
+        let shots = rig.swarm(shot.clone().with(space));
+        let cases = [(30, true), (60, true), (144, true), (144, false)];
+        for ((fps, in_ticks), (speed, spin)) in
+            cases.into_iter().flat_map(|own| [(own, (-30.0, 0.0)), (own, (0.0, 10.0))])
+        {
+            let tank = turning_vehicle(rig, Vec3::X * speed, spin, fps, in_ticks);
+            let body = hull(rig, tank, Vec3::splat(2.0), Vec3::ZERO);
+            let pooled = rig.spawn((Emitter::new(shots), muzzle, ChildOf(tank)));
+            rig.get_mut::<Emitter>(pooled).active = false;
+            rig.frames(8);
+            for frames in [1, 4, 3] {
+                let new = rig.spawn((Emitter::new(shots), muzzle, ChildOf(tank)));
+                rig.get_mut::<Emitter>(pooled).restart();
+                rig.frames(frames);
+                rig.get_mut::<Emitter>(pooled).active = false;
+                rig.world().despawn(new);
+                rig.frames(3);
+            }
+            stop(rig, tank);
+            let (alive, hits) = (rig.stats(shots).alive, rig.get::<Hits>(body).total());
+            let expected = 2.0 * (3.0 + 600.0 * 8.0 / fps as f32);
+            assert!(
+                hits == 0 && (alive as f32 - expected).abs() <= 6.0,
+                "{hits} hits, {alive} of {expected} in {space:?} at {speed}, {spin}, {fps} fps, {in_ticks}"
+            );
+            rig.world().despawn(tank);
+            rig.get_mut::<Swarm>(shots).clear();
+            rig.frame();
+        }
+    }
+}
+
+#[test]
+fn an_emitter_on_a_missile_that_is_taken_from_a_pool_leaves_nothing_on_the_way() {
+    let rig = &mut Rig::new(Device::WebGl2);
+    add_driving(rig);
+    let smoke = rig.swarm(Effect::new(200).with(Rate(600.0)).with(Collision::bounce(0.5)));
+    for (fps, in_ticks) in [(30, true), (144, true), (61, false)] {
+        let missile = vehicle(rig, Vec3::X * 30.0, fps, in_ticks);
+        hull(rig, missile, Vec3::ONE, Vec3::Z * 5.0);
+        let exhaust = rig.spawn((Emitter::new(smoke), ChildOf(missile)));
+        rig.get_mut::<Emitter>(exhaust).active = false;
+        rig.frames(8);
+        rig.get_mut::<Transform>(missile).translation = Vec3::new(100.0, 50.0, 0.0);
+        rig.get_mut::<Emitter>(exhaust).restart();
+        rig.frames(4);
+        stop(rig, missile);
+        let puffs = rig.particles(smoke);
+        let strays = puffs.iter().filter(|own| own.position.y != 50.0 || own.position.x < 99.99);
+        assert_eq!((strays.count(), puffs.len() > 8), (0, true), "at {fps} fps, {in_ticks}");
+        rig.world().despawn(missile);
+        rig.get_mut::<Swarm>(smoke).clear();
+        rig.frame();
+    }
 }
 
 #[test]

@@ -248,14 +248,35 @@ pub(crate) struct EmitterState {
     pub waited: f64,
     /// Its swarm's seconds for which it has run, and whose particles it has yet to make.
     pub unspent: f64,
-    /// Where it last ran, and whether it has started in this frame.
-    pub last_pose: Isometry3d,
+    pub ending: Ending,
+    /// It has started in this frame.
     pub has_started: bool,
     /// The restarts as the last tick of `FixedUpdate` saw them, and the ticks with one that have yet to be played.
     pub ticked_restarts: u32,
     pub restarting_ticks: u32,
     /// The game's time when its `Emitter` was inserted, until a frame has seen it.
     pub inserted_at: Option<Duration>,
+}
+
+/// An emitter at the end of the last frame in which it ran. If it stops there, it makes its last particles from this.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ending {
+    pub pose: Isometry3d,
+    /// In its swarm's time, as are the seconds since the last step.
+    pub velocity: Vec3,
+    pub overstep: f64,
+    /// It has stopped beside a moving collider, and its last particles wait for a step that takes time.
+    pub awaits_step: bool,
+}
+
+impl Ending {
+    /// Its poses at the start and the end of the next step, of this length, if it went on evenly.
+    pub(super) fn way(&self, dt: f64) -> [Isometry3d; 2] {
+        [-self.overstep, dt - self.overstep].map(|seconds| Isometry3d {
+            translation: self.pose.translation + Vec3A::from(self.velocity) * seconds as f32,
+            ..self.pose
+        })
+    }
 }
 
 /// A number for a new emitter or burst, which is higher than that of any before it.
@@ -288,7 +309,7 @@ impl Default for EmitterState {
             owes_velocity: false,
             waited: 0.0,
             unspent: 0.0,
-            last_pose: default(),
+            ending: default(),
             has_started: false,
             ticked_restarts: 0,
             restarting_ticks: 0,

@@ -66,6 +66,20 @@ impl Frame {
         rotation.inverse() * vector / invertible(scale)
     }
 
+    fn with_pose(self, pose: Isometry3d) -> Self {
+        let axes = match pose.rotation == self.rotation {
+            true => self.axes,
+            false => Mat3A::from_quat(pose.rotation * self.rotation.inverse()) * self.axes,
+        };
+        Self { origin: pose.translation, axes, rotation: pose.rotation, ..self }
+    }
+
+    /// The frame at some share of the way to another. It has that one's scale throughout.
+    pub(super) fn towards(&self, other: Self, share: f32) -> Self {
+        let rotation = self.rotation.slerp(other.rotation, share);
+        other.with_pose(Isometry3d::new(self.origin.lerp(other.origin, share), rotation))
+    }
+
     fn inverse_axes(&self) -> Mat3A {
         (self.axes / self.scale).inverse() / self.scale
     }
@@ -97,14 +111,19 @@ impl Frame {
 }
 
 /// What the instances of one emitter follow in one frame of the game.
+#[derive(Default)]
 pub(crate) struct Leader {
     /// It is `None` while the emitter's transform is not finite.
     pub shown: Option<Frame>,
     pub path: FramePath,
     /// Its pose at the end of the last step before this frame.
     pub last_step: Isometry3d,
+    /// See [`PoseHistory::lag`](crate::simulation::time::pose_history::PoseHistory::lag).
+    pub lag: f32,
     pub has_jumped: bool,
     pub is_hidden: bool,
+    /// The emitter has been removed, and only a stand-in is left. That leads no instance that has a frame already.
+    pub is_gone: bool,
 }
 
 /// The emitters of a swarm that has particles in local space, or whose sub-emitters have.
@@ -114,12 +133,6 @@ impl Leader {
     /// Its frame at some share of the game's frame, or else after the last step before that. It has the scale that it is
     /// shown with throughout.
     pub(super) fn at(&self, share: Option<f32>) -> Option<Frame> {
-        let (shown, pose) =
-            (self.shown?, share.map_or(self.last_step, |share| self.path.at(share)));
-        let axes = match pose.rotation == shown.rotation {
-            true => shown.axes,
-            false => Mat3A::from_quat(pose.rotation * shown.rotation.inverse()) * shown.axes,
-        };
-        Some(Frame { origin: pose.translation, axes, rotation: pose.rotation, ..shown })
+        Some(self.shown?.with_pose(share.map_or(self.last_step, |share| self.path.at(share))))
     }
 }

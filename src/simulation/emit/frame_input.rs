@@ -211,7 +211,7 @@ impl EmitFrame<'_> {
             entries: Vec::with_capacity(spawns * Spawn::ENTRIES as usize),
             ..default()
         };
-        self.leaders.inspect(|leaders| self.instances.look_at(leaders));
+        self.look_at_leaders();
         let events_may_overflow = !steps.is_empty() && self.expect_events(parent, &steps);
 
         let mut time = self.time;
@@ -234,7 +234,7 @@ impl EmitFrame<'_> {
             input.parent_instances = self.write_parents(parent, &mut input.entries);
         }
         // New instances too must be hidden with their emitters.
-        self.leaders.inspect(|leaders| self.instances.look_at(leaders));
+        self.look_at_leaders();
         input.first_instance =
             (!self.instances.are_plain()).then(|| self.instances.write(&mut input.entries));
         input.drawn_frames = self.is_local().then(|| {
@@ -242,6 +242,11 @@ impl EmitFrame<'_> {
         });
         input.crowd_instance = self.instances.index_of(Owner::Crowd);
         self.completed(FrameInput { round, ..input })
+    }
+
+    fn look_at_leaders(&mut self) {
+        let overstep = self.sight.overstep as f32;
+        self.leaders.inspect(|leaders| self.instances.look_at(leaders, overstep, self.time_scale));
     }
 
     fn is_local(&self) -> bool {
@@ -392,11 +397,10 @@ impl EmitFrame<'_> {
         self.demand.add_births(&self.compiled.effect, time, births.wanted);
         input.has_spawns |= births.spawn_count > 0;
         // No particle moves in the closing step, so one that was carried there would pass through colliders.
-        let end =
-            (!step.is_closing() || self.compiled.effect.collision.is_none()).then_some(step.end);
+        let step = (!step.is_closing() || self.compiled.effect.collision.is_none()).then_some(step);
         births.first_frame = self
             .is_local()
-            .then(|| self.instances.write_frames(&mut input.entries, self.leaders, version, end));
+            .then(|| self.instances.write_frames(&mut input.entries, self.leaders, version, step));
         births
     }
 }

@@ -22,6 +22,7 @@ use crate::{
             instance::{Activity, InstanceRecord},
             tally::Tally,
         },
+        time::clock::PlannedStep,
     },
 };
 
@@ -388,11 +389,14 @@ impl Instances {
     }
 
     /// Takes in where the emitters of instances in local space are shown in this frame, and whether they are.
-    pub(super) fn look_at(&mut self, leaders: &Leaders) {
+    /// `overstep` is the swarm's seconds from the frame's last step to its end.
+    pub(super) fn look_at(&mut self, leaders: &Leaders, overstep: f32, time_scale: f32) {
         for (_, instance) in self.iter_mut() {
             if let Some((leader, travel)) =
                 leaders.get(&instance.placing.owner).zip(instance.travel.as_mut())
+                && !leader.is_gone
             {
+                travel.seconds_behind = overstep + leader.lag * time_scale;
                 travel.has_jumped |= leader.has_jumped;
                 (travel.shown, instance.is_hidden) =
                     (leader.shown.unwrap_or(travel.shown), leader.is_hidden);
@@ -400,30 +404,30 @@ impl Instances {
         }
     }
 
-    /// Writes the frames of a pass that makes `version`. It ends `end` of the way through the game's frame. With no
-    /// `end`, they stay as they are.
+    /// Writes the frames of a pass that makes `version`. With no `step`, they stay as they are.
     pub(super) fn write_frames(
         &mut self,
         entries: &mut Vec<UVec4>,
         leaders: Option<&Leaders>,
         version: u64,
-        end: Option<f32>,
+        step: Option<PlannedStep>,
     ) -> u32 {
         self.write_each(entries, |Instance { travel, placing, activity, .. }| {
             let Some(travel) = travel else {
                 return Frame::WORLD.record(&Frame::WORLD);
             };
-            let led = |end| {
-                leaders
-                    .and_then(|leaders| leaders.get(&placing.owner)?.at(Some(end)))
-                    .unwrap_or(travel.shown)
+            let leader = leaders.and_then(|all| all.get(&placing.owner)).filter(|own| !own.is_gone);
+            let frame = match step {
+                Some(step) => leader
+                    .and_then(|leader| leader.at(Some(step.end)))
+                    .unwrap_or_else(|| travel.coast(step.seconds() as f32)),
+                None => *travel.followed(),
             };
-            let frame = end.map_or(*travel.followed(), led);
             let mut record = frame.record(travel.followed());
             if travel.has_jumped && record.motion == FrameMotion::Moved.id() {
                 record.motion = FrameMotion::Jumped.id();
             }
-            if *activity == Activity::Awake && end.is_some() {
+            if *activity == Activity::Awake && step.is_some() {
                 travel.follow(version, frame);
                 travel.has_jumped = false;
             }

@@ -129,7 +129,8 @@ impl Requests {
     ) {
         let (effect, step @ PlannedStep { dt, .. }) = (&compiled.effect, own.step);
         let state = &mut *emitter.state;
-        let mut poses = match (step.is_closing(), effect.has_late_births()) {
+        let is_at_frame_end = effect.has_late_births() || state.has_started;
+        let mut poses = match (step.is_closing(), is_at_frame_end) {
             (false, _) => state.poses.step(step.end),
             (true, false) => [state.poses.last_step(); 2],
             (true, true) => [state.poses.shown; 2],
@@ -138,7 +139,7 @@ impl Requests {
             state.timeline = default();
         }
         if !emitter.is_running {
-            poses = [state.last_pose; 2];
+            poses = if step.is_closing() { [state.ending.pose; 2] } else { state.ending.way(dt) };
         }
         if own.waits {
             return;
@@ -159,11 +160,16 @@ impl Requests {
         }
 
         // One that has started since the step began has gone its way in only a part of that.
-        let mut path = poses;
-        if emitter.is_running && !step.is_closing() && seconds > 0.0 && seconds < dt {
-            let [from, to] = poses.map(|pose| pose.translation);
-            path[0].translation = to + (from - to) * (dt / seconds) as f32;
+        let (mut path, [from, to]) = (poses, poses.map(|pose| pose.translation));
+        let mut distance = from.distance(to);
+        if !step.is_closing() && seconds > 0.0 && seconds < dt {
+            if emitter.is_running && !emitter.state.poses.is_riding {
+                path[0].translation = to + (from - to) * (dt / seconds) as f32;
+            } else {
+                distance *= (seconds / dt) as f32;
+            }
         }
+        let ending = emitter.state.ending;
         let (template, placing, factor) =
             (emitter.spawn(effect, path, own), emitter.placing(), emitter.rate());
         let EmitterState { timeline, poses: history, owes_event, owes_velocity, factors, .. } =
@@ -191,7 +197,7 @@ impl Requests {
         } else if emitter.is_running {
             1.0 - seconds / dt
         } else {
-            0.0
+            (ending.overstep - seconds).max(0.0) / dt
         };
         for _ in 0..restarts {
             timeline.open(effect, factor, |run| self.of_step.extend(request(run, start)));
@@ -208,7 +214,7 @@ impl Requests {
         if seconds == 0.0 {
             return timeline.open(effect, factor, emit);
         }
-        let distance = poses[0].translation.distance(poses[1].translation) / factors.scale;
+        let distance = distance / factors.scale;
         let is_measurable = distance.is_finite() && factors.scale > LEAST_SCALE;
         timeline.advance(
             effect,
@@ -274,7 +280,11 @@ impl ActiveEmitter<'_> {
     ) -> Spawn {
         let (factors, path) = (self.state.factors, &self.state.poses.path);
         let velocity = self.velocity(step.end, time_scale);
-        if path.is_still() && !step.is_closing() && effect.launch.inherited != 0.0 {
+        if self.is_running
+            && path.is_still()
+            && !step.is_closing()
+            && effect.launch.inherited != 0.0
+        {
             // It has no past, and the velocity that it hands on must lead to where it is at the frame's time.
             for (pose, lead) in poses.iter_mut().zip([lead + step.dt, lead]) {
                 pose.translation -= Vec3A::from(velocity * effect.launch.inherited * lead as f32);

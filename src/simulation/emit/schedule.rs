@@ -13,7 +13,7 @@ use super::{
 };
 use crate::simulation::{
     scene::movers::{Movers, NearMovers},
-    time::clock::PlannedStep,
+    time::{clock::PlannedStep, pose_history::PoseHistory},
 };
 
 /// What calls for the closing step, besides particles that would be missed.
@@ -136,9 +136,16 @@ impl EmitFrame<'_> {
                 false if self.closing.is_none() => state.unspent = 0.0,
                 false => {}
             }
-            let place = state.has_started.then_some(state.poses.shown.translation.into());
-            let lag = place.and_then(|place| Some(self.movers_near(movers, place)?.lag()));
+            let lag = state.has_started.then(|| self.opening_lag(&state.poses, movers)).flatten();
             schedule.lag = lag.unwrap_or(0.0).max(schedule.lag);
+            state.ending.awaits_step = !emitter.is_running
+                && state.unspent > 1e-4
+                && self.steps.is_empty()
+                && !state.timeline.is_new()
+                && self.movers_near(movers, state.ending.pose.translation.into()).is_some();
+            if state.ending.awaits_step {
+                continue;
+            }
             let mut lead = whole_lead;
             let steps = self.steps.iter().zip(&mut schedule.steps);
             for (index, (&step, requests)) in
@@ -153,6 +160,17 @@ impl EmitFrame<'_> {
                     EmitStep { step, lead, later_steps, time_scale, waits },
                 );
             }
+            if emitter.is_running {
+                emitter.state.ending.velocity = emitter.velocity(1.0, time_scale);
+                emitter.state.ending.overstep = self.overstep();
+            }
         }
+    }
+
+    /// The seconds by which colliders are followed late, if an emitter that starts must wait for the closing step.
+    fn opening_lag(&self, poses: &PoseHistory, movers: &Movers) -> Option<f32> {
+        let near = self.movers_near(movers, poses.shown.translation.into());
+        let rides = poses.is_riding && self.closing.is_some();
+        near.map(|near| near.lag()).or(rides.then_some(poses.lag))
     }
 }

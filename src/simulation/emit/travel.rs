@@ -42,6 +42,8 @@ pub(super) struct Travel {
     pub home: Frame,
     /// The frame that its particles are drawn in, and go to once the emitter is gone.
     pub shown: Frame,
+    /// The swarm's seconds by which the steps are behind that.
+    pub seconds_behind: f32,
     /// The one that they were drawn in last.
     pub last_shown: Frame,
     /// Its emitter has jumped since its particles were last moved.
@@ -53,12 +55,29 @@ pub(super) struct Travel {
 
 impl Travel {
     pub fn new(home: Frame, shown: Frame) -> Self {
-        Self { home, shown, last_shown: shown, has_jumped: false, stops: Vec::new() }
+        Self {
+            home,
+            shown,
+            seconds_behind: 0.0,
+            last_shown: shown,
+            has_jumped: false,
+            stops: Vec::new(),
+        }
     }
 
     /// The frame that its particles were last moved to.
     pub fn followed(&self) -> &Frame {
         self.frame_in(u64::MAX)
+    }
+
+    /// The frame after a step with no emitter to lead it. It reaches the shown one when the colliders that moved along do.
+    pub fn coast(&mut self, seconds: f32) -> Frame {
+        let behind = self.seconds_behind;
+        self.seconds_behind = (behind - seconds).max(0.0);
+        if seconds >= behind || *self.followed() == self.shown {
+            return self.shown;
+        }
+        self.followed().towards(self.shown, seconds / behind)
     }
 
     pub fn follow(&mut self, version: u64, frame: Frame) {

@@ -21,7 +21,7 @@ pub(super) fn plugin(app: &mut App) {
         PostUpdate,
         (
             (
-                sync::sync_colliders,
+                (sync::sync_colliders, sync::sync_carriers).chain(),
                 sync::sync_fields,
                 flock_target::sync_targets,
                 sync::report_stray_hits,

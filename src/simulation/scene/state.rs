@@ -149,6 +149,12 @@ impl Scene {
         &self.listeners
     }
 
+    /// The poses of an entity, if it has a collider that moves.
+    pub fn mover(&self, entity: Entity) -> Option<&PoseHistory> {
+        let slot = *self.slot_of.get(&ColliderKey { entity, is_sensor: false })?;
+        Some(&self.slots[slot].placed.as_ref()?.poses).filter(|poses| !poses.is_still())
+    }
+
     pub(super) fn colliders(&self) -> impl Iterator<Item = &PlacedCollider> {
         self.slots.iter().filter_map(|slot| slot.placed.as_ref())
     }

@@ -24,7 +24,10 @@ use crate::{
         data::{NONE, bvh::BvhNode},
         fault::{SwarmError, fault, warning},
         feedback::{hits::Hits, step_feedback::HitListener},
-        time::pose_history::{Arrival, FrameTiming, PoseHistory, Teleported},
+        time::{
+            carriers::{Carriers, Hierarchy},
+            pose_history::{Arrival, FrameTiming, PoseHistory, Teleported},
+        },
     },
 };
 
@@ -182,6 +185,18 @@ pub(super) fn sync_colliders(
             listeners.push(listener);
         }
     }
+}
+
+pub(super) fn sync_carriers(
+    timing: FrameTiming,
+    scene: Res<Scene>,
+    hierarchy: Hierarchy,
+    mut carriers: ResMut<Carriers>,
+) {
+    let moves =
+        |slot: usize| scene.slots[slot].placed.as_ref().is_some_and(|own| !own.poses.is_still());
+    let moving = scene.slot_of.iter().filter(|(_, slot)| moves(**slot)).map(|(key, _)| key.entity);
+    carriers.begin_frame(moving, &hierarchy, &timing);
 }
 
 pub(super) fn sync_fields(

@@ -21,7 +21,11 @@ use crate::{
             requests::ActiveEmitter,
         },
         fault::{SwarmError, fault},
-        time::pose_history::{Arrival, FrameTiming, Teleported},
+        scene::state::Scene,
+        time::{
+            carriers::{Carriers, MOST_ANCESTORS},
+            pose_history::{Arrival, FrameTiming, Teleported},
+        },
     },
 };
 
@@ -56,6 +60,8 @@ pub(super) struct Emitters<'w, 's> {
     all: Query<'w, 's, RoutedEmitter>,
     dormant: Query<'w, 's, &'static SwarmTime, With<Dormant>>,
     showing: Showing<'w, 's>,
+    carriers: Res<'w, Carriers>,
+    parents: Query<'w, 's, &'static ChildOf>,
     /// How many swarms were fed in the frame before.
     fed_swarms: Local<'s, usize>,
     /// Counts the frames.
@@ -77,8 +83,7 @@ impl Showing<'_, '_> {
         let ancestors = std::iter::successors(self.hierarchy.get(entity).ok(), |(_, parent)| {
             self.hierarchy.get((*parent)?.parent()).ok()
         });
-        // The hierarchy may have a cycle.
-        let mut settings = ancestors.take(1024).map(|(visibility, _)| *visibility);
+        let mut settings = ancestors.take(MOST_ANCESTORS).map(|(visibility, _)| *visibility);
         settings.find(|setting| *setting != Visibility::Inherited) != Some(Visibility::Hidden)
     }
 }
@@ -92,6 +97,8 @@ pub(super) struct TargetSwarm<'a> {
     pub is_moving: bool,
     /// It or a descendant has particles in local space.
     pub has_local_space: bool,
+    /// It or a descendant has particles that collide.
+    pub collides: bool,
 }
 
 impl TargetSwarm<'_> {
@@ -115,8 +122,10 @@ impl TargetSwarm<'_> {
             shown: Frame::of(transform, placement, self.is_planar()),
             path: state.poses.path.clone(),
             last_step: state.poses.last_step(),
+            lag: state.poses.lag,
             has_jumped: state.poses.has_jumped,
             is_hidden,
+            is_gone: false,
         }
     }
 }
@@ -155,6 +164,7 @@ impl Emitters<'_, '_> {
         &mut self,
         commands: &mut Commands,
         timing: &FrameTiming,
+        scene: &Scene,
         swarm_of: impl Fn(Entity) -> Option<TargetSwarm<'a>>,
     ) -> FrameEmitters<'_> {
         let mut by_swarm = EntityHashMap::<SmallVec<_>>::with_capacity(*self.fed_swarms);
@@ -175,13 +185,7 @@ impl Emitters<'_, '_> {
             let state = state.into_inner();
             state.inserted_at = None;
             if is_disabled {
-                let hidden = Leader {
-                    shown: None,
-                    path: default(),
-                    last_step: default(),
-                    has_jumped: true,
-                    is_hidden: true,
-                };
+                let hidden = Leader { has_jumped: true, is_hidden: true, ..default() };
                 leaders.extend(state.leads.then_some((Owner::Emitter(entity), hidden)));
                 continue;
             }
@@ -224,9 +228,15 @@ impl Emitters<'_, '_> {
             state.poses.begin_frame(entity, placement, arrival, timing);
             if !swarm.is_moving {
                 state.poses.forget_path();
+            } else if swarm.collides && (state.has_started || is_teleported) {
+                let ancestors = self.parents.iter_ancestors(entity).take(MOST_ANCESTORS);
+                let carrier = std::iter::once(entity)
+                    .chain(ancestors)
+                    .find_map(|own| scene.mover(own).or_else(|| self.carriers.get(own)));
+                carrier.inspect(|carrier| state.poses.ride(carrier, clock));
             }
             if is_running {
-                (state.last_ran, state.last_pose) = (Some(*self.frame), placement.pose);
+                (state.last_ran, state.ending.pose) = (Some(*self.frame), state.poses.path.at(1.0));
             }
             state.leads |= swarm.has_local_space;
             if state.leads {
@@ -248,7 +258,7 @@ impl Emitters<'_, '_> {
             let is_suspended = !is_running && self.showing.has_visibility.is_some();
             if swarm.state.is_some_and(|swarm| is_idle(emitter, state, is_suspended, swarm)) {
                 state.poses.skip_steps(clock);
-                state.unspent = 0.0;
+                (state.unspent, state.ending.awaits_step) = (0.0, false);
                 continue;
             }
             let is_over = |swarm: &SwarmState| {
@@ -256,6 +266,7 @@ impl Emitters<'_, '_> {
             };
             if state.owes_event
                 && swarm.status == Some(&SwarmStatus::Running)
+                && !state.ending.awaits_step
                 && (!emitter.active || swarm.state.is_some_and(is_over))
             {
                 stopped.push((entity, feeds.swarm()));

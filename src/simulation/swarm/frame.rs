@@ -236,8 +236,9 @@ pub(super) fn step_swarms(
     mut all_emitters: Emitters,
 ) {
     let clock = &*timing.clock;
-    let mut emitters = all_emitters
-        .begin_frame(&mut commands, &timing, |swarm| Some(swarms.get(swarm).ok()?.as_target()));
+    let mut emitters = all_emitters.begin_frame(&mut commands, &timing, &scene, |swarm| {
+        Some(swarms.get(swarm).ok()?.as_target())
+    });
     let mut busy = busy_swarms(swarms.iter_mut().collect(), &emitters);
     busy.iter().for_each(|swarm| swarm.item.add_missed_leaders(&mut emitters.leaders));
     let device = busy.iter().find_map(|swarm| Some(swarm.item.gpu()?.compute.clone()));

@@ -9,7 +9,7 @@ use super::{route::PendingSpawns, spawn_queue::SpawnQueue, status::SwarmStatus};
 use crate::{
     maths::Placement,
     simulation::emit::{
-        emitter::{Emitter, EmitterState, FeedsSwarm},
+        emitter::{Emitter, EmitterState, Ending, FeedsSwarm},
         requests::ActiveEmitter,
     },
 };
@@ -44,8 +44,8 @@ impl MissedEmitter {
     /// Counts the seconds that it has just played for, and says whether it goes on.
     pub fn goes_on_after(&mut self, seconds: f64) -> bool {
         let state = &mut self.state;
-        let (was_running, is_due) =
-            (self.is_running, state.unspent > 1e-4 && state.timeline.is_new());
+        let was_running = self.is_running;
+        let is_due = state.ending.awaits_step || (state.unspent > 1e-4 && state.timeline.is_new());
         state.waited -= seconds;
         state.has_started = false;
         self.is_running &= seconds == 0.0 || state.waited > 0.5 * seconds;
@@ -76,7 +76,7 @@ pub(super) fn keep_missed_emitter(
             let pose = Placement::of(&transform).pose;
             let mut state = EmitterState {
                 factors,
-                last_pose: pose,
+                ending: Ending { pose, ..default() },
                 unspent: lived.min(LONGEST_PLAY),
                 ..default()
             };

@@ -30,7 +30,7 @@ use crate::{
         data::instance::Activity,
         emit::{
             burst::PendingPoints,
-            frame::Leaders,
+            frame::{Leader, Leaders},
             frame_input::{Births, EmitFrame, FrameInput},
             instances::Owner,
             parent::ParentFrame,
@@ -153,6 +153,7 @@ impl<'w> SteppedSwarmReadOnlyItem<'w, '_> {
             status: Some(self.status),
             is_moving: self.time.scale > 0.0,
             has_local_space: self.throttle.traits.has_local_space,
+            collides: self.throttle.traits.collision_layers != 0,
         }
     }
 }
@@ -185,7 +186,7 @@ impl SteppedSwarmItem<'_, '_> {
                 &missed.state,
                 false,
             );
-            leaders.insert(Owner::Emitter(missed.entity), leader);
+            leaders.insert(Owner::Emitter(missed.entity), Leader { is_gone: true, ..leader });
         }
     }
 

@@ -12,6 +12,7 @@ use bevy::{
 
 use smallvec::{SmallVec, smallvec};
 
+use super::carriers::Carriers;
 use crate::{maths::Placement, simulation::schedule::StepPhase};
 
 /// What the ticks of this frame have done.
@@ -24,7 +25,7 @@ pub(crate) struct FixedMotion {
     began: Tick,
 }
 
-/// Follows the entities of this filter through the ticks.
+/// Follows the entities of this filter, and the [`Carriers`], through the ticks.
 pub(crate) fn plugin<Followed: QueryFilter + 'static>(app: &mut App) {
     app.init_resource::<FixedMotion>()
         .add_systems(FixedFirst, begin_tick)
@@ -43,8 +44,8 @@ fn end_tick<Followed: QueryFilter + 'static>(
     now: SystemChangeTick,
     changed: Query<(Entity, Ref<Transform>), Changed<Transform>>,
     children: Query<&Children>,
-    followed: Query<&GlobalTransform, Followed>,
-    transforms: TransformHelper,
+    (followed, carriers): (Query<(), Followed>, Res<Carriers>),
+    (shown, transforms): (Query<&GlobalTransform>, TransformHelper),
 ) {
     if followed.is_empty() {
         return;
@@ -59,7 +60,8 @@ fn end_tick<Followed: QueryFilter + 'static>(
             continue;
         }
         moved.extend(children.get(entity).into_iter().flatten());
-        if let Ok(shown) = followed.get(entity)
+        if (followed.contains(entity) || carriers.get(entity).is_some())
+            && let Ok(shown) = shown.get(entity)
             && let Ok(transform) = transforms.compute_global_transform(entity)
         {
             let ticks = motion.ticks as usize;

@@ -202,6 +202,11 @@ fn is_flip(from: Quat, to: Quat) -> bool {
     from.dot(to).abs() < (0.5 * FLIP_ANGLE).cos()
 }
 
+/// The angle of a turn, which keeps its digits when it is small.
+fn angle_of(turn: Quat) -> f32 {
+    2.0 * turn.xyz().length().atan2(turn.w.abs())
+}
+
 /// The recent poses of one entity.
 #[derive(Clone, Default)]
 pub(crate) struct PoseHistory {
@@ -224,6 +229,12 @@ pub(crate) struct PoseHistory {
     /// It has not gone the way to where it is in this frame.
     pub has_jumped: bool,
     knows_velocity: bool,
+    /// In radians a second.
+    turn_rate: f32,
+    /// It goes on and turns about as it did in the frame before.
+    is_steady: bool,
+    /// Its past is that of what it rides on.
+    pub is_riding: bool,
 }
 
 impl PoseHistory {
@@ -271,6 +282,12 @@ impl PoseHistory {
             return self.forget_path();
         }
         let has_jumped = velocity.distance(old_velocity) > 0.5 * old_velocity.length();
+        let turn_rate = match self.tick.turn_back == Quat::IDENTITY {
+            true => angle_of(shown.rotation.inverse() * pose.rotation) / span,
+            false => angle_of(self.tick.turn_back) / timing.fixed_time.timestep().as_secs_f32(),
+        };
+        let old_turn_rate = std::mem::replace(&mut self.turn_rate, turn_rate);
+        self.is_steady = !has_jumped && !has_flipped && turn_rate <= 1.5 * old_turn_rate + 0.1;
         if arrival == Arrival::Started || (arrival == Arrival::Resumed && has_jumped) {
             if has_jumped {
                 (self.velocity, self.tick) = default();
@@ -292,8 +309,50 @@ impl PoseHistory {
     pub fn forget_path(&mut self) {
         (self.path, self.last_step) =
             (FramePath { from: self.shown, via: None, to: self.shown }, self.shown);
-        (self.has_jumped, self.lag) = (true, 0.0);
+        (self.has_jumped, self.lag, self.is_steady, self.is_riding) = (true, 0.0, false, false);
         (self.tick.way_back, self.tick.turn_back) = default();
+    }
+
+    /// Takes the past that it would have, had it always been fixed to `carrier` as it is now. It does nothing if that
+    /// may have been put where it is.
+    pub fn ride(&mut self, carrier: &Self, clock: &SimulationClock) {
+        let offset = carrier.shown.inverse_mul(self.shown);
+        if !carrier.is_steady || !offset.translation.is_finite() {
+            return;
+        }
+        let shown = self.shown;
+        let carried = |pose: Isometry3d| if pose == carrier.shown { shown } else { pose * offset };
+        let lever = |pose: Isometry3d| pose.rotation * offset.translation;
+        let FramePath { from, via, to } = &carrier.path;
+        let span = clock.frame_span() as f32;
+        let swing =
+            Vec3::from(lever(*to) - lever(*from)) * if span > 0.0 { span.recip() } else { 0.0 };
+        let waypoint = |own: &Waypoint| Waypoint {
+            pose: carried(own.pose),
+            velocity: own.velocity + swing,
+            ..*own
+        };
+        let mut tick = carrier.tick;
+        if tick.turn_back != Quat::IDENTITY {
+            tick.way_back += tick.turn_back * lever(carrier.shown) - lever(carrier.shown);
+            tick.velocity += swing;
+        }
+        *self = Self {
+            shown,
+            path: FramePath {
+                from: carried(*from),
+                via: via.as_ref().map(|via| via.iter().map(waypoint).collect()),
+                to: carried(*to),
+            },
+            last_step: carried(carrier.last_step),
+            velocity: carrier.velocity + swing,
+            measured_velocity: carrier.velocity + swing,
+            tick,
+            is_mirrored: self.is_mirrored,
+            has_jumped: self.has_jumped,
+            is_riding: true,
+            ..*carrier
+        };
     }
 
     /// Whether it has been followed for long enough to tell.
