@@ -43,6 +43,7 @@ mod passes;
 mod picture;
 mod placing;
 mod point_files;
+mod pools;
 mod primitives;
 mod queries;
 mod rationing;

@@ -155,3 +155,21 @@ fn an_effect_that_emits_itself_is_refused() {
         );
     });
 }
+
+#[test]
+fn the_children_of_a_birth_are_as_old_as_their_parent() {
+    everywhere(|rig| {
+        let pellet = rig.effect(Effect::new(100).with(Launch::velocity(Vec3::X * 60.0)));
+        let gun = Effect::new(100).with(Rate(420.0)).with(SubEmitter::on_birth(pellet, 1));
+        let swarm = rig.swarm(gun);
+        rig.spawn(Emitter::new(swarm));
+        rig.settle_all();
+        rig.step(3);
+        let (parents, pellets) = (rig.particles(swarm), rig.particles(children(rig, swarm)[0]));
+        assert!(parents.len() > 18 && parents.len() == pellets.len());
+        for (parent, pellet) in parents.iter().zip(pellets) {
+            let found = Vec2::new(pellet.age, pellet.position.x / 60.0);
+            assert!(found.abs_diff_eq(Vec2::splat(parent.age), 1e-5), "{pellet:?} of {parent:?}");
+        }
+    });
+}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bevy::prelude::*;
-use bevy_motes::prelude::*;
+use bevy_motes::{ParticleState, prelude::*};
 
 use crate::rig::{Device, Rig, on_both_backends};
 
@@ -26,7 +26,7 @@ fn drive<const IN_TICKS: bool>(
 }
 
 /// Spawns a vehicle, and lets it get under way.
-fn vehicle(rig: &mut Rig, velocity: Vec3, fps: u32, in_ticks: bool) -> Entity {
+pub fn vehicle(rig: &mut Rig, velocity: Vec3, fps: u32, in_ticks: bool) -> Entity {
     turning_vehicle(rig, velocity, 0.0, fps, in_ticks)
 }
 
@@ -41,17 +41,17 @@ fn turning_vehicle(rig: &mut Rig, velocity: Vec3, spin: f32, fps: u32, in_ticks:
     vehicle
 }
 
-fn add_driving(rig: &mut Rig) {
+pub fn add_driving(rig: &mut Rig) {
     rig.app.add_systems(Update, drive::<false>).add_systems(FixedUpdate, drive::<true>);
 }
 
-fn hull(rig: &mut Rig, vehicle: Entity, size: Vec3, place: Vec3) -> Entity {
+pub fn hull(rig: &mut Rig, vehicle: Entity, size: Vec3, place: Vec3) -> Entity {
     let shape = ParticleCollider::from(Cuboid::from_size(size));
     rig.spawn((shape, Hits::default(), Transform::from_translation(place), ChildOf(vehicle)))
 }
 
 /// Stops the vehicle and the clock, and waits for the hits to come back.
-fn stop(rig: &mut Rig, vehicle: Entity) {
+pub fn stop(rig: &mut Rig, vehicle: Entity) {
     rig.clock().pause();
     rig.world().entity_mut(vehicle).remove::<(Driven<true>, Driven<false>)>();
     rig.frames(4);
@@ -71,11 +71,11 @@ fn local_particles_touch_no_wall_of_the_cabin_of_a_fast_ship() {
             let walls = [-1.0, 1.0].map(|x| hull(rig, ship, Vec3::new(0.2, 4.0, 4.0), Vec3::X * x));
             let pooled = rig.spawn((Emitter::new(swarm), ChildOf(ship)));
             rig.get_mut::<Emitter>(pooled).active = false;
-            for frame in 0..16 {
-                if frame == 8 || frame == 11 {
+            for frame in 0..18 {
+                if frame == 10 || frame == 13 {
                     rig.get_mut::<Emitter>(pooled).restart();
                 }
-                if frame == 5 || frame == 6 {
+                if frame == 8 || frame == 9 {
                     rig.spawn((Emitter::new(swarm), ChildOf(ship)));
                 }
                 rig.frame();
@@ -254,25 +254,62 @@ fn emitters_start_and_stop_just_clear_of_a_hull_that_drives_or_turns() {
 }
 
 #[test]
-fn an_emitter_on_a_missile_that_is_taken_from_a_pool_leaves_nothing_on_the_way() {
+fn a_flash_that_lives_for_a_frame_and_the_pellets_of_a_stream_leave_a_car() {
+    on_both_backends(|rig| {
+        add_driving(rig);
+        let shot = Effect::new(1000).with(Launch::velocity(Vec3::X * 40.0));
+        let shot = shot.with(Collision::die().radius(0.01));
+        let pellets = SubEmitter::on_birth(rig.effect(shot.clone()), 1);
+        let effects = [
+            (1, shot.with(Space::Local).with(Rate(600.0))),
+            (4, Effect::new(1000).with(Rate(600.0)).with(pellets)),
+        ];
+        for (frames, effect) in effects {
+            let shots = rig.swarm(effect);
+            for (fps, in_ticks, speed) in [(61, false, 30.0), (31, true, -30.0), (61, true, 30.0)] {
+                let car = vehicle(rig, Vec3::X * speed, fps, in_ticks);
+                let body = hull(rig, car, Vec3::splat(2.0), Vec3::ZERO);
+                rig.frames(8);
+                let muzzle = Transform::from_xyz(1.05, 0.8, 0.0);
+                let gun = rig.spawn((Emitter::new(shots), muzzle, ChildOf(car)));
+                rig.frames(frames);
+                rig.world().despawn(gun);
+                rig.frames(3);
+                stop(rig, car);
+                let hits = rig.get::<Hits>(body).total();
+                assert!(rig.stats(shots).alive >= 9 * frames && hits == 0, "{hits} at {fps} fps");
+                rig.world().despawn(car);
+                rig.get_mut::<Swarm>(shots).clear();
+                rig.frame();
+            }
+        }
+    });
+}
+
+#[test]
+fn an_emitter_that_moves_on_a_vehicle_hands_on_its_own_velocity() {
     let rig = &mut Rig::new(Device::WebGl2);
     add_driving(rig);
-    let smoke = rig.swarm(Effect::new(200).with(Rate(600.0)).with(Collision::bounce(0.5)));
-    for (fps, in_ticks) in [(30, true), (144, true), (61, false)] {
-        let missile = vehicle(rig, Vec3::X * 30.0, fps, in_ticks);
-        hull(rig, missile, Vec3::ONE, Vec3::Z * 5.0);
-        let exhaust = rig.spawn((Emitter::new(smoke), ChildOf(missile)));
-        rig.get_mut::<Emitter>(exhaust).active = false;
+    let shell = Effect::new(10).with(Pulse::of(1)).with(Collision::bounce(0.5));
+    let shells = rig.swarm(shell.with(Launch::velocity(Vec3::ZERO).inherit(1.0)));
+    for (fps, in_ticks) in [(30, false), (144, false), (60, true)] {
+        let train = vehicle(rig, Vec3::Z * 5.0, fps, in_ticks);
+        hull(rig, train, Vec3::ONE, Vec3::Y * 50.0);
+        let runner = vehicle(rig, Vec3::X * 30.0, fps, in_ticks);
+        rig.insert(runner, ChildOf(train));
+        let pooled = rig.spawn((Emitter::new(shells), ChildOf(runner)));
+        rig.get_mut::<Emitter>(pooled).active = false;
         rig.frames(8);
-        rig.get_mut::<Transform>(missile).translation = Vec3::new(100.0, 50.0, 0.0);
-        rig.get_mut::<Emitter>(exhaust).restart();
-        rig.frames(4);
-        stop(rig, missile);
-        let puffs = rig.particles(smoke);
-        let strays = puffs.iter().filter(|own| own.position.y != 50.0 || own.position.x < 99.99);
-        assert_eq!((strays.count(), puffs.len() > 8), (0, true), "at {fps} fps, {in_ticks}");
-        rig.world().despawn(missile);
-        rig.get_mut::<Swarm>(smoke).clear();
+        rig.get_mut::<Emitter>(pooled).restart();
+        rig.spawn((Emitter::new(shells), ChildOf(runner)));
+        rig.frames(6);
+        stop(rig, train);
+        let is_right =
+            |shell: &&ParticleState| shell.velocity.distance(Vec3::new(30.0, 0.0, 5.0)) < 0.1;
+        let found = rig.particles(shells);
+        assert_eq!(found.iter().filter(is_right).count(), 2, "{found:?} at {fps} fps");
+        rig.world().despawn(train);
+        rig.get_mut::<Swarm>(shells).clear();
         rig.frame();
     }
 }

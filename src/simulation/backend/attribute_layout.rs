@@ -81,7 +81,10 @@ impl Attribute {
             (Self::HighSerial, requested > 1 << 32),
             (Self::Ground, has_pile && step.scene.has_moving_colliders),
             (Self::Deflection, step.foresight.is_some()),
-            (Self::Lateness, step.births.lateness > 0.0 && step.most_births() > 0),
+            (
+                Self::Lateness,
+                effect.has_late_births() && step.births.lateness > 0.0 && step.most_births() > 0,
+            ),
         ])
         .chain(Self::for_traits(traits, effect))
     }

@@ -128,7 +128,7 @@ struct MotionParams {
     pace: f32,
     // For how many seconds after the step contacts are foreseen.
     foresight: f32,
-    // That of the newborn. `attributes.rs` describes it.
+    // That of the particles that a parent's events make. `attributes.rs` describes it.
     lateness: f32,
 }
 

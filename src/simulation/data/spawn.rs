@@ -34,7 +34,8 @@ pub(crate) struct Spawn {
     pub first_birth: u32,
     /// The emitter's position when the step ends.
     pub end: Vec3,
-    /// When the first particle is born. It is negative for pre-warmed ones.
+    /// When the first particle is born. It is negative for pre-warmed ones. What it is above 1 is the
+    /// [`Lateness`](super::attributes::Attribute::Lateness) of them all.
     pub first_time: f32,
     /// The emitter's rotations when the step starts and ends. Their dot product is not negative.
     pub start_rotation: Quat,
@@ -105,4 +106,8 @@ pub(crate) struct SpawnEvent {
     /// As [`Spawn::first_birth`]. It is set only in steps that admit births by instance.
     pub first_birth: u32,
     pub rotation: Quat,
+    /// The seconds from it to the end of the step, if it is a birth. Other events happen at that end.
+    pub age: f32,
+    #[reflect(ignore)]
+    pub padding: [u32; 3],
 }

@@ -41,4 +41,5 @@ struct SpawnEvent {
     tint: vec3<u32>,
     first_birth: u32,
     rotation: vec4<f32>,
+    age: f32,
 }

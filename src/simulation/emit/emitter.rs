@@ -265,8 +265,6 @@ pub(crate) struct Ending {
     /// In its swarm's time, as are the seconds since the last step.
     pub velocity: Vec3,
     pub overstep: f64,
-    /// It has stopped beside a moving collider, and its last particles wait for a step that takes time.
-    pub awaits_step: bool,
 }
 
 impl Ending {

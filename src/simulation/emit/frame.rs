@@ -121,6 +121,7 @@ pub(crate) struct Leader {
     /// See [`PoseHistory::lag`](crate::simulation::time::pose_history::PoseHistory::lag).
     pub lag: f32,
     pub has_jumped: bool,
+    pub is_riding: bool,
     pub is_hidden: bool,
     /// The emitter has been removed, and only a stand-in is left. That leads no instance that has a frame already.
     pub is_gone: bool,

@@ -43,7 +43,8 @@ pub(crate) struct Births {
     pub first_kick: Option<u32>,
     /// The most steps that a newborn has lived when this step ends, which is more than 1 if it is pre-warmed.
     pub most_steps: f32,
-    /// The [`Lateness`](crate::simulation::data::attributes::Attribute::Lateness) of the newborn.
+    /// The most [`Lateness`](crate::simulation::data::attributes::Attribute::Lateness) of its spawns, which the
+    /// particles of a parent's events take.
     pub lateness: f32,
     /// The passes before the step, which only add pre-warmed particles.
     pub catch_up: Vec<Self>,
@@ -211,7 +212,10 @@ impl EmitFrame<'_> {
             entries: Vec::with_capacity(spawns * Spawn::ENTRIES as usize),
             ..default()
         };
-        self.look_at_leaders();
+        if let Some(leaders) = self.leaders {
+            self.instances
+                .look_at(leaders, |travel, leader| travel.has_jumped |= leader.has_jumped);
+        }
         let events_may_overflow = !steps.is_empty() && self.expect_events(parent, &steps);
 
         let mut time = self.time;
@@ -224,6 +228,9 @@ impl EmitFrame<'_> {
             let mut births =
                 self.write_spawns(requests.of_step, Pass { end: time, ..pass }, &mut input);
             (births.catch_up, births.lateness) = (catch_up, requests.lateness);
+            if step.is_closing() {
+                births.lateness = births.lateness.max(parent.lateness);
+            }
             births.may_overflow |= events_may_overflow;
             births.first_kick =
                 self.write_kicks(std::mem::take(&mut kicks), version, &mut input.entries);
@@ -233,8 +240,14 @@ impl EmitFrame<'_> {
         if !input.steps.is_empty() {
             input.parent_instances = self.write_parents(parent, &mut input.entries);
         }
-        // New instances too must be hidden with their emitters.
-        self.look_at_leaders();
+        if let Some(leaders) = self.leaders {
+            // New instances too must be hidden with their emitters.
+            self.instances.look_at(leaders, |travel, leader| {
+                // With no past, it is ahead of the colliders until its next step.
+                travel.has_jumped |= leader.has_jumped && !leader.is_riding;
+                travel.seconds_behind = self.sight.overstep as f32 + leader.lag * self.time_scale;
+            });
+        }
         input.first_instance =
             (!self.instances.are_plain()).then(|| self.instances.write(&mut input.entries));
         input.drawn_frames = self.is_local().then(|| {
@@ -242,11 +255,6 @@ impl EmitFrame<'_> {
         });
         input.crowd_instance = self.instances.index_of(Owner::Crowd);
         self.completed(FrameInput { round, ..input })
-    }
-
-    fn look_at_leaders(&mut self) {
-        let overstep = self.sight.overstep as f32;
-        self.leaders.inspect(|leaders| self.instances.look_at(leaders, overstep, self.time_scale));
     }
 
     fn is_local(&self) -> bool {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::{
     bounds::{InstanceBounds, MovingBounds, NewParticles, padded},
     emitter::next_order,
-    frame::{Frame, Leaders},
+    frame::{Frame, Leader, Leaders},
     travel::{Carry, Travel},
 };
 use crate::{
@@ -389,15 +389,18 @@ impl Instances {
     }
 
     /// Takes in where the emitters of instances in local space are shown in this frame, and whether they are.
-    /// `overstep` is the swarm's seconds from the frame's last step to its end.
-    pub(super) fn look_at(&mut self, leaders: &Leaders, overstep: f32, time_scale: f32) {
+    /// `note` takes in the rest.
+    pub(super) fn look_at(
+        &mut self,
+        leaders: &Leaders,
+        mut note: impl FnMut(&mut Travel, &Leader),
+    ) {
         for (_, instance) in self.iter_mut() {
             if let Some((leader, travel)) =
                 leaders.get(&instance.placing.owner).zip(instance.travel.as_mut())
                 && !leader.is_gone
             {
-                travel.seconds_behind = overstep + leader.lag * time_scale;
-                travel.has_jumped |= leader.has_jumped;
+                note(travel, leader);
                 (travel.shown, instance.is_hidden) =
                     (leader.shown.unwrap_or(travel.shown), leader.is_hidden);
             }

@@ -29,6 +29,10 @@ pub(crate) struct ParentFrame {
     pub(super) round: Option<Round>,
     /// The last of its steps is a closing one.
     pub closes: bool,
+    /// That of the births in that step.
+    pub(super) lateness: f32,
+    /// Its events are births, which happen within their steps.
+    is_at_births: bool,
     /// Its events are deaths or collisions.
     pub is_at_ends: bool,
 }
@@ -91,8 +95,10 @@ impl ParentFrame {
             versions,
             effect: compiled.id,
             round,
+            is_at_births: sub_emitter.occasion == Occasion::Birth,
             is_at_ends: matches!(sub_emitter.occasion, Occasion::Death | Occasion::Collision),
             closes: input.steps.last().is_some_and(|(step, _)| step.is_closing()),
+            lateness: input.steps.last().map_or(0.0, |(_, births)| births.lateness),
         }
     }
 }
@@ -107,7 +113,7 @@ impl EmitFrame<'_> {
         let seen =
             std::mem::replace(&mut self.demand.parent_seen, (parent.effect, parent.versions.end));
         let is_unbroken = seen == (parent.effect, parent.versions.start);
-        let time = self.time + steps[0].seconds();
+        let time = self.time + if parent.is_at_births { 0.0 } else { steps[0].seconds() };
         let mut may_overflow = false;
         for own in &parent.instances {
             let births =

@@ -52,6 +52,8 @@ pub(super) struct EmitStep {
     pub time_scale: f32,
     /// The emitter makes nothing before the closing step.
     pub waits: bool,
+    /// That of what it makes in the closing step.
+    pub lateness: f32,
 }
 
 /// Less than this share of a step is rounding.
@@ -71,6 +73,12 @@ pub(super) struct Requests {
 impl Requests {
     pub fn with_capacity(requests: usize) -> Self {
         Self { of_step: Vec::with_capacity(requests), ..default() }
+    }
+
+    /// The [first time](Spawn::first_time) of a spawn in the closing step whose particles have this lateness.
+    pub fn time_of_late_birth(&mut self, lateness: f32, closing: PlannedStep) -> f32 {
+        self.lateness = self.lateness.max(lateness);
+        1.0 + lateness / closing.dt as f32
     }
 
     /// `first_time` is 0 for the start of the step, and 1 for its end. That is `lead` seconds before the frame's time.
@@ -176,11 +184,13 @@ impl Requests {
             &mut *emitter.state;
         *owes_event = true;
         *owes_velocity |= effect.launch.inherited != 0.0 && !history.knows_velocity();
+        let latest = step.is_closing().then(|| self.time_of_late_birth(own.lateness, step));
         // The run's times count from this share of the pass.
         let request = |BirthRun { count, first, interval }, share: f64| {
             let at_once = if interval == 0.0 { count.min(effect.capacity) } else { 0 };
+            let time = (share + first / dt) as f32;
             let spawn = Spawn {
-                first_time: (share + first / dt) as f32,
+                first_time: latest.filter(|_| time >= 1.0).unwrap_or(time.min(1.0)),
                 interval: (interval / dt) as f32,
                 count,
                 rationed: count,
@@ -252,7 +262,7 @@ impl ActiveEmitter<'_> {
             _ => due,
         };
         // Rounding must not add up.
-        state.unspent = if seconds == step.dt && self.is_running {
+        state.unspent = if seconds == step.dt && self.is_running && !step.is_closing() {
             lead
         } else {
             (state.unspent - seconds).max(0.0)
@@ -279,7 +289,10 @@ impl ActiveEmitter<'_> {
         EmitStep { step, lead, time_scale, .. }: EmitStep,
     ) -> Spawn {
         let (factors, path) = (self.state.factors, &self.state.poses.path);
-        let velocity = self.velocity(step.end, time_scale);
+        let velocity = match self.is_running {
+            true => self.velocity(step.end, time_scale),
+            false => self.state.ending.velocity,
+        };
         if self.is_running
             && path.is_still()
             && !step.is_closing()

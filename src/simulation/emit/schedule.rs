@@ -29,10 +29,6 @@ pub(crate) struct ClosingNeeds<'a> {
 struct Schedule {
     steps: SmallVec<[Requests; 1]>,
     closing: Requests,
-    /// The most seconds by which the colliders beside the closing step's births are followed late.
-    lag: f32,
-    /// One of those births is clear of a collider only where the last step has left that.
-    is_overtaken: bool,
 }
 
 impl EmitFrame<'_> {
@@ -46,20 +42,16 @@ impl EmitFrame<'_> {
     ) -> (SmallVec<[PlannedStep; 2]>, SmallVec<[Requests; 1]>) {
         let mut schedule = Schedule {
             steps: self.steps.iter().map(|_| Requests::with_capacity(emitters.len())).collect(),
-            closing: default(),
-            lag: 0.0,
-            is_overtaken: false,
+            closing: Requests { lateness: self.lateness(0.0), ..default() },
         };
         if self.closing.is_some() || !self.steps.is_empty() {
             bursts.drain(..).for_each(|burst| self.add_burst(&mut schedule, &burst, movers));
         }
         self.run_emitters(&mut schedule, emitters, movers);
-        let Schedule { steps: mut requests, closing: mut last, lag, is_overtaken } = schedule;
-        if self.would_miss_births() {
-            self.sight.defer_last_births(self.steps, &mut requests, &mut last);
-        }
-        if self.compiled.effect.has_late_births() && !is_overtaken {
-            last.lateness = self.overstep() as f32 + lag * self.time_scale;
+        let Schedule { steps: mut requests, closing: mut last } = schedule;
+        if let Some(closing) = self.closing.filter(|_| self.would_miss_births()) {
+            let time = last.time_of_late_birth(self.lateness(0.0), closing);
+            self.sight.defer_last_births(self.steps, &mut requests, &mut last, time);
         }
         let newcomers = requests.iter().chain([&last]).map(|own| own.newcomers);
         self.demand.newcomers = newcomers.fold(self.demand.newcomers, u32::saturating_add);
@@ -79,6 +71,11 @@ impl EmitFrame<'_> {
     /// While the clock is paused, emitters play for exactly the steps that are asked for.
     fn overstep(&self) -> f64 {
         if self.closing.is_some() { self.sight.overstep } else { 0.0 }
+    }
+
+    /// The lateness of a birth at the frame's end, beside colliders that are followed `lag` seconds late.
+    fn lateness(&self, lag: f32) -> f32 {
+        self.overstep() as f32 + lag * self.time_scale
     }
 
     /// Whether what is born at the frame's start may not be seen, and can be born in the closing step instead.
@@ -107,11 +104,14 @@ impl EmitFrame<'_> {
             {
                 return schedule.steps[index].add_burst(self.compiled, burst, 0.0, 0.0);
             }
-            schedule.is_overtaken |= self.steps.is_empty() && !near.cover_at(None);
+            if self.steps.is_empty() && !near.cover_at(None) {
+                return schedule.closing.add_burst(self.compiled, burst, 1.0, 0.0);
+            }
         }
-        if near.is_some() || self.would_miss_births() {
-            schedule.lag = near.map_or(0.0, |near| near.lag()).max(schedule.lag);
-            schedule.closing.add_burst(self.compiled, burst, 1.0, 0.0);
+        if let Some(closing) = self.closing.filter(|_| near.is_some() || self.would_miss_births()) {
+            let lateness = self.lateness(near.map_or(0.0, |near| near.lag()));
+            let time = schedule.closing.time_of_late_birth(lateness, closing);
+            schedule.closing.add_burst(self.compiled, burst, time, 0.0);
         } else {
             schedule.steps[0].add_burst(
                 self.compiled,
@@ -137,15 +137,10 @@ impl EmitFrame<'_> {
                 false => {}
             }
             let lag = state.has_started.then(|| self.opening_lag(&state.poses, movers)).flatten();
-            schedule.lag = lag.unwrap_or(0.0).max(schedule.lag);
-            state.ending.awaits_step = !emitter.is_running
-                && state.unspent > 1e-4
-                && self.steps.is_empty()
-                && !state.timeline.is_new()
-                && self.movers_near(movers, state.ending.pose.translation.into()).is_some();
-            if state.ending.awaits_step {
-                continue;
-            }
+            let lateness = match emitter.is_running || state.timeline.is_new() {
+                true => self.lateness(lag.unwrap_or(0.0)),
+                false => state.ending.overstep as f32,
+            };
             let mut lead = whole_lead;
             let steps = self.steps.iter().zip(&mut schedule.steps);
             for (index, (&step, requests)) in
@@ -157,7 +152,7 @@ impl EmitFrame<'_> {
                 requests.run_emitter(
                     self.compiled,
                     emitter,
-                    EmitStep { step, lead, later_steps, time_scale, waits },
+                    EmitStep { step, lead, later_steps, time_scale, waits, lateness },
                 );
             }
             if emitter.is_running {

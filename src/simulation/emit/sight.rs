@@ -27,12 +27,13 @@ impl Sight {
     }
 
     /// Moves the last births of each emitter to the closing step, if they would be missed. Its earlier ones fall between
-    /// two frames, as they should.
+    /// two frames, as they should. `closing_time` is the first time of a spawn in that step.
     pub(super) fn defer_last_births(
         self,
         steps: &[PlannedStep],
         requests: &mut [Requests],
         closing: &mut Requests,
+        closing_time: f32,
     ) {
         let usual_life = f64::from(self.lifetime.shortest.midpoint(self.lifetime.longest));
         let (mut seconds_left, mut has_later) = (0.0, HashSet::new());
@@ -52,7 +53,7 @@ impl Sight {
                 is_missed && spawn.first_time >= 0.0 && !has_later.contains(&placing.owner)
             };
             for mut request in requests.of_step.extract_if(.., is_missed) {
-                (request.spawn.first_time, request.spawn.interval) = (1.0, 0.0);
+                (request.spawn.first_time, request.spawn.interval) = (closing_time, 0.0);
                 closing.of_step.push(request);
             }
             has_later.extend(owners);

@@ -124,6 +124,7 @@ impl TargetSwarm<'_> {
             last_step: state.poses.last_step(),
             lag: state.poses.lag,
             has_jumped: state.poses.has_jumped,
+            is_riding: state.poses.is_riding,
             is_hidden,
             is_gone: false,
         }
@@ -232,8 +233,8 @@ impl Emitters<'_, '_> {
                 let ancestors = self.parents.iter_ancestors(entity).take(MOST_ANCESTORS);
                 let carrier = std::iter::once(entity)
                     .chain(ancestors)
-                    .find_map(|own| scene.mover(own).or_else(|| self.carriers.get(own)));
-                carrier.inspect(|carrier| state.poses.ride(carrier, clock));
+                    .find_map(|own| scene.mover(own).or_else(|| self.carriers.mover(own)));
+                carrier.inspect(|carrier| state.poses.ride(carrier, timing));
             }
             if is_running {
                 (state.last_ran, state.ending.pose) = (Some(*self.frame), state.poses.path.at(1.0));
@@ -258,7 +259,7 @@ impl Emitters<'_, '_> {
             let is_suspended = !is_running && self.showing.has_visibility.is_some();
             if swarm.state.is_some_and(|swarm| is_idle(emitter, state, is_suspended, swarm)) {
                 state.poses.skip_steps(clock);
-                (state.unspent, state.ending.awaits_step) = (0.0, false);
+                state.unspent = 0.0;
                 continue;
             }
             let is_over = |swarm: &SwarmState| {
@@ -266,7 +267,6 @@ impl Emitters<'_, '_> {
             };
             if state.owes_event
                 && swarm.status == Some(&SwarmStatus::Running)
-                && !state.ending.awaits_step
                 && (!emitter.active || swarm.state.is_some_and(is_over))
             {
                 stopped.push((entity, feeds.swarm()));

@@ -19,8 +19,13 @@ pub(crate) type Hierarchy<'w, 's> =
     Query<'w, 's, (&'static GlobalTransform, Option<&'static ChildOf>, Has<Teleported>)>;
 
 impl Carriers {
-    pub fn get(&self, entity: Entity) -> Option<&PoseHistory> {
-        self.0.get(&entity)
+    pub(super) fn contains(&self, entity: Entity) -> bool {
+        self.0.contains_key(&entity)
+    }
+
+    /// The poses of an entity, if it is a carrier that moves.
+    pub fn mover(&self, entity: Entity) -> Option<&PoseHistory> {
+        self.0.get(&entity).filter(|poses| !poses.is_still())
     }
 
     /// Brings the ancestors of these colliders up to date, and forgets all others.

@@ -60,7 +60,7 @@ fn end_tick<Followed: QueryFilter + 'static>(
             continue;
         }
         moved.extend(children.get(entity).into_iter().flatten());
-        if (followed.contains(entity) || carriers.get(entity).is_some())
+        if (followed.contains(entity) || carriers.contains(entity))
             && let Ok(shown) = shown.get(entity)
             && let Ok(transform) = transforms.compute_global_transform(entity)
         {

@@ -4,6 +4,7 @@ pub(crate) mod carriers;
 pub(crate) mod clock;
 pub(crate) mod fixed_motion;
 pub(crate) mod pose_history;
+mod steadiness;
 pub(crate) mod step_cost;
 
 use bevy::prelude::*;

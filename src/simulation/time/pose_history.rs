@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bevy::{ecs::system::SystemParam, prelude::*};
 
-use super::{clock::SimulationClock, fixed_motion::FixedMotion};
+use super::{clock::SimulationClock, fixed_motion::FixedMotion, steadiness::Steadiness};
 use crate::maths::Placement;
 
 /// A turn of more than this many radians in one frame is a flip, as when a sprite turns to face the other way. It does
@@ -229,10 +229,7 @@ pub(crate) struct PoseHistory {
     /// It has not gone the way to where it is in this frame.
     pub has_jumped: bool,
     knows_velocity: bool,
-    /// In radians a second.
-    turn_rate: f32,
-    /// It goes on and turns about as it did in the frame before.
-    is_steady: bool,
+    steadiness: Steadiness,
     /// Its past is that of what it rides on.
     pub is_riding: bool,
 }
@@ -255,7 +252,7 @@ impl PoseHistory {
             || !is_valid
             || arrival == Arrival::Teleported
         {
-            (self.velocity, self.measured_velocity, self.tick) = default();
+            (self.velocity, self.measured_velocity, self.tick, self.steadiness) = default();
             return self.forget_path();
         }
         if span == 0.0 {
@@ -282,12 +279,18 @@ impl PoseHistory {
             return self.forget_path();
         }
         let has_jumped = velocity.distance(old_velocity) > 0.5 * old_velocity.length();
+        let tick = timing.fixed_time.timestep().as_secs_f32();
         let turn_rate = match self.tick.turn_back == Quat::IDENTITY {
             true => angle_of(shown.rotation.inverse() * pose.rotation) / span,
-            false => angle_of(self.tick.turn_back) / timing.fixed_time.timestep().as_secs_f32(),
+            false => angle_of(self.tick.turn_back) / tick,
         };
-        let old_turn_rate = std::mem::replace(&mut self.turn_rate, turn_rate);
-        self.is_steady = !has_jumped && !has_flipped && turn_rate <= 1.5 * old_turn_rate + 0.1;
+        // Between ticks, the pace of what they move is no news.
+        let is_news = timing.fixed.ticks > 0 || shown != pose || self.path.to == pose;
+        self.steadiness.pass(span, is_news.then_some([velocity.length(), turn_rate]));
+        let even_way = self.tick.velocity.length() * tick * timing.fixed.ticks as f32;
+        if has_flipped || in_ticks.length() > 1.5 * even_way {
+            self.steadiness.doubt();
+        }
         if arrival == Arrival::Started || (arrival == Arrival::Resumed && has_jumped) {
             if has_jumped {
                 (self.velocity, self.tick) = default();
@@ -309,50 +312,31 @@ impl PoseHistory {
     pub fn forget_path(&mut self) {
         (self.path, self.last_step) =
             (FramePath { from: self.shown, via: None, to: self.shown }, self.shown);
-        (self.has_jumped, self.lag, self.is_steady, self.is_riding) = (true, 0.0, false, false);
+        (self.has_jumped, self.lag, self.is_riding) = (true, 0.0, false);
         (self.tick.way_back, self.tick.turn_back) = default();
     }
 
-    /// Takes the past that it would have, had it always been fixed to `carrier` as it is now. It does nothing if that
-    /// may have been put where it is.
-    pub fn ride(&mut self, carrier: &Self, clock: &SimulationClock) {
-        let offset = carrier.shown.inverse_mul(self.shown);
-        if !carrier.is_steady || !offset.translation.is_finite() {
+    /// Takes the path that it would have, had it always been fixed to `carrier` as it is now. It does nothing if that
+    /// may have jumped on the way. Its velocity stays its own, since it may move on the carrier.
+    pub fn ride(&mut self, carrier: &Self, timing: &FrameTiming) {
+        let (shown, offset) = (self.shown, carrier.shown.inverse_mul(self.shown));
+        let tick = timing.fixed_time.timestep().as_secs_f64();
+        let looks_back = timing.clock.frame_span() + timing.clock.timestep() + tick;
+        if !carrier.steadiness.has_held_for(looks_back as f32) || !offset.translation.is_finite() {
             return;
         }
-        let shown = self.shown;
         let carried = |pose: Isometry3d| if pose == carrier.shown { shown } else { pose * offset };
-        let lever = |pose: Isometry3d| pose.rotation * offset.translation;
         let FramePath { from, via, to } = &carrier.path;
-        let span = clock.frame_span() as f32;
-        let swing =
-            Vec3::from(lever(*to) - lever(*from)) * if span > 0.0 { span.recip() } else { 0.0 };
-        let waypoint = |own: &Waypoint| Waypoint {
-            pose: carried(own.pose),
-            velocity: own.velocity + swing,
-            ..*own
-        };
-        let mut tick = carrier.tick;
-        if tick.turn_back != Quat::IDENTITY {
-            tick.way_back += tick.turn_back * lever(carrier.shown) - lever(carrier.shown);
-            tick.velocity += swing;
-        }
-        *self = Self {
-            shown,
-            path: FramePath {
-                from: carried(*from),
-                via: via.as_ref().map(|via| via.iter().map(waypoint).collect()),
-                to: carried(*to),
-            },
-            last_step: carried(carrier.last_step),
-            velocity: carrier.velocity + swing,
-            measured_velocity: carrier.velocity + swing,
-            tick,
-            is_mirrored: self.is_mirrored,
-            has_jumped: self.has_jumped,
-            is_riding: true,
-            ..*carrier
-        };
+        let velocity = self.velocity;
+        let waypoint = |own: &Waypoint| Waypoint { pose: carried(own.pose), velocity, ..*own };
+        let via = via.as_ref().map(|via| via.iter().map(waypoint).collect());
+        self.path = FramePath { from: carried(*from), via, to: carried(*to) };
+        (self.last_step, self.lag, self.is_riding) =
+            (carried(carrier.last_step), carrier.lag, true);
+        let TickMotion { way_back, turn_back, interpolated_ticks, .. } = carrier.tick;
+        let lever = shown.translation - carrier.shown.translation;
+        let way_back = way_back + (turn_back * lever - lever);
+        self.tick = TickMotion { way_back, turn_back, interpolated_ticks, ..self.tick };
     }
 
     /// Whether it has been followed for long enough to tell.

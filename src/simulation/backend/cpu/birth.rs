@@ -44,6 +44,8 @@ pub(super) struct Newborn {
     pub scatter: Vec3,
     /// Its age in steps when this step ends. It is more than 1 only if the particle is pre-warmed.
     pub steps: f32,
+    /// The steps after that end at which it is truly born.
+    pub lateness: f32,
     /// Its spawn tint and emitter instance, as in [`Spawn`].
     pub tint: UVec3,
     pub instance: u32,
@@ -149,7 +151,8 @@ impl Substep<'_> {
             start: position,
             first_birth,
             end: position,
-            first_time: 1.0,
+            first_time: (1.0 - event.age / self.params.whole_dt).max(0.0)
+                + self.motion_params.lateness / self.params.whole_dt,
             start_rotation: own.rotation,
             end_rotation: own.rotation,
             stretch: Vec3::splat(own.scale.abs()).with_x(own.scale),
@@ -221,6 +224,7 @@ impl Substep<'_> {
                 Vec3::ZERO
             },
             steps: 1.0 - time,
+            lateness: (spawn.first_time - 1.0).max(0.0),
             tint: spawn.tint,
             instance: spawn.instance,
             mass: emission.mass,

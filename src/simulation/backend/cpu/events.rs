@@ -81,6 +81,7 @@ impl CpuParticles {
                 &channels,
                 row,
             );
+            let age = if settings.occasion == Occasion::Birth { body.age.max(0.0) } else { 0.0 };
             let (position, rotation) = match settings.occasion {
                 Occasion::Collision => {
                     let rotation = from_up(orientation.undo(unpack_normal(hit_normal)).normalize());
@@ -89,10 +90,7 @@ impl CpuParticles {
                         orientation.around(Orientation { rotation, scale: 1.0 }).rotation,
                     )
                 }
-                Occasion::Birth => {
-                    (body.position - body.velocity * body.age.max(0.0), orientation.rotation)
-                }
-                _ => (body.position, orientation.rotation),
+                _ => (body.position - body.velocity * age, orientation.rotation),
             };
             let tint = settings.inherits_tint.then(|| {
                 let [spawn_tint, behaviour_tint] = [channels.spawn_tint, channels.behaviour_tint]
@@ -116,6 +114,8 @@ impl CpuParticles {
                 instance,
                 tint,
                 first_birth: 0,
+                age,
+                padding: default(),
             })
         };
         let found = self.workers.map((0..columns.len()).step_by(8 * CHUNK), |first| {

@@ -330,7 +330,8 @@ impl ParticleContext<'_> {
 
     pub fn move_newborn(&mut self, body: &mut Body, newborn: &Newborn) {
         self.save_vector(self.substep.channels.origin, newborn.origin);
-        self.save(self.substep.channels.lateness, [self.substep.motion_params.lateness.to_bits()]);
+        let lateness = newborn.lateness * self.substep.params.whole_dt;
+        self.save(self.substep.channels.lateness, [lateness.to_bits()]);
         self.save_vector(self.substep.channels.local, body.position);
         self.in_frame(body, |this, body| this.catch_up(body, newborn));
     }

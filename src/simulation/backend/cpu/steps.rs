@@ -257,6 +257,7 @@ impl Stepper for CpuParticles {
                 orientation: Orientation::IDENTITY,
                 scatter: Vec3::ZERO,
                 steps: 0.0,
+                lateness: 0.0,
                 tint: UVec3::ZERO,
                 instance: substep.params.points_instance,
                 mass: point.mass,

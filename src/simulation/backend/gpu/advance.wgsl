@@ -232,7 +232,7 @@ fn begin_newborn(birth: u32, born: Newborn, tint: vec3<u32>, instance: u32, mass
 #ifdef GENERAL
         is_silent = born.steps > 1.0;
         work.moves = true;
-        work.plan = plan_newborn(body, born.origin, born.scatter, born.steps);
+        work.plan = plan_newborn(body, born.origin, born.scatter, born.steps, born.lateness);
 #else
         work.body.age = born.steps * params.whole_dt;
         if work.body.age > 0.0 {
@@ -262,8 +262,12 @@ fn spawn_of_event(index: u32, first_birth: u32) -> Spawn {
     }
 #endif
     let scale = abs(own.scale);
+    var time = max(1.0 - event.age / params.whole_dt, 0.0);
+#ifdef GENERAL
+    time += motion_params.lateness / params.whole_dt;
+#endif
     return Spawn(
-        event.position, first_birth, event.position, 1.0, own.rotation, own.rotation, vec3(own.scale, scale, scale), 0.0,
+        event.position, first_birth, event.position, time, own.rotation, own.rotation, vec3(own.scale, scale, scale), 0.0,
         event.velocity, scale, event.tint, instance, 1u, 0u, own.scale, params.event_scatter,
     );
 }
@@ -391,7 +395,7 @@ fn append(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
     let birth = begin_step_job(group) * GROUP_SIZE + lane;
     if birth < accepted_births() {
         let point = source_at(birth);
-        let born = Newborn(point.position_age.xyz, velocity_of(point), vec3(0.0), Orientation(NO_ROTATION, 1.0), vec3(0.0), 0.0);
+        let born = Newborn(point.position_age.xyz, velocity_of(point), vec3(0.0), Orientation(NO_ROTATION, 1.0), vec3(0.0), 0.0, 0.0);
         var work = begin_newborn(birth, born, vec3(0u), params.points_instance, point.position_age.w);
 #ifdef GENERAL
         // A point makes no move. As a constant, that spares compilers all the code for one.

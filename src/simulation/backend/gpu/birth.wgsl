@@ -92,6 +92,8 @@ struct Newborn {
     scatter: vec3<f32>,
     // Its age in steps when this step ends. It is more than 1 only if the particle is pre-warmed.
     steps: f32,
+    // The steps after that end at which it is truly born.
+    lateness: f32,
 }
 
 // A point of a ball or, in the plane, of a disc.
@@ -135,5 +137,6 @@ fn emit(emission: Emission, spawn: Spawn, index: u32, serial: u32) -> Newborn {
         Orientation(rotation, spawn.scale),
         scatter,
         1.0 - time,
+        max(spawn.first_time - 1.0, 0.0),
     );
 }

@@ -107,13 +107,15 @@ fn count_events(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
 fn write_event(at: u32, slot: u32) {
     let particle = from_stored(particles[place.first_particle + slot]);
     var position = particle.position_age.xyz;
+    var age = 0.0;
     var orientation = world_orientation(frame_of_slot(sub_emitter.first_frame, slot), slot);
     if sub_emitter.occasion == OCCASION_COLLISION {
         position = load_vector(channels.hit, slot);
         let normal = unpack4x8snorm(load(channels.hit + HIT_NORMAL_CHANNEL, slot)).xyz;
         orientation = around(orientation, Orientation(from_up(normalize(unorient(orientation, normal))), 1.0));
     } else if sub_emitter.occasion == OCCASION_BIRTH {
-        position -= velocity_of(particle) * max(particle.position_age.w, 0.0);
+        age = max(particle.position_age.w, 0.0);
+        position -= velocity_of(particle) * age;
     }
     var packed_tint = vec3(0u);
     if sub_emitter.inherits_tint != 0u {
@@ -127,7 +129,7 @@ fn write_event(at: u32, slot: u32) {
     if channels.spawn_tint != NONE {
         packed_tint.z = load(channels.spawn_tint + TINT_SIZE_CHANNEL, slot);
     }
-    let words = spawn_event_words(SpawnEvent(position, orientation.scale, velocity_of(particle), instance_of(slot), packed_tint, 0u, orientation.rotation));
+    let words = spawn_event_words(SpawnEvent(position, orientation.scale, velocity_of(particle), instance_of(slot), packed_tint, 0u, orientation.rotation, age));
     for (var entry = 0u; entry < SPAWN_EVENT_ENTRIES; entry++) {
         spawn_events[at + entry] = vec4(words[4u * entry], words[4u * entry + 1u], words[4u * entry + 2u], words[4u * entry + 3u]);
     }

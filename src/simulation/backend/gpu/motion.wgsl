@@ -197,15 +197,15 @@ fn plan_survivor(start: Body, index: u32) -> MovePlan {
 }
 
 // Completes a particle's birth, and plans its moves. In local space, `start` and `origin` are within its instance's
-// frame. `steps` is its age in steps when this step ends.
-fn plan_newborn(start: Body, origin: vec3<f32>, scatter: vec3<f32>, steps: f32) -> MovePlan {
+// frame. `steps` and `lateness` are as in `Newborn`.
+fn plan_newborn(start: Body, origin: vec3<f32>, scatter: vec3<f32>, steps: f32, lateness: f32) -> MovePlan {
     var age = steps * params.whole_dt;
     current_particle = CurrentParticle(start.slot, start.serial);
     if channels.origin != NONE {
         save_vector(channels.origin, start.slot, origin);
     }
     if channels.lateness != NONE {
-        save(channels.lateness, start.slot, bitcast<u32>(motion_params.lateness));
+        save(channels.lateness, start.slot, bitcast<u32>(lateness * params.whole_dt));
     }
     if channels.local != NONE {
         save_vector(channels.local, start.slot, start.position);
