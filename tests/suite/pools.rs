@@ -1,7 +1,7 @@
 //! Missiles that are taken from a pool and put back, with no `Teleported`.
 
 use bevy::prelude::*;
-use bevy_motes::prelude::*;
+use bevy_motes::{ParticleState, prelude::*};
 
 use crate::{
     rig::{Device, FRAME, Rig},
@@ -42,6 +42,7 @@ fn an_exhaust_that_is_lit_at_the_launcher_leaves_nothing_on_the_way_there() {
     add_driving(rig);
     rig.app.add_systems(FixedPostUpdate, place);
     let smoke = Effect::new(2000).with(Rate(600.0)).with(RateOverDistance(10.0));
+    let smoke = smoke.with(Launch::velocity(Vec3::ZERO).inherit(1.0));
     let smoke = rig.swarm(smoke.with(Collision::bounce(0.5)));
     let mut random = fastrand::Rng::with_seed(1);
     for case in 0..48 {
@@ -61,8 +62,10 @@ fn an_exhaust_that_is_lit_at_the_launcher_leaves_nothing_on_the_way_there() {
         rig.frames(4);
         stop(rig, missile);
         let puffs = rig.particles(smoke);
-        let strays = puffs.iter().filter(|own| own.position.y != 50.0 || own.position.x < 99.99);
-        let strays: Vec<_> = strays.map(|stray| stray.position).collect();
+        let is_stray = |puff: &&ParticleState| {
+            puff.position.y != 50.0 || puff.position.x < 99.99 || puff.velocity.length() > 31.0
+        };
+        let strays: Vec<_> = puffs.iter().filter(is_stray).collect();
         assert!(strays.is_empty() && !puffs.is_empty(), "{strays:?} in case {case} at {fps} fps");
         clear(rig, missile, smoke);
     }

@@ -278,7 +278,6 @@ impl PoseHistory {
             (self.velocity, self.tick) = default();
             return self.forget_path();
         }
-        let has_jumped = velocity.distance(old_velocity) > 0.5 * old_velocity.length();
         let tick = timing.fixed_time.timestep().as_secs_f32();
         let turn_rate = match self.tick.turn_back == Quat::IDENTITY {
             true => angle_of(shown.rotation.inverse() * pose.rotation) / span,
@@ -286,11 +285,13 @@ impl PoseHistory {
         };
         // Between ticks, the pace of what they move is no news.
         let is_news = timing.fixed.ticks > 0 || shown != pose || self.path.to == pose;
-        self.steadiness.pass(span, is_news.then_some([velocity.length(), turn_rate]));
+        self.steadiness.pass(span, is_news.then_some(Vec2::new(velocity.length(), turn_rate)));
         let even_way = self.tick.velocity.length() * tick * timing.fixed.ticks as f32;
         if has_flipped || in_ticks.length() > 1.5 * even_way {
             self.steadiness.doubt();
         }
+        let has_jumped = velocity.distance(old_velocity) > 0.5 * old_velocity.length()
+            || self.steadiness.has_sudden_speed();
         if arrival == Arrival::Started || (arrival == Arrival::Resumed && has_jumped) {
             if has_jumped {
                 (self.velocity, self.tick) = default();

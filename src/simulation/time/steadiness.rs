@@ -2,32 +2,33 @@
 //!
 //! A jump shows as a pace far above that before it, and then as a pace far above that after it.
 
+use bevy::prelude::*;
+
 /// A pace is far above another if it is this many times as high.
 const FAR_ABOVE: f32 = 1.5;
 /// A difference in turning of less than this many radians a second is none.
 const LEAST_TURN_RATE: f32 = 0.1;
 
+fn is_far_above(pace: Vec2, other: Vec2) -> BVec2 {
+    pace.cmpgt(FAR_ABOVE * other + Vec2::Y * LEAST_TURN_RATE)
+}
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Steadiness {
-    /// The latest speed, and the radians turned in a second.
-    pace: [f32; 2],
-    /// That is far above the one before it.
-    is_sudden: bool,
+    /// The latest pace and the one before it. Each is a speed, and the radians turned in a second.
+    pace: Vec2,
+    earlier: Vec2,
     /// The seconds since it last may have jumped, if it ever has.
     since_jump: Option<f32>,
 }
 
 impl Steadiness {
     /// Takes in a frame of some seconds, and the pace in it if that was measured anew.
-    pub fn pass(&mut self, seconds: f32, pace: Option<[f32; 2]>) {
+    pub fn pass(&mut self, seconds: f32, pace: Option<Vec2>) {
         self.since_jump = self.since_jump.map(|since| since + seconds);
-        let is_far_above = |[speed, turn]: [f32; 2], [other_speed, other_turn]: [f32; 2]| {
-            speed > FAR_ABOVE * other_speed || turn > FAR_ABOVE * other_turn + LEAST_TURN_RATE
-        };
         if let Some(pace) = pace {
-            let earlier = std::mem::replace(&mut self.pace, pace);
-            self.is_sudden = is_far_above(pace, earlier);
-            if is_far_above(earlier, pace) {
+            self.earlier = std::mem::replace(&mut self.pace, pace);
+            if is_far_above(self.earlier, pace).any() {
                 self.doubt();
             }
         }
@@ -38,7 +39,12 @@ impl Steadiness {
         self.since_jump = Some(0.0);
     }
 
+    pub fn has_sudden_speed(&self) -> bool {
+        is_far_above(self.pace, self.earlier).x
+    }
+
     pub fn has_held_for(&self, seconds: f32) -> bool {
-        !self.is_sudden && self.since_jump.is_none_or(|since| since > seconds)
+        !is_far_above(self.pace, self.earlier).any()
+            && self.since_jump.is_none_or(|since| since > seconds)
     }
 }
