@@ -280,6 +280,7 @@ impl PoseHistory {
         }
         let tick = timing.fixed_time.timestep().as_secs_f32();
         let turn_rate = match self.tick.turn_back == Quat::IDENTITY {
+            true if shown.rotation == pose.rotation => 0.0,
             true => angle_of(shown.rotation.inverse() * pose.rotation) / span,
             false => angle_of(self.tick.turn_back) / tick,
         };
