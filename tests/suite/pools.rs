@@ -5,7 +5,7 @@ use bevy_motes::{ParticleState, prelude::*};
 
 use crate::{
     rig::{Device, FRAME, Rig},
-    vehicles::{add_driving, hull, stop, vehicle},
+    vehicles::{add_driving, clear, hull, idle_emitter, stop, vehicle},
 };
 
 const LAUNCHER: Vec3 = Vec3::new(100.0, 50.0, 0.0);
@@ -25,15 +25,7 @@ fn place(mut commands: Commands, mut missiles: Query<(Entity, &mut Transform), W
 fn missile(rig: &mut Rig, smoke: Entity, fps: u32, in_ticks: bool) -> [Entity; 2] {
     let missile = vehicle(rig, Vec3::X * 30.0, fps, in_ticks);
     hull(rig, missile, Vec3::ONE, Vec3::Z * 0.7);
-    let exhaust = rig.spawn((Emitter::new(smoke), ChildOf(missile)));
-    rig.get_mut::<Emitter>(exhaust).active = false;
-    [missile, exhaust]
-}
-
-fn clear(rig: &mut Rig, missile: Entity, smoke: Entity) {
-    rig.world().despawn(missile);
-    rig.get_mut::<Swarm>(smoke).clear();
-    rig.frame();
+    [missile, idle_emitter(rig, smoke, missile)]
 }
 
 #[test]

@@ -50,6 +50,19 @@ pub fn hull(rig: &mut Rig, vehicle: Entity, size: Vec3, place: Vec3) -> Entity {
     rig.spawn((shape, Hits::default(), Transform::from_translation(place), ChildOf(vehicle)))
 }
 
+pub fn idle_emitter(rig: &mut Rig, swarm: Entity, vehicle: Entity) -> Entity {
+    let emitter = rig.spawn((Emitter::new(swarm), ChildOf(vehicle)));
+    rig.get_mut::<Emitter>(emitter).active = false;
+    emitter
+}
+
+/// Removes a vehicle and its particles, for the next case.
+pub fn clear(rig: &mut Rig, vehicle: Entity, swarm: Entity) {
+    rig.world().despawn(vehicle);
+    rig.get_mut::<Swarm>(swarm).clear();
+    rig.frame();
+}
+
 /// Stops the vehicle and the clock, and waits for the hits to come back.
 pub fn stop(rig: &mut Rig, vehicle: Entity) {
     rig.clock().pause();
@@ -69,13 +82,12 @@ fn local_particles_touch_no_wall_of_the_cabin_of_a_fast_ship() {
             let swarm = rig.swarm(embers.clone().with(Substeps(substeps)));
             let ship = vehicle(rig, Vec3::X * 300.0, fps, in_ticks);
             let walls = [-1.0, 1.0].map(|x| hull(rig, ship, Vec3::new(0.2, 4.0, 4.0), Vec3::X * x));
-            let pooled = rig.spawn((Emitter::new(swarm), ChildOf(ship)));
-            rig.get_mut::<Emitter>(pooled).active = false;
+            let pooled = idle_emitter(rig, swarm, ship);
             for frame in 0..18 {
-                if frame == 10 || frame == 13 {
+                if [8, 10, 11, 13].contains(&frame) {
                     rig.get_mut::<Emitter>(pooled).restart();
                 }
-                if frame == 8 || frame == 9 {
+                if frame == 8 || frame == 9 || ((frame == 5 || frame == 6) && !in_ticks) {
                     rig.spawn((Emitter::new(swarm), ChildOf(ship)));
                 }
                 rig.frame();
@@ -140,9 +152,7 @@ fn shots_from_a_car_never_hit_that_car() {
                     (0, vec![100.0; 12]),
                     "at {speed} and {fps} fps, {in_ticks}"
                 );
-                rig.world().despawn(car);
-                rig.get_mut::<Swarm>(shots).clear();
-                rig.frame();
+                clear(rig, car, shots);
             }
         }
     });
@@ -203,9 +213,7 @@ fn streams_sub_emitters_and_local_bursts_leave_a_car_without_hitting_it() {
                     0,
                     "{name} at {speed} and {fps} fps, {in_ticks}"
                 );
-                rig.world().despawn(car);
-                rig.get_mut::<Swarm>(shots).clear();
-                rig.frame();
+                clear(rig, car, shots);
             }
             assert!(rig.stats(shots).spawned >= 16, "{name}");
         }
@@ -228,8 +236,8 @@ fn emitters_start_and_stop_just_clear_of_a_hull_that_drives_or_turns() {
         {
             let tank = turning_vehicle(rig, Vec3::X * speed, spin, fps, in_ticks);
             let body = hull(rig, tank, Vec3::splat(2.0), Vec3::ZERO);
-            let pooled = rig.spawn((Emitter::new(shots), muzzle, ChildOf(tank)));
-            rig.get_mut::<Emitter>(pooled).active = false;
+            let pooled = idle_emitter(rig, shots, tank);
+            rig.insert(pooled, muzzle);
             rig.frames(8);
             for frames in [1, 4, 3] {
                 let new = rig.spawn((Emitter::new(shots), muzzle, ChildOf(tank)));
@@ -246,9 +254,7 @@ fn emitters_start_and_stop_just_clear_of_a_hull_that_drives_or_turns() {
                 hits == 0 && (alive as f32 - expected).abs() <= 6.0,
                 "{hits} hits, {alive} of {expected} in {space:?} at {speed}, {spin}, {fps} fps, {in_ticks}"
             );
-            rig.world().despawn(tank);
-            rig.get_mut::<Swarm>(shots).clear();
-            rig.frame();
+            clear(rig, tank, shots);
         }
     }
 }
@@ -278,9 +284,7 @@ fn a_flash_that_lives_for_a_frame_and_the_pellets_of_a_stream_leave_a_car() {
                 stop(rig, car);
                 let hits = rig.get::<Hits>(body).total();
                 assert!(rig.stats(shots).alive >= 9 * frames && hits == 0, "{hits} at {fps} fps");
-                rig.world().despawn(car);
-                rig.get_mut::<Swarm>(shots).clear();
-                rig.frame();
+                clear(rig, car, shots);
             }
         }
     });
@@ -297,8 +301,7 @@ fn an_emitter_that_moves_on_a_vehicle_hands_on_its_own_velocity() {
         hull(rig, train, Vec3::ONE, Vec3::Y * 50.0);
         let runner = vehicle(rig, Vec3::X * 30.0, fps, in_ticks);
         rig.insert(runner, ChildOf(train));
-        let pooled = rig.spawn((Emitter::new(shells), ChildOf(runner)));
-        rig.get_mut::<Emitter>(pooled).active = false;
+        let pooled = idle_emitter(rig, shells, runner);
         rig.frames(8);
         rig.get_mut::<Emitter>(pooled).restart();
         rig.spawn((Emitter::new(shells), ChildOf(runner)));
@@ -308,9 +311,7 @@ fn an_emitter_that_moves_on_a_vehicle_hands_on_its_own_velocity() {
             |shell: &&ParticleState| shell.velocity.distance(Vec3::new(30.0, 0.0, 5.0)) < 0.1;
         let found = rig.particles(shells);
         assert_eq!(found.iter().filter(is_right).count(), 2, "{found:?} at {fps} fps");
-        rig.world().despawn(train);
-        rig.get_mut::<Swarm>(shells).clear();
-        rig.frame();
+        clear(rig, train, shells);
     }
 }
 

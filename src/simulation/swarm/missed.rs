@@ -44,8 +44,8 @@ impl MissedEmitter {
     /// Counts the seconds that it has just played for, and says whether it goes on.
     pub fn goes_on_after(&mut self, seconds: f64) -> bool {
         let state = &mut self.state;
-        let was_running = self.is_running;
-        let is_due = state.unspent > 1e-4 && state.timeline.is_new();
+        let (was_running, is_due) =
+            (self.is_running, state.unspent > 1e-4 && state.timeline.is_new());
         state.waited -= seconds;
         state.has_started = false;
         self.is_running &= seconds == 0.0 || state.waited > 0.5 * seconds;

@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use bevy::{ecs::system::SystemParam, prelude::*};
 
-use super::{clock::SimulationClock, fixed_motion::FixedMotion, steadiness::Steadiness};
+use super::{
+    clock::SimulationClock,
+    fixed_motion::FixedMotion,
+    steadiness::{FAR_ABOVE, Steadiness},
+};
 use crate::maths::Placement;
 
 /// A turn of more than this many radians in one frame is a flip, as when a sprite turns to face the other way. It does
@@ -278,17 +282,8 @@ impl PoseHistory {
             (self.velocity, self.tick) = default();
             return self.forget_path();
         }
-        let tick = timing.fixed_time.timestep().as_secs_f32();
-        let turn_rate = match self.tick.turn_back == Quat::IDENTITY {
-            true if shown.rotation == pose.rotation => 0.0,
-            true => angle_of(shown.rotation.inverse() * pose.rotation) / span,
-            false => angle_of(self.tick.turn_back) / tick,
-        };
-        // Between ticks, the pace of what they move is no news.
-        let is_news = timing.fixed.ticks > 0 || shown != pose || self.path.to == pose;
-        self.steadiness.pass(span, is_news.then_some(Vec2::new(velocity.length(), turn_rate)));
-        let even_way = self.tick.velocity.length() * tick * timing.fixed.ticks as f32;
-        if has_flipped || in_ticks.length() > 1.5 * even_way {
+        self.note_pace(shown, in_ticks, timing);
+        if has_flipped {
             self.steadiness.doubt();
         }
         let has_jumped = velocity.distance(old_velocity) > 0.5 * old_velocity.length()
@@ -308,6 +303,25 @@ impl PoseHistory {
         self.path = FramePath { from: self.path.to, via, to: self.tick.smoothed(pose, timing) };
         let until_tick = timing.fixed_time.timestep().saturating_sub(timing.fixed_time.overstep());
         self.lag = if self.path.to == pose { 0.0 } else { until_tick.as_secs_f32() };
+    }
+
+    /// Tells its [`Steadiness`] of a frame that it began at the pose `earlier`, and whose ticks moved it by `in_ticks`.
+    fn note_pace(&mut self, earlier: Isometry3d, in_ticks: Vec3A, timing: &FrameTiming) {
+        let (pose, span) = (self.shown, timing.clock.frame_span() as f32);
+        let tick = timing.fixed_time.timestep().as_secs_f32();
+        let turn_rate = match self.tick.turn_back == Quat::IDENTITY {
+            true if earlier.rotation == pose.rotation => 0.0,
+            true => angle_of(earlier.rotation.inverse() * pose.rotation) / span,
+            false => angle_of(self.tick.turn_back) / tick,
+        };
+        // Between ticks, the pace of what they move is no news.
+        let is_news = timing.fixed.ticks > 0 || earlier != pose || self.path.to == pose;
+        self.steadiness.pass(span, is_news.then(|| Vec2::new(self.velocity.length(), turn_rate)));
+        // The pace is that of the last tick, so a jump in an earlier one shows only in their whole way.
+        let even_way = self.tick.velocity.length() * tick * timing.fixed.ticks as f32;
+        if in_ticks.length() > FAR_ABOVE * even_way {
+            self.steadiness.doubt();
+        }
     }
 
     /// Lets the steps go on from where it is shown, without passing through the poses before.

@@ -5,7 +5,7 @@
 use bevy::prelude::*;
 
 /// A pace is far above another if it is this many times as high.
-const FAR_ABOVE: f32 = 1.5;
+pub(super) const FAR_ABOVE: f32 = 1.5;
 /// A difference in turning of less than this many radians a second is none.
 const LEAST_TURN_RATE: f32 = 0.1;
 
