@@ -25,6 +25,7 @@
 //! # The parts
 //!
 //! - An [`Effect`] is an asset that says how particles are born, move and look.
+//!   It may consist of [`EffectLayer`]s, and have [`Parameter`]s that each instance sets.
 //! - An [`Emitter`], a [`Burst`] or [`SpawnPoints`] makes particles of an effect.
 //! - A [`ForceField`] or a [`ParticleCollider`] on any entity acts on them.
 //! - A [`Swarm`] is the entity that holds them. It carries their [`SwarmStats`], and on request a
@@ -61,8 +62,10 @@ mod simulation;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/effects.md")]
+#[doc = include_str!("../docs/files.md")]
 #[doc = include_str!("../docs/gameplay.md")]
 #[doc = include_str!("../docs/kernels.md")]
+#[doc = include_str!("../docs/materials.md")]
 #[doc = include_str!("../docs/platforms.md")]
 #[doc = include_str!("../docs/point-files.md")]
 #[cfg_attr(feature = "debug_overlay", doc = include_str!("../docs/debugging.md"))]
@@ -87,21 +90,25 @@ pub use diagnostics::MotesDiagnosticsPlugin;
 pub use draw::state::StateImage;
 pub use effect::{
     Effect, Setting,
-    behaviour::{Behaviour, Param},
+    behaviour::Behaviour,
     collision::{Collision, Layers},
     cost::{HalfPrecision, MaxInstances, Sleep, ThinBeyond, TimeBudget},
     emission::{Launch, LaunchSpeed, Lifetime, Mass, Planar, Seed, Space, WhenFull},
-    file::EffectFileError,
+    file::{EffectFile, EffectFileError},
     interaction::{Flocking, Fluid, MutualCollision, Substeps},
+    layer::EffectLayer,
     look::{
-        Alignment, Billboard, Blend, Fog, Invisible, Lit, ParticleMesh, ParticleTexture, Size,
-        SoftEdges, SortBias, Spin, Tint, Trail,
+        Alignment, Beam, Billboard, Blend, CastShadows, Emissive, Flip, Fog, Invisible, Lit,
+        NearFade, NormalMap, ParticleLight, ParticleMaterial, ParticleMesh, ParticleTexture, Pivot,
+        PixelSnap, Ribbon, Size, SizeByAxis, SizeInPixels, SoftEdges, SortBias, Spin, SpinByAxis,
+        Tint, Trail,
     },
     motion::{Drag, MutualGravity, Octree, SpeedLimit},
+    parameter::{Drive, Driven, Param, Parameter},
     report::{ReportBirths, ReportDeaths},
     shape::Shape,
     sub_emitter::SubEmitter,
-    timing::{Cycle, Prewarm, Pulse, Rate, RateOverDistance},
+    timing::{Cycle, Prewarm, Pulse, RandomRate, Rate, RateOverDistance},
     varying::{Varying, VaryingColor},
 };
 pub use forces::{force::Force, settings::*};
@@ -147,13 +154,14 @@ pub use readback::{
     timings::GpuTimings,
     watch::GpuWatch,
 };
-pub use setting::check::SettingError;
+pub use setting::{check::SettingError, file::SaveError};
 pub use simulation::{
     backend::memory::SwarmMemory,
     colliders::{collider::ParticleCollider, heightfield::Heightfield, sensor::ParticleSensor},
     compiled::behaviour::twin::{Neighbour, Twin, TwinParticle, Twins},
     data::id::ParticleId,
     emit::{
+        beam::BeamTarget,
         burst::{Burst, SpawnPoints},
         emitter::{Emitter, EmitterFinished, FeedsSwarm},
         target::SwarmTarget,
@@ -184,24 +192,35 @@ pub use simulation::{
     time::{clock::SimulationClock, pose_history::Teleported},
 };
 
+/// The contents of a `.motes.ron` file, as plain data that can be loaded, edited and saved.
+///
+/// Start from [`EffectFile`]. Each type is the form of the setting of its name, whose docs give its meaning and range.
+/// Values stay as they were written, and angles are in degrees. Later releases add fields, so make a struct with
+/// `default()` and then set its fields.
+pub mod file {
+    pub use crate::effect::file::*;
+}
+
 /// What most games need, for a glob import.
 pub mod prelude {
     pub use crate::forces::settings::*;
     pub use crate::{
-        Alignment, Answers, AppendBuffer, Backend, BackendSettings, Behaviour, Billboard, Blend,
-        Burst, Collision, Compute, Cycle, DepthCollider, Drag, Effect, Emitter, EmitterFinished,
-        EntityOctree, EntityOctreePlugin, EntityProbe, FeedsSwarm, FlockTarget, Flocking, Fluid,
-        Fog, FollowParticle, ForceField, GpuBuffer, GpuValue, HalfPrecision, Hits, Invisible,
-        Kernel, KillParticle, Launch, Layers, Lifetime, Lit, Mass, MaxInstances, MotesPlugins,
-        MotesSystems, MutualCollision, MutualGravity, Octree, OctreeSnapshot, ParticleBorn,
-        ParticleCollider, ParticleDied, ParticleEvent, ParticleHit, ParticleId, ParticleLost,
-        ParticleMesh, ParticleSensor, ParticleSnapshot, ParticleTexture, PingPong, Planar, Point,
-        PointCloud, Prewarm, Probe, Pulse, PushParticle, Rate, RateOverDistance, ReadEnded,
-        ReadOctree, ReadParticles, ReadResult, Readout, ReportBirths, ReportDeaths, Seed,
-        SensorReading, Shape, SimulationClock, Size, Sleep, SoftEdges, SortBias, Space,
-        SpawnPoints, SpeedLimit, Spin, SubEmitter, Substeps, Swarm, SwarmBackend, SwarmFault,
-        SwarmProbe, SwarmStats, SwarmStatus, Swarms, Teleported, ThinBeyond, TimeBudget, Tint,
-        Trail, Varying, VaryingColor, WhenFull,
+        Alignment, Answers, AppendBuffer, Backend, BackendSettings, Beam, BeamTarget, Behaviour,
+        Billboard, Blend, Burst, CastShadows, Collision, Compute, Cycle, DepthCollider, Drag,
+        Driven, Effect, EffectLayer, Emissive, Emitter, EmitterFinished, EntityOctree,
+        EntityOctreePlugin, EntityProbe, FeedsSwarm, Flip, FlockTarget, Flocking, Fluid, Fog,
+        FollowParticle, ForceField, GpuBuffer, GpuValue, HalfPrecision, Hits, Invisible, Kernel,
+        KillParticle, Launch, Layers, Lifetime, Lit, Mass, MaxInstances, MotesPlugins,
+        MotesSystems, MutualCollision, MutualGravity, NearFade, NormalMap, Octree, OctreeSnapshot,
+        Parameter, ParticleBorn, ParticleCollider, ParticleDied, ParticleEvent, ParticleHit,
+        ParticleId, ParticleLight, ParticleLost, ParticleMaterial, ParticleMesh, ParticleSensor,
+        ParticleSnapshot, ParticleTexture, PingPong, Pivot, PixelSnap, Planar, Point, PointCloud,
+        Prewarm, Probe, Pulse, PushParticle, Rate, RateOverDistance, ReadEnded, ReadOctree,
+        ReadParticles, ReadResult, Readout, ReportBirths, ReportDeaths, Ribbon, Seed,
+        SensorReading, Shape, SimulationClock, Size, SizeByAxis, SizeInPixels, Sleep, SoftEdges,
+        SortBias, Space, SpawnPoints, SpeedLimit, Spin, SpinByAxis, SubEmitter, Substeps, Swarm,
+        SwarmBackend, SwarmFault, SwarmProbe, SwarmStats, SwarmStatus, Swarms, Teleported,
+        ThinBeyond, TimeBudget, Tint, Trail, Varying, VaryingColor, WhenFull,
     };
     #[cfg(feature = "debug_overlay")]
     pub use crate::{DebugOverlay, DebugOverlayPlugin};

@@ -5,14 +5,17 @@ use std::{hash::BuildHasher, sync::Arc};
 use bevy::{platform::hash::FixedHasher, prelude::*};
 
 use super::{
-    look::{LookUniform, Pass, StorageForm},
+    look::{LookUniform, StorageForm},
     order::gpu::gather_build,
+    pass::Pass,
     splat,
 };
 use crate::{
     effect::Effect,
     gpu::{error::ComputeError, kernel::build::Build},
-    simulation::{backend::gpu::GpuParticles, swarm::state::SwarmState},
+    simulation::{
+        backend::gpu::GpuParticles, compiled::effect::CompiledEffect, swarm::state::SwarmState,
+    },
 };
 
 /// All that follows from an effect and from where its particles are stored.
@@ -33,28 +36,30 @@ impl Appearance {
     pub fn new(state: &SwarmState) -> Self {
         let form = StorageForm::of(&state.particles);
         let is_merged = form != StorageForm::Texels && state.particles.layout().is_batched;
+        let CompiledEffect { effect, code, .. } = &state.compiled;
+        let passes = Pass::all_of(&effect.look, code.material.as_deref(), form, is_merged);
         Self::with_look(
             state,
-            &state.compiled.effect,
+            effect,
             form,
-            is_merged,
+            passes.collect(),
             LookUniform::new(&state.compiled, form),
         )
     }
 
     /// That of the discs of a [`DebugProxy`](super::debug_proxy::DebugProxy).
     pub fn of_proxy(state: &SwarmState, effect: &Effect) -> Self {
-        Self::with_look(state, effect, StorageForm::Texels, false, LookUniform::plain())
+        let passes = Pass::all_of(&effect.look, None, StorageForm::Texels, false);
+        Self::with_look(state, effect, StorageForm::Texels, passes.collect(), LookUniform::plain())
     }
 
     fn with_look(
         state: &SwarmState,
         effect: &Effect,
         form: StorageForm,
-        is_merged: bool,
+        passes: Arc<[Pass]>,
         look: LookUniform,
     ) -> Self {
-        let passes: Arc<[_]> = Pass::all_of(effect, form, is_merged).collect();
         Self {
             source: (state.compiled.id, state.generation),
             form,

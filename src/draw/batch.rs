@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bevy::{
-    math::bounding::{Aabb2d, Aabb3d, BoundingVolume},
+    math::bounding::{Aabb2d, Aabb3d, BoundingVolume, IntersectsVolume},
     platform::collections::HashMap,
     prelude::*,
 };
@@ -57,6 +57,11 @@ fn cover_of(bounds: Aabb3d, clip_from_world: &Mat4) -> Aabb2d {
         (cover.min, cover.max) = (cover.min.min(point), cover.max.max(point));
     }
     cover.grow(Vec2::splat(MARGIN))
+}
+
+/// Whether any of a box may be within the sides of a view.
+pub(super) fn may_show(bounds: Aabb3d, clip_from_world: &Mat4) -> bool {
+    cover_of(bounds, clip_from_world).intersects(&Aabb2d::new(Vec2::ZERO, Vec2::ONE))
 }
 
 /// For each cell of the picture, the number of the last batch that draws there. Batches count from 1.

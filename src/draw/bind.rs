@@ -12,7 +12,7 @@ use bevy::{
         render_asset::RenderAssets,
         render_resource::*,
         renderer::{RenderDevice, RenderQueue},
-        texture::{FallbackImage, GpuImage},
+        texture::{FallbackImage, FallbackImageZero, GpuImage},
         view::ViewUniforms,
     },
 };
@@ -21,6 +21,8 @@ use super::{
     data_texture::{BufferSource, DataTexture, DataTextureKey, DataTextures},
     list::DrawGroup,
     look::{LookUniform, StorageForm},
+    maps::{MapGroup, MapGroups},
+    pass::Pass,
     pipeline::{BATCH, BUFFER_BINDINGS, DRAW_TABLE_BINDING, Layouts, TEXEL_BINDINGS},
     queue::{Draws, ViewDraws},
     splat::SplatAllocations,
@@ -58,6 +60,9 @@ pub(super) struct Bindings {
     /// The looks and chunks of this frame's merged draws.
     table: RawBufferVec<UVec4>,
     swarms: HashMap<SwarmGroupKey, CachedGroup>,
+    maps: MapGroups,
+    /// The sampler of the scene's colour.
+    smooth: Sampler,
 }
 
 struct CachedGroup {
@@ -87,6 +92,12 @@ impl FromWorld for Bindings {
             looks: default(),
             table: RawBufferVec::new(BufferUsages::STORAGE),
             swarms: default(),
+            maps: default(),
+            smooth: device.create_sampler(&SamplerDescriptor {
+                mag_filter: FilterMode::Linear,
+                min_filter: FilterMode::Linear,
+                ..default()
+            }),
         }
     }
 }
@@ -99,6 +110,8 @@ pub(super) struct BindResources<'w> {
     layouts: Res<'w, Layouts>,
     images: Res<'w, RenderAssets<GpuImage>>,
     fallback: Res<'w, FallbackImage>,
+    /// As a depth, it shows nothing.
+    zero: Res<'w, FallbackImageZero>,
     luts: Res<'w, TonemappingLuts>,
     data_textures: Res<'w, DataTextures>,
 }
@@ -172,6 +185,28 @@ impl BindResources<'_> {
         self.create("swarm", self.layouts.swarm(group.form), &entries)
     }
 
+    /// An image that can be sampled. The game may have changed it since the effect was checked.
+    fn drawable(&self, image: AssetId<Image>) -> Option<&GpuImage> {
+        self.images.get(image).filter(|image| is_drawable(&image.texture_descriptor))
+    }
+
+    /// Gives `None` if an image is missing.
+    fn maps_of<'a>(
+        &'a self,
+        pass: &Pass,
+        scene_color: Option<(&'a TextureView, &'a Sampler)>,
+        depth: Option<&'a GpuImage>,
+    ) -> Option<MapGroup<'a>> {
+        let images = pass.maps.iter().flat_map(|all| all.iter()).map(|&image| self.drawable(image));
+        let sampled = images.map(|image| image.map(|image| (&image.texture_view, &image.sampler)));
+        Some(MapGroup {
+            sampled: sampled
+                .chain(pass.variant.reads_color().then_some(scene_color))
+                .collect::<Option<_>>()?,
+            depth: pass.variant.reads_depth().then(|| &depth.unwrap_or(&self.zero).texture_view),
+        })
+    }
+
     /// The data textures of a draw, in the order of [`TEXEL_BINDINGS`]. Gives `None` if the draw needs one that
     /// is missing or not yet confirmed.
     fn data_textures_of(&self, view: Entity, group: &DrawGroup) -> Option<Vec<&DataTexture>> {
@@ -218,7 +253,9 @@ pub(super) fn prepare(
     tonemappings: Query<&Tonemapping>,
 ) {
     let draws = draws.into_inner();
-    let Bindings { views, earlier_views, looks, table, swarms, .. } = bindings.into_inner();
+    let Bindings { views, earlier_views, looks, table, swarms, maps, smooth, .. } =
+        bindings.into_inner();
+    maps.free_unused();
     swarms.retain(|_, cached| {
         cached.idle_frames += 1;
         cached.idle_frames < IDLE_FRAMES
@@ -267,10 +304,15 @@ pub(super) fn prepare(
 
     let BindResources { images, fallback, .. } = &resources;
     let all = draws.views.iter_mut().flat_map(|(&view, draws)| {
-        let depth = draws.list.depth;
-        draws.groups_mut().map(move |(group, draw)| (view, depth, group, draw))
+        let scene = (draws.list.depth, draws.scene_color.as_ref().map(|copy| &copy.default_view));
+        draws
+            .list
+            .groups
+            .iter()
+            .zip(&mut draws.draws)
+            .map(move |(group, draw)| (view, scene, group, draw))
     });
-    for (view, depth, group, draw) in all {
+    for (view, (depth, scene_color), group, draw) in all {
         views.entry(view).or_insert_with(|| {
             let tonemapping = tonemappings.get(view).unwrap_or(&Tonemapping::None);
             resources.view_group(view_uniform.clone(), tonemapping)
@@ -279,24 +321,29 @@ pub(super) fn prepare(
             continue;
         };
         let buffers = buffers_of(group);
-        let depth = depth.and_then(|depth| images.get(depth)).unwrap_or(&fallback.d2);
+        let depth = depth.and_then(|depth| images.get(depth));
         let splat_buffers = draw.splat_pipeline.and(group.splat_buffers.as_ref());
         draw.splat_bind_group = splat_buffers.map(|buffers| resources.splat_group(buffers));
         for pass in draw.passes.iter_mut().chain(&mut draw.prepasses).chain(&mut draw.glass_passes)
         {
-            let image = pass.pass.texture.map_or(Some(&fallback.d2), |texture| images.get(texture));
-            // The game may have changed the image since the effect was checked.
-            let Some(color_texture) = image.filter(|image| is_drawable(&image.texture_descriptor))
-            else {
+            let image = pass.pass.texture.map_or(Some(&fallback.d2), |own| resources.drawable(own));
+            let own_maps =
+                resources.maps_of(&pass.pass, scene_color.map(|view| (view, &*smooth)), depth);
+            let Some((color_texture, own_maps)) = image.zip(own_maps) else {
                 continue;
             };
+            if !own_maps.sampled.is_empty() || own_maps.depth.is_some() {
+                pass.map_group = maps.get(&pass.pass.variant, &own_maps, |layout, entries| {
+                    resources.create("particle maps", layout, entries)
+                });
+            }
             let group = SwarmGroup {
                 form: group.form,
                 table: table.buffer().filter(|_| group.form != StorageForm::Texels),
                 buffers: &buffers,
                 data_textures: &data_textures,
                 color_texture,
-                depth,
+                depth: depth.unwrap_or(&fallback.d2),
             };
             let cached = swarms.entry(group.key(looks.id())).or_insert_with(|| CachedGroup {
                 bind_group: resources.swarm_group(&group, look.clone()),

@@ -20,7 +20,7 @@ use bevy::{
 
 use super::{
     bind::Bindings,
-    look::Geometry,
+    pass::Geometry,
     phases::run_of,
     pipeline::{BATCH, Stage},
     queue::{Draw, DrawBatch, Draws, ViewDraws},
@@ -130,6 +130,9 @@ impl<'w> ViewEncoder<'w> {
             }
         }
         encoder.set_bind_group(2, pass.bind_group.as_ref()?, &[draw.look_offset]);
+        if let Some(maps) = &pass.map_group {
+            encoder.set_bind_group(3, maps, &[]);
+        }
 
         match (geometry, pass.pass.mesh) {
             (_, Some(mesh)) => {
@@ -176,7 +179,7 @@ impl<P: PhaseItem> RenderCommand<P> for DrawRun {
     }
 }
 
-/// The render command of the solid particles, in the opaque pass or in the prepass.
+/// The render command of the solid particles, in the opaque pass, or else in the prepass or a shadow map.
 pub(super) struct DrawSolids<const IS_PREPASS: bool>;
 
 impl<P: PhaseItem, const IS_PREPASS: bool> RenderCommand<P> for DrawSolids<IS_PREPASS> {

@@ -77,8 +77,9 @@ struct DrawnParticle {
     color: vec4<f32>,
     serial: u32,
     slot: u32,
-    // Its speed at the scale of its effect.
+    // Its speed at the scale of its effect, and that scale.
     speed: f32,
+    scale: f32,
     // The seconds that it has gone through since the frame before.
     elapsed: f32,
     // The first entry of its frame in local space, or NONE.
@@ -93,8 +94,9 @@ fn random_of(particle: DrawnParticle, stream: u32) -> f32 {
     return hash_random(look.seed, particle.serial, stream);
 }
 
-// Takes in the look of the swarm of the `index`th particle to be drawn. Returns that particle's slot, or NONE.
-fn find_slot(index: u32) -> u32 {
+// Takes in the look of the swarm of the `index`th particle to be drawn. Returns that particle's place in the draw order
+// or, if there is none, its slot. That may be NONE.
+fn find_place(index: u32) -> u32 {
 #ifdef MERGED
     let chunk = chunk_at(index / CHUNK);
     look = look_at(chunk.look_entry);
@@ -104,6 +106,11 @@ fn find_slot(index: u32) -> u32 {
 #endif
     channels = look.channels;
     place = look.place;
+    return at;
+}
+
+// The slot at such a place, or NONE.
+fn slot_at(at: u32) -> u32 {
 #ifdef LARGE_SPOTS
     return select(NONE, large.slots[min(at, large.count - 1u)], at < large.count);
 #else ifdef SPLATTING
@@ -140,21 +147,26 @@ fn deflection_at(slot: u32, seconds: f32) -> vec3<f32> {
 
 // The `index`th particle to be drawn. The CPU may ask for more than there are.
 fn drawn_particle_at(index: u32) -> DrawnParticle {
+    return drawn_particle_in(slot_at(find_place(index)), false);
+}
+
+// With `is_reborn`, it has the size and the colour that it was born with.
+fn drawn_particle_in(slot: u32, is_reborn: bool) -> DrawnParticle {
     var drawn: DrawnParticle;
-    drawn.slot = find_slot(index);
+    drawn.slot = slot;
     let particle = particle_at(min(drawn.slot, channels.capacity - 1u));
     drawn.is_alive = drawn.slot < slots_in_use() && particle.position_age.w >= 0.0;
     if !drawn.is_alive {
         return drawn;
     }
     drawn.serial = particle.velocity_serial.w;
-    var instance = InstanceRecord(vec4(1.0), 1.0, INSTANCE_AWAKE);
+    var instance = InstanceRecord(vec4(1.0), 1.0, INSTANCE_AWAKE, 1.0);
     if look.first_instance != NONE {
         instance = nth_instance(look.first_instance, instance_of(drawn.slot));
     }
     let is_awake = f32(instance.activity != INSTANCE_ASLEEP);
     let overstep = is_awake * overstep_of(drawn.slot, particle.position_age.w);
-    drawn.age = particle.position_age.w + overstep;
+    drawn.age = select(particle.position_age.w + overstep, 0.0, is_reborn);
     drawn.elapsed = is_awake * min(look.elapsed, drawn.age);
     drawn.velocity = velocity_of(particle);
     drawn.position = particle.position_age.xyz;
@@ -166,7 +178,8 @@ fn drawn_particle_at(index: u32) -> DrawnParticle {
         scale *= abs(frame_scale(drawn.frame));
     }
     drawn.position += drawn.velocity * overstep + deflection_at(drawn.slot, overstep);
-    drawn.life = share_of_life(look.lifetime, look.seed, drawn.serial, drawn.age);
+    drawn.life = share_of_life(look.lifetime * instance.lifetime, look.seed, drawn.serial, drawn.age);
+    drawn.scale = scale;
     drawn.speed = length(drawn.velocity) / scale;
     drawn.size = sample_curve(look.size_curve, random_of(drawn, SIZE_STREAM), drawn.life, drawn.speed).x * instance.size * scale
         * size_in(channels.spawn_tint, drawn.slot) * size_in(channels.behaviour_tint, drawn.slot);
@@ -201,15 +214,20 @@ fn heading_of(particle: DrawnParticle) -> vec3<f32> {
     return select(heading, particle.velocity, all(heading == vec3(0.0)));
 }
 
-// The particle's spin angle in radians. It is wrapped to between -π and π, where `sin` and `cos` are exact.
-fn angle_of(particle: DrawnParticle) -> f32 {
-    let angle = in_range(look.spin_angle, random_of(particle, SPIN_STREAM)) + in_range(look.spin_speed, random_of(particle, SPIN_STREAM + 1u)) * particle.age;
+// An angle in radians, from the ranges of its start and its speed. It is wrapped to between -π and π, where `sin` and
+// `cos` are exact.
+fn spin_of(particle: DrawnParticle, start: vec2<f32>, speed: vec2<f32>, stream: u32) -> f32 {
+    let angle = in_range(start, random_of(particle, stream)) + in_range(speed, random_of(particle, stream + 1u)) * particle.age;
     return angle - 6.2831853 * round(angle / 6.2831853);
 }
 
-// The particle's frame of the flipbook. The fraction says how far it is on the way to the next frame.
+fn angle_of(particle: DrawnParticle) -> f32 {
+    return spin_of(particle, look.spin_angle, look.spin_speed, SPIN_STREAM);
+}
+
+// The particle's frame, among those of the flipbook that play. The fraction says how far it is on the way to the next frame.
 fn frame_of(particle: DrawnParticle) -> f32 {
-    let frames = look.grid.x * look.grid.y;
+    let frames = look.played_frames;
     let start = floor(random_of(particle, FRAME_STREAM) * frames) * f32(look.starts_at_random);
     // Blending takes a life from the first frame to the last, and not on towards the first again.
     let over_life = particle.life * (frames - select(1e-3, 1.0, look.blends_frames != 0u));

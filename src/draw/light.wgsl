@@ -8,6 +8,7 @@
 #import bevy_pbr::irradiance_volume::irradiance_volume_light
 #endif
 #import bevy_motes::look::{BLEND_COVER, VertexOutput, look}
+#import bevy_motes::surface::Surface
 
 // What one light does to a fragment.
 struct LightSample {
@@ -86,37 +87,40 @@ fn reflected(incoming: LightSample, position: vec3<f32>, pixel: vec2<f32>) -> ve
     return incoming.reflected * share;
 }
 
-fn surface_at(in: VertexOutput, color: vec3<f32>, opacity: f32, is_orthographic: bool) -> lighting::LightingInput {
+fn surface_at(in: VertexOutput, own: Surface, opacity: f32, is_orthographic: bool) -> lighting::LightingInput {
     var surface: lighting::LightingInput;
     surface.P = in.world_position;
     surface.V = pbr_functions::calculate_view(vec4(in.world_position, 1.0), is_orthographic);
-    let normal = normalize(faceForward(in.normal, -surface.V, in.normal) + 1e-6 * surface.V);
+    let normal = own.normal;
     let facing = max(dot(normal, surface.V), 1e-4);
-    let roughness = lighting::perceptualRoughnessToRoughness(look.roughness);
-    surface.layers[lighting::LAYER_BASE] = lighting::LayerLightingInput(normal, reflect(-surface.V, normal), facing, look.roughness, roughness);
-    surface.diffuse_color = color * opacity;
-    let reflectance = sqrt(1.0 - look.roughness) * select(opacity, 0.0, look.blend != BLEND_COVER);
+    let roughness = lighting::perceptualRoughnessToRoughness(own.roughness);
+    surface.layers[lighting::LAYER_BASE] = lighting::LayerLightingInput(normal, reflect(-surface.V, normal), facing, own.roughness, roughness);
+    surface.diffuse_color = own.color.rgb * opacity * (1.0 - own.metallic);
+    surface.metallic = own.metallic;
+    let gloss = sqrt(1.0 - own.roughness) * select(opacity, 0.0, look.blend != BLEND_COVER);
+    let reflectance = select(look.reflectance, gloss, look.reflectance < 0.0);
     surface.F0_dielectric = pbr_functions::calculate_F0_dielectric(vec3(reflectance));
-    surface.F0_metallic = surface.diffuse_color;
-    surface.F_ab = lighting::F_AB(look.roughness, facing);
+    surface.F0_metallic = own.color.rgb * opacity;
+    surface.F_ab = lighting::F_AB(own.roughness, facing);
     return surface;
 }
 
 // Ambient light and light probes. Such light comes from all sides already, and so counts in full however
 // translucent the particle is.
-fn indirect(surface: ptr<function, lighting::LightingInput>, nearby: ptr<function, clustered_forward::ClusterableObjectIndexRanges>, opacity: f32) -> vec3<f32> {
+fn indirect(surface: ptr<function, lighting::LightingInput>, nearby: ptr<function, clustered_forward::ClusterableObjectIndexRanges>, opacity: f32, occlusion: f32) -> vec3<f32> {
     let layer = (*surface).layers[lighting::LAYER_BASE];
     let position = vec4((*surface).P, 1.0);
     let color = (*surface).diffuse_color;
-    var sum = ambient::ambient_light(position, layer.N, (*surface).V, layer.NdotV, color, (*surface).F0_dielectric, look.roughness, vec3(1.0 / opacity));
+    let reflectance = mix((*surface).F0_dielectric, (*surface).F0_metallic, (*surface).metallic);
+    var sum = ambient::ambient_light(position, layer.N, (*surface).V, layer.NdotV, color, reflectance, layer.perceptual_roughness, vec3(occlusion / opacity));
     var has_volume = false;
 #ifdef IRRADIANCE_VOLUME
-    sum += irradiance_volume_light(position.xyz, layer.N, nearby) * color / opacity;
+    sum += irradiance_volume_light(position.xyz, layer.N, nearby) * color * occlusion / opacity;
     has_volume = true;
 #endif
 #ifdef ENVIRONMENT_MAP
     let mapped = environment_map_light(surface, nearby, has_volume);
-    sum += mapped.diffuse / opacity + mapped.specular;
+    sum += mapped.diffuse * occlusion / opacity + mapped.specular;
 #endif
     return sum;
 }
@@ -130,17 +134,17 @@ struct Lighting {
 // Bevy's `apply_pbr_lighting` would look each shadow up a second time for the light that passes through, and
 // FXC takes seconds over each copy of that code. Its diffuse transmission also leaves a dark band across each
 // puff, where the light is at right angles to the normal.
-fn apply_lighting(in: VertexOutput, color: vec3<f32>) -> Lighting {
+fn apply_lighting(in: VertexOutput, own: Surface) -> Lighting {
     let pixel = in.clip_position.xy;
     let opacity = max(1.0 - look.translucency, 1e-3);
     let is_orthographic = bindings::view.clip_from_view[3].w == 1.0;
-    var surface = surface_at(in, color, opacity, is_orthographic);
+    var surface = surface_at(in, own, opacity, is_orthographic);
     let depth = (bindings::view.view_from_world * vec4(in.world_position, 1.0)).z;
     var nearby = clustered_forward::unpack_clusterable_object_index_ranges(clustered_forward::view_fragment_cluster_index(pixel, depth, is_orthographic));
     // The transmitted light is as much as a matte surface reflects at 60 degrees to each light.
-    let transmitted = color * look.translucency / 6.2831853;
+    let transmitted = own.color.rgb * look.translucency / 6.2831853;
 
-    var light = indirect(&surface, &nearby, opacity);
+    var light = indirect(&surface, &nearby, opacity, own.occlusion);
     var scattered = vec3(0.0);
     let clustered_end = nearby.first_reflection_probe_index_offset;
     for (var at = nearby.first_point_light_index_offset; at < clustered_end + bindings::lights.n_directional_lights; at++) {

@@ -6,7 +6,8 @@ use bevy::{ecs::entity::EntityHashMap, math::bounding::Aabb3d, prelude::*};
 
 use super::{
     data_texture::BufferSource,
-    look::{LookUniform, Pass, StorageForm},
+    look::{LookUniform, StorageForm},
+    pass::Pass,
     splat::SplatAllocations,
     state::StateUpload,
 };
@@ -46,6 +47,11 @@ impl DrawGroup {
         self.order = order;
     }
 
+    /// Whether it is drawn over all else, from a copy of the scene's colour.
+    pub fn is_over_scene(&self) -> bool {
+        self.passes[0].variant.reads_color()
+    }
+
     /// Whether its draws find their swarms through a table of chunks.
     pub fn is_merged(&self) -> bool {
         self.passes[0].variant.is_merged
@@ -57,11 +63,13 @@ pub(super) const SOLID_KEY: f32 = f32::NEG_INFINITY;
 pub(super) const LATE_SOLID_KEY: f32 = f32::MIN;
 
 /// A [`Piece`](super::pieces::Piece) in a camera's list.
+#[derive(Clone)]
 pub(super) struct ListedPiece {
     /// The sort key that it would have as an item of Bevy's transparent phase.
     pub key: f32,
-    /// The generation of its swarm's particles and the order of its instances, which settle ties.
-    pub order: (u64, u64),
+    /// Its effect's place among layers, the generation of its swarm's particles and the order of its instances, which
+    /// settle ties.
+    pub order: (u32, u64, u64),
     /// The index of its group, and the entry of its swarm's look.
     pub group: u32,
     pub look: u32,
@@ -69,7 +77,7 @@ pub(super) struct ListedPiece {
     pub bounds: Option<Aabb3d>,
 }
 
-/// What one camera draws.
+/// What one camera draws, or one light into its shadow maps.
 #[derive(Default)]
 pub(super) struct CameraList {
     /// The image that the camera's opaque depth is copied to, if anything may need that.
@@ -77,7 +85,7 @@ pub(super) struct CameraList {
     /// Whether anything needs that copy in this frame.
     pub copies_depth: bool,
     pub groups: Vec<DrawGroup>,
-    /// In the order in which they are drawn.
+    /// In the order in which they are drawn, with those [over the scene](DrawGroup::is_over_scene) last.
     pub pieces: Vec<ListedPiece>,
     /// The records of the looks of the swarms in merged groups.
     pub looks: Vec<UVec4>,
@@ -90,5 +98,7 @@ pub(super) struct CameraList {
 pub(super) struct DrawList {
     /// The list of each camera, by the camera's entity in the main world.
     pub cameras: EntityHashMap<Arc<CameraList>>,
+    /// The same for each light that has shadows, and any particles to cast them.
+    pub lights: EntityHashMap<Arc<CameraList>>,
     pub state_uploads: Vec<Arc<StateUpload>>,
 }

@@ -1,14 +1,13 @@
-//! An effect's look as the shaders take it: some data, and a variant of them for each pass.
+//! An effect's look as the shaders take it.
+
+use std::hash::Hash;
 
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
 
 use crate::{
-    effect::{
-        Effect,
-        look::{Blend, DrawnBody, Facing, Fog, Lit},
-    },
+    effect::look::{Blend, DrawnBody, Facing, Lit},
     gpu::{
         kernel::compose::{EmbeddedShader, embedded_shader},
         record::{GpuEnum, Record, gpu_enum},
@@ -98,7 +97,24 @@ pub(super) struct LookUniform {
     is_double_sided: u32,
     least_width: f32,
     collides: u32,
-    padding: UVec2,
+    details: u32,
+    first_atlas_frame: u32,
+    first_strip_end: u32,
+    skipped_entries: u32,
+    first_material_param: u32,
+    block_stride: u32,
+    time: f32,
+    segments: u32,
+    is_tiled: u32,
+    first_played: f32,
+    played_frames: f32,
+    metallic: f32,
+    reflectance: f32,
+    has_srgb_normals: u32,
+    normal_y: f32,
+    emissive_exposure: f32,
+    trail_sides: u32,
+    padding: u32,
 }
 
 impl LookUniform {
@@ -119,18 +135,32 @@ impl LookUniform {
         Self { channels, ..self }
     }
 
-    /// All that the fragment stage reads. Swarms must agree in it to share a draw.
-    pub fn surface_words(&self) -> [u32; 8] {
-        let [columns, rows, cutoff, softness, translucency, roughness] = [
+    /// All that is read of the first look of a draw, as by the fragment stage. Swarms must agree in it to share a draw.
+    pub fn surface_words(&self) -> impl Hash + use<> {
+        let numbers = [
             self.grid.x,
             self.grid.y,
+            self.first_played,
+            self.played_frames,
             self.cutoff,
             self.softness,
             self.translucency,
             self.roughness,
-        ]
-        .map(f32::to_bits);
-        [self.blend, self.blends_frames, columns, rows, cutoff, softness, translucency, roughness]
+            self.metallic,
+            self.reflectance,
+            self.normal_y,
+            self.emissive_exposure,
+        ];
+        (
+            [
+                self.blend,
+                self.blends_frames,
+                self.is_tiled,
+                self.has_srgb_normals,
+                self.trail_sides,
+            ],
+            numbers.map(f32::to_bits),
+        )
     }
 
     /// Adds what changes from frame to frame, but for the channels.
@@ -138,15 +168,21 @@ impl LookUniform {
         self,
         SwarmState { compiled, particles, instances, .. }: &SwarmState,
         form: StorageForm,
-        &DrawnState { overstep, newborn_overstep, elapsed, .. }: &DrawnState,
+        &DrawnState { overstep, newborn_overstep, elapsed, time, .. }: &DrawnState,
     ) -> Self {
         let entry = |first: Option<u32>| {
             first.map_or(NONE, |first| first - skipped_entries(compiled, form))
         };
         let frames = particles.drawn_frames();
         let earlier_frames = frames.map(|first| first + instances.end() * FrameRecord::ENTRIES);
-        let trails = particles.trail_clock();
+        let (trails, tables) = (particles.trail_clock(), particles.frame_tables());
+        let blocks = tables.blocks;
         Self {
+            first_strip_end: entry(tables.strip_ends),
+            first_material_param: (blocks.first + compiled.defaults.first_material_param)
+                .saturating_sub(self.skipped_entries),
+            block_stride: blocks.stride,
+            time,
             place: particles.gpu().map_or_else(default, GpuParticles::place),
             first_instance: entry(particles.first_instance()),
             first_frame: entry(frames),
@@ -170,6 +206,7 @@ impl LookUniform {
             curve
         };
         let CompiledEffect { effect, curves, .. } = compiled;
+        let plane = if effect.planar.is_some() { Vec3::Z } else { Vec3::ZERO };
         let (facing, axis, aspect) = match &effect.look.body {
             DrawnBody::Billboard(billboard) => match billboard.facing {
                 Facing::Camera => (FacingId::Camera, Vec3::Y, billboard.aspect),
@@ -179,20 +216,46 @@ impl LookUniform {
             },
             DrawnBody::Mesh(instanced) => (
                 if instanced.follows_velocity { FacingId::Velocity } else { FacingId::Camera },
-                if effect.planar.is_some() { Vec3::Z } else { Vec3::ZERO },
+                plane,
                 1.0,
             ),
-            DrawnBody::Invisible => (FacingId::Camera, Vec3::Y, 1.0),
+            DrawnBody::Ribbon(ribbon) => ribbon
+                .axis
+                .map_or((FacingId::Camera, Vec3::Y, 1.0), |axis| (FacingId::Upright, axis, 1.0)),
+            DrawnBody::Beam(_) | DrawnBody::Invisible => (FacingId::Camera, plane, 1.0),
         };
         let (blend, cutoff) = match effect.look.blend {
             Blend::Additive => (BlendId::Additive, 0.0),
             Blend::Premultiplied => (BlendId::Premultiplied, 0.0),
-            Blend::Alpha | Blend::Opaque => (BlendId::Cover, 0.0),
+            Blend::Alpha | Blend::Multiply | Blend::Opaque => (BlendId::Cover, 0.0),
             Blend::Mask(cutoff) => (BlendId::Cover, cutoff),
         };
         let texture = effect.look.texture.as_ref();
         let lit = effect.look.lit.unwrap_or(Lit::SOLID);
+        let standard = effect.look.standard.as_ref();
+        let played = texture.map_or(Vec2::Y, |texture| texture.played_frames().as_vec2());
+        let segments = effect
+            .look
+            .ribbon()
+            .map(|own| own.segments)
+            .or(effect.look.beam().map(|own| own.segments));
         Self {
+            details: compiled.details.map_or(NONE, |entry| entry - skipped),
+            first_atlas_frame: compiled.first_atlas_frame - skipped,
+            skipped_entries: skipped,
+            segments: segments.unwrap_or(1),
+            is_tiled: effect.look.tile().is_some().into(),
+            first_played: played.x,
+            played_frames: played.y,
+            metallic: lit.metallic,
+            reflectance: standard.map_or(-1.0, |surface| surface.reflectance),
+            has_srgb_normals: compiled.has_srgb_normals.into(),
+            normal_y: if standard.is_some_and(|surface| surface.flips_normal_y) {
+                -1.0
+            } else {
+                1.0
+            },
+            emissive_exposure: standard.map_or(0.0, |surface| surface.emissive_exposure_weight),
             size_curve: rebased(curves.size),
             tint_curve: rebased(curves.tint),
             trail_width_curve: rebased(curves.trail_width),
@@ -221,6 +284,7 @@ impl LookUniform {
             softness: effect.look.soft_edges.0,
             translucency: lit.translucency,
             roughness: lit.roughness,
+            trail_sides: effect.look.trail.as_ref().and_then(|trail| trail.sides).unwrap_or(1),
             trail_seconds: effect.look.trail.as_ref().map_or(0.0, |trail| trail.seconds),
             ..default()
         }
@@ -230,18 +294,6 @@ impl LookUniform {
 /// A data texture leaves out the shape at the start of the tables, so the entries after it move down by this many.
 fn skipped_entries(compiled: &CompiledEffect, form: StorageForm) -> u32 {
     if form == StorageForm::Texels { compiled.shape.entries.len() as u32 } else { 0 }
-}
-
-/// What one pass draws.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Geometry {
-    Billboards,
-    Meshes,
-    Trails,
-    /// The billboards that are too large to splat.
-    LargeSpots,
-    /// A quad for each tile of the view, which adds the splatted light to it.
-    Splats,
 }
 
 /// Where the vertex stage reads a swarm from.
@@ -272,69 +324,5 @@ impl StorageForm {
             Self::HalfPrecisionBuffers => Some("HALF_PRECISION"),
             Self::Texels => Some("TEXELS"),
         }
-    }
-}
-
-/// The shader features that an effect asks for in one pass. A view may be unable to give some of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct DrawVariant {
-    pub geometry: Geometry,
-    pub form: StorageForm,
-    pub is_textured: bool,
-    /// One draw has particles of many swarms of a slab.
-    pub is_merged: bool,
-    pub is_solid: bool,
-    pub is_masked: bool,
-    pub is_soft: bool,
-    pub is_lit: bool,
-    pub is_fogged: bool,
-}
-
-/// One draw of a swarm's particles.
-#[derive(Clone, Copy, Hash)]
-pub(super) struct Pass {
-    pub variant: DrawVariant,
-    pub texture: Option<AssetId<Image>>,
-    pub mesh: Option<AssetId<Mesh>>,
-    /// How many quads each particle has: 1 for a billboard, one for each segment of a trail, and 0 for a mesh.
-    pub quads: u32,
-}
-
-impl Pass {
-    /// The passes of an effect, in order: the trails, and then the particles over them.
-    pub fn all_of(
-        effect: &Effect,
-        form: StorageForm,
-        is_merged: bool,
-    ) -> impl Iterator<Item = Self> + use<> {
-        let pass = |geometry, texture: Option<&Handle<Image>>, mesh, quads| Self {
-            variant: DrawVariant {
-                geometry,
-                form,
-                is_textured: texture.is_some(),
-                is_merged,
-                is_solid: effect.look.blend.is_solid(),
-                is_masked: matches!(effect.look.blend, Blend::Mask(_)),
-                is_soft: effect.look.is_soft(),
-                is_lit: effect.look.lit.is_some(),
-                is_fogged: effect.look.fog != Some(Fog(false)),
-            },
-            texture: texture.map(Handle::id),
-            mesh,
-            quads,
-        };
-        let texture = effect.look.texture.as_ref().map(|texture| &texture.image);
-        let trails = effect
-            .look
-            .trail
-            .as_ref()
-            .map(|trail| pass(Geometry::Trails, trail.image.as_ref(), None, trail.segments));
-        trails.into_iter().chain(match &effect.look.body {
-            DrawnBody::Billboard(_) => Some(pass(Geometry::Billboards, texture, None, 1)),
-            DrawnBody::Mesh(instanced) => {
-                Some(pass(Geometry::Meshes, texture, Some(instanced.mesh.id()), 0))
-            }
-            DrawnBody::Invisible => None,
-        })
     }
 }

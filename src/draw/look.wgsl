@@ -13,7 +13,8 @@ struct LookUniform {
     tint_curve: KeyframeCurve,
     trail_width_curve: KeyframeCurve,
     trail_tint_curve: KeyframeCurve,
-    // The axis or normal of a billboard, or the axis that meshes spin about. Zero gives each mesh a random axis.
+    // The axis or normal of a billboard, that of a ribbon's width, or the axis that meshes spin about. Zero gives each
+    // mesh a random axis.
     axis: vec3<f32>,
     facing: u32,
     // These three are ranges that each particle takes a random value from: in seconds, radians and radians a
@@ -66,28 +67,67 @@ struct LookUniform {
     least_width: f32,
     // If 0, the headings, deflections and lateness that particles may have are left from before an edit.
     collides: u32,
-    padding: vec2<u32>,
+    // The entries in the tables of the look's details, of the frames of its atlas and of its instances' strip ends.
+    details: u32,
+    first_atlas_frame: u32,
+    first_strip_end: u32,
+    // The entries at the start of the tables that a data texture leaves out.
+    skipped_entries: u32,
+    // The entry of the material's parameters for the first instance, and the entries from one instance's to the next.
+    first_material_param: u32,
+    block_stride: u32,
+    // The swarm's time in seconds, within the hour.
+    time: f32,
+    // The quads of a ribbon or a beam for each particle.
+    segments: u32,
+    // If not 0, the texture repeats along those.
+    is_tiled: u32,
+    // The first frame of the flipbook that plays, and how many do.
+    first_played: f32,
+    played_frames: f32,
+    metallic: f32,
+    // That of a `StandardMaterial`. It is negative for any other look, whose gloss fades as it gets rougher.
+    reflectance: f32,
+    // If not 0, the normal map is sampled as sRGB.
+    has_srgb_normals: u32,
+    // It is -1 if the green of the normal map points down, and else 1.
+    normal_y: f32,
+    // The share, from 0 to 1, to which the camera's exposure applies to emissive light.
+    emissive_exposure: f32,
+    // The quads of each segment of a trail.
+    trail_sides: u32,
+    padding: u32,
 }
 
 #ifdef MERGED
 // The look of the draw's first swarm. All have the same passes and the same `surface_words`.
 @group(2) @binding(0) var<uniform> shared_look: LookUniform;
-// `find_slot` loads that of the particle's swarm.
+// `find_place` loads that of the particle's swarm.
 var<private> look: LookUniform;
 #else
 @group(2) @binding(0) var<uniform> look: LookUniform;
 #endif
 
-// The points of each trail in the draw.
-fn points_per_trail() -> u32 {
+// The quads of each trail in the draw.
+fn quads_per_trail() -> u32 {
 #ifdef MERGED
-    return shared_look.channels.trail_points;
+    return shared_look.channels.trail_points * shared_look.trail_sides;
 #else
-    return look.channels.trail_points;
+    return look.channels.trail_points * look.trail_sides;
 #endif
 }
 
-// It has as few varyings as it can, since the rasteriser limits how fast tiny quads are drawn.
+// The quads of a ribbon or a beam for each particle in the draw.
+fn segments_per_strip() -> u32 {
+#ifdef MERGED
+    return shared_look.segments;
+#else
+    return look.segments;
+#endif
+}
+
+// It has as few varyings as it can, since the rasteriser limits how fast tiny quads are drawn. Those that share a
+// location are never there together, and the last location is the highest that every device has.
 struct VertexOutput {
 #ifdef WIDENED
     @builtin(position) clip_position: vec4<f32>,
@@ -101,10 +141,11 @@ struct VertexOutput {
 #else
     @location(1) color: vec4<f32>,
 #endif
-#ifdef TEXTURED
+#ifdef FRAMES
+    // The frame among those that play. Its fraction says how far it is on the way to the next.
     @location(2) @interpolate(flat) frame: f32,
 #endif
-#ifdef SCENE
+#ifdef WORLD_POSITIONS
     @location(3) world_position: vec3<f32>,
 #endif
 #ifdef NORMALS
@@ -116,8 +157,29 @@ struct VertexOutput {
 #endif
 #ifdef MOTION_VECTORS
     // Its clip positions in this frame, with no jitter, and in the frame before. They have x, y and w.
-    @location(6) clip_now: vec3<f32>,
-    @location(7) clip_before: vec3<f32>,
+    @location(5) clip_now: vec3<f32>,
+    @location(6) clip_before: vec3<f32>,
+#endif
+#ifdef EMISSIVE
+    @location(6) emissive: vec3<f32>,
+#endif
+#ifdef ATLAS
+    // The two corners of its frame, and of the next. Each is a word with x and y in pixels.
+    @location(7) @interpolate(flat) atlas_frames: vec4<u32>,
+#endif
+#ifdef MATERIAL
+    // The particle's age, life and size, and the swarm's time.
+    @location(8) progress: vec4<f32>,
+#endif
+#ifdef HANDS_SOME
+    // The other words that the material's fragments read.
+    @location(9) @interpolate(flat) handed_a: vec4<u32>,
+    @location(10) @interpolate(flat) handed_b: vec4<u32>,
+#endif
+#ifdef HANDS_MANY
+    @location(11) @interpolate(flat) handed_c: vec4<u32>,
+    @location(12) @interpolate(flat) handed_d: vec4<u32>,
+    @location(13) @interpolate(flat) handed_e: vec4<u32>,
 #endif
 }
 

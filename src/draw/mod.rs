@@ -12,10 +12,15 @@ mod data_texture;
 pub(crate) mod debug_proxy;
 mod depth;
 mod glass;
+#[cfg(feature = "pbr")]
+mod lights;
 mod list;
 mod look;
+mod maps;
+mod material;
 pub(crate) mod order;
 mod own_passes;
+mod pass;
 mod phases;
 mod pieces;
 mod pipeline;
@@ -23,7 +28,9 @@ mod pipeline_wait;
 mod queue;
 #[cfg_attr(not(feature = "pbr"), path = "no_scene.rs")]
 mod scene;
+mod scene_color;
 mod seen;
+mod shadows;
 mod snapshot;
 mod specialize;
 mod splat;
@@ -33,17 +40,18 @@ mod swarm_buffers;
 mod tests;
 #[cfg(all(test, feature = "pbr"))]
 pub(crate) mod variants;
+mod vertex;
 mod warnings;
 
 use bevy::{
     camera::visibility::VisibilitySystems,
     core_pipeline::{
-        core_2d::Transparent2d,
+        core_2d::{Transparent2d, main_transparent_pass_2d},
         core_3d::{AlphaMask3d, Transparent3d, main_opaque_pass_3d, main_transparent_pass_3d},
         deferred::node::late_deferred_prepass,
         oit::resolve::node::oit_resolve,
         prepass::AlphaMask3dPrepass,
-        schedule::{Core3d, Core3dSystems, camera_driver},
+        schedule::{Core2d, Core2dSystems, Core3d, Core3dSystems, camera_driver},
     },
     prelude::*,
     render::{
@@ -78,16 +86,16 @@ impl Plugin for DrawPlugin {
         }
         let (states, reports) = (pipeline_wait::PipelineStates::default(), ViewReports::default());
         #[cfg(feature = "pbr")]
-        if app.is_plugin_added::<bevy::pbr::PbrPlugin>() {
-            app.insert_resource(list::HasLights);
-        }
+        scene::borrow_lights(app);
         app.init_resource::<list::DrawList>()
+            .insert_resource(shaders.of_materials.clone())
             .insert_resource(states.clone())
             .insert_resource(reports.clone())
             .add_systems(
                 PostUpdate,
                 (
-                    pipeline_wait::list_waiting_swarms.in_set(StepPhase::CheckPipelines),
+                    (material::add_material_shaders, pipeline_wait::list_waiting_swarms)
+                        .in_set(StepPhase::CheckPipelines),
                     (cull::list_draws, depth::make_depth_readable, state::list_state_uploads)
                         .chain()
                         .after(MotesSystems::Step)
@@ -116,11 +124,16 @@ impl Plugin for DrawPlugin {
                 Render,
                 (
                     depth::queue_copy.in_set(RenderSystems::Queue),
-                    queue::queue
+                    (queue::queue, shadows::queue_shadows)
+                        .chain()
                         .in_set(RenderSystems::PhaseSort)
                         .after(sort_phase_system::<Transparent2d>)
                         .after(sort_phase_system::<Transparent3d>),
-                    (data_texture::make_data_textures, glass::prepare_targets)
+                    (
+                        data_texture::make_data_textures,
+                        glass::prepare_targets,
+                        scene_color::prepare_copies.after(bevy::render::view::prepare_view_targets),
+                    )
                         .in_set(RenderSystems::PrepareResources),
                     bind::prepare.in_set(RenderSystems::PrepareBindGroups),
                 ),
@@ -155,8 +168,15 @@ impl Plugin for DrawPlugin {
                         .after(scene::main_transmissive_pass_3d)
                         .before(main_transparent_pass_3d),
                     own_passes::draw_layered.after(main_transparent_pass_3d).before(oit_resolve),
+                    scene_color::draw_over_scene.after(own_passes::draw_layered).after(oit_resolve),
                 )
                     .in_set(Core3dSystems::MainPass),
+            )
+            .add_systems(
+                Core2d,
+                scene_color::draw_over_scene
+                    .after(main_transparent_pass_2d)
+                    .in_set(Core2dSystems::MainPass),
             );
     }
 }

@@ -6,7 +6,10 @@ use bevy::{
     render::{render_phase::TrackedRenderPass, view::RetainedViewEntity},
 };
 
-use super::pipeline::{SceneKey, ViewBindings};
+use super::{
+    pipeline::{SceneKey, ViewBindings},
+    shadows::ShadowLight,
+};
 
 #[derive(SystemParam)]
 pub(super) struct Lights;
@@ -23,6 +26,25 @@ impl Lights {
     pub fn bindings(&self, _: u64) -> Option<ViewBindings> {
         None
     }
+}
+
+#[derive(SystemParam)]
+pub(super) struct ShadowLights;
+
+impl ShadowLights {
+    pub fn iter(&self) -> impl Iterator<Item = ShadowLight> {
+        std::iter::empty()
+    }
+}
+
+#[derive(Component)]
+pub(super) struct ShadowViewMarker;
+
+#[derive(SystemParam)]
+pub(super) struct ShadowPhase;
+
+impl ShadowPhase {
+    pub fn set(&mut self, _: &RetainedViewEntity, _: bool) {}
 }
 
 #[derive(Component)]

@@ -62,7 +62,7 @@ impl ViewTargetsItem<'_, '_> {
         view.draw(&mut pass, &view.draws.late_solids, |draw| &draw.prepasses);
     }
 
-    fn begin_main<'a>(
+    pub fn begin_main<'a>(
         &self,
         context: &'a mut RenderContext,
         label: &'static str,

@@ -26,7 +26,7 @@ use super::command::{DrawRun, DrawSolids};
 /// has, counting down from this index.
 const FIRST_RUN_INDEX: u32 = u32::MAX - 2;
 
-fn entity_of(run: usize) -> (Entity, MainEntity) {
+pub(super) fn entity_of(run: usize) -> (Entity, MainEntity) {
     let entity = Entity::from_raw_u32(FIRST_RUN_INDEX - run as u32).unwrap_or(Entity::PLACEHOLDER);
     (entity, entity.into())
 }

@@ -30,6 +30,8 @@ pub(super) enum Ordering {
     ByParticle,
     /// They write depth, and are drawn before all that is transparent.
     Solid,
+    /// Each instance has a place, and its particles come in the order of their births, as a ribbon joins them.
+    Strands,
 }
 
 /// Some particles of a swarm that are drawn together.
@@ -58,6 +60,8 @@ pub(super) struct SwarmPieces {
     pub pieces: SmallVec<[Piece; 1]>,
     /// It is empty if there is one piece, with all instances in it.
     pub assignments: Vec<Assignment>,
+    /// Its pieces are sorted by age, and each has an empty place before and after it.
+    pub has_strands: bool,
 }
 
 /// An instance with its depths in one view. Depth grows towards the viewer.
@@ -164,6 +168,10 @@ impl SwarmPieces {
         back: Vec3A,
     ) -> Self {
         let mut cut = Self::default();
+        if ordering == Ordering::Strands {
+            seen.iter().for_each(|own| cut.add_slices(&mut [Member::new(own, back)], 0.0, slots));
+            return Self { has_strands: true, ..cut };
+        }
         let is_one_piece = seen.len() == 1
             || ordering == Ordering::Solid
             || (ordering == Ordering::ByInstance && are_level(seen, back));
@@ -196,7 +204,10 @@ impl SwarmPieces {
 
     /// The places that its pieces take in a list.
     pub fn places(&self) -> u64 {
-        self.pieces.iter().map(|piece| piece.range.len() as u64).sum()
+        self.pieces
+            .iter()
+            .map(|piece| piece.range.len() as u64 + 2 * u64::from(self.has_strands))
+            .sum()
     }
 
     /// One piece with the instances in view.
@@ -219,7 +230,7 @@ impl SwarmPieces {
             depths.fold((f32::MAX, f32::MIN), |(far, near), own| (far.min(own), near.max(own)));
         piece.key = far.midpoint(near) + seen[0].sort_bias;
         piece.range = 0..slots;
-        Self { pieces: [piece].into(), assignments: Vec::new() }
+        Self { pieces: [piece].into(), ..default() }
     }
 
     /// Adds the slices of a cluster. Instances share one if their depths differ by less than half the size of each, or
@@ -261,9 +272,10 @@ impl SwarmPieces {
     pub fn place_from(&mut self, first: u32) -> u32 {
         let mut pieces: SmallVec<[_; 8]> = self.pieces.iter_mut().collect();
         pieces.sort_by_key(|piece| (FloatOrd(piece.key), piece.order));
-        pieces.into_iter().fold(first, |first, piece| {
+        let gap = u32::from(self.has_strands);
+        pieces.into_iter().fold(first + gap, |first, piece| {
             piece.range = first..first + piece.range.len() as u32;
-            piece.range.end
+            piece.range.end + gap
         })
     }
 

@@ -22,14 +22,19 @@ use bevy::{
 
 use super::{
     batch::{CHUNK, Chunk},
-    look::{DrawVariant, Geometry, LOOK, LookUniform, StorageForm},
+    look::{LOOK, LookUniform, StorageForm},
+    maps::{self, MAP_DEFS},
+    material::MaterialShaders,
+    pass::{DrawVariant, Geometry},
     splat::pass::{SPLAT, SUMS, drawing_layout},
+    vertex::VERTEX,
 };
 use crate::{
     gpu::kernel::{
         compose::{EmbeddedShader, embedded_shader},
         generate::constants,
     },
+    simulation::compiled::material::MATERIAL,
     simulation::data::{counters::write_len_word, frame::FRAME, instance::INSTANCE},
 };
 
@@ -40,12 +45,13 @@ static DRAW_TABLE: EmbeddedShader = embedded_shader!("draw_table.wgsl", LOOK).ge
     wgsl.loader::<Chunk>("chunk_at", "draw_table_at");
     wgsl.loader::<LookUniform>("look_at", "draw_table_at");
 });
-pub(super) static SURFACE: EmbeddedShader = embedded_shader!("surface.wgsl", LOOK);
-static VERTEX: EmbeddedShader = embedded_shader!("vertex.wgsl", DRAWN_PARTICLE);
-static PLAIN: EmbeddedShader = embedded_shader!("plain.wgsl", SURFACE);
-static PREPASS: EmbeddedShader = embedded_shader!("prepass.wgsl", SURFACE);
-static LIGHT: EmbeddedShader = embedded_shader!("light.wgsl", LOOK);
-static SCENE: EmbeddedShader = embedded_shader!("scene.wgsl", SURFACE, LIGHT);
+static TEXTURING: EmbeddedShader = embedded_shader!("texturing.wgsl", LOOK);
+pub(super) static SURFACE: EmbeddedShader = embedded_shader!("surface.wgsl", TEXTURING);
+static MATERIAL_HOST: EmbeddedShader = embedded_shader!("material.wgsl", SURFACE, MATERIAL);
+pub(super) static PLAIN: EmbeddedShader = embedded_shader!("plain.wgsl", MATERIAL_HOST);
+pub(super) static PREPASS: EmbeddedShader = embedded_shader!("prepass.wgsl", MATERIAL_HOST);
+static LIGHT: EmbeddedShader = embedded_shader!("light.wgsl", SURFACE);
+pub(super) static SCENE: EmbeddedShader = embedded_shader!("scene.wgsl", MATERIAL_HOST, LIGHT);
 pub(super) static DEPTH_BUFFER: EmbeddedShader = embedded_shader!("depth_buffer.wgsl");
 pub(super) static DEPTH: EmbeddedShader = embedded_shader!("depth.wgsl", DEPTH_BUFFER);
 
@@ -64,9 +70,12 @@ pub(super) const TEXEL_BINDINGS: [u32; 2] = [2, 6];
 /// The binding of the table of looks and chunks that merged draws read.
 pub(super) const DRAW_TABLE_BINDING: u32 = 10;
 
-/// The handle of each drawing shader, by its path.
+/// The handles of the drawing shaders.
 #[derive(Resource)]
-pub(super) struct Shaders(HashMap<String, Handle<Shader>>);
+pub(super) struct Shaders {
+    by_path: HashMap<String, Handle<Shader>>,
+    pub of_materials: MaterialShaders,
+}
 
 impl Shaders {
     pub fn load(assets: &mut Assets<Shader>) -> Self {
@@ -83,11 +92,11 @@ impl Shaders {
             }
             handles.entry(shader.path.clone()).or_insert_with(|| assets.add(shader));
         }
-        Self(handles)
+        Self { by_path: handles, of_materials: default() }
     }
 
     pub fn get(&self, shader: &EmbeddedShader) -> Handle<Shader> {
-        self.0[shader.path].clone()
+        self.by_path[shader.path].clone()
     }
 }
 
@@ -186,6 +195,15 @@ pub(super) enum Stage {
     },
     /// It draws only what is behind a transmissive material, before that is drawn.
     BehindGlass,
+    /// It writes depth, into a light's shadow map.
+    Shadow,
+}
+
+impl Stage {
+    /// Whether it draws no colour.
+    pub fn is_depth_only(self) -> bool {
+        matches!(self, Self::Prepass { .. } | Self::Shadow)
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -257,11 +275,93 @@ fn enabled_defs<const N: usize>(defs: [(&str, bool); N]) -> Vec<ShaderDefVal> {
 /// The pipelines that have been queued for compiling.
 #[derive(Resource, Default)]
 pub(super) struct Pipelines {
-    pub drawing: HashMap<PipelineKey, CachedRenderPipelineId>,
+    /// A pipeline that the device cannot have is `None`.
+    pub drawing: HashMap<PipelineKey, Option<CachedRenderPipelineId>>,
     pub splatting: HashMap<SplatKey, CachedComputePipelineId>,
 }
 
+/// What is behind is multiplied by the colour, as far as the alpha goes.
+const MULTIPLYING: BlendState = BlendState {
+    color: BlendComponent {
+        src_factor: BlendFactor::Dst,
+        dst_factor: BlendFactor::OneMinusSrcAlpha,
+        operation: BlendOperation::Add,
+    },
+    alpha: BlendComponent {
+        src_factor: BlendFactor::Zero,
+        dst_factor: BlendFactor::One,
+        operation: BlendOperation::Add,
+    },
+};
+
 impl PipelineKey {
+    /// Whether it writes normals, and whether motion vectors.
+    fn prepass_targets(&self) -> (bool, bool) {
+        match self.stage {
+            Stage::Prepass { normals, motion_vectors } => (normals, motion_vectors),
+            _ => (false, false),
+        }
+    }
+
+    fn writes_depth(&self) -> bool {
+        self.variant.is_solid && self.stage != Stage::BehindGlass
+    }
+
+    /// The shader defs of both stages, but for those of the mesh and the view.
+    fn defs(&self) -> Vec<ShaderDefVal> {
+        let Self { variant, stage, .. } = *self;
+        let DrawVariant { geometry, material, maps: [has_normal_map, ..], .. } = variant;
+        let (normals, motion_vectors) = self.prepass_targets();
+        let has_volume = matches!(geometry, Geometry::Meshes | Geometry::Tubes);
+        let is_surfaced = has_normal_map || material.is_some();
+        let varying_vectors = material.map_or(0, |material| material.varying_vectors);
+        let mut defs = enabled_defs([
+            ("DRAWING", true),
+            ("BILLBOARDS", matches!(geometry, Geometry::Billboards | Geometry::LargeSpots)),
+            ("LARGE_SPOTS", geometry == Geometry::LargeSpots),
+            ("MESHES", geometry == Geometry::Meshes),
+            ("TRAILS", geometry.is_trail()),
+            ("TUBES", geometry == Geometry::Tubes),
+            ("VOLUME", has_volume),
+            ("RIBBONS", geometry == Geometry::Ribbons),
+            ("STRIPS", matches!(geometry, Geometry::Trails | Geometry::Ribbons | Geometry::Beams)),
+            ("TEXTURED", variant.is_textured),
+            (
+                "FRAMES",
+                !geometry.is_trail() && (variant.is_textured || variant.maps.contains(&true)),
+            ),
+            ("ATLAS", variant.has_atlas),
+            ("FORMED", variant.is_formed),
+            ("EMISSIVE", variant.is_emissive),
+            ("MATERIAL", material.is_some()),
+            ("HANDS_SOME", varying_vectors > 0),
+            ("HANDS_MANY", varying_vectors > 2),
+            ("OVER_SCENE", variant.reads_color()),
+            ("MULTIPLIED", variant.is_multiplied),
+            ("WIDENED", !variant.is_solid),
+            ("SOLID", variant.is_solid),
+            ("MASKED", variant.is_masked),
+            ("SOFT", variant.is_soft),
+            ("LIT", variant.is_lit),
+            ("FOGGED", variant.is_fogged),
+            ("WORLD_POSITIONS", self.scene.is_some() || is_surfaced),
+            ("NORMALS", variant.is_lit || normals || is_surfaced),
+            ("NORMAL_TARGET", normals),
+            ("MOTION_VECTORS", motion_vectors),
+            ("PREPASS_TARGETS", normals || motion_vectors),
+            ("ONE_SIDED", has_volume && !self.writes_depth()),
+            ("BEHIND_GLASS", stage == Stage::BehindGlass),
+            ("SHADOW", stage == Stage::Shadow),
+            ("OIT_ENABLED", stage == Stage::Layered),
+        ]);
+        defs.extend(enabled_defs(std::array::from_fn::<_, 4, _>(|map| {
+            (MAP_DEFS[map], variant.maps[map])
+        })));
+        defs.extend(variant.form.def().map(Into::into));
+        defs.push(ShaderDefVal::UInt("BATCH".into(), BATCH));
+        defs
+    }
+
     /// `scene` is given if the key has one.
     pub fn describe(
         &self,
@@ -270,35 +370,10 @@ impl PipelineKey {
         layouts: &Layouts,
     ) -> RenderPipelineDescriptor {
         let Self { variant, view, stage, .. } = *self;
-        let (is_prepass, normals, motion_vectors) = match stage {
-            Stage::Prepass { normals, motion_vectors } => (true, normals, motion_vectors),
-            _ => (false, false, false),
-        };
-        let is_behind_glass = stage == Stage::BehindGlass;
-        let writes_depth = variant.is_solid && !is_behind_glass;
-        let mut defs = enabled_defs([
-            ("DRAWING", true),
-            ("BILLBOARDS", matches!(variant.geometry, Geometry::Billboards | Geometry::LargeSpots)),
-            ("LARGE_SPOTS", variant.geometry == Geometry::LargeSpots),
-            ("MESHES", variant.geometry == Geometry::Meshes),
-            ("TRAILS", variant.geometry == Geometry::Trails),
-            ("TEXTURED", variant.is_textured),
-            ("WIDENED", !variant.is_solid),
-            ("SOLID", variant.is_solid),
-            ("MASKED", variant.is_masked),
-            ("SOFT", variant.is_soft),
-            ("LIT", variant.is_lit),
-            ("FOGGED", variant.is_fogged),
-            ("SCENE", scene.is_some()),
-            ("NORMALS", variant.is_lit || normals),
-            ("MOTION_VECTORS", motion_vectors),
-            ("PREPASS_TARGETS", normals || motion_vectors),
-            ("ONE_SIDED", variant.geometry == Geometry::Meshes && !writes_depth),
-            ("BEHIND_GLASS", is_behind_glass),
-            ("OIT_ENABLED", stage == Stage::Layered),
-        ]);
-        defs.extend(variant.form.def().map(Into::into));
-        defs.push(ShaderDefVal::UInt("BATCH".into(), BATCH));
+        let (is_prepass, (normals, motion_vectors)) =
+            (stage.is_depth_only(), self.prepass_targets());
+        let (is_behind_glass, writes_depth) = (stage == Stage::BehindGlass, self.writes_depth());
+        let mut defs = self.defs();
         let buffers = self.mesh.iter().filter_map(|layout| {
             let known = [
                 (Mesh::ATTRIBUTE_POSITION, "POSITIONS"),
@@ -320,6 +395,11 @@ impl PipelineKey {
             _ if is_prepass => [&VERTEX, &PREPASS],
             _ => [&VERTEX, if scene.is_some() { &SCENE } else { &PLAIN }],
         };
+        let [vertex, fragment] = [vertex, fragment].map(|file| {
+            let own =
+                variant.material.and_then(|material| shaders.of_materials.get(material, file));
+            own.unwrap_or_else(|| shaders.get(file))
+        });
         let mut bindings = scene.unwrap_or_else(|| ViewBindings::plain(view, layouts));
         if matches!(variant.geometry, Geometry::LargeSpots | Geometry::Splats) {
             bindings.layouts[1] = layouts.splats.clone();
@@ -332,25 +412,35 @@ impl PipelineKey {
             (true, false) => Vec::new(),
             (false, _) => vec![Some(ColorTargetState {
                 format: view.format,
-                blend: (!variant.is_solid).then_some(BlendState::PREMULTIPLIED_ALPHA_BLENDING),
+                blend: (!variant.is_solid).then_some(if variant.is_multiplied {
+                    MULTIPLYING
+                } else {
+                    BlendState::PREMULTIPLIED_ALPHA_BLENDING
+                }),
                 write_mask: ColorWrites::ALL,
             })],
         };
         RenderPipelineDescriptor {
             label: Some("particles".into()),
-            layout: [bindings.layouts, vec![layouts.swarm(variant.form).clone()]].concat(),
+            layout: bindings
+                .layouts
+                .into_iter()
+                .chain([layouts.swarm(variant.form).clone()])
+                .chain(maps::layout_of(&variant))
+                .collect(),
             vertex: VertexState {
-                shader: shaders.get(vertex),
+                shader: vertex,
                 shader_defs: [defs.clone(), enabled_defs([("MERGED", variant.is_merged)])].concat(),
                 buffers,
                 ..default()
             },
-            fragment: (!targets.is_empty() || variant.is_masked).then(|| FragmentState {
-                shader: shaders.get(fragment),
-                shader_defs: [defs, bindings.defs].concat(),
-                targets,
-                ..default()
-            }),
+            fragment: (!targets.is_empty() || variant.is_masked || variant.material.is_some())
+                .then(|| FragmentState {
+                    shader: fragment,
+                    shader_defs: [defs, bindings.defs].concat(),
+                    targets,
+                    ..default()
+                }),
             depth_stencil: Some(DepthStencilState {
                 // 2D has the same.
                 format: CORE_3D_DEPTH_FORMAT,

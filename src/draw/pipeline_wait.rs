@@ -13,8 +13,8 @@ use bevy::{
 use super::{
     appearance::Appearance,
     cameras::{DrawCamera, cameras_for},
-    look::DrawVariant,
     order::gpu::gather_build,
+    pass::DrawVariant,
     state::{StateImage, state_build},
 };
 use crate::{

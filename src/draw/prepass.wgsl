@@ -1,13 +1,29 @@
-// The normals and motion vectors of solid particles, as Bevy's prepass has them for meshes.
+// The normals and motion vectors of solid particles, as Bevy's prepass has them for meshes. Shadow maps need neither.
+//
+// With MATERIAL, the glue of a user's material is appended, which defines `hook_fragment`.
 #import bevy_render::view::View
 #import bevy_motes::look::VertexOutput
-#import bevy_motes::surface::surface_color
+#import bevy_motes::surface::{Surface, eye_at, surface_of, visible_color}
+#ifdef MATERIAL
+#import bevy_motes::material_host::{blended_particle, from_fragment, handed_words, to_fragment}
+#endif
 
 @group(0) @binding(0) var<uniform> view: View;
 
+// It discards what the main pass will.
+fn visible_surface(in: VertexOutput) -> Surface {
+    let eye = eye_at(in.clip_position.xy, view.view_from_clip, view.world_from_view, view.main_pass_viewport);
+    var surface = surface_of(in, eye);
+#ifdef MATERIAL
+    surface = from_fragment(surface, hook_fragment(to_fragment(in, surface, eye), blended_particle(in), handed_words(in)));
+#endif
+    _ = visible_color(in, surface.color, true, eye);
+    return surface;
+}
+
 #ifdef PREPASS_TARGETS
 struct Targets {
-#ifdef NORMALS
+#ifdef NORMAL_TARGET
     @location(0) normal: vec4<f32>,
 #endif
 #ifdef MOTION_VECTORS
@@ -17,16 +33,10 @@ struct Targets {
 
 @fragment
 fn fragment(in: VertexOutput) -> Targets {
-#ifdef MASKED
-    _ = surface_color(in, true, view.view_from_clip, view.main_pass_viewport);
-#endif
+    let surface = visible_surface(in);
     var out: Targets;
-#ifdef NORMALS
-    let unit = (in.clip_position.xy - view.main_pass_viewport.xy) / view.main_pass_viewport.zw;
-    let near = view.view_from_clip * vec4(vec2(2.0, -2.0) * (unit - 0.5), 1.0, 1.0);
-    let ray = select(near.xyz / near.w, vec3(0.0, 0.0, -1.0), view.clip_from_view[3].w == 1.0);
-    let away = normalize((view.world_from_view * vec4(ray, 0.0)).xyz);
-    out.normal = vec4(0.5 + 0.5 * normalize(faceForward(in.normal, away, in.normal) - 1e-6 * away), 1.0);
+#ifdef NORMAL_TARGET
+    out.normal = vec4(0.5 + 0.5 * surface.normal, 1.0);
 #endif
 #ifdef MOTION_VECTORS
     out.motion = (in.clip_now.xy / in.clip_now.z - in.clip_before.xy / in.clip_before.z) * vec2(0.5, -0.5);
@@ -36,6 +46,6 @@ fn fragment(in: VertexOutput) -> Targets {
 #else
 @fragment
 fn fragment(in: VertexOutput) {
-    _ = surface_color(in, true, view.view_from_clip, view.main_pass_viewport);
+    _ = visible_surface(in);
 }
 #endif

@@ -17,6 +17,7 @@ use bevy::{
     render::{
         camera::ExtractedCamera,
         render_resource::{BindGroup, CachedComputePipelineId, CachedRenderPipelineId},
+        texture::CachedTexture,
         view::ExtractedView,
     },
 };
@@ -25,7 +26,7 @@ use super::{
     batch::batches_of,
     glass::GlassTargets,
     list::{CameraList, DrawGroup, DrawList, LATE_SOLID_KEY, ListedPiece, SOLID_KEY},
-    look::Pass,
+    pass::Pass,
     phases::Phases,
     pipeline::{SceneKey, Stage, ViewKey},
     pipeline_wait::{CameraVariant, PipelineState, PipelineStates},
@@ -38,7 +39,7 @@ use crate::{gpu::lock, simulation::scene::depth::ViewReports};
 #[derive(Default)]
 pub(super) struct Draw {
     pub passes: Vec<PassDraw>,
-    /// The same passes for the prepass, and for what is behind glass. They are empty where not needed.
+    /// The same passes for the prepass or a shadow map, and for what is behind glass. They are empty where not needed.
     pub prepasses: Vec<PassDraw>,
     pub glass_passes: Vec<PassDraw>,
     /// The dynamic offset of the group's `LookUniform` in the frame's uniform buffer.
@@ -55,6 +56,7 @@ pub(super) struct DrawBatch {
     pub ranges: Vec<Range<u32>>,
 }
 
+#[derive(Default)]
 pub(super) struct ViewDraws {
     pub list: Arc<CameraList>,
     /// One for each of the list's groups.
@@ -70,6 +72,9 @@ pub(super) struct ViewDraws {
     pub has_glass: bool,
     /// They are there if it has, once bind groups are prepared.
     pub glass_targets: Option<GlassTargets>,
+    /// The batches that read the scene's colour, and the copy of that once resources are prepared.
+    pub over_scene: Vec<DrawBatch>,
+    pub scene_color: Option<CachedTexture>,
 }
 
 impl ViewDraws {
@@ -154,18 +159,23 @@ impl ViewStages {
         lights: &Lights,
         states: &PipelineStates,
     ) -> Draw {
-        let is_solid = passes.iter().any(|pass| pass.variant.is_solid);
+        let variant = passes[0].variant;
+        let (is_solid, is_in_scene) = (variant.is_solid, !variant.reads_color());
+        // A factor on what is behind cannot be one of the layers.
+        let is_layer = self.is_layered && is_in_scene && !is_solid && !variant.is_multiplied;
         let mut prepare = |stage: Option<Stage>, scene| -> Vec<_> {
-            let prepare =
-                |&pass| specializer.prepare(pass, stage?, self.key, self.has_depth, scene, lights);
+            let prepare = |pass: &Pass| {
+                specializer.prepare(pass.clone(), stage?, self.key, self.has_depth, scene, lights)
+            };
             passes.iter().filter_map(prepare).collect()
         };
-        let main = if self.is_layered && !is_solid { Stage::Layered } else { Stage::Main };
+        let main = if is_layer { Stage::Layered } else { Stage::Main };
         let mut draw = Draw {
             passes: prepare(Some(main), self.scene),
-            prepasses: prepare(self.prepass.filter(|_| is_solid), None),
+            prepasses: prepare(self.prepass.filter(|_| is_solid && is_in_scene), None),
             glass_passes: prepare(
-                (self.has_glass && (is_late || !is_solid)).then_some(Stage::BehindGlass),
+                (self.has_glass && is_in_scene && (is_late || !is_solid))
+                    .then_some(Stage::BehindGlass),
                 self.scene,
             ),
             ..default()
@@ -187,16 +197,16 @@ impl ViewStages {
     }
 }
 
-/// Batches the pieces of one camera.
-struct Batcher<'a> {
+/// Batches the pieces of one view.
+pub(super) struct Batcher<'a> {
     list: &'a CameraList,
-    clip_from_world: Mat4,
+    pub clip_from_world: Mat4,
     table: &'a mut Vec<UVec4>,
     first_look: u32,
 }
 
 impl<'a> Batcher<'a> {
-    fn new(list: &'a CameraList, view: &ExtractedView, table: &'a mut Vec<UVec4>) -> Self {
+    pub fn new(list: &'a CameraList, view: &ExtractedView, table: &'a mut Vec<UVec4>) -> Self {
         let clip_from_world = view
             .clip_from_world
             .unwrap_or_else(|| view.clip_from_view * view.world_from_view.to_matrix().inverse());
@@ -207,7 +217,7 @@ impl<'a> Batcher<'a> {
     }
 
     /// Takes the first `count` of the pieces.
-    fn take(&mut self, pieces: &mut &[ListedPiece], count: usize) -> Vec<DrawBatch> {
+    pub fn take(&mut self, pieces: &mut &[ListedPiece], count: usize) -> Vec<DrawBatch> {
         let taken = pieces.split_off(..count).unwrap_or_default();
         let batches =
             batches_of(taken, self.list, &self.clip_from_world).into_iter().map(|batch| {
@@ -274,8 +284,11 @@ pub(super) fn queue(
             continue;
         }
 
-        let (mut batcher, mut pieces) =
-            (Batcher::new(list, item.view, &mut draws.table), &list.pieces[..]);
+        let mut batcher = Batcher::new(list, item.view, &mut draws.table);
+        let in_scene =
+            list.pieces.partition_point(|piece| !list.groups[piece.group as usize].is_over_scene());
+        let (mut pieces, last) = list.pieces.split_at(in_scene);
+        let over_scene = batcher.take(&mut &*last, last.len());
         let [solids, late_solids] = [SOLID_KEY, LATE_SOLID_KEY].map(|key| {
             let count = pieces.partition_point(|piece| piece.key <= key);
             batcher.take(&mut pieces, count)
@@ -309,7 +322,8 @@ pub(super) fn queue(
             late_solids,
             runs,
             is_layered: stages.is_layered,
-            glass_targets: None,
+            over_scene,
+            ..default()
         };
         draws.views.insert(item.entity, view);
     }

@@ -3,13 +3,23 @@
 use std::sync::Arc;
 
 use bevy::{
+    camera::visibility::RenderLayers,
     ecs::system::SystemParam,
+    light::SimulationLightSystems,
+    math::bounding::BoundingSphere,
     mesh::{MeshVertexBufferLayout, MeshVertexBufferLayoutRef},
-    pbr::{MeshPipeline, MeshPipelineKey, MeshViewBindGroup, Transmissive3d, ViewKeyCache},
+    pbr::{
+        LightEntity, MeshPipeline, MeshPipelineKey, MeshViewBindGroup, PbrPlugin, Shadow,
+        ShadowBatchSetKey, ShadowBinKey, Transmissive3d, ViewKeyCache,
+    },
     prelude::*,
     render::{
-        render_phase::{TrackedRenderPass, ViewSortedRenderPhases},
-        render_resource::SpecializedMeshPipeline,
+        RenderApp,
+        render_phase::{
+            AddRenderCommand, BinnedRenderPhaseType, DrawFunctions, TrackedRenderPass,
+            ViewBinnedRenderPhases, ViewSortedRenderPhases,
+        },
+        render_resource::{CachedRenderPipelineId, SpecializedMeshPipeline},
         view::RetainedViewEntity,
     },
     shader::ShaderDefVal,
@@ -17,7 +27,25 @@ use bevy::{
 
 pub(super) use bevy::pbr::main_transmissive_pass_3d;
 
-use super::pipeline::{SceneKey, ViewBindings};
+use super::{
+    command::DrawSolids,
+    lights::place_lights,
+    list::HasLights,
+    phases::entity_of,
+    pipeline::{SceneKey, ViewBindings},
+    shadows::ShadowLight,
+};
+use crate::simulation::schedule::MotesSystems;
+
+/// It does nothing in an app that lacks the `PbrPlugin`.
+pub(super) fn borrow_lights(app: &mut App) {
+    if app.is_plugin_added::<PbrPlugin>() {
+        let lights =
+            place_lights.after(MotesSystems::Step).before(SimulationLightSystems::UpdateBounds);
+        app.insert_resource(HasLights).add_systems(PostUpdate, lights);
+        app.sub_app_mut(RenderApp).add_render_command::<Shadow, DrawSolids<true>>();
+    }
+}
 
 #[derive(SystemParam)]
 pub(super) struct Lights<'w> {
@@ -56,6 +84,75 @@ impl Lights<'_> {
         pipeline.layout.truncate(2);
         pipeline.vertex.shader_defs.push(ShaderDefVal::UInt("MATERIAL_BIND_GROUP".into(), 3));
         Some(ViewBindings { layouts: pipeline.layout, defs: pipeline.vertex.shader_defs })
+    }
+}
+
+/// The lights of the main world.
+#[derive(SystemParam)]
+pub(super) struct ShadowLights<'w, 's> {
+    lights: Query<
+        'w,
+        's,
+        (
+            Entity,
+            AnyOf<(&'static DirectionalLight, &'static PointLight, &'static SpotLight)>,
+            &'static GlobalTransform,
+            &'static InheritedVisibility,
+            Option<&'static RenderLayers>,
+        ),
+    >,
+}
+
+impl ShadowLights<'_, '_> {
+    /// Those that are shown and have shadows.
+    pub fn iter(&self) -> impl Iterator<Item = ShadowLight> {
+        self.lights.iter().filter_map(
+            |(entity, (sun, point, spot), transform, visibility, layers)| {
+                let near = point
+                    .map(|own| (own.shadow_maps_enabled, own.range))
+                    .or(spot.map(|own| (own.shadow_maps_enabled, own.range)));
+                let has_shadows = sun.is_some_and(|own| own.shadow_maps_enabled)
+                    || near.is_some_and(|(has_shadows, _)| has_shadows);
+                (has_shadows && visibility.get()).then(|| ShadowLight {
+                    entity,
+                    layers: layers.cloned().unwrap_or_default(),
+                    reach: near.map(|(_, range)| {
+                        BoundingSphere::new(transform.translation(), range.max(0.0))
+                    }),
+                })
+            },
+        )
+    }
+}
+
+/// The component of the view of each shadow map.
+pub(super) type ShadowViewMarker = LightEntity;
+
+#[derive(SystemParam)]
+pub(super) struct ShadowPhase<'w> {
+    views: Option<ResMut<'w, ViewBinnedRenderPhases<Shadow>>>,
+    functions: Option<Res<'w, DrawFunctions<Shadow>>>,
+}
+
+impl ShadowPhase<'_> {
+    /// Gives the view of a shadow map one item for all its particles, or takes that away.
+    pub fn set(&mut self, view: &RetainedViewEntity, has_item: bool) {
+        let Some((phase, functions)) =
+            self.views.as_mut().and_then(|views| views.get_mut(view)).zip(self.functions.as_ref())
+        else {
+            return;
+        };
+        phase.remove(entity_of(0).1);
+        if has_item {
+            let key = ShadowBatchSetKey {
+                pipeline: CachedRenderPipelineId::INVALID,
+                draw_function: functions.read().id::<DrawSolids<true>>(),
+                material_bind_group_index: None,
+                slabs: default(),
+            };
+            let bin = ShadowBinKey { asset_id: AssetId::<Mesh>::invalid().untyped() };
+            phase.add(key, bin, entity_of(0), default(), BinnedRenderPhaseType::NonMesh);
+        }
     }
 }
 

@@ -1,4 +1,6 @@
 // Fragments in the lights and the fog of a 3D scene.
+//
+// With MATERIAL, the glue of a user's material is appended, which defines `hook_fragment`.
 #import bevy_pbr::{mesh_view_bindings as bindings, pbr_functions}
 #ifdef OIT_ENABLED
 #import bevy_core_pipeline::oit::oit_draw
@@ -6,8 +8,11 @@
 #ifdef LIT
 #import bevy_motes::light::apply_lighting
 #endif
-#import bevy_motes::look::{BLEND_ADDITIVE, BLEND_COVER, VertexOutput, look}
-#import bevy_motes::surface::{output_color, surface_color}
+#import bevy_motes::look::{BLEND_ADDITIVE, BLEND_COVER, VertexOutput, faded, look}
+#import bevy_motes::surface::{eye_at, output_color, surface_of, visible_color}
+#ifdef MATERIAL
+#import bevy_motes::material_host::{blended_particle, from_fragment, handed_words, to_fragment}
+#endif
 
 #ifdef OIT_ENABLED
 // Adds a premultiplied fragment to the layers of its pixel, and returns what is left to blend in the usual way.
@@ -37,6 +42,11 @@ fn fogged_color(in: VertexOutput, color: vec4<f32>, scattered: vec3<f32>) -> vec
     fog.base_color += select(vec4(0.0), vec4(scattered * glow.rgb * glow.a, 0.0), glow.a > 0.0);
     fog.directional_light_color = vec4(0.0);
 #endif
+#ifdef MULTIPLIED
+    // In fog it fades to the factor that changes nothing.
+    fog.base_color = vec4(vec3(1.0), fog.base_color.a);
+    fog.directional_light_color = vec4(0.0);
+#endif
     if look.blend != BLEND_COVER {
         let cover = vec4(vec3(select(saturate(color.a), 0.0, look.blend == BLEND_ADDITIVE)), 1.0);
         fog.base_color *= cover;
@@ -57,13 +67,22 @@ fn fragment(
 #ifndef ONE_SIDED
     let is_front = true;
 #endif
-    var color = surface_color(in, is_front, bindings::view.view_from_clip, bindings::view.main_pass_viewport);
+    let eye = eye_at(in.clip_position.xy, bindings::view.view_from_clip, bindings::view.world_from_view, bindings::view.main_pass_viewport);
+    var surface = surface_of(in, eye);
+#ifdef MATERIAL
+    surface = from_fragment(surface, hook_fragment(to_fragment(in, surface, eye), blended_particle(in), handed_words(in)));
+#endif
+    var color = visible_color(in, surface.color, is_front, eye);
+    // Soft edges fade a premultiplied colour as a whole, and its emissive light with it.
+    let emissive = faded(vec4(surface.emissive, 1.0), select(1.0, color.a / surface.color.a, surface.color.a > 0.0)).rgb;
     var scattered = vec3(0.0);
 #ifdef LIT
-    let lighting = apply_lighting(in, color.rgb);
+    surface.color = color;
+    let lighting = apply_lighting(in, surface);
     color = vec4(lighting.color, color.a);
     scattered = lighting.scattered;
 #endif
+    color += vec4(emissive * mix(1.0, bindings::view.exposure, look.emissive_exposure), 0.0);
 #ifdef FOGGED
     color = vec4(fogged_color(in, color, scattered), color.a);
 #endif

@@ -16,7 +16,7 @@ use super::{
     pieces::{Ordering, SwarmPieces},
 };
 use crate::{
-    effect::look::Blend,
+    effect::look::{Blend, Look},
     gpu::{context::Compute, kernel::build::Build, record::Record},
     simulation::{
         backend::particles::Particles,
@@ -41,11 +41,12 @@ pub(super) struct SeenSwarm<'a> {
     pub gather: Option<Arc<Build>>,
 }
 
-/// How the particles of a swarm with this blend must be ordered.
-pub(super) fn ordering_of(blend: Blend, is_3d: bool) -> Ordering {
-    match blend {
-        Blend::Additive => Ordering::ByInstance,
-        _ if blend.is_solid() && is_3d => Ordering::Solid,
+/// How the particles of a swarm with this look must be ordered.
+pub(super) fn ordering_of(look: &Look, is_3d: bool) -> Ordering {
+    match look.blend {
+        _ if look.ribbon().is_some() => Ordering::Strands,
+        Blend::Additive | Blend::Multiply => Ordering::ByInstance,
+        blend if blend.is_solid() && is_3d => Ordering::Solid,
         _ => Ordering::ByParticle,
     }
 }
@@ -57,9 +58,10 @@ impl SeenSwarm<'_> {
 
     fn listing(&mut self) -> Listing<'_> {
         Listing {
-            cut: &mut self.cut,
             // A list that is not sorted changes from frame to frame, and solid particles at one depth would flicker.
-            is_sorted: self.blend != Blend::Additive,
+            is_sorted: self.cut.has_strands
+                || !matches!(self.blend, Blend::Additive | Blend::Multiply),
+            cut: &mut self.cut,
             instances: self.state.instances.end(),
             overstep: self.overstep,
         }
@@ -91,7 +93,7 @@ pub(super) fn list_particles(
     for (store, mut swarms) in by_store {
         let most = swarms[0].state.particles.gpu().map_or(0, |gpu| most_places(&gpu.compute));
         if swarms.iter().map(|swarm| swarm.cut.places()).sum::<u64>() > most {
-            for swarm in &mut swarms {
+            for swarm in swarms.iter_mut().filter(|swarm| !swarm.cut.has_strands) {
                 swarm.cut =
                     SwarmPieces::one(&swarm.instances, swarm.sees_all, swarm.group.slots, back);
             }
@@ -137,15 +139,12 @@ impl CameraList {
                 Some(known) => known.order = known.order.take().or_else(|| group.order.clone()),
                 None => self.groups.push(group.clone()),
             }
-            let solid_key = (is_3d && blend.is_solid()).then_some(if group.is_late {
-                LATE_SOLID_KEY
-            } else {
-                SOLID_KEY
-            });
+            let solid_key = (is_3d && blend.is_solid() && !group.is_over_scene())
+                .then_some(if group.is_late { LATE_SOLID_KEY } else { SOLID_KEY });
             self.pieces.extend(cut.pieces.iter().filter(|piece| !piece.range.is_empty()).map(
                 |piece| ListedPiece {
                     key: solid_key.unwrap_or(piece.key + depth_offset),
-                    order: (state.generation, piece.order),
+                    order: (state.compiled.effect.rank, state.generation, piece.order),
                     group: index,
                     look,
                     range: piece.range.clone(),
@@ -153,6 +152,8 @@ impl CameraList {
                 },
             ));
         }
-        self.pieces.sort_by_cached_key(|piece| (FloatOrd(piece.key), piece.order));
+        let is_over_scene = |piece: &ListedPiece| self.groups[piece.group as usize].is_over_scene();
+        self.pieces
+            .sort_by_cached_key(|piece| (is_over_scene(piece), FloatOrd(piece.key), piece.order));
     }
 }

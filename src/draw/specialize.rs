@@ -10,11 +10,13 @@ use bevy::{
             BindGroup, CachedComputePipelineId, CachedPipelineState, CachedRenderPipelineId,
             PipelineCache,
         },
+        renderer::RenderDevice,
     },
 };
 
 use super::{
-    look::{DrawVariant, Geometry, Pass},
+    maps,
+    pass::{DrawVariant, Geometry, Pass},
     pipeline::{Layouts, PipelineKey, Pipelines, SceneKey, Shaders, SplatKey, Stage, ViewKey},
     scene::Lights,
     splat,
@@ -30,6 +32,8 @@ pub(super) struct PassDraw {
     pub is_in_scene: bool,
     /// The bind group of its swarms, once `bind::prepare` has made it.
     pub bind_group: Option<BindGroup>,
+    /// That of its [maps], if it has any.
+    pub map_group: Option<BindGroup>,
 }
 
 #[derive(SystemParam)]
@@ -39,6 +43,7 @@ pub(super) struct PipelineSpecializer<'w> {
     compute: Option<Res<'w, Compute>>,
     shaders: Res<'w, Shaders>,
     layouts: Res<'w, Layouts>,
+    device: Res<'w, RenderDevice>,
     meshes: Res<'w, RenderAssets<RenderMesh>>,
 }
 
@@ -54,7 +59,8 @@ impl PipelineSpecializer<'_> {
         )
     }
 
-    /// Finds or queues the pipeline of one pass. Gives `None` if its mesh is missing or has no positions.
+    /// Finds or queues the pipeline of one pass. Gives `None` if its mesh is missing or has no positions, or if it
+    /// has more textures than the device allows.
     pub fn prepare(
         &mut self,
         pass: Pass,
@@ -69,7 +75,7 @@ impl PipelineSpecializer<'_> {
             is_soft: asked.is_soft && has_depth,
             is_lit: asked.is_lit && scene.is_some(),
             is_fogged: asked.is_fogged && scene.is_some_and(|scene| scene.has_fog),
-            ..asked
+            ..asked.in_stage(stage)
         };
         let scene = scene
             .filter(|_| variant.is_lit || variant.is_fogged || stage == Stage::Layered)
@@ -84,18 +90,29 @@ impl PipelineSpecializer<'_> {
             ),
             None => None,
         };
-        let pipeline = *self
+        let pipeline = (*self
             .pipelines
             .drawing
             .entry(PipelineKey { stage, variant, view, mesh, scene })
             .or_insert_with_key(|key| {
-                self.cache.queue_render_pipeline(key.describe(
-                    scene.and_then(|scene| lights.bindings(scene)),
-                    &self.shaders,
-                    &self.layouts,
-                ))
-            });
-        Some(PassDraw { pass, stage, pipeline, is_in_scene: scene.is_some(), bind_group: None })
+                let pipeline = key.describe(scene.and_then(|scene| lights.bindings(scene)), &self.shaders, &self.layouts);
+                if !maps::fits(&pipeline, &self.device.limits()) {
+                    error!(
+                        "particles are not drawn, since their maps and textures and those of the camera's lighting are more \
+                         than this device allows; give them fewer, or remove `Lit` and set `Fog(false)`"
+                    );
+                    return None;
+                }
+                Some(self.cache.queue_render_pipeline(pipeline))
+            }))?;
+        Some(PassDraw {
+            pass,
+            stage,
+            pipeline,
+            is_in_scene: scene.is_some(),
+            bind_group: None,
+            map_group: None,
+        })
     }
 
     /// Replaces the pass of billboards, which is the last, with the two passes of splatting, once all their
@@ -106,7 +123,7 @@ impl PipelineSpecializer<'_> {
         view: ViewKey,
         lights: &Lights,
     ) -> Option<CachedComputePipelineId> {
-        let quads = passes.last().filter(|quads| !quads.is_in_scene)?.pass;
+        let quads = passes.last().filter(|quads| !quads.is_in_scene)?.pass.clone();
         let splatting = *self
             .pipelines
             .splatting
@@ -119,7 +136,7 @@ impl PipelineSpecializer<'_> {
         let [large, sums] = [Geometry::LargeSpots, Geometry::Splats].map(|geometry| {
             let pass = Pass {
                 variant: DrawVariant { geometry, is_merged: false, ..quads.variant },
-                ..quads
+                ..quads.clone()
             };
             self.prepare(pass, Stage::Main, view, false, None, lights)
                 .filter(|draw| self.is_ready(draw))

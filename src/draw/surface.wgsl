@@ -1,59 +1,62 @@
-// A fragment's unlit colour, and the tonemapping and blending that follow lighting.
+// A fragment's surface before lighting, and the tonemapping and blending that follow lighting.
 #define_import_path bevy_motes::surface
 #import bevy_render::{view::ColorGrading, maths::powsafe, color_operations::{linear_rgb_to_oklab, linear_to_srgb}}
 #ifdef TONEMAP_IN_SHADER
 #import bevy_core_pipeline::tonemapping::{screen_space_dither, tone_mapping}
 #endif
+#import bevy_motes::maths::unit_or
 #import bevy_motes::look::{BLEND_ADDITIVE, BLEND_COVER, BLEND_PREMULTIPLIED, VertexOutput, faded, look}
+#import bevy_motes::texturing::{color_sampler, color_texture, sample_image}
 
-@group(2) @binding(7) var color_texture: texture_2d<f32>;
-@group(2) @binding(8) var color_sampler: sampler;
 @group(2) @binding(9) var scene_depth: texture_2d<f32>;
+// A variant's layout has only the maps that it uses.
+@group(3) @binding(0) var normal_texture: texture_2d<f32>;
+@group(3) @binding(1) var normal_sampler: sampler;
+@group(3) @binding(2) var emissive_texture: texture_2d<f32>;
+@group(3) @binding(3) var emissive_sampler: sampler;
+@group(3) @binding(4) var metallic_roughness_texture: texture_2d<f32>;
+@group(3) @binding(5) var metallic_roughness_sampler: sampler;
+@group(3) @binding(6) var occlusion_texture: texture_2d<f32>;
+@group(3) @binding(7) var occlusion_sampler: sampler;
 
-// Samples one frame of the flipbook.
-fn sample_frame(frame: f32, uv: vec2<f32>) -> vec4<f32> {
-    let texels = vec2<f32>(textureDimensions(color_texture)) / look.grid;
-    let across = dpdx(uv);
-    let down = dpdy(uv);
-    // Filtering must not reach into the next frame, in the coarser of the two mip levels that it reads. Nor may it
-    // read a level in which a frame is less than a texel.
-    let wanted = max(max(length(across * texels), length(down * texels)), 1.0);
-    let footprint = min(wanted, exp2(floor(log2(min(texels.x, texels.y)))));
-    let margin = min(0.5 * exp2(ceil(log2(footprint) - 0.01)) / texels, vec2(0.5));
-    let within = select(clamp(uv, margin, 1.0 - margin), uv, look.grid == vec2(1.0));
-    let row = floor((frame + 0.5) / look.grid.x);
-    let shrink = footprint / wanted / look.grid;
-    return textureSampleGrad(color_texture, color_sampler, (vec2(frame - row * look.grid.x, row % look.grid.y) + within) / look.grid, across * shrink, down * shrink);
+// What a fragment needs of its view.
+struct Eye {
+    view_from_clip: mat4x4<f32>,
+    viewport: vec4<f32>,
+    // The unit vector from the fragment to the viewer, in the world.
+    towards: vec3<f32>,
 }
 
-// Fades from one frame to the next. The colour of what is transparent must not show.
-fn mix_frames(one: vec4<f32>, next: vec4<f32>, share: f32) -> vec4<f32> {
-    let alpha = mix(one.a, next.a, share);
-    let is_straight = look.blend != BLEND_PREMULTIPLIED && alpha > 0.0;
-    return vec4(mix(one.rgb, next.rgb, select(share, share * next.a / max(alpha, 1e-20), is_straight)), alpha);
+fn eye_at(pixel: vec2<f32>, view_from_clip: mat4x4<f32>, world_from_view: mat4x4<f32>, viewport: vec4<f32>) -> Eye {
+    var eye = Eye(view_from_clip, viewport, vec3(0.0));
+#ifdef NORMALS
+    let near = view_from_clip * vec4(vec2(2.0, -2.0) * ((pixel - viewport.xy) / viewport.zw - 0.5), 1.0, 1.0);
+    let ray = select(near.xyz / near.w, vec3(0.0, 0.0, -1.0), view_from_clip[2].w == 0.0);
+    eye.towards = -normalize((world_from_view * vec4(ray, 0.0)).xyz);
+#endif
+    return eye;
 }
 
-// The particle's tint times its texture or, if it has none, times the falloff of a round spot.
+// A fragment before lighting. Its normal is a unit vector on the viewer's side, if the variant has normals.
+struct Surface {
+    color: vec4<f32>,
+    emissive: vec3<f32>,
+    normal: vec3<f32>,
+    roughness: f32,
+    metallic: f32,
+    occlusion: f32,
+}
+
+// The particle's tint times its texture or, if it has none and is flat, times the falloff of a round spot.
 fn textured_color(in: VertexOutput) -> vec4<f32> {
 #ifdef TEXTURED
-#ifdef TRAILS
-    return in.color * textureSample(color_texture, color_sampler, in.uv);
+    return in.color * sample_image(color_texture, color_sampler, in);
 #else
-    if all(look.grid == vec2(1.0)) {
-        return in.color * textureSample(color_texture, color_sampler, in.uv);
-    }
-    var texel = sample_frame(floor(in.frame), in.uv);
-    if look.blends_frames != 0u {
-        texel = mix_frames(texel, sample_frame(floor(in.frame) + 1.0, in.uv), fract(in.frame));
-    }
-    return in.color * texel;
-#endif
-#else
-#ifdef MESHES
+#ifdef VOLUME
     return in.color;
 #else
     var offset = 2.0 * in.uv - 1.0;
-#ifdef TRAILS
+#ifdef STRIPS
     offset.x = 0.0;
 #endif
     let falloff = max(1.0 - dot(offset, offset), 0.0);
@@ -66,9 +69,49 @@ fn textured_color(in: VertexOutput) -> vec4<f32> {
 #endif
 }
 
+#ifdef NORMAL_MAP
+// The tangents follow from how the position and the texture coordinates change between pixels.
+fn mapped_normal(in: VertexOutput, normal: vec3<f32>) -> vec3<f32> {
+    let texel = sample_image(normal_texture, normal_sampler, in).rgb;
+    let tilt = (2.0 * select(texel, linear_to_srgb(texel), look.has_srgb_normals != 0u).xy - 1.0) * vec2(1.0, -look.normal_y);
+    let ways = mat2x3(dpdx(in.world_position), dpdy(in.world_position));
+    let across = dpdx(in.uv);
+    let down = dpdy(in.uv);
+    let axes = ways * mat2x2(down.y, -across.y, -down.x, across.x) * sign(across.x * down.y - across.y * down.x);
+    let tangent = unit_or(axes[0] - normal * dot(axes[0], normal), vec3(0.0));
+    let bitangent = cross(normal, tangent) * sign(dot(cross(normal, tangent), axes[1]));
+    return normalize(tangent * tilt.x + bitangent * tilt.y + normal * sqrt(max(1.0 - dot(tilt, tilt), 1e-4)));
+}
+#endif
+
+fn surface_of(in: VertexOutput, eye: Eye) -> Surface {
+    var surface = Surface(textured_color(in), vec3(0.0), vec3(0.0), look.roughness, look.metallic, 1.0);
+#ifdef NORMALS
+    surface.normal = normalize(faceForward(in.normal, -eye.towards, in.normal) + 1e-6 * eye.towards);
+#endif
+#ifdef NORMAL_MAP
+    surface.normal = mapped_normal(in, surface.normal);
+#endif
+#ifdef EMISSIVE
+    surface.emissive = in.emissive * select(1.0, surface.color.a, look.blend == BLEND_PREMULTIPLIED);
+#endif
+#ifdef EMISSIVE_MAP
+    surface.emissive *= sample_image(emissive_texture, emissive_sampler, in).rgb;
+#endif
+#ifdef METALLIC_ROUGHNESS_MAP
+    let finish = sample_image(metallic_roughness_texture, metallic_roughness_sampler, in);
+    surface.roughness *= finish.g;
+    surface.metallic *= finish.b;
+#endif
+#ifdef OCCLUSION_MAP
+    surface.occlusion = sample_image(occlusion_texture, occlusion_sampler, in).r;
+#endif
+    return surface;
+}
+
 // Turns a value of the depth buffer into the distance in front of the camera.
-fn depth_in_view(depth: f32, pixel: vec2<f32>, view_from_clip: mat4x4<f32>, viewport: vec4<f32>) -> f32 {
-    let point = view_from_clip * vec4(vec2(2.0, -2.0) * ((pixel - viewport.xy) / viewport.zw - 0.5), depth, 1.0);
+fn depth_in_view(depth: f32, pixel: vec2<f32>, eye: Eye) -> f32 {
+    let point = eye.view_from_clip * vec4(vec2(2.0, -2.0) * ((pixel - eye.viewport.xy) / eye.viewport.zw - 0.5), depth, 1.0);
     return -point.z / point.w;
 }
 
@@ -77,9 +120,9 @@ fn depth_behind(pixel: vec2<f32>) -> f32 {
     return textureLoad(scene_depth, min(vec2<u32>(pixel), textureDimensions(scene_depth) - 1u), 0).x;
 }
 
-// The unlit colour, after the alpha mask and soft edges.
-fn surface_color(in: VertexOutput, is_front: bool, view_from_clip: mat4x4<f32>, viewport: vec4<f32>) -> vec4<f32> {
-    var color = textured_color(in);
+// A colour after the alpha mask and soft edges. It discards what is not to be seen.
+fn visible_color(in: VertexOutput, whole: vec4<f32>, is_front: bool, eye: Eye) -> vec4<f32> {
+    var color = whole;
 #ifdef MASKED
     if color.a < look.cutoff {
         discard;
@@ -99,7 +142,7 @@ fn surface_color(in: VertexOutput, is_front: bool, view_from_clip: mat4x4<f32>, 
 #ifdef SOFT
     let pixel = in.clip_position.xy;
     let behind = depth_behind(pixel);
-    let gap = depth_in_view(max(behind, 1e-20), pixel, view_from_clip, viewport) - depth_in_view(in.clip_position.z, pixel, view_from_clip, viewport);
+    let gap = depth_in_view(max(behind, 1e-20), pixel, eye) - depth_in_view(in.clip_position.z, pixel, eye);
     color = faded(color, select(1.0, saturate(gap / look.softness), behind > 0.0));
 #endif
     return color;
@@ -108,6 +151,9 @@ fn surface_color(in: VertexOutput, is_front: bool, view_from_clip: mat4x4<f32>, 
 // Tonemaps a colour if the view has no HDR, and converts it for the pipeline's premultiplied alpha blending.
 fn output_color(color: vec4<f32>, pixel: vec2<f32>, grading: ColorGrading) -> vec4<f32> {
     var light = color.rgb;
+    // The scene's own colour has been through all this already, and a factor on it is no light to be tonemapped.
+#ifndef OVER_SCENE
+#ifndef MULTIPLIED
 #ifdef TONEMAP_IN_SHADER
     light = tone_mapping(color, grading).rgb;
     // Some curves lift black, which must still add nothing.
@@ -120,11 +166,13 @@ fn output_color(color: vec4<f32>, pixel: vec2<f32>, grading: ColorGrading) -> ve
     }
 #endif
 #endif
+#endif
 #ifdef SRGB_OUTPUT
     light = linear_to_srgb(light);
 #endif
 #ifdef OKLAB_OUTPUT
     light = linear_rgb_to_oklab(light);
+#endif
 #endif
 #ifdef SOLID
     return vec4(light, 1.0);

@@ -22,16 +22,24 @@ use naga::{
 
 use super::{
     depth::depth_defs,
-    look::{self, Geometry, StorageForm},
+    look::StorageForm,
+    material::{MaterialKey, MaterialShaders},
+    pass::{DrawVariant, Geometry, Pass},
     pipeline::{
-        DEPTH, ENTRY_FILES, Layouts, PipelineKey, Shaders, SplatKey, Stage, ViewBindings, ViewKey,
+        DEPTH, ENTRY_FILES, Layouts, PipelineKey, SCENE, Shaders, SplatKey, Stage, ViewBindings,
+        ViewKey,
     },
     scene::Lights,
     splat,
 };
 use crate::{
+    gpu::kernel::library::ShaderFiles,
     rig::{Device, Rig},
     shader_tests::{Composer, ShaderVariant},
+    simulation::compiled::{
+        material::{MATERIAL, MaterialHooks},
+        user_fields::AttributeFormat,
+    },
 };
 
 /// One stage of a pipeline.
@@ -43,40 +51,131 @@ struct PipelineStage {
     fragment: Option<Box<PipelineStage>>,
 }
 
-/// Every look that can be drawn with this geometry.
-fn looks(geometry: Geometry, form: StorageForm) -> impl Iterator<Item = look::DrawVariant> {
-    /// The flags of a `DrawVariant`. The pattern below does not compile until this counts them all.
+/// Materials that hand nothing, some words and many words to their fragments. The second reads the scene's colour.
+const MATERIALS: [&str; 3] = [
+    "fn vertex(own: ptr<function, Vertex>) { (*own).position += (*own).normal; }",
+    "fn fragment(own: Fragment, particle: Particle) -> vec4<f32> {
+        return vec4(scene_color(own.screen + random(particle, 0u)), 1.0);
+    }",
+    "struct Params { glow: vec4<f32>, steps: vec2<i32> }
+    struct Attributes { heat: f32, kind: u32 }
+    fn vertex(own: ptr<function, Vertex>, params: Params, map: texture_2d<f32>, map_sampler: sampler) {
+        (*own).position += textureSampleLevel(map, map_sampler, (*own).uv, 0.0).xyz * params.glow.w;
+    }
+    fn fragment(own: ptr<function, Fragment>, particle: Particle, params: Params, kept: Attributes, map: texture_2d<f32>, map_sampler: sampler) {
+        if scene_distance((*own).screen) < f32(kept.kind) + f32(params.steps.x) { discard; }
+        (*own).emissive = params.glow.rgb * kept.heat + particle.velocity * textureSample(map, map_sampler, (*own).uv).r;
+    }",
+];
+
+fn add_materials(world: &mut World) -> [MaterialKey; 3] {
+    let shaders = world.resource::<MaterialShaders>().clone();
+    let mut assets = world.resource_mut::<Assets<Shader>>();
+    MATERIALS.map(|text| {
+        let imports = "Fragment, Particle, Vertex, random, scene_color, scene_distance";
+        let text = format!("#import bevy_motes::material::{{{imports}}}\n{text}");
+        let mut files = MATERIAL.with_imports();
+        files.push(Arc::new(Shader::from_wgsl(text, "own.wgsl")));
+        let hooks =
+            MaterialHooks::new(ShaderFiles { files, assets: Vec::new() }, AttributeFormat::Whole);
+        let hooks = hooks.unwrap_or_else(|error| panic!("{error}"));
+        shaders.add(&hooks, &mut assets);
+        MaterialKey::of(&hooks)
+    })
+}
+
+fn plain(geometry: Geometry, form: StorageForm) -> DrawVariant {
+    Pass::all_of(&default(), None, form, false)
+        .map(|pass| DrawVariant { geometry, is_fogged: false, ..pass.variant })
+        .next()
+        .unwrap()
+}
+
+/// Every combination of the features that most looks are made of.
+fn common_looks(geometry: Geometry, form: StorageForm) -> impl Iterator<Item = DrawVariant> {
     const FLAGS: usize = 7;
-    let is_splat = matches!(geometry, Geometry::LargeSpots | Geometry::Splats);
-    (0..if is_splat { u32::from(form != StorageForm::Texels) } else { 1 << FLAGS }).filter_map(
-        move |choices| {
-            let [is_textured, is_merged, is_solid, is_masked, is_soft, is_lit, is_fogged]: [bool;
-                FLAGS] = std::array::from_fn(|bit| choices >> bit & 1 == 1);
-            let suits_blend = if is_solid { !is_soft } else { !is_masked };
-            let is_possible = suits_blend && !(is_merged && form == StorageForm::Texels);
-            is_possible.then_some(look::DrawVariant {
-                geometry,
-                form,
-                is_textured,
-                is_merged,
-                is_solid,
-                is_masked,
-                is_soft,
-                is_lit,
-                is_fogged,
-            })
-        },
-    )
+    let count = match geometry {
+        Geometry::LargeSpots | Geometry::Splats => u32::from(form != StorageForm::Texels),
+        // Their fragments are those of meshes or trails.
+        Geometry::Tubes | Geometry::Ribbons | Geometry::Beams => 1 << 2,
+        _ => 1 << FLAGS,
+    };
+    (0..count).filter_map(move |choices| {
+        let [is_textured, is_merged, is_solid, is_masked, is_soft, is_lit, is_fogged]: [bool;
+            FLAGS] = std::array::from_fn(|bit| choices >> bit & 1 == 1);
+        let suits_blend = if is_solid { !is_soft } else { !is_masked };
+        let is_possible = suits_blend && !(is_merged && form == StorageForm::Texels);
+        is_possible.then(|| DrawVariant {
+            is_textured,
+            is_merged,
+            is_solid,
+            is_masked,
+            is_soft,
+            is_lit,
+            is_fogged,
+            ..plain(geometry, form)
+        })
+    })
+}
+
+/// The other features have too many combinations. These looks have all of them, and for billboards each one alone.
+fn rarer_looks(
+    geometry: Geometry,
+    form: StorageForm,
+    materials: [MaterialKey; 3],
+) -> Vec<DrawVariant> {
+    let (bare, is_body) = (plain(geometry, form), !geometry.is_trail());
+    // It names every field, so that a new one must be listed.
+    let full = DrawVariant {
+        geometry,
+        form,
+        is_textured: true,
+        is_merged: form != StorageForm::Texels,
+        is_solid: false,
+        is_masked: false,
+        is_soft: true,
+        is_lit: true,
+        is_fogged: true,
+        is_multiplied: true,
+        is_formed: true,
+        has_atlas: is_body,
+        is_emissive: true,
+        maps: [is_body; 4],
+        material: Some(materials[2]),
+    };
+    let solid = DrawVariant {
+        is_solid: true,
+        is_masked: true,
+        is_soft: false,
+        is_lit: false,
+        is_fogged: false,
+        is_multiplied: false,
+        ..full
+    };
+    let alone = [
+        DrawVariant { is_multiplied: true, ..bare },
+        DrawVariant { is_formed: true, ..bare },
+        DrawVariant { is_emissive: true, ..bare },
+        DrawVariant { is_lit: true, maps: [true, false, false, false], ..bare },
+        DrawVariant { material: Some(materials[0]), ..bare },
+        DrawVariant { material: Some(materials[1]), ..bare },
+    ];
+    match geometry {
+        Geometry::LargeSpots | Geometry::Splats => Vec::new(),
+        Geometry::Billboards => [&[full, solid], &alone[..]].concat(),
+        _ => vec![full, solid],
+    }
 }
 
 /// The stages that a look is listed in. What the others add to the main one does not depend on lighting or the view.
-fn stages_of(look: look::DrawVariant, view: ViewKey) -> Vec<Stage> {
+fn stages_of(look: DrawVariant, view: ViewKey) -> Vec<Stage> {
     let mut stages = vec![Stage::Main];
     let is_splat = matches!(look.geometry, Geometry::LargeSpots | Geometry::Splats);
     if !(is_splat || look.is_lit || look.is_fogged || view.tonemapping.is_some()) {
         let prepasses = [(false, false), (true, false), (false, true), (true, true)]
             .map(|(normals, motion_vectors)| Stage::Prepass { normals, motion_vectors });
         stages.push(Stage::BehindGlass);
+        stages.extend(look.is_solid.then_some(Stage::Shadow));
         stages.extend(if look.is_solid { &prepasses[..] } else { &[Stage::Layered] });
     }
     stages
@@ -120,7 +219,7 @@ fn scene_bindings(
 }
 
 fn stages(
-    In(features): In<Vec<ShaderDefVal>>,
+    In((features, materials)): In<(Vec<ShaderDefVal>, [MaterialKey; 3])>,
     shaders: Res<Shaders>,
     layouts: Res<Layouts>,
     lights: Lights,
@@ -138,6 +237,9 @@ fn stages(
         (Geometry::Meshes, full),
         (Geometry::Meshes, bare),
         (Geometry::Trails, None),
+        (Geometry::Tubes, None),
+        (Geometry::Ribbons, None),
+        (Geometry::Beams, None),
         (Geometry::LargeSpots, None),
         (Geometry::Splats, None),
     ];
@@ -152,8 +254,13 @@ fn stages(
                 stages.push(stage(splatting.shader, "splat", splatting.shader_defs));
             }
             for (geometry, mesh) in &bodies {
-                for variant in looks(*geometry, form) {
-                    for pass in stages_of(variant, view) {
+                let rarer = rarer_looks(*geometry, form, materials).into_iter();
+                let rarer = rarer.filter(|_| {
+                    view.tonemapping.is_none() && form != StorageForm::HalfPrecisionBuffers
+                });
+                for look in common_looks(*geometry, form).chain(rarer) {
+                    for pass in stages_of(look, view) {
+                        let variant = look.in_stage(pass);
                         let is_in_scene =
                             variant.is_lit || variant.is_fogged || pass == Stage::Layered;
                         if view.compositing.is_some() && (is_in_scene || variant.is_soft) {
@@ -190,9 +297,16 @@ fn stages(
 /// The defs that change nothing in a stage, though it is given them.
 fn ignored_by(entry: &str) -> &'static [&'static str] {
     match entry {
-        "vertex" => {
-            &["SOLID", "MASKED", "SOFT", "FOGGED", "BEHIND_GLASS", "OIT_ENABLED", "PREPASS_TARGETS"]
-        }
+        "vertex" => &[
+            "SOLID",
+            "MASKED",
+            "SOFT",
+            "LIT",
+            "FOGGED",
+            "BEHIND_GLASS",
+            "OIT_ENABLED",
+            "PREPASS_TARGETS",
+        ],
         "fragment" => &[
             "HALF_PRECISION",
             "LARGE_SPOTS",
@@ -200,6 +314,7 @@ fn ignored_by(entry: &str) -> &'static [&'static str] {
             "VERTEX_UVS",
             "VERTEX_COLORS",
             "TEXELS",
+            "SHADOW",
         ],
         _ => &[],
     }
@@ -209,8 +324,13 @@ pub(crate) fn variants(lighting_features: &[&str]) -> Vec<ShaderVariant> {
     let mut rig = Rig::with_lights(Device::WebGpu);
     rig.frames(30);
     let features = lighting_features.iter().map(|&def| def.into()).collect();
-    let stages =
-        rig.app.sub_app_mut(RenderApp).world_mut().run_system_once_with(stages, features).unwrap();
+    let materials = add_materials(rig.world());
+    let stages = rig
+        .app
+        .sub_app_mut(RenderApp)
+        .world_mut()
+        .run_system_once_with(stages, (features, materials))
+        .unwrap();
     let assets = rig.world().resource::<Assets<Shader>>();
     let mut cache =
         ShaderCache::new((), default(), wgpu::DownlevelFlags::all(), |(), source, _| {
@@ -247,7 +367,7 @@ pub(crate) fn variants(lighting_features: &[&str]) -> Vec<ShaderVariant> {
             return None;
         }
         let shader = assets.get(&stage.shader).unwrap();
-        let file = ENTRY_FILES.iter().find(|file| file.path == shader.path).unwrap();
+        let file = ENTRY_FILES.iter().find(|file| shader.path.starts_with(file.path)).unwrap();
         Some(ShaderVariant {
             files: file.with_imports().iter().rev().map(|shader| shader.path.clone()).collect(),
             entry: stage.entry.into(),
@@ -269,7 +389,7 @@ pub(crate) fn variants(lighting_features: &[&str]) -> Vec<ShaderVariant> {
 #[test]
 fn drawing_from_texels_needs_no_function_that_webgl2_lacks() {
     let on_webgl2 = |variant: &&ShaderVariant| {
-        variant.defs.contains("TEXELS") && !variant.defs.contains("SCENE")
+        variant.defs.contains("TEXELS") && variant.files[0] != SCENE.path
     };
     let modules: Vec<_> =
         variants(&[]).iter().filter(on_webgl2).map(|variant| (variant.compose)()).collect();

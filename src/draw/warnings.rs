@@ -29,7 +29,13 @@ pub(super) struct Warnings<'w, 's> {
 
 impl Warnings<'_, '_> {
     /// Warns of each setting of a look that a camera cannot show.
-    pub fn check_look(&mut self, swarm: Entity, look: &Look, support: CameraSupport) {
+    pub fn check_look(
+        &mut self,
+        swarm: Entity,
+        look: &Look,
+        reads_depth: bool,
+        support: CameraSupport,
+    ) {
         let CameraSupport { is_2d, has_lights, has_compute } = support;
         let in_2d = is_2d.then_some("a 2D camera draws it; remove the setting, or use a 3D camera");
         let unlit = in_2d.or((!has_lights).then_some(
@@ -39,7 +45,9 @@ impl Warnings<'_, '_> {
             (!has_compute).then_some("WebGL2 cannot read the depth of the scene; use WebGPU");
         let settings = [
             ("`SoftEdges`", look.is_soft(), in_2d.or(no_depth)),
+            ("`scene_distance` in a material", reads_depth, in_2d.or(no_depth)),
             ("`Lit`", look.lit.is_some(), unlit),
+            ("`ParticleLight`", look.light.is_some(), unlit),
             ("`Fog`", look.fog == Some(Fog(true)), unlit),
         ];
         for (setting, is_set, cause) in settings {

@@ -102,6 +102,9 @@ impl Lifetime {
 pub struct Launch {
     /// A unit vector, or none for the shape's normal.
     pub(crate) direction: Option<Vec3>,
+    /// The launch is at right angles to the direction, and goes round it.
+    #[reflect(default)]
+    pub(crate) circles: bool,
     /// The share of the emitter's velocity that is added.
     pub(crate) inherited: f32,
     pub(crate) slowest: f32,
@@ -119,7 +122,12 @@ impl Launch {
     /// Out of the [`Shape`](crate::Shape): from its middle or tip, or along the normal of its face.
     pub fn outward(speed: impl Into<LaunchSpeed>) -> Self {
         let LaunchSpeed { slowest, fastest } = speed.into();
-        Self { direction: None, inherited: 0.0, slowest, fastest, spread: 0.0 }
+        Self { direction: None, circles: false, inherited: 0.0, slowest, fastest, spread: 0.0 }
+    }
+
+    /// Round an axis through the emitter, anticlockwise when `axis` points at the viewer.
+    pub fn around(axis: Dir3, speed: impl Into<LaunchSpeed>) -> Self {
+        Self { circles: true, ..Self::along(axis, speed) }
     }
 
     /// At exactly this velocity.
@@ -146,6 +154,10 @@ impl Launch {
     pub fn inherit(mut self, share: f32) -> Self {
         self.inherited = share;
         self
+    }
+
+    pub(crate) fn mean_speed(self) -> f32 {
+        self.slowest.midpoint(self.fastest)
     }
 
     pub(super) fn check(self) -> Result<(), SettingError> {

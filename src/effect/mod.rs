@@ -6,11 +6,15 @@ pub(crate) mod cost;
 pub(crate) mod emission;
 pub(crate) mod file;
 pub(crate) mod interaction;
+pub(crate) mod layer;
 pub(crate) mod look;
 pub(crate) mod motion;
+pub(crate) mod parameter;
 pub(crate) mod report;
+mod setting;
 pub(crate) mod shape;
 pub(crate) mod sub_emitter;
+pub(crate) mod textures;
 pub(crate) mod timing;
 pub(crate) mod varying;
 
@@ -18,7 +22,7 @@ use bevy::prelude::*;
 
 use crate::{
     backend::Backend,
-    forces::{for_each_force, force::Force, gravity::Gravity},
+    forces::{force::Force, gravity::Gravity},
     setting::check::{SettingError, amount, require},
 };
 use behaviour::Behaviour;
@@ -26,16 +30,16 @@ use collision::{Collision, Layers};
 use cost::{HalfPrecision, MaxInstances, Sleep, ThinBeyond, TimeBudget};
 use emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull};
 use interaction::{Flocking, Fluid, MutualCollision, Substeps};
-use look::{
-    Alignment, Billboard, Blend, DrawnBody, Fog, Invisible, Lit, Look, ParticleMesh,
-    ParticleTexture, Size, SoftEdges, SortBias, Spin, Tint, Trail,
-};
-use motion::{Drag, MutualGravity, Octree, SpeedLimit};
+use layer::{EffectLayer, LayerPose};
+use look::Look;
+use motion::{MutualGravity, Octree, SpeedLimit};
+use parameter::{Drive, Parameter};
 use report::{ReportBirths, ReportDeaths};
+pub use setting::Setting;
 use shape::Shape;
 use sub_emitter::{Occasion, SubEmitter};
 use timing::{Cycle, Prewarm, Pulse, Rate, RateOverDistance, check_rate};
-use varying::{Varying, VaryingColor};
+use varying::Varying;
 
 /// How particles are born, move and look. Build it in Rust, or load it from a `.motes.ron` file.
 ///
@@ -55,7 +59,7 @@ use varying::{Varying, VaryingColor};
 /// ```
 ///
 /// Changes to the asset reach live swarms on their next step. A swarm and its emitters start again
-/// only if its memory changes: the capacity, the backend, the precision, the [`Space`], the octree, an interaction, the segments of its [`Trail`],
+/// only if its memory changes: the capacity, the backend, the precision, the [`Space`], the octree, an interaction, the segments of its [`Trail`](crate::Trail),
 /// a behaviour's attributes, or whether any force has a place.
 #[derive(Asset, Clone, Debug, PartialEq, Reflect)]
 pub struct Effect {
@@ -71,7 +75,22 @@ pub struct Effect {
     pub(crate) thin_beyond: Option<ThinBeyond>,
     pub(crate) max_instances: Option<MaxInstances>,
 
+    #[reflect(default)]
+    pub(crate) effect_layers: Vec<EffectLayer>,
+    #[reflect(default)]
+    pub(crate) parameters: Vec<Parameter>,
+    #[reflect(default)]
+    pub(crate) drives: Vec<Drive>,
+    /// As a layer, where it is within the whole effect, and its place in the order of the layers.
+    #[reflect(ignore)]
+    pub(crate) pose: LayerPose,
+    #[reflect(ignore)]
+    pub(crate) rank: u32,
+
     pub(crate) rate: Rate,
+    /// If the rate is random, it is from this up to `rate`.
+    #[reflect(default)]
+    pub(crate) least_rate: Option<f32>,
     pub(crate) rate_over_distance: RateOverDistance,
     pub(crate) pulses: Vec<Pulse>,
     pub(crate) cycle: Cycle,
@@ -104,6 +123,8 @@ pub struct Effect {
 impl Effect {
     /// The largest capacity. A device may hold less: WebGPU's default limits allow 4,194,304.
     pub const MAX_CAPACITY: u32 = 1 << 26;
+    /// That of a file which states none.
+    pub(crate) const DEFAULT_CAPACITY: u32 = 1_000;
 
     /// An effect of which each emitter and each burst can have `capacity` particles alive.
     ///
@@ -124,7 +145,13 @@ impl Effect {
             sleep: None,
             thin_beyond: None,
             max_instances: None,
+            effect_layers: Vec::new(),
+            parameters: Vec::new(),
+            drives: Vec::new(),
+            pose: LayerPose::IDENTITY,
+            rank: 0,
             rate: Rate(0.0),
+            least_rate: None,
             rate_over_distance: RateOverDistance(0.0),
             pulses: Vec::new(),
             cycle: Cycle::ENDLESS,
@@ -153,8 +180,8 @@ impl Effect {
         }
     }
 
-    /// Adds a setting. It replaces the one of its kind, except that pulses, sub-emitters and forces
-    /// other than [`Gravity`] and [`Drag`] add up.
+    /// Adds a setting. It replaces the one of its kind, except that layers, parameters, pulses, sub-emitters and
+    /// forces other than [`Gravity`] and [`Drag`](crate::Drag) add up.
     #[must_use]
     pub fn with(mut self, setting: impl Setting) -> Self {
         setting.apply(&mut self, false);
@@ -181,7 +208,21 @@ impl Effect {
     /// # Errors
     /// The first setting that is out of range, or that can have no effect without another.
     pub fn check(&self) -> Result<(), SettingError> {
+        self.check_as_child()?;
+        self.check_drives()
+    }
+
+    /// Checks all but the names of the parameters that drive its settings, which may be those of a parent.
+    pub(crate) fn check_as_child(&self) -> Result<(), SettingError> {
         self.check_each()?;
+        self.check_layered()?;
+        self.look.check_together()?;
+        require(
+            self.look.light.is_none() || self.backend != Some(Backend::Gpu),
+            "`ParticleLight`",
+            format_args!("set"),
+            "in an effect that may run on the CPU; remove its `Backend`",
+        )?;
         require(
             self.half_precision.is_none() || !self.has_tree_or_grid(),
             "`HalfPrecision`",
@@ -210,7 +251,18 @@ impl Effect {
         self.sleep.map_or(Ok(()), Sleep::check)?;
         self.thin_beyond.map_or(Ok(()), ThinBeyond::check)?;
         self.max_instances.map_or(Ok(()), MaxInstances::check)?;
+        let layers = self.effect_layers.len();
+        require(layers <= EffectLayer::MOST, "the number of layers", layers, "at most 32")?;
+        self.effect_layers.iter().try_for_each(EffectLayer::check)?;
+        self.check_parameters()?;
         check_rate("`Rate`", self.rate.0)?;
+        let rates = self.least_rate.unwrap_or(0.0)..=self.rate.0;
+        require(
+            (0.0..=self.rate.0).contains(rates.start()),
+            "`Rate`",
+            rates,
+            "a range from 0 on, with the lower first",
+        )?;
         check_rate("`RateOverDistance`", self.rate_over_distance.0)?;
         self.cycle.check()?;
         require(self.pulses.len() <= 64, "the number of pulses", self.pulses.len(), "at most 64")?;
@@ -262,6 +314,10 @@ impl Effect {
                 || self.mutual_gravity.is_none_or(|gravity| gravity.check(limit).is_ok())
         };
         halvings.find(is_bearable).unwrap_or_default().max(self.capacity)
+    }
+
+    pub(crate) fn mean_rate(&self) -> f32 {
+        self.rate.0.midpoint(self.least_rate.unwrap_or(self.rate.0))
     }
 
     /// The number of substeps in each step.
@@ -333,78 +389,4 @@ impl Effect {
     pub(crate) fn has_tree(&self) -> bool {
         self.octree.is_some() || self.mutual_gravity.is_some()
     }
-}
-
-/// One part of an [`Effect`]. The list of implementors is the list of what an effect can do.
-pub trait Setting: sealed::Apply {}
-
-mod sealed {
-    pub trait Apply {
-        /// With `replace`, a setting that would add up with others of its kind takes their place.
-        fn apply(self, effect: &mut super::Effect, replace: bool);
-    }
-}
-
-/// Implements [`Setting`] for each type, with an expression that applies it.
-macro_rules! settings {
-    ($($(<$generic:ident: $bound:path>)? for $setting:ty => |$this:ident, $effect:ident, $replace:tt| $apply:expr;)*) => {$(
-        impl$(<$generic: $bound>)? Setting for $setting {}
-        impl$(<$generic: $bound>)? sealed::Apply for $setting {
-            fn apply(self, $effect: &mut Effect, $replace: bool) {
-                let $this = self;
-                $apply
-            }
-        }
-    )*};
-}
-
-/// Implements [`Setting`] for the types that are simply stored in one field of the effect.
-macro_rules! fields {
-    ($($setting:ty => $($field:ident).+),* $(,)?) => {
-        settings! { $(for $setting => |setting, effect, _| effect.$($field).+ = setting.into();)* }
-    };
-}
-
-fields! {
-    WhenFull => when_full, Seed => seed, Space => space, Planar => planar, Rate => rate,
-    RateOverDistance => rate_over_distance, Cycle => cycle, Prewarm => prewarm, Lifetime => lifetime,
-    Shape => shape, Launch => launch, Mass => mass, Gravity => gravity, SpeedLimit => speed_limit,
-    Layers => layers, Collision => collision, Octree => octree, MutualGravity => mutual_gravity,
-    Behaviour => behaviour, Spin => look.spin, ParticleTexture => look.texture, Blend => look.blend,
-    Trail => look.trail, SoftEdges => look.soft_edges, Lit => look.lit, Fog => look.fog,
-    MutualCollision => mutual_collision, Flocking => flocking, Fluid => fluid, Substeps => substeps,
-    ReportBirths => report_births, ReportDeaths => report_deaths,
-    Backend => backend, HalfPrecision => half_precision, TimeBudget => time_budget, Sleep => sleep,
-    ThinBeyond => thin_beyond,
-    MaxInstances => max_instances,
-    SortBias => look.sort_bias,
-    Alignment => look.alignment,
-}
-
-settings! {
-<V: Into<Varying>> for Drag<V> => |drag, effect, _| effect.drag = drag.0.into();
-<V: Into<Varying>> for Size<V> => |size, effect, _| effect.look.size = size.0.into();
-<V: Into<VaryingColor>> for Tint<V> => |tint, effect, _| effect.look.tint = tint.0.into();
-for Billboard => |billboard, effect, _| effect.look.body = DrawnBody::Billboard(billboard);
-for ParticleMesh => |mesh, effect, _| effect.look.body = DrawnBody::Mesh(mesh);
-for Invisible => |_invisible, effect, _| effect.look.body = DrawnBody::Invisible;
-for Pulse => |pulse, effect, replace| add(&mut effect.pulses, pulse, |_| replace);
-for SubEmitter => |sub, effect, replace| add(&mut effect.sub_emitters, sub, |_| replace);
-}
-
-fn add<T>(list: &mut Vec<T>, item: T, is_replaced: impl Fn(&T) -> bool) {
-    list.retain(|old| !is_replaced(old));
-    list.push(item);
-}
-
-/// Implements [`Setting`] for every force.
-macro_rules! forces {
-    ($($module:ident::$force:ident,)*) => {
-        settings! { $(for crate::forces::settings::$force => |force, effect, replace| add_force(effect, force.into(), replace);)* }
-    };
-}
-for_each_force!(forces);
-
-fn add_force(effect: &mut Effect, force: Force, replace: bool) {
-    add(&mut effect.forces, force.clone(), |old| replace && old.is_same_kind(&force));
 }

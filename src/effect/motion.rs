@@ -39,9 +39,9 @@ pub struct Octree {}
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct MutualGravity {
-    constant: f32,
-    theta: f32,
-    softening: f32,
+    pub(super) constant: f32,
+    pub(super) theta: f32,
+    pub(super) softening: f32,
 }
 
 impl MutualGravity {

@@ -2,7 +2,10 @@
 
 use bevy::prelude::*;
 
-use super::Effect;
+use super::{
+    Effect,
+    layer::{Inherited, LayerPose},
+};
 use crate::setting::check::{SettingError, duration, require};
 
 /// Each particle bursts into particles of another effect, on the GPU and in the same step.
@@ -10,6 +13,8 @@ use crate::setting::check::{SettingError, duration, require};
 /// Those live in a child of the swarm's entity, and take their velocity from
 /// [`Launch::inherit`](crate::Launch::inherit). Their effect's own rates, pulses and cycle play no
 /// part. It is turned, mirrored, scaled and sized as the parent particle's was. An effect can have up to 8 sub-emitters.
+///
+/// An effect with [layers](crate::EffectLayer) is played once for each of the `count`, with their delays, pulses and rates.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -24,6 +29,19 @@ pub struct SubEmitter {
     pub(crate) count: u32,
     pub(crate) chance: f32,
     pub(crate) inherits_tint: bool,
+    #[reflect(ignore)]
+    pub(crate) layer: Option<CarriedLayer>,
+}
+
+/// What makes a sub-emitter one pulse or rate of a layer, in an effect that is a sub-emitter itself.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct CarriedLayer {
+    pub name: Option<String>,
+    pub inherited: Inherited,
+    pub pose: LayerPose,
+    /// The particle's age at its first event, and how many it has.
+    pub first: f32,
+    pub times: u32,
 }
 
 /// What sets off a sub-emitter.
@@ -37,7 +55,7 @@ pub(crate) enum Occasion {
 
 impl SubEmitter {
     fn new(occasion: Occasion, effect: Handle<Effect>, count: u32) -> Self {
-        Self { effect, occasion, count, chance: 1.0, inherits_tint: false }
+        Self { effect, occasion, count, chance: 1.0, inherits_tint: false, layer: None }
     }
 
     /// When a particle is emitted.
@@ -72,6 +90,18 @@ impl SubEmitter {
     pub fn inherit_tint(mut self) -> Self {
         self.inherits_tint = true;
         self
+    }
+
+    /// Where its particles start, within the orientation of their parent.
+    pub(crate) fn pose(&self) -> LayerPose {
+        self.layer.as_ref().map_or(LayerPose::IDENTITY, |layer| layer.pose)
+    }
+
+    /// For events that are `interval` apart: the age from which those intervals count, and the most events.
+    pub(crate) fn series(&self, interval: f32) -> (f32, f32) {
+        self.layer
+            .as_ref()
+            .map_or((0.0, f32::MAX), |layer| (layer.first - interval, layer.times as f32))
     }
 
     pub(super) fn check(&self) -> Result<(), SettingError> {

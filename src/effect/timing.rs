@@ -8,6 +8,20 @@ use crate::setting::check::{SettingError, duration, require};
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Rate(pub f32);
 
+impl Rate {
+    /// Each emitter takes a random rate from this range, and another in each second of its cycle.
+    pub const fn between(least: f32, most: f32) -> RandomRate {
+        RandomRate { least, most }
+    }
+}
+
+/// A [`Rate`] that varies at random, from [`Rate::between`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RandomRate {
+    pub(super) least: f32,
+    pub(super) most: f32,
+}
+
 /// The particles that each [`Emitter`](crate::Emitter) makes for each unit that it moves.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct RateOverDistance(pub f32);
@@ -26,7 +40,10 @@ pub(super) fn check_rate(setting: &'static str, rate: f32) -> Result<(), Setting
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Pulse {
+    /// The most particles of one firing, and by how many it may fall short of that.
     pub(crate) count: u32,
+    #[reflect(default)]
+    pub(crate) shortfall: u32,
     pub(crate) at: f32,
     pub(crate) times: u32,
     pub(crate) interval: f32,
@@ -35,7 +52,12 @@ pub struct Pulse {
 impl Pulse {
     /// This many particles, as the cycle starts.
     pub const fn of(count: u32) -> Self {
-        Self { count, at: 0.0, times: 1, interval: 1.0 }
+        Self { count, shortfall: 0, at: 0.0, times: 1, interval: 1.0 }
+    }
+
+    /// A random number of particles for each firing, from one of these to the other.
+    pub fn between(one: u32, other: u32) -> Self {
+        Self { shortfall: one.abs_diff(other), ..Self::of(one.max(other)) }
     }
 
     /// Moves it to this many seconds into the cycle.
@@ -76,7 +98,10 @@ impl Pulse {
 pub struct Cycle {
     pub(crate) seconds: f32,
     pub(crate) loops: bool,
+    /// The mean rest, and how far a rest may be from that.
     pub(crate) rest: f32,
+    #[reflect(default)]
+    pub(crate) rest_spread: f32,
     pub(crate) delay: f32,
 }
 
@@ -86,7 +111,7 @@ impl Cycle {
 
     /// It emits for this many seconds, and ends.
     pub const fn once(seconds: f32) -> Self {
-        Self { seconds, loops: false, rest: 0.0, delay: 0.0 }
+        Self { seconds, loops: false, rest: 0.0, rest_spread: 0.0, delay: 0.0 }
     }
 
     /// It starts again after this many seconds.
@@ -97,7 +122,15 @@ impl Cycle {
     /// Rests for this many seconds between loops.
     #[must_use]
     pub const fn resting(mut self, seconds: f32) -> Self {
-        self.rest = seconds;
+        (self.rest, self.rest_spread) = (seconds, 0.0);
+        self
+    }
+
+    /// Rests for a random time in this range between loops. Times near its middle are the most likely.
+    #[must_use]
+    pub fn resting_between(mut self, shortest: f32, longest: f32) -> Self {
+        (self.rest, self.rest_spread) =
+            (shortest.midpoint(longest), 0.5 * (longest - shortest).abs());
         self
     }
 
@@ -118,14 +151,16 @@ impl Cycle {
             self.rest,
             "0 in a cycle that does not loop",
         )?;
-        [self.rest, self.delay].into_iter().try_for_each(|wait| {
-            require(
-                (0.0..=86_400.0).contains(&wait),
-                "a wait of `Cycle`",
-                wait,
-                "from 0 to 86,400 seconds",
-            )
-        })
+        [self.rest - self.rest_spread, self.rest + self.rest_spread, self.delay]
+            .into_iter()
+            .try_for_each(|wait| {
+                require(
+                    (0.0..=86_400.0).contains(&wait),
+                    "a wait of `Cycle`",
+                    wait,
+                    "from 0 to 86,400 seconds",
+                )
+            })
     }
 }
 

@@ -26,6 +26,9 @@ pub(crate) struct Keys {
     pub life: Vec<(f32, Vec4)>,
     /// Keyed by the speed.
     pub speed: Vec<(f32, Vec4)>,
+    /// The keys over life and speed are joined by curves, and not by straight lines.
+    #[reflect(default)]
+    pub is_smooth: bool,
 }
 
 impl Keys {
@@ -35,6 +38,12 @@ impl Keys {
             ([(_, value)], 0) => Some(*value),
             _ => None,
         }
+    }
+
+    /// Multiplies the value by a constant.
+    #[cfg(feature = "pbr")]
+    pub fn scale(&mut self, factor: Vec4) {
+        self.random.iter_mut().for_each(|(_, value)| *value *= factor);
     }
 
     /// An upper bound on the value's first component.
@@ -87,7 +96,7 @@ macro_rules! varying {
             }
 
             fn random(random: Vec<(f32, Vec4)>) -> Self {
-                Self(Keys { random, life: Vec::new(), speed: Vec::new() })
+                Self(Keys { random, life: Vec::new(), speed: Vec::new(), is_smooth: false })
             }
 
             /// The same for all.
@@ -124,6 +133,13 @@ macro_rules! varying {
                 let mut sampled = Self::over_life(positions.map(|at| (at, curve.sample_clamped(at))));
                 sampled.0.life.iter_mut().for_each(|(_, value)| *value = not_negative(*value));
                 sampled
+            }
+
+            /// Joins its keys over life and speed by a smooth curve, which stays between each key and the next.
+            #[must_use]
+            pub fn smooth(mut self) -> Self {
+                self.0.is_smooth = true;
+                self
             }
 
             /// Multiplies it by keys as for [`over_life`](Self::over_life), in place of any earlier ones.

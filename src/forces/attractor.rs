@@ -2,7 +2,6 @@
 
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
-use serde::Deserialize;
 
 use super::{
     force_type::{FORCE_SAMPLE, ForceSample, ForceType, FromFile},
@@ -13,7 +12,7 @@ use crate::{
     maths::Placement,
     setting::{
         check::{SettingError, amount, signed, vector},
-        file::{Maybe, Paths, Vector},
+        file::{Maybe, Paths, SaveError, Vector, unless},
     },
 };
 
@@ -60,23 +59,43 @@ impl Attractor {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename = "Attractor", deny_unknown_fields)]
-pub(crate) struct AttractorFile {
-    strength: f32,
-    #[serde(default)]
-    inverse_square: bool,
-    softening: Option<f32>,
-    #[serde(default)]
-    at: Vector,
+pub(crate) mod file {
+    use crate::setting::file::{Vector, forms};
+
+    forms! {
+        /// The form of [`Attractor`](crate::Attractor) in a file.
+        Attractor {
+            /// The acceleration towards it.
+            strength: f32 = 1.0,
+            optional:
+            /// Whether that falls with the square of the distance.
+            inverse_square: bool,
+            /// The distance within which the pull fades: 0.1 by default.
+            softening: Option<f32>,
+            /// Its offset from the emitter.
+            at: Option<Vector>,
+        }
+    }
 }
 
 impl FromFile for Attractor {
-    type File = AttractorFile;
+    type File = file::Attractor;
 
-    fn from_file(file: &AttractorFile, _: &mut Paths) -> Self {
+    fn from_file(file: &Self::File, _: &mut Paths) -> Self {
         let new = if file.inverse_square { Self::inverse_square } else { Self::new };
-        new(file.strength).maybe(file.softening, Self::softening).at(file.at.get())
+        new(file.strength)
+            .maybe(file.softening, Self::softening)
+            .maybe(file.at.map(Vector::get), Self::at)
+    }
+
+    fn to_file(&self) -> Result<Self::File, SaveError> {
+        let Self { strength, is_inverse_square, softening, at } = *self;
+        Ok(file::Attractor {
+            strength,
+            inverse_square: is_inverse_square,
+            softening: unless(softening, Self::new(strength).softening),
+            at: Vector::unless_zero(at),
+        })
     }
 }
 

@@ -2,7 +2,6 @@
 
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
-use serde::Deserialize;
 
 use super::{
     force_type::{FORCE_SAMPLE, ForceSample, ForceType, FromFile},
@@ -13,7 +12,7 @@ use crate::{
     maths::{MATHS, Placement, SCATTER_STREAM, hash_random, in_cone, unit_or},
     setting::{
         check::{SettingError, amount, positive, vector},
-        file::{Maybe, Paths, Vector},
+        file::{Maybe, Paths, SaveError, Vector, unless},
     },
 };
 
@@ -64,20 +63,39 @@ impl ConformToSphere {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename = "ConformToSphere", deny_unknown_fields)]
-pub(crate) struct ConformToSphereFile {
-    radius: f32,
-    grip: Option<f32>,
-    #[serde(default)]
-    at: Vector,
+pub(crate) mod file {
+    use crate::setting::file::{Vector, forms};
+
+    forms! {
+        /// The form of [`ConformToSphere`](crate::ConformToSphere) in a file.
+        ConformToSphere {
+            /// The radius of the sphere.
+            radius: f32 = 1.0,
+            optional:
+            /// How quickly particles reach its surface: 10 by default.
+            grip: Option<f32>,
+            /// Its offset from the emitter.
+            at: Option<Vector>,
+        }
+    }
 }
 
 impl FromFile for ConformToSphere {
-    type File = ConformToSphereFile;
+    type File = file::ConformToSphere;
 
-    fn from_file(file: &ConformToSphereFile, _: &mut Paths) -> Self {
-        Self::new(file.radius).maybe(file.grip, Self::grip).at(file.at.get())
+    fn from_file(file: &Self::File, _: &mut Paths) -> Self {
+        Self::new(file.radius)
+            .maybe(file.grip, Self::grip)
+            .maybe(file.at.map(Vector::get), Self::at)
+    }
+
+    fn to_file(&self) -> Result<Self::File, SaveError> {
+        let Self { radius, grip, at } = *self;
+        Ok(file::ConformToSphere {
+            radius,
+            grip: unless(grip, Self::new(radius).grip),
+            at: Vector::unless_zero(at),
+        })
     }
 }
 

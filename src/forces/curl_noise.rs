@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
-use serde::Deserialize;
 
 use super::{
     force_type::{FORCE_SAMPLE, ForceSample, ForceType, FromFile},
@@ -15,7 +14,7 @@ use crate::{
     maths::{MATHS, Placement, hash},
     setting::{
         check::{SettingError, amount, positive, require, signed},
-        file::{Maybe, Paths},
+        file::{Maybe, Paths, SaveError, unless},
     },
 };
 
@@ -57,22 +56,43 @@ impl CurlNoise {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename = "CurlNoise", deny_unknown_fields)]
-pub(crate) struct CurlNoiseFile {
-    strength: f32,
-    size: Option<f32>,
-    pace: Option<f32>,
-    octaves: Option<u32>,
+pub(crate) mod file {
+    use crate::setting::file::forms;
+
+    forms! {
+        /// The form of [`CurlNoise`](crate::CurlNoise) in a file.
+        CurlNoise {
+            /// About how much it accelerates particles.
+            strength: f32 = 1.0,
+            optional:
+            /// About how wide its eddies are: 1 by default.
+            size: Option<f32>,
+            /// How often in a second the pattern changes: 0.3 by default.
+            pace: Option<f32>,
+            /// The number of its layers: 1 by default.
+            octaves: Option<u32>,
+        }
+    }
 }
 
 impl FromFile for CurlNoise {
-    type File = CurlNoiseFile;
+    type File = file::CurlNoise;
 
-    fn from_file(file: &CurlNoiseFile, _: &mut Paths) -> Self {
+    fn from_file(file: &Self::File, _: &mut Paths) -> Self {
         Self::new(file.strength, file.size.unwrap_or(1.0))
             .maybe(file.pace, Self::pace)
             .maybe(file.octaves, Self::octaves)
+    }
+
+    fn to_file(&self) -> Result<Self::File, SaveError> {
+        let Self { strength, size, pace, octaves } = *self;
+        let usual = Self::new(strength, 1.0);
+        Ok(file::CurlNoise {
+            strength,
+            size: unless(size, usual.size),
+            pace: unless(pace, usual.pace),
+            octaves: unless(octaves, usual.octaves),
+        })
     }
 }
 

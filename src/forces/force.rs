@@ -25,7 +25,7 @@ use crate::{
 /// force that an effect can have, such as [`Wind`] or [`Vortex`], convert to it.
 #[derive(Clone, Debug, PartialEq, Reflect)]
 #[type_path = "bevy_motes::effect::force"]
-pub struct Force(ForceKind);
+pub struct Force(pub(crate) ForceKind);
 
 /// A force of any kind in a table.
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
@@ -56,7 +56,7 @@ macro_rules! dispatch {
     ($($module:ident::$force:ident,)*) => {
         #[derive(Clone, Debug, PartialEq, Reflect)]
         #[type_path = "bevy_motes::effect::force"]
-        enum ForceKind {
+        pub(crate) enum ForceKind {
             /// Stored scenes have the bare vector here.
             Gravity(Vec3),
             $($force($force),)*

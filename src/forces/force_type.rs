@@ -1,7 +1,6 @@
 //! What each kind of force provides.
 
 use bevy::{math::bounding::Aabb3d, prelude::*};
-use serde::de::DeserializeOwned;
 
 use super::images::{IMAGE_SLOTS, ImageBinding, decoded::DecodedField};
 use crate::{
@@ -10,7 +9,10 @@ use crate::{
         record::Record,
     },
     maths::Placement,
-    setting::{check::SettingError, file::Paths},
+    setting::{
+        check::SettingError,
+        file::{Paths, SaveError},
+    },
 };
 
 pub(super) static FORCE_SAMPLE: EmbeddedShader = embedded_shader!("sample.wgsl");
@@ -56,10 +58,13 @@ pub(crate) trait ForceType: 'static {
 
 /// A force that can stand in the `forces` of a `.motes.ron` file.
 pub(crate) trait FromFile {
-    /// Its fields in a file. Once released, they keep their names and meanings.
-    type File: DeserializeOwned;
+    /// Its fields in a file: a struct of its own name, in a module `file` beside it.
+    /// Once released, they keep their names and meanings.
+    type File;
 
     fn from_file(file: &Self::File, paths: &mut Paths) -> Self;
+
+    fn to_file(&self) -> Result<Self::File, SaveError>;
 }
 
 /// The particle that a force acts on, during one move. In a planar effect both vectors have no Z.

@@ -2,7 +2,6 @@
 
 use bevy::{math::bounding::Aabb3d, prelude::*};
 use bytemuck::{Pod, Zeroable};
-use serde::Deserialize;
 
 use super::{
     force_type::{FORCE_SAMPLE, ForceSample, ForceType, FromFile},
@@ -13,7 +12,7 @@ use crate::{
     maths::{MATHS, Placement, rotate, unrotate},
     setting::{
         check::{SettingError, amount, positive, signed, vector},
-        file::{Maybe, Path, Paths, Vector},
+        file::{Maybe, Path, Paths, SaveError, Vector, unless},
     },
 };
 
@@ -71,25 +70,46 @@ impl VectorField {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename = "VectorField", deny_unknown_fields)]
-pub(crate) struct VectorFieldFile {
-    image: Path,
-    size: Vector,
-    strength: Option<f32>,
-    grip: Option<f32>,
-    #[serde(default)]
-    at: Vector,
+pub(crate) mod file {
+    use crate::setting::file::{Path, Vector, forms};
+
+    forms! {
+        /// The form of [`VectorField`](crate::VectorField) in a file.
+        VectorField {
+            /// The 2D or 3D image of the vectors.
+            image: Path = Path::default(),
+            /// The sides of the box that it fills.
+            size: Vector = Vector(1.0, 1.0, 1.0),
+            optional:
+            /// It multiplies the vectors.
+            strength: Option<f32>,
+            /// With this, the vectors are velocities of the air.
+            grip: Option<f32>,
+            /// Its offset from the emitter.
+            at: Option<Vector>,
+        }
+    }
 }
 
 impl FromFile for VectorField {
-    type File = VectorFieldFile;
+    type File = file::VectorField;
 
-    fn from_file(file: &VectorFieldFile, paths: &mut Paths) -> Self {
+    fn from_file(file: &Self::File, paths: &mut Paths) -> Self {
         Self::new(paths.load(&file.image), file.size.get())
             .maybe(file.strength, Self::strength)
             .maybe(file.grip, Self::grip)
-            .at(file.at.get())
+            .maybe(file.at.map(Vector::get), Self::at)
+    }
+
+    fn to_file(&self) -> Result<Self::File, SaveError> {
+        let Self { ref image, size, strength, grip, at } = *self;
+        Ok(file::VectorField {
+            image: Path::of(image.path(), "the image of the vector field")?,
+            size: size.into(),
+            strength: unless(strength, 1.0),
+            grip,
+            at: Vector::unless_zero(at),
+        })
     }
 }
 

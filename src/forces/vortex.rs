@@ -2,7 +2,6 @@
 
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
-use serde::Deserialize;
 
 use super::{
     force_type::{FORCE_SAMPLE, ForceSample, ForceType, FromFile},
@@ -13,7 +12,7 @@ use crate::{
     maths::{MATHS, Placement, unit_or},
     setting::{
         check::{SettingError, require, signed, vector},
-        file::{Direction, Maybe, Paths, Vector},
+        file::{Direction, Maybe, Paths, SaveError, Vector, unless},
     },
 };
 
@@ -56,23 +55,42 @@ impl Vortex {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename = "Vortex", deny_unknown_fields)]
-pub(crate) struct VortexFile {
-    swirl: f32,
-    axis: Option<Direction>,
-    pull: Option<f32>,
-    #[serde(default)]
-    at: Vector,
+pub(crate) mod file {
+    use crate::setting::file::{Direction, Vector, forms};
+
+    forms! {
+        /// The form of [`Vortex`](crate::Vortex) in a file.
+        Vortex {
+            /// The acceleration around the axis.
+            swirl: f32 = 1.0,
+            optional:
+            /// Its axis: +Y by default.
+            axis: Option<Direction>,
+            /// The acceleration towards the axis.
+            pull: Option<f32>,
+            /// Its offset from the emitter.
+            at: Option<Vector>,
+        }
+    }
 }
 
 impl FromFile for Vortex {
-    type File = VortexFile;
+    type File = file::Vortex;
 
-    fn from_file(file: &VortexFile, _: &mut Paths) -> Self {
-        Self::new(file.axis.map_or(Dir3::Y, |axis| axis.0), file.swirl)
+    fn from_file(file: &Self::File, _: &mut Paths) -> Self {
+        Self::new(Direction::or_up(file.axis), file.swirl)
             .maybe(file.pull, Self::pull)
-            .at(file.at.get())
+            .maybe(file.at.map(Vector::get), Self::at)
+    }
+
+    fn to_file(&self) -> Result<Self::File, SaveError> {
+        let Self { axis, swirl, pull, at } = *self;
+        Ok(file::Vortex {
+            swirl,
+            axis: Direction::unless_up(axis),
+            pull: unless(pull, 0.0),
+            at: Vector::unless_zero(at),
+        })
     }
 }
 

@@ -2,7 +2,6 @@
 
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
-use serde::Deserialize;
 
 use super::{
     force_type::{FORCE_SAMPLE, ForceSample, ForceType, FromFile},
@@ -13,7 +12,7 @@ use crate::{
     maths::Placement,
     setting::{
         check::{SettingError, amount, vector},
-        file::{Maybe, Paths, Vector},
+        file::{Maybe, Paths, SaveError, unless},
     },
 };
 
@@ -47,18 +46,31 @@ impl Wind {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename = "Wind", deny_unknown_fields)]
-pub(crate) struct WindFile {
-    velocity: Vector,
-    grip: Option<f32>,
+pub(crate) mod file {
+    use crate::setting::file::{Vector, forms};
+
+    forms! {
+        /// The form of [`Wind`](crate::Wind) in a file.
+        Wind {
+            /// The velocity of the air.
+            velocity: Vector = Vector(1.0, 0.0, 0.0),
+            optional:
+            /// How quickly particles take on that velocity: 1 by default.
+            grip: Option<f32>,
+        }
+    }
 }
 
 impl FromFile for Wind {
-    type File = WindFile;
+    type File = file::Wind;
 
-    fn from_file(file: &WindFile, _: &mut Paths) -> Self {
+    fn from_file(file: &Self::File, _: &mut Paths) -> Self {
         Self::new(file.velocity.get()).maybe(file.grip, Self::grip)
+    }
+
+    fn to_file(&self) -> Result<Self::File, SaveError> {
+        let Self { velocity, grip } = *self;
+        Ok(file::Wind { velocity: velocity.into(), grip: unless(grip, Self::new(velocity).grip) })
     }
 }
 

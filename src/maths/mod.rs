@@ -19,6 +19,7 @@ pub(crate) static MATHS: EmbeddedShader = embedded_shader!("maths.wgsl").generat
     constants!(wgsl, LIFE_STREAM, SHAPE_STREAM, LAUNCH_STREAM, DRAG_STREAM, SIZE_STREAM);
     constants!(wgsl, TINT_STREAM, SPIN_STREAM, FRAME_STREAM, TRAIL_STREAM, EVENT_STREAM);
     constants!(wgsl, THINNING_STREAM, SCATTER_STREAM, SPACING_STREAM, USER_STREAM);
+    constants!(wgsl, AXIS_SIZE_STREAM, AXIS_SPIN_STREAM, FLIP_STREAM, EMISSIVE_STREAM, BEAM_STREAM);
 });
 
 // Each use of randomness has a stream of its own, or several in a row, so that no two are correlated.
@@ -35,6 +36,11 @@ pub(crate) const THINNING_STREAM: u32 = 17;
 pub(crate) const SCATTER_STREAM: u32 = 18;
 pub(crate) const SPACING_STREAM: u32 = 24;
 pub(crate) const EVENT_STREAM: u32 = 32;
+const AXIS_SIZE_STREAM: u32 = 128;
+const AXIS_SPIN_STREAM: u32 = 131;
+const FLIP_STREAM: u32 = 137;
+const EMISSIVE_STREAM: u32 = 139;
+const BEAM_STREAM: u32 = 140;
 /// The first of the streams that behaviours draw from.
 pub(crate) const USER_STREAM: u32 = 256;
 

@@ -1,6 +1,6 @@
 //! The ranges that settings must lie in.
 
-use std::fmt::Debug;
+use std::{borrow::Cow, fmt::Debug};
 
 use bevy::prelude::*;
 use thiserror::Error;
@@ -13,10 +13,18 @@ use crate::octree::MAX_COORDINATE;
 pub struct SettingError {
     setting: &'static str,
     value: String,
-    expected: &'static str,
+    expected: Cow<'static, str>,
 }
 
 impl SettingError {
+    pub(crate) fn new(
+        setting: &'static str,
+        value: impl Debug,
+        expected: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        Self { setting, value: format!("{value:?}"), expected: expected.into() }
+    }
+
     /// Which one, in words.
     pub fn setting(&self) -> &str {
         self.setting
@@ -30,11 +38,7 @@ pub(crate) fn require(
     value: impl Debug,
     expected: &'static str,
 ) -> Result<(), SettingError> {
-    if holds {
-        Ok(())
-    } else {
-        Err(SettingError { setting, value: format!("{value:?}"), expected })
-    }
+    if holds { Ok(()) } else { Err(SettingError::new(setting, value, expected)) }
 }
 
 /// Checks a length, speed or rate, which may be zero but not negative.

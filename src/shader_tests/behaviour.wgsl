@@ -1,5 +1,5 @@
 // A behaviour that uses every hook, and all that hooks can call.
-#import bevy_motes::behaviour::{Particle, raise, random, random_direction}
+#import bevy_motes::behaviour::{Particle, raise, random, random_direction, sample_texture}
 #import bevy_motes::neighbours::{attribute_of, neighbours, next_neighbour}
 
 struct Params {
@@ -36,8 +36,8 @@ fn interact(particle: ptr<function, Particle>, own: ptr<function, Attributes>) {
     }
 }
 
-fn color(own: Attributes) -> vec4<f32> {
-    return vec4(1.0, own.heat, 0.0, 1.0);
+fn color(own: Attributes, ramp: texture_2d<f32>) -> vec4<f32> {
+    return sample_texture(ramp, vec2(own.heat));
 }
 
 fn size(particle: Particle) -> f32 {

@@ -12,7 +12,7 @@ use super::fault::{SwarmError, unusable};
 use crate::{
     effect::{
         Effect,
-        file::{EffectLoader, SkipsTextures},
+        file::{EffectLoader, SkippedAssets},
     },
     forces::{
         force::Force,
@@ -48,8 +48,13 @@ impl Plugin for SimulationAssetsPlugin {
         }
         if lacks::<Image>(app) {
             app.init_asset::<Image>();
-            let skips_textures = app.world_mut().get_resource_or_init::<SkipsTextures>();
-            skips_textures.0.store(true, std::sync::atomic::Ordering::Relaxed);
+            app.world_mut().get_resource_or_init::<SkippedAssets>().skip_textures();
+        }
+        // `EffectFile::to_effect` skips nothing, and loading an asset of an unknown type panics.
+        #[cfg(feature = "pbr")]
+        if lacks::<StandardMaterial>(app) {
+            app.init_asset::<StandardMaterial>();
+            app.world_mut().get_resource_or_init::<SkippedAssets>().skip_materials();
         }
         let images = app.get_added_plugins::<ImagePlugin>();
         let filter = images
@@ -81,6 +86,9 @@ pub(crate) struct AssetStores<'w> {
     pub clouds: Res<'w, Assets<PointCloud>>,
     pub meshes: Res<'w, Assets<Mesh>>,
     pub images: Res<'w, Assets<Image>>,
+    pub shaders: Res<'w, Assets<Shader>>,
+    #[cfg(feature = "pbr")]
+    pub materials: Option<Res<'w, Assets<StandardMaterial>>>,
     pub no_compute: Option<Res<'w, NoCompute>>,
     default_filter: Option<Res<'w, DefaultFilter>>,
 }
@@ -118,6 +126,11 @@ impl AssetStores<'_> {
                 "the handle points to no asset; get it from `Assets::add` or `AssetServer::load`",
             ))?,
         }
+    }
+
+    /// A server has no use for looks, and may not be able to load them.
+    pub fn is_drawn(&self) -> bool {
+        self.no_compute.as_ref().is_none_or(|no_compute| no_compute.has_renderer)
     }
 
     pub fn is_sampled_nearest(&self, image: &Handle<Image>) -> bool {

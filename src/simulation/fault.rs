@@ -28,6 +28,16 @@ pub enum SwarmError {
         /// The cause, and the fix if one is known.
         cause: String,
     },
+    /// An emitter or a burst sets a parameter that its effect lacks, or gives one a value of another type. It plays
+    /// without that value.
+    #[error("the parameter `{name}` cannot be set: {cause}")]
+    #[non_exhaustive]
+    Parameter {
+        /// The name that was given.
+        name: String,
+        /// The cause, and the parameters that exist.
+        cause: String,
+    },
     /// An emitter, a burst or a probe names an entity that has no [`Swarm`](crate::Swarm).
     #[error(
         "an emitter, a burst or a probe names it, but it has no `Swarm`; add one, or name an effect instead"

@@ -4,7 +4,7 @@ use bevy::prelude::*;
 use bevy_motes::prelude::*;
 
 use crate::{
-    picture::{PIXELS, Picture, SIDE, squares},
+    picture::{PIXELS, Picture, SIDE, squares, texture},
     rig::{Device, Rig, on_both_gpus},
 };
 
@@ -12,7 +12,7 @@ pub fn behaviour(rig: &mut Rig, name: &str, body: &str) -> Behaviour {
     let path = rig.save(
         name,
         &format!(
-            "#import bevy_motes::behaviour::{{Particle, raise, random, random_direction}}\n{body}"
+            "#import bevy_motes::behaviour::{{Particle, raise, random, random_direction, sample_texture}}\n{body}"
         ),
     );
     Behaviour::new(rig.world().resource::<AssetServer>().load(path))
@@ -181,4 +181,39 @@ fn a_size_function_scales_the_particle() {
     ));
     rig.swarm_of(effect, &[Point::new(Vec3::X * 1.5)]);
     Picture::of(&mut rig, camera).assert_extent([0.0, -1.5], [3.0, 1.5]);
+}
+
+#[test]
+fn functions_sample_their_own_textures_beside_those_of_forces() {
+    const SAMPLING: &str = "
+        fn spawn(p: ptr<function, Particle>, place: texture_2d<f32>, again: texture_2d<f32>) {
+            (*p).position = sample_texture(place, vec2(0.5, 0.375)).rgb + textureLoad(again, vec2(0, 1), 0).rgb;
+        }
+        fn update(p: ptr<function, Particle>, pace: texture_2d<f32>) {
+            (*p).velocity = sample_texture(pace, vec2(-3.0, 7.0)).rgb;
+        }";
+    let mut rig = Rig::new(Device::WebGpu);
+    let colors = [LinearRgba::RED, LinearRgba::GREEN, LinearRgba::BLUE, LinearRgba::BLACK];
+    let (corners, field) =
+        (texture(&mut rig, 2, &colors), texture(&mut rig, 1, &[LinearRgba::WHITE]));
+    let own = behaviour(&mut rig, "sampling.wgsl", SAMPLING)
+        .texture("place", corners.clone())
+        .texture("again", corners);
+    let idle = VectorField::new(field, Vec3::splat(1e-3));
+    let plain = Effect::new(1).with(idle).with(own.clone());
+    let lacking = rig.effect(plain.clone());
+    let lacking = rig.spawn(Swarm::new(lacking));
+    rig.settle(lacking);
+    assert!(
+        matches!(&rig.take_faults()[..], [fault] if fault.to_string().contains("`pace` has no image"))
+    );
+
+    for pace in [Vec3::X, Vec3::Y] {
+        let image = texture(&mut rig, 1, &[LinearRgba::from_vec3(pace)]);
+        let swarm = rig.swarm(plain.clone().with(own.clone().texture("pace", image)));
+        rig.world().trigger(Burst::new(swarm, 1));
+        rig.step(30);
+        let expected = Vec3::new(0.375, 0.375, 1.125) + 0.5 * pace;
+        assert!(rig.particles(swarm)[0].position.distance(expected) < 1e-4);
+    }
 }

@@ -8,6 +8,7 @@ use bevy_motes::prelude::*;
 use crate::rig::{Device, Rig, on_both_backends};
 
 const VERSION_1: &str = include_str!("../files/version-1.motes.ron");
+const LAYERED: &str = include_str!("../files/version-1-layered.motes.ron");
 
 fn load(rig: &mut Rig, name: &str, text: &str) -> Handle<Effect> {
     let path = rig.save(name, text);
@@ -135,6 +136,11 @@ fn the_other_forms_and_the_defaults_of_version_1_mean_what_they_always_did() {
                 .with(Fluid::new(1.0))
                 .with(Flocking::new(1.0, 2.0)),
         ),
+        ("pulses: None, forces: Some([]), rate: Some(0), launch: Launch(speed: 0)", plain()),
+        (
+            "behaviour: (shader: \"own.wgsl\", params: {\"a\": 1, \"a\": 2})",
+            plain().with(Behaviour::new(beside(rig, "own.wgsl")).param("a", 2.0)),
+        ),
         ("shape: Point, when_full: Drop, space: World, blend: Additive, body: Facing()", plain()),
         (
             "shape: Sphere(radius: 2), lifetime: 3, blend: Alpha",
@@ -200,6 +206,181 @@ fn the_other_forms_and_the_defaults_of_version_1_mean_what_they_always_did() {
     }
 }
 
+/// An app that loads textures and materials, with no GPU.
+fn rig_with_all_assets() -> Rig {
+    Rig::with(Device::NoRenderer, |app| {
+        app.init_asset::<Image>().init_asset::<StandardMaterial>();
+    })
+}
+
+fn asset(rig: &mut Rig, name: &str) -> Effect {
+    let handle = beside::<Effect>(rig, name);
+    rig.until(name, |rig| rig.world().resource::<Assets<Effect>>().get(&handle).cloned())
+}
+
+#[test]
+fn a_layered_file_of_version_1_means_what_it_always_did() {
+    let rig = &mut rig_with_all_assets();
+    let found = read(rig, "all.motes.ron", LAYERED);
+    let (child, sheet) =
+        (beside::<Effect>(rig, "child.motes.ron"), beside::<Image>(rig, "sheet.png"));
+    let mut layer =
+        |index: u32| EffectLayer::new(beside(rig, &format!("all.motes.ron#layer{index}")));
+    let flash = EffectLayer::new(child.clone())
+        .named("flash")
+        .delayed(0.5)
+        .at(Vec3::Y)
+        .with_rotation(Quat::from_rotation_z(PI / 4.0) * Quat::from_rotation_x(FRAC_PI_2))
+        .with_scale(2.0)
+        .with_count(3);
+    let turned = layer(3).with_rotation(Quat::from_xyzw(0.0, 0.6, 0.0, 0.8));
+    let whole = Effect::layered([flash, layer(1), layer(2), turned, layer(4)])
+        .with(Parameter::new("heat", 1.0))
+        .with(Parameter::new("wind", Vec3::X))
+        .with(Parameter::new("glow", Color::srgb_u8(255, 136, 0)))
+        .with(Parameter::new("hdr", LinearRgba::rgb(4.0, 2.0, 0.0)));
+    assert_eq!(found, whole);
+
+    let plain = || Effect::new(1_000);
+    let (padding, offset) = (Some(UVec2::new(1, 2)), Some(UVec2::new(3, 4)));
+    let grid = TextureAtlasLayout::from_grid(UVec2::new(16, 8), 4, 2, padding, offset);
+    let cooling = [(0.0, LinearRgba::rgb(4.0, 2.0, 0.0)), (1.0, LinearRgba::BLACK)];
+    let sprites = plain()
+        .with(Driven::Size.by("heat"))
+        .with(Driven::Tint.by("glow"))
+        .with(Rate::between(1.0, 3.0))
+        .with(Pulse::between(2, 4))
+        .with(Cycle::looping(1.0).resting_between(0.5, 1.5))
+        .with(Shape::ring(1.0, 2.0).surface().arc(FRAC_PI_2))
+        .with(Launch::around(Dir3::Z, 2.0))
+        .with(SubEmitter::on_birth(child, 1))
+        .with(SubEmitter::on_death(beside(rig, "all.motes.ron#layer1/sub1"), 1))
+        .with(Size(Varying::over_life([(0.0, 1.0), (0.5, 2.0), (1.0, 0.0)]).smooth()))
+        .with(SizeByAxis::new(2.0, 1.0..3.0, 1.0))
+        .with(
+            SpinByAxis::default()
+                .x(Spin::between(FRAC_PI_2, FRAC_PI_2))
+                .z(Spin::default().speed_between(-PI, PI)),
+        )
+        .with(Pivot(Vec3::Y * -0.5))
+        .with(Flip { x: 0.5, y: 1.0 })
+        .with(SizeInPixels)
+        .with(PixelSnap::World(1.0))
+        .with(NearFade { gone: 0.5, whole: 2.0 })
+        .with(ParticleTexture::new(sheet.clone()).atlas(&grid).frames(2..=5))
+        .with(NormalMap(beside(rig, "normals.png")))
+        .with(Emissive::new(VaryingColor::over_life(cooling)).map(beside(rig, "cracks.png")))
+        .with(
+            ParticleMaterial::new(beside(rig, "own.wgsl"))
+                .param("edge", 0.5)
+                .param("cut", 2.0)
+                .texture("noise", beside(rig, "noise.png")),
+        )
+        .with(Blend::Multiply)
+        .with(Lit::SMOKE.metallic(1.0))
+        .with(CastShadows(false))
+        .with(ParticleLight::new(1_000.0, 5.0).radius(0.1).at_most(4));
+    let sparks = plain()
+        .with(Driven::Gravity.by("wind"))
+        .with(Shape::line(Vec3::ZERO, Vec3::new(1.0, 2.0, 3.0)));
+    let ribbon = plain()
+        .with(Shape::circle(1.0).arc(PI))
+        .with(Ribbon::across(Dir3::X).segments(8).tiled(2.0));
+    let beam = plain()
+        .with(Shape::image(beside(rig, "logo.png"), 4.0))
+        .with(Beam::default().segments(16).length(5.0).noise(0.3, 0.8).pace(10.0).tiled(2.0));
+    let mesh = ParticleMesh::new(beside(rig, "a.glb#Mesh0"));
+    #[cfg(feature = "pbr")]
+    let mesh = mesh.with_material(beside(rig, "a.glb#Material0"));
+    let textures = vec![URect::new(0, 0, 8, 8), URect::new(8, 2, 12, 8)];
+    let meshes = plain().with(Shape::ANIMATED_MESH).with(mesh).with(PixelSnap::Screen).with(
+        ParticleTexture::new(sheet).atlas(&TextureAtlasLayout { size: UVec2::ZERO, textures }),
+    );
+    for (label, expected) in [
+        ("layer1", sprites),
+        ("layer1/sub1", sparks),
+        ("layer2", ribbon),
+        ("layer3", beam),
+        ("layer4", meshes),
+    ] {
+        assert_eq!(asset(rig, &format!("all.motes.ron#{label}")), expected, "{label}");
+    }
+}
+
+#[test]
+fn a_server_loads_the_image_of_a_shape_but_no_textures_or_materials() {
+    let rig = &mut Rig::new(Device::NoRenderer);
+    let text = r#"(
+        shape: Image(image: "logo.png", width: 1),
+        body: Mesh(mesh: "a.glb#Mesh0", material: "a.glb#Material0"),
+        emissive: (color: (1, 1, 1), map: "cracks.png"),
+    )"#;
+    let expected = Effect::new(1_000)
+        .with(Shape::image(beside(rig, "logo.png"), 1.0))
+        .with(ParticleMesh::new(beside(rig, "a.glb#Mesh0")))
+        .with(Emissive::new(Color::WHITE).map(Handle::default()));
+    assert_eq!(read(rig, "a.motes.ron", text), expected);
+}
+
+#[test]
+fn inline_effects_reload_under_the_same_handles() {
+    let rig = &mut Rig::new(Device::NoRenderer);
+    let text = |rate: u32| {
+        let sub = format!("(on: Death, effect: (mass: {rate}))");
+        format!("(effect_layers: [(effect: (rate: {rate}, sub_emitters: [{sub}]))])")
+    };
+    let _whole = load(rig, "live.motes.ron", &text(1));
+    let before = asset(rig, "live.motes.ron");
+    let sub = beside::<Effect>(rig, "live.motes.ron#layer0/sub0");
+    let layer = Effect::new(1_000).with(Rate(2.0)).with(SubEmitter::on_death(sub, 1));
+    rig.save("live.motes.ron", &text(2));
+    rig.until("the reload", |rig| (asset(rig, "live.motes.ron#layer0") == layer).then_some(()));
+    assert_eq!(asset(rig, "live.motes.ron#layer0/sub0"), Effect::new(1_000).with(Mass(2.0)));
+    assert_eq!(asset(rig, "live.motes.ron"), before);
+}
+
+#[test]
+fn an_error_in_an_inline_effect_has_its_own_line() {
+    for (fields, line, cause) in [
+        ("rate: -1", 6, "`Rate`"),
+        ("raet: 1", 6, "`raet`"),
+        ("pulses: [\n(count: 1),\n(count: 1, times: 0),\n]", 8, "repeats"),
+        ("driven: {Size: \"cold\"}", 6, "which has `heat` (a number)"),
+        ("driven: {Direction: \"heat\"}", 6, "a vector of 3"),
+        ("normal_map: \"a.png\"", 4, "`Lit`"),
+    ] {
+        let text = format!(
+            "(effect_layers: [
+                (effect: (rate: 1)),
+                (effect: (sub_emitters: [(on: Death,
+                    effect: (
+                        mass: 1,
+                        {fields},
+                    ),
+                )])),
+            ], parameters: {{\"heat\": 1}})"
+        );
+        let error = Effect::check_file("a", text.as_bytes()).unwrap_err();
+        assert!(error.line() == line && error.cause().contains(cause), "{fields}: {error}");
+    }
+}
+
+#[test]
+fn inline_effects_have_limits_of_depth_and_number() {
+    let check = |depth: usize, copies: usize| {
+        let deepest = "(trail: (seconds: 1, tint: (over_life: [(0, (1, 1, 1))])))".to_owned();
+        let text = (0..depth).fold(deepest, |inner, _| {
+            format!("(effect_layers: [{}])", format!("(effect: {inner}),").repeat(copies))
+        });
+        Effect::check_file("a", text.as_bytes()).map_err(|error| cause_of(&error))
+    };
+    assert_eq!((check(8, 1), check(2, 31)), (Ok(()), Ok(())));
+    assert!(check(9, 1).unwrap_err().contains("8 deep"));
+    assert!(check(2, 32).unwrap_err().contains("1,024"));
+    assert!(check(1, 33).unwrap_err().contains("at most 32"));
+    assert!(check(1_000, 1).unwrap_err().contains("too deeply"));
+}
+
 /// What follows the file and the place.
 fn cause_of(error: &bevy_motes::EffectFileError) -> String {
     error.to_string().split_once(": ").unwrap().1.into()
@@ -214,7 +395,8 @@ fn an_error_names_the_file_the_place_and_the_cause() {
         ("shape: Ball(radius: 1)", "`Sphere`"),
         ("shape: Sphere(1.0)", "name each value"),
         ("rate: -1", "`Rate` is -1.0, but must be from 0"),
-        ("rate: \"fast\"", "float"),
+        ("rate: \"fast\"", "a number, or a range"),
+        ("mass: \"heavy\"", "float"),
         ("rate: NaN", "`Rate`"),
         ("time_budget: -1", "`TimeBudget` is -1.0, but must be more than 0"),
         ("time_budget: 11", "`TimeBudget` is 11s"),
@@ -229,6 +411,35 @@ fn an_error_names_the_file_the_place_and_the_cause() {
         ("size: (over_life: [(1, 0), (0, 1)])", "rising order"),
         ("forces: [Wind(velocity: (1, 0, 0), grip: -1)]", "grip"),
         ("texture: (image: \"../secret.png\")", "within the asset folder"),
+        ("rate: (3, 1)", "lower first"),
+        ("pulses: [(count: 1.5)]", "whole number"),
+        ("pulses: [(count: (-1, 2))]", "whole number"),
+        ("launch: (around: (0, 1, 0), outward: true)", "only one of"),
+        ("shape: Ring(inner: 2, outer: 1)", "inner radius"),
+        ("shape: Circle(radius: 1, arc: 400)", "360 degrees"),
+        ("parameters: {\"a\": 1, \"a\": 2}", "\"a\" is a duplicate key"),
+        ("parameters: {\"a\": (1, 2, 3, 4, 5)}", "one to four"),
+        ("driven: {Size: \"a\", Size: \"b\"}", "Size is a duplicate key"),
+        ("driven: {Size: \"heat\"}", "\"heat\" for `Size`"),
+        ("driven: {Colour: \"a\"}", "`Tint`"),
+        ("near_fade: (gone: 2, whole: 1)", "`NearFade`"),
+        ("effect_layers: [(effect: smoke)]", "a path, or an effect"),
+        ("effect_layers: [(effect: (1, 2))]", "a path, or an effect"),
+        ("effect_layers: [(effect: \"../a.motes.ron\")]", "within the asset folder"),
+        ("effect_layers: [(effect: Effect(), rotation: (1, 2))]", "degrees about"),
+        ("effect_layers: [(effect: Effect(), rotation: (1, 2, 3, 4))]", "unit quaternion"),
+        ("texture: (image: \"a.png\", flipbook: (2, 2), frames: (2, 4))", "within 0..=3"),
+        ("texture: (image: \"a.png\", atlas: Frames([]))", "have a frame"),
+        ("texture: (image: \"a.png\", atlas: Frames([(4294967295, 0, 9, 9)]))", "65,535"),
+        ("texture: (image: \"a.png\", flipbook: (1, 1), atlas: Frames([]))", "only one of"),
+        (
+            "texture: (image: \"a.png\", atlas: Grid(tile: (1, 1), columns: 65536, rows: 65536))",
+            "4,096",
+        ),
+        (
+            "texture: (image: \"a.png\", atlas: Grid(tile: (4294967295, 1), columns: 2, rows: 1))",
+            "65,535",
+        ),
         ("version: 2, novelty: true", "update the crate"),
     ] {
         let error = Effect::check_file(
@@ -270,8 +481,8 @@ fn a_file_in_utf_16_reads_like_one_in_utf_8() {
 #[test]
 fn damaged_files_give_an_effect_or_an_error() {
     let (mut random, mut refused) = (fastrand::Rng::with_seed(9), 0);
-    for _ in 0..1_500 {
-        let mut bytes = VERSION_1.as_bytes().to_vec();
+    for text in [VERSION_1, LAYERED].repeat(750) {
+        let mut bytes = text.as_bytes().to_vec();
         let at = random.usize(..bytes.len() - 8);
         let piece = random
             .choice(["", "-", "1e99", "inf", "(", "]", "\"", ",", "é", "4294967296", "#"])

@@ -14,12 +14,12 @@ use crate::{
     rig::{BACKENDS, Rig, on_both_backends},
 };
 
-const RED: [f32; 3] = [1.0, 0.0, 0.0];
-const GREEN: [f32; 3] = [0.0, 1.0, 0.0];
-const BLUE: [f32; 3] = [0.0, 0.0, 1.0];
-const WHITE: [f32; 3] = [1.0; 3];
+pub const RED: [f32; 3] = [1.0, 0.0, 0.0];
+pub const GREEN: [f32; 3] = [0.0, 1.0, 0.0];
+pub const BLUE: [f32; 3] = [0.0, 0.0, 1.0];
+pub const WHITE: [f32; 3] = [1.0; 3];
 
-fn quarters(rig: &mut Rig) -> ParticleTexture {
+pub fn quarters(rig: &mut Rig) -> ParticleTexture {
     ParticleTexture::new(texture(
         rig,
         2,
@@ -28,7 +28,7 @@ fn quarters(rig: &mut Rig) -> ParticleTexture {
 }
 
 /// One particle at the origin after so many steps, which it has come to at this velocity.
-fn show(rig: &mut Rig, camera: Entity, effect: Effect, velocity: Vec3, steps: u32) -> Picture {
+pub fn show(rig: &mut Rig, camera: Entity, effect: Effect, velocity: Vec3, steps: u32) -> Picture {
     let swarm = rig
         .swarm_of(effect, &[Point::new(-velocity * steps as f32 / 60.0).with_velocity(velocity)]);
     rig.step(steps);

@@ -1,12 +1,21 @@
 //! Where in an emitter's shape particles are born, and which way they leave.
 
-use bevy::prelude::*;
+use bevy::{
+    mesh::{
+        VertexAttributeValues,
+        skinning::{SkinnedMesh, SkinnedMeshInverseBindposes},
+    },
+    prelude::*,
+};
 use bevy_motes::{ParticleState, prelude::*};
 
-use crate::rig::on_both_backends;
+use crate::{
+    picture::{PIXELS, Picture, SIDE, squares, texture},
+    rig::on_both_backends,
+};
 
 #[test]
-fn surfaces_circles_cones_meshes_and_points_are_filled_evenly() {
+fn every_shape_is_filled_evenly() {
     const COUNT: u32 = 30_000;
     on_both_backends(|rig| {
         rig.clock().set_timestep(1e-9).unwrap();
@@ -30,7 +39,42 @@ fn surfaces_circles_cones_meshes_and_points_are_filled_evenly() {
         type Test = fn(Vec3, Vec3) -> bool;
         let outward = Effect::new(COUNT).with(Launch::outward(1.0));
         let of = |shape| outward.clone().with(shape);
-        let cases: [(Effect, Test, f32, Test); 10] = [
+        let cases: [(Effect, Test, f32, Test); 15] = [
+            (
+                of(Shape::line(Vec3::X, Vec3::X * 5.0)),
+                |p, v| {
+                    p.yz().length() < 1e-6
+                        && (1.0..=5.0).contains(&p.x)
+                        && v.x.abs() < 1e-3
+                        && v.is_normalized()
+                },
+                0.25,
+                |p, _| p.x < 2.0,
+            ),
+            (
+                of(Shape::ring(1.0, 3.0)),
+                |p, v| (0.999..3.001).contains(&p.length()) && p.normalize().distance(v) < 1e-3,
+                3.0 / 8.0,
+                |p, _| p.length() < 2.0,
+            ),
+            (
+                of(Shape::ring(1.0, 3.0).surface()),
+                |p, _| ((p.length() - 2.0).abs() - 1.0).abs() < 1e-3,
+                0.25,
+                |p, _| p.length() < 2.0,
+            ),
+            (
+                of(Shape::circle(2.0).arc(1.0)).with(Planar),
+                |p, _| p.xy().to_angle().abs() < 0.501,
+                0.25,
+                |p, _| p.xy().to_angle() > 0.25,
+            ),
+            (
+                of(Shape::circle(2.0).surface()).with(Launch::around(Dir3::Y, 2.0)),
+                |p, v| Vec3::Y.cross(p).distance(v) < 1e-3,
+                0.5,
+                |p, _| p.x > 0.0,
+            ),
             (
                 of(Shape::sphere(2.0).surface()),
                 |p, v| (p.length() - 2.0).abs() < 1e-3 && p.distance(2.0 * v) < 1e-3,
@@ -133,5 +177,74 @@ fn a_mirrored_or_flat_emitter_launches_as_its_transform_says() {
                 "{particle:?} for {transform:?}"
             );
         }
+    });
+}
+
+#[test]
+fn the_opaque_pixels_of_an_image_are_born_once_each_in_their_colours() {
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let image = texture(
+            rig,
+            2,
+            &[LinearRgba::RED, LinearRgba::NONE, LinearRgba::GREEN, LinearRgba::BLUE],
+        );
+        let effect =
+            squares(rig, 1.0).with(Shape::image(image, 4.0)).with(Tint(LinearRgba::gray(0.25)));
+        let swarm = rig.swarm(effect);
+        rig.world().trigger(Burst::new(swarm, 6));
+        rig.step(1);
+        let picture = Picture::of(rig, camera);
+        picture.assert_at(-1.0, 1.0, [0.5, 0.0, 0.0]);
+        picture.assert_at(1.0, 1.0, [0.0; 3]);
+        picture.assert_at(-1.0, -1.0, [0.0, 0.5, 0.0]);
+        picture.assert_at(1.0, -1.0, [0.0, 0.0, 0.5]);
+    });
+}
+
+#[test]
+fn particles_leave_a_skinned_mesh_where_it_was_at_their_births_with_its_velocity() {
+    on_both_backends(|rig| {
+        rig.app.init_asset::<SkinnedMeshInverseBindposes>();
+        // The upper edge of a unit square is bound to a joint that rises at 4 units a second.
+        let joints =
+            VertexAttributeValues::Uint16x4([1, 1, 0, 0].map(|joint| [joint, 0, 0, 0]).into());
+        let mesh = Mesh::from(Rectangle::from_length(1.0))
+            .translated_by(Vec3::Y * 0.5)
+            .with_inserted_attribute(Mesh::ATTRIBUTE_JOINT_INDEX, joints)
+            .with_inserted_attribute(
+                Mesh::ATTRIBUTE_JOINT_WEIGHT,
+                vec![[1.0_f32, 0.0, 0.0, 0.0]; 4],
+            );
+        let place = Transform::from_xyz(50.0, 0.0, 0.0);
+        let [still, rising] = [(); 2].map(|()| rig.spawn(place));
+        let skin = SkinnedMesh {
+            inverse_bindposes: rig.add(vec![Mat4::IDENTITY; 2]),
+            joints: vec![still, rising],
+        };
+        let mesh = Mesh3d(rig.add(mesh));
+        let swarm = rig.swarm(
+            Effect::new(2_000)
+                .with(Rate(2_000.0))
+                .with(Shape::ANIMATED_MESH)
+                .with(Launch::outward(2.0).inherit(1.0)),
+        );
+        rig.spawn((Emitter::new(swarm), children![(mesh, skin)]));
+        rig.settle_all();
+        rig.run(0.5, 20, |rig, time| rig.get_mut::<Transform>(rising).translation.y = 4.0 * time);
+        let particles = rig.particles(swarm);
+        assert_eq!(particles.len(), 1_000);
+        let mut mean_share = 0.0;
+        for ParticleState { position, velocity, age, .. } in particles {
+            let (birth, share) = (position - velocity * age, velocity.y / 4.0);
+            let height = share * (1.0 + 4.0 * (0.5 - age));
+            assert!(
+                (birth.x - 50.0).abs() < 0.501 && birth.yz().distance(Vec2::X * height) < 0.01,
+                "{birth}, not {height} high, at {age}"
+            );
+            assert!(velocity.xz().distance(Vec2::Y * 2.0) < 0.05, "{velocity}");
+            mean_share += share / 1_000.0;
+        }
+        assert!((mean_share - 0.5).abs() < 0.03, "{mean_share}");
     });
 }

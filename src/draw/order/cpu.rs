@@ -25,7 +25,9 @@ pub(in crate::draw) fn list_on_cpu(
             && let Some(pieces) = &assigned[instance as usize]
         {
             // Adding zero makes both zeros one depth.
-            let depth = (position + velocity * overstep).dot(back) + 0.0;
+            let depth =
+                if cut.has_strands { -age } else { (position + velocity * overstep).dot(back) }
+                    + 0.0;
             by_piece[cut.piece_at(pieces, depth)].push((depth, entry));
         }
     }

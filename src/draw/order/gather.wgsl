@@ -22,7 +22,8 @@ struct Gathering {
     first_key: u32,
     first_piece: u32,
     first_assignment: u32,
-    padding: u32,
+    // If not 0, the oldest particles come first, and not the farthest.
+    is_by_age: u32,
 }
 
 struct PieceRecord {
@@ -81,7 +82,7 @@ fn gather(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
     var depth = 0.0;
     if slot < counters.swarms[place.swarm].len {
         let particle = from_stored(particles[place.first_particle + slot]);
-        depth = depth_of(particle, gathering.back, gathering.overstep);
+        depth = select(depth_of(particle, gathering.back, gathering.overstep), -particle.position_age.w, gathering.is_by_age != 0u);
         if particle.position_age.w >= 0.0 {
             piece = piece_of(slot, depth);
         }

@@ -65,7 +65,7 @@ struct Gathering {
     first_key: u32,
     first_piece: u32,
     first_assignment: u32,
-    padding: u32,
+    is_by_age: u32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
@@ -251,7 +251,7 @@ impl Listing<'_> {
             first_key: if self.is_sorted { row } else { NONE },
             first_piece,
             first_assignment: if has_assignments { base + first as u32 } else { NONE },
-            padding: 0,
+            is_by_age: self.cut.has_strands.into(),
         }
     }
 }

@@ -54,6 +54,9 @@ pub(super) fn suits(look: &Look) -> bool {
         trail: look.trail.clone(),
         // Fog depends on the camera, so `assign` checks it.
         fog: look.fog,
+        // These two are not drawn with the particles.
+        cast_shadows: look.cast_shadows,
+        light: look.light,
         ..default()
     };
     *look == splattable

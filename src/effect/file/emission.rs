@@ -1,188 +1,172 @@
-//! The settings of a file for how particles are born. Angles are in degrees.
+//! The settings of a file for when and how particles are born.
 
-use bevy::prelude::Dir3;
-use serde::Deserialize;
+use serde::Deserializer;
 
-use super::{
-    macros::{file_setting, plain_settings},
-    values::Span,
+use super::{Span, any_value::read_checked};
+use crate::setting::{
+    decimal::{degrees, near, radians},
+    file::{Direction, Maybe, forms, unless},
 };
-use crate::setting::file::{Direction, Maybe, Path, Vector};
 
-plain_settings!(Seed(u32), Rate(f32), RateOverDistance(f32), Prewarm(f32), Mass(f32));
+forms! {
+    /// The form of [`Sleep`](crate::Sleep) in a file.
+    Sleep {
+        optional:
+        /// Whether an instance sleeps while it is hidden or out of view.
+        unseen: bool,
+        /// It sleeps while it is farther away than this.
+        beyond: Option<f32>,
+    }
 
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub(super) struct Capacity(u32);
-file_setting!(Capacity, |Self(capacity), effect, _| crate::Effect {
-    capacity: *capacity,
-    ..effect
-});
+    /// The form of [`Pulse`](crate::Pulse) in a file.
+    Pulse {
+        /// The particles of each firing.
+        count: Span<u32> = Span::One(1),
+        optional:
+        /// Its time in the cycle, in seconds.
+        at: Option<f32>,
+        /// How often it fires in all: once by default.
+        times: Option<u32>,
+        /// The seconds between its firings: 1 by default.
+        interval: Option<f32>,
+    }
 
-#[derive(Deserialize)]
-pub(super) enum WhenFull {
-    Drop,
-    Recycle,
-}
-file_setting!(WhenFull, |this, effect, _| effect.with(match this {
-    Self::Drop => crate::WhenFull::Drop,
-    Self::Recycle => crate::WhenFull::Recycle,
-}));
+    /// The form of [`Cycle`](crate::Cycle) in a file.
+    Cycle {
+        optional:
+        /// How long it emits: for ever by default.
+        seconds: Option<f32>,
+        /// Whether it then starts again.
+        looping: bool,
+        /// The seconds between loops.
+        rest: Option<Span>,
+        /// The seconds before the first cycle.
+        delay: Option<f32>,
+    }
 
-#[derive(Deserialize)]
-pub(super) enum Space {
-    World,
-    Local,
-}
-file_setting!(Space, |this, effect, _| effect.with(match this {
-    Self::World => crate::Space::World,
-    Self::Local => crate::Space::Local,
-}));
-
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub(super) struct Planar(bool);
-file_setting!(Planar, |Self(is_on), effect, _| effect
-    .when(*is_on, |effect| effect.with(crate::Planar)));
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Pulse {
-    count: u32,
-    at: Option<f32>,
-    times: Option<u32>,
-    interval: Option<f32>,
-}
-file_setting!(Pulse, |this, effect, _| {
-    let pulse = crate::Pulse::of(this.count).maybe(this.at, crate::Pulse::at);
-    effect.with(pulse.repeated(this.times.unwrap_or(1), this.interval.unwrap_or(1.0)))
-});
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Cycle {
-    seconds: Option<f32>,
-    #[serde(default)]
-    looping: bool,
-    rest: Option<f32>,
-    delay: Option<f32>,
-}
-file_setting!(Cycle, |this, effect, _| {
-    let cycle = if this.looping { crate::Cycle::looping } else { crate::Cycle::once }(
-        this.seconds.unwrap_or(f32::INFINITY),
-    );
-    effect.with(
-        cycle.maybe(this.rest, crate::Cycle::resting).maybe(this.delay, crate::Cycle::delayed),
-    )
-});
-
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub(super) struct Lifetime(Span);
-file_setting!(Lifetime, |Self(span), effect, _| effect
-    .with(crate::Lifetime::between(span.0, span.1)));
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) enum Shape {
-    Point,
-    Sphere {
-        radius: f32,
-        #[serde(default)]
-        surface: bool,
-    },
-    Box {
-        size: Vector,
-        #[serde(default)]
-        surface: bool,
-    },
-    Circle {
-        radius: f32,
-        #[serde(default)]
-        surface: bool,
-    },
-    Cone {
-        radius: f32,
-        height: f32,
-        #[serde(default)]
-        surface: bool,
-    },
-    Mesh(Path),
-    Points(Path),
-}
-file_setting!(Shape, |this, effect, paths| {
-    let (shape, surface) = match *this {
-        Self::Point => (crate::Shape::POINT, false),
-        Self::Sphere { radius, surface } => (crate::Shape::sphere(radius), surface),
-        Self::Box { size, surface } => (crate::Shape::cuboid(size.get()), surface),
-        Self::Circle { radius, surface } => (crate::Shape::circle(radius), surface),
-        Self::Cone { radius, height, surface } => (crate::Shape::cone(radius, height), surface),
-        Self::Mesh(ref path) => (crate::Shape::mesh(paths.load(path)), false),
-        Self::Points(ref path) => (crate::Shape::points(paths.load(path)), false),
-    };
-    effect.with(shape.when(surface, crate::Shape::surface))
-});
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename = "Launch")]
-struct LaunchFields {
-    direction: Option<Direction>,
-    outward: bool,
-    speed: Span,
-    spread: f32,
-    inherit: f32,
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "LaunchFields")]
-pub(super) struct Launch(crate::Launch);
-file_setting!(Launch, |Self(launch), effect, _| effect.with(*launch));
-
-impl TryFrom<LaunchFields> for Launch {
-    type Error = &'static str;
-
-    fn try_from(
-        LaunchFields { direction, outward, speed, spread, inherit }: LaunchFields,
-    ) -> Result<Self, Self::Error> {
-        let launch = match (direction, outward) {
-            (Some(_), true) => return Err("give only one of `direction` and `outward`"),
-            (None, true) => crate::Launch::outward(speed.0..=speed.1),
-            (direction, false) => crate::Launch::along(
-                direction.map_or(Dir3::Y, |direction| direction.0),
-                speed.0..=speed.1,
-            ),
-        };
-        Ok(Self(launch.spread(spread.to_radians()).inherit(inherit)))
+    /// The form of [`Launch`](crate::Launch) in a file. It may have only one of `direction`, `outward` and `around`.
+    Launch {
+        optional:
+        /// Its direction: +Y by default.
+        direction: Option<Direction>,
+        /// Whether it is out of the shape instead.
+        outward: bool,
+        /// The axis that it goes round instead.
+        around: Option<Direction>,
+        /// Its speed: 0 by default.
+        speed: Option<Span>,
+        /// The half angle of the cone of directions, in degrees.
+        spread: Option<f64>,
+        /// The share of the emitter's velocity that is added.
+        inherit: Option<f32>,
     }
 }
 
-#[derive(Deserialize)]
-enum Occasion {
-    Birth,
-    Death,
-    Collision,
-    Every(f32),
+impl Sleep {
+    pub(super) fn build(&self) -> crate::Sleep {
+        let sleep =
+            if self.unseen { crate::Sleep::UNSEEN } else { crate::Sleep::beyond(f32::INFINITY) };
+        sleep.maybe(self.beyond, crate::Sleep::or_beyond)
+    }
+
+    pub(super) fn of(crate::Sleep { when_unseen, distance }: crate::Sleep) -> Self {
+        Self { unseen: when_unseen, beyond: unless(distance, f32::INFINITY) }
+    }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct SubEmitter {
-    on: Occasion,
-    effect: Path,
-    count: Option<u32>,
-    chance: Option<f32>,
-    #[serde(default)]
-    inherit_tint: bool,
+impl Pulse {
+    pub(super) fn build(&self) -> crate::Pulse {
+        let (least, most) = self.count.ends();
+        crate::Pulse::between(least, most)
+            .maybe(self.at, crate::Pulse::at)
+            .repeated(self.times.unwrap_or(1), self.interval.unwrap_or(1.0))
+    }
+
+    pub(super) fn of(crate::Pulse { count, shortfall, at, times, interval }: crate::Pulse) -> Self {
+        Self {
+            count: Span::new(count.saturating_sub(shortfall), count),
+            at: unless(at, 0.0),
+            times: unless(times, 1),
+            interval: unless(interval, 1.0),
+        }
+    }
 }
-file_setting!(SubEmitter, |this, effect, paths| {
-    use crate::SubEmitter as Sub;
-    let child = paths.load(&this.effect);
-    let count = this.count.unwrap_or(1);
-    let sub = match this.on {
-        Occasion::Birth => Sub::on_birth(child, count),
-        Occasion::Death => Sub::on_death(child, count),
-        Occasion::Collision => Sub::on_collision(child, count),
-        Occasion::Every(seconds) => Sub::every(seconds, child, count),
+
+impl Cycle {
+    pub(super) fn build(&self) -> crate::Cycle {
+        let new = if self.looping { crate::Cycle::looping } else { crate::Cycle::once };
+        new(self.seconds.unwrap_or(f32::INFINITY))
+            .maybe(self.rest, |cycle, rest| match rest {
+                Span::One(seconds) => cycle.resting(seconds),
+                Span::Between(shortest, longest) => cycle.resting_between(shortest, longest),
+            })
+            .maybe(self.delay, crate::Cycle::delayed)
+    }
+
+    pub(super) fn of(cycle: crate::Cycle) -> Self {
+        let crate::Cycle { seconds, loops, rest, rest_spread, delay } = cycle;
+        Self {
+            seconds: unless(seconds, f32::INFINITY),
+            looping: loops,
+            rest: if rest_spread == 0.0 {
+                unless(rest, 0.0).map(Span::One)
+            } else {
+                Some(range_of_rests(cycle))
+            },
+            delay: unless(delay, 0.0),
+        }
+    }
+}
+
+/// A cycle keeps only the rounded middle and half width of its rests. This finds ends that round to those again.
+fn range_of_rests(cycle: crate::Cycle) -> Span {
+    let (middle, half) = (f64::from(cycle.rest), f64::from(cycle.rest_spread));
+    let quarter_step = (f64::from(cycle.rest_spread.next_up()) - half) / 4.0;
+    let with_longest = |longest: f64| {
+        let longest = longest as f32;
+        let shortest = f64::from(longest) - 2.0 * half;
+        let within_rounding = (-4..=4).map(move |steps| shortest + f64::from(steps) * quarter_step);
+        near(middle - half).chain(within_rounding).map(move |shortest| (shortest as f32, longest))
     };
-    effect.with(sub.maybe(this.chance, Sub::chance).when(this.inherit_tint, Sub::inherit_tint))
-});
+    let (shortest, longest) = near(middle + half)
+        .flat_map(with_longest)
+        .find(|&(shortest, longest)| cycle.resting_between(shortest, longest) == cycle)
+        .unwrap_or(((middle - half) as f32, (middle + half) as f32));
+    Span::Between(shortest, longest)
+}
+
+impl Launch {
+    pub(super) fn read<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<Self>, D::Error> {
+        read_checked(reader, |launch: &Self| {
+            match (launch.direction, launch.outward, launch.around) {
+                (_, false, None) | (None, true, None) | (None, false, _) => Ok(()),
+                _ => Err("give only one of `direction`, `outward` and `around`".into()),
+            }
+        })
+    }
+
+    pub(super) fn build(&self) -> crate::Launch {
+        let (slowest, fastest) = self.speed.unwrap_or_default().ends();
+        let speed = slowest..=fastest;
+        let launch = match self.around {
+            Some(_) => crate::Launch::around(Direction::or_up(self.around), speed),
+            None if self.outward => crate::Launch::outward(speed),
+            None => crate::Launch::along(Direction::or_up(self.direction), speed),
+        };
+        launch
+            .maybe(self.spread.map(radians), crate::Launch::spread)
+            .maybe(self.inherit, crate::Launch::inherit)
+    }
+
+    pub(super) fn of(launch: crate::Launch) -> Self {
+        let crate::Launch { direction, circles, inherited, slowest, fastest, spread } = launch;
+        Self {
+            direction: direction.filter(|_| !circles).and_then(Direction::unless_up),
+            outward: direction.is_none(),
+            around: direction.filter(|_| circles).map(Direction::of),
+            speed: unless(Span::new(slowest, fastest), Span::One(0.0)),
+            spread: unless(spread, 0.0).map(degrees),
+            inherit: unless(inherited, 0.0),
+        }
+    }
+}

@@ -1,108 +1,144 @@
 //! The settings of a file for how particles move.
 
-use std::collections::BTreeMap;
+use serde::{Deserialize, Serialize};
 
-use serde::Deserialize;
-
-use super::{
-    macros::{file_setting, plain_settings},
-    values::{ParamValue, VaryingValue},
-};
+use super::{Entries, Param};
 use crate::{
-    forces::{for_each_force, force_type::FromFile},
-    setting::file::{Maybe, Path, Vector},
+    effect::collision::Response as BuiltResponse,
+    forces::{for_each_force, force::ForceKind, force_type::FromFile},
+    setting::file::{Maybe, Path, Paths, SaveError, forms, unless},
 };
 
-plain_settings!(SpeedLimit(f32), Layers(u32));
-
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub(super) struct Gravity(Vector);
-file_setting!(Gravity, |Self(vector), effect, _| effect.with(crate::Gravity(vector.get())));
-
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub(super) struct Drag(VaryingValue);
-file_setting!(Drag, |Self(numbers), effect, _| effect.with(crate::Drag(numbers.0.clone())));
-
-/// A variant for each force, which holds the file form that the force declares.
+/// Exports the form that each force declares, and gives it a variant.
 macro_rules! file_forces {
     ($($module:ident::$force:ident,)*) => {
-        #[derive(Deserialize)]
-        pub(super) enum Force {
-            $($force(<crate::forces::settings::$force as FromFile>::File),)*
+        $(pub use crate::forces::$module::file::$force;)*
+
+        /// One of the `forces` of a file.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum Force {
+            $(
+                #[doc = concat!("It becomes the setting [`", stringify!($force), "`](crate::", stringify!($force), ").")]
+                $force($force),
+            )*
         }
-        file_setting!(Force, |this, effect, paths| match this {
-            $(Self::$force(file) => effect.with(crate::forces::settings::$force::from_file(file, paths)),)*
-        });
+
+        impl Force {
+            pub(super) fn build(&self, paths: &mut Paths) -> crate::Force {
+                match self {
+                    $(Self::$force(file) => crate::$force::from_file(file, paths).into(),)*
+                }
+            }
+
+            pub(super) fn of(force: &crate::Force) -> Result<Self, SaveError> {
+                match &force.0 {
+                    $(ForceKind::$force(force) => force.to_file().map(Self::$force),)*
+                    ForceKind::Gravity(_) => {
+                        Err(SaveError::new("the gravity", "is among the forces; make it a setting"))
+                    }
+                }
+            }
+        }
     };
 }
 for_each_force!(file_forces);
 
-#[derive(Deserialize)]
-enum Response {
+/// What a particle does in a [`Collision`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Response {
+    /// It keeps this share of its speed into the surface.
     Bounce(f32),
+    /// It stays where it hits.
     Stick,
+    /// It dies where it hits.
     Die,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Collision {
-    response: Option<Response>,
-    friction: f32,
-    radius: f32,
-    depth_thickness: Option<f32>,
+/// It bounces with half its speed.
+impl Default for Response {
+    fn default() -> Self {
+        Self::Bounce(0.5)
+    }
 }
-file_setting!(Collision, |this, effect, _| {
-    let collision = match this.response {
-        None => crate::Collision::bounce(0.5),
-        Some(Response::Bounce(restitution)) => crate::Collision::bounce(restitution),
-        Some(Response::Stick) => crate::Collision::stick(),
-        Some(Response::Die) => crate::Collision::die(),
-    };
-    effect.with(
+
+forms! {
+    /// The form of [`Collision`](crate::Collision) in a file.
+    Collision {
+        optional:
+        /// What particles do: `Bounce(0.5)` by default.
+        response: Option<Response>,
+        /// The coefficient of friction.
+        friction: Option<f32>,
+        /// The radius with which they collide.
+        radius: Option<f32>,
+        /// With this they also meet what the camera saw, taken to be this thick.
+        depth_thickness: Option<f32>,
+    }
+
+    /// The form of [`Behaviour`](crate::Behaviour) in a file.
+    Behaviour {
+        /// Its WGSL file.
+        shader: Path = Path::default(),
+        optional:
+        /// The values of the fields of its `Params`.
+        #[serde(deserialize_with = "Entries::read_replacing")]
+        params: Entries<String, Param>,
+        /// The radius within which its `interact` finds neighbours.
+        neighbours_within: Option<f32>,
+        /// Its images, by the names that its functions take them by.
+        textures: Entries<String, Path>,
+    }
+}
+
+impl Collision {
+    pub(super) fn build(&self) -> crate::Collision {
+        use crate::Collision as Built;
+        let collision = match self.response.unwrap_or_default() {
+            Response::Bounce(restitution) => Built::bounce(restitution),
+            Response::Stick => Built::stick(),
+            Response::Die => Built::die(),
+        };
         collision
-            .friction(this.friction)
-            .radius(this.radius)
-            .maybe(this.depth_thickness, crate::Collision::with_depth),
-    )
-});
+            .maybe(self.friction, Built::friction)
+            .maybe(self.radius, Built::radius)
+            .maybe(self.depth_thickness, Built::with_depth)
+    }
 
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub(super) struct Octree(bool);
-file_setting!(Octree, |Self(is_on), effect, _| effect
-    .when(*is_on, |effect| effect.with(crate::Octree::default())));
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct MutualGravity {
-    constant: Option<f32>,
-    theta: Option<f32>,
-    softening: Option<f32>,
+    pub(super) fn of(collision: crate::Collision) -> Self {
+        let crate::Collision { response, restitution, friction, radius, depth_thickness } =
+            collision;
+        Self {
+            response: Some(match response {
+                BuiltResponse::Bounce => Response::Bounce(restitution),
+                BuiltResponse::Stick => Response::Stick,
+                BuiltResponse::Die => Response::Die,
+            }),
+            friction: unless(friction, 0.0),
+            radius: unless(radius, 0.0),
+            depth_thickness,
+        }
+    }
 }
-file_setting!(MutualGravity, |this, effect, _| {
-    effect.with(
-        crate::MutualGravity::new(this.constant.unwrap_or(1.0))
-            .maybe(this.theta, crate::MutualGravity::theta)
-            .maybe(this.softening, crate::MutualGravity::softening),
-    )
-});
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Behaviour {
-    shader: Path,
-    #[serde(default)]
-    params: BTreeMap<String, ParamValue>,
-    neighbours_within: Option<f32>,
+impl Behaviour {
+    pub(super) fn build(&self, paths: &mut Paths) -> crate::Behaviour {
+        crate::Behaviour {
+            shader: paths.load(&self.shader),
+            params: self.params.build(),
+            radius: self.neighbours_within,
+            textures: self.textures.build(paths),
+        }
+    }
+
+    pub(super) fn of(behaviour: &crate::Behaviour) -> Result<Self, SaveError> {
+        let crate::Behaviour { shader, params, radius, textures } = behaviour;
+        Ok(Self {
+            shader: Path::of(shader.path(), "the shader of the behaviour")?,
+            params: Entries::of(params),
+            neighbours_within: *radius,
+            textures: Entries::of_textures(textures, "the behaviour")?,
+        })
+    }
 }
-file_setting!(Behaviour, |this, effect, paths| {
-    let params = this.params.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect();
-    effect.with(crate::Behaviour {
-        shader: paths.load(&this.shader),
-        params,
-        radius: this.neighbours_within,
-    })
-});

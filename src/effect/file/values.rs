@@ -1,193 +1,205 @@
-//! The values that a file may write in more than one way.
+//! Ranges, colours and the values of parameters.
 
-use std::{fmt, marker::PhantomData};
+use bevy::{color::Color as BevyColor, prelude::*};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error, ser::SerializeTuple};
 
-use bevy::prelude::*;
-use serde::{
-    Deserialize, Deserializer,
-    de::{Error, MapAccess, SeqAccess, Visitor, value::MapAccessDeserializer},
-};
-
-use crate::effect::{
-    behaviour::Param,
-    varying::{Varying, VaryingColor},
-};
-
-/// A value before its meaning is known: one number or several, a string, or a struct `S`.
-enum AnyValue<S> {
-    Numbers(Vec<f64>),
-    Text(String),
-    Struct(S),
-}
-
-impl<'de, S: Deserialize<'de>> Deserialize<'de> for AnyValue<S> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct AnyVisitor<S>(PhantomData<S>);
-        impl<'de, S: Deserialize<'de>> Visitor<'de> for AnyVisitor<S> {
-            type Value = AnyValue<S>;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a number, numbers in brackets, a colour, or named fields")
-            }
-
-            fn visit_f64<E: Error>(self, number: f64) -> Result<AnyValue<S>, E> {
-                Ok(AnyValue::Numbers(vec![number]))
-            }
-
-            fn visit_i64<E: Error>(self, number: i64) -> Result<AnyValue<S>, E> {
-                self.visit_f64(number as f64)
-            }
-
-            fn visit_u64<E: Error>(self, number: u64) -> Result<AnyValue<S>, E> {
-                self.visit_f64(number as f64)
-            }
-
-            fn visit_str<E: Error>(self, text: &str) -> Result<AnyValue<S>, E> {
-                Ok(AnyValue::Text(text.into()))
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<AnyValue<S>, A::Error> {
-                std::iter::from_fn(|| items.next_element().transpose())
-                    .collect::<Result<_, _>>()
-                    .map(AnyValue::Numbers)
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<AnyValue<S>, A::Error> {
-                S::deserialize(MapAccessDeserializer::new(fields)).map(AnyValue::Struct)
-            }
-        }
-        deserializer.deserialize_any(AnyVisitor(PhantomData))
-    }
-}
-
-/// The struct form of a value that has none, so that any named field is an error.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct NoFields {}
+use super::any_value::{AnyValue, NoFields};
+use crate::setting::decimal::{degrees, radians};
 
 /// A range, written as `2` or `(1, 3)`.
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(try_from = "AnyValue<NoFields>")]
-pub(super) struct Span(pub f32, pub f32);
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Span<T = f32> {
+    /// The same for all.
+    One(T),
+    /// A random value between these.
+    Between(T, T),
+}
 
-impl<S> TryFrom<AnyValue<S>> for Span {
-    type Error = &'static str;
+impl<T: Copy + PartialEq> Span<T> {
+    /// The range between two numbers, or the one number if they are equal.
+    pub fn new(least: T, most: T) -> Self {
+        if least == most { Self::One(least) } else { Self::Between(least, most) }
+    }
 
-    fn try_from(value: AnyValue<S>) -> Result<Self, Self::Error> {
-        match value {
-            AnyValue::Numbers(numbers) if (1..=2).contains(&numbers.len()) => {
-                Ok(Self(numbers[0] as f32, numbers[numbers.len() - 1] as f32))
-            }
-            _ => Err("expected a number, or a range such as (1, 3)"),
+    /// Its two ends.
+    pub fn ends(self) -> (T, T) {
+        match self {
+            Self::One(value) => (value, value),
+            Self::Between(least, most) => (least, most),
+        }
+    }
+
+    pub(super) fn read<S>(value: AnyValue<S>, convert: fn(f64) -> Option<T>) -> Option<Self> {
+        let AnyValue::Numbers(numbers) = value else { return None };
+        match numbers[..] {
+            [value] => Some(Self::One(convert(value)?)),
+            [least, most] => Some(Self::Between(convert(least)?, convert(most)?)),
+            _ => None,
         }
     }
 }
 
-/// A colour, written as `"#ff8800"` in sRGB, or as `(4, 2, 0)` or `(4, 2, 0, 0.5)` in linear RGB.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "AnyValue<NoFields>")]
-struct ColorValue(Color);
+impl Span<f64> {
+    pub(super) fn to_radians(self) -> Vec2 {
+        let (least, most) = self.ends();
+        Vec2::new(radians(least), radians(most))
+    }
 
-impl<S> TryFrom<AnyValue<S>> for ColorValue {
-    type Error = &'static str;
+    pub(super) fn of_radians(ends: Vec2) -> Self {
+        Self::new(degrees(ends.x), degrees(ends.y))
+    }
+}
 
-    fn try_from(value: AnyValue<S>) -> Result<Self, Self::Error> {
-        let color = match value {
-            AnyValue::Text(hex) => Srgba::hex(hex).ok().map(Color::from),
+impl<T: Default> Default for Span<T> {
+    fn default() -> Self {
+        Self::One(T::default())
+    }
+}
+
+pub(super) const EXPECTED_SPAN: &str = "expected a number, or a range such as (1, 3)";
+
+macro_rules! read_spans {
+    ($($number:ty: $convert:expr, $expected:expr;)*) => {$(
+        impl<'de> Deserialize<'de> for Span<$number> {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                Self::read(AnyValue::<NoFields>::deserialize(deserializer)?, $convert)
+                    .ok_or_else(|| D::Error::custom($expected))
+            }
+        }
+    )*};
+}
+
+read_spans! {
+    f32: |number| Some(number as f32), EXPECTED_SPAN;
+    f64: Some, EXPECTED_SPAN;
+    u32: |number| Some(number as u32).filter(|&count| f64::from(count) == number),
+        "expected a whole number from 0 to 4,294,967,295, or a range such as (1, 3)";
+}
+
+/// A colour.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Color {
+    /// In sRGB, such as `"#ff8800"` or `"#ff880080"`.
+    Hex(String),
+    /// In linear RGB, such as `(4, 2, 0)`.
+    Rgb(f32, f32, f32),
+    /// In linear RGB with alpha, such as `(4, 2, 0, 0.5)`.
+    Rgba(f32, f32, f32, f32),
+}
+
+impl Color {
+    /// As Bevy's type, unless its text is no colour.
+    pub fn get(&self) -> Option<BevyColor> {
+        match *self {
+            Self::Hex(ref hex) => Srgba::hex(hex).ok().map(Into::into),
+            Self::Rgb(red, green, blue) => Some(BevyColor::linear_rgb(red, green, blue)),
+            Self::Rgba(red, green, blue, alpha) => {
+                Some(BevyColor::linear_rgba(red, green, blue, alpha))
+            }
+        }
+    }
+}
+
+/// White.
+impl Default for Color {
+    fn default() -> Self {
+        Self::Hex("#ffffff".into())
+    }
+}
+
+/// It is written in hex if that is exact.
+impl From<LinearRgba> for Color {
+    fn from(color: LinearRgba) -> Self {
+        let hex = Self::Hex(Srgba::from(color).to_hex().to_lowercase());
+        match color.to_f32_array() {
+            _ if hex.get().is_some_and(|found| found.to_linear() == color) => hex,
+            [red, green, blue, 1.0] => Self::Rgb(red, green, blue),
+            [red, green, blue, alpha] => Self::Rgba(red, green, blue, alpha),
+        }
+    }
+}
+
+const EXPECTED_COLOR: &str =
+    "expected a colour such as \"#ff8800\", (1, 0.5, 0) or (1, 0.5, 0, 0.25)";
+
+impl Color {
+    pub(super) fn read<S>(value: AnyValue<S>) -> Result<Self, &'static str> {
+        match value {
+            AnyValue::Text(hex) if Srgba::hex(&hex).is_ok() => Ok(Self::Hex(hex)),
             AnyValue::Numbers(numbers) => {
                 match numbers.iter().map(|&number| number as f32).collect::<Vec<_>>()[..] {
-                    [red, green, blue] => Some(Color::linear_rgb(red, green, blue)),
-                    [red, green, blue, alpha] => Some(Color::linear_rgba(red, green, blue, alpha)),
-                    _ => None,
+                    [red, green, blue] => Ok(Self::Rgb(red, green, blue)),
+                    [red, green, blue, alpha] => Ok(Self::Rgba(red, green, blue, alpha)),
+                    _ => Err(EXPECTED_COLOR),
                 }
             }
-            AnyValue::Struct(_) => None,
-        };
-        color
-            .map(Self)
-            .ok_or("expected a colour such as \"#ff8800\", (1, 0.5, 0) or (1, 0.5, 0, 0.25)")
+            _ => Err(EXPECTED_COLOR),
+        }
     }
 }
 
-/// The long form of a varying number or colour, with named fields.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct VaryingFields<T> {
-    value: Option<T>,
-    between: Option<(T, T)>,
-    one_of: Option<Vec<T>>,
-    over_life: Option<Vec<(f32, T)>>,
-    over_speed: Option<Vec<(f32, T)>>,
+impl<'de> Deserialize<'de> for Color {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::read(AnyValue::<NoFields>::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
 }
 
-/// Builds a `Varying` or a `VaryingColor` from [`VaryingFields`]. `$get` converts one value, and `$one` is the base
-/// value if the file gives none.
-macro_rules! build_varying {
-    ($built:ident, $fields:expr, $get:expr, $one:expr) => {{
-        let VaryingFields { value, between, one_of, over_life, over_speed } = $fields;
-        let keys =
-            |keys: Option<Vec<_>>| keys.into_iter().flatten().map(|(at, value)| (at, $get(value)));
-        let base = match (value, between, one_of) {
-            (value, None, None) => $built::constant(value.map_or($one, $get)),
-            (None, Some((first, second)), None) => $built::between($get(first), $get(second)),
-            (None, None, Some(choices)) => $built::one_of(choices.into_iter().map($get)),
-            _ => return Err("give only one of `value`, `between` and `one_of`"),
-        };
-        base.and_over_life(keys(over_life)).and_over_speed(keys(over_speed))
-    }};
+/// The value of a parameter.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Param {
+    /// A number, or a vector or linear colour of up to four.
+    Numbers(Vec<f64>),
+    /// A colour in sRGB, such as `"#ff8800"`.
+    Hex(String),
 }
 
-/// A varying number, written as a [`Span`] or as [`VaryingFields`].
-#[derive(Deserialize)]
-#[serde(try_from = "AnyValue<VaryingFields<f32>>")]
-pub(super) struct VaryingValue(pub Varying);
+impl Param {
+    pub(super) fn build(&self) -> crate::Param {
+        match self {
+            Self::Numbers(numbers) => crate::Param(numbers.clone()),
+            Self::Hex(hex) => Srgba::hex(hex).unwrap_or_default().into(),
+        }
+    }
 
-impl TryFrom<AnyValue<VaryingFields<f32>>> for VaryingValue {
-    type Error = &'static str;
+    pub(super) fn of(param: &crate::Param) -> Self {
+        match LinearRgba::from_vec4(param.to_vec4()).into() {
+            Color::Hex(hex) if Self::Hex(hex.clone()).build() == *param => Self::Hex(hex),
+            _ => Self::Numbers(param.0.clone()),
+        }
+    }
+}
 
-    fn try_from(value: AnyValue<VaryingFields<f32>>) -> Result<Self, Self::Error> {
-        Ok(Self(match value {
-            AnyValue::Struct(fields) => {
-                build_varying!(Varying, fields, std::convert::identity::<f32>, 1.0)
+/// The number 1.
+impl Default for Param {
+    fn default() -> Self {
+        Self::Numbers(vec![1.0])
+    }
+}
+
+impl Serialize for Param {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Hex(hex) => hex.serialize(serializer),
+            Self::Numbers(numbers) if numbers.len() == 1 => numbers[0].serialize(serializer),
+            Self::Numbers(numbers) => {
+                let mut tuple = serializer.serialize_tuple(numbers.len())?;
+                numbers.iter().try_for_each(|number| tuple.serialize_element(number))?;
+                tuple.end()
             }
-            short => match Span::try_from(short)? {
-                Span(least, most) if least == most => Varying::constant(least),
-                Span(least, most) => Varying::between(least, most),
-            },
-        }))
+        }
     }
 }
 
-/// A varying colour, written as a [`ColorValue`] or as [`VaryingFields`].
-#[derive(Deserialize)]
-#[serde(try_from = "AnyValue<VaryingFields<ColorValue>>")]
-pub(super) struct VaryingColorValue(pub VaryingColor);
-
-impl TryFrom<AnyValue<VaryingFields<ColorValue>>> for VaryingColorValue {
-    type Error = &'static str;
-
-    fn try_from(value: AnyValue<VaryingFields<ColorValue>>) -> Result<Self, Self::Error> {
-        Ok(Self(match value {
-            AnyValue::Struct(fields) => {
-                build_varying!(VaryingColor, fields, |color: ColorValue| color.0, Color::WHITE)
-            }
-            short => ColorValue::try_from(short)?.0.into(),
-        }))
-    }
-}
-
-/// The value of a behaviour's parameter: numbers, or a colour as text.
-#[derive(Deserialize)]
-#[serde(try_from = "AnyValue<NoFields>")]
-pub(super) struct ParamValue(pub Param);
-
-impl TryFrom<AnyValue<NoFields>> for ParamValue {
-    type Error = &'static str;
-
-    fn try_from(value: AnyValue<NoFields>) -> Result<Self, Self::Error> {
-        Ok(Self(match value {
-            AnyValue::Numbers(numbers) => Param(numbers),
-            other => ColorValue::try_from(other)?.0.into(),
-        }))
+impl<'de> Deserialize<'de> for Param {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match AnyValue::<NoFields>::deserialize(deserializer)? {
+            AnyValue::Numbers(numbers) => Ok(Self::Numbers(numbers)),
+            AnyValue::Text(hex) if Srgba::hex(&hex).is_ok() => Ok(Self::Hex(hex)),
+            _ => Err(D::Error::custom(EXPECTED_COLOR)),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use bevy::prelude::*;
 
+use super::{Beam, Ribbon};
 use crate::setting::check::{SettingError, amount, positive, require, signed};
 
 /// Draws each particle as a quad: a soft round spot, unless it has a [`ParticleTexture`](crate::ParticleTexture).
@@ -77,12 +78,27 @@ pub struct ParticleMesh {
     pub(crate) follows_velocity: bool,
     #[reflect(default)]
     pub(crate) is_double_sided: bool,
+    /// A `StandardMaterial`, whose type is known only with the cargo feature `pbr`.
+    #[reflect(default)]
+    pub(crate) material: Option<UntypedHandle>,
 }
 
 impl ParticleMesh {
     /// A [`Spin`] turns each instance about a random axis of its own.
     pub const fn new(mesh: Handle<Mesh>) -> Self {
-        Self { mesh, follows_velocity: false, is_double_sided: false }
+        Self { mesh, follows_velocity: false, is_double_sided: false, material: None }
+    }
+
+    /// Draws it as Bevy draws a mesh with this material, times the effect's [`Tint`](crate::Tint).
+    ///
+    /// The material replaces the effect's texture, maps, [`Blend`](crate::Blend), [`Lit`](crate::Lit) and
+    /// [`Fog`](crate::Fog), and changes to it are seen at once. Its clearcoat, anisotropy, specular transmission and
+    /// parallax are left out, with a warning.
+    #[cfg(feature = "pbr")]
+    #[must_use]
+    pub fn with_material(mut self, material: Handle<StandardMaterial>) -> Self {
+        self.material = Some(material.untyped());
+        self
     }
 
     /// Draws the back faces of a see-through mesh too. Those of a flat or a solid one are always drawn.
@@ -131,12 +147,17 @@ pub(crate) enum DrawnBody {
     Billboard(Billboard),
     Mesh(ParticleMesh),
     Invisible,
+    Ribbon(Ribbon),
+    Beam(Beam),
 }
 
 impl DrawnBody {
     pub(super) fn check(&self) -> Result<(), SettingError> {
-        let Self::Billboard(Billboard { facing, aspect }) = *self else {
-            return Ok(());
+        let Billboard { facing, aspect } = match *self {
+            Self::Billboard(billboard) => billboard,
+            Self::Ribbon(ribbon) => return ribbon.check(),
+            Self::Beam(beam) => return beam.check(),
+            Self::Mesh(_) | Self::Invisible => return Ok(()),
         };
         positive("the aspect of `Billboard`", aspect)?;
         match facing {

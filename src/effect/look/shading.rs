@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use crate::setting::check::{SettingError, require};
+use crate::setting::check::{SettingError, amount, require};
 
 /// How particles combine with what is behind them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
@@ -20,6 +20,8 @@ pub enum Blend {
     Mask(f32),
     /// They hide all that is behind them.
     Opaque,
+    /// What is behind is multiplied by their colour, as far as their alpha goes. It needs no sorting.
+    Multiply,
 }
 
 impl Blend {
@@ -49,6 +51,32 @@ impl Blend {
 #[type_path = "bevy_motes::effect::look"]
 pub struct SoftEdges(pub f32);
 
+/// Fades particles out as they come near the camera, so that none fills the picture. Solid ones shrink instead.
+///
+/// ```
+/// # use bevy_motes::prelude::*;
+/// let snow = Effect::new(5_000).with(NearFade { gone: 0.5, whole: 2.0 });
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct NearFade {
+    /// Nothing is drawn of a particle that is less than this far in front of the camera.
+    pub gone: f32,
+    /// From this distance on it is drawn in full.
+    pub whole: f32,
+}
+
+impl NearFade {
+    pub(super) fn check(self) -> Result<(), SettingError> {
+        amount("the distance of `NearFade`", self.whole)?;
+        require(
+            (0.0..self.whole).contains(&self.gone),
+            "`NearFade`",
+            self.gone..self.whole,
+            "from 0 on, and gone nearer than it is whole",
+        )
+    }
+}
+
 /// Lights particles with Bevy's lights and their shadows, in 3D. It needs the cargo feature `pbr`.
 ///
 /// ```
@@ -60,13 +88,15 @@ pub struct SoftEdges(pub f32);
 pub struct Lit {
     pub(crate) translucency: f32,
     pub(crate) roughness: f32,
+    #[reflect(default)]
+    pub(crate) metallic: f32,
 }
 
 impl Lit {
     /// Light from behind comes through, as in smoke.
-    pub const SMOKE: Self = Self { translucency: 0.5, roughness: 1.0 };
+    pub const SMOKE: Self = Self { translucency: 0.5, roughness: 1.0, metallic: 0.0 };
     /// Only the side that faces a light is lit, as on debris.
-    pub const SOLID: Self = Self { translucency: 0.0, roughness: 0.7 };
+    pub const SOLID: Self = Self { translucency: 0.0, roughness: 0.7, metallic: 0.0 };
 
     /// The share of light, from 0 to 1, that passes through.
     #[must_use]
@@ -82,10 +112,18 @@ impl Lit {
         self
     }
 
+    /// From 0, the default, to 1 for a metal, whose reflections have its colour.
+    #[must_use]
+    pub const fn metallic(mut self, metallic: f32) -> Self {
+        self.metallic = metallic;
+        self
+    }
+
     pub(super) fn check(self) -> Result<(), SettingError> {
         [
             ("the translucency of `Lit`", self.translucency),
             ("the roughness of `Lit`", self.roughness),
+            ("the metallic share of `Lit`", self.metallic),
         ]
         .into_iter()
         .try_for_each(|(setting, value)| {

@@ -1,5 +1,7 @@
 //! The image on billboards and meshes.
 
+use std::ops::RangeInclusive;
+
 use bevy::prelude::*;
 
 use crate::setting::check::{SettingError, amount, require};
@@ -21,6 +23,12 @@ pub struct ParticleTexture {
     pub(crate) frames_per_second: Option<f32>,
     pub(crate) starts_at_random: bool,
     pub(crate) blends_frames: bool,
+    /// The frames in pixels, if they are not those of the grid.
+    #[reflect(default)]
+    pub(crate) atlas: Vec<URect>,
+    /// The first and the last frame that play, unless all do.
+    #[reflect(default)]
+    pub(crate) frames: Option<UVec2>,
 }
 
 impl ParticleTexture {
@@ -32,14 +40,40 @@ impl ParticleTexture {
             frames_per_second: None,
             starts_at_random: false,
             blends_frames: false,
+            atlas: Vec::new(),
+            frames: None,
         }
     }
 
     /// Cuts it into frames, left to right and then top to bottom, which play once over each life.
     #[must_use]
     pub fn flipbook(mut self, columns: u32, rows: u32) -> Self {
-        self.grid = UVec2::new(columns, rows);
+        (self.grid, self.atlas) = (UVec2::new(columns, rows), Vec::new());
         self
+    }
+
+    /// Takes its frames from a sprite sheet's layout instead, which may have up to 4,096. Each fills the whole billboard.
+    #[must_use]
+    pub fn atlas(mut self, layout: &TextureAtlasLayout) -> Self {
+        (self.grid, self.atlas) = (UVec2::ONE, layout.textures.clone());
+        self
+    }
+
+    /// Plays only these frames of the flipbook or the atlas, which count from 0.
+    #[must_use]
+    pub fn frames(mut self, frames: RangeInclusive<u32>) -> Self {
+        self.frames = Some(UVec2::new(*frames.start(), *frames.end()));
+        self
+    }
+
+    fn frame_count(&self) -> u32 {
+        self.grid.element_product().max(self.atlas.len() as u32)
+    }
+
+    /// The first frame that plays, and how many do.
+    pub(crate) fn played_frames(&self) -> UVec2 {
+        self.frames
+            .map_or(UVec2::new(0, self.frame_count()), |range| range.with_y(range.y - range.x + 1))
     }
 
     /// Loops the frames at this rate instead. With 0, each particle keeps its first.
@@ -71,6 +105,29 @@ impl ParticleTexture {
             self.grid.to_array(),
             "from 1 to 1,024 columns and rows",
         )?;
+        require(
+            self.atlas.len() <= 4096,
+            "the number of frames in the atlas of `ParticleTexture`",
+            self.atlas.len(),
+            "at most 4,096",
+        )?;
+        self.atlas.iter().try_for_each(|frame| {
+            require(
+                frame.min.cmplt(frame.max).all() && frame.max.max_element() <= u16::MAX.into(),
+                "a frame in the atlas of `ParticleTexture`",
+                frame.min.to_array()..frame.max.to_array(),
+                "at least a pixel wide and high, and within 65,535 pixels of the corner",
+            )
+        })?;
+        let UVec2 { x: first, y: last } = self.frames.unwrap_or_default();
+        if first > last || last >= self.frame_count() {
+            let expected = format!("within 0..={}, with the lower first", self.frame_count() - 1);
+            return Err(SettingError::new(
+                "the range of frames of `ParticleTexture`",
+                first..=last,
+                expected,
+            ));
+        }
         amount("the frame rate of `ParticleTexture`", self.frames_per_second.unwrap_or(0.0))
     }
 }

@@ -1,4 +1,4 @@
-//! Ribbons behind particles.
+//! Strips and tubes behind particles.
 
 use bevy::prelude::*;
 
@@ -7,7 +7,7 @@ use crate::{
     setting::check::{SettingError, duration, require},
 };
 
-/// A ribbon along each particle's latest path, which ends with the particle.
+/// A strip along each particle's latest path, which ends with the particle.
 ///
 /// ```
 /// # use bevy_motes::prelude::*;
@@ -21,6 +21,9 @@ pub struct Trail {
     pub(crate) width: Varying,
     pub(crate) tint: VaryingColor,
     pub(crate) image: Option<Handle<Image>>,
+    /// Those of its tube, unless it is flat.
+    #[reflect(default)]
+    pub(crate) sides: Option<u32>,
 }
 
 impl Trail {
@@ -35,6 +38,7 @@ impl Trail {
                 (1.0, Color::WHITE.with_alpha(0.0)),
             ]),
             image: None,
+            sides: None,
         }
     }
 
@@ -66,6 +70,13 @@ impl Trail {
         self
     }
 
+    /// Makes it a tube with this many sides, from 3 to 32. A texture goes once round it.
+    #[must_use]
+    pub fn tube(mut self, sides: u32) -> Self {
+        self.sides = Some(sides);
+        self
+    }
+
     pub(super) fn check(&self) -> Result<(), SettingError> {
         duration("the length of `Trail`", self.seconds)?;
         require(
@@ -73,6 +84,13 @@ impl Trail {
             "the segments of `Trail`",
             self.segments,
             "from 2 to 128",
+        )?;
+        let sides = self.sides.unwrap_or(3);
+        require(
+            (3..=32).contains(&sides),
+            "the sides of the tube of `Trail`",
+            sides,
+            "from 3 to 32",
         )?;
         self.width.0.check("the width of `Trail`").and(self.tint.0.check("the tint of `Trail`"))
     }

@@ -1,4 +1,4 @@
-//! The images that forces sample, and the texture bindings that they share.
+//! The images that forces and behaviours sample, and the texture bindings that they share.
 
 pub(crate) mod decoded;
 
@@ -11,7 +11,7 @@ use crate::gpu::{
     record::{GpuEnum, gpu_enum},
 };
 
-pub(super) static FIELD_IMAGES: EmbeddedShader =
+pub(crate) static FIELD_IMAGES: EmbeddedShader =
     embedded_shader!("images.wgsl").generating(|wgsl| {
         wgsl.constant("VOLUME_SLOTS", VOLUME_SLOTS as u32);
         wgsl.variants::<Encoding>("ENCODING");
@@ -23,6 +23,11 @@ pub(crate) const IMAGE_SLOTS: usize = 2 * VOLUME_SLOTS;
 /// The name of each slot's binding in `images.wgsl`.
 pub(crate) const SLOT_NAMES: [&str; IMAGE_SLOTS] =
     ["volume_a", "volume_b", "volume_c", "volume_d", "flat_a", "flat_b", "flat_c", "flat_d"];
+
+/// The slot of a behaviour's texture with this index.
+pub(crate) fn behaviour_slot(index: usize) -> usize {
+    IMAGE_SLOTS - 1 - index
+}
 
 gpu_enum! {
     /// How the texels that a shader loads stand for vectors.
@@ -74,6 +79,19 @@ pub(crate) enum ImageOwner {
     Effect,
 }
 
+fn is_flat(Image { texture_descriptor: own, .. }: &Image) -> bool {
+    own.dimension == TextureDimension::D2
+        && own.size.depth_or_array_layers == 1
+        && own.sample_count == 1
+}
+
+fn has_floats(image: &Image) -> bool {
+    matches!(
+        image.texture_descriptor.format.sample_type(None, None),
+        Some(TextureSampleType::Float { .. })
+    )
+}
+
 impl FieldImages {
     /// Gives an image a slot, unless it has one. An error says why it cannot be used.
     pub fn bind(
@@ -85,12 +103,7 @@ impl FieldImages {
         let descriptor = &image.texture_descriptor;
         let format = descriptor.format;
         let is_volume = descriptor.dimension == TextureDimension::D3;
-        let is_flat = descriptor.dimension == TextureDimension::D2
-            && descriptor.size.depth_or_array_layers == 1
-            && descriptor.sample_count == 1;
-        let has_floats =
-            matches!(format.sample_type(None, None), Some(TextureSampleType::Float { .. }));
-        if !(is_volume || is_flat) || !has_floats {
+        if !(is_volume || is_flat(image)) || !has_floats(image) {
             return Err(
                 "it must be a 3D image or one 2D image, in a `Float`, `Unorm` or `Snorm` format",
             );
@@ -111,6 +124,20 @@ impl FieldImages {
             encoding: Encoding::of(format).id(),
             components: format.components().into(),
         })
+    }
+
+    /// Gives the texture of a behaviour its slot, before any force takes one. An error says why it cannot be used.
+    pub fn bind_for_behaviour(
+        &mut self,
+        index: usize,
+        handle: &Handle<Image>,
+        image: &Image,
+    ) -> Result<(), &'static str> {
+        if !(is_flat(image) && has_floats(image)) {
+            return Err("it must be one 2D image, in a `Float`, `Unorm` or `Snorm` format");
+        }
+        self.0[behaviour_slot(index)] = Some(handle.clone());
+        Ok(())
     }
 
     /// Keeps the slots that `other` uses from being given out, by putting a placeholder in each.

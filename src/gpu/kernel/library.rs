@@ -24,7 +24,7 @@ pub(super) struct LibraryState {
 pub(super) struct Library(pub Mutex<LibraryState>);
 
 /// Why a file's imports cannot be gathered.
-pub(super) enum ImportError {
+pub(crate) enum ImportError {
     Missing { import: ShaderImport, wanted_by: String },
     Broken(ComputeError),
 }
@@ -80,6 +80,39 @@ impl LibraryState {
     /// What the wrapper around every kernel imports.
     pub fn launch(&self) -> Vec<Arc<Shader>> {
         self.find(&ShaderImport::Custom("bevy_motes::launch".into())).cloned().into_iter().collect()
+    }
+}
+
+/// The files of a shader that is not a kernel, and so needs no [`Compute`].
+pub(crate) struct ShaderFiles {
+    /// The shader, after all that it imports.
+    pub files: Vec<Arc<Shader>>,
+    /// Those of them that are assets.
+    pub assets: Vec<AssetId<Shader>>,
+}
+
+impl ShaderFiles {
+    /// Gathers an asset's imports from the other assets, and from one module of this crate.
+    pub fn gather(
+        assets: &Assets<Shader>,
+        shader: AssetId<Shader>,
+        module: &'static EmbeddedShader,
+    ) -> Result<Self, ImportError> {
+        let copy = |(id, shader): (_, &Shader)| {
+            (id, Arc::new(Shader { file_dependencies: Vec::new(), ..shader.clone() }))
+        };
+        let library = LibraryState {
+            assets: assets.iter().map(copy).collect(),
+            own: module.with_imports(),
+            version: 0,
+        };
+        let mut files = module.with_imports();
+        library.gather(&library.assets[&shader], &mut files, &mut Vec::new())?;
+        let used = library
+            .assets
+            .iter()
+            .filter(|(_, asset)| files.iter().any(|file| Arc::ptr_eq(file, asset)));
+        Ok(Self { assets: used.map(|(&id, _)| id).collect(), files })
     }
 }
 

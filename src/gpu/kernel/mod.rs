@@ -6,7 +6,7 @@ pub(crate) mod compose;
 pub(crate) mod files;
 pub(crate) mod generate;
 mod instrument;
-pub(super) mod library;
+pub(crate) mod library;
 pub(crate) mod log;
 mod loops;
 pub(crate) mod overrun;

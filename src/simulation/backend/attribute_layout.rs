@@ -8,6 +8,7 @@ use crate::{
         Effect,
         collision::Response,
         emission::Space,
+        shape::ShapeKind,
         sub_emitter::{Occasion, SubEmitter},
     },
     simulation::{
@@ -37,12 +38,13 @@ impl Attribute {
         let effect = &compiled.effect;
         Self::needed([
             (Self::Instance, input.instances > 1),
+            (Self::SpawnTint, matches!(effect.shape.kind, ShapeKind::Image { .. })),
             (Self::Mass, effect.mutual_collision.is_some()),
             (Self::Heading, effect.collision.is_some() && effect.look.follows_velocity()),
             (
                 Self::BehaviourTint,
-                compiled.twin.is_some()
-                    || compiled.hooks.as_ref().is_some_and(|hooks| hooks.has_color),
+                compiled.code.twins.is_some()
+                    || compiled.code.hooks.as_ref().is_some_and(|hooks| hooks.has_color),
             ),
             (
                 Self::Stuck,
@@ -107,7 +109,7 @@ impl AttributeLayout {
             Attribute::Stuck => STUCK_CHANNELS,
             Attribute::Deflection => DEFLECTION_CHANNELS,
             Attribute::Origin | Attribute::Local | Attribute::Heading | Attribute::Ground => 3,
-            Attribute::Rotation => 2,
+            Attribute::Rotation | Attribute::Strand => 2,
             Attribute::Custom => layout.custom.channels,
             _ => 1,
         };
@@ -139,12 +141,14 @@ impl AttributeLayout {
     /// What the events of a swarm with these attributes may give the particles of a sub-emitter.
     pub fn traits_of_events(&self, sub_emitter: &SubEmitter) -> SpawnTraits {
         let has = |attribute| self.channel(attribute).is_some();
-        let is_scaled = has(Attribute::Local) || has(Attribute::Scale);
+        let pose = sub_emitter.pose();
+        let is_scaled = has(Attribute::Local) || has(Attribute::Scale) || pose.scale != 1.0;
         SpawnTraits {
             are_tinted: sub_emitter.inherits_tint || has(Attribute::SpawnTint),
             are_turned: sub_emitter.occasion == Occasion::Collision
                 || has(Attribute::Local)
-                || has(Attribute::Rotation),
+                || has(Attribute::Rotation)
+                || pose.rotation != Quat::IDENTITY,
             are_scaled: is_scaled,
             are_mirrored: is_scaled,
         }
@@ -171,6 +175,7 @@ impl AttributeLayout {
             stuck: channel(Attribute::Stuck),
             hit: channel(Attribute::Hit),
             trail: channel(Attribute::Trail),
+            strand: channel(Attribute::Strand),
             custom: channel(Attribute::Custom),
             trail_points: layout.trail_points,
             is_half_precision: layout.is_half_precision.into(),

@@ -5,6 +5,7 @@ use crate::simulation::{
     compiled::effect::CompiledEffect,
     data::{
         NONE,
+        driven::ParamBlocks,
         trail_clock::{TrailClock, TrailPoint},
     },
     emit::frame_input::FrameInput,
@@ -17,6 +18,8 @@ pub(crate) struct FrameTables {
     pub(super) first_entry: u32,
     pub first_instance: Option<u32>,
     pub drawn_frames: Option<u32>,
+    pub strip_ends: Option<u32>,
+    pub blocks: ParamBlocks,
     pub(super) parent_instances: u32,
     pub(super) crowd_instance: Option<u32>,
     pub(super) points_instance: u32,
@@ -36,6 +39,14 @@ impl FrameTables {
             first_entry,
             first_instance: input.first_instance.map(|first| first_entry + first),
             drawn_frames: input.drawn_frames.map(|first| first_entry + first),
+            strip_ends: input.strip_ends.map(|first| first_entry + first),
+            blocks: match input.first_block {
+                Some(first) => ParamBlocks {
+                    first: first_entry + first,
+                    stride: compiled.defaults.block.len() as u32,
+                },
+                None => ParamBlocks { first: compiled.default_block, stride: 0 },
+            },
             parent_instances: first_entry + input.parent_instances,
             crowd_instance: input.crowd_instance,
             points_instance: input.points_instance,

@@ -10,7 +10,7 @@ use crate::{
     },
     gpu::kernel::build::Builtin,
     simulation::{
-        compiled::{behaviour::glue::CustomAttributes, effect::CompiledEffect},
+        compiled::{effect::CompiledEffect, user_fields::CustomAttributes},
         data::attributes::Attribute,
     },
 };
@@ -58,17 +58,19 @@ pub(crate) struct ParticleLayout {
 
     /// The points of each particle's trail, or 0 if there are no trails.
     pub trail_points: u32,
+    /// Its particles are joined by a ribbon.
+    pub has_strands: bool,
     pub custom: CustomAttributes,
 }
 
 impl ParticleLayout {
     pub fn of(compiled: &CompiledEffect, kind: SwarmKind) -> Self {
         let plain = Self::without_behaviour(&compiled.effect, kind);
-        let hooks = compiled.hooks.as_deref();
+        let hooks = compiled.code.hooks.as_deref();
         Self {
             has_origins: plain.has_origins
                 || hooks.is_some_and(|hooks| hooks.uses.origin)
-                || compiled.twin.is_some(),
+                || compiled.code.twins.is_some(),
             custom: hooks.map_or(
                 CustomAttributes { channels: compiled.twin_words as u32, hash: 0 },
                 |hooks| hooks.attributes,
@@ -98,6 +100,7 @@ impl ParticleLayout {
             is_half_precision: on_gpu && effect.half_precision.is_some(),
             has_packed_bindings: on_gpu && is_downlevel,
             trail_points: effect.look.trail.as_ref().map_or(0, |trail| trail.segments),
+            has_strands: effect.look.ribbon().is_some(),
             custom: default(),
         }
     }
@@ -109,6 +112,7 @@ impl ParticleLayout {
             (Attribute::Origin, self.has_origins),
             (Attribute::Local, self.is_local),
             (Attribute::Trail, self.trail_points > 0),
+            (Attribute::Strand, self.has_strands),
             (Attribute::Custom, self.custom.channels > 0),
         ])
     }

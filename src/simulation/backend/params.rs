@@ -25,14 +25,19 @@ impl Emission {
     pub fn new(CompiledEffect { effect, shape: table, .. }: &CompiledEffect) -> Self {
         let (shape, extent) = match effect.shape.kind {
             ShapeKind::Point => (EmissionShape::Sphere, Vec3::ZERO),
-            ShapeKind::Sphere(radius) => (EmissionShape::Sphere, Vec3::splat(radius)),
+            ShapeKind::Sphere(radius) => (EmissionShape::Sphere, Vec3::X * radius),
             ShapeKind::Cuboid(half) => (EmissionShape::Cuboid, half),
-            ShapeKind::Circle(radius) => (EmissionShape::Circle, Vec3::splat(radius)),
+            ShapeKind::Circle(radius) => (EmissionShape::Circle, Vec3::X * radius),
+            ShapeKind::Ring { inner, outer } => {
+                (EmissionShape::Circle, Vec3::new(outer, inner / outer.max(1e-30), 0.0))
+            }
             ShapeKind::Cone { radius, height } => {
                 (EmissionShape::Cone, Vec3::new(radius, height, 0.0))
             }
             ShapeKind::Mesh(_) => (EmissionShape::Mesh, Vec3::ZERO),
-            ShapeKind::Points(_) => (EmissionShape::Points, Vec3::ZERO),
+            ShapeKind::Points(_) | ShapeKind::Image { .. } => (EmissionShape::Points, Vec3::ZERO),
+            ShapeKind::Line(..) => (EmissionShape::Line, Vec3::ZERO),
+            ShapeKind::AnimatedMesh => (EmissionShape::Surface, Vec3::ZERO),
         };
         Self {
             extent,
@@ -47,7 +52,8 @@ impl Emission {
             is_surface: effect.shape.is_surface.into(),
             is_planar: effect.planar.is_some().into(),
             items: table.items,
-            padding: UVec2::ZERO,
+            arc: effect.shape.arc.map_or(1.0, |arc| arc / std::f32::consts::TAU),
+            circles: effect.launch.circles.into(),
         }
     }
 }
@@ -91,6 +97,10 @@ impl StepParams {
             event_scatter: step
                 .events
                 .map_or(0.0, |events| compiled.scatter_of(events.per_event, 1.0)),
+            first_block: frame.blocks.first,
+            block_stride: frame.blocks.stride,
+            is_driven: (!effect.drives.is_empty()).into(),
+            padding: 0,
         }
     }
 }
@@ -111,7 +121,6 @@ impl MotionParams {
             speed_limit: effect.speed_limit.map_or(f32::MAX, |limit| limit.0),
             first_force: compiled.first_force,
             force_count: effect.forces.len() as u32,
-            first_param: compiled.first_param,
             first_frame: frame.entry_of(step.births.first_frame),
             trail_due: if trail_point == TrailPoint::Due { trails.newest } else { NONE },
             trail_newest: trails.newest,

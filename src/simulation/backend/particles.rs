@@ -146,6 +146,14 @@ impl Particles {
         }
     }
 
+    /// Where the frame's records are in the tables.
+    pub(crate) fn frame_tables(&self) -> &FrameTables {
+        match self {
+            Self::Gpu(particles) => &particles.frame,
+            Self::Cpu(particles) => &particles.frame,
+        }
+    }
+
     /// See [`Stepper::load`].
     pub(crate) fn load(
         &mut self,

@@ -19,7 +19,7 @@ pub(crate) struct MotionVariant {
     pub avoids: bool,
     /// The drag, unless it varies.
     pub steady_drag: Option<f32>,
-    /// A force or a field samples an image.
+    /// A force, a field or a behaviour samples an image.
     pub has_textures: bool,
     /// Its particles collide with a camera's depth.
     pub has_depth: bool,
@@ -41,6 +41,7 @@ impl MotionVariant {
             !effect.forces.is_empty(),
             effect.drag.0.constant().is_none(),
             effect.speed_limit.is_some(),
+            effect.drives.iter().any(|drive| drive.setting.acts_on_motion()),
             collides,
             effect.behaviour.is_some(),
             effect.look.trail.is_some(),
@@ -55,7 +56,8 @@ impl MotionVariant {
             has_substeps: effect.substep_count() > 1,
             has_interact: effect.neighbour_radius().is_some(),
             has_textures: scene.has_images
-                || effect.forces.iter().any(|force| force.image().is_some()),
+                || effect.forces.iter().any(|force| force.image().is_some())
+                || effect.behaviour.as_ref().is_some_and(|own| !own.textures.0.is_empty()),
             has_depth: effect.collides_with_depth(),
             has_behaviour: effect.behaviour.is_some(),
         }

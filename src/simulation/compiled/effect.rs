@@ -13,13 +13,17 @@ use bevy::{
 };
 
 use super::{
-    behaviour::{Hooks, twin::Twin},
+    behaviour::{Hooks, twin::TwinFactory},
+    material::MaterialHooks,
+    params::InstanceParams,
     shape::ShapeTable,
 };
 use crate::{
     effect::{
         Effect,
-        look::{Billboard, DrawnBody, Facing},
+        behaviour::Behaviour,
+        look::{Billboard, DrawnBody, Facing, PixelSnap},
+        parameter::NamedParams,
         shape::ShapeKind,
     },
     forces::images::{FieldImages, ImageOwner},
@@ -27,7 +31,7 @@ use crate::{
     maths::Placement,
     simulation::{
         assets::{AssetStores, NotReady, is_drawable},
-        data::curve::KeyframeCurve,
+        data::{curve::KeyframeCurve, details::LookDetails},
         fault::unusable,
     },
 };
@@ -42,6 +46,15 @@ pub(crate) struct Curves {
     pub trail_tint: KeyframeCurve,
 }
 
+/// The user's code in an effect.
+#[derive(Clone, Default)]
+pub(crate) struct EffectCode {
+    /// Its behaviour on the GPU, or else what makes that for the CPU.
+    pub hooks: Option<Arc<Hooks>>,
+    pub twins: Option<Arc<TwinFactory>>,
+    pub material: Option<Arc<MaterialHooks>>,
+}
+
 /// An effect whose assets have all arrived, with its settings laid out as both backends read them.
 #[derive(Clone)]
 pub(crate) struct CompiledEffect {
@@ -50,20 +63,24 @@ pub(crate) struct CompiledEffect {
     pub effect: Effect,
     /// The first entries of the tables.
     pub shape: Arc<ShapeTable>,
-    /// The entries that follow: keyframes, forces and a behaviour's parameters.
+    /// The entries that follow: keyframes, forces, the frames of an atlas, and the defaults of the parameters.
     pub settings: Arc<Vec<UVec4>>,
     /// The number of those entries together, which come before those of a frame.
     pub table_entries: u32,
     pub curves: Curves,
-    /// The entries of the tables at which the forces and the behaviour's parameters start.
+    /// The entry of its [`LookDetails`], which follow the keyframes if it has any.
+    pub details: Option<u32>,
+    /// The entries of the tables at which the forces, the atlas and the defaults start.
     pub first_force: u32,
-    pub first_param: u32,
-    /// The images that its own forces sample.
+    pub first_atlas_frame: u32,
+    pub default_block: u32,
+    /// The images that its own forces and its behaviour sample.
     pub field_images: FieldImages,
-    /// Its behaviour on the GPU.
-    pub hooks: Option<Arc<Hooks>>,
-    /// Its behaviour on the CPU.
-    pub twin: Option<Arc<dyn Twin>>,
+    pub code: EffectCode,
+    /// What the parameters come to for an instance that sets none.
+    pub defaults: Arc<InstanceParams>,
+    /// A part of its `StandardMaterial` that particles cannot show.
+    pub left_out: Option<&'static str>,
     /// How many words of attributes the twin keeps for each particle.
     pub twin_words: usize,
     /// For culling: nothing is drawn farther from a particle than this, plus `stretch` seconds of its velocity.
@@ -73,9 +90,9 @@ pub(crate) struct CompiledEffect {
     pub has_flat_mesh: bool,
     /// Its texture is sampled with no filtering, as pixel art is.
     pub has_nearest_texture: bool,
-    /// For culling: about the most that its own forces accelerate a particle.
-    pub top_acceleration: f32,
-    /// For culling: its behaviour may move or scale particles by any amount. Nothing is known of a twin.
+    /// Its normal map was loaded as a colour, so sampling it undoes a gamma that it never had.
+    pub has_srgb_normals: bool,
+    /// For culling: its behaviour or its material may move or scale particles by any amount, or their size is in pixels. Nothing is known of a twin.
     pub is_unbounded: bool,
     /// About how many particles one emitter has alive, which is what a growing swarm starts with room for.
     pub usual_particles: u32,
@@ -84,20 +101,19 @@ pub(crate) struct CompiledEffect {
 impl CompiledEffect {
     /// `old_shape` is a shape table that is still valid. If one is given, it is not built again.
     pub fn new(
-        effect: Effect,
-        hooks: Option<Arc<Hooks>>,
-        twin: Option<Arc<dyn Twin>>,
+        #[cfg_attr(not(feature = "pbr"), expect(unused_mut))] mut effect: Effect,
+        code: EffectCode,
         old_shape: Option<Arc<ShapeTable>>,
         stores: &AssetStores,
     ) -> Result<Self, NotReady> {
+        let is_drawn = stores.is_drawn();
+        #[cfg(feature = "pbr")]
+        let left_out =
+            if is_drawn { super::standard::take_in(&mut effect.look, stores)? } else { None };
+        #[cfg(not(feature = "pbr"))]
+        let left_out = None;
         let look = &effect.look;
-        // A server has no use for looks, and may not be able to load them.
-        let is_drawn = stores.no_compute.as_ref().is_none_or(|no_compute| no_compute.has_renderer);
-        let textures = [
-            look.texture.as_ref().map(|texture| &texture.image),
-            look.trail.as_ref().and_then(|trail| trail.image.as_ref()),
-        ];
-        for image in textures.into_iter().flatten().filter(|_| is_drawn) {
+        for image in look.images().filter(|_| is_drawn) {
             check_texture(stores, image)?;
         }
         let mesh_bounds = match &look.body {
@@ -106,10 +122,24 @@ impl CompiledEffect {
         };
         let radius = match &look.body {
             DrawnBody::Billboard(billboard) => billboard.aspect.hypot(1.0) / 2.0,
+            // The curve of a ribbon may swing out a little between its particles.
+            DrawnBody::Ribbon(_) | DrawnBody::Beam(_) => 1.0,
             DrawnBody::Mesh(_) | DrawnBody::Invisible => {
                 mesh_bounds.map_or(0.0, |aabb| (aabb.center.abs() + aabb.half_extents).length())
             }
         };
+        let aspect = if let DrawnBody::Billboard(billboard) = look.body {
+            billboard.aspect.max(1.0)
+        } else {
+            1.0
+        };
+        let longest_axis = look
+            .size_by_axis
+            .iter()
+            .flat_map(|axes| &axes.0)
+            .map(|axis| axis.0.most())
+            .reduce(f32::max);
+        let formed_radius = (radius + look.pivot.0.length() * aspect) * longest_axis.unwrap_or(1.0);
         let stretch = match look.body {
             DrawnBody::Billboard(Billboard { facing: Facing::Stretched(seconds), .. }) => seconds,
             _ => 0.0,
@@ -119,7 +149,7 @@ impl CompiledEffect {
 
         let base = shape.entries.len() as u32;
         let mut settings = Vec::new();
-        let mut add_curve = |keys| KeyframeCurve::append(keys, &mut settings, base);
+        let mut add_curve = |keys: &_| KeyframeCurve::append(keys, &mut settings, base);
         let mut curves = Curves {
             drag: add_curve(&effect.drag.0),
             size: add_curve(&look.size.0),
@@ -131,40 +161,69 @@ impl CompiledEffect {
             curves.trail_tint = add_curve(&trail.tint.0);
         }
 
+        let details = LookDetails::new(look, add_curve);
+        let details = details.map(|details| base + details.append_to(&mut settings));
+
         let first_force = base + settings.len() as u32;
-        let mut field_images = FieldImages::default();
+        let mut field_images = match code.hooks.as_ref().zip(effect.behaviour.as_ref()) {
+            Some((hooks, behaviour)) => images_of(hooks, behaviour, stores)?,
+            None => default(),
+        };
         for force in &effect.forces {
             let image = stores.bind_image(force, &mut field_images, ImageOwner::Effect)?;
             force.pack(Placement::IDENTITY, image).append_to(&mut settings);
         }
-        let first_param = base + settings.len() as u32;
-        if let (Some(hooks), Some(behaviour)) = (&hooks, &effect.behaviour) {
-            settings.extend(hooks.params(behaviour).map_err(|cause| unusable("behaviour", cause))?);
+        let first_atlas_frame = base + settings.len() as u32;
+        let atlas = look.texture.iter().flat_map(|texture| &texture.atlas);
+        settings.extend(atlas.map(|frame| frame.min.extend(frame.max.x).extend(frame.max.y)));
+
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = NEXT_ID.fetch_add(1, Relaxed);
+        let defaults = Arc::new(InstanceParams::new(id, &effect, &code, default())?);
+        let default_block = base + settings.len() as u32;
+        settings.extend(&defaults.block);
+        let twin_words = defaults.twin.as_ref().map_or(0, |twin| twin.attributes());
+        if let Some((hooks, material)) = code.material.as_ref().zip(look.material.as_ref()) {
+            let attributes = code.hooks.as_ref().map(|hooks| hooks.attributes);
+            hooks
+                .check(material, attributes, twin_words)
+                .map_err(|cause| unusable("material", cause))?;
         }
 
         let trail_width = look.trail.as_ref().map_or(0.0, |trail| trail.width.0.most() / 2.0);
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let snap =
+            if let Some(PixelSnap::World(spacing)) = look.pixel_snap { spacing } else { 0.0 };
         Ok(Self {
-            id: NEXT_ID.fetch_add(1, Relaxed),
+            id,
             usual_particles: usual_particles(&effect),
-            has_nearest_texture: textures[0].is_some_and(|image| stores.is_sampled_nearest(image)),
-            body_radius: look.size.0.most() * radius.max(trail_width),
-            top_acceleration: effect.gravity.0.length()
-                + effect.flocking.map_or(0.0, |flocking| flocking.agility())
-                + effect.forces.iter().map(|force| force.typical_acceleration()).sum::<f32>(),
-            is_unbounded: twin.is_some()
-                || hooks.as_ref().is_some_and(|hooks| hooks.uses.motion || hooks.uses.size),
+            has_nearest_texture: look
+                .texture
+                .as_ref()
+                .is_some_and(|texture| stores.is_sampled_nearest(&texture.image)),
+            has_srgb_normals: look
+                .normal_map
+                .as_ref()
+                .and_then(|map| stores.images.get(&map.0))
+                .is_some_and(|image| image.texture_descriptor.format.is_srgb()),
+            body_radius: look.size.0.most() * formed_radius.max(trail_width) + snap,
+            is_unbounded: code.twins.is_some()
+                || code.hooks.as_ref().is_some_and(|hooks| hooks.uses.motion || hooks.uses.size)
+                || code.material.as_ref().is_some_and(|material| material.moves_vertices)
+                || look.size_in_pixels.is_some(),
             table_entries: base + settings.len() as u32,
             settings: Arc::new(settings),
             effect,
             shape,
             curves,
+            details,
             first_force,
-            first_param,
+            first_atlas_frame,
+            default_block,
             field_images,
-            hooks,
-            twin_words: twin.as_ref().map_or(0, |twin| twin.attributes()),
-            twin,
+            code,
+            defaults,
+            left_out,
+            twin_words,
             stretch,
             has_flat_mesh: mesh_bounds
                 .is_some_and(|aabb| aabb.half_extents.min_element() <= 1e-4 * radius),
@@ -176,19 +235,54 @@ impl CompiledEffect {
         let shape = match &self.effect.shape.kind {
             ShapeKind::Mesh(mesh) => Some(mesh.id().untyped()),
             ShapeKind::Points(points) => Some(points.id().untyped()),
+            ShapeKind::Image { image, .. } => Some(image.id().untyped()),
             _ => None,
         };
         let body = match &self.effect.look.body {
-            DrawnBody::Mesh(instanced) => Some(instanced.mesh.id().untyped()),
-            _ => None,
+            DrawnBody::Mesh(own) => {
+                [Some(own.mesh.id().untyped()), own.material.as_ref().map(UntypedHandle::id)]
+            }
+            _ => [None; 2],
         };
-        shape.into_iter().chain(body)
+        let files =
+            self.code.material.iter().flat_map(|material| &material.assets).map(|id| id.untyped());
+        let carried = self.effect.sub_emitters.iter().filter(|sub| sub.layer.is_some());
+        shape
+            .into_iter()
+            .chain(body.into_iter().flatten())
+            .chain(files)
+            .chain(carried.map(|sub| sub.effect.id().untyped()))
+    }
+
+    /// What the parameters come to with these values. `known` is used again if it is right.
+    pub fn params_for(
+        &self,
+        given: &Arc<NamedParams>,
+        known: Option<&Arc<InstanceParams>>,
+    ) -> Arc<InstanceParams> {
+        if let Some(known) =
+            known.filter(|known| known.effect == self.id && Arc::ptr_eq(&known.given, given))
+        {
+            return known.clone();
+        }
+        // The defaults have passed the same checks, so only a twin's factory can refuse these values.
+        let params = InstanceParams::new(self.id, &self.effect, &self.code, given.clone()).ok();
+        let fits = |params: &InstanceParams| {
+            params.twin.as_ref().is_none_or(|twin| twin.attributes() == self.twin_words)
+        };
+        params.filter(fits).map_or_else(|| self.defaults.clone(), Arc::new)
+    }
+
+    /// Whether it needs the depth of the opaque scene.
+    pub fn reads_depth(&self) -> bool {
+        self.effect.look.is_soft()
+            || self.code.material.as_ref().is_some_and(|material| material.reads_depth)
     }
 
     /// Whether its particles may report their births, report their deaths, and raise events of their own.
     pub fn event_kinds(&self) -> [bool; 3] {
-        let raises =
-            self.twin.is_some() || self.hooks.as_ref().is_some_and(|hooks| hooks.uses.raise);
+        let raises = self.code.twins.is_some()
+            || self.code.hooks.as_ref().is_some_and(|hooks| hooks.uses.raise);
         [self.effect.report_births.is_some(), self.effect.report_deaths.is_some(), raises]
     }
 
@@ -209,6 +303,29 @@ impl CompiledEffect {
         let (room, width) = (self.shape.radius * stretch, spacing * across);
         if room < 0.5 * width { 0.75 * width - room } else { 0.0 }
     }
+}
+
+/// Checks that a behaviour has all that its file needs, and gives its textures their slots.
+fn images_of(
+    hooks: &Hooks,
+    behaviour: &Behaviour,
+    stores: &AssetStores,
+) -> Result<FieldImages, NotReady> {
+    hooks.check(behaviour).map_err(|cause| unusable("behaviour", cause))?;
+    behaviour
+        .textures
+        .check_taken(&hooks.textures)
+        .map_err(|cause| unusable("behaviour", cause))?;
+    let mut images = FieldImages::default();
+    for (index, handle) in
+        hooks.textures.iter().filter_map(|name| behaviour.textures.get(name)).enumerate()
+    {
+        let image = stores.fetch(&stores.images, handle, "behaviour's texture")?;
+        images
+            .bind_for_behaviour(index, handle, image)
+            .map_err(|cause| unusable("behaviour's texture", cause))?;
+    }
+    Ok(images)
 }
 
 fn usual_particles(effect: &Effect) -> u32 {

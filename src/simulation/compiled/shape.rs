@@ -5,15 +5,21 @@ use bevy::{mesh::PrimitiveTopology, prelude::*};
 use crate::{
     effect::shape::ShapeKind,
     gpu::record::Record,
-    points::{Point, PointCloud},
+    points::Point,
     simulation::{
         assets::{AssetStores, NotReady},
-        data::spawn::{ShapePoint, ShapeTriangle},
+        data::{
+            packing::pack_tint,
+            spawn::{ShapePoint, ShapeTriangle},
+        },
         fault::unusable,
     },
 };
 
-/// An emission shape's entries of the tables. Only meshes and point clouds have any.
+/// The most opaque pixels of an image that particles are born on.
+const MOST_PIXELS: usize = 1 << 20;
+
+/// An emission shape's entries of the tables. Only meshes, point clouds, images and lines have any.
 #[derive(Default)]
 pub(crate) struct ShapeTable {
     /// A [`ShapeTriangle`] or a [`ShapePoint`] for each of `items`.
@@ -30,7 +36,15 @@ impl ShapeTable {
     pub(super) fn new(shape: &ShapeKind, stores: &AssetStores) -> Result<Self, NotReady> {
         let plain = |radius| Self { radius, ..default() };
         Ok(match shape {
-            ShapeKind::Point => plain(0.0),
+            ShapeKind::Point | ShapeKind::AnimatedMesh => plain(0.0),
+            ShapeKind::Ring { outer, .. } => plain(*outer),
+            ShapeKind::Line(start, end) => {
+                Self::of_points([*start, *end].map(|position| ShapePoint { position, ..default() }))
+            }
+            ShapeKind::Image { image, width } => {
+                Self::of_image(stores.fetch(&stores.images, image, "shape's image")?, *width)
+                    .map_err(|cause| unusable("shape's image", cause))?
+            }
             ShapeKind::Sphere(radius) | ShapeKind::Circle(radius) => plain(*radius),
             ShapeKind::Cuboid(half) => plain(half.length()),
             ShapeKind::Cone { radius, height } => plain(radius.hypot(*height)),
@@ -43,13 +57,81 @@ impl ShapeTable {
                     cloud if cloud.points().is_empty() => {
                         Err(unusable("shape's points", "there are none"))?
                     }
-                    cloud => Self::of_points(cloud),
+                    cloud => Self::shuffled(cloud.points().iter().map(
+                        |&Point { position, velocity, .. }| ShapePoint {
+                            position,
+                            velocity,
+                            ..default()
+                        },
+                    )),
                 }
             }
         })
     }
 
     fn of_mesh(mesh: &Mesh) -> Result<Self, &'static str> {
+        let Triangles { positions, triangles, .. } = Triangles::of(mesh)?;
+        let mut table = Self { items: triangles.len() as u32, ..default() };
+        for (vertices, area_before) in triangles {
+            let [a, b, c] = vertices.map(|vertex| positions[vertex as usize]);
+            table.radius = [a, b, c].map(Vec3::length).into_iter().fold(table.radius, f32::max);
+            ShapeTriangle { a, b, c, area_before, ..default() }.append_to(&mut table.entries);
+        }
+        Ok(table)
+    }
+
+    fn of_image(image: &Image, width: f32) -> Result<Self, &'static str> {
+        let (size, mut pixels) = (image.size(), Vec::new());
+        let unreadable = "its pixels cannot be read; use one flat, uncompressed image with `MAIN_WORLD` in its `asset_usage`";
+        for (x, y) in (0..size.y).flat_map(|y| (0..size.x).map(move |x| (x, y))) {
+            let color = image.get_color_at(x, y).map_err(|_| unreadable)?.to_linear();
+            if color.alpha >= 0.5 {
+                let from_middle = UVec2::new(x, y).as_vec2() + 0.5 - 0.5 * size.as_vec2();
+                let position =
+                    (from_middle * Vec2::new(1.0, -1.0) * width / size.x as f32).extend(0.0);
+                let [red_green, blue_alpha, _] = pack_tint(color.to_vec4(), 1.0);
+                pixels.push(ShapePoint { position, red_green, blue_alpha, ..default() });
+            }
+            if pixels.len() > MOST_PIXELS {
+                return Err("it has more than 1,048,576 opaque pixels; scale it down");
+            }
+        }
+        if pixels.is_empty() {
+            Err("it has no pixel that is at least half opaque")
+        } else {
+            Ok(Self::shuffled(pixels))
+        }
+    }
+
+    fn shuffled(points: impl IntoIterator<Item = ShapePoint>) -> Self {
+        let mut points: Vec<_> = (0_u32..).zip(points).collect();
+        // Multiples of the golden ratio scatter neighbours far apart.
+        points.sort_by_key(|(index, _)| index.wrapping_mul(0x9e37_79b9));
+        Self::of_points(points.into_iter().map(|(_, point)| point))
+    }
+
+    fn of_points(points: impl IntoIterator<Item = ShapePoint>) -> Self {
+        let mut table = Self::default();
+        for point in points {
+            point.append_to(&mut table.entries);
+            table.items += 1;
+            table.radius = table.radius.max(point.position.length());
+            table.top_speed = table.top_speed.max(point.velocity.length());
+        }
+        table
+    }
+}
+
+/// The triangles of a mesh that have any area.
+pub(crate) struct Triangles {
+    pub positions: Vec<Vec3>,
+    /// The vertices of each, and the share of the whole area that those before it have. There is one at least.
+    triangles: Vec<([u32; 3], f32)>,
+    pub area: f32,
+}
+
+impl Triangles {
+    pub fn of(mesh: &Mesh) -> Result<Self, &'static str> {
         let not_in_main_world =
             "its data is not in the main world; add `MAIN_WORLD` to its `asset_usage`";
         let positions =
@@ -58,49 +140,38 @@ impl ShapeTable {
             .and_then(|values| values.as_float3())
             .filter(|_| mesh.primitive_topology() == PrimitiveTopology::TriangleList);
         let positions = positions.ok_or("it must be a list of triangles, with positions")?;
+        let positions: Vec<_> = positions.iter().copied().map(Vec3::from).collect();
         let indices: Vec<_> = mesh
             .try_indices_option()
             .map_err(|_| not_in_main_world)?
             .map_or_else(|| (0..positions.len()).collect(), |indices| indices.iter().collect());
 
-        let mut table = Self::default();
-        let mut total_area = 0.0;
-        // The corners of each triangle, and the total area of the triangles before it.
-        let mut triangles = Vec::new();
+        let (mut triangles, mut total_area) = (Vec::new(), 0.0);
         for corners in indices.as_chunks::<3>().0 {
-            let [a, b, c] = corners
-                .map(|index| positions.get(index).map_or(Vec3::NAN, |&position| position.into()));
+            let [a, b, c] = corners.map(|index| positions.get(index).copied().unwrap_or(Vec3::NAN));
             let area = f64::from(Triangle3d::new(a, b, c).area());
             if area.is_normal() {
-                triangles.push(([a, b, c], total_area));
+                triangles.push((corners.map(|index| index as u32), total_area));
                 total_area += area;
-                table.radius = [a, b, c].map(Vec3::length).into_iter().fold(table.radius, f32::max);
             }
         }
-        table.items = triangles.len() as u32;
-        for ([a, b, c], before) in triangles {
-            let area_before = (before / total_area) as f32;
-            ShapeTriangle { a, b, c, area_before, ..default() }.append_to(&mut table.entries);
+        if triangles.is_empty() {
+            return Err("it has no triangle with any area");
         }
-        if table.items == 0 { Err("it has no triangle with any area") } else { Ok(table) }
+        let shares = triangles
+            .into_iter()
+            .map(|(vertices, before)| (vertices, (before / total_area) as f32));
+        Ok(Self { positions, triangles: shares.collect(), area: total_area as f32 })
     }
 
-    fn of_points(cloud: &PointCloud) -> Self {
-        let mut points: Vec<_> = (0_u32..).zip(cloud.points()).collect();
-        // Multiples of the golden ratio scatter neighbours far apart.
-        points.sort_by_key(|(index, _)| index.wrapping_mul(0x9e37_79b9));
-        let longest = |measure: fn(&Point) -> Vec3| {
-            cloud.points().iter().map(|point| measure(point).length()).fold(0.0, f32::max)
-        };
-        let mut entries = Vec::new();
-        for &(_, &Point { position, velocity, .. }) in &points {
-            ShapePoint { position, velocity, ..default() }.append_to(&mut entries);
-        }
-        Self {
-            entries,
-            items: points.len() as u32,
-            radius: longest(|point| point.position),
-            top_speed: longest(|point| point.velocity),
-        }
+    /// The vertices of the triangle at this share of the whole area.
+    pub fn pick(&self, share: f32) -> [u32; 3] {
+        self.triangles[self.triangles.partition_point(|(_, before)| *before <= share).max(1) - 1].0
     }
+}
+
+/// A point of a triangle, which is spread evenly over it if the two numbers are in [0, 1).
+pub(crate) fn in_triangle([a, b, c]: [Vec3; 3], random: Vec2) -> Vec3 {
+    let within = if random.x + random.y > 1.0 { 1.0 - random } else { random };
+    a + ((b - a) * within.x + (c - a) * within.y)
 }

@@ -77,6 +77,8 @@ pub(crate) enum Attribute {
     Hit,
     /// The index of its trail's ring of points.
     Trail,
+    /// On a ribbon, the number of the unbroken strand that it is part of, and then its distance from that strand's start.
+    Strand,
     /// The `Attributes` of a behaviour, or those of its twin.
     Custom,
 }
@@ -85,7 +87,6 @@ pub(crate) enum Attribute {
 #[derive(Clone, Copy, Default, Pod, Zeroable, ShaderType, Reflect)]
 #[repr(C)]
 pub(crate) struct Channels {
-    pub padding: u32,
     pub capacity: u32,
     pub count: u32,
     pub first_word: u32,
@@ -110,6 +111,7 @@ pub(crate) struct Channels {
     pub stuck: u32,
     pub hit: u32,
     pub trail: u32,
+    pub strand: u32,
     pub custom: u32,
     pub trail_points: u32,
     pub accelerations: u32,

@@ -11,7 +11,6 @@
 #endif
 
 struct Channels {
-    padding: u32,
     capacity: u32,
     // The number of channels.
     count: u32,
@@ -42,6 +41,7 @@ struct Channels {
     stuck: u32,
     hit: u32,
     trail: u32,
+    strand: u32,
     custom: u32,
     // The number of points in each trail.
     trail_points: u32,
@@ -55,7 +55,7 @@ struct Channels {
 }
 
 #ifdef DRAWING
-// `find_slot` copies it out of the look.
+// `find_place` copies it out of the look.
 var<private> channels: Channels;
 #else ifdef IN_SLAB
 // `begin_job` loads it.
@@ -136,12 +136,16 @@ fn pack_color(color: vec4<f32>) -> vec2<u32> {
     return vec2(pack2x16float(clamped.rg), pack2x16float(clamped.ba)) ^ vec2(HALF_ONES);
 }
 
+fn unpack_color(words: vec2<u32>) -> vec4<f32> {
+    return vec4(unpack2x16float(words.x ^ HALF_ONES), unpack2x16float(words.y ^ HALF_ONES));
+}
+
 // The colour of the tint whose first channel is `channel`, which may be NONE.
 fn color_in(channel: u32, slot: u32) -> vec4<f32> {
     if channel == NONE {
         return vec4(1.0);
     }
-    return vec4(unpack2x16float(load(channel, slot) ^ HALF_ONES), unpack2x16float(load(channel + 1u, slot) ^ HALF_ONES));
+    return unpack_color(vec2(load(channel, slot), load(channel + 1u, slot)));
 }
 
 // The factor on size of the tint whose first channel is `channel`, which may be NONE.

@@ -37,11 +37,21 @@ pub(crate) struct InstanceRecord {
     pub size: f32,
     /// An [`Activity`].
     pub activity: u32,
+    /// A factor on their lifetimes, for drawing.
+    pub lifetime: f32,
     #[reflect(ignore)]
-    pub padding: [u32; 2],
+    pub padding: u32,
 }
 
 impl InstanceRecord {
+    pub const PLAIN: Self = Self {
+        tint: Vec4::ONE,
+        size: 1.0,
+        activity: Activity::Awake as u32,
+        lifetime: 1.0,
+        padding: 0,
+    };
+
     /// `first` is the entry of the first instance, or [`NONE`] if all are awake.
     pub fn activity_of(tables: Entries, first: u32, index: u32) -> Activity {
         if first == NONE {

@@ -8,6 +8,7 @@ struct InstanceRecord {
     tint: vec4<f32>,
     size: f32,
     activity: u32,
+    lifetime: f32,
 }
 
 fn nth_instance(first: u32, index: u32) -> InstanceRecord {

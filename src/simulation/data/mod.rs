@@ -6,6 +6,8 @@ pub(crate) mod attributes;
 pub(crate) mod bvh;
 pub(crate) mod counters;
 pub(crate) mod curve;
+pub(crate) mod details;
+pub(crate) mod driven;
 pub(crate) mod frame;
 pub(crate) mod id;
 pub(crate) mod instance;
@@ -16,6 +18,7 @@ pub(crate) mod place;
 pub(crate) mod ration;
 pub(crate) mod scene;
 pub(crate) mod spawn;
+pub(crate) mod strip;
 pub(crate) mod tally;
 pub(crate) mod trail_clock;
 
@@ -28,4 +31,5 @@ pub(super) static TEXELS: EmbeddedShader = embedded_shader!("texels.wgsl");
 pub(crate) static TABLES: EmbeddedShader =
     embedded_shader!("tables.wgsl", counters::COUNTERS, TEXELS);
 pub(super) static BODY: EmbeddedShader = embedded_shader!("body.wgsl", params::PARAMS);
-pub(super) static LOCAL: EmbeddedShader = embedded_shader!("local.wgsl", BODY, frame::FRAME);
+pub(super) static LOCAL: EmbeddedShader =
+    embedded_shader!("local.wgsl", BODY, frame::FRAME, driven::DRIVEN);

@@ -13,6 +13,16 @@ pub(crate) fn unpack_normal(word: u32) -> Vec3 {
         .normalize_or(Vec3::Y)
 }
 
+/// A unit vector as two words of 16-bit fractions.
+pub(crate) fn pack_direction(direction: Vec3) -> UVec2 {
+    bytemuck::cast(direction.extend(0.0).to_array().map(|lane| (lane * 32_767.0).round() as i16))
+}
+
+pub(crate) fn unpack_direction(words: UVec2) -> Vec3 {
+    let lanes: [i16; 4] = bytemuck::cast(words);
+    Vec4::from_array(lanes.map(f32::from)).xyz().normalize_or(Vec3::Y)
+}
+
 /// A rotation is stored XOR the bits of none, so that the zeros of a new channel stand for that.
 const PACKED_NO_ROTATION: u32 = 0x7fff_0000;
 

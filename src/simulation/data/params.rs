@@ -28,6 +28,9 @@ gpu_enum! {
         Cone,
         Mesh,
         Points,
+        Line,
+        /// The CPU has picked the point, and its spawn has the normal.
+        Surface,
     }
 }
 
@@ -46,7 +49,8 @@ pub(crate) struct Emission {
     pub is_surface: u32,
     pub is_planar: u32,
     pub items: u32,
-    pub padding: UVec2,
+    pub arc: f32,
+    pub circles: u32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable, ShaderType, Reflect)]
@@ -80,6 +84,10 @@ pub(crate) struct StepParams {
     pub ticks: UVec2,
     pub dither: f32,
     pub event_scatter: f32,
+    pub first_block: u32,
+    pub block_stride: u32,
+    pub is_driven: u32,
+    pub padding: u32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable, ShaderType, Reflect)]
@@ -90,7 +98,6 @@ pub(crate) struct MotionParams {
     pub speed_limit: f32,
     pub first_force: u32,
     pub force_count: u32,
-    pub first_param: u32,
     pub first_frame: u32,
     pub trail_due: u32,
     pub trail_newest: u32,

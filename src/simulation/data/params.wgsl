@@ -4,7 +4,7 @@
 
 // How an effect's particles are born.
 struct Emission {
-    // A radius in x and a height in y, or a box's half size.
+    // A radius in x, and in y a cone's height or the share of that radius which a ring leaves out. Or a box's half size.
     extent: vec3<f32>,
     // One of the `SHAPE_*` constants.
     shape: u32,
@@ -24,7 +24,10 @@ struct Emission {
     is_planar: u32,
     // The number of the shape's triangles or points, which the tables begin with.
     items: u32,
-    padding: vec2<u32>,
+    // The share of a full turn that a circle covers.
+    arc: f32,
+    // If not 0, the launch goes round its direction.
+    circles: u32,
 }
 
 struct StepParams {
@@ -80,6 +83,12 @@ struct StepParams {
     dither: f32,
     // The `scatter` of the spawn that each of the parent's events stands for.
     event_scatter: f32,
+    // The entry of the first instance's block of parameters, and the entries from one block to the next.
+    first_block: u32,
+    block_stride: u32,
+    // If not 0, parameters drive some of the effect's settings.
+    is_driven: u32,
+    padding: u32,
 }
 
 // What only the general kernel reads.
@@ -88,10 +97,9 @@ struct MotionParams {
     // The swarm's time when the substep ends.
     time: f32,
     speed_limit: f32,
-    // Where the effect's forces are in the tables, and the first entry of the behaviour's parameters.
+    // Where the effect's forces are in the tables.
     first_force: u32,
     force_count: u32,
-    first_param: u32,
     // The first entry of the instances' frames in this pass, or NONE in world space.
     first_frame: u32,
     // The point of each trail that this step writes, or NONE, and the one that was written last.

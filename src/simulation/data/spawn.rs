@@ -60,6 +60,25 @@ pub(crate) struct Spawn {
     pub scale: f32,
     /// The radius of the ball that they are scattered in, if they are balls or drops that the shape has no room for.
     pub scatter: f32,
+    /// The two words of their [`Attribute::Strand`](super::attributes::Attribute), on a ribbon.
+    pub strand: u32,
+    pub distance: f32,
+    /// On an animated mesh, the packed normal there, within their orientation.
+    pub normal: UVec2,
+}
+
+impl Spawn {
+    /// The same for an emitter that stands still in this pose.
+    pub fn at(self, pose: Isometry3d) -> Self {
+        let (position, rotation) = (pose.translation.into(), pose.rotation);
+        Self {
+            start: position,
+            end: position,
+            start_rotation: rotation,
+            end_rotation: rotation,
+            ..self
+        }
+    }
 }
 
 /// One triangle of a mesh that particles are born on.
@@ -77,14 +96,15 @@ pub(crate) struct ShapeTriangle {
     pub padding_c: u32,
 }
 
-/// One point of a cloud that particles are born at.
+/// One point of a cloud or pixel of an image that particles are born at, or one end of a line.
 #[derive(Clone, Copy, Default, Pod, Zeroable, Reflect)]
 #[repr(C)]
 pub(crate) struct ShapePoint {
     pub position: Vec3,
-    #[reflect(ignore)]
-    pub padding: u32,
+    /// With `blue_alpha`, a colour that is packed as in [`Spawn::tint`].
+    pub red_green: u32,
     pub velocity: Vec3,
+    pub blue_alpha: u32,
 }
 
 /// In a list of [`SpawnEvent`]s on the GPU, the entry before this one holds the number of all events, and

@@ -19,6 +19,9 @@ struct Spawn {
     rationed: u32,
     scale: f32,
     scatter: f32,
+    strand: u32,
+    distance: f32,
+    normal: vec2<u32>,
 }
 
 struct ShapeTriangle {
@@ -30,7 +33,9 @@ struct ShapeTriangle {
 
 struct ShapePoint {
     position: vec3<f32>,
+    red_green: u32,
     velocity: vec3<f32>,
+    blue_alpha: u32,
 }
 
 struct SpawnEvent {

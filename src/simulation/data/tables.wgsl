@@ -1,5 +1,5 @@
-// The records that the CPU gives one swarm. The effect's come first: its shape, keyframes, forces and a
-// behaviour's parameters. The frame's follow: spawns and emitter instances.
+// The records that the CPU gives one swarm. The effect's come first: its shape, keyframes, forces and the
+// defaults of its parameters. The frame's follow: spawns, and the records of its instances.
 #define_import_path bevy_motes::tables
 #ifdef PACKED_BINDINGS
 #import bevy_motes::counters::{packed_offsets, packed_entry}

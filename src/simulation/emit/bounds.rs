@@ -31,11 +31,11 @@ fn grown(bounds: Aabb3d, by: f32, compiled: &CompiledEffect) -> Aabb3d {
 }
 
 impl MovingBounds {
-    /// Where they can be later, in an effect of at most this `scale`. Twice the speed allows for fields and colliders
+    /// Where they can be later, if their effect's forces give them at most this `acceleration`. Twice the speed allows for fields and colliders
     /// that are not known here.
-    fn at(self, time: f64, compiled: &CompiledEffect, scale: f32) -> Self {
+    fn at(self, time: f64, compiled: &CompiledEffect, acceleration: f32) -> Self {
         let since = (time - self.time).max(0.0) as f32;
-        let speed = self.speed + compiled.top_acceleration * scale * since;
+        let speed = self.speed + acceleration * since;
         Self { bounds: grown(self.bounds, 2.0 * speed * since, compiled), speed, time }
     }
 
@@ -72,7 +72,7 @@ pub(super) struct BirthSite {
 
 impl BirthSite {
     /// It is `None` if the positions are not numbers, since such particles are never born.
-    pub fn bounds(&self, compiled: &CompiledEffect) -> Option<MovingBounds> {
+    pub fn bounds(self, compiled: &CompiledEffect) -> Option<MovingBounds> {
         let launch = compiled.effect.launch;
         let speed = (launch.fastest + compiled.shape.top_speed) * self.launch_factor.abs()
             + launch.inherited.abs() * self.emitter_speed;
@@ -224,9 +224,9 @@ impl InstanceBounds {
         &self,
         compiled: &CompiledEffect,
         time: f64,
-        scale: f32,
+        acceleration: f32,
     ) -> Option<MovingBounds> {
-        self.known().map(|own| own.at(time, compiled, scale)).reduce(MovingBounds::merge)
+        self.known().map(|own| own.at(time, compiled, acceleration)).reduce(MovingBounds::merge)
     }
 
     /// The swarm's time at which the last was known of any of its particles.
@@ -244,9 +244,9 @@ impl InstanceBounds {
         &mut self,
         compiled: &CompiledEffect,
         time: f64,
-        scale: f32,
+        acceleration: f32,
     ) -> Option<MovingBounds> {
-        let moving = self.at(compiled, time, scale)?;
+        let moving = self.at(compiled, time, acceleration)?;
         Some(
             compiled
                 .effect

@@ -1,14 +1,26 @@
 //! Particles with no emitter: a burst, and points from data.
 
+use std::sync::Arc;
+
 use bevy::{camera::visibility::RenderLayers, prelude::*};
 
 use super::{
     instances::{InstanceStyle, Owner},
     target::SwarmTarget,
 };
-use crate::{effect::varying::not_negative, maths::from_up, points::PointCloud};
+use crate::{
+    effect::{
+        parameter::{NamedParams, Param},
+        varying::not_negative,
+    },
+    maths::from_up,
+    points::PointCloud,
+};
 
 /// Trigger it to make some particles, with no entity to manage. They are seen in that frame.
+///
+/// A burst of an effect with [layers](crate::EffectLayer) plays each of them once, with its own delay, pulses and rate.
+/// The count multiplies those, so give 1. A rate that has no [`Cycle`](crate::Cycle) runs for a second.
 ///
 /// In a shared swarm, each burst has the effect's capacity to itself.
 /// Up to 1,048,576 bursts can wait for one step of a swarm. The particles of more are dropped.
@@ -33,6 +45,8 @@ pub struct Burst {
     pub(crate) tint: LinearRgba,
     pub(crate) size: f32,
     pub(crate) sort_bias: f32,
+    pub(crate) params: Option<Arc<NamedParams>>,
+    pub(crate) aim: Option<Vec3>,
 }
 
 impl Burst {
@@ -50,6 +64,8 @@ impl Burst {
             tint: LinearRgba::WHITE,
             size: 1.0,
             sort_bias: 0.0,
+            params: None,
+            aim: None,
         }
     }
 
@@ -113,6 +129,22 @@ impl Burst {
     #[must_use]
     pub fn with_sort_bias(mut self, bias: f32) -> Self {
         self.sort_bias = bias;
+        self
+    }
+
+    /// Gives one of the effect's [`Parameter`](crate::Parameter)s a value of its own.
+    ///
+    /// An unknown name or a value of another type is a [`SwarmFault`](crate::SwarmFault) that lists those that exist.
+    #[must_use]
+    pub fn with_param(mut self, name: &str, value: impl Into<Param>) -> Self {
+        Arc::make_mut(self.params.get_or_insert_default()).set(name, value.into());
+        self
+    }
+
+    /// Lets the effect's [`Beam`](crate::Beam)s end at this point of the world.
+    #[must_use]
+    pub fn with_beam_to(mut self, point: Vec3) -> Self {
+        self.aim = point.is_finite().then_some(point);
         self
     }
 

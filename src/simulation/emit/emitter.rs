@@ -1,17 +1,14 @@
 //! Entities that make particles.
 
-use std::{
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
-    time::Duration,
-};
-
 use bevy::prelude::*;
 
-use super::{instances::InstanceStyle, target::SwarmTarget, timeline::Timeline};
+use super::{emitter_state::EmitterState, instances::InstanceStyle, target::SwarmTarget};
 use crate::{
-    effect::varying::not_negative,
+    effect::{
+        parameter::{NamedParams, Param},
+        varying::not_negative,
+    },
     setting::check::{SettingError, require, signed},
-    simulation::time::pose_history::PoseHistory,
 };
 
 /// Makes particles as its effect says, wherever this entity is. They outlive it.
@@ -59,6 +56,8 @@ pub struct Emitter {
     /// collision and sub-emitters. The distances at which particles interact stay as they are.
     #[reflect(default = "one")]
     pub scale: f32,
+    #[reflect(default)]
+    pub(crate) params: NamedParams,
     pub(crate) restarts: u32,
 }
 
@@ -67,7 +66,7 @@ fn one() -> f32 {
 }
 
 /// A smaller scale of a whole effect counts as this, since forces are divided by it.
-pub(super) const LEAST_SCALE: f32 = 1e-6;
+pub(crate) const LEAST_SCALE: f32 = 1e-6;
 
 impl Emitter {
     /// An emitter for an effect's shared swarm, or for the swarm on an entity.
@@ -82,6 +81,7 @@ impl Emitter {
             despawns_when_finished: false,
             sort_bias: 0.0,
             scale: 1.0,
+            params: default(),
             restarts: 0,
         }
     }
@@ -120,6 +120,30 @@ impl Emitter {
     #[must_use]
     pub fn with_sort_bias(self, sort_bias: f32) -> Self {
         Self { sort_bias, ..self }
+    }
+
+    /// Gives one of the effect's [`Parameter`](crate::Parameter)s a value of its own.
+    #[must_use]
+    pub fn with_param(mut self, name: &str, value: impl Into<Param>) -> Self {
+        self.set_param(name, value);
+        self
+    }
+
+    /// Changes a parameter in place. That compiles nothing, so it can be done on every frame.
+    ///
+    /// An unknown name or a value of another type is a [`SwarmFault`](crate::SwarmFault) that lists those that exist.
+    pub fn set_param(&mut self, name: &str, value: impl Into<Param>) {
+        self.params.set(name, value.into());
+    }
+
+    /// The value that it has given a parameter, if any.
+    pub fn param(&self, name: &str) -> Option<&Param> {
+        self.params.get(name)
+    }
+
+    /// Lets a parameter have the effect's default again.
+    pub fn reset_param(&mut self, name: &str) {
+        self.params.0.retain(|(known, _)| known != name);
     }
 
     /// Sets [`despawns_when_finished`](Self::despawns_when_finished).
@@ -170,33 +194,10 @@ pub(crate) struct EmitterFactors {
     pub scale: f32,
 }
 
-/// An emitter that is inserted in place of one that was over plays again.
-pub(super) fn note_insertion(
-    inserted: On<Insert, Emitter>,
-    time: Option<Res<Time>>,
-    mut emitters: Query<(&Emitter, &mut EmitterState)>,
-) {
-    if let Ok((emitter, mut state)) = emitters.get_mut(inserted.entity) {
-        (state.is_fresh, state.last_ran, state.ticked_restarts) = (true, None, emitter.restarts);
-        state.inserted_at = time.map(|time| time.elapsed());
-    }
-}
-
-/// A frame may have many ticks, and an emitter plays for each that has restarted it.
-pub(super) fn count_restarts(mut emitters: Query<(&Emitter, &mut EmitterState), Changed<Emitter>>) {
-    /// More than this pile up only while its swarm stands still.
-    const MOST: u32 = 256;
-    for (emitter, mut state) in &mut emitters {
-        if std::mem::replace(&mut state.ticked_restarts, emitter.restarts) != emitter.restarts {
-            state.restarting_ticks = MOST.min(state.restarting_ticks + 1);
-        }
-    }
-}
-
 /// Triggered on an [`Emitter`] once it has stopped and its last particle has died.
 ///
 /// It has stopped if its cycle is over or it is not active. The event comes a frame or two after that death, once for
-/// each time that the emitter has run. It waits for the particles of sub-emitters too, but for those that live for ever.
+/// each time that the emitter has run. It waits for all layers, and for the particles of sub-emitters too, but for those that live for ever.
 #[derive(EntityEvent, Clone, Debug)]
 #[non_exhaustive]
 pub struct EmitterFinished {
@@ -213,105 +214,5 @@ impl FeedsSwarm {
     /// The entity with the [`Swarm`](crate::Swarm) and its [`SwarmStats`](crate::SwarmStats).
     pub fn swarm(&self) -> Entity {
         self.0
-    }
-}
-
-/// What an emitter remembers between frames.
-#[derive(Component, Clone)]
-#[component(clone_behavior = Ignore)]
-pub(crate) struct EmitterState {
-    /// A serial number. Emitters take their turns in the order in which they were made.
-    pub order: u64,
-    /// Its target entity, if that has no `Swarm`. It is kept so that the error is logged once.
-    pub missing_swarm: Option<Entity>,
-    /// One of its factors is out of range.
-    pub is_faulty: bool,
-    /// The last factors that were in range.
-    pub factors: EmitterFactors,
-    /// The generation of the swarm's particles that its timeline belongs to.
-    pub generation: Option<u64>,
-    /// Its `Emitter` was inserted since its last step.
-    pub is_fresh: bool,
-    pub timeline: Timeline,
-    pub poses: PoseHistory,
-    /// The calls of [`Emitter::restart`] that it has acted on.
-    pub restarts: u32,
-    /// It has run since its last [`EmitterFinished`], and so is due another.
-    pub owes_event: bool,
-    /// The last frame in which it was active and shown, unless it has been restarted since.
-    pub last_ran: Option<u64>,
-    /// It has fed a swarm with particles in local space, which follow it.
-    pub leads: bool,
-    /// It has made particles before its velocity was known, which are yet to inherit that.
-    pub owes_velocity: bool,
-    /// The seconds for which it would have run, had its swarm not been waiting to start.
-    pub waited: f64,
-    /// Its swarm's seconds for which it has run, and whose particles it has yet to make.
-    pub unspent: f64,
-    pub ending: Ending,
-    /// It has started in this frame.
-    pub has_started: bool,
-    /// The restarts as the last tick of `FixedUpdate` saw them, and the ticks with one that have yet to be played.
-    pub ticked_restarts: u32,
-    pub restarting_ticks: u32,
-    /// The game's time when its `Emitter` was inserted, until a frame has seen it.
-    pub inserted_at: Option<Duration>,
-}
-
-/// An emitter at the end of the last frame in which it ran. If it stops there, it makes its last particles from this.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Ending {
-    pub pose: Isometry3d,
-    /// In its swarm's time, as are the seconds since the last step.
-    pub velocity: Vec3,
-    pub overstep: f64,
-}
-
-impl Ending {
-    /// Its poses at the start and the end of the next step, of this length, if it went on evenly.
-    pub(super) fn way(&self, dt: f64) -> [Isometry3d; 2] {
-        [-self.overstep, dt - self.overstep].map(|seconds| Isometry3d {
-            translation: self.pose.translation + Vec3A::from(self.velocity) * seconds as f32,
-            ..self.pose
-        })
-    }
-}
-
-/// A number for a new emitter or burst, which is higher than that of any before it.
-pub(super) fn next_order() -> u64 {
-    static MADE: AtomicU64 = AtomicU64::new(0);
-    MADE.fetch_add(1, Relaxed)
-}
-
-impl Default for EmitterState {
-    fn default() -> Self {
-        Self {
-            order: next_order(),
-            missing_swarm: None,
-            is_faulty: false,
-            factors: EmitterFactors {
-                style: InstanceStyle::PLAIN,
-                sort_bias: 0.0,
-                rate: 1.0,
-                speed: 1.0,
-                scale: 1.0,
-            },
-            generation: None,
-            is_fresh: true,
-            timeline: default(),
-            poses: default(),
-            restarts: 0,
-            owes_event: false,
-            last_ran: None,
-            leads: false,
-            owes_velocity: false,
-            waited: 0.0,
-            unspent: 0.0,
-            ending: default(),
-            has_started: false,
-            ticked_restarts: 0,
-            restarting_ticks: 0,
-            inserted_at: None,
-        }
     }
 }

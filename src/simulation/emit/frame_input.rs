@@ -1,5 +1,7 @@
 //! Turns a swarm's emitters and bursts into records, one set for each step of the frame.
 
+use std::sync::Arc;
+
 use bevy::{math::bounding::Aabb3d, prelude::*};
 use smallvec::SmallVec;
 
@@ -18,7 +20,7 @@ use crate::{
     effect::{Effect, emission::Space},
     gpu::record::Record,
     simulation::{
-        compiled::effect::CompiledEffect,
+        compiled::{behaviour::twin::Twin, effect::CompiledEffect},
         data::{NONE, instance::Activity, spawn::Spawn},
         time::clock::PlannedStep,
     },
@@ -104,6 +106,11 @@ pub(crate) struct FrameInput {
     pub first_instance: Option<u32>,
     /// The entry of the frames that they are drawn in, in local space.
     pub drawn_frames: Option<u32>,
+    /// The entry of the ends of their ribbons or beams.
+    pub strip_ends: Option<u32>,
+    /// The entry of their blocks of parameters, and their twins on the CPU, unless all have the defaults.
+    pub first_block: Option<u32>,
+    pub twins: Vec<Arc<dyn Twin>>,
     /// The entry of the table that gives the swarm's instance for each of its parent's, four to an entry.
     pub parent_instances: u32,
     /// The instance of [`Owner::Crowd`].
@@ -135,6 +142,8 @@ pub(crate) struct Demand {
     last_birth: f64,
     /// How many emitters and bursts have ever started.
     pub(super) newcomers: u32,
+    /// How many timelines it has given a seed.
+    pub(super) plays: u32,
     /// The id of the parent's effect, and the version of its particles, after the last steps whose events were allowed for.
     pub(super) parent_seen: (u64, u64),
 }
@@ -203,6 +212,7 @@ impl EmitFrame<'_> {
         closing_needs: ClosingNeeds,
     ) -> FrameInput {
         let effect = &self.compiled.effect;
+        self.instances.begin_frame(self.compiled);
         let round = parent.round.clone().unwrap_or_else(|| self.round_of(emitters));
         let rationing = round.needs_rationing(effect, self.limit, self.usual_dt).then_some(&round);
         let mut kicks = self.take_kicks(emitters);
@@ -236,7 +246,7 @@ impl EmitFrame<'_> {
                 self.write_kicks(std::mem::take(&mut kicks), version, &mut input.entries);
             input.steps.push((step, births));
         }
-        emitters.iter().for_each(|emitter| self.instances.update(emitter.placing()));
+        emitters.iter().for_each(|emitter| self.instances.update(self.compiled, emitter));
         if !input.steps.is_empty() {
             input.parent_instances = self.write_parents(parent, &mut input.entries);
         }
@@ -248,8 +258,14 @@ impl EmitFrame<'_> {
                 travel.seconds_behind = self.sight.overstep as f32 + leader.lag * self.time_scale;
             });
         }
-        input.first_instance =
-            (!self.instances.are_plain()).then(|| self.instances.write(&mut input.entries));
+        input.first_instance = (!self.instances.are_plain(self.compiled))
+            .then(|| self.instances.write(self.compiled, &mut input.entries));
+        input.first_block = self.instances.write_blocks(self.compiled, &mut input.entries);
+        input.twins = self.instances.twins(self.compiled);
+        input.strip_ends = effect
+            .look
+            .has_strips()
+            .then(|| self.instances.write_strip_ends(effect, &mut input.entries));
         input.drawn_frames = self.is_local().then(|| {
             self.instances.write_shown_frames(&mut input.entries, effect.look.blend.is_solid())
         });
@@ -272,10 +288,7 @@ impl EmitFrame<'_> {
         let kicks = emitters.iter_mut().filter(is_due).map(|emitter| {
             emitter.state.owes_velocity = false;
             let kick = emitter.velocity(0.0, self.time_scale) * effect.launch.inherited;
-            (
-                Owner::Emitter(emitter.entity),
-                if effect.planar.is_some() { kick.with_z(0.0) } else { kick },
-            )
+            (emitter.owner, if effect.planar.is_some() { kick.with_z(0.0) } else { kick })
         });
         kicks.filter(|(_, kick)| *kick != Vec3::ZERO && kick.is_finite()).collect()
     }
@@ -306,7 +319,7 @@ impl EmitFrame<'_> {
         if all_fit && effect.sub_emitters.is_empty() {
             return Round::default();
         }
-        let running = emitters.iter().filter_map(|emitter| emitter.running(effect));
+        let running = emitters.iter().filter_map(|emitter| emitter.running(self.compiled));
         Round::new(effect, running, self.demand.newcomers)
     }
 
@@ -318,6 +331,8 @@ impl EmitFrame<'_> {
             position,
             style,
             sort_bias: 0.0,
+            aim: None,
+            is_distinct: false,
         });
         instance.add_births(self.compiled, self.version + 1, NewParticles::now(count), None, true);
         instance.bounds.invalidate(self.version + 1);
@@ -376,7 +391,7 @@ impl EmitFrame<'_> {
         let first_spawn = input.entries.len() as u32;
         let mut births = Births { requested, ration, first_spawn, ..default() };
         thin_alike(&mut requests, self.limit, self.steps_taken + (version - self.version));
-        for SpawnRequest { spawn, placing, size, .. } in requests {
+        for SpawnRequest { spawn, placing, params, size, .. } in requests {
             let site = BirthSite {
                 path: Aabb3d {
                     min: (spawn.start.min(spawn.end) - spawn.scatter).into(),
@@ -390,7 +405,9 @@ impl EmitFrame<'_> {
             let (index, instance) = self.instances.for_births(placing);
             let born = NewParticles::now(spawn.count);
             instance.join(self.leaders, input.steps.last().map(|(last, _)| last.end));
-            instance.add_births(self.compiled, version, born, site.bounds(self.compiled), false);
+            instance.take_params(self.compiled, params.as_ref());
+            let bounds = instance.birth_bounds(self.compiled, site);
+            instance.add_births(self.compiled, version, born, bounds, false);
             instance.birth_scale = instance.birth_scale.max(spawn.scale.abs());
             input.traits.include(&spawn);
             instance.birth_size = instance.birth_size.max(size);

@@ -1,25 +1,31 @@
 //! The instances of a swarm: one for each emitter and burst that may have particles in it. A particle holds the
 //! index of its instance.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
-use bevy::{math::bounding::Aabb3d, platform::collections::HashMap, prelude::*};
+use bevy::{
+    math::bounding::{Aabb3d, BoundingVolume},
+    platform::collections::HashMap,
+    prelude::*,
+};
 use smallvec::SmallVec;
 
 use super::{
-    bounds::{InstanceBounds, MovingBounds, NewParticles, padded},
-    emitter::next_order,
+    bounds::{BirthSite, InstanceBounds, MovingBounds, NewParticles, padded},
+    emitter_state::next_order,
     frame::{Frame, Leader, Leaders},
+    requests::ActiveEmitter,
     travel::{Carry, Travel},
 };
 use crate::{
     effect::Effect,
     gpu::record::{GpuEnum, Record},
     simulation::{
-        compiled::effect::CompiledEffect,
+        compiled::{behaviour::twin::Twin, effect::CompiledEffect, params::InstanceParams},
         data::{
             frame::FrameMotion,
             instance::{Activity, InstanceRecord},
+            strip::StripEnd,
             tally::Tally,
         },
         time::clock::PlannedStep,
@@ -28,6 +34,8 @@ use crate::{
 
 /// With this many live bursts in a swarm, further ones share one instance.
 const MOST_BURSTS: u32 = 4096;
+/// The same for [distinct](Placing::is_distinct) ones.
+const MOST_DISTINCT_BURSTS: u32 = 1 << 16;
 /// Instances are numbered anew once the unused indices outnumber them by this many.
 const MOST_SPARE_INDICES: usize = 256;
 
@@ -66,6 +74,10 @@ pub(crate) struct Placing {
     /// What its particles are drawn with, whenever they were born.
     pub style: InstanceStyle,
     pub sort_bias: f32,
+    /// Where its beams end.
+    pub aim: Option<Vec3>,
+    /// Its particles would look or move otherwise among those of the crowd.
+    pub is_distinct: bool,
 }
 
 pub(crate) struct Instance {
@@ -74,6 +86,10 @@ pub(crate) struct Instance {
     pub order: u64,
     pub activity: Activity,
     pub bounds: InstanceBounds,
+    /// What its parameters come to, unless it sets none.
+    pub(super) params: Option<Arc<InstanceParams>>,
+    /// The end of its ribbon, while its emitter lays that.
+    pub(super) ribbon_end: Option<Box<StripEnd>>,
     /// It is there in local space, if its owner is an emitter.
     travel: Option<Box<Travel>>,
     /// It is in local space, and its emitter is hidden.
@@ -96,6 +112,40 @@ impl Instance {
 
     fn within(&self, capacity: u32, count: u32) -> u32 {
         if self.placing.owner == Owner::Crowd { count } else { count.min(capacity) }
+    }
+
+    fn params<'a>(&'a self, compiled: &'a CompiledEffect) -> &'a InstanceParams {
+        self.params.as_ref().unwrap_or(&compiled.defaults)
+    }
+
+    /// Takes the parameters of its owner, or of its parent's instance.
+    pub(super) fn take_params(
+        &mut self,
+        compiled: &CompiledEffect,
+        params: Option<&Arc<InstanceParams>>,
+    ) {
+        let params = params.filter(|_| self.placing.owner != Owner::Crowd);
+        self.params = params.map(|new| {
+            compiled.params_for(
+                &new.given,
+                if new.effect == compiled.id { params } else { self.params.as_ref() },
+            )
+        });
+    }
+
+    /// Where some of its particles can be when they are born.
+    pub(super) fn birth_bounds(
+        &self,
+        compiled: &CompiledEffect,
+        site: BirthSite,
+    ) -> Option<MovingBounds> {
+        let driven = &self.params(compiled).driven;
+        BirthSite {
+            scale: site.scale * driven.stretch.max_element(),
+            launch_factor: site.launch_factor * driven.speed,
+            ..site
+        }
+        .bounds(compiled)
     }
 
     /// Whether all its particles are within its bounds.
@@ -124,9 +174,21 @@ impl Instance {
         self.shown().scale.abs()
     }
 
-    /// The most that the whole effect is scaled by, where its bounds are kept.
-    fn home_scale(&self) -> f32 {
-        self.birth_scale * self.travel.as_ref().map_or(1.0, |travel| travel.home.scale.abs())
+    /// About the most that its effect's forces accelerate its particles, where its bounds are kept.
+    fn acceleration(&self, compiled: &CompiledEffect) -> f32 {
+        let scale =
+            self.birth_scale * self.travel.as_ref().map_or(1.0, |travel| travel.home.scale.abs());
+        self.params(compiled).top_acceleration * scale
+    }
+
+    /// Widens a box around its particles by where their ribbon or their beams end.
+    fn with_ends(&self, effect: &Effect, bounds: Aabb3d) -> Aabb3d {
+        let head = self
+            .ribbon_end
+            .as_ref()
+            .map(|end| self.shown().origin + self.shown().axes * Vec3A::from(end.position));
+        let end = head.or(effect.look.beam().and(self.placing.aim).map(Vec3A::from));
+        end.map_or(bounds, |end| bounds.merge(&Aabb3d { min: end, max: end }))
     }
 
     /// The motion from where its bounds are kept to where it is drawn.
@@ -138,6 +200,7 @@ impl Instance {
     pub fn core(&self, effect: &Effect) -> Option<Aabb3d> {
         let known = self.bounds.last_known()?;
         let mut core = self.drawn_motion().map_or(known, |carry| carry.bounds(known));
+        core = self.with_ends(effect, core);
         let (z, is_emitter) =
             (self.placing.position.z, matches!(self.placing.owner, Owner::Emitter(_)));
         if effect.planar.is_some() && is_emitter && z.is_finite() {
@@ -148,13 +211,18 @@ impl Instance {
 
     /// A box around all that is drawn of it at the swarm's time `time`.
     pub fn drawn_bounds(&mut self, compiled: &CompiledEffect, time: f64) -> Option<Aabb3d> {
-        let moving =
-            self.bounds.drawn(compiled, time, self.home_scale())?.moved(self.drawn_motion());
-        let size =
-            self.placing.style.size * self.birth_size * self.birth_scale * self.frame_scale();
+        let moving = self
+            .bounds
+            .drawn(compiled, time, self.acceleration(compiled))?
+            .moved(self.drawn_motion());
+        let size = self.placing.style.size * self.params(compiled).size * self.birth_size;
+        let beam = compiled.effect.look.beam().map_or(0.0, |beam| {
+            1.5 * beam.amplitude + if self.placing.aim.is_some() { 0.0 } else { beam.length }
+        });
+        let reach = (compiled.body_radius * size + beam) * self.birth_scale * self.frame_scale();
         Some(padded(
-            moving.bounds,
-            Vec3A::splat(compiled.body_radius * size + compiled.stretch * moving.speed),
+            self.with_ends(&compiled.effect, moving.bounds),
+            Vec3A::splat(reach + compiled.stretch * moving.speed),
         ))
     }
 
@@ -165,7 +233,7 @@ impl Instance {
         version: u64,
         time: f64,
     ) -> Option<MovingBounds> {
-        let at_home = self.bounds.at(compiled, time, self.home_scale())?;
+        let at_home = self.bounds.at(compiled, time, self.acceleration(compiled))?;
         let Some(travel) = &self.travel else {
             return Some(at_home);
         };
@@ -206,10 +274,15 @@ impl Instance {
         self.bounds.measure(version, time, tally, carry);
     }
 
-    fn record(&self) -> InstanceRecord {
-        let InstanceStyle { tint, size } = self.placing.style;
-        let size = if self.is_hidden { 0.0 } else { size };
-        InstanceRecord { tint, size, activity: self.activity.id(), padding: default() }
+    fn record(&self, compiled: &CompiledEffect) -> InstanceRecord {
+        let (InstanceStyle { tint, size }, params) = (self.placing.style, self.params(compiled));
+        InstanceRecord {
+            tint: tint * params.tint,
+            size: if self.is_hidden { 0.0 } else { size * params.size },
+            activity: self.activity.id(),
+            lifetime: params.driven.lifetime,
+            padding: 0,
+        }
     }
 }
 
@@ -225,6 +298,8 @@ pub(crate) struct Instances {
     last_found: u32,
     /// How often they were numbered anew. A tally from before that is of no use.
     pub numbering: u32,
+    /// The id of the compiled effect that their parameters are for.
+    effect: Option<u64>,
 }
 
 impl Instances {
@@ -266,7 +341,8 @@ impl Instances {
     pub(super) fn for_births(&mut self, mut placing: Placing) -> (u32, &mut Instance) {
         let known = self.find(placing.owner);
         let is_burst = matches!(placing.owner, Owner::Burst(_));
-        if known.is_none() && is_burst && self.bursts >= MOST_BURSTS {
+        let most = if placing.is_distinct { MOST_DISTINCT_BURSTS } else { MOST_BURSTS };
+        if known.is_none() && is_burst && self.bursts >= most {
             placing.owner = Owner::Crowd;
             return self.for_births(placing);
         }
@@ -283,6 +359,8 @@ impl Instances {
             order: self.made,
             activity: Activity::Awake,
             bounds: default(),
+            params: None,
+            ribbon_end: None,
             travel: None,
             is_hidden: false,
             birth_size: 1.0,
@@ -295,9 +373,24 @@ impl Instances {
         self.find(owner).and_then(|index| self.all[index as usize].as_mut())
     }
 
+    /// Works out their parameters anew if the effect has changed, and lets go of the ends of their ribbons.
+    pub(super) fn begin_frame(&mut self, compiled: &CompiledEffect) {
+        if self.effect.replace(compiled.id) != Some(compiled.id)
+            || compiled.effect.look.ribbon().is_some()
+        {
+            for (_, instance) in self.iter_mut() {
+                instance.take_params(compiled, instance.params.clone().as_ref());
+                instance.ribbon_end = None;
+            }
+        }
+    }
+
     /// Brings an emitter's instance up to date, if it has one.
-    pub(super) fn update(&mut self, placing: Placing) {
+    pub(super) fn update(&mut self, compiled: &CompiledEffect, emitter: &ActiveEmitter) {
+        let placing = emitter.placing(&compiled.effect);
         if let Some(instance) = self.get_mut(placing.owner) {
+            instance.take_params(compiled, emitter.state.params.as_ref());
+            instance.ribbon_end = emitter.ribbon_end(&compiled.effect).map(Box::new);
             let position = if placing.position.is_finite() {
                 placing.position
             } else {
@@ -363,11 +456,12 @@ impl Instances {
     }
 
     /// Whether their records would change nothing about their particles.
-    pub(super) fn are_plain(&self) -> bool {
+    pub(super) fn are_plain(&self, compiled: &CompiledEffect) -> bool {
         self.iter().all(|(_, instance)| {
             instance.placing.style == InstanceStyle::PLAIN
                 && instance.activity == Activity::Awake
                 && !instance.is_hidden
+                && instance.params(compiled).looks_plain()
         })
     }
 
@@ -384,8 +478,48 @@ impl Instances {
         first
     }
 
-    pub(super) fn write(&mut self, entries: &mut Vec<UVec4>) -> u32 {
-        self.write_each(entries, |instance| instance.record())
+    pub(super) fn write(&mut self, compiled: &CompiledEffect, entries: &mut Vec<UVec4>) -> u32 {
+        self.write_each(entries, |instance| instance.record(compiled))
+    }
+
+    pub(super) fn write_strip_ends(&mut self, effect: &Effect, entries: &mut Vec<UVec4>) -> u32 {
+        self.write_each(entries, |instance| {
+            let aim = effect.look.beam().and(instance.placing.aim).map(|position| StripEnd {
+                position,
+                strand: 0,
+                ..StripEnd::NONE
+            });
+            instance.ribbon_end.as_deref().copied().or(aim).unwrap_or(StripEnd::NONE)
+        })
+    }
+
+    /// What the parameters come to for each index, or nothing if the defaults do for all.
+    fn own_params<'a>(
+        &'a self,
+        compiled: &'a CompiledEffect,
+    ) -> impl Iterator<Item = &'a InstanceParams> {
+        let differ = !compiled.effect.parameters.is_empty()
+            && self.iter().any(|(_, own)| own.params.is_some());
+        let all = self.all.iter().take_while(move |_| differ);
+        all.map(|instance| {
+            instance.as_ref().map_or(&*compiled.defaults, |own| own.params(compiled))
+        })
+    }
+
+    /// Appends a block of parameters for each index if they need those, and returns the entry of the first.
+    pub(super) fn write_blocks(
+        &self,
+        compiled: &CompiledEffect,
+        entries: &mut Vec<UVec4>,
+    ) -> Option<u32> {
+        let first = entries.len();
+        self.own_params(compiled).for_each(|params| entries.extend_from_slice(&params.block));
+        (entries.len() > first).then_some(first as u32)
+    }
+
+    /// The twin for each index, or none if that of the effect does for all.
+    pub(super) fn twins(&self, compiled: &CompiledEffect) -> Vec<Arc<dyn Twin>> {
+        self.own_params(compiled).map_while(|params| params.twin.clone()).collect()
     }
 
     /// Takes in where the emitters of instances in local space are shown in this frame, and whether they are.

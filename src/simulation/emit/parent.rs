@@ -1,9 +1,9 @@
 //! What the swarm of a sub-emitter expects of its parent's events in one frame.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use super::{
-    bounds::{BirthSite, MovingBounds, NewParticles},
+    bounds::{BirthSite, MovingBounds, NewParticles, padded},
     frame_input::{EmitFrame, FrameInput},
     instances::{InstanceStyle, Instances, Owner, Placing},
     round::Round,
@@ -13,7 +13,10 @@ use crate::{
         collision::Response,
         sub_emitter::{Occasion, SubEmitter},
     },
-    simulation::{compiled::effect::CompiledEffect, time::clock::PlannedStep},
+    simulation::{
+        compiled::{effect::CompiledEffect, params::InstanceParams},
+        time::clock::PlannedStep,
+    },
 };
 use bevy::prelude::*;
 
@@ -40,6 +43,7 @@ pub(crate) struct ParentFrame {
 struct ParentInstance {
     index: u32,
     placing: Placing,
+    params: Option<Arc<InstanceParams>>,
     /// The most particles that its events ask for.
     births: NewParticles,
     /// Where its particles are, and so where its events are.
@@ -73,18 +77,27 @@ impl ParentFrame {
                 }
                 _ => NewParticles::now(instance.most_alive(effect.capacity).saturating_mul(steps)),
             };
+            let (pose, scale) = (sub_emitter.pose(), instance.birth_scale * instance.frame_scale());
+            let offset = Vec3A::splat(pose.offset.length() * scale);
+            let swept = instance.swept_bounds(compiled, versions.start, time);
             ParentInstance {
                 index,
+                params: instance.params.clone(),
                 placing: instance.placing,
                 births: events.times(sub_emitter.count),
-                bounds: instance.swept_bounds(compiled, versions.start, time),
+                bounds: swept.map(|mut own| {
+                    own.bounds = padded(own.bounds, offset);
+                    own
+                }),
                 has_certain_bounds: instance.has_certain_bounds(compiled),
                 size: instance.birth_size,
-                scale: instance.birth_scale * instance.frame_scale(),
+                scale: scale * pose.scale,
             }
         });
         let (events_each, interval) = match sub_emitter.occasion {
-            Occasion::Every(seconds) => (effect.lifetime.longest / seconds, seconds),
+            Occasion::Every(seconds) => {
+                ((effect.lifetime.longest / seconds).min(sub_emitter.series(seconds).1), seconds)
+            }
             Occasion::Collision if !dies_at_hit => (f32::INFINITY, 0.0),
             _ => (1.0, 0.0),
         };
@@ -129,27 +142,23 @@ impl EmitFrame<'_> {
                 continue;
             };
             instance.placing = Placing { owner: instance.placing.owner, ..placing };
+            instance.take_params(self.compiled, own.params.as_ref());
             if births.total() > 0 {
                 instance.join(self.leaders, None);
                 instance.birth_size = instance.birth_size.max(own.size);
                 instance.birth_scale = instance.birth_scale.max(own.scale / instance.frame_scale());
                 let site = |MovingBounds { bounds: path, speed: emitter_speed, .. }| {
-                    BirthSite {
+                    let site = BirthSite {
                         path,
                         time,
                         scale: own.scale,
                         launch_factor: own.scale,
                         emitter_speed,
-                    }
-                    .bounds(self.compiled)
+                    };
+                    instance.birth_bounds(self.compiled, site)
                 };
-                instance.add_births(
-                    self.compiled,
-                    version,
-                    births,
-                    own.bounds.and_then(site),
-                    true,
-                );
+                let bounds = own.bounds.and_then(site);
+                instance.add_births(self.compiled, version, births, bounds, true);
                 if !own.has_certain_bounds {
                     instance.bounds.invalidate(version);
                 }

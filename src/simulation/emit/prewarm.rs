@@ -9,18 +9,20 @@ pub(super) const CATCH_UP_PASSES: usize = 3;
 
 /// Takes a new timeline through the effect's `Prewarm`. `emit` gets each run, with the pass that it belongs in unless
 /// that is the step itself. The run's times are negative, since they count from the end of the pre-warming.
+/// `life` multiplies the effect's lifetimes.
 pub(super) fn prewarm(
     timeline: &mut Timeline,
     effect: &Effect,
     factor: RateFactor,
+    life: f32,
     dt: f64,
     mut emit: impl FnMut(Option<usize>, BirthRun),
 ) {
     let seconds = f64::from(effect.prewarm.0);
-    let window = seconds.min(filling_time(effect, factor.whole()));
+    let window = seconds.min(filling_time(effect, factor.whole(), life));
     timeline.skip(effect, factor, seconds - window);
     // Particles that are younger than the shortest life are all alive, and so are the youngest of the others.
-    let mortal = window - f64::from(effect.lifetime.shortest).max(2.0 * dt);
+    let mortal = window - f64::from(effect.lifetime.shortest * life).max(2.0 * dt);
     let span = mortal.max(0.0) / (CATCH_UP_PASSES + 1) as f64;
     let mut age = window;
     for pass in (0..CATCH_UP_PASSES).filter(|_| span > 0.0).map(Some).chain([None]) {
@@ -34,15 +36,17 @@ pub(super) fn prewarm(
 
 /// The seconds after which an emitter has as many particles as it ever will. Earlier ones would be dead by then,
 /// or would take the places of later ones.
-fn filling_time(effect: &Effect, rate_factor: f64) -> f64 {
-    let [shortest, longest] = [effect.lifetime.shortest, effect.lifetime.longest].map(f64::from);
+fn filling_time(effect: &Effect, rate_factor: f64, life: f32) -> f64 {
+    let [shortest, longest] =
+        [effect.lifetime.shortest, effect.lifetime.longest].map(|own| f64::from(own * life));
     let period = f64::from(effect.cycle.seconds + effect.cycle.rest);
-    let of_cycle: f64 = effect.pulses.iter().map(|pulse| f64::from(pulse.count)).sum();
+    let of_cycle: f64 =
+        effect.pulses.iter().map(|pulse| f64::from(pulse.count - pulse.shortfall / 2)).sum();
     // Pulses come unevenly, so one more cycle makes sure of them.
     let (pulse_rate, margin) =
         if effect.cycle.loops && of_cycle > 0.0 { (of_cycle / period, period) } else { (0.0, 0.0) };
     let without_deaths =
-        f64::from(effect.capacity) / ((f64::from(effect.rate.0) + pulse_rate) * rate_factor);
+        f64::from(effect.capacity) / ((f64::from(effect.mean_rate()) + pulse_rate) * rate_factor);
     if without_deaths <= shortest {
         return (without_deaths + margin).min(longest);
     }

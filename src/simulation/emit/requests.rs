@@ -1,28 +1,32 @@
 //! The births that emitters and bursts ask for in one step.
 
+use std::sync::Arc;
+
 use bevy::prelude::*;
 
 use super::{
     burst::QueuedBurst,
-    emitter::{EmitterState, LEAST_SCALE},
+    emitter::LEAST_SCALE,
+    emitter_state::EmitterState,
     frame::Frame,
     instances::{InstanceStyle, Owner, Placing},
     prewarm::{CATCH_UP_PASSES, prewarm},
+    singles,
     timeline::{BirthRun, RateFactor, Timeline},
 };
 use crate::{
     effect::{Effect, emission::Space},
     maths::hash,
     simulation::{
-        compiled::effect::CompiledEffect,
-        data::{packing::pack_tint, spawn::Spawn},
+        compiled::{effect::CompiledEffect, params::InstanceParams},
+        data::{packing::pack_tint, spawn::Spawn, strip::StripEnd},
         time::clock::PlannedStep,
     },
 };
 
 /// An emitter that feeds a swarm in this frame.
 pub(crate) struct ActiveEmitter<'a> {
-    pub entity: Entity,
+    pub owner: Owner,
     pub state: &'a mut EmitterState,
     /// The scale of its entity.
     pub stretch: Vec3,
@@ -33,9 +37,11 @@ pub(crate) struct ActiveEmitter<'a> {
 }
 
 /// The record of some births, before its instance and its place among the step's others are known.
+#[derive(Clone)]
 pub(super) struct SpawnRequest {
     pub spawn: Spawn,
     pub placing: Placing,
+    pub params: Option<Arc<InstanceParams>>,
     /// The size that a burst gives its particles.
     pub size: f32,
     /// It is what an emitter makes as it starts.
@@ -50,6 +56,8 @@ pub(super) struct EmitStep {
     pub lead: f64,
     pub later_steps: u32,
     pub time_scale: f32,
+    /// The swarm's own seconds since the frame before.
+    pub elapsed: f64,
     /// The emitter makes nothing before the closing step.
     pub waits: bool,
     /// That of what it makes in the closing step.
@@ -92,7 +100,11 @@ impl Requests {
         // Its position is that of the frame's time, which the velocity that it hands on must lead to.
         let position =
             burst.position - burst.velocity * compiled.effect.launch.inherited * lead as f32;
-        let count = (f64::from(burst.count) * f64::from(*emission)).ceil() as u32;
+        let params = burst.params.as_ref().map(|given| compiled.params_for(given, None));
+        let driven = (f64::from(burst.count)
+            * f64::from(params.as_ref().unwrap_or(&compiled.defaults).rate))
+        .round();
+        let count = (driven * f64::from(*emission)).ceil() as u32;
         let (scale, rotation) = (burst.scale.max(LEAST_SCALE), burst.rotation.normalize());
         let InstanceStyle { tint, size } = burst.style();
         let spawn = Spawn {
@@ -112,16 +124,20 @@ impl Requests {
             rationed: 0,
             scale,
             scatter: compiled.scatter_of(count.min(compiled.effect.capacity), scale),
+            ..bytemuck::Zeroable::zeroed()
         };
         let placing = Placing {
             owner: *owner,
             position: burst.position.into(),
             style: InstanceStyle::PLAIN,
             sort_bias: burst.sort_bias,
+            aim: burst.aim,
+            is_distinct: params.is_some() || burst.aim.is_some(),
         };
         self.of_step.extend((spawn.count > 0).then_some(SpawnRequest {
             spawn,
             placing,
+            params,
             size,
             is_opening: false,
         }));
@@ -135,6 +151,18 @@ impl Requests {
         emitter: &mut ActiveEmitter,
         own: EmitStep,
     ) {
+        let (first, earlier) = (self.of_step.len(), self.catch_up.each_ref().map(Vec::len));
+        self.add_runs(compiled, emitter, own);
+        if singles::are_needed(&compiled.effect) {
+            for (requests, first) in
+                self.catch_up.iter_mut().zip(earlier).chain([(&mut self.of_step, first)])
+            {
+                emitter.split_into_singles(&compiled.effect, requests, first, own);
+            }
+        }
+    }
+
+    fn add_runs(&mut self, compiled: &CompiledEffect, emitter: &mut ActiveEmitter, own: EmitStep) {
         let (effect, step @ PlannedStep { dt, .. }) = (&compiled.effect, own.step);
         let state = &mut *emitter.state;
         let is_at_frame_end = effect.has_late_births() || state.has_started;
@@ -144,7 +172,7 @@ impl Requests {
             (true, true) => [state.poses.shown; 2],
         };
         if std::mem::take(&mut state.is_fresh) && state.timeline.is_over(effect) {
-            state.timeline = default();
+            state.timeline = state.timeline.restarted();
         }
         if !emitter.is_running {
             poses = if step.is_closing() { [state.ending.pose; 2] } else { state.ending.way(dt) };
@@ -169,7 +197,8 @@ impl Requests {
 
         // One that has started since the step began has gone its way in only a part of that.
         let (mut path, [from, to]) = (poses, poses.map(|pose| pose.translation));
-        let mut distance = from.distance(to);
+        let [start, end] = poses.map(|pose| emitter.layer_pose(effect, pose).translation);
+        let mut distance = start.distance(end);
         if !step.is_closing() && seconds > 0.0 && seconds < dt {
             if emitter.is_running && !emitter.state.poses.is_riding {
                 path[0].translation = to + (from - to) * (dt / seconds) as f32;
@@ -179,9 +208,17 @@ impl Requests {
         }
         let ending = emitter.state.ending;
         let (template, placing, factor) =
-            (emitter.spawn(effect, path, own), emitter.placing(), emitter.rate());
-        let EmitterState { timeline, poses: history, owes_event, owes_velocity, factors, .. } =
-            &mut *emitter.state;
+            (emitter.spawn(effect, path, own), emitter.placing(effect), emitter.rate(compiled));
+        let life = emitter.params(compiled).driven.lifetime;
+        let EmitterState {
+            timeline,
+            poses: history,
+            owes_event,
+            owes_velocity,
+            factors,
+            params,
+            ..
+        } = &mut *emitter.state;
         *owes_event = true;
         *owes_velocity |= effect.launch.inherited != 0.0 && !history.knows_velocity();
         let latest = step.is_closing().then(|| self.time_of_late_birth(own.lateness, step));
@@ -198,7 +235,13 @@ impl Requests {
                 ..template
             };
             let is_opening = (is_new || restarts > 0) && interval == 0.0;
-            (count > 0).then_some(SpawnRequest { spawn, placing, size: 1.0, is_opening })
+            (count > 0).then(|| SpawnRequest {
+                spawn,
+                placing,
+                params: params.clone(),
+                size: 1.0,
+                is_opening,
+            })
         };
 
         // No time goes by in the closing step or in a pass before a step, so their end is now.
@@ -211,11 +254,11 @@ impl Requests {
         };
         for _ in 0..restarts {
             timeline.open(effect, factor, |run| self.of_step.extend(request(run, start)));
-            *timeline = default();
+            *timeline = timeline.restarted();
         }
         self.newcomers += u32::from(is_new);
         if timeline.is_new() && effect.prewarm.0 > 0.0 {
-            prewarm(timeline, effect, factor, dt, |pass, run| match pass {
+            prewarm(timeline, effect, factor, life, dt, |pass, run| match pass {
                 Some(pass) => self.catch_up[pass].extend(request(run, 1.0)),
                 None => self.of_step.extend(request(run, start)),
             });
@@ -224,7 +267,7 @@ impl Requests {
         if seconds == 0.0 {
             return timeline.open(effect, factor, emit);
         }
-        let distance = distance / factors.scale;
+        let distance = distance / (factors.scale * effect.pose.scale);
         let is_measurable = distance.is_finite() && factors.scale > LEAST_SCALE;
         timeline.advance(
             effect,
@@ -242,9 +285,10 @@ impl Requests {
 
 impl ActiveEmitter<'_> {
     /// The factor on its counts and its timeline, if it has more to emit.
-    pub(super) fn running(&self, effect: &Effect) -> Option<(f64, &Timeline)> {
+    pub(super) fn running(&self, compiled: &CompiledEffect) -> Option<(f64, &Timeline)> {
         let timeline = &self.state.timeline;
-        (self.is_running && !timeline.is_over(effect)).then(|| (self.rate().whole(), timeline))
+        (self.is_running && !timeline.is_over(&compiled.effect))
+            .then(|| (self.rate(compiled).whole(), timeline))
     }
 
     /// Takes from its unspent time the seconds that it plays for in a step.
@@ -270,8 +314,37 @@ impl ActiveEmitter<'_> {
         seconds
     }
 
-    fn rate(&self) -> RateFactor {
-        RateFactor { own: self.state.factors.rate, emission: self.emission }
+    fn params<'a>(&'a self, compiled: &'a CompiledEffect) -> &'a InstanceParams {
+        self.state.params.as_ref().unwrap_or(&compiled.defaults)
+    }
+
+    fn rate(&self, compiled: &CompiledEffect) -> RateFactor {
+        RateFactor {
+            own: self.state.factors.rate * self.params(compiled).rate,
+            emission: self.emission,
+        }
+    }
+
+    /// Where the effect is in the world, if the emitter has this pose. Only a layer is anywhere else.
+    pub(super) fn layer_pose(&self, effect: &Effect, pose: Isometry3d) -> Isometry3d {
+        effect.pose.placed(pose, self.stretch * self.state.factors.scale)
+    }
+
+    /// Where it is in local space, within the emitter's frame.
+    fn local_pose(&self, effect: &Effect) -> Isometry3d {
+        effect.pose.placed(Isometry3d::IDENTITY, Vec3::splat(self.state.factors.scale))
+    }
+
+    /// The end of its ribbon, while it lays one.
+    pub(super) fn ribbon_end(&self, effect: &Effect) -> Option<StripEnd> {
+        let EmitterState { ribbon, timeline, poses, factors, .. } = &*self.state;
+        let is_laying = self.is_running && timeline.is_streaming(effect) && factors.rate > 0.0;
+        let pose = if effect.space == Space::Local {
+            self.local_pose(effect)
+        } else {
+            self.layer_pose(effect, poses.shown)
+        };
+        ribbon.as_ref().filter(|_| is_laying)?.end(effect, pose, factors.speed * factors.scale)
     }
 
     /// Its velocity at some share of the frame, in a swarm's own time.
@@ -304,13 +377,16 @@ impl ActiveEmitter<'_> {
             }
         }
         let ([from, to], stretch, velocity) = match effect.space {
-            Space::World => (poses, self.stretch, velocity),
+            Space::World => {
+                (poses.map(|pose| self.layer_pose(effect, pose)), self.stretch, velocity)
+            }
             Space::Local => (
-                [Isometry3d::IDENTITY; 2],
+                [self.local_pose(effect); 2],
                 Vec3::ONE,
                 Frame::undo(poses[1].rotation, self.stretch, velocity),
             ),
         };
+        let scale = factors.scale * effect.pose.scale;
         Spawn {
             start: from.translation.into(),
             end: to.translation.into(),
@@ -320,22 +396,24 @@ impl ActiveEmitter<'_> {
                 from.rotation
             },
             end_rotation: to.rotation,
-            stretch: stretch * factors.scale,
+            stretch: effect.pose.stretched(stretch * factors.scale),
             velocity,
-            speed: factors.speed * factors.scale,
-            scale: factors.scale.copysign(stretch.x),
+            speed: factors.speed * scale,
+            scale: scale.copysign(stretch.x),
             // Zeros stand for a white tint and a size of 1.
             ..bytemuck::Zeroable::zeroed()
         }
     }
 
-    pub(super) fn placing(&self) -> Placing {
+    pub(super) fn placing(&self, effect: &Effect) -> Placing {
         let factors = self.state.factors;
         Placing {
-            owner: Owner::Emitter(self.entity),
-            position: self.state.poses.shown.translation,
+            owner: self.owner,
+            position: self.layer_pose(effect, self.state.poses.shown).translation,
             style: factors.style,
             sort_bias: factors.sort_bias,
+            aim: self.state.aim,
+            is_distinct: true,
         }
     }
 }

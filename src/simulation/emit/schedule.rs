@@ -11,6 +11,7 @@ use super::{
     frame_input::EmitFrame,
     requests::{ActiveEmitter, EmitStep, Requests},
 };
+use crate::maths::hash;
 use crate::simulation::{
     scene::movers::{Movers, NearMovers},
     time::{clock::PlannedStep, pose_history::PoseHistory},
@@ -47,6 +48,7 @@ impl EmitFrame<'_> {
         if self.closing.is_some() || !self.steps.is_empty() {
             bursts.drain(..).for_each(|burst| self.add_burst(&mut schedule, &burst, movers));
         }
+        emitters.iter_mut().for_each(|emitter| self.ready(emitter));
         self.run_emitters(&mut schedule, emitters, movers);
         let Schedule { steps: mut requests, closing: mut last } = schedule;
         if let Some(closing) = self.closing.filter(|_| self.would_miss_births()) {
@@ -61,6 +63,25 @@ impl EmitFrame<'_> {
             requests.push(last);
         }
         (steps, requests)
+    }
+
+    /// Gives an emitter what follows from the swarm: its parameters, a seed for its timeline, and the path of a ribbon.
+    fn ready(&mut self, ActiveEmitter { state, is_running, .. }: &mut ActiveEmitter) {
+        let effect = &self.compiled.effect;
+        state.params = state
+            .given
+            .as_ref()
+            .map(|given| self.compiled.params_for(given, state.params.as_ref()));
+        state.timeline.seed.get_or_insert_with(|| {
+            self.demand.plays = self.demand.plays.wrapping_add(1);
+            hash(effect.seed.0 ^ hash(self.demand.plays))
+        });
+        if effect.look.ribbon().is_some() {
+            let path = is_running.then_some(&state.poses.path);
+            state.ribbon.get_or_insert_default().begin_frame(path, self.elapsed, self.usual_dt);
+        } else {
+            state.ribbon = None;
+        }
     }
 
     /// The length of all its steps together.
@@ -152,7 +173,15 @@ impl EmitFrame<'_> {
                 requests.run_emitter(
                     self.compiled,
                     emitter,
-                    EmitStep { step, lead, later_steps, time_scale, waits, lateness },
+                    EmitStep {
+                        step,
+                        lead,
+                        later_steps,
+                        time_scale,
+                        elapsed: self.elapsed,
+                        waits,
+                        lateness,
+                    },
                 );
             }
             if emitter.is_running {

@@ -1,8 +1,13 @@
 //! Works out how many particles one emitter makes, and when.
 
-use crate::effect::{
-    Effect,
-    timing::{Cycle, Pulse},
+use std::ops::Range;
+
+use crate::{
+    effect::{
+        Effect,
+        timing::{Cycle, Pulse},
+    },
+    maths::{hash, hash_random},
 };
 
 /// Absorbs rounding, so that a rate that makes a whole number of particles in a second does not fall one short.
@@ -12,6 +17,11 @@ const MOST_REPEATS: f64 = 4096.0;
 
 /// One call of `advance` gives no more runs than this and one, which bounds the memory of many quick pulses.
 const MOST_RUNS: u32 = 1024;
+
+// The streams of an emitter's own random numbers. Each pulse has one, from the last on.
+const REST_STREAM: u32 = 64;
+const RATE_STREAM: u32 = 65;
+const PULSE_STREAM: u32 = 66;
 
 /// Evenly spaced births. Times are in seconds from the start of the time span that was asked for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,6 +57,10 @@ pub(crate) struct Timeline {
     surplus: f64,
     /// The pulses at its very start were fired before any time went by.
     is_opened: bool,
+    /// What its random rates, counts and rests follow from. Its swarm gives it one before it runs.
+    pub seed: Option<u32>,
+    /// It ends after one cycle, as that of a burst does.
+    plays_once: bool,
 }
 
 /// Whether an effect makes particles steadily, over time or over distance.
@@ -55,6 +69,58 @@ fn has_rate(effect: &Effect) -> bool {
 }
 
 impl Timeline {
+    pub fn once() -> Self {
+        Self { plays_once: true, ..Self::default() }
+    }
+
+    /// The timeline of the emitter's next play.
+    pub fn restarted(&self) -> Self {
+        Self { seed: self.seed.map(hash), ..Self::default() }
+    }
+
+    fn cycle(&self, effect: &Effect) -> Cycle {
+        if self.plays_once { effect.single_cycle() } else { effect.cycle }
+    }
+
+    /// A number in [0, 1) for something that happens in some round of the cycle.
+    fn random(&self, round: u64, index: u32, stream: u32) -> f64 {
+        hash_random(self.seed.unwrap_or_default(), hash(round as u32) ^ index, stream).into()
+    }
+
+    /// The time at which a round of the cycle begins. Each is shifted at random, which makes the rests between them vary.
+    fn start_of(&self, cycle: Cycle, round: u64) -> f64 {
+        if round == 0 {
+            return cycle.delay.into();
+        }
+        let shift = f64::from(cycle.rest_spread) * (self.random(round, 0, REST_STREAM) - 0.5);
+        f64::from(cycle.delay)
+            + round as f64 * (f64::from(cycle.seconds) + f64::from(cycle.rest))
+            + shift
+    }
+
+    /// The first and the last round of the cycle that may be under way at this time.
+    fn rounds_at(cycle: Cycle, time: f64) -> [f64; 2] {
+        let (period, shift) =
+            (f64::from(cycle.seconds) + f64::from(cycle.rest), 0.5 * f64::from(cycle.rest_spread));
+        [-shift, shift].map(|shift| {
+            if cycle.loops {
+                ((time + shift - f64::from(cycle.delay)) / period).floor().max(0.0)
+            } else {
+                0.0
+            }
+        })
+    }
+
+    /// Whether its rates make particles now.
+    pub fn is_streaming(&self, effect: &Effect) -> bool {
+        let cycle = self.cycle(effect);
+        let is_within = |round: f64| {
+            (0.0..f64::from(cycle.seconds))
+                .contains(&(self.time - self.start_of(cycle, round as u64)))
+        };
+        has_rate(effect) && Self::rounds_at(cycle, self.time).into_iter().any(is_within)
+    }
+
     pub fn is_new(&self) -> bool {
         self.time == 0.0 && !self.is_opened
     }
@@ -71,7 +137,7 @@ impl Timeline {
 
     /// Whether it will make no more particles.
     pub fn is_over(&self, effect: &Effect) -> bool {
-        let cycle = effect.cycle;
+        let cycle = self.cycle(effect);
         let within = self.time - f64::from(cycle.delay);
         let last_pulse = effect.pulses.iter().map(|pulse| {
             f64::from(pulse.at) + f64::from(pulse.times - 1) * f64::from(pulse.interval)
@@ -96,10 +162,10 @@ impl Timeline {
         from_cycle(phase).min(from_cycle(phase - period)).min(from_cycle(phase + period))
     }
 
-    /// The particles of one firing of a pulse.
-    fn fire(&mut self, pulse: &Pulse, scale: RateFactor) -> u32 {
-        let due =
-            (f64::from(pulse.count) * f64::from(scale.own)).round() * f64::from(scale.emission);
+    /// The particles of one firing of a pulse. `random` is in [0, 1).
+    fn fire(&mut self, pulse: &Pulse, scale: RateFactor, random: f64) -> u32 {
+        let count = f64::from(pulse.count) - ((f64::from(pulse.shortfall) + 1.0) * random).floor();
+        let due = (count * f64::from(scale.own)).round() * f64::from(scale.emission);
         let count = (due - self.surplus).ceil().max(0.0);
         self.surplus += count - due;
         count as u32
@@ -109,10 +175,15 @@ impl Timeline {
     pub fn open(&mut self, effect: &Effect, scale: RateFactor, mut emit: impl FnMut(BirthRun)) {
         if self.is_new() {
             self.is_opened = true;
-            for pulse in
-                effect.pulses.iter().filter(|pulse| pulse.at == 0.0 && effect.cycle.delay == 0.0)
+            let pulses = (PULSE_STREAM..).zip(&effect.pulses);
+            for (stream, pulse) in
+                pulses.filter(|(_, pulse)| pulse.at == 0.0 && effect.cycle.delay == 0.0)
             {
-                emit(BirthRun { count: self.fire(pulse, scale), first: 0.0, interval: 0.0 });
+                emit(BirthRun {
+                    count: self.fire(pulse, scale, self.random(0, 0, stream)),
+                    first: 0.0,
+                    interval: 0.0,
+                });
             }
         }
     }
@@ -157,19 +228,16 @@ impl Timeline {
         mut emit: impl FnMut(BirthRun),
     ) {
         let start = self.time;
-        let cycle = effect.cycle;
+        let cycle = self.cycle(effect);
         self.time += seconds;
         let length = f64::from(cycle.seconds);
-        let delay = f64::from(cycle.delay);
-        let period = length + f64::from(cycle.rest);
-        let index =
-            |time: f64| if cycle.loops { ((time - delay) / period).floor().max(0.0) } else { 0.0 };
-        let last = index(self.time);
-        for round in index(start - SLACK).max(last - MOST_REPEATS) as u64..=last as u64 {
+        let ([first, _], [_, last]) =
+            (Self::rounds_at(cycle, start - SLACK), Self::rounds_at(cycle, self.time));
+        for round in first.max(last - MOST_REPEATS) as u64..=last as u64 {
             // From here on, times count from the start of the time span.
-            let begins = delay + if round == 0 { 0.0 } else { round as f64 * period } - start;
+            let begins = self.start_of(cycle, round) - start;
             let (from, to) = (begins.max(0.0), (begins + length).min(seconds));
-            for pulse in pulses {
+            for (stream, pulse) in (PULSE_STREAM..).zip(pulses) {
                 let at = begins + f64::from(pulse.at);
                 let interval = f64::from(pulse.interval);
                 // Each moment belongs to exactly one time span, whichever way it was rounded.
@@ -182,31 +250,52 @@ impl Timeline {
                 let first = before(0.0).max(before(to) - MOST_REPEATS).max(has_fired.into());
                 for repeat in first as u32..before(to) as u32 {
                     emit(BirthRun {
-                        count: self.fire(pulse, scale),
+                        count: self.fire(pulse, scale, self.random(round, repeat, stream)),
                         first: (at + f64::from(repeat) * interval).max(0.0),
                         interval: 0.0,
                     });
                 }
             }
-            let rates = [
-                f64::from(effect.rate.0),
-                f64::from(effect.rate_over_distance.0) * distance / seconds,
-            ];
-            for (rate, owed) in rates
-                .into_iter()
-                .map(|rate| rate * scale.whole())
-                .zip(&mut self.owed)
-                .filter(|(rate, _)| *rate > 0.0 && from < to)
-            {
-                let due = (rate * (to - from)).min(u32::MAX.into());
-                let count = (*owed + due + SLACK).floor();
-                emit(BirthRun {
-                    count: count as u32,
-                    first: (from + (1.0 - *owed) / rate).min(to),
-                    interval: rate.recip().min(seconds),
-                });
-                *owed += due - count;
+            let mut at = from;
+            while at < to {
+                let (rate, until) = self.rate_at(effect, round, at - begins);
+                let end = to.min(begins + until);
+                self.stream(0, rate * scale.whole(), at..end, seconds, &mut emit);
+                at = end;
             }
+            let rate = f64::from(effect.rate_over_distance.0) * distance / seconds;
+            self.stream(1, rate * scale.whole(), from..to, seconds, &mut emit);
+        }
+    }
+
+    /// The effect's rate at some time within a round of its cycle, and the time up to which that holds.
+    fn rate_at(&self, effect: &Effect, round: u64, time: f64) -> (f64, f64) {
+        let most = f64::from(effect.rate.0);
+        let Some(least) = effect.least_rate.map(f64::from) else {
+            return (most, f64::INFINITY);
+        };
+        let second = (time + SLACK).floor();
+        (least + (most - least) * self.random(round, second as u32, RATE_STREAM), second + 1.0)
+    }
+
+    /// Emits at a steady rate for a part of a time span of `seconds`. `index` says which of [`owed`](Self::owed) it is.
+    fn stream(
+        &mut self,
+        index: usize,
+        rate: f64,
+        Range { start, end }: Range<f64>,
+        seconds: f64,
+        emit: &mut impl FnMut(BirthRun),
+    ) {
+        if rate > 0.0 && start < end {
+            let (owed, due) = (&mut self.owed[index], (rate * (end - start)).min(u32::MAX.into()));
+            let count = (*owed + due + SLACK).floor();
+            emit(BirthRun {
+                count: count as u32,
+                first: (start + (1.0 - *owed) / rate).min(end),
+                interval: rate.recip().min(seconds),
+            });
+            *owed += due - count;
         }
     }
 }
@@ -279,6 +368,37 @@ mod tests {
                 assert!((f64::from(found) - nearest).abs() < 1e-5, "at {time} of {cycle:?}");
             }
         }
+    }
+
+    #[test]
+    fn random_rates_counts_and_rests_keep_their_ranges_whatever_the_step() {
+        let pulsing = Effect::new(1)
+            .with(Pulse::between(1, 5))
+            .with(Cycle::looping(0.05).resting_between(0.05, 0.25));
+        let streaming = Effect::new(1).with(Rate::between(100.0, 300.0));
+        let [pulses, stream] = [pulsing, streaming].map(|effect| {
+            let (times, _) = births(&effect, 180);
+            for (other, _) in [1, 7, 432].map(|steps| births(&effect, steps)) {
+                assert!(
+                    other.len() == times.len()
+                        && other.iter().zip(&times).all(|(a, b)| (a - b).abs() < 1e-5)
+                );
+            }
+            times
+        });
+        let firings: Vec<_> = pulses.chunk_by(|one, other| one == other).collect();
+        let gaps: Vec<_> = firings.windows(2).map(|pair| pair[1][0] - pair[0][0]).collect();
+        assert!(gaps.iter().all(|gap| (0.1..=0.3).contains(gap)));
+        assert!(gaps.iter().any(|&gap| gap < 0.17) && gaps.iter().any(|&gap| gap > 0.23));
+        let counts: std::collections::BTreeSet<_> = firings.iter().map(|own| own.len()).collect();
+        assert!(counts.len() >= 4 && counts.iter().all(|count| (1..=5).contains(count)));
+        let rates: Vec<_> =
+            stream.chunk_by(|one, other| one.floor() == other.floor()).map(<[_]>::len).collect();
+        assert!(
+            rates[..3].iter().all(|rate| (99..=301).contains(rate))
+                && rates[0].abs_diff(rates[1]) > 2,
+            "{rates:?}"
+        );
     }
 
     #[test]

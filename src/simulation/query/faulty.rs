@@ -2,7 +2,9 @@
 
 use bevy::prelude::*;
 
-use crate::simulation::{emit::emitter::EmitterState, scene::state::Scene, swarm::time::SwarmTime};
+use crate::simulation::{
+    emit::emitter_state::EmitterState, scene::state::Scene, swarm::time::SwarmTime,
+};
 
 /// Whether a component of an entity was out of range when it was last looked at.
 pub(crate) fn is_faulty(world: &World, entity: Entity) -> bool {

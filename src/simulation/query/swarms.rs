@@ -15,10 +15,7 @@ use crate::{
     simulation::{
         backend::gpu::{GpuParticles, part::Part},
         data::{id::ParticleId, particle::particle_words},
-        emit::{
-            emitter::{EmitterState, FeedsSwarm},
-            target::SwarmTarget,
-        },
+        emit::{emitter::FeedsSwarm, emitter_state::EmitterState, target::SwarmTarget},
         swarm::{route::SharedSwarms, status::SwarmStatus, view::SwarmView},
     },
 };

@@ -15,6 +15,10 @@ pub(super) struct AssetChanges<'w, 's> {
     removals: MessageReader<'w, 's, AssetEvent<Effect>>,
     clouds: MessageReader<'w, 's, AssetEvent<PointCloud>>,
     meshes: MessageReader<'w, 's, AssetEvent<Mesh>>,
+    images: MessageReader<'w, 's, AssetEvent<Image>>,
+    shaders: MessageReader<'w, 's, AssetEvent<Shader>>,
+    #[cfg(feature = "pbr")]
+    materials: Option<MessageReader<'w, 's, AssetEvent<StandardMaterial>>>,
     failures: MessageReader<'w, 's, AssetLoadFailedEvent<Effect>>,
     /// Why each effect has last failed to load, until it loads.
     causes: Local<'s, HashMap<AssetId<Effect>, String>>,
@@ -23,10 +27,14 @@ pub(super) struct AssetChanges<'w, 's> {
 impl AssetChanges<'_, '_> {
     /// Those that were modified, or put in the place of one that was removed.
     pub fn modified(&mut self) -> HashSet<UntypedAssetId> {
-        modified(&mut self.effects)
+        let all = modified(&mut self.effects)
             .chain(modified(&mut self.clouds))
             .chain(modified(&mut self.meshes))
-            .collect()
+            .chain(modified(&mut self.images))
+            .chain(modified(&mut self.shaders));
+        #[cfg(feature = "pbr")]
+        let all = all.chain(self.materials.iter_mut().flat_map(modified));
+        all.collect()
     }
 
     pub fn has_removed_effect(&mut self) -> bool {

@@ -48,6 +48,8 @@ pub enum BackendReason {
     SmallDevice,
     /// It is the swarm of a sub-emitter, and those run where their parents do.
     Parent,
+    /// Its effect or a sub-emitter's has a [`ParticleLight`](crate::ParticleLight).
+    Lights,
 }
 
 impl fmt::Display for SwarmBackend {
@@ -59,6 +61,7 @@ impl fmt::Display for SwarmBackend {
             BackendReason::NoCompute => "as the device has no compute shaders",
             BackendReason::SmallDevice => "as the device's limits are too low",
             BackendReason::Parent => "like its parent",
+            BackendReason::Lights => "as its particles carry lights",
         };
         write!(f, "on the {}, {why}", if self.backend == Backend::Gpu { "GPU" } else { "CPU" })
     }
@@ -73,13 +76,21 @@ impl SwarmBackend {
         parent: Option<Backend>,
         forced: Option<Backend>,
     ) -> Self {
+        // Each layer of an effect chooses for itself, unless that is a sub-emitter.
+        let any = |holds: fn(&Effect) -> bool| {
+            !effect.has_layers() && any_in_family(effect, &stores.effects, holds)
+        };
         let is_too_small = compute.map(Compute::capabilities).is_some_and(|device| {
-            !device.runs_particles()
-                || (device.is_downlevel()
-                    && any_in_family(effect, &stores.effects, Effect::has_tree_or_grid))
+            !device.runs_particles() || (device.is_downlevel() && any(Effect::has_tree_or_grid))
         });
         let (backend, reason) = match (parent, effect.backend.or(forced), &stores.no_compute) {
             (Some(backend), ..) => (backend, BackendReason::Parent),
+            _ if cfg!(feature = "pbr")
+                && stores.is_drawn()
+                && any(|own| own.look.light.is_some()) =>
+            {
+                (Backend::Cpu, BackendReason::Lights)
+            }
             (_, Some(backend), _) => (backend, BackendReason::Forced),
             (.., Some(lack)) if lack.has_renderer => (Backend::Cpu, BackendReason::NoCompute),
             (.., Some(_)) => (Backend::Cpu, BackendReason::NoRenderer),

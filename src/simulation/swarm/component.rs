@@ -33,7 +33,7 @@ use crate::effect::Effect;
 ///
 /// Particles live in world space. `Visibility`, `RenderLayers` and `NoFrustumCulling` on this entity
 /// apply to all of them. The swarms of its sub-emitters are its children, and follow its backend, growth,
-/// pause, time scale, budget, sleep, culling and clearing.
+/// pause, time scale, budget, sleep, culling and clearing. So do those of its layers, which each choose their backend.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -100,7 +100,7 @@ impl Swarm {
 #[require(InstanceThrottles, SwarmSeed, ClearsDone, DrawnState, QueryToken, SwarmNeeds)]
 struct SwarmInternals;
 
-/// Marks a shared swarm, or that of a sub-emitter. Clones and scenes copy it.
+/// Marks a shared swarm, or that of a layer or a sub-emitter. Clones and scenes copy it.
 #[derive(Component, Clone, Copy, Default, Reflect)]
 #[reflect(Component, Default)]
 #[type_path = "bevy_motes::simulation::swarm"]
@@ -111,7 +111,7 @@ pub(super) fn despawn_copies(
     mut commands: Commands,
     swarms: Query<(Entity, &Family), Added<MadeByPlugin>>,
 ) {
-    let copies = swarms.iter().filter(|(_, family)| !family.is_sub_emitter() && !family.is_shared);
+    let copies = swarms.iter().filter(|(_, family)| !family.is_child() && !family.is_shared);
     copies.for_each(|(copy, _)| commands.entity(copy).try_despawn());
 }
 

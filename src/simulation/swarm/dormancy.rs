@@ -31,7 +31,7 @@ pub(crate) fn is_upkeep_due(swarm: Entity, frame: u64) -> bool {
     (u64::from(swarm.index_u32()) + frame).is_multiple_of(UPKEEP_INTERVAL)
 }
 
-/// Marks a swarm that has no particles and nothing to make any. The swarms of its sub-emitters are dormant with it.
+/// Marks a swarm that has no particles and nothing to make any. The swarms of its layers and sub-emitters are dormant with it.
 #[derive(Component)]
 #[component(storage = "SparseSet", clone_behavior = Ignore)]
 pub(crate) struct Dormant {
@@ -159,7 +159,7 @@ impl ActivityItem<'_, '_> {
 }
 
 pub(super) fn mark_dormant(mut commands: Commands, swarms: Query<Activity, Awake>) {
-    for root in swarms.iter().filter(|own| own.may_be_dormant() && !own.family.is_sub_emitter()) {
+    for root in swarms.iter().filter(|own| own.may_be_dormant() && !own.family.is_child()) {
         let (root, mut waiting, mut members) = (root.entity, vec![root.entity], Vec::new());
         while let Some(Ok(member)) = waiting.last().map(|&member| swarms.get(member))
             && member.may_be_dormant()

@@ -9,21 +9,31 @@ use bevy::{
 };
 use smallvec::SmallVec;
 
-use super::{dormancy::Dormant, state::SwarmState, status::SwarmStatus, time::SwarmTime};
+use super::{
+    dormancy::Dormant,
+    following::{Following, Riding, SeenEmitter, TargetSwarm},
+    param_check::check_params,
+    status::SwarmStatus,
+    time::SwarmTime,
+};
 use crate::{
-    effect::emission::Space,
+    effect::Effect,
     maths::Placement,
     simulation::{
         emit::{
-            emitter::{Emitter, EmitterFinished, EmitterState, FeedsSwarm},
-            frame::{Frame, Leader, Leaders},
+            beam::BeamTarget,
+            emitter::{Emitter, EmitterFinished, FeedsSwarm},
+            emitter_state::{EmitterState, LayerState},
+            frame::{Leader, Leaders},
             instances::Owner,
             requests::ActiveEmitter,
+            surface::Surfaces,
+            timeline::Timeline,
         },
         fault::{SwarmError, fault},
         scene::state::Scene,
         time::{
-            carriers::{Carriers, MOST_ANCESTORS},
+            carriers::MOST_ANCESTORS,
             pose_history::{Arrival, FrameTiming, Teleported},
         },
     },
@@ -45,11 +55,12 @@ impl HasVisibility {
 #[query_data(mutable)]
 struct RoutedEmitter {
     entity: Entity,
-    emitter: &'static Emitter,
+    emitter: Ref<'static, Emitter>,
     feeds: &'static FeedsSwarm,
     state: &'static mut EmitterState,
     transform: Ref<'static, GlobalTransform>,
     visibility: &'static InheritedVisibility,
+    beam_target: Option<&'static BeamTarget>,
     is_teleported: Has<Teleported>,
     is_disabled: Has<Disabled>,
 }
@@ -60,8 +71,10 @@ pub(super) struct Emitters<'w, 's> {
     all: Query<'w, 's, RoutedEmitter>,
     dormant: Query<'w, 's, &'static SwarmTime, With<Dormant>>,
     showing: Showing<'w, 's>,
-    carriers: Res<'w, Carriers>,
-    parents: Query<'w, 's, &'static ChildOf>,
+    riding: Riding<'w, 's>,
+    surfaces: Surfaces<'w, 's>,
+    transforms: Query<'w, 's, &'static GlobalTransform>,
+    effects: Res<'w, Assets<Effect>>,
     /// How many swarms were fed in the frame before.
     fed_swarms: Local<'s, usize>,
     /// Counts the frames.
@@ -88,49 +101,6 @@ impl Showing<'_, '_> {
     }
 }
 
-/// What an emitter needs to know of the swarm that it feeds.
-#[derive(Default)]
-pub(super) struct TargetSwarm<'a> {
-    pub state: Option<&'a SwarmState>,
-    pub status: Option<&'a SwarmStatus>,
-    /// It is running, and its time goes by.
-    pub is_moving: bool,
-    /// It or a descendant has particles in local space.
-    pub has_local_space: bool,
-    /// It or a descendant has particles that collide.
-    pub collides: bool,
-}
-
-impl TargetSwarm<'_> {
-    fn is_local(&self) -> bool {
-        self.state.is_some_and(|state| state.compiled.effect.space == Space::Local)
-    }
-
-    fn is_planar(&self) -> bool {
-        self.state.is_some_and(|state| state.compiled.effect.planar.is_some())
-    }
-
-    /// What particles in local space follow of an emitter with this transform and state.
-    pub fn leader(
-        &self,
-        transform: &GlobalTransform,
-        placement: Placement,
-        state: &EmitterState,
-        is_hidden: bool,
-    ) -> Leader {
-        Leader {
-            shown: Frame::of(transform, placement, self.is_planar()),
-            path: state.poses.path.clone(),
-            last_step: state.poses.last_step(),
-            lag: state.poses.lag,
-            has_jumped: state.poses.has_jumped,
-            is_riding: state.poses.is_riding,
-            is_hidden,
-            is_gone: false,
-        }
-    }
-}
-
 pub(super) type ActiveEmitters<'a> = SmallVec<[ActiveEmitter<'a>; 1]>;
 
 /// The emitters of one frame.
@@ -142,21 +112,37 @@ pub(super) struct FrameEmitters<'a> {
     pub stopped: Vec<(Entity, Entity)>,
 }
 
-/// Whether an emitter makes no particles, has none, and is not about to finish.
-fn is_idle(
-    emitter: &Emitter,
-    state: &EmitterState,
-    is_suspended: bool,
-    swarm: &SwarmState,
-) -> bool {
-    let has_stopped = !emitter.active || state.timeline.is_over(&swarm.compiled.effect);
-
-    !state.is_fresh
-        && if has_stopped {
-            !state.owes_event
-        } else {
-            is_suspended && swarm.instances.len() == 0 && state.unspent < 1e-6
+/// Takes in an emitter's factors and parameters, and reports those that are newly wrong.
+fn take_settings(
+    commands: &mut Commands,
+    (entity, emitter): (Entity, &Ref<Emitter>),
+    state: &mut EmitterState,
+    swarm: &TargetSwarm,
+    effects: &Assets<Effect>,
+) {
+    match emitter.factors() {
+        Ok(factors) => (state.factors, state.is_faulty) = (factors, false),
+        Err(_) if std::mem::replace(&mut state.is_faulty, true) => {}
+        Err(error) => commands.queue(fault(entity, SwarmError::Component(error))),
+    }
+    let is_same =
+        state.given.as_ref().map_or(emitter.params.0.is_empty(), |given| **given == emitter.params);
+    if !is_same {
+        state.given = (!emitter.params.0.is_empty()).then(|| emitter.params.clone().into());
+        state.checked_for = None;
+    }
+    if let Some(compiled) = swarm
+        .state
+        .map(|state| &state.compiled)
+        .filter(|_| swarm.status == Some(&SwarmStatus::Running))
+        && state.checked_for.replace(compiled.id) != Some(compiled.id)
+    {
+        let error = check_params(&emitter.params, &compiled.effect, effects).err();
+        if state.param_error.as_deref() != error.as_ref() {
+            state.param_error = error.clone().map(Box::new);
+            error.into_iter().for_each(|error| commands.queue(fault(entity, error)));
         }
+    }
 }
 
 impl Emitters<'_, '_> {
@@ -169,126 +155,102 @@ impl Emitters<'_, '_> {
         swarm_of: impl Fn(Entity) -> Option<TargetSwarm<'a>>,
     ) -> FrameEmitters<'_> {
         let mut by_swarm = EntityHashMap::<SmallVec<_>>::with_capacity(*self.fed_swarms);
-        let (mut leaders, mut stopped) = (Leaders::default(), Vec::new());
-        let (clock, last_frame) = (&*timing.clock, Some(*self.frame));
+        let mut stopped = Vec::new();
         *self.frame += 1;
+        self.surfaces.forget_changed();
+        let mut following = Following {
+            timing,
+            scene,
+            riding: &self.riding,
+            surfaces: &mut self.surfaces,
+            frame: *self.frame,
+            has_visibility: self.showing.has_visibility.is_some(),
+            leaders: default(),
+            faults: Vec::new(),
+        };
         for item in &mut self.all {
             let RoutedEmitterItem {
-                entity,
-                emitter,
-                feeds,
-                state,
-                transform,
-                visibility,
-                is_teleported,
-                is_disabled,
+                entity, emitter, feeds, state, transform, is_teleported, ..
             } = item;
             let state = state.into_inner();
             state.inserted_at = None;
-            if is_disabled {
+            if item.is_disabled {
                 let hidden = Leader { has_jumped: true, is_hidden: true, ..default() };
-                leaders.extend(state.leads.then_some((Owner::Emitter(entity), hidden)));
+                following.leaders.extend(state.leads.then_some((Owner::Emitter(entity), hidden)));
                 continue;
             }
             if let Ok(time) = self.dormant.get(feeds.swarm()) {
                 if transform.is_changed() || !state.poses.is_still() {
-                    let arrival = Arrival::teleported_if(is_teleported);
-                    state.poses.begin_frame(entity, Placement::of(&transform), arrival, timing);
-                    state.poses.skip_steps(clock);
-                    if time.scale == 0.0 {
-                        state.poses.forget_path();
-                    }
+                    state.for_all(|state| {
+                        let arrival = Arrival::teleported_if(is_teleported);
+                        state.poses.begin_frame(entity, Placement::of(&transform), arrival, timing);
+                        state.poses.skip_steps(&timing.clock);
+                        if time.scale == 0.0 {
+                            state.poses.forget_path();
+                        }
+                    });
                 }
                 continue;
             }
             let swarm = swarm_of(feeds.swarm()).unwrap_or_default();
-            let generation = swarm.state.map(|state| state.generation);
-            if (state.restarts, state.generation) != (emitter.restarts, generation) {
-                // This is the first of the restarts that ticks have counted.
-                state.restarting_ticks =
-                    if swarm.is_moving { state.restarting_ticks.saturating_sub(1) } else { 0 };
-                state.ticked_restarts = emitter.restarts;
-                (state.restarts, state.generation, state.timeline, state.last_ran) =
-                    (emitter.restarts, generation, default(), None);
-            }
-            match emitter.factors() {
-                Ok(factors) => (state.factors, state.is_faulty) = (factors, false),
-                Err(_) if std::mem::replace(&mut state.is_faulty, true) => {}
-                Err(error) => commands.queue(fault(entity, SwarmError::Component(error))),
-            }
-
-            let is_shown = self.showing.shows(entity, visibility);
-            let is_running = emitter.active && !state.is_faulty && is_shown;
-            state.has_started = is_running && state.last_ran != last_frame;
-            let arrival = match state.has_started {
-                true if !is_teleported && swarm.is_local() => Arrival::Resumed,
-                true if !is_teleported => Arrival::Started,
-                _ => Arrival::teleported_if(is_teleported),
-            };
-            let placement = Placement::of(&transform);
-            state.poses.begin_frame(entity, placement, arrival, timing);
-            if !swarm.is_moving {
-                state.poses.forget_path();
-            } else if swarm.collides && (state.has_started || is_teleported) {
-                let ancestors = self.parents.iter_ancestors(entity).take(MOST_ANCESTORS);
-                let carrier = std::iter::once(entity)
-                    .chain(ancestors)
-                    .find_map(|own| scene.mover(own).or_else(|| self.carriers.mover(own)));
-                carrier.inspect(|carrier| state.poses.ride(carrier, timing));
-            }
-            if is_running {
-                (state.last_ran, state.ending.pose) = (Some(*self.frame), state.poses.path.at(1.0));
-            }
-            state.leads |= swarm.has_local_space;
-            if state.leads {
-                leaders.insert(
-                    Owner::Emitter(entity),
-                    swarm.leader(&transform, placement, state, !is_shown),
-                );
-            }
-            match swarm.status {
-                Some(SwarmStatus::Waiting) if is_running => state.waited += clock.frame_span(),
-                Some(SwarmStatus::Failed(_)) if emitter.despawns_when_finished => {
-                    finish(commands, entity, emitter)
-                }
-                _ => {}
-            }
-            // It may be stopped before it has had a step, and has run all the same.
-            state.owes_event |= emitter.active && state.timeline.is_new();
-            // Without Bevy's visibility, nothing would wake its swarm when it is shown again.
-            let is_suspended = !is_running && self.showing.has_visibility.is_some();
-            if swarm.state.is_some_and(|swarm| is_idle(emitter, state, is_suspended, swarm)) {
-                state.poses.skip_steps(clock);
-                state.unspent = 0.0;
-                continue;
-            }
-            let is_over = |swarm: &SwarmState| {
-                !state.is_fresh && state.timeline.is_over(&swarm.compiled.effect)
-            };
-            if state.owes_event
-                && swarm.status == Some(&SwarmStatus::Running)
-                && (!emitter.active || swarm.state.is_some_and(is_over))
-            {
-                stopped.push((entity, feeds.swarm()));
-            }
-            let active = ActiveEmitter {
+            take_settings(commands, (entity, &emitter), state, &swarm, &self.effects);
+            state.aim =
+                item.beam_target.and_then(|target| target.position(&self.transforms).or(state.aim));
+            let seen = SeenEmitter {
                 entity,
-                state,
-                stretch: placement.scale,
-                is_running,
-                emission: 1.0,
+                emitter: &emitter,
+                transform: &transform,
+                placement: Placement::of(&transform),
+                is_shown: self.showing.shows(entity, item.visibility),
+                is_teleported,
             };
-            by_swarm.entry(feeds.swarm()).or_default().push(active);
+            state.share_with_layers(swarm.layers);
+            let is_running = following.follow(&seen, state, &swarm);
+            let mut has_failed = matches!(swarm.status, Some(SwarmStatus::Failed(_)));
+            let is_finishing = if state.layers.is_empty() {
+                let is_finishing = state.owes_event && seen.has_stopped(state, &swarm);
+                if let Some(active) = following.activate(&seen, state, &swarm, is_running) {
+                    by_swarm.entry(feeds.swarm()).or_default().push(active);
+                }
+                is_finishing
+            } else {
+                let (mut owes_event, mut have_stopped, mut have_failed) = (false, true, true);
+                (state.restarting_ticks, state.has_endless_layer) = (0, false);
+                for LayerState { swarm: layer, state: own } in &mut state.layers {
+                    let target = swarm_of(*layer).unwrap_or_default();
+                    if matches!(target.status, Some(SwarmStatus::Failed(_))) {
+                        continue;
+                    }
+                    let is_running = following.follow(&seen, own, &target);
+                    (owes_event, have_failed) = (owes_event || own.owes_event, false);
+                    have_stopped &= seen.has_stopped(own, &target);
+                    state.has_endless_layer |=
+                        target.state.is_some_and(|own| !Timeline::has_end(&own.compiled.effect));
+                    if let Some(active) = following.activate(&seen, own, &target, is_running) {
+                        by_swarm.entry(*layer).or_default().push(active);
+                    }
+                }
+                (has_failed, state.are_layers_over) = (has_failed || have_failed, have_stopped);
+                owes_event && have_stopped && swarm.status == Some(&SwarmStatus::Running)
+            };
+            stopped.extend(is_finishing.then_some((entity, feeds.swarm())));
+            if has_failed && emitter.despawns_when_finished {
+                finish(commands, entity, &emitter);
+            }
         }
         *self.fed_swarms = by_swarm.len();
-        FrameEmitters { by_swarm, leaders, stopped }
+        following
+            .faults
+            .into_iter()
+            .for_each(|(entity, error)| commands.queue(fault(entity, error)));
+        FrameEmitters { by_swarm, leaders: following.leaders, stopped }
     }
 
     /// Tells a stopped emitter that it has finished.
     pub fn finish(&mut self, commands: &mut Commands, entity: Entity) {
         if let Ok(mut item) = self.all.get_mut(entity) {
-            item.state.owes_event = false;
-            finish(commands, entity, item.emitter);
+            item.state.for_all(|state| state.owes_event = false);
+            finish(commands, entity, &item.emitter);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Gives each swarm a child swarm for each of its sub-emitters.
+//! Gives each swarm a child swarm for each of its sub-emitters or layers.
 
 use bevy::{
     camera::visibility::{NoFrustumCulling, RenderLayers},
@@ -10,6 +10,7 @@ use bevy::{
 use super::{
     component::{MadeByPlugin, Swarm, name_after},
     dormancy::Awake,
+    prepare::Preparation,
     seed::SwarmSeed,
     spawn_queue::SpawnQueue,
     state::{CurrentState, SwarmState},
@@ -20,6 +21,7 @@ use crate::{
     effect::{
         Effect,
         emission::{Lifetime, Space},
+        layer::Inherited,
         sub_emitter::Occasion,
     },
     setting::check::{SettingError, require},
@@ -27,15 +29,26 @@ use crate::{
 
 /// How deep sub-emitters may nest. Each level can have eight times as many swarms as the last.
 const MAX_DEPTH: usize = 4;
+/// The same with layers counted too, and the most swarms that one level may then come to.
+const MAX_ANCESTORS: usize = 12;
+const MAX_BREADTH: usize = 4096;
 
-/// A swarm's place among the swarms of sub-emitters.
+/// A swarm's place among the swarms of sub-emitters and layers.
 #[derive(Component, Default)]
 #[component(clone_behavior = Ignore)]
 pub(crate) struct Family {
-    /// The swarm of each of its sub-emitters.
+    /// The swarm of each of its sub-emitters, or of each of its layers.
     pub(super) children: Vec<Entity>,
-    /// If it is itself a sub-emitter's swarm, the effects of its ancestors, with its parent's last.
+    /// The swarms that its emitters feed in its place: those of its layers, or of their layers in turn.
+    pub(super) layers: Vec<Entity>,
+    /// One of those has had particles.
+    have_layers_started: bool,
+    /// If it is itself a child, the effects of its ancestors, with its parent's last.
     ancestors: Vec<AssetId<Effect>>,
+    /// How many sub-emitters lead to it, and the product of the numbers of children on the way.
+    nesting: usize,
+    breadth: usize,
+    pub(super) inherited: Inherited,
     pub(super) parent_backend: Option<Backend>,
     has_parent_started: bool,
     /// The plugin has made it, or the swarm that it descends from.
@@ -53,25 +66,49 @@ impl Family {
         self.ancestors.len()
     }
 
-    pub(super) fn is_sub_emitter(&self) -> bool {
+    pub(super) fn is_child(&self) -> bool {
         !self.ancestors.is_empty()
+    }
+
+    pub(super) fn is_sub_emitter(&self) -> bool {
+        self.is_child() && !self.inherited.is_layer()
     }
 
     /// Whether its swarm, which has this state, or an ancestor has had particles. It then never waits for anything new.
     pub(super) fn has_started(&self, current: &CurrentState) -> bool {
-        current.as_ref().is_some_and(|state| state.last_birth > 0 || self.has_parent_started)
+        current.as_ref().is_some_and(|state| {
+            state.last_birth > 0 || self.has_parent_started || self.have_layers_started
+        })
     }
 
-    /// Refuses an effect that is its own ancestor, or whose sub-emitters would nest too deep.
+    /// Refuses an effect that is its own ancestor, whose children would nest too deep, or that cannot be a sub-emitter.
     pub(super) fn check_descent(&self, swarm: &Swarm, effect: &Effect) -> Result<(), SettingError> {
         require(
             !self.ancestors.contains(&swarm.effect().id()),
-            "the effect of `SubEmitter`",
+            if self.inherited.is_layer() {
+                "the effect of `EffectLayer`"
+            } else {
+                "the effect of `SubEmitter`"
+            },
             format_args!("one of its own parents"),
             "another effect",
         )?;
-        let depth = self.depth() + usize::from(!effect.sub_emitters.is_empty());
-        require(depth <= MAX_DEPTH, "the nesting of `SubEmitter`", depth, "at most 4")
+        require(
+            !self.is_sub_emitter() || effect.look.ribbon().is_none(),
+            "`Ribbon`",
+            format_args!("in the effect of a sub-emitter"),
+            "played by an emitter; give the parent particles a `Trail` instead",
+        )?;
+        let depth =
+            self.nesting + usize::from(effect.sub_emitters.iter().any(|sub| sub.layer.is_none()));
+        require(depth <= MAX_DEPTH, "the nesting of `SubEmitter`", depth, "at most 4")?;
+        let swarms = self.breadth.max(1) * effect.children().count();
+        require(
+            swarms == 0 || (swarms <= MAX_BREADTH && self.depth() < MAX_ANCESTORS),
+            "the nesting of `EffectLayer`",
+            format_args!("{} deep and up to {swarms} wide", self.depth() + 1),
+            "at most 12 deep and 4,096 wide",
+        )
     }
 }
 
@@ -88,7 +125,7 @@ pub(super) fn any_in_family(
         if holds(effect) {
             return true;
         }
-        let children = effect.sub_emitters.iter().map(|sub| sub.effect.id());
+        let children = effect.children().map(Handle::id);
         waiting.extend(children.filter(|&id| seen.insert(id)).filter_map(|id| effects.get(id)));
         next = waiting.pop();
     }
@@ -110,7 +147,7 @@ impl FamilyTraits {
         let mut traits = Self::default();
         any_in_family(effect, effects, |effect| {
             traits.is_stiff |= effect.mutual_collision.is_some() || effect.fluid.is_some();
-            traits.has_local_space |= effect.space == Space::Local;
+            traits.has_local_space |= effect.space == Space::Local || effect.look.beam().is_some();
             traits.collision_layers |= effect.collision.map_or(0, |_| effect.layers.0);
             false
         });
@@ -145,17 +182,58 @@ pub(super) fn sync_children(
     world: &mut World,
     swarms: &mut QueryState<(Entity, &CurrentState, &Family), Awake>,
 ) {
-    let has_sub_emitters = |state: &SwarmState| !state.compiled.effect.sub_emitters.is_empty();
+    let has_children = |state: &SwarmState| state.compiled.effect.children().next().is_some();
     let mut parents: Vec<_> = swarms
         .iter(world)
         .filter(|(_, current, family)| {
-            !family.children.is_empty() || current.as_ref().is_some_and(has_sub_emitters)
+            !family.children.is_empty() || current.as_ref().is_some_and(has_children)
         })
         .map(|(entity, _, family)| (family.depth(), entity))
         .collect();
     parents.sort();
-    for (_, parent) in parents {
+    for &(_, parent) in &parents {
         sync_children_of(world, parent);
+    }
+    for &(_, parent) in parents.iter().rev() {
+        list_layers_of(world, parent);
+    }
+}
+
+/// The layers of its children must be listed already.
+fn list_layers_of(world: &mut World, parent: Entity) -> Option<()> {
+    let (mut layers, mut have_started) = (Vec::new(), false);
+    for &child in &world.get::<Family>(parent)?.children {
+        let family = world.get::<Family>(child).filter(|family| family.inherited.is_layer())?;
+        layers.extend(if family.layers.is_empty() {
+            std::slice::from_ref(&child)
+        } else {
+            &family.layers
+        });
+        have_started |= family.has_started(world.get(child)?);
+    }
+    let mut family = world.get_mut::<Family>(parent)?;
+    (family.layers, family.have_layers_started) = (layers, have_started);
+    Some(())
+}
+
+/// What a parent asks of one of its children.
+struct WantedChild {
+    effect: Handle<Effect>,
+    name: Option<String>,
+    inherited: Inherited,
+    /// It counts towards [`MAX_DEPTH`].
+    is_nested: bool,
+}
+
+impl WantedChild {
+    fn all_of(parent: &Effect) -> Vec<Self> {
+        let child = |(index, effect): (usize, &Handle<Effect>)| Self {
+            effect: effect.clone(),
+            name: parent.name_of_child(index).cloned(),
+            inherited: parent.inheritance(index),
+            is_nested: parent.sub_emitters.get(index).is_some_and(|sub| sub.layer.is_none()),
+        };
+        parent.children().enumerate().map(child).collect()
     }
 }
 
@@ -164,8 +242,9 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
     let family = world.get::<Family>(parent)?;
     let current = world.get::<CurrentState>(parent)?;
     let (state, has_started) = (current.as_ref(), family.has_started(current));
-    let sub_emitters = state.iter().flat_map(|state| &state.compiled.effect.sub_emitters);
-    let wanted: Vec<_> = sub_emitters.map(|sub| sub.effect.clone()).collect();
+    let (nesting, breadth) = (family.nesting, family.breadth.max(1));
+    let wanted = state.map_or(Vec::new(), |state| WantedChild::all_of(&state.compiled.effect));
+    let breadth = breadth * wanted.len();
     let mut old = family.children.clone().into_iter();
     let ancestors = [&family.ancestors[..], &[swarm.effect().id()]].concat();
     let layers = world.get::<RenderLayers>(parent).cloned().unwrap_or_default();
@@ -174,18 +253,27 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
     let is_never_culled = world.get::<NoFrustumCulling>(parent).is_some();
     let (seed, is_shared) = (world.get::<SwarmSeed>(parent)?.value, family.is_shared);
     let mut children = Vec::new();
-    for (index, effect) in (1..).zip(wanted) {
+    for (index, WantedChild { effect, name, inherited, is_nested }) in (1..).zip(wanted) {
         let known = old.next();
         let own_seed = (seed.wrapping_mul(9).wrapping_add(index), swarm.is_seed_given);
         let child = known
             .filter(|&child| {
                 world.get::<Swarm>(child).is_some_and(|child| *child.effect() == effect)
+                    && world
+                        .get::<Family>(child)
+                        .is_some_and(|own| own.inherited.is_layer() == inherited.is_layer())
             })
             .unwrap_or_else(|| {
                 known.map(|child| world.try_despawn(child));
-                let name = name_after(&effect);
+                let name = name.map_or_else(|| name_after(&effect), Name::new);
                 let own = Swarm::new(effect).preferring_seed(own_seed.0, own_seed.1);
-                let family = Family { ancestors: ancestors.clone(), is_shared, ..default() };
+                let family = Family {
+                    ancestors: ancestors.clone(),
+                    nesting: nesting + usize::from(is_nested),
+                    breadth,
+                    is_shared,
+                    ..default()
+                };
                 world.spawn((name, own, family, MadeByPlugin, ChildOf(parent))).id()
             });
         let mut entity = world.get_entity_mut(child).ok()?;
@@ -198,7 +286,12 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
             _ => {}
         }
         let mut family = entity.get_mut::<Family>()?;
-        (family.parent_backend, family.has_parent_started) = (backend, has_started);
+        (family.parent_backend, family.has_parent_started) =
+            (backend.filter(|_| !inherited.is_layer()), has_started);
+        if family.inherited != inherited {
+            family.inherited = inherited;
+            entity.get_mut::<Preparation>()?.forget_source();
+        }
         let mut own = entity.get_mut::<Swarm>()?;
         if (own.seed, own.is_seed_given) != own_seed {
             (own.seed, own.is_seed_given) = own_seed;
@@ -212,11 +305,13 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
         children.push(child);
     }
     old.for_each(|child| _ = world.try_despawn(child));
-    world.get_mut::<Family>(parent)?.children = children;
+    let mut family = world.get_mut::<Family>(parent)?;
+    family.children = children;
+    family.layers.clear();
     Some(())
 }
 
-/// The swarms of sub-emitters are disabled with their parent.
+/// The swarms of sub-emitters and layers are disabled with their parent.
 pub(super) fn disable_children(
     added: On<Add, Disabled>,
     mut commands: Commands,

@@ -240,7 +240,7 @@ pub(super) fn step_swarms(
         Some(swarms.get(swarm).ok()?.as_target())
     });
     let mut busy = busy_swarms(swarms.iter_mut().collect(), &emitters);
-    busy.iter().for_each(|swarm| swarm.item.add_missed_leaders(&mut emitters.leaders));
+    busy.iter().for_each(|swarm| swarm.item.add_stand_in_leaders(&mut emitters.leaders));
     let device = busy.iter().find_map(|swarm| Some(swarm.item.gpu()?.compute.clone()));
     if device.as_ref().is_some_and(Compute::has_loading_kernels) {
         set_held_up_apart(&mut busy);

@@ -10,11 +10,13 @@ pub(crate) mod component;
 pub(crate) mod dormancy;
 mod emitters;
 mod family;
+mod following;
 mod frame;
 pub(crate) mod growth;
 mod lane;
+mod layers;
 mod log;
-mod missed;
+mod param_check;
 mod prepare;
 pub(super) mod readback_state;
 pub(super) mod route;
@@ -22,6 +24,7 @@ mod scene_needs;
 mod seed;
 mod significance;
 pub(super) mod spawn_queue;
+mod stand_in;
 pub(crate) mod state;
 pub(crate) mod stats;
 pub(crate) mod status;
@@ -63,7 +66,7 @@ impl Plugin for SwarmPlugin {
             .add_observer(commands::queue_push)
             .add_observer(route::queue_burst)
             .add_observer(route::queue_points)
-            .add_observer(missed::keep_missed_emitter)
+            .add_observer(stand_in::keep_missed_emitter)
             .add_observer(family::disable_children)
             .add_observer(family::enable_children)
             .add_observer(component::remove_with_swarm)
@@ -91,7 +94,9 @@ impl Plugin for SwarmPlugin {
                         .in_set(StepPhase::Prepare),
                     status::update_status.pipe(scene_needs::list_needs).in_set(StepPhase::Status),
                     // As one system they run on one thread, whose cache then has the swarms in it.
-                    significance::throttle_instances
+                    param_check::check_bursts
+                        .pipe(layers::forward_to_layers)
+                        .pipe(significance::throttle_instances)
                         .pipe(throttle::plan_steps)
                         .pipe(frame::step_swarms)
                         .pipe(dormancy::pass_time)

@@ -1,6 +1,6 @@
 //! Gets each swarm its effect, memory, kernels and points.
 
-use std::sync::Arc;
+use std::{any::TypeId, sync::Arc};
 
 use bevy::{
     asset::UntypedAssetId,
@@ -36,7 +36,10 @@ use crate::{
         colliders::sensor::ParticleSensor,
         compiled::{
             behaviour::{Behaviours, Hooks, twin::Twins},
-            effect::CompiledEffect,
+            carrier::carrier_of,
+            effect::{CompiledEffect, EffectCode},
+            material::Materials,
+            user_fields::AttributeFormat,
         },
         emit::burst::PendingPoints,
         fault::{SwarmError, SwarmFault, fault, unusable, warning},
@@ -78,6 +81,11 @@ struct PendingEffect {
 }
 
 impl Preparation {
+    /// Makes it take in its effect again.
+    pub(super) fn forget_source(&mut self) {
+        self.source = None;
+    }
+
     /// Whether it stays as it is until something changes. One with a behaviour never does, since only looking that up
     /// shows that it was reloaded.
     pub(super) fn is_settled(&self) -> bool {
@@ -137,6 +145,10 @@ impl PreparedSwarmItem<'_, '_> {
         if changed.contains(&self.swarm.effect().id().untyped()) {
             self.preparation.source = None;
         }
+        // Its backend depends on the effects of its descendants too.
+        let is_effect = |id: &UntypedAssetId| id.type_id() == TypeId::of::<Effect>();
+        self.preparation.is_loading |=
+            !self.family.children.is_empty() && changed.iter().any(is_effect);
     }
 }
 
@@ -150,6 +162,7 @@ pub(super) struct PrepareParams<'w, 's> {
     sensors: Query<'w, 's, (), With<ParticleSensor>>,
     cameras: Query<'w, 's, (), With<Camera>>,
     behaviours: ResMut<'w, Behaviours>,
+    materials: ResMut<'w, Materials>,
     twins: Res<'w, Twins>,
     /// These two are of the frame before.
     scene_layers: Local<'s, SceneLayers>,
@@ -198,7 +211,7 @@ impl PrepareParams<'_, '_> {
             &self.stores,
             self.compute.as_deref(),
             family.parent_backend,
-            self.settings.forced,
+            family.inherited.backend().or(self.settings.forced),
         );
         if item.choice != Some(&choice) {
             self.commands.entity(entity).try_insert(choice);
@@ -211,27 +224,47 @@ impl PrepareParams<'_, '_> {
             return Ok(());
         }
         preparation.source = preparation.source.filter(|_| is_known);
-        effect.check()?;
+        effect.check_as_child()?;
         let compute = (backend == Backend::Gpu).then(|| self.compute()).transpose()?;
         let hooks = compute
             .as_ref()
             .map_or(Ok(None), |compute| hooks_of(effect, compute, &mut self.behaviours))?;
         let cpu_behaviour = effect.behaviour.as_ref().filter(|_| compute.is_none());
-        let behaviour_version = (hooks.as_ref().map(|hooks| hooks.id))
-            .or(cpu_behaviour.and_then(|behaviour| self.twins.version_of(behaviour)));
+        let behaviour_version = (hooks.as_ref().map(|hooks| hooks.id)).or(cpu_behaviour
+            .and_then(|behaviour| Some(self.twins.factory_of(behaviour).ok()?.version)));
         if is_known && preparation.behaviour_version == behaviour_version {
             return Ok(());
         }
 
-        family.check_descent(swarm, effect)?;
-        let twin = cpu_behaviour.map(|behaviour| self.twins.make(behaviour));
-        let twin = twin.transpose().map_err(|cause| unusable("behaviour", cause))?;
+        let mut resolved = effect.resolved(&family.inherited);
+        resolved.seed.0 ^= seed.value.wrapping_mul(0x9e37_79b9);
+        resolved.check_drives()?;
+        if family.is_sub_emitter() && resolved.has_layers() {
+            resolved = carrier_of(resolved, &self.stores)?;
+        }
+        family.check_descent(swarm, &resolved)?;
+        let twins = cpu_behaviour.map(|behaviour| self.twins.factory_of(behaviour).cloned());
+        let twins = twins.transpose().map_err(|cause| unusable("behaviour", cause))?;
+        let format = AttributeFormat::of(effect, backend);
+        let material = effect.look.material.as_ref().filter(|_| self.stores.is_drawn());
+        let material = material
+            .map(|own| self.materials.hooks(&self.stores, &own.shader, format))
+            .transpose()?;
         let shape = latest
             .filter(|old| old.effect.shape == effect.shape && !is_stale)
             .map(|old| old.shape.clone());
-        let mut seeded = effect.clone();
-        seeded.seed.0 ^= seed.value.wrapping_mul(0x9e37_79b9);
-        let compiled = CompiledEffect::new(seeded, hooks, twin, shape, &self.stores)?;
+        let compiled = CompiledEffect::new(
+            resolved,
+            EffectCode { hooks, twins, material },
+            shape,
+            &self.stores,
+        )?;
+        if let Some(setting) =
+            compiled.left_out.filter(|_| latest.is_none_or(|old| old.left_out != compiled.left_out))
+        {
+            let cause = "particles cannot show it; remove it from their material";
+            self.commands.queue(warning(entity, SwarmError::Ignored { setting, cause }));
+        }
         let was_warned = current.is_some_and(|state| {
             state.particles.gpu().is_none() && state.compiled.effect.collides_with_depth()
         });
@@ -377,6 +410,7 @@ pub(super) fn prepare_swarms(
     mut swarms: Query<PreparedSwarm>,
 ) {
     let changed = changes.modified();
+    params.materials.forget_changed(&changed, &params.stores.shaders);
     if params.compute.as_ref().is_some_and(Res::is_changed) {
         *params.behaviours = default();
     }

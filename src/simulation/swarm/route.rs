@@ -11,15 +11,16 @@ use super::{
     component::{MadeByPlugin, Swarm, name_after},
     emitters::finish,
     family::{Family, is_spent},
-    missed::{MOST_MISSED, MissedEmitter},
     spawn_queue::SpawnQueue,
+    stand_in::{MOST_STAND_INS, StandIn},
 };
 use crate::{
     effect::Effect,
     simulation::{
         emit::{
             burst::{Burst, SpawnPoints},
-            emitter::{Emitter, EmitterState, FeedsSwarm},
+            emitter::{Emitter, FeedsSwarm},
+            emitter_state::EmitterState,
             target::SwarmTarget,
         },
         fault::{SwarmError, fault},
@@ -38,7 +39,7 @@ pub(super) struct PendingSpawns {
     bursts: Vec<Burst>,
     points: Vec<SpawnPoints>,
     /// The emitters that came and went before any frame saw them.
-    pub(super) missed: Vec<(SwarmTarget, RenderLayers, MissedEmitter)>,
+    pub(super) missed: Vec<(SwarmTarget, RenderLayers, StandIn)>,
 }
 
 pub(super) fn queue_burst(burst: On<Burst>, mut pending: ResMut<PendingSpawns>) {
@@ -237,9 +238,9 @@ pub(super) fn route(
     }
     for (target, layers, missed) in &pending.missed {
         deliver(target, layers, &|queue, is_enabled| {
-            queue
-                .missed
-                .extend((is_enabled && queue.missed.len() < MOST_MISSED).then(|| missed.clone()))
+            queue.stand_ins.extend(
+                (is_enabled && queue.stand_ins.len() < MOST_STAND_INS).then(|| missed.clone()),
+            )
         });
     }
     for burst in &pending.bursts {

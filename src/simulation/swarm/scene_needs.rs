@@ -21,7 +21,7 @@ pub(crate) struct SwarmNeeds {
 impl SwarmNeeds {
     fn of(SwarmState { compiled, particles, .. }: &SwarmState) -> Self {
         Self {
-            has_soft_edges: compiled.effect.look.is_soft(),
+            has_soft_edges: compiled.reads_depth(),
             collides_with_depth: compiled.effect.collides_with_depth(),
             has_images: compiled.field_images.0.iter().any(Option::is_some),
             is_on_cpu: particles.backend() == Backend::Cpu,

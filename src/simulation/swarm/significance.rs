@@ -30,7 +30,8 @@ use crate::{
         compiled::effect::CompiledEffect,
         data::instance::Activity,
         emit::{
-            emitter::{Emitter, EmitterState, FeedsSwarm},
+            emitter::{Emitter, FeedsSwarm},
+            emitter_state::EmitterState,
             instances::Owner,
             timeline::Timeline,
         },
@@ -132,15 +133,18 @@ impl Candidates<'_> {
             let bounds = self.birthplace(position, transform.scale().abs().max_element());
             let candidate = self.include(owner, position.into(), bounds, false);
             (candidate.position, candidate.order) = (position.into(), state.order);
-            let is_over = !state.is_fresh
-                && state.restarts == emitter.restarts
-                && state.timeline.is_over(effect);
-            let can_emit = Timeline::has_births(effect)
+            let (is_over, has_end) = match effect.has_layers() {
+                true => (state.are_layers_over, !state.has_endless_layer),
+                false => {
+                    (!state.is_fresh && state.timeline.is_over(effect), Timeline::has_end(effect))
+                }
+            };
+            let is_over = is_over && state.restarts == emitter.restarts;
+            let can_emit = (Timeline::has_births(effect) || effect.has_layers())
                 && emitter.factors().is_ok_and(|factors| factors.rate > 0.0);
             candidate.is_live = has_particles
                 || (emitter.active && can_emit && !is_over && showing.shows(entity, visibility));
-            candidate.is_awaited =
-                emitter.despawns_when_finished && (!emitter.active || Timeline::has_end(effect));
+            candidate.is_awaited = emitter.despawns_when_finished && (!emitter.active || has_end);
         }
     }
 
@@ -285,7 +289,7 @@ fn candidates_of<'a>(
     pending: &ParticleCommands,
 ) -> Option<Candidates<'a>> {
     let state = root.current.0.as_ref().filter(|state| is_throttled(&state.compiled.effect));
-    let compiled = &state.filter(|_| !root.family.is_sub_emitter())?.compiled;
+    let compiled = &state.filter(|_| !root.family.is_child())?.compiled;
     let is_waiting = *root.status == SwarmStatus::Waiting;
     let mut candidates =
         Candidates { compiled, by_owner: default(), is_busy: false, is_waiting, is_full: false };
@@ -306,14 +310,11 @@ fn candidates_of<'a>(
         for instance in &drawn.instances {
             candidates.include(instance.owner, instance.position, instance.bounds, will_free);
         }
-        for queued in queue.bursts.iter().filter(|queued| queued.burst.position.is_finite()) {
-            let position = queued.burst.position;
-            candidates.include(
-                queued.owner,
-                position.into(),
-                candidates.birthplace(position, 1.0),
-                true,
-            );
+        let playing = queue.stand_ins.iter().filter(|own| matches!(own.owner, Owner::Burst(_)));
+        let bursts = queue.bursts.iter().map(|queued| (queued.owner, queued.burst.position));
+        let bursts = bursts.chain(playing.map(|own| (own.owner, own.transform.translation())));
+        for (owner, position) in bursts.filter(|(_, position)| position.is_finite()) {
+            candidates.include(owner, position.into(), candidates.birthplace(position, 1.0), true);
         }
     }
     Some(candidates)

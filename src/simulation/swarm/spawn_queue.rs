@@ -1,8 +1,8 @@
-//! The bursts, points and missed emitters that wait for a swarm's next step.
+//! The bursts, points and stand-in emitters that wait for a swarm's next step.
 
 use bevy::prelude::*;
 
-use super::missed::MissedEmitter;
+use super::stand_in::StandIn;
 use crate::simulation::emit::{
     burst::{Burst, PendingPoints, QueuedBurst},
     instances::Owner,
@@ -17,7 +17,7 @@ const MAX_WAITING_BURSTS: usize = 1 << 20;
 pub(crate) struct SpawnQueue {
     pub bursts: Vec<QueuedBurst>,
     pub points: Vec<PendingPoints>,
-    pub(super) missed: Vec<MissedEmitter>,
+    pub(super) stand_ins: Vec<StandIn>,
     /// The particles of bursts that found the queue full or the swarm disabled, or had a value out of range, ever.
     pub refused: u64,
 }
@@ -43,6 +43,6 @@ impl SpawnQueue {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.bursts.is_empty() && self.points.is_empty() && self.missed.is_empty()
+        self.bursts.is_empty() && self.points.is_empty() && self.stand_ins.is_empty()
     }
 }

@@ -74,12 +74,12 @@ fn status_of(entity: Entity, swarms: &Query<Readiness>, undrawable: &EntityHashS
     if let Some(error) = preparation.failure(current, faults) {
         return SwarmStatus::Failed(error.clone());
     }
-    // Its first events would be lost on a child that is not there yet, or that waits.
-    let sub_emitters = current.as_ref().map_or(0, |state| state.compiled.effect.sub_emitters.len());
+    // Its first events would be lost on a child that is not there yet, or that waits, and its layers must start together.
+    let children = current.as_ref().map_or(0, |state| state.compiled.effect.children().count());
     let is_settled =
         |child: &&Entity| status_of(**child, swarms, undrawable) != SwarmStatus::Waiting;
     let has_children = family.has_started(current)
-        || family.children.iter().filter(is_settled).count() >= sub_emitters;
+        || family.children.iter().filter(is_settled).count() >= children;
     if preparation.is_ready && has_children && !undrawable.contains(&entity) {
         SwarmStatus::Running
     } else {

@@ -5,13 +5,13 @@ use bevy::{ecs::query::QueryData, prelude::*};
 use super::{
     commands::ParticleCommands,
     component::Swarm,
-    emitters::TargetSwarm,
     family::{Family, first_lifetime},
+    following::TargetSwarm,
     growth::GrowthLimit,
     lane::Lane,
-    missed::MissedEmitter,
     prepare::Preparation,
     spawn_queue::SpawnQueue,
+    stand_in::StandIn,
     state::{CurrentState, SwarmState},
     status::{FaultState, SwarmStatus},
     throttle::Throttle,
@@ -32,7 +32,6 @@ use crate::{
             burst::PendingPoints,
             frame::{Leader, Leaders},
             frame_input::{Births, EmitFrame, FrameInput},
-            instances::Owner,
             parent::ParentFrame,
             requests::ActiveEmitter,
             schedule::ClosingNeeds,
@@ -151,6 +150,7 @@ impl<'w> SteppedSwarmReadOnlyItem<'w, '_> {
         TargetSwarm {
             state: self.current.0.as_ref(),
             status: Some(self.status),
+            layers: &self.family.layers,
             is_moving: self.time.scale > 0.0,
             has_local_space: self.throttle.traits.has_local_space,
             collides: self.throttle.traits.collision_layers != 0,
@@ -176,17 +176,18 @@ impl SteppedSwarmItem<'_, '_> {
         self.throttle.most_overstep.filter(|_| effect.shows_contacts())
     }
 
-    /// Adds its missed emitters to what particles in local space follow.
-    pub fn add_missed_leaders(&self, leaders: &mut Leaders) {
-        for missed in &self.queue.missed {
+    /// Adds its stand-ins to what particles in local space follow.
+    pub fn add_stand_in_leaders(&self, leaders: &mut Leaders) {
+        for stand_in in self.queue.stand_ins.iter().filter(|_| self.throttle.traits.has_local_space)
+        {
             let swarm = TargetSwarm { state: self.current.0.as_ref(), ..default() };
             let leader = swarm.leader(
-                &missed.transform,
-                Placement::of(&missed.transform),
-                &missed.state,
+                &stand_in.transform,
+                Placement::of(&stand_in.transform),
+                &stand_in.state,
                 false,
             );
-            leaders.insert(Owner::Emitter(missed.entity), Leader { is_gone: true, ..leader });
+            leaders.insert(stand_in.owner, Leader { is_gone: true, ..leader });
         }
     }
 
@@ -243,15 +244,18 @@ impl SteppedSwarmItem<'_, '_> {
             || (places_points && self.foresight().is_some());
         let must_close = parent.closes || (needs_step && self.throttle.steps.is_empty());
         let closing_needs = ClosingNeeds { must_close, movers };
-        if self.queue.missed.is_empty() {
+        if self.queue.stand_ins.is_empty() {
             return self.load_input(context, emitters, parent, closing_needs);
         }
-        let mut missed = std::mem::take(&mut self.queue.missed);
+        let mut stand_ins = std::mem::take(&mut self.queue.stand_ins);
         let present = emitters.iter_mut().map(|own| ActiveEmitter { state: own.state, ..*own });
-        let mut all: Vec<_> = present.chain(missed.iter_mut().map(MissedEmitter::active)).collect();
+        let mut all: Vec<_> = present.chain(stand_ins.iter_mut().map(StandIn::active)).collect();
         let input = self.load_input(context, &mut all, parent, closing_needs);
-        missed.retain_mut(|emitter| emitter.goes_on_after(self.time.elapsed));
-        self.queue.missed = missed;
+        let effect = self.current.0.as_ref().map(|state| &state.compiled.effect);
+        stand_ins.retain_mut(|emitter| {
+            effect.is_some_and(|effect| emitter.goes_on_after(self.time.elapsed, effect))
+        });
+        self.queue.stand_ins = stand_ins;
         input
     }
 
@@ -270,7 +274,7 @@ impl SteppedSwarmItem<'_, '_> {
         bursts.iter_mut().for_each(|burst| burst.emission = throttles.of(burst.owner).emission);
         emitters.sort_by_key(|emitter| emitter.state.order);
         for emitter in emitters.iter_mut() {
-            let own = throttles.of(Owner::Emitter(emitter.entity));
+            let own = throttles.of(emitter.owner);
             emitter.is_running &= own.activity != Activity::Asleep;
             emitter.emission = own.emission * self.throttle.load.emission;
         }
@@ -408,8 +412,8 @@ impl SteppedSwarmItem<'_, '_> {
             substep: 0,
             substep_count: 1,
         };
-        // The time that a sub-emitter or a closing step takes adds to that of the other steps.
-        let steps = if self.family.is_sub_emitter() || planned.is_closing() {
+        // The time that a sub-emitter, a layer or a closing step takes adds to that of the other steps.
+        let steps = if self.family.is_child() || planned.is_closing() {
             0
         } else {
             self.throttle.load.step_every

@@ -95,7 +95,7 @@ impl SwarmLoad {
     }
 }
 
-/// Which steps a swarm takes in this frame, and how much it emits. The swarms of its sub-emitters have the same.
+/// Which steps a swarm takes in this frame, and how much it emits. The swarms of its layers and sub-emitters have the same.
 #[derive(Component, Clone, Default)]
 #[component(clone_behavior = Ignore)]
 pub(crate) struct Throttle {
@@ -241,7 +241,7 @@ pub(super) fn plan_steps(
     for PlannedSwarmItem { current, status, family, instances, mut throttle, mut time, mut load } in
         &mut swarms
     {
-        if family.is_sub_emitter() {
+        if family.is_child() {
             continue;
         }
         throttle.traits = current
@@ -261,6 +261,10 @@ pub(super) fn plan_steps(
             (time.scale, time.is_paused) = (0.0, true);
         }
         throttle.plan(&clock, time.scale);
+        // Its layers measure their times, and it takes no steps of its own to count.
+        if let Some(meter) = throttle.meter.as_ref().filter(|_| !family.layers.is_empty()) {
+            meter.add(Duration::ZERO, throttle.steps.len() as u32 * throttle.load.step_every);
+        }
         throttle.most_overstep = has_cameras.then(|| throttle.until_next_step(time.scale));
         // While its time stands still, its particles stay where they were last drawn.
         let before = time.overstep;

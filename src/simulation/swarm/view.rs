@@ -53,6 +53,8 @@ pub(crate) struct DrawnState {
     pub newborn_overstep: f32,
     /// Its own seconds since the frame before.
     pub elapsed: f32,
+    /// Its own time at the frame, within the hour.
+    pub time: f32,
     pub instances: SmallVec<[DrawnInstance; 1]>,
 }
 
@@ -74,7 +76,7 @@ pub(super) fn update_drawn(
         if instances.len() == 0 || !(has_cameras || effect.max_instances.is_some()) {
             continue;
         }
-        drawn.overstep = time.overstep;
+        (drawn.overstep, drawn.time) = (time.overstep, (now % 3600.0) as f32);
         drawn.newborn_overstep = (time.overstep - time.last_closing).max(0.0);
 
         let slots = particles.slots();

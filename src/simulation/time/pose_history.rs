@@ -105,6 +105,12 @@ impl FramePath {
         Isometry3d::new(from.translation + (to.translation - from.translation) * share, rotation)
     }
 
+    /// The poses that it is known to pass after the frame's start, each with its share of the frame.
+    pub fn knots(&self) -> impl Iterator<Item = (f32, Isometry3d)> {
+        let via = self.via.as_deref().unwrap_or_default();
+        via.iter().map(|own| (own.share, own.pose)).chain([(1.0, self.to)])
+    }
+
     /// Its velocity at some share of the frame, if several ticks have moved it.
     pub fn velocity_at(&self, share: f32) -> Option<Vec3> {
         let via = self.via.as_deref()?;
@@ -239,6 +245,13 @@ pub(crate) struct PoseHistory {
 }
 
 impl PoseHistory {
+    /// That of something which stays in one pose, and hands on this velocity all the same.
+    pub fn fixed(pose: Isometry3d, velocity: Vec3) -> Self {
+        let mut history = Self { shown: pose, velocity, knows_velocity: true, ..default() };
+        history.forget_path();
+        history
+    }
+
     /// Takes in an entity's placement in this frame.
     pub fn begin_frame(
         &mut self,

@@ -5,7 +5,7 @@
 use bevy::prelude::*;
 use bevy_motes::{Heightfield, Twin, TwinParticle, Twins, prelude::*};
 
-use crate::{behaviour::behaviour, picture::texture, rig::Rig};
+use crate::{behaviour::behaviour, materials::material, picture::texture, rig::Rig};
 
 /// It moves and turns steadily, while the clock runs.
 #[derive(Component, Clone, Copy)]
@@ -29,6 +29,9 @@ pub fn move_things(
 struct Homing;
 
 const HOMING: &str = "fn update(p: ptr<function, Particle>) { (*p).velocity += 3.0 * ((*p).origin - (*p).position) * (*p).dt; }";
+
+const FADING: &str =
+    "fn fragment(own: Fragment, p: Particle) -> vec4<f32> { return own.color * (1.0 - p.age); }";
 
 impl Twin for Homing {
     fn update(&self, particle: &mut TwinParticle) {
@@ -74,6 +77,11 @@ pub fn scenes(rig: &mut Rig, copies: u32) -> Vec<Scene> {
     let file = rig.world().resource::<AssetServer>().load("files://homing.wgsl");
     rig.world().resource_mut::<Twins>().add(file, |_| Some(Homing));
     let embers = SubEmitter::every(0.1, spark.clone(), 1);
+    let fading = material(rig, "fading.wgsl", FADING);
+    let layer = EffectLayer::new(rig.effect(stream.clone().with(Rate::between(100.0, 120.0))));
+    let turned =
+        layer.clone().delayed(0.1).at(Vec3::X * 0.3).with_rotation(Quat::from_rotation_z(1.0));
+    let layered = Effect::layered([layer, turned.with_scale(0.5)]);
     let down = Launch::along(Dir3::NEG_Y, 3.0..4.0).spread(0.3);
     let scenes = [
         (
@@ -118,7 +126,27 @@ pub fn scenes(rig: &mut Rig, copies: u32) -> Vec<Scene> {
             Prop::None,
         ),
         ("homing", stream.clone().with(homing), Prop::None),
-        ("rockets", stream.with(Rate(40.0)).with(Space::Local).with(embers), Prop::None),
+        ("rockets", stream.clone().with(Rate(40.0)).with(Space::Local).with(embers), Prop::None),
+        (
+            "spell",
+            stream
+                .clone()
+                .with(Parameter::new("power", 1.0))
+                .with(Driven::Speed.by("power"))
+                .with(fading),
+            Prop::None,
+        ),
+        (
+            "ribbon",
+            stream.clone().with(Launch::along(Dir3::Y, 3.0)).with(Ribbon::across(Dir3::X)),
+            Prop::None,
+        ),
+        (
+            "beams",
+            stream.clone().with(Rate(20.0)).with(Launch::along(Dir3::X, 1.0)).with(Beam::default()),
+            Prop::None,
+        ),
+        ("layers", layered, Prop::None),
         (
             "balls",
             crowd
@@ -146,13 +174,8 @@ pub fn scenes(rig: &mut Rig, copies: u32) -> Vec<Scene> {
     ];
     let scene = |(index, (name, effect, prop)): (usize, (_, Effect, _))| {
         let layers = Layers(2 << index);
-        Scene {
-            name,
-            effect: rig.effect(effect.with(layers)),
-            prop,
-            layers,
-            is_chaotic: index >= 12,
-        }
+        let effect = if name == "layers" { effect } else { effect.with(layers) };
+        Scene { name, effect: rig.effect(effect), prop, layers, is_chaotic: index >= 16 }
     };
     scenes.into_iter().enumerate().map(scene).collect()
 }
@@ -161,7 +184,11 @@ impl Scene {
     /// Spawns its emitter and its prop under `parent`. Returns the entity that counts what reaches the prop.
     pub fn spawn(&self, rig: &mut Rig, swarm: Entity, parent: Entity) -> Entity {
         let moving = Moving { velocity: Vec3::new(1.0, 0.0, 0.4), spin: Vec3::Z * 0.8 };
-        rig.spawn((Emitter::new(swarm), moving, ChildOf(parent)));
+        let emitter = match self.name {
+            "spell" => Emitter::new(swarm).with_param("power", 0.5),
+            _ => Emitter::new(swarm),
+        };
+        rig.spawn((emitter, moving, BeamTarget::Entity(parent), ChildOf(parent)));
         let prop = rig.spawn((Transform::default(), ChildOf(parent)));
         let solid = |shape: ParticleCollider, y| {
             (shape.on_layers(self.layers), Hits::default(), Transform::from_xyz(0.0, y, 0.0))

@@ -159,8 +159,11 @@ impl Game {
         for (index, scene) in self.scenes.iter().enumerate() {
             let swarm =
                 rig.spawn((Swarm::new(scene.effect.clone()).with_seed(self.seed), ChildOf(world)));
-            let place =
-                Vec3::new((index % 4) as f32 * 3.0 - 4.5, [-5.0, -2.5, 0.0, 4.5][index / 4], 0.0);
+            let place = Vec3::new(
+                (index % 4) as f32 * 3.0 - 4.5,
+                [-5.0, -3.3, -1.6, 0.1, 4.5][index / 4],
+                0.0,
+            );
 
             let copies = (0..condition.copies).map(|copy| {
                 let parent = Transform::from_translation(place + Vec3::X * 50.0 * copy as f32);
@@ -192,6 +195,9 @@ impl Game {
             for (depth, &own) in
                 [swarm].iter().chain(world.get::<Children>(swarm).into_iter().flatten()).enumerate()
             {
+                if scene.name == "layers" && depth == 0 {
+                    continue;
+                }
                 let mut particles: Vec<_> = rig.get::<ParticleSnapshot>(own).iter().collect();
                 particles.sort_by_key(|particle| particle.id);
                 let positions = particles

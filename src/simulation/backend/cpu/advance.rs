@@ -82,7 +82,7 @@ impl ParticleContext<'_> {
     /// Decides whether a particle outlives the step, counts it if so, and returns the age to store. `death_age` is
     /// the age for a particle that dies of age or was killed.
     fn final_age(&mut self, body: &Body, is_valid: bool, death_age: f32, has_aged: bool) -> f32 {
-        let life = self.substep.lifetime_of(body.serial);
+        let life = self.lifetime_of(body.serial);
         let is_old = has_aged
             && self.substep.params.emission.lifetime.y != 0.0
             && body.age >= life - 0.01 * self.substep.params.dt;
@@ -241,6 +241,7 @@ impl Substep<'_> {
             context.save(channels.high_serial, [(serial >> 32) as u32]);
             context.save(channels.instance, [born.instance]);
             context.save(channels.spawn_tint, born.tint.to_array());
+            context.save(channels.strand, born.strand);
             context.save(channels.scale, [pack_factor(born.orientation.scale)]);
             if channels.rotation != NONE {
                 context.save(channels.rotation, pack_rotation(born.orientation.rotation));

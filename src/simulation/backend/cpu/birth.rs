@@ -11,9 +11,11 @@ use crate::{
         LAUNCH_STREAM, Orientation, SHAPE_STREAM, SPACING_STREAM, hash_random, in_cone, in_range,
         rotate, unit_or,
     },
+    simulation::compiled::shape::in_triangle,
     simulation::data::{
         NONE,
         frame::FrameRecord,
+        packing::{pack_tint, unpack_color, unpack_direction},
         params::{Emission, EmissionShape},
         spawn::{ShapePoint, ShapeTriangle, Spawn, SpawnEvent},
     },
@@ -26,11 +28,13 @@ struct ShapeSample {
     normal: Vec3,
     /// Only the points of a cloud have a velocity.
     velocity: Vec3,
+    /// Only the pixels of an image have a colour, which is packed.
+    color: [u32; 2],
 }
 
 impl ShapeSample {
     fn at_rest(offset: Vec3, normal: Vec3) -> Self {
-        Self { offset, normal, velocity: Vec3::ZERO }
+        Self { offset, normal, velocity: Vec3::ZERO, color: [0; 2] }
     }
 }
 
@@ -50,6 +54,7 @@ pub(super) struct Newborn {
     pub tint: UVec3,
     pub instance: u32,
     pub mass: f32,
+    pub strand: [u32; 2],
 }
 
 fn in_cuboid(emission: &Emission, random: Vec4) -> ShapeSample {
@@ -71,7 +76,7 @@ fn in_cuboid(emission: &Emission, random: Vec4) -> ShapeSample {
 fn in_round_shape(emission: &Emission, random: Vec4) -> ShapeSample {
     let is_planar = emission.is_planar != 0;
     let is_solid = emission.is_surface == 0;
-    let azimuth = TAU * random.x - PI;
+    let azimuth = (TAU * random.x - PI) * emission.arc;
     let depth = 1.0 - random.z;
     let radius = emission.extent.x;
     let (sin, cos) = azimuth.sin_cos();
@@ -85,7 +90,10 @@ fn in_round_shape(emission: &Emission, random: Vec4) -> ShapeSample {
         return ShapeSample::at_rest(ray * along, unit_or(ray, Vec3::Y));
     }
     if emission.shape == EmissionShape::Circle.id() || is_planar {
-        return ShapeSample::at_rest(around * radius * if_solid(depth.sqrt()), around);
+        let hole = emission.extent.y;
+        let rim = if random.y * (1.0 + hole) < hole { hole } else { 1.0 };
+        let share = if is_solid { (hole * hole + (1.0 - hole * hole) * depth).sqrt() } else { rim };
+        return ShapeSample::at_rest(around * radius * share, around);
     }
     let normal = in_cone(Vec3::Y, 2.0, random.xy());
     ShapeSample::at_rest(normal * radius * if_solid(depth.cbrt()), normal)
@@ -97,17 +105,26 @@ fn on_mesh(shape: &[UVec4], random: Vec4) -> ShapeSample {
     let is_before =
         |entries: &[UVec4; _]| ShapeTriangle::from_entries(entries).area_before <= random.z;
     let found = triangles.partition_point(is_before).max(1) - 1;
-    let ShapeTriangle { a: corner, b, c, .. } = ShapeTriangle::from_entries(&triangles[found]);
-    let (one, other) = (b - corner, c - corner);
-    let within = if random.x + random.y > 1.0 { 1.0 - random.xy() } else { random.xy() };
+    let ShapeTriangle { a, b, c, .. } = ShapeTriangle::from_entries(&triangles[found]);
     ShapeSample::at_rest(
-        corner + (one * within.x + other * within.y),
-        unit_or(one.cross(other), Vec3::Y),
+        in_triangle([a, b, c], random.xy()),
+        unit_or((b - a).cross(c - a), Vec3::Y),
     )
 }
 
+fn on_line(emission: &Emission, shape: &[UVec4], random: Vec4) -> ShapeSample {
+    let [start, end] = [0, 1]
+        .map(|index| Entries { first: 0, entries: shape }.nth::<ShapePoint>(0, index).position);
+    let way = end - start;
+    let normal = match emission.is_planar != 0 {
+        true => unit_or(way.xy().perp().extend(0.0), Vec3::Y) * (random.y - 0.5).signum(),
+        false => in_cone(unit_or(way, Vec3::Y), 2.0, Vec2::new(0.5, random.y)),
+    };
+    ShapeSample::at_rest(start + way * random.x, normal)
+}
+
 impl Substep<'_> {
-    fn sample_shape(&self, serial: u32) -> ShapeSample {
+    fn sample_shape(&self, spawn: &Spawn, serial: u32) -> ShapeSample {
         let emission = &self.params.emission;
         let shape = &self.compiled.shape.entries;
         let random = Vec4::from_array(
@@ -121,8 +138,18 @@ impl Substep<'_> {
             EmissionShape::Mesh => on_mesh(shape, random),
             EmissionShape::Points => {
                 let points = Entries { first: 0, entries: shape };
-                let ShapePoint { position, velocity, .. } = points.nth(0, serial % emission.items);
-                ShapeSample { offset: position, normal: unit_or(position, Vec3::Y), velocity }
+                let ShapePoint { position, velocity, red_green, blue_alpha } =
+                    points.nth(0, serial % emission.items);
+                ShapeSample {
+                    offset: position,
+                    normal: unit_or(position, Vec3::Y),
+                    velocity,
+                    color: [red_green, blue_alpha],
+                }
+            }
+            EmissionShape::Line => on_line(emission, shape, random),
+            EmissionShape::Surface => {
+                ShapeSample::at_rest(Vec3::ZERO, unpack_direction(spawn.normal))
             }
         }
     }
@@ -165,6 +192,7 @@ impl Substep<'_> {
             rationed: 0,
             scale: own.scale,
             scatter: self.params.event_scatter,
+            ..bytemuck::Zeroable::zeroed()
         }
     }
 
@@ -188,10 +216,22 @@ impl Substep<'_> {
 
     /// The particle of one of the wanted births.
     pub fn emit(&self, birth: u32, serial: u32) -> Newborn {
-        let emission = &self.params.emission;
-        let spawn = self.spawn_of(birth);
-        let ShapeSample { offset, normal, velocity: point_velocity } = self.sample_shape(serial);
-        let axis = if emission.direction == Vec3::ZERO { normal } else { emission.direction };
+        let (mut emission, mut spawn) = (self.params.emission, self.spawn_of(birth));
+        if let Some(driven) = self.driven(|| spawn.instance) {
+            (spawn.stretch, spawn.speed) =
+                (spawn.stretch * driven.stretch, spawn.speed * driven.speed);
+            (emission.direction, emission.spread) = (driven.direction, driven.spread);
+        }
+        let ShapeSample { offset, normal, velocity: point_velocity, color } =
+            self.sample_shape(&spawn, serial);
+        if color != [0; 2] {
+            let tint = unpack_color(spawn.tint.xy().into()) * unpack_color(color);
+            spawn.tint = UVec3::from(pack_tint(tint, 1.0)).with_z(spawn.tint.z);
+        }
+        let mut axis = if emission.direction == Vec3::ZERO { normal } else { emission.direction };
+        if emission.circles != 0 {
+            axis = unit_or(axis.cross(offset), unit_or(axis.cross(normal), axis));
+        }
         let [first, second, third] =
             [0, 1, 2].map(|lane| hash_random(emission.seed, serial, LAUNCH_STREAM + lane));
         let heading = if self.is_planar {
@@ -228,6 +268,7 @@ impl Substep<'_> {
             tint: spawn.tint,
             instance: spawn.instance,
             mass: emission.mass,
+            strand: [spawn.strand, spawn.distance.to_bits()],
         }
     }
 }

@@ -49,7 +49,9 @@ impl CpuParticles {
                 InstanceRecord::activity_of(tables, self.frame.first_activity(), instance)
                     == Activity::Awake;
             let period = |age: f32, interval: f32| {
-                ((age + 0.01 * step.usual_dt) / interval.max(step.usual_dt)).floor()
+                let interval = interval.max(step.usual_dt);
+                let (start, most_events) = settings.series(interval);
+                ((age - start + 0.01 * step.usual_dt) / interval).floor().clamp(0.0, most_events)
             };
             let is_of_earlier_step = if is_newborn {
                 body.age > 1.001 * dt
@@ -106,9 +108,12 @@ impl CpuParticles {
             let [.., size] =
                 load::<{ TINT_CHANNELS as usize }>(&channels, row, channels.spawn_tint);
             let tint = UVec3::from(pack_tint(tint.unwrap_or(Vec4::ONE), 1.0)).with_z(size);
+            let (parent, pose) = (Orientation { rotation, ..orientation }, settings.pose());
+            let Orientation { rotation, scale } =
+                parent.around(Orientation { rotation: pose.rotation, scale: pose.scale });
             Some(SpawnEvent {
-                position,
-                scale: orientation.scale,
+                position: position + parent.apply(pose.offset),
+                scale,
                 rotation,
                 velocity: body.velocity,
                 instance,

@@ -28,7 +28,10 @@ impl ParticleContext<'_> {
             serial: body.serial,
             images: &substep.fields,
         };
-        let mut own = (params.gravity * self.scale).extend(substep.drag_of(body, self.scale));
+        let (gravity, drag, strength) = self
+            .driven()
+            .map_or((params.gravity, 1.0, 1.0), |own| (own.gravity, own.drag, own.forces));
+        let mut own = (gravity * self.scale).extend(drag * self.drag_of(body));
         for index in 0..motion_params.force_count {
             let force: ForceRecord = tables.nth(motion_params.first_force, index);
             let (offset, orientation) = match force.has_position() {
@@ -37,33 +40,32 @@ impl ParticleContext<'_> {
                     (particle.offset, Orientation { scale: self.scale, ..Orientation::IDENTITY })
                 }
             };
-            own += if orientation == Orientation::IDENTITY {
-                force.evaluate(ForceSample { offset, ..particle })
-            } else {
-                let (offset, velocity) =
-                    (orientation.undo(offset), orientation.undo(particle.velocity));
-                let found = force.evaluate(ForceSample { offset, velocity, ..particle });
-                orientation.apply(found.xyz()).extend(found.w)
-            };
+            own += strength
+                * if orientation == Orientation::IDENTITY {
+                    force.evaluate(ForceSample { offset, ..particle })
+                } else {
+                    let (offset, velocity) =
+                        (orientation.undo(offset), orientation.undo(particle.velocity));
+                    let found = force.evaluate(ForceSample { offset, velocity, ..particle });
+                    orientation.apply(found.xyz()).extend(found.w)
+                };
         }
         let sum = self.stretched(own.xyz()).extend(own.w) + substep.field_forces(particle);
         substep.flattened(sum.xyz()).extend(sum.w)
     }
+
+    fn drag_of(&self, body: &Body) -> f32 {
+        let Substep { variant, params, motion_params, tables, .. } = self.substep;
+        variant.steady_drag.unwrap_or_else(|| {
+            let lifetime = self.lifetime_of(body.serial);
+            let life = if lifetime > 0.0 { (body.age / lifetime).min(1.0) } else { 0.0 };
+            let random = hash_random(params.emission.seed, body.serial, DRAG_STREAM);
+            motion_params.drag.sample(*tables, random, life, body.velocity.length() / self.scale).x
+        })
+    }
 }
 
 impl Substep<'_> {
-    fn drag_of(&self, body: &Body, scale: f32) -> f32 {
-        self.variant.steady_drag.unwrap_or_else(|| {
-            let lifetime = self.lifetime_of(body.serial);
-            let life = if lifetime > 0.0 { (body.age / lifetime).min(1.0) } else { 0.0 };
-            let random = hash_random(self.params.emission.seed, body.serial, DRAG_STREAM);
-            self.motion_params
-                .drag
-                .sample(self.tables, random, life, body.velocity.length() / scale)
-                .x
-        })
-    }
-
     /// The sum of the scene's force fields that reach a particle, whose offset is from the world's origin.
     fn field_forces(&self, particle: ForceSample) -> Vec4 {
         let position = particle.offset;

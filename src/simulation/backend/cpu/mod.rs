@@ -10,6 +10,8 @@ mod deflection;
 mod drift;
 mod events;
 mod forces;
+#[cfg(feature = "pbr")]
+pub(crate) mod glow;
 mod grid;
 mod interact;
 mod local;
@@ -17,6 +19,8 @@ mod motion;
 mod neighbours;
 mod read;
 mod steps;
+
+use std::sync::Arc;
 
 use bevy::prelude::*;
 
@@ -30,7 +34,7 @@ use crate::{
     gpu::{error::ComputeError, record::Entries, timer::StageTimes},
     octree::cpu::CpuOctree,
     simulation::{
-        compiled::effect::CompiledEffect,
+        compiled::{behaviour::twin::Twin, effect::CompiledEffect},
         data::{
             attributes::{Attribute, Channels},
             counters::RunningTotals,
@@ -86,6 +90,8 @@ struct CpuTables {
     admitted: Option<u32>,
     /// The parent's events of the step, with their first births.
     events: Vec<SpawnEvent>,
+    /// The twin of each instance, if any has parameters of its own.
+    twins: Vec<Arc<dyn Twin>>,
 }
 
 #[derive(Default)]
@@ -140,6 +146,7 @@ impl CpuTables {
             tables: self.entries(),
             scene: step.scene.records(),
             parent_events: &self.events,
+            twins: &self.twins,
             fields: step.scene.decoded_fields(&compiled.field_images),
         }
     }

@@ -1,5 +1,7 @@
 //! The general motion of one particle, as in `motion.wgsl`.
 
+use std::sync::Arc;
+
 use bevy::prelude::*;
 
 use super::{
@@ -24,6 +26,7 @@ use crate::{
         data::{
             NONE,
             attributes::{Channels, HIT_CHANNELS},
+            driven::DrivenRecord,
             frame::{FrameMotion, FrameRecord},
             instance::{Activity, InstanceRecord},
             packing::pack_tint,
@@ -47,6 +50,7 @@ pub(super) struct Substep<'a> {
     pub tables: Entries<'a>,
     pub scene: Entries<'a>,
     pub parent_events: &'a [SpawnEvent],
+    pub twins: &'a [Arc<dyn Twin>],
     pub fields: [Option<&'a DecodedField>; IMAGE_SLOTS],
 }
 
@@ -59,12 +63,11 @@ impl Substep<'_> {
         Drift::over(time, drag, self.params.dither)
     }
 
-    /// A particle's lifetime in seconds, or 0 if it never dies of age.
-    pub fn lifetime_of(&self, serial: u32) -> f32 {
-        match self.params.emission.lifetime {
-            range if range.x == range.y => range.x,
-            range => in_range(range, hash_random(self.params.emission.seed, serial, LIFE_STREAM)),
-        }
+    /// What parameters make of the effect's settings for an instance, if they drive any.
+    #[inline]
+    pub fn driven(&self, instance: impl FnOnce() -> u32) -> Option<DrivenRecord> {
+        let StepParams { first_block, block_stride, is_driven, .. } = self.params;
+        (is_driven != 0).then(|| self.tables.get(first_block + block_stride * instance()))
     }
 }
 
@@ -162,8 +165,10 @@ impl ParticleContext<'_> {
         time: f32,
         call: impl FnOnce(&dyn Twin, &mut TwinParticle) -> R,
     ) -> Option<R> {
-        let Substep { compiled, channels, params, .. } = self.substep;
-        let twin = compiled.twin.as_deref()?;
+        let Substep { compiled, channels, params, twins, .. } = self.substep;
+        let default = compiled.defaults.twin.as_deref()?;
+        let [instance] = self.load(channels.instance);
+        let twin = twins.get(instance as usize).map_or(default, Arc::as_ref);
         let mut raised = Vec::new();
         let first = channels.first_word.saturating_add(channels.custom) as usize;
         let position = body.position + self.anchor;
@@ -172,7 +177,7 @@ impl ParticleContext<'_> {
             velocity: body.velocity,
             alive: body.age >= 0.0,
             age: body.age,
-            lifetime: Some(self.substep.lifetime_of(body.serial))
+            lifetime: Some(self.lifetime_of(body.serial))
                 .filter(|&life| life > 0.0)
                 .unwrap_or(1e30),
             id: body.serial,
@@ -283,6 +288,20 @@ impl ParticleContext<'_> {
         let due = self.substep.motion_params.trail_due as usize;
         if let Some(point) = self.trail().get_mut(due) {
             *point = position;
+        }
+    }
+
+    /// What parameters make of its effect's settings, if they drive any.
+    pub fn driven(&self) -> Option<DrivenRecord> {
+        self.substep.driven(|| self.load::<1>(self.substep.channels.instance)[0])
+    }
+
+    /// Its lifetime in seconds, or 0 if it never dies of age.
+    pub fn lifetime_of(&self, serial: u32) -> f32 {
+        let emission = &self.substep.params.emission;
+        match emission.lifetime * self.driven().map_or(1.0, |driven| driven.lifetime) {
+            range if range.x == range.y => range.x,
+            range => in_range(range, hash_random(emission.seed, serial, LIFE_STREAM)),
         }
     }
 

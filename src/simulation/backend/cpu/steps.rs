@@ -193,6 +193,7 @@ impl Stepper for CpuParticles {
         self.frame.load(compiled, input);
         self.tables.first = compiled.shape.entries.len() as u32;
         self.tables.entries = [&compiled.settings[..], &input.entries].concat();
+        self.tables.twins.clone_from(&input.twins);
         self.shrink(input.most_particles.max(compiled.usual_particles) as usize);
         self.require(Attribute::for_frame(compiled, input))
     }
@@ -261,6 +262,7 @@ impl Stepper for CpuParticles {
                 tint: UVec3::ZERO,
                 instance: substep.params.points_instance,
                 mass: point.mass,
+                strand: [0; 2],
             }
         })
     }

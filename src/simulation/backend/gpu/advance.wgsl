@@ -3,7 +3,7 @@
 #import bevy_motes::octree::types::{is_in_range, is_measure}
 #import bevy_motes::particle::{DIED, DOOMED, NONE, VANISHED, Particle, StoredParticle, from_stored, pack, to_stored, velocity_of}
 #import bevy_motes::maths::{LIFE_STREAM, NO_ROTATION, THINNING_STREAM, Orientation, around, hash_random, in_range, inverse_of}
-#import bevy_motes::attributes::{ONE, TINT_CHANNELS, channels, instance_of, move_attributes, save, save_rotation, spawn_scale, vector_at}
+#import bevy_motes::attributes::{ONE, TINT_CHANNELS, channels, instance_of, move_attributes, pack_color, save, save_rotation, spawn_scale, unpack_color, vector_at}
 #import bevy_motes::birth::{Newborn, emit}
 #import bevy_motes::counters::{BOUNDS_WORDS, add_wide, counters, mark_dead, rank_among_living}
 #import bevy_motes::place::place
@@ -15,6 +15,7 @@
 #import bevy_motes::frame::{FRAME_RECORD_ENTRIES, frame_orientation, frame_origin, to_local}
 #import bevy_motes::spawn::{FIRST_EVENT_ENTRY, SPAWN_ENTRIES, SPAWN_EVENT_ENTRIES, Spawn, spawn_at, spawn_first_birth}
 #import bevy_motes::instance::{INSTANCE_AWAKE, INSTANCE_REMOVED, activity_of}
+#import bevy_motes::driven::{block_of, driven_direction, driven_speed, driven_spread, driven_stretch, lifetimes_of}
 #import bevy_motes::tables::table_at
 #import bevy_motes::params::{motion_params, params}
 
@@ -59,10 +60,14 @@ fn is_valid(body: Body) -> bool {
 // it dies of age or was killed. One that is not `valid` vanishes.
 fn store(body: Body, valid: bool, death_age: f32, has_aged: bool) {
     var age = body.age;
-    let emission = params.emission;
+#ifdef GENERAL
+    let lifetimes = lifetimes_of(body.slot);
+#else
+    let lifetimes = params.emission.lifetime;
+#endif
     // The margin lets a life of a whole number of steps end on that step, despite rounding.
-    let is_old = has_aged && emission.lifetime.y != 0.0
-        && age >= in_range(emission.lifetime, hash_random(emission.seed, body.serial, LIFE_STREAM)) - 0.01 * params.dt;
+    let is_old = has_aged && lifetimes.y != 0.0
+        && age >= in_range(lifetimes, hash_random(params.emission.seed, body.serial, LIFE_STREAM)) - 0.01 * params.dt;
     if valid && !is_old && age >= 0.0 {
         let speed = abs(body.velocity);
         extent = extend(extent, body.position);
@@ -224,6 +229,10 @@ fn begin_newborn(birth: u32, born: Newborn, tint: vec3<u32>, instance: u32, mass
     if channels.rotation != NONE {
         save_rotation(body.slot, born.orientation.rotation);
     }
+    if channels.strand != NONE {
+        save(channels.strand, body.slot, born.strand.x);
+        save(channels.strand + 1u, body.slot, born.strand.y);
+    }
     var work = work_item_of(body);
     work.is_newborn = true;
     work.has_invalid_mass = !is_measure(mass);
@@ -268,7 +277,7 @@ fn spawn_of_event(index: u32, first_birth: u32) -> Spawn {
 #endif
     return Spawn(
         event.position, first_birth, event.position, time, own.rotation, own.rotation, vec3(own.scale, scale, scale), 0.0,
-        event.velocity, scale, event.tint, instance, 1u, 0u, own.scale, params.event_scatter,
+        event.velocity, scale, event.tint, instance, 1u, 0u, own.scale, params.event_scatter, 0u, 0.0, vec2(0u),
     );
 }
 #endif
@@ -319,8 +328,19 @@ fn wanted_index_of(birth: u32) -> u32 {
 
 fn give_birth(birth: u32) -> WorkItem {
     let wanted = wanted_index_of(birth);
-    let spawn = spawn_of(wanted);
-    let born = emit(params.emission, spawn, wanted - spawn.first_birth, serial_of(birth).x);
+    var spawn = spawn_of(wanted);
+    var emission = params.emission;
+    if params.is_driven != 0u {
+        let block = block_of(spawn.instance);
+        spawn.stretch *= driven_stretch(block);
+        spawn.speed *= driven_speed(block);
+        emission.direction = driven_direction(block);
+        emission.spread = driven_spread(block);
+    }
+    let born = emit(emission, spawn, wanted - spawn.first_birth, serial_of(birth).x);
+    if any(born.color != vec2(0u)) {
+        spawn.tint = vec3(pack_color(unpack_color(spawn.tint.xy) * unpack_color(born.color)), spawn.tint.z);
+    }
     return begin_newborn(birth, born, spawn.tint, spawn.instance, params.emission.mass);
 }
 
@@ -395,7 +415,7 @@ fn append(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
     let birth = begin_step_job(group) * GROUP_SIZE + lane;
     if birth < accepted_births() {
         let point = source_at(birth);
-        let born = Newborn(point.position_age.xyz, velocity_of(point), vec3(0.0), Orientation(NO_ROTATION, 1.0), vec3(0.0), 0.0, 0.0);
+        let born = Newborn(point.position_age.xyz, velocity_of(point), vec3(0.0), Orientation(NO_ROTATION, 1.0), vec3(0.0), 0.0, 0.0, vec2(0u), vec2(0u));
         var work = begin_newborn(birth, born, vec3(0u), params.points_instance, point.position_age.w);
 #ifdef GENERAL
         // A point makes no move. As a constant, that spares compilers all the code for one.

@@ -1,16 +1,22 @@
 // Makes an emitted particle from its serial number alone.
 #define_import_path bevy_motes::birth
 #import bevy_motes::maths::{LAUNCH_STREAM, SHAPE_STREAM, SPACING_STREAM, Orientation, hash_random, in_cone, in_range, rotate, unit_or}
-#import bevy_motes::params::{SHAPE_CIRCLE, SHAPE_CONE, SHAPE_CUBOID, SHAPE_MESH, SHAPE_POINTS, Emission}
+#import bevy_motes::params::{SHAPE_CIRCLE, SHAPE_CONE, SHAPE_CUBOID, SHAPE_LINE, SHAPE_MESH, SHAPE_POINTS, SHAPE_SURFACE, Emission}
 #import bevy_motes::spawn::{SHAPE_POINT_ENTRIES, SHAPE_TRIANGLE_ENTRIES, Spawn, shape_point_at, triangle_a, triangle_area_before, triangle_b, triangle_c}
 
 const UP: vec3<f32> = vec3(0.0, 1.0, 0.0);
 
-// A point of the effect's shape, in its emitter's space. Only the points of a cloud have a velocity.
+// A point of the effect's shape, in its emitter's space. Only the points of a cloud have a velocity, and only the
+// pixels of an image a packed colour.
 struct ShapeSample {
     offset: vec3<f32>,
     normal: vec3<f32>,
     velocity: vec3<f32>,
+    color: vec2<u32>,
+}
+
+fn at_rest(offset: vec3<f32>, normal: vec3<f32>) -> ShapeSample {
+    return ShapeSample(offset, normal, vec3(0.0), vec2(0u));
 }
 
 fn in_cuboid(emission: Emission, random: vec4<f32>) -> ShapeSample {
@@ -18,20 +24,20 @@ fn in_cuboid(emission: Emission, random: vec4<f32>) -> ShapeSample {
     let half = emission.extent;
     var unit = 2.0 * random.xyz - 1.0;
     if emission.is_surface == 0u {
-        return ShapeSample(unit * half, unit_or(unit * half * vec3(1.0, 1.0, f32(!is_planar)), UP), vec3(0.0));
+        return at_rest(unit * half, unit_or(unit * half * vec3(1.0, 1.0, f32(!is_planar)), UP));
     }
     let areas = select(half.yzx * half.zxy, vec3(half.yx, 0.0), is_planar);
     let pick = random.w * (areas.x + areas.y + areas.z);
     let is_face = vec3(u32(pick >= areas.x) + u32(pick >= areas.x + areas.y)) == vec3(0u, 1u, 2u);
     let side = select(vec3(-1.0), vec3(1.0), unit >= vec3(0.0));
-    return ShapeSample(select(unit, side, is_face) * half, select(vec3(0.0), side, is_face), vec3(0.0));
+    return at_rest(select(unit, side, is_face) * half, select(vec3(0.0), side, is_face));
 }
 
 // Samples a cone, a circle or a sphere uniformly.
 fn in_round_shape(emission: Emission, random: vec4<f32>) -> ShapeSample {
     let is_planar = emission.is_planar != 0u;
     let is_solid = emission.is_surface == 0u;
-    let azimuth = 6.2831853 * random.x - 3.1415927;
+    let azimuth = (6.2831853 * random.x - 3.1415927) * emission.arc;
     let around = select(vec3(cos(azimuth), 0.0, sin(azimuth)), vec3(cos(azimuth), sin(azimuth), 0.0), is_planar);
     let depth = 1.0 - random.z;
     if emission.shape == SHAPE_CONE {
@@ -40,13 +46,15 @@ fn in_round_shape(emission: Emission, random: vec4<f32>) -> ShapeSample {
         let in_plane = vec3(select(sign(azimuth), azimuth / 3.1415927, is_solid), 0.0, 0.0);
         let across = select(around * select(1.0, sqrt(random.y), is_solid), in_plane, is_planar);
         let ray = across * emission.extent.x + UP * emission.extent.y;
-        return ShapeSample(ray * along, unit_or(ray, UP), vec3(0.0));
+        return at_rest(ray * along, unit_or(ray, UP));
     }
     if emission.shape == SHAPE_CIRCLE || is_planar {
-        return ShapeSample(around * emission.extent.x * select(1.0, sqrt(depth), is_solid), around, vec3(0.0));
+        let hole = emission.extent.y;
+        let rim = select(1.0, hole, random.y * (1.0 + hole) < hole);
+        return at_rest(around * emission.extent.x * select(rim, sqrt(hole * hole + (1.0 - hole * hole) * depth), is_solid), around);
     }
     let normal = in_cone(UP, 2.0, random.xy);
-    return ShapeSample(normal * emission.extent.x * select(1.0, pow(depth, 1.0 / 3.0), is_solid), normal, vec3(0.0));
+    return at_rest(normal * emission.extent.x * select(1.0, pow(depth, 1.0 / 3.0), is_solid), normal);
 }
 
 // Picks a triangle by its share of the area, with a binary search. The tables begin with the triangles.
@@ -59,10 +67,18 @@ fn on_mesh(triangles: u32, random: vec4<f32>) -> ShapeSample {
     let corner = triangle_a(at);
     let sides = mat2x3(triangle_b(at) - corner, triangle_c(at) - corner);
     let within = select(random.xy, 1.0 - random.xy, random.x + random.y > 1.0);
-    return ShapeSample(corner + sides * within, unit_or(cross(sides[0], sides[1]), UP), vec3(0.0));
+    return at_rest(corner + sides * within, unit_or(cross(sides[0], sides[1]), UP));
 }
 
-fn sample_shape(emission: Emission, serial: u32) -> ShapeSample {
+// The tables begin with its two ends.
+fn on_line(emission: Emission, random: vec4<f32>) -> ShapeSample {
+    let start = shape_point_at(0u).position;
+    let way = shape_point_at(SHAPE_POINT_ENTRIES).position - start;
+    let in_plane = unit_or(vec3(-way.y, way.x, 0.0), UP) * select(1.0, -1.0, random.y < 0.5);
+    return at_rest(start + way * random.x, select(in_cone(unit_or(way, UP), 2.0, vec2(0.5, random.y)), in_plane, emission.is_planar != 0u));
+}
+
+fn sample_shape(emission: Emission, spawn: Spawn, serial: u32) -> ShapeSample {
     let seed = emission.seed;
     let random = vec4(
         hash_random(seed, serial, SHAPE_STREAM), hash_random(seed, serial, SHAPE_STREAM + 1u),
@@ -76,7 +92,13 @@ fn sample_shape(emission: Emission, serial: u32) -> ShapeSample {
     }
     if emission.shape == SHAPE_POINTS {
         let point = shape_point_at(SHAPE_POINT_ENTRIES * (serial % emission.items));
-        return ShapeSample(point.position, unit_or(point.position, UP), point.velocity);
+        return ShapeSample(point.position, unit_or(point.position, UP), point.velocity, vec2(point.red_green, point.blue_alpha));
+    }
+    if emission.shape == SHAPE_LINE {
+        return on_line(emission, random);
+    }
+    if emission.shape == SHAPE_SURFACE {
+        return at_rest(vec3(0.0), unit_or(vec3(unpack2x16snorm(spawn.normal.x), unpack2x16snorm(spawn.normal.y).x), UP));
     }
     // A point is a sphere of no size.
     return in_round_shape(emission, random);
@@ -94,6 +116,9 @@ struct Newborn {
     steps: f32,
     // The steps after that end at which it is truly born.
     lateness: f32,
+    // The packed colour that its shape gives it, and the two words of its strand.
+    color: vec2<u32>,
+    strand: vec2<u32>,
 }
 
 // A point of a ball or, in the plane, of a disc.
@@ -108,8 +133,11 @@ fn scatter_in(radius: f32, emission: Emission, serial: u32) -> vec3<f32> {
 // The `index`th particle of a spawn.
 fn emit(emission: Emission, spawn: Spawn, index: u32, serial: u32) -> Newborn {
     let seed = emission.seed;
-    let sample = sample_shape(emission, serial);
-    let axis = select(emission.direction, sample.normal, all(emission.direction == vec3(0.0)));
+    let sample = sample_shape(emission, spawn, serial);
+    var axis = select(emission.direction, sample.normal, all(emission.direction == vec3(0.0)));
+    if emission.circles != 0u {
+        axis = unit_or(cross(axis, sample.offset), unit_or(cross(axis, sample.normal), axis));
+    }
     let random = vec2(hash_random(seed, serial, LAUNCH_STREAM), hash_random(seed, serial, LAUNCH_STREAM + 1u));
     let half_sine = sin(0.5 * emission.spread);
     var heading = in_cone(axis, 2.0 * half_sine * half_sine, random);
@@ -138,5 +166,7 @@ fn emit(emission: Emission, spawn: Spawn, index: u32, serial: u32) -> Newborn {
         scatter,
         1.0 - time,
         max(spawn.first_time - 1.0, 0.0),
+        sample.color,
+        vec2(spawn.strand, bitcast<u32>(spawn.distance)),
     );
 }

@@ -44,6 +44,9 @@ gpu_enum! {
 #[repr(C)]
 pub(super) struct SubEmitterParams {
     tint: KeyframeCurve,
+    rotation: Vec4,
+    offset: Vec3,
+    scale: f32,
     occasion: u32,
     interval: f32,
     chance: f32,
@@ -60,6 +63,9 @@ pub(super) struct SubEmitterParams {
     first_frame: u32,
     usual_dt: f32,
     holds_survivors: u32,
+    start: f32,
+    most_events: f32,
+    padding: UVec2,
 }
 
 impl GpuParticles {
@@ -86,7 +92,14 @@ impl GpuParticles {
             Occasion::Every(seconds) => (OccasionId::Every, seconds.max(step.usual_dt)),
         };
         let tiles = self.bound().div_ceil(TILE);
+        let (pose, (start, most_events)) = (settings.pose(), settings.series(interval));
         let sub_emitter = SubEmitterParams {
+            rotation: pose.rotation.into(),
+            offset: pose.offset,
+            scale: pose.scale,
+            start,
+            most_events,
+            padding: UVec2::ZERO,
             tint: compiled.curves.tint,
             occasion: occasion.id(),
             interval,

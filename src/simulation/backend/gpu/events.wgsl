@@ -1,7 +1,7 @@
 // Lists the particles that triggered one sub-emitter in the last pass, in the order of their slots.
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan}
 #import bevy_motes::particle::{DIED, NONE, VANISHED, StoredParticle, from_stored, velocity_of}
-#import bevy_motes::maths::{EVENT_STREAM, TINT_STREAM, Orientation, around, from_up, hash, hash_random, unorient}
+#import bevy_motes::maths::{EVENT_STREAM, TINT_STREAM, Orientation, around, from_up, hash, hash_random, orient, unorient}
 #import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, TINT_SIZE_CHANNEL, channels, color_in, instance_of, load, load_vector, pack_color}
 #import bevy_motes::counters::counters
 #import bevy_motes::place::place
@@ -16,6 +16,10 @@
 
 struct SubEmitterParams {
     tint: KeyframeCurve,
+    // Where the new particles start, within the orientation of their parent.
+    rotation: vec4<f32>,
+    offset: vec3<f32>,
+    scale: f32,
     // One of the `OCCASION_*` constants, which `kernels.rs` appends.
     occasion: u32,
     // The seconds between the events of one particle, for `OCCASION_EVERY`.
@@ -42,6 +46,10 @@ struct SubEmitterParams {
     usual_dt: f32,
     // If not 0, no time went by in the pass, so only the newborn and the killed can have events.
     holds_survivors: u32,
+    // The age from which the intervals count, and the most events of one particle.
+    start: f32,
+    most_events: f32,
+    padding: vec2<u32>,
 }
 
 const PER_LANE = 16u;
@@ -71,7 +79,8 @@ fn has_event(slot: u32) -> bool {
         return false;
     }
     // The margin keeps an interval of a whole number of steps off the edges of steps.
-    let periods = floor((vec2(age, max(age - sub_emitter.dt, 0.0)) + 0.01 * sub_emitter.usual_dt) / sub_emitter.interval);
+    let ages = vec2(age, max(age - sub_emitter.dt, 0.0)) - sub_emitter.start + 0.01 * sub_emitter.usual_dt;
+    let periods = clamp(floor(ages / sub_emitter.interval), vec2(0.0), vec2(sub_emitter.most_events));
     var happens = age >= 0.0 && periods.x > periods.y;
     if sub_emitter.occasion == OCCASION_EVERY {
         happens = happens && activity_of(sub_emitter.first_activity, instance_of(slot)) == INSTANCE_AWAKE;
@@ -117,6 +126,8 @@ fn write_event(at: u32, slot: u32) {
         age = max(particle.position_age.w, 0.0);
         position -= velocity_of(particle) * age;
     }
+    position += orient(orientation, sub_emitter.offset);
+    orientation = around(orientation, Orientation(sub_emitter.rotation, sub_emitter.scale));
     var packed_tint = vec3(0u);
     if sub_emitter.inherits_tint != 0u {
         let random = hash_random(sub_emitter.seed, particle.velocity_serial.w, TINT_STREAM);

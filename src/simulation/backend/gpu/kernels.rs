@@ -357,7 +357,7 @@ impl GpuParticles {
         let own = self.kernels.as_ref().filter(|kernels| kernels.choice.effect == compiled.id);
         own.and_then(|kernels| kernels.get(kernel)).unwrap_or_else(|| {
             let kernel = self.layout.specialise(kernel);
-            compiled.hooks.as_ref().map_or_else(
+            compiled.code.hooks.as_ref().map_or_else(
                 || self.compute.build_of(kernel),
                 |hooks| hooks.build(&self.compute, kernel),
             )

@@ -3,7 +3,7 @@
 #define_import_path bevy_motes::motion
 #import bevy_motes::particle::NONE
 #import bevy_motes::maths::{DRAG_STREAM, NO_ROTATION, Orientation, hash_random, orient, share_of_life, unorient}
-#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, channels, lateness_of, load, neighbour_force_of, save, save_trail_point, save_vector, trail_point}
+#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, channels, instance_of, lateness_of, load, neighbour_force_of, save, save_trail_point, save_vector, trail_point}
 #import bevy_motes::tables::table_at
 #import bevy_motes::scene::{MOST_WORK, scene_index, work_left}
 #import bevy_motes::counters::counters
@@ -17,6 +17,7 @@
 #import bevy_motes::force_sample::ForceSample
 #import bevy_motes::curve::{KEYFRAME_ENTRIES, interpolate_keys}
 #import bevy_motes::force_field::{field_force, field_weight, next_field}
+#import bevy_motes::driven::{block_of, driven_drag, driven_forces, driven_gravity, lifetimes_of}
 #import bevy_motes::params::{motion_params, params}
 #import bevy_motes::frame::{FRAME_JUMPED, FRAME_STILL, carried_point, frame_axes, frame_carry, frame_motion, world_orientation}
 #import bevy_motes::local::{anchor, current_frame, effect_scale, enter_frame, leave_frame, own_origin, stretched}
@@ -51,7 +52,7 @@ fn follow_emitter(start: Body) -> Body {
 // in place of three.
 fn drag_of(body: Body) -> f32 {
     let emission = params.emission;
-    let life = share_of_life(emission.lifetime, emission.seed, body.serial, body.age);
+    let life = share_of_life(lifetimes_of(body.slot), emission.seed, body.serial, body.age);
     var inputs = vec3(hash_random(emission.seed, body.serial, DRAG_STREAM), life, length(body.velocity) / effect_scale);
     let curve = motion_params.drag;
     var first = curve.first_key;
@@ -71,11 +72,18 @@ var<private> own_orientation: Orientation;
 fn forces_at(body: Body, position: vec3<f32>, time: f32, dt: f32) -> vec4<f32> {
     var own = params.gravity * effect_scale;
     var sum = vec4(vec3(0.0), drag_of(body));
+    var strength = 1.0;
+    if params.is_driven != 0u {
+        let block = block_of(instance_of(body.slot));
+        own = driven_gravity(block) * effect_scale;
+        sum.w *= driven_drag(block);
+        strength = driven_forces(block);
+    }
     var cursor = scene_index.first_field_node;
     // One loop takes the effect's own forces and then the scene's fields, so `evaluate_force` is compiled once.
     for (var index = 0u; ; index++) {
         var force: ForceRecord;
-        var weight = 1.0;
+        var weight = strength;
         var offset = position + anchor;
         var orientation = Orientation(NO_ROTATION, 1.0);
         let is_own = index < motion_params.force_count;

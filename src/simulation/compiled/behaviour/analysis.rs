@@ -1,35 +1,9 @@
 //! Finds out from a behaviour's parsed WGSL what it uses, so that a swarm pays for nothing else.
 
-use naga::{Block, Expression, Function, Handle, Module, Statement, Type, TypeInner, valid};
+use naga::{Expression, Function, Handle, Module, Statement, Type, TypeInner, valid};
 use naga_oil::compose::Composer;
 
-use crate::gpu::kernel::reflect::plain_name;
-
-/// Whether the composer gave this name to an item of the WGSL module `module`.
-pub(super) fn is_from(name: Option<&str>, module: &str) -> bool {
-    name.is_some_and(|name| name == Composer::decorated_name(Some(module), plain_name(name)))
-}
-
-/// Whether `holds` for any statement of a block, however deeply it is nested.
-fn any_statement(block: &Block, holds: &mut impl FnMut(&Statement) -> bool) -> bool {
-    block.iter().any(|statement| match statement {
-        Statement::Block(inner) => any_statement(inner, holds),
-        Statement::If { accept: one, reject: other, .. }
-        | Statement::Loop { body: one, continuing: other, .. } => {
-            any_statement(one, holds) || any_statement(other, holds)
-        }
-        Statement::Switch { cases, .. } => {
-            cases.iter().any(|case| any_statement(&case.body, holds))
-        }
-        _ => holds(statement),
-    })
-}
-
-/// Whether any function calls this one.
-pub(super) fn is_called(module: &Module, callee: Handle<Function>) -> bool {
-    let mut calls = |statement: &Statement| matches!(statement, Statement::Call { function, .. } if *function == callee);
-    module.functions.iter().any(|(_, function)| any_statement(&function.body, &mut calls))
-}
+use crate::simulation::compiled::user_functions::{any_statement, is_from};
 
 /// Whether a function calls one of the module of neighbours, directly or through others.
 pub(super) fn loops_over_neighbours(module: &Module, function: &Function) -> bool {

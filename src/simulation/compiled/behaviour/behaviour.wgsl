@@ -39,3 +39,14 @@ fn random_direction(particle: Particle, stream: u32) -> vec3<f32> {
 fn raise(particle: Particle, tag: u32, value: vec4<f32>) {
     report(EVENT_RAISED, particle.position, value, tag);
 }
+
+// The colour of a texture at `uv`, from (0, 0) at its top left to (1, 1). It is smoothed, and its edges go on for ever.
+fn sample_texture(image: texture_2d<f32>, uv: vec2<f32>) -> vec4<f32> {
+    let last = textureDimensions(image) - 1u;
+    let place = clamp(uv * vec2<f32>(last + 1u) - 0.5, vec2(0.0), vec2<f32>(last));
+    let low = min(vec2<u32>(place), last);
+    let high = min(low + 1u, last);
+    let upper = mix(textureLoad(image, low, 0), textureLoad(image, vec2(high.x, low.y), 0), fract(place.x));
+    let lower = mix(textureLoad(image, vec2(low.x, high.y), 0), textureLoad(image, high, 0), fract(place.x));
+    return mix(upper, lower, fract(place.y));
+}

@@ -6,12 +6,13 @@
 #import bevy_motes::feedback::{CurrentParticle, current_particle}
 #import bevy_motes::behaviour::Particle
 #import bevy_motes::body::Body
+#import bevy_motes::driven::lifetimes_of
 #import bevy_motes::params::params
 
 // It also makes this the particle that any event raised by the behaviour is about.
 fn to_behaviour_particle(body: Body, dt: f32, time: f32) -> Particle {
     let emission = params.emission;
-    let lifetime = in_range(emission.lifetime, hash_random(emission.seed, body.serial, LIFE_STREAM));
+    let lifetime = in_range(lifetimes_of(body.slot), hash_random(emission.seed, body.serial, LIFE_STREAM));
     current_particle = CurrentParticle(body.slot, body.serial);
     let alive = body.age >= 0.0;
     return Particle(body.position + anchor, body.velocity, alive, body.age, select(lifetime, 1e30, lifetime == 0.0), body.serial, own_origin + anchor, effect_scale, dt, time, emission.seed);

@@ -1,7 +1,7 @@
 //! Compiles users' behaviours into the step.
 
 mod analysis;
-pub(crate) mod glue;
+mod glue;
 pub(crate) mod twin;
 
 use std::sync::{
@@ -11,14 +11,19 @@ use std::sync::{
 
 use bevy::{platform::collections::HashMap, prelude::*, shader::ShaderImport};
 
+use super::{
+    user_fields::{CustomAttributes, UserField},
+    user_functions::{compose_users, own_binding},
+};
 use crate::{
     effect::behaviour::Behaviour,
+    forces::images::FIELD_IMAGES,
     gpu::{
         context::Compute,
-        error::{ComputeError, listed},
+        error::ComputeError,
         kernel::{
             build::{Build, Builtin, BuiltinKey},
-            compose::{EmbeddedShader, compose, embedded_shader},
+            compose::{EmbeddedShader, embedded_shader},
             files::Files,
             recipe::{Recipe, Trust},
             source::Text,
@@ -27,12 +32,12 @@ use crate::{
     },
     maths::MATHS,
     simulation::{
-        data::{LOCAL, attributes::ATTRIBUTES, params::PARAMS},
+        data::{LOCAL, driven::DRIVEN},
         feedback::records::FEEDBACK,
     },
 };
 use analysis::Uses;
-use glue::{CustomAttributes, Glue, UserField};
+use glue::Glue;
 
 pub(crate) static BEHAVIOUR: EmbeddedShader = embedded_shader!("behaviour.wgsl", MATHS, FEEDBACK);
 pub(crate) static HOST: EmbeddedShader = embedded_shader!("host.wgsl", BEHAVIOUR, LOCAL);
@@ -45,12 +50,14 @@ pub(crate) struct Hooks {
     /// The module `bevy_motes::hooks`, after all that it imports.
     shaders: Vec<Arc<Shader>>,
     /// The fields of the behaviour's `Params`.
-    params: Vec<UserField>,
+    pub params: Vec<UserField>,
     pub attributes: CustomAttributes,
     /// The behaviour has a function `color` or `size`.
     pub has_color: bool,
     pub uses: Uses,
     has_interact: bool,
+    /// The names of its textures, in the order of their slots.
+    pub textures: Vec<String>,
     /// The kernels that it has been compiled into.
     builds: Mutex<HashMap<BuiltinKey, Arc<Build>>>,
 }
@@ -62,16 +69,13 @@ impl Hooks {
         let (user_file, imports) = files.split_last().expect("there is a file");
         let compile_error =
             |report: String| ComputeError::Compile { file: user_file.path.clone(), report };
-        let composed =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| compose(files, &[], &[])));
-        let module =
-            composed.map_err(|_| compile_error("the shader compiler panicked".into()))??;
-        let builtin_modules: Vec<_> = (imports.iter())
-            .filter(|file| file.path.starts_with("bevy_motes::"))
-            .map(|file| file.import_path.module_name().into_owned())
-            .collect();
-        let glue =
-            Glue::new(&module, &builtin_modules, is_half_precision).map_err(compile_error)?;
+        let module = compose_users(files)?;
+        if let Some(name) = own_binding(&module, files) {
+            return Err(compile_error(format!(
+                "a behaviour cannot have the binding or shared variable `{name}`; use `Params` and `Attributes`"
+            )));
+        }
+        let glue = Glue::new(&module, is_half_precision).map_err(compile_error)?;
 
         // The glue imports the file by a fixed name, so that its path never becomes WGSL.
         let renamed = Shader {
@@ -79,7 +83,7 @@ impl Hooks {
             ..Shader::clone(user_file)
         };
         let mut shaders =
-            [&ATTRIBUTES, &PARAMS, &BEHAVIOUR].map(EmbeddedShader::with_imports).concat();
+            [&DRIVEN, &FIELD_IMAGES, &BEHAVIOUR].map(EmbeddedShader::with_imports).concat();
         shaders.extend(
             imports.iter().cloned().chain(
                 [renamed, Shader::from_wgsl(glue.text, "bevy_motes/hooks.wgsl")].map(Arc::new),
@@ -94,6 +98,7 @@ impl Hooks {
             has_color: glue.has_color,
             uses: Uses::of(&module).map_err(compile_error)?,
             has_interact: glue.has_interact,
+            textures: glue.textures,
             builds: default(),
         })
     }
@@ -117,44 +122,15 @@ impl Hooks {
             .clone()
     }
 
-    /// Packs the behaviour's parameters, in one entry of the tables for each field of `Params`.
-    pub fn params(&self, behaviour: &Behaviour) -> Result<Vec<UVec4>, String> {
+    /// Checks that the behaviour has a radius for neighbours if it looks for any, and else none.
+    pub fn check(&self, behaviour: &Behaviour) -> Result<(), &'static str> {
         match (self.has_interact, behaviour.radius) {
             (true, None) => {
-                return Err(
-                    "it has `interact` but no radius; give one with `neighbours_within`".into()
-                );
+                Err("it has `interact` but no radius; give one with `neighbours_within`")
             }
-            (false, Some(_)) => {
-                return Err("it has a radius for neighbours, but no function `interact`".into());
-            }
-            _ => {}
+            (false, Some(_)) => Err("it has a radius for neighbours, but no function `interact`"),
+            _ => Ok(()),
         }
-        if let Some((name, _)) = behaviour
-            .params
-            .iter()
-            .find(|(name, _)| !self.params.iter().any(|field| field.name == *name))
-        {
-            return Err(format!(
-                "its `Params` has no field `{name}`; it has {}",
-                listed(self.params.iter().map(|field| &field.name))
-            ));
-        }
-        let entry = |field: &UserField| {
-            let (_, value) =
-                behaviour.params.iter().find(|(name, _)| *name == field.name).ok_or_else(|| {
-                    format!("its parameter `{}` has no value; give it one", field.name)
-                })?;
-            field.encode(&value.0).ok_or_else(|| {
-                format!(
-                    "its parameter `{}` is a `{}`, which {:?} does not fit",
-                    field.name,
-                    field.wgsl(),
-                    value.0
-                )
-            })
-        };
-        self.params.iter().map(entry).collect()
     }
 }
 

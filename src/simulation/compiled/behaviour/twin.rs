@@ -114,9 +114,9 @@ pub struct Neighbour<'a> {
 }
 
 /// Makes the twin of one file from an effect's parameters.
-struct TwinFactory {
+pub(crate) struct TwinFactory {
     /// No other factory ever has the same number, so a swarm can tell that its own was replaced.
-    version: u64,
+    pub version: u64,
     make: Box<dyn Fn(&Behaviour) -> Option<Arc<dyn Twin>> + Send + Sync>,
 }
 
@@ -139,12 +139,13 @@ struct TwinFactory {
 /// ```
 #[derive(Resource, Default)]
 pub struct Twins {
-    factories: HashMap<Handle<Shader>, TwinFactory>,
+    factories: HashMap<Handle<Shader>, Arc<TwinFactory>>,
     last_version: u64,
 }
 
 impl Twins {
-    /// `make` is called whenever an effect with this file changes. It gives `None` if a parameter is missing.
+    /// `make` is called whenever an effect with this file changes, and for each emitter or burst that sets
+    /// [parameters](crate::Parameter), whose values its behaviour then has. It gives `None` if a parameter is missing.
     pub fn add<T: Twin>(
         &mut self,
         file: Handle<Shader>,
@@ -155,23 +156,28 @@ impl Twins {
             version: self.last_version,
             make: Box::new(move |behaviour| Some(Arc::new(make(behaviour)?))),
         };
-        self.factories.insert(file, factory);
+        self.factories.insert(file, Arc::new(factory));
     }
 
-    pub(crate) fn version_of(&self, behaviour: &Behaviour) -> Option<u64> {
-        self.factories.get(&behaviour.shader).map(|factory| factory.version)
-    }
-
-    pub(crate) fn make(&self, behaviour: &Behaviour) -> Result<Arc<dyn Twin>, String> {
-        let file =
-            behaviour.shader.path().map_or_else(|| "its WGSL".into(), |path| format!("`{path}`"));
-        let TwinFactory { make, .. } = self.factories.get(&behaviour.shader).ok_or_else(|| {
+    pub(crate) fn factory_of(&self, behaviour: &Behaviour) -> Result<&Arc<TwinFactory>, String> {
+        self.factories.get(&behaviour.shader).ok_or_else(|| {
+            let file = file_of(behaviour);
             format!("the swarm is on the CPU, where {file} cannot run; add a Rust twin for it to `Twins`")
-        })?;
-        match make(behaviour) {
-            Some(twin) if twin.attributes() <= Behaviour::MAX_FIELDS => Ok(twin),
-            Some(_) => Err(format!("the twin of {file} has more than 64 attributes; use fewer")),
-            None => Err(format!("the twin of {file} lacks a parameter; give it a value")),
-        }
+        })
+    }
+}
+
+fn file_of(behaviour: &Behaviour) -> String {
+    behaviour.shader.path().map_or_else(|| "its WGSL".into(), |path| format!("`{path}`"))
+}
+
+impl TwinFactory {
+    pub fn make(&self, behaviour: &Behaviour) -> Result<Arc<dyn Twin>, String> {
+        let problem = match (self.make)(behaviour) {
+            Some(twin) if twin.attributes() <= Behaviour::MAX_FIELDS => return Ok(twin),
+            Some(_) => "has more than 64 attributes; use fewer",
+            None => "lacks a parameter; give it a value",
+        };
+        Err(format!("the twin of {} {problem}", file_of(behaviour)))
     }
 }
