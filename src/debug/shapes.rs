@@ -42,11 +42,12 @@ fn draw_emitter(
         ShapeKind::Circle(radius) => {
             ring(radius, if effect.planar.is_some() { upright } else { flat }, 0.0)
         }
-        ShapeKind::Cone { radius, height } => {
+        ShapeKind::Cone { radius, height, base } => {
+            ring(base, flat, 0.0);
             ring(radius, flat, height);
             (0..4).for_each(|side| {
                 gizmos.line(
-                    place(Vec3::ZERO),
+                    place(flat * around(8 * side) * base),
                     place(flat * around(8 * side) * radius + Vec3::Y * height),
                     color,
                 )

@@ -114,7 +114,7 @@ pub(super) struct LookUniform {
     normal_y: f32,
     emissive_exposure: f32,
     trail_sides: u32,
-    padding: u32,
+    is_grayscale_mask: u32,
 }
 
 impl LookUniform {
@@ -158,6 +158,7 @@ impl LookUniform {
                 self.is_tiled,
                 self.has_srgb_normals,
                 self.trail_sides,
+                self.is_grayscale_mask,
             ],
             numbers.map(f32::to_bits),
         )
@@ -284,6 +285,7 @@ impl LookUniform {
             softness: effect.look.soft_edges.0,
             translucency: lit.translucency,
             roughness: lit.roughness,
+            is_grayscale_mask: texture.is_some_and(|texture| texture.is_grayscale_mask).into(),
             trail_sides: effect.look.trail.as_ref().and_then(|trail| trail.sides).unwrap_or(1),
             trail_seconds: effect.look.trail.as_ref().map_or(0.0, |trail| trail.seconds),
             ..default()

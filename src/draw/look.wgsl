@@ -96,7 +96,8 @@ struct LookUniform {
     emissive_exposure: f32,
     // The quads of each segment of a trail.
     trail_sides: u32,
-    padding: u32,
+    // If not 0, the red of the particles' texture is their opacity.
+    is_grayscale_mask: u32,
 }
 
 #ifdef MERGED

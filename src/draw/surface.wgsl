@@ -50,7 +50,11 @@ struct Surface {
 // The particle's tint times its texture or, if it has none and is flat, times the falloff of a round spot.
 fn textured_color(in: VertexOutput) -> vec4<f32> {
 #ifdef TEXTURED
-    return in.color * sample_image(color_texture, color_sampler, in);
+    var texel = sample_image(color_texture, color_sampler, in);
+#ifndef TRAILS
+    texel = select(texel, faded(vec4(1.0), texel.r * texel.a), look.is_grayscale_mask != 0u);
+#endif
+    return in.color * texel;
 #else
 #ifdef VOLUME
     return in.color;

@@ -26,8 +26,7 @@ use super::{
     material::{MaterialKey, MaterialShaders},
     pass::{DrawVariant, Geometry, Pass},
     pipeline::{
-        DEPTH, ENTRY_FILES, Layouts, PipelineKey, SCENE, Shaders, SplatKey, Stage, ViewBindings,
-        ViewKey,
+        DEPTH, ENTRY_FILES, Layouts, PipelineKey, Shaders, SplatKey, Stage, ViewBindings, ViewKey,
     },
     scene::Lights,
     splat,
@@ -389,7 +388,7 @@ pub(crate) fn variants(lighting_features: &[&str]) -> Vec<ShaderVariant> {
 #[test]
 fn drawing_from_texels_needs_no_function_that_webgl2_lacks() {
     let on_webgl2 = |variant: &&ShaderVariant| {
-        variant.defs.contains("TEXELS") && variant.files[0] != SCENE.path
+        variant.defs.contains("TEXELS") && !variant.defs.contains("MESH_PIPELINE")
     };
     let modules: Vec<_> =
         variants(&[]).iter().filter(on_webgl2).map(|variant| (variant.compose)()).collect();

@@ -52,7 +52,7 @@ pub struct Sleep {
 }
 
 impl Sleep {
-    /// While it is hidden or out of view.
+    /// While it is out of view, or hidden with its swarm or, in local space, with its emitter.
     pub const UNSEEN: Self = Self { when_unseen: true, distance: f32::INFINITY };
 
     /// While it is farther away than this.

@@ -162,7 +162,8 @@ pub(crate) fn listed<'a>(parameters: impl IntoIterator<Item = &'a Parameter>) ->
 )]
 #[non_exhaustive]
 pub enum Driven {
-    /// The rates, and the counts of pulses and bursts, by a number.
+    /// The rates, and the counts of pulses and bursts, by a number. It multiplies the count of a
+    /// [`SubEmitter`](crate::SubEmitter) that makes this effect too, by at most 100.
     Rate,
     /// The size of the [`Shape`](crate::Shape), by a number or by a vector with a factor for each axis.
     Shape,
@@ -225,6 +226,10 @@ impl Effect {
 
     pub(crate) fn parameter(&self, name: &str) -> Option<&Parameter> {
         self.parameters.iter().find(|parameter| parameter.name == name)
+    }
+
+    pub(crate) fn is_driven(&self, setting: Driven) -> bool {
+        self.drives.iter().any(|drive| drive.setting == setting)
     }
 
     pub(super) fn declare(&mut self, parameter: Parameter) {

@@ -32,6 +32,9 @@ pub(crate) enum ShapeKind {
     Cone {
         radius: f32,
         height: f32,
+        /// Its radius at the emitter.
+        #[reflect(default)]
+        base: f32,
     },
     Mesh(Handle<Mesh>),
     Points(Handle<PointCloud>),
@@ -99,7 +102,12 @@ impl Shape {
 
     /// Evenly within a cone that has its tip at the emitter, and `radius` at `height` along +Y.
     pub const fn cone(radius: f32, height: f32) -> Self {
-        Self::of(ShapeKind::Cone { radius, height })
+        Self::frustum(0.0, radius, height)
+    }
+
+    /// As [`cone`](Self::cone), but with the radius `base` at the emitter, which is at most `radius`. If they are equal, it is a cylinder.
+    pub const fn frustum(base: f32, radius: f32, height: f32) -> Self {
+        Self::of(ShapeKind::Cone { radius, height, base })
     }
 
     /// Evenly over the triangles of a mesh, which must keep its data in the main world.
@@ -156,8 +164,15 @@ impl Shape {
                 .to_array()
                 .into_iter()
                 .try_for_each(|half| amount("a side of `Shape`", 2.0 * half)),
-            ShapeKind::Cone { radius, height } => {
-                amount("the radius of `Shape`", radius).and(amount("the height of `Shape`", height))
+            ShapeKind::Cone { radius, height, base } => {
+                amount("the radius of `Shape`", radius)
+                    .and(amount("the height of `Shape`", height))?;
+                require(
+                    (0.0..=radius).contains(&base),
+                    "the base of `Shape`",
+                    base,
+                    "from 0 to its radius",
+                )
             }
             ShapeKind::Point
             | ShapeKind::Mesh(_)

@@ -85,7 +85,7 @@ impl SubEmitter {
         self
     }
 
-    /// Multiplies the new particles' colour by the parent's, without its change over life or speed.
+    /// Multiplies the new particles' colour by the parent's, with its behaviour's `color` but without its change over life or speed.
     #[must_use]
     pub fn inherit_tint(mut self) -> Self {
         self.inherits_tint = true;

@@ -134,11 +134,12 @@ impl<'a> Shader<'a> {
     /// For OpenGL ES 3.2, or for WebGL2 if it can run there.
     pub fn glsl(&self) -> Translated {
         let has = |def| self.variant.defs.contains(def);
+        let is_in_scene = has("MESH_PIPELINE");
         // OpenGL has no subgroup operations, and Bevy's own contact shadows and soft shadows fail there.
-        if has("SUBGROUPS") || has("SCENE") && has("CONTACT_SHADOWS") {
+        if has("SUBGROUPS") || is_in_scene && has("CONTACT_SHADOWS") {
             return Ok(String::new());
         }
-        let is_webgl = has("TEXELS") && !has("SCENE");
+        let is_webgl = has("TEXELS") && !is_in_scene;
         let options = glsl::Options {
             version: glsl::Version::Embedded {
                 version: if is_webgl { 300 } else { 320 },

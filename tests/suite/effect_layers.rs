@@ -204,3 +204,61 @@ fn a_layer_that_contains_itself_and_particles_beside_layers_are_refused() {
         matches!(&rig.take_faults()[..], [fault] if fault.to_string().contains("one of its own parents"))
     );
 }
+
+#[test]
+fn an_effect_that_gains_renames_and_loses_layers_keeps_nothing_of_before() {
+    on_both_backends(|rig| {
+        let finished = rig.record::<EmitterFinished>();
+        let whole = rig.effect(shot());
+        let emitter = rig.place(&whole, Vec3::ZERO);
+        let swarm = rig.swarm_fed_by(emitter);
+        rig.step(2);
+        let brief = layer(rig, "old", shot().with(Lifetime::seconds(0.1)));
+        for name in ["old", "new"] {
+            rig.edit(&whole, |whole| *whole = Effect::layered([brief.clone().named(name)]));
+            rig.settle_all();
+            rig.step(12);
+            let own = swarm_named(rig, name);
+            assert_eq!([swarm, own].map(|swarm| rig.stats(swarm).alive), [0, 0]);
+            assert_eq!((rig.stats(own).spawned, finished().len()), (1, 1));
+        }
+        rig.edit(&whole, |whole| *whole = shot());
+        rig.settle_all();
+        rig.step(2);
+        assert_eq!(rig.stats(swarm).alive, 1);
+    });
+}
+
+#[test]
+fn clearing_stops_the_bursts_that_are_playing_and_spares_one_of_the_same_frame() {
+    let mut rig = Rig::new(Device::NoRenderer);
+    let stream = Effect::new(100).with(Rate(60.0));
+    let layers = [layer(&mut rig, "stream", stream), layer(&mut rig, "late", shot()).delayed(0.2)];
+    let swarm = rig.swarm(Effect::layered(layers));
+    rig.settle_all();
+    rig.world().trigger(Burst::new(swarm, 5));
+    rig.step(5);
+    rig.get_mut::<Swarm>(swarm).clear();
+    rig.world().trigger(Burst::new(swarm, 1));
+    rig.step(30);
+    assert_eq!(["stream", "late"].map(|name| particles_of(&mut rig, name).len()), [30, 1]);
+}
+
+#[test]
+fn layers_sleep_and_wake_together() {
+    let mut rig = Rig::new(Device::Native);
+    let camera = rig.camera(SIDE, 16);
+    let stream = Effect::new(500).with(Rate(60.0)).with(Invisible);
+    let layers = ["one", "other"].map(|name| layer(&mut rig, name, stream.clone()));
+    let whole = rig.effect(Effect::layered(layers).with(Sleep::UNSEEN));
+    rig.place(&whole, Vec3::X * 100.0);
+    rig.settle_all();
+    rig.step(120);
+    let counts = |rig: &mut Rig| ["one", "other"].map(|name| particles_of(rig, name).len());
+    let [asleep, other] = counts(&mut rig);
+    assert!(asleep == other && asleep < 70, "{asleep} and {other}");
+    rig.get_mut::<Transform>(camera).translation.x = 100.0;
+    rig.step(20);
+    let [awake, other] = counts(&mut rig);
+    assert!(awake == other && awake >= asleep + 18, "{awake} and {other} after {asleep}");
+}

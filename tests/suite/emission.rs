@@ -382,3 +382,26 @@ fn bursts_far_apart_in_time_differ() {
         assert_ne!(first, second);
     });
 }
+
+#[test]
+fn a_pulse_that_repeats_as_its_particles_die_leaves_no_step_empty() {
+    on_both_backends(|rig| {
+        for seconds in [0.1, 0.107] {
+            let plain = Effect::new(2).with(Lifetime::seconds(seconds));
+            let looping = plain.clone().with(Pulse::of(1)).with(Cycle::looping(seconds));
+            for effect in [looping, plain.with(Pulse::of(1).repeated(9, seconds))] {
+                let swarm = rig.swarm(effect);
+                rig.spawn((Emitter::new(swarm), ChildOf(swarm)));
+                for step in 1..=20 {
+                    rig.step(1);
+                    assert_eq!(
+                        rig.stats(swarm).alive,
+                        1,
+                        "after step {step} with lives of {seconds}"
+                    );
+                }
+                rig.world().despawn(swarm);
+            }
+        }
+    });
+}

@@ -92,6 +92,10 @@ fn sizes_in_pixels_and_near_fades_follow_the_camera() {
             assert_eq!(show(rig, camera, dots.clone(), Vec3::ZERO, 1).total(), Vec3::splat(36.0));
             show(rig, camera, fading.clone(), Vec3::ZERO, 1).assert_at(0.0, 0.0, [share; 3]);
         }
+        rig.world().despawn(camera);
+        let camera = rig.camera_2d(SIDE, PIXELS);
+        rig.insert(camera, Transform::default());
+        show(rig, camera, fading, Vec3::Z * 5.0, 1).assert_at(0.0, 0.0, [1.0; 3]);
     });
 }
 
@@ -117,7 +121,7 @@ fn snapped_sprites_have_their_corners_on_the_grid() {
 }
 
 #[test]
-fn multiplying_darkens_and_emissive_light_adds() {
+fn multiplying_masks_and_emissive_light_have_their_closed_forms() {
     on_both_backends(|rig| {
         let camera = rig.camera(SIDE, PIXELS);
         rig.get_mut::<Camera>(camera).clear_color = Color::linear_rgb(0.8, 0.4, 0.2).into();
@@ -126,6 +130,16 @@ fn multiplying_darkens_and_emissive_light_adds() {
             0.0,
             0.0,
             [0.6, 0.2, 0.2],
+        );
+
+        let mask = ParticleTexture::new(texture(rig, 1, &[LinearRgba::rgb(0.5, 0.0, 0.0)]));
+        let masked = card.clone().with(mask.grayscale_mask()).with(Blend::Alpha);
+        show(rig, camera, masked, Vec3::ZERO, 1).assert_at(0.0, 0.0, [0.725, 0.3, 0.4]);
+        let square = card.clone().with(ParticleTexture::default());
+        show(rig, camera, square.with(Blend::Opaque), Vec3::ZERO, 1).assert_at(
+            0.9,
+            0.9,
+            [0.5, 0.0, 1.0],
         );
 
         let map = texture(rig, 2, &[LinearRgba::BLACK, LinearRgba::WHITE]);

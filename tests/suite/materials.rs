@@ -96,6 +96,10 @@ fn a_material_reloads_and_the_last_good_one_outlasts_a_broken_one() {
         ("struct Attributes { heat: f32 } fn fragment(own: Attributes) {}", "behaviour"),
         ("fn vertex() { discard; }", "shift.wgsl"),
         (
+            "fn vertex(own: ptr<function, Vertex>) { (*own).uv = dpdx((*own).uv); }",
+            "`textureSampleLevel`",
+        ),
+        (
             "fn vertex(own: ptr<function, Vertex>) { (*own).position = scene_color(vec2(0.0)); }",
             "only `fragment`",
         ),

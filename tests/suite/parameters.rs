@@ -5,6 +5,7 @@ use bevy_motes::{Param, Twin, TwinParticle, Twins, prelude::*};
 
 use crate::{
     behaviour::behaviour,
+    effect_layers::swarm_named,
     picture::{PIXELS, Picture, SIDE, squares},
     rig::{Device, Rig, on_both_backends},
 };
@@ -228,6 +229,9 @@ fn a_wrong_name_or_type_is_reported_once_with_the_parameters_that_exist() {
         assert!(texts.len() == 2 && texts.iter().all(is_whole), "{texts:?}");
     }
     assert_eq!(rig.stats(swarm).spawned, 9);
+    rig.spawn(Emitter::new(swarm).with_param("one", 1.0).with_param("other", 1.0));
+    rig.step(2);
+    assert_eq!(rig.take_faults().len(), 2);
 
     let misnamed = rig.effect(effect.with(Driven::Size.by("glow")));
     rig.place(&misnamed, Vec3::ZERO);
@@ -235,4 +239,59 @@ fn a_wrong_name_or_type_is_reported_once_with_the_parameters_that_exist() {
     assert!(
         matches!(&rig.take_faults()[..], [fault] if fault.to_string().contains("`glow` (a colour)"))
     );
+}
+
+#[test]
+fn a_driven_rate_multiplies_what_each_event_of_a_parent_makes() {
+    on_both_backends(|rig| {
+        let sparks = rig.effect(driven(Effect::new(4_000).with(Pulse::of(3)), Driven::Rate, 1.0));
+        let layered = rig.effect(Effect::layered([EffectLayer::new(sparks).named("sparks")]));
+        let shells = Effect::new(300).with(Pulse::of(300)).with(Lifetime::seconds(0.05));
+        let shells = rig.effect(shells.with(SubEmitter::on_death(layered, 1)));
+        let factors = [0.0, 0.5, 1.0, 4.0];
+        for factor in factors {
+            let emitter = Emitter::new(&shells).with_param("own", factor);
+            rig.spawn((emitter, Transform::from_xyz(factor, 0.0, 0.0)));
+        }
+        rig.settle_all();
+        rig.step(6);
+        let swarm = swarm_named(rig, "sparks");
+        let particles = rig.particles(swarm);
+        let counts = factors.map(|x| particles.iter().filter(|own| own.position.x == x).count());
+        assert!(matches!(counts, [0, 420..480, 900, 3_600]), "{counts:?}");
+        let stats = rig.stats(swarm);
+        assert_eq!((stats.spawned, stats.dropped), (particles.len() as u64, 0));
+    });
+}
+
+#[test]
+fn an_emitter_reaches_the_descendants_of_particles_that_are_gone() {
+    on_both_backends(|rig| {
+        let camera = rig.camera(SIDE, PIXELS);
+        let mut effect = driven(squares(rig, 1.0), Driven::Tint, Color::WHITE);
+        for _ in 0..2 {
+            let heir = SubEmitter::on_death(rig.effect(effect), 1);
+            effect = Effect::new(1).with(Pulse::of(1)).with(Lifetime::seconds(0.05)).with(heir);
+        }
+        let effect = rig.effect(effect);
+        let emitter = rig.place(&effect, Vec3::ZERO);
+        rig.settle_all();
+        rig.step(20);
+        rig.get_mut::<Emitter>(emitter).set_param("own", LinearRgba::RED);
+        rig.get_mut::<Emitter>(emitter).size = 4.0;
+        rig.step(1);
+        Picture::of(rig, camera).assert_at(1.5, 1.5, [1.0, 0.0, 0.0]);
+    });
+}
+
+#[test]
+fn a_life_that_a_parameter_shortens_is_seen_in_a_long_frame() {
+    let mut rig = Rig::new(Device::NoRenderer);
+    let flash = Effect::new(9).with(Pulse::of(1)).with(Lifetime::seconds(1.0));
+    let swarm = rig.swarm(driven(flash, Driven::Lifetime, 1.0));
+    rig.run(0.05, 20, |rig, _| {
+        rig.world().trigger(Burst::new(swarm, 2).with_param("own", 0.02));
+        rig.spawn(Emitter::new(swarm).with_param("own", 0.02));
+    });
+    assert_eq!(rig.stats(swarm).alive, 3);
 }

@@ -65,6 +65,23 @@ fn a_ribbon_on_a_fast_swing_fills_the_blades_sector_at_any_frame_rate() {
 }
 
 #[test]
+fn a_swing_from_rest_is_round() {
+    let mut rig = Rig::new(Device::NoRenderer);
+    let swarm = rig.swarm(Effect::new(200).with(Ribbon::across(Dir3::X)).with(Rate(240.0)));
+    let blade = |time: f32| {
+        let turn = Quat::from_rotation_z(6.0 * PI * (time - 0.1).max(0.0));
+        Transform::from_translation(turn * Vec3::X * 2.0).with_rotation(turn)
+    };
+    let emitter = rig.spawn((Emitter::new(swarm), blade(0.0)));
+    rig.run(0.3, 20, |rig, time| rig.insert(emitter, blade(time)));
+    let radii: Vec<_> = rig.particles(swarm).iter().map(|own| own.position.length()).collect();
+    assert!(
+        radii.len() > 70 && radii.iter().all(|radius| (radius - 2.0).abs() < 0.01),
+        "{radii:?}"
+    );
+}
+
+#[test]
 fn a_ribbon_faces_the_camera_and_stretches_or_tiles_its_texture() {
     on_both_backends(|rig| {
         let camera = rig.camera_2d(SIDE, PIXELS);
@@ -103,20 +120,31 @@ fn ribbons_of_many_emitters_stay_apart_and_break_at_a_jump_or_a_stop() {
         let camera = rig.camera(SIDE, PIXELS);
         let band =
             strips(rig, 0.5).with(Ribbon::FACING).with(Rate(120.0)).with(Lifetime::seconds(1.0));
-        let band = rig.effect(band);
-        let rows = [-3.0, -1.0, 1.0, 3.0];
-        let [whole, jumping, resting, removed] =
-            rows.map(|y| rig.place(&band, Vec3::new(-3.0, y, 0.0)));
+        let band = rig.effect(band.with(Parameter::new("flow", 1.0)).with(Driven::Rate.by("flow")));
+        let rows = [-3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0];
+        let emitters = rows.map(|y| rig.place(&band, Vec3::new(-3.0, y, 0.0)));
+        let [_, removed, jumping, resting, dry, replaced, paused] = emitters;
+        let own_swarm = rig.spawn(Swarm::new(band.clone()));
+        rig.insert(paused, Emitter::new(own_swarm));
         rig.settle_all();
         rig.run(0.5, 60, |rig, time| {
             let x = 12.0 * time - 3.0;
-            rig.get_mut::<Emitter>(resting).active = x.abs() > 0.9;
+            let is_on = x.abs() > 0.9;
+            rig.get_mut::<Emitter>(resting).active = is_on;
+            rig.get_mut::<Emitter>(dry).set_param("flow", f32::from(is_on));
+            rig.get_mut::<Swarm>(own_swarm).paused = !is_on;
+            if is_on {
+                rig.world().entity_mut(replaced).insert_if_new(Emitter::new(&band));
+            } else {
+                rig.world().entity_mut(replaced).remove::<Emitter>();
+            }
             if (x - 0.2).abs() < 0.1 {
                 rig.insert(jumping, Teleported);
                 rig.world().despawn(removed);
             }
             let jumped = if x > 0.1 { x + 0.9 } else { x };
-            for (emitter, x) in [(whole, x), (jumping, jumped), (resting, x), (removed, x)] {
+            for emitter in emitters {
+                let x = if emitter == jumping { jumped } else { x };
                 rig.world()
                     .get_mut::<Transform>(emitter)
                     .into_iter()
@@ -125,10 +153,9 @@ fn ribbons_of_many_emitters_stay_apart_and_break_at_a_jump_or_a_stop() {
         });
         let picture = Picture::of(rig, camera);
         let lit = |y: f32| [-2.0, 0.5, 2.0].map(|x| picture.at(x, y).x > 0.5);
-        assert_eq!(
-            rows.map(lit),
-            [[true; 3], [true, false, true], [true, false, true], [true, false, false]]
-        );
+        let [whole, ended, broken @ ..] = rows.map(lit);
+        assert_eq!((whole, ended), ([true; 3], [true, false, false]));
+        assert_eq!(broken, [[true, false, true]; 5]);
         assert!(
             picture
                 .pixels()
@@ -193,10 +220,13 @@ fn a_beam_joins_two_moving_entities_with_bounded_noise() {
         assert!(is_near(Vec2::new(-3.0, 1.0)) && is_near(Vec2::new(2.0, 1.0)));
 
         rig.get_mut::<Emitter>(emitter).tint = Color::NONE;
-        rig.edit(&effect, |effect| effect.set(Beam::default()));
+        rig.edit(&effect, |effect| effect.set(Beam::default().widths(0.0, 4.0, 2.0)));
         rig.world()
             .trigger(Burst::new(&effect, 1).at(Vec3::X).with_beam_to(Vec3::new(1.0, -3.0, 0.0)));
         rig.step(1);
-        Picture::of(rig, camera).assert_extent([0.75, -3.0], [1.25, 0.0]);
+        let picture = Picture::of(rig, camera);
+        picture.assert_extent([0.0, -3.0], [2.0, 0.0]);
+        let is_lit = |x, y| picture.at(x, y) != Vec3::ZERO;
+        assert!(!is_lit(1.4, -0.3) && is_lit(1.4, -2.9) && !is_lit(1.7, -2.9));
     });
 }

@@ -39,7 +39,19 @@ fn every_shape_is_filled_evenly() {
         type Test = fn(Vec3, Vec3) -> bool;
         let outward = Effect::new(COUNT).with(Launch::outward(1.0));
         let of = |shape| outward.clone().with(shape);
-        let cases: [(Effect, Test, f32, Test); 15] = [
+        let cases: [(Effect, Test, f32, Test); 17] = [
+            (
+                of(Shape::frustum(1.0, 2.0, 1.0)),
+                |p, _| (0.0..1.001).contains(&p.y) && p.xz().length() < p.y + 1.001,
+                2.375 / 7.0,
+                |p, _| p.y < 0.5,
+            ),
+            (
+                of(Shape::frustum(2.0, 2.0, 4.0).surface()),
+                |p, v| (p.xz().length() - 2.0).abs() < 1e-3 && v.y > 0.999,
+                0.25,
+                |p, _| p.y < 1.0,
+            ),
             (
                 of(Shape::line(Vec3::X, Vec3::X * 5.0)),
                 |p, v| {
@@ -247,4 +259,27 @@ fn particles_leave_a_skinned_mesh_where_it_was_at_their_births_with_its_velocity
         }
         assert!((mean_share - 0.5).abs() < 0.03, "{mean_share}");
     });
+}
+
+#[test]
+fn a_figure_that_moves_in_ticks_and_flips_hands_on_its_speed_from_the_meshes_that_are_shown() {
+    let mut rig = Rig::with(Device::NoRenderer, |app| {
+        let walk = |mut figure: Single<&mut Transform, With<Emitter>>, time: Res<Time>| {
+            figure.translation.x += 3.0 * time.delta_secs();
+        };
+        app.add_systems(FixedUpdate, walk);
+    });
+    let effect = Effect::new(999).with(Rate(500.0)).with(Shape::ANIMATED_MESH);
+    let swarm = rig.swarm(effect.with(Launch::outward(0.0).inherit(1.0)));
+    let mesh = Mesh3d(rig.add(Rectangle::from_length(1.0)));
+    let sheathed = (mesh.clone(), Transform::from_xyz(0.0, 9.0, 0.0), Visibility::Hidden);
+    let figure = rig.spawn((Emitter::new(swarm), children![mesh, sheathed]));
+    rig.run(0.5, 144, |rig, time| {
+        rig.get_mut::<Transform>(figure).scale.x = if time < 0.3 { 1.0 } else { -1.0 };
+    });
+    let particles = rig.particles(swarm);
+    assert!(particles.len() > 240 && particles.iter().all(|own| own.position.y.abs() < 0.51));
+    for ParticleState { velocity, age, .. } in particles.into_iter().filter(|own| own.age < 0.4) {
+        assert!(velocity.distance(Vec3::X * 3.0) < 0.1, "{velocity} at {age}");
+    }
 }

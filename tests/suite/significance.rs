@@ -5,7 +5,7 @@ use bevy_motes::{SwarmLoad, prelude::*};
 
 use crate::{
     picture::{PIXELS, Picture, SIDE},
-    rig::{Rig, on_both_backends},
+    rig::{Device, Rig, on_both_backends},
 };
 
 /// The ages of the particles near a place, oldest first.
@@ -227,4 +227,19 @@ fn a_sleeping_particle_keeps_its_trail_while_another_runs() {
         assert_eq!(Picture::of(rig, camera).extent(), before);
         assert!(before.width() > 1.5, "{before:?}");
     });
+}
+
+#[test]
+fn local_particles_sleep_while_they_are_hidden_with_their_emitter() {
+    let mut rig = Rig::new(Device::Native);
+    rig.camera(8.0, 16);
+    let ages = [Space::Local, Space::World].map(|space| {
+        let swarm = rig.swarm(Effect::new(100).with(Pulse::of(1)).with(space).with(Sleep::UNSEEN));
+        let emitter = rig.spawn(Emitter::new(swarm));
+        rig.step(2);
+        rig.insert(emitter, Visibility::Hidden);
+        rig.step(88);
+        rig.particles(swarm)[0].age
+    });
+    assert!((1.0..1.1).contains(&ages[0]) && (ages[1] - 1.5).abs() < 1e-3, "{ages:?}");
 }

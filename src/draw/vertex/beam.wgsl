@@ -5,7 +5,7 @@
 #import bevy_motes::attributes::instance_of
 #import bevy_motes::look::{look, segments_per_strip}
 #import bevy_motes::drawn_particle::{axes_of, drawn_particle_at}
-#import bevy_motes::details::{detail_beam, detail_tile}
+#import bevy_motes::details::{detail_beam, detail_beam_widths, detail_tile}
 #import bevy_motes::strip_end::{STRIP_END_ENTRIES, strip_end_at}
 #import bevy_motes::placed::{UP, PlacedVertex, StripPoint, strip_vertex, uv_of}
 #import bevy_motes::form::in_view
@@ -62,7 +62,13 @@ fn place_vertex(quad: u32, corner: u32) -> PlacedVertex {
     let tile = detail_tile(look.details) * particle.scale;
     let share = index / f32(look.segments);
     let along = select(share, share * length(way) / max(tile, 1e-18), tile > 0.0);
-    var out = strip_vertex(particle, StripPoint(shown.position, points[0] - points[2], vec3(0.0), shown.size, shown.color), vec2(along, uv.y));
+    let widths = detail_beam_widths(look.details);
+    // A kink is mitred, so that the segments on either side keep their width.
+    let back = unit_or(points[0] - points[1], -forward);
+    let ahead = unit_or(points[2] - points[1], -back);
+    let heading = select(back, -ahead, index == 0.0) - ahead;
+    let width = shown.size * mix(widths.y, select(widths.x, widths.z, share > 0.5), abs(2.0 * share - 1.0)) * 2.0 / max(length(heading), 1.0);
+    var out = strip_vertex(particle, StripPoint(shown.position, heading, vec3(0.0), width, shown.color), vec2(along, uv.y));
     out.local.x = share;
     return out;
 }

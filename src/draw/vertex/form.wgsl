@@ -24,7 +24,9 @@ fn in_view(stored: DrawnParticle) -> DrawnParticle {
 #ifndef SHADOW
     let fade = detail_near_fade(look.details);
     if fade.y > 0.0 {
-        let distance = dot(view.world_position - particle.position, normalize(view.world_from_view[2].xyz));
+        // An orthographic camera may see what is behind it, as that of a 2D game does.
+        let behind = max(view.view_from_clip[2].z + view.view_from_clip[3].z, 0.0);
+        let distance = dot(view.world_position - particle.position, normalize(view.world_from_view[2].xyz)) + behind;
         let share = saturate((distance - fade.x) / (fade.y - fade.x));
 #ifdef WIDENED
         particle.color = faded(particle.color, share);

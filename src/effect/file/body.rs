@@ -109,6 +109,8 @@ forms! {
         noise_size: Option<f32>,
         /// How often in a second the noise takes a new shape.
         pace: Option<f32>,
+        /// The factors on its width at its start, its middle and its end.
+        widths: Option<(f32, f32, f32)>,
         /// The length after which its texture repeats.
         tile: Option<f32>,
     }
@@ -142,6 +144,7 @@ impl Body {
                     .maybe(it.length, Beam::length)
                     .noise(it.noise.unwrap_or(0.0), it.noise_size.unwrap_or(1.0))
                     .maybe(it.pace, Beam::pace)
+                    .maybe(it.widths, |beam, (start, middle, end)| beam.widths(start, middle, end))
                     .maybe(it.tile, Beam::tiled),
             ),
         }
@@ -168,12 +171,14 @@ impl Body {
                 tile,
             }),
             DrawnBody::Beam(beam) => {
-                let crate::Beam { segments, length, amplitude, wavelength, pace, tile } = beam;
+                let crate::Beam { segments, length, amplitude, wavelength, pace, widths, tile } =
+                    beam;
                 let usual = crate::Beam::default();
                 Self::Beam(BeamBody {
                     segments: unless(segments, usual.segments),
                     length: unless(length, usual.length),
                     noise: unless(amplitude, 0.0),
+                    widths: unless(widths, usual.widths).map(Into::into),
                     noise_size: unless(wavelength, 1.0),
                     pace: unless(pace, usual.pace),
                     tile,

@@ -6,7 +6,7 @@ use crate::{
     effect::shape::ShapeKind,
     setting::{
         decimal::{degrees, radians},
-        file::{Maybe, Path, Paths, SaveError, Vector, forms},
+        file::{Maybe, Path, Paths, SaveError, Vector, forms, unless},
     },
 };
 
@@ -76,6 +76,8 @@ forms! {
         /// Its height along +Y.
         height: f32 = 1.0,
         optional:
+        /// Its radius at the emitter: 0 by default.
+        base: Option<f32>,
         /// Whether only its side is used.
         surface: bool,
     }
@@ -121,7 +123,9 @@ impl Shape {
             Self::Sphere(it) => part(Built::sphere(it.radius), it.surface, None),
             Self::Box(it) => part(Built::cuboid(it.size.get()), it.surface, None),
             Self::Circle(it) => part(Built::circle(it.radius), it.surface, it.arc),
-            Self::Cone(it) => part(Built::cone(it.radius, it.height), it.surface, None),
+            Self::Cone(it) => {
+                part(Built::frustum(it.base.unwrap_or(0.0), it.radius, it.height), it.surface, None)
+            }
             Self::Mesh(path) => Built::mesh(paths.load(path)),
             Self::Points(path) => Built::points(paths.load(path)),
             Self::Line(it) => Built::line(it.start.get(), it.end.get()),
@@ -141,7 +145,9 @@ impl Shape {
             ShapeKind::Sphere(radius) => Self::Sphere(SphereShape { radius, surface }),
             ShapeKind::Cuboid(half) => Self::Box(BoxShape { size: (2.0 * half).into(), surface }),
             ShapeKind::Circle(radius) => Self::Circle(CircleShape { radius, surface, arc }),
-            ShapeKind::Cone { radius, height } => Self::Cone(ConeShape { radius, height, surface }),
+            ShapeKind::Cone { radius, height, base } => {
+                Self::Cone(ConeShape { radius, height, base: unless(base, 0.0), surface })
+            }
             ShapeKind::Mesh(ref mesh) => {
                 Self::Mesh(Path::of(mesh.path(), "the mesh of the shape")?)
             }

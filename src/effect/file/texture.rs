@@ -12,9 +12,9 @@ use crate::{
 forms! {
     /// The form of [`ParticleTexture`] in a file. It may have only one of `flipbook` and `atlas`.
     Texture {
-        /// The image.
-        image: Path = Path::default(),
         optional:
+        /// The image. With no fields at all, the texture is plain white.
+        image: Option<Path>,
         /// The columns and rows of its frames.
         flipbook: Option<(u32, u32)>,
         /// Its frames in pixels.
@@ -27,6 +27,8 @@ forms! {
         random_start: bool,
         /// Whether each frame fades to the next.
         blend_frames: bool,
+        /// Whether its red is its opacity.
+        grayscale_mask: bool,
     }
 
     /// The parts of [`Atlas::Grid`].
@@ -119,6 +121,7 @@ impl Texture {
     pub(super) fn read<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<Self>, D::Error> {
         read_checked(reader, |texture: &Self| {
             Err(match &texture.atlas {
+                _ if texture.image.is_none() && *texture != default() => "missing field `image`",
                 Some(_) if texture.flipbook.is_some() => "give only one of `flipbook` and `atlas`",
                 Some(Atlas::Grid(grid)) if !grid.is_small() => {
                     "a grid must have from 1 to 4,096 frames, within 65,535 pixels of the corner"
@@ -131,13 +134,14 @@ impl Texture {
     }
 
     pub(super) fn build(&self, paths: &mut Paths) -> ParticleTexture {
-        ParticleTexture::new(paths.texture(&self.image))
+        ParticleTexture::new(self.image.as_ref().map_or_else(default, |path| paths.texture(path)))
             .maybe(self.flipbook, |texture, (columns, rows)| texture.flipbook(columns, rows))
             .maybe(self.atlas.as_ref(), |texture, atlas| texture.atlas(&atlas.layout()))
             .maybe(self.frames, |texture, (first, last)| texture.frames(first..=last))
             .maybe(self.frames_per_second, ParticleTexture::frames_per_second)
             .when(self.random_start, ParticleTexture::random_start)
             .when(self.blend_frames, ParticleTexture::blend_frames)
+            .when(self.grayscale_mask, ParticleTexture::grayscale_mask)
     }
 
     pub(super) fn of(texture: &ParticleTexture) -> Result<Self, SaveError> {
@@ -149,15 +153,19 @@ impl Texture {
             blends_frames,
             ref atlas,
             frames,
+            is_grayscale_mask,
         } = *texture;
         Ok(Self {
-            image: Path::of(image.path(), "the texture")?,
+            image: (*texture != default())
+                .then(|| Path::of(image.path(), "the texture"))
+                .transpose()?,
             flipbook: unless(grid.into(), (1, 1)),
             atlas: Atlas::of(atlas),
             frames: frames.map(Into::into),
             frames_per_second,
             random_start: starts_at_random,
             blend_frames: blends_frames,
+            grayscale_mask: is_grayscale_mask,
         })
     }
 }

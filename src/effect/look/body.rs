@@ -7,7 +7,7 @@ use crate::setting::check::{SettingError, amount, positive, require, signed};
 
 /// Draws each particle as a quad: a soft round spot, unless it has a [`ParticleTexture`](crate::ParticleTexture).
 ///
-/// A spot that would be narrower than two pixels is drawn that wide and fainter, so that it does
+/// A blended one that would be narrower than two pixels is drawn that wide and fainter, so that it does
 /// not flicker. One with a nearest-sampled texture may be one pixel wide.
 ///
 /// ```

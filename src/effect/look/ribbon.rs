@@ -9,7 +9,7 @@ use crate::setting::check::{SettingError, amount, positive, require};
 /// Its width is their [`Size`](crate::Size) and its colour their [`Tint`](crate::Tint). It breaks where the emitter has
 /// stopped or jumped. A texture has its left edge at birth and its right edge at death.
 ///
-/// It needs a [`Rate`](crate::Rate) or a [`RateOverDistance`](crate::RateOverDistance), and cannot be the effect of a
+/// Give it a [`Rate`](crate::Rate) or a [`RateOverDistance`](crate::RateOverDistance). It cannot be the effect of a
 /// sub-emitter. For a strip behind each particle, use a [`Trail`](crate::Trail).
 ///
 /// ```
@@ -79,13 +79,22 @@ pub struct Beam {
     pub(crate) amplitude: f32,
     pub(crate) wavelength: f32,
     pub(crate) pace: f32,
+    pub(crate) widths: Vec3,
     pub(crate) tile: Option<f32>,
 }
 
 /// A straight beam of 64 segments.
 impl Default for Beam {
     fn default() -> Self {
-        Self { segments: 64, length: 1.0, amplitude: 0.0, wavelength: 1.0, pace: 0.0, tile: None }
+        Self {
+            segments: 64,
+            length: 1.0,
+            amplitude: 0.0,
+            wavelength: 1.0,
+            pace: 0.0,
+            widths: Vec3::ONE,
+            tile: None,
+        }
     }
 }
 
@@ -114,6 +123,12 @@ impl Beam {
         Self { pace, ..self }
     }
 
+    /// Multiplies its width at its start, its middle and its end.
+    #[must_use]
+    pub const fn widths(self, start: f32, middle: f32, end: f32) -> Self {
+        Self { widths: Vec3::new(start, middle, end), ..self }
+    }
+
     /// Repeats its texture every `length` units, in place of stretching it from end to end.
     #[must_use]
     pub const fn tiled(self, length: f32) -> Self {
@@ -131,6 +146,10 @@ impl Beam {
         amount("the amplitude of the noise of `Beam`", self.amplitude)?;
         positive("the size of the noise of `Beam`", self.wavelength)?;
         amount("the pace of `Beam`", self.pace)?;
+        self.widths
+            .to_array()
+            .into_iter()
+            .try_for_each(|width| amount("a width of `Beam`", width))?;
         positive("the tile of `Beam`", self.tile.unwrap_or(1.0))
     }
 }

@@ -29,6 +29,15 @@ pub struct ParticleTexture {
     /// The first and the last frame that play, unless all do.
     #[reflect(default)]
     pub(crate) frames: Option<UVec2>,
+    #[reflect(default)]
+    pub(crate) is_grayscale_mask: bool,
+}
+
+/// Plain white, which makes a billboard a square with hard edges.
+impl Default for ParticleTexture {
+    fn default() -> Self {
+        Self::new(Handle::default())
+    }
 }
 
 impl ParticleTexture {
@@ -42,6 +51,7 @@ impl ParticleTexture {
             blends_frames: false,
             atlas: Vec::new(),
             frames: None,
+            is_grayscale_mask: false,
         }
     }
 
@@ -87,6 +97,13 @@ impl ParticleTexture {
     #[must_use]
     pub fn random_start(mut self) -> Self {
         self.starts_at_random = true;
+        self
+    }
+
+    /// Takes its red for its opacity, and white for its colour. That is for a shape that is drawn in white on black.
+    #[must_use]
+    pub fn grayscale_mask(mut self) -> Self {
+        self.is_grayscale_mask = true;
         self
     }
 

@@ -60,6 +60,8 @@ pub(crate) struct ParticleLayout {
     pub trail_points: u32,
     /// Its particles are joined by a ribbon.
     pub has_strands: bool,
+    /// Its effect has layers, so it has no particles itself.
+    pub has_layers: bool,
     pub custom: CustomAttributes,
 }
 
@@ -101,6 +103,7 @@ impl ParticleLayout {
             has_packed_bindings: on_gpu && is_downlevel,
             trail_points: effect.look.trail.as_ref().map_or(0, |trail| trail.segments),
             has_strands: effect.look.ribbon().is_some(),
+            has_layers: effect.has_layers(),
             custom: default(),
         }
     }

@@ -31,8 +31,8 @@ impl Emission {
             ShapeKind::Ring { inner, outer } => {
                 (EmissionShape::Circle, Vec3::new(outer, inner / outer.max(1e-30), 0.0))
             }
-            ShapeKind::Cone { radius, height } => {
-                (EmissionShape::Cone, Vec3::new(radius, height, 0.0))
+            ShapeKind::Cone { radius, height, base } => {
+                (EmissionShape::Cone, Vec3::new(radius, height, base / radius.max(1e-30)))
             }
             ShapeKind::Mesh(_) => (EmissionShape::Mesh, Vec3::ZERO),
             ShapeKind::Points(_) | ShapeKind::Image { .. } => (EmissionShape::Points, Vec3::ZERO),

@@ -29,7 +29,7 @@ pub(crate) struct SpawnEvents {
     /// How many particles each event makes.
     pub per_event: u32,
     pub traits: SpawnTraits,
-    /// The events ask for no more particles than this.
+    /// The events ask for no more particles than this, before their instances multiply them.
     pub most: u64,
 }
 
@@ -74,12 +74,13 @@ pub(crate) struct Step<'a> {
 impl Step<'_> {
     /// No more particles than this ask to be born.
     pub fn most_births(&self) -> u64 {
-        self.births.requested + self.events.map_or(0, |events| events.most)
+        let of_events = self.events.map_or(0, |events| events.most);
+        self.births.requested + of_events * u64::from(self.births.most_event_factor)
     }
 
     /// Whether its births must be checked against the room of each instance, or rationed.
     pub fn needs_admitting(&self) -> bool {
-        (self.births.may_overflow || self.births.ration.is_some()) && self.most_births() > 0
+        (self.births.need_admitting || self.births.ration.is_some()) && self.most_births() > 0
     }
 
     pub fn substep_dt(&self) -> f32 {

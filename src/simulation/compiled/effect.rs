@@ -123,7 +123,8 @@ impl CompiledEffect {
         let radius = match &look.body {
             DrawnBody::Billboard(billboard) => billboard.aspect.hypot(1.0) / 2.0,
             // The curve of a ribbon may swing out a little between its particles.
-            DrawnBody::Ribbon(_) | DrawnBody::Beam(_) => 1.0,
+            DrawnBody::Ribbon(_) => 1.0,
+            DrawnBody::Beam(beam) => beam.widths.max_element(),
             DrawnBody::Mesh(_) | DrawnBody::Invisible => {
                 mesh_bounds.map_or(0.0, |aabb| (aabb.center.abs() + aabb.half_extents).length())
             }

@@ -19,6 +19,8 @@ use crate::{
 
 /// Driven factors are at most this, as those of an `Emitter` are.
 const MOST_FACTOR: f32 = 1e9;
+/// The births of a step's events must still add up within 32 bits.
+const MOST_EVENT_FACTOR: f32 = 100.0;
 /// A lifetime is multiplied by no less than this, since a range of zeros stands for endless lives.
 const LEAST_LIFETIME_FACTOR: f32 = 1e-6;
 
@@ -92,7 +94,8 @@ impl<'a> Values<'a> {
             drag: self.factor(Driven::Drag),
             lifetime: self.factor(Driven::Lifetime).max(LEAST_LIFETIME_FACTOR),
             forces: self.factor(Driven::Forces),
-            padding: default(),
+            event_factor: self.factor(Driven::Rate).min(MOST_EVENT_FACTOR),
+            padding: 0,
         }
     }
 

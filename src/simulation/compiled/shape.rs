@@ -47,7 +47,7 @@ impl ShapeTable {
             }
             ShapeKind::Sphere(radius) | ShapeKind::Circle(radius) => plain(*radius),
             ShapeKind::Cuboid(half) => plain(half.length()),
-            ShapeKind::Cone { radius, height } => plain(radius.hypot(*height)),
+            ShapeKind::Cone { radius, height, .. } => plain(radius.hypot(*height)),
             ShapeKind::Mesh(mesh) => {
                 Self::of_mesh(stores.fetch(&stores.meshes, mesh, "shape's mesh")?)
                     .map_err(|cause| unusable("shape's mesh", cause))?

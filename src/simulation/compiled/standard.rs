@@ -1,6 +1,6 @@
 //! Turns the `StandardMaterial` of a mesh into the settings of a look.
 
-use bevy::{mesh::UvChannel, prelude::*};
+use bevy::{mesh::UvChannel, prelude::*, render::render_resource::Face};
 
 use crate::{
     effect::look::{
@@ -75,6 +75,10 @@ pub(super) fn take_in(
         ("the clearcoat of a `StandardMaterial`", material.clearcoat > 0.0),
         ("the anisotropy of a `StandardMaterial`", material.anisotropy_strength > 0.0),
         ("the specular transmission of a `StandardMaterial`", material.specular_transmission > 0.0),
+        (
+            "the culling of front faces by a `StandardMaterial`",
+            material.cull_mode == Some(Face::Front),
+        ),
         ("the depth map of a `StandardMaterial`", material.depth_map.is_some()),
         ("the second UV channel of a `StandardMaterial`", channels.contains(&&UvChannel::Uv1)),
     ];

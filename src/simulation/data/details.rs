@@ -40,6 +40,8 @@ pub(crate) struct LookDetails {
     tile: f32,
     /// A beam's length with no target, and the amplitude, the size and the pace of its noise.
     beam: Vec4,
+    /// The factors on its width at its start, its middle and its end.
+    beam_widths: Vec4,
 }
 
 impl LookDetails {
@@ -72,6 +74,7 @@ impl LookDetails {
             uv_axes: uv.matrix2.to_cols_array().into(),
             uv_offset: uv.translation,
             is_in_pixels: look.size_in_pixels.is_some().into(),
+            beam_widths: look.beam().map_or(Vec4::ZERO, |own| own.widths.extend(0.0)),
             tile: look.tile().unwrap_or(0.0),
             beam: look.beam().map_or(Vec4::ZERO, |own| {
                 Vec4::new(own.length, own.amplitude, own.wavelength, own.pace)

@@ -21,4 +21,5 @@ struct LookDetails {
     is_in_pixels: u32,
     tile: f32,
     beam: vec4<f32>,
+    beam_widths: vec4<f32>,
 }

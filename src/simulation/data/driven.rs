@@ -31,8 +31,10 @@ pub(crate) struct DrivenRecord {
     pub drag: f32,
     pub lifetime: f32,
     pub forces: f32,
+    /// The factor on the particles that each event of a parent makes.
+    pub event_factor: f32,
     #[reflect(ignore)]
-    pub padding: [u32; 2],
+    pub padding: u32,
 }
 
 /// Where the blocks of a swarm's instances are in its tables.

@@ -14,6 +14,7 @@ struct DrivenRecord {
     drag: f32,
     lifetime: f32,
     forces: f32,
+    event_factor: f32,
 }
 
 // The first entry of an instance's block.

@@ -4,7 +4,8 @@
 
 // How an effect's particles are born.
 struct Emission {
-    // A radius in x, and in y a cone's height or the share of that radius which a ring leaves out. Or a box's half size.
+    // A radius in x, and in y a cone's height or the share of that radius which a ring leaves out. In z is the share that a
+    // cone's base has. Or it is a box's half size.
     extent: vec3<f32>,
     // One of the `SHAPE_*` constants.
     shape: u32,

@@ -69,7 +69,7 @@ pub(crate) struct EmitterState {
     pub params: Option<Arc<InstanceParams>>,
     /// The id of the compiled effect that they were last checked against, and what was wrong with them.
     pub checked_for: Option<u64>,
-    pub param_error: Option<Box<SwarmError>>,
+    pub param_errors: Box<[SwarmError]>,
     /// Where its beams end.
     pub aim: Option<Vec3>,
     pub ribbon: Option<Box<RibbonPath>>,
@@ -172,7 +172,7 @@ impl Default for EmitterState {
             given: None,
             params: None,
             checked_for: None,
-            param_error: None,
+            param_errors: default(),
             aim: None,
             ribbon: None,
             surface: None,

@@ -10,7 +10,7 @@ use super::{
     burst::QueuedBurst,
     frame::Leaders,
     instances::{InstanceStyle, Instances, Owner, Placing},
-    parent::ParentFrame,
+    parent::{AbsentOwner, ParentFrame},
     requests::{ActiveEmitter, SpawnRequest, thin_alike},
     round::Round,
     schedule::ClosingNeeds,
@@ -35,8 +35,10 @@ pub(crate) struct Births {
     /// The entry of the first [`Spawn`].
     pub first_spawn: u32,
     pub spawn_count: u32,
-    /// Some instance may have no room for all that it asks for.
-    pub may_overflow: bool,
+    /// Some instance may have no room for all that it asks for, or multiplies the count of the parent's events.
+    pub need_admitting: bool,
+    /// None multiplies that by more than this.
+    pub most_event_factor: u32,
     /// The entry of its [`Ration`](crate::simulation::data::ration::Ration), if it has one.
     pub ration: Option<u32>,
     /// The entry of the instances' frames, in local space.
@@ -59,7 +61,8 @@ impl Default for Births {
             wanted: 0,
             first_spawn: 0,
             spawn_count: 0,
-            may_overflow: false,
+            need_admitting: false,
+            most_event_factor: 1,
             ration: None,
             first_frame: None,
             first_kick: None,
@@ -132,6 +135,7 @@ pub(crate) struct FrameInput {
     pub traits: SpawnTraits,
     /// The round of its emitters or of its parent's events.
     pub round: Round,
+    pub absent: Vec<AbsentOwner>,
 }
 
 /// What a swarm has been asked for lately, from which [`FrameInput::expected_particles`] follows.
@@ -226,7 +230,7 @@ impl EmitFrame<'_> {
             self.instances
                 .look_at(leaders, |travel, leader| travel.has_jumped |= leader.has_jumped);
         }
-        let events_may_overflow = !steps.is_empty() && self.expect_events(parent, &steps);
+        let events = (!steps.is_empty()).then(|| self.expect_events(parent, &steps));
 
         let mut time = self.time;
         for ((version, step), requests) in (self.version + 1..).zip(steps).zip(requests) {
@@ -241,7 +245,10 @@ impl EmitFrame<'_> {
             if step.is_closing() {
                 births.lateness = births.lateness.max(parent.lateness);
             }
-            births.may_overflow |= events_may_overflow;
+            if let Some(events) = &events {
+                births.need_admitting |= events.need_admitting;
+                births.most_event_factor = events.most_factor;
+            }
             births.first_kick =
                 self.write_kicks(std::mem::take(&mut kicks), version, &mut input.entries);
             input.steps.push((step, births));
@@ -269,6 +276,7 @@ impl EmitFrame<'_> {
         input.drawn_frames = self.is_local().then(|| {
             self.instances.write_shown_frames(&mut input.entries, effect.look.blend.is_solid())
         });
+        input.absent = self.absent_owners(emitters, parent);
         input.crowd_instance = self.instances.index_of(Owner::Crowd);
         self.completed(FrameInput { round, ..input })
     }
@@ -411,7 +419,7 @@ impl EmitFrame<'_> {
             instance.birth_scale = instance.birth_scale.max(spawn.scale.abs());
             input.traits.include(&spawn);
             instance.birth_size = instance.birth_size.max(size);
-            births.may_overflow |=
+            births.need_admitting |=
                 self.grows && instance.bounds.most_alive() > instance.most_alive(capacity);
             Spawn { first_birth: births.wanted, instance: index, ..spawn }
                 .append_to(&mut input.entries);

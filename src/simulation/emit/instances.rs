@@ -114,7 +114,7 @@ impl Instance {
         if self.placing.owner == Owner::Crowd { count } else { count.min(capacity) }
     }
 
-    fn params<'a>(&'a self, compiled: &'a CompiledEffect) -> &'a InstanceParams {
+    pub(super) fn params<'a>(&'a self, compiled: &'a CompiledEffect) -> &'a InstanceParams {
         self.params.as_ref().unwrap_or(&compiled.defaults)
     }
 

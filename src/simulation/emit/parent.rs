@@ -6,11 +6,13 @@ use super::{
     bounds::{BirthSite, MovingBounds, NewParticles, padded},
     frame_input::{EmitFrame, FrameInput},
     instances::{InstanceStyle, Instances, Owner, Placing},
+    requests::ActiveEmitter,
     round::Round,
 };
 use crate::{
     effect::{
         collision::Response,
+        parameter::Driven,
         sub_emitter::{Occasion, SubEmitter},
     },
     simulation::{
@@ -24,6 +26,7 @@ use bevy::prelude::*;
 #[derive(Default)]
 pub(crate) struct ParentFrame {
     instances: Vec<ParentInstance>,
+    absent: Vec<AbsentOwner>,
     /// The versions of its particles before and after the steps.
     versions: Range<u64>,
     /// The id of its compiled effect.
@@ -38,6 +41,18 @@ pub(crate) struct ParentFrame {
     is_at_births: bool,
     /// Its events are deaths or collisions.
     pub is_at_ends: bool,
+}
+
+/// An emitter that has no particles in a swarm, and may have some in the swarms of its sub-emitters.
+#[derive(Clone)]
+pub(crate) struct AbsentOwner {
+    placing: Placing,
+    params: Option<Arc<InstanceParams>>,
+}
+
+/// What the instance of a sub-emitter takes from its parent's. The parent's tint comes with its events, if at all.
+fn handed_on(placing: Placing) -> Placing {
+    Placing { style: InstanceStyle { size: placing.style.size, ..InstanceStyle::PLAIN }, ..placing }
 }
 
 struct ParentInstance {
@@ -105,6 +120,7 @@ impl ParentFrame {
         let round = Some(input.round.of_events(particles, interval, effect.lifetime.longest));
         Self {
             instances: instances.collect(),
+            absent: input.absent.clone(),
             versions,
             effect: compiled.id,
             round,
@@ -116,24 +132,61 @@ impl ParentFrame {
     }
 }
 
+/// What a swarm expects of the events of one frame.
+pub(super) struct ExpectedEvents {
+    /// An instance may have no room for their particles, or have a count of its own.
+    pub need_admitting: bool,
+    /// No instance multiplies the count by more than this.
+    pub most_factor: u32,
+}
+
 impl EmitFrame<'_> {
-    /// Allows for the particles that the parent's events may make in the frame's `steps`. Returns whether an
-    /// instance may have no room for them.
-    pub(super) fn expect_events(&mut self, parent: &ParentFrame, steps: &[PlannedStep]) -> bool {
+    /// The emitters that reach the swarms of its sub-emitters through no instance of its own.
+    pub(super) fn absent_owners(
+        &self,
+        emitters: &[ActiveEmitter],
+        parent: &ParentFrame,
+    ) -> Vec<AbsentOwner> {
         let effect = &self.compiled.effect;
+        if effect.sub_emitters.is_empty() {
+            return Vec::new();
+        }
+        let own = emitters.iter().map(|own| (own.placing(effect), &own.state.params));
+        let of_parent = parent.instances.iter().map(|own| (own.placing, &own.params));
+        let earlier = parent.absent.iter().map(|own| (own.placing, &own.params));
+        let is_absent =
+            |owner| matches!(owner, Owner::Emitter(_)) && self.instances.index_of(owner).is_none();
+        (own.chain(of_parent).chain(earlier))
+            .filter(|(placing, _)| is_absent(placing.owner))
+            .map(|(placing, params)| AbsentOwner { placing, params: params.clone() })
+            .collect()
+    }
+
+    /// Allows for the particles that the parent's events may make in the frame's `steps`.
+    pub(super) fn expect_events(
+        &mut self,
+        parent: &ParentFrame,
+        steps: &[PlannedStep],
+    ) -> ExpectedEvents {
+        let effect = &self.compiled.effect;
+        for AbsentOwner { placing, params } in &parent.absent {
+            if let Some(instance) = self.instances.get_mut(placing.owner) {
+                instance.placing = handed_on(*placing);
+                instance.take_params(self.compiled, params.as_ref());
+            }
+        }
+        let is_driven = effect.is_driven(Driven::Rate) && !parent.instances.is_empty();
         let version = self.version + steps.len() as u64;
         // What was pending in the last frame still is, unless the parent was edited or has changed unseen since.
         let seen =
             std::mem::replace(&mut self.demand.parent_seen, (parent.effect, parent.versions.end));
-        let is_unbroken = seen == (parent.effect, parent.versions.start);
+        let is_unbroken = seen == (parent.effect, parent.versions.start) && !is_driven;
         let time = self.time + if parent.is_at_births { 0.0 } else { steps[0].seconds() };
-        let mut may_overflow = false;
+        let (mut may_overflow, mut most_factor) = (false, 1);
         for own in &parent.instances {
             let births =
                 if is_unbroken { own.births } else { NewParticles::now(own.births.total()) };
-            // The parent's tint comes with its events, if at all.
-            let style = InstanceStyle { size: own.placing.style.size, ..InstanceStyle::PLAIN };
-            let placing = Placing { style, ..own.placing };
+            let placing = handed_on(own.placing);
             let instance = match births.total() {
                 0 => self.instances.get_mut(placing.owner),
                 _ => Some(self.instances.for_births(placing).1),
@@ -158,14 +211,17 @@ impl EmitFrame<'_> {
                     instance.birth_bounds(self.compiled, site)
                 };
                 let bounds = own.bounds.and_then(site);
-                instance.add_births(self.compiled, version, births, bounds, true);
+                let factor =
+                    (instance.params(self.compiled).driven.event_factor.ceil() as u32).max(1);
+                most_factor = most_factor.max(factor);
+                instance.add_births(self.compiled, version, births.times(factor), bounds, true);
                 if !own.has_certain_bounds {
                     instance.bounds.invalidate(version);
                 }
                 may_overflow |= instance.bounds.most_alive() > instance.most_alive(effect.capacity);
             }
         }
-        may_overflow && self.grows
+        ExpectedEvents { need_admitting: is_driven || (may_overflow && self.grows), most_factor }
     }
 
     /// Appends the swarm's instance for each index of its parent's, and returns the entry of the first.

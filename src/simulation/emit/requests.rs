@@ -338,7 +338,7 @@ impl ActiveEmitter<'_> {
     /// The end of its ribbon, while it lays one.
     pub(super) fn ribbon_end(&self, effect: &Effect) -> Option<StripEnd> {
         let EmitterState { ribbon, timeline, poses, factors, .. } = &*self.state;
-        let is_laying = self.is_running && timeline.is_streaming(effect) && factors.rate > 0.0;
+        let is_laying = self.is_running && timeline.is_streaming(effect);
         let pose = if effect.space == Space::Local {
             self.local_pose(effect)
         } else {

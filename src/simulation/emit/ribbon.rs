@@ -22,13 +22,13 @@ const MOST_BULGE: f32 = 0.9;
 const HISTORY_SECONDS: f64 = 0.1;
 const MOST_POSES: usize = 256;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct RibbonPath {
     /// The swarm's seconds for which the emitter has been followed, as of this frame.
     clock: f64,
     /// Its recent poses with their times, the oldest first.
     poses: VecDeque<(f64, Isometry3d)>,
-    /// It has started or jumped in this frame.
+    /// It has started, jumped or laid nothing in this frame.
     pub is_broken: bool,
     strand: u32,
     last_birth: Option<Birth>,
@@ -42,6 +42,22 @@ struct Birth {
     distance: f32,
 }
 
+/// The way after some share of an arc with this chord. The arc turns about `axis`, and leaves the chord at the angle `bulge`.
+fn along_arc(chord: Vec3A, axis: Vec3A, bulge: f32, share: f32) -> Vec3A {
+    let bulge = bulge.clamp(1e-4, MOST_BULGE);
+    let turn = Quat::from_axis_angle(axis.into(), -bulge * (1.0 - share));
+    turn * chord * ((bulge * share).sin() / bulge.sin())
+}
+
+/// A point at some share of the way between two poses, if the emitter swings about a pivot as it turns.
+fn on_swing(start: Isometry3d, end: Isometry3d, share: f32) -> Vec3A {
+    let turn = end.rotation * start.rotation.inverse();
+    let (axis, angle) = (turn * turn.w.signum()).to_axis_angle();
+    let (axis, chord) = (Vec3A::from(axis), end.translation - start.translation);
+    let rise = axis * chord.dot(axis);
+    start.translation + rise * share + along_arc(chord - rise, axis, 0.5 * angle, share)
+}
+
 /// A point at some share of the way from `start` to `end`, on the circle through those and `before`.
 fn on_arc([before, start, end]: [Vec3A; 3], share: f32) -> Vec3A {
     let (earlier, chord) = (start - before, end - start);
@@ -53,12 +69,16 @@ fn on_arc([before, start, end]: [Vec3A; 3], share: f32) -> Vec3A {
         return start + chord * share;
     };
     // The angle between a chord and the tangent is that which the chord subtends at any other point of the circle.
-    let bulge = earlier.angle_between(end - before).clamp(1e-4, MOST_BULGE);
-    let turn = Quat::from_axis_angle(axis.into(), -bulge * (1.0 - share));
-    start + turn * chord * ((bulge * share).sin() / bulge.sin())
+    start + along_arc(chord, axis, earlier.angle_between(end - before), share)
 }
 
 impl RibbonPath {
+    /// The seed keeps its strands apart from those that an earlier emitter on the same entity has left.
+    pub(super) fn new(seed: u32) -> Self {
+        let strand = seed % u32::MAX;
+        Self { clock: 0.0, poses: default(), is_broken: false, strand, last_birth: None }
+    }
+
     /// Takes in a frame of `elapsed` seconds. `path` is given while the emitter runs.
     pub(super) fn begin_frame(&mut self, path: Option<&FramePath>, elapsed: f64, step: f64) {
         if std::mem::take(&mut self.is_broken) {
@@ -96,7 +116,10 @@ impl RibbonPath {
         };
         let before = next.checked_sub(2).map_or(start, |index| self.poses[index].1);
         let share = ((time - start_time) / (end_time - start_time)) as f32;
-        let position = on_arc([before, start, end].map(|pose| pose.translation), share);
+        let position = match before.translation == start.translation {
+            true => on_swing(start, end, share),
+            false => on_arc([before, start, end].map(|pose| pose.translation), share),
+        };
         Some(Isometry3d::new(position, start.rotation.slerp(end.rotation, share)))
     }
 

@@ -10,11 +10,15 @@ use super::{
     burst::QueuedBurst,
     frame_input::EmitFrame,
     requests::{ActiveEmitter, EmitStep, Requests},
+    ribbon::RibbonPath,
 };
-use crate::maths::hash;
-use crate::simulation::{
-    scene::movers::{Movers, NearMovers},
-    time::{clock::PlannedStep, pose_history::PoseHistory},
+use crate::{
+    effect::parameter::Driven,
+    maths::hash,
+    simulation::{
+        scene::movers::{Movers, NearMovers},
+        time::{clock::PlannedStep, pose_history::PoseHistory},
+    },
 };
 
 /// What calls for the closing step, besides particles that would be missed.
@@ -51,9 +55,11 @@ impl EmitFrame<'_> {
         emitters.iter_mut().for_each(|emitter| self.ready(emitter));
         self.run_emitters(&mut schedule, emitters, movers);
         let Schedule { steps: mut requests, closing: mut last } = schedule;
-        if let Some(closing) = self.closing.filter(|_| self.would_miss_births()) {
+        let is_driven = self.compiled.effect.is_driven(Driven::Lifetime);
+        if let Some(closing) = self.closing.filter(|_| self.would_miss_births() || is_driven) {
             let time = last.time_of_late_birth(self.lateness(0.0), closing);
-            self.sight.defer_last_births(self.steps, &mut requests, &mut last, time);
+            let defaults = &self.compiled.defaults;
+            self.sight.defer_last_births(self.steps, &mut requests, &mut last, time, defaults);
         }
         let newcomers = requests.iter().chain([&last]).map(|own| own.newcomers);
         self.demand.newcomers = newcomers.fold(self.demand.newcomers, u32::saturating_add);
@@ -72,13 +78,16 @@ impl EmitFrame<'_> {
             .given
             .as_ref()
             .map(|given| self.compiled.params_for(given, state.params.as_ref()));
-        state.timeline.seed.get_or_insert_with(|| {
+        let seed = *state.timeline.seed.get_or_insert_with(|| {
             self.demand.plays = self.demand.plays.wrapping_add(1);
             hash(effect.seed.0 ^ hash(self.demand.plays))
         });
         if effect.look.ribbon().is_some() {
             let path = is_running.then_some(&state.poses.path);
-            state.ribbon.get_or_insert_default().begin_frame(path, self.elapsed, self.usual_dt);
+            let ribbon = state.ribbon.get_or_insert_with(|| RibbonPath::new(seed).into());
+            let params = state.params.as_ref().unwrap_or(&self.compiled.defaults);
+            ribbon.is_broken |= state.factors.rate * params.rate == 0.0;
+            ribbon.begin_frame(path, self.elapsed, self.usual_dt);
         } else {
             state.ribbon = None;
         }

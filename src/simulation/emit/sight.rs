@@ -7,7 +7,10 @@ use bevy::platform::collections::HashSet;
 use smallvec::SmallVec;
 
 use super::requests::{Requests, SpawnRequest};
-use crate::{effect::emission::Lifetime, simulation::time::clock::PlannedStep};
+use crate::{
+    effect::emission::Lifetime,
+    simulation::{compiled::params::InstanceParams, time::clock::PlannedStep},
+};
 
 /// How long particles live, against how long it is until they are drawn.
 #[derive(Clone, Copy)]
@@ -26,6 +29,16 @@ impl Sight {
         age + self.overstep > 0.5 * f64::from(self.lifetime.shortest)
     }
 
+    /// The same for an instance whose parameters multiply its lives by this much.
+    fn driven(self, factor: f32) -> Self {
+        let Lifetime { shortest, longest } = self.lifetime;
+        let factor = factor.min(1.0);
+        Self {
+            lifetime: Lifetime { shortest: shortest * factor, longest: longest * factor },
+            ..self
+        }
+    }
+
     /// Moves the last births of each emitter to the closing step, if they would be missed. Its earlier ones fall between
     /// two frames, as they should. `closing_time` is the first time of a spawn in that step.
     pub(super) fn defer_last_births(
@@ -34,21 +47,23 @@ impl Sight {
         requests: &mut [Requests],
         closing: &mut Requests,
         closing_time: f32,
+        defaults: &InstanceParams,
     ) {
-        let usual_life = f64::from(self.lifetime.shortest.midpoint(self.lifetime.longest));
         let (mut seconds_left, mut has_later) = (0.0, HashSet::new());
         for (step, requests) in steps.iter().zip(requests).rev() {
             let owners: Vec<_> =
                 requests.of_step.iter().map(|request| request.placing.owner).collect();
-            let is_missed = |SpawnRequest { spawn, placing, is_opening, .. }: &mut SpawnRequest| {
+            let is_missed = |request: &mut SpawnRequest| {
+                let SpawnRequest { spawn, placing, params, is_opening, .. } = request;
+                let own = self.driven(params.as_deref().unwrap_or(defaults).driven.lifetime);
                 let last_time =
                     spawn.first_time + spawn.interval * spawn.count.saturating_sub(1) as f32;
                 let age = seconds_left + f64::from(1.0 - last_time).max(0.0) * step.dt;
                 // A stream keeps its spacing for as long as any of it is alive.
                 let is_missed = if spawn.interval == 0.0 {
-                    self.misses(age) || (self.dies_at_hit && *is_opening)
+                    own.misses(age) || (self.dies_at_hit && *is_opening)
                 } else {
-                    age >= usual_life
+                    age >= f64::from(own.lifetime.shortest.midpoint(own.lifetime.longest))
                 };
                 is_missed && spawn.first_time >= 0.0 && !has_later.contains(&placing.owner)
             };

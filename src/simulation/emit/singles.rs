@@ -82,7 +82,7 @@ impl ActiveEmitter<'_> {
             if own.elapsed > 0.0 { point.way / own.elapsed as f32 } else { Vec3::ZERO };
         let (emitter, mut normal) = (state.poses.shown, point.normal);
         let position = match effect.space {
-            Space::World => point.position - velocity * ago as f32,
+            Space::World => point.position - (velocity + spawn.velocity) * ago as f32,
             Space::Local => {
                 let undo = |vector| Frame::undo(emitter.rotation, self.stretch, vector);
                 (velocity, normal) = (undo(velocity), undo(normal).normalize_or(Vec3::Y));
@@ -94,7 +94,7 @@ impl ActiveEmitter<'_> {
         *spawn = Spawn {
             start: position,
             end: position,
-            velocity,
+            velocity: velocity + spawn.velocity,
             normal: pack_direction(normal),
             ..*spawn
         };

@@ -43,11 +43,13 @@ impl BindMesh {
 }
 
 /// The mesh of one entity in one frame.
+#[derive(Clone)]
 struct PosedMesh {
     entity: Entity,
     mesh: Arc<BindMesh>,
     is_skinned: bool,
-    /// The transform of each joint or else of the entity, in this frame and in the one before.
+    /// The transform of each joint or else of the entity, in this frame and in the one before. The second is moved
+    /// along with the emitter, whose own velocity is known better than one frame tells.
     now: Arc<[Affine3A]>,
     earlier: Arc<[Affine3A]>,
     /// About the area of this mesh and of those before it.
@@ -72,19 +74,30 @@ impl PosedMesh {
 pub(super) struct SurfacePoint {
     pub position: Vec3,
     pub normal: Vec3,
-    /// The way that it has come since the frame before.
+    /// The way that it has come since the frame before, less that of the emitter.
     pub way: Vec3,
 }
 
-/// The meshes of one emitter in one frame. There is one at least.
-pub(crate) struct Surface(Vec<PosedMesh>);
+/// The meshes of one emitter in one frame.
+#[derive(Clone)]
+pub(crate) struct Surface {
+    /// There is one at least.
+    meshes: Vec<PosedMesh>,
+    /// Where the emitter is.
+    origin: Vec3A,
+}
 
 impl Surface {
+    /// Makes it stand still, as after a jump.
+    pub fn forget_past(&mut self) {
+        self.meshes.iter_mut().for_each(|mesh| mesh.earlier = mesh.now.clone());
+    }
+
     /// `random` has four numbers in [0, 1).
     pub(super) fn sample(&self, random: Vec4) -> SurfacePoint {
-        let area = random.w * self.0[self.0.len() - 1].area_up_to;
-        let posed =
-            &self.0[self.0.partition_point(|mesh| mesh.area_up_to <= area).min(self.0.len() - 1)];
+        let (meshes, last) = (&self.meshes, self.meshes.len() - 1);
+        let area = random.w * meshes[last].area_up_to;
+        let posed = &meshes[meshes.partition_point(|mesh| mesh.area_up_to <= area).min(last)];
         let (triangles, vertices) = (&posed.mesh.triangles, posed.mesh.triangles.pick(random.z));
         let corners = |joints: &[Affine3A]| {
             vertices.map(|vertex| {
@@ -113,6 +126,7 @@ pub(crate) struct Surfaces<'w, 's> {
     entities:
         Query<'w, 's, (AnyOf<(&'static Mesh3d, &'static Mesh2d)>, Option<&'static SkinnedMesh>)>,
     transforms: Query<'w, 's, &'static GlobalTransform>,
+    visibilities: Query<'w, 's, &'static Visibility>,
     children: Query<'w, 's, &'static Children>,
     parents: Query<'w, 's, &'static ChildOf>,
     bind_meshes: Local<'s, HashMap<AssetId<Mesh>, Result<Arc<BindMesh>, &'static str>>>,
@@ -128,9 +142,17 @@ impl Surfaces<'_, '_> {
         }
     }
 
+    /// Hidden ones count only if all are, since they are then there to give the shape.
     fn meshes_under(&self, root: Entity) -> Vec<Entity> {
         let all = std::iter::once(root).chain(self.children.iter_descendants(root));
-        all.filter(|&entity| self.entities.contains(entity)).collect()
+        let is_hidden = |&mesh: &Entity| {
+            let line = std::iter::once(mesh).chain(self.parents.iter_ancestors(mesh));
+            let mut settings = self.visibilities.iter_many(line.take_while(|&own| own != root));
+            settings.find(|&setting| setting != Visibility::Inherited) == Some(&Visibility::Hidden)
+        };
+        let (hidden, shown): (Vec<_>, _) =
+            all.filter(|&entity| self.entities.contains(entity)).partition(is_hidden);
+        if shown.is_empty() { hidden } else { shown }
     }
 
     /// The transforms that take a mesh's vertices into the world, unless a joint or an asset is missing.
@@ -162,6 +184,9 @@ impl Surfaces<'_, '_> {
         {
             entities = self.meshes_under(parent.parent());
         }
+        let origin =
+            self.transforms.get(emitter).map_or(Vec3A::ZERO, |own| own.translation_vec3a());
+        let way = earlier.map_or(Vec3A::ZERO, |earlier| origin - earlier.origin);
         let (mut posed, mut area) = (Vec::new(), 0.0);
         for (entity, ((in_3d, in_2d), skin)) in
             entities.iter().zip(self.entities.iter_many(&entities))
@@ -181,12 +206,13 @@ impl Surfaces<'_, '_> {
                 return Ok(None);
             };
             let before =
-                earlier.and_then(|surface| surface.0.iter().find(|old| old.entity == *entity));
+                earlier.and_then(|surface| surface.meshes.iter().find(|old| old.entity == *entity));
+            let is_mirrored = |joints: &[Affine3A]| joints[0].matrix3.determinant() < 0.0;
+            let moved = |old: &Affine3A| Affine3A { translation: old.translation + way, ..*old };
             let earlier = before
                 .map(|old| &old.now)
-                .filter(|old| old.len() == now.len())
-                .unwrap_or(&now)
-                .clone();
+                .filter(|old| old.len() == now.len() && is_mirrored(old) == is_mirrored(&now))
+                .map_or_else(|| now.clone(), |old| old.iter().map(moved).collect());
             let axes = now[0].matrix3;
             let faces = [
                 axes.x_axis.cross(axes.y_axis),
@@ -203,6 +229,6 @@ impl Surfaces<'_, '_> {
                 area_up_to: area,
             });
         }
-        Ok((!posed.is_empty()).then_some(Surface(posed)))
+        Ok((!posed.is_empty()).then_some(Surface { meshes: posed, origin }))
     }
 }

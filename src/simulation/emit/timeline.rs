@@ -18,6 +18,9 @@ const MOST_REPEATS: f64 = 4096.0;
 /// One call of `advance` gives no more runs than this and one, which bounds the memory of many quick pulses.
 const MOST_RUNS: u32 = 1024;
 
+/// A particle dies in a step that ends this many seconds before its time, which is a hundredth of the usual step.
+const EARLY_DEATH: f64 = 0.01 / 60.0;
+
 // The streams of an emitter's own random numbers. Each pulse has one, from the last on.
 const REST_STREAM: u32 = 64;
 const RATE_STREAM: u32 = 65;
@@ -66,6 +69,15 @@ pub(crate) struct Timeline {
 /// Whether an effect makes particles steadily, over time or over distance.
 fn has_rate(effect: &Effect) -> bool {
     effect.rate.0 != 0.0 || effect.rate_over_distance.0 != 0.0
+}
+
+/// Whether each firing of a pulse takes over from particles of the last, which die just then. It must be made in the same
+/// step as those deaths, or a frame would show neither. That takes room for both.
+fn takes_over(pulse: &Pulse, cycle: Cycle, effect: &Effect) -> bool {
+    let is_lifetime = |seconds: f32| (effect.lifetime.range() - seconds).abs().max_element() < 1e-5;
+    let repeats_then = (cycle.loops && is_lifetime(cycle.seconds + cycle.rest))
+        || (pulse.times > 1 && is_lifetime(pulse.interval));
+    repeats_then && pulse.count <= effect.capacity / 2
 }
 
 impl Timeline {
@@ -231,8 +243,10 @@ impl Timeline {
         let cycle = self.cycle(effect);
         self.time += seconds;
         let length = f64::from(cycle.seconds);
-        let ([first, _], [_, last]) =
-            (Self::rounds_at(cycle, start - SLACK), Self::rounds_at(cycle, self.time));
+        let ([first, _], [_, last]) = (
+            Self::rounds_at(cycle, start - SLACK),
+            Self::rounds_at(cycle, self.time + EARLY_DEATH),
+        );
         for round in first.max(last - MOST_REPEATS) as u64..=last as u64 {
             // From here on, times count from the start of the time span.
             let begins = self.start_of(cycle, round) - start;
@@ -247,11 +261,15 @@ impl Timeline {
                         .clamp(0.0, pulse.times.into())
                 };
                 let has_fired = self.is_opened && start == 0.0 && at == 0.0;
-                let first = before(0.0).max(before(to) - MOST_REPEATS).max(has_fired.into());
-                for repeat in first as u32..before(to) as u32 {
+                let lead = if takes_over(pulse, cycle, effect) { EARLY_DEATH } else { 0.0 };
+                let last = before((begins + length).min(seconds + lead));
+                let first = before(if start > 0.0 { lead } else { 0.0 })
+                    .max(last - MOST_REPEATS)
+                    .max(has_fired.into());
+                for repeat in first as u32..last as u32 {
                     emit(BirthRun {
                         count: self.fire(pulse, scale, self.random(round, repeat, stream)),
-                        first: (at + f64::from(repeat) * interval).max(0.0),
+                        first: (at + f64::from(repeat) * interval).min(seconds).max(0.0),
                         interval: 0.0,
                     });
                 }

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::{
     dormancy::Dormant,
     following::{Following, Riding, SeenEmitter, TargetSwarm},
-    param_check::check_params,
+    param_check::wrong_params,
     status::SwarmStatus,
     time::SwarmTime,
 };
@@ -137,11 +137,10 @@ fn take_settings(
         .filter(|_| swarm.status == Some(&SwarmStatus::Running))
         && state.checked_for.replace(compiled.id) != Some(compiled.id)
     {
-        let error = check_params(&emitter.params, &compiled.effect, effects).err();
-        if state.param_error.as_deref() != error.as_ref() {
-            state.param_error = error.clone().map(Box::new);
-            error.into_iter().for_each(|error| commands.queue(fault(entity, error)));
-        }
+        let errors: Box<[_]> = wrong_params(&emitter.params, &compiled.effect, effects).collect();
+        let new = errors.iter().filter(|error| !state.param_errors.contains(error));
+        new.for_each(|error| commands.queue(fault(entity, error.clone())));
+        state.param_errors = errors;
     }
 }
 

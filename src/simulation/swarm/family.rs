@@ -49,6 +49,8 @@ pub(crate) struct Family {
     nesting: usize,
     breadth: usize,
     pub(super) inherited: Inherited,
+    /// The name that it has as a layer.
+    layer_name: Option<String>,
     pub(super) parent_backend: Option<Backend>,
     has_parent_started: bool,
     /// The plugin has made it, or the swarm that it descends from.
@@ -256,6 +258,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
     for (index, WantedChild { effect, name, inherited, is_nested }) in (1..).zip(wanted) {
         let known = old.next();
         let own_seed = (seed.wrapping_mul(9).wrapping_add(index), swarm.is_seed_given);
+        let full_name = || name.clone().map_or_else(|| name_after(&effect), Name::new);
         let child = known
             .filter(|&child| {
                 world.get::<Swarm>(child).is_some_and(|child| *child.effect() == effect)
@@ -265,16 +268,16 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
             })
             .unwrap_or_else(|| {
                 known.map(|child| world.try_despawn(child));
-                let name = name.map_or_else(|| name_after(&effect), Name::new);
-                let own = Swarm::new(effect).preferring_seed(own_seed.0, own_seed.1);
+                let own = Swarm::new(effect.clone()).preferring_seed(own_seed.0, own_seed.1);
                 let family = Family {
                     ancestors: ancestors.clone(),
                     nesting: nesting + usize::from(is_nested),
                     breadth,
                     is_shared,
+                    layer_name: name.clone(),
                     ..default()
                 };
-                world.spawn((name, own, family, MadeByPlugin, ChildOf(parent))).id()
+                world.spawn((full_name(), own, family, MadeByPlugin, ChildOf(parent))).id()
             });
         let mut entity = world.get_entity_mut(child).ok()?;
         if entity.get::<RenderLayers>() != Some(&layers) {
@@ -284,6 +287,9 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
             (true, false) => _ = entity.insert(NoFrustumCulling),
             (false, true) => _ = entity.remove::<NoFrustumCulling>(),
             _ => {}
+        }
+        if entity.get::<Family>()?.layer_name != name {
+            entity.insert(full_name()).get_mut::<Family>()?.layer_name = name;
         }
         let mut family = entity.get_mut::<Family>()?;
         (family.parent_backend, family.has_parent_started) =

@@ -1,5 +1,7 @@
 //! Brings what an emitter remembers for one swarm up to date with its entity.
 
+use std::sync::Arc;
+
 use bevy::{ecs::system::SystemParam, prelude::*};
 
 use super::{state::SwarmState, status::SwarmStatus};
@@ -146,9 +148,15 @@ impl Following<'_, '_, '_, '_> {
             true if !is_teleported => Arrival::Started,
             _ => Arrival::teleported_if(is_teleported),
         };
+        let last_shown = state.poses.shown;
         state.poses.begin_frame(entity, placement, arrival, self.timing);
         if let Some(ribbon) = &mut state.ribbon {
-            ribbon.is_broken |= state.has_started || (state.poses.has_jumped && !swarm.is_local());
+            let has_left =
+                state.poses.has_jumped || (!swarm.is_moving && state.poses.shown != last_shown);
+            ribbon.is_broken |= state.has_started || (has_left && !swarm.is_local());
+        }
+        if let Some(surface) = state.surface.as_mut().filter(|_| state.poses.has_jumped) {
+            Arc::make_mut(surface).forget_past();
         }
         if !swarm.is_moving {
             state.poses.forget_path();
@@ -189,7 +197,7 @@ impl Following<'_, '_, '_, '_> {
         }
         // One that has just stopped may yet make the particles of a part of a step.
         if is_on {
-            let has_past = state.last_ran == Some(self.frame - 1) && !seen.is_teleported;
+            let has_past = state.last_ran == Some(self.frame - 1);
             let found =
                 self.surfaces.of(seen.entity, state.surface.as_deref().filter(|_| has_past));
             if let (Err(cause), false) = (&found, state.has_bad_mesh) {

@@ -17,13 +17,13 @@ use crate::{
 /// The errors of bursts that were reported are forgotten once they are this many.
 const MOST_REPORTED: usize = 1024;
 
-/// Checks values against the parameters of an effect, its layers and its sub-emitters, all of which must be loaded.
-pub(super) fn check_params(
+/// An error for each value that suits no parameter of an effect, its layers and its sub-emitters, all of which must be loaded.
+pub(super) fn wrong_params(
     given: &NamedParams,
     effect: &Effect,
     effects: &Assets<Effect>,
-) -> Result<(), SwarmError> {
-    given.0.iter().try_for_each(|(name, value)| {
+) -> impl Iterator<Item = SwarmError> {
+    given.0.iter().filter_map(|(name, value)| {
         let takes = |own: &Effect| {
             own.parameter(name).is_some_and(|own| own.default.0.len() == value.0.len())
         };
@@ -31,11 +31,7 @@ pub(super) fn check_params(
             Some(_) => takes(effect),
             None => any_in_family(effect, effects, takes),
         };
-        if is_taken && value.is_valid() {
-            Ok(())
-        } else {
-            Err(error_of(name, value, effect, effects))
-        }
+        (!is_taken || !value.is_valid()).then(|| error_of(name, value, effect, effects))
     })
 }
 
@@ -71,12 +67,12 @@ pub(super) fn check_bursts(
         let Some(state) = current.0.as_ref().filter(|_| *status == SwarmStatus::Running) else {
             continue;
         };
-        let checks = queue
+        let errors = queue
             .bursts
             .iter()
             .flat_map(|queued| &queued.burst.params)
-            .map(|given| check_params(given, &state.compiled.effect, &effects));
-        for error in checks.filter_map(Result::err) {
+            .flat_map(|given| wrong_params(given, &state.compiled.effect, &effects));
+        for error in errors {
             if reported.len() > MOST_REPORTED {
                 reported.clear();
             }

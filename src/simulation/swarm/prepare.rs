@@ -11,7 +11,7 @@ use bevy::{
 
 use super::{
     asset_changes::AssetChanges,
-    backend_choice::SwarmBackend,
+    backend_choice::{BackendReason, SwarmBackend},
     component::Swarm,
     dormancy::{Dormant, is_upkeep_due, wake},
     family::Family,
@@ -244,7 +244,13 @@ impl PrepareParams<'_, '_> {
         }
         family.check_descent(swarm, &resolved)?;
         let twins = cpu_behaviour.map(|behaviour| self.twins.factory_of(behaviour).cloned());
-        let twins = twins.transpose().map_err(|cause| unusable("behaviour", cause))?;
+        let twins = twins.transpose().map_err(|cause| match choice.reason {
+            BackendReason::Lights => unusable(
+                "behaviour",
+                format!("{cause}, or remove the `ParticleLight` that takes it there"),
+            ),
+            _ => unusable("behaviour", cause),
+        })?;
         let format = AttributeFormat::of(effect, backend);
         let material = effect.look.material.as_ref().filter(|_| self.stores.is_drawn());
         let material = material

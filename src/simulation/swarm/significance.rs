@@ -24,7 +24,7 @@ use super::{
 use crate::{
     effect::{
         Effect,
-        emission::{Lifetime, WhenFull},
+        emission::{Lifetime, Space, WhenFull},
     },
     simulation::{
         compiled::effect::CompiledEffect,
@@ -85,6 +85,8 @@ struct Candidate {
     is_live: bool,
     /// Something waits for it to end, so it must not sleep.
     is_awaited: bool,
+    /// All its particles are hidden with their emitter.
+    is_hidden: bool,
 }
 
 /// The instances of one swarm and its descendants.
@@ -108,7 +110,14 @@ impl Candidates<'_> {
         is_awaited: bool,
     ) -> &mut Candidate {
         let order = if let Owner::Burst(order) = owner { order } else { 0 };
-        let new = Candidate { position, bounds, order, is_live: true, is_awaited: false };
+        let new = Candidate {
+            position,
+            bounds,
+            order,
+            is_live: true,
+            is_awaited: false,
+            is_hidden: false,
+        };
         let candidate = self.by_owner.entry(owner).or_insert(new);
         candidate.bounds = candidate.bounds.merge(&bounds);
         candidate.is_awaited |= is_awaited;
@@ -144,6 +153,9 @@ impl Candidates<'_> {
                 && emitter.factors().is_ok_and(|factors| factors.rate > 0.0);
             candidate.is_live = has_particles
                 || (emitter.active && can_emit && !is_over && showing.shows(entity, visibility));
+            candidate.is_hidden = effect.space == Space::Local
+                && effect.sub_emitters.is_empty()
+                && !showing.shows(entity, visibility);
             candidate.is_awaited = emitter.despawns_when_finished && (!emitter.active || has_end);
         }
     }
@@ -152,7 +164,8 @@ impl Candidates<'_> {
         let effect = &self.compiled.effect;
         let is_noticed = |candidate: &Candidate| {
             effect.sleep.is_none_or(|sleep| {
-                view.notices(candidate.bounds, sleep.distance, sleep.when_unseen)
+                !(sleep.when_unseen && candidate.is_hidden && view.has_cameras)
+                    && view.notices(candidate.bounds, sleep.distance, sleep.when_unseen)
             })
         };
         let needs_room = self.is_full

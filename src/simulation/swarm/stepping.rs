@@ -232,6 +232,8 @@ impl SteppedSwarmItem<'_, '_> {
             if std::mem::replace(&mut self.clears_done.0, self.swarm.clears) != self.swarm.clears {
                 state.change();
                 state.particles.clear(&state.compiled)?;
+                // What has been fired in this frame is yet to begin, and is kept.
+                self.queue.stand_ins.retain(|own| own.state.timeline.is_new());
             }
         }
         let places_points = !self.queue.points.is_empty() && self.preparation.has_points;

@@ -62,12 +62,20 @@ impl Device {
     }
 }
 
-/// Runs a test on the GPU as it is, and under WebGPU's default limits with its indices checked.
+/// Runs a test under WebGPU's default limits with its indices checked, and on the GPU as it is. A software adapter is spared
+/// the second, since it would spend that time compiling and has no races to show.
 pub fn on_both_gpus(test: impl Fn(&mut Rig)) {
-    on(&[Device::Native, Device::WebGpu], test);
+    let mut is_software = false;
+    on(&[Device::WebGpu], |rig| {
+        is_software = rig.is_software();
+        test(rig);
+    });
+    if !is_software {
+        on(&[Device::Native], test);
+    }
 }
 
-fn on(devices: &[Device], test: impl Fn(&mut Rig)) {
+fn on(devices: &[Device], mut test: impl FnMut(&mut Rig)) {
     for &device in devices {
         eprintln!("on {device:?}");
         test(&mut Rig::new(device));

@@ -157,6 +157,10 @@ impl Rig {
         self.app.world().resource::<RenderAdapterInfo>().name.clone()
     }
 
+    pub fn is_software(&self) -> bool {
+        self.app.world().resource::<RenderAdapterInfo>().device_type == wgpu::DeviceType::Cpu
+    }
+
     pub fn clock(&mut self) -> Mut<'_, SimulationClock> {
         self.world().resource_mut()
     }

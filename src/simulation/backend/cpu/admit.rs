@@ -8,7 +8,12 @@ use crate::{
     maths::{THINNING_STREAM, hash_random},
     simulation::{
         backend::step::{SpawnEventList, Step},
-        data::{ration::Ration, spawn::Spawn, tally::Tally},
+        data::{
+            driven::DrivenRecord,
+            ration::Ration,
+            spawn::{Spawn, SpawnEvent},
+            tally::Tally,
+        },
     },
 };
 
@@ -75,8 +80,27 @@ impl CpuParticles {
         (births > 0.0).then_some(Ration { births, ..ration })
     }
 
+    /// The instance of each of the step's events, and the births that it asks for.
+    fn births_of_events(&self, seed: u32, step: &Step) -> Vec<(u32, u32)> {
+        let (frame, tables) = (&self.frame, &self.tables);
+        let parent_instances = &tables.entries[(frame.parent_instances - tables.first) as usize..];
+        let own_instances: &[u32] = bytemuck::cast_slice::<UVec4, _>(parent_instances);
+        let per_event = step.events.map_or(0, |events| events.per_event);
+        let first = (self.counters.totals.serial as u32).wrapping_add(step.births.spawn_count);
+        let births = |(index, event): (u32, &SpawnEvent)| {
+            let instance = own_instances[event.instance as usize];
+            let driven: DrivenRecord =
+                tables.entries().get(frame.blocks.first + frame.blocks.stride * instance);
+            let count = per_event as f32 * driven.event_factor;
+            let rounding = hash_random(!seed, first.wrapping_add(index), THINNING_STREAM);
+            (instance, count as u32 + u32::from(rounding < count.fract()))
+        };
+        (0..).zip(&tables.events).map(births).collect()
+    }
+
     /// Gives each spawn and event the first birth that is left for it, and returns the number of all births.
     pub(super) fn admit_births(&mut self, seed: u32, step: &Step) -> u32 {
+        let counts = self.births_of_events(seed, step);
         let mut taken: Vec<_> = self.tallies().iter().map(|tally| tally.alive).collect();
         let (ration, alive) = (self.ration_of(step), taken.iter().sum());
         let (frame, tables, pressure) =
@@ -106,11 +130,10 @@ impl CpuParticles {
             Spawn { first_birth: admit(spawn.instance, spawn.count, spawn.rationed), ..spawn }
                 .write_to(entries);
         }
-        let parent_instances = &tables.entries[(frame.parent_instances - tables.first) as usize..];
-        let own_instances: &[u32] = bytemuck::cast_slice::<UVec4, _>(parent_instances);
         let per_event = step.events.map_or(0, |events| events.per_event);
-        for event in &mut tables.events {
-            event.first_birth = admit(own_instances[event.instance as usize], per_event, per_event);
+        for (event, (instance, count)) in tables.events.iter_mut().zip(counts) {
+            event.first_birth = admit(instance, count, count);
+            tables.surplus += i64::from(count) - i64::from(per_event);
         }
         if ration.is_some() {
             pressure.note_shortage(kept, alive as f32 + admitted as f32, frame.limit);

@@ -83,11 +83,15 @@ fn in_round_shape(emission: &Emission, random: Vec4) -> ShapeSample {
     let around = if is_planar { Vec3::new(cos, sin, 0.0) } else { Vec3::new(cos, 0.0, sin) };
     let if_solid = |share: f32| if is_solid { share } else { 1.0 };
     if emission.shape == EmissionShape::Cone.id() {
-        let along = depth.powf(1.0 / (1.0 + f32::from(is_solid) + f32::from(!is_planar)));
+        let (base, dimensions) =
+            (emission.extent.z, 1.0 + f32::from(is_solid) + f32::from(!is_planar));
+        let cut_off = base.powf(dimensions);
+        let from_tip = (cut_off + depth * (1.0 - cut_off)).powf(1.0 / dimensions);
+        let along = if base > 0.999 { depth } else { (from_tip - base) / (1.0 - base) };
         let in_plane = Vec3::X * if is_solid { azimuth / PI } else { azimuth.signum() };
         let across = if is_planar { in_plane } else { around * if_solid(random.y.sqrt()) };
-        let ray = across * radius + Vec3::Y * emission.extent.y;
-        return ShapeSample::at_rest(ray * along, unit_or(ray, Vec3::Y));
+        let ray = across * radius * (1.0 - base) + Vec3::Y * emission.extent.y;
+        return ShapeSample::at_rest(across * radius * base + ray * along, unit_or(ray, Vec3::Y));
     }
     if emission.shape == EmissionShape::Circle.id() || is_planar {
         let hole = emission.extent.y;

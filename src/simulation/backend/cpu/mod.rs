@@ -88,6 +88,8 @@ struct CpuTables {
     entries: Vec<UVec4>,
     /// The births of the step's spawns and events that their instances have room for, once that is known.
     admitted: Option<u32>,
+    /// How many more births its events then ask for than their sub-emitter's count would.
+    surplus: i64,
     /// The parent's events of the step, with their first births.
     events: Vec<SpawnEvent>,
     /// The twin of each instance, if any has parameters of its own.

@@ -105,7 +105,8 @@ impl CpuParticles {
         trail_point: TrailPoint,
         newborn: impl Fn(&Substep, Birth, u32) -> Newborn + Sync,
     ) -> Result<(), ComputeError> {
-        let requested = step.most_births();
+        let requested = (step.births.requested + step.events.map_or(0, |events| events.most))
+            .saturating_add_signed(std::mem::take(&mut self.tables.surplus));
         let admitted = self.tables.admitted.take();
         if admitted.is_none() {
             self.take_events(step);

@@ -38,6 +38,8 @@ struct Ration {
 var<workgroup> request_count: u32;
 // The share of the rationed births that is kept.
 var<workgroup> kept: f32;
+// How many more births the events ask for than their sub-emitter's count would. It wraps round if they ask for fewer.
+var<workgroup> surplus: atomic<u32>;
 var<workgroup> requests: array<Request, GROUP_SIZE>;
 
 fn spawn_word(index: u32) -> u32 {
@@ -48,11 +50,23 @@ fn event_word(index: u32) -> u32 {
     return 4u * (params.first_parent_event + FIRST_EVENT_ENTRY) + SPAWN_EVENT_WORDS * (index - params.spawn_count);
 }
 
+// An instance's parameters may multiply them. That is rounded at random, so that the mean is right.
+fn births_of_event(index: u32, instance: u32) -> u32 {
+    if params.is_driven == 0u {
+        return params.per_event;
+    }
+    let block = 4u * (place.first_table + params.first_block + params.block_stride * instance);
+    let count = f32(params.per_event) * bitcast<f32>(table_words[block + DRIVEN_RECORD_EVENT_FACTOR]);
+    return u32(count) + u32(hash_random(~params.emission.seed, counters.swarms[place.swarm].serial.x + index, THINNING_STREAM) < fract(count));
+}
+
 fn request_at(index: u32) -> Request {
 #ifdef SUB_EMITTER
     if index >= params.spawn_count {
         let parent_instance = parent_events[event_word(index) + SPAWN_EVENT_INSTANCE];
-        return Request(table_words[4u * (place.first_table + params.parent_instances) + parent_instance], params.per_event, params.per_event);
+        let instance = table_words[4u * (place.first_table + params.parent_instances) + parent_instance];
+        let count = births_of_event(index, instance);
+        return Request(instance, count, count);
     }
 #endif
     let first = spawn_word(index);
@@ -124,6 +138,7 @@ fn admit(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
     begin_step_job(group);
     if lane == 0u {
         request_count = params.spawn_count;
+        atomicStore(&surplus, 0u);
 #ifdef SUB_EMITTER
         request_count += parent_events[4u * params.first_parent_event + 1u];
 #endif
@@ -142,6 +157,9 @@ fn admit(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
         if first + lane < count {
             own = rationed_request(first + lane);
             taken = tallies[taken_word(own.instance)];
+            if first + lane >= params.spawn_count && own.rationed != params.per_event {
+                atomicAdd(&surplus, own.rationed - params.per_event);
+            }
         }
         requests[lane] = own;
         workgroupBarrier();
@@ -164,6 +182,9 @@ fn admit(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
     }
     if lane == 0u {
         counters.swarms[place.swarm].admitted = admitted;
+#ifdef SUB_EMITTER
+        parent_events[4u * params.first_parent_event + 2u] = atomicLoad(&surplus);
+#endif
         let filled = f32(counters.swarms[place.swarm].alive) + f32(admitted);
         if rationed_births(count) > 0.0 && filled > f32(params.limit) * select(1.0, NEARLY_FULL, kept < 1.0) {
             counters.swarms[place.swarm].peak_demand = max(counters.swarms[place.swarm].peak_demand, counters.swarms[place.swarm].demand);

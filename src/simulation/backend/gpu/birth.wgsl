@@ -41,12 +41,15 @@ fn in_round_shape(emission: Emission, random: vec4<f32>) -> ShapeSample {
     let around = select(vec3(cos(azimuth), 0.0, sin(azimuth)), vec3(cos(azimuth), sin(azimuth), 0.0), is_planar);
     let depth = 1.0 - random.z;
     if emission.shape == SHAPE_CONE {
-        // The power is one over the dimensions of what is filled.
-        let along = pow(depth, 1.0 / f32(1u + u32(is_solid) + u32(!is_planar)));
+        // The base and the part that is cut off are shares of a whole cone. What is filled has one, two or three dimensions.
+        let base = emission.extent.z;
+        let cut_off = base * select(1.0, base, is_solid) * select(base, 1.0, is_planar);
+        let from_tip = pow(cut_off + depth * (1.0 - cut_off), 1.0 / f32(1u + u32(is_solid) + u32(!is_planar)));
+        let along = select((from_tip - base) / max(1.0 - base, 1e-3), depth, base > 0.999);
         let in_plane = vec3(select(sign(azimuth), azimuth / 3.1415927, is_solid), 0.0, 0.0);
         let across = select(around * select(1.0, sqrt(random.y), is_solid), in_plane, is_planar);
-        let ray = across * emission.extent.x + UP * emission.extent.y;
-        return at_rest(ray * along, unit_or(ray, UP));
+        let ray = across * emission.extent.x * (1.0 - base) + UP * emission.extent.y;
+        return at_rest(across * emission.extent.x * base + ray * along, unit_or(ray, UP));
     }
     if emission.shape == SHAPE_CIRCLE || is_planar {
         let hole = emission.extent.y;

@@ -30,7 +30,10 @@ fn requested() -> vec2<u32> {
 #ifdef SUB_EMITTER
     let events = parent_event_entry(0u).x;
     let upper = (events >> 16u) * params.per_event;
-    return add_wide(add_wide(params.requested, vec2((events & 0xffffu) * params.per_event, 0u)), vec2(upper << 16u, upper >> 16u));
+    // What `admit` has found that the instances' parameters add, with its sign.
+    let surplus = parent_event_entry(0u).z;
+    let others = add_wide(params.requested, vec2(surplus, 0u - (surplus >> 31u)));
+    return add_wide(add_wide(others, vec2((events & 0xffffu) * params.per_event, 0u)), vec2(upper << 16u, upper >> 16u));
 #else
     return params.requested;
 #endif

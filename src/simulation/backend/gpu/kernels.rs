@@ -39,6 +39,7 @@ use crate::{
             attributes::{ATTRIBUTES, Channels},
             bvh::BVH,
             counters::{COUNTERS, write_len_word},
+            driven::DrivenRecord,
             frame::FRAME,
             instance::INSTANCE,
             params::{MotionParams, PARAMS, StepParams},
@@ -108,6 +109,7 @@ static TALLYING: EmbeddedShader = embedded_shader!("tally.wgsl", JOB, BINS, TALL
 static ADMITTING: EmbeddedShader = embedded_shader!("admit.wgsl", JOB, MATHS, TALLIES, SPAWN)
     .generating(|wgsl| {
         constants!(wgsl, NEARLY_FULL);
+        wgsl.word_offsets::<DrivenRecord>();
         wgsl.word_offsets::<Ration>();
         wgsl.word_offsets::<Spawn>();
         wgsl.word_offsets::<SpawnEvent>();

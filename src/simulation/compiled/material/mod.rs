@@ -90,7 +90,14 @@ impl MaterialHooks {
         files.extend(
             [module.clone(), Shader::from_wgsl(glue.trial, user_file.path.clone())].map(Arc::new),
         );
-        compose_users(&files)?;
+        compose_users(&files).map_err(|error| match error {
+            ComputeError::Compile { report, .. } if report.contains("trial_vertex") => compile_error(
+                "`vertex` uses something that only `fragment` may, such as `discard`, a derivative or \
+                 `textureSample`; sample there with `textureSampleLevel`"
+                    .into(),
+            ),
+            error => error,
+        })?;
         Ok(Self {
             id,
             module,
