@@ -2,7 +2,7 @@
 
 mod common;
 
-use bevy::{post_process::bloom::Bloom, prelude::*};
+use bevy::{light::EnvironmentMapLight, post_process::bloom::Bloom, prelude::*};
 use bevy_motes::prelude::*;
 use clap::Parser;
 use common::{Flags, LastStep, Orbit, Props, caption, matte};
@@ -14,7 +14,7 @@ const MAGNET_ON: f32 = 4.5;
 
 /// The web gallery calls it too.
 pub fn main() -> AppExit {
-    let mut app = Flags::parse().app("coins", 720);
+    let mut app = Flags::parse().app("coins", 375);
     app.init_resource::<Score>()
         .add_systems(Startup, (pour, scenery))
         .add_systems(Update, (attract, collect))
@@ -29,7 +29,15 @@ fn pour(
     mut commands: Commands,
     mut effects: ResMut<Assets<Effect>>,
     mut meshes: ResMut<Assets<Mesh>>,
+    assets: Res<AssetServer>,
 ) {
+    let gold = assets.add(StandardMaterial {
+        metallic: 1.0,
+        perceptual_roughness: 0.32,
+        normal_map_texture: Some(assets.load("textures/coin_normals.png")),
+        ..Color::srgb(1.0, 0.8, 0.32).into()
+    });
+    let disc = meshes.add(Cylinder::new(0.075, 0.018).mesh().resolution(16));
     let coins = Effect::new(COINS)
         .with(Rate(COINS as f32 / POURING))
         .with(Cycle::once(POURING))
@@ -38,14 +46,10 @@ fn pour(
         .with(Gravity(Vec3::Y * -9.8))
         .with(MutualCollision::new(0.045).restitution(0.1).friction(0.9))
         .with(Collision::bounce(0.1).friction(2.0).radius(0.03))
-        .with(ParticleMesh::new(meshes.add(Cylinder::new(0.7, 0.16).mesh().resolution(12))))
-        .with(Spin::between(0.0, 1.2))
-        .with(Tint(VaryingColor::between(
-            Color::srgb(1.0, 0.62, 0.06),
-            Color::srgb(1.0, 0.8, 0.25),
-        )))
-        .with(Blend::Opaque)
-        .with(Lit::SOLID.roughness(0.3));
+        .with(ParticleMesh::new(disc).with_material(gold))
+        .with(Size(1.0))
+        .with(Spin::between(0.0, 0.9))
+        .with(Tint(VaryingColor::between(Color::srgb(0.95, 0.85, 0.7), Color::WHITE)));
     commands.spawn((Emitter::new(effects.add(coins)), Transform::from_xyz(-1.0, 2.6, 0.0)));
 }
 
@@ -56,8 +60,11 @@ fn attract(
 ) {
     let (player, mut transform) = player.into_inner();
     transform.translation.y = 1.5 + 0.1 * (2.0 * time.elapsed_secs()).sin();
-    let pull = (time.elapsed_secs() - MAGNET_ON).clamp(0.0, 4.0) / 4.0;
-    commands.entity(player).insert(ForceField::new(Attractor::new(70.0 * pull)));
+    // Its reach grows, so that the coins peel off the pile.
+    let seconds = (time.elapsed_secs() - MAGNET_ON).clamp(0.0, 6.0);
+    let reach = 2.3 + 0.5 * seconds + 0.04 * seconds.powi(4);
+    let magnet = ForceField::new(Attractor::new(70.0 * seconds.min(1.0)));
+    commands.entity(player).insert(magnet.within(reach).fading_over(0.3));
 }
 
 fn collect(purse: Single<&SensorReading>, mut score: ResMut<Score>, mut text: Single<&mut Text>) {
@@ -65,19 +72,24 @@ fn collect(purse: Single<&SensorReading>, mut score: ResMut<Score>, mut text: Si
     text.0 = format!("Score {}", score.0);
 }
 
-fn scenery(mut commands: Commands, mut props: Props) {
+fn scenery(mut commands: Commands, mut props: Props, mut images: ResMut<Assets<Image>>) {
+    // Metal shows only what it reflects.
+    let [above, around] = [Color::srgb(1.0, 0.95, 0.85), Color::srgb(0.45, 0.35, 0.3)];
+    let room =
+        EnvironmentMapLight::hemispherical_gradient(&mut images, above, around, Color::BLACK);
     let fog = DistanceFog {
         color: Color::BLACK,
         falloff: FogFalloff::Linear { start: 8.0, end: 16.0 },
         ..default()
     };
     commands.spawn((
-        Orbit { focus: Vec3::new(0.2, 0.7, 0.0), distance: 6.5, yaw: 0.1, pitch: 0.35 },
+        Orbit { focus: Vec3::new(0.4, 0.6, 0.0), distance: 4.6, yaw: 0.1, pitch: 0.42 },
+        EnvironmentMapLight { intensity: 700.0, ..room },
         Bloom::NATURAL,
         fog,
     ));
     commands.spawn((
-        DirectionalLight { illuminance: 3_500.0, ..default() },
+        DirectionalLight { illuminance: 3_500.0, shadow_maps_enabled: true, ..default() },
         Transform::from_xyz(-1.0, 3.0, 0.5).looking_at(Vec3::ZERO, Vec3::Y),
     ));
     commands.spawn((
@@ -92,7 +104,7 @@ fn scenery(mut commands: Commands, mut props: Props) {
     );
     let light = PointLight { color: Color::srgb(0.5, 0.8, 1.0), intensity: 200_000.0, ..default() };
     // The air around it is thick, so that coins spiral in and do not orbit.
-    let brake = children![ForceField::new(Drag(4.0)).within(1.6).fading_over(0.8)];
+    let brake = children![ForceField::new(Drag(9.0)).within(2.4).fading_over(1.2)];
     commands.spawn((
         ParticleSensor::sphere(0.4).consuming(),
         orb,

@@ -2,7 +2,7 @@
 
 mod common;
 
-use bevy::prelude::*;
+use bevy::{mesh::PrimitiveTopology, prelude::*};
 use bevy_motes::prelude::*;
 use clap::Parser;
 use common::{Flags, Orbit, Props, caption, gradient, unlit};
@@ -10,7 +10,7 @@ use common::{Flags, Orbit, Props, caption, gradient, unlit};
 /// The web gallery calls it too.
 pub fn main() -> AppExit {
     Flags::parse()
-        .app("flock", 420)
+        .app("flock", 300)
         .add_systems(Startup, (release, scenery))
         .add_systems(Update, (roam, aim, shoot))
         .run()
@@ -22,6 +22,7 @@ fn release(
     mut commands: Commands,
     mut effects: ResMut<Assets<Effect>>,
     mut meshes: ResMut<Assets<Mesh>>,
+    assets: Res<AssetServer>,
     machine: common::Machine,
 ) {
     let feathers = Effect::new(2_000)
@@ -31,39 +32,21 @@ fn release(
         .with(Gravity(Vec3::Y * -4.0))
         .with(Size(Varying::over_life([(0.0, 0.6), (1.0, 0.0)])))
         .with(Tint(LinearRgba::rgb(6.0, 5.0, 3.0)));
-    // Two swept wings and a body, flying along +Y.
-    let wing = |side: f32| {
-        Mesh::from(Triangle3d::new(
-            Vec3::Y * 0.5,
-            Vec3::Y * -0.15,
-            Vec3::new(0.7 * side, -0.3, 0.3),
-        ))
-    };
-    let mut bird = Mesh::from(Triangle3d::new(
-        Vec3::Y * 0.6,
-        Vec3::new(0.0, -0.6, 0.0),
-        Vec3::new(0.0, 0.1, -0.25),
-    ));
-    [-1.0, 1.0].into_iter().for_each(|side| bird.merge(&wing(side)).expect("both are triangles"));
 
-    let count = machine.suitable([6_000, 20_000, 40_000]);
-    let radius = 55.0 / (count as f32).cbrt();
+    let count = machine.suitable([600, 1_200, 2_000]);
+    let radius = 80.0 / (count as f32).cbrt();
     let birds = Effect::new(count)
         .with(Shape::cuboid(Vec3::new(90.0, 20.0, 30.0)))
-        .with(Launch::along(Dir3::X, 14.0).spread(1.5))
+        .with(Launch::along(Dir3::X, 10.0).spread(1.5))
         .with(
-            Flocking::new(radius, 16.0)
-                .separation(0.6)
-                .cohesion(2.0)
-                .seek(0.45 * radius)
-                .avoid(1.0),
+            Flocking::new(radius, 11.0).separation(3.5).cohesion(0.8).seek(0.4 * radius).avoid(1.0),
         )
         .with(Octree::default())
         .with(ReportDeaths)
         .with(SubEmitter::on_death(effects.add(feathers), 40))
-        .with(ParticleMesh::new(meshes.add(bird)).along_velocity())
-        .with(Spin::RANDOM)
-        .with(Size(0.14 * radius))
+        .with(ParticleMesh::new(meshes.add(bird())))
+        .with(ParticleMaterial::new(assets.load("shaders/wings.wgsl")))
+        .with(Size(0.15 * radius))
         .with(Tint(DARK))
         .with(Blend::Opaque);
     let flock = commands.spawn(Swarm::new(effects.add(birds))).observe(keep_score).id();
@@ -72,10 +55,29 @@ fn release(
     commands.spawn(SwarmProbe::new(flock, Probe::ray(Ray3d::new(Vec3::ZERO, Dir3::NEG_Z), 0.8)));
 }
 
+/// It flies along +Y, with its wings along X.
+fn bird() -> Mesh {
+    let half = [
+        // The body and the tail.
+        [[0.0, 0.55, 0.0], [0.1, 0.15, 0.0], [0.0, -0.4, 0.0]],
+        [[0.0, 0.55, 0.0], [0.0, 0.15, -0.17], [0.0, -0.5, 0.0]],
+        [[0.0, -0.2, 0.0], [0.16, -0.65, 0.0], [0.0, -0.58, 0.0]],
+        // The arm and the hand of a wing.
+        [[0.0, 0.28, 0.0], [0.42, 0.34, 0.0], [0.0, -0.12, 0.0]],
+        [[0.42, 0.34, 0.0], [0.42, -0.06, 0.0], [0.0, -0.12, 0.0]],
+        [[0.42, 0.34, 0.0], [1.0, -0.14, 0.0], [0.42, -0.06, 0.0]],
+    ];
+    let corners = half.as_flattened();
+    let mirrored = corners.iter().map(|&[x, y, z]: &[f32; 3]| [-x, y, z]);
+    let positions: Vec<_> = mirrored.chain(corners.iter().copied()).collect();
+    Mesh::new(PrimitiveTopology::TriangleList, default())
+        .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, positions)
+}
+
 fn roam(time: Res<Time>, mut target: Single<&mut Transform, With<FlockTarget>>) {
     let turn = 0.35 * time.elapsed_secs();
     target.translation =
-        Vec3::new(35.0 * turn.cos(), 32.0 + 10.0 * (1.7 * turn).sin(), 15.0 * turn.sin());
+        Vec3::new(20.0 * turn.cos(), 30.0 + 6.0 * (1.7 * turn).sin(), 15.0 * turn.sin());
 }
 
 /// The probe's ray turns with its entity.
@@ -111,7 +113,7 @@ fn keep_score(died: On<ParticleDied>, mut score: Local<u32>, mut text: Single<&m
 }
 
 fn scenery(mut commands: Commands, mut props: Props) {
-    commands.spawn(Orbit { focus: Vec3::Y * 30.0, distance: 105.0, yaw: 0.0, pitch: -0.15 });
+    commands.spawn(Orbit { focus: Vec3::Y * 30.0, distance: 72.0, yaw: 0.0, pitch: -0.15 });
     commands.spawn(caption("Point, and press space"));
     commands.insert_resource(ClearColor(Color::srgb(0.3, 0.33, 0.6)));
     let sky = gradient(

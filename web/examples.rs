@@ -15,6 +15,8 @@ mod dam_break;
 mod debug_overlay;
 #[path = "../examples/entity_neighbours.rs"]
 mod entity_neighbours;
+#[path = "../examples/explosion.rs"]
+mod explosion;
 #[path = "../examples/fireworks.rs"]
 mod fireworks;
 #[path = "../examples/flamethrower.rs"]
@@ -23,17 +25,27 @@ mod flamethrower;
 mod flock;
 #[path = "../examples/galaxy/main.rs"]
 mod galaxy;
+#[path = "../examples/materials/main.rs"]
+mod materials;
+#[path = "../examples/pixel_art.rs"]
+mod pixel_art;
 #[path = "../examples/point_cloud/main.rs"]
 mod point_cloud;
 #[path = "../examples/sparks.rs"]
 mod sparks;
 #[path = "../examples/sprites_2d.rs"]
 mod sprites_2d;
+#[path = "../examples/sword.rs"]
+mod sword;
 #[path = "../examples/village.rs"]
 mod village;
 
 const EXAMPLES: &[(&str, fn() -> AppExit)] = &[
     ("fireworks", fireworks::main),
+    ("explosion", explosion::main),
+    ("sword", sword::main),
+    ("materials", materials::main),
+    ("pixel_art", pixel_art::main),
     ("campfire", campfire::main),
     ("village", village::main),
     ("sparks", sparks::main),

@@ -48,12 +48,19 @@ pub struct Flags {
     pub screenshot: Option<PathBuf>,
     #[arg(skip)]
     must_end: bool,
+    #[arg(skip)]
+    is_pixel_art: bool,
 }
 
 impl Flags {
     /// Makes the run end by itself if the example has a file to write.
     pub fn ending_if(&self, must_end: bool) -> Self {
         Self { must_end, ..self.clone() }
+    }
+
+    /// Shows each texel of an image as a sharp square.
+    pub fn for_pixel_art(self) -> Self {
+        Self { is_pixel_art: true, ..self }
     }
 
     /// For an example that runs kernels of its own.
@@ -107,6 +114,7 @@ impl Flags {
                 synchronous_pipeline_compilation: ends,
                 ..default()
             })
+            .set(if self.is_pixel_art { ImagePlugin::default_nearest() } else { default() })
             .set(LogPlugin { filter, ..default() });
         // A run that ends sees the results of each step in a frame of their own.
         #[cfg(not(target_family = "wasm"))]
