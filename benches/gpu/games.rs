@@ -135,32 +135,30 @@ impl Puff {
     }
 }
 
-/// One round image of 64 by 64 texels, on both sides.
+/// An image of 64 by 64 texels, whose opacity falls to the rim with this power.
+pub fn round_image(power: i32) -> Image {
+    let texels = (0..64 * 64).flat_map(|index| {
+        let offset = (UVec2::new(index % 64, index / 64).as_vec2() - 31.5) / 32.0;
+        [
+            255,
+            255,
+            255,
+            (255.0 * (1.0 - offset.length_squared()).max(0.0).powi(power)).round() as u8,
+        ]
+    });
+    let (size, format) = (UVec2::splat(64).to_extents(), TextureFormat::Rgba8Unorm);
+    Image::new(size, TextureDimension::D2, texels.collect(), format, RenderAssetUsages::default())
+}
+
+/// One [`round_image`], on both sides.
 pub struct Textures {
     pub ours: Handle<Image>,
     theirs: Handle<Image>,
 }
 
 impl Textures {
-    /// The opacity falls to the rim with this power.
     pub fn new(duel: &mut Duel, power: i32) -> Self {
-        let texels = (0..64 * 64).flat_map(|index| {
-            let offset = (UVec2::new(index % 64, index / 64).as_vec2() - 31.5) / 32.0;
-            [
-                255,
-                255,
-                255,
-                (255.0 * (1.0 - offset.length_squared()).max(0.0).powi(power)).round() as u8,
-            ]
-        });
-        let (size, format) = (UVec2::splat(64).to_extents(), TextureFormat::Rgba8Unorm);
-        let image = Image::new(
-            size,
-            TextureDimension::D2,
-            texels.collect(),
-            format,
-            RenderAssetUsages::default(),
-        );
+        let image = round_image(power);
         Self { ours: duel.ours.add(image.clone()), theirs: duel.theirs.add(image) }
     }
 

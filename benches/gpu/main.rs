@@ -15,6 +15,7 @@ mod graph;
 mod measure;
 mod nearest;
 mod neighbours;
+mod parameters;
 mod parked;
 mod particles;
 mod plot;
@@ -69,6 +70,7 @@ const CASES: &[Case] = &[
     ("effects-300", 300, games::additive_effects),
     ("effects-alpha", 100, games::alpha_effects),
     ("torches", 2_000, games::torches),
+    ("parameters-500", 500, parameters::instances),
     ("battle", 300, battle::battle),
     ("idle-1000", 1_000, games::idle),
     ("readback-56mb", 2_000_000, |device, count| readback::records(device, count as _)),
