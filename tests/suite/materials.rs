@@ -89,12 +89,12 @@ fn a_material_reloads_and_the_last_good_one_outlasts_a_broken_one() {
 
     for (text, cause) in [
         ("fn vertex(own: ptr<function, Vertex>) { (*own).position = 1.0; }", "shift.wgsl"),
+        ("fn vertex() { discard; }", "shift.wgsl"),
         ("fn fragmnt() -> vec4<f32> { return vec4(1.0); }", "`fragment`"),
         ("fn fragment(count: u32) {}", "the parameter `count`"),
         ("fn fragment(map: texture_2d<f32>) {}", "`map` has no image"),
         ("struct Params { edge: f32 } fn fragment(params: Params) {}", "`edge` has no value"),
         ("struct Attributes { heat: f32 } fn fragment(own: Attributes) {}", "behaviour"),
-        ("fn vertex() { discard; }", "shift.wgsl"),
         (
             "fn vertex(own: ptr<function, Vertex>) { (*own).uv = dpdx((*own).uv); }",
             "`textureSampleLevel`",

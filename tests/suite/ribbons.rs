@@ -7,7 +7,7 @@ use bevy_motes::prelude::*;
 
 use crate::{
     picture::{PIXEL, PIXELS, Picture, SIDE, squares, texture},
-    rig::{Rig, on_both_backends},
+    rig::{Device, Rig, on_both_backends},
 };
 
 /// White strips of this width.

@@ -178,7 +178,7 @@ fn a_bad_edit_is_refused_with_its_line_in_the_saved_text() {
         (|file| file.mass = Some(f32::NAN), "mass", "`Mass`"),
         (|file| file.time_budget = Some(-1.0), "time_budget", "`TimeBudget`"),
         (|file| file.version = Some(9), "version", "update the crate"),
-        (|file| file.texture = Some(default()), "texture", "no path"),
+        (|file| file.texture.insert(default()).image = Some(default()), "texture", "no path"),
         (
             |file| file.tint = Some(file::VaryingColor::Short(file::Color::Hex("red".into()))),
             "tint",

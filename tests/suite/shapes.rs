@@ -11,7 +11,7 @@ use bevy_motes::{ParticleState, prelude::*};
 
 use crate::{
     picture::{PIXELS, Picture, SIDE, squares, texture},
-    rig::on_both_backends,
+    rig::{Device, Rig, on_both_backends},
 };
 
 #[test]

@@ -230,6 +230,7 @@ impl EmitFrame<'_> {
             self.instances
                 .look_at(leaders, |travel, leader| travel.has_jumped |= leader.has_jumped);
         }
+        self.follow_absent_owners(parent);
         let events = (!steps.is_empty()).then(|| self.expect_events(parent, &steps));
 
         let mut time = self.time;

@@ -162,6 +162,16 @@ impl EmitFrame<'_> {
             .collect()
     }
 
+    /// Brings the instances of the emitters that have none in the parent up to date.
+    pub(super) fn follow_absent_owners(&mut self, parent: &ParentFrame) {
+        for AbsentOwner { placing, params } in &parent.absent {
+            if let Some(instance) = self.instances.get_mut(placing.owner) {
+                instance.placing = handed_on(*placing);
+                instance.take_params(self.compiled, params.as_ref());
+            }
+        }
+    }
+
     /// Allows for the particles that the parent's events may make in the frame's `steps`.
     pub(super) fn expect_events(
         &mut self,
@@ -169,12 +179,6 @@ impl EmitFrame<'_> {
         steps: &[PlannedStep],
     ) -> ExpectedEvents {
         let effect = &self.compiled.effect;
-        for AbsentOwner { placing, params } in &parent.absent {
-            if let Some(instance) = self.instances.get_mut(placing.owner) {
-                instance.placing = handed_on(*placing);
-                instance.take_params(self.compiled, params.as_ref());
-            }
-        }
         let is_driven = effect.is_driven(Driven::Rate) && !parent.instances.is_empty();
         let version = self.version + steps.len() as u64;
         // What was pending in the last frame still is, unless the parent was edited or has changed unseen since.

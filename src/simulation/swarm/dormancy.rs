@@ -153,6 +153,7 @@ impl ActivityItem<'_, '_> {
                 && *self.status == SwarmStatus::Running
                 && state.reads.has_stats_of(state.last_change)
                 && self.preparation.is_settled()
+                && self.family.is_whole(state)
                 && !has_budget
         })
     }

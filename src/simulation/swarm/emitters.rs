@@ -202,6 +202,7 @@ impl Emitters<'_, '_> {
                 placement: Placement::of(&transform),
                 is_shown: self.showing.shows(entity, item.visibility),
                 is_teleported,
+                is_changed: emitter.is_changed(),
             };
             state.share_with_layers(swarm.layers);
             let is_running = following.follow(&seen, state, &swarm);

@@ -41,7 +41,9 @@ pub(crate) struct Family {
     pub(super) children: Vec<Entity>,
     /// The swarms that its emitters feed in its place: those of its layers, or of their layers in turn.
     pub(super) layers: Vec<Entity>,
-    /// One of those has had particles.
+    /// The id of the compiled effect that both lists are for.
+    effect: Option<u64>,
+    /// One of those layers has had particles.
     have_layers_started: bool,
     /// If it is itself a child, the effects of its ancestors, with its parent's last.
     ancestors: Vec<AssetId<Effect>>,
@@ -74,6 +76,12 @@ impl Family {
 
     pub(super) fn is_sub_emitter(&self) -> bool {
         self.is_child() && !self.inherited.is_layer()
+    }
+
+    /// Whether it has the children that this state's effect asks for. They follow an edit a frame later.
+    pub(super) fn is_whole(&self, state: &SwarmState) -> bool {
+        self.effect == Some(state.compiled.id)
+            || (self.children.is_empty() && state.compiled.effect.children().next().is_none())
     }
 
     /// Whether its swarm, which has this state, or an ancestor has had particles. It then never waits for anything new.
@@ -251,7 +259,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
     let ancestors = [&family.ancestors[..], &[swarm.effect().id()]].concat();
     let layers = world.get::<RenderLayers>(parent).cloned().unwrap_or_default();
 
-    let backend = state.map(|state| state.particles.backend());
+    let (backend, id) = state.map(|state| (state.particles.backend(), state.compiled.id)).unzip();
     let is_never_culled = world.get::<NoFrustumCulling>(parent).is_some();
     let (seed, is_shared) = (world.get::<SwarmSeed>(parent)?.value, family.is_shared);
     let mut children = Vec::new();
@@ -289,7 +297,8 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
             _ => {}
         }
         if entity.get::<Family>()?.layer_name != name {
-            entity.insert(full_name()).get_mut::<Family>()?.layer_name = name;
+            entity.insert(full_name());
+            entity.get_mut::<Family>()?.layer_name = name;
         }
         let mut family = entity.get_mut::<Family>()?;
         (family.parent_backend, family.has_parent_started) =
@@ -312,7 +321,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
     }
     old.for_each(|child| _ = world.try_despawn(child));
     let mut family = world.get_mut::<Family>(parent)?;
-    family.children = children;
+    (family.children, family.effect) = (children, id);
     family.layers.clear();
     Some(())
 }

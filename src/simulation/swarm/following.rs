@@ -79,6 +79,8 @@ pub(super) struct SeenEmitter<'a> {
     pub placement: Placement,
     pub is_shown: bool,
     pub is_teleported: bool,
+    /// Its `Emitter` was changed since the frame before.
+    pub is_changed: bool,
 }
 
 impl SeenEmitter<'_> {
@@ -221,7 +223,11 @@ impl Following<'_, '_, '_, '_> {
         let is_idle = |swarm: &SwarmState| match !seen.emitter.active
             || state.timeline.is_over(&swarm.compiled.effect)
         {
-            true => !state.owes_event,
+            // Particles of sub-emitters that never die outlast its end, and still take its settings.
+            true => {
+                !state.owes_event
+                    && (!seen.is_changed || swarm.compiled.effect.sub_emitters.is_empty())
+            }
             false => is_suspended && swarm.instances.len() == 0 && state.unspent < 1e-6,
         };
         if !state.is_fresh && swarm.state.is_some_and(is_idle) {

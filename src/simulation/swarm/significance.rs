@@ -17,8 +17,14 @@ use bevy::{
 };
 
 use super::{
-    commands::ParticleCommands, dormancy::Awake, emitters::Showing, family::Family,
-    spawn_queue::SpawnQueue, state::CurrentState, stats::SwarmStats, status::SwarmStatus,
+    commands::ParticleCommands,
+    dormancy::Awake,
+    emitters::Showing,
+    family::Family,
+    spawn_queue::SpawnQueue,
+    state::{CurrentState, SwarmState},
+    stats::SwarmStats,
+    status::SwarmStatus,
     view::DrawnState,
 };
 use crate::{
@@ -32,7 +38,7 @@ use crate::{
         emit::{
             emitter::{Emitter, FeedsSwarm},
             emitter_state::EmitterState,
-            instances::Owner,
+            instances::{Instances, Owner},
             timeline::Timeline,
         },
     },
@@ -85,13 +91,15 @@ struct Candidate {
     is_live: bool,
     /// Something waits for it to end, so it must not sleep.
     is_awaited: bool,
-    /// All its particles are hidden with their emitter.
+    /// It has particles that are hidden with their emitter, and its effect sleeps when it is unseen.
     is_hidden: bool,
 }
 
 /// The instances of one swarm and its descendants.
 struct Candidates<'a> {
     compiled: &'a CompiledEffect,
+    /// Those of the swarm itself.
+    instances: &'a Instances,
     by_owner: HashMap<Owner, Candidate>,
     /// The swarm has work that would pile up while it sleeps.
     is_busy: bool,
@@ -137,7 +145,13 @@ impl Candidates<'_> {
     ) {
         let (owner, position) = (Owner::Emitter(entity), transform.translation());
         let effect = &self.compiled.effect;
+        let is_hidden = effect.space == Space::Local
+            && effect.sub_emitters.is_empty()
+            && !showing.shows(entity, visibility);
         let has_particles = self.by_owner.contains_key(&owner);
+        let may_sleep_hidden = is_hidden
+            && effect.sleep.is_some_and(|sleep| sleep.when_unseen)
+            && self.instances.may_have_particles(owner);
         if transform.affine().is_finite() {
             let bounds = self.birthplace(position, transform.scale().abs().max_element());
             let candidate = self.include(owner, position.into(), bounds, false);
@@ -153,9 +167,7 @@ impl Candidates<'_> {
                 && emitter.factors().is_ok_and(|factors| factors.rate > 0.0);
             candidate.is_live = has_particles
                 || (emitter.active && can_emit && !is_over && showing.shows(entity, visibility));
-            candidate.is_hidden = effect.space == Space::Local
-                && effect.sub_emitters.is_empty()
-                && !showing.shows(entity, visibility);
+            candidate.is_hidden = may_sleep_hidden;
             candidate.is_awaited = emitter.despawns_when_finished && (!emitter.active || has_end);
         }
     }
@@ -164,7 +176,7 @@ impl Candidates<'_> {
         let effect = &self.compiled.effect;
         let is_noticed = |candidate: &Candidate| {
             effect.sleep.is_none_or(|sleep| {
-                !(sleep.when_unseen && candidate.is_hidden && view.has_cameras)
+                !(candidate.is_hidden && view.has_cameras)
                     && view.notices(candidate.bounds, sleep.distance, sleep.when_unseen)
             })
         };
@@ -175,7 +187,7 @@ impl Candidates<'_> {
         for (&owner, candidate) in &self.by_owner {
             let old = old.of(owner);
             let distance = view.distance_to(Aabb3d::new(candidate.position, Vec3A::ZERO));
-            let stays_awake = !candidate.is_live
+            let stays_awake = !(candidate.is_live || candidate.is_hidden)
                 || candidate.is_awaited
                 || self.is_busy
                 || needs_room
@@ -302,10 +314,16 @@ fn candidates_of<'a>(
     pending: &ParticleCommands,
 ) -> Option<Candidates<'a>> {
     let state = root.current.0.as_ref().filter(|state| is_throttled(&state.compiled.effect));
-    let compiled = &state.filter(|_| !root.family.is_child())?.compiled;
+    let SwarmState { compiled, instances, .. } = state.filter(|_| !root.family.is_child())?;
     let is_waiting = *root.status == SwarmStatus::Waiting;
-    let mut candidates =
-        Candidates { compiled, by_owner: default(), is_busy: false, is_waiting, is_full: false };
+    let mut candidates = Candidates {
+        compiled,
+        instances,
+        by_owner: default(),
+        is_busy: false,
+        is_waiting,
+        is_full: false,
+    };
     let mut members = vec![root.entity];
     while let Some(Ok(MemberItem { current, drawn, family, queue, stats, .. })) =
         members.pop().map(|next| swarms.get(next))
