@@ -18,6 +18,8 @@ use crate::{
 const SHARPEST_TURN: f32 = 2.0;
 /// The curve leaves its chord at no more than this angle.
 const MOST_BULGE: f32 = 0.9;
+/// The cosine of the largest angle between a blade and the way to the pivot of its swing.
+const IN_LINE: f32 = 0.8;
 /// Poses are kept for this many seconds, and as far as steps are longer than that, for a step.
 const HISTORY_SECONDS: f64 = 0.1;
 const MOST_POSES: usize = 256;
@@ -49,13 +51,17 @@ fn along_arc(chord: Vec3A, axis: Vec3A, bulge: f32, share: f32) -> Vec3A {
     turn * chord * ((bulge * share).sin() / bulge.sin())
 }
 
-/// A point at some share of the way between two poses, if the emitter swings about a pivot as it turns.
-fn on_swing(start: Isometry3d, end: Isometry3d, share: f32) -> Vec3A {
+/// A point at some share of the way between two poses, if those are of a swing: a turn about a pivot that lies about in
+/// line with the emitter's axis `blade`.
+fn on_swing([start, end]: [Isometry3d; 2], blade: Vec3, share: f32) -> Option<Vec3A> {
     let turn = end.rotation * start.rotation.inverse();
     let (axis, angle) = (turn * turn.w.signum()).to_axis_angle();
-    let (axis, chord) = (Vec3A::from(axis), end.translation - start.translation);
-    let rise = axis * chord.dot(axis);
-    start.translation + rise * share + along_arc(chord - rise, axis, 0.5 * angle, share)
+    let (axis, way) = (Vec3A::from(axis), end.translation - start.translation);
+    let rise = axis * way.dot(axis);
+    let to_pivot = axis.cross(way).try_normalize()?;
+    let blade = start.rotation.slerp(end.rotation, 0.5) * Vec3A::from(blade);
+    (to_pivot.dot(blade).abs() > IN_LINE)
+        .then(|| start.translation + rise * share + along_arc(way - rise, axis, 0.5 * angle, share))
 }
 
 /// A point at some share of the way from `start` to `end`, on the circle through those and `before`.
@@ -106,7 +112,7 @@ impl RibbonPath {
     }
 
     /// The emitter's pose this many seconds before the frame's time.
-    pub(super) fn pose(&self, ago: f64) -> Option<Isometry3d> {
+    pub(super) fn pose(&self, effect: &Effect, ago: f64) -> Option<Isometry3d> {
         let time = self.clock - ago;
         let next = self.poses.partition_point(|(own, _)| *own < time);
         let Some((&(start_time, start), &(end_time, end))) =
@@ -116,10 +122,11 @@ impl RibbonPath {
         };
         let before = next.checked_sub(2).map_or(start, |index| self.poses[index].1);
         let share = ((time - start_time) / (end_time - start_time)) as f32;
-        let position = match before.translation == start.translation {
-            true => on_swing(start, end, share),
-            false => on_arc([before, start, end].map(|pose| pose.translation), share),
-        };
+        // From rest, there is no earlier point to bend the curve.
+        let blade = effect.look.ribbon().and_then(|ribbon| ribbon.axis);
+        let position = (blade.filter(|_| before.translation == start.translation))
+            .and_then(|blade| on_swing([start, end], effect.pose.rotation * blade, share))
+            .unwrap_or_else(|| on_arc([before, start, end].map(|pose| pose.translation), share));
         Some(Isometry3d::new(position, start.rotation.slerp(end.rotation, share)))
     }
 

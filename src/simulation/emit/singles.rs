@@ -56,7 +56,8 @@ impl ActiveEmitter<'_> {
                 self.place_on_surface(effect, spawn, ago.min(own.lead + own.step.dt), own);
             } else if effect.space == Space::World
                 && !own.step.is_closing()
-                && let Some(pose) = self.state.ribbon.as_ref().and_then(|path| path.pose(ago))
+                && let Some(pose) =
+                    self.state.ribbon.as_ref().and_then(|path| path.pose(effect, ago))
             {
                 *spawn = spawn.at(self.layer_pose(effect, pose));
             }

@@ -10,6 +10,7 @@
 #import bevy_motes::tally::{TALLY_ALIVE, TALLY_WORDS}
 #import bevy_motes::job::begin_step_job
 #import bevy_motes::params::params
+#import bevy_motes::driven::DrivenRecord
 #import bevy_motes::spawn::{FIRST_EVENT_ENTRY, Spawn, SpawnEvent}
 
 @group(0) @binding(5) var<storage, read_write> tallies: array<u32>;

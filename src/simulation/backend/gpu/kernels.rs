@@ -39,7 +39,7 @@ use crate::{
             attributes::{ATTRIBUTES, Channels},
             bvh::BVH,
             counters::{COUNTERS, write_len_word},
-            driven::DrivenRecord,
+            driven::{DRIVEN, DrivenRecord},
             frame::FRAME,
             instance::INSTANCE,
             params::{MotionParams, PARAMS, StepParams},
@@ -106,8 +106,8 @@ static ADVANCING: EmbeddedShader =
     embedded_shader!("advance.wgsl", octree::TYPES, JOB, BIRTH, COMPACTION, MOTION);
 static COUNTING: EmbeddedShader = embedded_shader!("count.wgsl", JOB, COMPACTION);
 static TALLYING: EmbeddedShader = embedded_shader!("tally.wgsl", JOB, BINS, TALLIES);
-static ADMITTING: EmbeddedShader = embedded_shader!("admit.wgsl", JOB, MATHS, TALLIES, SPAWN)
-    .generating(|wgsl| {
+static ADMITTING: EmbeddedShader =
+    embedded_shader!("admit.wgsl", JOB, MATHS, TALLIES, SPAWN, DRIVEN).generating(|wgsl| {
         constants!(wgsl, NEARLY_FULL);
         wgsl.word_offsets::<DrivenRecord>();
         wgsl.word_offsets::<Ration>();
