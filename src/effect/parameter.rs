@@ -205,9 +205,9 @@ impl Driven {
         }
     }
 
-    /// Whether it changes how particles move or when they die.
+    /// Whether it changes where particles start, how they move or when they die.
     pub(crate) fn acts_on_motion(self) -> bool {
-        matches!(self, Self::Lifetime | Self::Gravity | Self::Drag | Self::Forces)
+        !matches!(self, Self::Rate | Self::Size | Self::Tint | Self::Opacity)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::layout::ParticleLayout;
 use crate::{
-    effect::{Effect, emission::Space},
+    effect::{Effect, emission::Space, shape::ShapeKind},
     simulation::scene::state::SceneFeatures,
 };
 
@@ -42,6 +42,8 @@ impl MotionVariant {
             effect.drag.0.constant().is_none(),
             effect.speed_limit.is_some(),
             effect.drives.iter().any(|drive| drive.setting.acts_on_motion()),
+            matches!(effect.shape.kind, ShapeKind::Image { .. }),
+            layout.has_strands,
             collides,
             effect.behaviour.is_some(),
             effect.look.trail.is_some(),

@@ -19,7 +19,8 @@
 #import bevy_motes::tables::table_at
 #import bevy_motes::params::{motion_params, params}
 
-// The plain kernel is bound by memory, so each lane loads two particles at once.
+// The plain kernel is bound by memory, so each lane loads two particles at once. It leaves out the rarer kinds of birth,
+// which would slow all of it by a tenth.
 #ifdef GENERAL
 const PER_LANE = 1u;
 #else
@@ -229,10 +230,12 @@ fn begin_newborn(birth: u32, born: Newborn, tint: vec3<u32>, instance: u32, mass
     if channels.rotation != NONE {
         save_rotation(body.slot, born.orientation.rotation);
     }
+#ifdef GENERAL
     if channels.strand != NONE {
         save(channels.strand, body.slot, born.strand.x);
         save(channels.strand + 1u, body.slot, born.strand.y);
     }
+#endif
     var work = work_item_of(body);
     work.is_newborn = true;
     work.has_invalid_mass = !is_measure(mass);
@@ -330,6 +333,7 @@ fn give_birth(birth: u32) -> WorkItem {
     let wanted = wanted_index_of(birth);
     var spawn = spawn_of(wanted);
     var emission = params.emission;
+#ifdef GENERAL
     if params.is_driven != 0u {
         let block = block_of(spawn.instance);
         spawn.stretch *= driven_stretch(block);
@@ -337,10 +341,13 @@ fn give_birth(birth: u32) -> WorkItem {
         emission.direction = driven_direction(block);
         emission.spread = driven_spread(block);
     }
+#endif
     let born = emit(emission, spawn, wanted - spawn.first_birth, serial_of(birth).x);
+#ifdef GENERAL
     if any(born.color != vec2(0u)) {
         spawn.tint = vec3(pack_color(unpack_color(spawn.tint.xy) * unpack_color(born.color)), spawn.tint.z);
     }
+#endif
     return begin_newborn(birth, born, spawn.tint, spawn.instance, params.emission.mass);
 }
 
