@@ -91,7 +91,7 @@ pub use draw::state::StateImage;
 pub use effect::{
     Effect, Setting,
     behaviour::Behaviour,
-    collision::{Collision, Layers},
+    collision::{Collision, Layers, Radius},
     cost::{HalfPrecision, MaxInstances, Sleep, ThinBeyond, TimeBudget},
     emission::{Launch, LaunchSpeed, Lifetime, Mass, Planar, Seed, Space, WhenFull},
     file::{EffectFile, EffectFileError},
@@ -159,7 +159,11 @@ pub use simulation::{
     backend::memory::SwarmMemory,
     colliders::{collider::ParticleCollider, heightfield::Heightfield, sensor::ParticleSensor},
     compiled::behaviour::twin::{Neighbour, Twin, TwinParticle, Twins},
-    data::id::ParticleId,
+    data::{
+        attribute_fields::{AttributeError, AttributeFields, AttributeStruct, AttributeValues},
+        id::ParticleId,
+        particle_data::ParticleData,
+    },
     emit::{
         beam::BeamTarget,
         burst::{Burst, SpawnPoints},
@@ -168,7 +172,7 @@ pub use simulation::{
     },
     fault::{SwarmError, SwarmFault},
     feedback::{
-        events::{EventBudget, ParticleBorn, ParticleDied, ParticleEvent, ParticleHit},
+        events::{EventBudget, ParticleBorn, ParticleDied, ParticleEvent, ParticleHit, SwarmHit},
         hits::Hits,
         sensor_reading::SensorReading,
     },
@@ -184,10 +188,12 @@ pub use simulation::{
         backend_choice::{BackendReason, SwarmBackend},
         commands::{KillParticle, PushParticle},
         component::Swarm,
+        edits::{AttributesChanged, ChangeAttributes},
         growth::GrowthLimit,
         stats::{OctreeStats, SwarmStats},
         status::SwarmStatus,
         throttle::SwarmLoad,
+        volume::Volume,
     },
     time::{clock::SimulationClock, pose_history::Teleported},
 };
@@ -203,24 +209,24 @@ pub mod file {
 
 /// What most games need, for a glob import.
 pub mod prelude {
-    pub use crate::forces::settings::*;
     pub use crate::{
-        Alignment, Answers, AppendBuffer, Backend, BackendSettings, Beam, BeamTarget, Behaviour,
-        Billboard, Blend, Burst, CastShadows, Collision, Compute, Cycle, DepthCollider, Drag,
-        Driven, Effect, EffectLayer, Emissive, Emitter, EmitterFinished, EntityOctree,
-        EntityOctreePlugin, EntityProbe, FeedsSwarm, Flip, FlockTarget, Flocking, Fluid, Fog,
-        FollowParticle, ForceField, GpuBuffer, GpuValue, HalfPrecision, Hits, Invisible, Kernel,
-        KillParticle, Launch, Layers, Lifetime, Lit, Mass, MaxInstances, MotesPlugins,
-        MotesSystems, MutualCollision, MutualGravity, NearFade, NormalMap, Octree, OctreeSnapshot,
-        Parameter, ParticleBorn, ParticleCollider, ParticleDied, ParticleEvent, ParticleHit,
-        ParticleId, ParticleLight, ParticleLost, ParticleMaterial, ParticleMesh, ParticleSensor,
-        ParticleSnapshot, ParticleTexture, PingPong, Pivot, PixelSnap, Planar, Point, PointCloud,
-        Prewarm, Probe, Pulse, PushParticle, Rate, RateOverDistance, ReadEnded, ReadOctree,
-        ReadParticles, ReadResult, Readout, ReportBirths, ReportDeaths, Ribbon, Seed,
-        SensorReading, Shape, SimulationClock, Size, SizeByAxis, SizeInPixels, Sleep, SoftEdges,
-        SortBias, Space, SpawnPoints, SpeedLimit, Spin, SpinByAxis, SubEmitter, Substeps, Swarm,
-        SwarmBackend, SwarmFault, SwarmProbe, SwarmStats, SwarmStatus, Swarms, Teleported,
-        ThinBeyond, TimeBudget, Tint, Trail, Varying, VaryingColor, WhenFull,
+        Alignment, Answers, AppendBuffer, AttributesChanged, Backend, BackendSettings, Beam,
+        BeamTarget, Behaviour, Billboard, Blend, Burst, CastShadows, ChangeAttributes, Collision,
+        Compute, Cycle, DepthCollider, Drag, Driven, Effect, EffectLayer, Emissive, Emitter,
+        EmitterFinished, EntityOctree, EntityOctreePlugin, EntityProbe, FeedsSwarm, Flip,
+        FlockTarget, Flocking, Fluid, Fog, FollowParticle, ForceField, GpuBuffer, GpuValue,
+        HalfPrecision, Hits, Invisible, Kernel, KillParticle, Launch, Layers, Lifetime, Lit, Mass,
+        MaxInstances, MotesPlugins, MotesSystems, MutualCollision, MutualGravity, NearFade,
+        NormalMap, Octree, OctreeSnapshot, Parameter, ParticleBorn, ParticleCollider, ParticleData,
+        ParticleDied, ParticleEvent, ParticleHit, ParticleId, ParticleLight, ParticleLost,
+        ParticleMaterial, ParticleMesh, ParticleSensor, ParticleSnapshot, ParticleTexture,
+        PingPong, Pivot, PixelSnap, Planar, Point, PointCloud, Prewarm, Probe, Pulse, PushParticle,
+        Radius, Rate, RateOverDistance, ReadEnded, ReadOctree, ReadParticles, ReadResult, Readout,
+        ReportBirths, ReportDeaths, Ribbon, Seed, SensorReading, Shape, SimulationClock, Size,
+        SizeByAxis, SizeInPixels, Sleep, SoftEdges, SortBias, Space, SpawnPoints, SpeedLimit, Spin,
+        SpinByAxis, SubEmitter, Substeps, Swarm, SwarmBackend, SwarmFault, SwarmHit, SwarmProbe,
+        SwarmStats, SwarmStatus, Swarms, Teleported, ThinBeyond, TimeBudget, Tint, Trail, Varying,
+        VaryingColor, Volume, WhenFull, forces::settings::*,
     };
     #[cfg(feature = "debug_overlay")]
     pub use crate::{DebugOverlay, DebugOverlayPlugin};

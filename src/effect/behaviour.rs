@@ -27,6 +27,8 @@ pub struct Behaviour {
     pub(crate) radius: Option<f32>,
     #[reflect(default)]
     pub(crate) textures: NamedTextures,
+    #[reflect(default)]
+    pub(crate) runs_each_substep: bool,
 }
 
 impl Behaviour {
@@ -40,6 +42,7 @@ impl Behaviour {
             params: NamedParams(Vec::new()),
             radius: None,
             textures: NamedTextures(Vec::new()),
+            runs_each_substep: false,
         }
     }
 
@@ -47,6 +50,15 @@ impl Behaviour {
     #[must_use]
     pub fn neighbours_within(mut self, radius: f32) -> Self {
         self.radius = Some(radius);
+        self
+    }
+
+    /// Runs `update` and `interact` in each of the effect's [`Substeps`](crate::Substeps), and not once a step.
+    ///
+    /// That suits stiff forces such as springs. What they add or raise without multiplying it by `dt` then happens that often too.
+    #[must_use]
+    pub fn each_substep(mut self) -> Self {
+        self.runs_each_substep = true;
         self
     }
 

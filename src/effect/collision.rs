@@ -62,7 +62,7 @@ impl Collision {
         self
     }
 
-    /// Sets the radius with which particles collide. At 0, the default, it is that of
+    /// Sets the radius with which particles collide. At 0, the default, it is the [`Radius`], or that of
     /// [`MutualCollision`](crate::MutualCollision), or the spacing of [`Fluid`](crate::Fluid), or 0.
     #[must_use]
     pub const fn radius(mut self, radius: f32) -> Self {
@@ -90,6 +90,13 @@ impl Collision {
         positive("the depth's thickness of `Collision`", self.depth_thickness.unwrap_or(1.0))
     }
 }
+
+/// The radius of each particle as a thing in the game, times the scale of its emitter or burst.
+///
+/// It counts when [particles hit each other](crate::HitParticles), in the answers of the swarm's [`Octree`](crate::Octree), and at
+/// colliders unless [`Collision::radius`] gives another. What is drawn has its own [`Size`](crate::Size).
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct Radius(pub f32);
 
 /// A bit mask. Particles meet the force fields, colliders, sensors and flock targets that share a bit with it.
 ///

@@ -18,15 +18,9 @@ pub(crate) mod textures;
 pub(crate) mod timing;
 pub(crate) mod varying;
 
-use bevy::prelude::*;
-
-use crate::{
-    backend::Backend,
-    forces::{force::Force, gravity::Gravity},
-    setting::check::{SettingError, amount, require},
-};
 use behaviour::Behaviour;
-use collision::{Collision, Layers};
+use bevy::prelude::*;
+use collision::{Collision, Layers, Radius};
 use cost::{HalfPrecision, MaxInstances, Sleep, ThinBeyond, TimeBudget};
 use emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull};
 use interaction::{Flocking, Fluid, MutualCollision, Substeps};
@@ -40,6 +34,12 @@ use shape::Shape;
 use sub_emitter::{Occasion, SubEmitter};
 use timing::{Cycle, Prewarm, Pulse, Rate, RateOverDistance, check_rate};
 use varying::Varying;
+
+use crate::{
+    backend::Backend,
+    forces::{force::Force, gravity::Gravity},
+    setting::check::{SettingError, amount, require},
+};
 
 /// How particles are born, move and look. Build it in Rust, or load it from a `.motes.ron` file.
 ///
@@ -107,6 +107,8 @@ pub struct Effect {
     pub(crate) forces: Vec<Force>,
     pub(crate) layers: Layers,
     pub(crate) collision: Option<Collision>,
+    #[reflect(default)]
+    pub(crate) radius: Option<Radius>,
     pub(crate) octree: Option<Octree>,
     pub(crate) mutual_gravity: Option<MutualGravity>,
     pub(crate) mutual_collision: Option<MutualCollision>,
@@ -167,6 +169,7 @@ impl Effect {
             forces: Vec::new(),
             layers: Layers::DEFAULT,
             collision: None,
+            radius: None,
             octree: None,
             mutual_gravity: None,
             mutual_collision: None,
@@ -291,6 +294,7 @@ impl Effect {
         require(self.forces.len() <= 32, "the number of forces", self.forces.len(), "at most 32")?;
         self.forces.iter().try_for_each(Force::check)?;
         self.collision.map_or(Ok(()), Collision::check)?;
+        self.radius.map_or(Ok(()), |radius| amount("`Radius`", radius.0))?;
         self.mutual_gravity.map_or(Ok(()), |gravity| gravity.check(self.capacity))?;
         self.mutual_collision.map_or(Ok(()), MutualCollision::check)?;
         self.flocking.map_or(Ok(()), Flocking::check)?;
@@ -351,6 +355,7 @@ impl Effect {
     /// How far a particle's centre stays from a collider.
     pub(crate) fn collision_radius(&self) -> f32 {
         (self.collision.map(|collision| collision.radius).filter(|&radius| radius > 0.0))
+            .or(self.radius.map(|radius| radius.0))
             .or(self.mutual_collision.map(|balls| balls.radius))
             .or(self.fluid.map(|fluid| fluid.spacing))
             .unwrap_or(0.0)
@@ -374,6 +379,11 @@ impl Effect {
     /// The radius within which the behaviour's `interact` finds neighbours.
     pub(crate) fn neighbour_radius(&self) -> Option<f32> {
         self.behaviour.as_ref()?.radius
+    }
+
+    /// Whether its behaviour's `update` and `interact` run in each substep.
+    pub(crate) fn hooks_substeps(&self) -> bool {
+        self.behaviour.as_ref().is_some_and(|behaviour| behaviour.runs_each_substep)
     }
 
     /// The uniform gravity, without its Z in a planar effect.

@@ -3,7 +3,7 @@
 use super::{
     Effect,
     behaviour::Behaviour,
-    collision::{Collision, Layers},
+    collision::{Collision, Layers, Radius},
     cost::{HalfPrecision, MaxInstances, Sleep, ThinBeyond, TimeBudget},
     emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull},
     interaction::{Flocking, Fluid, MutualCollision, Substeps},
@@ -56,7 +56,7 @@ fields! {
     WhenFull => when_full, Seed => seed, Space => space, Planar => planar,
     RateOverDistance => rate_over_distance, Cycle => cycle, Prewarm => prewarm, Lifetime => lifetime,
     Shape => shape, Launch => launch, Mass => mass, Gravity => gravity, SpeedLimit => speed_limit,
-    Layers => layers, Collision => collision, Octree => octree, MutualGravity => mutual_gravity,
+    Layers => layers, Collision => collision, Radius => radius, Octree => octree, MutualGravity => mutual_gravity,
     Behaviour => behaviour, Spin => look.spin, ParticleTexture => look.texture, Blend => look.blend,
     Trail => look.trail, SoftEdges => look.soft_edges, Lit => look.lit, Fog => look.fog,
     MutualCollision => mutual_collision, Flocking => flocking, Fluid => fluid, Substeps => substeps,

@@ -63,6 +63,11 @@ impl Entries<'_> {
         R::from_entries(&self.entries[(at - self.first) as usize..])
     }
 
+    /// All words from an entry on.
+    pub fn words_from(&self, at: u32) -> &[u32] {
+        bytemuck::cast_slice(&self.entries[(at - self.first) as usize..])
+    }
+
     /// The `index`th of the records that lie end to end from the entry `first` on.
     #[inline]
     pub fn nth<R: Record>(self, first: u32, index: u32) -> R {

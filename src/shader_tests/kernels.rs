@@ -24,7 +24,7 @@ use crate::{
     primitives::{compact, reduce, scan, sort, transpose},
     simulation::{
         backend::{
-            gpu::kernels::{SENSE, SWARM, WRITE_STATE},
+            gpu::kernels::{APPLY_EDITS, SENSE, SWARM, WRITE_STATE},
             interact::NEIGHBOURS,
             layout::{ParticleLayout, SwarmKind},
             variant::MotionVariant,
@@ -163,7 +163,7 @@ fn kernels_of(swarm: SwarmCase) -> Vec<KernelCase> {
         .map(|kernel| case(layout.specialise(kernel), effect.behaviour.is_some()));
     let dropping = effect.clone().with(WhenFull::Drop);
     let others = [effect, &dropping].into_iter().flat_map(|effect| variant.other_kernels(effect));
-    let others = others.chain([WRITE_STATE, variant.foresee()]);
+    let others = others.chain([WRITE_STATE, APPLY_EDITS, variant.foresee()]);
     let others = (others.map(|kernel| layout.specialise(kernel)))
         .chain([layout.specialise_unpacked(SENSE)])
         .chain(draw::order::gpu::kernels(layout));

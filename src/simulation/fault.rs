@@ -3,6 +3,7 @@
 use bevy::prelude::*;
 use thiserror::Error;
 
+use super::data::attribute_fields::AttributeError;
 use crate::{gpu::error::ComputeError, setting::check::SettingError};
 
 /// Why a swarm cannot do what it was asked.
@@ -38,6 +39,11 @@ pub enum SwarmError {
         /// The cause, and the parameters that exist.
         cause: String,
     },
+    /// The attributes of an emitter, a burst or points do not fit the effect's behaviour, and its particles start with zeros.
+    /// Or a [`ChangeAttributes`](crate::ChangeAttributes) does not fit, and changes nothing.
+    #[error("its particles cannot take these attributes: {0}")]
+    Attributes(#[from] AttributeError),
+
     /// An emitter, a burst or a probe names an entity that has no [`Swarm`](crate::Swarm).
     #[error(
         "an emitter, a burst or a probe names it, but it has no `Swarm`; add one, or name an effect instead"

@@ -29,6 +29,7 @@ mod faults;
 mod feedback;
 mod forces;
 mod forms;
+mod game_objects;
 mod game_time;
 mod gravity;
 mod instances;

@@ -89,6 +89,8 @@ forms! {
         neighbours_within: Option<f32>,
         /// Its images, by the names that its functions take them by.
         textures: Entries<String, Path>,
+        /// Whether its `update` and `interact` run in each substep, and not once a step.
+        each_substep: bool,
     }
 }
 
@@ -129,15 +131,17 @@ impl Behaviour {
             params: self.params.build(),
             radius: self.neighbours_within,
             textures: self.textures.build(paths),
+            runs_each_substep: self.each_substep,
         }
     }
 
     pub(super) fn of(behaviour: &crate::Behaviour) -> Result<Self, SaveError> {
-        let crate::Behaviour { shader, params, radius, textures } = behaviour;
+        let crate::Behaviour { shader, params, radius, textures, runs_each_substep } = behaviour;
         Ok(Self {
             shader: Path::of(shader.path(), "the shader of the behaviour")?,
             params: Entries::of(params),
             neighbours_within: *radius,
+            each_substep: *runs_each_substep,
             textures: Entries::of_textures(textures, "the behaviour")?,
         })
     }

@@ -145,6 +145,8 @@ effect_file! {
     layers: Option<u32> => |&it, effect, _| effect.set(crate::Layers(it));
     /// What particles do at colliders.
     collision: Option<Collision> => |it, effect, _| effect.set(it.build());
+    /// The radius of each particle, for hits and for questions.
+    radius: Option<f32> => |&it, effect, _| effect.set(crate::Radius(it));
     /// Whether each step builds an octree.
     octree: Option<bool> => |it, effect, _| effect.octree = it.then(crate::Octree::default);
     /// Particles attract each other.

@@ -58,6 +58,8 @@ impl Attribute {
     fn for_traits(traits: SpawnTraits, effect: &Effect) -> impl Iterator<Item = Self> + use<> {
         Self::needed([
             (Self::SpawnTint, traits.are_tinted),
+            (Self::Tag, traits.are_tagged),
+            (Self::Layers, traits.have_layers),
             (Self::Rotation, traits.are_turned && effect.uses_orientation()),
             (Self::Scale, traits.are_scaled || (traits.are_mirrored && effect.uses_orientation())),
         ])
@@ -151,6 +153,8 @@ impl AttributeLayout {
                 || pose.rotation != Quat::IDENTITY,
             are_scaled: is_scaled,
             are_mirrored: is_scaled,
+            are_tagged: has(Attribute::Tag),
+            have_layers: has(Attribute::Layers),
         }
     }
 
@@ -177,6 +181,10 @@ impl AttributeLayout {
             trail: channel(Attribute::Trail),
             strand: channel(Attribute::Strand),
             custom: channel(Attribute::Custom),
+            custom_count: layout.custom.channels,
+            tag: channel(Attribute::Tag),
+            layers: channel(Attribute::Layers),
+            way: channel(Attribute::Way),
             trail_points: layout.trail_points,
             is_half_precision: layout.is_half_precision.into(),
             ..default()

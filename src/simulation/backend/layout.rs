@@ -1,6 +1,8 @@
 //! What decides the buffers of a swarm's particles. An effect that changes any of it needs new ones.
 
-use bevy::prelude::*;
+use std::hash::BuildHasher;
+
+use bevy::{platform::hash::FixedHasher, prelude::*};
 
 use crate::{
     backend::Backend,
@@ -74,7 +76,10 @@ impl ParticleLayout {
                 || hooks.is_some_and(|hooks| hooks.uses.origin)
                 || compiled.code.twins.is_some(),
             custom: hooks.map_or(
-                CustomAttributes { channels: compiled.twin_words as u32, hash: 0 },
+                CustomAttributes {
+                    channels: compiled.twin_words as u32,
+                    hash: FixedHasher.hash_one(&compiled.attributes.fields),
+                },
                 |hooks| hooks.attributes,
             ),
             ..plain

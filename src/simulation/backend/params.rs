@@ -145,6 +145,8 @@ impl MotionParams {
             pace: step.pace,
             foresight: step.foresight.unwrap_or(0.0),
             lateness: step.births.lateness,
+            event_stride: step.sink.map_or(0, |sink| sink.event_stride),
+            hooks_substeps: effect.hooks_substeps().into(),
             depth_thickness: collision
                 .depth_thickness
                 .filter(|_| step.scene.has_depth())

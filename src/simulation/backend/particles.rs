@@ -5,7 +5,10 @@ use bevy::prelude::*;
 use super::{
     cpu::CpuParticles,
     frame_tables::FrameTables,
-    gpu::{GpuParticles, kernels::LOCATE},
+    gpu::{
+        GpuParticles,
+        kernels::{APPLY_EDITS, LOCATE},
+    },
     layout::ParticleLayout,
     memory::SwarmMemory,
     step::{self, SpawnEvents, Step, Stepper},
@@ -17,13 +20,14 @@ use crate::{
         context::Compute,
         error::ComputeError,
         journal::Journal,
+        layout::encode,
         timer::{Label, Meter},
     },
     points::Point,
     readback::request::ReadRequest,
     simulation::{
         compiled::effect::CompiledEffect,
-        data::{counters::Counters, id::ParticleRef, trail_clock::TrailClock},
+        data::{counters::Counters, edit::EditBatch, id::RowList, trail_clock::TrailClock},
         emit::frame_input::FrameInput,
         scene::state::SceneFeatures,
     },
@@ -231,7 +235,7 @@ impl Particles {
         })
     }
 
-    /// A read of the counters, the particles, their masses and the high words of their serial numbers.
+    /// A read of the counters, the particles, and the channels of a snapshot.
     pub(crate) fn read_particles(&self) -> Result<ReadRequest<'_>, ComputeError> {
         Ok(match self {
             Self::Gpu(particles) => {
@@ -241,25 +245,53 @@ impl Particles {
         })
     }
 
-    /// Reads back the positions and velocities of some particles. `refs` is sorted by serial number.
+    /// Fills in a list of [`Sighting`](crate::simulation::data::id::Sighting)s, and reads it back.
     pub(crate) fn locate(
         &self,
         journal: &Journal,
-        refs: Vec<ParticleRef>,
+        mut list: RowList,
         receive: impl FnOnce(&mut World, Option<&[&[u8]]>) + Send + 'static,
     ) -> Result<(), ComputeError> {
         match self {
             Self::Gpu(particles) => {
-                let list =
-                    Compute::apart(particles.is_held_up(), || particles.run_by_id(LOCATE, &refs))?;
+                let buffer = Compute::apart(particles.is_held_up(), || {
+                    particles.run_by_id(LOCATE, &list, 0)
+                })?;
                 ReadRequest::Gpu(
                     &particles.compute,
-                    vec![list.cast::<ParticleRef>().bytes("following", 0..refs.len())?],
+                    vec![buffer.bytes("following", 0..list.words.len())?],
                 )
                 .send(journal, receive);
             }
             Self::Cpu(particles) => {
-                ReadRequest::from_cpu(|| particles.locate(refs)).send(journal, receive)
+                particles.locate(&mut list);
+                ReadRequest::from_cpu(|| vec![encode(&list.words)]).send(journal, receive);
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies edits. `read` is given a read of their list, with its counts. `layers` are the effect's.
+    pub(crate) fn apply_edits(
+        &mut self,
+        batch: &EditBatch,
+        layers: u32,
+        read: impl FnOnce(ReadRequest),
+    ) -> Result<(), ComputeError> {
+        match self {
+            Self::Gpu(particles) => {
+                let list = batch.to_list();
+                let buffer = Compute::apart(particles.is_held_up(), || {
+                    particles.run_by_id(APPLY_EDITS, &list, layers)
+                })?;
+                read(ReadRequest::Gpu(
+                    &particles.compute,
+                    vec![buffer.bytes("counting changes", 0..list.words.len())?],
+                ));
+            }
+            Self::Cpu(particles) => {
+                let words = particles.apply_edits(batch, layers);
+                read(ReadRequest::from_cpu(|| vec![encode(&words)]));
             }
         }
         Ok(())

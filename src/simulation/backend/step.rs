@@ -136,7 +136,15 @@ pub(super) trait Stepper {
     /// Removes as many of the oldest particles as the step's births need slots.
     fn evict_oldest(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError>;
     fn apply_commands(&mut self, commands: &[ParticleRef]) -> Result<(), ComputeError>;
-    /// Finds the forces between neighbours for a substep, and runs a behaviour's `interact`.
+    /// Runs a behaviour's `interact`, for neighbours within this radius.
+    fn run_interact(
+        &mut self,
+        compiled: &CompiledEffect,
+        step: &Step,
+        radius: f32,
+    ) -> Result<(), ComputeError>;
+
+    /// Finds the forces between neighbours for a substep.
     fn interact(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError>;
     /// Moves and ages the living through a substep before the last. The first substep gives the first half kick.
     fn move_in_place(&mut self, compiled: &CompiledEffect, step: &Step)
@@ -196,8 +204,15 @@ pub(super) fn step<B: Stepper>(
                 compiled.effect.substep_count() * step.repeats
             };
             for substep in 0..substep_count {
-                let step = &Step { substep, substep_count, ..*step };
+                let (whole, step) = (step, &Step { substep, substep_count, ..*step });
                 if !step.holds_survivors {
+                    match (compiled.effect.neighbour_radius(), compiled.effect.hooks_substeps()) {
+                        (Some(radius), true) => particles.run_interact(compiled, step, radius)?,
+                        (Some(radius), false) if substep == 0 => {
+                            particles.run_interact(compiled, whole, radius)?
+                        }
+                        _ => {}
+                    }
                     particles.interact(compiled, step)?;
                 }
                 if substep + 1 < substep_count {

@@ -31,8 +31,9 @@ use crate::{
     maths::Placement,
     simulation::{
         assets::{AssetStores, NotReady, is_drawable},
-        data::{curve::KeyframeCurve, details::LookDetails},
+        data::{curve::KeyframeCurve, details::LookDetails, stored_attributes::StoredAttributes},
         fault::unusable,
+        feedback::{records::EventKind, step_feedback::EventNeeds},
     },
 };
 
@@ -53,6 +54,15 @@ pub(crate) struct EffectCode {
     pub hooks: Option<Arc<Hooks>>,
     pub twins: Option<Arc<TwinFactory>>,
     pub material: Option<Arc<MaterialHooks>>,
+}
+
+impl EffectCode {
+    fn twin_words(&self, params: &InstanceParams) -> usize {
+        self.twins
+            .as_ref()
+            .zip(params.twin.as_ref())
+            .map_or(0, |(twins, twin)| twins.words_of(&**twin))
+    }
 }
 
 /// An effect whose assets have all arrived, with its settings laid out as both backends read them.
@@ -83,6 +93,10 @@ pub(crate) struct CompiledEffect {
     pub left_out: Option<&'static str>,
     /// How many words of attributes the twin keeps for each particle.
     pub twin_words: usize,
+    /// The attributes of its behaviour, as far as the game can know them.
+    pub attributes: StoredAttributes,
+    /// The effect's layers, and all that emitters and bursts have given particles of its swarm.
+    pub layers_in_use: u32,
     /// For culling: nothing is drawn farther from a particle than this, plus `stretch` seconds of its velocity.
     pub body_radius: f32,
     pub stretch: f32,
@@ -183,7 +197,12 @@ impl CompiledEffect {
         let defaults = Arc::new(InstanceParams::new(id, &effect, &code, default())?);
         let default_block = base + settings.len() as u32;
         settings.extend(&defaults.block);
-        let twin_words = defaults.twin.as_ref().map_or(0, |twin| twin.attributes());
+        let twin_words = code.twin_words(&defaults);
+        let attributes = match (&code.hooks, &code.twins) {
+            (Some(hooks), _) => hooks.stored.clone(),
+            (_, Some(twins)) => StoredAttributes::new(twins.fields.clone(), false),
+            _ => default(),
+        };
         if let Some((hooks, material)) = code.material.as_ref().zip(look.material.as_ref()) {
             let attributes = code.hooks.as_ref().map(|hooks| hooks.attributes);
             hooks
@@ -196,6 +215,8 @@ impl CompiledEffect {
             if let Some(PixelSnap::World(spacing)) = look.pixel_snap { spacing } else { 0.0 };
         Ok(Self {
             id,
+            attributes,
+            layers_in_use: effect.layers.0,
             usual_particles: usual_particles(&effect),
             has_nearest_texture: look
                 .texture
@@ -268,9 +289,7 @@ impl CompiledEffect {
         }
         // The defaults have passed the same checks, so only a twin's factory can refuse these values.
         let params = InstanceParams::new(self.id, &self.effect, &self.code, given.clone()).ok();
-        let fits = |params: &InstanceParams| {
-            params.twin.as_ref().is_none_or(|twin| twin.attributes() == self.twin_words)
-        };
+        let fits = |params: &InstanceParams| self.code.twin_words(params) == self.twin_words;
         params.filter(fits).map_or_else(|| self.defaults.clone(), Arc::new)
     }
 
@@ -280,11 +299,18 @@ impl CompiledEffect {
             || self.code.material.as_ref().is_some_and(|material| material.reads_depth)
     }
 
-    /// Whether its particles may report their births, report their deaths, and raise events of their own.
-    pub fn event_kinds(&self) -> [bool; 3] {
+    /// The events that its particles may have, but for hits on colliders.
+    pub fn event_needs(&self) -> EventNeeds {
         let raises = self.code.twins.is_some()
             || self.code.hooks.as_ref().is_some_and(|hooks| hooks.uses.raise);
-        [self.effect.report_births.is_some(), self.effect.report_deaths.is_some(), raises]
+        let mut needs = EventNeeds {
+            channels: self.attributes.channels.max(self.twin_words as u32),
+            ..default()
+        };
+        needs.kinds[EventKind::Born as usize] = self.effect.report_births.is_some();
+        needs.kinds[EventKind::Died as usize] = self.effect.report_deaths.is_some();
+        needs.kinds[EventKind::Raised as usize] = raises;
+        needs
     }
 
     /// The radius of the ball that this many balls or drops are scattered in, if they are born at once and the shape

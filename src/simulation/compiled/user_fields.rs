@@ -5,6 +5,7 @@ use std::{fmt::Write, hash::BuildHasher};
 use bevy::{platform::hash::FixedHasher, prelude::*};
 use naga::{Module, Scalar, ScalarKind, TypeInner};
 
+use super::behaviour::twin::TwinFactory;
 use crate::{
     backend::Backend,
     effect::{
@@ -13,32 +14,10 @@ use crate::{
         parameter::{NamedParams, Param},
     },
     gpu::error::listed,
+    simulation::data::attribute_fields::{NumberType, UserField},
 };
 
-/// A field of `Params` or `Attributes`.
-#[derive(Hash)]
-pub(crate) struct UserField {
-    pub name: String,
-    pub(super) kind: ScalarKind,
-    /// The number of components: 1 for a scalar, and 2 to 4 for a vector.
-    pub(super) lanes: usize,
-}
-
-pub(super) fn scalar_name(kind: ScalarKind) -> &'static str {
-    match kind {
-        ScalarKind::Float => "f32",
-        ScalarKind::Sint => "i32",
-        _ => "u32",
-    }
-}
-
 impl UserField {
-    /// The field's type, as WGSL spells it.
-    pub fn wgsl(&self) -> String {
-        let scalar = scalar_name(self.kind);
-        if self.lanes == 1 { scalar.into() } else { format!("vec{}<{scalar}>", self.lanes) }
-    }
-
     /// The WGSL that names each of its components in the variable `value`, such as `own.home[2]`.
     pub(super) fn components(&self, value: &str) -> impl Iterator<Item = Component> {
         (0..self.lanes).map(move |lane| {
@@ -47,24 +26,11 @@ impl UserField {
         })
     }
 
-    /// Whether it can hold these numbers exactly.
-    fn holds(&self, numbers: &[f64]) -> bool {
-        numbers.iter().all(|&number| match self.kind {
-            ScalarKind::Float => true,
-            ScalarKind::Sint => f64::from(number as i32) == number,
-            _ => f64::from(number as u32) == number,
-        })
-    }
-
     /// A value of the field as an entry of the tables. An integer takes the nearest value that it can hold.
     fn encode(&self, numbers: &[f64]) -> UVec4 {
         let mut words = UVec4::ZERO;
         for (lane, &number) in numbers.iter().enumerate() {
-            words[lane] = match self.kind {
-                ScalarKind::Float => (number as f32).to_bits(),
-                ScalarKind::Sint => number.round() as i32 as u32,
-                _ => number.round() as u32,
-            };
+            words[lane] = self.kind.word_of(number);
         }
         words
     }
@@ -87,7 +53,9 @@ pub(super) fn encode_params<'a>(
         let Param(numbers) = own.get(name).or_else(|| of_effect(name)).ok_or_else(|| {
             format!("its parameter `{name}` has no value; give it one, or give the effect a parameter of that name")
         })?;
-        if numbers.len() != field.lanes || (own.get(name).is_some() && !field.holds(numbers)) {
+        if numbers.len() != field.lanes
+            || (own.get(name).is_some() && !numbers.iter().all(|&number| field.kind.holds(number)))
+        {
             return Err(format!(
                 "its parameter `{name}` is a `{}`, which {numbers:?} does not fit",
                 field.wgsl()
@@ -108,6 +76,11 @@ fn fields(module: &Module, name: &str) -> Result<Vec<UserField>, String> {
     else {
         return Ok(Vec::new());
     };
+    let number_type = |kind| match kind {
+        ScalarKind::Float => NumberType::Float,
+        ScalarKind::Sint => NumberType::Signed,
+        _ => NumberType::Unsigned,
+    };
     let to_field = |member: &naga::StructMember| {
         let field = member.name.clone().unwrap_or_default();
         match module.types[member.ty].inner {
@@ -115,10 +88,10 @@ fn fields(module: &Module, name: &str) -> Result<Vec<UserField>, String> {
                 "`{name}.{field}` ends in a digit, which imports cannot keep; rename it"
             )),
             TypeInner::Scalar(Scalar { kind, width: 4 }) => {
-                Ok(UserField { name: field, kind, lanes: 1 })
+                Ok(UserField { name: field, kind: number_type(kind), lanes: 1 })
             }
             TypeInner::Vector { size, scalar: Scalar { kind, width: 4 } } => {
-                Ok(UserField { name: field, kind, lanes: size as usize })
+                Ok(UserField { name: field, kind: number_type(kind), lanes: size as usize })
             }
             _ => Err(format!(
                 "`{name}.{field}` must be an `f32`, `u32` or `i32`, or a vector of them"
@@ -163,15 +136,16 @@ pub(crate) enum AttributeFormat {
     Whole,
     /// The same, except that floats come last, two to a channel.
     Half,
-    /// Each takes a channel as a float, whatever its type.
+    /// Each takes a channel as a float, whatever its type, as in a twin that does not name its fields.
     Twin,
 }
 
 impl AttributeFormat {
-    pub fn of(effect: &Effect, backend: Backend) -> Self {
+    /// `twins` is given for a behaviour on the CPU.
+    pub fn of(effect: &Effect, backend: Backend, twins: Option<&TwinFactory>) -> Self {
         match (backend, effect.half_precision) {
-            (Backend::Cpu, _) => Self::Twin,
-            (_, Some(_)) => Self::Half,
+            (Backend::Cpu, _) if twins.is_none_or(|twins| twins.fields.is_empty()) => Self::Twin,
+            (Backend::Gpu, Some(_)) => Self::Half,
             _ => Self::Whole,
         }
     }
@@ -197,7 +171,7 @@ pub(super) struct AttributeCode {
 
 /// One scalar of a user's struct.
 pub(super) struct Component {
-    pub kind: ScalarKind,
+    pub kind: NumberType,
     /// The WGSL that names it.
     pub path: String,
 }
@@ -206,7 +180,7 @@ impl AttributeCode {
     pub fn new(attributes: &[UserField], format: AttributeFormat) -> Self {
         let (halves, whole): (Vec<_>, Vec<_>) =
             (attributes.iter()).flat_map(|field| field.components("own")).partition(|component| {
-                format == AttributeFormat::Half && component.kind == ScalarKind::Float
+                format == AttributeFormat::Half && component.kind == NumberType::Float
             });
         let mut code = Self::default();
         if !attributes.is_empty() {
@@ -227,7 +201,7 @@ impl AttributeCode {
 
     fn add_whole(&mut self, Component { kind, path }: &Component, format: AttributeFormat) {
         let address = self.next_channel();
-        let scalar = scalar_name(*kind);
+        let scalar = kind.wgsl();
         let stored = if format == AttributeFormat::Twin { "f32" } else { scalar };
         _ = write!(self.load, "{path} = {scalar}(bitcast<{stored}>(words::load({address})));");
         _ = write!(self.save, "words::save({address}, bitcast<u32>({path}));");

@@ -3,9 +3,15 @@
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
+use serde::{Deserialize, Serialize};
 
-use super::{TEXELS, particle::PARTICLE};
+use super::{
+    TEXELS,
+    particle::PARTICLE,
+    stored_attributes::{ADDRESS_PART_BIT, WordPart},
+};
 use crate::{
+    effect::collision::Layers,
     gpu::kernel::{
         compose::{EmbeddedShader, embedded_shader},
         generate::constants,
@@ -21,8 +27,11 @@ pub(crate) static ATTRIBUTES: EmbeddedShader =
             TINT_SIZE_CHANNEL,
             HIT_NORMAL_CHANNEL,
             STUCK_POSITION_CHANNEL,
-            DEFLECTION_VELOCITY_CHANNEL
+            DEFLECTION_VELOCITY_CHANNEL,
+            EFFECT_LAYERS,
+            ADDRESS_PART_BIT
         );
+        wgsl.variants::<WordPart>("PART");
     });
 
 // The attributes that take several channels. Each `*_CHANNEL` counts from the attribute's first.
@@ -39,9 +48,24 @@ pub(crate) const STUCK_POSITION_CHANNEL: u32 = 1;
 pub(crate) const DEFLECTION_CHANNELS: u32 = 3;
 const DEFLECTION_VELOCITY_CHANNEL: u32 = 1;
 
+/// Layers are stored XOR this mask, so that a new channel's zeros stand for it. It stands for the layers of the effect.
+pub(crate) const EFFECT_LAYERS: u32 = 0x5a3c_96e1;
+
+/// The word of [`Attribute::Layers`].
+pub(crate) fn pack_layers(layers: Option<Layers>) -> u32 {
+    layers.map_or(0, |layers| layers.0 ^ EFFECT_LAYERS)
+}
+
+/// The mask that such a word stands for, in an effect with the mask `of_effect`.
+pub(crate) fn unpack_layers(word: u32, of_effect: u32) -> u32 {
+    if word == 0 { of_effect } else { word ^ EFFECT_LAYERS }
+}
+
 /// An optional value of each particle, which takes one or more channels. Each is added when it is first needed,
 /// so its zeros must be right for the particles that are already alive.
-#[derive(Clone, Copy, PartialEq, Eq)]
+///
+/// Saved swarms name these by their order, so add new ones at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Attribute {
     Mass,
     /// The high word of the serial number.
@@ -81,6 +105,12 @@ pub(crate) enum Attribute {
     Strand,
     /// The `Attributes` of a behaviour, or those of its twin.
     Custom,
+    /// The tag that its emitter or burst gave it.
+    Tag,
+    /// The layers that its emitter or burst gave it in place of the effect's. See [`pack_layers`].
+    Layers,
+    /// Where it was when the step began, for sweeping it against other particles and sensors. See [`way`](super::way).
+    Way,
 }
 
 /// Where each of a swarm's attribute channels is. `attributes.wgsl` describes the fields.
@@ -113,6 +143,10 @@ pub(crate) struct Channels {
     pub trail: u32,
     pub strand: u32,
     pub custom: u32,
+    pub custom_count: u32,
+    pub tag: u32,
+    pub layers: u32,
+    pub way: u32,
     pub trail_points: u32,
     pub accelerations: u32,
     pub neighbour_forces: u32,
@@ -122,6 +156,15 @@ pub(crate) struct Channels {
 }
 
 impl Channels {
+    /// The channels that a snapshot reads: the mass, the high word of the serial number, the instance and the tag, any of
+    /// which may be [`NONE`](super::NONE), and then those of the behaviour.
+    pub fn of_snapshot(&self) -> impl Iterator<Item = u32> + use<> {
+        let custom = self.custom;
+        [self.mass, self.high_serial, self.instance, self.tag]
+            .into_iter()
+            .chain((0..self.custom_count).map(move |own| custom + own))
+    }
+
     /// The same channels in a data texture, where the counters, the particles and the attributes start at these texels.
     pub fn in_texels(self, count_texel: u32, particle_texel: u32, attribute_texel: u32) -> Self {
         let [first_word, first_trail] =

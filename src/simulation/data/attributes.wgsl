@@ -2,7 +2,7 @@
 // sides that swap when the particle buffers do. Before the channels lie a queue of free trails, the trails, the
 // accelerations of gravity and the neighbour forces.
 //
-// `attributes.rs` appends the `*_CHANNEL` and `*_CHANNELS` constants.
+// `attributes.rs` appends the `*_CHANNEL`, `*_CHANNELS` and `PART_*` constants, `EFFECT_LAYERS` and `ADDRESS_PART_BIT`.
 #define_import_path bevy_motes::attributes
 #import bevy_motes::particle::NONE
 #import bevy_motes::maths::{NO_ROTATION, Orientation}
@@ -43,6 +43,11 @@ struct Channels {
     trail: u32,
     strand: u32,
     custom: u32,
+    // How many channels the attributes of a behaviour take, and the first channels of three more.
+    custom_count: u32,
+    tag: u32,
+    layers: u32,
+    way: u32,
     // The number of points in each trail.
     trail_points: u32,
     // The first word of gravity's accelerations and that of the neighbour forces, or NONE.
@@ -111,6 +116,30 @@ fn instance_of(slot: u32) -> u32 {
         return 0u;
     }
     return load(channels.instance, slot);
+}
+
+fn tag_of(slot: u32) -> u32 {
+    if channels.tag == NONE {
+        return 0u;
+    }
+    return load(channels.tag, slot);
+}
+
+// A particle's mask of layers, in an effect whose own is `of_effect`.
+fn layers_of(slot: u32, of_effect: u32) -> u32 {
+    if channels.layers == NONE {
+        return of_effect;
+    }
+    let word = load(channels.layers, slot);
+    return select(word ^ EFFECT_LAYERS, of_effect, word == 0u);
+}
+
+// The bits of one number of a behaviour's attributes. `stored_attributes.rs` describes the address.
+fn load_number(address: u32, slot: u32) -> u32 {
+    let word = load(channels.custom + address % (1u << ADDRESS_PART_BIT), slot);
+    let part = address >> ADDRESS_PART_BIT;
+    let halves = unpack2x16float(word);
+    return select(bitcast<u32>(select(halves.x, halves.y, part == PART_HIGH)), word, part == PART_WHOLE);
 }
 
 fn lateness_of(slot: u32) -> f32 {
@@ -202,6 +231,14 @@ fn trail_point(trail: u32, point: u32) -> vec3<f32> {
 #ifndef DRAWING
 fn save(channel: u32, slot: u32, value: u32) {
     attributes[word_of(channel, slot)] = value;
+}
+
+fn save_number(address: u32, slot: u32, bits: u32) {
+    let channel = channels.custom + address % (1u << ADDRESS_PART_BIT);
+    let part = address >> ADDRESS_PART_BIT;
+    let halves = pack2x16float(vec2(clamp(bitcast<f32>(bits), -65504.0, 65504.0)));
+    let mask = select(0xffffu, 0xffff0000u, part == PART_HIGH);
+    save(channel, slot, select((load(channel, slot) & ~mask) | (halves & mask), bits, part == PART_WHOLE));
 }
 
 fn save_vector(channel: u32, slot: u32, value: vec3<f32>) {

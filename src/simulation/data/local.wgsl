@@ -5,7 +5,7 @@
 #define_import_path bevy_motes::local
 #import bevy_motes::particle::NONE
 #import bevy_motes::maths::unorient
-#import bevy_motes::attributes::{channels, load_vector, save_vector, spawn_scale}
+#import bevy_motes::attributes::{channels, layers_of, load_vector, save_vector, spawn_scale}
 #import bevy_motes::frame::{frame_axes, frame_of_slot, frame_orientation, frame_origin, frame_scale, to_local, way_to}
 #import bevy_motes::body::Body
 #import bevy_motes::params::motion_params
@@ -15,6 +15,8 @@ var<private> current_frame: u32;
 var<private> anchor: vec3<f32>;
 // How much the whole effect is scaled for the particle.
 var<private> effect_scale: f32;
+// Its mask of layers.
+var<private> own_layers: u32;
 // Where its emitter was at its birth, relative to the anchor, if it keeps that.
 var<private> own_origin: vec3<f32>;
 // The way that its frame carries it in the whole step, which leads to where the anchor has it.
@@ -28,6 +30,7 @@ fn enter_frame(start: Body) -> Body {
     anchor = vec3(0.0);
     frame_way = vec3(0.0);
     effect_scale = abs(spawn_scale(body.slot));
+    own_layers = layers_of(body.slot, motion_params.layers);
     own_origin = vec3(0.0);
     if channels.origin != NONE {
         own_origin = load_vector(channels.origin, body.slot);

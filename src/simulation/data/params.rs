@@ -120,4 +120,6 @@ pub(crate) struct MotionParams {
     pub pace: f32,
     pub foresight: f32,
     pub lateness: f32,
+    pub event_stride: u32,
+    pub hooks_substeps: u32,
 }

@@ -108,7 +108,7 @@ struct MotionParams {
     trail_newest: u32,
     // The seconds between the points of a trail.
     trail_interval: f32,
-    // A mask of the layers whose colliders and fields act on the swarm.
+    // The effect's mask of layers, which a particle has unless it was given its own.
     layers: u32,
     // One of the `RESPONSE_*` constants.
     response: u32,
@@ -139,6 +139,10 @@ struct MotionParams {
     foresight: f32,
     // That of the particles that a parent's events make. `attributes.rs` describes it.
     lateness: f32,
+    // The words of an event, with the attributes that follow its record.
+    event_stride: u32,
+    // If not 0, a behaviour's `update` runs in each substep, and not only in the first.
+    hooks_substeps: u32,
 }
 
 #ifdef IN_SLAB

@@ -65,6 +65,12 @@ pub(crate) struct Spawn {
     pub distance: f32,
     /// On an animated mesh, the packed normal there, within their orientation.
     pub normal: UVec2,
+    /// The words of their tag and their layers, as the channels hold those.
+    pub labels: UVec2,
+    /// The entry of their first attributes, counted from the step's first spawn, or 0 if they start as zeros.
+    pub attributes: u32,
+    #[reflect(ignore)]
+    pub padding: u32,
 }
 
 impl Spawn {
@@ -129,5 +135,7 @@ pub(crate) struct SpawnEvent {
     /// The seconds from it to the end of the step, if it is a birth. Other events happen at that end.
     pub age: f32,
     #[reflect(ignore)]
-    pub padding: [u32; 3],
+    pub padding: u32,
+    /// As [`Spawn::labels`].
+    pub labels: UVec2,
 }

@@ -22,6 +22,8 @@ struct Spawn {
     strand: u32,
     distance: f32,
     normal: vec2<u32>,
+    labels: vec2<u32>,
+    attributes: u32,
 }
 
 struct ShapeTriangle {
@@ -47,4 +49,5 @@ struct SpawnEvent {
     first_birth: u32,
     rotation: vec4<f32>,
     age: f32,
+    labels: vec2<u32>,
 }

@@ -6,15 +6,20 @@ use bevy::{camera::visibility::RenderLayers, prelude::*};
 
 use super::{
     instances::{InstanceStyle, Owner},
+    labels::Labels,
     target::SwarmTarget,
 };
 use crate::{
     effect::{
+        collision::Layers,
         parameter::{NamedParams, Param},
         varying::not_negative,
     },
     maths::from_up,
     points::PointCloud,
+    simulation::data::attribute_fields::{
+        AttributeFields, AttributeStruct, AttributeValues, struct_words,
+    },
 };
 
 /// Trigger it to make some particles, with no entity to manage. They are seen in that frame.
@@ -47,6 +52,7 @@ pub struct Burst {
     pub(crate) sort_bias: f32,
     pub(crate) params: Option<Arc<NamedParams>>,
     pub(crate) aim: Option<Vec3>,
+    pub(crate) labels: Labels,
 }
 
 impl Burst {
@@ -66,6 +72,7 @@ impl Burst {
             sort_bias: 0.0,
             params: None,
             aim: None,
+            labels: default(),
         }
     }
 
@@ -148,6 +155,34 @@ impl Burst {
         self
     }
 
+    /// Gives its particles a number of your own. See [`Emitter::tag`](crate::Emitter::tag).
+    #[must_use]
+    pub fn with_tag(mut self, tag: u32) -> Self {
+        self.labels.tag = tag;
+        self
+    }
+
+    /// Puts its particles on these layers, in place of the effect's.
+    #[must_use]
+    pub fn on_layers(mut self, layers: Layers) -> Self {
+        self.labels.layers = Some(layers);
+        self
+    }
+
+    /// Gives its particles their first attributes. A struct that does not fit the behaviour is a [`SwarmFault`](crate::SwarmFault).
+    #[must_use]
+    pub fn with_attributes(mut self, attributes: impl AttributeStruct) -> Self {
+        self.labels.attributes = Some(AttributeValues::new(&attributes).into());
+        self
+    }
+
+    /// Lets the events of its particles name this entity as their emitter. That holds for up to 65,536 living bursts of a swarm.
+    #[must_use]
+    pub fn fired_by(mut self, entity: Entity) -> Self {
+        self.labels.source = Some(entity);
+        self
+    }
+
     pub(crate) fn style(&self) -> InstanceStyle {
         InstanceStyle {
             tint: not_negative(self.tint.to_vec4()),
@@ -189,6 +224,9 @@ pub(crate) struct QueuedBurst {
 pub struct SpawnPoints {
     pub(crate) target: SwarmTarget,
     pub(crate) points: PendingPoints,
+    pub(crate) labels: Labels,
+    /// The numbers of all points, one point after another.
+    pub(crate) attributes: Option<Arc<AttributeValues>>,
 }
 
 #[derive(Clone, Debug)]
@@ -200,11 +238,48 @@ pub(crate) enum PendingPoints {
 impl SpawnPoints {
     /// From points that are at hand.
     pub fn new(target: impl Into<SwarmTarget>, points: PointCloud) -> Self {
-        Self { target: target.into(), points: PendingPoints::Ready(points) }
+        Self {
+            target: target.into(),
+            points: PendingPoints::Ready(points),
+            labels: default(),
+            attributes: None,
+        }
     }
 
     /// From an asset, which may still be loading.
     pub fn from_asset(target: impl Into<SwarmTarget>, points: Handle<PointCloud>) -> Self {
-        Self { target: target.into(), points: PendingPoints::Loading(points) }
+        Self {
+            target: target.into(),
+            points: PendingPoints::Loading(points),
+            labels: default(),
+            attributes: None,
+        }
+    }
+
+    /// Gives its particles a number of your own. See [`Emitter::tag`](crate::Emitter::tag).
+    #[must_use]
+    pub fn with_tag(mut self, tag: u32) -> Self {
+        self.labels.tag = tag;
+        self
+    }
+
+    /// Puts its particles on these layers, in place of the effect's.
+    #[must_use]
+    pub fn on_layers(mut self, layers: Layers) -> Self {
+        self.labels.layers = Some(layers);
+        self
+    }
+
+    /// Gives each point its first attributes, in order. If there are fewer than points, or the struct does not fit the behaviour,
+    /// that is a [`SwarmFault`](crate::SwarmFault).
+    #[must_use]
+    pub fn with_attributes<T: AttributeStruct>(
+        mut self,
+        attributes: impl IntoIterator<Item = T>,
+    ) -> Self {
+        let mut all = AttributeValues { fields: AttributeFields::of::<T>(), words: default() };
+        attributes.into_iter().for_each(|own| all.words.extend(struct_words(&own)));
+        self.attributes = Some(all.into());
+        self
     }
 }

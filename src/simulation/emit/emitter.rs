@@ -2,13 +2,17 @@
 
 use bevy::prelude::*;
 
-use super::{emitter_state::EmitterState, instances::InstanceStyle, target::SwarmTarget};
+use super::{
+    emitter_state::EmitterState, instances::InstanceStyle, labels::Labels, target::SwarmTarget,
+};
 use crate::{
     effect::{
+        collision::Layers,
         parameter::{NamedParams, Param},
         varying::not_negative,
     },
     setting::check::{SettingError, require, signed},
+    simulation::data::attribute_fields::{AttributeStruct, AttributeValues},
 };
 
 /// Makes particles as its effect says, wherever this entity is. They outlive it.
@@ -56,6 +60,16 @@ pub struct Emitter {
     /// collision and sub-emitters. The distances at which particles interact stay as they are.
     #[reflect(default = "one")]
     pub scale: f32,
+    /// A number of your own that the particles born from now on keep, such as a team or a weapon. Their events and their
+    /// behaviour have it, and so have the particles of their sub-emitters.
+    #[reflect(default)]
+    pub tag: u32,
+    /// The layers that those particles have in place of the effect's, so that two teams can share one effect.
+    #[reflect(default)]
+    pub layers: Option<Layers>,
+    /// The attributes that they start with, before their behaviour's `spawn`. With none they start as zeros.
+    #[reflect(default)]
+    pub attributes: AttributeValues,
     #[reflect(default)]
     pub(crate) params: NamedParams,
     pub(crate) restarts: u32,
@@ -82,6 +96,9 @@ impl Emitter {
             sort_bias: 0.0,
             scale: 1.0,
             params: default(),
+            tag: 0,
+            layers: None,
+            attributes: default(),
             restarts: 0,
         }
     }
@@ -122,6 +139,24 @@ impl Emitter {
         Self { sort_bias, ..self }
     }
 
+    /// Sets [`tag`](Self::tag).
+    #[must_use]
+    pub fn with_tag(self, tag: u32) -> Self {
+        Self { tag, ..self }
+    }
+
+    /// Sets [`layers`](Self::layers).
+    #[must_use]
+    pub fn on_layers(self, layers: Layers) -> Self {
+        Self { layers: Some(layers), ..self }
+    }
+
+    /// Sets [`attributes`](Self::attributes). A struct that does not fit the behaviour is a [`SwarmFault`](crate::SwarmFault).
+    #[must_use]
+    pub fn with_attributes(self, attributes: impl AttributeStruct) -> Self {
+        Self { attributes: AttributeValues::new(&attributes), ..self }
+    }
+
     /// Gives one of the effect's [`Parameter`](crate::Parameter)s a value of its own.
     #[must_use]
     pub fn with_param(mut self, name: &str, value: impl Into<Param>) -> Self {
@@ -155,6 +190,11 @@ impl Emitter {
     /// Makes it active and starts its [`Cycle`](crate::Cycle) again. Its particles live on.
     pub fn restart(&mut self) {
         (self.active, self.restarts) = (true, self.restarts.wrapping_add(1));
+    }
+
+    pub(crate) fn labels(&self, entity: Entity) -> Labels {
+        let attributes = (!self.attributes.is_empty()).then(|| self.attributes.clone().into());
+        Labels { source: Some(entity), tag: self.tag, layers: self.layers, attributes }
     }
 
     /// The emitter's checked factors. A negative one, as from a fade that overshoots, counts as zero.

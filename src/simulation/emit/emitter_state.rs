@@ -13,6 +13,7 @@ use bevy::prelude::*;
 use super::{
     emitter::{Emitter, EmitterFactors},
     instances::InstanceStyle,
+    labels::Labels,
     ribbon::RibbonPath,
     surface::Surface,
     timeline::Timeline,
@@ -36,6 +37,7 @@ pub(crate) struct EmitterState {
     pub is_faulty: bool,
     /// The last factors that were in range.
     pub factors: EmitterFactors,
+    pub labels: Labels,
     /// The generation of the swarm's particles that its timeline belongs to.
     pub generation: Option<u64>,
     /// Its `Emitter` was inserted since its last step.
@@ -111,6 +113,7 @@ impl EmitterState {
         for LayerState { state, .. } in &mut self.layers {
             (state.factors, state.is_faulty, state.aim) = (self.factors, self.is_faulty, self.aim);
             state.given.clone_from(&self.given);
+            state.labels.clone_from(&self.labels);
         }
     }
 }
@@ -154,6 +157,7 @@ impl Default for EmitterState {
                 scale: 1.0,
             },
             generation: None,
+            labels: default(),
             is_fresh: true,
             timeline: default(),
             poses: default(),

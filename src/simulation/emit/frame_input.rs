@@ -10,6 +10,7 @@ use super::{
     burst::QueuedBurst,
     frame::Leaders,
     instances::{InstanceStyle, Instances, Owner, Placing},
+    labels::Labels,
     parent::{AbsentOwner, ParentFrame},
     requests::{ActiveEmitter, SpawnRequest, thin_alike},
     round::Round,
@@ -21,7 +22,12 @@ use crate::{
     gpu::record::Record,
     simulation::{
         compiled::{behaviour::twin::Twin, effect::CompiledEffect},
-        data::{NONE, instance::Activity, spawn::Spawn},
+        data::{
+            NONE,
+            attribute_fields::{AttributeError, AttributeValues},
+            instance::Activity,
+            spawn::Spawn,
+        },
         time::clock::PlannedStep,
     },
 };
@@ -87,6 +93,8 @@ pub(crate) struct SpawnTraits {
     pub are_turned: bool,
     pub are_scaled: bool,
     pub are_mirrored: bool,
+    pub are_tagged: bool,
+    pub have_layers: bool,
 }
 
 impl SpawnTraits {
@@ -95,6 +103,12 @@ impl SpawnTraits {
         self.are_turned |= [spawn.start_rotation, spawn.end_rotation] != [Quat::IDENTITY; 2];
         self.are_scaled |= spawn.scale.abs() != 1.0;
         self.are_mirrored |= spawn.scale < 0.0;
+        self.include_labels(spawn);
+    }
+
+    fn include_labels(&mut self, spawn: &Spawn) {
+        self.are_tagged |= spawn.labels.x != 0;
+        self.have_layers |= spawn.labels.y != 0;
     }
 }
 
@@ -136,6 +150,8 @@ pub(crate) struct FrameInput {
     /// The round of its emitters or of its parent's events.
     pub round: Round,
     pub absent: Vec<AbsentOwner>,
+    /// Some first attributes did not fit the behaviour's, and were left out.
+    pub attribute_error: Option<AttributeError>,
 }
 
 /// What a swarm has been asked for lately, from which [`FrameInput::expected_particles`] follows.
@@ -194,6 +210,8 @@ pub(crate) struct EmitFrame<'a> {
     pub limit: u32,
     /// No more slots than this are in use. They may be more than a limit that was just lowered.
     pub slots: u32,
+    /// Its effect is a layer of another, whose emitters and bursts it shares with the other layers.
+    pub is_layer: bool,
 }
 
 /// One pass over a swarm: a step, or one before it that adds pre-warmed particles.
@@ -282,6 +300,16 @@ impl EmitFrame<'_> {
         self.completed(FrameInput { round, ..input })
     }
 
+    /// Whether some first attributes are meant for its particles. Those for another layer share no name with its own.
+    fn takes(&self, values: &AttributeValues) -> bool {
+        !self.is_layer
+            || values
+                .fields
+                .0
+                .iter()
+                .any(|field| self.compiled.attributes.fields.find(&field.name).is_some())
+    }
+
     fn is_local(&self) -> bool {
         self.compiled.effect.space == Space::Local
     }
@@ -333,10 +361,17 @@ impl EmitFrame<'_> {
     }
 
     /// The input of a step of no length that places this many points, as one instance.
-    pub fn points(self, count: u32, step: PlannedStep) -> FrameInput {
+    pub fn points(
+        self,
+        count: u32,
+        step: PlannedStep,
+        labels: &Labels,
+        attributes: Option<&AttributeValues>,
+    ) -> FrameInput {
         let (position, style) = (Vec3A::ZERO, InstanceStyle::PLAIN);
         let (index, instance) = self.instances.for_births(Placing {
             owner: Owner::new_burst(),
+            source: None,
             position,
             style,
             sort_bias: 0.0,
@@ -347,13 +382,29 @@ impl EmitFrame<'_> {
         instance.bounds.invalidate(self.version + 1);
         self.demand.add_births(&self.compiled.effect, self.time, count);
         self.demand.newcomers = self.demand.newcomers.saturating_add(1);
-        let mut entries = Vec::new();
+        let mut entries = vec![UVec4::ZERO; Spawn::ENTRIES as usize];
+        let appended = attributes.map(|AttributeValues { fields, words }| {
+            let given = words.len() / fields.numbers().max(1);
+            let words = words.get(..count as usize * fields.numbers()).ok_or_else(|| {
+                AttributeError(format!("`SpawnPoints` has {count} points, but attributes for {given}; give each point its own"))
+            })?;
+            self.compiled.attributes.append(fields, words, &mut entries)
+        });
+        let attributes = if appended == Some(Ok(())) { Spawn::ENTRIES } else { 0 };
+        let (spawn, mut traits) = (
+            Spawn { labels: labels.words(), attributes, ..bytemuck::Zeroable::zeroed() },
+            SpawnTraits::default(),
+        );
+        spawn.write_to(&mut entries);
+        traits.include_labels(&spawn);
         let first_frame = self
             .is_local()
             .then(|| self.instances.write_frames(&mut entries, None, self.version + 1, None));
         self.completed(FrameInput {
             entries,
             points_instance: index,
+            traits,
+            attribute_error: appended.and_then(Result::err),
             steps: [(step, Births { wanted: count, first_frame, ..default() })].into(),
             ..default()
         })
@@ -400,7 +451,21 @@ impl EmitFrame<'_> {
         let first_spawn = input.entries.len() as u32;
         let mut births = Births { requested, ration, first_spawn, ..default() };
         thin_alike(&mut requests, self.limit, self.steps_taken + (version - self.version));
-        for SpawnRequest { spawn, placing, params, size, .. } in requests {
+        // The first attributes of the spawns follow the last of those.
+        let (spawn_entries, mut attribute_entries) =
+            (Spawn::ENTRIES * requests.len() as u32, Vec::new());
+        for SpawnRequest { mut spawn, placing, params, attributes, size, .. } in requests {
+            if let Some(values) = attributes.filter(|values| self.takes(values)) {
+                let first = spawn_entries + attribute_entries.len() as u32;
+                match self.compiled.attributes.append(
+                    &values.fields,
+                    &values.words,
+                    &mut attribute_entries,
+                ) {
+                    Ok(()) => spawn.attributes = first,
+                    Err(error) => input.attribute_error = Some(error),
+                }
+            }
             let site = BirthSite {
                 path: Aabb3d {
                     min: (spawn.start.min(spawn.end) - spawn.scatter).into(),
@@ -428,6 +493,7 @@ impl EmitFrame<'_> {
             births.spawn_count += 1;
             births.most_steps = births.most_steps.max(1.0 - spawn.first_time);
         }
+        input.entries.append(&mut attribute_entries);
         self.demand.add_births(&self.compiled.effect, time, births.wanted);
         input.has_spawns |= births.spawn_count > 0;
         // No particle moves in the closing step, so one that was carried there would pass through colliders.

@@ -1,7 +1,10 @@
 //! The instances of a swarm: one for each emitter and burst that may have particles in it. A particle holds the
 //! index of its instance.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, OnceLock},
+};
 
 use bevy::{
     math::bounding::{Aabb3d, BoundingVolume},
@@ -70,6 +73,8 @@ impl InstanceStyle {
 #[derive(Clone, Copy)]
 pub(crate) struct Placing {
     pub owner: Owner,
+    /// The entity that events name as the emitter of its particles.
+    pub source: Option<Entity>,
     pub position: Vec3A,
     /// What its particles are drawn with, whenever they were born.
     pub style: InstanceStyle,
@@ -300,6 +305,8 @@ pub(crate) struct Instances {
     pub numbering: u32,
     /// The id of the compiled effect that their parameters are for.
     effect: Option<u64>,
+    /// See [`emitters`](Self::emitters).
+    emitters: OnceLock<Arc<[Option<Entity>]>>,
 }
 
 impl Instances {
@@ -319,6 +326,15 @@ impl Instances {
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (u32, &mut Instance)> {
         (0..).zip(&mut self.all).filter_map(|(index, instance)| Some((index, instance.as_mut()?)))
+    }
+
+    /// The [source](Placing::source) of each index.
+    pub fn emitters(&self) -> Arc<[Option<Entity>]> {
+        self.emitters
+            .get_or_init(|| {
+                self.all.iter().map(|instance| instance.as_ref()?.placing.source).collect()
+            })
+            .clone()
     }
 
     pub fn index_of(&self, owner: Owner) -> Option<u32> {
@@ -343,7 +359,7 @@ impl Instances {
         let is_burst = matches!(placing.owner, Owner::Burst(_));
         let most = if placing.is_distinct { MOST_DISTINCT_BURSTS } else { MOST_BURSTS };
         if known.is_none() && is_burst && self.bursts >= most {
-            placing.owner = Owner::Crowd;
+            (placing.owner, placing.source) = (Owner::Crowd, None);
             return self.for_births(placing);
         }
         let index = known.unwrap_or_else(|| {
@@ -352,6 +368,7 @@ impl Instances {
             self.by_owner.insert(placing.owner, index);
             self.bursts += u32::from(is_burst);
             self.made += 1;
+            self.emitters.take();
             index
         });
         let new = || Instance {
@@ -452,6 +469,7 @@ impl Instances {
         self.by_owner.values_mut().for_each(|index| *index = new_indices[*index as usize]);
         self.free.clear();
         self.numbering += 1;
+        self.emitters.take();
         new_indices
     }
 

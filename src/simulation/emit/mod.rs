@@ -8,6 +8,7 @@ pub(crate) mod emitter_state;
 pub(crate) mod frame;
 pub(crate) mod frame_input;
 pub(crate) mod instances;
+pub(crate) mod labels;
 pub(crate) mod parent;
 mod prewarm;
 pub(crate) mod requests;

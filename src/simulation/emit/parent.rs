@@ -2,6 +2,8 @@
 
 use std::{ops::Range, sync::Arc};
 
+use bevy::prelude::*;
+
 use super::{
     bounds::{BirthSite, MovingBounds, NewParticles, padded},
     frame_input::{EmitFrame, FrameInput},
@@ -20,7 +22,6 @@ use crate::{
         time::clock::PlannedStep,
     },
 };
-use bevy::prelude::*;
 
 /// A parent swarm's steps in one frame, as the swarm of one of its sub-emitters sees them.
 #[derive(Default)]
@@ -198,7 +199,11 @@ impl EmitFrame<'_> {
             let Some(instance) = instance else {
                 continue;
             };
-            instance.placing = Placing { owner: instance.placing.owner, ..placing };
+            instance.placing = Placing {
+                owner: instance.placing.owner,
+                source: instance.placing.source,
+                ..placing
+            };
             instance.take_params(self.compiled, own.params.as_ref());
             if births.total() > 0 {
                 instance.join(self.leaders, None);

@@ -19,7 +19,9 @@ use crate::{
     maths::hash,
     simulation::{
         compiled::{effect::CompiledEffect, params::InstanceParams},
-        data::{packing::pack_tint, spawn::Spawn, strip::StripEnd},
+        data::{
+            attribute_fields::AttributeValues, packing::pack_tint, spawn::Spawn, strip::StripEnd,
+        },
         time::clock::PlannedStep,
     },
 };
@@ -42,6 +44,7 @@ pub(super) struct SpawnRequest {
     pub spawn: Spawn,
     pub placing: Placing,
     pub params: Option<Arc<InstanceParams>>,
+    pub attributes: Option<Arc<AttributeValues>>,
     /// The size that a burst gives its particles.
     pub size: f32,
     /// It is what an emitter makes as it starts.
@@ -124,20 +127,23 @@ impl Requests {
             rationed: 0,
             scale,
             scatter: compiled.scatter_of(count.min(compiled.effect.capacity), scale),
+            labels: burst.labels.words(),
             ..bytemuck::Zeroable::zeroed()
         };
         let placing = Placing {
             owner: *owner,
+            source: burst.labels.source,
             position: burst.position.into(),
             style: InstanceStyle::PLAIN,
             sort_bias: burst.sort_bias,
             aim: burst.aim,
-            is_distinct: params.is_some() || burst.aim.is_some(),
+            is_distinct: params.is_some() || burst.aim.is_some() || burst.labels.source.is_some(),
         };
         self.of_step.extend((spawn.count > 0).then_some(SpawnRequest {
             spawn,
             placing,
             params,
+            attributes: burst.labels.attributes.clone(),
             size,
             is_opening: false,
         }));
@@ -217,6 +223,7 @@ impl Requests {
             owes_velocity,
             factors,
             params,
+            labels,
             ..
         } = &mut *emitter.state;
         *owes_event = true;
@@ -239,6 +246,7 @@ impl Requests {
                 spawn,
                 placing,
                 params: params.clone(),
+                attributes: labels.attributes.clone(),
                 size: 1.0,
                 is_opening,
             })
@@ -400,6 +408,7 @@ impl ActiveEmitter<'_> {
             velocity,
             speed: factors.speed * scale,
             scale: scale.copysign(stretch.x),
+            labels: self.state.labels.words(),
             // Zeros stand for a white tint and a size of 1.
             ..bytemuck::Zeroable::zeroed()
         }
@@ -409,6 +418,7 @@ impl ActiveEmitter<'_> {
         let factors = self.state.factors;
         Placing {
             owner: self.owner,
+            source: self.state.labels.source,
             position: self.layer_pose(effect, self.state.poses.shown).translation,
             style: factors.style,
             sort_bias: factors.sort_bias,

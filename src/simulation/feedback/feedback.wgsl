@@ -1,7 +1,7 @@
 // What one step of all swarms tells the game: totals for each listener, and single events. `records.rs`
 // describes these records, and appends their word offsets, `event_words` and the `EVENT_*` constants.
 #define_import_path bevy_motes::feedback
-#import bevy_motes::attributes::high_serial_of
+#import bevy_motes::attributes::{channels, high_serial_of, instance_of, load, tag_of}
 #import bevy_motes::params::motion_params
 #ifdef PACKED_BINDINGS
 #import bevy_motes::counters::{packed_offsets, counters}
@@ -13,6 +13,8 @@ struct EventRecord {
     value: vec4<f32>,
     serial: vec2<u32>,
     source: u32,
+    number: u32,
+    instance: u32,
     tag: u32,
 }
 
@@ -81,18 +83,67 @@ fn add_vector(at: u32, vector: vec3<f32>) {
     }
 }
 
-// Appends an event about the current particle, if its kind has room. It is counted either way.
-fn report(kind: u32, position: vec3<f32>, value: vec4<f32>, tag: u32) {
+// The first word of this many new records for an event, or 0 if its kind has no room. It is counted either way.
+fn room_for_event(kind: u32, records: u32) -> u32 {
     if is_silent || motion_params.first_event == 0u {
-        return;
+        return 0u;
     }
-    if add_word(RAISED_WORD + kind, 1u) < motion_params.event_capacity {
-        let place = add_word(0u, 1u);
-        let serial = vec2(current_particle.serial, high_serial_of(current_particle.slot));
-        let words = event_words(EventRecord(position, kind, value, serial, motion_params.event_source, tag));
-        for (var word = 0u; word < EVENT_WORDS; word++) {
-            set_word(motion_params.first_event + EVENT_WORDS * place + word, words[word]);
+    if add_word(RAISED_WORD + kind, 1u) >= motion_params.event_capacity {
+        return 0u;
+    }
+    return motion_params.first_event + motion_params.event_stride * add_word(0u, records);
+}
+
+fn write_record(at: u32, record: EventRecord) {
+    let words = event_words(record);
+    for (var word = 0u; word < EVENT_RECORD_WORDS; word++) {
+        set_word(at + word, words[word]);
+    }
+}
+
+// Writes the record of an event about the current particle, but not its attributes.
+fn write_event(at: u32, kind: u32, position: vec3<f32>, value: vec4<f32>, number: u32) {
+    let slot = current_particle.slot;
+    let serial = vec2(current_particle.serial, high_serial_of(slot));
+    write_record(at, EventRecord(position, kind, value, serial, motion_params.event_source, number, instance_of(slot), tag_of(slot)));
+}
+
+fn write_attributes(at: u32) {
+    for (var channel = 0u; channel < channels.custom_count; channel++) {
+        set_word(at + EVENT_RECORD_WORDS + channel, load(channels.custom + channel, current_particle.slot));
+    }
+}
+
+// Appends an event about the current particle, if its kind has room.
+fn report(kind: u32, position: vec3<f32>, value: vec4<f32>, number: u32) {
+    let at = room_for_event(kind, 1u);
+    if at != 0u {
+        write_event(at, kind, position, value, number);
+        write_attributes(at);
+    }
+}
+
+// The latest event that a behaviour's function has raised, or 0. Until that function returns, each has the one before it
+// in place of its attributes.
+var<private> last_raised: u32;
+
+fn report_raised(position: vec3<f32>, value: vec4<f32>, number: u32) {
+    let at = room_for_event(EVENT_RAISED, 1u);
+    if at != 0u {
+        write_event(at, EVENT_RAISED, position, value, number);
+        if channels.custom_count > 0u {
+            set_word(at + EVENT_RECORD_WORDS, last_raised);
+            last_raised = at;
         }
+    }
+}
+
+// Gives those events the attributes that the function has left.
+fn complete_raised() {
+    while last_raised != 0u {
+        let at = last_raised;
+        last_raised = add_word(at + EVENT_RECORD_WORDS, 0u);
+        write_attributes(at);
     }
 }
 

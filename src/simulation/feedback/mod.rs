@@ -5,6 +5,7 @@ pub(crate) mod hits;
 pub(crate) mod records;
 pub(crate) mod sensor_reading;
 pub(crate) mod step_feedback;
+mod trigger;
 
 use bevy::prelude::*;
 

@@ -11,7 +11,7 @@ use crate::{
             compose::{EmbeddedShader, embedded_shader},
             generate::constants,
         },
-        record::{Record, gpu_enum},
+        record::gpu_enum,
     },
     simulation::data::{attributes::ATTRIBUTES, counters::COUNTERS, params::PARAMS},
 };
@@ -20,7 +20,7 @@ pub(crate) static FEEDBACK: EmbeddedShader =
     embedded_shader!("feedback.wgsl", ATTRIBUTES, PARAMS, COUNTERS).generating(|wgsl| {
         constants!(wgsl, HEADER_WORDS, RAISED_WORD);
         wgsl.variants::<EventKind>("EVENT");
-        wgsl.constant("EVENT_WORDS", EventRecord::WORDS as u32);
+        wgsl.word_offsets::<EventRecord>();
         wgsl.encoder::<EventRecord>("event_words");
         wgsl.word_offsets::<HitTotals>();
         wgsl.word_offsets::<SensorTotals>();
@@ -31,7 +31,7 @@ pub(crate) static FEEDBACK: EmbeddedShader =
 /// [`EventRecord`]s.
 pub(super) const HEADER_WORDS: u32 = RAISED_WORD + EVENT_KINDS as u32;
 pub(super) const RAISED_WORD: u32 = 1;
-pub(crate) const EVENT_KINDS: usize = 4;
+pub(crate) const EVENT_KINDS: usize = 5;
 
 gpu_enum! {
     pub(crate) enum EventKind {
@@ -40,10 +40,12 @@ gpu_enum! {
         /// A behaviour has called `raise`.
         Raised,
         Hit,
+        /// It has hit another particle. That one's record follows, with the same kind.
+        Strike,
     }
 }
 
-/// An event about one particle.
+/// An event about one particle. The channels of its behaviour's attributes follow, up to the step's stride.
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
 pub(crate) struct EventRecord {
@@ -56,8 +58,13 @@ pub(crate) struct EventRecord {
     pub serial: UVec2,
     /// The index of its swarm among the step's event sources.
     pub source: u32,
-    /// The index of a hit's listener, or what a behaviour passed.
+    /// The index of a hit's listener, or the tag that a behaviour passed.
+    pub number: u32,
+    /// The particle's instance and tag.
+    pub instance: u32,
     pub tag: u32,
+    #[reflect(ignore)]
+    pub padding: [u32; 2],
 }
 
 /// The hits on one collider in one step.

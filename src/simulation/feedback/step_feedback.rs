@@ -8,25 +8,20 @@ use std::sync::{Arc, Mutex};
 use bevy::prelude::*;
 
 use super::{
-    events::{EventBudget, ParticleBorn, ParticleDied, ParticleEvent, ParticleHit},
+    events::EventBudget,
     hits::Hits,
     records::{EVENT_KINDS, EventKind, EventRecord, HEADER_WORDS, HitTotals, RAISED_WORD},
     sensor_reading::SensorReading,
+    trigger::trigger_all,
 };
 use crate::{
     backend::Backend,
     gpu::{
-        buffer::GpuBuffer,
-        context::Compute,
-        error::ComputeError,
-        journal::Journal,
-        layout::encode,
-        lock,
-        memory::ByteRange,
-        record::{GpuEnum, Record},
+        buffer::GpuBuffer, context::Compute, error::ComputeError, journal::Journal, layout::encode,
+        lock, memory::ByteRange, record::Record,
     },
     readback::request::ReadRequest,
-    simulation::data::{id::ParticleId, packing::join_u64},
+    simulation::data::particle_data::Legend,
 };
 
 const MOST_EVENTS: u32 = 1 << 20;
@@ -41,10 +36,10 @@ pub(crate) struct HitListener {
 }
 
 /// A swarm in one step, as its events name it.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct EventSource {
     pub entity: Entity,
-    pub generation: u64,
+    pub legend: Legend,
     pub step: u64,
 }
 
@@ -59,6 +54,8 @@ pub(crate) struct EventSink<'a> {
     pub first_event: u32,
     /// The most events of each kind that are kept.
     pub event_capacity: u32,
+    /// The words of a record, with the attributes that follow it.
+    pub event_stride: u32,
     /// The most words that the feedback takes.
     len: usize,
     /// The index of the swarm among the step's sources.
@@ -69,7 +66,8 @@ pub(crate) struct EventSink<'a> {
 #[derive(Default)]
 pub(crate) struct CpuFeedback {
     pub hits: Vec<CpuHit>,
-    events: Vec<EventRecord>,
+    /// The kind of each event, and the words of its records.
+    events: Vec<(u32, Vec<u32>)>,
     /// The events of each kind that were raised, those that found no room included.
     raised: [u32; EVENT_KINDS],
 }
@@ -82,11 +80,18 @@ pub(crate) struct CpuHit {
 }
 
 impl CpuFeedback {
-    pub fn add_event(&mut self, sink: &EventSink, event: EventRecord) {
-        let raised = &mut self.raised[event.kind as usize];
+    /// Each record of the event comes with the channels of its particle's attributes.
+    pub fn add_event(&mut self, sink: &EventSink, records: &[(EventRecord, &[u32])]) {
+        let (kind, stride) = (records[0].0.kind, sink.event_stride as usize);
+        let raised = &mut self.raised[kind as usize];
         *raised = raised.saturating_add(1);
         if *raised <= sink.event_capacity {
-            self.events.push(event);
+            let mut words = vec![0; stride * records.len()];
+            for (words, (record, attributes)) in words.chunks_mut(stride).zip(records) {
+                words[..EventRecord::WORDS].copy_from_slice(bytemuck::cast_slice(&[*record]));
+                words[EventRecord::WORDS..][..attributes.len()].copy_from_slice(attributes);
+            }
+            self.events.push((kind, words));
         }
     }
 }
@@ -110,11 +115,11 @@ impl EventSink<'_> {
             .iter()
             .map(|&raised| self.event_capacity.saturating_sub(raised))
             .collect();
-        for event in &feedback.events {
-            if let Some(room) = rooms[event.kind as usize].checked_sub(1) {
-                rooms[event.kind as usize] = room;
-                words[0] += 1;
-                words.extend_from_slice(bytemuck::cast_slice(std::slice::from_ref(event)));
+        for (kind, records) in &feedback.events {
+            if let Some(room) = rooms[*kind as usize].checked_sub(1) {
+                rooms[*kind as usize] = room;
+                words[0] += records.len() as u32 / self.event_stride;
+                words.extend_from_slice(records);
             }
         }
         for (count, more) in words[counts].iter_mut().zip(feedback.raised) {
@@ -129,6 +134,35 @@ struct GpuFeedback {
     buffer: GpuBuffer<u32>,
 }
 
+/// The room that the events of some swarms take.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct EventNeeds {
+    /// Whether each [`EventKind`] can occur.
+    pub kinds: [bool; EVENT_KINDS],
+    /// The most channels that the attributes of one of their particles take.
+    pub channels: u32,
+}
+
+impl EventNeeds {
+    pub fn include(&mut self, other: Self) {
+        self.kinds.iter_mut().zip(other.kinds).for_each(|(any, own)| *any |= own);
+        self.channels = self.channels.max(other.channels);
+    }
+
+    /// The records of one event of each kind that can occur.
+    pub fn records(&self) -> usize {
+        self.kinds
+            .iter()
+            .chain([&self.kinds[EventKind::Strike as usize]])
+            .filter(|&&occurs| occurs)
+            .count()
+    }
+
+    fn stride(&self) -> usize {
+        EventRecord::WORDS + self.channels as usize
+    }
+}
+
 /// The feedback of all swarms in one step. Each backend has its own room for events.
 pub(crate) struct StepFeedback {
     gpu: Option<GpuFeedback>,
@@ -138,14 +172,13 @@ pub(crate) struct StepFeedback {
     has_gpu_source: bool,
     listeners: Vec<HitListener>,
     sources: Vec<EventSource>,
-    /// The most events of each kind, and the number of kinds that can occur.
+    /// The most events of each kind.
     event_capacity: u32,
-    event_kinds: usize,
+    needs: EventNeeds,
 }
 
 impl StepFeedback {
-    /// `event_kinds` is how many kinds of event can occur.
-    pub fn new(listeners: Vec<HitListener>, budget: &EventBudget, event_kinds: usize) -> Self {
+    pub fn new(listeners: Vec<HitListener>, budget: &EventBudget, needs: EventNeeds) -> Self {
         Self {
             gpu: None,
             words: default(),
@@ -153,7 +186,7 @@ impl StepFeedback {
             listeners,
             sources: Vec::new(),
             event_capacity: budget.per_step.min(MOST_EVENTS),
-            event_kinds,
+            needs,
         }
     }
 
@@ -182,7 +215,8 @@ impl StepFeedback {
 
     /// The most words that the feedback takes.
     fn len(&self) -> usize {
-        self.first_event() + EventRecord::WORDS * self.event_capacity as usize * self.event_kinds
+        self.first_event()
+            + self.needs.stride() * self.event_capacity as usize * self.needs.records()
     }
 
     /// Adds a swarm as a source of events. Gives `None` for a swarm on the GPU if the buffer could not be made.
@@ -200,6 +234,7 @@ impl StepFeedback {
             words: &self.words,
             first_event: first_event as u32,
             event_capacity: self.event_capacity,
+            event_stride: self.needs.stride() as u32,
             len,
             source: self.sources.len() as u32 - 1,
         })
@@ -241,9 +276,10 @@ impl StepFeedback {
             }
         }
 
-        let [kept, by_kind @ ..]: [u32; HEADER_WORDS as usize] =
+        let [records, by_kind @ ..]: [u32; HEADER_WORDS as usize] =
             bytemuck::pod_read_unaligned(header);
         let raised = by_kind.into_iter().fold(0, u32::saturating_add);
+        let kept: u32 = by_kind.into_iter().map(|raised| raised.min(self.event_capacity)).sum();
         if let Some(mut budget) = world.get_resource_mut::<EventBudget>().filter(|_| raised > kept)
         {
             if budget.lost == 0 {
@@ -253,53 +289,8 @@ impl StepFeedback {
             }
             budget.lost += u64::from(raised - kept);
         }
-        let mut events: Vec<EventRecord> =
-            bytemuck::pod_collect_to_vec(&events[..size_of::<EventRecord>() * kept as usize]);
-        // Threads finish in any order, but each writes its particle's events in theirs. The sort is stable.
-        events.sort_by_key(|event| (event.source, join_u64(event.serial)));
-        events.into_iter().for_each(|event| self.trigger(world, event));
-        world.flush();
-    }
-
-    fn trigger(&self, world: &mut World, event: EventRecord) {
-        let EventRecord { position, value, tag, .. } = event;
-        let EventSource { entity: swarm, generation, step } = self.sources[event.source as usize];
-        let particle = ParticleId::new(generation, join_u64(event.serial));
-        let kind = EventKind::from_id(event.kind);
-        let entity =
-            if kind == EventKind::Hit { self.listeners[tag as usize].entity } else { swarm };
-        // An observer may have despawned it at an earlier event.
-        if world.get_entity(entity).is_ok() {
-            let vector = value.xyz();
-            match kind {
-                EventKind::Born => world.trigger(ParticleBorn {
-                    entity,
-                    particle,
-                    step,
-                    position,
-                    velocity: vector,
-                }),
-                EventKind::Died => world.trigger(ParticleDied {
-                    entity,
-                    particle,
-                    step,
-                    position,
-                    velocity: vector,
-                }),
-                EventKind::Raised => {
-                    world.trigger(ParticleEvent { entity, particle, step, position, tag, value })
-                }
-                EventKind::Hit => world.trigger(ParticleHit {
-                    entity,
-                    swarm,
-                    particle,
-                    step,
-                    position,
-                    normal: vector,
-                    speed: value.w,
-                }),
-            }
-        }
-        world.flush();
+        let words: Vec<u32> =
+            bytemuck::pod_collect_to_vec(&events[..4 * self.needs.stride() * records as usize]);
+        trigger_all(world, &self.sources, &self.listeners, words.chunks_exact(self.needs.stride()));
     }
 }

@@ -3,10 +3,13 @@
 use bevy::{platform::collections::HashMap, prelude::*};
 
 use crate::{
-    gpu::{error::ComputeError, journal::Journal, layout::decode_into},
+    gpu::{error::ComputeError, journal::Journal, layout::decode_into, record::Record},
     octree::query::per_frame::InFlight,
     simulation::{
-        data::id::{ParticleId, ParticleRef},
+        data::{
+            id::{self, ParticleId, RowList},
+            particle_data::ParticleData,
+        },
         swarm::{
             state::{CurrentState, SwarmState},
             time::SwarmTime,
@@ -18,7 +21,8 @@ use crate::{
 /// Keeps this entity's translation on one particle, as for a light or a sound.
 ///
 /// The position is a frame or two old, and is carried forward by the velocity. When the particle has
-/// died, this component is removed and [`ParticleLost`] is triggered.
+/// died, this component is removed and [`ParticleLost`] is triggered. The entity also gets the particle's [`ParticleData`], and
+/// keeps the last that it had.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -75,16 +79,21 @@ fn update_follower(
     world: &mut World,
     entity: Entity,
     particle: ParticleId,
-    seen: Option<Sighting>,
+    seen: Option<(Sighting, ParticleData)>,
 ) {
     let Some(mut follower) =
         world.get_mut::<FollowParticle>(entity).filter(|follower| follower.particle == particle)
     else {
         return;
     };
-    follower.seen = seen;
-    if seen.is_none() {
-        let despawns = follower.despawns;
+    follower.seen = seen.as_ref().map(|(sighting, _)| *sighting);
+    let despawns = follower.despawns;
+    if let Some((_, data)) = seen {
+        match world.get_mut::<ParticleData>(entity) {
+            Some(mut known) => _ = known.set_if_neq(data),
+            None => _ = world.entity_mut(entity).insert(data),
+        }
+    } else {
         world.entity_mut(entity).remove::<FollowParticle>();
         world.trigger(ParticleLost { entity, particle });
         world.flush();
@@ -111,19 +120,27 @@ fn locate(
 ) -> Result<(), ComputeError> {
     followers.sort();
     let same = |one: &Follower, other: &Follower| one.particle == other.particle;
-    let refs: Vec<_> = followers
-        .chunk_by(same)
-        .map(|group| ParticleRef::new(group[0].particle.serial()))
-        .collect();
+    let serials: Vec<_> =
+        followers.chunk_by(same).map(|group| group[0].particle.serial()).collect();
+    let legend = state.legend();
+    let list = RowList::of_sightings(serials.into_iter(), legend.attributes.channels);
+    let stride = list.stride as usize;
     let guard = in_flight.begin_batch();
-    state.particles.locate(journal, refs, move |world, bytes| {
+    state.particles.locate(journal, list, move |world, bytes| {
         drop(guard);
-        let mut found = Vec::<ParticleRef>::new();
-        bytes.inspect(|bytes| decode_into(bytes[0], &mut found));
-        for (group, found) in followers.chunk_by(same).zip(found) {
-            let seen = (found.is_found != 0).then_some((found.position, found.velocity, time));
+        let mut words = Vec::<u32>::new();
+        bytes.inspect(|bytes| decode_into(bytes[0], &mut words));
+        for (group, row) in followers.chunk_by(same).zip(words.chunks(stride)) {
+            let (found, attributes) = row.split_at(id::Sighting::WORDS);
+            let found: &id::Sighting = &bytemuck::cast_slice(found)[0];
+            let seen = (found.is_found != 0).then(|| {
+                (
+                    (found.position, found.velocity, time),
+                    legend.data(found.instance, found.tag, attributes),
+                )
+            });
             group.iter().for_each(|&Follower { particle, entity }| {
-                update_follower(world, entity, particle, seen)
+                update_follower(world, entity, particle, seen.clone())
             });
         }
     })

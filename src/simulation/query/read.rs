@@ -9,6 +9,7 @@ use crate::{
     readback::request::ReadRequest,
     simulation::{
         backend::{gpu::GpuParticles, particles::Particles},
+        data::particle_data::Legend,
         fault::{SwarmError, fault},
         swarm::{
             readback_state::{ReadKind, ReadbackState},
@@ -29,7 +30,7 @@ struct SwarmReader<'a> {
     entity: Entity,
     time: &'a SwarmTime,
     version: u64,
-    generation: u64,
+    legend: Legend,
     particles: &'a Particles,
     reads: &'a mut ReadbackState,
 }
@@ -55,7 +56,7 @@ impl SwarmReader<'_> {
         let stream = self.reads.stream(kind);
         stream.asked = Some(self.version);
         stream.in_flight += 1;
-        let Self { entity, generation, .. } = *self;
+        let (entity, generation) = (self.entity, self.legend.generation);
         read.send(self.journal, move |world, bytes| {
             if let Ok(mut swarm) = world.get_entity_mut(entity)
                 && let Some(state) = CurrentState::of(&mut swarm, generation)
@@ -69,7 +70,7 @@ impl SwarmReader<'_> {
     }
 
     fn start_snapshot<S: Snapshot>(&mut self, kind: ReadKind, read: ReadRequest) {
-        let origin = SnapshotOrigin::new(self.time.steps, self.generation, self.particles);
+        let origin = SnapshotOrigin::new(self.time.steps, self.legend.clone(), self.particles);
         self.start(kind, read, move |swarm, bytes| match swarm.get_mut::<S>() {
             Some(mut snapshot) => snapshot.refill(origin, bytes),
             None => {
@@ -144,11 +145,11 @@ pub(super) fn request_snapshots(
     for ReadSwarmItem { entity, current, status, time, queue, wants_particles, wants_octree } in
         swarms
     {
-        let Some(SwarmState { particles, reads, version, generation, .. }) =
-            &mut current.into_inner().0
-        else {
+        let Some(state) = &mut current.into_inner().0 else {
             continue;
         };
+        let legend = state.legend();
+        let SwarmState { particles, reads, version, .. } = state;
         // A new request is answered whether or not the particles have changed.
         if wants_particles.as_ref().is_some_and(Ref::is_changed) {
             reads.stream(ReadKind::Particles).asked = None;
@@ -162,7 +163,7 @@ pub(super) fn request_snapshots(
             time,
             // A dormant swarm counts only its steps.
             version: *version + time.steps,
-            generation: *generation,
+            legend,
             particles,
             reads,
         };

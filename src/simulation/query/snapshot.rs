@@ -1,6 +1,9 @@
 //! Copies of a swarm's particles and octree, and the components that ask for them.
 
+use std::fmt;
+
 use bevy::prelude::*;
+use smallvec::SmallVec;
 
 use crate::{
     gpu::{journal::Journal, layout::decode_into},
@@ -9,10 +12,14 @@ use crate::{
     simulation::{
         backend::particles::Particles,
         data::{
+            attribute_fields::{
+                AttributeError, AttributeFields, AttributeStruct, struct_from_words,
+            },
             counters::Counters,
             id::ParticleId,
             packing::join_u64,
             particle::{Particle, decode_particles, particle_words},
+            particle_data::{Legend, ParticleData},
         },
         swarm::{component::Swarm, view::SwarmViewItem},
     },
@@ -95,18 +102,41 @@ pub struct ParticleState {
     pub age: f32,
     /// Only swarms with an octree or [`MutualCollision`](crate::MutualCollision) keep masses.
     pub mass: Option<f32>,
+    /// Who made it. See [`ParticleData`].
+    #[reflect(default)]
+    pub emitter: Option<Entity>,
+    /// The tag of its emitter or burst.
+    #[reflect(default)]
+    pub tag: u32,
 }
 
 /// The living particles of a swarm at the end of one step. [`ReadParticles`] asks for it.
 ///
 /// They are in the octree's order if the swarm has one, and oldest first if not.
-#[derive(Component, Clone, Debug)]
+#[derive(Component, Clone)]
 pub struct ParticleSnapshot {
     step: u64,
-    generation: u64,
+    legend: Legend,
     particles: Vec<Particle>,
-    masses: Vec<f32>,
-    high_serials: Vec<u32>,
+    /// The words of each of the [channels of a snapshot](crate::simulation::data::attributes::Channels::of_snapshot). One that
+    /// the swarm lacks has none.
+    channels: Vec<Vec<u32>>,
+}
+
+// The indices of a snapshot's channels.
+const MASS: usize = 0;
+const HIGH_SERIAL: usize = 1;
+const INSTANCE: usize = 2;
+const TAG: usize = 3;
+const FIRST_CUSTOM: usize = 4;
+
+impl fmt::Debug for ParticleSnapshot {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("ParticleSnapshot")
+            .field("step", &self.step)
+            .field("len", &self.len())
+            .finish_non_exhaustive()
+    }
 }
 
 impl ParticleSnapshot {
@@ -135,33 +165,62 @@ impl ParticleSnapshot {
         (0..self.len()).map(|index| self.state(index))
     }
 
+    /// Who made one particle, and its attributes.
+    pub fn data(&self, index: usize) -> Option<ParticleData> {
+        let [instance, tag] = [INSTANCE, TAG].map(|channel| self.word(channel, index).unwrap_or(0));
+        (index < self.len()).then(|| self.legend.data(instance, tag, &self.custom(index)))
+    }
+
+    /// The attributes of all particles, in the order of [`iter`](Self::iter).
+    ///
+    /// # Errors
+    /// If the struct does not have the fields of the behaviour's `Attributes`.
+    pub fn attributes<T: AttributeStruct>(
+        &self,
+    ) -> Result<impl ExactSizeIterator<Item = T>, AttributeError> {
+        let stored = &self.legend.attributes;
+        stored.fields.check(&AttributeFields::of::<T>())?;
+        Ok((0..self.len()).map(|index| {
+            let channels = self.custom(index);
+            struct_from_words(stored.addresses.iter().map(|address| address.load(&channels)))
+        }))
+    }
+
+    fn word(&self, channel: usize, index: usize) -> Option<u32> {
+        self.channels[channel].get(index).copied()
+    }
+
+    fn custom(&self, index: usize) -> SmallVec<[u32; 16]> {
+        self.channels[FIRST_CUSTOM..].iter().map(|words| words[index]).collect()
+    }
+
     fn state(&self, index: usize) -> ParticleState {
         let particle = &self.particles[index];
-        let high = self.high_serials.get(index).copied().unwrap_or(0);
+        let [high, instance, tag] =
+            [HIGH_SERIAL, INSTANCE, TAG].map(|channel| self.word(channel, index).unwrap_or(0));
         ParticleState {
-            id: ParticleId::new(
-                self.generation,
-                join_u64(UVec2::new(particle.velocity_serial.w, high)),
-            ),
+            id: self.legend.id(join_u64(UVec2::new(particle.velocity_serial.w, high))),
             position: particle.position_age.truncate(),
             velocity: particle.velocity(),
             age: particle.position_age.w,
-            mass: self.masses.get(index).copied(),
+            mass: self.word(MASS, index).map(f32::from_bits),
+            emitter: self.legend.emitter(instance),
+            tag,
         }
     }
 }
 
 /// When, and of which set of particles, a snapshot was taken.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct SnapshotOrigin {
     pub step: u64,
-    pub generation: u64,
+    pub legend: Legend,
     pub is_half_precision: bool,
 }
 
 impl SnapshotOrigin {
-    pub fn new(step: u64, generation: u64, particles: &Particles) -> Self {
-        Self { step, generation, is_half_precision: particles.layout().is_half_precision }
+    pub fn new(step: u64, legend: Legend, particles: &Particles) -> Self {
+        Self { step, legend, is_half_precision: particles.layout().is_half_precision }
     }
 }
 
@@ -173,21 +232,15 @@ pub(super) trait Snapshot: Component<Mutability = bevy::ecs::component::Mutable>
 
 impl Snapshot for ParticleSnapshot {
     fn empty() -> Self {
-        Self {
-            step: 0,
-            generation: 0,
-            particles: Vec::new(),
-            masses: Vec::new(),
-            high_serials: Vec::new(),
-        }
+        Self { step: 0, legend: default(), particles: Vec::new(), channels: Vec::new() }
     }
 
     fn refill(
         &mut self,
-        SnapshotOrigin { step, generation, is_half_precision }: SnapshotOrigin,
+        SnapshotOrigin { step, legend, is_half_precision }: SnapshotOrigin,
         bytes: &[&[u8]],
     ) {
-        (self.step, self.generation) = (step, generation);
+        (self.step, self.legend) = (step, legend);
         let counters: Counters = bytemuck::pod_read_unaligned(bytes[0]);
         let used = |part: usize, stride: usize| {
             &bytes[part][..bytes[part].len().min(counters.len as usize * stride)]
@@ -197,15 +250,13 @@ impl Snapshot for ParticleSnapshot {
             is_half_precision,
             &mut self.particles,
         );
-        decode_into(used(2, 4), &mut self.masses);
-        decode_into(used(3, 4), &mut self.high_serials);
-        if counters.alive < counters.len {
-            fn keep_living<T>(values: &mut Vec<T>, particles: &[Particle]) {
-                let mut particles = particles.iter();
-                values.retain(|_| particles.next().is_some_and(Particle::is_alive));
+        self.channels.resize(bytes.len() - 2, Vec::new());
+        (2..).zip(&mut self.channels).for_each(|(part, words)| decode_into(used(part, 4), words));
+        if !self.particles.iter().all(Particle::is_alive) {
+            for words in &mut self.channels {
+                let mut particles = self.particles.iter();
+                words.retain(|_| particles.next().is_some_and(Particle::is_alive));
             }
-            keep_living(&mut self.masses, &self.particles);
-            keep_living(&mut self.high_serials, &self.particles);
             self.particles.retain(Particle::is_alive);
         }
     }
@@ -237,7 +288,7 @@ pub(crate) fn peek(
     let Some(read) = state.particles.read_particles().ok().filter(ReadRequest::has_room) else {
         return false;
     };
-    let origin = SnapshotOrigin::new(swarm.steps(), state.generation, &state.particles);
+    let origin = SnapshotOrigin::new(swarm.steps(), state.legend(), &state.particles);
     read.send(journal, move |world, bytes| {
         let mut snapshot = ParticleSnapshot::empty();
         bytes.inspect(|bytes| snapshot.refill(origin, bytes));

@@ -16,13 +16,13 @@ use crate::{
     maths::Placement,
     setting::check::{SettingError, amount, require, vector},
     simulation::data::{
+        LOCAL,
         bvh::{BVH, EVERYWHERE},
-        params::PARAMS,
     },
 };
 
 pub(crate) static FORCE_FIELD: EmbeddedShader =
-    embedded_shader!("force_field.wgsl", PARAMS, BVH, FORCE)
+    embedded_shader!("force_field.wgsl", LOCAL, BVH, FORCE)
         .generating(|wgsl| wgsl.field_loaders::<FieldRecord>("field", "scene_at"));
 
 /// The range of a field that reaches everywhere.

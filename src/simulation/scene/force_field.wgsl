@@ -2,7 +2,8 @@
 // field from its first entry.
 #define_import_path bevy_motes::force_field
 #import bevy_motes::particle::NONE
-#import bevy_motes::params::{motion_params, params}
+#import bevy_motes::params::params
+#import bevy_motes::local::own_layers
 #import bevy_motes::scene::{FIELD_WORK, scene_at, scene_index, work_left}
 #import bevy_motes::bvh::next_item
 #import bevy_motes::force::ForceRecord
@@ -19,7 +20,7 @@ struct FieldRecord {
 fn field_weight(at: u32, position: vec3<f32>) -> f32 {
     let offset = position - field_centre(at);
     let inside = field_range(at) - length(select(offset, vec3(offset.xy, 0.0), params.emission.is_planar != 0u));
-    return select(0.0, saturate(inside / max(field_fade(at), 1e-6)), (field_layers(at) & motion_params.layers) != 0u);
+    return select(0.0, saturate(inside / max(field_fade(at), 1e-6)), (field_layers(at) & own_layers) != 0u);
 }
 
 // The first entry of the next field that may reach `position`, or NONE.

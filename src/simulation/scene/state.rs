@@ -14,7 +14,6 @@ use super::{
     force_field::ForceField, upload::SceneBuffer,
 };
 use crate::{
-    effect::Effect,
     forces::images::{FieldImages, ImageBinding},
     gpu::error::ComputeError,
     maths::Placement,
@@ -101,7 +100,7 @@ pub(crate) struct SceneLayers {
     pub consuming_sensors: u32,
 }
 
-/// What the scene has on an effect's layers. It decides the variant of the effect's kernel.
+/// What the scene has on a swarm's layers. It decides the variant of the effect's kernel.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct SceneFeatures {
     pub has_fields: bool,
@@ -110,8 +109,8 @@ pub(crate) struct SceneFeatures {
 }
 
 impl SceneLayers {
-    pub fn features_for(self, effect: &Effect) -> SceneFeatures {
-        let meets = |layers: u32| layers & effect.layers.0 != 0;
+    pub fn features_for(self, own: u32) -> SceneFeatures {
+        let meets = |layers: u32| layers & own != 0;
         SceneFeatures {
             has_fields: meets(self.fields),
             has_images: meets(self.fields_with_images),
@@ -140,8 +139,8 @@ impl Scene {
         self.faulty_colliders.contains(&entity) || self.faulty_fields.contains(&entity)
     }
 
-    pub fn features_for(&self, effect: &Effect) -> SceneFeatures {
-        self.layers.features_for(effect)
+    pub fn features_for(&self, layers: u32) -> SceneFeatures {
+        self.layers.features_for(layers)
     }
 
     /// The listeners of all colliders. A collider's record has the index of its own.

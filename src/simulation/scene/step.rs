@@ -52,8 +52,8 @@ pub(crate) struct SceneStep {
 }
 
 impl SceneStep {
-    pub fn features_for(&self, effect: &Effect) -> SceneFeatures {
-        self.layers.features_for(effect)
+    pub fn features_for(&self, layers: u32) -> SceneFeatures {
+        self.layers.features_for(layers)
     }
 
     /// The positions of the flock targets on an effect's layers.

@@ -62,6 +62,7 @@ pub(super) struct Watched {
     entity: Entity,
     swarm: Ref<'static, Swarm>,
     queue: Ref<'static, SpawnQueue>,
+    family: Ref<'static, Family>,
     layers: Option<Ref<'static, RenderLayers>>,
 }
 
@@ -80,6 +81,7 @@ pub(super) fn wake_changed(
             || is_upkeep_due(watched.entity, frame)
             || watched.swarm.is_changed()
             || watched.queue.is_changed()
+            || (watched.family.given_layers != 0 && watched.family.is_changed())
             || watched.layers.as_ref().is_some_and(Ref::is_changed)
     };
     let woken: Vec<_> = dormant.iter(world).filter(must_wake).map(|own| own.entity).collect();

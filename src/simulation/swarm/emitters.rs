@@ -125,6 +125,9 @@ fn take_settings(
         Err(_) if std::mem::replace(&mut state.is_faulty, true) => {}
         Err(error) => commands.queue(fault(entity, SwarmError::Component(error))),
     }
+    if emitter.is_changed() || state.labels.source.is_none() {
+        state.labels = emitter.labels(entity);
+    }
     let is_same =
         state.given.as_ref().map_or(emitter.params.0.is_empty(), |given| **given == emitter.params);
     if !is_same {

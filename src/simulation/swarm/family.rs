@@ -20,11 +20,13 @@ use crate::{
     backend::Backend,
     effect::{
         Effect,
+        collision::Layers,
         emission::{Lifetime, Space},
         layer::Inherited,
         sub_emitter::Occasion,
     },
     setting::check::{SettingError, require},
+    simulation::emit::emitter::{Emitter, FeedsSwarm},
 };
 
 /// How deep sub-emitters may nest. Each level can have eight times as many swarms as the last.
@@ -55,6 +57,8 @@ pub(crate) struct Family {
     layer_name: Option<String>,
     pub(super) parent_backend: Option<Backend>,
     has_parent_started: bool,
+    /// All layers that emitters and bursts have given the particles of it or of an ancestor.
+    pub(super) given_layers: u32,
     /// The plugin has made it, or the swarm that it descends from.
     pub(super) is_shared: bool,
 }
@@ -253,6 +257,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
     let current = world.get::<CurrentState>(parent)?;
     let (state, has_started) = (current.as_ref(), family.has_started(current));
     let (nesting, breadth) = (family.nesting, family.breadth.max(1));
+    let given_layers = family.given_layers;
     let wanted = state.map_or(Vec::new(), |state| WantedChild::all_of(&state.compiled.effect));
     let breadth = breadth * wanted.len();
     let mut old = family.children.clone().into_iter();
@@ -303,6 +308,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
         let mut family = entity.get_mut::<Family>()?;
         (family.parent_backend, family.has_parent_started) =
             (backend.filter(|_| !inherited.is_layer()), has_started);
+        family.given_layers |= given_layers;
         if family.inherited != inherited {
             family.inherited = inherited;
             entity.get_mut::<Preparation>()?.forget_source();
@@ -343,4 +349,23 @@ pub(super) fn enable_children(
 ) {
     let children = families.get(removed.entity).into_iter().flat_map(|family| &family.children);
     children.for_each(|&child| _ = commands.entity(child).try_remove::<Disabled>());
+}
+
+/// Tells a swarm that some of its particles have layers of their own, so that it gets the kernels for what is on those.
+pub(super) fn note_layers(mut family: Mut<Family>, layers: Option<Layers>) {
+    if let Some(Layers(new)) = layers.filter(|new| new.0 & !family.given_layers != 0) {
+        family.given_layers |= new;
+    }
+}
+
+pub(super) fn note_layers_of_emitters(
+    emitters: Query<(&Emitter, &FeedsSwarm), Or<(Changed<Emitter>, Changed<FeedsSwarm>)>>,
+    mut families: Query<&mut Family>,
+) {
+    for (emitter, feeds) in emitters.iter().filter(|(emitter, _)| emitter.layers.is_some()) {
+        families
+            .get_mut(feeds.swarm())
+            .into_iter()
+            .for_each(|family| note_layers(family, emitter.layers));
+    }
 }

@@ -113,6 +113,9 @@ impl Stepping<'_, '_, '_> {
                 item.begin_frame(context, lane, own_emitters, &parent, shared)
             }) {
                 Ok(input) => {
+                    if item.faults.has_new_attribute_error() {
+                        item.faults.report_attributes(commands, item.entity);
+                    }
                     parents.extend(item.children(&input));
                     self.limits
                         .extend(item.family.is_sub_emitter().then_some((item.entity, input.limit)));

@@ -12,7 +12,8 @@ use crate::{
         backend::variant::MotionVariant,
         feedback::{
             events::EventBudget,
-            step_feedback::{HitListener, StepFeedback},
+            records::EventKind,
+            step_feedback::{EventNeeds, HitListener, StepFeedback},
         },
         scene::{state::Scene, step::SceneStep},
     },
@@ -34,8 +35,7 @@ pub(super) struct Lane<'a> {
     /// The device, if a swarm with that kernel is on it.
     compute: Option<Compute>,
     listeners: Vec<HitListener>,
-    /// How many kinds of event can occur.
-    event_kinds: usize,
+    events: EventNeeds,
     /// That of the present step, once a swarm has asked for it.
     feedback: Option<StepFeedback>,
     journal: &'a Journal,
@@ -50,35 +50,35 @@ impl Lanes<'_, '_> {
         scene: &mut Scene,
         swarms: impl Iterator<Item = (&'a SwarmState, bool)>,
     ) -> [Lane<'_>; 2] {
-        let mut needs: [(bool, Option<Compute>, [bool; 3]); 2] = default();
+        let mut needs: [(bool, Option<Compute>, EventNeeds); 2] = default();
         for (SwarmState { compiled, particles, .. }, is_held_up) in swarms {
-            let (has_scene, compute, kinds) = &mut needs[usize::from(is_held_up)];
-            let features = particles.features(scene.features_for(&compiled.effect));
+            let (has_scene, compute, events) = &mut needs[usize::from(is_held_up)];
+            let features = particles.features(scene.features_for(compiled.layers_in_use));
             if MotionVariant::new(particles.layout(), &compiled.effect, features).is_general {
                 *has_scene = true;
                 *compute = compute.take().or_else(|| Some(particles.gpu()?.compute.clone()));
-                kinds.iter_mut().zip(compiled.event_kinds()).for_each(|(any, own)| *any |= own);
             }
+            events.include(compiled.event_needs());
         }
         if needs.iter().all(|(has_scene, ..)| !has_scene) {
             scene.release();
         }
         let mut index = 0;
         self.memory.each_mut().map(|memory| {
-            let ((has_scene, compute, kinds), is_held_up) =
+            let ((has_scene, compute, mut events), is_held_up) =
                 (std::mem::take(&mut needs[index]), index > 0);
             index += 1;
             let listeners = if has_scene { scene.listeners().to_vec() } else { Vec::new() };
-            let has_hit_events = listeners.iter().any(|listener| listener.has_events);
-            let event_kinds =
-                kinds.into_iter().chain([has_hit_events]).filter(|&occurs| occurs).count();
-            memory.take_if(|_| compute.is_none() || (event_kinds == 0 && listeners.is_empty()));
+            events.kinds[EventKind::Hit as usize] =
+                listeners.iter().any(|listener| listener.has_events);
+            memory
+                .take_if(|_| compute.is_none() || (events.records() == 0 && listeners.is_empty()));
             Lane {
                 has_scene,
                 empty_scene: scene.empty_step(compute.as_ref(), is_held_up),
                 compute,
                 listeners,
-                event_kinds,
+                events,
                 feedback: None,
                 journal: &self.journal,
                 budget: &self.budget,
@@ -91,9 +91,8 @@ impl Lanes<'_, '_> {
 impl Lane<'_> {
     /// The feedback of the present step, if anybody listens.
     pub fn feedback(&mut self) -> Option<&mut StepFeedback> {
-        if self.feedback.is_none() && (self.event_kinds > 0 || !self.listeners.is_empty()) {
-            let mut feedback =
-                StepFeedback::new(self.listeners.clone(), self.budget, self.event_kinds);
+        if self.feedback.is_none() && (self.events.records() > 0 || !self.listeners.is_empty()) {
+            let mut feedback = StepFeedback::new(self.listeners.clone(), self.budget, self.events);
             if let Some(compute) = &self.compute {
                 let opened = feedback.open_to_gpu(compute, self.memory);
                 opened.unwrap_or_else(|error| self.journal.report(error));

@@ -8,6 +8,7 @@ pub(crate) mod backend_choice;
 pub(crate) mod commands;
 pub(crate) mod component;
 pub(crate) mod dormancy;
+pub(crate) mod edits;
 mod emitters;
 mod family;
 mod following;
@@ -34,6 +35,7 @@ mod tests;
 pub(crate) mod throttle;
 pub(super) mod time;
 pub(crate) mod view;
+pub(crate) mod volume;
 
 use bevy::prelude::*;
 
@@ -64,6 +66,8 @@ impl Plugin for SwarmPlugin {
             .init_resource::<status::WaitingForPipelines>()
             .add_observer(commands::queue_kill)
             .add_observer(commands::queue_push)
+            .init_resource::<edits::PendingEdits>()
+            .add_observer(edits::queue_edit)
             .add_observer(route::queue_burst)
             .add_observer(route::queue_points)
             .add_observer(stand_in::keep_missed_emitter)
@@ -78,6 +82,7 @@ impl Plugin for SwarmPlugin {
                     (
                         component::despawn_copies,
                         route::find_unrouted.pipe(route::route),
+                        family::note_layers_of_emitters,
                         dormancy::wake_changed,
                         family::sync_children,
                     )
@@ -96,6 +101,7 @@ impl Plugin for SwarmPlugin {
                     // As one system they run on one thread, whose cache then has the swarms in it.
                     param_check::check_bursts
                         .pipe(layers::forward_to_layers)
+                        .pipe(edits::apply_edits)
                         .pipe(significance::throttle_instances)
                         .pipe(throttle::plan_steps)
                         .pipe(frame::step_swarms)

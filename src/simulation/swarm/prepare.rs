@@ -41,7 +41,7 @@ use crate::{
             material::Materials,
             user_fields::AttributeFormat,
         },
-        emit::burst::PendingPoints,
+        emit::burst::{PendingPoints, SpawnPoints},
         fault::{SwarmError, SwarmFault, fault, unusable, warning},
         scene::state::{Scene, SceneLayers},
     },
@@ -251,7 +251,7 @@ impl PrepareParams<'_, '_> {
             ),
             _ => unusable("behaviour", cause),
         })?;
-        let format = AttributeFormat::of(effect, backend);
+        let format = AttributeFormat::of(effect, backend, twins.as_deref());
         let material = effect.look.material.as_ref().filter(|_| self.stores.is_drawn());
         let material = material
             .map(|own| self.materials.hooks(&self.stores, &own.shader, format))
@@ -334,6 +334,10 @@ impl PrepareParams<'_, '_> {
             *current = None;
             Err(refusal)?;
         }
+        let pending = item.preparation.pending.iter_mut().map(|pending| &mut pending.compiled);
+        for compiled in pending.chain(current.iter_mut().map(|state| &mut state.compiled)) {
+            compiled.layers_in_use = compiled.effect.layers.0 | item.family.given_layers;
+        }
         let needs = KernelNeeds {
             scene: &self.scene,
             has_points: !item.queue.points.is_empty(),
@@ -374,10 +378,10 @@ impl PrepareParams<'_, '_> {
     /// Swaps handles for their clouds, and drops those that failed. Says whether all have arrived.
     fn fetch_points(
         &self,
-        waiting: &mut Vec<PendingPoints>,
+        waiting: &mut Vec<SpawnPoints>,
         mut fail: impl FnMut(SwarmError),
     ) -> bool {
-        waiting.retain_mut(|points| {
+        waiting.retain_mut(|SpawnPoints { points, .. }| {
             let PendingPoints::Loading(handle) = points else {
                 return true;
             };
@@ -391,7 +395,7 @@ impl PrepareParams<'_, '_> {
             }
             true
         });
-        waiting.iter().all(|points| matches!(points, PendingPoints::Ready(_)))
+        waiting.iter().all(|spawn| matches!(spawn.points, PendingPoints::Ready(_)))
     }
 }
 

@@ -1,16 +1,17 @@
 //! Finds the swarm for each emitter and burst, and makes and frees the shared ones.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use bevy::{
     camera::visibility::RenderLayers,
     ecs::{entity::EntityHashSet, entity_disabling::Disabled},
     prelude::*,
 };
-use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     component::{MadeByPlugin, Swarm, name_after},
     emitters::finish,
-    family::{Family, is_spent},
+    family::{Family, is_spent, note_layers},
     spawn_queue::SpawnQueue,
     stand_in::{MOST_STAND_INS, StandIn},
 };
@@ -21,6 +22,7 @@ use crate::{
             burst::{Burst, SpawnPoints},
             emitter::{Emitter, FeedsSwarm},
             emitter_state::EmitterState,
+            labels::Labels,
             target::SwarmTarget,
         },
         fault::{SwarmError, fault},
@@ -97,6 +99,19 @@ impl SharedSwarms {
                 let on_any = || self.swarms.iter().find(|(key, _)| key.effect == effect.id());
                 on_default_layers.or_else(on_any).map(|(_, &swarm)| swarm)
             }
+        }
+    }
+
+    /// All entities that a target names at present, on any render layers.
+    pub fn find_all(&self, target: &SwarmTarget) -> Vec<Entity> {
+        match target {
+            SwarmTarget::Entity(entity) => vec![*entity],
+            SwarmTarget::Shared(effect) => self
+                .swarms
+                .iter()
+                .filter(|(key, _)| key.effect == effect.id())
+                .map(|(_, &swarm)| swarm)
+                .collect(),
         }
     }
 
@@ -221,30 +236,35 @@ pub(super) fn route(
     }
 
     let pending = std::mem::take(&mut *world.resource_mut::<PendingSpawns>());
-    let mut deliver = |target, layers, put: &dyn Fn(&mut SpawnQueue, bool)| match shared_swarms
-        .resolve(world, target, layers)
-    {
-        Ok(swarm) => {
-            let is_enabled = world.get::<Disabled>(swarm).is_none();
-            world.get_mut(swarm).into_iter().for_each(|mut queue| put(&mut queue, is_enabled));
-        }
-        Err(entity) => missing.push(entity),
-    };
+    let mut deliver =
+        |target, layers, labels: &Labels, put: &dyn Fn(&mut SpawnQueue, bool)| match shared_swarms
+            .resolve(world, target, layers)
+        {
+            Ok(swarm) => {
+                let is_enabled = world.get::<Disabled>(swarm).is_none();
+                world
+                    .get_mut(swarm)
+                    .into_iter()
+                    .for_each(|family| note_layers(family, labels.layers));
+                world.get_mut(swarm).into_iter().for_each(|mut queue| put(&mut queue, is_enabled));
+            }
+            Err(entity) => missing.push(entity),
+        };
     let default_layers = RenderLayers::default();
     for spawn in &pending.points {
-        deliver(&spawn.target, &default_layers, &|queue, _| {
-            queue.points.push(spawn.points.clone())
+        deliver(&spawn.target, &default_layers, &spawn.labels, &|queue, _| {
+            queue.points.push(spawn.clone())
         });
     }
     for (target, layers, missed) in &pending.missed {
-        deliver(target, layers, &|queue, is_enabled| {
+        deliver(target, layers, &missed.state.labels, &|queue, is_enabled| {
             queue.stand_ins.extend(
                 (is_enabled && queue.stand_ins.len() < MOST_STAND_INS).then(|| missed.clone()),
             )
         });
     }
     for burst in &pending.bursts {
-        deliver(&burst.target, &burst.layers, &|queue, is_enabled| {
+        deliver(&burst.target, &burst.layers, &burst.labels, &|queue, is_enabled| {
             queue.add_burst(burst, is_enabled)
         });
     }

@@ -4,7 +4,7 @@ use bevy::prelude::*;
 
 use super::stand_in::StandIn;
 use crate::simulation::emit::{
-    burst::{Burst, PendingPoints, QueuedBurst},
+    burst::{Burst, QueuedBurst, SpawnPoints},
     instances::Owner,
 };
 
@@ -16,7 +16,7 @@ const MAX_WAITING_BURSTS: usize = 1 << 20;
 #[component(clone_behavior = Ignore)]
 pub(crate) struct SpawnQueue {
     pub bursts: Vec<QueuedBurst>,
-    pub points: Vec<PendingPoints>,
+    pub points: Vec<SpawnPoints>,
     pub(super) stand_ins: Vec<StandIn>,
     /// The particles of bursts that found the queue full or the swarm disabled, or had a value out of range, ever.
     pub refused: u64,

@@ -10,15 +10,17 @@ use super::{route::PendingSpawns, spawn_queue::SpawnQueue, status::SwarmStatus};
 use crate::{
     effect::Effect,
     maths::Placement,
-    simulation::emit::{
-        burst::QueuedBurst,
-        emitter::{Emitter, EmitterFactors, FeedsSwarm, LEAST_SCALE},
-        emitter_state::{EmitterState, Ending},
-        instances::Owner,
-        requests::ActiveEmitter,
-        timeline::Timeline,
+    simulation::{
+        emit::{
+            burst::QueuedBurst,
+            emitter::{Emitter, EmitterFactors, FeedsSwarm, LEAST_SCALE},
+            emitter_state::{EmitterState, Ending},
+            instances::Owner,
+            requests::ActiveEmitter,
+            timeline::Timeline,
+        },
+        time::pose_history::PoseHistory,
     },
-    simulation::time::pose_history::PoseHistory,
 };
 
 /// A missed emitter plays for as long as it would have, up to this many seconds.
@@ -53,6 +55,7 @@ impl StandIn {
             has_started: true,
             given: burst.params,
             aim: burst.aim,
+            labels: burst.labels,
             ..default()
         };
         Self { owner, state, transform: GlobalTransform::from_isometry(pose), is_running: true }
@@ -110,6 +113,7 @@ pub(super) fn keep_missed_emitter(
                 factors,
                 ending: Ending { pose, ..default() },
                 unspent: lived.min(LONGEST_PLAY),
+                labels: emitter.labels(entity),
                 given: Some(emitter.params.clone().into()).filter(|_| !emitter.params.0.is_empty()),
                 ..default()
             };

@@ -11,6 +11,7 @@ use super::readback_state::ReadbackState;
 use crate::simulation::{
     backend::particles::Particles,
     compiled::effect::CompiledEffect,
+    data::particle_data::Legend,
     emit::{frame_input::Demand, instances::Instances},
 };
 
@@ -72,6 +73,15 @@ impl SwarmState {
     /// Whether a count has been read back that shows it empty since its last births.
     pub(super) fn is_known_empty(&self) -> bool {
         self.reads.seen_empty >= self.last_birth
+    }
+
+    /// What the words of its particles mean at present.
+    pub fn legend(&self) -> Legend {
+        Legend {
+            generation: self.generation,
+            emitters: self.instances.emitters(),
+            attributes: self.compiled.attributes.clone(),
+        }
     }
 
     /// Counts a change to the particles.

@@ -6,7 +6,10 @@ use bevy::{
 };
 
 use super::{dormancy::Awake, family::Family, prepare::Preparation, state::CurrentState};
-use crate::simulation::fault::SwarmError;
+use crate::simulation::{
+    data::attribute_fields::AttributeError,
+    fault::{SwarmError, fault},
+};
 
 /// Whether a [`Swarm`](crate::Swarm) is taking steps.
 #[derive(Component, Clone, Debug, Default, PartialEq)]
@@ -34,6 +37,9 @@ pub(crate) struct FaultState {
     /// The frames until it tries again, after a fault that may pass.
     retry_in: Option<u32>,
     retries: u32,
+    /// The latest attributes that did not fit its particles, and whether that has yet to be reported.
+    attribute_error: Option<AttributeError>,
+    is_attribute_error_new: bool,
 }
 
 impl FaultState {
@@ -42,6 +48,27 @@ impl FaultState {
 
     pub(super) fn retry_later(&mut self) {
         self.retry_in.get_or_insert(Self::FIRST_WAIT << self.retries.min(11));
+    }
+
+    /// The same error is reported only once in a row, however many bursts have it.
+    pub(super) fn note_attributes(&mut self, error: &AttributeError) {
+        if self.attribute_error.as_ref() != Some(error) {
+            (self.attribute_error, self.is_attribute_error_new) = (Some(error.clone()), true);
+        }
+    }
+
+    pub(super) fn has_new_attribute_error(&self) -> bool {
+        self.is_attribute_error_new
+    }
+
+    pub(super) fn report_attributes(&mut self, commands: &mut Commands, swarm: Entity) {
+        if let Some(error) = self
+            .attribute_error
+            .clone()
+            .filter(|_| std::mem::take(&mut self.is_attribute_error_new))
+        {
+            commands.queue(fault(swarm, error));
+        }
     }
 
     /// Counts a frame, and says whether it is time to try again.

@@ -29,7 +29,7 @@ use crate::{
         },
         data::instance::Activity,
         emit::{
-            burst::PendingPoints,
+            burst::{PendingPoints, SpawnPoints},
             frame::{Leader, Leaders},
             frame_input::{Births, EmitFrame, FrameInput},
             parent::ParentFrame,
@@ -84,7 +84,7 @@ pub(super) struct SteppedSwarm {
     swarm: &'static Swarm,
     preparation: &'static Preparation,
     clears_done: &'static mut ClearsDone,
-    faults: &'static mut FaultState,
+    pub faults: &'static mut FaultState,
 }
 
 impl SwarmState {
@@ -97,11 +97,15 @@ impl SwarmState {
         lane: &'a mut Lane,
     ) -> Option<EventSink<'a>> {
         let effect = &self.compiled.effect;
-        let may_report = self.compiled.event_kinds().contains(&true)
+        let may_report = self.compiled.event_needs().records() > 0
             || effect.collision.is_some()
-            || self.particles.features(scene.features_for(effect)).has_consuming_sensors;
-        let source = EventSource { entity, generation: self.generation, step };
-        may_report.then(|| lane.feedback())??.sink(source, self.particles.backend())
+            || self
+                .particles
+                .features(scene.features_for(self.compiled.layers_in_use))
+                .has_consuming_sensors;
+        may_report
+            .then(|| lane.feedback())??
+            .sink(EventSource { entity, legend: self.legend(), step }, self.particles.backend())
     }
 
     /// Lets a step go by in which it has no particles and no births.
@@ -115,6 +119,7 @@ impl SwarmState {
         &'a mut self,
         time: &SwarmTime,
         throttle: &'a Throttle,
+        is_layer: bool,
         context: &FrameContext<'a>,
     ) -> EmitFrame<'a> {
         let (effect, clock) = (&self.compiled.effect, context.clock);
@@ -141,6 +146,7 @@ impl SwarmState {
             elapsed: time.elapsed,
             grows: self.particles.layout().grows,
             limit: self.limit,
+            is_layer,
         }
     }
 }
@@ -287,9 +293,11 @@ impl SteppedSwarmItem<'_, '_> {
         let own_steps = has_flashes
             .then(|| steps_for_flashes(&self.throttle.steps, state.compiled.effect.lifetime))
             .flatten();
-        let frame = state.emit_frame(&self.time, self.throttle, context);
+        let frame =
+            state.emit_frame(&self.time, self.throttle, self.family.inherited.is_layer(), context);
         let input = EmitFrame { steps: own_steps.as_deref().unwrap_or(frame.steps), ..frame }
             .input(bursts, emitters, parent, closing_needs);
+        input.attribute_error.iter().for_each(|error| self.faults.note_attributes(error));
         state.particles.load(&state.compiled, &input)?;
         Ok(input)
     }
@@ -320,7 +328,7 @@ impl SteppedSwarmItem<'_, '_> {
         };
         let scene = &lane.empty_scene.clone();
         self.time.last_closing = self.time.overstep;
-        for points in self.queue.points.drain(..) {
+        for SpawnPoints { points, labels, attributes, .. } in self.queue.points.drain(..) {
             let PendingPoints::Ready(cloud) = points else {
                 continue;
             };
@@ -329,8 +337,9 @@ impl SteppedSwarmItem<'_, '_> {
                 [..requested.min(state.compiled.effect.capacity.min(state.limit) as usize)];
             let closing = PlannedStep::closing(context.clock);
             let input = state
-                .emit_frame(&self.time, self.throttle, context)
-                .points(points.len() as u32, closing);
+                .emit_frame(&self.time, self.throttle, self.family.inherited.is_layer(), context)
+                .points(points.len() as u32, closing, &labels, attributes.as_deref());
+            input.attribute_error.iter().for_each(|error| self.faults.note_attributes(error));
             let step = Step {
                 dt: 0.0,
                 usual_dt: self.throttle.usual_dt as f32,

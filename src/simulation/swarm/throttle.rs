@@ -247,6 +247,9 @@ pub(super) fn plan_steps(
         throttle.traits = current
             .as_ref()
             .map_or_else(default, |state| FamilyTraits::of(&state.compiled.effect, &effects));
+        if throttle.traits.collision_layers != 0 {
+            throttle.traits.collision_layers |= family.given_layers;
+        }
         match current.as_ref().and_then(|state| Some((state, state.compiled.effect.time_budget?))) {
             Some((state, budget)) => {
                 let lacks_timers =

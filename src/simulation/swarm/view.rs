@@ -92,7 +92,7 @@ pub(super) fn update_drawn(
             }
             let mut bounds = instance.drawn_bounds(compiled, now).unwrap_or(at_owner);
             let met = fields.iter().filter(|field| {
-                field.layers & effect.layers.0 != 0 && field.reach.intersects(&bounds)
+                field.layers & compiled.layers_in_use != 0 && field.reach.intersects(&bounds)
             });
             if let Some(acceleration) =
                 met.map(|field| field.acceleration).reduce(|sum, one| sum + one)

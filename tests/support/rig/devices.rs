@@ -75,7 +75,8 @@ pub fn on_both_gpus(test: impl Fn(&mut Rig)) {
     }
 }
 
-fn on(devices: &[Device], mut test: impl FnMut(&mut Rig)) {
+/// Runs a test on each of some devices.
+pub fn on(devices: &[Device], mut test: impl FnMut(&mut Rig)) {
     for &device in devices {
         eprintln!("on {device:?}");
         test(&mut Rig::new(device));

@@ -112,6 +112,7 @@ impl Substep<'_> {
             frame: None,
             anchor: Vec3::ZERO,
             scale: 1.0,
+            layers: self.motion_params.layers,
         }
     }
 
@@ -242,6 +243,13 @@ impl Substep<'_> {
             context.save(channels.instance, [born.instance]);
             context.save(channels.spawn_tint, born.tint.to_array());
             context.save(channels.strand, born.strand);
+            context.save(channels.tag, [born.labels.x]);
+            context.save(channels.layers, [born.labels.y]);
+            if born.attributes != 0 {
+                let words = self.tables.words_from(params.first_spawn + born.attributes);
+                let count = self.compiled.attributes.channels as usize;
+                context.custom_mut()[..count].copy_from_slice(&words[..count]);
+            }
             context.save(channels.scale, [pack_factor(born.orientation.scale)]);
             if channels.rotation != NONE {
                 context.save(channels.rotation, pack_rotation(born.orientation.rotation));

@@ -11,13 +11,15 @@ use crate::{
         LAUNCH_STREAM, Orientation, SHAPE_STREAM, SPACING_STREAM, hash_random, in_cone, in_range,
         rotate, unit_or,
     },
-    simulation::compiled::shape::in_triangle,
-    simulation::data::{
-        NONE,
-        frame::FrameRecord,
-        packing::{pack_tint, unpack_color, unpack_direction},
-        params::{Emission, EmissionShape},
-        spawn::{ShapePoint, ShapeTriangle, Spawn, SpawnEvent},
+    simulation::{
+        compiled::shape::in_triangle,
+        data::{
+            NONE,
+            frame::FrameRecord,
+            packing::{pack_tint, unpack_color, unpack_direction},
+            params::{Emission, EmissionShape},
+            spawn::{ShapePoint, ShapeTriangle, Spawn, SpawnEvent},
+        },
     },
 };
 
@@ -55,6 +57,9 @@ pub(super) struct Newborn {
     pub instance: u32,
     pub mass: f32,
     pub strand: [u32; 2],
+    /// As the fields of [`Spawn`].
+    pub labels: UVec2,
+    pub attributes: u32,
 }
 
 fn in_cuboid(emission: &Emission, random: Vec4) -> ShapeSample {
@@ -196,6 +201,7 @@ impl Substep<'_> {
             rationed: 0,
             scale: own.scale,
             scatter: self.params.event_scatter,
+            labels: event.labels,
             ..bytemuck::Zeroable::zeroed()
         }
     }
@@ -273,6 +279,8 @@ impl Substep<'_> {
             instance: spawn.instance,
             mass: emission.mass,
             strand: [spawn.strand, spawn.distance.to_bits()],
+            labels: spawn.labels,
+            attributes: spawn.attributes,
         }
     }
 }

@@ -55,7 +55,7 @@ impl ParticleContext<'_> {
             items_meeting(substep.scene, tree, start.min(goal) - reach, start.max(goal) + reach)
         {
             let collider: ColliderRecord = substep.scene.get(item);
-            if collider.layers & substep.motion_params.layers == 0 || collider.role & roles == 0 {
+            if collider.layers & self.layers == 0 || collider.role & roles == 0 {
                 continue;
             }
             let (before, push) =

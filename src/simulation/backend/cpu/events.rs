@@ -120,7 +120,10 @@ impl CpuParticles {
                 tint,
                 first_birth: 0,
                 age,
-                padding: default(),
+                padding: 0,
+                labels: [channels.tag, channels.layers]
+                    .map(|channel| load::<1>(&channels, row, channel)[0])
+                    .into(),
             })
         };
         let found = self.workers.map((0..columns.len()).step_by(8 * CHUNK), |first| {

@@ -50,7 +50,8 @@ impl ParticleContext<'_> {
                     orientation.apply(found.xyz()).extend(found.w)
                 };
         }
-        let sum = self.stretched(own.xyz()).extend(own.w) + substep.field_forces(particle);
+        let sum =
+            self.stretched(own.xyz()).extend(own.w) + substep.field_forces(particle, self.layers);
         substep.flattened(sum.xyz()).extend(sum.w)
     }
 
@@ -67,7 +68,7 @@ impl ParticleContext<'_> {
 
 impl Substep<'_> {
     /// The sum of the scene's force fields that reach a particle, whose offset is from the world's origin.
-    fn field_forces(&self, particle: ForceSample) -> Vec4 {
+    fn field_forces(&self, particle: ForceSample, layers: u32) -> Vec4 {
         let position = particle.offset;
         let reach = Vec3::Z * if self.is_planar { 1e30 } else { 0.0 };
         let tree = self.step.scene.index.field_tree();
@@ -75,7 +76,7 @@ impl Substep<'_> {
             items_meeting(self.scene, tree, position - reach, position + reach).filter_map(|at| {
                 let field: FieldRecord = self.scene.get(at);
                 let inside = field.range - self.flattened(position - field.centre).length();
-                (inside > 0.0 && field.layers & self.motion_params.layers != 0).then(|| {
+                (inside > 0.0 && field.layers & layers != 0).then(|| {
                     (inside / field.fade.max(1e-6)).min(1.0) * field.force.evaluate(particle)
                 })
             });

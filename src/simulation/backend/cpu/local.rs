@@ -11,7 +11,7 @@ use crate::{
     maths::Orientation,
     simulation::data::{
         NONE,
-        attributes::Channels,
+        attributes::{Channels, unpack_layers},
         frame::FrameRecord,
         packing::{unpack_factor, unpack_rotation},
     },
@@ -50,6 +50,8 @@ impl ParticleContext<'_> {
     pub fn in_frame(&mut self, body: &mut Body, work: impl FnOnce(&mut Self, &mut Body)) {
         let (substep, channels) = (self.substep, &self.substep.channels);
         self.scale = spawn_scale(channels, self.row).abs();
+        self.layers =
+            unpack_layers(self.load::<1>(channels.layers)[0], substep.motion_params.layers);
         let Some(frame) =
             frame_of(substep.tables, substep.motion_params.first_frame, channels, self.row)
         else {

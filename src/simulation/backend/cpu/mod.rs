@@ -3,6 +3,7 @@
 mod admit;
 mod advance;
 mod birth;
+mod by_id;
 mod collide;
 mod columns;
 mod contact_search;
@@ -22,7 +23,12 @@ mod steps;
 
 use std::sync::Arc;
 
+use advance::PassCounts;
 use bevy::prelude::*;
+use columns::ParticleColumns;
+use grid::CpuGrid;
+use motion::Substep;
+use neighbours::AtomicNeighbourForce;
 
 use super::{
     attribute_layout::AttributeLayout, frame_tables::FrameTables, layout::ParticleLayout,
@@ -45,11 +51,6 @@ use crate::{
         },
     },
 };
-use advance::PassCounts;
-use columns::ParticleColumns;
-use grid::CpuGrid;
-use motion::Substep;
-use neighbours::AtomicNeighbourForce;
 
 /// The most working memory that the grid and the octree take for each particle.
 const GRID_BYTES: usize = 160;
@@ -142,7 +143,7 @@ impl CpuTables {
             variant: MotionVariant::new(
                 layout,
                 &compiled.effect,
-                step.scene.features_for(&compiled.effect),
+                step.scene.features_for(compiled.layers_in_use),
             ),
             is_planar: compiled.effect.planar.is_some(),
             tables: self.entries(),

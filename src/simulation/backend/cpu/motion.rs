@@ -1,6 +1,6 @@
 //! The general motion of one particle, as in `motion.wgsl`.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use bevy::prelude::*;
 
@@ -11,6 +11,7 @@ use super::{
     drift::{Drift, aged},
 };
 use crate::{
+    effect::collision::Layers,
     forces::images::{IMAGE_SLOTS, decoded::DecodedField},
     gpu::record::{Entries, GpuEnum},
     maths::{LIFE_STREAM, hash_random, in_range},
@@ -59,6 +60,11 @@ impl Substep<'_> {
         if self.is_planar { vector.with_z(0.0) } else { vector }
     }
 
+    /// The seconds from one call of a twin's `update` to the next.
+    pub fn hook_dt(&self) -> f32 {
+        if self.motion_params.hooks_substeps == 0 { self.params.whole_dt } else { self.params.dt }
+    }
+
     pub fn drift_over(&self, time: f32, drag: f32) -> Drift {
         Drift::over(time, drag, self.params.dither)
     }
@@ -83,6 +89,8 @@ pub(super) struct Move {
     pub shove: Vec3,
     /// The way that its frame carries it in the whole step, which leads to where the anchor has it.
     pub frame_way: Vec3,
+    /// The seconds that the twin's `update` is called for before it, or 0 if that is not due.
+    pub hook_dt: f32,
 }
 
 impl Move {
@@ -112,6 +120,8 @@ pub(super) struct ParticleContext<'a> {
     pub anchor: Vec3,
     /// How much the whole effect is scaled for it.
     pub scale: f32,
+    /// Its mask of layers.
+    pub layers: u32,
 }
 
 /// Reads `N` channels from `channel` on out of a particle's row. They are zero if there is no such attribute.
@@ -119,6 +129,13 @@ pub(super) fn load<const N: usize>(channels: &Channels, row: &[u32], channel: u3
     std::array::from_fn(|word| {
         if channel == NONE { 0 } else { row[(channels.first_word + channel) as usize + word] }
     })
+}
+
+/// Where the attributes of a twin are in a particle's row.
+pub(super) fn custom_range(channels: &Channels) -> Range<usize> {
+    let first =
+        if channels.custom == NONE { 0 } else { (channels.first_word + channels.custom) as usize };
+    first..first + channels.custom_count as usize
 }
 
 impl ParticleContext<'_> {
@@ -134,17 +151,58 @@ impl ParticleContext<'_> {
         }
     }
 
+    /// The channels of its twin's attributes.
+    pub fn custom_mut(&mut self) -> &mut [u32] {
+        let range = custom_range(&self.substep.channels);
+        &mut self.row[range]
+    }
+
     fn trail(&mut self) -> &mut [Vec3] {
         bytemuck::cast_slice_mut(&mut self.row[..self.substep.channels.first_word as usize])
     }
 
-    pub fn report(&mut self, kind: EventKind, serial: u32, position: Vec3, value: Vec4, tag: u32) {
+    /// The record of an event about this particle.
+    pub fn event(
+        &self,
+        kind: EventKind,
+        serial: u32,
+        position: Vec3,
+        value: Vec4,
+        number: u32,
+    ) -> EventRecord {
+        let Substep { channels, motion_params, .. } = self.substep;
+        let ([high], [instance], [tag]) = (
+            self.load(channels.high_serial),
+            self.load(channels.instance),
+            self.load(channels.tag),
+        );
+        let (serial, source) = (UVec2::new(serial, high), motion_params.event_source);
+        EventRecord {
+            position,
+            kind: kind.id(),
+            value,
+            serial,
+            source,
+            number,
+            instance,
+            tag,
+            padding: [0; 2],
+        }
+    }
+
+    pub fn report(
+        &mut self,
+        kind: EventKind,
+        serial: u32,
+        position: Vec3,
+        value: Vec4,
+        number: u32,
+    ) {
         if let Some(sink) = self.substep.step.sink.filter(|_| !self.is_silent) {
-            let [high] = self.load(self.substep.channels.high_serial);
-            let serial = UVec2::new(serial, high);
-            let event =
-                EventRecord { position, kind: kind.id(), value, serial, source: sink.source, tag };
-            self.counts.feedback.add_event(&sink, event);
+            let record = self.event(kind, serial, position, value, number);
+            self.counts
+                .feedback
+                .add_event(&sink, &[(record, &self.row[custom_range(&self.substep.channels)])]);
         }
     }
 
@@ -170,7 +228,7 @@ impl ParticleContext<'_> {
         let [instance] = self.load(channels.instance);
         let twin = twins.get(instance as usize).map_or(default, Arc::as_ref);
         let mut raised = Vec::new();
-        let first = channels.first_word.saturating_add(channels.custom) as usize;
+        let [tag] = self.load(channels.tag);
         let position = body.position + self.anchor;
         let mut particle = TwinParticle {
             position,
@@ -185,9 +243,9 @@ impl ParticleContext<'_> {
             scale: self.scale,
             dt,
             time,
-            attributes: self.row.get_mut(first..).map_or(&mut [], |custom| {
-                bytemuck::cast_slice_mut(&mut custom[..compiled.twin_words])
-            }),
+            tag,
+            layers: Layers(self.layers),
+            attributes: bytemuck::cast_slice_mut(&mut self.row[custom_range(channels)]),
             seed: params.emission.seed,
             raised: &mut raised,
         };
@@ -221,6 +279,7 @@ impl ParticleContext<'_> {
             time: self.substep.motion_params.time,
             span: if has_jumped { Vec2::ONE } else { span },
             shove: Vec3::ZERO,
+            hook_dt: dt,
             frame_way: self.frame.map_or(Vec3::ZERO, |frame| frame.way_to(body.position)),
         }
     }
@@ -235,7 +294,11 @@ impl ParticleContext<'_> {
 
     fn make_move(&mut self, body: &mut Body, own: Move, neighbour_force: Vec4) {
         let (substep, Move { dt, time, .. }) = (self.substep, own);
-        self.call_twin(body, dt, time, |twin, particle| twin.update(particle));
+        if own.hook_dt > 0.0 {
+            self.call_twin(body, own.hook_dt, time + (own.hook_dt - dt), |twin, particle| {
+                twin.update(particle)
+            });
+        }
         if body.age < 0.0 {
             return;
         }
@@ -265,13 +328,16 @@ impl ParticleContext<'_> {
     }
 
     fn save_tint_and_trail(&mut self, mut body: Body) {
-        let Substep { params, motion_params, channels, .. } = self.substep;
+        let Substep { motion_params, channels, .. } = self.substep;
         if body.age < 0.0 {
             return;
         }
-        let tint = self.call_twin(&mut body, params.dt, motion_params.time, |twin, particle| {
-            pack_tint(twin.color(particle).to_vec4(), twin.size(particle))
-        });
+        let tint = self.call_twin(
+            &mut body,
+            self.substep.hook_dt(),
+            motion_params.time,
+            |twin, particle| pack_tint(twin.color(particle).to_vec4(), twin.size(particle)),
+        );
         tint.inspect(|tint| self.save(channels.behaviour_tint, *tint));
         self.save_trail_point(body.position + self.anchor);
     }
@@ -338,7 +404,15 @@ impl ParticleContext<'_> {
             let waited = if has_time { this.wait(params.dt) } else { 1.0 };
             if waited <= 1.0 - LEAST_MOVE {
                 let span = params.span.with_x(params.span.x.lerp(params.span.y, waited));
-                let own = this.plan_move(body, params.dt * (1.0 - waited), span);
+                let mut own = this.plan_move(body, params.dt * (1.0 - waited), span);
+                if this.substep.motion_params.hooks_substeps == 0 {
+                    let is_first_move = params.span.x == 0.0 || waited > 0.0;
+                    own.hook_dt = if is_first_move {
+                        own.dt + (1.0 - params.span.y) * params.whole_dt
+                    } else {
+                        0.0
+                    };
+                }
                 this.make_move(body, own, neighbour_force);
             }
             if params.span.y == 1.0 {
@@ -366,7 +440,7 @@ impl ParticleContext<'_> {
         } else if scatter != Vec3::ZERO {
             age = age.max(LEAST_MOVE * params.whole_dt);
         }
-        self.call_twin(body, params.dt, motion_params.time - age, |twin, particle| {
+        self.call_twin(body, self.substep.hook_dt(), motion_params.time - age, |twin, particle| {
             twin.spawn(particle)
         });
         let position = body.position + self.anchor;

@@ -40,7 +40,7 @@ impl AtomicNeighbourForce {
 }
 
 impl CpuParticles {
-    fn build_grid(&mut self, effect: &Effect, radius: f32, dt: f32) {
+    pub(super) fn build_grid(&mut self, effect: &Effect, radius: f32, dt: f32) {
         let len = self.columns.len() as u32;
         self.grid.build(self.workers, Grid::new(effect, len, len, radius, dt), &self.columns);
     }
@@ -76,10 +76,7 @@ impl CpuParticles {
     pub(super) fn find_neighbour_forces(&mut self, compiled: &CompiledEffect, step: &Step) {
         let effect = &compiled.effect;
         let dt = step.substep_dt();
-        if let Some(radius) = effect.neighbour_radius() {
-            self.build_grid(effect, radius, 0.0);
-            self.interact_with_twin(compiled, step);
-        }
+
         self.neighbour_forces.resize_with(
             if effect.has_neighbour_forces() { self.columns.len() } else { 0 },
             default,
@@ -118,7 +115,7 @@ impl CpuParticles {
 
     /// Calls the twin's `interact` for each particle. Neighbours' attributes are copied first, so that all see
     /// them unchanged.
-    fn interact_with_twin(&mut self, compiled: &CompiledEffect, step: &Step) {
+    pub(super) fn interact_with_twin(&mut self, compiled: &CompiledEffect, step: &Step) {
         let channels = self.channels();
         let words = compiled.twin_words;
         let grid = &self.grid;

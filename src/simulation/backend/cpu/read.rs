@@ -2,7 +2,7 @@
 
 use bevy::{math::bounding::Aabb3d, prelude::*};
 
-use super::{CpuParticles, columns::CHUNK, motion::load, steps::FoundParticle};
+use super::{CpuParticles, columns::CHUNK, motion::load};
 use crate::{
     effect::collision::Layers,
     gpu::{
@@ -15,7 +15,10 @@ use crate::{
         backend::memory::SwarmMemory,
         colliders::{record::ColliderRecord, sensor::SensorScene},
         data::{
-            NONE, attributes::Channels, bvh::items_meeting, counters::Counters, id::ParticleRef,
+            NONE,
+            attributes::{Channels, unpack_layers},
+            bvh::items_meeting,
+            counters::Counters,
             particle::Particle,
         },
         feedback::records::SensorTotals,
@@ -63,7 +66,7 @@ impl CpuParticles {
             .map(move |slot| load::<1>(channels, self.columns.row(slot), channel)[0])
     }
 
-    /// The counters, the particles, their masses and the high words of their serial numbers.
+    /// The counters, the particles, and the [channels of a snapshot](Channels::of_snapshot).
     pub fn particle_bytes(&self) -> Vec<Vec<u8>> {
         let channels = self.channels();
         let mut particles = vec![default(); self.columns.len()];
@@ -74,23 +77,10 @@ impl CpuParticles {
                 .flat_map(u32::to_ne_bytes)
                 .collect()
         };
-        vec![
-            self.counter_bytes(),
-            bytemuck::cast_slice(&particles).to_vec(),
-            bytes(channels.mass),
-            bytes(channels.high_serial),
-        ]
-    }
-
-    pub fn locate(&self, mut refs: Vec<ParticleRef>) -> Vec<Vec<u8>> {
-        for FoundParticle { slot, index } in self.find(&refs) {
-            let body = self.columns.body(slot);
-            let found = &mut refs[index];
-            found.position = body.position;
-            found.velocity = body.velocity;
-            found.is_found = 1;
-        }
-        vec![encode(&refs)]
+        [self.counter_bytes(), bytemuck::cast_slice(&particles).to_vec()]
+            .into_iter()
+            .chain(channels.of_snapshot().map(bytes))
+            .collect()
     }
 
     /// Calls `ask` with the swarm's octree, if it has one.
@@ -108,11 +98,15 @@ impl CpuParticles {
     ) {
         const TASK: usize = 32 * CHUNK;
         let scene = Entries { first: 0, entries: &sensors.entries };
-        let len = self.columns.len();
+        let (len, channels) = (self.columns.len(), self.channels());
         let by_task = self.workers.map((0..len).step_by(TASK), |first| {
             let mut totals = vec![SensorTotals::default(); sensors.count];
-            let bodies = (first..len.min(first + TASK)).map(|slot| self.columns.body(slot));
-            for body in bodies.filter(|body| body.age >= 0.0) {
+            let bodies = (first..len.min(first + TASK)).map(|slot| (slot, self.columns.body(slot)));
+            for (slot, body) in bodies.filter(|(_, body)| body.age >= 0.0) {
+                let layers = unpack_layers(
+                    load::<1>(&channels, self.columns.row(slot), channels.layers)[0],
+                    layers,
+                );
                 for item in items_meeting(scene, sensors.tree.clone(), body.position, body.position)
                 {
                     let sensor: ColliderRecord = scene.get(item);

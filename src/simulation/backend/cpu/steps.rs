@@ -6,7 +6,7 @@ use super::{
     CpuParticles,
     advance::PassCounts,
     birth::Newborn,
-    columns::{AGE, VELOCITY, keep_runs},
+    columns::{AGE, keep_runs},
     motion::{Substep, load},
 };
 use crate::{
@@ -18,21 +18,12 @@ use crate::{
         backend::step::{SpawnEventList, SpawnEvents, Step, Stepper},
         compiled::effect::CompiledEffect,
         data::{
-            attributes::Attribute,
-            id::ParticleRef,
-            particle::{DOOMED, VANISHED},
+            attributes::Attribute, id::ParticleRef, particle::VANISHED, spawn::Spawn,
             trail_clock::TrailPoint,
         },
         emit::frame_input::FrameInput,
     },
 };
-
-/// A living particle that a [`ParticleRef`] refers to.
-pub(super) struct FoundParticle {
-    pub slot: usize,
-    /// The index of the reference in its list.
-    pub index: usize,
-}
 
 /// One of a step's births.
 #[derive(Clone, Copy)]
@@ -157,19 +148,6 @@ impl CpuParticles {
         Ok(())
     }
 
-    /// Finds the living particles that `refs` refers to. It must be sorted by serial number.
-    pub(super) fn find(&self, refs: &[ParticleRef]) -> Vec<FoundParticle> {
-        let living = (0..self.columns.len()).filter(|&slot| self.columns.floats[AGE][slot] >= 0.0);
-        let serial_of = self.serials();
-        living
-            .filter_map(|slot| {
-                let index =
-                    refs.binary_search_by_key(&serial_of(slot), ParticleRef::serial).ok()?;
-                Some(FoundParticle { slot, index })
-            })
-            .collect()
-    }
-
     /// A function that gives the 64-bit serial number of the particle in a slot.
     pub(super) fn serials(&self) -> impl Fn(usize) -> u64 + Sync {
         let channels = self.channels();
@@ -252,6 +230,8 @@ impl Stepper for CpuParticles {
     ) -> Result<(), ComputeError> {
         self.advance_and_spawn(compiled, step, TrailPoint::NotDue, |substep, birth, _| {
             let point = points[birth.index as usize];
+            // The points share one spawn, but each has attributes of its own.
+            let Spawn { labels, attributes, .. } = substep.tables.get(substep.params.first_spawn);
             Newborn {
                 position: point.position,
                 velocity: point.velocity,
@@ -264,6 +244,11 @@ impl Stepper for CpuParticles {
                 instance: substep.params.points_instance,
                 mass: point.mass,
                 strand: [0; 2],
+                labels,
+                attributes: match attributes {
+                    0 => 0,
+                    first => first + birth.index * compiled.attributes.entries(),
+                },
             }
         })
     }
@@ -285,14 +270,19 @@ impl Stepper for CpuParticles {
     }
 
     fn apply_commands(&mut self, commands: &[ParticleRef]) -> Result<(), ComputeError> {
-        for FoundParticle { slot, index } in self.find(commands) {
-            (0..3).for_each(|axis| {
-                self.columns.floats[VELOCITY + axis][slot] += commands[index].velocity[axis]
-            });
-            if commands[index].kills != 0 {
-                self.columns.floats[AGE][slot] = DOOMED;
-            }
-        }
+        self.kill_and_push(commands);
+        Ok(())
+    }
+
+    fn run_interact(
+        &mut self,
+        compiled: &CompiledEffect,
+        step: &Step,
+        radius: f32,
+    ) -> Result<(), ComputeError> {
+        self.compact();
+        self.build_grid(&compiled.effect, radius, 0.0);
+        self.interact_with_twin(compiled, step);
         Ok(())
     }
 

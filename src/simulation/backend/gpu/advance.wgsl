@@ -13,7 +13,7 @@
 #import bevy_motes::motion::{MovePlan, clear_hit, integrate, plan_newborn, plan_survivor, stand_still}
 #import bevy_motes::body::{Body, Drift, aged, drift_over, drifted}
 #import bevy_motes::frame::{FRAME_RECORD_ENTRIES, frame_orientation, frame_origin, to_local}
-#import bevy_motes::spawn::{FIRST_EVENT_ENTRY, SPAWN_ENTRIES, SPAWN_EVENT_ENTRIES, Spawn, spawn_at, spawn_first_birth}
+#import bevy_motes::spawn::{FIRST_EVENT_ENTRY, SPAWN_ENTRIES, SPAWN_EVENT_ENTRIES, Spawn, spawn_at, spawn_attributes, spawn_first_birth, spawn_labels}
 #import bevy_motes::instance::{INSTANCE_AWAKE, INSTANCE_REMOVED, activity_of}
 #import bevy_motes::driven::{block_of, driven_direction, driven_speed, driven_spread, driven_stretch, lifetimes_of}
 #import bevy_motes::tables::table_at
@@ -211,13 +211,22 @@ fn serial_of(birth: u32) -> vec2<u32> {
     return add_wide(counters.swarms[place.swarm].serial, vec2(birth, 0u));
 }
 
-// Gives a newborn its slot and its attributes, and starts its move from its birth to the end of the step.
-fn begin_newborn(birth: u32, born: Newborn, tint: vec3<u32>, instance: u32, mass: f32) -> WorkItem {
+// Gives a newborn its slot and its attributes, and starts its move from its birth to the end of the step. `labels` has
+// the words of its tag and its layers, and the `attributes` of its spawn.
+fn begin_newborn(birth: u32, born: Newborn, tint: vec3<u32>, instance: u32, mass: f32, labels: vec3<u32>) -> WorkItem {
     let body = Body(born.position, 0.0, born.velocity, serial_of(birth).x, counters.swarms[place.swarm].alive + birth);
     for (var channel = 0u; channel < channels.count; channel++) {
         var word = select(0u, bitcast<u32>(mass), channel == channels.mass);
         word = select(word, serial_of(birth).y, channel == channels.high_serial);
         word = select(word, instance, channel == channels.instance);
+        word = select(word, labels.x, channel == channels.tag);
+        word = select(word, labels.y, channel == channels.layers);
+#ifdef BEHAVIOUR
+        let own = channel - channels.custom;
+        if labels.z != 0u && own < channels.custom_count {
+            word = table_at(params.first_spawn + labels.z + own / 4u)[own % 4u];
+        }
+#endif
         word = select(word, bitcast<u32>(born.orientation.scale) ^ ONE, channel == channels.scale);
         if channels.spawn_tint != NONE && channel - channels.spawn_tint < TINT_CHANNELS {
             word = tint[channel - channels.spawn_tint];
@@ -281,7 +290,8 @@ fn spawn_of_event(index: u32, first_birth: u32) -> Spawn {
     return Spawn(
         event.position, first_birth, event.position, time, own.rotation, own.rotation, vec3(own.scale, scale, scale), 0.0,
         event.velocity, scale, event.tint, instance, 1u, 0u, own.scale, params.event_scatter, 0u, 0.0, vec2(0u),
-    );
+        event.labels, 0u,
+        );
 }
 #endif
 
@@ -348,7 +358,7 @@ fn give_birth(birth: u32) -> WorkItem {
         spawn.tint = vec3(pack_color(unpack_color(spawn.tint.xy) * unpack_color(born.color)), spawn.tint.z);
     }
 #endif
-    return begin_newborn(birth, born, spawn.tint, spawn.instance, params.emission.mass);
+    return begin_newborn(birth, born, spawn.tint, spawn.instance, params.emission.mass, vec3(spawn.labels, spawn.attributes));
 }
 
 // The first `counters.len` work items are the old slots, and the rest are births.
@@ -423,7 +433,10 @@ fn append(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
     if birth < accepted_births() {
         let point = source_at(birth);
         let born = Newborn(point.position_age.xyz, velocity_of(point), vec3(0.0), Orientation(NO_ROTATION, 1.0), vec3(0.0), 0.0, 0.0, vec2(0u), vec2(0u));
-        var work = begin_newborn(birth, born, vec3(0u), params.points_instance, point.position_age.w);
+        // The points share one spawn, but each has attributes of its own.
+        let first = spawn_attributes(params.first_spawn);
+        let labels = vec3(spawn_labels(params.first_spawn), select(0u, first + birth * ((channels.custom_count + 3u) / 4u), first != 0u));
+        var work = begin_newborn(birth, born, vec3(0u), params.points_instance, point.position_age.w, labels);
 #ifdef GENERAL
         // A point makes no move. As a constant, that spares compilers all the code for one.
         work.plan.seconds = 0.0;

@@ -5,7 +5,7 @@
 #import bevy_motes::scene::{SWEEP_WORK, scene_index, work_left}
 #import bevy_motes::sweep::{SweepHit, missed, swept_sphere}
 #import bevy_motes::depth::Surface
-#import bevy_motes::local::effect_scale
+#import bevy_motes::local::{effect_scale, own_layers}
 #import bevy_motes::collider::{collider_layers, collider_motion, collider_role, pose_at, shape_of}
 #import bevy_motes::params::{motion_params, params}
 #import bevy_motes::shape::{half_space_shape, sweep_convex, sweep_shape}
@@ -52,7 +52,7 @@ fn first_contact(start: vec3<f32>, search: ContactSearch, surface: Surface) -> C
         if item == NONE {
             break;
         }
-        if (collider_layers(item) & motion_params.layers) != 0u && (collider_role(item) & search.roles) != 0u {
+        if (collider_layers(item) & own_layers) != 0u && (collider_role(item) & search.roles) != 0u {
             let motion = collider_motion(item);
             let before = pose_at(motion, span.x);
             let after = pose_at(motion, span.y);

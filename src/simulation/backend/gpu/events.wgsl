@@ -2,7 +2,7 @@
 #import bevy_motes::workgroup::{GROUP_SIZE, group_scan}
 #import bevy_motes::particle::{DIED, NONE, VANISHED, StoredParticle, from_stored, velocity_of}
 #import bevy_motes::maths::{EVENT_STREAM, TINT_STREAM, Orientation, around, from_up, hash, hash_random, orient, unorient}
-#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, TINT_SIZE_CHANNEL, channels, color_in, instance_of, load, load_vector, pack_color}
+#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, TINT_SIZE_CHANNEL, channels, color_in, instance_of, load, load_vector, tag_of, pack_color}
 #import bevy_motes::counters::counters
 #import bevy_motes::place::place
 #import bevy_motes::job::begin_job
@@ -140,7 +140,11 @@ fn write_event(at: u32, slot: u32) {
     if channels.spawn_tint != NONE {
         packed_tint.z = load(channels.spawn_tint + TINT_SIZE_CHANNEL, slot);
     }
-    let words = spawn_event_words(SpawnEvent(position, orientation.scale, velocity_of(particle), instance_of(slot), packed_tint, 0u, orientation.rotation, age));
+    var labels = vec2(tag_of(slot), 0u);
+    if channels.layers != NONE {
+        labels.y = load(channels.layers, slot);
+    }
+    let words = spawn_event_words(SpawnEvent(position, orientation.scale, velocity_of(particle), instance_of(slot), packed_tint, 0u, orientation.rotation, age, labels));
     for (var entry = 0u; entry < SPAWN_EVENT_ENTRIES; entry++) {
         spawn_events[at + entry] = vec4(words[4u * entry], words[4u * entry + 1u], words[4u * entry + 2u], words[4u * entry + 3u]);
     }

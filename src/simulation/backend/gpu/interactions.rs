@@ -70,6 +70,34 @@ impl GpuParticles {
         Ok(())
     }
 
+    pub(super) fn interact_with_hook(
+        &self,
+        compiled: &CompiledEffect,
+        step: &Step,
+        radius: f32,
+    ) -> Result<(), ComputeError> {
+        if self.bound() == 0 {
+            return Ok(());
+        }
+        let mut grid = Grid::new(
+            &compiled.effect,
+            self.frame.expected_particles,
+            self.bound(),
+            radius,
+            step.substep_dt(),
+        );
+        grid.prediction_time = 0.0;
+        self.with_grid(grid, self.layout.custom.channels, |launch| {
+            let dispatch = launch(self.build_with_behaviour(compiled, INTERACT))
+                .uniform("params", self.params(compiled, step))
+                .uniform(
+                    "motion_params",
+                    MotionParams::new(compiled, step, &self.frame, TrailPoint::NotDue),
+                );
+            self.with_feedback(dispatch, step).run()
+        })
+    }
+
     pub(super) fn find_neighbour_forces(
         &self,
         compiled: &CompiledEffect,
@@ -81,20 +109,7 @@ impl GpuParticles {
         if self.bound() == 0 {
             return Ok(());
         }
-        if let Some(radius) = effect.neighbour_radius() {
-            let mut grid =
-                Grid::new(effect, self.frame.expected_particles, self.bound(), radius, dt);
-            grid.prediction_time = 0.0;
-            self.with_grid(grid, self.layout.custom.channels, |launch| {
-                let dispatch = launch(self.build_with_behaviour(compiled, INTERACT))
-                    .uniform("params", self.params(compiled, step))
-                    .uniform(
-                        "motion_params",
-                        MotionParams::new(compiled, step, &self.frame, TrailPoint::NotDue),
-                    );
-                self.with_feedback(dispatch, step).run()
-            })?;
-        }
+
         // Each interaction but the first adds to the forces of those before it.
         let mut earlier = 0..;
         let mut grid = |radius| {

@@ -40,7 +40,9 @@ use crate::{
             bvh::BVH,
             counters::{COUNTERS, write_len_word},
             driven::{DRIVEN, DrivenRecord},
+            edit::{EditOp, EditRow, VolumeKind, VolumeRecord},
             frame::FRAME,
+            id::{ParticleRef, Sighting},
             instance::INSTANCE,
             params::{MotionParams, PARAMS, StepParams},
             particle::PARTICLE,
@@ -122,7 +124,14 @@ static EVENTS: EmbeddedShader = embedded_shader!("events.wgsl", JOB, FRAME, INST
         wgsl.variants::<OccasionId>("OCCASION");
         job_loader::<SubEmitterParams>(wgsl, "sub_emitter_params_at");
     });
-static BY_ID: EmbeddedShader = embedded_shader!("by_id.wgsl", JOB, COUNTERS);
+static BY_ID: EmbeddedShader = embedded_shader!("by_id.wgsl", JOB, COUNTERS).generating(|wgsl| {
+    wgsl.variants::<EditOp>("EDIT");
+    wgsl.variants::<VolumeKind>("VOLUME");
+    wgsl.word_offsets::<ParticleRef>();
+    wgsl.word_offsets::<Sighting>();
+    wgsl.word_offsets::<EditRow>();
+    wgsl.word_offsets::<VolumeRecord>();
+});
 static STATE: EmbeddedShader = embedded_shader!("state.wgsl", JOB, COUNTERS);
 static SENSING: EmbeddedShader = embedded_shader!("sense.wgsl", JOB, BVH, COLLIDER, FEEDBACK)
     .generating(|wgsl| job_loader::<SenseParams>(wgsl, "sense_params_at"));
@@ -131,6 +140,7 @@ pub(crate) static SENSE: Builtin = Builtin::new(&SENSING, "sense");
 pub(crate) static WRITE_STATE: Builtin = Builtin::new(&STATE, "write_state");
 pub(super) static APPLY_COMMANDS: Builtin = Builtin::new(&BY_ID, "apply_commands");
 pub(crate) static LOCATE: Builtin = Builtin::new(&BY_ID, "locate");
+pub(crate) static APPLY_EDITS: Builtin = Builtin::new(&BY_ID, "apply_edits");
 pub(super) static ADVANCE: Builtin = Builtin::new(&ADVANCING, "advance");
 pub(super) static MOVE_IN_PLACE: Builtin = Builtin::new(&ADVANCING, "move_in_place");
 pub(super) static APPEND: Builtin = Builtin::new(&ADVANCING, "append");
@@ -245,6 +255,7 @@ impl MotionVariant {
         kernels.extend((effect.when_full != WhenFull::Recycle).then(|| layout.admit()));
         kernels.extend((layout.trail_points > 0).then_some(PACK_TRAILS));
         kernels.extend(interact::kernels(effect));
+        kernels.extend((layout.custom.channels > 0).then_some(APPLY_EDITS));
         if effect.when_full == WhenFull::Recycle {
             kernels.extend([layout.evict(), layout.scan_pages(CountAfter::Eviction), KEY_BY_AGE]);
         }
@@ -375,7 +386,7 @@ impl GpuParticles {
     ) -> Result<bool, ComputeError> {
         let choice = KernelChoice {
             effect: compiled.id,
-            scene: scene.features_for(&compiled.effect),
+            scene: scene.features_for(compiled.layers_in_use),
             has_points,
             warms_up: steps > WARM_UP_STEPS,
             foresees: has_cameras && compiled.effect.shows_contacts(),

@@ -33,6 +33,8 @@ struct MovePlan {
     neighbour_force: vec4<f32>,
     // The way that a newborn is moved aside in its first move.
     scatter: vec3<f32>,
+    // The seconds after its move that the behaviour's `update` is to cover too. It is negative if that is not due.
+    hook_lead: f32,
 }
 
 // In local space, turns a particle's velocity and moves its trail along with its emitter.
@@ -114,11 +116,18 @@ fn forces_at(body: Body, position: vec3<f32>, time: f32, dt: f32) -> vec4<f32> {
     return select(sum, vec4(sum.xy, 0.0, sum.w), params.emission.is_planar != 0u);
 }
 
+// The seconds from one call of a behaviour's `update` to the next.
+fn hook_dt() -> f32 {
+    return select(params.whole_dt, params.dt, motion_params.hooks_substeps != 0u);
+}
+
 // Makes one move of a plan, for `dt` and up to the time `time`.
 fn move_for(start: Body, dt: f32, time: f32, plan: MovePlan) -> Body {
     var body = start;
 #ifdef BEHAVIOUR
-    body = from_behaviour_particle(body, hook_update(to_behaviour_particle(body, dt, time), body.slot));
+    if plan.hook_lead >= 0.0 {
+        body = from_behaviour_particle(body, hook_update(to_behaviour_particle(body, dt + plan.hook_lead, time + plan.hook_lead), body.slot));
+    }
     if body.age < 0.0 {
         return body;
     }
@@ -185,7 +194,7 @@ fn swept_span(span: vec2<f32>) -> vec2<f32> {
 fn plan_survivor(start: Body, index: u32) -> MovePlan {
     let seconds = select(0.0, params.dt, params.holds_survivors == 0u);
     let body = enter_frame(start);
-    var plan = MovePlan(body, seconds, 1.0, swept_span(params.span), vec4(0.0), vec3(0.0));
+    var plan = MovePlan(body, seconds, 1.0, swept_span(params.span), vec4(0.0), vec3(0.0), 0.0);
     current_particle = CurrentParticle(start.slot, start.serial);
     if channels.neighbour_forces != NONE {
         plan.neighbour_force = neighbour_force_of(index);
@@ -195,6 +204,9 @@ fn plan_survivor(start: Body, index: u32) -> MovePlan {
         plan.body = follow_emitter(plan.body);
     }
     let lateness = lateness_of(start.slot);
+    if motion_params.hooks_substeps == 0u {
+        plan.hook_lead = select(-1.0, (1.0 - params.span.y) * params.whole_dt, params.span.x == 0.0 || lateness > 0.0);
+    }
     if lateness > 0.0 && seconds > 0.0 {
         let waited = min(lateness, seconds);
         save(channels.lateness, start.slot, bitcast<u32>(lateness - waited));
@@ -229,7 +241,7 @@ fn plan_newborn(start: Body, origin: vec3<f32>, scatter: vec3<f32>, steps: f32, 
     body.position += scatter;
 #endif
 #ifdef BEHAVIOUR
-    body = from_behaviour_particle(body, hook_spawn(to_behaviour_particle(body, params.dt, motion_params.time - age), body.slot));
+    body = from_behaviour_particle(body, hook_spawn(to_behaviour_particle(body, hook_dt(), motion_params.time - age), body.slot));
 #endif
     if motion_params.reports_births != 0u {
         report(EVENT_BORN, body.position + anchor, vec4(body.velocity, 0.0), 0u);
@@ -238,7 +250,7 @@ fn plan_newborn(start: Body, origin: vec3<f32>, scatter: vec3<f32>, steps: f32, 
         save_trail_point(load(channels.trail, body.slot), point, body.position + anchor);
     }
     let span = select(vec2(1.0), vec2(1.0 - steps, 1.0), steps <= 1.0);
-    return MovePlan(body, age, clamp(ceil(steps), 1.0, MOST_CATCH_UP_STEPS), swept_span(span), vec4(0.0), scatter);
+    return MovePlan(body, age, clamp(ceil(steps), 1.0, MOST_CATCH_UP_STEPS), swept_span(span), vec4(0.0), scatter, 0.0);
 }
 
 // How many of the `moves_left` the next move must cover at once to stay within the budget, if each costs `work`.
@@ -293,7 +305,7 @@ fn integrate(plan: MovePlan) -> Body {
         }
     }
     if params.span.y == 1.0 {
-        save_tint_and_trail(body, params.dt);
+        save_tint_and_trail(body, hook_dt());
     }
     return leave_frame(body);
 }

@@ -34,7 +34,7 @@ use crate::{
         data::{
             attributes::Attribute,
             counters::Counters,
-            id::ParticleRef,
+            id::{ParticleRef, RowList},
             params::{MotionParams, StepParams},
             particle::{Particle, encode_particles},
             tally::Tally,
@@ -99,7 +99,7 @@ impl GpuParticles {
         MotionVariant::new(
             self.layout,
             &compiled.effect,
-            self.features(step.scene.features_for(&compiled.effect)),
+            self.features(step.scene.features_for(compiled.layers_in_use)),
         )
     }
 
@@ -351,7 +351,16 @@ impl Stepper for GpuParticles {
     }
 
     fn apply_commands(&mut self, commands: &[ParticleRef]) -> Result<(), ComputeError> {
-        self.run_by_id(APPLY_COMMANDS, commands).map(drop)
+        self.run_by_id(APPLY_COMMANDS, &RowList::of(commands), 0).map(drop)
+    }
+
+    fn run_interact(
+        &mut self,
+        compiled: &CompiledEffect,
+        step: &Step,
+        radius: f32,
+    ) -> Result<(), ComputeError> {
+        self.interact_with_hook(compiled, step, radius)
     }
 
     fn interact(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError> {

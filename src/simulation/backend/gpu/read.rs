@@ -76,16 +76,14 @@ impl GpuParticles {
         self.storage().counters().bytes(0..Counters::WORDS as u32)
     }
 
-    /// The counters, the particles, their masses and the high words of their serial numbers.
+    /// The counters, the particles, and the channels of a snapshot.
     pub fn particle_sources(&self) -> Result<Vec<ByteRange>, ComputeError> {
         let (storage, channels, len) = (self.storage(), self.channels(), self.bound());
         let words = len * particle_words(self.layout.is_half_precision) as u32;
-        Ok(vec![
-            self.counter_bytes()?,
-            storage.particles(Side::Front).bytes(0..words)?,
-            storage.channel_bytes(channels.mass, len)?,
-            storage.channel_bytes(channels.high_serial, len)?,
-        ])
+        let own = [self.counter_bytes(), storage.particles(Side::Front).bytes(0..words)];
+        own.into_iter()
+            .chain(channels.of_snapshot().map(|channel| storage.channel_bytes(channel, len)))
+            .collect()
     }
 
     pub fn tree(&self) -> Option<&OctreeBuilder> {

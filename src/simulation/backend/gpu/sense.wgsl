@@ -2,6 +2,7 @@
 #import bevy_motes::workgroup::{GROUP_SIZE}
 #import bevy_motes::particle::{NONE, StoredParticle, from_stored, velocity_of}
 #import bevy_motes::maths::unrotate
+#import bevy_motes::attributes::layers_of
 #import bevy_motes::counters::counters
 #import bevy_motes::place::place
 #import bevy_motes::job::begin_job
@@ -18,7 +19,7 @@ struct SenseParams {
     // The entries of the part of the sensors' tree that this dispatch walks.
     first_node: u32,
     end_node: u32,
-    // A mask of the swarm's layers.
+    // A mask of the effect's layers.
     layers: u32,
 }
 
@@ -39,12 +40,13 @@ fn sense(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_inde
         return;
     }
     let position = from_stored(particles[place.first_particle + slot]).position_age.xyz;
+    let layers = layers_of(slot, sensing.layers);
     // The CPU bounds the work, by giving each dispatch a part of the tree.
     work_left = 0x7fffffff;
     var cursor = sensing.first_node;
     for (var item = next_item(&cursor, sensing.end_node, position, position); item != NONE; item = next_item(&cursor, sensing.end_node, position, position)) {
         let offset = position - collider_start_position(item);
-        if (collider_layers(item) & sensing.layers) != 0u && nearest_on(shape_of(item), unrotate(collider_start_rotation(item), offset)).w <= 0.0 {
+        if (collider_layers(item) & layers) != 0u && nearest_on(shape_of(item), unrotate(collider_start_rotation(item), offset)).w <= 0.0 {
             let totals = SENSOR_TOTALS_WORDS * (item / COLLIDER_RECORD_ENTRIES);
             add_word(totals + SENSOR_TOTALS_COUNT, 1u);
             add_vector(totals + SENSOR_TOTALS_OFFSETS, offset);

@@ -1,7 +1,7 @@
 // What a user's functions work with.
 #define_import_path bevy_motes::behaviour
 #import bevy_motes::maths::{USER_STREAM, hash_random, in_cone}
-#import bevy_motes::feedback::{EVENT_RAISED, report}
+#import bevy_motes::feedback::report_raised
 
 // Fields may be added, so take this as a parameter and do not construct it.
 struct Particle {
@@ -22,6 +22,9 @@ struct Particle {
     dt: f32,
     time: f32,
     seed: u32,
+    // The tag of its emitter or burst, and its mask of layers.
+    tag: u32,
+    layers: u32,
 }
 
 // A number in [0, 1) that one particle keeps for each `stream`.
@@ -37,7 +40,7 @@ fn random_direction(particle: Particle, stream: u32) -> vec3<f32> {
 
 // Triggers a `ParticleEvent` on the swarm's entity, a frame or two later.
 fn raise(particle: Particle, tag: u32, value: vec4<f32>) {
-    report(EVENT_RAISED, particle.position, value, tag);
+    report_raised(particle.position, value, tag);
 }
 
 // The colour of a texture at `uv`, from (0, 0) at its top left to (1, 1). It is smoothed, and its edges go on for ever.

@@ -10,9 +10,12 @@ use super::analysis::loops_over_neighbours;
 use crate::{
     forces::images::{SLOT_NAMES, behaviour_slot},
     gpu::kernel::reflect::plain_name,
-    simulation::compiled::{
-        user_fields::{AttributeCode, AttributeFormat, CustomAttributes, UserField, UserStructs},
-        user_functions::{check_spelling, function_named, is_texture, texture_names},
+    simulation::{
+        compiled::{
+            user_fields::{AttributeCode, AttributeFormat, CustomAttributes, UserStructs},
+            user_functions::{check_spelling, function_named, is_texture, texture_names},
+        },
+        data::attribute_fields::UserField,
     },
 };
 
@@ -80,6 +83,8 @@ pub(super) struct Glue {
     pub text: String,
     /// The fields of the behaviour's `Params`.
     pub params: Vec<UserField>,
+    /// Those of its `Attributes`.
+    pub fields: Vec<UserField>,
     pub attributes: CustomAttributes,
     /// The behaviour has a function `color` or `size`.
     pub has_color: bool,
@@ -88,7 +93,7 @@ pub(super) struct Glue {
 }
 
 impl Glue {
-    pub fn new(module: &Module, is_half_precision: bool) -> Result<Self, String> {
+    pub fn new(module: &Module, is_half_precision: bool, raises: bool) -> Result<Self, String> {
         let structs = UserStructs::of(module)?;
         check_spelling(module, &["spawn", "update", "interact", "color", "size"])?;
         let textures = texture_names(module, &["spawn", "update", "color", "size"])?;
@@ -106,6 +111,9 @@ impl Glue {
             "#define_import_path bevy_motes::hooks\n#import \"{USER_MODULE}\" as user\n#import bevy_motes::behaviour::Particle\n\
              #import bevy_motes::attributes as words\n#import bevy_motes::tables as table\n#import bevy_motes::driven as driven\n"
         );
+        if raises {
+            text += "#import bevy_motes::feedback as feedback\n";
+        }
         if !textures.is_empty() {
             text += "#import bevy_motes::field_images as images\n";
         }
@@ -123,12 +131,13 @@ impl Glue {
                 "fn user_params(slot: u32) -> user::Params {{ let first = {first}; return {params}; }}"
             );
         }
+        let complete = if raises { "feedback::complete_raised();" } else { "" };
         let format = if is_half_precision { AttributeFormat::Half } else { AttributeFormat::Whole };
         let AttributeCode { load, save, attributes } =
             AttributeCode::new(&structs.attributes, format);
         for (name, call) in [("spawn", spawn), ("update", update), ("interact", interact)] {
             let body = call
-                .map(|call| guarded(name, format!("{load} {call}; {save}")))
+                .map(|call| guarded(name, format!("{load} {call}; {save} {complete}")))
                 .unwrap_or_default();
             _ = writeln!(
                 text,
@@ -139,7 +148,7 @@ impl Glue {
         let scale = size.as_deref().unwrap_or("1.0");
         let body = if color.is_some() || size.is_some() {
             format!(
-                "{load} words::save_tint(words::channels.behaviour_tint, slot, {tint}, {scale});"
+                "{load} words::save_tint(words::channels.behaviour_tint, slot, {tint}, {scale}); {complete}"
             )
         } else {
             String::new()
@@ -153,6 +162,7 @@ impl Glue {
         Ok(Self {
             text,
             params: structs.params,
+            fields: structs.attributes,
             attributes,
             has_color: color.is_some() || size.is_some(),
             has_interact,

@@ -2,7 +2,8 @@
 #define_import_path bevy_motes::host
 #import bevy_motes::particle::DIED
 #import bevy_motes::maths::{LIFE_STREAM, hash_random, in_range}
-#import bevy_motes::local::{anchor, effect_scale, own_origin}
+#import bevy_motes::local::{anchor, effect_scale, own_layers, own_origin}
+#import bevy_motes::attributes::tag_of
 #import bevy_motes::feedback::{CurrentParticle, current_particle}
 #import bevy_motes::behaviour::Particle
 #import bevy_motes::body::Body
@@ -15,7 +16,7 @@ fn to_behaviour_particle(body: Body, dt: f32, time: f32) -> Particle {
     let lifetime = in_range(lifetimes_of(body.slot), hash_random(emission.seed, body.serial, LIFE_STREAM));
     current_particle = CurrentParticle(body.slot, body.serial);
     let alive = body.age >= 0.0;
-    return Particle(body.position + anchor, body.velocity, alive, body.age, select(lifetime, 1e30, lifetime == 0.0), body.serial, own_origin + anchor, effect_scale, dt, time, emission.seed);
+    return Particle(body.position + anchor, body.velocity, alive, body.age, select(lifetime, 1e30, lifetime == 0.0), body.serial, own_origin + anchor, effect_scale, dt, time, emission.seed, tag_of(body.slot), own_layers);
 }
 
 // Copies back the only fields that a behaviour may change: position, velocity and whether it is alive.

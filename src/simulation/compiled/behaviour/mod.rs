@@ -9,10 +9,12 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
+use analysis::Uses;
 use bevy::{platform::collections::HashMap, prelude::*, shader::ShaderImport};
+use glue::Glue;
 
 use super::{
-    user_fields::{CustomAttributes, UserField},
+    user_fields::CustomAttributes,
     user_functions::{compose_users, own_binding},
 };
 use crate::{
@@ -32,12 +34,12 @@ use crate::{
     },
     maths::MATHS,
     simulation::{
-        data::{LOCAL, driven::DRIVEN},
+        data::{
+            LOCAL, attribute_fields::UserField, driven::DRIVEN, stored_attributes::StoredAttributes,
+        },
         feedback::records::FEEDBACK,
     },
 };
-use analysis::Uses;
-use glue::Glue;
 
 pub(crate) static BEHAVIOUR: EmbeddedShader = embedded_shader!("behaviour.wgsl", MATHS, FEEDBACK);
 pub(crate) static HOST: EmbeddedShader = embedded_shader!("host.wgsl", BEHAVIOUR, LOCAL);
@@ -52,6 +54,7 @@ pub(crate) struct Hooks {
     /// The fields of the behaviour's `Params`.
     pub params: Vec<UserField>,
     pub attributes: CustomAttributes,
+    pub stored: StoredAttributes,
     /// The behaviour has a function `color` or `size`.
     pub has_color: bool,
     pub uses: Uses,
@@ -75,7 +78,8 @@ impl Hooks {
                 "a behaviour cannot have the binding or shared variable `{name}`; use `Params` and `Attributes`"
             )));
         }
-        let glue = Glue::new(&module, is_half_precision).map_err(compile_error)?;
+        let uses = Uses::of(&module).map_err(compile_error)?;
+        let glue = Glue::new(&module, is_half_precision, uses.raise).map_err(compile_error)?;
 
         // The glue imports the file by a fixed name, so that its path never becomes WGSL.
         let renamed = Shader {
@@ -95,8 +99,9 @@ impl Hooks {
             shaders,
             params: glue.params,
             attributes: glue.attributes,
+            stored: StoredAttributes::new(glue.fields.into(), is_half_precision),
             has_color: glue.has_color,
-            uses: Uses::of(&module).map_err(compile_error)?,
+            uses,
             has_interact: glue.has_interact,
             textures: glue.textures,
             builds: default(),

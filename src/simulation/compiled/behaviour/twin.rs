@@ -5,15 +5,29 @@ use std::sync::Arc;
 use bevy::{platform::collections::HashMap, prelude::*};
 
 use crate::{
-    effect::behaviour::Behaviour,
+    effect::{behaviour::Behaviour, collision::Layers},
     maths::{USER_STREAM, hash_random, in_cone},
+    simulation::data::attribute_fields::{
+        AttributeFields, AttributeStruct, struct_from_words, struct_words,
+    },
 };
 
 /// Does on the CPU what a [`Behaviour`]'s WGSL does on the GPU. Add it to [`Twins`].
 ///
 /// Each method stands for the WGSL function of its name, and is called from many threads.
 pub trait Twin: Send + Sync + 'static {
-    /// The length of [`TwinParticle::attributes`]: at most 64.
+    /// The fields of the WGSL's `Attributes`, as `AttributeFields::of::<MyStruct>()`.
+    ///
+    /// The game can give, change and read the attributes of particles on the CPU only if their twin has these. The twin then
+    /// uses [`TwinParticle::read`] and [`write`](TwinParticle::write).
+    fn fields() -> AttributeFields
+    where
+        Self: Sized,
+    {
+        AttributeFields::default()
+    }
+
+    /// For a twin with no [`fields`](Self::fields), the length of [`TwinParticle::attributes`]: at most 64.
     fn attributes(&self) -> usize {
         0
     }
@@ -21,10 +35,10 @@ pub trait Twin: Send + Sync + 'static {
     /// Runs once, at birth.
     fn spawn(&self, _particle: &mut TwinParticle) {}
 
-    /// Runs before each move.
+    /// Runs once a step, before the move.
     fn update(&self, _particle: &mut TwinParticle) {}
 
-    /// Runs before each move, if the behaviour has [a radius](Behaviour::neighbours_within).
+    /// Runs once a step, before `update`, if the behaviour has [a radius](Behaviour::neighbours_within).
     fn interact(&self, _particle: &mut TwinParticle, _neighbours: &[Neighbour]) {}
 
     /// Multiplies the particle's colour.
@@ -47,7 +61,8 @@ pub struct TwinParticle<'a> {
     pub velocity: Vec3,
     /// Clear it to kill the particle.
     pub alive: bool,
-    /// The particle's custom attributes, which start as zeros.
+    /// The particle's custom attributes, which start as zeros unless the game gives them. An integer of
+    /// [`Twin::fields`] is here as its bits.
     pub attributes: &'a mut [f32],
     /// In seconds.
     pub age: f32,
@@ -63,6 +78,10 @@ pub struct TwinParticle<'a> {
     pub dt: f32,
     /// The swarm's time at the end of the step.
     pub time: f32,
+    /// The tag of its emitter or burst.
+    pub tag: u32,
+    /// Its layers.
+    pub layers: Layers,
     pub(crate) seed: u32,
     pub(crate) raised: &'a mut Vec<RaisedEvent>,
 }
@@ -76,6 +95,19 @@ pub(crate) struct RaisedEvent {
 }
 
 impl TwinParticle<'_> {
+    /// Its attributes, as the struct of [`Twin::fields`].
+    pub fn read<T: AttributeStruct>(&self) -> T {
+        struct_from_words(self.attributes.iter().map(|number| number.to_bits()))
+    }
+
+    /// Replaces its attributes with those of that struct.
+    pub fn write(&mut self, attributes: &impl AttributeStruct) {
+        self.attributes
+            .iter_mut()
+            .zip(struct_words(attributes))
+            .for_each(|(own, word)| *own = f32::from_bits(word));
+    }
+
     /// Each of the user's streams has two random numbers, and `lane` picks one.
     fn random_lane(&self, stream: u32, lane: u32) -> f32 {
         hash_random(self.seed, self.id, stream.wrapping_mul(2).wrapping_add(USER_STREAM + lane))
@@ -117,6 +149,7 @@ pub struct Neighbour<'a> {
 pub(crate) struct TwinFactory {
     /// No other factory ever has the same number, so a swarm can tell that its own was replaced.
     pub version: u64,
+    pub fields: AttributeFields,
     make: Box<dyn Fn(&Behaviour) -> Option<Arc<dyn Twin>> + Send + Sync>,
 }
 
@@ -154,6 +187,7 @@ impl Twins {
         self.last_version += 1;
         let factory = TwinFactory {
             version: self.last_version,
+            fields: T::fields(),
             make: Box::new(move |behaviour| Some(Arc::new(make(behaviour)?))),
         };
         self.factories.insert(file, Arc::new(factory));
@@ -172,9 +206,17 @@ fn file_of(behaviour: &Behaviour) -> String {
 }
 
 impl TwinFactory {
+    /// How many words of attributes one of its twins keeps for each particle.
+    pub fn words_of(&self, twin: &dyn Twin) -> usize {
+        if self.fields.is_empty() { twin.attributes() } else { self.fields.numbers() }
+    }
+
     pub fn make(&self, behaviour: &Behaviour) -> Result<Arc<dyn Twin>, String> {
         let problem = match (self.make)(behaviour) {
-            Some(twin) if twin.attributes() <= Behaviour::MAX_FIELDS => return Ok(twin),
+            _ if self.fields.0.iter().any(|field| field.lanes == 0) => {
+                "has a field that is not an `f32`, `i32` or `u32`, or a vector of them; change it"
+            }
+            Some(twin) if self.words_of(&*twin) <= Behaviour::MAX_FIELDS => return Ok(twin),
             Some(_) => "has more than 64 attributes; use fewer",
             None => "lacks a parameter; give it a value",
         };

@@ -6,17 +6,19 @@
 
 use std::fmt::Write;
 
-use naga::{AddressSpace, Module, Scalar, ScalarKind, TypeInner, VectorSize, valid};
+use naga::{AddressSpace, Module, Scalar, TypeInner, VectorSize, valid};
 
 use super::reach::Reach;
 use crate::{
     gpu::kernel::reflect::plain_name,
-    simulation::compiled::{
-        user_fields::{
-            AttributeCode, AttributeFormat, Component, CustomAttributes, UserField, UserStructs,
-            scalar_name,
+    simulation::{
+        compiled::{
+            user_fields::{
+                AttributeCode, AttributeFormat, Component, CustomAttributes, UserStructs,
+            },
+            user_functions::{check_spelling, function_named, is_texture, texture_names},
         },
-        user_functions::{check_spelling, function_named, is_texture, texture_names},
+        data::attribute_fields::{NumberType, UserField},
     },
 };
 
@@ -26,12 +28,12 @@ pub(crate) const FIRST_TEXTURE_BINDING: u32 = 12;
 const MOST_VARYING_VECTORS: usize = 5;
 
 /// The fields of `Particle` that are not handed on unless they are read.
-const FLAT_FIELDS: [(&str, ScalarKind, usize); 5] = [
-    ("position", ScalarKind::Float, 3),
-    ("velocity", ScalarKind::Float, 3),
-    ("color", ScalarKind::Float, 4),
-    ("id", ScalarKind::Uint, 1),
-    ("seed", ScalarKind::Uint, 1),
+const FLAT_FIELDS: [(&str, NumberType, usize); 5] = [
+    ("position", NumberType::Float, 3),
+    ("velocity", NumberType::Float, 3),
+    ("color", NumberType::Float, 4),
+    ("id", NumberType::Unsigned, 1),
+    ("seed", NumberType::Unsigned, 1),
 ];
 
 /// The statement that calls one of the user's functions on the variable `subject`. It is empty if there is no such function.
@@ -184,7 +186,7 @@ impl Glue {
         for (index, Component { kind, path }) in varyings.iter().enumerate() {
             let word = format!("handed[{}][{}]", index / 4, index % 4);
             _ = write!(packed, "{word} = bitcast<u32>({path});");
-            _ = write!(unpacked, "{path} = bitcast<{}>({word});", scalar_name(*kind));
+            _ = write!(unpacked, "{path} = bitcast<{}>({word});", kind.wgsl());
         }
         let handed = format!("array<vec4<u32>, {MOST_VARYING_VECTORS}>");
         Ok(Self {

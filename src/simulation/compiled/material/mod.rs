@@ -14,9 +14,11 @@ use bevy::{
     prelude::*,
     shader::ShaderImport,
 };
+pub(crate) use glue::FIRST_TEXTURE_BINDING;
+use glue::Glue;
 
 use super::{
-    user_fields::{AttributeFormat, CustomAttributes, UserField},
+    user_fields::{AttributeFormat, CustomAttributes},
     user_functions::{compose_users, own_binding},
 };
 use crate::{
@@ -31,11 +33,10 @@ use crate::{
     maths::MATHS,
     simulation::{
         assets::{AssetStores, NotReady},
+        data::attribute_fields::UserField,
         fault::{SwarmError, unusable},
     },
 };
-pub(crate) use glue::FIRST_TEXTURE_BINDING;
-use glue::Glue;
 
 pub(crate) static MATERIAL: EmbeddedShader = embedded_shader!("material.wgsl", MATHS);
 
