@@ -183,7 +183,7 @@ pub use simulation::{
         swarms::{SwarmParticles, Swarms},
     },
     scene::{depth::DepthCollider, flock_target::FlockTarget, force_field::ForceField},
-    schedule::MotesSystems,
+    schedule::{MotesStep, MotesSystems},
     swarm::{
         backend_choice::{BackendReason, SwarmBackend},
         commands::{KillParticle, PushParticle},
@@ -195,7 +195,7 @@ pub use simulation::{
         throttle::SwarmLoad,
         volume::Volume,
     },
-    time::{clock::SimulationClock, pose_history::Teleported},
+    time::{clock::SimulationClock, pose_history::Teleported, rounds::TakeStep},
 };
 
 /// The contents of a `.motes.ron` file, as plain data that can be loaded, edited and saved.
@@ -216,17 +216,17 @@ pub mod prelude {
         EmitterFinished, EntityOctree, EntityOctreePlugin, EntityProbe, FeedsSwarm, Flip,
         FlockTarget, Flocking, Fluid, Fog, FollowParticle, ForceField, GpuBuffer, GpuValue,
         HalfPrecision, Hits, Invisible, Kernel, KillParticle, Launch, Layers, Lifetime, Lit, Mass,
-        MaxInstances, MotesPlugins, MotesSystems, MutualCollision, MutualGravity, NearFade,
-        NormalMap, Octree, OctreeSnapshot, Parameter, ParticleBorn, ParticleCollider, ParticleData,
-        ParticleDied, ParticleEvent, ParticleHit, ParticleId, ParticleLight, ParticleLost,
-        ParticleMaterial, ParticleMesh, ParticleSensor, ParticleSnapshot, ParticleTexture,
-        PingPong, Pivot, PixelSnap, Planar, Point, PointCloud, Prewarm, Probe, Pulse, PushParticle,
-        Radius, Rate, RateOverDistance, ReadEnded, ReadOctree, ReadParticles, ReadResult, Readout,
-        ReportBirths, ReportDeaths, Ribbon, Seed, SensorReading, Shape, SimulationClock, Size,
-        SizeByAxis, SizeInPixels, Sleep, SoftEdges, SortBias, Space, SpawnPoints, SpeedLimit, Spin,
-        SpinByAxis, SubEmitter, Substeps, Swarm, SwarmBackend, SwarmFault, SwarmHit, SwarmProbe,
-        SwarmStats, SwarmStatus, Swarms, Teleported, ThinBeyond, TimeBudget, Tint, Trail, Varying,
-        VaryingColor, Volume, WhenFull, forces::settings::*,
+        MaxInstances, MotesPlugins, MotesStep, MotesSystems, MutualCollision, MutualGravity,
+        NearFade, NormalMap, Octree, OctreeSnapshot, Parameter, ParticleBorn, ParticleCollider,
+        ParticleData, ParticleDied, ParticleEvent, ParticleHit, ParticleId, ParticleLight,
+        ParticleLost, ParticleMaterial, ParticleMesh, ParticleSensor, ParticleSnapshot,
+        ParticleTexture, PingPong, Pivot, PixelSnap, Planar, Point, PointCloud, Prewarm, Probe,
+        Pulse, PushParticle, Radius, Rate, RateOverDistance, ReadEnded, ReadOctree, ReadParticles,
+        ReadResult, Readout, ReportBirths, ReportDeaths, Ribbon, Seed, SensorReading, Shape,
+        SimulationClock, Size, SizeByAxis, SizeInPixels, Sleep, SoftEdges, SortBias, Space,
+        SpawnPoints, SpeedLimit, Spin, SpinByAxis, SubEmitter, Substeps, Swarm, SwarmBackend,
+        SwarmFault, SwarmHit, SwarmProbe, SwarmStats, SwarmStatus, Swarms, Teleported, ThinBeyond,
+        TimeBudget, Tint, Trail, Varying, VaryingColor, Volume, WhenFull, forces::settings::*,
     };
     #[cfg(feature = "debug_overlay")]
     pub use crate::{DebugOverlay, DebugOverlayPlugin};

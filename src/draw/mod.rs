@@ -65,7 +65,7 @@ use crate::{
     gpu::{context::Compute, journal::Journal, plugin::ComputeNode},
     simulation::{
         scene::depth::ViewReports,
-        schedule::{MotesSystems, StepPhase},
+        schedule::{MotesSystems, StepPhase, StepSwarms},
     },
 };
 
@@ -92,15 +92,16 @@ impl Plugin for DrawPlugin {
             .insert_resource(states.clone())
             .insert_resource(reports.clone())
             .add_systems(
+                StepSwarms,
+                (material::add_material_shaders, pipeline_wait::list_waiting_swarms)
+                    .in_set(StepPhase::CheckPipelines),
+            )
+            .add_systems(
                 PostUpdate,
-                (
-                    (material::add_material_shaders, pipeline_wait::list_waiting_swarms)
-                        .in_set(StepPhase::CheckPipelines),
-                    (cull::list_draws, depth::make_depth_readable, state::list_state_uploads)
-                        .chain()
-                        .after(MotesSystems::Step)
-                        .after(VisibilitySystems::UpdateFrusta),
-                ),
+                (cull::list_draws, depth::make_depth_readable, state::list_state_uploads)
+                    .chain()
+                    .after(MotesSystems::Step)
+                    .after(VisibilitySystems::UpdateFrusta),
             );
         let journal = app.world().resource::<Journal>().clone();
         app.sub_app_mut(RenderApp)

@@ -17,7 +17,7 @@ use bevy::prelude::*;
 use crate::{
     backend::BackendSettings,
     gpu::context::Compute,
-    simulation::{compiled::behaviour::BEHAVIOUR, schedule::StepPhase},
+    simulation::{compiled::behaviour::BEHAVIOUR, schedule::FramePhase},
 };
 
 pub(super) struct BackendPlugin;
@@ -25,7 +25,7 @@ pub(super) struct BackendPlugin;
 impl Plugin for BackendPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<BackendSettings>()
-            .add_systems(PostUpdate, gpu::slab::close_sparse_slabs.in_set(StepPhase::End));
+            .add_systems(PostUpdate, gpu::slab::close_sparse_slabs.in_set(FramePhase::End));
     }
 
     /// Lets users' shaders import the modules that the manual shows.

@@ -204,6 +204,8 @@ pub(crate) struct QueuedBurst {
     pub owner: Owner,
     /// The share of its particles that it makes.
     pub emission: f32,
+    /// It was fired while time ran and not for one step, so it may wait for the frame's last round.
+    pub is_of_frame: bool,
 }
 
 /// Trigger it to make one particle for each point of a [`PointCloud`], in order. The cloud's

@@ -28,7 +28,7 @@ use crate::{
             instance::Activity,
             spawn::Spawn,
         },
-        time::clock::PlannedStep,
+        time::clock::{PlannedStep, SimulationClock},
     },
 };
 
@@ -203,8 +203,10 @@ pub(crate) struct EmitFrame<'a> {
     /// It is given in local space.
     pub leaders: Option<&'a Leaders>,
     pub time_scale: f32,
-    /// The swarm's own seconds since the frame before.
+    /// The swarm's own seconds that emitters play for in this round, and those since the frame before.
     pub elapsed: f64,
+    pub frame_seconds: f64,
+    pub clock: &'a SimulationClock,
     /// Each instance has the effect's capacity to itself.
     pub grows: bool,
     pub limit: u32,

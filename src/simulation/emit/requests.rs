@@ -96,7 +96,7 @@ impl Requests {
     pub fn add_burst(
         &mut self,
         compiled: &CompiledEffect,
-        QueuedBurst { burst, owner, emission }: &QueuedBurst,
+        QueuedBurst { burst, owner, emission, .. }: &QueuedBurst,
         first_time: f32,
         lead: f64,
     ) {

@@ -17,7 +17,10 @@ use crate::{
     maths::hash,
     simulation::{
         scene::movers::{Movers, NearMovers},
-        time::{clock::PlannedStep, pose_history::PoseHistory},
+        time::{
+            clock::{PlannedStep, Round},
+            pose_history::PoseHistory,
+        },
     },
 };
 
@@ -50,7 +53,9 @@ impl EmitFrame<'_> {
             closing: Requests { lateness: self.lateness(0.0), ..default() },
         };
         if self.closing.is_some() || !self.steps.is_empty() {
-            bursts.drain(..).for_each(|burst| self.add_burst(&mut schedule, &burst, movers));
+            bursts
+                .extract_if(.., |burst| !self.holds_back(burst, movers))
+                .for_each(|burst| self.add_burst(&mut schedule, &burst, movers));
         }
         emitters.iter_mut().for_each(|emitter| self.ready(emitter));
         self.run_emitters(&mut schedule, emitters, movers);
@@ -83,7 +88,8 @@ impl EmitFrame<'_> {
             hash(effect.seed.0 ^ hash(self.demand.plays))
         });
         if effect.look.ribbon().is_some() {
-            let path = is_running.then_some(&state.poses.path);
+            let path =
+                (*is_running && self.clock.round() != Round::Rest).then_some(&state.poses.path);
             let ribbon = state.ribbon.get_or_insert_with(|| RibbonPath::new(seed).into());
             let params = state.params.as_ref().unwrap_or(&self.compiled.defaults);
             ribbon.is_broken |= state.factors.rate * params.rate == 0.0;
@@ -122,6 +128,14 @@ impl EmitFrame<'_> {
         place: Vec3,
     ) -> Option<NearMovers<'m, 'a>> {
         self.closing.and_then(|_| movers.near(self.collision_layers, place))
+    }
+
+    /// Whether a burst waits for the closing step of the frame's last round, as it would in a frame of one round.
+    fn holds_back(&self, burst: &QueuedBurst, movers: &Movers) -> bool {
+        burst.is_of_frame
+            && self.clock.can_hold_back()
+            && (self.clock.holds_back(self.sight.lifetime.shortest)
+                || movers.near(self.collision_layers, burst.burst.position).is_some())
     }
 
     fn add_burst(&self, schedule: &mut Schedule, burst: &QueuedBurst, movers: &Movers) {
@@ -187,7 +201,7 @@ impl EmitFrame<'_> {
                         lead,
                         later_steps,
                         time_scale,
-                        elapsed: self.elapsed,
+                        elapsed: self.frame_seconds,
                         waits,
                         lateness,
                     },

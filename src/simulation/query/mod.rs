@@ -12,10 +12,7 @@ pub(crate) mod swarms;
 
 use bevy::prelude::*;
 
-use crate::simulation::{
-    schedule::{MotesSystems, StepPhase},
-    swarm::FindSwarms,
-};
+use crate::simulation::schedule::FramePhase;
 
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<advice::WarnedOfDrops>()
@@ -24,7 +21,7 @@ pub(super) fn plugin(app: &mut App) {
         .add_systems(
             PostUpdate,
             (
-                follow::move_followers.in_set(MotesSystems::Route).after(FindSwarms),
+                follow::move_followers.in_set(FramePhase::Follow),
                 (
                     stats::request_stats,
                     read::request_snapshots,
@@ -33,7 +30,7 @@ pub(super) fn plugin(app: &mut App) {
                     probe::ask_probes,
                 )
                     .chain()
-                    .in_set(StepPhase::Read),
+                    .in_set(FramePhase::Read),
             ),
         );
 }

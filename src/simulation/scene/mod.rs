@@ -14,11 +14,14 @@ pub(crate) mod work;
 
 use bevy::prelude::*;
 
-use crate::{gpu::context::Compute, simulation::schedule::StepPhase};
+use crate::{
+    gpu::context::Compute,
+    simulation::schedule::{StepPhase, StepSwarms},
+};
 
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<state::Scene>().init_resource::<needs::SceneNeeds>().add_systems(
-        PostUpdate,
+        StepSwarms,
         (
             (
                 (sync::sync_colliders, sync::sync_carriers).chain(),

@@ -88,7 +88,8 @@ pub(super) fn wake_changed(
     woken.into_iter().for_each(|swarm| wake(swarm)(world));
 }
 
-type MayHaveStarted = Or<(Changed<Emitter>, Changed<FeedsSwarm>, Changed<InheritedVisibility>)>;
+type MayHaveStarted =
+    Or<(Changed<Emitter>, Changed<FeedsSwarm>, Changed<Visibility>, Changed<InheritedVisibility>)>;
 
 pub(super) fn wake_for_emitters(
     mut commands: Commands,

@@ -34,6 +34,7 @@ use crate::{
         scene::state::Scene,
         time::{
             carriers::MOST_ANCESTORS,
+            clock::{Round, SimulationClock},
             pose_history::{Arrival, FrameTiming, Teleported},
         },
     },
@@ -60,6 +61,7 @@ struct RoutedEmitter {
     state: &'static mut EmitterState,
     transform: Ref<'static, GlobalTransform>,
     visibility: &'static InheritedVisibility,
+    own_visibility: Ref<'static, Visibility>,
     beam_target: Option<&'static BeamTarget>,
     is_teleported: Has<Teleported>,
     is_disabled: Has<Disabled>,
@@ -85,12 +87,14 @@ pub(super) struct Emitters<'w, 's> {
 #[derive(SystemParam)]
 pub(super) struct Showing<'w, 's> {
     has_visibility: Option<Res<'w, HasVisibility>>,
+    clock: Res<'w, SimulationClock>,
     hierarchy: Query<'w, 's, (&'static Visibility, Option<&'static ChildOf>)>,
 }
 
 impl Showing<'_, '_> {
     pub fn shows(&self, entity: Entity, inherited: &InheritedVisibility) -> bool {
-        if self.has_visibility.is_some() {
+        // A step comes before Bevy has worked that out for the frame.
+        if self.has_visibility.is_some() && self.clock.round() != Round::Step {
             return inherited.get();
         }
         let ancestors = std::iter::successors(self.hierarchy.get(entity).ok(), |(_, parent)| {
@@ -206,6 +210,9 @@ impl Emitters<'_, '_> {
                 is_shown: self.showing.shows(entity, item.visibility),
                 is_teleported,
                 is_changed: emitter.is_changed(),
+                is_of_step: [emitter.last_changed(), item.own_visibility.last_changed()]
+                    .into_iter()
+                    .any(|change| timing.stepped.has_made(change)),
             };
             state.share_with_layers(swarm.layers);
             let is_running = following.follow(&seen, state, &swarm);

@@ -21,6 +21,7 @@ use crate::{
         scene::state::Scene,
         time::{
             carriers::{Carriers, MOST_ANCESTORS},
+            clock::Round,
             pose_history::{Arrival, FrameTiming, PoseHistory},
         },
     },
@@ -81,6 +82,8 @@ pub(super) struct SeenEmitter<'a> {
     pub is_teleported: bool,
     /// Its `Emitter` was changed since the frame before.
     pub is_changed: bool,
+    /// Its `Emitter` or its `Visibility` was changed for this step.
+    pub is_of_step: bool,
 }
 
 impl SeenEmitter<'_> {
@@ -115,7 +118,7 @@ pub(super) struct Following<'a, 'w, 's, 't> {
     pub scene: &'a Scene,
     pub riding: &'a Riding<'w, 's>,
     pub surfaces: &'a mut Surfaces<'w, 's>,
-    /// The number of this frame.
+    /// The number of this round.
     pub frame: u64,
     /// Bevy's visibility is there, and so showing an emitter wakes its swarm.
     pub has_visibility: bool,
@@ -142,7 +145,13 @@ impl Following<'_, '_, '_, '_> {
                 (emitter.restarts, generation, default(), None);
         }
 
-        let is_on = emitter.active && !state.is_faulty && is_shown;
+        // A flash that the game has started in this frame waits for the frame's last round, in which it is seen.
+        let is_held = state.last_ran != Some(self.frame - 1)
+            && !seen.is_of_step
+            && swarm.state.is_some_and(|own| {
+                self.timing.clock.holds_back(own.compiled.effect.lifetime.shortest)
+            });
+        let is_on = emitter.active && !state.is_faulty && is_shown && !is_held;
         let is_running = self.find_surface(seen, state, swarm, is_on) && is_on;
         state.has_started = is_running && state.last_ran != Some(self.frame - 1);
         let arrival = match state.has_started {
@@ -177,7 +186,10 @@ impl Following<'_, '_, '_, '_> {
                 swarm.leader(seen.transform, placement, state, !is_shown),
             );
         }
-        if is_running && swarm.status == Some(&SwarmStatus::Waiting) {
+        if is_running
+            && swarm.status == Some(&SwarmStatus::Waiting)
+            && self.timing.clock.round() != Round::Step
+        {
             state.waited += self.timing.clock.frame_span();
         }
         // It may be stopped before it has had a step, and has run all the same.
@@ -198,7 +210,8 @@ impl Following<'_, '_, '_, '_> {
             return true;
         }
         // One that has just stopped may yet make the particles of a part of a step.
-        if is_on {
+        // Bevy animates once a frame.
+        if is_on && (self.timing.clock.round() != Round::Step || state.surface.is_none()) {
             let has_past = state.last_ran == Some(self.frame - 1);
             let found =
                 self.surfaces.of(seen.entity, state.surface.as_deref().filter(|_| has_past));

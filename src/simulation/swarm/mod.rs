@@ -43,16 +43,12 @@ use crate::simulation::{
     colliders::{collider::ParticleCollider, sensor::ParticleSensor},
     emit::emitter::Emitter,
     scene::force_field::ForceField,
-    schedule::{MotesSystems, StepPhase},
+    schedule::{FindSwarms, StepPhase, StepSwarms},
     time::fixed_motion,
 };
 
 /// The entities whose poses are followed from step to step.
 type Followed = Or<(With<Emitter>, With<ParticleCollider>, With<ParticleSensor>, With<ForceField>)>;
-
-/// Within [`MotesSystems::Route`]: emitters and bursts have found their swarms, and those their children.
-#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct FindSwarms;
 
 pub(super) struct SwarmPlugin;
 
@@ -77,18 +73,19 @@ impl Plugin for SwarmPlugin {
             .add_observer(log::log_fault)
             .add_observer(dormancy::wake_on_removal)
             .add_systems(
-                PostUpdate,
+                FindSwarms,
                 (
-                    (
-                        component::despawn_copies,
-                        route::find_unrouted.pipe(route::route),
-                        family::note_layers_of_emitters,
-                        dormancy::wake_changed,
-                        family::sync_children,
-                    )
-                        .chain()
-                        .in_set(FindSwarms)
-                        .in_set(MotesSystems::Route),
+                    component::despawn_copies,
+                    route::find_unrouted.pipe(route::route),
+                    family::note_layers_of_emitters,
+                    dormancy::wake_changed,
+                    family::sync_children,
+                )
+                    .chain(),
+            )
+            .add_systems(
+                StepSwarms,
+                (
                     scene_needs::reserve_images.in_set(StepPhase::Begin),
                     (
                         seed::choose_seeds,

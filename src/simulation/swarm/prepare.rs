@@ -44,6 +44,7 @@ use crate::{
         emit::burst::{PendingPoints, SpawnPoints},
         fault::{SwarmError, SwarmFault, fault, unusable, warning},
         scene::state::{Scene, SceneLayers},
+        time::clock::{Round, SimulationClock},
     },
 };
 
@@ -53,6 +54,8 @@ use crate::{
 pub(crate) struct Preparation {
     /// What `pending` or the current state was made from.
     source: Option<EffectSource>,
+    /// The effect as it was then.
+    taken: Option<Box<Effect>>,
     /// The version of the behaviour's WGSL or twin that they were made from.
     behaviour_version: Option<u64>,
     pending: Option<Box<PendingEffect>>,
@@ -283,6 +286,7 @@ impl PrepareParams<'_, '_> {
         // From here on, trying the same again would fail the same way, and cost more.
         (preparation.source, preparation.is_outdated) = (Some(source), false);
         preparation.behaviour_version = behaviour_version;
+        preparation.taken = Some(effect.clone().into());
         let device = compute.as_ref().map(Compute::capabilities);
         let kind = SwarmKind {
             backend,
@@ -416,10 +420,19 @@ pub(super) fn prepare_swarms(
     mut commands: Commands,
     mut params: PrepareParams,
     mut changes: AssetChanges,
-    journal: Res<Journal>,
+    (journal, clock): (Res<Journal>, Res<SimulationClock>),
     mut swarms: Query<PreparedSwarm>,
 ) {
-    let changed = changes.modified();
+    let mut changed = changes.modified();
+    // Bevy tells of an edit once a frame, which is too late for the step that it was made for.
+    if clock.round() == Round::Step && params.stores.effects.is_changed() {
+        let effects =
+            swarms.iter().map(|item| (item.swarm.effect().id(), item.preparation.taken.as_deref()));
+        let edited = effects.filter(|&(id, taken)| {
+            taken.is_some_and(|taken| params.stores.effects.get(id).is_some_and(|now| now != taken))
+        });
+        changed.extend(edited.map(|(id, _)| id.untyped()));
+    }
     params.materials.forget_changed(&changed, &params.stores.shaders);
     if params.compute.as_ref().is_some_and(Res::is_changed) {
         *params.behaviours = default();

@@ -26,6 +26,7 @@ use crate::{
             target::SwarmTarget,
         },
         fault::{SwarmError, fault},
+        time::clock::{Round, SimulationClock},
     },
 };
 
@@ -170,11 +171,14 @@ pub(super) struct Unrouted {
 }
 
 pub(super) fn find_unrouted(
+    clock: Res<SimulationClock>,
     emitters: Query<(Entity, &Emitter, Option<&RenderLayers>, Option<&FeedsSwarm>)>,
     swarms: Query<(), With<SpawnQueue>>,
     mut shared: Query<(Entity, &mut Shared), With<SpawnQueue>>,
 ) -> Unrouted {
-    shared.iter_mut().for_each(|(_, mut shared)| shared.idle_frames += 1);
+    shared
+        .iter_mut()
+        .for_each(|(_, mut shared)| shared.idle_frames += u32::from(clock.round() != Round::Step));
     let mut unrouted = Vec::new();
     for (entity, Emitter { target, .. }, layers, feeds) in &emitters {
         let layers = layers.unwrap_or_default();
@@ -236,6 +240,8 @@ pub(super) fn route(
     }
 
     let pending = std::mem::take(&mut *world.resource_mut::<PendingSpawns>());
+    let clock = world.resource::<SimulationClock>();
+    let is_of_frame = clock.round() != Round::Step && !clock.is_paused();
     let mut deliver =
         |target, layers, labels: &Labels, put: &dyn Fn(&mut SpawnQueue, bool)| match shared_swarms
             .resolve(world, target, layers)
@@ -265,7 +271,7 @@ pub(super) fn route(
     }
     for burst in &pending.bursts {
         deliver(&burst.target, &burst.layers, &burst.labels, &|queue, is_enabled| {
-            queue.add_burst(burst, is_enabled)
+            queue.add_burst(burst, is_enabled, is_of_frame)
         });
     }
 

@@ -23,7 +23,7 @@ pub(crate) struct SpawnQueue {
 }
 
 impl SpawnQueue {
-    pub fn add_burst(&mut self, burst: &Burst, is_enabled: bool) {
+    pub fn add_burst(&mut self, burst: &Burst, is_enabled: bool, is_of_frame: bool) {
         let is_valid = burst
             .style()
             .tint
@@ -36,6 +36,7 @@ impl SpawnQueue {
                 burst: burst.clone(),
                 owner: Owner::new_burst(),
                 emission: 1.0,
+                is_of_frame,
             });
         } else {
             self.refused += u64::from(burst.count);

@@ -36,11 +36,13 @@ pub(super) struct StandIn {
     /// Where it was last.
     pub transform: GlobalTransform,
     is_running: bool,
+    /// See [`QueuedBurst::is_of_frame`].
+    pub is_of_frame: bool,
 }
 
 impl StandIn {
     /// It plays its effect's cycle once.
-    pub fn of_burst(QueuedBurst { burst, owner, .. }: QueuedBurst) -> Self {
+    pub fn of_burst(QueuedBurst { burst, owner, is_of_frame, .. }: QueuedBurst) -> Self {
         let pose = Isometry3d::new(burst.position, burst.rotation.normalize());
         let state = EmitterState {
             factors: EmitterFactors {
@@ -58,7 +60,13 @@ impl StandIn {
             labels: burst.labels,
             ..default()
         };
-        Self { owner, state, transform: GlobalTransform::from_isometry(pose), is_running: true }
+        Self {
+            owner,
+            state,
+            transform: GlobalTransform::from_isometry(pose),
+            is_running: true,
+            is_of_frame,
+        }
     }
 
     pub fn active(&mut self) -> ActiveEmitter<'_> {
@@ -119,8 +127,13 @@ pub(super) fn keep_missed_emitter(
             };
             state.poses.shown = pose;
             state.poses.forget_path();
-            let missed =
-                StandIn { owner: Owner::Emitter(entity), state, transform, is_running: false };
+            let missed = StandIn {
+                owner: Owner::Emitter(entity),
+                state,
+                transform,
+                is_running: false,
+                is_of_frame: true,
+            };
             pending.missed.push((
                 emitter.target.clone(),
                 layers.cloned().unwrap_or_default(),
@@ -148,6 +161,7 @@ pub(super) fn keep_missed_emitter(
                     state,
                     transform,
                     is_running,
+                    is_of_frame: false,
                 });
             }
         }

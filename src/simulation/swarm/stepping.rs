@@ -40,7 +40,7 @@ use crate::{
         fault::fault,
         feedback::step_feedback::{EventSink, EventSource},
         scene::{movers::Movers, step::SceneStep},
-        time::clock::{PlannedStep, SimulationClock},
+        time::clock::{PlannedStep, Round, SimulationClock},
     },
 };
 
@@ -133,7 +133,8 @@ impl SwarmState {
             steps_taken: time.steps,
             slots: self.particles.slots(),
             usual_dt: throttle.usual_dt,
-            closing: (!time.is_paused && !clock.is_paused()).then(|| PlannedStep::closing(clock)),
+            closing: (!time.is_paused && !clock.is_paused() && clock.round() != Round::Step)
+                .then(|| PlannedStep::closing(clock)),
             sight: Sight {
                 lifetime: first_lifetime(effect, context.effects),
                 overstep: time.overstep.into(),
@@ -144,6 +145,8 @@ impl SwarmState {
             leaders: (effect.space == Space::Local).then_some(context.leaders),
             time_scale: time.scale,
             elapsed: time.elapsed,
+            frame_seconds: time.frame_seconds,
+            clock,
             grows: self.particles.layout().grows,
             limit: self.limit,
             is_layer,
@@ -255,7 +258,15 @@ impl SteppedSwarmItem<'_, '_> {
         if self.queue.stand_ins.is_empty() {
             return self.load_input(context, emitters, parent, closing_needs);
         }
-        let mut stand_ins = std::mem::take(&mut self.queue.stand_ins);
+        let is_missed = self
+            .current
+            .0
+            .iter()
+            .any(|state| context.clock.holds_back(state.compiled.effect.lifetime.shortest));
+        let is_held =
+            |own: &mut StandIn| is_missed && own.is_of_frame && own.state.timeline.is_new();
+        let mut stand_ins: Vec<_> =
+            self.queue.stand_ins.extract_if(.., |own| !is_held(own)).collect();
         let present = emitters.iter_mut().map(|own| ActiveEmitter { state: own.state, ..*own });
         let mut all: Vec<_> = present.chain(stand_ins.iter_mut().map(StandIn::active)).collect();
         let input = self.load_input(context, &mut all, parent, closing_needs);
@@ -263,7 +274,7 @@ impl SteppedSwarmItem<'_, '_> {
         stand_ins.retain_mut(|emitter| {
             effect.is_some_and(|effect| emitter.goes_on_after(self.time.elapsed, effect))
         });
-        self.queue.stand_ins = stand_ins;
+        self.queue.stand_ins.append(&mut stand_ins);
         input
     }
 

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     effect::Effect,
     gpu::timer::Meter,
-    simulation::time::clock::{PlannedStep, SLACK, SimulationClock},
+    simulation::time::clock::{PlannedStep, Round, SLACK, SimulationClock},
 };
 
 /// One level of throttling.
@@ -263,21 +263,31 @@ pub(super) fn plan_steps(
         if instances.are_all_asleep || *status != SwarmStatus::Running {
             (time.scale, time.is_paused) = (0.0, true);
         }
+        let owed_before = throttle.owed.seconds;
         throttle.plan(&clock, time.scale);
         // Its layers measure their times, and it takes no steps of its own to count.
         if let Some(meter) = throttle.meter.as_ref().filter(|_| !family.layers.is_empty()) {
             meter.add(Duration::ZERO, throttle.steps.len() as u32 * throttle.load.step_every);
         }
-        throttle.most_overstep = has_cameras.then(|| throttle.until_next_step(time.scale));
+        throttle.most_overstep =
+            (has_cameras && !clock.has_later_steps()).then(|| throttle.until_next_step(time.scale));
         // While its time stands still, its particles stay where they were last drawn.
         let before = time.overstep;
         if time.scale > 0.0 {
             time.overstep = clock.overstep() * time.scale + throttle.owed.seconds.max(0.0) as f32;
         }
-        time.elapsed = throttle.steps.iter().map(|step| step.dt).sum::<f64>()
-            + f64::from(time.overstep - before);
+        let stepped: f64 = throttle.steps.iter().map(|step| step.dt).sum();
+        (time.elapsed, time.frame_seconds) = match clock.round() {
+            Round::Frame => [stepped + f64::from(time.overstep - before); 2].into(),
+            // Emitters play for whole steps of the clock, wherever the frames fall.
+            _ => (
+                stepped + (throttle.owed.seconds - owed_before),
+                clock.frame_span() * f64::from(time.scale),
+            ),
+        };
         load.set_if_neq(throttle.load);
-        let own_time = (time.scale, time.is_paused, time.overstep, time.elapsed);
+        let own_time =
+            (time.scale, time.is_paused, time.overstep, time.elapsed, time.frame_seconds);
         children.extend(family.children.iter().map(|&child| (child, throttle.clone(), own_time)));
     }
     while let Some((child, inherited, own_time)) = children.pop() {
@@ -288,7 +298,8 @@ pub(super) fn plan_steps(
                 .extend(family.children.iter().map(|&child| (child, inherited.clone(), own_time)));
             load.set_if_neq(inherited.load);
             *throttle = inherited;
-            (time.scale, time.is_paused, time.overstep, time.elapsed) = own_time;
+            (time.scale, time.is_paused, time.overstep, time.elapsed, time.frame_seconds) =
+                own_time;
         }
     }
 }

@@ -25,8 +25,9 @@ pub(crate) struct SwarmTime {
     pub is_scale_faulty: bool,
     /// Its own seconds by which the frame is ahead of its last step.
     pub overstep: f32,
-    /// Its own seconds since the frame before.
+    /// Its own seconds that emitters play for in this round, and those since the frame before.
     pub elapsed: f64,
+    pub frame_seconds: f64,
     /// What the overstep was when particles were last born since that step.
     pub(super) last_closing: f32,
     /// Where the colliders were after its last step, if the clock has taken others since.

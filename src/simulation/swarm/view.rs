@@ -20,6 +20,7 @@ use crate::simulation::{
     emit::{bounds::padded, instances::Owner},
     fault::SwarmError,
     scene::state::Scene,
+    time::clock::{Round, SimulationClock},
 };
 
 /// An instance that may have particles, as it is to be drawn in this frame.
@@ -60,14 +61,18 @@ pub(crate) struct DrawnState {
 
 pub(super) fn update_drawn(
     scene: Res<Scene>,
+    clock: Res<SimulationClock>,
     cameras: Query<(), With<Camera>>,
     mut swarms: Query<(&mut DrawnState, &mut CurrentState, &SwarmTime), Awake>,
 ) {
+    if clock.round() == Round::Step {
+        return;
+    }
     let (has_cameras, fields) = (!cameras.is_empty(), scene.strong_fields());
     for (mut drawn, mut current, time) in &mut swarms {
         drawn.instances.clear();
         let now = time.seconds + f64::from(time.overstep);
-        drawn.elapsed = time.elapsed.max(0.0) as f32;
+        drawn.elapsed = time.frame_seconds.max(0.0) as f32;
         let Some(SwarmState { compiled, instances, particles, .. }) = &mut current.0 else {
             continue;
         };

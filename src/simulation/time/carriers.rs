@@ -50,8 +50,8 @@ impl Carriers {
         }
     }
 
-    /// Lets all steps of the frame go by.
-    pub fn end_frame(mut carriers: ResMut<Self>, timing: FrameTiming) {
+    /// Lets all steps of the round go by.
+    pub fn end_round(mut carriers: ResMut<Self>, timing: FrameTiming) {
         carriers.0.values_mut().for_each(|poses| poses.skip_steps(&timing.clock));
     }
 }

@@ -2,11 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::step_cost::StepCost;
-use crate::{
-    gpu::journal::Journal,
-    setting::check::{SettingError, require},
-};
+use crate::setting::check::{SettingError, require};
 
 /// Frame times come in whole nanoseconds, so 60 sixtieths may fall just short of a second. A step is due once all but
 /// this share of it has passed.
@@ -15,6 +11,48 @@ pub(crate) const SLACK: f64 = 1e-3;
 const SMOOTH_RATE: f64 = 60.0;
 /// They are cut into no more parts than this.
 const MOST_PARTS: f64 = 64.0;
+
+/// What one run of the swarms' systems covers.
+///
+/// Usually that is a whole frame. If the game must come between the steps, each is a round of its own. The swarms see it as
+/// a frame that ends with that step, so that nothing in it depends on the real frames.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Round {
+    #[default]
+    Frame,
+    Step,
+    /// What is left of a frame after its steps.
+    Rest,
+}
+
+/// How far the rounds of a frame have got.
+#[derive(Clone, Debug, Default)]
+struct Rounds {
+    present: Round,
+    /// Counts the frames.
+    frame: u64,
+    /// How many of the frame's steps have begun.
+    begun: usize,
+    /// The present one is that of a [`TakeStep`](crate::TakeStep).
+    is_driven: bool,
+    /// There has been such a step since the clock was last resumed.
+    has_driver: bool,
+    /// There has been one in a tick of `FixedUpdate` since the last frame.
+    has_ticked: bool,
+    /// The seconds since the last such tick, while those drive the steps.
+    tick_overstep: Option<f64>,
+}
+
+/// What the clock needs to know of a frame.
+pub(super) struct FrameStart {
+    pub delta: f64,
+    pub speed: f64,
+    pub affordable_steps: u32,
+    pub needs_step_rounds: bool,
+    /// Its ticks of `FixedUpdate`, and the share of another that has gone by.
+    pub ticks: u32,
+    pub share_of_tick: f64,
+}
 
 /// Cuts `Time<Virtual>` into the steps that all swarms take: 60 in a second of the game by default.
 ///
@@ -54,6 +92,11 @@ pub struct SimulationClock {
     /// See [`skipped_share`](Self::skipped_share).
     #[reflect(ignore)]
     skipped_share: f32,
+    #[reflect(ignore)]
+    rounds: Rounds,
+    /// The systems of a round are running.
+    #[reflect(ignore)]
+    pub(super) is_in_round: bool,
 }
 
 impl Default for SimulationClock {
@@ -70,6 +113,8 @@ impl Default for SimulationClock {
             delta: 0.0,
             lengths: [0.0; 2],
             skipped_share: 0.0,
+            rounds: default(),
+            is_in_round: false,
         }
     }
 }
@@ -115,6 +160,7 @@ impl SimulationClock {
     /// Lets virtual time drive the steps again.
     pub fn resume(&mut self) {
         self.paused = false;
+        (self.rounds.has_driver, self.rounds.tick_overstep) = (false, None);
     }
 
     /// Whether [`pause`](Self::pause) is in effect.
@@ -127,7 +173,7 @@ impl SimulationClock {
         self.asked = self.asked.saturating_add(1);
     }
 
-    /// The steps taken so far. Each swarm counts its own, from when it was ready.
+    /// The steps taken so far. It never goes back. Each swarm counts its own, from when it was ready.
     pub fn steps(&self) -> u64 {
         self.steps
     }
@@ -137,22 +183,115 @@ impl SimulationClock {
         self.skipped
     }
 
-    /// The steps of this frame.
+    /// The steps of this round.
     pub(crate) fn frame_steps(
         &self,
     ) -> impl DoubleEndedIterator<Item = ClockStep> + ExactSizeIterator {
-        let step = |(index, &end): (usize, &f32)| ClockStep {
+        let (ends, lengths): (&[f32], _) = match self.round() {
+            Round::Frame => (&self.ends, self.lengths),
+            Round::Step => (&[1.0], [self.timestep; 2]),
+            Round::Rest => (&[], [0.0; 2]),
+        };
+        ends.iter().enumerate().map(move |(index, &end)| ClockStep {
             index,
             end,
-            seconds: self.lengths[index.min(1)],
-        };
-        self.ends.iter().enumerate().map(step)
+            seconds: lengths[index.min(1)],
+        })
+    }
+
+    pub(crate) fn round(&self) -> Round {
+        self.rounds.present
+    }
+
+    /// The number of the frame, and the shares of it at which this round starts and ends.
+    pub(super) fn window(&self) -> (u64, [f32; 2]) {
+        let end_of = |steps: usize| steps.checked_sub(1).map_or(0.0, |last| self.ends[last]);
+        let Rounds { frame, begun, .. } = self.rounds;
+        (
+            frame,
+            if self.round() == Round::Step {
+                [end_of(begun - 1), end_of(begun)]
+            } else {
+                [end_of(begun), 1.0]
+            },
+        )
+    }
+
+    /// Whether the game has taken this step itself.
+    pub(super) fn is_step_driven(&self) -> bool {
+        self.rounds.is_driven
+    }
+
+    /// Whether only the game takes steps.
+    pub(super) fn has_driver(&self) -> bool {
+        self.rounds.has_driver && self.paused
+    }
+
+    /// Whether another step is known to follow this round before anything is drawn.
+    pub(crate) fn has_later_steps(&self) -> bool {
+        self.round() == Round::Step && !self.rounds.is_driven && self.rounds.begun < self.ends.len()
+    }
+
+    /// Whether what the game has fired in this frame can wait for the frame's last round, and must if it would not be seen.
+    pub(crate) fn can_hold_back(&self) -> bool {
+        self.round() == Round::Step && !self.rounds.is_driven && !self.is_standing()
+    }
+
+    /// Whether particles of this lifetime that are born in this round must.
+    pub(crate) fn holds_back(&self, lifetime: f32) -> bool {
+        let lead =
+            || (self.ends.len() + 1 - self.rounds.begun) as f64 * self.timestep + self.overstep;
+        self.can_hold_back() && lead() > 0.5 * f64::from(lifetime)
+    }
+
+    pub(super) fn begin_frame(&mut self, start: FrameStart) {
+        let rounds = &mut self.rounds;
+        let has_ticked = std::mem::take(&mut rounds.has_ticked);
+        if self.paused && (has_ticked || (start.ticks == 0 && rounds.tick_overstep.is_some())) {
+            rounds.tick_overstep = Some(start.share_of_tick * self.timestep);
+        }
+        let has_step_rounds = start.needs_step_rounds || (rounds.has_driver && self.paused);
+        (rounds.frame, rounds.begun, rounds.is_driven) = (rounds.frame + 1, 0, false);
+        rounds.present = if has_step_rounds { Round::Rest } else { Round::Frame };
+        self.advance(
+            start.delta,
+            if has_step_rounds { 1.0 } else { start.speed },
+            start.affordable_steps,
+        );
+        // Each is counted when it is taken.
+        self.steps -= if has_step_rounds { self.ends.len() as u64 } else { 0 };
+    }
+
+    /// Begins the frame's next round.
+    pub(super) fn next_round(&mut self) -> Round {
+        let rounds = &mut self.rounds;
+        if rounds.present != Round::Frame {
+            rounds.present = if rounds.begun < self.ends.len() { Round::Step } else { Round::Rest };
+            rounds.begun = self.ends.len().min(rounds.begun + 1);
+        }
+        rounds.present
+    }
+
+    /// Returns the round to go back to after it.
+    pub(super) fn begin_driven_step(&mut self, is_in_tick: bool) -> Round {
+        let rounds = &mut self.rounds;
+        (rounds.is_driven, rounds.has_driver) = (true, true);
+        rounds.has_ticked |= is_in_tick;
+        std::mem::replace(&mut rounds.present, Round::Step)
+    }
+
+    pub(super) fn end_driven_step(&mut self, interrupted: Round) {
+        (self.rounds.present, self.rounds.is_driven) = (interrupted, false);
+    }
+
+    pub(super) fn count_step(&mut self) {
+        self.steps += 1;
     }
 
     /// The share of the time that this frame's steps stand for which was skipped. The steps still cover all the way
     /// that colliders have gone.
     pub(crate) fn skipped_share(&self) -> f32 {
-        self.skipped_share
+        if self.round() == Round::Frame { self.skipped_share } else { 0.0 }
     }
 
     /// Whether time stands still, so that no step can be waited for.
@@ -167,7 +306,10 @@ impl SimulationClock {
 
     /// The seconds by which the frame is ahead of the last step.
     pub(crate) fn overstep(&self) -> f32 {
-        self.overstep.max(0.0) as f32
+        match self.round() {
+            Round::Step => 0.0,
+            _ => self.rounds.tick_overstep.unwrap_or(self.overstep).max(0.0) as f32,
+        }
     }
 
     /// A clock whose frame has one step.
@@ -259,16 +401,6 @@ impl PlannedStep {
     pub fn seconds(&self) -> f64 {
         if self.is_closing() { 0.0 } else { self.dt }
     }
-}
-
-pub(super) fn tick(
-    time: Res<Time<Virtual>>,
-    cost: Res<StepCost>,
-    mut clock: ResMut<SimulationClock>,
-    journal: Res<Journal>,
-) {
-    clock.advance(time.delta_secs_f64(), time.effective_speed_f64(), cost.affordable_steps());
-    journal.set_step(clock.steps);
 }
 
 #[cfg(test)]

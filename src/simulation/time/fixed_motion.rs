@@ -9,11 +9,10 @@ use bevy::{
     },
     prelude::*,
 };
-
 use smallvec::{SmallVec, smallvec};
 
 use super::carriers::Carriers;
-use crate::{maths::Placement, simulation::schedule::StepPhase};
+use crate::{maths::Placement, simulation::schedule::FramePhase};
 
 /// What the ticks of this frame have done.
 #[derive(Resource, Default)]
@@ -21,6 +20,8 @@ pub(crate) struct FixedMotion {
     /// Each entity that some tick has moved, with its pose before the first tick and after each.
     pub(super) poses: EntityHashMap<SmallVec<[Isometry3d; 2]>>,
     pub(super) ticks: u32,
+    /// A tick is under way.
+    pub(super) is_ticking: bool,
     /// The change tick at which the latest tick began.
     began: Tick,
 }
@@ -30,12 +31,13 @@ pub(crate) fn plugin<Followed: QueryFilter + 'static>(app: &mut App) {
     app.init_resource::<FixedMotion>()
         .add_systems(FixedFirst, begin_tick)
         .add_systems(FixedLast, end_tick::<Followed>)
-        .add_systems(PostUpdate, forget_ticks.in_set(StepPhase::End));
+        .add_systems(PostUpdate, forget_ticks.in_set(FramePhase::End));
 }
 
 fn begin_tick(mut motion: ResMut<FixedMotion>, now: SystemChangeTick) {
     motion.began = now.this_run();
     motion.ticks += 1;
+    motion.is_ticking = true;
     motion.poses.values_mut().for_each(|poses| poses.extend(poses.last().copied()));
 }
 
@@ -47,6 +49,7 @@ fn end_tick<Followed: QueryFilter + 'static>(
     (followed, carriers): (Query<(), Followed>, Res<Carriers>),
     (shown, transforms): (Query<&GlobalTransform>, TransformHelper),
 ) {
+    motion.is_ticking = false;
     if followed.is_empty() {
         return;
     }

@@ -4,23 +4,26 @@ pub(crate) mod carriers;
 pub(crate) mod clock;
 pub(crate) mod fixed_motion;
 pub(crate) mod pose_history;
+pub(crate) mod rounds;
 mod steadiness;
 pub(crate) mod step_cost;
+pub(crate) mod step_motion;
 
 use bevy::prelude::*;
 
-use crate::simulation::schedule::StepPhase;
+use crate::simulation::schedule::{StepPhase, StepSwarms};
 
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<clock::SimulationClock>()
         .init_resource::<step_cost::StepCost>()
         .init_resource::<carriers::Carriers>()
+        .init_resource::<step_motion::StepMotion>()
+        .add_plugins(rounds::plugin)
         .add_systems(
-            PostUpdate,
+            StepSwarms,
             (
-                (step_cost::take_in_last_frame.pipe(clock::tick), pose_history::spread_teleports)
-                    .in_set(StepPhase::Begin),
-                (pose_history::forget_teleports, carriers::Carriers::end_frame)
+                pose_history::spread_teleports.in_set(StepPhase::Begin),
+                (pose_history::forget_teleports, carriers::Carriers::end_round)
                     .in_set(StepPhase::End),
             ),
         );

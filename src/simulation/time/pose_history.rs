@@ -5,9 +5,10 @@ use std::sync::Arc;
 use bevy::{ecs::system::SystemParam, prelude::*};
 
 use super::{
-    clock::SimulationClock,
+    clock::{Round, SimulationClock},
     fixed_motion::FixedMotion,
     steadiness::{FAR_ABOVE, Steadiness},
+    step_motion::StepMotion,
 };
 use crate::maths::Placement;
 
@@ -46,6 +47,7 @@ pub(crate) struct FrameTiming<'w> {
     pub clock: Res<'w, SimulationClock>,
     fixed: Res<'w, FixedMotion>,
     fixed_time: Res<'w, Time<Fixed>>,
+    pub stepped: Res<'w, StepMotion>,
 }
 
 /// Whether an entity has come to its pose from that of the frame before.
@@ -242,6 +244,12 @@ pub(crate) struct PoseHistory {
     steadiness: Steadiness,
     /// Its past is that of what it rides on.
     pub is_riding: bool,
+    /// Its way in the whole of a frame that has several rounds, with the number of that frame. `path` is then this round's part.
+    whole: Option<Box<(u64, FramePath)>>,
+    /// It was last moved for one step, and not for a frame.
+    is_stepped: bool,
+    /// What it was before a rewind or a restore, which it goes back to if the game has not put the entity back too.
+    unrestored: Option<Box<Self>>,
 }
 
 impl PoseHistory {
@@ -252,8 +260,94 @@ impl PoseHistory {
         history
     }
 
-    /// Takes in an entity's placement in this frame.
+    /// Takes in an entity's placement in this round.
     pub fn begin_frame(
+        &mut self,
+        entity: Entity,
+        placement: Placement,
+        arrival: Arrival,
+        timing: &FrameTiming,
+    ) {
+        let (clock, pose) = (&timing.clock, placement.pose);
+        if let Some(unrestored) = self.unrestored.take() {
+            let distance = |own: &Self| {
+                own.shown.translation.distance(pose.translation)
+                    + own.shown.rotation.angle_between(pose.rotation)
+            };
+            if distance(&unrestored) < distance(self) {
+                *self = *unrestored;
+            }
+        }
+        if clock.round() == Round::Frame {
+            (self.whole, self.is_stepped) = (None, false);
+            return self.follow_frame(entity, placement, arrival, timing);
+        }
+        let is_unmoved =
+            self.is_followed && pose == self.shown && placement.is_mirrored() == self.is_mirrored;
+        let is_step = clock.round() == Round::Step;
+        if is_step
+            && (clock.is_step_driven()
+                || timing.stepped.moved.contains(&entity)
+                || (self.is_stepped && is_unmoved))
+        {
+            return self.follow_step(placement, arrival, clock.timestep() as f32);
+        }
+        if self.is_stepped && arrival == Arrival::Moved && (is_unmoved || clock.has_driver()) {
+            (self.shown, self.has_jumped, self.path.from) = (pose, false, self.path.to);
+            return;
+        }
+        let (frame, window) = clock.window();
+        let whole = self.whole.take().filter(|_| !std::mem::take(&mut self.is_stepped));
+        let is_begun = whole.as_ref().is_some_and(|whole| whole.0 == frame);
+        whole.into_iter().for_each(|whole| self.path = whole.1);
+        self.is_stepped = false;
+        match is_begun {
+            true if is_unmoved && arrival == Arrival::Moved => self.has_jumped = false,
+            true => {
+                (self.shown, self.is_mirrored) = (pose, placement.is_mirrored());
+                self.forget_path();
+            }
+            false => self.follow_frame(entity, placement, arrival, timing),
+        }
+        let [from, to] = window.map(|share| self.path.at(share));
+        self.whole = Some(
+            (frame, std::mem::replace(&mut self.path, FramePath { from, via: None, to })).into(),
+        );
+    }
+
+    /// Takes in a pose that is exact for a step of this length. Nothing of the frames comes into it.
+    fn follow_step(&mut self, placement: Placement, arrival: Arrival, dt: f32) {
+        let (from, pose) = (self.last_step, placement.pose);
+        let has_flipped = std::mem::replace(&mut self.is_mirrored, placement.is_mirrored())
+            != self.is_mirrored
+            || is_flip(from.rotation, pose.rotation);
+        let has_past = std::mem::replace(&mut self.is_followed, true)
+            && from.translation.is_finite()
+            && arrival != Arrival::Teleported;
+        let velocity = if has_past {
+            Vec3::from(pose.translation - from.translation) / dt
+        } else {
+            Vec3::ZERO
+        };
+        let old_velocity = std::mem::replace(&mut self.measured_velocity, velocity);
+        let is_sudden = velocity.distance(old_velocity) > 0.5 * old_velocity.length();
+        let has_jumped = !has_past || (is_sudden && (has_flipped || arrival != Arrival::Moved));
+        (self.shown, self.velocity, self.knows_velocity) =
+            (pose, if has_jumped { Vec3::ZERO } else { velocity }, has_past);
+        (self.is_stepped, self.whole, self.tick, self.steadiness) =
+            (true, None, default(), default());
+        self.forget_path();
+        self.has_jumped = has_jumped || has_flipped;
+        if !has_jumped && arrival != Arrival::Started {
+            self.last_step = Isometry3d {
+                rotation: if has_flipped { pose.rotation } else { from.rotation },
+                ..from
+            };
+            self.path.from = self.last_step;
+        }
+    }
+
+    fn follow_frame(
         &mut self,
         entity: Entity,
         placement: Placement,
@@ -343,6 +437,7 @@ impl PoseHistory {
             (FramePath { from: self.shown, via: None, to: self.shown }, self.shown);
         (self.has_jumped, self.lag, self.is_riding) = (true, 0.0, false);
         (self.tick.way_back, self.tick.turn_back) = default();
+        self.whole.iter_mut().for_each(|whole| whole.1 = self.path.clone());
     }
 
     /// Takes the path that it would have, had it always been fixed to `carrier` as it is now. It does nothing if that
@@ -351,15 +446,24 @@ impl PoseHistory {
         let (shown, offset) = (self.shown, carrier.shown.inverse_mul(self.shown));
         let tick = timing.fixed_time.timestep().as_secs_f64();
         let looks_back = timing.clock.frame_span() + timing.clock.timestep() + tick;
-        if !carrier.steadiness.has_held_for(looks_back as f32) || !offset.translation.is_finite() {
+        let is_steady = if carrier.is_stepped {
+            !carrier.has_jumped
+        } else {
+            carrier.steadiness.has_held_for(looks_back as f32)
+        };
+        if !is_steady || !offset.translation.is_finite() {
             return;
         }
         let carried = |pose: Isometry3d| if pose == carrier.shown { shown } else { pose * offset };
-        let FramePath { from, via, to } = &carrier.path;
         let velocity = self.velocity;
         let waypoint = |own: &Waypoint| Waypoint { pose: carried(own.pose), velocity, ..*own };
-        let via = via.as_ref().map(|via| via.iter().map(waypoint).collect());
-        self.path = FramePath { from: carried(*from), via, to: carried(*to) };
+        let carried_path = |FramePath { from, via, to }: &FramePath| FramePath {
+            from: carried(*from),
+            via: via.as_ref().map(|via| via.iter().map(waypoint).collect()),
+            to: carried(*to),
+        };
+        self.path = carried_path(&carrier.path);
+        self.whole = carrier.whole.as_ref().map(|whole| (whole.0, carried_path(&whole.1)).into());
         (self.last_step, self.lag, self.is_riding) =
             (carried(carrier.last_step), carrier.lag, true);
         let TickMotion { way_back, turn_back, interpolated_ticks, .. } = carrier.tick;

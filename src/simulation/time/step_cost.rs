@@ -89,6 +89,8 @@ pub(crate) struct StepCost {
     /// The game's time follows the wall clock. If not, as in tests and offline rendering, no step is too dear.
     is_real_time: bool,
     last_frame: Frame,
+    /// The steps of the present frame so far.
+    steps: u32,
     on_cpu: Samples,
     on_gpu: Samples,
     meter: Meter,
@@ -112,7 +114,7 @@ impl StepCost {
 
     /// Times `work`, which takes this many steps. `compute` is given if some of them run on the GPU.
     pub fn measure(&mut self, steps: u32, compute: Option<&Compute>, work: impl FnOnce()) {
-        self.last_frame.steps = steps;
+        self.steps += steps;
         if !self.is_real_time || steps == 0 {
             return work();
         }
@@ -136,8 +138,13 @@ impl StepCost {
         self.on_cpu.add(start.elapsed() / steps);
     }
 
+    /// Replaces the time that was last measured with that of the step's whole round.
+    pub(super) fn add_round(&mut self, time: Duration) {
+        self.on_cpu.0[1] = time;
+    }
+
     fn end_frame(&mut self, time: Duration) {
-        self.last_frame.time = time;
+        self.last_frame = Frame { time, steps: std::mem::take(&mut self.steps) };
         if let Some((time, steps)) = self.meter.take(1) {
             self.on_gpu.add(time / steps);
         }

@@ -3,6 +3,7 @@
 mod attributes;
 mod hooks;
 mod owners;
+mod steps;
 
 use bevy::prelude::*;
 use bevy_motes::{AttributeFields, Twin, TwinParticle, Twins, prelude::*};
@@ -83,4 +84,21 @@ fn place<T: bevy_motes::AttributeStruct>(
 
 fn random_vector(random: &mut fastrand::Rng, reach: f32) -> Vec3 {
     Vec3::from_array([(); 3].map(|()| reach * (2.0 * random.f32() - 1.0)))
+}
+
+/// All that can be seen of a swarm's particles, bit for bit.
+fn state_of(rig: &mut Rig, swarm: Entity) -> Vec<String> {
+    let snapshot = rig.snapshot(swarm);
+    let state = |(index, own): (usize, bevy_motes::ParticleState)| {
+        let attributes = snapshot.data(index).unwrap().attributes;
+        format!(
+            "{} {:?} {:?} {:?} {} {attributes:?}",
+            own.id.serial(),
+            own.position,
+            own.velocity,
+            own.age,
+            own.tag
+        )
+    };
+    snapshot.iter().enumerate().map(state).collect()
 }
