@@ -95,6 +95,7 @@ pub use effect::{
     cost::{HalfPrecision, MaxInstances, Sleep, ThinBeyond, TimeBudget},
     emission::{Launch, LaunchSpeed, Lifetime, Mass, Planar, Seed, Space, WhenFull},
     file::{EffectFile, EffectFileError},
+    hit_particles::HitParticles,
     interaction::{Flocking, Fluid, MutualCollision, Substeps},
     layer::EffectLayer,
     look::{
@@ -158,9 +159,12 @@ pub use setting::{check::SettingError, file::SaveError};
 pub use simulation::{
     backend::memory::SwarmMemory,
     colliders::{collider::ParticleCollider, heightfield::Heightfield, sensor::ParticleSensor},
-    compiled::behaviour::twin::{Neighbour, Twin, TwinParticle, Twins},
+    compiled::behaviour::{
+        others::{Contact, Hit, Other, Others},
+        twin::{Neighbour, Twin, TwinParticle, Twins},
+    },
     data::{
-        attribute_fields::{AttributeError, AttributeFields, AttributeStruct, AttributeValues},
+        attribute_fields::{AttributeFields, AttributeStruct, AttributeValues},
         id::ParticleId,
         particle_data::ParticleData,
     },
@@ -170,10 +174,11 @@ pub use simulation::{
         emitter::{Emitter, EmitterFinished, FeedsSwarm},
         target::SwarmTarget,
     },
-    fault::{SwarmError, SwarmFault},
+    fault::{AttributeError, SwarmError, SwarmFault},
     feedback::{
         events::{EventBudget, ParticleBorn, ParticleDied, ParticleEvent, ParticleHit, SwarmHit},
         hits::Hits,
+        sensor_events::{ParticleEntered, ParticleLeft},
         sensor_reading::SensorReading,
     },
     query::{
@@ -215,18 +220,19 @@ pub mod prelude {
         Compute, Cycle, DepthCollider, Drag, Driven, Effect, EffectLayer, Emissive, Emitter,
         EmitterFinished, EntityOctree, EntityOctreePlugin, EntityProbe, FeedsSwarm, Flip,
         FlockTarget, Flocking, Fluid, Fog, FollowParticle, ForceField, GpuBuffer, GpuValue,
-        HalfPrecision, Hits, Invisible, Kernel, KillParticle, Launch, Layers, Lifetime, Lit, Mass,
-        MaxInstances, MotesPlugins, MotesStep, MotesSystems, MutualCollision, MutualGravity,
-        NearFade, NormalMap, Octree, OctreeSnapshot, Parameter, ParticleBorn, ParticleCollider,
-        ParticleData, ParticleDied, ParticleEvent, ParticleHit, ParticleId, ParticleLight,
-        ParticleLost, ParticleMaterial, ParticleMesh, ParticleSensor, ParticleSnapshot,
-        ParticleTexture, PingPong, Pivot, PixelSnap, Planar, Point, PointCloud, Prewarm, Probe,
-        Pulse, PushParticle, Radius, Rate, RateOverDistance, ReadEnded, ReadOctree, ReadParticles,
-        ReadResult, Readout, ReportBirths, ReportDeaths, Ribbon, Seed, SensorReading, Shape,
-        SimulationClock, Size, SizeByAxis, SizeInPixels, Sleep, SoftEdges, SortBias, Space,
-        SpawnPoints, SpeedLimit, Spin, SpinByAxis, SubEmitter, Substeps, Swarm, SwarmBackend,
-        SwarmFault, SwarmHit, SwarmProbe, SwarmStats, SwarmStatus, Swarms, Teleported, ThinBeyond,
-        TimeBudget, Tint, Trail, Varying, VaryingColor, Volume, WhenFull, forces::settings::*,
+        HalfPrecision, HitParticles, Hits, Invisible, Kernel, KillParticle, Launch, Layers,
+        Lifetime, Lit, Mass, MaxInstances, MotesPlugins, MotesStep, MotesSystems, MutualCollision,
+        MutualGravity, NearFade, NormalMap, Octree, OctreeSnapshot, Parameter, ParticleBorn,
+        ParticleCollider, ParticleData, ParticleDied, ParticleEntered, ParticleEvent, ParticleHit,
+        ParticleId, ParticleLeft, ParticleLight, ParticleLost, ParticleMaterial, ParticleMesh,
+        ParticleSensor, ParticleSnapshot, ParticleTexture, PingPong, Pivot, PixelSnap, Planar,
+        Point, PointCloud, Prewarm, Probe, Pulse, PushParticle, Radius, Rate, RateOverDistance,
+        ReadEnded, ReadOctree, ReadParticles, ReadResult, Readout, ReportBirths, ReportDeaths,
+        Ribbon, Seed, SensorReading, Shape, SimulationClock, Size, SizeByAxis, SizeInPixels, Sleep,
+        SoftEdges, SortBias, Space, SpawnPoints, SpeedLimit, Spin, SpinByAxis, SubEmitter,
+        Substeps, Swarm, SwarmBackend, SwarmFault, SwarmHit, SwarmProbe, SwarmStats, SwarmStatus,
+        Swarms, Teleported, ThinBeyond, TimeBudget, Tint, Trail, Varying, VaryingColor, Volume,
+        WhenFull, forces::settings::*,
     };
     #[cfg(feature = "debug_overlay")]
     pub use crate::{DebugOverlay, DebugOverlayPlugin};

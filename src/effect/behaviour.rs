@@ -1,16 +1,22 @@
 //! Users' own WGSL in an effect.
 
+use std::{fmt, sync::Arc};
+
 use bevy::prelude::*;
 
 use super::{
+    Effect,
     parameter::{NamedParams, Param},
     textures::NamedTextures,
 };
-use crate::setting::check::{SettingError, positive};
+use crate::{
+    gpu::dispatch::Bindable,
+    setting::check::{SettingError, positive, require},
+};
 
-/// A WGSL file whose functions `spawn`, `update`, `interact`, `color` and `size` run for each particle.
+/// A WGSL file whose functions, such as `spawn`, `update` and `color`, run for each particle.
 ///
-/// `docs/effects.md` describes them. A broken file is reported, and the last good one keeps running.
+/// `docs/effects.md` and `docs/game-objects.md` describe them. A broken file is reported, and the last good one keeps running.
 /// On the CPU backend, a [`Twin`](crate::Twin) runs in its place.
 ///
 /// ```
@@ -29,6 +35,11 @@ pub struct Behaviour {
     pub(crate) textures: NamedTextures,
     #[reflect(default)]
     pub(crate) runs_each_substep: bool,
+    /// The effects whose particles `think` can search.
+    #[reflect(default)]
+    pub(crate) searched: Vec<Handle<Effect>>,
+    #[reflect(ignore)]
+    pub(crate) bindings: NamedBindings,
 }
 
 impl Behaviour {
@@ -43,6 +54,8 @@ impl Behaviour {
             radius: None,
             textures: NamedTextures(Vec::new()),
             runs_each_substep: false,
+            searched: Vec::new(),
+            bindings: NamedBindings(Vec::new()),
         }
     }
 
@@ -59,6 +72,29 @@ impl Behaviour {
     #[must_use]
     pub fn each_substep(mut self) -> Self {
         self.runs_each_substep = true;
+        self
+    }
+
+    /// Lets the file's `think` search the particles in all swarms of an effect, or of its layers. There can be 16 effects, and one
+    /// may be its own.
+    #[must_use]
+    pub fn searching(mut self, effect: &Handle<Effect>) -> Self {
+        self.searched.push(effect.clone());
+        self
+    }
+
+    /// Gives a buffer or an image to the `var<storage>`, the texture or the sampler of this name, which only `think` may use.
+    ///
+    /// It is checked as for a [`Kernel`](crate::Kernel). Every device has room for two buffers. An effect with any cannot be
+    /// saved as a file.
+    #[must_use]
+    pub fn bind(
+        mut self,
+        name: &str,
+        resource: &(impl Bindable + Clone + Send + Sync + 'static),
+    ) -> Self {
+        self.bindings.0.retain(|(known, _)| known != name);
+        self.bindings.0.push((name.into(), Arc::new(resource.clone())));
         self
     }
 
@@ -90,7 +126,34 @@ impl Behaviour {
 
     pub(super) fn check(&self) -> Result<(), SettingError> {
         positive("the neighbours' radius of `Behaviour`", self.radius.unwrap_or(1.0))?;
+        require(
+            self.searched.len() <= 16,
+            "the number of effects that `Behaviour` searches",
+            self.searched.len(),
+            "at most 16",
+        )?;
         self.textures.check("the number of textures of `Behaviour`")?;
         self.params.check("a parameter of `Behaviour`")
+    }
+}
+
+/// Buffers and images by the names of the variables that they are bound to.
+#[derive(Clone, Default)]
+pub(crate) struct NamedBindings(pub Vec<(String, Arc<dyn Bindable + Send + Sync>)>);
+
+impl PartialEq for NamedBindings {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len()
+            && self
+                .0
+                .iter()
+                .zip(&other.0)
+                .all(|(one, other)| one.0 == other.0 && Arc::ptr_eq(&one.1, &other.1))
+    }
+}
+
+impl fmt::Debug for NamedBindings {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|(name, _)| name)).finish()
     }
 }

@@ -5,6 +5,7 @@ pub(crate) mod collision;
 pub(crate) mod cost;
 pub(crate) mod emission;
 pub(crate) mod file;
+pub(crate) mod hit_particles;
 pub(crate) mod interaction;
 pub(crate) mod layer;
 pub(crate) mod look;
@@ -23,6 +24,7 @@ use bevy::prelude::*;
 use collision::{Collision, Layers, Radius};
 use cost::{HalfPrecision, MaxInstances, Sleep, ThinBeyond, TimeBudget};
 use emission::{Launch, Lifetime, Mass, Planar, Seed, Space, WhenFull};
+use hit_particles::HitParticles;
 use interaction::{Flocking, Fluid, MutualCollision, Substeps};
 use layer::{EffectLayer, LayerPose};
 use look::Look;
@@ -109,6 +111,8 @@ pub struct Effect {
     pub(crate) collision: Option<Collision>,
     #[reflect(default)]
     pub(crate) radius: Option<Radius>,
+    #[reflect(default)]
+    pub(crate) hit_particles: Option<HitParticles>,
     pub(crate) octree: Option<Octree>,
     pub(crate) mutual_gravity: Option<MutualGravity>,
     pub(crate) mutual_collision: Option<MutualCollision>,
@@ -170,6 +174,7 @@ impl Effect {
             layers: Layers::DEFAULT,
             collision: None,
             radius: None,
+            hit_particles: None,
             octree: None,
             mutual_gravity: None,
             mutual_collision: None,
@@ -294,6 +299,7 @@ impl Effect {
         require(self.forces.len() <= 32, "the number of forces", self.forces.len(), "at most 32")?;
         self.forces.iter().try_for_each(Force::check)?;
         self.collision.map_or(Ok(()), Collision::check)?;
+        self.hit_particles.iter().try_for_each(HitParticles::check)?;
         self.radius.map_or(Ok(()), |radius| amount("`Radius`", radius.0))?;
         self.mutual_gravity.map_or(Ok(()), |gravity| gravity.check(self.capacity))?;
         self.mutual_collision.map_or(Ok(()), MutualCollision::check)?;
@@ -389,6 +395,33 @@ impl Effect {
     /// The uniform gravity, without its Z in a planar effect.
     pub(crate) fn gravity_in_use(&self) -> Vec3 {
         if self.planar.is_some() { self.gravity.0.with_z(0.0) } else { self.gravity.0 }
+    }
+
+    /// The radius with which its particles hit others, are hit, and are found by their behaviours.
+    pub(crate) fn hit_radius(&self) -> f32 {
+        self.radius.map_or(self.collision_radius(), |radius| radius.0)
+    }
+
+    /// The effects whose particles its own hit.
+    pub(crate) fn hit_effects(&self) -> &[Handle<Self>] {
+        self.hit_particles.as_ref().map_or(&[], |hits| &hits.targets)
+    }
+
+    /// Those whose particles its behaviour searches.
+    pub(crate) fn searched_effects(&self) -> &[Handle<Self>] {
+        self.behaviour.as_ref().map_or(&[], |behaviour| &behaviour.searched)
+    }
+
+    /// Whether its behaviour's `think` is given other swarms, or buffers and images of the user's.
+    pub(crate) fn has_outside_data(&self) -> bool {
+        self.behaviour.as_ref().is_some_and(|behaviour| {
+            !behaviour.searched.is_empty() || !behaviour.bindings.0.is_empty()
+        })
+    }
+
+    /// Whether its kernels need more storage buffers than a downlevel device has.
+    pub(crate) fn needs_default_limits(&self) -> bool {
+        self.has_tree_or_grid() || self.hit_particles.is_some() || self.has_outside_data()
     }
 
     /// Whether steps build an octree or a grid of neighbours.

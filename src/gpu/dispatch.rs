@@ -178,6 +178,11 @@ impl Dispatch<'_> {
         self.argument(name.into(), resource.binding(), false)
     }
 
+    /// As [`bind`](Self::bind), for what a user has given a behaviour, which may declare it and not use it.
+    pub(crate) fn bind_users(self, name: &str, resource: &dyn Bindable) -> Self {
+        self.argument(name.to_owned().into(), resource.binding(), true)
+    }
+
     /// As [`bind`](Self::bind), for a built-in kernel that may not declare it.
     pub(crate) fn bind_if_used(self, name: &'static str, resource: &impl Bindable) -> Self {
         self.argument(name.into(), resource.binding(), true)

@@ -85,9 +85,9 @@ struct RangeSummary {
 }
 
 /// A value of `first_mass` that means that each mass is the `w` of its point's own vector.
-pub(super) const IN_SOURCE: u32 = u32::MAX;
+pub(crate) const IN_SOURCE: u32 = u32::MAX;
 /// A value of `id_word` that means that each point's id is its index.
-pub(super) const ID_IS_INDEX: u32 = u32::MAX;
+pub(crate) const ID_IS_INDEX: u32 = u32::MAX;
 
 /// The points to build over.
 pub(crate) struct PointSource {
@@ -227,6 +227,16 @@ impl OctreeBuilder {
             .bind("tile_nodes", &self.tile_nodes)
             .run();
         self.link(compute, &self.nodes);
+    }
+
+    /// Fills only [`order`](Self::order), with the points that are left out last.
+    pub fn sort(&mut self, compute: &Compute, source: &PointSource) {
+        self.bound = source.bound.min(self.capacity);
+        self.sort_points(compute, source);
+    }
+
+    pub fn capacity(&self) -> u32 {
+        self.capacity
     }
 
     /// Sorts the points by their 60-bit Morton keys: a stable radix sort of the low words, then one

@@ -24,16 +24,17 @@ use crate::{
     primitives::{compact, reduce, scan, sort, transpose},
     simulation::{
         backend::{
-            gpu::kernels::{APPLY_EDITS, SENSE, SWARM, WRITE_STATE},
+            gpu::kernels::{APPLY_EDITS, MeetingRoles, SENSE, SWARM, WATCH, WRITE_STATE},
             interact::NEIGHBOURS,
             layout::{ParticleLayout, SwarmKind},
             variant::MotionVariant,
         },
-        compiled::behaviour::{BEHAVIOUR, Hooks},
+        compiled::behaviour::{BEHAVIOUR, Hooks, OTHERS},
     },
 };
 
-static TEST_BEHAVIOUR: EmbeddedShader = embedded_shader!("behaviour.wgsl", BEHAVIOUR, NEIGHBOURS);
+static TEST_BEHAVIOUR: EmbeddedShader =
+    embedded_shader!("behaviour.wgsl", BEHAVIOUR, NEIGHBOURS, OTHERS);
 static USER: EmbeddedShader =
     embedded_shader!("user.wgsl", LOG, SWARM, query::MODULE, complete::MODULE, draw::state::MODULE);
 
@@ -158,14 +159,28 @@ fn kernels_of(swarm: SwarmCase) -> Vec<KernelCase> {
     let layout =
         ParticleLayout { trail_points: 2, ..ParticleLayout::without_behaviour(effect, kind) };
     let variant = MotionVariant::new(layout, effect, default());
+    let meets = !kind.is_downlevel;
+    let roles = MeetingRoles {
+        thinks: meets,
+        hits: meets,
+        is_target: meets,
+        takes_hits: meets,
+        is_watched: true,
+    };
+    // The test's behaviour has a texture.
+    let with_texture = effect.clone().with(Behaviour::new(default()).texture("ramp", default()));
+    let meeting = roles.kernels_with_hooks(&with_texture).filter(|_| effect.behaviour.is_some());
     let moving = variant
         .motion_kernels(true)
+        .chain(meeting)
         .map(|kernel| case(layout.specialise(kernel), effect.behaviour.is_some()));
     let dropping = effect.clone().with(WhenFull::Drop);
     let others = [effect, &dropping].into_iter().flat_map(|effect| variant.other_kernels(effect));
-    let others = others.chain([WRITE_STATE, APPLY_EDITS, variant.foresee()]);
+    let others =
+        others.chain([WRITE_STATE, APPLY_EDITS, variant.foresee()]).chain(roles.own_kernels());
     let others = (others.map(|kernel| layout.specialise(kernel)))
-        .chain([layout.specialise_unpacked(SENSE)])
+        .chain([SENSE, WATCH].map(|kernel| layout.sensing(kernel)))
+        .chain(roles.shared_kernels())
         .chain(draw::order::gpu::kernels(layout));
     moving.chain(others.map(|kernel| case(kernel, false))).collect()
 }

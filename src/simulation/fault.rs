@@ -3,8 +3,12 @@
 use bevy::prelude::*;
 use thiserror::Error;
 
-use super::data::attribute_fields::AttributeError;
 use crate::{gpu::error::ComputeError, setting::check::SettingError};
+
+/// A Rust struct, a name or a value does not fit a behaviour's `Attributes`. The text names both sides and the fix.
+#[derive(Error, Clone, Debug, PartialEq, Eq)]
+#[error("{0}")]
+pub struct AttributeError(pub(crate) String);
 
 /// Why a swarm cannot do what it was asked.
 #[derive(Error, Clone, Debug, PartialEq)]

@@ -77,6 +77,17 @@ forms! {
         depth_thickness: Option<f32>,
     }
 
+    /// The form of [`HitParticles`](crate::HitParticles) in a file.
+    HitParticles {
+        /// The files of the effects whose particles are hit.
+        of: Vec<Path> = Vec::new(),
+        optional:
+        /// How many targets each particle passes through: none by default.
+        piercing: Option<u32>,
+        /// Whether each hit triggers a `SwarmHit`.
+        events: bool,
+    }
+
     /// The form of [`Behaviour`](crate::Behaviour) in a file.
     Behaviour {
         /// Its WGSL file.
@@ -91,6 +102,8 @@ forms! {
         textures: Entries<String, Path>,
         /// Whether its `update` and `interact` run in each substep, and not once a step.
         each_substep: bool,
+        /// The effects whose particles its `think` can search.
+        searching: Vec<Path>,
     }
 }
 
@@ -132,17 +145,57 @@ impl Behaviour {
             radius: self.neighbours_within,
             textures: self.textures.build(paths),
             runs_each_substep: self.each_substep,
+            searched: self.searching.iter().map(|path| paths.load(path)).collect(),
+            bindings: Default::default(),
         }
     }
 
     pub(super) fn of(behaviour: &crate::Behaviour) -> Result<Self, SaveError> {
-        let crate::Behaviour { shader, params, radius, textures, runs_each_substep } = behaviour;
+        let crate::Behaviour {
+            shader,
+            params,
+            radius,
+            textures,
+            runs_each_substep,
+            searched,
+            bindings,
+        } = behaviour;
+        if let Some((name, _)) = bindings.0.first() {
+            // What is bound in code has no path.
+            Path::of(None, &format!("`{name}` of the behaviour"))?;
+        }
         Ok(Self {
             shader: Path::of(shader.path(), "the shader of the behaviour")?,
             params: Entries::of(params),
             neighbours_within: *radius,
             each_substep: *runs_each_substep,
+            searching: searched
+                .iter()
+                .map(|effect| Path::of(effect.path(), "an effect that the behaviour searches"))
+                .collect::<Result<_, _>>()?,
             textures: Entries::of_textures(textures, "the behaviour")?,
+        })
+    }
+}
+
+impl HitParticles {
+    pub(super) fn build(&self, paths: &mut Paths) -> crate::HitParticles {
+        let targets = self.of.iter().map(|path| paths.load(path)).collect();
+        crate::HitParticles {
+            targets,
+            piercing: self.piercing.unwrap_or(0),
+            has_events: self.events,
+        }
+    }
+
+    pub(super) fn of(
+        crate::HitParticles { targets, piercing, has_events }: &crate::HitParticles,
+    ) -> Result<Self, SaveError> {
+        let of = targets.iter().map(|effect| Path::of(effect.path(), "a target of `HitParticles`"));
+        Ok(Self {
+            of: of.collect::<Result<_, _>>()?,
+            piercing: unless(*piercing, 0),
+            events: *has_events,
         })
     }
 }

@@ -147,6 +147,8 @@ effect_file! {
     collision: Option<Collision> => |it, effect, _| effect.set(it.build());
     /// The radius of each particle, for hits and for questions.
     radius: Option<f32> => |&it, effect, _| effect.set(crate::Radius(it));
+    /// The effects whose particles these hit.
+    hit_particles: Option<HitParticles> => |it, effect, paths| effect.set(it.build(paths));
     /// Whether each step builds an octree.
     octree: Option<bool> => |it, effect, _| effect.octree = it.then(crate::Octree::default);
     /// Particles attract each other.

@@ -96,8 +96,31 @@ pub(crate) fn compose(
     defs: &[ShaderDefVal],
     additional_imports: &[ImportDefinition],
 ) -> Result<naga::Module, ComputeError> {
+    compose_with(Composer::default(), shaders, defs, additional_imports)
+}
+
+/// Composes files whose bindings may have the same numbers, and gives each a number of its own. Nothing is validated.
+pub(super) fn compose_renumbered(
+    shaders: &[Arc<Shader>],
+    defs: &[ShaderDefVal],
+) -> Result<naga::Module, ComputeError> {
+    let mut module = compose_with(Composer::non_validating(), shaders, defs, &[])?;
+    let bindings =
+        module.global_variables.iter_mut().filter_map(|(_, global)| global.binding.as_mut());
+    for (number, binding) in (0..).zip(bindings) {
+        *binding = naga::ResourceBinding { group: 0, binding: number };
+    }
+    Ok(module)
+}
+
+fn compose_with(
+    composer: Composer,
+    shaders: &[Arc<Shader>],
+    defs: &[ShaderDefVal],
+    additional_imports: &[ImportDefinition],
+) -> Result<naga::Module, ComputeError> {
     let (root, imports) = shaders.split_last().expect("there is a shader to compose");
-    let mut composer = Composer::default().with_capabilities(naga::valid::Capabilities::all());
+    let mut composer = composer.with_capabilities(naga::valid::Capabilities::all());
     for import in imports {
         if !composer.contains_module(&import.import_path.module_name()) {
             let descriptor =

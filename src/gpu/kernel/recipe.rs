@@ -8,7 +8,7 @@ use wgpu::BindingType;
 
 use super::{
     build::Builtin,
-    compose::compose,
+    compose::{compose, compose_renumbered},
     instrument, loops, overrun,
     reflect::{Interface, Slot, name_of},
     wrap,
@@ -90,6 +90,12 @@ impl Recipe {
         static BUILT_IN: LazyLock<Mutex<HashMap<(String, Vec<ShaderDefVal>), Composed>>> =
             LazyLock::new(default);
         let helpers = Vec::from_iter(self.trust.is_wrapped().then(wrap::helpers));
+        if self.trust == Trust::Hosted {
+            // A behaviour's author cannot know which numbers the kernel uses.
+            let module = compose_renumbered(&self.shaders, &defs)?;
+            self.validate(&module, valid::Capabilities::all())?;
+            return Ok(module);
+        }
         if self.trust != Trust::Builtin {
             return compose(&self.shaders, &defs, &helpers);
         }

@@ -12,7 +12,6 @@ mod walk;
 use std::sync::OnceLock;
 
 use bevy::{math::DVec3, prelude::*};
-
 use keys::KeyedIndex;
 use moments::Moments;
 
@@ -71,19 +70,30 @@ impl BoundsAndMass {
     }
 }
 
+/// Fills `order` with those of `len` points that are present.
+fn sort_by_keys(
+    workers: Workers,
+    key_space: &KeySpace,
+    len: usize,
+    present: impl Fn(usize) -> Option<Vec3> + Sync,
+    order: &mut Vec<KeyedIndex>,
+) {
+    order.resize(len, default());
+    workers.fill(order, CHUNK, |index| KeyedIndex {
+        key: present(index).map_or(u64::MAX, |position| keys::key_of(key_space, position)),
+        index: index as u32,
+    });
+    keys::sort(workers, order);
+    order.truncate(key_space.count as usize);
+}
+
 impl CpuOctree {
     /// Builds the tree over `len` points. `point` gives the position and mass of each. Points that
     /// are out of range are left out.
     pub fn build(&mut self, workers: Workers, len: usize, point: impl Fn(usize) -> Vec4 + Sync) {
         let present = |index| Some(point(index).xyz()).filter(|&position| is_in_range(position));
         let key_space = keys::choose_key_space(workers, len, present);
-        self.order.resize(len, default());
-        workers.fill(&mut self.order, CHUNK, |index| KeyedIndex {
-            key: present(index).map_or(u64::MAX, |position| keys::key_of(&key_space, position)),
-            index: index as u32,
-        });
-        keys::sort(workers, &mut self.order);
-        self.order.truncate(key_space.count as usize);
+        sort_by_keys(workers, &key_space, len, present, &mut self.order);
         self.points.resize(self.order.len(), Vec4::ZERO);
         workers.fill(&mut self.points, CHUNK, |slot| point(self.order[slot].index as usize));
 
@@ -97,6 +107,19 @@ impl CpuOctree {
         }
         self.header.node_count = self.nodes.len() as u32;
         self.header.full_depth = self.header.depth;
+    }
+
+    /// The indices of those of `len` points that are present and in range, in the order that a tree would have them in.
+    pub fn order_of(
+        workers: Workers,
+        len: usize,
+        point: impl Fn(usize) -> Option<Vec3> + Sync,
+    ) -> Vec<usize> {
+        let present = |index| point(index).filter(|&position| is_in_range(position));
+        let key_space = keys::choose_key_space(workers, len, present);
+        let mut order = Vec::new();
+        sort_by_keys(workers, &key_space, len, present, &mut order);
+        order.into_iter().map(|point| point.index as usize).collect()
     }
 
     /// Adds the node of the sorted points `first..end`, and its subtree.

@@ -19,6 +19,7 @@ use crate::{
                 Attribute, Channels, DEFLECTION_CHANNELS, HIT_CHANNELS, STUCK_CHANNELS,
                 TINT_CHANNELS,
             },
+            way::WAY_CHANNELS,
         },
         emit::frame_input::{FrameInput, SpawnTraits},
     },
@@ -44,7 +45,7 @@ impl Attribute {
             (
                 Self::BehaviourTint,
                 compiled.code.twins.is_some()
-                    || compiled.code.hooks.as_ref().is_some_and(|hooks| hooks.has_color),
+                    || compiled.code.hooks.as_ref().is_some_and(|hooks| hooks.has.color),
             ),
             (
                 Self::Stuck,
@@ -83,6 +84,7 @@ impl Attribute {
             && effect.gravity_in_use() != Vec3::ZERO;
         Self::needed([
             (Self::HighSerial, requested > 1 << 32),
+            (Self::Way, step.keeps_ways),
             (Self::Ground, has_pile && step.scene.has_moving_colliders),
             (Self::Deflection, step.foresight.is_some()),
             (
@@ -108,6 +110,7 @@ impl AttributeLayout {
         let channels = match attribute {
             Attribute::BehaviourTint | Attribute::SpawnTint => TINT_CHANNELS,
             Attribute::Hit => HIT_CHANNELS,
+            Attribute::Way => WAY_CHANNELS,
             Attribute::Stuck => STUCK_CHANNELS,
             Attribute::Deflection => DEFLECTION_CHANNELS,
             Attribute::Origin | Attribute::Local | Attribute::Heading | Attribute::Ground => 3,

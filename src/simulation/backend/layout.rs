@@ -97,7 +97,8 @@ impl ParticleLayout {
             is_batched: on_gpu
                 && has_slabs
                 && effect.capacity <= MOST_BATCHED_CAPACITY
-                && !effect.has_tree_or_grid(),
+                && !effect.has_tree_or_grid()
+                && !effect.has_outside_data(),
             has_tree: effect.has_tree(),
             has_gravity: effect.mutual_gravity.is_some(),
             has_neighbour_forces: effect.has_neighbour_forces(),

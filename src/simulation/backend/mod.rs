@@ -6,6 +6,7 @@ mod frame_tables;
 pub(crate) mod gpu;
 pub(crate) mod interact;
 pub(crate) mod layout;
+pub(crate) mod meeting;
 pub(crate) mod memory;
 mod params;
 pub(crate) mod particles;
@@ -17,7 +18,10 @@ use bevy::prelude::*;
 use crate::{
     backend::BackendSettings,
     gpu::context::Compute,
-    simulation::{compiled::behaviour::BEHAVIOUR, schedule::FramePhase},
+    simulation::{
+        compiled::behaviour::{BEHAVIOUR, OTHERS},
+        schedule::FramePhase,
+    },
 };
 
 pub(super) struct BackendPlugin;
@@ -34,6 +38,7 @@ impl Plugin for BackendPlugin {
             let modules = [
                 &gpu::kernels::SWARM,
                 &BEHAVIOUR,
+                &OTHERS,
                 &interact::NEIGHBOURS,
                 &crate::octree::query::MODULE,
                 &crate::octree::complete::MODULE,

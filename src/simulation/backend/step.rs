@@ -2,6 +2,7 @@
 
 use bevy::prelude::*;
 
+use super::meeting::Target;
 use crate::{
     effect::{emission::WhenFull, sub_emitter::SubEmitter},
     gpu::error::ComputeError,
@@ -64,6 +65,10 @@ pub(crate) struct Step<'a> {
     pub scene: &'a SceneStep,
     /// The particles to kill or push before they move, sorted by serial number.
     pub commands: &'a [ParticleRef],
+    /// Its particles hit others, may be hit, or are watched by a sensor, so their ways must be known.
+    pub keeps_ways: bool,
+    /// The swarms that its behaviour searches, or that its particles hit.
+    pub targets: &'a [Target],
     /// Where the step writes its feedback, if anybody listens.
     pub sink: Option<EventSink<'a>>,
     /// Which substep is being taken, of `substep_count`.
@@ -136,6 +141,12 @@ pub(super) trait Stepper {
     /// Removes as many of the oldest particles as the step's births need slots.
     fn evict_oldest(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError>;
     fn apply_commands(&mut self, commands: &[ParticleRef]) -> Result<(), ComputeError>;
+    /// Notes where each particle's [way](crate::simulation::data::way) starts, and dooms those that hits have stopped or killed.
+    fn begin_ways(&mut self);
+
+    /// Runs a behaviour's `think`.
+    fn think(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError>;
+
     /// Runs a behaviour's `interact`, for neighbours within this radius.
     fn run_interact(
         &mut self,
@@ -197,6 +208,12 @@ pub(super) fn step<B: Stepper>(
             make_room(particles, compiled, step)?;
             if !step.commands.is_empty() {
                 particles.apply_commands(step.commands)?;
+            }
+            if !step.holds_survivors {
+                particles.begin_ways();
+                if compiled.may_have(|has| has.think) {
+                    particles.think(compiled, step)?;
+                }
             }
             let substep_count = if step.holds_survivors {
                 1

@@ -47,6 +47,7 @@ impl MotionVariant {
             collides,
             effect.behaviour.is_some(),
             effect.look.trail.is_some(),
+            effect.hit_particles.is_some(),
             effect.space == Space::Local,
         ];
         Self {
@@ -57,6 +58,7 @@ impl MotionVariant {
             steady_drag: effect.drag.0.constant().map(|drag| drag.x),
             has_substeps: effect.substep_count() > 1,
             has_interact: effect.neighbour_radius().is_some(),
+
             has_textures: scene.has_images
                 || effect.forces.iter().any(|force| force.image().is_some())
                 || effect.behaviour.as_ref().is_some_and(|own| !own.textures.0.is_empty()),

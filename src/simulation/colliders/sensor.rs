@@ -8,7 +8,6 @@ use super::collider::ParticleCollider;
 use crate::{
     effect::collision::Layers,
     gpu::record::Record,
-    maths::Placement,
     simulation::{
         data::bvh::{BvhLeaf, append_tree},
         feedback::sensor_reading::SensorReading,
@@ -36,11 +35,14 @@ pub struct ParticleSensor {
     /// Whether particles die as they touch it. That is swept, so none is too fast for it.
     pub consumes: bool,
     pub(crate) shape: ParticleCollider,
+    /// The most particles that it can report on in one step, or 0 if it has no events.
+    #[reflect(default)]
+    pub(crate) room: u32,
 }
 
 impl ParticleSensor {
     fn of(shape: impl Into<ParticleCollider>) -> Self {
-        Self { consumes: false, shape: shape.into() }
+        Self { consumes: false, shape: shape.into(), room: 0 }
     }
 
     /// A sphere. It takes the entity's largest scale.
@@ -69,12 +71,31 @@ impl ParticleSensor {
         Self { consumes: true, ..self }
     }
 
+    /// Triggers [`ParticleEntered`](crate::ParticleEntered) and [`ParticleLeft`](crate::ParticleLeft) on its entity, for up to 4,096
+    /// particles inside at once.
+    ///
+    /// A sensor that consumes triggers a [`ParticleHit`](crate::ParticleHit) for each particle instead.
+    #[must_use]
+    pub fn with_events(self) -> Self {
+        self.with_events_for(4_096)
+    }
+
+    /// The same for up to this many, and 1,048,576 at most. Each takes as much readback in every step as an [event](crate::EventBudget).
+    /// While all such sensors together have more inside than that, none reports, and the log says so.
+    #[must_use]
+    pub fn with_events_for(self, particles: u32) -> Self {
+        Self { room: particles, ..self }
+    }
+
     /// Effects that share none of these are not sensed.
     #[must_use]
     pub fn on_layers(self, layers: Layers) -> Self {
         Self { shape: self.shape.on_layers(layers), ..self }
     }
 }
+
+/// The rounds of the ternary search for the deepest point of a way through a sensor.
+pub(crate) const DEPTH_ROUNDS: u32 = 24;
 
 /// All sensors in one frame, laid out as the scene's colliders are: a record for each, and then a tree.
 pub(crate) struct SensorScene {
@@ -84,11 +105,14 @@ pub(crate) struct SensorScene {
 }
 
 impl SensorScene {
-    pub fn new<'a>(sensors: impl Iterator<Item = (&'a ParticleSensor, Placement)>) -> Self {
+    /// Each sensor comes with its poses at the start and the end of a step, and its scale.
+    pub fn new<'a>(
+        sensors: impl Iterator<Item = (&'a ParticleSensor, [Isometry3d; 2], Vec3)>,
+    ) -> Self {
         let mut entries = Vec::new();
         let leaves: Vec<_> = sensors
-            .map(|(sensor, Placement { pose, scale })| {
-                let (record, bounds) = sensor.shape.pack([pose; 2], scale, 0);
+            .map(|(sensor, poses, scale)| {
+                let (record, bounds) = sensor.shape.pack(poses, scale, 0);
                 BvhLeaf { bounds, item: record.append_to(&mut entries) }
             })
             .collect();

@@ -80,10 +80,10 @@ macro_rules! shapes {
                 }
             }
 
-            /// Whether a point of the shape's own frame is inside it. Only convex shapes have an inside.
-            pub fn contains(self, position: Vec3) -> bool {
+            /// The signed distance from it of a point of its own frame. Only convex shapes have an inside, and others are endlessly far.
+            pub fn distance(self, position: Vec3) -> f32 {
                 match ShapeId::from_id(self.kind) {
-                    $(ShapeId::$geometry => self.contains_as::<$geometry>(position),)*
+                    $(ShapeId::$geometry => self.distance_as::<$geometry>(position),)*
                 }
             }
         }
@@ -125,9 +125,13 @@ impl ShapeRecord {
         }
     }
 
-    fn contains_as<G: ColliderGeometry>(self, position: Vec3) -> bool {
-        let params = G::Params::from_entries(&[self.params]);
-        matches!(G::METHOD, SweepMethod::Convex(nearest) if nearest(&params, position).w <= 0.0)
+    fn distance_as<G: ColliderGeometry>(self, position: Vec3) -> f32 {
+        match G::METHOD {
+            SweepMethod::Convex(nearest) => {
+                nearest(&G::Params::from_entries(&[self.params]), position).w
+            }
+            SweepMethod::Custom(_) => f32::INFINITY,
+        }
     }
 }
 

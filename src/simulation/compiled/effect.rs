@@ -13,7 +13,7 @@ use bevy::{
 };
 
 use super::{
-    behaviour::{Hooks, twin::TwinFactory},
+    behaviour::{HookSet, Hooks, twin::TwinFactory},
     material::MaterialHooks,
     params::InstanceParams,
     shape::ShapeTable,
@@ -27,7 +27,7 @@ use crate::{
         shape::ShapeKind,
     },
     forces::images::{FieldImages, ImageOwner},
-    gpu::record::Record,
+    gpu::{dispatch::ArgumentValue, record::Record},
     maths::Placement,
     simulation::{
         assets::{AssetStores, NotReady, is_drawable},
@@ -299,17 +299,24 @@ impl CompiledEffect {
             || self.code.material.as_ref().is_some_and(|material| material.reads_depth)
     }
 
+    /// Whether its behaviour may have this function. Nothing is known of a twin.
+    pub fn may_have(&self, hook: impl FnOnce(HookSet) -> bool) -> bool {
+        self.code.twins.is_some() || self.code.hooks.as_ref().is_some_and(|hooks| hook(hooks.has))
+    }
+
     /// The events that its particles may have, but for hits on colliders.
     pub fn event_needs(&self) -> EventNeeds {
         let raises = self.code.twins.is_some()
             || self.code.hooks.as_ref().is_some_and(|hooks| hooks.uses.raise);
         let mut needs = EventNeeds {
-            channels: self.attributes.channels.max(self.twin_words as u32),
+            channels: self.attributes.addresses.len().max(self.twin_words) as u32,
             ..default()
         };
         needs.kinds[EventKind::Born as usize] = self.effect.report_births.is_some();
         needs.kinds[EventKind::Died as usize] = self.effect.report_deaths.is_some();
         needs.kinds[EventKind::Raised as usize] = raises;
+        needs.kinds[EventKind::Strike as usize] =
+            self.effect.hit_particles.as_ref().is_some_and(|hits| hits.has_events);
         needs
     }
 
@@ -343,6 +350,11 @@ fn images_of(
         .textures
         .check_taken(&hooks.textures)
         .map_err(|cause| unusable("behaviour", cause))?;
+    for (_, resource) in &behaviour.bindings.0 {
+        if let ArgumentValue::Image(part) = resource.binding().0 {
+            stores.fetch(&stores.images, &part.image, "behaviour's image")?;
+        }
+    }
     let mut images = FieldImages::default();
     for (index, handle) in
         hooks.textures.iter().filter_map(|name| behaviour.textures.get(name)).enumerate()

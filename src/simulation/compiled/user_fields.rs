@@ -67,7 +67,7 @@ pub(super) fn encode_params<'a>(
 }
 
 /// The fields of the struct of this name. There are none if the file has no such struct.
-fn fields(module: &Module, name: &str) -> Result<Vec<UserField>, String> {
+pub(super) fn fields(module: &Module, name: &str) -> Result<Vec<UserField>, String> {
     let Some(TypeInner::Struct { members, .. }) = module
         .types
         .iter()

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bevy::prelude::*;
 use naga::{
-    Block, Function, FunctionArgument, Handle, ImageClass, ImageDimension, Module, ScalarKind,
-    Statement, TypeInner,
+    Block, Function, FunctionArgument, GlobalVariable, Handle, ImageClass, ImageDimension, Module,
+    ScalarKind, Statement, TypeInner,
 };
 use naga_oil::compose::Composer;
 
@@ -55,17 +55,20 @@ pub(super) fn texture_names(module: &Module, functions: &[&str]) -> Result<Vec<S
     Ok(names)
 }
 
-/// The name of a binding or a shared variable that the user has declared. `files` are all that was composed.
-pub(super) fn own_binding<'a>(module: &'a Module, files: &[Arc<Shader>]) -> Option<&'a str> {
+/// The bindings and shared variables that the user has declared, with their names. `files` are all that was composed.
+pub(super) fn own_bindings<'a>(
+    module: &'a Module,
+    files: &[Arc<Shader>],
+) -> Vec<(Handle<GlobalVariable>, &'a str)> {
     let is_builtin = |name| {
         let mut builtin = files.iter().filter(|file| file.path.starts_with("bevy_motes::"));
         builtin.any(|file| is_from(name, &file.import_path.module_name()))
     };
-    let mut globals = module.global_variables.iter().map(|(_, global)| global);
-    let own = globals.find(|global| {
+    let own = module.global_variables.iter().filter(|(_, global)| {
         global.space != naga::AddressSpace::Private && !is_builtin(global.name.as_deref())
-    })?;
-    Some(plain_name(own.name.as_deref().unwrap_or_default()))
+    });
+    own.map(|(handle, global)| (handle, plain_name(global.name.as_deref().unwrap_or_default())))
+        .collect()
 }
 
 /// Whether the composer gave this name to an item of the WGSL module `module`.
@@ -89,7 +92,7 @@ pub(super) fn any_statement(block: &Block, holds: &mut impl FnMut(&Statement) ->
 }
 
 /// Whether any function calls this one.
-fn is_called(module: &Module, callee: Handle<Function>) -> bool {
+pub(super) fn is_called(module: &Module, callee: Handle<Function>) -> bool {
     let mut calls = |statement: &Statement| matches!(statement, Statement::Call { function, .. } if *function == callee);
     module.functions.iter().any(|(_, function)| any_statement(&function.body, &mut calls))
 }

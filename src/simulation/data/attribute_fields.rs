@@ -7,9 +7,8 @@ use bevy::{
     reflect::{PartialReflect, structs::Struct},
 };
 use serde::{Deserialize, Serialize};
-use thiserror::Error;
 
-use crate::{effect::parameter::Param, gpu::record::gpu_enum};
+use crate::{effect::parameter::Param, gpu::record::gpu_enum, simulation::fault::AttributeError};
 
 gpu_enum! {
     /// The type of one number of a user's struct.
@@ -115,6 +114,22 @@ pub(crate) fn struct_from_words<T: AttributeStruct>(mut words: impl Iterator<Ite
     value
 }
 
+/// A struct with the values of those of some `fields` that it has too. `words` are theirs.
+pub(crate) fn struct_by_names<T: AttributeStruct>(fields: &AttributeFields, words: &[u32]) -> T {
+    let (mut value, mut rest) = (T::default(), words);
+    for field in fields.0.iter() {
+        let given = rest.split_off(..field.lanes).unwrap_or_default();
+        if let Some(own) = value
+            .field_mut(&field.name)
+            .filter(|own| words_of(&**own).0 == field.kind)
+            .map(words_of_mut)
+        {
+            own.iter_mut().zip(given).for_each(|(own, given)| *own = *given);
+        }
+    }
+    value
+}
+
 /// A Rust struct that stands for the `Attributes` of a [`Behaviour`](crate::Behaviour). Derive `Reflect` and `Default`.
 ///
 /// It must have the fields of the WGSL struct, with the same names and types and in the same order. Each is an `f32`, an
@@ -197,11 +212,6 @@ impl fmt::Display for AttributeFields {
         write!(f, "`{{ {} }}`", fields.join(", "))
     }
 }
-
-/// A Rust struct, a name or a value does not fit a behaviour's `Attributes`. The text names both sides and the fix.
-#[derive(Error, Clone, Debug, PartialEq, Eq)]
-#[error("{0}")]
-pub struct AttributeError(pub(crate) String);
 
 /// The values of one particle's `Attributes`.
 ///

@@ -68,6 +68,8 @@ pub(crate) struct Counters {
 }
 
 impl Counters {
+    /// The word that holds [`len`](Self::len).
+    pub const LEN_WORD: u32 = std::mem::offset_of!(Self, len) as u32 / 4;
     /// The slots that one `MaskWord` of the dead mask covers, and its size in bytes.
     pub const WORD_SLOTS: u32 = 32;
     pub const WORD_BYTES: u64 = 16;
@@ -122,7 +124,7 @@ impl Counters {
 /// Gives `COUNTERS_WORDS` and `COUNTERS_LEN_WORD` to a shader that reads the counters as bare words.
 pub(crate) fn write_len_word(wgsl: &mut Wgsl) {
     wgsl.constant("COUNTERS_WORDS", Counters::WORDS as u32);
-    wgsl.constant("COUNTERS_LEN_WORD", std::mem::offset_of!(Counters, len) as u32 / 4);
+    wgsl.constant("COUNTERS_LEN_WORD", Counters::LEN_WORD);
 }
 
 /// On a downlevel device, the entries of the counters' buffer at which other

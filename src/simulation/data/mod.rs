@@ -24,7 +24,9 @@ pub(crate) mod spawn;
 pub(crate) mod stored_attributes;
 pub(crate) mod strip;
 pub(crate) mod tally;
+pub(crate) mod targets;
 pub(crate) mod trail_clock;
+pub(crate) mod way;
 
 use crate::gpu::kernel::compose::{EmbeddedShader, embedded_shader};
 

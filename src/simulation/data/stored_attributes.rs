@@ -5,8 +5,11 @@ use std::sync::Arc;
 use bevy::prelude::*;
 use half::f16;
 
-use super::attribute_fields::{AttributeError, AttributeFields, AttributeValues, NumberType};
-use crate::gpu::record::{GpuEnum, gpu_enum};
+use super::attribute_fields::{AttributeFields, AttributeValues, NumberType};
+use crate::{
+    gpu::record::{GpuEnum, gpu_enum},
+    simulation::fault::AttributeError,
+};
 
 gpu_enum! {
     /// The part of a channel's word that holds a number. A half holds a float of 16 bits.

@@ -22,12 +22,8 @@ use crate::{
     gpu::record::Record,
     simulation::{
         compiled::{behaviour::twin::Twin, effect::CompiledEffect},
-        data::{
-            NONE,
-            attribute_fields::{AttributeError, AttributeValues},
-            instance::Activity,
-            spawn::Spawn,
-        },
+        data::{NONE, attribute_fields::AttributeValues, instance::Activity, spawn::Spawn},
+        fault::AttributeError,
         time::clock::{PlannedStep, SimulationClock},
     },
 };

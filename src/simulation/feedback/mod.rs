@@ -3,6 +3,7 @@
 pub(crate) mod events;
 pub(crate) mod hits;
 pub(crate) mod records;
+pub(crate) mod sensor_events;
 pub(crate) mod sensor_reading;
 pub(crate) mod step_feedback;
 mod trigger;

@@ -219,6 +219,12 @@ impl StepFeedback {
             + self.needs.stride() * self.event_capacity as usize * self.needs.records()
     }
 
+    /// Adds a swarm that events can be about, and returns the number that marks them as its own.
+    pub fn add_source(&mut self, source: EventSource) -> u32 {
+        self.sources.push(source);
+        self.sources.len() as u32 - 1
+    }
+
     /// Adds a swarm as a source of events. Gives `None` for a swarm on the GPU if the buffer could not be made.
     pub fn sink(&mut self, source: EventSource, backend: Backend) -> Option<EventSink<'_>> {
         let (first_event, len) = (self.first_event(), self.len());

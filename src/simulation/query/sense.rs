@@ -39,7 +39,7 @@ pub(super) fn sense(
         let placement = Placement::of(transform);
         sensor.shape.check(placement).ok()?;
         places.push((entity, transform.translation()));
-        Some((sensor, placement))
+        Some((sensor, [placement.pose; 2], placement.scale))
     }));
 
     let mut totals = vec![SensorTotals::default(); scene.count];

@@ -12,15 +12,14 @@ use crate::{
     simulation::{
         backend::particles::Particles,
         data::{
-            attribute_fields::{
-                AttributeError, AttributeFields, AttributeStruct, struct_from_words,
-            },
+            attribute_fields::{AttributeFields, AttributeStruct, struct_from_words},
             counters::Counters,
             id::ParticleId,
             packing::join_u64,
             particle::{Particle, decode_particles, particle_words},
             particle_data::{Legend, ParticleData},
         },
+        fault::AttributeError,
         swarm::{component::Swarm, view::SwarmViewItem},
     },
 };

@@ -24,7 +24,7 @@ pub(super) fn plugin(app: &mut App) {
         StepSwarms,
         (
             (
-                (sync::sync_colliders, sync::sync_carriers).chain(),
+                (sync::sync_colliders, sync::sync_carriers, sync::sync_watchers).chain(),
                 sync::sync_fields,
                 flock_target::sync_targets,
                 sync::report_stray_hits,

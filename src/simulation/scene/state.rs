@@ -18,7 +18,11 @@ use crate::{
     gpu::error::ComputeError,
     maths::Placement,
     simulation::{
-        colliders::{collider::ParticleCollider, heightfield::PlacedHeightfield},
+        colliders::{
+            collider::ParticleCollider,
+            heightfield::PlacedHeightfield,
+            sensor::{ParticleSensor, SensorScene},
+        },
         feedback::step_feedback::HitListener,
         time::pose_history::PoseHistory,
     },
@@ -37,6 +41,8 @@ pub(crate) struct Scene {
     pub(super) next_field_order: u64,
     pub layers: SceneLayers,
     pub(super) targets: Vec<PlacedTarget>,
+    /// The sensors that report the particles which enter and leave them.
+    pub(super) watchers: Vec<Watcher>,
     pub(super) images: FieldImages,
     pub(super) depth: Option<DepthSurface>,
     /// The entities whose faults were reported, and still stand.
@@ -81,6 +87,15 @@ pub(super) struct PlacedField {
     pub image: ImageBinding,
 }
 
+pub(super) struct Watcher {
+    pub entity: Entity,
+    pub sensor: ParticleSensor,
+    pub poses: PoseHistory,
+    /// Its pose when the latest step began.
+    pub step_start: Isometry3d,
+    pub scale: Vec3,
+}
+
 pub(crate) struct StrongField {
     pub reach: Aabb3d,
     pub acceleration: f32,
@@ -98,6 +113,7 @@ pub(crate) struct SceneLayers {
     pub fields: u32,
     pub fields_with_images: u32,
     pub consuming_sensors: u32,
+    pub watchers: u32,
 }
 
 /// What the scene has on a swarm's layers. It decides the variant of the effect's kernel.
@@ -141,6 +157,23 @@ impl Scene {
 
     pub fn features_for(&self, layers: u32) -> SceneFeatures {
         self.layers.features_for(layers)
+    }
+
+    /// Whether a sensor on some of these layers reports the particles that enter it.
+    pub fn watches(&self, layers: u32) -> bool {
+        self.layers.watchers & layers != 0
+    }
+
+    /// Those sensors in the latest step, or else where they are shown, with their entities and their room.
+    pub fn watchers(&self, has_moved: bool) -> Option<(SensorScene, Vec<Entity>, u32)> {
+        self.watchers.first()?;
+        let poses = |own: &Watcher| {
+            if has_moved { [own.step_start, own.poses.last_step()] } else { [own.poses.shown; 2] }
+        };
+        let scene =
+            SensorScene::new(self.watchers.iter().map(|own| (&own.sensor, poses(own), own.scale)));
+        let room = self.watchers.iter().map(|own| own.sensor.room).fold(0, u32::saturating_add);
+        Some((scene, self.watchers.iter().map(|own| own.entity).collect(), room))
     }
 
     /// The listeners of all colliders. A collider's record has the index of its own.

@@ -140,6 +140,7 @@ impl Scene {
             [placed.step_start, _] = placed.poses.step(end);
         }
         self.fields.values_mut().for_each(|placed| _ = placed.poses.step(end));
+        self.watchers.iter_mut().for_each(|own| [own.step_start, _] = own.poses.step(end));
     }
 
     /// Where the colliders were when that step began.

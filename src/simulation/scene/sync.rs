@@ -1,11 +1,14 @@
 //! Brings the scene's colliders and force fields up to date with their entities.
 
-use bevy::{ecs::entity::EntityHashSet, prelude::*};
+use bevy::{
+    ecs::entity::{EntityHashMap, EntityHashSet},
+    prelude::*,
+};
 
 use super::{
     force_field::{FieldRecord, ForceField},
     needs::SceneNeeds,
-    state::{ColliderKey, PlacedCollider, PlacedField, Scene},
+    state::{ColliderKey, PlacedCollider, PlacedField, Scene, Watcher},
     upload::most_entries,
 };
 use crate::{
@@ -138,7 +141,7 @@ pub(super) fn sync_colliders(
         collider: &sensor.shape,
         placement: Placement::of(transform),
         is_teleported,
-        listener: Some(HitListener { entity, is_sensor: true, has_events: false }),
+        listener: Some(HitListener { entity, is_sensor: true, has_events: sensor.room > 0 }),
         stops_particles: sensor.consumes,
     });
     layers.consuming_sensors = 0;
@@ -183,6 +186,31 @@ pub(super) fn sync_colliders(
         if let Some(listener) = placed.listener {
             placed.listener_index = listeners.len() as u32;
             listeners.push(listener);
+        }
+    }
+}
+
+pub(super) fn sync_watchers(
+    timing: FrameTiming,
+    scene: ResMut<Scene>,
+    sensors: Query<(Entity, &ParticleSensor, &GlobalTransform, Has<Teleported>)>,
+) {
+    let Scene { watchers, layers, faulty_colliders, .. } = scene.into_inner();
+    let mut old: EntityHashMap<_> = watchers.drain(..).map(|own| (own.entity, own.poses)).collect();
+    layers.watchers = 0;
+    for (entity, sensor, transform, is_teleported) in &sensors {
+        if sensor.room > 0 && !sensor.consumes && !faulty_colliders.contains(&entity) {
+            let (placement, mut poses) =
+                (Placement::of(transform), old.remove(&entity).unwrap_or_default());
+            poses.begin_frame(entity, placement, Arrival::teleported_if(is_teleported), &timing);
+            watchers.push(Watcher {
+                entity,
+                sensor: sensor.clone(),
+                step_start: poses.last_step(),
+                poses,
+                scale: placement.scale,
+            });
+            layers.watchers |= sensor.shape.layers.0;
         }
     }
 }

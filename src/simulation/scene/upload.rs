@@ -99,12 +99,12 @@ impl SceneStep {
             return dispatch;
         };
         let mut dispatch =
-            dispatch.uniform("scene_index", self.index).bind_if_used("scene", buffer);
+            dispatch.uniform_if_used("scene_index", self.index).bind_if_used("scene", buffer);
         for (slot, image) in
             own_images.iter().flat_map(|own| self.images_for(own).into_iter().enumerate())
         {
             let blank = if slot < VOLUME_SLOTS { blank_volume } else { blank_flat };
-            dispatch = dispatch.bind(SLOT_NAMES[slot], image.unwrap_or(blank));
+            dispatch = dispatch.bind_if_used(SLOT_NAMES[slot], image.unwrap_or(blank));
         }
         if with_depth {
             let (image, view) = self

@@ -43,7 +43,7 @@ pub enum BackendReason {
     NoRenderer,
     /// The device has no compute shaders, as with WebGL2.
     NoCompute,
-    /// The device's limits are too low for its effect or a sub-emitter's. Octrees and neighbours need
+    /// The device's limits are too low for its effect or a sub-emitter's. Octrees, neighbours and swarms that meet need
     /// WebGPU's defaults.
     SmallDevice,
     /// It is the swarm of a sub-emitter, and those run where their parents do.
@@ -68,20 +68,23 @@ impl fmt::Display for SwarmBackend {
 }
 
 impl SwarmBackend {
-    /// `parent` is the backend of a sub-emitter's parent swarm, and `forced` is that of the settings.
+    /// `parent` is the backend of a sub-emitter's parent swarm, and `forced` is that of the settings. `is_target` is whether
+    /// another effect hits or searches this one.
     pub(super) fn choose(
         effect: &Effect,
         stores: &AssetStores,
         compute: Option<&Compute>,
         parent: Option<Backend>,
         forced: Option<Backend>,
+        is_target: bool,
     ) -> Self {
         // Each layer of an effect chooses for itself, unless that is a sub-emitter.
         let any = |holds: fn(&Effect) -> bool| {
             !effect.has_layers() && any_in_family(effect, &stores.effects, holds)
         };
         let is_too_small = compute.map(Compute::capabilities).is_some_and(|device| {
-            !device.runs_particles() || (device.is_downlevel() && any(Effect::has_tree_or_grid))
+            !device.runs_particles()
+                || (device.is_downlevel() && (is_target || any(Effect::needs_default_limits)))
         });
         let (backend, reason) = match (parent, effect.backend.or(forced), &stores.no_compute) {
             (Some(backend), ..) => (backend, BackendReason::Parent),

@@ -15,14 +15,14 @@ use crate::{
     gpu::{journal::Journal, layout::decode_into, record::GpuEnum},
     simulation::{
         data::{
-            attribute_fields::{AttributeError, AttributeStruct, AttributeValues, NumberType},
+            attribute_fields::{AttributeStruct, AttributeValues, NumberType},
             edit::{EditBatch, EditOp, EditRow},
             id::ParticleId,
             packing::{join_u64, split_u64},
             stored_attributes::StoredAttributes,
         },
         emit::target::SwarmTarget,
-        fault::{SwarmError, fault},
+        fault::{AttributeError, SwarmError, fault},
     },
 };
 
@@ -320,8 +320,8 @@ pub(super) fn apply_edits(
                         });
                     }
                     Err(error) => {
-                        faults.note_attributes(&error);
-                        faults.report_attributes(&mut commands, entity);
+                        faults.note(error);
+                        FaultState::report(&mut faults, &mut commands, entity);
                     }
                 }
             }

@@ -49,6 +49,8 @@ pub(crate) struct Family {
     have_layers_started: bool,
     /// If it is itself a child, the effects of its ancestors, with its parent's last.
     ancestors: Vec<AssetId<Effect>>,
+    /// How many of the last of those it is a layer of, or a layer of a layer of.
+    wholes: usize,
     /// How many sub-emitters lead to it, and the product of the numbers of children on the way.
     nesting: usize,
     breadth: usize,
@@ -80,6 +82,12 @@ impl Family {
 
     pub(super) fn is_sub_emitter(&self) -> bool {
         self.is_child() && !self.inherited.is_layer()
+    }
+
+    /// Whether its swarm has particles of an effect, as its own or as those of a layer of that.
+    pub(super) fn plays(&self, swarm: &Swarm, effect: AssetId<Effect>) -> bool {
+        swarm.effect().id() == effect
+            || self.ancestors.iter().rev().take(self.wholes).any(|whole| *whole == effect)
     }
 
     /// Whether it has the children that this state's effect asks for. They follow an edit a frame later.
@@ -257,7 +265,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
     let current = world.get::<CurrentState>(parent)?;
     let (state, has_started) = (current.as_ref(), family.has_started(current));
     let (nesting, breadth) = (family.nesting, family.breadth.max(1));
-    let given_layers = family.given_layers;
+    let (given_layers, wholes) = (family.given_layers, family.wholes);
     let wanted = state.map_or(Vec::new(), |state| WantedChild::all_of(&state.compiled.effect));
     let breadth = breadth * wanted.len();
     let mut old = family.children.clone().into_iter();
@@ -284,6 +292,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
                 let own = Swarm::new(effect.clone()).preferring_seed(own_seed.0, own_seed.1);
                 let family = Family {
                     ancestors: ancestors.clone(),
+                    wholes: if inherited.is_layer() { wholes + 1 } else { 0 },
                     nesting: nesting + usize::from(is_nested),
                     breadth,
                     is_shared,

@@ -8,33 +8,45 @@ use super::{
     emitters::{ActiveEmitters, Emitters, FrameEmitters},
     growth::GrowthLimit,
     lane::{Lane, Lanes},
+    meetings::Meetings,
     state::SwarmState,
-    status::SwarmStatus,
+    status::{FaultState, SwarmStatus},
     stepping::{FrameContext, SharedFrame, SharedStep, SteppedSwarm, SteppedSwarmItem},
+    watch::SensorLists,
 };
 use crate::{
     effect::{Effect, emission::Lifetime},
     gpu::context::Compute,
     simulation::{
-        emit::{frame_input::FrameSteps, instances::Owner},
+        emit::{
+            frame_input::{Births, FrameSteps},
+            instances::Owner,
+        },
         scene::{
             movers::Movers,
             state::Scene,
             step::{ColliderSweep, SceneStep},
         },
-        time::{pose_history::FrameTiming, step_cost::StepCost},
+        time::{
+            clock::{PlannedStep, Round},
+            pose_history::FrameTiming,
+            step_cost::StepCost,
+        },
     },
 };
 
 /// A swarm that has something to do in this frame.
-struct BusySwarm<'w, 's> {
-    item: SteppedSwarmItem<'w, 's>,
+pub(super) struct BusySwarm<'w, 's> {
+    pub item: SteppedSwarmItem<'w, 's>,
     /// The index of the first of its family. Parents come before their children.
     root: usize,
     /// Its family's work waits behind a user's kernel.
-    is_held_up: bool,
+    pub is_held_up: bool,
     /// The steps that it has yet to take, the next one last.
     steps: FrameSteps,
+    /// The step that it has taken in the present one of the clock, if any.
+    pub taken: Option<(PlannedStep, Births)>,
+    pub meetings: Meetings,
 }
 
 /// Swarms that share the scene and the feedback in one step.
@@ -45,14 +57,14 @@ struct Group {
 }
 
 /// The busy swarms, and what they share.
-struct Stepping<'a, 'w, 's> {
-    swarms: Vec<BusySwarm<'w, 's>>,
+pub(super) struct Stepping<'a, 'w, 's> {
+    pub swarms: Vec<BusySwarm<'w, 's>>,
     /// The most particles of each sub-emitter's swarm that is running.
     limits: EntityHashMap<u32>,
-    lanes: [Lane<'a>; 2],
+    pub lanes: [Lane<'a>; 2],
     /// The device, if any of them is on it.
     device: Option<Compute>,
-    scene: &'a mut Scene,
+    pub scene: &'a mut Scene,
     pending: &'a mut ParticleCommands,
 }
 
@@ -70,7 +82,14 @@ fn busy_swarms<'w, 's>(
         if *item.status == SwarmStatus::Running && !item.skip_if_idle(has_sources) {
             let root = root.unwrap_or(busy.len());
             roots.extend(item.family.children.iter().map(|&child| (child, root)));
-            busy.push(BusySwarm { item, root, is_held_up: false, steps: default() });
+            busy.push(BusySwarm {
+                item,
+                root,
+                is_held_up: false,
+                steps: default(),
+                taken: None,
+                meetings: default(),
+            });
         }
     }
     busy
@@ -90,7 +109,7 @@ fn set_held_up_apart(swarms: &mut [BusySwarm]) {
 }
 
 impl Stepping<'_, '_, '_> {
-    fn dispatch_jobs(&self) {
+    pub fn dispatch_jobs(&self) {
         self.device.iter().for_each(Compute::dispatch_jobs);
     }
 
@@ -113,9 +132,6 @@ impl Stepping<'_, '_, '_> {
                 item.begin_frame(context, lane, own_emitters, &parent, shared)
             }) {
                 Ok(input) => {
-                    if item.faults.has_new_attribute_error() {
-                        item.faults.report_attributes(commands, item.entity);
-                    }
                     parents.extend(item.children(&input));
                     self.limits
                         .extend(item.family.is_sub_emitter().then_some((item.entity, input.limit)));
@@ -184,7 +200,8 @@ impl Stepping<'_, '_, '_> {
             if std::mem::replace(&mut depth, self.swarms[member].item.family.depth()) != depth {
                 self.dispatch_jobs();
             }
-            let BusySwarm { item, is_held_up, steps, .. } = &mut self.swarms[member];
+            let BusySwarm { item, is_held_up, steps, taken, meetings, .. } =
+                &mut self.swarms[member];
             let Some((step, births)) = steps.pop() else {
                 continue;
             };
@@ -195,6 +212,7 @@ impl Stepping<'_, '_, '_> {
                 scene,
                 lane: &mut self.lanes[usize::from(*is_held_up)],
                 commands: self.pending,
+                meetings,
             };
             let parent = parent_events.remove(&item.entity);
             match item.step(step, &births, shared, parent, &child_limits) {
@@ -206,13 +224,20 @@ impl Stepping<'_, '_, '_> {
                 ),
                 Err(error) => item.abandon(commands, error),
             }
+            *taken = Some((step, births));
         }
         self.dispatch_jobs();
+    }
+
+    /// Whether a swarm has a step of its own in the clock's step with this index.
+    pub fn is_due(&self, swarm: usize, index: usize) -> bool {
+        self.swarms[swarm].steps.last().is_some_and(|(step, _)| step.index == Some(index))
     }
 
     /// `step` is the clock's.
     fn end_step(&mut self, step: u64) {
         self.lanes.iter_mut().for_each(|lane| lane.end_step(step));
+        self.swarms.iter_mut().for_each(|swarm| swarm.taken = None);
     }
 }
 
@@ -237,6 +262,7 @@ pub(super) fn step_swarms(
     mut lanes: Lanes,
     mut swarms: Query<SteppedSwarm, Awake>,
     mut all_emitters: Emitters,
+    mut lists: Local<SensorLists>,
 ) {
     let clock = &*timing.clock;
     let mut emitters = all_emitters.begin_frame(&mut commands, &timing, &scene, |swarm| {
@@ -264,19 +290,31 @@ pub(super) fn step_swarms(
     let context =
         FrameContext { clock, effects: &effects, limit: *limit, leaders: &emitters.leaders };
     stepping.begin_frame(&mut commands, &context, &mut emitters.by_swarm);
+    stepping.find_partners();
     stepping.end_step(first_step);
     // Step by step and not swarm by swarm, so that like swarms share their dispatches.
     cost.measure(count, device.as_ref(), || {
         for step in clock.frame_steps() {
+            let number = first_step + step.index as u64 + 1;
             stepping.scene.advance(step.end);
+            stepping.build_searched_trees(step.index);
             stepping.step(&mut commands, Some(step.index));
-            stepping.end_step(first_step + step.index as u64 + 1);
+            stepping.watch_sensors(number, &mut lists);
+            stepping.deliver_hits(clock);
+            stepping.end_step(number);
         }
     });
     if stepping.swarms.iter().any(|swarm| !swarm.steps.is_empty()) {
         stepping.step(&mut commands, None);
         stepping.end_step(clock.steps());
     }
+    // Sensors may move, and particles may come and go, while time stands still.
+    if clock.is_standing() && clock.round() != Round::Step && count == 0 {
+        stepping.watch_sensors(clock.steps(), &mut lists);
+    }
+    stepping.swarms.iter_mut().for_each(|BusySwarm { item, .. }| {
+        FaultState::report(&mut item.faults, &mut commands, item.entity)
+    });
     drop(stepping);
 
     let stopped = std::mem::take(&mut emitters.stopped);

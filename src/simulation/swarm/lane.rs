@@ -38,7 +38,7 @@ pub(super) struct Lane<'a> {
     events: EventNeeds,
     /// That of the present step, once a swarm has asked for it.
     feedback: Option<StepFeedback>,
-    journal: &'a Journal,
+    pub journal: &'a Journal,
     budget: &'a EventBudget,
     memory: &'a mut Option<GpuBuffer<u32>>,
 }
@@ -63,12 +63,15 @@ impl Lanes<'_, '_> {
         if needs.iter().all(|(has_scene, ..)| !has_scene) {
             scene.release();
         }
+        // An event may be about a target in the other lane too.
+        let channels = needs[0].2.channels.max(needs[1].2.channels);
         let mut index = 0;
         self.memory.each_mut().map(|memory| {
             let ((has_scene, compute, mut events), is_held_up) =
                 (std::mem::take(&mut needs[index]), index > 0);
             index += 1;
             let listeners = if has_scene { scene.listeners().to_vec() } else { Vec::new() };
+            events.channels = channels;
             events.kinds[EventKind::Hit as usize] =
                 listeners.iter().any(|listener| listener.has_events);
             memory

@@ -17,7 +17,9 @@ pub(crate) mod growth;
 mod lane;
 mod layers;
 mod log;
+mod meetings;
 mod param_check;
+mod partners;
 mod prepare;
 pub(super) mod readback_state;
 pub(super) mod route;
@@ -36,6 +38,7 @@ pub(crate) mod throttle;
 pub(super) mod time;
 pub(crate) mod view;
 pub(crate) mod volume;
+mod watch;
 
 use bevy::prelude::*;
 
@@ -58,6 +61,7 @@ impl Plugin for SwarmPlugin {
             .init_resource::<route::PendingSpawns>()
             .init_resource::<route::SharedSwarms>()
             .init_resource::<growth::GrowthLimit>()
+            .init_resource::<partners::TargetedEffects>()
             .init_resource::<commands::ParticleCommands>()
             .init_resource::<status::WaitingForPipelines>()
             .add_observer(commands::queue_kill)
@@ -86,7 +90,7 @@ impl Plugin for SwarmPlugin {
             .add_systems(
                 StepSwarms,
                 (
-                    scene_needs::reserve_images.in_set(StepPhase::Begin),
+                    (scene_needs::reserve_images, partners::list_targeted).in_set(StepPhase::Begin),
                     (
                         seed::choose_seeds,
                         (prepare::prepare_swarms, dormancy::wake_for_emitters),

@@ -15,6 +15,7 @@ use super::{
     component::Swarm,
     dormancy::{Dormant, is_upkeep_due, wake},
     family::Family,
+    partners::TargetedEffects,
     seed::SwarmSeed,
     spawn_queue::SpawnQueue,
     state::{CurrentState, SwarmState},
@@ -167,6 +168,7 @@ pub(super) struct PrepareParams<'w, 's> {
     behaviours: ResMut<'w, Behaviours>,
     materials: ResMut<'w, Materials>,
     twins: Res<'w, Twins>,
+    targeted: Res<'w, TargetedEffects>,
     /// These two are of the frame before.
     scene_layers: Local<'s, SceneLayers>,
     had_cameras: Local<'s, bool>,
@@ -182,6 +184,7 @@ impl PrepareParams<'_, '_> {
             std::mem::replace(&mut *self.scene_layers, self.scene.layers) != self.scene.layers;
         has_new_layers
             || has_first_camera
+            || self.targeted.is_changed()
             || self.settings.is_changed()
             || self
                 .compute
@@ -215,6 +218,7 @@ impl PrepareParams<'_, '_> {
             self.compute.as_deref(),
             family.parent_backend,
             family.inherited.backend().or(self.settings.forced),
+            self.targeted.0.contains(&swarm.effect().id()),
         );
         if item.choice != Some(&choice) {
             self.commands.entity(entity).try_insert(choice);
@@ -347,6 +351,7 @@ impl PrepareParams<'_, '_> {
             has_points: !item.queue.points.is_empty(),
             has_sensors: !self.sensors.is_empty(),
             has_cameras: !self.cameras.is_empty(),
+            is_target: self.targeted.0.contains(&item.swarm.effect().id()),
             steps: item.time.steps,
         };
         let has_kernels = |particles: &mut Particles, compiled: &CompiledEffect| {

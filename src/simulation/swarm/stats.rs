@@ -44,7 +44,8 @@ pub struct SwarmStats {
     /// Those of the dead whose position or velocity passed ±1e18 or stopped being a number.
     pub diverged: u64,
     /// The searches for neighbours so far that met their bound on work, and so missed some: more than
-    /// 1,024 particles were in a row of three cells as wide as the interaction's radius.
+    /// 1,024 particles were in a row of three cells as wide as the interaction's radius. It also counts the particles that
+    /// tested more than 32,768 boxes and particles of other swarms in a step, or had more than 64 hits.
     pub crowded: u64,
     /// The times so far that a particle met the GPU's bound on work. One whose path in a substep comes near
     /// about 10,000 colliders stops short and loses half its speed. A pre-warmed one takes longer steps.

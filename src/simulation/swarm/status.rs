@@ -6,10 +6,7 @@ use bevy::{
 };
 
 use super::{dormancy::Awake, family::Family, prepare::Preparation, state::CurrentState};
-use crate::simulation::{
-    data::attribute_fields::AttributeError,
-    fault::{SwarmError, fault},
-};
+use crate::simulation::fault::{SwarmError, fault};
 
 /// Whether a [`Swarm`](crate::Swarm) is taking steps.
 #[derive(Component, Clone, Debug, Default, PartialEq)]
@@ -37,9 +34,9 @@ pub(crate) struct FaultState {
     /// The frames until it tries again, after a fault that may pass.
     retry_in: Option<u32>,
     retries: u32,
-    /// The latest attributes that did not fit its particles, and whether that has yet to be reported.
-    attribute_error: Option<AttributeError>,
-    is_attribute_error_new: bool,
+    /// The latest faults of its steps that did not stop it, and how many of those have yet to be reported.
+    recurring: Vec<SwarmError>,
+    unreported: usize,
 }
 
 impl FaultState {
@@ -50,24 +47,25 @@ impl FaultState {
         self.retry_in.get_or_insert(Self::FIRST_WAIT << self.retries.min(11));
     }
 
-    /// The same error is reported only once in a row, however many bursts have it.
-    pub(super) fn note_attributes(&mut self, error: &AttributeError) {
-        if self.attribute_error.as_ref() != Some(error) {
-            (self.attribute_error, self.is_attribute_error_new) = (Some(error.clone()), true);
+    /// Notes a fault that may come again in every step or with every burst. It is reported once, unless 16 others come between.
+    pub(super) fn note(&mut self, error: impl Into<SwarmError>) {
+        const REMEMBERED: usize = 16;
+        let error = error.into();
+        if !self.recurring.contains(&error) {
+            self.recurring.insert(0, error);
+            self.recurring.truncate(REMEMBERED);
+            self.unreported = REMEMBERED.min(self.unreported + 1);
         }
     }
 
-    pub(super) fn has_new_attribute_error(&self) -> bool {
-        self.is_attribute_error_new
-    }
-
-    pub(super) fn report_attributes(&mut self, commands: &mut Commands, swarm: Entity) {
-        if let Some(error) = self
-            .attribute_error
-            .clone()
-            .filter(|_| std::mem::take(&mut self.is_attribute_error_new))
-        {
-            commands.queue(fault(swarm, error));
+    /// Reports the faults that were noted since the last call. It leaves the component unchanged if there are none.
+    pub(super) fn report(faults: &mut Mut<Self>, commands: &mut Commands, swarm: Entity) {
+        if faults.unreported > 0 {
+            let count = std::mem::take(&mut faults.unreported);
+            faults.recurring[..count]
+                .iter()
+                .rev()
+                .for_each(|error| commands.queue(fault(swarm, error.clone())));
         }
     }
 

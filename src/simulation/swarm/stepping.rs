@@ -9,6 +9,7 @@ use super::{
     following::TargetSwarm,
     growth::GrowthLimit,
     lane::Lane,
+    meetings::Meetings,
     prepare::Preparation,
     spawn_queue::SpawnQueue,
     stand_in::StandIn,
@@ -64,6 +65,7 @@ pub(super) struct SharedStep<'a, 'l> {
     pub scene: &'a SceneStep,
     pub lane: &'a mut Lane<'l>,
     pub commands: &'a mut ParticleCommands,
+    pub meetings: &'a Meetings,
 }
 
 /// The calls of [`Swarm::clear`] that a swarm has acted on.
@@ -81,7 +83,7 @@ pub(super) struct SteppedSwarm {
     pub current: &'static mut CurrentState,
     pub time: &'static mut SwarmTime,
     pub queue: &'static mut SpawnQueue,
-    swarm: &'static Swarm,
+    pub swarm: &'static Swarm,
     preparation: &'static Preparation,
     clears_done: &'static mut ClearsDone,
     pub faults: &'static mut FaultState,
@@ -89,7 +91,7 @@ pub(super) struct SteppedSwarm {
 
 impl SwarmState {
     /// Swarms that share the feedback's buffer wait for each other, so one with nothing to report gets no sink.
-    fn sink<'a>(
+    pub(super) fn sink<'a>(
         &self,
         entity: Entity,
         step: u64,
@@ -308,7 +310,7 @@ impl SteppedSwarmItem<'_, '_> {
             state.emit_frame(&self.time, self.throttle, self.family.inherited.is_layer(), context);
         let input = EmitFrame { steps: own_steps.as_deref().unwrap_or(frame.steps), ..frame }
             .input(bursts, emitters, parent, closing_needs);
-        input.attribute_error.iter().for_each(|error| self.faults.note_attributes(error));
+        input.attribute_error.iter().for_each(|error| self.faults.note(error.clone()));
         state.particles.load(&state.compiled, &input)?;
         Ok(input)
     }
@@ -350,7 +352,7 @@ impl SteppedSwarmItem<'_, '_> {
             let input = state
                 .emit_frame(&self.time, self.throttle, self.family.inherited.is_layer(), context)
                 .points(points.len() as u32, closing, &labels, attributes.as_deref());
-            input.attribute_error.iter().for_each(|error| self.faults.note_attributes(error));
+            input.attribute_error.iter().for_each(|error| self.faults.note(error.clone()));
             let step = Step {
                 dt: 0.0,
                 usual_dt: self.throttle.usual_dt as f32,
@@ -364,6 +366,8 @@ impl SteppedSwarmItem<'_, '_> {
                 foresight: None,
                 scene,
                 commands: &[],
+                keeps_ways: false,
+                targets: &[],
                 sink: state.sink(self.entity, self.time.steps, scene, lane),
                 substep: 0,
                 substep_count: 1,
@@ -430,6 +434,8 @@ impl SteppedSwarmItem<'_, '_> {
             foresight,
             scene: shared.scene,
             commands: &commands,
+            keeps_ways: shared.meetings.keeps_ways,
+            targets: &shared.meetings.searched,
             sink: state.sink(self.entity, self.time.steps, shared.scene, shared.lane),
             substep: 0,
             substep_count: 1,

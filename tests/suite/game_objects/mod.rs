@@ -1,8 +1,10 @@
 //! Particles as game objects: their attributes and owners, hits between swarms, steps, and saving.
 
 mod attributes;
+mod hits;
 mod hooks;
 mod owners;
+mod sensors;
 mod steps;
 
 use bevy::prelude::*;

@@ -113,6 +113,7 @@ impl Substep<'_> {
             anchor: Vec3::ZERO,
             scale: 1.0,
             layers: self.motion_params.layers,
+            contacts: Vec::new(),
         }
     }
 

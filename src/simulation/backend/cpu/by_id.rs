@@ -81,7 +81,7 @@ impl CpuParticles {
                 // Nothing is in half precision here, so an address is a channel.
                 let mut apply = |edit: &EditRow| {
                     attributes[edit.address as usize] =
-                        edit.applied_to(attributes[edit.address as usize])
+                        edit.applied_to(attributes[edit.address as usize]);
                 };
                 for order in 0..=batch.volumes.len() {
                     while let Some((at, edit)) =

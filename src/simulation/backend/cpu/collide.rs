@@ -8,7 +8,7 @@ use super::{
     motion::{Move, ParticleContext, Substep},
 };
 use crate::{
-    effect::collision::Response,
+    effect::collision::{Layers, Response},
     gpu::record::GpuEnum,
     maths::{rotate, shortened, unit_or},
     simulation::{
@@ -16,6 +16,7 @@ use crate::{
             record::{ColliderRecord, ColliderRole, SLOT_MASK},
             sweep::SweepHit,
         },
+        compiled::behaviour::others,
         data::{
             NONE,
             attributes::{HIT_CHANNELS, HIT_NORMAL_CHANNEL, STUCK_POSITION_CHANNEL},
@@ -109,6 +110,15 @@ impl ParticleContext<'_> {
             let [x, y, z] = (body.position + normal * (skin - gap)).to_array().map(f32::to_bits);
             self.save(channels.hit, [x, y, z, pack_normal(normal)]);
         }
+        let position = body.position - normal * (self.radius() + gap);
+        if self.substep.variant.has_behaviour {
+            self.contacts.push(others::Contact {
+                position,
+                normal,
+                speed,
+                layers: Layers(contact.collider.layers),
+            });
+        }
         if listener != NONE && !self.is_silent {
             let mass = if channels.mass == NONE {
                 params.emission.mass
@@ -117,7 +127,6 @@ impl ParticleContext<'_> {
             };
             self.counts.feedback.hits.push(CpuHit { listener, impulse: mass * lost_velocity });
             if has_events != 0 {
-                let position = body.position - normal * (self.radius() + gap);
                 self.report(EventKind::Hit, body.serial, position, normal.extend(speed), listener);
             }
         }

@@ -14,12 +14,15 @@ mod forces;
 #[cfg(feature = "pbr")]
 pub(crate) mod glow;
 mod grid;
+pub(crate) mod hits;
 mod interact;
 mod local;
 mod motion;
 mod neighbours;
 mod read;
 mod steps;
+mod targets;
+mod watch;
 
 use std::sync::Arc;
 

@@ -21,7 +21,10 @@ use crate::{
             variant::MotionVariant,
         },
         compiled::{
-            behaviour::twin::{RaisedEvent, Twin, TwinParticle},
+            behaviour::{
+                others::Contact,
+                twin::{RaisedEvent, Twin, TwinParticle},
+            },
             effect::CompiledEffect,
         },
         data::{
@@ -34,6 +37,7 @@ use crate::{
             params::{MotionParams, StepParams},
             particle::DIED,
             spawn::SpawnEvent,
+            way::{JUMP_RADII, WAY_HITS, new_way_state},
         },
         feedback::records::{EventKind, EventRecord},
     },
@@ -122,6 +126,8 @@ pub(super) struct ParticleContext<'a> {
     pub scale: f32,
     /// Its mask of layers.
     pub layers: u32,
+    /// What it has hit in its present move, if it has a twin.
+    pub contacts: Vec<Contact>,
 }
 
 /// Reads `N` channels from `channel` on out of a particle's row. They are zero if there is no such attribute.
@@ -250,17 +256,40 @@ impl ParticleContext<'_> {
             raised: &mut raised,
         };
         let result = call(twin, &mut particle);
-        body.position = Vec3::select(
-            particle.position.cmpeq(position),
-            body.position,
-            particle.position - self.anchor,
-        );
-        body.velocity = particle.velocity;
-        body.age = if particle.alive { body.age } else { DIED };
+        let TwinParticle { position: moved, velocity, alive, .. } = particle;
+        let least_jump = JUMP_RADII * self.radius() + 2.0 * velocity.length() * params.whole_dt;
+        if moved.distance(position) > least_jump {
+            self.begin_new_way(moved, 0.0);
+        }
+        body.position = Vec3::select(moved.cmpeq(position), body.position, moved - self.anchor);
+        body.velocity = velocity;
+        body.age = if alive { body.age } else { DIED };
         for RaisedEvent { position, tag, value } in raised {
             self.report(EventKind::Raised, body.serial, position, value, tag);
         }
         Some(result)
+    }
+
+    /// Lets its way start here, at some share of the step, with nothing behind it.
+    fn begin_new_way(&mut self, Vec3 { x, y, z }: Vec3, share: f32) {
+        let [.., state] = self.load::<4>(self.substep.channels.way);
+        self.save(
+            self.substep.channels.way,
+            [x.to_bits(), y.to_bits(), z.to_bits(), state & WAY_HITS | new_way_state(share)],
+        );
+    }
+
+    /// Calls the twin for each contact of the move. `age` is what the particle would have, had none killed it.
+    fn tell_contacts(&mut self, body: &mut Body, age: f32, time: f32) {
+        if self.contacts.is_empty() {
+            return;
+        }
+        let (contacts, is_alive) =
+            (std::mem::take(&mut self.contacts), std::mem::replace(&mut body.age, age) >= 0.0);
+        self.call_twin(body, self.substep.hook_dt(), time, |twin, particle| {
+            particle.alive = is_alive;
+            contacts.iter().for_each(|contact| twin.collide(particle, contact));
+        });
     }
 
     /// In local space, turns a particle's velocity and moves its trail along with its emitter.
@@ -306,9 +335,10 @@ impl ParticleContext<'_> {
             body.age = aged(body.age, dt, &substep.params);
             let origin = self.anchor - own.carried_later();
             body.position += origin - own.carried();
+            let age = body.age;
             self.move_stuck(body, own);
             body.position -= origin;
-            return;
+            return self.tell_contacts(body, age, time);
         }
         let mut forces = self.forces_at(body, dt, time) + neighbour_force;
         forces += self.avoidance(body).extend(0.0);
@@ -321,7 +351,9 @@ impl ParticleContext<'_> {
         }
         body.age = aged(body.age, dt, &substep.params);
         if substep.variant.collides {
+            let age = body.age;
             self.collide(body, forces, own);
+            self.tell_contacts(body, age, time);
         } else {
             *body = drift.apply(*body, forces.xyz());
         }
@@ -399,6 +431,9 @@ impl ParticleContext<'_> {
         self.in_frame(body, |this, body| {
             if params.span.x == 0.0 {
                 this.follow_emitter(body);
+                if this.frame.is_some_and(|frame| frame.motion == FrameMotion::Jumped.id()) {
+                    this.begin_new_way(body.position + this.anchor, 0.0);
+                }
             }
             let has_time = params.dt > 0.0 && params.holds_survivors == 0;
             let waited = if has_time { this.wait(params.dt) } else { 1.0 };
@@ -444,6 +479,9 @@ impl ParticleContext<'_> {
             twin.spawn(particle)
         });
         let position = body.position + self.anchor;
+        if steps <= 1.0 {
+            self.begin_new_way(position, 1.0 - steps);
+        }
         if motion_params.reports_births != 0 {
             self.report(EventKind::Born, body.serial, position, body.velocity.extend(0.0), 0);
         }

@@ -112,7 +112,7 @@ impl CpuParticles {
                     let sensor: ColliderRecord = scene.get(item);
                     let offset = body.position - sensor.start_position;
                     if sensor.layers & layers != 0
-                        && sensor.shape().contains(unrotate(sensor.start_rotation, offset))
+                        && sensor.shape().distance(unrotate(sensor.start_rotation, offset)) <= 0.0
                     {
                         let sensor_totals = &mut totals[(item / ColliderRecord::ENTRIES) as usize];
                         sensor_totals.count += 1;

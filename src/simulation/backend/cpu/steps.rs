@@ -274,6 +274,15 @@ impl Stepper for CpuParticles {
         Ok(())
     }
 
+    fn begin_ways(&mut self) {
+        self.mark_ways();
+    }
+
+    fn think(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError> {
+        self.run_think(compiled, step);
+        Ok(())
+    }
+
     fn run_interact(
         &mut self,
         compiled: &CompiledEffect,

@@ -10,9 +10,13 @@
 #import bevy_motes::depth::{Surface, facing_side, surface_near}
 #import bevy_motes::body::{Body, drift_over, drifted, travel, within_speed_limit}
 #import bevy_motes::local::{anchor, current_frame, effect_scale, frame_way}
-#import bevy_motes::collider::{COLLIDER_RECORD_ENTRIES, ROLE_SENSOR, ROLE_SOLID, SLOT_MASK, collider_has_events, collider_listener, collider_motion, collider_role, collider_tag, displacement, pose_at}
+#import bevy_motes::collider::{COLLIDER_RECORD_ENTRIES, ROLE_SENSOR, ROLE_SOLID, SLOT_MASK, collider_has_events, collider_layers, collider_listener, collider_motion, collider_role, collider_tag, displacement, pose_at}
 #import bevy_motes::params::{RESPONSE_DIE, RESPONSE_STICK, motion_params, params}
 #import bevy_motes::contact_search::{Contact, ContactSearch, NO_ITEM, first_contact}
+#ifdef BEHAVIOUR
+#import bevy_motes::behaviour
+#import bevy_motes::hooks::note_contact
+#endif
 
 // The tag that a particle has when it is stuck to the depth of a camera.
 const DEPTH_TAG: u32 = 0xffffffffu;
@@ -67,7 +71,9 @@ fn record_hit(body: Body, contact: Contact, speed: f32, lost_velocity: vec3<f32>
     let normal = contact.hit.normal;
     var role = ROLE_SOLID;
     var listener = NONE;
+    var layers = 0u;
     if contact.item != NONE {
+        layers = collider_layers(contact.item);
         role = collider_role(contact.item);
         listener = collider_listener(contact.item);
     }
@@ -75,6 +81,10 @@ fn record_hit(body: Body, contact: Contact, speed: f32, lost_velocity: vec3<f32>
         save_vector(channels.hit, body.slot, body.position + normal * (contact.hit.skin - contact.hit.gap));
         save(channels.hit + HIT_NORMAL_CHANNEL, body.slot, pack4x8snorm(vec4(normal, 0.0)));
     }
+    let point = body.position - normal * (motion_params.radius * effect_scale + contact.hit.gap);
+#ifdef BEHAVIOUR
+    note_contact(behaviour::Contact(point, normal, speed, layers));
+#endif
     if listener != NONE {
         var mass = params.emission.mass;
         if channels.mass != NONE {
@@ -82,7 +92,7 @@ fn record_hit(body: Body, contact: Contact, speed: f32, lost_velocity: vec3<f32>
         }
         add_hit(listener, mass * lost_velocity);
         if collider_has_events(contact.item) != 0u {
-            report(EVENT_HIT, body.position - normal * (motion_params.radius * effect_scale + contact.hit.gap), vec4(normal, speed), listener);
+            report(EVENT_HIT, point, vec4(normal, speed), listener);
         }
     }
 }

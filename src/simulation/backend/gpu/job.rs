@@ -25,6 +25,7 @@ pub(crate) enum Stage {
     Evict,
     CountEvicted,
     ScanEvicted,
+    BeginWays,
     MoveInPlace,
     Advance,
     Count,

@@ -22,6 +22,7 @@ use crate::{
     },
     maths::MATHS,
     octree::{self, build::OctreeBuilder},
+    primitives::sort::PAIR_KERNELS,
     simulation::{
         backend::{
             interact,
@@ -29,7 +30,7 @@ use crate::{
             step::{LEAST_MOVE, MOST_CATCH_UP_STEPS},
             variant::MotionVariant,
         },
-        colliders::record::COLLIDER,
+        colliders::{record::COLLIDER, sensor::DEPTH_ROUNDS},
         compiled::{
             behaviour::{HOST, NO_HOOKS},
             effect::CompiledEffect,
@@ -50,6 +51,8 @@ use crate::{
             ration::{NEARLY_FULL, Ration},
             spawn::{SPAWN, Spawn, SpawnEvent},
             tally::TALLIES,
+            targets::TARGETS,
+            way::WAY,
         },
         feedback::records::FEEDBACK,
         scene::{
@@ -95,7 +98,7 @@ static DEFLECTION: EmbeddedShader =
     embedded_shader!("deflection.wgsl", JOB, COUNTERS, CONTACT_SEARCH)
         .generating(|wgsl| constants!(wgsl, FORESEEN_CONTACTS));
 static COLLIDE: EmbeddedShader =
-    embedded_shader!("collide.wgsl", ATTRIBUTES, CONTACT_SEARCH, FEEDBACK)
+    embedded_shader!("collide.wgsl", ATTRIBUTES, CONTACT_SEARCH, FEEDBACK, NO_HOOKS)
         .generating(|wgsl| constants!(wgsl, MOST_CONTACTS, PILE_HEIGHT));
 static MOTION: EmbeddedShader =
     embedded_shader!("motion.wgsl", INSTANCE, FORCE_FIELD, COLLIDE, HOST, NO_HOOKS).generating(
@@ -132,11 +135,19 @@ static BY_ID: EmbeddedShader = embedded_shader!("by_id.wgsl", JOB, COUNTERS).gen
     wgsl.word_offsets::<EditRow>();
     wgsl.word_offsets::<VolumeRecord>();
 });
+static TARGET_TREE: EmbeddedShader =
+    embedded_shader!("target_tree.wgsl", JOB, COUNTERS, FRAME, TARGETS);
+static MEETING: EmbeddedShader =
+    embedded_shader!("meeting.wgsl", JOB, COUNTERS, INSTANCE, HOST, NO_HOOKS, TARGETS);
 static STATE: EmbeddedShader = embedded_shader!("state.wgsl", JOB, COUNTERS);
-static SENSING: EmbeddedShader = embedded_shader!("sense.wgsl", JOB, BVH, COLLIDER, FEEDBACK)
-    .generating(|wgsl| job_loader::<SenseParams>(wgsl, "sense_params_at"));
+static SENSING: EmbeddedShader = embedded_shader!("sense.wgsl", JOB, BVH, COLLIDER, FEEDBACK, WAY)
+    .generating(|wgsl| {
+        job_loader::<SenseParams>(wgsl, "sense_params_at");
+        constants!(wgsl, DEPTH_ROUNDS);
+    });
 
 pub(crate) static SENSE: Builtin = Builtin::new(&SENSING, "sense");
+pub(crate) static WATCH: Builtin = Builtin::new(&SENSING, "watch");
 pub(crate) static WRITE_STATE: Builtin = Builtin::new(&STATE, "write_state");
 pub(super) static APPLY_COMMANDS: Builtin = Builtin::new(&BY_ID, "apply_commands");
 pub(crate) static LOCATE: Builtin = Builtin::new(&BY_ID, "locate");
@@ -144,6 +155,14 @@ pub(crate) static APPLY_EDITS: Builtin = Builtin::new(&BY_ID, "apply_edits");
 pub(super) static ADVANCE: Builtin = Builtin::new(&ADVANCING, "advance");
 pub(super) static MOVE_IN_PLACE: Builtin = Builtin::new(&ADVANCING, "move_in_place");
 pub(super) static APPEND: Builtin = Builtin::new(&ADVANCING, "append");
+pub(super) static BEGIN_WAYS: Builtin = Builtin::new(&TARGET_TREE, "begin_ways");
+pub(super) static LIST_POINTS: Builtin = Builtin::new(&TARGET_TREE, "list_points");
+pub(super) static COPY_TARGETS: Builtin = Builtin::new(&TARGET_TREE, "copy_targets");
+pub(super) static LINK_LEVEL: Builtin = Builtin::new(&TARGET_TREE, "link_level");
+pub(super) static THINK: Builtin = Builtin::new(&MEETING, "think");
+pub(super) static FIND_HITS: Builtin = Builtin::new(&MEETING, "find_hits");
+pub(super) static KEY_HITS: Builtin = Builtin::new(&MEETING, "key_hits");
+pub(super) static TAKE_HITS: Builtin = Builtin::new(&MEETING, "take_hits");
 pub(super) static COUNT_DEAD: Builtin = Builtin::new(&COUNTING, "count_dead");
 pub(super) static KEY_BY_AGE: Builtin = Builtin::new(&COUNTING, "key_by_age");
 pub(super) static CLEAR: Builtin = Builtin::new(&COUNTING, "clear");
@@ -170,6 +189,49 @@ fn bits<const N: usize>(flags: [bool; N]) -> u32 {
     flags.into_iter().rev().fold(0, |bits, flag| bits << 1 | u32::from(flag))
 }
 
+/// Gives a kernel of `meeting.wgsl` the shader defs for an effect's behaviour.
+pub(super) fn with_hooks(kernel: Builtin, effect: &Effect) -> Builtin {
+    let has_textures = effect.behaviour.as_ref().is_some_and(|own| !own.textures.0.is_empty());
+    with_defs!(kernel, { "GENERAL": true, "TEXTURES": has_textures })
+}
+
+/// How a swarm meets others, which decides the kernels that it needs for that.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct MeetingRoles {
+    pub thinks: bool,
+    pub hits: bool,
+    /// Some effect hits its particles or searches them.
+    pub is_target: bool,
+    pub takes_hits: bool,
+    /// A sensor reports the particles that enter it.
+    pub is_watched: bool,
+}
+
+impl MeetingRoles {
+    /// The kernels that its behaviour is compiled into.
+    pub fn kernels_with_hooks(self, effect: &Effect) -> impl Iterator<Item = Builtin> {
+        let kernels = [(THINK, self.thinks), (FIND_HITS, self.hits), (TAKE_HITS, self.takes_hits)];
+        kernels
+            .into_iter()
+            .filter(|(_, is_needed)| *is_needed)
+            .map(|(kernel, _)| with_hooks(kernel, effect))
+    }
+
+    /// The others that work on its own buffers.
+    pub fn own_kernels(self) -> impl Iterator<Item = Builtin> {
+        let ways = (self.hits || self.is_target || self.is_watched).then_some(BEGIN_WAYS);
+        ways.into_iter()
+            .chain([LIST_POINTS, COPY_TARGETS].into_iter().filter(move |_| self.is_target))
+    }
+
+    /// Those that are the same for all swarms.
+    pub fn shared_kernels(self) -> impl Iterator<Item = Builtin> {
+        let of_target =
+            OctreeBuilder::kernels().chain([LINK_LEVEL]).filter(move |_| self.is_target);
+        of_target.chain(PAIR_KERNELS.into_iter().chain([KEY_HITS]).filter(move |_| self.hits))
+    }
+}
+
 /// The pass after which the dead are counted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum CountAfter {
@@ -192,6 +254,11 @@ impl ParticleLayout {
             "SUB_EMITTER": self.is_sub_emitter,
             "SORTED": self.has_tree,
         })
+    }
+
+    /// A kernel of `sense.wgsl`. With only four storage buffers it is not given the counters, which spares it packed bindings.
+    pub(crate) fn sensing(self, kernel: Builtin) -> Builtin {
+        self.specialise_unpacked(with_defs!(kernel, { "LEN_IN_SCENE": self.has_packed_bindings }))
     }
 
     pub(super) fn admit(self) -> Builtin {
@@ -281,6 +348,8 @@ pub(crate) struct KernelNeeds<'a> {
     /// Some entity is a sensor.
     pub has_sensors: bool,
     pub has_cameras: bool,
+    /// Some effect hits its particles or searches them.
+    pub is_target: bool,
     /// How many steps the swarm has taken.
     pub steps: u64,
 }
@@ -294,6 +363,7 @@ struct KernelChoice {
     has_points: bool,
     warms_up: bool,
     foresees: bool,
+    roles: MeetingRoles,
 }
 
 /// A swarm's kernels, once all have compiled. Finding one here is much quicker than finding it among all.
@@ -358,7 +428,7 @@ impl GpuParticles {
 
     /// The kernel that counts these particles inside sensors.
     pub(super) fn sensing_build(&self) -> Arc<Build> {
-        self.compute.build_of(self.layout.specialise_unpacked(SENSE))
+        self.compute.build_of(self.layout.sensing(SENSE))
     }
 
     /// A variant of `advance.wgsl`, with the effect's behaviour in it.
@@ -382,7 +452,7 @@ impl GpuParticles {
     pub fn prepare(
         &mut self,
         compiled: &CompiledEffect,
-        KernelNeeds { scene, has_points, has_sensors, has_cameras, steps }: KernelNeeds,
+        KernelNeeds { scene, has_points, has_sensors, has_cameras, is_target, steps }: KernelNeeds,
     ) -> Result<bool, ComputeError> {
         let choice = KernelChoice {
             effect: compiled.id,
@@ -390,6 +460,13 @@ impl GpuParticles {
             has_points,
             warms_up: steps > WARM_UP_STEPS,
             foresees: has_cameras && compiled.effect.shows_contacts(),
+            roles: MeetingRoles {
+                thinks: compiled.may_have(|has| has.think),
+                hits: compiled.effect.hit_particles.is_some(),
+                is_target,
+                takes_hits: is_target && compiled.may_have(|has| has.was_hit),
+                is_watched: scene.watches(compiled.layers_in_use),
+            },
         };
         if self.kernels.as_ref().is_some_and(|kernels| kernels.choice == choice) {
             return Ok(true);
@@ -402,15 +479,27 @@ impl GpuParticles {
         }
         let motion = variant
             .motion_kernels(has_points)
+            .chain(choice.roles.kernels_with_hooks(&compiled.effect))
             .map(|kernel| (kernel, self.build_with_behaviour(compiled, kernel)));
         let others = variant.other_kernels(&compiled.effect).into_iter();
-        let others = others.chain(choice.foresees.then(|| variant.foresee()));
+        let others = others
+            .chain(choice.foresees.then(|| variant.foresee()))
+            .chain(choice.roles.own_kernels());
         let builds: Vec<_> =
             motion.chain(others.map(|kernel| (kernel, self.build(kernel)))).collect();
         // Sensors see a new swarm from its first step, but a running one does not stop for them.
         let sensing = (has_sensors && self.kernels.is_none()).then(|| self.sensing_build());
-        let are_ready =
-            Build::are_ready(builds.iter().map(|(_, build)| build.clone()).chain(sensing))?;
+        let watching =
+            choice.roles.is_watched.then(|| self.compute.build_of(self.layout.sensing(WATCH)));
+        let shared = choice.roles.shared_kernels().map(|kernel| self.compute.build_of(kernel));
+        let are_ready = Build::are_ready(
+            builds
+                .iter()
+                .map(|(_, build)| build.clone())
+                .chain(sensing)
+                .chain(watching)
+                .chain(shared),
+        )?;
         if are_ready {
             let builds = self.compute.module_state::<KernelSets>().share(builds);
             self.kernels = Some(ReadyKernels { choice, builds });

@@ -4,6 +4,7 @@ mod attributes;
 mod by_id;
 mod cost;
 mod events;
+pub(crate) mod hits;
 mod interactions;
 pub(crate) mod job;
 mod job_queue;
@@ -18,10 +19,18 @@ pub(crate) mod sense;
 pub(crate) mod slab;
 mod storage;
 mod tables;
+pub(crate) mod targets;
 
 use std::sync::{Mutex, OnceLock, atomic::AtomicBool};
 
 use bevy::prelude::*;
+use job::Side;
+use kernels::ReadyKernels;
+use packed_bindings::PackedBindings;
+use part::Part;
+use region::Region;
+use storage::{Sizes, Storage};
+use tables::Tables;
 
 use super::{attribute_layout::AttributeLayout, frame_tables::FrameTables, layout::ParticleLayout};
 use crate::{
@@ -35,13 +44,6 @@ use crate::{
         data::{attributes::Channels, counters::Counters, place::Place},
     },
 };
-use job::Side;
-use kernels::ReadyKernels;
-use packed_bindings::PackedBindings;
-use part::Part;
-use region::Region;
-use storage::{Sizes, Storage};
-use tables::Tables;
 
 pub(crate) struct GpuParticles {
     pub compute: Compute,
@@ -58,6 +60,8 @@ pub(crate) struct GpuParticles {
     packed: PackedBindings,
     kernels: Option<ReadyKernels>,
     tree: Option<OctreeBuilder>,
+    /// What it needs as a target of other swarms, and for its own hits and searches.
+    meeting: targets::MeetingMemory,
     /// The front side has dead particles in it, which the dead mask marks.
     has_gaps: bool,
     /// No more particles than this ever asked to be born.
@@ -119,6 +123,7 @@ impl GpuParticles {
             kernels: None,
             tree: layout.has_tree.then(|| resize::new_tree(compute, layout, slots)).transpose()?,
             has_gaps: false,
+            meeting: default(),
             requested: 0,
             known_gone: 0,
             roomy_frames: 0,

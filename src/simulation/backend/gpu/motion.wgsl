@@ -11,7 +11,8 @@
 #import bevy_motes::collide::collide
 #import bevy_motes::feedback::{EVENT_BORN, CurrentParticle, current_particle, report}
 #import bevy_motes::host::{from_behaviour_particle, to_behaviour_particle}
-#import bevy_motes::hooks::{hook_color, hook_spawn, hook_update}
+#import bevy_motes::hooks::{has_contacts, hook_collide, hook_color, hook_spawn, hook_update}
+#import bevy_motes::way::begin_new_way
 #import bevy_motes::body::{Body, aged, drift_over, drifted, within_speed_limit}
 #import bevy_motes::force::{FORCE_RECORD_ENTRIES, ForceRecord, evaluate_force, has_position}
 #import bevy_motes::force_sample::ForceSample
@@ -143,7 +144,17 @@ fn move_for(start: Body, dt: f32, time: f32, plan: MovePlan) -> Body {
     }
     body.age = aged(body.age, dt);
 #ifdef COLLIDE
-    return collide(body, is_stuck, forces, dt, plan.span, select(vec3(0.0), plan.scatter, start.age == 0.0));
+    var moved = collide(body, is_stuck, forces, dt, plan.span, select(vec3(0.0), plan.scatter, start.age == 0.0));
+#ifdef BEHAVIOUR
+    if has_contacts() {
+        let is_alive = moved.age >= 0.0;
+        moved.age = body.age;
+        var particle = to_behaviour_particle(moved, hook_dt(), time);
+        particle.alive = is_alive;
+        moved = from_behaviour_particle(moved, hook_collide(particle, moved.slot));
+    }
+#endif
+    return moved;
 #else
     return drifted(body, within_speed_limit(body, forces, dt, effect_scale), drift_over(dt, forces.w));
 #endif
@@ -202,6 +213,9 @@ fn plan_survivor(start: Body, index: u32) -> MovePlan {
     if params.span.x == 0.0 {
         clear_hit(start.slot);
         plan.body = follow_emitter(plan.body);
+        if current_frame != NONE && frame_motion(current_frame) == FRAME_JUMPED {
+            begin_new_way(start.slot, body.position + anchor, 0.0);
+        }
     }
     let lateness = lateness_of(start.slot);
     if motion_params.hooks_substeps == 0u {
@@ -243,6 +257,9 @@ fn plan_newborn(start: Body, origin: vec3<f32>, scatter: vec3<f32>, steps: f32, 
 #ifdef BEHAVIOUR
     body = from_behaviour_particle(body, hook_spawn(to_behaviour_particle(body, hook_dt(), motion_params.time - age), body.slot));
 #endif
+    if steps <= 1.0 {
+        begin_new_way(body.slot, body.position + anchor, 1.0 - steps);
+    }
     if motion_params.reports_births != 0u {
         report(EVENT_BORN, body.position + anchor, vec4(body.velocity, 0.0), 0u);
     }

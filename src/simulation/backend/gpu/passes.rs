@@ -354,6 +354,14 @@ impl Stepper for GpuParticles {
         self.run_by_id(APPLY_COMMANDS, &RowList::of(commands), 0).map(drop)
     }
 
+    fn begin_ways(&mut self) {
+        self.mark_ways();
+    }
+
+    fn think(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError> {
+        self.run_think(compiled, step)
+    }
+
     fn run_interact(
         &mut self,
         compiled: &CompiledEffect,

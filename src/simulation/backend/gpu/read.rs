@@ -114,7 +114,8 @@ impl GpuParticles {
 
     pub fn memory(&self) -> SwarmMemory {
         SwarmMemory {
-            tree_bytes: self.tree.as_ref().map_or(0, OctreeBuilder::size_in_bytes),
+            tree_bytes: self.tree.as_ref().map_or(0, OctreeBuilder::size_in_bytes)
+                + self.meeting.size_in_bytes(),
             ..self.storage().memory()
         }
     }

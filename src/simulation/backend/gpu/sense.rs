@@ -1,22 +1,32 @@
-//! Counts the particles of swarms on the GPU that are inside sensors.
+//! Counts or lists the particles of swarms on the GPU that are inside sensors.
 
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
 
-use super::{GpuParticles, job::Stage};
+use super::{
+    GpuParticles,
+    job::Stage,
+    kernels::{SENSE, WATCH},
+};
 use crate::{
     effect::collision::Layers,
     gpu::{
         buffer::GpuBuffer,
+        context::Compute,
         error::ComputeError,
-        kernel::{build::Build, compose::GROUP_SIZE},
+        kernel::{
+            build::{Build, Builtin},
+            compose::GROUP_SIZE,
+        },
         record::Record,
         watchdog::cost::Cost,
     },
     readback::request::ReadRequest,
     simulation::{
-        colliders::sensor::SensorScene, data::bvh::BvhNode, feedback::records::SensorTotals,
+        colliders::sensor::SensorScene,
+        data::{bvh::BvhNode, counters::Counters},
+        feedback::records::SensorTotals,
     },
 };
 
@@ -28,12 +38,17 @@ const ENTRIES_AT_ONCE: u32 = 2048 * ENTRIES_PER_SENSOR;
 const SENSOR: Cost = Cost::new(600.0, 10_000.0);
 
 /// As in `sense.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable, ShaderType, Reflect)]
+#[derive(Clone, Copy, Default, Pod, Zeroable, ShaderType, Reflect)]
 #[repr(C)]
-pub(super) struct SenseParams {
+pub(crate) struct SenseParams {
     first_node: u32,
     end_node: u32,
     layers: u32,
+    len_entry: u32,
+    room: u32,
+    stride: u32,
+    source: u32,
+    has_moved: u32,
 }
 
 /// Gives `send` the read of a [`SensorTotals`] for each sensor, summed over swarms that each come with their
@@ -51,25 +66,78 @@ pub(crate) fn sense_on_gpu(
         return Ok(());
     }
     let words = SensorTotals::WORDS * sensors.count;
-    let scene = compute.scratch(4 * sensors.entries.len())?;
     let totals = compute.scratch(words)?;
-    let scene: GpuBuffer<UVec4> = scene.cast();
-    compute.write(&scene, 0, &sensors.entries)?;
     compute.clear(&totals.slice(..words))?;
-    for &(particles, Layers(layers)) in swarms {
-        // A walk can start at any node, and the totals are the same in any order.
+    let jobs = swarms
+        .iter()
+        .map(|&(particles, Layers(layers))| (particles, SenseParams { layers, ..default() }));
+    run_over_sensors(compute, SENSE, jobs, sensors, &totals)?;
+    send(ReadRequest::Gpu(compute, vec![totals.bytes("sensors", 0..words)?]));
+    Ok(())
+}
+
+impl SenseParams {
+    /// Those of one swarm's part in a list.
+    pub fn listing(layers: u32, room: u32, stride: u32, source: u32, has_moved: bool) -> Self {
+        Self { layers, room, stride, source, has_moved: has_moved.into(), ..default() }
+    }
+}
+
+/// Gives `send` the read of one list of the particles of some swarms that touch sensors. All have the same room and stride.
+pub(crate) fn watch_on_gpu(
+    swarms: &[(&GpuParticles, SenseParams)],
+    sensors: &SensorScene,
+    send: impl FnOnce(ReadRequest),
+) -> Result<(), ComputeError> {
+    let Some((GpuParticles { compute, .. }, SenseParams { room, stride, .. })) = swarms.first()
+    else {
+        send(ReadRequest::from_cpu(Vec::new));
+        return Ok(());
+    };
+    let words = 1 + *room as usize * *stride as usize;
+    let list = compute.scratch(words)?;
+    compute.clear(&list.slice(..1))?;
+    run_over_sensors(compute, WATCH, swarms.iter().copied(), sensors, &list)?;
+    send(ReadRequest::Gpu(compute, vec![list.bytes("sensors", 0..words)?]));
+    Ok(())
+}
+
+fn run_over_sensors<'a>(
+    compute: &Compute,
+    kernel: Builtin,
+    swarms: impl Iterator<Item = (&'a GpuParticles, SenseParams)>,
+    sensors: &SensorScene,
+    feedback: &GpuBuffer<u32>,
+) -> Result<(), ComputeError> {
+    let len_entry = sensors.entries.len() as u32;
+    let words = compute.scratch(4 * (len_entry as usize + 1))?;
+    let scene: GpuBuffer<UVec4> = words.cast();
+    compute.write(&scene, 0, &sensors.entries)?;
+    for (particles, params) in swarms {
+        if particles.layout.has_packed_bindings {
+            let len =
+                particles.storage().counters().bytes(Counters::LEN_WORD..Counters::LEN_WORD + 1)?;
+            compute.copy_bytes(
+                len,
+                scene.allocation(),
+                u64::from(len_entry) * size_of::<UVec4>() as u64,
+            );
+        }
+        // A walk can start at any node, and the results are the same in any order.
         for first_node in sensors.tree.clone().step_by(ENTRIES_AT_ONCE as usize) {
             let end_node = sensors.tree.end.min(first_node + ENTRIES_AT_ONCE);
             particles
-                .job(particles.sensing_build(), particles.bound().div_ceil(GROUP_SIZE))
-                .record("sensing", SenseParams { first_node, end_node, layers })
+                .job(
+                    compute.build_of(particles.layout.sensing(kernel)),
+                    particles.bound().div_ceil(GROUP_SIZE),
+                )
+                .record("sensing", SenseParams { first_node, end_node, len_entry, ..params })
                 .costing(SENSOR * f64::from((end_node - first_node).div_ceil(ENTRIES_PER_SENSOR)))
                 .run_with(Stage::Read, default(), |dispatch| {
-                    dispatch.bind("scene", &scene).bind("feedback", &*totals)
+                    dispatch.bind("scene", &scene).bind("feedback", feedback)
                 });
         }
     }
     compute.dispatch_jobs();
-    send(ReadRequest::Gpu(compute, vec![totals.bytes("sensors", 0..words)?]));
     Ok(())
 }

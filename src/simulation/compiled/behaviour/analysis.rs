@@ -3,24 +3,27 @@
 use naga::{Expression, Function, Handle, Module, Statement, Type, TypeInner, valid};
 use naga_oil::compose::Composer;
 
-use crate::simulation::compiled::user_functions::{any_statement, is_from};
+use crate::simulation::compiled::user_functions::any_statement;
 
-/// Whether a function calls one of the module of neighbours, directly or through others.
-pub(super) fn loops_over_neighbours(module: &Module, function: &Function) -> bool {
-    let calls_one_of = |function: &Function, loops: &[bool]| {
-        any_statement(
-            &function.body,
-            &mut |statement| matches!(statement, Statement::Call { function, .. } if loops[function.index()]),
-        )
+/// Whether `holds` for a function, or for one that it calls directly or through others.
+pub(super) fn reaches(
+    module: &Module,
+    function: &Function,
+    holds: impl Fn(&Function) -> bool,
+) -> bool {
+    let is_found = |function: &Function, found: &[bool]| {
+        holds(function)
+            || any_statement(
+                &function.body,
+                &mut |statement| matches!(statement, Statement::Call { function, .. } if found[function.index()]),
+            )
     };
     // A function comes after all that it calls.
-    let mut loops = Vec::new();
+    let mut found = Vec::new();
     for (_, own) in module.functions.iter() {
-        loops.push(
-            is_from(own.name.as_deref(), "bevy_motes::neighbours") || calls_one_of(own, &loops),
-        );
+        found.push(is_found(own, &found));
     }
-    calls_one_of(function, &loops)
+    is_found(function, &found)
 }
 
 /// What any function of a behaviour does.

@@ -27,6 +27,31 @@ struct Particle {
     layers: u32,
 }
 
+// A particle's hit on a collider, for `collide`.
+struct Contact {
+    // On the collider's surface, and out of it.
+    position: vec3<f32>,
+    normal: vec3<f32>,
+    // The speed at which the two closed along the normal.
+    speed: f32,
+    // The collider's mask of layers. The depth of a camera has none.
+    layers: u32,
+}
+
+// A hit between two particles, for `hit` and `was_hit`.
+struct Hit {
+    // Where the two touched, and the direction out of the other particle there.
+    position: vec3<f32>,
+    normal: vec3<f32>,
+    // The speed at which the two closed along the normal.
+    speed: f32,
+    // The rest is the other particle's.
+    velocity: vec3<f32>,
+    id: u32,
+    tag: u32,
+    layers: u32,
+}
+
 // A number in [0, 1) that one particle keeps for each `stream`.
 fn random(particle: Particle, stream: u32) -> f32 {
     return hash_random(particle.seed, particle.id, USER_STREAM + 2u * stream);

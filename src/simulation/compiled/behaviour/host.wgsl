@@ -8,7 +8,8 @@
 #import bevy_motes::behaviour::Particle
 #import bevy_motes::body::Body
 #import bevy_motes::driven::lifetimes_of
-#import bevy_motes::params::params
+#import bevy_motes::params::{motion_params, params}
+#import bevy_motes::way::{JUMP_RADII, begin_new_way}
 
 // It also makes this the particle that any event raised by the behaviour is about.
 fn to_behaviour_particle(body: Body, dt: f32, time: f32) -> Particle {
@@ -22,5 +23,8 @@ fn to_behaviour_particle(body: Body, dt: f32, time: f32) -> Particle {
 // Copies back the only fields that a behaviour may change: position, velocity and whether it is alive.
 fn from_behaviour_particle(body: Body, particle: Particle) -> Body {
     let position = select(particle.position - anchor, body.position, particle.position == body.position + anchor);
+    if length(position - body.position) > JUMP_RADII * motion_params.radius * effect_scale + 2.0 * length(particle.velocity) * params.whole_dt {
+        begin_new_way(body.slot, particle.position, 0.0);
+    }
     return Body(position, select(DIED, body.age, particle.alive), particle.velocity, body.serial, body.slot);
 }

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod glue;
+pub(crate) mod others;
 pub(crate) mod twin;
 
 use std::sync::{
@@ -11,18 +12,20 @@ use std::sync::{
 
 use analysis::Uses;
 use bevy::{platform::collections::HashMap, prelude::*, shader::ShaderImport};
-use glue::Glue;
+pub(crate) use glue::HookSet;
+use glue::{Glue, UserFile};
+use naga::AddressSpace;
 
 use super::{
     user_fields::CustomAttributes,
-    user_functions::{compose_users, own_binding},
+    user_functions::{compose_users, own_bindings},
 };
 use crate::{
     effect::behaviour::Behaviour,
-    forces::images::FIELD_IMAGES,
+    forces::images::{FIELD_IMAGES, SLOT_NAMES},
     gpu::{
         context::Compute,
-        error::ComputeError,
+        error::{ComputeError, listed},
         kernel::{
             build::{Build, Builtin, BuiltinKey},
             compose::{EmbeddedShader, embedded_shader},
@@ -35,15 +38,44 @@ use crate::{
     maths::MATHS,
     simulation::{
         data::{
-            LOCAL, attribute_fields::UserField, driven::DRIVEN, stored_attributes::StoredAttributes,
+            LOCAL,
+            attribute_fields::{AttributeFields, UserField},
+            driven::DRIVEN,
+            stored_attributes::StoredAttributes,
+            targets::TARGETS,
+            way::WAY,
         },
         feedback::records::FEEDBACK,
     },
 };
 
 pub(crate) static BEHAVIOUR: EmbeddedShader = embedded_shader!("behaviour.wgsl", MATHS, FEEDBACK);
-pub(crate) static HOST: EmbeddedShader = embedded_shader!("host.wgsl", BEHAVIOUR, LOCAL);
+pub(crate) static HOST: EmbeddedShader = embedded_shader!("host.wgsl", BEHAVIOUR, LOCAL, WAY);
+pub(crate) static OTHERS: EmbeddedShader =
+    embedded_shader!("others.wgsl", FEEDBACK, LOCAL, TARGETS);
 pub(crate) static NO_HOOKS: EmbeddedShader = embedded_shader!("hooks.wgsl", BEHAVIOUR);
+
+/// The bindings of the kernel that calls `think`. Arguments go by name, so a user's must have others.
+const KERNEL_NAMES: [&str; 18] = [
+    "attributes",
+    "channels",
+    "counters",
+    "feedback",
+    "job_list",
+    "jobs",
+    "motion_params",
+    "packed_offsets",
+    "params",
+    "particles",
+    "scene",
+    "scene_index",
+    "slice",
+    "table_words",
+    "tables",
+    "tallies",
+    "targets",
+    "tree_list",
+];
 
 /// One version of a behaviour's file, ready to go into kernels.
 pub(crate) struct Hooks {
@@ -55,10 +87,13 @@ pub(crate) struct Hooks {
     pub params: Vec<UserField>,
     pub attributes: CustomAttributes,
     pub stored: StoredAttributes,
-    /// The behaviour has a function `color` or `size`.
-    pub has_color: bool,
+    /// The fields of its `Other`.
+    pub other: AttributeFields,
+    pub has: HookSet,
+    /// The names of the buffers and images that it declares.
+    bindings: Vec<String>,
     pub uses: Uses,
-    has_interact: bool,
+
     /// The names of its textures, in the order of their slots.
     pub textures: Vec<String>,
     /// The kernels that it has been compiled into.
@@ -73,21 +108,40 @@ impl Hooks {
         let compile_error =
             |report: String| ComputeError::Compile { file: user_file.path.clone(), report };
         let module = compose_users(files)?;
-        if let Some(name) = own_binding(&module, files) {
+        let bindings = own_bindings(&module, files);
+        let cannot_be_bound = |global: &naga::GlobalVariable| {
+            !matches!(global.space, AddressSpace::Storage { .. } | AddressSpace::Handle)
+        };
+        if let Some((_, name)) =
+            bindings.iter().find(|(handle, _)| cannot_be_bound(&module.global_variables[*handle]))
+        {
             return Err(compile_error(format!(
-                "a behaviour cannot have the binding or shared variable `{name}`; use `Params` and `Attributes`"
+                "a behaviour cannot have the uniform or shared variable `{name}`; use `Params` and `Attributes`"
+            )));
+        }
+        if let Some((_, name)) = bindings
+            .iter()
+            .find(|(_, name)| KERNEL_NAMES.contains(name) || SLOT_NAMES.contains(name))
+        {
+            return Err(compile_error(format!(
+                "the kernel that runs it has a binding `{name}` of its own; give yours another name"
             )));
         }
         let uses = Uses::of(&module).map_err(compile_error)?;
-        let glue = Glue::new(&module, is_half_precision, uses.raise).map_err(compile_error)?;
+        let glue = Glue::new(
+            &UserFile { module: &module, bindings: &bindings, raises: uses.raise },
+            is_half_precision,
+        )
+        .map_err(compile_error)?;
 
         // The glue imports the file by a fixed name, so that its path never becomes WGSL.
         let renamed = Shader {
             import_path: ShaderImport::AssetPath(glue::USER_MODULE.into()),
             ..Shader::clone(user_file)
         };
-        let mut shaders =
-            [&DRIVEN, &FIELD_IMAGES, &BEHAVIOUR].map(EmbeddedShader::with_imports).concat();
+        let mut shaders = [&DRIVEN, &FIELD_IMAGES, &BEHAVIOUR, &TARGETS]
+            .map(EmbeddedShader::with_imports)
+            .concat();
         shaders.extend(
             imports.iter().cloned().chain(
                 [renamed, Shader::from_wgsl(glue.text, "bevy_motes/hooks.wgsl")].map(Arc::new),
@@ -100,9 +154,11 @@ impl Hooks {
             params: glue.params,
             attributes: glue.attributes,
             stored: StoredAttributes::new(glue.fields.into(), is_half_precision),
-            has_color: glue.has_color,
+            other: glue.other.into(),
+            has: glue.has,
+            bindings: bindings.iter().map(|(_, name)| (*name).into()).collect(),
             uses,
-            has_interact: glue.has_interact,
+
             textures: glue.textures,
             builds: default(),
         })
@@ -127,15 +183,29 @@ impl Hooks {
             .clone()
     }
 
-    /// Checks that the behaviour has a radius for neighbours if it looks for any, and else none.
-    pub fn check(&self, behaviour: &Behaviour) -> Result<(), &'static str> {
-        match (self.has_interact, behaviour.radius) {
-            (true, None) => {
-                Err("it has `interact` but no radius; give one with `neighbours_within`")
-            }
-            (false, Some(_)) => Err("it has a radius for neighbours, but no function `interact`"),
-            _ => Ok(()),
+    /// Checks that the behaviour is given all that its file needs, and nothing else.
+    pub fn check(&self, behaviour: &Behaviour) -> Result<(), String> {
+        let given = || behaviour.bindings.0.iter().map(|(name, _)| name);
+        if let Some(name) = self.bindings.iter().find(|name| !given().any(|own| own == *name)) {
+            return Err(format!(
+                "its binding `{name}` has no buffer or image; give it one with `Behaviour::bind`"
+            ));
         }
+        if let Some(name) = given().find(|name| !self.bindings.contains(name)) {
+            return Err(format!(
+                "its file has no binding `{name}`; it has {}",
+                listed(&self.bindings)
+            ));
+        }
+        Err(match (self.has.interact, behaviour.radius) {
+            (true, None) => "it has `interact` but no radius; give one with `neighbours_within`",
+            (false, Some(_)) => "it has a radius for neighbours, but no function `interact`",
+            _ if !self.has.think && !behaviour.searched.is_empty() => {
+                "it is `searching` an effect, but has no function `think`"
+            }
+            _ => return Ok(()),
+        }
+        .into())
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bevy::{platform::collections::HashMap, prelude::*};
 
+use super::others::{Contact, Hit, Others};
 use crate::{
     effect::{behaviour::Behaviour, collision::Layers},
     maths::{USER_STREAM, hash_random, in_cone},
@@ -40,6 +41,18 @@ pub trait Twin: Send + Sync + 'static {
 
     /// Runs once a step, before `update`, if the behaviour has [a radius](Behaviour::neighbours_within).
     fn interact(&self, _particle: &mut TwinParticle, _neighbours: &[Neighbour]) {}
+
+    /// Runs once a step, before all the others.
+    fn think(&self, _particle: &mut TwinParticle, _others: &Others) {}
+
+    /// Runs after a move, for each collider that the particle has hit in it.
+    fn collide(&self, _particle: &mut TwinParticle, _contact: &Contact) {}
+
+    /// Runs after a step, for each particle that this one has [hit](crate::HitParticles) in it.
+    fn hit(&self, _particle: &mut TwinParticle, _hit: &Hit) {}
+
+    /// Runs after a step, for each particle that has hit this one in it.
+    fn was_hit(&self, _particle: &mut TwinParticle, _hit: &Hit) {}
 
     /// Multiplies the particle's colour.
     fn color(&self, _particle: &TwinParticle) -> LinearRgba {

@@ -19,7 +19,7 @@ use glue::Glue;
 
 use super::{
     user_fields::{AttributeFormat, CustomAttributes},
-    user_functions::{compose_users, own_binding},
+    user_functions::{compose_users, own_bindings},
 };
 use crate::{
     effect::look::ParticleMaterial,
@@ -70,7 +70,7 @@ impl MaterialHooks {
         let user_file = files[files.len() - 1].clone();
         let compile_error = |report| ComputeError::Compile { file: user_file.path.clone(), report };
         let composed = compose_users(&files)?;
-        if let Some(name) = own_binding(&composed, &files) {
+        if let Some((_, name)) = own_bindings(&composed, &files).first() {
             return Err(compile_error(format!(
                 "a material cannot have the binding `{name}`; use `Params`, or let a function take a `texture_2d<f32>`"
             )));

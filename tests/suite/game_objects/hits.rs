@@ -1,0 +1,279 @@
+//! Particles hit those of other swarms.
+
+use bevy::math::DVec3;
+use bevy_motes::Hit;
+
+use super::*;
+
+#[derive(Reflect, Default, Clone, Copy, Debug, PartialEq)]
+pub struct Fighter {
+    pub damage: i32,
+    pub dealt: i32,
+    pub health: i32,
+    /// It depends on the order of the hits that were taken.
+    pub history: u32,
+}
+
+const FIGHTER: &str = "
+#import bevy_motes::behaviour::{Hit, Particle}
+struct Attributes { damage: i32, dealt: i32, health: i32, history: u32 }
+struct Other { damage: i32 }
+fn hit(own: ptr<function, Attributes>) { (*own).dealt += (*own).damage; }
+fn was_hit(particle: ptr<function, Particle>, own: ptr<function, Attributes>, hit: Hit, other: Other) {
+    (*own).health -= other.damage;
+    (*own).history = 31u * (*own).history + hit.id + 1u;
+    (*particle).alive = (*own).health > 0;
+}";
+
+struct FighterTwin;
+
+impl Twin for FighterTwin {
+    fn fields() -> AttributeFields {
+        AttributeFields::of::<Fighter>()
+    }
+
+    fn hit(&self, particle: &mut TwinParticle, _: &Hit) {
+        let own: Fighter = particle.read();
+        particle.write(&Fighter { dealt: own.dealt + own.damage, ..own });
+    }
+
+    fn was_hit(&self, particle: &mut TwinParticle, hit: &Hit) {
+        let own: Fighter = particle.read();
+        let (health, history) = (
+            own.health - hit.other.read::<Fighter>().damage,
+            own.history.wrapping_mul(31).wrapping_add(hit.other.id + 1),
+        );
+        particle.write(&Fighter { health, history, ..own });
+        particle.alive = health > 0;
+    }
+}
+
+pub fn fighters(rig: &mut Rig) -> Behaviour {
+    behaviour(rig, FIGHTER, || FighterTwin)
+}
+
+fn moving(position: Vec3, velocity: Vec3) -> Point {
+    let mut point = Point::new(position);
+    point.velocity = velocity;
+    point
+}
+
+/// The time at which two points that move evenly first come within `reach`, in closed form.
+fn meeting_time(one: &Point, other: &Point, reach: f64) -> Option<f64> {
+    let (offset, way): (DVec3, DVec3) =
+        ((one.position - other.position).into(), (one.velocity - other.velocity).into());
+    let (b, c) = (offset.dot(way), offset.length_squared() - reach * reach);
+    let root = b * b - way.length_squared() * c;
+    (c <= 0.0 || (root >= 0.0 && b < 0.0))
+        .then(|| ((-b - root.sqrt()) / way.length_squared()).max(0.0))
+}
+
+#[test]
+fn hits_equal_brute_force_and_damage_dealt_equals_damage_taken() {
+    const STEPS: u32 = 8;
+    on(&[Device::WebGpu, Device::WebGl2], |rig| {
+        let (mut random, behaviour, events) =
+            (fastrand::Rng::with_seed(5), fighters(rig), rig.record::<SwarmHit>());
+        // One kind of target is in a slab and the other is not, and a bullet finds the first of either.
+        let kinds = [(300, 0.3), (70_000, 0.5)].map(|(capacity, radius)| {
+            (rig.effect(Effect::new(capacity).with(Radius(radius)).with(behaviour.clone())), radius)
+        });
+        for piercing in [0, 3] {
+            let hits =
+                HitParticles::of(&kinds[0].0).and(&kinds[1].0).piercing(piercing).with_events();
+            let bullets = rig.swarm(
+                Effect::new(400)
+                    .with(Radius(0.1))
+                    .with(hits)
+                    .with(behaviour.clone())
+                    .with(ReportDeaths),
+            );
+            let (earlier, deaths) = (events().len(), rig.record::<ParticleDied>());
+            let mut cloud = |count, speed: f32| -> Vec<_> {
+                (0..count)
+                    .map(|_| {
+                        moving(
+                            random_vector(&mut random, 6.0),
+                            random_vector(&mut random, speed) * random.f32(),
+                        )
+                    })
+                    .collect()
+            };
+            let (shots, enemies) = (cloud(400, 300.0), [cloud(300, 40.0), cloud(100, 5.0)]);
+            let swarms = [0, 1].map(|kind| {
+                let swarm = rig.spawn(Swarm::new(kinds[kind].0.clone()));
+                place(
+                    rig,
+                    swarm,
+                    enemies[kind]
+                        .iter()
+                        .map(|&point| (point, Fighter { health: 1_000, ..default() })),
+                );
+                swarm
+            });
+            place(
+                rig,
+                bullets,
+                (1..).zip(&shots).map(|(damage, &point)| {
+                    (point, Fighter { damage: 1 + damage % 7, ..default() })
+                }),
+            );
+            rig.step(STEPS);
+
+            let mut expected = Vec::new();
+            for (shot, point) in shots.iter().enumerate() {
+                let all = (0..2)
+                    .flat_map(|kind| (0..enemies[kind].len()).map(move |enemy| (kind, enemy)));
+                let times = all.filter_map(|(kind, enemy)| {
+                    Some((
+                        meeting_time(point, &enemies[kind][enemy], f64::from(kinds[kind].1) + 0.1)?,
+                        kind,
+                        enemy,
+                    ))
+                });
+                let mut times: Vec<_> =
+                    times.filter(|(time, ..)| *time <= f64::from(STEPS) / 60.0).collect();
+                times.sort_by(|one, other| one.0.total_cmp(&other.0));
+                expected.extend(times.into_iter().take(1 + piercing as usize).map(
+                    |(time, kind, enemy)| (((time * 60.0).ceil() as u64).max(1), shot, kind, enemy),
+                ));
+            }
+            expected.sort_by_key(|&(step, shot, ..)| (step, shot));
+            let mut after = enemies
+                .each_ref()
+                .map(|own| vec![Fighter { health: 1_000, ..default() }; own.len()]);
+            for &(_, shot, kind, enemy) in &expected {
+                let own = &mut after[kind][enemy];
+                (own.health, own.history) = (
+                    own.health - (1 + (shot as i32 + 1) % 7),
+                    own.history.wrapping_mul(31).wrapping_add(shot as u32 + 1),
+                );
+            }
+            assert_eq!(swarms.map(|swarm| attributes_of::<Fighter>(rig, swarm)), after);
+            let kind_of = |hit: &SwarmHit| usize::from(hit.target_swarm == swarms[1]);
+            let seen = events().split_off(earlier);
+            assert_eq!(
+                seen.iter()
+                    .map(|hit| (
+                        hit.step,
+                        hit.particle.serial() as usize,
+                        kind_of(hit),
+                        hit.target.serial() as usize
+                    ))
+                    .collect::<Vec<_>>(),
+                expected
+            );
+            assert!(
+                expected.len() > 100
+                    && seen
+                        .iter()
+                        .all(|hit| hit.target_data.attributes.number("health") > Some(900.0))
+            );
+
+            let dead = deaths().into_iter().map(|death| death.attributes.get::<Fighter>().unwrap());
+            let dealt: i32 = attributes_of::<Fighter>(rig, bullets)
+                .into_iter()
+                .chain(dead)
+                .map(|bullet| bullet.dealt)
+                .sum();
+            assert_eq!(
+                dealt,
+                after.iter().flatten().map(|enemy| 1_000 - enemy.health).sum::<i32>()
+            );
+            swarms.into_iter().chain([bullets]).for_each(|swarm| _ = rig.world().despawn(swarm));
+        }
+    });
+}
+
+#[test]
+fn bullets_stop_at_walls_spare_their_own_team_and_set_off_deaths_at_any_frame_rate() {
+    // A downlevel device takes both effects to the CPU.
+    on(&[Device::Native, Device::Downlevel], |rig| {
+        let (behaviour, loot) = (fighters(rig), rig.effect(Effect::new(9)));
+        let enemies = rig.effect(
+            Effect::new(9)
+                .with(Planar)
+                .with(Radius(0.5))
+                .with(behaviour.clone())
+                .with(SubEmitter::on_death(loot, 1)),
+        );
+        let bullets = Effect::new(9)
+            .with(Planar)
+            .with(Launch::velocity(Vec3::X * 900.0))
+            .with(Collision::die());
+        let bullets = rig.effect(
+            bullets
+                .with(HitParticles::of(&enemies).with_events())
+                .with(behaviour)
+                .with(ReportDeaths),
+        );
+        rig.spawn((
+            ParticleCollider::from(Rectangle::new(0.1, 99.0)).on_layers(Layers::ALL),
+            Transform::from_xyz(8.0, 0.0, 0.0),
+        ));
+        for fps in [20, 144] {
+            let [targets, shots] =
+                [&enemies, &bullets].map(|effect| rig.spawn(Swarm::new(effect.clone())));
+            // A friend and a foe before the wall, a foe behind it, and a large one beside the line of fire.
+            for (x, y, team, scale) in
+                [(2.0, 0.0, 2, 1.0), (5.0, 0.0, 4, 1.0), (10.0, 3.0, 4, 1.0), (4.0, 7.9, 4, 4.0)]
+            {
+                let enemy = Burst::new(targets, 1)
+                    .at(Vec3::new(x, y, 9.0))
+                    .with_scale(scale)
+                    .on_layers(Layers(team));
+                rig.world().trigger(enemy.with_attributes(Fighter { health: 2, ..default() }));
+            }
+            rig.settle_all();
+            rig.step(1);
+            let (hits, deaths) = (rig.record::<SwarmHit>(), rig.record::<ParticleDied>());
+            for y in [0.0, 0.0, 3.0, 6.0] {
+                rig.world().trigger(
+                    Burst::new(shots, 1)
+                        .at(Vec3::Y * y)
+                        .on_layers(Layers(4))
+                        .with_tag(7)
+                        .with_attributes(Fighter { damage: 1, ..default() }),
+                );
+            }
+            rig.run(0.2, fps, |_, _| {});
+            assert_eq!(
+                attributes_of::<Fighter>(rig, targets)
+                    .iter()
+                    .map(|own| own.health)
+                    .collect::<Vec<_>>(),
+                [2, 2, 1]
+            );
+            assert_eq!(
+                hits().iter().map(|hit| (hit.target.serial(), hit.tag)).collect::<Vec<_>>(),
+                [(1, 7), (1, 7), (3, 7)]
+            );
+            assert!(
+                hits()[0].position.distance(Vec3::X * 4.5) < 1e-3
+                    && hits()[0].normal == Vec3::NEG_X,
+                "{:?}",
+                hits()[0]
+            );
+            let loot = rig.get::<Children>(targets)[0];
+            assert_eq!((deaths().len(), rig.stats(loot).spawned), (4, 1));
+            [targets, shots].into_iter().for_each(|swarm| _ = rig.world().despawn(swarm));
+        }
+    });
+}
+
+#[test]
+fn what_keeps_two_effects_from_meeting_is_a_fault() {
+    let mut rig = Rig::new(Device::Native);
+    let enemies = rig.effect(Effect::new(9).with(Backend::Cpu).with(Pulse::of(1)));
+    for (backend, words) in [(Backend::Gpu, "same `Backend`"), (Backend::Cpu, "`Radius`")] {
+        let bullets = rig.effect(
+            Effect::new(9).with(backend).with(Pulse::of(1)).with(HitParticles::of(&enemies)),
+        );
+        let emitters = [&enemies, &bullets].map(|effect| rig.place(effect, Vec3::ZERO));
+        rig.settle_all();
+        rig.step(3);
+        let faults = rig.take_faults();
+        assert!(faults.len() == 1 && faults[0].to_string().contains(words), "{faults:?}");
+        emitters.into_iter().for_each(|emitter| _ = rig.world().despawn(emitter));
+    }
+}
