@@ -38,6 +38,7 @@ fn setup(
     options: Res<Options>,
 ) {
     let water = Effect::new(6_000)
+        .with(Name::new("water"))
         .with(Rate(2_000.0))
         .with(Lifetime::between(2.0, 3.0))
         .with(Shape::cone(0.3, 0.5))
@@ -47,23 +48,38 @@ fn setup(
         .with(Octree::default())
         .with(Size(0.05));
     let fountain = commands.spawn((Name::new("fountain"), Swarm::new(effects.add(water)))).id();
-    commands.spawn(Emitter::new(fountain));
-    commands.spawn(ParticleCollider::from(InfinitePlane3d::new(Vec3::Y)));
+    commands.spawn((Name::new("spout"), Emitter::new(fountain)));
+    commands.spawn((Name::new("floor"), ParticleCollider::from(InfinitePlane3d::new(Vec3::Y))));
+    // The water is not on this one's layer, so it is grey while the fountain is chosen.
     commands.spawn((
+        Name::new("ghost"),
+        ParticleCollider::from(Sphere::new(0.5)).on_layers(Layers(0b10)),
+        Transform::from_xyz(2.6, 0.5, 2.0),
+    ));
+    commands.spawn((
+        Name::new("log"),
         ParticleCollider::from(Capsule3d::new(0.5, 0.8)),
         Hits::with_events(),
         Transform::from_xyz(1.8, 1.2, 0.0).with_rotation(Quat::from_rotation_z(1.0)),
     ));
     commands.spawn((
+        Name::new("whirl"),
         ForceField::new(Vortex::new(Dir3::Y, 5.0)).within(1.3),
         Transform::from_xyz(0.0, 3.2, 0.0),
     ));
-    commands.spawn((ParticleSensor::cuboid(Vec3::splat(1.2)), Transform::from_xyz(-2.0, 0.6, 1.0)));
-    commands.spawn(SwarmProbe::new(
-        fountain,
-        Probe::ray(Ray3d::new(Vec3::new(4.5, 2.5, 0.0), Dir3::NEG_X), 0.1),
+    commands.spawn((
+        Name::new("bucket"),
+        ParticleSensor::cuboid(Vec3::splat(1.2)),
+        Transform::from_xyz(-2.0, 0.6, 1.0),
     ));
-    commands.spawn(SwarmProbe::new(fountain, Probe::nearest(Vec3::new(-2.5, 3.0, 0.0), 6)));
+    let view = Probe::frustum(Mat4::perspective_rh(0.4, 1.5, 0.3, 1.8));
+    let probes = [
+        Probe::swept_sphere(Vec3::new(4.0, 2.5, 0.0), Vec3::Y * 2.5, 0.15),
+        Probe::nearest(Vec3::new(-2.5, 3.0, 0.0), 6),
+        Probe::cone(Vec3::new(3.8, 4.2, 0.0), Dir3::NEG_X, 0.3, 2.0).closest(3),
+        view.placed(&Transform::from_xyz(-3.6, 4.4, 0.0).looking_at(Vec3::Y * 3.5, Vec3::Y).into()),
+    ];
+    commands.spawn_batch(probes.map(|probe| SwarmProbe::new(fountain, probe)));
 
     let flame = Effect::new(100)
         .with(Rate(60.0))

@@ -17,7 +17,7 @@ use crate::{
         feedback::events::EventBudget,
         swarm::{
             backend_choice::SwarmBackend,
-            component::{Swarm, file_name_of},
+            component::{Swarm, file_name_of, name_after},
             stats::SwarmStats,
             status::SwarmStatus,
             throttle::SwarmLoad,
@@ -57,8 +57,11 @@ impl Plugin for MotesDiagnosticsPlugin {
 /// All that is known of one swarm.
 pub(crate) struct SwarmSummary<'a> {
     pub entity: Entity,
-    /// Its `Name`, or else the name of its effect's file.
+    /// The `Name` that it was given, or else that of its effect.
     pub name: Option<String>,
+    /// The `Name` of its effect, or else the name of the effect's file.
+    #[cfg_attr(not(feature = "debug_overlay"), expect(dead_code))]
+    pub effect: Option<String>,
     pub status: &'a SwarmStatus,
     pub backend: Option<&'a SwarmBackend>,
     pub stats: &'a SwarmStats,
@@ -93,13 +96,18 @@ impl SwarmSummaries<'_, '_> {
         self.swarms.iter().map(|source| {
             let SummarySourceItem { swarm, name, status, backend, stats, load, view } = source;
             let entity = view.entity;
-            let name = name.map(Name::to_string).or_else(|| file_name_of(swarm.effect()));
+            let effect = (view.state().and_then(|state| state.compiled.effect.name.as_ref()))
+                .map_or_else(|| file_name_of(swarm.effect()), |name| Some(name.to_string()));
+            // The plugin names the swarms that it spawns before their effects have loaded.
+            let given =
+                name.filter(|name| effect.is_none() || **name != name_after(swarm.effect()));
+            let name = given.map(Name::to_string).or_else(|| effect.clone());
             let stages = match view.state().map(|state| &state.particles) {
                 Some(Particles::Cpu(particles)) => Some(&particles.stages),
                 _ => self.timings.as_ref().and_then(|timings| timings.of_swarms.get(&entity)),
             };
             let stages = stages.map_or(&[][..], |stages| &stages.0);
-            SwarmSummary { entity, name, status, backend, stats, load, view, stages }
+            SwarmSummary { entity, name, effect, status, backend, stats, load, view, stages }
         })
     }
 }

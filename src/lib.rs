@@ -50,6 +50,7 @@ mod draw;
 mod effect;
 mod forces;
 mod gpu;
+mod layers;
 mod maths;
 mod octree;
 mod plugin;
@@ -131,12 +132,13 @@ pub use gpu::{
 pub use octree::{
     complete::{CompleteOctree, OctreeCell},
     entities::{EntityOctree, EntityOctreePlugin, EntityProbe},
+    properties::OctreePoint,
     query::{
         answers::{Answer, Answers, Found},
         probe::Probe,
     },
     snapshot::{OctreeNode, OctreeSnapshot},
-    tree::GpuOctree,
+    tree::{GpuOctree, OctreeFields},
 };
 pub use plugin::MotesPlugins;
 pub use points::{
@@ -222,17 +224,17 @@ pub mod prelude {
         FlockTarget, Flocking, Fluid, Fog, FollowParticle, ForceField, GpuBuffer, GpuValue,
         HalfPrecision, HitParticles, Hits, Invisible, Kernel, KillParticle, Launch, Layers,
         Lifetime, Lit, Mass, MaxInstances, MotesPlugins, MotesStep, MotesSystems, MutualCollision,
-        MutualGravity, NearFade, NormalMap, Octree, OctreeSnapshot, Parameter, ParticleBorn,
-        ParticleCollider, ParticleData, ParticleDied, ParticleEntered, ParticleEvent, ParticleHit,
-        ParticleId, ParticleLeft, ParticleLight, ParticleLost, ParticleMaterial, ParticleMesh,
-        ParticleSensor, ParticleSnapshot, ParticleTexture, PingPong, Pivot, PixelSnap, Planar,
-        Point, PointCloud, Prewarm, Probe, Pulse, PushParticle, Radius, Rate, RateOverDistance,
-        ReadEnded, ReadOctree, ReadParticles, ReadResult, Readout, ReportBirths, ReportDeaths,
-        Ribbon, Seed, SensorReading, Shape, SimulationClock, Size, SizeByAxis, SizeInPixels, Sleep,
-        SoftEdges, SortBias, Space, SpawnPoints, SpeedLimit, Spin, SpinByAxis, SubEmitter,
-        Substeps, Swarm, SwarmBackend, SwarmFault, SwarmHit, SwarmProbe, SwarmStats, SwarmStatus,
-        Swarms, Teleported, ThinBeyond, TimeBudget, Tint, Trail, Varying, VaryingColor, Volume,
-        WhenFull, forces::settings::*,
+        MutualGravity, NearFade, NormalMap, Octree, OctreePoint, OctreeSnapshot, Parameter,
+        ParticleBorn, ParticleCollider, ParticleData, ParticleDied, ParticleEntered, ParticleEvent,
+        ParticleHit, ParticleId, ParticleLeft, ParticleLight, ParticleLost, ParticleMaterial,
+        ParticleMesh, ParticleSensor, ParticleSnapshot, ParticleTexture, PingPong, Pivot,
+        PixelSnap, Planar, Point, PointCloud, Prewarm, Probe, Pulse, PushParticle, Radius, Rate,
+        RateOverDistance, ReadEnded, ReadOctree, ReadParticles, ReadResult, Readout, ReportBirths,
+        ReportDeaths, Ribbon, Seed, SensorReading, Shape, SimulationClock, Size, SizeByAxis,
+        SizeInPixels, Sleep, SoftEdges, SortBias, Space, SpawnPoints, SpeedLimit, Spin, SpinByAxis,
+        SubEmitter, Substeps, Swarm, SwarmBackend, SwarmFault, SwarmHit, SwarmProbe, SwarmStats,
+        SwarmStatus, Swarms, Teleported, ThinBeyond, TimeBudget, Tint, Trail, Varying,
+        VaryingColor, Volume, WhenFull, forces::settings::*,
     };
     #[cfg(feature = "debug_overlay")]
     pub use crate::{DebugOverlay, DebugOverlayPlugin};

@@ -84,6 +84,7 @@ const CASES: &[Case] = &[
     ("watchdog-sensors", 1 << 20, |device, count| watchdog::sensors(device, count, 256)),
     ("watchdog-many-sensors", 1_024, |device, count| watchdog::sensors(device, count, 50_000)),
     ("watchdog-probes", 1 << 20, watchdog::probes),
+    ("watchdog-shapes", 1 << 20, watchdog::shapes),
     ("watchdog-splats", 16 << 20, watchdog::splats),
     ("watchdog-capacity", Effect::MAX_CAPACITY, watchdog::capacity),
     ("scaling-plain", 16 << 20, |device, count| particles::scaling(device, count, false)),

@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use bevy::prelude::*;
-use bevy_motes::{GpuTimings, Heightfield, WatchdogSettings, prelude::*};
+use bevy_motes::{GpuTimings, Heightfield, OctreeFields, WatchdogSettings, prelude::*};
 
 use crate::{
     clock::keep_up,
@@ -171,6 +171,32 @@ pub fn probes(device: Device, count: u32) -> Outcome {
             let has_found =
                 batches.iter().flat_map(|batch| batch.iter()).all(|answer| answer.count() > 0);
             require(has_found, || "a ray met nothing".into())
+        },
+    )
+}
+
+/// Narrow frusta among balls so large that most need the exact test, in a batch that may do the most work, and alone.
+pub fn shapes(device: Device, count: u32) -> Outcome {
+    let rig = &mut watched_rig(device);
+    let (compute, points) = (rig.compute(), cube(count, 1.0));
+    let balls: Vec<_> = points.iter().map(|point| point.position.extend(0.4)).collect();
+    let mut tree = compute.octree_with(balls.len(), OctreeFields::Radius).unwrap();
+    compute.build_octree(&mut tree, &compute.buffer(&balls).unwrap()).unwrap();
+    let ask = |rig: &mut Rig, probes: u32| {
+        let view = Probe::frustum(Mat4::perspective_infinite_reverse_rh(0.01, 1.0, 0.01));
+        let inwards =
+            |ball: &Vec4| Transform::from_translation(ball.xyz()).looking_at(Vec3::ZERO, Vec3::Y);
+        let probe = |ball| view.placed(&inwards(ball).into());
+        rig.finish(compute.ask(&tree, balls.iter().take(probes as usize).map(probe))).unwrap()
+    };
+    ask(rig, 1);
+    time(
+        rig,
+        |rig| [ask(rig, count / 8), ask(rig, 256), ask(rig, 1)],
+        |_, batches| {
+            let has_found =
+                batches.iter().flat_map(|batch| batch.iter()).all(|answer| answer.count() > 0);
+            require(has_found, || "a frustum met nothing".into())
         },
     )
 }

@@ -3,12 +3,15 @@
 pub(crate) mod buffer;
 mod cells;
 mod colors;
+mod felt;
+mod field_arrows;
 mod history;
 mod images;
 mod log;
 mod pages;
 mod panel;
 mod pick;
+mod probes;
 mod queries;
 pub(crate) mod settings;
 mod shapes;
@@ -16,9 +19,9 @@ mod snapshots;
 mod toolbar;
 
 use bevy::prelude::*;
+use settings::DebugOverlay;
 
 use crate::{gpu::journal::Journal, simulation::schedule::MotesSystems};
-use settings::DebugOverlay;
 
 /// Adds the debug overlay. F3 switches it on, and until then it reads, times and draws nothing.
 ///
@@ -50,6 +53,7 @@ impl Plugin for DebugOverlayPlugin {
             std::mem::replace(&mut *was_visible, overlay.visible) || overlay.visible
         };
         app.init_resource::<snapshots::OverlaySnapshots>()
+            .init_resource::<field_arrows::FieldImageCache>()
             .init_resource::<history::History>()
             .init_resource::<log::OverlayLog>()
             .init_resource::<queries::Traces>()
@@ -73,6 +77,7 @@ impl Plugin for DebugOverlayPlugin {
                         cells::request,
                         colors::recolor,
                         queries::collect,
+                        field_arrows::forget_images,
                         buffer::read,
                         panel::open_or_close,
                         (toolbar::label, panel::fill).run_if(is_visible),
@@ -90,7 +95,14 @@ impl Plugin for DebugOverlayPlugin {
             let line = GizmoLineConfig { width: 1.0, ..default() };
             app.insert_gizmo_config(Lines, GizmoConfig { line, ..default() }).add_systems(
                 Update,
-                (choose_depth, cells::draw, shapes::draw, queries::draw, pick::draw)
+                (
+                    choose_depth,
+                    cells::draw,
+                    shapes::draw,
+                    field_arrows::draw,
+                    queries::draw,
+                    pick::draw,
+                )
                     .run_if(is_visible),
             );
         }

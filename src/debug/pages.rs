@@ -4,6 +4,7 @@ use bevy::{color::palettes::tailwind, ecs::system::SystemParam, prelude::*};
 
 use super::{
     buffer::DebugBuffer,
+    felt::FeltThings,
     history::{History, STAGES},
     images::{heat_map, slice},
     log::OverlayLog,
@@ -14,7 +15,7 @@ use crate::{
     backend::Backend,
     diagnostics::{SwarmSummaries, SwarmSummary},
     gpu::{context::Compute, journal::Journal},
-    simulation::swarm::status::SwarmStatus,
+    simulation::{query::snapshot::ParticleState, swarm::status::SwarmStatus},
 };
 
 /// A line of text, or an image.
@@ -123,6 +124,8 @@ pub(super) struct PageSources<'w, 's> {
     log: Res<'w, OverlayLog>,
     snapshots: Res<'w, OverlaySnapshots>,
     buffers: Query<'w, 's, (NameOrEntity, &'static DebugBuffer)>,
+    names: Query<'w, 's, NameOrEntity>,
+    felt: FeltThings<'w, 's>,
 }
 
 impl PageSources<'_, '_> {
@@ -241,6 +244,27 @@ impl PageSources<'_, '_> {
         }
     }
 
+    fn describe_particle(&self, picked: ParticleState) -> String {
+        let ParticleState { id, age, position, velocity, tag, .. } = picked;
+        let mass = picked.mass.map(|mass| format!(", mass {mass}")).unwrap_or_default();
+        let emitter = picked.emitter.map_or("no emitter".into(), |emitter| {
+            self.names
+                .get(emitter)
+                .map_or(format!("{emitter}, which is gone"), |name| name.to_string())
+        });
+        let mut text = format!(
+            "particle {}: age {age:.3}{mass}\n at {position:.3}\n moving {velocity:.3}\n from {emitter}, tag {tag}",
+            id.serial(),
+        );
+        for (name, value) in self.overlay.picked_attributes.iter() {
+            let number =
+                |number: &f64| format!("{number:.*}", if number.fract() == 0.0 { 0 } else { 3 });
+            text +=
+                &format!("\n {name}: {}", Vec::from_iter(value.0.iter().map(number)).join(", "));
+        }
+        text
+    }
+
     /// Writes the page of one swarm.
     fn describe(&self, page: &mut Page, swarm: &SwarmSummary) {
         let &SwarmSummary { stats, load, .. } = swarm;
@@ -256,17 +280,13 @@ impl PageSources<'_, '_> {
             .fault()
             .iter()
             .for_each(|fault| page.add_text(Some(tailwind::RED_300), &fault.to_string()));
-        if let Some(picked) = self.overlay.picked {
-            let mass = picked.mass.map(|mass| format!(", mass {mass}")).unwrap_or_default();
-            let text = format!(
-                "particle {}: age {:.3}{mass}\n at {:.3}\n moving {:.3}",
-                picked.id.serial(),
-                picked.age,
-                picked.position,
-                picked.velocity
-            );
-            page.add_text(Some(tailwind::LIME_300), &text);
+        if let Some(effect) = swarm.effect.as_ref().filter(|effect| **effect != swarm.label()) {
+            page.add_text(None, &format!("effect {effect}"));
         }
+        if let Some(picked) = self.overlay.picked {
+            page.add_text(Some(tailwind::LIME_300), &self.describe_particle(picked));
+        }
+        self.felt.lines().iter().for_each(|line| page.add_text(Some(tailwind::GREEN_300), line));
         page.add_text(
             None,
             &format!(

@@ -1,6 +1,6 @@
 //! Finds the particle that was clicked, and follows it.
 
-use bevy::{prelude::*, window::PrimaryWindow};
+use bevy::{color::palettes::tailwind, prelude::*, window::PrimaryWindow};
 
 use super::{
     Lines,
@@ -76,10 +76,15 @@ pub(super) fn follow(
         if let Some((_, swarm, _)) = best {
             (overlay.swarm, overlay.page) = (Some(swarm), OverlayPage::Swarm);
         }
-    } else if let Some(picked) = overlay.picked {
-        overlay.picked = overlay.swarm.and_then(|swarm| {
-            snapshots.of(swarm)?.iter().find(|particle| particle.id == picked.id)
+    }
+    if let Some(picked) = overlay.picked {
+        let latest = overlay.swarm.and_then(|swarm| {
+            let all = snapshots.of(swarm)?;
+            let index = all.iter().position(|particle| particle.id == picked.id)?;
+            all.get(index).zip(all.data(index))
         });
+        let (state, data) = latest.unzip();
+        (overlay.picked, overlay.picked_attributes) = (state, data.unwrap_or_default().attributes);
     }
 }
 
@@ -87,11 +92,15 @@ pub(super) fn draw(
     mut gizmos: Gizmos<Lines>,
     overlay: Res<DebugOverlay>,
     swarms: Query<SwarmView>,
+    places: Query<&GlobalTransform>,
 ) {
     if let Some((picked, swarm)) =
         overlay.picked.zip(overlay.swarm.and_then(|swarm| swarms.get(swarm).ok()))
     {
         gizmos.sphere(picked.position, 2.0 * particle_size(&swarm), Color::WHITE);
         gizmos.arrow(picked.position, picked.position + 0.25 * picked.velocity, Color::WHITE);
+        if let Some(emitter) = picked.emitter.and_then(|emitter| places.get(emitter).ok()) {
+            gizmos.line(emitter.translation(), picked.position, tailwind::AMBER_400);
+        }
     }
 }

@@ -2,15 +2,12 @@
 
 use std::collections::VecDeque;
 
-use bevy::{color::palettes::tailwind, math::bounding::Aabb3d, prelude::*};
+use bevy::{color::palettes::tailwind, prelude::*};
 
-use super::{Lines, settings::DebugOverlay};
+use super::{Lines, probes::draw_probe, settings::DebugOverlay};
 use crate::{
     gpu::journal::Journal,
-    octree::query::{
-        probe::ProbeKind,
-        trace::{QueryTrace, TracedProbe},
-    },
+    octree::query::trace::{QueryTrace, TracedProbe},
     simulation::feedback::events::ParticleHit,
 };
 
@@ -18,8 +15,6 @@ use crate::{
 const MOST_TRACES: usize = 256;
 /// A probe or a hit fades out over this many frames.
 const FADE_FRAMES: u64 = 12;
-/// The length at which an endless ray that found nothing is drawn.
-const LONGEST_RAY: f32 = 1_000.0;
 
 /// Recent probes and hits, each with the frame that it arrived in.
 #[derive(Resource, Default)]
@@ -64,30 +59,11 @@ pub(super) fn draw(mut gizmos: Gizmos<Lines>, journal: Res<Journal>, traces: Res
     let faded = |color: Srgba, frame: u64| {
         color.with_alpha(1.0 - (now - frame) as f32 / FADE_FRAMES as f32)
     };
-    for (frame, TracedProbe { probe, found }) in &traces.probes {
+    // The newest come first, since lines write depth and the faded ones would hide them.
+    for (frame, TracedProbe { probe, found }) in traces.probes.iter().rev() {
         let color = faded(tailwind::FUCHSIA_400, *frame);
         let hit = faded(tailwind::RED_500, *frame);
-        let mut start = probe.first;
-        match probe.kind {
-            ProbeKind::Sphere if probe.reach.is_finite() => {
-                _ = gizmos.sphere(probe.first, probe.reach, color)
-            }
-            ProbeKind::Box => {
-                gizmos.aabb_3d(
-                    Aabb3d { min: probe.first.into(), max: probe.second.into() },
-                    Transform::IDENTITY,
-                    color,
-                );
-                start = probe.first.midpoint(probe.second);
-            }
-            ProbeKind::Ray => {
-                let length = found
-                    .last()
-                    .map_or(probe.reach.min(LONGEST_RAY), |last| (last - start).dot(probe.second));
-                gizmos.ray(start, probe.second * length, color);
-            }
-            _ => found.iter().for_each(|&point| gizmos.line(start, point, color)),
-        }
+        let start = draw_probe(&mut gizmos, probe, found, color);
         found.iter().for_each(|&point| gizmos.cross(point, 0.03 * point.distance(start), hit));
     }
     for (frame, hit) in &traces.hits {

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use crate::simulation::query::snapshot::ParticleState;
+use crate::simulation::{data::attribute_fields::AttributeValues, query::snapshot::ParticleState};
 
 /// What the [`DebugOverlayPlugin`](crate::DebugOverlayPlugin) shows. Its buttons change this too.
 ///
@@ -30,7 +30,8 @@ pub struct DebugOverlay {
     pub cells: CellView,
     /// The most cells drawn for one swarm: the fullest, 128 by default.
     pub max_cells: u32,
-    /// Whether to outline bounds, emitters, colliders, force fields and sensors.
+    /// Whether to outline bounds, emitters, colliders, force fields and sensors. Those that the chosen swarm does not
+    /// feel are grey.
     pub shapes: bool,
     /// Whether to draw probes, what they found, and single hits on colliders.
     pub queries: bool,
@@ -40,6 +41,9 @@ pub struct DebugOverlay {
     pub slice: Option<Dir3>,
     pub(super) click: Option<Ray3d>,
     pub(super) picked: Option<ParticleState>,
+    /// The attributes of that particle.
+    #[reflect(ignore)]
+    pub(super) picked_attributes: AttributeValues,
 }
 
 impl Default for DebugOverlay {
@@ -57,6 +61,7 @@ impl Default for DebugOverlay {
             slice: None,
             click: None,
             picked: None,
+            picked_attributes: default(),
         }
     }
 }

@@ -4,7 +4,11 @@ use std::f32::consts::{FRAC_PI_2, TAU};
 
 use bevy::{color::palettes::tailwind, prelude::*};
 
-use super::{Lines, settings::DebugOverlay};
+use super::{
+    Lines,
+    felt::{ChosenSwarm, Feeling},
+    settings::DebugOverlay,
+};
 use crate::{
     effect::shape::ShapeKind,
     forces::force_type::ForceGizmo,
@@ -17,6 +21,9 @@ use crate::{
         swarm::{stats::SwarmStats, view::SwarmView},
     },
 };
+
+/// The colour of what the chosen swarm does not feel.
+const UNFELT: Srgba = tailwind::GRAY_600;
 
 fn draw_emitter(
     gizmos: &mut Gizmos<Lines>,
@@ -58,8 +65,12 @@ fn draw_emitter(
     }
 }
 
-fn draw_field(lines: &mut Gizmos<Lines>, field: &ForceField, transform: &GlobalTransform) {
-    let color = Color::from(tailwind::SKY_400);
+fn draw_field(
+    lines: &mut Gizmos<Lines>,
+    field: &ForceField,
+    transform: &GlobalTransform,
+    color: Color,
+) {
     let placement = Placement::of(transform);
     let range = Some(field.range * placement.largest_scale()).filter(|range| range.is_finite());
     range.inspect(|&range| _ = lines.sphere(placement.pose, range, color.with_alpha(0.4)));
@@ -70,6 +81,7 @@ fn draw_field(lines: &mut Gizmos<Lines>, field: &ForceField, transform: &GlobalT
 pub(super) fn draw(
     mut gizmos: Gizmos<Lines>,
     overlay: Res<DebugOverlay>,
+    chosen: ChosenSwarm,
     swarms: Query<(SwarmView, &SwarmStats)>,
     emitters: Query<(&FeedsSwarm, &GlobalTransform)>,
     colliders: Query<(AnyOf<(&ParticleCollider, &ParticleSensor)>, &GlobalTransform)>,
@@ -95,20 +107,27 @@ pub(super) fn draw(
             .flat_map(|(swarm, _)| swarm.state())
             .for_each(|state| draw_emitter(&mut gizmos, &state.compiled, transform));
     }
+    let feeling = chosen.feeling();
+    let if_felt = |color, is_felt: &dyn Fn(Feeling) -> bool| {
+        Color::from(if feeling.is_none_or(is_felt) { color } else { UNFELT })
+    };
     for ((solid, sensor), transform) in
         colliders.iter().filter(|(_, transform)| is_placed(transform))
     {
-        let shapes = [
-            (solid, tailwind::GREEN_400),
-            (sensor.map(|sensor| &sensor.shape), tailwind::VIOLET_400),
-        ];
-        for (shape, color) in shapes {
-            let valid = shape.filter(|shape| shape.check(Placement::IDENTITY).is_ok());
-            valid.inspect(|valid| valid.shape.draw(&mut gizmos, transform, color.into()));
+        let solid = solid.map(|solid| {
+            (solid, if_felt(tailwind::GREEN_400, &|feeling| feeling.feels_collider(solid)))
+        });
+        let sensor = sensor.map(|sensor| {
+            (&sensor.shape, if_felt(tailwind::VIOLET_400, &|feeling| feeling.feels_sensor(sensor)))
+        });
+        for (shape, color) in solid.into_iter().chain(sensor) {
+            if shape.check(Placement::IDENTITY).is_ok() {
+                shape.shape.draw(&mut gizmos, transform, color);
+            }
         }
     }
-    fields
-        .iter()
-        .filter(|(_, transform)| is_placed(transform))
-        .for_each(|(force, transform)| draw_field(&mut gizmos, force, transform));
+    for (field, transform) in fields.iter().filter(|(_, transform)| is_placed(transform)) {
+        let color = if_felt(tailwind::SKY_400, &|feeling| feeling.feels_field(field));
+        draw_field(&mut gizmos, field, transform, color);
+    }
 }

@@ -2,6 +2,7 @@
 
 use bevy::prelude::*;
 
+pub use crate::layers::Layers;
 use crate::{
     gpu::record::gpu_enum,
     setting::check::{SettingError, amount, positive, require},
@@ -97,37 +98,3 @@ impl Collision {
 /// colliders unless [`Collision::radius`] gives another. What is drawn has its own [`Size`](crate::Size).
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Radius(pub f32);
-
-/// A bit mask. Particles meet the force fields, colliders, sensors and flock targets that share a bit with it.
-///
-/// ```
-/// # use bevy::prelude::*;
-/// # use bevy_motes::prelude::*;
-/// const RAIN: Layers = Layers(0b10);
-///
-/// let rain = Effect::new(9_000).with(Collision::die()).with(RAIN);
-/// let roof = ParticleCollider::from(Cuboid::new(4.0, 0.1, 4.0)).on_layers(Layers::DEFAULT | RAIN);
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
-pub struct Layers(pub u32);
-
-impl Layers {
-    /// The mask of 1, with which everything starts.
-    pub const DEFAULT: Self = Self(1);
-    /// Every layer.
-    pub const ALL: Self = Self(u32::MAX);
-}
-
-impl Default for Layers {
-    fn default() -> Self {
-        Self::DEFAULT
-    }
-}
-
-impl std::ops::BitOr for Layers {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}

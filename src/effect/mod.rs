@@ -65,6 +65,9 @@ use crate::{
 /// a behaviour's attributes, or whether any force has a place.
 #[derive(Asset, Clone, Debug, PartialEq, Reflect)]
 pub struct Effect {
+    /// What the overlay and the diagnostics call it.
+    #[reflect(default)]
+    pub(crate) name: Option<Name>,
     pub(crate) capacity: u32,
     pub(crate) when_full: WhenFull,
     pub(crate) seed: Seed,
@@ -175,6 +178,7 @@ impl Effect {
             collision: None,
             radius: None,
             hit_particles: None,
+            name: None,
             octree: None,
             mutual_gravity: None,
             mutual_collision: None,

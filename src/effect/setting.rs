@@ -1,5 +1,7 @@
 //! The list of all settings, and how each is put into an effect.
 
+use bevy::prelude::Name;
+
 use super::{
     Effect,
     behaviour::Behaviour,
@@ -65,6 +67,7 @@ fields! {
     Backend => backend, HalfPrecision => half_precision, TimeBudget => time_budget, Sleep => sleep,
     ThinBeyond => thin_beyond,
     MaxInstances => max_instances,
+    Name => name,
     SortBias => look.sort_bias,
     Alignment => look.alignment,
     SizeByAxis => look.size_by_axis, SpinByAxis => look.spin_by_axis, Pivot => look.pivot, Flip => look.flip,

@@ -8,6 +8,7 @@ use encase::ShaderType;
 use super::{
     MAX_DEPTH, MOMENTS, TYPES, complete,
     nodes::{KeySpace, NodeBuffers},
+    properties::{OctreePoint, gpu::GpuProperties},
 };
 use crate::{
     gpu::{
@@ -118,6 +119,7 @@ pub(crate) struct OctreeBuilder {
     /// For each sorted point, its index in the source.
     pub order: GpuBuffer<u32>,
     pub nodes: NodeBuffers,
+    pub properties: GpuProperties,
     /// The bounding box and the number of the points, as `measure` finds them.
     measured: GpuBuffer<u32>,
     high_keys: GpuBuffer<u32>,
@@ -155,6 +157,7 @@ impl OctreeBuilder {
             bound: 0,
             usual_nodes: node_capacity,
             nodes: NodeBuffers::new(compute, node_capacity)?,
+            properties: default(),
             key_space: compute.labelled("octree key space", 1)?,
             points: compute.labelled("octree points", len)?,
             order: compute.labelled("octree order", len)?,
@@ -199,7 +202,8 @@ impl OctreeBuilder {
         ];
         let others =
             [self.key_space.allocation(), self.points.allocation(), self.pyramid.allocation()];
-        words.map(GpuBuffer::allocation).into_iter().chain(others).chain(self.nodes.allocations())
+        let words = words.into_iter().chain(&self.properties.buffer);
+        words.map(GpuBuffer::allocation).chain(others).chain(self.nodes.allocations())
     }
 
     pub fn size_in_bytes(&self) -> u64 {
@@ -212,7 +216,9 @@ impl OctreeBuilder {
         compute.push_together(self.allocations().map(Command::Reuse));
     }
 
+    /// Its points have no radii, until [`set_properties`](Self::set_properties) gives them some.
     pub fn build(&mut self, compute: &Compute, source: &PointSource) {
+        self.properties.set_all(OctreePoint::PLAIN);
         self.bound = source.bound.min(self.capacity);
         self.sort_points(compute, source);
         self.build_pyramid(compute);

@@ -6,17 +6,19 @@ use bevy::{
     ecs::{lifecycle::HookContext, world::DeferredWorld},
     prelude::*,
 };
+use encase::ShaderType;
 
 use super::{
     build::OctreeBuilder,
     cpu::{CpuOctree, search::CpuSearchTree},
+    properties::{self, OctreePoint},
     query::{
         self,
         answers::{Answer, Answers},
         per_frame::{InFlight, LatestAnswer},
         probe::Probe,
     },
-    tree::{GpuOctree, PICK},
+    tree::{GpuOctree, OctreeFields, PICK},
 };
 use crate::{
     backend::{Backend, BackendSettings, Workers},
@@ -26,11 +28,14 @@ use crate::{
         error::ComputeError,
         journal::Journal,
         kernel::build::Build,
+        layout::{GpuType, stride},
     },
     readback::read::GpuRead,
 };
 
 /// Builds an [`EntityOctree`] on every frame, over the entities with an `M` and a `GlobalTransform`.
+///
+/// An [`OctreePoint`] gives one a radius and layers.
 ///
 /// ```no_run
 /// # use bevy::prelude::*;
@@ -92,39 +97,96 @@ pub struct EntityOctree<M: Component> {
     marker: PhantomData<fn(M)>,
 }
 
+/// The entities of a tree, in the order of their ids.
+struct Members {
+    positions: Vec<[f32; 3]>,
+    /// It is empty if none has a radius or layers of its own.
+    properties: Vec<OctreePoint>,
+}
+
+impl Members {
+    fn properties_of(&self, index: usize) -> OctreePoint {
+        self.properties.get(index).copied().unwrap_or_default()
+    }
+}
+
+/// An entity with its radius and layers, as the GPU takes it.
+#[derive(Clone, Copy, ShaderType, Reflect)]
+#[repr(C)]
+struct MemberRecord {
+    position: [f32; 3],
+    radius: f32,
+    layers: u32,
+}
+
 /// The latest tree, on the backend that built it.
 enum BuiltTree {
-    Gpu { compute: Compute, tree: Box<GpuOctree>, positions: GpuBuffer<[f32; 3]> },
-    Cpu { workers: Workers, tree: CpuOctree },
+    /// The words of `records` hold positions, or a [`MemberRecord`] for each entity.
+    Gpu {
+        compute: Compute,
+        tree: Box<GpuOctree>,
+        records: GpuBuffer<u32>,
+    },
+    Cpu {
+        workers: Workers,
+        tree: Box<CpuOctree>,
+    },
 }
 
 impl BuiltTree {
     fn on_gpu(
         old: Option<Self>,
         compute: &Compute,
-        positions: &[[f32; 3]],
+        members: &Members,
     ) -> Result<Self, ComputeError> {
-        let len = positions.len();
-        let (mut tree, buffer) = match old {
-            Some(Self::Gpu { compute: old_compute, tree, positions: buffer })
+        let Members { positions, properties } = members;
+        if properties.is_empty() {
+            return Self::over_records(old, compute, positions, OctreeFields::None);
+        }
+        let records = positions.iter().zip(properties).map(|(&position, point)| MemberRecord {
+            position,
+            radius: point.radius,
+            layers: point.layers.0,
+        });
+        let has_radii = properties.iter().any(|point| point.radius > 0.0);
+        let fields = if has_radii { OctreeFields::RadiusAndLayers } else { OctreeFields::Layers };
+        Self::over_records(old, compute, &Vec::from_iter(records), fields)
+    }
+
+    fn over_records<T: GpuType>(
+        old: Option<Self>,
+        compute: &Compute,
+        members: &[T],
+        fields: OctreeFields,
+    ) -> Result<Self, ComputeError> {
+        let len = members.len();
+        let words = stride::<T>() / 4;
+        let (mut tree, records) = match old {
+            Some(Self::Gpu { compute: old_compute, tree, records })
                 if !old_compute.is_lost()
-                    && (len..=8 * len.max(128)).contains(&tree.capacity()) =>
+                    && (len..=8 * len.max(128)).contains(&tree.capacity())
+                    && records.len() >= words * tree.capacity() =>
             {
-                (tree, buffer)
+                (tree, records)
             }
             _ => (
                 compute.octree(len + len / 2)?.into(),
-                compute.labelled("entity positions", len + len / 2)?,
+                compute.labelled("entity positions", words * (len + len / 2))?,
             ),
         };
-        compute.write(&buffer, 0, positions)?;
-        compute.build_over_first(&mut tree, &buffer, len as u32)?;
-        Ok(Self::Gpu { compute: compute.clone(), tree, positions: buffer })
+        tree.fields = fields;
+        compute.write(&records.cast(), 0, members)?;
+        compute.build_over_first(&mut tree, &records.cast::<T>(), len as u32)?;
+        Ok(Self::Gpu { compute: compute.clone(), tree, records })
     }
 
-    fn on_cpu(old: Option<Self>, workers: Workers, positions: &[[f32; 3]]) -> Self {
+    fn on_cpu(old: Option<Self>, workers: Workers, members: &Members) -> Self {
+        let Members { positions, properties } = members;
         let mut tree = if let Some(Self::Cpu { tree, .. }) = old { tree } else { default() };
         tree.build(workers, positions.len(), |index| Vec3::from(positions[index]).extend(1.0));
+        if !properties.is_empty() {
+            tree.set_properties(workers, |index| properties[index]);
+        }
         Self::Cpu { workers, tree }
     }
 }
@@ -166,7 +228,7 @@ impl<M: Component> EntityOctree<M> {
 #[require(Transform)]
 #[component(on_add = Self::check_plugin)]
 pub struct EntityProbe<M: Component> {
-    /// It is placed and turned with this entity, but not scaled, and a box is not turned.
+    /// It is [placed](Probe::placed) and turned with this entity.
     pub probe: Probe,
     latest: LatestAnswer<Entity>,
     marker: PhantomData<fn(M)>,
@@ -204,22 +266,47 @@ impl<M: Component> Clone for EntityProbe<M> {
     }
 }
 
+/// An entity's radius and layers. A radius that is out of range is reported, and counts as 0.
+fn checked(journal: &Journal, entity: Entity, point: Option<&OctreePoint>) -> OctreePoint {
+    let point = point.copied().unwrap_or_default();
+    if point.has_valid_radius() {
+        return point;
+    }
+    let problem =
+        format!("the radius of {entity} is not a number from 0 to 1e18, so it counts as 0");
+    journal.report(ComputeError::Arguments { what: "an `OctreePoint`", problem });
+    OctreePoint { radius: 0.0, ..point }
+}
+
 /// Builds the tree anew, and asks it the probes of all entities that have an [`EntityProbe`].
 fn rebuild<M: Component>(
     mut tree: ResMut<EntityOctree<M>>,
     compute: Option<Res<Compute>>,
     settings: Res<BackendSettings>,
     in_flight: Local<InFlight>,
-    members: Query<(Entity, &GlobalTransform, Option<&EntityProbe<M>>), With<M>>,
+    members: Query<
+        (Entity, &GlobalTransform, Option<&EntityProbe<M>>, Option<&OctreePoint>),
+        With<M>,
+    >,
+    with_properties: Query<(), (With<M>, With<OctreePoint>)>,
     outsiders: Query<(Entity, &GlobalTransform, &EntityProbe<M>), Without<M>>,
 ) {
     let (entities, positions): (Vec<_>, Vec<_>) = members
         .iter()
-        .map(|(entity, transform, _)| (entity, transform.translation().to_array()))
+        .map(|(entity, transform, ..)| (entity, transform.translation().to_array()))
         .unzip();
+    let mut properties = Vec::new();
+    if !with_properties.is_empty() {
+        properties.extend(
+            members.iter().map(|(entity, .., point)| checked(&tree.journal, entity, point)),
+        );
+    }
+    let points = Members { positions, properties };
     let can_build = |compute: &Res<Compute>| {
         // Builds that waited for their kernels would pile up, and all run in one frame.
         let kernels = OctreeBuilder::kernels().chain([PICK]).chain(query::KERNELS);
+        let kernels = kernels
+            .chain(properties::gpu::KERNELS.into_iter().filter(|_| !points.properties.is_empty()));
         settings.forced != Some(Backend::Cpu)
             && !compute.is_lost()
             && !compute.capabilities().is_downlevel()
@@ -228,8 +315,8 @@ fn rebuild<M: Component>(
     let old = tree.built.take();
     let built = match compute.filter(can_build) {
         _ if entities.is_empty() => Ok(None),
-        Some(compute) => BuiltTree::on_gpu(old, &compute, &positions).map(Some),
-        None => Ok(Some(BuiltTree::on_cpu(old, settings.workers(), &positions))),
+        Some(compute) => BuiltTree::on_gpu(old, &compute, &points).map(Some),
+        None => Ok(Some(BuiltTree::on_cpu(old, settings.workers(), &points))),
     };
     match built {
         Ok(built) => {
@@ -238,8 +325,10 @@ fn rebuild<M: Component>(
         }
         Err(error) => return tree.journal.report(error),
     }
-    let of_members = (0..).zip(&members).filter_map(|(index, (entity, transform, asker))| {
-        Some((entity, asker?.probe.placed(transform).leaving_out(index, transform.translation())))
+    let of_members = (0..).zip(&members).filter_map(|(index, (entity, transform, asker, _))| {
+        let probe = asker?.probe.placed(transform);
+        let own = points.properties_of(index as usize);
+        Some((entity, probe.leaving_out(index, transform.translation(), own)))
     });
     let of_outsiders =
         outsiders.iter().map(|(entity, transform, asker)| (entity, asker.probe.placed(transform)));

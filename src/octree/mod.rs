@@ -8,6 +8,7 @@ pub(crate) mod cpu;
 pub(crate) mod entities;
 pub(crate) mod gravity;
 pub(crate) mod nodes;
+pub(crate) mod properties;
 pub(crate) mod query;
 pub(crate) mod snapshot;
 pub(crate) mod tree;

@@ -9,7 +9,12 @@ use bevy::prelude::*;
 use encase::ShaderType;
 
 use super::{
+    TYPES,
     build::{ID_IS_INDEX, IN_SOURCE, OctreeBuilder, PointSource},
+    properties::{
+        OctreePoint,
+        gpu::{PropertySource, SourceWord},
+    },
     query::{GpuSearchTree, IdLayout, answers::Answers, probe::Probe},
     snapshot::OctreeSnapshot,
 };
@@ -32,12 +37,12 @@ use crate::{
     },
 };
 
-static SHADER: EmbeddedShader = embedded_shader!("pick.wgsl", WORKGROUP);
+static SHADER: EmbeddedShader = embedded_shader!("pick.wgsl", WORKGROUP, TYPES);
 pub(crate) static PICK: Builtin = Builtin::new(&SHADER, "pick_points");
 
 const WHAT: &str = "an octree";
-/// In place of the offset of a mass, for elements that have none. As in `pick.wgsl`.
-const NO_MASS: u32 = u32::MAX;
+/// In place of the offset of a mass or a radius, for elements that have none. As in `pick.wgsl`.
+const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, ShaderType, Reflect)]
 struct PickParams {
@@ -45,6 +50,7 @@ struct PickParams {
     stride: u32,
     position: u32,
     mass: u32,
+    radius: u32,
 }
 
 /// A sparse octree on the GPU, with leaves of up to 16 points. It reads back as an [`OctreeSnapshot`].
@@ -68,6 +74,32 @@ pub struct GpuOctree {
     /// The number of points in the latest build. It is shared, so that a `GpuWatch` sees later
     /// builds.
     built: Arc<AtomicU32>,
+    /// The fields of the elements that it reads, besides the position and the mass.
+    pub(super) fields: OctreeFields,
+}
+
+/// The fields that a [`GpuOctree`] reads from its elements, besides the position and the mass. See [`Compute::octree_with`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OctreeFields {
+    /// None. Points have no radius, and are on [`Layers::DEFAULT`](crate::Layers::DEFAULT).
+    #[default]
+    None,
+    /// The field `radius: f32`. In a `Vec4` or an array of four, it takes the place of the mass.
+    Radius,
+    /// The field `layers: u32`.
+    Layers,
+    /// Both.
+    RadiusAndLayers,
+}
+
+impl OctreeFields {
+    fn has_radius(self) -> bool {
+        matches!(self, Self::Radius | Self::RadiusAndLayers)
+    }
+
+    fn has_layers(self) -> bool {
+        matches!(self, Self::Layers | Self::RadiusAndLayers)
+    }
 }
 
 impl GpuOctree {
@@ -82,6 +114,7 @@ impl GpuOctree {
             ids: self.builder.order.clone(),
             id_layout: IdLayout { first: 0, stride: 1 },
             high_ids: None,
+            payload: None,
         }
     }
 }
@@ -107,7 +140,41 @@ impl Compute {
             picked: self.labelled("octree input", capacity)?,
             len: self.zeroed(1)?,
             built: default(),
+            fields: OctreeFields::None,
         })
+    }
+
+    /// Makes an empty octree whose points have radii or layers, at about 22 bytes more each.
+    ///
+    /// ```no_run
+    /// # use bevy::{prelude::*, render::render_resource::ShaderType};
+    /// # use bevy_motes::{GpuOctree, OctreeFields, prelude::*};
+    /// #[derive(Clone, Copy, ShaderType, Reflect)]
+    /// struct Unit {
+    ///     position: Vec3,
+    ///     radius: f32,
+    ///     layers: u32,
+    /// }
+    ///
+    /// fn index(compute: &Compute, units: &GpuBuffer<Unit>) -> Result<GpuOctree> {
+    ///     let mut tree = compute.octree_with(units.len(), OctreeFields::RadiusAndLayers)?;
+    ///     compute.build_octree(&mut tree, units)?;
+    ///     Ok(tree)
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`octree`](Self::octree).
+    pub fn octree_with(
+        &self,
+        capacity: usize,
+        fields: OctreeFields,
+    ) -> Result<GpuOctree, ComputeError> {
+        let mut tree = GpuOctree { fields, ..self.octree(capacity)? };
+        if fields != OctreeFields::None {
+            tree.builder.reserve_properties(self)?;
+        }
+        Ok(tree)
     }
 
     /// Answers a batch of probes from `tree` as it was last built. Points are named by their index.
@@ -134,10 +201,11 @@ impl Compute {
     ///
     /// An element is a `Vec3`, a `Vec4` with the mass in `w`, an array like those, or a struct with a
     /// `position` of three floats and perhaps a `mass`. Points beyond ±1e18, and those whose mass is
-    /// negative or not finite, are left out: the root counts the others.
+    /// negative or not finite, are left out: the root counts the others. In a tree [with radii](Self::octree_with),
+    /// so are those whose radius is not from 0 to 1e18.
     ///
     /// # Errors
-    /// If there are more points than the capacity, or `T` has no position.
+    /// If there are more points than the capacity, or `T` lacks a position or another field that the tree reads.
     pub fn build_octree<T: GpuType>(
         &self,
         tree: &mut GpuOctree,
@@ -159,13 +227,14 @@ impl Compute {
             );
             return Err(ComputeError::Arguments { what: WHAT, problem });
         }
-        let FieldOffsets { position, mass } = find_fields::<T>()?;
+        let FieldOffsets { position, mass, radius, layers } = find_fields::<T>(tree.fields)?;
+        let stride = (stride::<T>() / 4) as u32;
         tree.builder.reuse(self);
         self.write(&tree.len, 0, &[len])?;
         self.launch(PICK, len.div_ceil(GROUP_SIZE))
             .uniform(
                 "params",
-                PickParams { len, stride: (stride::<T>() / 4) as u32, position, mass },
+                PickParams { len, stride, position, mass, radius: radius.unwrap_or(NONE) },
             )
             .bind("records", &points.cast::<u32>())
             .bind("picked", &tree.picked.cast::<UVec4>())
@@ -184,27 +253,37 @@ impl Compute {
             },
         );
         tree.built.store(len, Relaxed);
-        Ok(())
+        let properties = PropertySource {
+            words: points.cast(),
+            stride,
+            radius: radius.map(SourceWord::at),
+            layers: layers.map(SourceWord::at),
+            base: OctreePoint::with_radius(f32::from(radius.is_some())),
+        };
+        tree.builder.set_properties(self, &properties)
     }
 }
 
 /// Offsets within an element, in 32-bit words.
 struct FieldOffsets {
     position: u32,
-    /// It is [`NO_MASS`] if the element has no mass.
+    /// It is [`NONE`] if the element has no mass.
     mass: u32,
+    radius: Option<u32>,
+    layers: Option<u32>,
 }
 
-/// Finds where an element of type `T` has its position and its mass.
-fn find_fields<T: GpuType>() -> Result<FieldOffsets, ComputeError> {
+/// Finds where an element of type `T` has its position, its mass and the `wanted` fields.
+fn find_fields<T: GpuType>(wanted: OctreeFields) -> Result<FieldOffsets, ComputeError> {
     let layout = &RustLayout::of::<T>().layout;
-    let word = |path: &str| {
+    let word_of = |path: &str, scalar: &str| {
         layout
             .fields
             .iter()
-            .find(|field| field.path == path && field.scalar == "f32")
+            .find(|field| field.path == path && field.scalar == scalar)
             .map(|field| field.offset / 4)
     };
+    let word = |path: &str| word_of(path, "f32");
     let shapes = [
         ([".position.x", ".position.y", ".position.z"], ".mass"),
         ([".position[0]", ".position[1]", ".position[2]"], ".mass"),
@@ -213,16 +292,26 @@ fn find_fields<T: GpuType>() -> Result<FieldOffsets, ComputeError> {
     ];
     let found = shapes.into_iter().find_map(|(axes, mass)| {
         let first = word(axes[0])?;
-        (axes.map(word) == [0, 1, 2].map(|axis| Some(first + axis)))
-            .then(|| FieldOffsets { position: first, mass: word(mass).unwrap_or(NO_MASS) })
+        (axes.map(word) == [0, 1, 2].map(|axis| Some(first + axis))).then_some((first, mass))
     });
-    found.ok_or_else(|| ComputeError::Arguments {
+    let lacks = |what: &str, advice: &str| ComputeError::Arguments {
         what: WHAT,
-        problem: format!(
-            "`{}` has no position; use `Vec3`, `Vec4`, or a struct with a field `position: Vec3`",
-            layout.name
-        ),
-    })
+        problem: format!("`{}` has no {what}; use {advice}", layout.name),
+    };
+    let (position, mass) = found.ok_or_else(|| {
+        lacks("position", "`Vec3`, `Vec4`, or a struct with a field `position: Vec3`")
+    })?;
+    let radius = wanted.has_radius().then(|| {
+        (word(".radius").or(word(mass).filter(|_| mass != ".mass")))
+            .ok_or_else(|| lacks("radius", "`Vec4`, or a struct with a field `radius: f32`"))
+    });
+    let layers = wanted.has_layers().then(|| {
+        word_of(".layers", "u32")
+            .ok_or_else(|| lacks("layers", "a struct with a field `layers: u32`"))
+    });
+    let (radius, layers) = (radius.transpose()?, layers.transpose()?);
+    let mass = word(mass).filter(|&mass| Some(mass) != radius).unwrap_or(NONE);
+    Ok(FieldOffsets { position, mass, radius, layers })
 }
 
 impl Readable for GpuOctree {

@@ -223,7 +223,12 @@ pub(super) fn variants() -> Vec<ShaderVariant> {
         variant(recipe, !defs.contains(&"SUBGROUPS"))
     };
     let sorting = ["sort_blocks", "merge_blocks", "transpose", "store_keys"];
-    let users = [("search", &[][..]), ("cooperate", &[]), ("cooperate", &["SUBGROUPS"])];
+    let users = [
+        ("search", &[][..]),
+        ("search_shapes", &[]),
+        ("cooperate", &[]),
+        ("cooperate", &["SUBGROUPS"]),
+    ];
     let wrapped = (sorting.map(|entry| wrapped(&BITONIC, entry, &[])).into_iter())
         .chain(users.map(|(entry, defs)| wrapped(&USER, entry, defs)));
     built_in.chain(wrapped).collect()

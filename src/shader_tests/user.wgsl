@@ -2,6 +2,8 @@
 #import bevy_motes::complete_octree::{CompleteOctree, cell_of, locate}
 #import bevy_motes::log::log_vec3f
 #import bevy_motes::search::{along_ray, closest, count_points, distance_of, id_of, in_box, in_sphere, near, next_point}
+#import bevy_motes::search::{box_shape, cone_shape, frustum_shape, ray_shape, sphere_shape, swept_sphere_shape}
+#import bevy_motes::search::{closest_in, count_in, ignoring_radii, ignoring_z, layers_of, on_layers, radius_of, search_for}
 #import bevy_motes::state_image::particle_in
 #import bevy_motes::swarm::{is_alive, position_of, set_velocity, velocity_of}
 
@@ -25,6 +27,25 @@ fn search(@builtin(global_invocation_id) id: vec3<u32>) {
     var cube = in_box(position - 1.0, position + 1.0);
     sums[id.x] = id_of(closest(&nearest, 8u).slots[0]) + closest(&ray, 1u).count + count_points(&cube);
     set_velocity(id.x, velocity_of(id.x) + pull);
+}
+
+@compute @workgroup_size(64)
+fn search_shapes(@builtin(global_invocation_id) id: vec3<u32>) {
+    let here = position_of(id.x);
+    let ahead = velocity_of(id.x);
+    var shape = sphere_shape(here, 2.0);
+    switch sums[id.x] {
+        case 0u: { shape = ignoring_radii(box_shape(here, here + 1.0)); }
+        case 1u: { shape = ignoring_z(cone_shape(here, ahead, 0.5, 9.0)); }
+        case 2u: { shape = frustum_shape(here, ahead, vec3(0.0, 1.0, 0.0), vec2(0.5), vec2(0.1, 9.0)); }
+        case 3u: { shape = ray_shape(here, ahead, 0.1, 9.0); }
+        case 4u: { shape = on_layers(swept_sphere_shape(here, here + ahead, 0.1), 2u); }
+        default: {}
+    }
+    var counted = search_for(shape);
+    var ranked = search_for(shape);
+    let slot = closest_in(&ranked, shape, 4u).slots[0];
+    sums[id.x] = count_in(&counted, shape) + layers_of(slot) + u32(radius_of(slot));
 }
 
 // The wrapper must take these out of their struct.

@@ -5,9 +5,10 @@ use std::{collections::HashMap, path::Path};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// Each may import only from those before it. `docs/architecture.md` says what they hold.
-const CRATE: [&str; 15] = [
+const CRATE: [&str; 16] = [
     "gpu",
     "backend",
+    "layers",
     "readback",
     "primitives",
     "octree",

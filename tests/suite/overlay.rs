@@ -15,11 +15,11 @@ use crate::{
     rig::{BACKENDS, Device, Rig},
 };
 
-fn overlay(rig: &mut Rig) -> Mut<'_, DebugOverlay> {
+pub fn overlay(rig: &mut Rig) -> Mut<'_, DebugOverlay> {
     rig.world().resource_mut()
 }
 
-fn shown(device: Device) -> Rig {
+pub fn shown(device: Device) -> Rig {
     Rig::with(device, |app| {
         _ = app.add_plugins(DebugOverlayPlugin::default()).insert_resource(DebugOverlay::shown())
     })
@@ -50,7 +50,7 @@ fn text(rig: &mut Rig) -> String {
 }
 
 #[track_caller]
-fn assert_says(rig: &mut Rig, parts: &[&str]) {
+pub fn assert_says(rig: &mut Rig, parts: &[&str]) {
     let text = text(rig);
     assert!(parts.iter().all(|part| text.contains(part)), "{text}");
 }

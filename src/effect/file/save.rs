@@ -83,6 +83,8 @@ impl Saver<'_> {
         effect.check_as_child().map_err(invalid)?;
         let usual = Effect::new(DEFAULT_CAPACITY);
         let Effect {
+            // An effect in a file goes by the name of that file.
+            name: _,
             capacity,
             when_full,
             seed,

@@ -1,8 +1,10 @@
 //! The sparse octree on the CPU. It has the nodes that the GPU's has, and never runs out of room.
 
+mod general;
 mod gravity;
 mod keys;
 mod moments;
+mod properties;
 pub(crate) mod search;
 mod shape;
 mod shortlist;
@@ -14,10 +16,12 @@ use std::sync::OnceLock;
 use bevy::{math::DVec3, prelude::*};
 use keys::KeyedIndex;
 use moments::Moments;
+use properties::CpuProperties;
 
 use super::{
     MAX_DEPTH, is_in_range,
     nodes::{KeySpace, LEAF, Node, NodeBox, TreeHeader},
+    properties::OctreePoint,
 };
 use crate::{backend::Workers, gpu::layout::encode};
 
@@ -38,6 +42,7 @@ pub(crate) struct CpuOctree {
     points: Vec<Vec4>,
     /// The Morton key and the source index of each of `points`.
     order: Vec<KeyedIndex>,
+    properties: CpuProperties,
     /// All slots, with those of each crowded spot in the order of their ids. A search makes it if it meets one.
     slots_by_id: OnceLock<Vec<u32>>,
 }
@@ -100,6 +105,7 @@ impl CpuOctree {
         self.key_space = key_space;
         self.header = default();
         self.slots_by_id.take();
+        self.set_shared_properties(OctreePoint::PLAIN);
         self.nodes.clear();
         self.boxes.clear();
         if key_space.count > 0 {
@@ -181,11 +187,13 @@ impl CpuOctree {
         self.moments.shrink_to_fit();
         self.points.shrink_to_fit();
         self.order.shrink_to_fit();
+        self.properties.shrink_to_fit();
     }
 
     pub fn size_in_bytes(&self) -> u64 {
         (self.nodes.capacity() * size_of::<(Node, NodeBox)>()
             + self.moments.capacity() * size_of::<Moments>()
+            + self.properties.size_in_bytes()
             + self.slots_by_id.get().map_or(0, |slots| size_of_val(&slots[..]))
             + self.points.capacity() * (size_of::<Vec4>() + size_of::<KeyedIndex>())) as u64
     }

@@ -5,14 +5,15 @@ use bevy::prelude::*;
 use super::{
     CHUNK, CpuOctree,
     keys::{self, KeyedIndex},
-    shape::{BoxShape, QueryShape, RayShape, SphereShape},
+    shape::{BoxShape, RayShape, SphereShape, TreeTest},
     shortlist::Shortlist,
 };
 use crate::{
     backend::Workers,
     octree::query::{
         answers::{CpuResults, ListedPoint, PointRecord, ResultChunk, ResultHeader},
-        probe::{EncodedProbe, NO_ID, ProbeKind},
+        encoded::{EncodedKind, EncodedProbe, NO_ID, ProbeShape},
+        payload::CpuPayload,
     },
 };
 
@@ -29,8 +30,14 @@ pub(crate) struct CpuSearchTree<'a> {
 }
 
 impl CpuSearchTree<'_> {
-    /// Answers `probes`. Each may look at no more than `work` nodes and points.
-    pub(in crate::octree) fn answer(&self, probes: &[EncodedProbe], work: u64) -> CpuResults {
+    /// Answers `probes`, of which the general ones have `shapes`. Each may look at no more than `work` nodes and points.
+    pub(in crate::octree) fn answer(
+        &self,
+        probes: &[EncodedProbe],
+        shapes: &[ProbeShape],
+        payload: &CpuPayload,
+        work: u64,
+    ) -> CpuResults {
         // Sorted by Morton key, probes that follow each other look at the same points.
         let mut order = vec![KeyedIndex::default(); probes.len()];
         self.workers.fill(&mut order, CHUNK, |index| KeyedIndex {
@@ -38,9 +45,15 @@ impl CpuSearchTree<'_> {
             index: index as u32,
         });
         keys::sort(self.workers, &mut order);
-        let mut chunks = self
-            .workers
-            .map(order.chunks(PROBES_PER_CHUNK), |order| self.answer_chunk(probes, order, work));
+        let mut chunks = self.workers.map(order.chunks(PROBES_PER_CHUNK), |order| {
+            let mut chunk = self.answer_chunk(probes, shapes, order, work);
+            if payload.format.width > 0 {
+                for listed in &chunk.listed {
+                    (payload.append)(listed.point as usize, &mut chunk.payload);
+                }
+            }
+            chunk
+        });
         let points = self.copy_points(&mut chunks);
         CpuResults { chunks, points, probes: order.into_iter().map(|probe| probe.index).collect() }
     }
@@ -48,6 +61,7 @@ impl CpuSearchTree<'_> {
     fn answer_chunk(
         &self,
         probes: &[EncodedProbe],
+        shapes: &[ProbeShape],
         order: &[KeyedIndex],
         work: u64,
     ) -> ResultChunk {
@@ -64,7 +78,7 @@ impl CpuSearchTree<'_> {
                 let (count, is_done) = shortlist
                     .and_then(|shortlist| shortlist.list(probe, self, &mut listed))
                     .map_or_else(
-                        || self.walk(probe, work as i64, &mut listed),
+                        || self.walk(probe, shapes, work as i64, &mut listed),
                         |count| (count, true),
                     );
                 let len = (listed.len() - start) as u32;
@@ -74,15 +88,18 @@ impl CpuSearchTree<'_> {
         let mut keyed = Vec::with_capacity(listed.len());
         for (probe, header) in probes.iter().zip(&headers) {
             let slots = &listed[header.first_listed as usize..][..header.len as usize];
-            match ProbeKind::ALL[probe.kind as usize] {
-                ProbeKind::Ray => keyed.extend(self.with_keys(RayShape::of(probe), slots)),
-                ProbeKind::Box => keyed.extend(self.with_keys(BoxShape::of(probe), slots)),
+            match probe.kind() {
+                EncodedKind::Ray => keyed.extend(self.with_keys(RayShape::of(probe), slots)),
+                EncodedKind::Box => keyed.extend(self.with_keys(BoxShape::of(probe), slots)),
+                EncodedKind::General => {
+                    keyed.extend(self.with_keys(&shapes[probe.shape_index as usize], slots))
+                }
                 _ => {
                     keyed.extend(self.with_keys(SphereShape { centre: probe.first.into() }, slots))
                 }
             }
         }
-        ResultChunk { headers, listed: keyed }
+        ResultChunk { headers, listed: keyed, payload: Vec::new() }
     }
 
     /// The index in `slots` of the point that the probe excludes, if it is among them.
@@ -94,16 +111,11 @@ impl CpuSearchTree<'_> {
         slots.iter().position(|&slot| (self.id_of)(slot as usize) == u64::from(probe.excluded_id))
     }
 
-    fn with_keys(
-        &self,
-        shape: impl QueryShape,
-        slots: &[u32],
-    ) -> impl Iterator<Item = ListedPoint> {
-        let points = &self.tree.points[..];
-        slots.iter().map(move |&slot| ListedPoint {
-            key: shape.key_of(Vec3A::from_vec4(points[slot as usize])),
-            point: slot,
-        })
+    fn with_keys(&self, shape: impl TreeTest, slots: &[u32]) -> impl Iterator<Item = ListedPoint> {
+        let tree = self.tree;
+        slots
+            .iter()
+            .map(move |&slot| ListedPoint { key: shape.key_at(tree, slot as usize), point: slot })
     }
 
     /// Copies the ids and positions that the results need, and makes the chunks index those copies.

@@ -1,11 +1,14 @@
 //! The shapes of probes, tested against points and boxes as in `search.wgsl`.
 
+use std::ops::Range;
+
 use bevy::prelude::*;
 
-use crate::octree::query::probe::{EncodedProbe, FAR, squared_reach};
+use super::{CpuOctree, ties::is_crowded_spot};
+use crate::octree::query::encoded::{EncodedProbe, FAR, squared_reach};
 
 /// A margin on tests of boxes, so that rounding never makes a node disagree with its points.
-const SLACK: f32 = 1.000_002;
+pub(super) const SLACK: f32 = 1.000_002;
 
 /// The result of testing a node's bounding box against the shape of a search.
 pub(super) struct BoxTest {
@@ -15,18 +18,51 @@ pub(super) struct BoxTest {
     pub is_contained: bool,
 }
 
-/// The region that a probe searches.
+impl BoxTest {
+    pub const OUTSIDE: Self = Self { overlaps: false, is_contained: false };
+}
+
+/// What a walk asks of a probe about the points and the nodes of a tree. Keys are as in [`QueryShape`].
+pub(super) trait TreeTest: Copy {
+    fn key_at(self, tree: &CpuOctree, slot: usize) -> f32;
+    fn keys(self, tree: &CpuOctree, slots: Range<usize>) -> impl ExactSizeIterator<Item = f32>;
+    /// The key of the point that `probe` leaves out.
+    fn key_of_excluded(self, probe: &EncodedProbe) -> f32;
+    /// Whether a node is a crowded spot whose points all have the same key.
+    fn has_one_key(self, tree: &CpuOctree, node: usize) -> bool;
+    /// Tests a node against the part of the shape whose keys are at most `reach`.
+    fn test_node(self, tree: &CpuOctree, node: usize, reach: f32) -> BoxTest;
+}
+
+impl<S: QueryShape> TreeTest for S {
+    fn key_at(self, tree: &CpuOctree, slot: usize) -> f32 {
+        self.key_of(Vec3A::from_vec4(tree.points[slot]))
+    }
+
+    fn keys(self, tree: &CpuOctree, slots: Range<usize>) -> impl ExactSizeIterator<Item = f32> {
+        tree.points[slots].iter().map(move |&point| self.key_of(Vec3A::from_vec4(point)))
+    }
+
+    fn key_of_excluded(self, probe: &EncodedProbe) -> f32 {
+        self.key_of(probe.excluded_position.into())
+    }
+
+    fn has_one_key(self, tree: &CpuOctree, node: usize) -> bool {
+        is_crowded_spot(&tree.boxes[node])
+    }
+
+    fn test_node(self, tree: &CpuOctree, node: usize, reach: f32) -> BoxTest {
+        self.test_box(tree.boxes[node].low.into(), tree.boxes[node].high.into(), reach)
+    }
+}
+
+/// The region that a plain probe searches.
 pub(super) trait QueryShape: Copy {
     /// The key by which a point is ranked: its distance along a ray, or else its squared distance
     /// from the centre. It is negative for a point outside the shape.
     fn key_of(self, position: Vec3A) -> f32;
     /// Tests a bounding box against the part of the shape whose keys are at most `reach`.
     fn test_box(self, low: Vec3A, high: Vec3A, reach: f32) -> BoxTest;
-
-    /// Whether a point is in the part of the shape whose keys are at most `reach`.
-    fn holds(self, position: Vec3A, reach: f32) -> bool {
-        (0.0..=reach).contains(&self.key_of(position))
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -97,12 +133,12 @@ pub(super) struct RayShape {
 
 impl RayShape {
     pub fn of(probe: &EncodedProbe) -> Self {
-        Self {
-            origin: probe.first.into(),
-            direction: probe.second.into(),
-            radius: probe.radius,
-            squared_radius: squared_reach(probe.radius),
-        }
+        Self::new(probe.first, probe.second, probe.radius)
+    }
+
+    pub fn new(origin: Vec3, direction: Vec3, radius: f32) -> Self {
+        let squared_radius = squared_reach(radius);
+        Self { origin: origin.into(), direction: direction.into(), radius, squared_radius }
     }
 }
 

@@ -4,7 +4,7 @@
 use bevy::prelude::*;
 
 use super::{CpuOctree, search::CpuSearchTree, shape::BoxShape};
-use crate::octree::query::probe::{EncodedProbe, NO_ID, ProbeKind};
+use crate::octree::query::encoded::{EncodedKind, EncodedProbe, NO_ID};
 
 /// Up to this many points are quicker to test one by one than through the nodes over them.
 const WORTH_TRYING: u32 = 32;
@@ -113,9 +113,9 @@ impl Shortlist {
             (along(0) & along(1) & along(2) & is_near(lanes, &middle)).bitmask()
         };
         let is_in_sphere = |lanes: &[Vec4; 3]| is_near(lanes, &first).bitmask();
-        match ProbeKind::ALL[probe.kind as usize] {
-            ProbeKind::Sphere => Some(self.filter_points(is_in_sphere, probe, source, listed)),
-            ProbeKind::Box => Some(self.filter_points(is_in_box, probe, source, listed)),
+        match probe.kind() {
+            EncodedKind::Sphere => Some(self.filter_points(is_in_sphere, probe, source, listed)),
+            EncodedKind::Box => Some(self.filter_points(is_in_box, probe, source, listed)),
             _ => None,
         }
     }
@@ -159,9 +159,9 @@ fn bounds_of(probe: &EncodedProbe) -> Option<BoxShape> {
     let first = Vec3A::from(probe.first);
     // The margins are there because a squared distance is rounded, and a tiny one becomes zero.
     let radius = 1.000_01 * probe.reach.sqrt() + 1e-18;
-    match ProbeKind::ALL[probe.kind as usize] {
-        ProbeKind::Sphere => Some(BoxShape { min: first - radius, max: first + radius }),
-        ProbeKind::Box => Some(BoxShape::of(probe)),
+    match probe.kind() {
+        EncodedKind::Sphere => Some(BoxShape { min: first - radius, max: first + radius }),
+        EncodedKind::Box => Some(BoxShape::of(probe)),
         _ => None,
     }
 }

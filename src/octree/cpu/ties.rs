@@ -45,17 +45,22 @@ mod tests {
         let tree = CpuSearchTree { tree: &tree, id_of, workers: default() };
         let ask = |probe: Probe| {
             let mut slots = Vec::new();
-            let probe = probe.leaving_out(1, Vec3::ZERO).encode(0);
-            let (count, is_done) = tree.walk(&probe, WORK, &mut slots);
+            let mut shapes = Vec::new();
+            let probe = probe.leaving_out(1, Vec3::ZERO, default()).encode(0, false, &mut shapes);
+            let (count, is_done) = tree.walk(&probe, &shapes, WORK, &mut slots);
             assert!(is_done);
             (count, Vec::from_iter(slots.iter().map(|&slot| id_of(slot as usize))))
         };
         let ray = Probe::ray(Ray3d::new(Vec3::X, Dir3::NEG_X), 0.1);
-        for probe in [Probe::nearest(Vec3::ZERO, 3), ray.listing(3)] {
+        for probe in
+            [Probe::nearest(Vec3::ZERO, 3), ray.listing(3), ray.listing(3).on_layers(default())]
+        {
             assert_eq!(ask(probe), (3, vec![0, 2, 3]));
         }
         let point = Probe::aabb(Aabb3d::new(Vec3::ZERO, Vec3::ZERO));
-        for probe in [Probe::sphere(Vec3::ZERO, 0.0), Probe::sphere(Vec3::X, 1.0), point] {
+        for probe in
+            [Probe::sphere(Vec3::ZERO, 0.0), Probe::sphere(Vec3::X, 1.0), point, point.ignoring_z()]
+        {
             assert_eq!(ask(probe), (COUNT - 1, vec![]));
             assert_eq!(ask(probe.listing(4)).1.len(), 4);
         }

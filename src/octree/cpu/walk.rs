@@ -7,12 +7,11 @@ use bevy::prelude::*;
 use super::{
     CpuOctree,
     search::CpuSearchTree,
-    shape::{BoxShape, BoxTest, QueryShape, RayShape, SphereShape},
-    ties::is_crowded_spot,
+    shape::{BoxShape, BoxTest, RayShape, SphereShape, TreeTest},
 };
 use crate::octree::{
     nodes::NodeBox,
-    query::probe::{EncodedProbe, NO_ID, ProbeKind},
+    query::encoded::{EncodedKind, EncodedProbe, NO_ID, ProbeShape},
 };
 
 /// The number of nearby points that a search for the nearest tries before its walk, as in
@@ -31,7 +30,7 @@ trait Collector {
     fn take(&mut self, first: usize, keys: impl ExactSizeIterator<Item = f32>);
 }
 
-/// For spheres and boxes: counts all points inside, and lists the slots of the first `max_listed`.
+/// For probes that are not ranked: counts all points inside, and lists the slots of the first `max_listed`.
 struct ListCollector<'a> {
     source: &'a CpuSearchTree<'a>,
     probe: &'a EncodedProbe,
@@ -69,13 +68,13 @@ impl ListCollector<'_> {
         self.len += len.min(self.room());
     }
 
-    /// Searches a sphere or a box. Returns whether `work` was enough.
-    fn search(&mut self, shape: impl QueryShape, work: i64) -> bool {
+    /// Searches a shape. Returns whether `work` was enough.
+    fn search(&mut self, shape: impl TreeTest, work: i64) -> bool {
         let (source, probe) = (self.source, self.probe);
         let is_done = source.search(shape, probe, 0..0, work, self);
         // The excluded point was counted with the others, since it may be in a node that was taken whole.
-        let has_excluded =
-            probe.excluded_id != NO_ID && shape.holds(probe.excluded_position.into(), probe.reach);
+        let has_excluded = probe.excluded_id != NO_ID
+            && (0.0..=probe.reach).contains(&shape.key_of_excluded(probe));
         self.count -= u32::from(has_excluded && self.count as usize > self.len);
         is_done
     }
@@ -133,7 +132,7 @@ struct RankedPoint {
     slot: u32,
 }
 
-/// For rays and nearest points: keeps the `max_listed` nearest in a heap, with the farthest on top.
+/// For ranked probes: keeps the `max_listed` nearest in a heap, with the farthest on top.
 struct NearestCollector<'a> {
     source: &'a CpuSearchTree<'a>,
     probe: &'a EncodedProbe,
@@ -182,21 +181,20 @@ impl Collector for NearestCollector<'_> {
 impl CpuOctree {
     fn try_points(
         &self,
-        shape: impl QueryShape,
+        shape: impl TreeTest,
         slots: Range<usize>,
         budget: &mut i64,
         collector: &mut impl Collector,
     ) {
-        let points = &self.points[slots.start..][..slots.len().min((*budget).max(0) as usize)];
-        collector
-            .take(slots.start, points.iter().map(|&point| shape.key_of(Vec3A::from_vec4(point))));
+        let end = slots.start + slots.len().min((*budget).max(0) as usize);
+        collector.take(slots.start, shape.keys(self, slots.start..end));
         *budget -= slots.len() as i64;
     }
 
-    /// The slots around the leaf that is nearest to a point.
-    fn seeds(&self, centre: Vec3A) -> Range<usize> {
+    /// The slots around the leaf that is nearest to a point, on the axes where `axes` is 1.
+    fn seeds(&self, centre: Vec3A, axes: Vec3A) -> Range<usize> {
         let gap = |cell: &NodeBox| {
-            centre.distance_squared(centre.clamp(cell.low.into(), cell.high.into()))
+            (axes * (centre - centre.clamp(cell.low.into(), cell.high.into()))).length_squared()
         };
         let after = |node: usize| self.nodes[node].after(node);
         let mut node = 0;
@@ -218,7 +216,7 @@ impl CpuSearchTree<'_> {
     /// of nodes and points was enough.
     fn search<K: Collector>(
         &self,
-        shape: impl QueryShape,
+        shape: impl TreeTest,
         probe: &EncodedProbe,
         seeds: Range<usize>,
         mut budget: i64,
@@ -229,13 +227,14 @@ impl CpuSearchTree<'_> {
         let mut index = 0;
         while index < tree.nodes.len() && budget > 0 {
             let (node, cell) = (&tree.nodes[index], &tree.boxes[index]);
-            let is_spot = is_crowded_spot(cell);
+            let is_spot = shape.has_one_key(tree, index);
             let BoxTest { overlaps, is_contained } = if is_spot {
                 // One point stands for all, even on the boundary of the shape.
-                let is_inside = shape.holds(cell.low.into(), collector.reach());
+                let is_inside =
+                    (0.0..=collector.reach()).contains(&shape.key_at(tree, node.first as usize));
                 BoxTest { overlaps: is_inside, is_contained: is_inside }
             } else {
-                shape.test_box(cell.low.into(), cell.high.into(), collector.reach())
+                shape.test_node(tree, index, collector.reach())
             };
             let first_child = index + 1;
             let first = node.first as usize;
@@ -269,6 +268,7 @@ impl CpuSearchTree<'_> {
     pub(super) fn walk(
         &self,
         probe: &EncodedProbe,
+        shapes: &[ProbeShape],
         work: i64,
         listed: &mut Vec<u32>,
     ) -> (u32, bool) {
@@ -277,16 +277,27 @@ impl CpuSearchTree<'_> {
         let mut list = ListCollector { source: self, probe, count: 0, len: 0, start, listed };
         let mut nearest =
             NearestCollector { source: self, probe, reach: probe.reach, found: default() };
-        let is_done = match ProbeKind::ALL[probe.kind as usize] {
-            ProbeKind::Refused => false,
-            ProbeKind::Ray | ProbeKind::Nearest if probe.max_listed == 0 => true,
-            ProbeKind::Sphere => list.search(SphereShape { centre }, work),
-            ProbeKind::Box => list.search(BoxShape::of(probe), work),
-            ProbeKind::Ray => self.search(RayShape::of(probe), probe, 0..0, work, &mut nearest),
-            ProbeKind::Nearest => {
-                let seeds = self.tree.seeds(centre);
+        let is_done = match probe.kind() {
+            EncodedKind::Refused => false,
+            EncodedKind::Ray | EncodedKind::Nearest if probe.max_listed == 0 => true,
+            EncodedKind::Sphere => list.search(SphereShape { centre }, work),
+            EncodedKind::Box => list.search(BoxShape::of(probe), work),
+            EncodedKind::Ray => self.search(RayShape::of(probe), probe, 0..0, work, &mut nearest),
+            EncodedKind::Nearest => {
+                let seeds = self.tree.seeds(centre, Vec3A::ONE);
                 self.search(SphereShape { centre }, probe, seeds, work, &mut nearest)
             }
+            EncodedKind::General => match &shapes[probe.shape_index as usize] {
+                shape if !shape.has(ProbeShape::IS_RANKED) => list.search(shape, work),
+                _ if probe.max_listed == 0 => true,
+                shape => {
+                    let seeds = match shape.kind {
+                        ProbeShape::RAY => 0..0,
+                        _ => self.tree.seeds(shape.origin.into(), shape.measured_axes()),
+                    };
+                    self.search(shape, probe, seeds, work, &mut nearest)
+                }
+            },
         };
         let (count, end) = (list.count, start + list.len);
         let ranked = nearest.found.into_sorted_vec();

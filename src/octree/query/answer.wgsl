@@ -1,7 +1,11 @@
 // Answers a batch of probes, one thread each.
+//
+// The plain variant answers spheres, boxes, rays and searches for the nearest, among centres in 3D. The GENERAL one
+// answers all other probes.
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
-#import bevy_motes::search::{RAY, SPHERE, Search, begin, id_of, is_complete, is_within_reach, key_of, near, next_point, position_in_tree, precedes}
-#import bevy_motes::query_results::{Candidate, NEAREST, NONE, EncodedProbe, REFUSED, answers, records_start, batch, candidate_at, probes, store_candidate}
+#import bevy_motes::search::{Search, begin, id_of, is_complete, is_within_reach, key_of, next_in, next_point, position_in_tree, precedes, search_for, start_near}
+#import bevy_motes::query_shapes::{IS_RANKED, RAY, SPHERE, ProbeShape, key_in, measured_axes}
+#import bevy_motes::query_results::{Candidate, GENERAL_PROBE, NEAREST, NONE, EncodedProbe, REFUSED, answers, records_start, batch, candidate_at, probes, store_candidate}
 #import bevy_motes::query_results::{CONTAINED, HEADER_WORDS, HEADER_COUNT, HEADER_END, HEADER_IS_DONE, HEADER_LEN, HEADER_NEXT, HEADER_NODE, HEADER_REACH, HEADER_SEEDS}
 #import bevy_motes::query_results::{RECORD_WORDS, RECORD_HIGH_ID, RECORD_ID, RECORD_POSITION}
 
@@ -9,6 +13,62 @@
 const MOST_SORTED = 64u;
 
 @group(0) @binding(3) var<storage, read> high_ids: array<u32>;
+
+#ifdef GENERAL
+@group(0) @binding(4) var<storage, read> shapes: array<ProbeShape>;
+var<private> own_shape: ProbeShape;
+
+fn is_own_kind(kind: u32) -> bool {
+    return kind == GENERAL_PROBE;
+}
+
+fn start(probe: EncodedProbe) -> Search {
+    own_shape = shapes[probe.shape_index];
+    var search = search_for(own_shape);
+    if batch.round == 0u && ranks(probe) && own_shape.kind != RAY {
+        start_near(&search, own_shape.origin, measured_axes(own_shape));
+    }
+    return search;
+}
+
+fn ranks(probe: EncodedProbe) -> bool {
+    return (shapes[probe.shape_index].flags & IS_RANKED) != 0u;
+}
+
+fn advance(search: ptr<function, Search>) -> bool {
+    return next_in(search, own_shape);
+}
+
+fn key_of_excluded(search: Search, probe: EncodedProbe) -> f32 {
+    return key_in(own_shape, probe.excluded_position, probe.radius);
+}
+#else
+// Whether this variant answers probes of a kind.
+fn is_own_kind(kind: u32) -> bool {
+    return kind < REFUSED;
+}
+
+fn start(probe: EncodedProbe) -> Search {
+    var search = begin(select(probe.kind, SPHERE, probe.kind == NEAREST), probe.first, probe.second, probe.radius, probe.reach);
+    if batch.round == 0u && probe.kind == NEAREST {
+        start_near(&search, probe.first, vec3(1.0));
+    }
+    return search;
+}
+
+// Whether the probe lists its nearest points, in order.
+fn ranks(probe: EncodedProbe) -> bool {
+    return probe.kind == RAY || probe.kind == NEAREST;
+}
+
+fn advance(search: ptr<function, Search>) -> bool {
+    return next_point(search);
+}
+
+fn key_of_excluded(search: Search, probe: EncodedProbe) -> f32 {
+    return key_of(search, probe.excluded_position);
+}
+#endif
 
 fn is_before(one: Candidate, other: Candidate) -> bool {
     return precedes(one.key, one.slot, other.key, other.slot);
@@ -39,7 +99,7 @@ fn replace_top(len: u32, value: Candidate) {
 
 // Begins the probe's search, or restores it from the header where the last round left it.
 fn resume(probe: EncodedProbe, header: u32) -> Search {
-    var search = begin(select(probe.kind, SPHERE, probe.kind == NEAREST), probe.first, probe.second, probe.radius, probe.reach);
+    var search = start(probe);
     if batch.round > 0u {
         search.node = answers[header + HEADER_NODE];
         search.next = answers[header + HEADER_NEXT];
@@ -47,9 +107,6 @@ fn resume(probe: EncodedProbe, header: u32) -> Search {
         search.is_contained = answers[header + HEADER_END] >= CONTAINED;
         search.seeds = answers[header + HEADER_SEEDS];
         search.reach = bitcast<f32>(answers[header + HEADER_REACH]);
-    } else if probe.kind == NEAREST {
-        search = near(probe.first, 0.0);
-        search.reach = probe.reach;
     }
     search.budget = batch.budget;
     return search;
@@ -59,11 +116,11 @@ fn resume(probe: EncodedProbe, header: u32) -> Search {
 fn answer(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = index_of_thread(group, lane);
     let header = HEADER_WORDS * index;
-    if index >= batch.probes || answers[header + HEADER_IS_DONE] != 0u || probes[index].kind == REFUSED {
+    if index >= batch.probes || answers[header + HEADER_IS_DONE] != 0u || !is_own_kind(probes[index].kind) {
         return;
     }
     let probe = probes[index];
-    let is_ranked = probe.kind == RAY || probe.kind == NEAREST;
+    let is_ranked = ranks(probe);
     if is_ranked && probe.max_listed == 0u {
         answers[header + HEADER_IS_DONE] = 1u;
         return;
@@ -77,7 +134,7 @@ fn answer(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
         search.most_ties = probe.max_listed + 1u;
     }
     search.counts_whole_nodes = !is_ranked && len == probe.max_listed;
-    while next_point(&search) {
+    while advance(&search) {
         count++;
         if probe.excluded_id != NONE && id_of(search.slot) == probe.excluded_id {
             continue;
@@ -102,7 +159,7 @@ fn answer(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_ind
     let is_done = is_complete(search);
     count += search.whole_node_points;
     // The excluded point was counted with the others, since it may be in a node that was counted whole.
-    if is_done && probe.excluded_id != NONE && count > len && is_within_reach(search, key_of(search, probe.excluded_position)) {
+    if is_done && probe.excluded_id != NONE && count > len && is_within_reach(search, key_of_excluded(search, probe)) {
         count--;
     }
     // A heapsort puts a finished list in order, nearest first.

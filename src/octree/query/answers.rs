@@ -4,7 +4,7 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use bevy::prelude::*;
 
-use super::probe::ProbeKind;
+use super::payload::PayloadFormat;
 use crate::octree::cpu::search::PROBES_PER_CHUNK;
 
 /// The size of a probe's header in the GPU's results, in 32-bit words, as in `results.wgsl`.
@@ -20,7 +20,10 @@ pub(crate) type IdMapper<I> = Arc<dyn Fn(u64) -> I + Send + Sync>;
 /// What is kept of a probe to decode its result.
 #[derive(Clone, Copy)]
 pub(super) struct ProbeInfo {
-    pub kind: ProbeKind,
+    /// Whether its keys are distances along a ray, and not squared distances.
+    pub is_ray: bool,
+    /// Whether it lists its nearest points, in order.
+    pub is_ranked: bool,
     /// The index of its first record in the GPU's results.
     pub first_record: u32,
     /// The index of its header. On the CPU, the headers of all chunks count in a row.
@@ -71,6 +74,8 @@ pub(in crate::octree) struct ResultChunk {
     pub headers: Vec<ResultHeader>,
     /// The lists of all these probes, one after another.
     pub listed: Vec<ListedPoint>,
+    /// The extra words of each of `listed`.
+    pub payload: Vec<u32>,
 }
 
 /// What the CPU found for a whole batch.
@@ -82,8 +87,8 @@ pub(in crate::octree) struct CpuResults {
 }
 
 enum RawResults {
-    /// The words of all headers, and then of all records.
-    Gpu(Vec<u32>),
+    /// The words of all headers, and then of all records. The extra words of each record are apart.
+    Gpu(Vec<u32>, Vec<u32>),
     Cpu(Vec<ResultChunk>, Vec<PointRecord>),
 }
 
@@ -100,6 +105,7 @@ pub struct Answers<I> {
     results: RawResults,
     probe_infos: Vec<ProbeInfo>,
     map_id: IdMapper<I>,
+    payload: PayloadFormat,
 }
 
 impl<I> Answers<I> {
@@ -107,11 +113,12 @@ impl<I> Answers<I> {
         found: CpuResults,
         mut probe_infos: Vec<ProbeInfo>,
         map_id: IdMapper<I>,
+        payload: PayloadFormat,
     ) -> Self {
         (0..)
             .zip(found.probes)
             .for_each(|(index, probe)| probe_infos[probe as usize].header_index = index);
-        Self { results: RawResults::Cpu(found.chunks, found.points), probe_infos, map_id }
+        Self { results: RawResults::Cpu(found.chunks, found.points), probe_infos, map_id, payload }
     }
 
     /// Takes the words that `answer.wgsl` wrote, and sorts the ranked lists that it left unsorted.
@@ -119,19 +126,23 @@ impl<I> Answers<I> {
         mut words: Vec<u32>,
         probe_infos: Vec<ProbeInfo>,
         map_id: IdMapper<I>,
+        payload: PayloadFormat,
     ) -> Self {
+        let width = payload.width;
+        let record_count =
+            (words.len() - HEADER_WORDS * probe_infos.len()) / (RECORD_WORDS + width);
+        let mut extra = words.split_off(words.len() - width * record_count);
         let (headers, records) = words.split_at_mut(HEADER_WORDS * probe_infos.len());
         for (header, probe) in headers.as_chunks::<HEADER_WORDS>().0.iter().zip(&probe_infos) {
             let header = ResultHeader::of_gpu(header, probe);
             let is_sorted = header.is_done && header.len as usize <= MOST_SORTED;
-            if matches!(probe.kind, ProbeKind::Ray | ProbeKind::Nearest) && !is_sorted {
-                // Records sort by key, then by id. The bits of keys have the order of their values,
-                // since no key is negative.
-                records.as_chunks_mut::<RECORD_WORDS>().0[header.list_range()]
-                    .sort_unstable_by_key(|record| (record[0], record[1]));
+            if probe.is_ranked && !is_sorted {
+                let range = header.list_range();
+                let extra = &mut extra[width * range.start..width * range.end];
+                sort_records(&mut records.as_chunks_mut().0[range], extra);
             }
         }
-        Self { results: RawResults::Gpu(words), probe_infos, map_id }
+        Self { results: RawResults::Gpu(words, extra), probe_infos, map_id, payload }
     }
 
     /// The number of probes.
@@ -160,19 +171,19 @@ impl<I> Answers<I> {
         let listed = |header: ResultHeader| {
             ResultHeader { len: header.len.min(probe.room), ..header }.list_range()
         };
-        let (header, list) = match &self.results {
-            RawResults::Gpu(words) => {
+        let (header, list, extra) = match &self.results {
+            RawResults::Gpu(words, extra) => {
                 let (headers, records) = words.split_at(HEADER_WORDS * self.len());
                 let header = ResultHeader::of_gpu(&headers.as_chunks().0[header_index], &probe);
-                (header, PointList::Gpu(&records.as_chunks().0[listed(header)]))
+                (header, PointList::Gpu(&records.as_chunks().0[listed(header)]), extra)
             }
             RawResults::Cpu(chunks, points) => {
                 let chunk = &chunks[header_index / PROBES_PER_CHUNK];
                 let header = chunk.headers[header_index % PROBES_PER_CHUNK];
-                (header, PointList::Cpu(&chunk.listed[listed(header)], points))
+                (header, PointList::Cpu(&chunk.listed[listed(header)], points), &chunk.payload)
             }
         };
-        let is_ray = probe.kind == ProbeKind::Ray;
+        let is_ray = probe.is_ray;
         let only_counts = probe.room == 0 && !is_ray;
         let is_complete = header.is_done && (only_counts || header.count <= probe.room);
         Answer {
@@ -181,8 +192,24 @@ impl<I> Answers<I> {
             is_ray,
             list,
             map_id: &self.map_id,
+            payload: &self.payload,
+            extra: &extra[self.payload.width * header.first_listed as usize..],
         }
     }
+}
+
+/// Sorts records by key and then by id, with an equal share of `extra` for each.
+fn sort_records(records: &mut [[u32; RECORD_WORDS]], extra: &mut [u32]) {
+    // The bits of keys have the order of their values, since no key is negative.
+    let rank = |record: &[u32; RECORD_WORDS]| (record[0], record[1]);
+    if !extra.is_empty() {
+        let mut shares: Vec<_> =
+            records.iter().map(rank).zip(extra.chunks(extra.len() / records.len())).collect();
+        shares.sort_unstable_by_key(|&(rank, _)| rank);
+        let sorted: Vec<_> = shares.into_iter().flat_map(|(_, share)| share).copied().collect();
+        extra.copy_from_slice(&sorted);
+    }
+    records.sort_unstable_by_key(rank);
 }
 
 impl<I: fmt::Debug> fmt::Debug for Answers<I> {
@@ -198,6 +225,9 @@ pub struct Answer<'a, I> {
     is_ray: bool,
     list: PointList<'a>,
     map_id: &'a IdMapper<I>,
+    payload: &'a PayloadFormat,
+    /// It starts with the extra words of the listed points.
+    extra: &'a [u32],
 }
 
 /// One point of an [`Answer`].
@@ -208,26 +238,28 @@ pub struct Found<I> {
     pub id: I,
     /// Where it was.
     pub position: Vec3,
-    /// From the probe's centre, or along its ray.
+    /// From the probe's centre or apex, or along its ray. It is to the point's edge, if the probe sees its radius.
     pub distance: f32,
 }
 
 impl<'a, I> Answer<'a, I> {
-    /// All the points in a sphere or a box, listed or not. For the others, the points that are listed.
+    /// All the points in a sphere, a box, a cone or a frustum, listed or not. For the others, and with
+    /// [`closest`](crate::Probe::closest), the points that are listed.
     pub fn count(&self) -> u32 {
         self.count
     }
 
-    /// It is false if a sphere, a box or a ray has more points than its [`listing`](crate::Probe::listing)
+    /// It is false if a shape has more points than its [`listing`](crate::Probe::listing)
     /// allows, if the probe was not valid, or if it met its bound on work, which leaves the count too low.
     ///
-    /// A ray with no `listing` asks only for its first point, and [`nearest`](crate::Probe::nearest) only for
-    /// its count, so the points beyond do not make those incomplete.
+    /// A ray with no `listing` asks only for its first point, and [`nearest`](crate::Probe::nearest) and
+    /// `closest` only for their count, so the points beyond do not make those incomplete.
     pub fn is_complete(&self) -> bool {
         self.is_complete
     }
 
-    /// The listed points. Those of a ray or of [`Probe::nearest`](crate::Probe::nearest) come nearest first.
+    /// The listed points. Those of a ray, a swept sphere, [`nearest`](crate::Probe::nearest) and
+    /// [`closest`](crate::Probe::closest) come nearest first.
     pub fn points(&self) -> impl ExactSizeIterator<Item = Found<I>> + use<'a, I> {
         let Self { map_id, is_ray, list, .. } = *self;
         let len = match list {
@@ -255,6 +287,17 @@ impl<'a, I> Answer<'a, I> {
     /// The first listed point.
     pub fn first(&self) -> Option<Found<I>> {
         self.points().next()
+    }
+
+    /// The [meaning](PayloadFormat::meaning) of the points' extra words, if it is a `T`.
+    pub(crate) fn payload_meaning<T: 'static>(&self) -> Option<&'a T> {
+        self.payload.meaning.as_ref()?.downcast_ref()
+    }
+
+    /// The extra words of each listed point.
+    pub(crate) fn payloads(&self) -> impl ExactSizeIterator<Item = &'a [u32]> + use<'a, I> {
+        let (width, extra) = (self.payload.width, self.extra);
+        (0..self.points().len()).map(move |index| &extra[width * index..][..width])
     }
 }
 

@@ -6,7 +6,9 @@ use bevy::utils::default;
 
 use super::{
     answers::{Answers, HEADER_WORDS, IdMapper, ProbeInfo, RECORD_WORDS},
-    probe::{EncodedProbe, Probe, ProbeKind},
+    encoded::{EncodedProbe, ProbeShape},
+    payload::{CpuPayload, PayloadFormat},
+    probe::{Probe, ProbeKind},
     trace::{MOST_PROBES, QueryTrace},
 };
 use crate::{
@@ -28,6 +30,9 @@ const MOST_CPU_WORDS: u64 = 1 << 28;
 /// A batch of probes, checked and encoded for either backend.
 pub(super) struct ProbeBatch {
     pub probes: Vec<EncodedProbe>,
+    /// The shapes of its general probes.
+    pub shapes: Vec<ProbeShape>,
+    pub payload: PayloadFormat,
     probe_infos: Vec<ProbeInfo>,
     /// The number of points that all probes together may list.
     pub records: u64,
@@ -39,12 +44,19 @@ pub(super) struct ProbeBatch {
 }
 
 impl ProbeBatch {
-    /// Reports invalid probes to `journal`. `points` is an upper bound on the points in the tree.
-    pub fn new(journal: &Journal, probes: impl IntoIterator<Item = Probe>, points: u32) -> Self {
+    /// Reports invalid probes to `journal`. `points` is an upper bound on the points in the tree, and `has_radii`
+    /// says whether any may have a radius.
+    pub fn new(
+        journal: &Journal,
+        probes: impl IntoIterator<Item = Probe>,
+        points: u32,
+        has_radii: bool,
+    ) -> Self {
         let probes = probes.into_iter();
         let mut records = 0;
         let mut longest_list = 0;
         let mut encoded = Vec::with_capacity(probes.size_hint().0);
+        let mut shapes = Vec::new();
         let trace = journal.module_state::<QueryTrace>();
         let mut traced = Vec::new();
         let most_traced = if trace.is_open() { MOST_PROBES } else { 0 };
@@ -53,29 +65,42 @@ impl ProbeBatch {
                 if let Some(problem) = probe.fault() {
                     let problem = format!("{problem}, so it finds nothing");
                     journal.report(ComputeError::Arguments { what: "a `Probe`", problem });
-                    probe.kind = ProbeKind::Refused;
-                    probe.room = 0;
+                    probe = Probe::REFUSED;
                 }
-                traced.extend((traced.len() < most_traced).then_some(probe));
+                if traced.len() < most_traced {
+                    traced.push(probe);
+                }
+                probe.simplify();
                 let info = ProbeInfo {
-                    kind: probe.kind,
+                    is_ray: probe.kind == ProbeKind::Ray,
+                    is_ranked: probe.is_ranked(),
                     first_record: records as u32,
                     header_index: encoded.len() as u32,
                     room: probe.room,
                 };
                 probe.room = probe.points_to_find().min(points);
-                encoded.push(probe.encode(info.first_record));
+                encoded.push(probe.encode(info.first_record, has_radii, &mut shapes));
                 records += u64::from(probe.room);
                 longest_list = longest_list.max(probe.room);
                 info
             })
             .collect();
-        Self { probes: encoded, probe_infos, records, longest_list, trace, traced }
+        Self {
+            probes: encoded,
+            shapes,
+            payload: default(),
+            probe_infos,
+            records,
+            longest_list,
+            trace,
+            traced,
+        }
     }
 
     /// The size of the results on the GPU, in 32-bit words.
     pub fn words(&self) -> u64 {
-        (HEADER_WORDS * self.probes.len()) as u64 + RECORD_WORDS as u64 * self.records
+        (HEADER_WORDS * self.probes.len()) as u64
+            + (RECORD_WORDS + self.payload.width) as u64 * self.records
     }
 
     pub fn describe(&self) -> String {
@@ -103,14 +128,14 @@ impl ProbeBatch {
         self,
         map_id: IdMapper<I>,
         owner: Option<Weak<()>>,
-        make: fn(T, Vec<ProbeInfo>, IdMapper<I>) -> Answers<I>,
+        make: fn(T, Vec<ProbeInfo>, IdMapper<I>, PayloadFormat) -> Answers<I>,
     ) -> impl FnOnce(T) -> Result<Answers<I>, ComputeError> + use<I, T> {
-        let Self { probe_infos, trace, traced, .. } = self;
+        let Self { probe_infos, payload, trace, traced, .. } = self;
         move |found| {
             if owner.is_some_and(|owner| owner.strong_count() == 0) {
                 return Err(ComputeError::Cancelled);
             }
-            let answers = make(found, probe_infos, map_id);
+            let answers = make(found, probe_infos, map_id, payload);
             trace.record(traced, &answers);
             Ok(answers)
         }
@@ -121,9 +146,14 @@ impl CpuSearchTree<'_> {
     /// Answers at once. Invalid probes are not reported, and the debug overlay does not see the
     /// batch.
     pub(crate) fn answers(&self, probes: impl IntoIterator<Item = Probe>) -> Answers<u64> {
-        let batch = ProbeBatch::new(&Journal::default(), probes, self.tree.len() as u32);
-        let results = self.answer(&batch.probes, batch.work());
-        Answers::of_cpu(results, batch.probe_infos, Arc::new(|id| id))
+        let batch = ProbeBatch::new(
+            &Journal::default(),
+            probes,
+            self.tree.len() as u32,
+            self.tree.has_radii(),
+        );
+        let results = self.answer(&batch.probes, &batch.shapes, &default(), batch.work());
+        Answers::of_cpu(results, batch.probe_infos, Arc::new(|id| id), default())
     }
 }
 
@@ -136,15 +166,29 @@ impl Journal {
         map_id: IdMapper<I>,
         owner: Option<Weak<()>>,
     ) -> GpuRead<Answers<I>> {
+        self.search_with(tree, &default(), probes, map_id, owner)
+    }
+
+    /// The same, with extra words for each listed point.
+    pub(crate) fn search_with<I: 'static>(
+        &self,
+        tree: Option<&CpuSearchTree>,
+        payload: &CpuPayload,
+        probes: impl IntoIterator<Item = Probe>,
+        map_id: IdMapper<I>,
+        owner: Option<Weak<()>>,
+    ) -> GpuRead<Answers<I>> {
         let empty = CpuSearchTree { tree: &default(), id_of: &|_| 0, workers: default() };
         let source = tree.unwrap_or(&empty);
-        let batch = ProbeBatch::new(self, probes, source.tree.len() as u32);
+        let mut batch =
+            ProbeBatch::new(self, probes, source.tree.len() as u32, source.tree.has_radii());
+        batch.payload = payload.format.clone();
         if batch.words() > MOST_CPU_WORDS {
             let problem =
                 format!("{} takes more than 1 GiB; list fewer, or split it", batch.describe());
             return self.read(|| Err(ComputeError::Arguments { what: "a question", problem }));
         }
-        let results = source.answer(&batch.probes, batch.work());
+        let results = source.answer(&batch.probes, &batch.shapes, payload, batch.work());
         let reader = batch.reader(map_id, owner, Answers::of_cpu);
         self.read(|| reader(results))
     }

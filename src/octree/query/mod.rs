@@ -2,6 +2,9 @@
 
 pub(crate) mod answers;
 mod batch;
+pub(super) mod encoded;
+mod frustum;
+pub(crate) mod payload;
 pub(crate) mod per_frame;
 mod plan;
 pub(crate) mod probe;
@@ -9,10 +12,16 @@ pub(crate) mod trace;
 
 use std::sync::Weak;
 
+use answers::{Answers, IdMapper};
+use batch::ProbeBatch;
 use bevy::prelude::*;
 use encase::ShaderType;
+use encoded::{EncodedProbe, ProbeShape};
+use payload::GpuPayload;
+use plan::{GENERAL_COST, QueryPlan};
+use probe::Probe;
 
-use super::{TYPES, build::OctreeBuilder};
+use super::{TYPES, build::OctreeBuilder, properties::gpu::PROPERTIES};
 use crate::{
     gpu::{
         buffer::{GpuBuffer, Scratch},
@@ -24,26 +33,28 @@ use crate::{
             build::Builtin,
             compose::{EmbeddedShader, GROUP_SIZE, WORKGROUP, embedded_shader},
         },
-        layout::decode_into,
+        layout::{decode_into, stride},
         memory::ByteRange,
         watchdog::cost::Cost,
     },
     readback::read::GpuRead,
 };
-use answers::{Answers, IdMapper};
-use batch::ProbeBatch;
-use plan::QueryPlan;
-use probe::{EncodedProbe, Probe};
 
 static REACH: EmbeddedShader = embedded_shader!("reach.wgsl");
-pub(crate) static MODULE: EmbeddedShader = embedded_shader!("search.wgsl", TYPES, REACH);
+static SHAPES: EmbeddedShader = embedded_shader!("shapes.wgsl", REACH);
+pub(crate) static MODULE: EmbeddedShader =
+    embedded_shader!("search.wgsl", TYPES, REACH, SHAPES, PROPERTIES);
 static RESULTS: EmbeddedShader = embedded_shader!("results.wgsl");
 static SHADER: EmbeddedShader = embedded_shader!("answer.wgsl", WORKGROUP, MODULE, RESULTS);
 static NEAREST: EmbeddedShader = embedded_shader!("nearest.wgsl", WORKGROUP, MODULE, RESULTS);
+static PAYLOAD: EmbeddedShader = embedded_shader!("payload.wgsl", WORKGROUP, RESULTS);
+static GATHER_PAYLOAD: Builtin = Builtin::new(&PAYLOAD, "gather_payload");
 static FIND_NEAREST: Builtin = Builtin::new(&NEAREST, "find_nearest");
 static ANSWER: Builtin = Builtin::new(&SHADER, "answer");
+static ANSWER_GENERAL: Builtin = ANSWER.with_defs(&["GENERAL"]);
 static RESOLVE_POINTS: Builtin = Builtin::new(&SHADER, "resolve_points");
-pub(crate) static KERNELS: [Builtin; 3] = [FIND_NEAREST, ANSWER, RESOLVE_POINTS];
+pub(crate) static KERNELS: [Builtin; 5] =
+    [FIND_NEAREST, ANSWER, ANSWER_GENERAL, GATHER_PAYLOAD, RESOLVE_POINTS];
 
 /// The cost of one probe looking at one more node or point.
 const VISIT: Cost = Cost::new(16.0, 1_000.0);
@@ -74,6 +85,7 @@ pub(crate) struct GpuSearchTree<'a> {
     pub id_layout: IdLayout,
     /// It is `None` if ids have only 32 bits.
     pub high_ids: Option<HighIds>,
+    pub payload: Option<GpuPayload>,
 }
 
 /// Where the ids are in their buffer, in 32-bit words. As in `search.wgsl`.
@@ -93,8 +105,13 @@ pub(crate) struct HighIds {
 impl ModuleData for GpuSearchTree<'_> {
     fn bindings(&self) -> Vec<(&'static str, Binding)> {
         let nodes = &self.tree.nodes;
+        let header = match self.tree.properties.words() {
+            Some(with_properties) => with_properties.binding(),
+            None => nodes.header.raw().binding(),
+        };
         vec![
-            ("motes_tree", nodes.header.raw().binding()),
+            ("motes_tree", header),
+            ("motes_properties", Binding::uniform(self.tree.property_layout())),
             ("motes_nodes", nodes.nodes.binding()),
             ("motes_boxes", nodes.boxes.binding()),
             ("motes_points", self.tree.points.binding()),
@@ -114,7 +131,10 @@ impl Compute {
         map_id: IdMapper<I>,
         owner: Option<Weak<()>>,
     ) -> GpuRead<Answers<I>> {
-        let probe_batch = ProbeBatch::new(self.journal(), probes, tree.tree.bound());
+        let has_radii = tree.tree.properties.has_radii();
+        let mut probe_batch = ProbeBatch::new(self.journal(), probes, tree.tree.bound(), has_radii);
+        probe_batch.payload =
+            tree.payload.as_ref().map_or_else(default, |payload| payload.format.clone());
         // The scratch buffer must go back to its pool only after its read is queued.
         let answered = self.answer(tree, &probe_batch);
         let origins = answered.as_ref().map(|(_, bytes)| vec![Origin::Bytes(bytes.clone())]);
@@ -171,17 +191,37 @@ impl Compute {
         };
         let points = tree.tree.bound();
         let plan = QueryPlan::new(probe_batch, tree.tree.nodes.bound(points), points, most_visits);
-        let search = |kernel, batch: QueryParams| {
+        let search = |kernel, batch: QueryParams, visit: Cost| {
             launch(kernel, batch.probes, batch)
                 .bind("probes", &encoded.cast::<EncodedProbe>())
                 .costing(visit * f64::from(batch.budget))
-                .run();
         };
         if let Some(budget) = plan.nearest {
-            search(FIND_NEAREST, QueryParams { budget, ..batch });
+            search(FIND_NEAREST, QueryParams { budget, ..batch }, visit).run();
         }
         for (round, budget) in (0..).zip(plan.rounds) {
-            search(ANSWER, QueryParams { round, budget, ..batch });
+            search(ANSWER, QueryParams { round, budget, ..batch }, visit).run();
+        }
+        if !probe_batch.shapes.is_empty() {
+            let shapes = self.scratch(probe_batch.shapes.len() * stride::<ProbeShape>() / 4)?;
+            self.write(&shapes.cast(), 0, &probe_batch.shapes)?;
+            let visit = visit * f64::from(GENERAL_COST);
+            for (round, budget) in (0..).zip(plan.general_rounds) {
+                search(ANSWER_GENERAL, QueryParams { round, budget, ..batch }, visit)
+                    .bind("shapes", &shapes.cast::<ProbeShape>())
+                    .run();
+            }
+        }
+        if let Some(payload) = tree.payload.as_ref().filter(|payload| payload.format.width > 0) {
+            let columns = self.scratch(payload.columns.len())?;
+            self.write(&columns, 0, &payload.columns)?;
+            self.launch(GATHER_PAYLOAD, batch.records.div_ceil(GROUP_SIZE))
+                .uniform("batch", batch)
+                .uniform("width", payload.format.width as u32)
+                .bind("answers", &*answers)
+                .bind("columns", &*columns)
+                .bind("source", &payload.words)
+                .run();
         }
         launch(RESOLVE_POINTS, batch.records, batch).bind("high_ids", high_ids).run();
         let bytes = answers.bytes("answers", 0..words as usize)?;

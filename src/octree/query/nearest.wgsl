@@ -3,7 +3,8 @@
 // A probe that needs a long walk is left untouched, for `answer.wgsl`.
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::octree::types::{LEAF, LEAF_SIZE}
-#import bevy_motes::search::{SEEDS, SLACK, has_ordered_ties, squared_distance_to, id_of, motes_nodes, motes_tree, near, position_in_tree, precedes, squared}
+#import bevy_motes::search::{SEEDS, has_ordered_ties, id_of, motes_nodes, motes_tree, near, offset_to, position_in_tree, precedes}
+#import bevy_motes::query_shapes::{SLACK, squared}
 #import bevy_motes::query_results::{Candidate, NEAREST, NONE, EncodedProbe, RECORD_WORDS, answers, records_start, batch, probes, store_candidate}
 #import bevy_motes::query_results::{HEADER_WORDS, HEADER_COUNT, HEADER_IS_DONE, HEADER_LEN}
 
@@ -62,7 +63,7 @@ fn find_nearest(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
         var run = vec2(0u);
         for (; run.y == 0u && node < node_count && spent < BUDGET; spent++) {
             let link = motes_nodes[node].link;
-            let overlaps = squared_distance_to(node, probe.first) <= reach * SLACK;
+            let overlaps = squared(offset_to(node, probe.first)) <= reach * SLACK;
             if overlaps && link >= LEAF {
                 var count = link - LEAF;
                 // Of a crowded spot, only the lowest ids can be listed. One of them may be left out.

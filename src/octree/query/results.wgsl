@@ -19,7 +19,7 @@ struct EncodedProbe {
     kind: u32,
     // The maximum corner of a box, or the direction of a ray.
     second: vec3<f32>,
-    // For a ray, the radius that points are taken to have.
+    // For a ray, the radius that points are taken to have. For a general probe, that of the point that it leaves out.
     radius: f32,
     // The largest key that counts: a distance along a ray, or else a squared distance.
     reach: f32,
@@ -28,13 +28,16 @@ struct EncodedProbe {
     // An id to leave out, or NONE, and the position of that point.
     excluded_id: u32,
     excluded_position: vec3<f32>,
-    padding: u32,
+    // For a general probe, the index of its shape.
+    shape_index: u32,
 }
 
 const NONE: u32 = 0xffffffffu;
-// The kinds of probe that follow SPHERE, BOX and RAY of `search.wgsl`.
+// The kinds of probe that follow SPHERE, BOX and RAY of `shapes.wgsl`.
 const NEAREST: u32 = 3u;
 const REFUSED: u32 = 4u;
+// A probe with a `ProbeShape`, which only the general variant of `answer.wgsl` answers.
+const GENERAL_PROBE: u32 = 5u;
 
 // The size of a probe's header, in words.
 const HEADER_WORDS: u32 = 8u;

@@ -6,7 +6,7 @@ use super::meeting::Target;
 use crate::{
     effect::{emission::WhenFull, sub_emitter::SubEmitter},
     gpu::error::ComputeError,
-    octree::gravity::GravityLaw,
+    octree::{gravity::GravityLaw, properties::OctreePoint},
     points::Point,
     simulation::{
         backend::gpu::region::Region,
@@ -172,7 +172,8 @@ pub(super) trait Stepper {
     ) -> SpawnEvents;
     /// Finds the [`Deflection`](crate::simulation::data::attributes::Attribute::Deflection) of each particle.
     fn foresee(&mut self, compiled: &CompiledEffect, step: &Step) -> Result<(), ComputeError>;
-    fn build_tree(&mut self);
+    /// `plain` has the radius and the layers of a particle that was given no scale and no layers of its own.
+    fn build_tree(&mut self, plain: OctreePoint) -> Result<(), ComputeError>;
     /// Finds the accelerations of mutual gravity from the octree.
     fn compute_gravity(&mut self, law: GravityLaw);
     /// Puts the particles in the tree's order, and gives the second half kick.
@@ -296,7 +297,9 @@ fn update_tree<B: Stepper>(
     dt: f32,
 ) -> Result<(), ComputeError> {
     if effect.has_tree() {
-        particles.stage("octree", B::build_tree);
+        let radius = effect.radius.map_or(0.0, |radius| radius.0);
+        let plain = OctreePoint::with_radius(radius).on_layers(effect.layers);
+        particles.stage("octree", |particles| particles.build_tree(plain))?;
         if let Some(gravity) = effect.mutual_gravity {
             particles.stage("gravity", |particles| particles.compute_gravity(gravity.law()));
         }

@@ -10,6 +10,7 @@ pub(crate) mod curve;
 pub(crate) mod details;
 pub(crate) mod driven;
 pub(crate) mod edit;
+pub(crate) mod found_data;
 pub(crate) mod frame;
 pub(crate) mod id;
 pub(crate) mod instance;

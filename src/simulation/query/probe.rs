@@ -10,6 +10,7 @@ use bevy::{
 use crate::{
     gpu::{context::Stamp, error::ComputeError, journal::Journal},
     octree::query::{
+        GpuSearchTree,
         answers::{Answer, Answers},
         per_frame::{InFlight, LatestAnswer},
         probe::Probe,
@@ -39,7 +40,7 @@ use crate::{
 #[derive(Component, Clone)]
 #[require(Transform)]
 pub struct SwarmProbe {
-    /// It is placed and turned with this entity, but not scaled, and a box is not turned.
+    /// It is [placed](Probe::placed) and turned with this entity.
     pub probe: Probe,
     #[entities]
     target: SwarmTarget,
@@ -112,11 +113,14 @@ pub(super) fn ask(
     let generation = state.map_or(0, |state| state.generation);
     let id_of = Arc::new(move |serial| ParticleId::new(generation, serial));
     let owner = Some(Arc::downgrade(&found.token.0));
-    match state.map(|state| &state.particles) {
-        Some(Particles::Gpu(gpu)) if let Some(tree) = gpu.searchable() => {
+    match state.map(|state| (&state.particles, state.legend())) {
+        Some((Particles::Gpu(gpu), legend)) if let Some(tree) = gpu.searchable() => {
+            let tree = GpuSearchTree { payload: Some(gpu.payload(legend)), ..tree };
             gpu.compute.search(&tree, probes, id_of, owner)
         }
-        Some(Particles::Cpu(cpu)) => cpu.search(|tree| journal.search(tree, probes, id_of, owner)),
+        Some((Particles::Cpu(cpu), legend)) => cpu.search_with_data(legend, |tree, payload| {
+            journal.search_with(tree, payload, probes, id_of, owner)
+        }),
         _ => journal.search(None, probes, id_of, owner),
     }
 }

@@ -78,7 +78,7 @@ impl ForceField {
         Self { layers, ..self }
     }
 
-    pub(super) fn check(&self, placement: Placement) -> Result<(), SettingError> {
+    pub(crate) fn check(&self, placement: Placement) -> Result<(), SettingError> {
         self.force.check()?;
         require(self.range >= 0.0, "the range of `ForceField`", self.range, "0 or more")?;
         amount("the fade of `ForceField`", self.fade)?;
@@ -87,7 +87,7 @@ impl ForceField {
     }
 
     /// Its record, and a box around all that it reaches.
-    pub(super) fn pack(&self, placement: Placement, image: ImageBinding) -> (FieldRecord, Aabb3d) {
+    pub(crate) fn pack(&self, placement: Placement, image: ImageBinding) -> (FieldRecord, Aabb3d) {
         let Isometry3d { translation, rotation } = placement.pose;
         let stretch = placement.largest_scale();
         let range =

@@ -135,7 +135,7 @@ pub(crate) fn file_name_of(effect: &Handle<Effect>) -> Option<String> {
 }
 
 /// The name of a swarm that the plugin spawns for this effect.
-pub(super) fn name_after(effect: &Handle<Effect>) -> Name {
+pub(crate) fn name_after(effect: &Handle<Effect>) -> Name {
     Name::new(file_name_of(effect).unwrap_or_else(|| match effect.id() {
         AssetId::Index { index, .. } => format!("effect {}", index.to_bits() as u32),
         AssetId::Uuid { uuid } => format!("effect {uuid}"),

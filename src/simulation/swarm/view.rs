@@ -164,6 +164,12 @@ impl<'w> SwarmViewItem<'w, '_> {
         self.time.steps
     }
 
+    /// The time that its steps add up to.
+    #[cfg(feature = "debug_overlay")]
+    pub fn seconds(&self) -> f64 {
+        self.time.seconds
+    }
+
     /// The generation and the version of its particles, which change whenever those do.
     pub fn particles_version(&self) -> Option<ParticlesVersion> {
         self.state()

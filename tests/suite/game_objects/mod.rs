@@ -1,8 +1,11 @@
 //! Particles as game objects: their attributes and owners, hits between swarms, steps, and saving.
 
+mod answers;
 mod attributes;
 mod hits;
 mod hooks;
+#[cfg(feature = "debug_overlay")]
+mod overlay;
 mod owners;
 mod sensors;
 mod steps;

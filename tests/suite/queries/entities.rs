@@ -12,15 +12,15 @@ use crate::{
 };
 
 #[derive(Component)]
-struct Unit;
+pub struct Unit;
 
-fn wait_for_backend(rig: &mut Rig, wanted: Backend) {
+pub fn wait_for_backend(rig: &mut Rig, wanted: Backend) {
     rig.until("the backend", |rig| {
         (rig.world().resource::<EntityOctree<Unit>>().backend() == Some(wanted)).then_some(())
     });
 }
 
-fn wait_for_fresh_answer(rig: &mut Rig, asker: Entity) {
+pub fn wait_for_fresh_answer(rig: &mut Rig, asker: Entity) {
     let asked = u64::from(rig.world().resource::<FrameCount>().0);
     rig.until("a fresh answer", |rig| {
         rig.get::<EntityProbe<Unit>>(asker).stamp().filter(|stamp| stamp.frame >= asked)

@@ -1,9 +1,13 @@
 //! Questions for octrees, against brute force in `f64`.
 
 mod agreement;
+mod brute_force;
 mod entities;
+mod particles;
+mod shapes;
 mod spots;
 mod swarms;
+mod units;
 
 use std::collections::HashSet;
 

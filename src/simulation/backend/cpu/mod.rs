@@ -20,6 +20,7 @@ mod local;
 mod motion;
 mod neighbours;
 mod read;
+mod search;
 mod steps;
 mod targets;
 mod watch;

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     gpu::error::ComputeError,
     maths::{Orientation, THINNING_STREAM, hash_random},
-    octree::gravity::GravityLaw,
+    octree::{gravity::GravityLaw, properties::OctreePoint},
     points::Point,
     simulation::{
         backend::step::{SpawnEventList, SpawnEvents, Step, Stepper},
@@ -335,7 +335,7 @@ impl Stepper for CpuParticles {
         Ok(())
     }
 
-    fn build_tree(&mut self) {
+    fn build_tree(&mut self, plain: OctreePoint) -> Result<(), ComputeError> {
         let columns = &self.columns;
         let channels = self.channels();
         self.tree.build(self.workers, columns.len(), |slot| {
@@ -343,6 +343,8 @@ impl Stepper for CpuParticles {
             let [mass] = load(&channels, columns.row(slot), channels.mass);
             if body.age >= 0.0 { body.position.extend(f32::from_bits(mass)) } else { Vec4::NAN }
         });
+        self.set_point_properties(plain);
+        Ok(())
     }
 
     fn compute_gravity(&mut self, law: GravityLaw) {

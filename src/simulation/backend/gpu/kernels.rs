@@ -333,6 +333,7 @@ impl MotionVariant {
             kernels.extend(
                 OctreeBuilder::kernels().chain([layout.reorder()]).chain(octree::query::KERNELS),
             );
+            kernels.extend(octree::properties::gpu::KERNELS);
         }
         kernels.extend(effect.mutual_gravity.iter().flat_map(|gravity| gravity.law().kernels()));
         kernels

@@ -15,6 +15,7 @@ mod passes;
 pub(crate) mod read;
 pub(crate) mod region;
 mod resize;
+mod search;
 pub(crate) mod sense;
 pub(crate) mod slab;
 mod storage;

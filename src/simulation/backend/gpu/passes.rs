@@ -22,7 +22,7 @@ use crate::{
         timer::Label,
         watchdog::cost::Cost,
     },
-    octree::{build::PointSource, gravity::GravityLaw},
+    octree::{build::PointSource, gravity::GravityLaw, properties::OctreePoint},
     points::Point,
     primitives::sort::{DoubleBuffer, SortBuffers, count_words},
     simulation::{
@@ -426,7 +426,7 @@ impl Stepper for GpuParticles {
         Ok(())
     }
 
-    fn build_tree(&mut self) {
+    fn build_tree(&mut self, plain: OctreePoint) -> Result<(), ComputeError> {
         let source =
             self.storage().first_word_of(self.channels().mass).map(|first_mass| PointSource {
                 vectors: self.region(Part::Particles).buffer.cast(),
@@ -437,9 +437,12 @@ impl Stepper for GpuParticles {
                 len: self.region(Part::Counters).buffer.cast(),
                 bound: self.bound(),
             });
+        let properties = self.point_properties(plain);
         if let (Some(tree), Some(source)) = (&mut self.tree, source) {
             tree.build(&self.compute, &source);
+            tree.set_properties(&self.compute, &properties)?;
         }
+        Ok(())
     }
 
     fn compute_gravity(&mut self, law: GravityLaw) {

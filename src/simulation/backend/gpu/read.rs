@@ -101,6 +101,7 @@ impl GpuParticles {
             ids: self.region(Part::Particles).buffer.clone(),
             id_layout: IdLayout { first: SERIAL_WORD as u32, stride: FULL_WORDS as u32 },
             high_ids,
+            payload: None,
         })
     }
 
