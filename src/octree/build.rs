@@ -114,6 +114,8 @@ pub(crate) struct OctreeBuilder {
     usual_nodes: u32,
     bound: u32,
     pub key_space: GpuBuffer<KeySpace>,
+    /// The next build keeps the cube that is in `key_space`, and so leaves points that are in order as they are.
+    pub keeps_key_space: bool,
     /// Positions and masses, in the order of their keys.
     pub points: GpuBuffer<Vec4>,
     /// For each sorted point, its index in the source.
@@ -155,6 +157,7 @@ impl OctreeBuilder {
         Ok(Self {
             capacity,
             bound: 0,
+            keeps_key_space: false,
             usual_nodes: node_capacity,
             nodes: NodeBuffers::new(compute, node_capacity)?,
             properties: default(),
@@ -247,8 +250,8 @@ impl OctreeBuilder {
 
     /// Sorts the points by their 60-bit Morton keys: a stable radix sort of the low words, then one
     /// of the high words.
-    fn sort_points(&self, compute: &Compute, source: &PointSource) {
-        let bound = self.bound;
+    fn sort_points(&mut self, compute: &Compute, source: &PointSource) {
+        let (bound, keeps_key_space) = (self.bound, std::mem::take(&mut self.keeps_key_space));
         let PointSource { stride, first_mass, id_word, .. } = *source;
         let params = OrderParams { bound, stride, first_mass, id_word };
         let launch = |kernel, groups| {
@@ -275,6 +278,7 @@ impl OctreeBuilder {
         launch(CHOOSE_KEY_SPACE, 1)
             .bind("source_len", &source.len)
             .bind("measured", &self.measured)
+            .uniform("keeps_key_space", u32::from(keeps_key_space))
             .bind("key_space", &self.key_space)
             .bind("tree", &self.nodes.header)
             .run();

@@ -18,6 +18,17 @@ pub(crate) struct KeySpace {
     pub has_margin: u32,
 }
 
+impl KeySpace {
+    /// All of it but the count.
+    pub fn cube(&self) -> (Vec3, f32, u32) {
+        (self.origin, self.side, self.has_margin)
+    }
+
+    pub fn of_cube((origin, side, has_margin): (Vec3, f32, u32)) -> Self {
+        Self { origin, side, count: 0, has_margin }
+    }
+}
+
 /// The size and depth of one set of nodes.
 #[derive(Clone, Copy, Debug, Default, ShaderType, Reflect)]
 pub(crate) struct TreeHeader {

@@ -44,6 +44,8 @@ const CUBE_RATIO = 0.5 * OUTLIER_RATIO;
 @group(0) @binding(9) var<storage, read_write> tree: TreeHeader;
 // The same buffer as `source`, for reading ids.
 @group(0) @binding(10) var<storage, read> source_words: array<u32>;
+// If not 0, `key_space` has its cube already.
+@group(0) @binding(20) var<uniform> keeps_key_space: u32;
 
 // A point past the end reads as left out.
 fn point_at(index: u32) -> vec4<f32> {
@@ -126,6 +128,10 @@ fn choose_key_space(@builtin(local_invocation_index) lane: u32) {
     }
     if words[6] == 0u {
         key_space = KeySpace(vec3(0.0), 1.0, 0u, 0u);
+        return;
+    }
+    if keeps_key_space != 0u {
+        key_space.count = words[6];
         return;
     }
     let low = from_ordered(~vec3(words[0], words[1], words[2]));

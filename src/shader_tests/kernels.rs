@@ -24,7 +24,10 @@ use crate::{
     primitives::{compact, reduce, scan, sort, transpose},
     simulation::{
         backend::{
-            gpu::kernels::{APPLY_EDITS, MeetingRoles, SENSE, SWARM, WATCH, WRITE_STATE},
+            gpu::{
+                kernels::{APPLY_EDITS, MeetingRoles, SENSE, SHIFT, WATCH, WRITE_STATE},
+                lend::{OTHER_SWARM, SWARM},
+            },
             interact::NEIGHBOURS,
             layout::{ParticleLayout, SwarmKind},
             variant::MotionVariant,
@@ -35,8 +38,15 @@ use crate::{
 
 static TEST_BEHAVIOUR: EmbeddedShader =
     embedded_shader!("behaviour.wgsl", BEHAVIOUR, NEIGHBOURS, OTHERS);
-static USER: EmbeddedShader =
-    embedded_shader!("user.wgsl", LOG, SWARM, query::MODULE, complete::MODULE, draw::state::MODULE);
+static USER: EmbeddedShader = embedded_shader!(
+    "user.wgsl",
+    LOG,
+    SWARM,
+    OTHER_SWARM,
+    query::MODULE,
+    complete::MODULE,
+    draw::state::MODULE
+);
 
 /// The bitonic sort is built in, but runs as a user's kernel does.
 static BITONIC: EmbeddedShader = EmbeddedShader {
@@ -176,8 +186,9 @@ fn kernels_of(swarm: SwarmCase) -> Vec<KernelCase> {
         .map(|kernel| case(layout.specialise(kernel), effect.behaviour.is_some()));
     let dropping = effect.clone().with(WhenFull::Drop);
     let others = [effect, &dropping].into_iter().flat_map(|effect| variant.other_kernels(effect));
-    let others =
-        others.chain([WRITE_STATE, APPLY_EDITS, variant.foresee()]).chain(roles.own_kernels());
+    let others = others
+        .chain([WRITE_STATE, APPLY_EDITS, SHIFT, variant.foresee()])
+        .chain(roles.own_kernels());
     let others = (others.map(|kernel| layout.specialise(kernel)))
         .chain([SENSE, WATCH].map(|kernel| layout.sensing(kernel)))
         .chain(roles.shared_kernels())

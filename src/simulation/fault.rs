@@ -48,6 +48,10 @@ pub enum SwarmError {
     #[error("its particles cannot take these attributes: {0}")]
     Attributes(#[from] AttributeError),
 
+    /// A save, a restore or a rewind cannot be done, and has changed nothing.
+    #[error(transparent)]
+    Restore(#[from] RestoreError),
+
     /// An emitter, a burst or a probe names an entity that has no [`Swarm`](crate::Swarm).
     #[error(
         "an emitter, a burst or a probe names it, but it has no `Swarm`; add one, or name an effect instead"
@@ -66,6 +70,44 @@ pub enum SwarmError {
         setting: &'static str,
         /// Why, and the fix.
         cause: &'static str,
+    },
+}
+
+/// Why a swarm cannot be saved, restored or rewound.
+#[derive(Error, Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RestoreError {
+    /// The bytes do not begin as those of a save do.
+    #[error("the bytes are not a saved swarm; pass what `SwarmSave::to_bytes` gave")]
+    NotASave,
+    /// They were written by a later release.
+    #[error(
+        "the saved swarm has version {0} of the format, and this release reads version 1; update bevy_motes"
+    )]
+    Version(u32),
+    /// They are cut short or were changed.
+    #[error("the saved swarm is cut short or damaged; use another copy of it")]
+    Damaged,
+    /// The save is that of another effect.
+    #[error(
+        "the save does not fit the swarm, since {0}; restore it into a swarm of the effect that it was saved from"
+    )]
+    Mismatch(String),
+    /// The swarm has failed or, for a save, is not running yet. Or it is that of a layer or a sub-emitter.
+    #[error(
+        "only a running swarm that is no layer or sub-emitter can be saved, restored or rewound; name the whole effect's, and wait for `Swarms::are_ready`"
+    )]
+    NotRunning,
+    /// A rewind goes back farther than the swarm has kept.
+    #[error(
+        "it cannot go back {asked} steps, since it has kept {kept}; raise `KeepSteps`, or ask `KeepSteps::available` first"
+    )]
+    #[non_exhaustive]
+    TooFar {
+        /// The steps that were asked for.
+        asked: u32,
+        /// Those that it has.
+        kept: u32,
     },
 }
 

@@ -32,7 +32,9 @@ const CHUNK: usize = 4096;
 
 #[derive(Default)]
 pub(crate) struct CpuOctree {
-    key_space: KeySpace,
+    pub key_space: KeySpace,
+    /// See [`OctreeBuilder::keeps_key_space`](super::build::OctreeBuilder::keeps_key_space).
+    pub keeps_key_space: bool,
     pub header: TreeHeader,
     nodes: Vec<Node>,
     boxes: Vec<NodeBox>,
@@ -97,7 +99,10 @@ impl CpuOctree {
     /// are out of range are left out.
     pub fn build(&mut self, workers: Workers, len: usize, point: impl Fn(usize) -> Vec4 + Sync) {
         let present = |index| Some(point(index).xyz()).filter(|&position| is_in_range(position));
-        let key_space = keys::choose_key_space(workers, len, present);
+        let mut key_space = keys::choose_key_space(workers, len, present);
+        if std::mem::take(&mut self.keeps_key_space) {
+            key_space = KeySpace { count: key_space.count, ..self.key_space };
+        }
         sort_by_keys(workers, &key_space, len, present, &mut self.order);
         self.points.resize(self.order.len(), Vec4::ZERO);
         workers.fill(&mut self.points, CHUNK, |slot| point(self.order[slot].index as usize));

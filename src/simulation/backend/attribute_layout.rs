@@ -1,5 +1,7 @@
 //! Which attributes a swarm needs, and the channels that it has given them.
 
+use std::ops::Range;
+
 use bevy::prelude::*;
 
 use super::{layout::ParticleLayout, step::Step};
@@ -29,6 +31,21 @@ impl Attribute {
     /// The attributes that are paired with `true`.
     pub(crate) fn needed<const N: usize>(needs: [(Self, bool); N]) -> impl Iterator<Item = Self> {
         needs.into_iter().filter(|(_, is_needed)| *is_needed).map(|(attribute, _)| attribute)
+    }
+
+    /// How many channels it takes.
+    pub fn channel_count(self, layout: ParticleLayout) -> u32 {
+        match self {
+            Self::BehaviourTint | Self::SpawnTint => TINT_CHANNELS,
+            Self::Hit => HIT_CHANNELS,
+            Self::Way => WAY_CHANNELS,
+            Self::Stuck => STUCK_CHANNELS,
+            Self::Deflection => DEFLECTION_CHANNELS,
+            Self::Origin | Self::Local | Self::Heading | Self::Ground => 3,
+            Self::Rotation | Self::Strand => 2,
+            Self::Custom => layout.custom.channels,
+            _ => 1,
+        }
     }
 
     /// The attributes that a frame needs.
@@ -107,17 +124,7 @@ pub(crate) struct AttributeLayout {
 impl AttributeLayout {
     /// This layout with one more attribute, or `None` if it has that one already.
     fn with(&self, attribute: Attribute, layout: ParticleLayout) -> Option<Self> {
-        let channels = match attribute {
-            Attribute::BehaviourTint | Attribute::SpawnTint => TINT_CHANNELS,
-            Attribute::Hit => HIT_CHANNELS,
-            Attribute::Way => WAY_CHANNELS,
-            Attribute::Stuck => STUCK_CHANNELS,
-            Attribute::Deflection => DEFLECTION_CHANNELS,
-            Attribute::Origin | Attribute::Local | Attribute::Heading | Attribute::Ground => 3,
-            Attribute::Rotation | Attribute::Strand => 2,
-            Attribute::Custom => layout.custom.channels,
-            _ => 1,
-        };
+        let channels = attribute.channel_count(layout);
         let first_channels = || [&self.first_channels[..], &[(attribute, self.count)]].concat();
         self.channel(attribute)
             .is_none()
@@ -132,6 +139,13 @@ impl AttributeLayout {
     ) -> Option<Self> {
         attributes.into_iter().fold(None, |grown: Option<Self>, attribute| {
             grown.as_ref().unwrap_or(self).with(attribute, layout).or(grown)
+        })
+    }
+
+    /// Each attribute, with its channels.
+    pub fn iter(&self, layout: ParticleLayout) -> impl Iterator<Item = (Attribute, Range<u32>)> {
+        self.first_channels.iter().map(move |&(attribute, first)| {
+            (attribute, first..first + attribute.channel_count(layout))
         })
     }
 

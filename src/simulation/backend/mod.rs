@@ -10,6 +10,7 @@ pub(crate) mod meeting;
 pub(crate) mod memory;
 mod params;
 pub(crate) mod particles;
+pub(crate) mod saved;
 pub(crate) mod step;
 pub(crate) mod variant;
 
@@ -36,7 +37,8 @@ impl Plugin for BackendPlugin {
     fn finish(&self, app: &mut App) {
         if let Some(compute) = app.world().get_resource::<Compute>() {
             let modules = [
-                &gpu::kernels::SWARM,
+                &gpu::lend::SWARM,
+                &gpu::lend::OTHER_SWARM,
                 &BEHAVIOUR,
                 &OTHERS,
                 &interact::NEIGHBOURS,

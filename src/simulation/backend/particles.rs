@@ -137,6 +137,10 @@ impl Particles {
         self.frame().trails
     }
 
+    pub fn set_trail_clock(&mut self, clock: TrailClock) {
+        either!(self, particles => particles.frame.trails = clock);
+    }
+
     /// The most particles that its device has room for.
     pub fn most_slots(&self, effect: &Effect) -> u32 {
         self.gpu().map_or(u32::MAX, |particles| particles.most_slots(effect))

@@ -4,7 +4,7 @@ use bevy::prelude::*;
 
 use super::meeting::Target;
 use crate::{
-    effect::{emission::WhenFull, sub_emitter::SubEmitter},
+    effect::{Effect, emission::WhenFull, sub_emitter::SubEmitter},
     gpu::error::ComputeError,
     octree::{gravity::GravityLaw, properties::OctreePoint},
     points::Point,
@@ -291,15 +291,29 @@ pub(super) fn clear(
     update_tree(particles, compiled, 0.0)
 }
 
-fn update_tree<B: Stepper>(
+fn plain_point(effect: &Effect) -> OctreePoint {
+    OctreePoint::with_radius(effect.radius.map_or(0.0, |radius| radius.0)).on_layers(effect.layers)
+}
+
+/// Builds the octree of particles that were put back. They are in its order already, and have their accelerations.
+pub(super) fn rebuild_tree(
+    particles: &mut impl Stepper,
+    compiled: &CompiledEffect,
+) -> Result<(), ComputeError> {
+    if compiled.effect.has_tree() {
+        particles.build_tree(plain_point(&compiled.effect))?;
+        particles.reorder(0.0)?;
+    }
+    Ok(())
+}
+
+pub(super) fn update_tree<B: Stepper>(
     particles: &mut B,
     CompiledEffect { effect, .. }: &CompiledEffect,
     dt: f32,
 ) -> Result<(), ComputeError> {
     if effect.has_tree() {
-        let radius = effect.radius.map_or(0.0, |radius| radius.0);
-        let plain = OctreePoint::with_radius(radius).on_layers(effect.layers);
-        particles.stage("octree", |particles| particles.build_tree(plain))?;
+        particles.stage("octree", |particles| particles.build_tree(plain_point(effect)))?;
         if let Some(gravity) = effect.mutual_gravity {
             particles.stage("gravity", |particles| particles.compute_gravity(gravity.law()));
         }

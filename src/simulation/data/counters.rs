@@ -3,10 +3,12 @@
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
 use encase::ShaderType;
+use serde::{Deserialize, Serialize};
 
 use super::{
     packing::{join_u64, split_u64},
     place::PLACE,
+    ration::Pressure,
     tally::{BOUNDS_WORDS, Tally},
 };
 use crate::gpu::{
@@ -27,7 +29,7 @@ pub(crate) static COUNTERS: EmbeddedShader =
 pub(crate) const SLAB_SWARMS: u32 = 1024;
 
 /// The counts of a [`Counters`] that only grow.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct RunningTotals {
     pub serial: u64,
     pub spawned: u64,
@@ -35,6 +37,23 @@ pub(crate) struct RunningTotals {
     pub crowded: u64,
     /// Some particle has found no room.
     pub was_full: bool,
+}
+
+/// Those of a swarm's counts that do not follow from its particles.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct SavedCounters {
+    pub totals: RunningTotals,
+    pub cut_short: u64,
+    pub pressure: Pressure,
+    pub tally: Tally,
+}
+
+impl SavedCounters {
+    pub fn is_sound(&self, alive: u32) -> bool {
+        self.tally.alive == alive
+            && u64::from(alive) <= self.totals.spawned
+            && self.totals.spawned <= self.totals.serial
+    }
 }
 
 /// The counts of one swarm, which `counters.wgsl` describes. In the buffer, the dead masks follow those of
@@ -88,6 +107,43 @@ impl Counters {
             crowded: split_u64(totals.crowded).into(),
             bounds,
             ..default()
+        }
+    }
+
+    pub fn save(&self) -> SavedCounters {
+        let Self { demand, peak_demand, earlier_peak, window, .. } = *self;
+        let (serial, spawned, was_full) = (self.requested(), self.spawned(), self.was_full != 0);
+        SavedCounters {
+            totals: RunningTotals {
+                serial,
+                spawned,
+                diverged: self.diverged(),
+                crowded: self.crowded(),
+                was_full,
+            },
+            cut_short: self.cut_short(),
+            pressure: Pressure { demand, peak_demand, earlier_peak, window },
+            tally: self.tally(),
+        }
+    }
+
+    /// Those of this many slots, whose living particles have the first trails.
+    pub fn restored(
+        len: u32,
+        SavedCounters { totals, cut_short, pressure, tally }: SavedCounters,
+    ) -> Self {
+        let (Pressure { demand, peak_demand, earlier_peak, window }, cut_short) =
+            (pressure, split_u64(cut_short).into());
+        Self {
+            filled: len,
+            first_born: len,
+            trails_used: tally.alive,
+            cut_short,
+            demand,
+            peak_demand,
+            earlier_peak,
+            window,
+            ..Self::new(len, tally, totals)
         }
     }
 

@@ -7,6 +7,7 @@
 
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
 
 /// A swarm is nearly full with this share of its limit.
 pub(crate) const NEARLY_FULL: f32 = 0.9;
@@ -22,12 +23,12 @@ pub(crate) struct Ration {
 }
 
 /// What a swarm on the CPU remembers of its demand, as `counters.wgsl` describes it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Pressure {
-    demand: f32,
-    peak_demand: f32,
-    earlier_peak: f32,
-    window: u32,
+    pub(super) demand: f32,
+    pub(super) peak_demand: f32,
+    pub(super) earlier_peak: f32,
+    pub(super) window: u32,
 }
 
 impl Pressure {

@@ -36,24 +36,28 @@ impl NumberAddress {
         self.channel | self.part.id() << ADDRESS_PART_BIT
     }
 
-    /// The bits of the number, with a half widened to an `f32`.
     pub fn load(self, channels: &[u32]) -> u32 {
-        let word = channels[self.channel as usize];
-        match self.part {
-            WordPart::Whole => word,
-            WordPart::Low => f16::from_bits(word as u16).to_f32().to_bits(),
-            WordPart::High => f16::from_bits((word >> 16) as u16).to_f32().to_bits(),
+        self.part.load(channels[self.channel as usize])
+    }
+}
+
+impl WordPart {
+    /// The bits of the number in this part of a word, with a half widened to an `f32`.
+    pub fn load(self, word: u32) -> u32 {
+        match self {
+            Self::Whole => word,
+            Self::Low => f16::from_bits(word as u16).to_f32().to_bits(),
+            Self::High => f16::from_bits((word >> 16) as u16).to_f32().to_bits(),
         }
     }
 
-    fn save(self, channels: &mut [u32], bits: u32) {
-        let word = &mut channels[self.channel as usize];
+    pub fn save(self, word: &mut u32, bits: u32) {
         let most = f16::MAX.to_f32();
         let half = || u32::from(f16::from_f32(f32::from_bits(bits).clamp(-most, most)).to_bits());
-        *word = match self.part {
-            WordPart::Whole => bits,
-            WordPart::Low => *word & 0xffff_0000 | half(),
-            WordPart::High => *word & 0xffff | half() << 16,
+        *word = match self {
+            Self::Whole => bits,
+            Self::Low => *word & 0xffff_0000 | half(),
+            Self::High => *word & 0xffff | half() << 16,
         };
     }
 }
@@ -110,10 +114,9 @@ impl StoredAttributes {
             let first = entries.len();
             entries.resize(first + self.entries() as usize, UVec4::ZERO);
             let channels = bytemuck::cast_slice_mut(&mut entries[first..]);
-            self.addresses
-                .iter()
-                .zip(numbers)
-                .for_each(|(address, &bits)| address.save(channels, bits));
+            self.addresses.iter().zip(numbers).for_each(|(address, &bits)| {
+                address.part.save(&mut channels[address.channel as usize], bits)
+            });
         }
         Ok(())
     }

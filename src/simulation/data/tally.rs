@@ -2,6 +2,7 @@
 
 use bevy::{math::bounding::Aabb3d, prelude::*};
 use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
 
 use super::counters::COUNTERS;
 use crate::gpu::kernel::compose::{EmbeddedShader, embedded_shader};
@@ -13,7 +14,7 @@ pub(crate) static TALLIES: EmbeddedShader =
 pub(super) const BOUNDS_WORDS: u32 = 7;
 
 /// The living particles of an instance or of a whole swarm. All zeros stands for none.
-#[derive(Clone, Copy, Default, Pod, Zeroable, Reflect)]
+#[derive(Clone, Copy, Default, Pod, Zeroable, Reflect, Serialize, Deserialize)]
 #[repr(C)]
 pub(crate) struct Tally {
     pub alive: u32,

@@ -1,8 +1,10 @@
 //! When the trails of a swarm get a new point. They all do so in the same steps.
 
+use serde::{Deserialize, Serialize};
+
 use crate::effect::look::Trail;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct TrailClock {
     /// The index in each trail's ring of the point that was written last.
     pub newest: u32,

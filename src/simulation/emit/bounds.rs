@@ -141,6 +141,16 @@ pub(crate) struct InstanceBounds {
 }
 
 impl InstanceBounds {
+    /// Those of particles that have been put back in this version, and were last known to be in a box.
+    pub(super) fn restored(version: u64, time: f64, count: u32, known: Option<Aabb3d>) -> Self {
+        let bounds = known.map(|bounds| MovingBounds { bounds, speed: 0.0, time });
+        Self {
+            measured: Cohort { version, count, pending: 0, bounds },
+            invalid_since: Some(version),
+            ..default()
+        }
+    }
+
     /// Takes in the tally of some version of the particles, whose box is first moved by `motion`.
     pub(super) fn measure(
         &mut self,

@@ -227,6 +227,8 @@ pub struct SpawnPoints {
     pub(crate) target: SwarmTarget,
     pub(crate) points: PendingPoints,
     pub(crate) labels: Labels,
+    /// How far the origin has shifted all things since they were given.
+    pub(crate) offset: Vec3,
     /// The numbers of all points, one point after another.
     pub(crate) attributes: Option<Arc<AttributeValues>>,
 }
@@ -244,6 +246,7 @@ impl SpawnPoints {
             target: target.into(),
             points: PendingPoints::Ready(points),
             labels: default(),
+            offset: Vec3::ZERO,
             attributes: None,
         }
     }
@@ -254,6 +257,7 @@ impl SpawnPoints {
             target: target.into(),
             points: PendingPoints::Loading(points),
             labels: default(),
+            offset: Vec3::ZERO,
             attributes: None,
         }
     }

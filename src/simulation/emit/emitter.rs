@@ -1,6 +1,7 @@
 //! Entities that make particles.
 
 use bevy::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::{
     emitter_state::EmitterState, instances::InstanceStyle, labels::Labels, target::SwarmTarget,
@@ -225,7 +226,7 @@ impl Emitter {
 }
 
 /// What an emitter changes about its effect.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct EmitterFactors {
     pub style: InstanceStyle,
     pub sort_bias: f32,

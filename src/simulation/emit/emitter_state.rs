@@ -99,6 +99,17 @@ impl EmitterState {
         self.layers.iter_mut().for_each(|layer| change(&mut layer.state));
     }
 
+    /// Moves all that it remembers of the world with the origin.
+    pub fn shift(&mut self, offset: Vec3) {
+        self.for_all(|state| {
+            state.poses.shift(offset);
+            state.ending.pose.translation += Vec3A::from(offset);
+            state.aim.iter_mut().for_each(|aim| *aim += offset);
+            state.ribbon.iter_mut().for_each(|ribbon| ribbon.shift(offset));
+            state.surface.iter_mut().for_each(|surface| Arc::make_mut(surface).shift(offset));
+        });
+    }
+
     /// Keeps a state for each of these swarms of layers, and gives those what the emitter sets for all.
     pub fn share_with_layers(&mut self, swarms: &[Entity]) {
         if !self.layers.iter().map(|layer| &layer.swarm).eq(swarms) {
@@ -137,10 +148,16 @@ impl Ending {
     }
 }
 
+static MADE: AtomicU64 = AtomicU64::new(0);
+
 /// A number for a new emitter or burst, which is higher than that of any before it.
-pub(super) fn next_order() -> u64 {
-    static MADE: AtomicU64 = AtomicU64::new(0);
+pub(crate) fn next_order() -> u64 {
     MADE.fetch_add(1, Relaxed)
+}
+
+/// Makes the numbers from now on higher than one that was given out in another run of the program.
+pub(crate) fn pass_order(order: u64) {
+    MADE.fetch_max(order.saturating_add(1).min(u64::MAX / 2), Relaxed);
 }
 
 impl Default for EmitterState {

@@ -1,6 +1,7 @@
 //! The frame that particles in local space are kept in: the whole transform of their emitter.
 
 use bevy::{platform::collections::HashMap, prelude::*};
+use serde::{Deserialize, Serialize};
 
 use super::{emitter::LEAST_SCALE, instances::Owner};
 use crate::{
@@ -15,7 +16,7 @@ use crate::{
 /// An axis is never shorter than this share of the longest, so that a frame can always be undone.
 const LEAST_SHARE: f32 = 1e-4;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Frame {
     pub origin: Vec3A,
     pub axes: Mat3A,

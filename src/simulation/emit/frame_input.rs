@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bevy::{math::bounding::Aabb3d, prelude::*};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{
@@ -151,7 +152,7 @@ pub(crate) struct FrameInput {
 }
 
 /// What a swarm has been asked for lately, from which [`FrameInput::expected_particles`] follows.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Demand {
     /// The births so far, each fading over a lifetime, as of the swarm's time at the last of them.
     recent_births: f64,
@@ -161,10 +162,16 @@ pub(crate) struct Demand {
     /// How many timelines it has given a seed.
     pub(super) plays: u32,
     /// The id of the parent's effect, and the version of its particles, after the last steps whose events were allowed for.
+    #[serde(skip)]
     pub(super) parent_seen: (u64, u64),
 }
 
 impl Demand {
+    /// It knows nothing more of its parent, whose particles are other ones now.
+    pub fn restored(&self) -> Self {
+        Self { parent_seen: (u64::MAX, 0), ..self.clone() }
+    }
+
     fn recent_births(&self, effect: &Effect, time: f64) -> f64 {
         self.recent_births
             * ((self.last_birth - time).min(0.0) / f64::from(effect.lifetime.longest)).exp()

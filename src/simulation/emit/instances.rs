@@ -11,6 +11,7 @@ use bevy::{
     platform::collections::HashMap,
     prelude::*,
 };
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{
@@ -59,7 +60,7 @@ impl Owner {
 }
 
 /// What an emitter or a burst multiplies the look of its particles by.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct InstanceStyle {
     pub tint: Vec4,
     pub size: f32,
@@ -96,7 +97,7 @@ pub(crate) struct Instance {
     /// The end of its ribbon, while its emitter lays that.
     pub(super) ribbon_end: Option<Box<StripEnd>>,
     /// It is there in local space, if its owner is an emitter.
-    travel: Option<Box<Travel>>,
+    pub(super) travel: Option<Box<Travel>>,
     /// It is in local space, and its emitter is hidden.
     pub is_hidden: bool,
     /// The most size and the most scale of the whole effect that its particles were born with, and at least 1.
@@ -458,6 +459,41 @@ impl Instances {
             self.by_owner.shrink_to_fit();
         }
         new_indices
+    }
+
+    /// Replaces all instances with these, by index. Tallies that are on their way are then of no use.
+    pub(super) fn replace(&mut self, all: impl Iterator<Item = Option<Instance>>) {
+        *self = Self { all: all.collect(), numbering: self.numbering + 1, ..default() };
+        for (index, instance) in (0..).zip(&self.all) {
+            let Some(Instance { placing, order, .. }) = instance else {
+                self.free.insert(index);
+                continue;
+            };
+            self.by_owner.insert(placing.owner, index);
+            self.bursts += u32::from(matches!(placing.owner, Owner::Burst(_)));
+            self.made = self.made.max(*order);
+        }
+    }
+
+    pub(super) fn by_index(&self) -> &[Option<Instance>] {
+        &self.all
+    }
+
+    /// Moves them with the world's origin, and returns for each index whether it has a frame that its particles move with.
+    pub fn shift(&mut self, offset: Vec3, version: u64) -> Vec<u32> {
+        self.numbering += 1;
+        for (_, Instance { placing, bounds, travel, .. }) in self.iter_mut() {
+            placing.position += Vec3A::from(offset);
+            placing.aim.iter_mut().for_each(|aim| *aim += offset);
+            bounds.move_by(Some(Carry::by(offset)));
+            bounds.invalidate(version);
+            travel.iter_mut().for_each(|travel| travel.shift(offset));
+        }
+        self.all
+            .iter()
+            .map(|own| own.as_ref().is_some_and(|own| own.travel.is_some()).into())
+            .chain([0])
+            .collect()
     }
 
     fn renumber(&mut self) -> Vec<u32> {

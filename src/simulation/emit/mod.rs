@@ -14,6 +14,7 @@ mod prewarm;
 pub(crate) mod requests;
 mod ribbon;
 pub(crate) mod round;
+pub(crate) mod saved;
 pub(crate) mod schedule;
 pub(crate) mod sight;
 mod singles;

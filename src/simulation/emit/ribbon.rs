@@ -5,6 +5,7 @@
 use std::collections::VecDeque;
 
 use bevy::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     effect::Effect,
@@ -24,20 +25,46 @@ const IN_LINE: f32 = 0.8;
 const HISTORY_SECONDS: f64 = 0.1;
 const MOST_POSES: usize = 256;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct RibbonPath {
     /// The swarm's seconds for which the emitter has been followed, as of this frame.
     clock: f64,
     /// Its recent poses with their times, the oldest first.
+    #[serde(with = "saved_poses")]
     poses: VecDeque<(f64, Isometry3d)>,
     /// It has started, jumped or laid nothing in this frame.
     pub is_broken: bool,
+    /// Its particles are in local space, and so its last birth is.
+    is_local: bool,
     strand: u32,
     last_birth: Option<Birth>,
 }
 
+mod saved_poses {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::{Isometry3d, VecDeque};
+    use crate::simulation::time::saved::SavedPose;
+
+    pub fn serialize<S: Serializer>(
+        poses: &VecDeque<(f64, Isometry3d)>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.collect_seq(poses.iter().map(|&(time, pose)| (time, SavedPose::from(pose))))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<VecDeque<(f64, Isometry3d)>, D::Error> {
+        Ok(Vec::<(f64, SavedPose)>::deserialize(from)?
+            .into_iter()
+            .map(|(time, pose)| (time, pose.into()))
+            .collect())
+    }
+}
+
 /// The last particle of the present strand.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Birth {
     time: f64,
     position: Vec3,
@@ -80,9 +107,9 @@ fn on_arc([before, start, end]: [Vec3A; 3], share: f32) -> Vec3A {
 
 impl RibbonPath {
     /// The seed keeps its strands apart from those that an earlier emitter on the same entity has left.
-    pub(super) fn new(seed: u32) -> Self {
+    pub(super) fn new(seed: u32, is_local: bool) -> Self {
         let strand = seed % u32::MAX;
-        Self { clock: 0.0, poses: default(), is_broken: false, strand, last_birth: None }
+        Self { clock: 0.0, poses: default(), is_broken: false, is_local, strand, last_birth: None }
     }
 
     /// Takes in a frame of `elapsed` seconds. `path` is given while the emitter runs.
@@ -103,6 +130,15 @@ impl RibbonPath {
             self.poses.pop_back_if(|(last, _)| *last >= time);
             self.poses.push_back((time, pose));
         }
+    }
+
+    /// Moves it with the world's origin.
+    pub(super) fn shift(&mut self, offset: Vec3) {
+        self.poses.iter_mut().for_each(|(_, pose)| pose.translation += Vec3A::from(offset));
+        self.last_birth
+            .iter_mut()
+            .filter(|_| !self.is_local)
+            .for_each(|birth| birth.position += offset);
     }
 
     fn break_strand(&mut self) {

@@ -13,7 +13,7 @@ use super::{
     ribbon::RibbonPath,
 };
 use crate::{
-    effect::parameter::Driven,
+    effect::{emission::Space, parameter::Driven},
     maths::hash,
     simulation::{
         scene::movers::{Movers, NearMovers},
@@ -90,7 +90,9 @@ impl EmitFrame<'_> {
         if effect.look.ribbon().is_some() {
             let path =
                 (*is_running && self.clock.round() != Round::Rest).then_some(&state.poses.path);
-            let ribbon = state.ribbon.get_or_insert_with(|| RibbonPath::new(seed).into());
+            let ribbon = state
+                .ribbon
+                .get_or_insert_with(|| RibbonPath::new(seed, effect.space == Space::Local).into());
             let params = state.params.as_ref().unwrap_or(&self.compiled.defaults);
             ribbon.is_broken |= state.factors.rate * params.rate == 0.0;
             ribbon.begin_frame(path, self.elapsed, self.usual_dt);

@@ -88,6 +88,19 @@ pub(crate) struct Surface {
 }
 
 impl Surface {
+    /// Moves it with the world's origin.
+    pub fn shift(&mut self, offset: Vec3) {
+        let joints = self
+            .meshes
+            .iter_mut()
+            .flat_map(|mesh| [&mut mesh.now, &mut mesh.earlier])
+            .flat_map(Arc::make_mut);
+        joints
+            .map(|joint| &mut joint.translation)
+            .chain([&mut self.origin])
+            .for_each(|position| *position += Vec3A::from(offset));
+    }
+
     /// Makes it stand still, as after a jump.
     pub fn forget_past(&mut self) {
         self.meshes.iter_mut().for_each(|mesh| mesh.earlier = mesh.now.clone());

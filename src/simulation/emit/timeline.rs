@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     effect::{
         Effect,
@@ -50,7 +52,7 @@ impl RateFactor {
 }
 
 /// How far one emitter has got through its effect's cycle.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Timeline {
     /// The seconds for which it has run.
     time: f64,

@@ -20,6 +20,10 @@ pub(super) struct Carry {
 }
 
 impl Carry {
+    pub fn by(offset: Vec3) -> Self {
+        Self { from: Vec3A::ZERO, matrix: Mat3A::IDENTITY, to: offset.into() }
+    }
+
     /// Gives `None` if the frames are the same.
     pub fn between(from: &Frame, to: &Frame) -> Option<Self> {
         (from != to).then(|| Self { from: from.origin, matrix: from.carry_to(to), to: to.origin })
@@ -63,6 +67,14 @@ impl Travel {
             has_jumped: false,
             stops: Vec::new(),
         }
+    }
+
+    /// Moves all its frames with the world's origin.
+    pub fn shift(&mut self, offset: Vec3) {
+        let stops = self.stops.iter_mut().map(|(_, frame)| frame);
+        stops
+            .chain([&mut self.home, &mut self.shown, &mut self.last_shown])
+            .for_each(|frame| frame.origin += Vec3A::from(offset));
     }
 
     /// The frame that its particles were last moved to.

@@ -63,6 +63,11 @@ impl Hits {
         self.step
     }
 
+    pub(super) fn take_back(&mut self, count: u32, impulse: DVec3) {
+        self.total = self.total.saturating_sub(count.into());
+        self.total_impulse -= impulse;
+    }
+
     pub(super) fn add(&mut self, step: u64, count: u32, impulse: DVec3) {
         self.count += u64::from(count);
         self.total += u64::from(count);

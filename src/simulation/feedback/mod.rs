@@ -7,13 +7,14 @@ pub(crate) mod sensor_events;
 pub(crate) mod sensor_reading;
 pub(crate) mod step_feedback;
 mod trigger;
+pub(crate) mod undo;
 
 use bevy::prelude::*;
 
 use crate::{readback::Deliver, simulation::schedule::MotesSystems};
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<events::EventBudget>().add_systems(
+    app.init_resource::<events::EventBudget>().init_resource::<undo::UndoLog>().add_systems(
         PreUpdate,
         (hits::begin_frame, sensor_reading::begin_frame)
             .in_set(MotesSystems::Receive)

@@ -23,6 +23,10 @@ pub struct SensorReading {
 }
 
 impl SensorReading {
+    pub(super) fn take_back(&mut self, count: u32) {
+        self.total_consumed = self.total_consumed.saturating_sub(count.into());
+    }
+
     pub(super) fn consume(&mut self, count: u32) {
         self.consumed += u64::from(count);
         self.total_consumed += u64::from(count);

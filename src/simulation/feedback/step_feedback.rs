@@ -3,7 +3,7 @@
 //! The buffer is cleared before each step and read after it. Reads are never skipped and end exactly
 //! once, so totals lose nothing and count nothing twice.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use bevy::prelude::*;
 
@@ -13,6 +13,7 @@ use super::{
     records::{EVENT_KINDS, EventKind, EventRecord, HEADER_WORDS, HitTotals, RAISED_WORD},
     sensor_reading::SensorReading,
     trigger::trigger_all,
+    undo::Receipt,
 };
 use crate::{
     backend::Backend,
@@ -21,7 +22,7 @@ use crate::{
         lock, memory::ByteRange, record::Record,
     },
     readback::request::ReadRequest,
-    simulation::data::particle_data::Legend,
+    simulation::{data::particle_data::Legend, time::origin::Origin},
 };
 
 const MOST_EVENTS: u32 = 1 << 20;
@@ -40,6 +41,8 @@ pub(crate) struct HitListener {
 pub(crate) struct EventSource {
     pub entity: Entity,
     pub legend: Legend,
+    /// It is gone once other particles have been restored in place of these.
+    pub run: Weak<()>,
     pub step: u64,
 }
 
@@ -175,10 +178,19 @@ pub(crate) struct StepFeedback {
     /// The most events of each kind.
     event_capacity: u32,
     needs: EventNeeds,
+    origin: Origin,
+    /// It is there if the swarms keep their steps.
+    receipt: Option<Receipt>,
 }
 
 impl StepFeedback {
-    pub fn new(listeners: Vec<HitListener>, budget: &EventBudget, needs: EventNeeds) -> Self {
+    pub fn new(
+        listeners: Vec<HitListener>,
+        budget: &EventBudget,
+        needs: EventNeeds,
+        origin: Origin,
+        receipt: Option<Receipt>,
+    ) -> Self {
         Self {
             gpu: None,
             words: default(),
@@ -187,6 +199,8 @@ impl StepFeedback {
             sources: Vec::new(),
             event_capacity: budget.per_step.min(MOST_EVENTS),
             needs,
+            origin,
+            receipt,
         }
     }
 
@@ -267,6 +281,9 @@ impl StepFeedback {
     }
 
     fn deliver(&self, world: &mut World, step: u64, bytes: &[u8]) {
+        if self.receipt.as_ref().is_some_and(Receipt::is_undone) {
+            return;
+        }
         let (head, events) = bytes.split_at(4 * self.first_event());
         let (header, totals) = head.split_at(4 * HEADER_WORDS as usize);
         let totals: Vec<HitTotals> = bytemuck::pod_collect_to_vec(totals);
@@ -274,6 +291,9 @@ impl StepFeedback {
             if totals.count == 0 {
                 continue;
             }
+            self.receipt
+                .iter()
+                .for_each(|receipt| receipt.note(*listener, totals.count, totals.impulse.get()));
             if listener.is_sensor {
                 let reading = world.get_mut::<SensorReading>(listener.entity);
                 reading.into_iter().for_each(|mut reading| reading.consume(totals.count));
@@ -297,6 +317,12 @@ impl StepFeedback {
         }
         let words: Vec<u32> =
             bytemuck::pod_collect_to_vec(&events[..4 * self.needs.stride() * records as usize]);
-        trigger_all(world, &self.sources, &self.listeners, words.chunks_exact(self.needs.stride()));
+        trigger_all(
+            world,
+            &self.sources,
+            &self.listeners,
+            (self.origin, self.receipt.as_ref()),
+            words.chunks_exact(self.needs.stride()),
+        );
     }
 }

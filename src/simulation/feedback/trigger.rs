@@ -6,10 +6,14 @@ use super::{
     events::{ParticleBorn, ParticleDied, ParticleEvent, ParticleHit, SwarmHit},
     records::{EventKind, EventRecord},
     step_feedback::{EventSource, HitListener},
+    undo::Receipt,
 };
 use crate::{
     gpu::record::{GpuEnum, Record},
-    simulation::data::{id::ParticleId, packing::join_u64, particle_data::ParticleData},
+    simulation::{
+        data::{id::ParticleId, packing::join_u64, particle_data::ParticleData},
+        time::origin::Origin,
+    },
 };
 
 /// The particle that a record is about.
@@ -26,7 +30,7 @@ impl Subject {
     pub fn read(sources: &[EventSource], words: &[u32]) -> Self {
         let (record, attributes) = words.split_at(EventRecord::WORDS);
         let record: EventRecord = bytemuck::pod_read_unaligned(bytemuck::cast_slice(record));
-        let EventSource { entity, ref legend, step } = sources[record.source as usize];
+        let EventSource { entity, ref legend, step, .. } = sources[record.source as usize];
         let (id, data) = (
             legend.id(join_u64(record.serial)),
             legend.data(record.instance, record.tag, attributes),
@@ -39,6 +43,7 @@ pub(super) fn trigger_all<'a>(
     world: &mut World,
     sources: &[EventSource],
     listeners: &[HitListener],
+    (origin, receipt): (Origin, Option<&Receipt>),
     records: impl Iterator<Item = &'a [u32]>,
 ) {
     let (mut subjects, mut events) =
@@ -50,9 +55,15 @@ pub(super) fn trigger_all<'a>(
     }
     // Threads finish in any order, but each writes its particle's events in theirs. The sort is stable.
     events.sort_by_key(|(subject, _)| (subject.record.source, subject.id));
-    for (subject, target) in events {
-        trigger(world, listeners, subject, target);
-        world.flush();
+    for (mut subject, target) in events {
+        // An observer of an earlier event may have restored the swarm, rewound it or shifted the origin.
+        if sources[subject.record.source as usize].run.strong_count() > 0
+            && !receipt.is_some_and(Receipt::is_undone)
+        {
+            subject.record.position += origin.offset_since(world);
+            trigger(world, listeners, subject, target);
+            world.flush();
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Entities that go where one particle goes.
 
-use bevy::{platform::collections::HashMap, prelude::*};
+use bevy::{math::DVec3, platform::collections::HashMap, prelude::*};
 
 use crate::{
     gpu::{error::ComputeError, journal::Journal, layout::decode_into, record::Record},
@@ -14,7 +14,7 @@ use crate::{
             state::{CurrentState, SwarmState},
             time::SwarmTime,
         },
-        time::clock::SimulationClock,
+        time::{clock::SimulationClock, origin::Origin},
     },
 };
 
@@ -40,12 +40,15 @@ pub struct FollowParticle {
     despawns: bool,
     /// The particle's position and velocity when it was last read, and the swarm's time then.
     seen: Option<Sighting>,
+    /// The origin that the position is relative to.
+    #[reflect(ignore)]
+    origin: DVec3,
 }
 
 impl FollowParticle {
     /// Ids come from events, answers and snapshots.
     pub const fn new(particle: ParticleId) -> Self {
-        Self { particle, despawns: false, seen: None }
+        Self { particle, despawns: false, seen: None, origin: DVec3::ZERO }
     }
 
     /// Despawns the entity after its [`ParticleLost`].
@@ -80,6 +83,7 @@ fn update_follower(
     entity: Entity,
     particle: ParticleId,
     seen: Option<(Sighting, ParticleData)>,
+    origin: Origin,
 ) {
     let Some(mut follower) =
         world.get_mut::<FollowParticle>(entity).filter(|follower| follower.particle == particle)
@@ -87,6 +91,7 @@ fn update_follower(
         return;
     };
     follower.seen = seen.as_ref().map(|(sighting, _)| *sighting);
+    follower.origin = origin.0;
     let despawns = follower.despawns;
     if let Some((_, data)) = seen {
         match world.get_mut::<ParticleData>(entity) {
@@ -114,7 +119,7 @@ struct Follower {
 fn locate(
     journal: &Journal,
     state: &SwarmState,
-    time: f64,
+    (time, origin): (f64, Origin),
     mut followers: Vec<Follower>,
     in_flight: &InFlight,
 ) -> Result<(), ComputeError> {
@@ -140,7 +145,7 @@ fn locate(
                 )
             });
             group.iter().for_each(|&Follower { particle, entity }| {
-                update_follower(world, entity, particle, seen.clone())
+                update_follower(world, entity, particle, seen.clone(), origin)
             });
         }
     })
@@ -148,7 +153,7 @@ fn locate(
 
 pub(super) fn ask_for_particles(
     mut commands: Commands,
-    journal: Res<Journal>,
+    (journal, origin): (Res<Journal>, Res<Origin>),
     mut in_flight: Local<HashMap<u64, InFlight>>,
     followers: Query<(Entity, &FollowParticle)>,
     swarms: Query<(&CurrentState, &SwarmTime)>,
@@ -169,20 +174,22 @@ pub(super) fn ask_for_particles(
             .map(|followers| (followers, in_flight.entry(state.generation).or_default()))
             && in_flight.has_room()
         {
-            locate(&journal, state, time, followers, in_flight)
+            locate(&journal, state, (time, *origin), followers, in_flight)
                 .unwrap_or_else(|error| journal.report(error));
         }
     }
     // These follow particles of a generation that no swarm has any more.
     for Follower { particle, entity } in by_generation.into_values().flatten() {
-        commands.queue(move |world: &mut World| update_follower(world, entity, particle, None));
+        commands.queue(move |world: &mut World| {
+            update_follower(world, entity, particle, None, default())
+        });
     }
 }
 
 /// Extrapolates each follower to the frame's time. It runs before transforms are propagated, and so before this
 /// frame's steps.
 pub(super) fn move_followers(
-    clock: Res<SimulationClock>,
+    (clock, origin): (Res<SimulationClock>, Res<Origin>),
     frame_time: Res<Time<Virtual>>,
     mut followers: Query<(&FollowParticle, &mut Transform, Option<&ChildOf>)>,
     parents: Query<&GlobalTransform>,
@@ -201,7 +208,8 @@ pub(super) fn move_followers(
         if let Some(((position, velocity, then), now)) =
             follower.seen.zip(times.get(&follower.particle.generation()))
         {
-            let position = position + velocity * (now - then) as f32;
+            let position =
+                position + (origin.0 - follower.origin).as_vec3() + velocity * (now - then) as f32;
             let parent = parent.and_then(|parent| parents.get(parent.parent()).ok());
             transform.translation = parent
                 .map_or(position, |parent| parent.affine().inverse().transform_point3(position));

@@ -61,7 +61,8 @@ impl SwarmReader<'_> {
             if let Ok(mut swarm) = world.get_entity_mut(entity)
                 && let Some(state) = CurrentState::of(&mut swarm, generation)
             {
-                state.reads.stream(kind).in_flight -= 1;
+                let stream = state.reads.stream(kind);
+                stream.in_flight = stream.in_flight.saturating_sub(1);
                 if let Some(bytes) = bytes {
                     write(&mut swarm, bytes);
                 }

@@ -192,7 +192,8 @@ fn receive(
     let delay = (frame - asked.frame) as u32;
     let mut swarm = world.get_entity_mut(asked.swarm).ok()?;
     let state = CurrentState::of(&mut swarm, asked.generation)?;
-    state.reads.stream(ReadKind::Stats).in_flight -= 1;
+    let stream = state.reads.stream(ReadKind::Stats);
+    stream.in_flight = stream.in_flight.saturating_sub(1);
     let bytes = bytes?;
     let counters: Counters = bytemuck::pod_read_unaligned(bytes[0]);
     let octree =

@@ -7,14 +7,17 @@ use bevy::{ecs::system::SystemParam, prelude::*};
 use super::probe::{AskedSwarm, ask};
 use crate::{
     gpu::{
-        dispatch::{Bindable, Binding, ModuleData},
+        dispatch::{Binding, ModuleData},
         journal::Journal,
     },
     octree::query::{answers::Answers, probe::Probe},
     readback::read::GpuRead,
     simulation::{
-        backend::gpu::{GpuParticles, part::Part},
-        data::{id::ParticleId, particle::particle_words},
+        backend::gpu::{
+            GpuParticles,
+            lend::{BindingNames, FIRST_NAMES, OTHER_NAMES},
+        },
+        data::{id::ParticleId, packing::join_u64, particle_data::Legend},
         emit::{emitter::FeedsSwarm, emitter_state::EmitterState, target::SwarmTarget},
         swarm::{route::SharedSwarms, status::SwarmStatus, view::SwarmView},
     },
@@ -108,42 +111,55 @@ impl Swarms<'_, '_> {
     ///
     /// From then on the swarm has buffers and dispatches of its own, and is neither batched with others nor culled.
     pub fn particles(&self, swarm: Entity) -> Option<SwarmParticles<'_>> {
-        let particles = self.swarms.get(swarm).ok()?.current.as_ref()?.particles.gpu()?;
+        let state = self.swarms.get(swarm).ok()?.current.as_ref()?;
+        let particles = state.particles.gpu()?;
         // A kernel that is still loading holds up all work on the buffers that it is given.
         particles.move_out().map_err(|error| self.journal.report(error)).ok()?;
         particles.is_lent.store(true, Relaxed);
-        Some(SwarmParticles(particles))
+        Some(SwarmParticles { particles, legend: state.legend(), names: FIRST_NAMES })
     }
 }
 
 /// The data of the WGSL module `bevy_motes::swarm`, from [`Swarms::particles`]. If the swarm has an
 /// octree, it is that of `bevy_motes::search` too, but one kernel cannot use both.
 ///
-/// The module has `is_alive`, `position_of`, `velocity_of`, `age_of` and `set_velocity`, which each
-/// take a slot. Slots change on every step. While the kernel is loading, the steps of this swarm and its
+/// The module's functions each take a slot. `is_alive`, `id_of`, `tag_of`, `position_of`, `velocity_of`, `age_of` and `attribute_of`
+/// read, and `set_position`, `set_velocity`, `set_age`, `set_attribute` and `kill` write. Slots change on every step.
+///
+/// While the kernel is loading, the steps of this swarm and its
 /// sub-emitters wait behind it, so check [`Kernel::status`](crate::Kernel::status) if they must not.
-pub struct SwarmParticles<'a>(&'a GpuParticles);
+pub struct SwarmParticles<'a> {
+    particles: &'a GpuParticles,
+    legend: Legend,
+    names: BindingNames,
+}
 
 impl SwarmParticles<'_> {
     /// Every living particle has a slot below this.
     pub fn slots(&self) -> u32 {
-        self.0.bound()
+        self.particles.bound()
+    }
+
+    /// The same particles as the data of the module `bevy_motes::other_swarm`, which has the same functions. One kernel can thus take
+    /// two swarms, each with up to three storage bindings.
+    #[must_use]
+    pub fn as_other(self) -> Self {
+        Self { names: OTHER_NAMES, ..self }
+    }
+
+    /// A function that turns what `id_of` gives in WGSL into the particle's id. It can be kept until a read has ended.
+    pub fn ids(&self) -> impl Fn(UVec2) -> ParticleId + Send + Sync + use<> {
+        let generation = self.legend.generation;
+        move |words| ParticleId::new(generation, join_u64(words))
     }
 }
 
 impl ModuleData for SwarmParticles<'_> {
     fn bindings(&self) -> Vec<(&'static str, Binding)> {
-        let (particles, counters) =
-            (self.0.region(Part::Particles), &self.0.region(Part::Counters).buffer);
-        let own = [
-            ("motes_particles", particles.buffer.binding()),
-            ("motes_first_word", Binding::uniform(particles.first)),
-            ("motes_counters", counters.raw().binding()),
-            (
-                "motes_stride",
-                Binding::uniform(particle_words(self.0.layout.is_half_precision) as u32),
-            ),
-        ];
-        own.into_iter().chain(self.0.searchable().iter().flat_map(ModuleData::bindings)).collect()
+        let tree = self.particles.searchable().filter(|_| self.names == FIRST_NAMES);
+        self.particles
+            .lend(&self.legend.attributes, self.names)
+            .chain(tree.iter().flat_map(ModuleData::bindings))
+            .collect()
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod flock_target;
 pub(crate) mod force_field;
 pub(crate) mod movers;
 pub(crate) mod needs;
+pub(crate) mod saved;
 pub(crate) mod state;
 pub(crate) mod step;
 mod sync;

@@ -94,6 +94,16 @@ impl SceneStep {
 #[derive(Clone)]
 pub(crate) struct ColliderPoses(Arc<[Option<(u32, Isometry3d)>]>);
 
+impl ColliderPoses {
+    /// Moves them with the world's origin.
+    pub fn shift(&mut self, offset: Vec3) {
+        Arc::make_mut(&mut self.0)
+            .iter_mut()
+            .flatten()
+            .for_each(|(_, pose)| pose.translation += Vec3A::from(offset));
+    }
+}
+
 impl PartialEq for ColliderPoses {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)

@@ -63,6 +63,19 @@ impl ParticleCommands {
         of_swarm.entry(particle.serial()).or_insert_with_key(|&serial| ParticleRef::new(serial))
     }
 
+    /// The commands for one generation of particles.
+    pub fn of_generation(&self, generation: u64) -> Vec<ParticleRef> {
+        self.0.get(&generation).into_iter().flat_map(BTreeMap::values).copied().collect()
+    }
+
+    pub fn replace(&mut self, generation: u64, commands: &[ParticleRef]) {
+        self.0.remove(&generation);
+        self.0.extend(
+            (!commands.is_empty())
+                .then(|| (generation, commands.iter().map(|own| (own.serial(), *own)).collect())),
+        );
+    }
+
     pub fn are_for(&self, generation: u64) -> bool {
         self.0.contains_key(&generation)
     }

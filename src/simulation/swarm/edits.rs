@@ -23,6 +23,7 @@ use crate::{
         },
         emit::target::SwarmTarget,
         fault::{AttributeError, SwarmError, fault},
+        feedback::undo::{Receipt, UndoLog},
     },
 };
 
@@ -227,7 +228,14 @@ impl CountedBatch {
         self.counters.extend(change.label.map(|label| (label, counter)));
     }
 
-    fn apply(mut self, journal: &Journal, entity: Entity, state: &mut SwarmState, step: u64) {
+    fn apply(
+        mut self,
+        journal: &Journal,
+        entity: Entity,
+        state: &mut SwarmState,
+        step: u64,
+        receipt: Option<Receipt>,
+    ) {
         let mut rows: Vec<_> = self.batch.by_id.drain(..).enumerate().collect();
         rows.sort_by_key(|(_, row)| join_u64(row.serial));
         let mut sorted_index = vec![0; rows.len()];
@@ -249,9 +257,10 @@ impl CountedBatch {
                     let mut words = Vec::<u32>::new();
                     bytes.inspect(|bytes| decode_into(bytes[0], &mut words));
                     for (label, word) in counted {
-                        if let Some(&count) =
-                            words.get(word).filter(|_| world.get_entity(entity).is_ok())
-                        {
+                        if let Some(&count) = words.get(word).filter(|_| {
+                            world.get_entity(entity).is_ok()
+                                && !receipt.as_ref().is_some_and(Receipt::is_undone)
+                        }) {
                             world.trigger(AttributesChanged { entity, label, count, step });
                             world.flush();
                         }
@@ -265,7 +274,7 @@ impl CountedBatch {
 pub(super) fn apply_edits(
     mut commands: Commands,
     mut pending: ResMut<PendingEdits>,
-    (journal, shared): (Res<Journal>, Res<SharedSwarms>),
+    (journal, shared, mut undo): (Res<Journal>, Res<SharedSwarms>, ResMut<UndoLog>),
     mut swarms: Query<(Entity, &mut CurrentState, &mut FaultState, &Family, &SwarmTime)>,
 ) {
     if pending.0.is_empty() {
@@ -328,10 +337,12 @@ pub(super) fn apply_edits(
         }
     }
     for (entity, own) in batches {
-        if let Ok((_, current, _, _, time)) = swarms.get_mut(entity)
+        if let Ok((_, current, _, family, time)) = swarms.get_mut(entity)
             && let Some(state) = &mut current.into_inner().0
         {
-            own.into_iter().for_each(|batch| batch.apply(&journal, entity, state, time.steps));
+            own.into_iter().for_each(|batch| {
+                batch.apply(&journal, entity, state, time.steps, family.is_kept.then(|| undo.add()))
+            });
         }
     }
 }

@@ -79,9 +79,12 @@ pub(super) struct Emitters<'w, 's> {
     effects: Res<'w, Assets<Effect>>,
     /// How many swarms were fed in the frame before.
     fed_swarms: Local<'s, usize>,
-    /// Counts the frames.
-    frame: Local<'s, u64>,
+    round: ResMut<'w, EmitterRound>,
 }
+
+/// Counts the rounds that emitters have been through.
+#[derive(Resource, Default)]
+pub(super) struct EmitterRound(pub u64);
 
 /// Says which entities are shown, on a server too.
 #[derive(SystemParam)]
@@ -162,14 +165,14 @@ impl Emitters<'_, '_> {
     ) -> FrameEmitters<'_> {
         let mut by_swarm = EntityHashMap::<SmallVec<_>>::with_capacity(*self.fed_swarms);
         let mut stopped = Vec::new();
-        *self.frame += 1;
+        self.round.0 += 1;
         self.surfaces.forget_changed();
         let mut following = Following {
             timing,
             scene,
             riding: &self.riding,
             surfaces: &mut self.surfaces,
-            frame: *self.frame,
+            frame: self.round.0,
             has_visibility: self.showing.has_visibility.is_some(),
             leaders: default(),
             faults: Vec::new(),

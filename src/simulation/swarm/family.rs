@@ -61,6 +61,8 @@ pub(crate) struct Family {
     has_parent_started: bool,
     /// All layers that emitters and bursts have given the particles of it or of an ancestor.
     pub(super) given_layers: u32,
+    /// It or an ancestor has [`KeepSteps`](crate::KeepSteps).
+    pub(super) is_kept: bool,
     /// The plugin has made it, or the swarm that it descends from.
     pub(super) is_shared: bool,
 }
@@ -377,4 +379,10 @@ pub(super) fn note_layers_of_emitters(
             .into_iter()
             .for_each(|family| note_layers(family, emitter.layers));
     }
+}
+
+/// A swarm and all its descendants, each before its children.
+pub(super) fn members_of(world: &World, root: Entity) -> Vec<Entity> {
+    let children = world.get::<Family>(root).into_iter().flat_map(|family| &family.children);
+    std::iter::once(root).chain(children.flat_map(|&child| members_of(world, child))).collect()
 }

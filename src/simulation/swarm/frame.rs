@@ -277,7 +277,11 @@ pub(super) fn step_swarms(
     let states =
         busy.iter().filter_map(|swarm| Some((swarm.item.current.0.as_ref()?, swarm.is_held_up)));
     let mut stepping = Stepping {
-        lanes: lanes.begin_frame(&mut scene, states),
+        lanes: lanes.begin_frame(
+            &mut scene,
+            states,
+            busy.iter().any(|swarm| swarm.item.family.is_kept),
+        ),
         swarms: busy,
         limits: default(),
         device: device.clone(),

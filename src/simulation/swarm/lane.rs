@@ -14,17 +14,24 @@ use crate::{
             events::EventBudget,
             records::EventKind,
             step_feedback::{EventNeeds, HitListener, StepFeedback},
+            undo::{Receipt, UndoLog},
         },
         scene::{state::Scene, step::SceneStep},
+        time::origin::Origin,
     },
 };
+
+/// The swarms that keep their steps have feedback of their own, which a rewind can take back. Theirs is the second.
+type FeedbackMemory = [Option<GpuBuffer<u32>>; 2];
 
 #[derive(SystemParam)]
 pub(super) struct Lanes<'w, 's> {
     journal: Res<'w, Journal>,
     budget: Res<'w, EventBudget>,
     /// The feedback's buffer on the GPU in each lane, which is kept from step to step while anybody listens.
-    memory: Local<'s, [Option<GpuBuffer<u32>>; 2]>,
+    memory: Local<'s, [FeedbackMemory; 2]>,
+    origin: Res<'w, Origin>,
+    undo: ResMut<'w, UndoLog>,
 }
 
 pub(super) struct Lane<'a> {
@@ -37,10 +44,13 @@ pub(super) struct Lane<'a> {
     listeners: Vec<HitListener>,
     events: EventNeeds,
     /// That of the present step, once a swarm has asked for it.
-    feedback: Option<StepFeedback>,
+    feedback: [Option<StepFeedback>; 2],
     pub journal: &'a Journal,
     budget: &'a EventBudget,
-    memory: &'a mut Option<GpuBuffer<u32>>,
+    memory: &'a mut FeedbackMemory,
+    origin: Origin,
+    /// That of the round, if any swarm keeps its steps. Such a round has one step at most.
+    receipt: Option<Receipt>,
 }
 
 impl Lanes<'_, '_> {
@@ -49,6 +59,7 @@ impl Lanes<'_, '_> {
         &mut self,
         scene: &mut Scene,
         swarms: impl Iterator<Item = (&'a SwarmState, bool)>,
+        any_is_kept: bool,
     ) -> [Lane<'_>; 2] {
         let mut needs: [(bool, Option<Compute>, EventNeeds); 2] = default();
         for (SwarmState { compiled, particles, .. }, is_held_up) in swarms {
@@ -63,6 +74,7 @@ impl Lanes<'_, '_> {
         if needs.iter().all(|(has_scene, ..)| !has_scene) {
             scene.release();
         }
+        let receipt = any_is_kept.then(|| self.undo.add());
         // An event may be about a target in the other lane too.
         let channels = needs[0].2.channels.max(needs[1].2.channels);
         let mut index = 0;
@@ -74,15 +86,18 @@ impl Lanes<'_, '_> {
             events.channels = channels;
             events.kinds[EventKind::Hit as usize] =
                 listeners.iter().any(|listener| listener.has_events);
-            memory
-                .take_if(|_| compute.is_none() || (events.records() == 0 && listeners.is_empty()));
+            let is_unheard = compute.is_none() || (events.records() == 0 && listeners.is_empty());
+            memory[0].take_if(|_| is_unheard);
+            memory[1].take_if(|_| is_unheard || !any_is_kept);
             Lane {
                 has_scene,
                 empty_scene: scene.empty_step(compute.as_ref(), is_held_up),
                 compute,
                 listeners,
                 events,
-                feedback: None,
+                feedback: default(),
+                origin: *self.origin,
+                receipt: receipt.clone(),
                 journal: &self.journal,
                 budget: &self.budget,
                 memory,
@@ -93,22 +108,33 @@ impl Lanes<'_, '_> {
 
 impl Lane<'_> {
     /// The feedback of the present step, if anybody listens.
-    pub fn feedback(&mut self) -> Option<&mut StepFeedback> {
-        if self.feedback.is_none() && (self.events.records() > 0 || !self.listeners.is_empty()) {
-            let mut feedback = StepFeedback::new(self.listeners.clone(), self.budget, self.events);
+    pub fn feedback(&mut self, is_kept: bool) -> Option<&mut StepFeedback> {
+        let (own, receipt) = (usize::from(is_kept), self.receipt.clone().filter(|_| is_kept));
+        if self.feedback[own].is_none() && (self.events.records() > 0 || !self.listeners.is_empty())
+        {
+            let mut feedback = StepFeedback::new(
+                self.listeners.clone(),
+                self.budget,
+                self.events,
+                self.origin,
+                receipt,
+            );
             if let Some(compute) = &self.compute {
-                let opened = feedback.open_to_gpu(compute, self.memory);
+                let opened = feedback.open_to_gpu(compute, &mut self.memory[own]);
                 opened.unwrap_or_else(|error| self.journal.report(error));
             }
-            self.feedback = Some(feedback);
+            self.feedback[own] = Some(feedback);
         }
-        self.feedback.as_mut()
+        self.feedback[own].as_mut()
     }
 
     /// Sends that to the game. `step` is the clock's.
     pub fn end_step(&mut self, step: u64) {
-        let sent =
-            self.feedback.take().map_or(Ok(()), |feedback| feedback.send(self.journal, step));
+        let sent = self
+            .feedback
+            .iter_mut()
+            .filter_map(Option::take)
+            .try_for_each(|feedback| feedback.send(self.journal, step));
         sent.unwrap_or_else(|error| self.journal.report(error));
     }
 }

@@ -18,13 +18,11 @@ use crate::{
         },
         compiled::effect::CompiledEffect,
         data::{
-            particle_data::Legend,
             stored_attributes::StoredAttributes,
             targets::{MOST_TREES, other_numbers},
         },
         emit::frame_input::Births,
         fault::SwarmError,
-        feedback::step_feedback::EventSource,
         time::clock::SimulationClock,
     },
 };
@@ -92,7 +90,7 @@ impl BusySwarm<'_, '_> {
             commands: &[],
             keeps_ways: true,
             targets,
-            sink: state.sink(self.item.entity, time.steps, scene, lane),
+            sink: state.sink((self.item.entity, self.item.family.is_kept), time.steps, scene, lane),
             substep: 0,
             substep_count: 1,
         };
@@ -265,18 +263,16 @@ impl Stepping<'_, '_, '_> {
             (state.particles.hit_lists(&state.compiled), state.compiled.attributes.clone());
         let has_hook = state.compiled.may_have(|has| has.hit);
         for (&other, target) in others.iter().zip(&mut targets) {
-            let (BusySwarm { item, .. }, legend) =
-                (&self.swarms[other], self.swarms[other].state()?.legend());
+            let item = &self.swarms[other].item;
+            let mut source = self.swarms[other].state()?.event_source(item.entity, item.time.steps);
             // A tree has each number of the attributes as a whole word.
-            let legend = Legend {
-                attributes: StoredAttributes::new(legend.attributes.fields.clone(), false),
-                ..legend
-            };
-            let source = EventSource { entity: item.entity, legend, step: item.time.steps };
+            source.legend.attributes =
+                StoredAttributes::new(source.legend.attributes.fields.clone(), false);
             if has_hook {
                 target.other_numbers = self.swarms[swarm].other_numbers(&source.legend.attributes);
             }
-            let feedback = self.lanes[usize::from(self.swarms[swarm].is_held_up)].feedback();
+            let feedback = self.lanes[usize::from(self.swarms[swarm].is_held_up)]
+                .feedback(self.swarms[swarm].item.family.is_kept);
             target.source = feedback.map_or(0, |feedback| feedback.add_source(source));
         }
         for list in 0..lists {

@@ -23,8 +23,10 @@ mod partners;
 mod prepare;
 pub(super) mod readback_state;
 pub(super) mod route;
+pub(crate) mod save;
 mod scene_needs;
 mod seed;
+pub(crate) mod shift;
 mod significance;
 pub(super) mod spawn_queue;
 mod stand_in;
@@ -57,7 +59,9 @@ pub(super) struct SwarmPlugin;
 
 impl Plugin for SwarmPlugin {
     fn build(&self, app: &mut App) {
-        app.add_plugins(fixed_motion::plugin::<Followed>)
+        app.add_plugins((fixed_motion::plugin::<Followed>, save::plugin))
+            .init_resource::<emitters::EmitterRound>()
+            .add_observer(shift::queue_shift)
             .init_resource::<route::PendingSpawns>()
             .init_resource::<route::SharedSwarms>()
             .init_resource::<growth::GrowthLimit>()

@@ -41,6 +41,11 @@ impl ReadbackState {
         &mut self.streams[kind as usize]
     }
 
+    /// Makes every kind of read due, as after a restore.
+    pub fn forget_asked(&mut self) {
+        self.streams.iter_mut().for_each(|stream| stream.asked = None);
+    }
+
     /// Whether the statistics of this version of the particles have come back, and no others are on their way.
     pub fn has_stats_of(&self, version: u64) -> bool {
         let stream = self.streams[ReadKind::Stats as usize];

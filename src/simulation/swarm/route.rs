@@ -12,11 +12,13 @@ use super::{
     component::{MadeByPlugin, Swarm, name_after},
     emitters::finish,
     family::{Family, is_spent, note_layers},
+    save::PendingRestore,
     spawn_queue::SpawnQueue,
     stand_in::{MOST_STAND_INS, StandIn},
 };
 use crate::{
     effect::Effect,
+    gpu::journal::Journal,
     simulation::{
         emit::{
             burst::{Burst, SpawnPoints},
@@ -144,7 +146,9 @@ impl SharedSwarms {
     /// Despawns those of the unused swarms that have lingered, and forgets those that are gone.
     fn retire(&mut self, world: &mut World, unused: &[Entity], mut remaining: usize) {
         for &swarm in unused {
-            let is_empty = is_spent(world, swarm);
+            let is_empty = is_spent(world, swarm)
+                && world.get::<Family>(swarm).is_none_or(|family| !family.is_kept)
+                && world.get::<PendingRestore>(swarm).is_none();
             let Some(mut shared) = world.get_mut::<Shared>(swarm) else {
                 continue;
             };
@@ -161,6 +165,16 @@ impl SharedSwarms {
     }
 }
 
+/// The swarm of a target. A shared one is made if there is none.
+pub(super) fn find_or_make(world: &mut World, target: &SwarmTarget) -> Entity {
+    let mut shared_swarms = std::mem::take(&mut *world.resource_mut::<SharedSwarms>());
+    let found = shared_swarms
+        .find(target)
+        .map_or_else(|| shared_swarms.resolve(world, target, &default()), Ok);
+    *world.resource_mut::<SharedSwarms>() = shared_swarms;
+    found.unwrap_or_else(|entity| entity)
+}
+
 /// What [`route`] has to do in this frame.
 pub(super) struct Unrouted {
     /// Each emitter that does not feed the swarm that it names, with its target and its layers.
@@ -171,14 +185,14 @@ pub(super) struct Unrouted {
 }
 
 pub(super) fn find_unrouted(
-    clock: Res<SimulationClock>,
+    mut last_frame: Local<u64>,
+    journal: Res<Journal>,
     emitters: Query<(Entity, &Emitter, Option<&RenderLayers>, Option<&FeedsSwarm>)>,
     swarms: Query<(), With<SpawnQueue>>,
     mut shared: Query<(Entity, &mut Shared), With<SpawnQueue>>,
 ) -> Unrouted {
-    shared
-        .iter_mut()
-        .for_each(|(_, mut shared)| shared.idle_frames += u32::from(clock.round() != Round::Step));
+    let is_new_frame = std::mem::replace(&mut *last_frame, journal.stamp().frame) != *last_frame;
+    shared.iter_mut().for_each(|(_, mut shared)| shared.idle_frames += u32::from(is_new_frame));
     let mut unrouted = Vec::new();
     for (entity, Emitter { target, .. }, layers, feeds) in &emitters {
         let layers = layers.unwrap_or_default();

@@ -12,6 +12,8 @@ pub(crate) struct SwarmSeed {
     pub(super) value: u32,
     /// The effect and the seed of its [`Swarm`] when the value was chosen, and whether that seed was given.
     chosen_for: Option<(AssetId<Effect>, u32, bool)>,
+    /// It came with a save, and stays whatever other swarms have.
+    pub(super) is_restored: bool,
 }
 
 /// A swarm with no given seed takes the first that is free, from the one that it prefers on. It gives that up to a
@@ -21,7 +23,8 @@ pub(super) fn choose_seeds(
     mut swarms: Query<(Entity, &Swarm, &mut SwarmSeed, &CurrentState)>,
 ) {
     let wish = |swarm: &Swarm| (swarm.effect().id(), swarm.seed, swarm.is_seed_given);
-    let is_stale = |swarm: &Swarm, seed: &SwarmSeed| seed.chosen_for != Some(wish(swarm));
+    let is_stale =
+        |swarm: &Swarm, seed: &SwarmSeed| !seed.is_restored && seed.chosen_for != Some(wish(swarm));
     if !swarms.iter_many(changed).any(|(_, swarm, seed, _)| is_stale(swarm, seed)) {
         return;
     }
@@ -34,7 +37,8 @@ pub(super) fn choose_seeds(
         if is_stale(swarm, seed)
             || (!swarm.is_seed_given
                 && !taken.insert((swarm.effect().id(), seed.value))
-                && is_unused)
+                && is_unused
+                && !seed.is_restored)
         {
             stale.push(entity);
         }
@@ -42,7 +46,7 @@ pub(super) fn choose_seeds(
     stale.sort_by_key(|entity| entity.index());
     let mut stale = swarms.iter_many_mut(stale);
     while let Some((_, swarm, mut seed, _)) = stale.fetch_next() {
-        *seed = SwarmSeed { value: swarm.seed, chosen_for: Some(wish(swarm)) };
+        *seed = SwarmSeed { value: swarm.seed, chosen_for: Some(wish(swarm)), is_restored: false };
         while !swarm.is_seed_given && !taken.insert((swarm.effect().id(), seed.value)) {
             seed.value = seed.value.wrapping_add(1);
         }

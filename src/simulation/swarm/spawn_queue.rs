@@ -43,6 +43,20 @@ impl SpawnQueue {
         }
     }
 
+    /// Moves all that waits with the world's origin.
+    pub(super) fn shift(&mut self, offset: Vec3) {
+        let places = self.bursts.iter_mut().flat_map(|QueuedBurst { burst, .. }| {
+            burst.aim.iter_mut().chain([&mut burst.position])
+        });
+        places
+            .chain(self.points.iter_mut().map(|points| &mut points.offset))
+            .for_each(|place| *place += offset);
+        for StandIn { state, transform, .. } in &mut self.stand_ins {
+            state.shift(offset);
+            *transform = GlobalTransform::from_translation(offset) * *transform;
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.bursts.is_empty() && self.points.is_empty() && self.stand_ins.is_empty()
     }

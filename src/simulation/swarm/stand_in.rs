@@ -35,7 +35,7 @@ pub(super) struct StandIn {
     pub state: EmitterState,
     /// Where it was last.
     pub transform: GlobalTransform,
-    is_running: bool,
+    pub is_running: bool,
     /// See [`QueuedBurst::is_of_frame`].
     pub is_of_frame: bool,
 }

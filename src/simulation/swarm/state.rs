@@ -1,11 +1,11 @@
 //! A swarm's particles, and all that lives and dies with them.
 
 use std::sync::{
-    Arc,
+    Arc, LazyLock,
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use bevy::prelude::*;
+use bevy::{asset::uuid::Uuid, prelude::*};
 
 use super::readback_state::ReadbackState;
 use crate::simulation::{
@@ -13,6 +13,7 @@ use crate::simulation::{
     compiled::effect::CompiledEffect,
     data::particle_data::Legend,
     emit::{frame_input::Demand, instances::Instances},
+    feedback::step_feedback::EventSource,
 };
 
 /// The state that a swarm runs with. It is `None` until the swarm's first effect is ready, and after its memory is
@@ -27,6 +28,13 @@ impl CurrentState {
         let state = swarm.get_mut::<Self>()?.into_inner().as_mut();
         state.filter(|state| state.generation == generation)
     }
+}
+
+/// Generations count up from a random number, so that those which a save brings from another run of the program are unused.
+pub(super) fn new_generation() -> u64 {
+    static NEXT: LazyLock<AtomicU64> =
+        LazyLock::new(|| (Uuid::new_v4().as_u64_pair().1 >> 2).into());
+    NEXT.fetch_add(1, Relaxed)
 }
 
 /// A set of particles, and the effect that they run.
@@ -50,11 +58,12 @@ pub(crate) struct SwarmState {
     pub last_change: u64,
     /// It had no particles and nothing to make any, in the last frame in which it ran.
     pub is_idle: bool,
+    /// It is replaced when a save is restored, and the events that are on their way then never arrive.
+    pub run: Arc<()>,
 }
 
 impl SwarmState {
     pub(super) fn new(compiled: CompiledEffect, particles: Particles) -> Self {
-        static GENERATION: AtomicU64 = AtomicU64::new(0);
         Self {
             limit: compiled.effect.capacity,
             compiled,
@@ -62,17 +71,23 @@ impl SwarmState {
             instances: default(),
             demand: default(),
             reads: default(),
-            generation: GENERATION.fetch_add(1, Relaxed),
+            generation: new_generation(),
             version: 0,
             last_birth: 0,
             last_change: 0,
             is_idle: false,
+            run: default(),
         }
     }
 
     /// Whether a count has been read back that shows it empty since its last births.
     pub(super) fn is_known_empty(&self) -> bool {
         self.reads.seen_empty >= self.last_birth
+    }
+
+    /// It, as the events of one step name it.
+    pub(super) fn event_source(&self, entity: Entity, step: u64) -> EventSource {
+        EventSource { entity, legend: self.legend(), run: Arc::downgrade(&self.run), step }
     }
 
     /// What the words of its particles mean at present.

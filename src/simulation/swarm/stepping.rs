@@ -22,6 +22,7 @@ use crate::{
     effect::{Effect, collision::Response, emission::Space, look::DrawnBody},
     gpu::error::ComputeError,
     maths::Placement,
+    points::Point,
     simulation::{
         backend::{
             gpu::GpuParticles,
@@ -39,7 +40,7 @@ use crate::{
             sight::{Sight, steps_for_flashes},
         },
         fault::fault,
-        feedback::step_feedback::{EventSink, EventSource},
+        feedback::step_feedback::EventSink,
         scene::{movers::Movers, step::SceneStep},
         time::clock::{PlannedStep, Round, SimulationClock},
     },
@@ -71,7 +72,7 @@ pub(super) struct SharedStep<'a, 'l> {
 /// The calls of [`Swarm::clear`] that a swarm has acted on.
 #[derive(Component, Default)]
 #[component(clone_behavior = Ignore)]
-pub(crate) struct ClearsDone(u32);
+pub(crate) struct ClearsDone(pub(super) u32);
 
 #[derive(QueryData)]
 #[query_data(mutable)]
@@ -93,7 +94,7 @@ impl SwarmState {
     /// Swarms that share the feedback's buffer wait for each other, so one with nothing to report gets no sink.
     pub(super) fn sink<'a>(
         &self,
-        entity: Entity,
+        (entity, is_kept): (Entity, bool),
         step: u64,
         scene: &SceneStep,
         lane: &'a mut Lane,
@@ -106,8 +107,8 @@ impl SwarmState {
                 .features(scene.features_for(self.compiled.layers_in_use))
                 .has_consuming_sensors;
         may_report
-            .then(|| lane.feedback())??
-            .sink(EventSource { entity, legend: self.legend(), step }, self.particles.backend())
+            .then(|| lane.feedback(is_kept))??
+            .sink(self.event_source(entity, step), self.particles.backend())
     }
 
     /// Lets a step go by in which it has no particles and no births.
@@ -341,13 +342,20 @@ impl SteppedSwarmItem<'_, '_> {
         };
         let scene = &lane.empty_scene.clone();
         self.time.last_closing = self.time.overstep;
-        for SpawnPoints { points, labels, attributes, .. } in self.queue.points.drain(..) {
+        for SpawnPoints { points, labels, attributes, offset, .. } in self.queue.points.drain(..) {
             let PendingPoints::Ready(cloud) = points else {
                 continue;
             };
             let requested = cloud.points().len();
             let points = &cloud.points()
                 [..requested.min(state.compiled.effect.capacity.min(state.limit) as usize)];
+            let shifted = (offset != Vec3::ZERO).then(|| {
+                points
+                    .iter()
+                    .map(|&point| Point { position: point.position + offset, ..point })
+                    .collect::<Vec<_>>()
+            });
+            let points = shifted.as_deref().unwrap_or(points);
             let closing = PlannedStep::closing(context.clock);
             let input = state
                 .emit_frame(&self.time, self.throttle, self.family.inherited.is_layer(), context)
@@ -368,7 +376,7 @@ impl SteppedSwarmItem<'_, '_> {
                 commands: &[],
                 keeps_ways: false,
                 targets: &[],
-                sink: state.sink(self.entity, self.time.steps, scene, lane),
+                sink: state.sink((self.entity, self.family.is_kept), self.time.steps, scene, lane),
                 substep: 0,
                 substep_count: 1,
             };
@@ -436,7 +444,12 @@ impl SteppedSwarmItem<'_, '_> {
             commands: &commands,
             keeps_ways: shared.meetings.keeps_ways,
             targets: &shared.meetings.searched,
-            sink: state.sink(self.entity, self.time.steps, shared.scene, shared.lane),
+            sink: state.sink(
+                (self.entity, self.family.is_kept),
+                self.time.steps,
+                shared.scene,
+                shared.lane,
+            ),
             substep: 0,
             substep_count: 1,
         };

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bevy::{ecs::query::QueryData, prelude::*};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{
@@ -107,7 +108,7 @@ pub(crate) struct Throttle {
     pub(super) usual_dt: f64,
     /// The most of its own seconds by which drawing gets ahead of its steps, if there is a camera.
     pub(super) most_overstep: Option<f32>,
-    owed: Owed,
+    pub(super) owed: Owed,
     /// Sums the time that the swarm's steps take, if it has a budget.
     pub meter: Option<Meter>,
     /// An index into [`levels`](Self::levels), where 0 is no throttling.
@@ -117,8 +118,8 @@ pub(crate) struct Throttle {
 }
 
 /// What has gone by since a swarm's last step.
-#[derive(Clone, Copy, Default)]
-struct Owed {
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Owed {
     /// The steps of the clock.
     steps: u32,
     /// Their length in the swarm's own seconds, and that of the time which they stand for if some was skipped.

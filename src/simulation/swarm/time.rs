@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::{component::Swarm, dormancy::Awake};
+use super::{component::Swarm, dormancy::Awake, save::PendingRestore};
 use crate::{
     setting::check::require,
     simulation::{
@@ -44,9 +44,9 @@ impl SwarmTime {
 
 pub(super) fn apply_time_scales(
     mut commands: Commands,
-    mut swarms: Query<(Entity, &Swarm, &mut SwarmTime), Awake>,
+    mut swarms: Query<(Entity, &Swarm, &mut SwarmTime, Has<PendingRestore>), Awake>,
 ) {
-    for (entity, swarm, mut time) in &mut swarms {
+    for (entity, swarm, mut time, awaits_restore) in &mut swarms {
         let scale = swarm.time_scale;
         let checked = require(
             (0.0..=100.0).contains(&scale),
@@ -54,7 +54,7 @@ pub(super) fn apply_time_scales(
             scale,
             "from 0 to 100",
         );
-        time.is_paused = swarm.paused || checked.is_err();
+        time.is_paused = swarm.paused || awaits_restore || checked.is_err();
         time.scale = if time.is_paused { 0.0 } else { scale };
         let was_faulty = std::mem::replace(&mut time.is_scale_faulty, checked.is_err());
         if let (Err(error), false) = (checked, was_faulty) {

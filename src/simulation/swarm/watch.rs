@@ -11,7 +11,7 @@ use crate::{
             gpu::sense::{SenseParams, watch_on_gpu},
             particles::Particles,
         },
-        feedback::{records::EventRecord, sensor_events::SensorList, step_feedback::EventSource},
+        feedback::{records::EventRecord, sensor_events::SensorList},
     },
 };
 
@@ -45,11 +45,7 @@ impl Stepping<'_, '_, '_> {
         let (mut on_gpu, mut words) = (Vec::new(), Vec::new());
         for (source, (swarm, state)) in (0..).zip(watched) {
             let (layers, has_moved) = (state.compiled.effect.layers.0, swarm.taken.is_some());
-            list.sources.push(EventSource {
-                entity: swarm.item.entity,
-                legend: state.legend(),
-                step,
-            });
+            list.sources.push(state.event_source(swarm.item.entity, step));
             match &state.particles {
                 Particles::Gpu(gpu) => on_gpu.push((
                     &**gpu,

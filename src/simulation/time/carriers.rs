@@ -12,7 +12,7 @@ use crate::maths::Placement;
 pub(crate) const MOST_ANCESTORS: usize = 1024;
 
 #[derive(Resource, Default)]
-pub(crate) struct Carriers(EntityHashMap<PoseHistory>);
+pub(crate) struct Carriers(pub EntityHashMap<PoseHistory>);
 
 /// What is read of the entities in a hierarchy.
 pub(crate) type Hierarchy<'w, 's> =

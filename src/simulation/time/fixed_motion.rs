@@ -24,6 +24,21 @@ pub(crate) struct FixedMotion {
     pub(super) is_ticking: bool,
     /// The change tick at which the latest tick began.
     began: Tick,
+    /// How far the origin has shifted all things since Bevy last worked out their `GlobalTransform`s.
+    shifted: Vec3A,
+}
+
+impl FixedMotion {
+    /// Moves all poses with the world's origin.
+    pub fn shift(&mut self, offset: Vec3) {
+        self.poses.values_mut().flatten().for_each(|pose| pose.translation += Vec3A::from(offset));
+        self.shifted += Vec3A::from(offset);
+    }
+
+    /// Bevy's `GlobalTransform`s are up to date.
+    pub(super) fn note_propagation(&mut self) {
+        self.shifted = Vec3A::ZERO;
+    }
 }
 
 /// Follows the entities of this filter, and the [`Carriers`], through the ticks.
@@ -67,11 +82,9 @@ fn end_tick<Followed: QueryFilter + 'static>(
             && let Ok(shown) = shown.get(entity)
             && let Ok(transform) = transforms.compute_global_transform(entity)
         {
-            let ticks = motion.ticks as usize;
-            let poses = motion
-                .poses
-                .entry(entity)
-                .or_insert_with(|| smallvec![Placement::of(shown).pose; ticks + 1]);
+            let (ticks, mut before) = (motion.ticks as usize, Placement::of(shown).pose);
+            before.translation += motion.shifted;
+            let poses = motion.poses.entry(entity).or_insert_with(|| smallvec![before; ticks + 1]);
             poses[ticks] = Placement::of(&transform).pose;
         }
     }
@@ -79,5 +92,5 @@ fn end_tick<Followed: QueryFilter + 'static>(
 
 fn forget_ticks(mut motion: ResMut<FixedMotion>) {
     motion.poses.clear();
-    motion.ticks = 0;
+    (motion.ticks, motion.shifted) = default();
 }

@@ -3,8 +3,10 @@
 pub(crate) mod carriers;
 pub(crate) mod clock;
 pub(crate) mod fixed_motion;
+pub(crate) mod origin;
 pub(crate) mod pose_history;
 pub(crate) mod rounds;
+pub(crate) mod saved;
 mod steadiness;
 pub(crate) mod step_cost;
 pub(crate) mod step_motion;
@@ -17,6 +19,7 @@ pub(super) fn plugin(app: &mut App) {
     app.init_resource::<clock::SimulationClock>()
         .init_resource::<step_cost::StepCost>()
         .init_resource::<carriers::Carriers>()
+        .init_resource::<origin::Origin>()
         .init_resource::<step_motion::StepMotion>()
         .add_plugins(rounds::plugin)
         .add_systems(

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use bevy::{ecs::system::SystemParam, prelude::*};
+use serde::{Deserialize, Serialize};
 
 use super::{
     clock::{Round, SimulationClock},
     fixed_motion::FixedMotion,
+    saved::SavedPose,
     steadiness::{FAR_ABOVE, Steadiness},
     step_motion::StepMotion,
 };
@@ -219,6 +221,20 @@ fn angle_of(turn: Quat) -> f32 {
     2.0 * turn.xyz().length().atan2(turn.w.abs())
 }
 
+/// What a saved swarm keeps of a [`PoseHistory`].
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct SavedPoses {
+    pub shown: SavedPose,
+    last_step: SavedPose,
+    end: SavedPose,
+    velocity: Vec3,
+    measured_velocity: Vec3,
+    is_mirrored: bool,
+    is_followed: bool,
+    knows_velocity: bool,
+    is_stepped: bool,
+}
+
 /// The recent poses of one entity.
 #[derive(Clone, Default)]
 pub(crate) struct PoseHistory {
@@ -428,6 +444,84 @@ impl PoseHistory {
         let even_way = self.tick.velocity.length() * tick * timing.fixed.ticks as f32;
         if in_ticks.length() > FAR_ABOVE * even_way {
             self.steadiness.doubt();
+        }
+    }
+
+    /// Moves all its poses with the world's origin.
+    pub fn shift(&mut self, offset: Vec3) {
+        let offset = Vec3A::from(offset);
+        self.shown.translation += offset;
+        self.last_step.translation += offset;
+        for FramePath { from, via, to } in
+            self.whole.iter_mut().map(|whole| &mut whole.1).chain([&mut self.path])
+        {
+            let waypoints = via.iter_mut().flat_map(Arc::make_mut).map(|own| &mut own.pose);
+            waypoints.chain([from, to]).for_each(|pose| pose.translation += offset);
+        }
+        self.unrestored.iter_mut().for_each(|own| own.shift(offset.into()));
+    }
+
+    pub fn save(&self) -> SavedPoses {
+        let Self {
+            velocity,
+            measured_velocity,
+            is_mirrored,
+            is_followed,
+            knows_velocity,
+            is_stepped,
+            ..
+        } = *self;
+        let (shown, last_step, end) =
+            (self.shown.into(), self.last_step.into(), self.path.to.into());
+        SavedPoses {
+            shown,
+            last_step,
+            end,
+            velocity,
+            measured_velocity,
+            is_mirrored,
+            is_followed,
+            knows_velocity,
+            is_stepped,
+        }
+    }
+
+    /// The history of an entity that is at `present` now. If it is nearer to that than to its saved pose when it is next seen, the game
+    /// has not put it back, and it goes on from there.
+    pub fn restored(saved: &SavedPoses, present: Option<Placement>) -> Self {
+        let SavedPoses {
+            velocity,
+            measured_velocity,
+            is_mirrored,
+            is_followed,
+            knows_velocity,
+            is_stepped,
+            ..
+        } = *saved;
+        let [shown, last_step, end] =
+            [saved.shown, saved.last_step, saved.end].map(Isometry3d::from);
+        let unrestored = present.map(|own| {
+            Self {
+                is_mirrored: own.is_mirrored(),
+                is_followed,
+                is_stepped,
+                ..Self::fixed(own.pose, Vec3::ZERO)
+            }
+            .into()
+        });
+        let path = FramePath { from: last_step, via: None, to: end };
+        Self {
+            shown,
+            last_step,
+            path,
+            velocity,
+            measured_velocity,
+            is_mirrored,
+            is_followed,
+            knows_velocity,
+            is_stepped,
+            unrestored,
+            ..default()
         }
     }
 

@@ -41,6 +41,7 @@ impl Command for TakeStep {
     type Out = ();
 
     fn apply(self, world: &mut World) {
+        world.flush();
         let is_ticking = world.resource::<FixedMotion>().is_ticking;
         let mut clock = world.resource_mut::<SimulationClock>();
         if clock.is_in_round {
@@ -123,6 +124,7 @@ fn take_step(world: &mut World) {
     run_round(world, MotesStep);
     *world.resource_mut::<Time>() = outer_time;
     world.run_schedule(PlaceEntities);
+    world.resource_mut::<FixedMotion>().note_propagation();
     run_round(world, FindSwarms);
     world.resource_mut::<SimulationClock>().count_step();
     run_round(world, StepSwarms);

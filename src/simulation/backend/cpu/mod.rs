@@ -20,6 +20,7 @@ mod local;
 mod motion;
 mod neighbours;
 mod read;
+mod save;
 mod search;
 mod steps;
 mod targets;

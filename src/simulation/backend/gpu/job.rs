@@ -42,7 +42,8 @@ pub(crate) enum Stage {
 pub(crate) struct SharedBindings {
     /// The id of a buffer, such as that of the parent swarm's events.
     pub buffer: Option<u64>,
-    pub has_feedback: bool,
+    /// The id of the buffer that its feedback goes to.
+    pub feedback: Option<u64>,
     pub images: [Option<AssetId<Image>>; IMAGE_SLOTS],
 }
 

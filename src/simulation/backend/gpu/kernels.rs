@@ -39,7 +39,7 @@ use crate::{
             LOCAL,
             attributes::{ATTRIBUTES, Channels},
             bvh::BVH,
-            counters::{COUNTERS, write_len_word},
+            counters::COUNTERS,
             driven::{DRIVEN, DrivenRecord},
             edit::{EditOp, EditRow, VolumeKind, VolumeRecord},
             frame::FRAME,
@@ -64,8 +64,6 @@ use crate::{
     },
 };
 
-pub(crate) static SWARM: EmbeddedShader =
-    embedded_shader!("swarm.wgsl", PARTICLE).generating(write_len_word);
 /// Loaders of a job's records exist only for swarms in a slab.
 pub(crate) fn job_loader<R: Record>(wgsl: &mut Wgsl, name: &str) {
     wgsl.line("#ifdef IN_SLAB");
@@ -170,6 +168,7 @@ pub(super) static CLEAR_TALLIES: Builtin = Builtin::new(&TALLYING, "clear_tallie
 pub(super) static TALLY: Builtin = Builtin::new(&TALLYING, "tally");
 pub(super) static PACK_TRAILS: Builtin = Builtin::new(&UPKEEP, "pack_trails");
 pub(super) static RENUMBER_INSTANCES: Builtin = Builtin::new(&UPKEEP, "renumber_instances");
+pub(crate) static SHIFT: Builtin = Builtin::new(&UPKEEP, "shift");
 pub(super) static COUNT_EVENTS: Builtin = Builtin::new(&EVENTS, "count_events");
 pub(super) static LIST_EVENTS: Builtin = Builtin::new(&EVENTS, "list_events");
 

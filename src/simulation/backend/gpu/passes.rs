@@ -124,7 +124,7 @@ impl GpuParticles {
             return self.run_counting(job, stage, self.params(compiled, step), step);
         }
         let bindings = SharedBindings {
-            has_feedback: step.sink.is_some(),
+            feedback: step.sink.and_then(|sink| Some(sink.buffer?.allocation().id)),
             images: compiled.field_images.0.each_ref().map(|image| image.as_ref().map(Handle::id)),
             ..self.parent_bindings(step)
         };
