@@ -281,7 +281,8 @@ impl Effect {
             count: layer.count,
             pose: self.pose.around(layer.pose),
             rank: self.rank + 1 + index as u32,
-            seed: self.seed.0,
+            // A layer's swarm has a seed of its own, which a save can restore by itself.
+            seed: self.seed.0 ^ self.swarm_seed,
             sort_bias: self.look.sort_bias.0,
             is_planar: self.planar.is_some(),
             backend: self.backend,

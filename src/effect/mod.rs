@@ -89,6 +89,9 @@ pub struct Effect {
     /// As a layer, where it is within the whole effect, and its place in the order of the layers.
     #[reflect(ignore)]
     pub(crate) pose: LayerPose,
+    /// What its swarm has mixed into its seed.
+    #[reflect(ignore)]
+    pub(crate) swarm_seed: u32,
     #[reflect(ignore)]
     pub(crate) rank: u32,
 
@@ -158,6 +161,7 @@ impl Effect {
             parameters: Vec::new(),
             drives: Vec::new(),
             pose: LayerPose::IDENTITY,
+            swarm_seed: 0,
             rank: 0,
             rate: Rate(0.0),
             least_rate: None,

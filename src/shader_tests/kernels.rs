@@ -237,6 +237,7 @@ pub(super) fn variants() -> Vec<ShaderVariant> {
     let users = [
         ("search", &[][..]),
         ("search_shapes", &[]),
+        ("two_swarms", &[]),
         ("cooperate", &[]),
         ("cooperate", &["SUBGROUPS"]),
     ];

@@ -5,6 +5,7 @@
 #import bevy_motes::search::{box_shape, cone_shape, frustum_shape, ray_shape, sphere_shape, swept_sphere_shape}
 #import bevy_motes::search::{closest_in, count_in, ignoring_radii, ignoring_z, layers_of, on_layers, radius_of, search_for}
 #import bevy_motes::state_image::particle_in
+#import bevy_motes::{swarm, other_swarm}
 #import bevy_motes::swarm::{is_alive, position_of, set_velocity, velocity_of}
 
 @group(0) @binding(0) var<uniform> tree: CompleteOctree;
@@ -46,6 +47,16 @@ fn search_shapes(@builtin(global_invocation_id) id: vec3<u32>) {
     var ranked = search_for(shape);
     let slot = closest_in(&ranked, shape, 4u).slots[0];
     sums[id.x] = count_in(&counted, shape) + layers_of(slot) + u32(radius_of(slot));
+}
+
+@compute @workgroup_size(64)
+fn two_swarms(@builtin(global_invocation_id) id: vec3<u32>) {
+    if other_swarm::is_alive(id.x) && all(other_swarm::id_of(id.x) == vec2(swarm::tag_of(id.x))) {
+        swarm::set_position(id.x, other_swarm::position_of(id.x));
+        swarm::set_attribute(id.x, 1u, other_swarm::attribute_of(id.x, 2u));
+        swarm::set_age(id.x, other_swarm::age_of(id.x));
+        other_swarm::kill(id.x);
+    }
 }
 
 // The wrapper must take these out of their struct.

@@ -101,6 +101,7 @@ impl Saver<'_> {
             ref drives,
             // Only the copy that a swarm runs has these.
             pose: _,
+            swarm_seed: _,
             rank: _,
             rate,
             least_rate,

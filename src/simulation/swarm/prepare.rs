@@ -244,7 +244,8 @@ impl PrepareParams<'_, '_> {
         }
 
         let mut resolved = effect.resolved(&family.inherited);
-        resolved.seed.0 ^= seed.value.wrapping_mul(0x9e37_79b9);
+        resolved.swarm_seed = seed.value.wrapping_mul(0x9e37_79b9);
+        resolved.seed.0 ^= resolved.swarm_seed;
         resolved.check_drives()?;
         if family.is_sub_emitter() && resolved.has_layers() {
             resolved = carrier_of(resolved, &self.stores)?;

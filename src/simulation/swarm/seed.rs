@@ -2,7 +2,7 @@
 
 use bevy::{platform::collections::HashSet, prelude::*};
 
-use super::{component::Swarm, state::CurrentState};
+use super::{component::Swarm, family::Family, state::CurrentState};
 use crate::effect::Effect;
 
 /// The seed that a swarm runs with.
@@ -12,7 +12,7 @@ pub(crate) struct SwarmSeed {
     pub(super) value: u32,
     /// The effect and the seed of its [`Swarm`] when the value was chosen, and whether that seed was given.
     chosen_for: Option<(AssetId<Effect>, u32, bool)>,
-    /// It came with a save, and stays whatever other swarms have.
+    /// It came with a save, and stays whatever other swarms have, until the game gives another.
     pub(super) is_restored: bool,
 }
 
@@ -20,12 +20,16 @@ pub(crate) struct SwarmSeed {
 /// swarm that is given the same, unless it has had particles.
 pub(super) fn choose_seeds(
     changed: Query<Entity, Changed<Swarm>>,
+    families: Query<&Family>,
     mut swarms: Query<(Entity, &Swarm, &mut SwarmSeed, &CurrentState)>,
 ) {
     let wish = |swarm: &Swarm| (swarm.effect().id(), swarm.seed, swarm.is_seed_given);
-    let is_stale =
-        |swarm: &Swarm, seed: &SwarmSeed| !seed.is_restored && seed.chosen_for != Some(wish(swarm));
-    if !swarms.iter_many(changed).any(|(_, swarm, seed, _)| is_stale(swarm, seed)) {
+    // A child's wish follows the seed of its parent, which was restored with it.
+    let is_stale = |entity: Entity, swarm: &Swarm, seed: &SwarmSeed| {
+        seed.chosen_for != Some(wish(swarm))
+            && !(seed.is_restored && families.get(entity).is_ok_and(Family::is_child))
+    };
+    if !swarms.iter_many(changed).any(|(entity, swarm, seed, _)| is_stale(entity, swarm, seed)) {
         return;
     }
     let given = swarms.iter().filter(|(_, swarm, ..)| swarm.is_seed_given);
@@ -34,7 +38,7 @@ pub(super) fn choose_seeds(
     let mut stale = Vec::new();
     for (entity, swarm, seed, current) in &swarms {
         let is_unused = current.as_ref().is_none_or(|state| state.last_birth == 0);
-        if is_stale(swarm, seed)
+        if is_stale(entity, swarm, seed)
             || (!swarm.is_seed_given
                 && !taken.insert((swarm.effect().id(), seed.value))
                 && is_unused

@@ -14,14 +14,20 @@ pub struct Moving {
     spin: Vec3,
 }
 
+impl Moving {
+    pub fn advance(&self, transform: &mut Transform, seconds: f32) {
+        transform.translation += self.velocity * seconds;
+        transform.rotate(Quat::from_scaled_axis(self.spin * seconds));
+    }
+}
+
 pub fn move_things(
     time: Res<Time>,
     clock: Res<SimulationClock>,
     mut things: Query<(&Moving, &mut Transform)>,
 ) {
     for (moving, mut transform) in things.iter_mut().filter(|_| !clock.is_paused()) {
-        transform.translation += moving.velocity * time.delta_secs();
-        transform.rotate(Quat::from_scaled_axis(moving.spin * time.delta_secs()));
+        moving.advance(&mut transform, time.delta_secs());
     }
 }
 

@@ -1,17 +1,18 @@
 //! Plays one small game under a plain condition and under varied ones, and compares what comes of it.
 
 mod game;
+mod replay;
 
 use std::time::Duration;
 
 use bevy::prelude::*;
 use bevy_motes::prelude::*;
+use game::{Scene, move_things, scenes};
 
 use crate::{
     picture::{PIXELS, Picture},
     rig::{BACKENDS, Device, Rig},
 };
-use game::{Scene, move_things, scenes};
 
 /// The game lasts this long in its own time.
 const LENGTH: Duration = Duration::from_millis(500);

@@ -4,15 +4,18 @@ mod answers;
 mod attributes;
 mod hits;
 mod hooks;
+mod kernels;
 #[cfg(feature = "debug_overlay")]
 mod overlay;
 mod owners;
+pub mod saving;
 mod sensors;
 mod steps;
 
 use bevy::prelude::*;
 use bevy_motes::{AttributeFields, Twin, TwinParticle, Twins, prelude::*};
 
+pub use self::hits::fighters;
 use crate::rig::*;
 
 #[derive(Reflect, Default, Clone, Copy, Debug, PartialEq)]
@@ -92,8 +95,7 @@ fn random_vector(random: &mut fastrand::Rng, reach: f32) -> Vec3 {
 }
 
 /// All that can be seen of a swarm's particles, bit for bit.
-fn state_of(rig: &mut Rig, swarm: Entity) -> Vec<String> {
-    let snapshot = rig.snapshot(swarm);
+pub fn state_of(snapshot: &ParticleSnapshot) -> Vec<String> {
     let state = |(index, own): (usize, bevy_motes::ParticleState)| {
         let attributes = snapshot.data(index).unwrap().attributes;
         format!(

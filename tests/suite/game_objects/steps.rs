@@ -107,7 +107,7 @@ fn a_game_in_the_step_schedule_plays_out_alike_at_any_frame_rate_and_by_any_driv
             driver(rig);
             let outcome = (
                 rig.world().resource::<Game>().step,
-                state_of(rig, game.swarm),
+                state_of(&rig.snapshot(game.swarm)),
                 rig.stats(game.swarm).died,
             );
             [game.swarm, game.car].into_iter().for_each(|entity| _ = rig.world().despawn(entity));

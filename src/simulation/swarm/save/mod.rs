@@ -197,6 +197,8 @@ fn read_family(world: &mut World, members: &[Entity]) -> Result<(), SwarmError> 
 }
 
 fn begin_restore(world: &mut World, target: &SwarmTarget, save: SwarmSave) {
+    // This forgets a shared swarm that the game has despawned.
+    catch_up(world);
     let root = find_or_make(world, target);
     catch_up(world);
     if world.get(root) == Some(&SwarmStatus::Waiting) {
