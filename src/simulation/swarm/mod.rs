@@ -48,7 +48,7 @@ use crate::simulation::{
     colliders::{collider::ParticleCollider, sensor::ParticleSensor},
     emit::emitter::Emitter,
     scene::force_field::ForceField,
-    schedule::{FindSwarms, StepPhase, StepSwarms},
+    schedule::{FindSwarms, FramePhase, StepPhase, StepSwarms},
     time::fixed_motion,
 };
 
@@ -113,9 +113,11 @@ impl Plugin for SwarmPlugin {
                         .pipe(dormancy::pass_time)
                         .pipe(view::update_drawn)
                         .in_set(StepPhase::Simulate),
-                    (commands::forget_gone_swarms, dormancy::mark_dormant).in_set(StepPhase::End),
+                    commands::forget_gone_swarms.in_set(StepPhase::End),
                 ),
-            );
+            )
+            // The statistics of a dormant swarm are not read, so they must be up to date first.
+            .add_systems(PostUpdate, dormancy::mark_dormant.in_set(FramePhase::End));
     }
 
     fn finish(&self, app: &mut App) {

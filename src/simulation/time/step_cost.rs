@@ -182,7 +182,7 @@ mod tests {
             let due = (frame.min(250.0) * speed * 0.06).round().max(1.0) as u32;
             let steps = due.min(cost.affordable_steps());
             (frame, outcome) = (rest + step * f64::from(steps), (steps, due));
-            cost.last_frame.steps = steps;
+            cost.steps = steps;
             cost.on_cpu.add(Duration::from_micros(10));
             if has_timers {
                 cost.meter.add(Duration::from_secs_f64(step / 1e3) * steps, steps);
