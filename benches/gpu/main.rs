@@ -21,6 +21,7 @@ mod particles;
 mod plot;
 mod readback;
 mod sort;
+mod survivors;
 mod tree;
 mod watchdog;
 
@@ -31,6 +32,7 @@ use clap::Parser;
 use draw::Style;
 use measure::Outcome;
 use rig::Device;
+use survivors::Fire;
 
 /// A name, a count of particles or the like, and what to do with so many.
 type Case = (&'static str, u32, fn(Device, u32) -> Outcome);
@@ -72,6 +74,9 @@ const CASES: &[Case] = &[
     ("torches", 2_000, games::torches),
     ("parameters-500", 500, parameters::instances),
     ("battle", 300, battle::battle),
+    ("survivors-1m", 1_000_000, |device, count| survivors::step(device, count, Fire::FromClearing)),
+    ("melee-1m", 1_000_000, |device, count| survivors::step(device, count, Fire::Everywhere)),
+    ("keep-1m", 1_000_000, survivors::keep),
     ("idle-1000", 1_000, games::idle),
     ("readback-56mb", 2_000_000, |device, count| readback::records(device, count as _)),
     ("watchdog-neighbours", 1 << 20, watchdog::neighbours),

@@ -70,6 +70,16 @@ impl Samples {
         )
     }
 
+    /// The median of the time in a span that is not in one within it.
+    pub fn ms_beyond(&self, outer: &str, inner: &str) -> f64 {
+        let beyond = |timings: &GpuTimings| {
+            let [outer, inner] =
+                [outer, inner].map(|span| timings.get(span).expect("the span ran"));
+            (outer.as_secs_f64() - inner.as_secs_f64()) * 1e3
+        };
+        median(self.0.iter().map(beyond).collect())
+    }
+
     /// The median of each stage, in words.
     pub fn stages(&self) -> String {
         let parts = self.0[0].iter().filter(|(stage, _)| *stage != "step");
