@@ -64,6 +64,7 @@ mod simulation;
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/effects.md")]
 #[doc = include_str!("../docs/files.md")]
+#[doc = include_str!("../docs/game-objects.md")]
 #[doc = include_str!("../docs/gameplay.md")]
 #[doc = include_str!("../docs/kernels.md")]
 #[doc = include_str!("../docs/materials.md")]

@@ -131,6 +131,64 @@ pub fn forces(device: Device, count: u32) -> Outcome {
     time_step(rig, swarm, |stats| stats.cut_short > 0)
 }
 
+/// Both swarms cross a cube in one step, so the box of each way meets most others.
+pub fn hits(device: Device, count: u32) -> Outcome {
+    let rig = &mut watched_rig(device);
+    let across = |point: &Point| point.with_velocity(-120.0 * point.position.yzx());
+    let points: Vec<_> = cube(count, 100.0).iter().map(across).collect();
+    let targets = rig.swarm_of(Effect::new(count).with(Radius(1e-6)), &points);
+    let hits = HitParticles::of(rig.get::<Swarm>(targets).effect()).piercing(u32::MAX);
+    let points: Vec<_> = points
+        .iter()
+        .map(|point| Point::new(point.position.zxy()).with_velocity(point.velocity))
+        .collect();
+    let bullets = rig.swarm_of(Effect::new(count).with(Radius(1e-6)).with(hits), &points);
+    time_step(rig, bullets, |stats| stats.crowded > 0)
+}
+
+#[derive(Reflect, Default)]
+struct Wounded {
+    wounds: u32,
+}
+
+/// An effect whose particles count their hits.
+fn wounded(rig: &mut Rig, capacity: u32) -> Effect {
+    let text = "struct Attributes { wounds: u32 } fn was_hit(own: ptr<function, Attributes>) { (*own).wounds += 1u; }";
+    Effect::new(capacity).with(Behaviour::new(rig.add(Shader::from_wgsl(text, "wounded.wgsl"))))
+}
+
+fn have_wounds(rig: &mut Rig, swarm: Entity, expected: u32) -> Result<(), String> {
+    let snapshot = rig.snapshot(swarm);
+    let wrong = snapshot.attributes::<Wounded>().unwrap().find(|own| own.wounds != expected);
+    require(!snapshot.is_empty() && wrong.is_none(), || format!("not all have {expected} wounds"))
+}
+
+/// All bullets hit one particle in one step.
+pub fn boss(device: Device, count: u32) -> Outcome {
+    let rig = &mut watched_rig(device);
+    let effect = wounded(rig, 1).with(Radius(1.0));
+    let boss = rig.swarm_of(effect, &[Point::new(Vec3::X * 3.0)]);
+    let hits = HitParticles::of(rig.get::<Swarm>(boss).effect());
+    let points: Vec<_> =
+        cube(count, 1.0).iter().map(|point| point.with_velocity(Vec3::X * 200.0)).collect();
+    rig.swarm_of(Effect::new(count).with(Radius(0.01)).with(hits), &points);
+    time(rig, |rig| rig.step(1), |rig, ()| have_wounds(rig, boss, count))
+}
+
+/// Every particle is in each of 20,000 blasts.
+pub fn volumes(device: Device, count: u32) -> Outcome {
+    const BLASTS: u32 = 20_000;
+    let rig = &mut watched_rig(device);
+    let effect = wounded(rig, count);
+    let swarm = rig.swarm_of(effect, &cube(count, 1.0));
+    let blast = ChangeAttributes::within(swarm, Volume::sphere(Vec3::ZERO, 2.0)).add("wounds", 1);
+    let blasts = |rig: &mut Rig| {
+        (0..BLASTS).for_each(|_| rig.world().trigger(blast.clone()));
+        rig.step(1);
+    };
+    time(rig, blasts, |rig, ()| have_wounds(rig, swarm, BLASTS))
+}
+
 /// Every particle is in every sensor.
 pub fn sensors(device: Device, count: u32, sensors: u32) -> Outcome {
     let rig = &mut watched_rig(device);
