@@ -35,6 +35,8 @@ mod point_cloud;
 mod sparks;
 #[path = "../examples/sprites_2d.rs"]
 mod sprites_2d;
+#[path = "../examples/survivors/main.rs"]
+mod survivors;
 #[path = "../examples/sword.rs"]
 mod sword;
 #[path = "../examples/village.rs"]
@@ -54,6 +56,7 @@ const EXAMPLES: &[(&str, fn() -> AppExit)] = &[
     ("flamethrower", flamethrower::main),
     ("flock", flock::main),
     ("coins", coins::main),
+    ("survivors", survivors::main),
     ("dam_break", dam_break::main),
     ("entity_neighbours", entity_neighbours::main),
     ("point_cloud", point_cloud::main),

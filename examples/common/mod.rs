@@ -28,7 +28,7 @@ use bevy_motes::prelude::*;
 pub use backdrop::{Props, caption, gradient, matte, unlit};
 pub use orbit::Orbit;
 pub use picture::{png_path, save_png};
-pub use script::{LastStep, Pending};
+pub use script::{LastStep, Pending, Playing};
 
 /// The flags of every example.
 #[derive(clap::Parser, Clone, Debug)]
@@ -71,10 +71,16 @@ impl Flags {
         self
     }
 
+    /// Whether the run ends by itself.
+    pub fn ends(&self) -> bool {
+        let is_asked = self.must_end || self.steps.is_some() || self.screenshot.is_some();
+        is_asked || self.headless || !has_display()
+    }
+
     /// An app with Bevy's plugins and ours. A run that must end takes `default_steps` unless told.
     pub fn app(&self, title: &str, default_steps: u64) -> App {
         let headless = self.headless || !has_display();
-        let ends = headless || self.must_end || self.steps.is_some() || self.screenshot.is_some();
+        let ends = self.ends();
         if headless && !self.headless {
             eprintln!(
                 "There is no display, so this runs headless; --screenshot FILE.png saves a picture."

@@ -17,6 +17,10 @@ pub struct LastStep;
 #[derive(Component)]
 pub struct Pending;
 
+/// While any entity has this, time runs and the example takes its steps itself.
+#[derive(Component)]
+pub struct Playing;
+
 pub(super) struct ScriptPlugin {
     pub steps: u64,
 }
@@ -60,10 +64,13 @@ fn advance(
     mut time: ResMut<Time<Virtual>>,
     swarms: Query<&SwarmStatus>,
     pending: Query<(), With<Pending>>,
+    playing: Query<(), With<Playing>>,
 ) {
     time.pause();
     if swarms.iter().any(|status| *status == SwarmStatus::Waiting) {
         std::thread::sleep(Duration::from_millis(5));
+    } else if !playing.is_empty() {
+        time.unpause();
     } else if clock.steps() < script.steps {
         clock.step_once();
         time.unpause();

@@ -1,5 +1,6 @@
 //! Writes the examples' textures into `assets/textures`: `cargo run --example make_textures`.
 
+mod dungeon;
 mod noise;
 mod painted;
 mod pixels;
@@ -20,6 +21,11 @@ fn main() -> Result {
     save_frames("stone", four, 48, painted::stone)?;
     save_frames("stone_normals", four, 48, painted::stone_normals)?;
     save_frames("coin_normals", one, 64, painted::coin_normals)?;
+    save_frames("imp", UVec2::new(4, 1), 32, dungeon::imp)?;
+    save_frames("gem", one, 24, dungeon::gem)?;
+    save_frames("wizard", one, 96, dungeon::wizard)?;
+    save_frames("glow", one, 128, dungeon::glow)?;
+    save_frames("flagstones", UVec2::splat(4), 64, dungeon::flagstone)?;
     save("pixel_sheet", pixels::SHEET_SIZE, pixels::sheet)?;
     save("pixel_title", pixels::TITLE_SIZE, pixels::title)?;
     save("pixel_keep", pixels::KEEP_SIZE, pixels::keep)
