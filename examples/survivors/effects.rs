@@ -103,8 +103,8 @@ pub fn shock_waves(assets: &AssetServer) -> Effect {
         .with(ParticleTexture::new(assets.load("textures/ring.png")))
         .with(Size(Varying::over_life(growth.map(|(at, size)| (at, size * BLAST_RADIUS)))))
         .with(Tint(VaryingColor::over_life([
-            (0.0, LinearRgba::rgb(1.0, 3.0, 4.0)),
-            (0.4, LinearRgba::rgb(0.15, 0.7, 1.4)),
+            (0.0, LinearRgba::rgb(0.5, 1.8, 2.6)),
+            (0.4, LinearRgba::rgb(0.04, 0.25, 0.6)),
             (1.0, LinearRgba::BLACK),
         ])))
         .with(SortBias(2.0))

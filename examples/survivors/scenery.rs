@@ -19,25 +19,35 @@ pub fn plugin(app: &mut App) {
     app.add_systems(Startup, (build, add_hero)).add_systems(Update, follow_player);
 }
 
-/// A rectangle of flagstones, of which the image has 4 by 4 in 256 texels. Each is `stone` wide.
-fn paving(assets: &AssetServer, area: Rect, z: f32, stone: f32, color: Color) -> impl Bundle {
-    let sprite = Sprite {
-        image: assets.load("textures/flagstones.png"),
-        color,
-        custom_size: Some(area.size()),
-        image_mode: SpriteImageMode::Tiled {
-            tile_x: true,
-            tile_y: true,
-            stretch_value: stone / 64.0,
-        },
-        ..default()
-    };
-    (sprite, Transform::from_translation(area.center().extend(z)))
+/// Covers an area with square flagstones of this width.
+fn pave(
+    commands: &mut Commands,
+    image: &Handle<Image>,
+    area: Rect,
+    z: f32,
+    width: f32,
+    color: Color,
+) {
+    let count = (area.size() / width).round().as_uvec2();
+    for stone in (0..count.element_product()).map(|at| UVec2::new(at % count.x, at / count.x)) {
+        // The image has 4 by 4 stones of 64 texels.
+        let corner = 64.0 * (stone % 4).as_vec2();
+        let sprite = Sprite {
+            image: image.clone(),
+            color,
+            custom_size: Some(Vec2::splat(width)),
+            rect: Some(Rect::from_corners(corner, corner + 64.0)),
+            ..default()
+        };
+        let middle = area.min + width * (stone.as_vec2() + 0.5);
+        commands.spawn((sprite, Transform::from_translation(middle.extend(z))));
+    }
 }
 
 fn build(mut commands: Commands, arena: Res<Arena>, assets: Res<AssetServer>) {
+    let stones = assets.load("textures/flagstones.png");
     let floor = Rect::from_center_size(Vec2::ZERO, Vec2::splat(TILES as f32 * TILE));
-    commands.spawn(paving(&assets, floor, -3.0, 2.0 * TILE, Color::srgb(0.15, 0.18, 0.25)));
+    pave(&mut commands, &stones, floor, -3.0, 2.0 * TILE, Color::srgb(0.17, 0.2, 0.28));
     for &wall in &arena.walls {
         let mut slab = |drop: f32, margin: f32, z: f32, color: Color| {
             commands.spawn((
@@ -49,7 +59,7 @@ fn build(mut commands: Commands, arena: Res<Arena>, assets: Res<AssetServer>) {
         slab(0.5, 0.7, -1.0, Color::BLACK.with_alpha(0.6));
         slab(0.0, 0.0, 3.0, Color::srgb(0.17, 0.2, 0.28));
         let top = Rect::from_center_size(wall.center() + Vec2::Y * 0.6, wall.size());
-        commands.spawn(paving(&assets, top, 3.1, TILE, Color::srgb(0.5, 0.57, 0.68)));
+        pave(&mut commands, &stones, top, 3.1, TILE, Color::srgb(0.52, 0.59, 0.7));
     }
 }
 
