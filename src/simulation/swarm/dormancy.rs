@@ -156,7 +156,7 @@ impl ActivityItem<'_, '_> {
                 && *self.status == SwarmStatus::Running
                 && state.reads.has_stats_of(state.last_change)
                 && self.preparation.is_settled()
-                && self.family.is_whole(state)
+                && self.family.is_up_to_date(state)
                 && !has_budget
         })
     }

@@ -45,6 +45,8 @@ pub(crate) struct Family {
     pub(super) layers: Vec<Entity>,
     /// The id of the compiled effect that both lists are for.
     effect: Option<u64>,
+    /// The effect of each child.
+    child_effects: Vec<AssetId<Effect>>,
     /// One of those layers has had particles.
     have_layers_started: bool,
     /// If it is itself a child, the effects of its ancestors, with its parent's last.
@@ -92,8 +94,13 @@ impl Family {
             || self.ancestors.iter().rev().take(self.wholes).any(|whole| *whole == effect)
     }
 
-    /// Whether it has the children that this state's effect asks for. They follow an edit a frame later.
+    /// Whether it has the children that this state's effect asks for. Most edits, such as of a parameter, leave that so.
     pub(super) fn is_whole(&self, state: &SwarmState) -> bool {
+        state.compiled.effect.children().map(Handle::id).eq(self.child_effects.iter().copied())
+    }
+
+    /// Whether its children have taken in the last edit of this state's effect. They follow one a frame later.
+    pub(super) fn is_up_to_date(&self, state: &SwarmState) -> bool {
         self.effect == Some(state.compiled.id)
             || (self.children.is_empty() && state.compiled.effect.children().next().is_none())
     }
@@ -270,6 +277,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
     let (given_layers, wholes) = (family.given_layers, family.wholes);
     let wanted = state.map_or(Vec::new(), |state| WantedChild::all_of(&state.compiled.effect));
     let breadth = breadth * wanted.len();
+    let child_effects = wanted.iter().map(|child| child.effect.id()).collect();
     let mut old = family.children.clone().into_iter();
     let ancestors = [&family.ancestors[..], &[swarm.effect().id()]].concat();
     let layers = world.get::<RenderLayers>(parent).cloned().unwrap_or_default();
@@ -338,7 +346,7 @@ fn sync_children_of(world: &mut World, parent: Entity) -> Option<()> {
     }
     old.for_each(|child| _ = world.try_despawn(child));
     let mut family = world.get_mut::<Family>(parent)?;
-    (family.children, family.effect) = (children, id);
+    (family.children, family.child_effects, family.effect) = (children, child_effects, id);
     family.layers.clear();
     Some(())
 }

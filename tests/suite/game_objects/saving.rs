@@ -129,7 +129,9 @@ fn a_save_restores_into_a_shared_swarm_that_has_yet_to_start_with_the_same_ids()
 fn a_game_that_keeps_going_back_ends_as_one_that_does_not() {
     on_both_backends(|rig| {
         rig.app.add_systems(MotesStep, Game::play);
-        let effect = units(rig, 200);
+        // The game edits the effect in every step, which must cost a swarm with children none of its kept steps.
+        let debris = rig.effect(Effect::new(200));
+        let effect = units(rig, 200).with(SubEmitter::on_death(debris, 1));
         let [plain, rewound] = [0, 9].map(|most| {
             let (game, mut random) =
                 (Game::start(rig, effect.clone()), fastrand::Rng::with_seed(2));
