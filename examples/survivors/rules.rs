@@ -19,6 +19,8 @@ const PLAYER_SPEED: f32 = 10.0;
 /// The enemies in a pack, and the area that a pack has to itself at first.
 const PACK: u32 = 50;
 const PACK_AREA: f32 = 36.0;
+/// How far the horde can grow while packs come faster than they die.
+const SPARE_ROOM: u32 = 10_000;
 /// Turning by this again and again spreads things evenly.
 const GOLDEN_ANGLE: f32 = 2.399_963;
 pub const STEPS_BETWEEN_BLASTS: u64 = 140;
@@ -81,7 +83,7 @@ pub fn new_game(
         commands.entity(entity).despawn();
     }
     let horde_size = size.0.unwrap_or(machine.suitable([5_000, 100_000, 100_000]));
-    let enemies = effects::enemies(horde_size, &flow, &assets, &mut all_effects);
+    let enemies = effects::enemies(horde_size + SPARE_ROOM, &flow, &assets, &mut all_effects);
     let enemies = all_effects.add(enemies);
     let bullets = all_effects.add(effects::bullets(&enemies, &assets));
     let shock_waves = all_effects.add(effects::shock_waves(&assets));
@@ -130,15 +132,17 @@ fn walk(
 /// The horde starts in a ring round the player. Later packs come from out of sight, as far as there is room in the swarm.
 fn call_enemies(mut commands: Commands, game: Res<Game>, cast: Res<Cast>) {
     let distance_of = |pack: u32| (24.0_f32.powi(2) + pack as f32 * PACK_AREA / PI).sqrt();
-    let mut call = |turns: u32, distance: f32| {
+    let mut call = |count: u32, turns: u32, distance: f32| {
         let place = game.player + distance * Vec2::from_angle(turns as f32 * GOLDEN_ANGLE);
-        commands.trigger(Burst::new(cast.enemies, PACK).at(place.extend(0.0)));
+        commands.trigger(Burst::new(cast.enemies, count).at(place.extend(0.0)));
     };
     let packs = cast.horde_size.div_ceil(PACK);
     if game.step == 1 {
-        (0..packs).for_each(|pack| call(pack, distance_of(pack)));
-    } else if game.step.is_multiple_of(4) {
-        call((game.step / 4) as u32, distance_of(packs).max(68.0));
+        (0..packs).for_each(|pack| {
+            call(PACK.min(cast.horde_size - pack * PACK), pack, distance_of(pack))
+        });
+    } else if game.step.is_multiple_of(8) {
+        call(PACK, (game.step / 8) as u32, distance_of(packs).max(68.0));
     }
 }
 
