@@ -90,7 +90,7 @@ fn timed_step(rig: &mut Rig) {
 fn wounds(rig: &mut Rig, enemies: Entity) -> HashMap<ParticleId, i32> {
     let snapshot = rig.snapshot(enemies);
     let lost = |enemy: Enemy| enemy.full_health - enemy.health;
-    let all = snapshot.attributes().unwrap().into_iter().map(lost);
+    let all = snapshot.attributes().unwrap().map(lost);
     snapshot.iter().map(|enemy| enemy.id).zip(all).collect()
 }
 

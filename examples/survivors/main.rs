@@ -26,8 +26,6 @@ use pace::{STEPS_PER_SECOND, Script};
 /// Survive a horde. With --seconds, --fps or --rewind, or with no window, a script plays and the result is printed
 #[derive(Parser)]
 struct Options {
-    #[command(flatten)]
-    flags: Flags,
     /// Play this many seconds of game time [default: 5]
     #[arg(long, value_name = "S", value_parser = seconds, conflicts_with = "steps")]
     seconds: Option<f64>,
@@ -40,6 +38,8 @@ struct Options {
     /// The size of the horde [default: 100000, and 5000 on the CPU or a software adapter]
     #[arg(long, value_name = "COUNT", value_parser = value_parser!(u32).range(1..=1_000_000))]
     enemies: Option<u32>,
+    #[command(flatten)]
+    flags: Flags,
 }
 
 fn seconds(text: &str) -> Result<f64, &'static str> {

@@ -39,7 +39,7 @@ fn print(
     };
     let (bullets, blasts) = (ledger.total(|own| own.by_bullets), ledger.total(|own| own.by_blasts));
     let dead = ledger.total(|own| own.taken_by_dead);
-    let living: i64 = enemies.attributes()?.into_iter().map(Enemy::damage_taken).sum();
+    let living: i64 = enemies.attributes()?.map(Enemy::damage_taken).sum();
     let (dealt, taken) = (bullets + blasts, dead + living);
     println!(
         "damage dealt {dealt} (bullets {bullets}, blasts {blasts}), taken {taken} (by the dead {dead}, by the living {living})"
