@@ -80,7 +80,7 @@ fn horde(rig: &mut Rig, count: u32, loot: Option<Handle<Effect>>) -> Entity {
     swarm
 }
 
-/// Takes a step within the span `whole`, which also has the hits between swarms and the keeping of steps.
+/// Takes a step within the span `whole`, which also has the keeping of steps.
 fn timed_step(rig: &mut Rig) {
     rig.compute().timed("whole", || TakeStep.apply(rig.world()));
     rig.frame();
@@ -144,8 +144,8 @@ pub fn step(device: Device, count: u32, fire: Fire) -> Outcome {
             "{} enemies, {} bullets, {dealt} hits a step; moving {:.3}, hits {:.3}",
             stats[0].alive,
             stats[1].alive,
-            samples.ms(&["step"]),
-            samples.ms_beyond("whole", "step")
+            samples.ms_beyond("step", "hits"),
+            samples.ms(&["hits"])
         ),
     }
 }

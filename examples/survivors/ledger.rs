@@ -83,9 +83,8 @@ fn note_bullet(hit: On<ParticleEvent>, mut ledger: ResMut<Ledger>) {
     ledger.of_step(hit.step).by_bullets += hit.value.x as i64;
 }
 
-/// A blast names the step before its own.
 fn note_blast(blast: On<AttributesChanged>, mut ledger: ResMut<Ledger>) {
-    ledger.of_step(blast.step + 1).by_blasts += i64::from(blast.label * blast.count);
+    ledger.of_step(blast.step).by_blasts += i64::from(blast.label * blast.count);
 }
 
 fn note_death(death: On<ParticleDied>, mut ledger: ResMut<Ledger>) -> Result {

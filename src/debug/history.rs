@@ -8,11 +8,12 @@ use super::{images::image_of, settings::DebugOverlay};
 use crate::{diagnostics::SwarmSummaries, readback::timings::GpuTimings};
 
 /// The parts of a step, from the foot of the graph up.
-pub(super) const STAGES: [(&str, Srgba); 4] = [
+pub(super) const STAGES: [(&str, Srgba); 5] = [
     ("update", tailwind::SKY_400),
     ("octree", tailwind::GREEN_400),
     ("gravity", tailwind::AMBER_400),
     ("reorder", tailwind::FUCHSIA_400),
+    ("hits", tailwind::RED_400),
 ];
 /// The width of the graph in pixels, with one frame in each column.
 const FRAMES: usize = 120;

@@ -15,7 +15,7 @@ use crate::gpu::{
 /// GPU time by stage, for the latest frame that had any work and has come back.
 ///
 /// Timing is off until you add this resource, since timestamps split the frame's compute pass.
-/// The simulation reports `step`, and within it `update`, `octree`, `gravity` and `reorder`, each
+/// The simulation reports `step`, and within it `update`, `octree`, `gravity`, `reorder` and `hits`, each
 /// summed over all swarms and steps. Neighbours are part of `update`, and drawing is part of Bevy's
 /// own passes, which `RenderDiagnosticsPlugin` times. [`Compute::timed`] adds spans of your own.
 ///

@@ -112,6 +112,17 @@ impl Paths<'_, '_> {
         None
     }
 
+    /// Loads an asset that the file does not depend on, and which may therefore name the file in turn.
+    pub fn load_apart<A: Asset>(&mut self, path: &Path) -> Handle<A> {
+        match &self.loader {
+            Loader::Context(context) => {
+                Paths { loader: Loader::Context(&mut context.begin_labeled_asset()), ..*self }
+                    .load(path)
+            }
+            _ => self.load(path),
+        }
+    }
+
     pub fn load<A: Asset>(&mut self, Path(text): &Path) -> Handle<A> {
         let Ok(path) = AssetPath::try_parse(text).map(AssetPath::into_owned) else {
             return Handle::default();

@@ -471,6 +471,13 @@ const SETTINGS: &[fn(Effect, &mut Dice) -> Effect] = &[
         let own = Behaviour::new(d.asset("wgsl")).param("z", d.0.u32(..)).param("a", d.vector());
         e.with(own.neighbours_within(d.share()))
     },
+    |e, d| e.with(Behaviour::new(d.asset("wgsl")).each_substep().searching(&d.asset("motes.ron"))),
+    |e, d| {
+        let hits = HitParticles::of(&d.asset("motes.ron"))
+            .and(&d.asset("motes.ron"))
+            .piercing(d.0.u32(..3));
+        e.with(d.maybe(hits, |hits, _| hits.with_events())).with(Radius(d.share()))
+    },
     |e, d| {
         let (axis, stretched) = (d.direction(), Billboard::stretched(d.share()));
         let all = [Billboard::FACING, stretched, Billboard::upright(axis), Billboard::flat(axis)];

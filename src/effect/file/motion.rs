@@ -145,7 +145,7 @@ impl Behaviour {
             radius: self.neighbours_within,
             textures: self.textures.build(paths),
             runs_each_substep: self.each_substep,
-            searched: self.searching.iter().map(|path| paths.load(path)).collect(),
+            searched: self.searching.iter().map(|path| paths.load_apart(path)).collect(),
             bindings: Default::default(),
         }
     }
@@ -180,7 +180,7 @@ impl Behaviour {
 
 impl HitParticles {
     pub(super) fn build(&self, paths: &mut Paths) -> crate::HitParticles {
-        let targets = self.of.iter().map(|path| paths.load(path)).collect();
+        let targets = self.of.iter().map(|path| paths.load_apart(path)).collect();
         crate::HitParticles {
             targets,
             piercing: self.piercing.unwrap_or(0),

@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use bevy::prelude::*;
 
-use super::{gpu::targets::GpuTree, particles::Particles, step::Step};
+use super::{
+    gpu::{GpuParticles, targets::GpuTree},
+    particles::Particles,
+    step::{Step, Stepper},
+};
 use crate::{
     gpu::error::ComputeError,
     simulation::{compiled::effect::CompiledEffect, data::targets::CpuTree},
@@ -32,7 +36,7 @@ pub(crate) struct Target {
 
 /// The hits that some of a swarm's particles have made in a step, in the order of their targets and then of their own slots.
 pub(crate) enum Hits {
-    Gpu(super::gpu::hits::GpuHits),
+    Gpu(Box<super::gpu::hits::GpuHits>),
     Cpu(super::cpu::hits::CpuHits),
 }
 
@@ -45,6 +49,14 @@ pub(crate) struct Delivery {
     pub other_numbers: UVec4,
 }
 
+/// Does work that profiles count as the part `hits` of a step.
+fn as_stage<R>(
+    particles: &mut GpuParticles,
+    work: impl FnOnce(&mut GpuParticles) -> Result<R, ComputeError>,
+) -> Result<R, ComputeError> {
+    particles.change(|own| own.stage("step", |own| own.stage("hits", work)))
+}
+
 impl Particles {
     /// The tree of its living particles. `has_moved` is whether their ways are those of the present step.
     pub fn target_tree(
@@ -54,7 +66,7 @@ impl Particles {
     ) -> Result<TargetTree, ComputeError> {
         Ok(match self {
             Self::Gpu(particles) => {
-                TargetTree::Gpu(particles.change(|own| own.target_tree(compiled, has_moved))?)
+                TargetTree::Gpu(as_stage(particles, |own| own.target_tree(compiled, has_moved))?)
             }
             Self::Cpu(particles) => {
                 TargetTree::Cpu(particles.target_tree(compiled, has_moved).into())
@@ -76,7 +88,7 @@ impl Particles {
     ) -> Result<Hits, ComputeError> {
         Ok(match self {
             Self::Gpu(particles) => {
-                Hits::Gpu(particles.change(|own| own.find_hits(compiled, step, list))?)
+                Hits::Gpu(as_stage(particles, |own| own.find_hits(compiled, step, list))?.into())
             }
             Self::Cpu(particles) => Hits::Cpu(particles.find_hits(compiled, step)),
         })
@@ -92,7 +104,7 @@ impl Particles {
     ) -> Result<(), ComputeError> {
         match (self, hits) {
             (Self::Gpu(particles), Hits::Gpu(hits)) => {
-                particles.change(|own| own.take_hits(compiled, step, hits, delivery))
+                as_stage(particles, |own| own.take_hits(compiled, step, hits, delivery))
             }
             (Self::Cpu(particles), Hits::Cpu(hits)) => {
                 particles.take_hits(compiled, step, hits, delivery.tree)

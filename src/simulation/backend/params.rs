@@ -141,6 +141,7 @@ impl MotionParams {
             event_source: step.sink.map_or(0, |sink| sink.source),
             reports_births: effect.report_births.is_some().into(),
             reports_deaths: effect.report_deaths.is_some().into(),
+            makes_hits: effect.hit_particles.is_some().into(),
             usual_dt: step.usual_dt / step.substep_count as f32,
             pace: step.pace,
             foresight: step.foresight.unwrap_or(0.0),

@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{gpu::save::GpuCopy, particles::Particles, step};
+use super::{gpu::keep::GpuCopy, particles::Particles, step};
 use crate::{
     gpu::{error::ComputeError, journal::Journal},
     simulation::{

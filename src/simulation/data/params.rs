@@ -122,4 +122,5 @@ pub(crate) struct MotionParams {
     pub lateness: f32,
     pub event_stride: u32,
     pub hooks_substeps: u32,
+    pub makes_hits: u32,
 }

@@ -143,6 +143,8 @@ struct MotionParams {
     event_stride: u32,
     // If not 0, a behaviour's `update` runs in each substep, and not only in the first.
     hooks_substeps: u32,
+    // If not 0, its particles hit those of other swarms.
+    makes_hits: u32,
 }
 
 #ifdef IN_SLAB

@@ -154,7 +154,8 @@ pub(crate) fn other_numbers(
         error = error.or_else(|| {
             found.is_none().then(|| {
                 let (name, kind) = (&field.name, field.wgsl());
-                AttributeError(format!("`Other` has `{name}: {kind}`, which is zero since the other particles have {given}; add it to their `Attributes`"))
+                let fix = if given.find(name).is_some() { "give it the type that it has there" } else { "add it to their `Attributes`" };
+                AttributeError(format!("`Other` has `{name}: {kind}`, which is zero since the other particles have {given}; {fix}"))
             })
         });
     }

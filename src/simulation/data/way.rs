@@ -42,7 +42,7 @@ pub(crate) const WAY_IS_OLD: u32 = 1 << 28;
 pub(crate) const WAY_HAS_START: u32 = 1 << 29;
 /// It hits nothing more, and dies in its next step.
 pub(crate) const WAY_IS_SPENT: u32 = 1 << 30;
-/// A hit on it has killed it. It dies in its next step, but still makes its own hits of this one.
+/// A hit on it, a collider or its age has killed it. It dies in its next step, but still makes its own hits of this one.
 pub(crate) const WAY_IS_KILLED: u32 = 1 << 31;
 
 /// A behaviour that moves a particle by more than this many radii, beyond what its velocity explains, has made it jump. It does not

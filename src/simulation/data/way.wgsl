@@ -35,6 +35,15 @@ fn begin_new_way(slot: u32, position: vec3<f32>, share: f32) {
     }
 }
 
+// Puts off the death of a particle that has moved in this step, since it may have hit something on its way. Returns whether it has.
+fn put_off_death(slot: u32, end: vec3<f32>) -> bool {
+    let has_moved = any(way_of(slot, end, true).start != end);
+    if has_moved {
+        save(channels.way + WAY_STATE_CHANNEL, slot, way_state(slot) | WAY_IS_KILLED);
+    }
+    return has_moved;
+}
+
 fn position_on(way: Way, share: f32) -> vec3<f32> {
     return select(way.start + (way.end - way.start) * ((share - way.share) / (1.0 - way.share)), way.end, share >= 1.0);
 }

@@ -1,15 +1,15 @@
-//! Emitters, bursts and instances as a saved swarm holds them.
+//! Emitters, bursts, points and instances as a saved swarm holds them.
 //!
 //! These types and all that they contain are the format of a save. A change to any of them needs a new version of it.
 
 use std::sync::Arc;
 
-use bevy::{math::bounding::Aabb3d, prelude::*};
+use bevy::{asset::AssetPath, math::bounding::Aabb3d, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::{
     bounds::InstanceBounds,
-    burst::{Burst, QueuedBurst},
+    burst::{Burst, PendingPoints, QueuedBurst, SpawnPoints},
     emitter::{Emitter, EmitterFactors},
     emitter_state::{EmitterState, Ending, LayerState},
     frame::Frame,
@@ -26,6 +26,7 @@ use crate::{
         parameter::{NamedParams, Param},
     },
     maths::Placement,
+    points::{Point, PointCloud},
     simulation::{
         compiled::effect::CompiledEffect,
         data::{attribute_fields::AttributeValues, instance::Activity},
@@ -286,6 +287,69 @@ impl SavedBurst {
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+enum SavedCloud {
+    /// The position, velocity and mass of each point.
+    Points(Vec<(Vec3, Vec3, f32)>),
+    /// The path of a file that was still loading.
+    File(String),
+}
+
+/// Points that had yet to be placed.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct SavedPoints {
+    cloud: SavedCloud,
+    labels: SavedLabels,
+    offset: Vec3,
+    attributes: Option<AttributeValues>,
+}
+
+impl SavedPoints {
+    /// Gives `None` for an asset that is neither there nor a file.
+    pub fn of(spawn: &SpawnPoints, clouds: &Assets<PointCloud>) -> Option<Self> {
+        let points = |cloud: &PointCloud| {
+            SavedCloud::Points(
+                cloud.points().iter().map(|own| (own.position, own.velocity, own.mass)).collect(),
+            )
+        };
+        let cloud = match &spawn.points {
+            PendingPoints::Ready(cloud) => points(cloud),
+            PendingPoints::Loading(handle) => clouds
+                .get(handle)
+                .map(points)
+                .or_else(|| Some(SavedCloud::File(handle.path()?.to_string())))?,
+        };
+        Some(Self {
+            cloud,
+            labels: SavedLabels::of(&spawn.labels),
+            offset: spawn.offset,
+            attributes: spawn.attributes.as_deref().cloned(),
+        })
+    }
+
+    pub fn restore(
+        &self,
+        swarm: Entity,
+        server: &AssetServer,
+        map: &mut EntityMap,
+    ) -> Option<SpawnPoints> {
+        let point = |&(position, velocity, mass)| Point { position, velocity, mass };
+        let points = match &self.cloud {
+            SavedCloud::Points(all) => PendingPoints::Ready(all.iter().map(point).collect()),
+            SavedCloud::File(path) => {
+                PendingPoints::Loading(server.load(AssetPath::try_parse(path).ok()?.into_owned()))
+            }
+        };
+        Some(SpawnPoints {
+            target: swarm.into(),
+            points,
+            labels: self.labels.restore(map),
+            offset: self.offset,
+            attributes: self.attributes.clone().map(Arc::new),
+        })
+    }
+}
+
 /// The fields of an [`Emitter`].
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct SavedSettings {
@@ -415,6 +479,7 @@ pub(crate) struct StateSetting<'a> {
     pub round: u64,
     /// Where its entity is now.
     pub present: Option<Placement>,
+    pub is_rewind: bool,
     /// The generation that the particles of a saved one have now.
     pub generation: &'a dyn Fn(u64) -> u64,
 }
@@ -469,6 +534,14 @@ impl SavedState {
         self.poses.shown
     }
 
+    /// As [`EmitterState::shift`].
+    pub fn shift(&mut self, offset: Vec3) {
+        self.poses.shift(offset);
+        self.ending.0.shift(offset);
+        self.aim.iter_mut().for_each(|aim| *aim += offset);
+        self.ribbon.iter_mut().for_each(|ribbon| ribbon.shift(offset));
+    }
+
     pub fn restore(&self, setting: &StateSetting, map: &mut EntityMap) -> EmitterState {
         let Self {
             order,
@@ -491,7 +564,7 @@ impl SavedState {
             labels: self.labels.restore(map),
             generation: self.generation.map(setting.generation),
             timeline: self.timeline.clone(),
-            poses: PoseHistory::restored(&self.poses, setting.present),
+            poses: PoseHistory::restored(&self.poses, setting.present, setting.is_rewind),
             last_ran: self.is_running.then_some(setting.round),
             ending: Ending { pose: pose.into(), velocity, overstep },
             ticked_restarts: restarts,

@@ -91,7 +91,7 @@ fn update_follower(
         return;
     };
     follower.seen = seen.as_ref().map(|(sighting, _)| *sighting);
-    follower.origin = origin.0;
+    follower.origin = origin.total();
     let despawns = follower.despawns;
     if let Some((_, data)) = seen {
         match world.get_mut::<ParticleData>(entity) {
@@ -208,8 +208,9 @@ pub(super) fn move_followers(
         if let Some(((position, velocity, then), now)) =
             follower.seen.zip(times.get(&follower.particle.generation()))
         {
-            let position =
-                position + (origin.0 - follower.origin).as_vec3() + velocity * (now - then) as f32;
+            let position = position
+                + (origin.total() - follower.origin).as_vec3()
+                + velocity * (now - then) as f32;
             let parent = parent.and_then(|parent| parents.get(parent.parent()).ok());
             transform.translation = parent
                 .map_or(position, |parent| parent.affine().inverse().transform_point3(position));

@@ -48,6 +48,13 @@ impl SavedPart {
     }
 }
 
+/// The same parts in a world whose origin has moved all things by `offset` since.
+pub(crate) fn shifted_parts(parts: &[SavedPart], offset: Vec3) -> Vec<SavedPart> {
+    let mut parts = parts.to_vec();
+    parts.iter_mut().filter(|_| offset != Vec3::ZERO).for_each(|part| part.poses.shift(offset));
+    parts
+}
+
 /// An entity's transform in the world as of this moment, which its `GlobalTransform` may not have yet.
 pub(crate) fn present_transform(world: &World, entity: Entity) -> Option<GlobalTransform> {
     let ancestors =
@@ -128,6 +135,7 @@ pub(crate) fn restore_parts<'a>(
         let poses = PoseHistory::restored(
             &saved.poses,
             present_transform(world, entity).map(|own| Placement::of(&own)),
+            is_rewind,
         );
         let collider = match saved.part {
             Part::Collider => world.get::<ParticleCollider>(entity).cloned(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bevy::{platform::collections::HashMap, prelude::*};
 
-use super::state::CurrentState;
+use super::{save::pending::PendingRestore, state::CurrentState};
 use crate::simulation::data::id::{ParticleId, ParticleRef};
 
 /// Trigger it to kill a particle in this frame, or when its swarm is no longer paused. It dies as of age, with its events.
@@ -58,9 +58,12 @@ impl PushParticle {
 pub(super) struct ParticleCommands(HashMap<u64, BTreeMap<u64, ParticleRef>>);
 
 impl ParticleCommands {
-    fn of(&mut self, particle: ParticleId) -> &mut ParticleRef {
-        let of_swarm = self.0.entry(particle.generation()).or_default();
-        of_swarm.entry(particle.serial()).or_insert_with_key(|&serial| ParticleRef::new(serial))
+    fn of(&mut self, generation: u64, serial: u64) -> &mut ParticleRef {
+        self.0
+            .entry(generation)
+            .or_default()
+            .entry(serial)
+            .or_insert_with(|| ParticleRef::new(serial))
     }
 
     /// The commands for one generation of particles.
@@ -74,6 +77,15 @@ impl ParticleCommands {
             (!commands.is_empty())
                 .then(|| (generation, commands.iter().map(|own| (own.serial(), *own)).collect())),
         );
+    }
+
+    /// Adds later commands to those that wait.
+    pub fn add(&mut self, generation: u64, later: Vec<ParticleRef>) {
+        for command in later {
+            let own = self.of(generation, command.serial());
+            own.kills |= command.kills;
+            own.velocity += command.velocity;
+        }
     }
 
     pub fn are_for(&self, generation: u64) -> bool {
@@ -102,12 +114,12 @@ impl ParticleCommands {
 }
 
 pub(super) fn queue_kill(kill: On<KillParticle>, mut pending: ResMut<ParticleCommands>) {
-    pending.of(kill.particle).kills = 1;
+    pending.of(kill.particle.generation(), kill.particle.serial()).kills = 1;
 }
 
 pub(super) fn queue_push(push: On<PushParticle>, mut pending: ResMut<ParticleCommands>) {
     if push.velocity.is_finite() {
-        pending.of(push.particle).velocity += push.velocity;
+        pending.of(push.particle.generation(), push.particle.serial()).velocity += push.velocity;
     } else {
         error_once!(
             "`PushParticle` has the velocity {}, and is ignored; it must be finite",
@@ -119,8 +131,10 @@ pub(super) fn queue_push(push: On<PushParticle>, mut pending: ResMut<ParticleCom
 pub(super) fn forget_gone_swarms(
     mut pending: ResMut<ParticleCommands>,
     swarms: Query<&CurrentState>,
+    restores: Query<&PendingRestore>,
 ) {
     pending.0.retain(|&generation, _| {
         swarms.iter().flat_map(|current| &current.0).any(|state| state.generation == generation)
+            || restores.iter().flat_map(PendingRestore::generations).any(|own| own == generation)
     });
 }

@@ -3,8 +3,9 @@
 use bevy::{ecs::entity::EntityIndexMap, platform::collections::HashMap, prelude::*};
 
 use super::{
+    component::Swarm,
     family::Family,
-    route::SharedSwarms,
+    save::pending::PendingRestore,
     state::{CurrentState, SwarmState},
     status::FaultState,
     time::SwarmTime,
@@ -29,8 +30,8 @@ use crate::{
 
 /// Trigger it to set or add to the attributes of one particle, or of all whose centres are in a [`Volume`].
 ///
-/// It acts exactly once, before the next step and at any frame rate, and also while the swarm is paused. Several act in the
-/// order in which they were triggered. A name or a value that does not fit the behaviour's `Attributes` is a
+/// It acts exactly once, before the next step and at any frame rate, and also while the swarm is paused. Bursts and points that still
+/// wait for that step are not changed. Several act in the order in which they were triggered. A name or a value that does not fit the behaviour's `Attributes` is a
 /// [`SwarmFault`](crate::SwarmFault), and the whole change is then left out.
 ///
 /// ```
@@ -72,7 +73,9 @@ impl ChangeAttributes {
         Self::new(Chosen::One(particle))
     }
 
-    /// A change to the particles of a swarm, or of its layers, that are in a volume. A [`Planar`](crate::Planar) effect ignores Z.
+    /// A change to the particles in a volume: those of one swarm and its layers, or of all swarms of an effect.
+    ///
+    /// A [`Planar`](crate::Planar) effect ignores Z.
     pub fn within(target: impl Into<SwarmTarget>, volume: Volume) -> Self {
         Self::new(Chosen::Within(target.into(), volume))
     }
@@ -108,6 +111,21 @@ impl ChangeAttributes {
     #[must_use]
     pub fn counted(self, label: u32) -> Self {
         Self { label: Some(label), ..self }
+    }
+
+    pub(super) fn shift(&mut self, offset: Vec3) {
+        if let Chosen::Within(_, volume) = &mut self.particles {
+            volume.shift(offset);
+        }
+    }
+
+    /// The same change for one of the swarms that it names.
+    fn narrowed_to(&self, swarm: Entity) -> Self {
+        let particles = match self.particles {
+            Chosen::One(id) => Chosen::One(id),
+            Chosen::Within(_, volume) => Chosen::Within(swarm.into(), volume),
+        };
+        Self { particles, ..self.clone() }
     }
 
     /// Whether a field that it names is among these.
@@ -177,13 +195,13 @@ pub struct AttributesChanged {
     pub label: u32,
     /// How many particles it changed.
     pub count: u32,
-    /// How many steps the swarm had taken before it.
+    /// The swarm's step that it came just before.
     pub step: u64,
 }
 
 /// The changes that were triggered since swarms were last stepped, in order.
 #[derive(Resource, Default)]
-pub(super) struct PendingEdits(Vec<ChangeAttributes>);
+pub(super) struct PendingEdits(pub Vec<ChangeAttributes>);
 
 pub(super) fn queue_edit(change: On<ChangeAttributes>, mut pending: ResMut<PendingEdits>) {
     pending.0.push(change.clone());
@@ -233,7 +251,7 @@ impl CountedBatch {
         journal: &Journal,
         entity: Entity,
         state: &mut SwarmState,
-        step: u64,
+        steps: u64,
         receipt: Option<Receipt>,
     ) {
         let mut rows: Vec<_> = self.batch.by_id.drain(..).enumerate().collect();
@@ -261,7 +279,12 @@ impl CountedBatch {
                             world.get_entity(entity).is_ok()
                                 && !receipt.as_ref().is_some_and(Receipt::is_undone)
                         }) {
-                            world.trigger(AttributesChanged { entity, label, count, step });
+                            world.trigger(AttributesChanged {
+                                entity,
+                                label,
+                                count,
+                                step: steps + 1,
+                            });
                             world.flush();
                         }
                     }
@@ -274,23 +297,39 @@ impl CountedBatch {
 pub(super) fn apply_edits(
     mut commands: Commands,
     mut pending: ResMut<PendingEdits>,
-    (journal, shared, mut undo): (Res<Journal>, Res<SharedSwarms>, ResMut<UndoLog>),
+    (journal, mut undo): (Res<Journal>, ResMut<UndoLog>),
+    effects: Query<(Entity, &Swarm)>,
+    mut restores: Query<(Entity, &mut PendingRestore)>,
     mut swarms: Query<(Entity, &mut CurrentState, &mut FaultState, &Family, &SwarmTime)>,
 ) {
     if pending.0.is_empty() {
         return;
     }
-    let by_generation: HashMap<_, _> = swarms
+    let to_come = restores.iter().flat_map(|(entity, pending)| {
+        pending.generations().map(move |generation| (generation, entity))
+    });
+    let present = swarms
         .iter()
-        .filter_map(|(entity, current, ..)| Some((current.as_ref()?.generation, entity)))
-        .collect();
+        .filter_map(|(entity, current, ..)| Some((current.as_ref()?.generation, entity)));
+    let by_generation: HashMap<_, _> = to_come.chain(present).collect();
+    let mut by_effect = HashMap::<_, Vec<_>>::new();
+    effects
+        .iter()
+        .for_each(|(entity, swarm)| by_effect.entry(swarm.effect().id()).or_default().push(entity));
     let mut batches = EntityIndexMap::<Vec<CountedBatch>>::default();
     for change in pending.0.drain(..) {
         let named = match &change.particles {
             Chosen::One(id) => Vec::from_iter(by_generation.get(&id.generation()).copied()),
-            Chosen::Within(target, _) => shared.find_all(target),
+            Chosen::Within(SwarmTarget::Entity(swarm), _) => vec![*swarm],
+            Chosen::Within(SwarmTarget::Shared(effect), _) => {
+                by_effect.get(&effect.id()).cloned().unwrap_or_default()
+            }
         };
         for whole in named {
+            if let Ok((_, mut pending)) = restores.get_mut(whole) {
+                pending.changes.push(change.narrowed_to(whole));
+                continue;
+            }
             let Ok((.., family, _)) = swarms.get(whole) else {
                 if commands.get_spawned_entity(whole).is_ok() {
                     commands.queue(fault(whole, SwarmError::NotASwarm));

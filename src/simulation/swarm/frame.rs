@@ -259,10 +259,9 @@ pub(super) fn step_swarms(
     (timing, mut cost): (FrameTiming, ResMut<StepCost>),
     (mut scene, mut pending): (ResMut<Scene>, ResMut<ParticleCommands>),
     (effects, limit): (Res<Assets<Effect>>, Res<GrowthLimit>),
-    mut lanes: Lanes,
+    (mut lanes, mut lists): (Lanes, Local<SensorLists>),
     mut swarms: Query<SteppedSwarm, Awake>,
     mut all_emitters: Emitters,
-    mut lists: Local<SensorLists>,
 ) {
     let clock = &*timing.clock;
     let mut emitters = all_emitters.begin_frame(&mut commands, &timing, &scene, |swarm| {

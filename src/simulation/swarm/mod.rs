@@ -94,7 +94,11 @@ impl Plugin for SwarmPlugin {
             .add_systems(
                 StepSwarms,
                 (
-                    (scene_needs::reserve_images, partners::list_targeted).in_set(StepPhase::Begin),
+                    (
+                        scene_needs::reserve_images,
+                        partners::list_targeted.pipe(partners::report_missing),
+                    )
+                        .in_set(StepPhase::Begin),
                     (
                         seed::choose_seeds,
                         (prepare::prepare_swarms, dormancy::wake_for_emitters),

@@ -2,7 +2,11 @@
 
 use bevy::{platform::collections::HashSet, prelude::*};
 
-use crate::effect::Effect;
+use super::{dormancy::Awake, state::CurrentState, status::FaultState};
+use crate::{
+    effect::Effect,
+    simulation::assets::{AssetStores, NotReady},
+};
 
 #[derive(Resource, Default, PartialEq)]
 pub(super) struct TargetedEffects(pub HashSet<AssetId<Effect>>);
@@ -21,4 +25,26 @@ pub(super) fn list_targeted(effects: Res<Assets<Effect>>, mut targeted: ResMut<T
         }
     }
     targeted.set_if_neq(TargetedEffects(all));
+}
+
+/// Tells each swarm of the targets whose files could not be loaded. It runs on without them.
+pub(super) fn report_missing(
+    mut commands: Commands,
+    (stores, targeted): (AssetStores, Res<TargetedEffects>),
+    mut swarms: Query<(Entity, &CurrentState, &mut FaultState), Awake>,
+) {
+    if targeted.0.iter().all(|&id| stores.effects.contains(id)) {
+        return;
+    }
+    for (swarm, current, mut faults) in &mut swarms {
+        let effects = current.0.iter().map(|state| &state.compiled.effect);
+        for target in
+            effects.flat_map(|effect| effect.hit_effects().iter().chain(effect.searched_effects()))
+        {
+            if let Err(NotReady::Fault(error)) = stores.fetch(&stores.effects, target, "target") {
+                faults.note(error);
+            }
+        }
+        FaultState::report(&mut faults, &mut commands, swarm);
+    }
 }

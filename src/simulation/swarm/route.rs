@@ -12,7 +12,7 @@ use super::{
     component::{MadeByPlugin, Swarm, name_after},
     emitters::finish,
     family::{Family, is_spent, note_layers},
-    save::PendingRestore,
+    save::pending::PendingRestore,
     spawn_queue::SpawnQueue,
     stand_in::{MOST_STAND_INS, StandIn},
 };
@@ -102,19 +102,6 @@ impl SharedSwarms {
                 let on_any = || self.swarms.iter().find(|(key, _)| key.effect == effect.id());
                 on_default_layers.or_else(on_any).map(|(_, &swarm)| swarm)
             }
-        }
-    }
-
-    /// All entities that a target names at present, on any render layers.
-    pub fn find_all(&self, target: &SwarmTarget) -> Vec<Entity> {
-        match target {
-            SwarmTarget::Entity(entity) => vec![*entity],
-            SwarmTarget::Shared(effect) => self
-                .swarms
-                .iter()
-                .filter(|(key, _)| key.effect == effect.id())
-                .map(|(_, &swarm)| swarm)
-                .collect(),
         }
     }
 
@@ -266,7 +253,13 @@ pub(super) fn route(
                     .get_mut(swarm)
                     .into_iter()
                     .for_each(|family| note_layers(family, labels.layers));
-                world.get_mut(swarm).into_iter().for_each(|mut queue| put(&mut queue, is_enabled));
+                match world.get_mut::<PendingRestore>(swarm) {
+                    Some(mut pending) => put(&mut pending.spawns, is_enabled),
+                    None => world
+                        .get_mut(swarm)
+                        .into_iter()
+                        .for_each(|mut queue| put(&mut queue, is_enabled)),
+                }
             }
             Err(entity) => missing.push(entity),
         };

@@ -3,7 +3,10 @@
 use bevy::{ecs::entity_disabling::Disabled, prelude::*};
 
 use super::{
-    save::catch_up, spawn_queue::SpawnQueue, state::CurrentState, stats::SwarmStats,
+    save::{catch_up, pending::PendingRestore},
+    spawn_queue::SpawnQueue,
+    state::CurrentState,
+    stats::SwarmStats,
     time::SwarmTime,
 };
 use crate::simulation::{
@@ -39,7 +42,7 @@ impl ShiftOrigin {
         Self { new_origin, moves_entities: false }
     }
 
-    /// It also moves the `Transform` of every entity that has no parent.
+    /// It also moves the `Transform` of every entity that has no parent. A [`Rewind`](crate::Rewind) does not undo such a shift.
     #[must_use]
     pub const fn with_entities(self) -> Self {
         Self { moves_entities: true, ..self }
@@ -57,6 +60,9 @@ pub(super) fn queue_shift(shift: On<ShiftOrigin>, mut commands: Commands) {
         // What was fired before is in the old coordinates.
         catch_up(world);
         shift_by(world, -new_origin);
+        let origin = world.resource_mut::<Origin>().into_inner();
+        *if moves_entities { &mut origin.lasting } else { &mut origin.undoable } -=
+            new_origin.as_dvec3();
         if moves_entities {
             let mut roots =
                 world.query_filtered::<&mut Transform, (Without<ChildOf>, Allow<Disabled>)>();
@@ -65,39 +71,53 @@ pub(super) fn queue_shift(shift: On<ShiftOrigin>, mut commands: Commands) {
     });
 }
 
-/// Adds an offset to all positions that the simulation holds.
+/// Adds an offset to all positions that the simulation holds. The caller brings the [`Origin`] up to date.
 pub(super) fn shift_by(world: &mut World, offset: Vec3) {
     if offset != Vec3::ZERO {
-        _ = world.run_system_cached_with(shift_all, offset);
+        _ = world.run_system_cached_with(shift_surroundings, offset);
+        let all: Vec<_> = world
+            .query_filtered::<Entity, (With<CurrentState>, Allow<Disabled>)>()
+            .iter(world)
+            .collect();
+        shift_swarms(world, &all, offset);
     }
 }
 
-fn shift_all(
+/// The same for the particles of some swarms, and for what waits for them.
+pub(super) fn shift_swarms(world: &mut World, swarms: &[Entity], offset: Vec3) {
+    if offset != Vec3::ZERO {
+        _ = world.run_system_cached_with(shift_listed, (swarms.to_vec(), offset));
+    }
+}
+
+fn shift_surroundings(
     In(offset): In<Vec3>,
-    mut commands: Commands,
-    (mut origin, mut scene, mut carriers, mut fixed): (
-        ResMut<Origin>,
-        ResMut<Scene>,
-        ResMut<Carriers>,
-        ResMut<FixedMotion>,
-    ),
+    (mut scene, mut carriers, mut fixed): (ResMut<Scene>, ResMut<Carriers>, ResMut<FixedMotion>),
     mut emitters: Query<(&mut EmitterState, Option<&mut BeamTarget>), Allow<Disabled>>,
-    mut swarms: Query<
-        (Entity, &mut CurrentState, &mut SpawnQueue, &mut SwarmTime, &mut SwarmStats),
-        Allow<Disabled>,
-    >,
+    mut restores: Query<&mut PendingRestore, Allow<Disabled>>,
 ) {
-    origin.0 += offset.as_dvec3();
     scene.shift(offset);
     fixed.shift(offset);
     carriers.0.values_mut().for_each(|poses| poses.shift(offset));
+    restores.iter_mut().for_each(|mut pending| pending.shift(offset));
     for (mut state, target) in &mut emitters {
         state.shift(offset);
         if let Some(BeamTarget::Point(point)) = target.map(Mut::into_inner) {
             *point += offset;
         }
     }
-    for (entity, current, queue, mut time, mut stats) in &mut swarms {
+}
+
+fn shift_listed(
+    In((listed, offset)): In<(Vec<Entity>, Vec3)>,
+    mut commands: Commands,
+    mut swarms: Query<
+        (Entity, &mut CurrentState, &mut SpawnQueue, &mut SwarmTime, &mut SwarmStats),
+        Allow<Disabled>,
+    >,
+) {
+    let mut swarms = swarms.iter_many_mut(listed);
+    while let Some((entity, current, queue, mut time, mut stats)) = swarms.fetch_next() {
         time.colliders.iter_mut().for_each(|poses| poses.shift(offset));
         if let Some(bounds) = &mut stats.bounds {
             (bounds.min, bounds.max) =

@@ -43,6 +43,13 @@ impl SpawnQueue {
         }
     }
 
+    pub(super) fn append(&mut self, Self { bursts, points, stand_ins, refused }: Self) {
+        self.bursts.extend(bursts);
+        self.points.extend(points);
+        self.stand_ins.extend(stand_ins);
+        self.refused += refused;
+    }
+
     /// Moves all that waits with the world's origin.
     pub(super) fn shift(&mut self, offset: Vec3) {
         let places = self.bursts.iter_mut().flat_map(|QueuedBurst { burst, .. }| {

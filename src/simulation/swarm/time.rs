@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::{component::Swarm, dormancy::Awake, save::PendingRestore};
+use super::{component::Swarm, dormancy::Awake, save::pending::PendingRestore};
 use crate::{
     setting::check::require,
     simulation::{

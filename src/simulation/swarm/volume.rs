@@ -42,6 +42,10 @@ impl Volume {
         Self { origin: apex, form: Form::Cone { direction, half_angle, range } }
     }
 
+    pub(super) fn shift(&mut self, offset: Vec3) {
+        self.origin += offset;
+    }
+
     pub(super) fn check(&self) -> Result<(), SettingError> {
         vector("the position of `Volume`", self.origin)?;
         match self.form {

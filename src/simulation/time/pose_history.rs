@@ -235,6 +235,14 @@ pub(crate) struct SavedPoses {
     is_stepped: bool,
 }
 
+impl SavedPoses {
+    pub fn shift(&mut self, offset: Vec3) {
+        [&mut self.shown, &mut self.last_step, &mut self.end]
+            .into_iter()
+            .for_each(|pose| pose.shift(offset));
+    }
+}
+
 /// The recent poses of one entity.
 #[derive(Clone, Default)]
 pub(crate) struct PoseHistory {
@@ -266,6 +274,8 @@ pub(crate) struct PoseHistory {
     is_stepped: bool,
     /// What it was before a rewind or a restore, which it goes back to if the game has not put the entity back too.
     unrestored: Option<Box<Self>>,
+    /// That was a rewind.
+    is_rewound: bool,
 }
 
 impl PoseHistory {
@@ -285,7 +295,12 @@ impl PoseHistory {
         timing: &FrameTiming,
     ) {
         let (clock, pose) = (&timing.clock, placement.pose);
-        if let Some(unrestored) = self.unrestored.take() {
+        let is_step = clock.round() == Round::Step;
+        let is_posed_for_step =
+            is_step && (clock.is_step_driven() || timing.stepped.moved.contains(&entity));
+        // A step that is played again can take it to just where it was before the rewind.
+        let is_replayed = std::mem::take(&mut self.is_rewound) && is_posed_for_step;
+        if let Some(unrestored) = self.unrestored.take().filter(|_| !is_replayed) {
             let distance = |own: &Self| {
                 own.shown.translation.distance(pose.translation)
                     + own.shown.rotation.angle_between(pose.rotation)
@@ -300,12 +315,7 @@ impl PoseHistory {
         }
         let is_unmoved =
             self.is_followed && pose == self.shown && placement.is_mirrored() == self.is_mirrored;
-        let is_step = clock.round() == Round::Step;
-        if is_step
-            && (clock.is_step_driven()
-                || timing.stepped.moved.contains(&entity)
-                || (self.is_stepped && is_unmoved))
-        {
+        if is_posed_for_step || (is_step && self.is_stepped && is_unmoved) {
             return self.follow_step(placement, arrival, clock.timestep() as f32);
         }
         if self.is_stepped && arrival == Arrival::Moved && (is_unmoved || clock.has_driver()) {
@@ -488,7 +498,7 @@ impl PoseHistory {
 
     /// The history of an entity that is at `present` now. If it is nearer to that than to its saved pose when it is next seen, the game
     /// has not put it back, and it goes on from there.
-    pub fn restored(saved: &SavedPoses, present: Option<Placement>) -> Self {
+    pub fn restored(saved: &SavedPoses, present: Option<Placement>, is_rewound: bool) -> Self {
         let SavedPoses {
             velocity,
             measured_velocity,
@@ -521,6 +531,7 @@ impl PoseHistory {
             knows_velocity,
             is_stepped,
             unrestored,
+            is_rewound,
             ..default()
         }
     }

@@ -25,6 +25,12 @@ pub(crate) type EntityMap<'a> = dyn FnMut(SavedEntity) -> Entity + 'a;
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SavedPose(Vec3A, Quat);
 
+impl SavedPose {
+    pub fn shift(&mut self, offset: Vec3) {
+        self.0 += Vec3A::from(offset);
+    }
+}
+
 impl From<Isometry3d> for SavedPose {
     fn from(pose: Isometry3d) -> Self {
         Self(pose.translation, pose.rotation)

@@ -216,9 +216,10 @@ fn a_game_goes_on_the_same_after_a_rewind_a_restore_or_a_shift() {
         let (first, hits) = (game.outcome(), game.hits());
         assert!(hits.iter().all(|&total| total > 0) && first.1.total().x > 20.0, "{hits:?}");
 
-        // The second rewind comes while the feedback of the steps before it is on its way.
-        for steps in [HALF, 3] {
+        // The later rewinds come while the feedback of the steps before them is on its way.
+        for steps in [HALF, 3, 1] {
             game.rig.world().trigger(Rewind::by(steps));
+            game.rig.world().flush();
             game.pose_after(2 * HALF - steps);
             (0..steps).for_each(|_| TakeStep.apply(game.rig.world()));
         }

@@ -191,3 +191,20 @@ fn what_does_not_fit_is_a_fault_that_names_both_sides_and_changes_nothing() {
         assert!(rig.snapshot(swarm).attributes::<Wrong>().is_err());
     });
 }
+
+#[test]
+fn a_change_that_names_an_effect_reaches_all_its_swarms() {
+    on_both_backends(|rig| {
+        let effect = units(rig, 9);
+        let effect = rig.effect(effect.with(Pulse::of(1)));
+        let (own, emitter) = (rig.spawn(Swarm::new(effect.clone())), rig.place(&effect, Vec3::X));
+        rig.world().trigger(Burst::new(own, 1));
+        let shared = rig.swarm_fed_by(emitter);
+        rig.step(1);
+        rig.world().trigger(
+            ChangeAttributes::within(&effect, Volume::sphere(Vec3::ZERO, 2.0)).add("health", 3),
+        );
+        rig.step(1);
+        assert_eq!([own, shared].map(|swarm| attributes_of::<Unit>(rig, swarm)[0].health), [3, 3]);
+    });
+}

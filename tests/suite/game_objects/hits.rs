@@ -262,6 +262,112 @@ fn bullets_stop_at_walls_spare_their_own_team_and_set_off_deaths_at_any_frame_ra
 }
 
 #[test]
+fn a_bullet_that_ends_at_a_wall_or_of_age_first_makes_its_hits_of_that_step() {
+    on_both_backends(|rig| {
+        let (behaviour, deaths) = (fighters(rig), rig.record::<ParticleDied>());
+        let enemies = rig.swarm(Effect::new(9).with(Radius(0.5)).with(behaviour.clone()));
+        place(rig, enemies, [(Point::new(Vec3::X * 3.0), Fighter { health: 100, ..default() })]);
+        rig.spawn((
+            ParticleCollider::from(Cuboid::new(1.0, 9.0, 9.0)),
+            Transform::from_xyz(6.5, 0.0, 0.0),
+        ));
+        let bullets =
+            Effect::new(9).with(behaviour).with(ReportDeaths).with(Launch::along(Dir3::X, 600.0));
+        let bullets = bullets.with(HitParticles::of(rig.get::<Swarm>(enemies).effect()));
+        let at_wall = bullets.clone().with(Collision::die());
+        let of_age = bullets.with(Lifetime::seconds(1.0 / 60.0));
+        for effect in [
+            at_wall.clone(),
+            at_wall.with(Substeps(4)),
+            of_age.clone(),
+            of_age.with(Octree::default()),
+        ] {
+            let (bullets, earlier) = (rig.swarm(effect), deaths().len());
+            for y in [0.0, 2.0] {
+                rig.world().trigger(
+                    Burst::new(bullets, 1)
+                        .at(Vec3::Y * y)
+                        .with_attributes(Fighter { damage: 5, ..default() }),
+                );
+            }
+            rig.step(2);
+            assert_eq!(rig.stats(bullets).died, 2);
+            let [hit, miss] = deaths().split_off(earlier).try_into().unwrap();
+            assert_eq!(
+                [&hit, &miss].map(|death| death.attributes.number("dealt")),
+                [Some(5.0), Some(0.0)]
+            );
+            assert!(hit.position.x < 3.0 && miss.position.x > 5.9, "{hit:?}, {miss:?}");
+        }
+        assert_eq!(attributes_of::<Fighter>(rig, enemies)[0].health, 80);
+    });
+}
+
+#[test]
+fn a_bouncing_bullet_hits_what_is_on_its_way_to_the_wall_and_back_and_nothing_between() {
+    on_both_backends(|rig| {
+        let enemies = rig.swarm(Effect::new(9).with(Radius(0.2)));
+        // The bullets bounce at (10, 10), and pass the last place by.
+        let places =
+            [Vec3::new(9.7, 9.7, 0.0), Vec3::new(9.0, 11.0, 0.0), Vec3::new(9.0, 10.0, 0.0)];
+        rig.world().trigger(SpawnPoints::new(enemies, places.into_iter().collect()));
+        rig.spawn((
+            ParticleCollider::from(InfinitePlane3d::new(Vec3::NEG_X)),
+            Transform::from_xyz(10.0, 0.0, 0.0),
+        ));
+        let hit_particles =
+            HitParticles::of(rig.get::<Swarm>(enemies).effect()).piercing(9).with_events();
+        let effect =
+            Effect::new(40).with(Radius(0.02)).with(Collision::bounce(1.0)).with(hit_particles);
+        for speed in [20.0, 80.0, 300.0] {
+            let velocity = Vec3::new(speed, speed, 0.0);
+            let (bullets, hits) = (
+                rig.swarm(effect.clone().with(Launch::velocity(velocity))),
+                rig.record::<SwarmHit>(),
+            );
+            (0..40).for_each(|index| {
+                rig.world()
+                    .trigger(Burst::new(bullets, 1).at(Vec3::new(0.1, 0.1, 0.0) * index as f32))
+            });
+            rig.step(40);
+            rig.frames(4);
+            let counts = [0, 1, 2]
+                .map(|serial| hits().iter().filter(|hit| hit.target.serial() == serial).count());
+            assert_eq!(counts, [40, 40, 0], "at {speed}");
+            assert!(
+                rig.particles(bullets)
+                    .iter()
+                    .all(|own| own.velocity.abs_diff_eq(velocity.with_x(-speed), 1e-3))
+            );
+            rig.world().despawn(bullets);
+        }
+    });
+}
+
+#[test]
+fn files_that_hit_each_other_or_themselves_load_and_a_missing_target_is_a_fault() {
+    let mut rig = Rig::new(Device::Native);
+    let (server, hits) = (rig.world().resource::<AssetServer>().clone(), rig.record::<SwarmHit>());
+    let paths = [("a", "b"), ("b", "a"), ("c", "c"), ("d", "missing")].map(|(name, target)| {
+        let text = format!(r#"Effect(capacity: 9, radius: 0.5, hit_particles: (of: ["{target}.motes.ron"], events: true))"#);
+        rig.save(&format!("{name}.motes.ron"), &text)
+    });
+    let effects: [Handle<Effect>; 4] = paths.map(|path| server.load(path));
+    let swarms = effects.clone().map(|effect| rig.spawn(Swarm::new(effect)));
+    rig.until("the files", |_| {
+        effects.iter().all(|own| server.is_loaded_with_dependencies(own)).then_some(())
+    });
+    let faults = rig.until("a fault", |rig| Some(rig.take_faults()).filter(|own| !own.is_empty()));
+    assert!(faults.len() == 1 && faults[0].to_string().contains("missing.motes.ron"), "{faults:?}");
+    rig.settle_all();
+    for (swarm, x) in [(0, 0.0), (1, 0.2), (2, 9.0), (2, 9.2)] {
+        rig.world().trigger(Burst::new(swarms[swarm], 1).at(Vec3::X * x));
+    }
+    rig.step(8);
+    assert_eq!(hits().len(), 4);
+}
+
+#[test]
 fn what_keeps_two_effects_from_meeting_is_a_fault() {
     let mut rig = Rig::new(Device::Native);
     let enemies = rig.effect(Effect::new(9).with(Backend::Cpu).with(Pulse::of(1)));

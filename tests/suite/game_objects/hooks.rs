@@ -74,14 +74,14 @@ struct Scout {
 
 const SCOUT: &str = "
 #import bevy_motes::behaviour::{Contact, Particle}
-#import bevy_motes::others::{nearest_other, next_other, other_attribute, others_within}
+#import bevy_motes::others::{nearest_other, next_other, other_integer, others_within}
 struct Attributes { near: u32, nearest: i32, tile: u32, bounces: u32 }
 @group(0) @binding(0) var<storage, read> tiles: array<u32>;
 fn think(particle: Particle, own: ptr<function, Attributes>) {
     var search = others_within(particle.position, 1.0);
     while next_other(&search) { (*own).near += 1u; }
     let nearest = nearest_other(particle.position, 50.0);
-    (*own).nearest = bitcast<i32>(other_attribute(nearest, 0u));
+    (*own).nearest = other_integer(nearest, 0u);
     (*own).tile = tiles[particle.id % 3u];
 }
 fn collide(particle: ptr<function, Particle>, own: ptr<function, Attributes>, contact: Contact) {

@@ -8,6 +8,7 @@ mod kernels;
 #[cfg(feature = "debug_overlay")]
 mod overlay;
 mod owners;
+mod rewinding;
 pub mod saving;
 mod sensors;
 mod steps;

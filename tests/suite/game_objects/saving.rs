@@ -1,8 +1,8 @@
-//! Saves as values and as bytes, and what a rewind does to events and emitters. `conditions/replay.rs` puts every feature through both.
+//! Saves as values and as bytes, and restores. `conditions/replay.rs` puts every feature through them.
 
-use bevy_motes::{RestoreError, SwarmError, TakeStep};
+use bevy_motes::{RestoreError, ShiftOrigin, SwarmError};
 
-use super::{steps::Game, *};
+use super::*;
 
 pub fn save(rig: &mut Rig, swarm: Entity) -> SwarmSave {
     #[derive(Resource)]
@@ -37,9 +37,13 @@ fn a_save_of_version_1_opens_whole_and_goes_on_as_its_game_did() {
         let emitter = Emitter::new(played).with_tag(4).with_attributes(unit);
         rig.spawn((emitter, Name::new("tower"), Transform::from_xyz(1.0, 2.0, 3.0)));
         rig.step(31);
+        rig.world().trigger(Burst::new(played, 2).with_tag(4).with_attributes(unit));
+        let points = SpawnPoints::new(played, [Vec3::Z].into_iter().collect());
+        rig.world().trigger(points.with_tag(4).with_attributes([unit]));
         let stored = SwarmSave::from_bytes(include_bytes!("../../files/version-1.save")).unwrap();
         assert_eq!(stored.step(), 31);
         rig.world().trigger(Restore::new(loaded, stored));
+        rig.settle_all();
         rig.step(5);
         let mut emitters = rig.world().query::<(Entity, &Name, &FeedsSwarm)>();
         let (tower, name, _) =
@@ -126,69 +130,88 @@ fn a_save_restores_into_a_shared_swarm_that_has_yet_to_start_with_the_same_ids()
 }
 
 #[test]
-fn a_game_that_keeps_going_back_ends_as_one_that_does_not() {
+fn what_is_done_before_a_restore_is_replaced_and_what_is_done_after_it_holds_even_if_it_waits() {
+    let unit = |health| Unit { health, ..default() };
     on_both_backends(|rig| {
-        rig.app.add_systems(MotesStep, Game::play);
-        // The game edits the effect in every step, which must cost a swarm with children none of its kept steps.
-        let debris = rig.effect(Effect::new(200));
-        let effect = units(rig, 200).with(SubEmitter::on_death(debris, 1));
-        let [plain, rewound] = [0, 9].map(|most| {
-            let (game, mut random) =
-                (Game::start(rig, effect.clone()), fastrand::Rng::with_seed(2));
-            rig.insert(game.swarm, KeepSteps::new(9));
-            rig.frame();
-            for step in 1..=36 {
-                rig.step(1);
-                let back = random.u32(..=most).min(step);
-                if most > 0 && step % 3 == 0 {
-                    rig.world().trigger(Rewind::by(back));
-                    rig.world().resource_mut::<Game>().step -= back;
-                    *rig.get_mut(game.car) =
-                        Game::pose_after(if (20..24).contains(&(step - back)) {
-                            19
-                        } else {
-                            step - back
-                        });
-                    (0..back).for_each(|_| TakeStep.apply(rig.world()));
-                }
-            }
-            let (stats, floor) = (rig.stats(game.swarm), rig.get::<Children>(game.car)[0]);
-            let outcome = (
-                stats.spawned,
-                stats.died,
-                rig.get::<Hits>(floor).total(),
-                state_of(&rig.snapshot(game.swarm)),
+        for waits in [false, true] {
+            let effect = units(rig, 50).with(Rate(60.0));
+            let first = rig.swarm(effect.clone());
+            place(rig, first, [0.0, 1.0, 2.0].map(|x| (Point::new(Vec3::X * x), unit(10))));
+            let gun = Emitter::new(first).with_attributes(unit(40));
+            let gun = rig.spawn((gun, Transform::from_xyz(0.0, 0.0, 9.0)));
+            rig.step(1);
+            let (ids, saved) = (rig.particles(first), save(rig, first));
+            [gun, first].into_iter().for_each(|own| _ = rig.world().despawn(own));
+
+            let (effect, gate) = rig.late_effect(effect);
+            let (swarm, gate) = (rig.spawn(Swarm::new(effect)), waits.then_some(gate));
+            (!waits).then(|| rig.settle_all());
+            let world = rig.world();
+            world.trigger(Burst::new(swarm, 7));
+            world.trigger(Restore::new(swarm, saved));
+            world.flush();
+            world.trigger(
+                ChangeAttributes::within(swarm, Volume::sphere(Vec3::X, 0.5)).add("health", -1),
             );
-            [game.swarm, game.car].into_iter().for_each(|entity| _ = rig.world().despawn(entity));
-            outcome
-        });
-        assert!(plain.1 > 10 && plain.2 > 10);
-        assert_eq!(rewound, plain);
+            world.trigger(ChangeAttributes::of(ids[2].id).add("health", -2));
+            world.trigger(KillParticle::new(ids[0].id));
+            world.trigger(Burst::new(swarm, 1).at(Vec3::X * 5.0).with_attributes(unit(20)));
+            world.trigger(
+                SpawnPoints::new(swarm, [Vec3::X * 6.0].into_iter().collect())
+                    .with_attributes([unit(30)]),
+            );
+            world.trigger(ShiftOrigin::to(Vec3::Y * 100.0).with_entities());
+            rig.frames(3);
+            drop(gate);
+            rig.settle_all();
+            rig.frames(2);
+            rig.step(2);
+            let snapshot = rig.snapshot(swarm);
+            let mut found: Vec<_> = snapshot
+                .iter()
+                .zip(snapshot.attributes::<Unit>().unwrap())
+                .map(|(own, unit)| (unit.health, own.position + Vec3::Y * 100.0))
+                .collect();
+            found.sort_by_key(|(health, _)| *health);
+            let of_gun = found.split_off(4);
+            assert_eq!(
+                found,
+                [(8, 2.0), (9, 1.0), (20, 5.0), (30, 6.0)].map(|(health, x)| (health, Vec3::X * x)),
+                "waits: {waits}"
+            );
+            assert_eq!(of_gun, vec![(40, Vec3::Z * 9.0); ids.len() - 3 + 2]);
+            let emitters: Vec<_> =
+                rig.world().query_filtered::<Entity, With<Emitter>>().iter(rig.world()).collect();
+            emitters.into_iter().chain([swarm]).for_each(|own| _ = rig.world().despawn(own));
+        }
     });
 }
 
 #[test]
-fn a_rewind_drops_events_on_their_way_and_later_emitters_and_refuses_to_go_too_far() {
+fn points_that_have_yet_to_be_placed_are_saved() {
     on_both_backends(|rig| {
-        let swarm = rig.swarm(Effect::new(99).with(Rate(60.0)).with(ReportBirths));
-        let births = rig.record::<ParticleBorn>();
-        rig.insert(swarm, KeepSteps::new(4));
-        rig.world().trigger(Burst::new(swarm, 2));
-        rig.step(6);
-        assert_eq!(rig.get::<KeepSteps>(swarm).available(), 4);
-        rig.world().trigger(Rewind::by(5));
-        assert_eq!(rig.stats(swarm).step, 6);
-        assert!(matches!(
-            &rig.take_faults()[..],
-            [SwarmError::Restore(RestoreError::TooFar { asked: 5, kept: 4, .. })]
-        ));
-
-        let later = rig.spawn(Emitter::new(swarm));
-        (0..3).for_each(|_| TakeStep.apply(rig.world()));
-        rig.world().trigger(Rewind::by(3));
-        rig.step(2);
-        let stats = rig.stats(swarm);
-        assert_eq!((stats.step, stats.spawned, births().len()), (8, 2, 2));
-        assert!(!rig.get::<Emitter>(later).active);
+        let effect = units(rig, 9);
+        let [swarm, copy] = [(); 2].map(|()| rig.swarm(effect.clone()));
+        let (unit, point) =
+            (Unit { health: 3, ..default() }, Point::new(Vec3::X).with_velocity(Vec3::Y));
+        let (asset, file) = (
+            rig.add::<PointCloud>(PointCloud::from_iter([Vec3::Y])),
+            rig.save("late.xyz", "0 0 1"),
+        );
+        let file = rig.world().resource::<AssetServer>().load(file);
+        rig.world().trigger(
+            SpawnPoints::new(swarm, [point].into_iter().collect())
+                .with_attributes([unit])
+                .with_tag(5),
+        );
+        [asset, file]
+            .into_iter()
+            .for_each(|own| rig.world().trigger(SpawnPoints::from_asset(swarm, own)));
+        let bytes = save(rig, swarm).to_bytes();
+        rig.world().trigger(Restore::new(copy, SwarmSave::from_bytes(&bytes).unwrap()));
+        rig.settle_all();
+        let [expected, found] = [swarm, copy].map(|own| state_of(&rig.snapshot(own)));
+        assert_eq!((found.len(), attributes_of::<Unit>(rig, copy)[0]), (3, unit));
+        assert_eq!(found, expected);
     });
 }

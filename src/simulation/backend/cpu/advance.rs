@@ -18,6 +18,7 @@ use crate::{
             instance::Activity,
             packing::{pack_factor, pack_rotation},
             particle::{DIED, DOOMED, VANISHED},
+            way::{WAY_IS_KILLED, WAY_STATE_CHANNEL, Way},
         },
         feedback::{records::EventKind, step_feedback::CpuFeedback},
     },
@@ -79,9 +80,27 @@ fn is_valid(body: &Body) -> bool {
 }
 
 impl ParticleContext<'_> {
+    /// Puts off the death of a particle that has moved in this step, if it may have hit something on its way. Returns whether it has.
+    fn put_off_death(&mut self, end: Vec3) -> bool {
+        let channel = self.substep.channels.way;
+        let words @ [.., state] = self.load::<4>(channel);
+        let may_have_hit =
+            self.substep.motion_params.makes_hits != 0 && Way::of(words, end, true).start != end;
+        if may_have_hit {
+            self.save(channel + WAY_STATE_CHANNEL, [state | WAY_IS_KILLED]);
+        }
+        may_have_hit
+    }
+
     /// Decides whether a particle outlives the step, counts it if so, and returns the age to store. `death_age` is
-    /// the age for a particle that dies of age or was killed.
-    fn final_age(&mut self, body: &Body, is_valid: bool, death_age: f32, has_aged: bool) -> f32 {
+    /// the age for a particle that dies of age or was killed, and `first_age` what it had before the substep.
+    fn final_age(
+        &mut self,
+        body: &Body,
+        is_valid: bool,
+        [first_age, death_age]: [f32; 2],
+        has_aged: bool,
+    ) -> f32 {
         let life = self.lifetime_of(body.serial);
         let is_old = has_aged
             && self.substep.params.emission.lifetime.y != 0.0
@@ -89,6 +108,14 @@ impl ParticleContext<'_> {
         if is_valid && !is_old && body.age >= 0.0 {
             self.counts.add_living(body);
             return body.age;
+        }
+        if is_valid && has_aged && death_age == DIED && self.put_off_death(body.position) {
+            self.counts.add_living(body);
+            return if body.age < 0.0 {
+                first_age.max(0.0) + self.substep.params.whole_dt
+            } else {
+                body.age
+            };
         }
         let age = if is_valid { death_age } else { VANISHED };
         if age == DIED && self.substep.motion_params.reports_deaths != 0 {
@@ -170,7 +197,7 @@ impl Substep<'_> {
             let mut body = chunk.body(index);
             let slot = chunk.first + index;
             let mut context = self.context(chunk.row(index), &mut counts);
-            let mut death_age = DIED;
+            let (first_age, mut death_age) = (body.age, DIED);
             if moves_singly {
                 context.is_silent = !moves && body.age != DOOMED;
                 if is_first {
@@ -201,8 +228,12 @@ impl Substep<'_> {
             if is_last {
                 let is_valid = is_valid(&body);
                 context.counts.diverged += u32::from(!is_valid);
-                body.age =
-                    context.final_age(&body, is_valid, death_age, params.holds_survivors == 0);
+                body.age = context.final_age(
+                    &body,
+                    is_valid,
+                    [first_age, death_age],
+                    params.holds_survivors == 0,
+                );
             } else if body.age < 0.0 {
                 body.age = DOOMED;
             }
@@ -268,7 +299,7 @@ impl Substep<'_> {
             body.age = context.final_age(
                 &body,
                 is_valid,
-                if born.steps > 1.0 { VANISHED } else { DIED },
+                [0.0, if born.steps > 1.0 { VANISHED } else { DIED }],
                 true,
             );
             chunk.set(index, body);

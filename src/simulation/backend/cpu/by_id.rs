@@ -83,7 +83,9 @@ impl CpuParticles {
                     attributes[edit.address as usize] =
                         edit.applied_to(attributes[edit.address as usize]);
                 };
-                for order in 0..=batch.volumes.len() {
+                // The last round has no volume, and is for the edits that came after all of them.
+                let volumes = batch.volumes.iter().zip(&mut counts).map(Some).chain([None]);
+                for (order, volume) in volumes.enumerate() {
                     while let Some((at, edit)) =
                         own.next_if(|(_, edit)| edit.order as usize <= order)
                     {
@@ -92,12 +94,12 @@ impl CpuParticles {
                             found_rows.push(at);
                         }
                     }
-                    if let Some((volume, edits)) = batch.volumes.get(order)
+                    if let Some(((volume, edits), count)) = volume
                         && volume.contains(body.position)
                         && is_for_layers(volume.layers, own_layers)
                     {
                         edits.iter().for_each(&mut apply);
-                        counts[order] += 1;
+                        *count += 1;
                     }
                 }
             }

@@ -140,7 +140,9 @@ impl ParticleContext<'_> {
         if channels.ground != NONE && self.substep.params.span.x == 0.0 {
             self.save_vector(channels.ground, self.ground_velocity(body.position, own));
         }
-        let is_free = self.resolve_contacts(body, forces, own);
+        let mut after_wait = None;
+        let is_free = self.resolve_contacts(body, &mut after_wait, forces, own);
+        after_wait.inspect(|&velocity| body.velocity += velocity);
         if channels.heading != NONE && self.load(channels.stuck) == [0] {
             let stored = self.load_vector(channels.heading);
             let old = if stored == Vec3::ZERO { start.velocity } else { stored };
@@ -156,8 +158,15 @@ impl ParticleContext<'_> {
         }
     }
 
-    /// Takes a body that is in the world from contact to contact. Returns whether it met none.
-    fn resolve_contacts(&mut self, body: &mut Body, forces: Vec4, own: Move) -> bool {
+    /// Takes a body that is in the world from contact to contact. Returns whether it met none. If it waits at one, the
+    /// velocity that it is to leave with is put in `after_wait`.
+    fn resolve_contacts(
+        &mut self,
+        body: &mut Body,
+        after_wait: &mut Option<Vec3>,
+        forces: Vec4,
+        own: Move,
+    ) -> bool {
         let (substep @ Substep { motion_params, channels, .. }, Move { dt, .. }) =
             (self.substep, own);
         let (mut acceleration, drag) = (forces.xyz(), forces.w);
@@ -214,6 +223,9 @@ impl ParticleContext<'_> {
                 motion_params.friction * (inward + outward).max(0.0),
             );
             body.velocity = surface_velocity + sliding + outward * normal;
+            if motion_params.makes_hits != 0 && outward * time_left > self.radius() {
+                (body.velocity, *after_wait) = (surface_velocity, Some(sliding + outward * normal));
+            }
             let rounding = 1e-4 * (relative.length() + 1.0)
                 + if swept_velocity == Vec3::ZERO { 0.0 } else { 4.0 * skin / dt };
             if inward > 2.0 * settling_speed + rounding {

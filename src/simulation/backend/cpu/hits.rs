@@ -23,7 +23,6 @@ use crate::{
         data::{
             attribute_fields::AttributeFields,
             attributes::Attribute,
-            particle::DIED,
             targets::{HitRecord, MOST_TESTS, SLOT_BITS, TargetRow},
             trail_clock::TrailPoint,
             way::{WAY_HITS, WAY_IS_KILLED, WAY_IS_SPENT, WAY_ONE_HIT, WAY_STATE_CHANNEL, Way},
@@ -214,18 +213,16 @@ impl CpuParticles {
                 let mut context = substep.context(chunk.row(index), &mut counts);
                 let words @ [.., state] = context.load::<4>(channels.way);
                 let way = Way::of(words, stored.position, true);
-                // One that has died in this step still hits what was on its way.
-                let has_died = stored.age == DIED && way.start != way.end;
-                if (stored.age <= 0.0 && !has_died) || state & WAY_IS_SPENT != 0 {
+                if stored.age <= 0.0 || state & WAY_IS_SPENT != 0 {
                     continue;
                 }
                 let mut striker =
                     Striker { trees: &trees, settings, slot, way, state, tests_left: MOST_TESTS };
-                let mut body = Body { age: stored.age.max(0.0), ..stored };
+                let mut body = stored;
                 context.in_frame(&mut body, |context, body| {
                     context.hit_targets(body, &mut striker, &mut hits)
                 });
-                if hits.len() > earlier && !has_died {
+                if hits.len() > earlier {
                     context.save(channels.way + WAY_STATE_CHANNEL, [striker.state]);
                     chunk.set(index, body);
                 }

@@ -17,6 +17,7 @@
 #import bevy_motes::instance::{INSTANCE_AWAKE, INSTANCE_REMOVED, activity_of}
 #import bevy_motes::driven::{block_of, driven_direction, driven_speed, driven_spread, driven_stretch, lifetimes_of}
 #import bevy_motes::tables::table_at
+#import bevy_motes::way::put_off_death
 #import bevy_motes::params::{motion_params, params}
 
 // The plain kernel is bound by memory, so each lane loads two particles at once. It leaves out the rarer kinds of birth,
@@ -58,8 +59,8 @@ fn is_valid(body: Body) -> bool {
 }
 
 // Writes a particle to its slot, and adds it to the bounds or marks it as dead. `death_age` is the age to give it if
-// it dies of age or was killed. One that is not `valid` vanishes.
-fn store(body: Body, valid: bool, death_age: f32, has_aged: bool) {
+// it dies of age or was killed. One that is not `valid` vanishes. `first_age` is what it had before the substep.
+fn store(body: Body, valid: bool, death_age: f32, has_aged: bool, first_age: f32) {
     var age = body.age;
 #ifdef GENERAL
     let lifetimes = lifetimes_of(body.slot);
@@ -67,8 +68,14 @@ fn store(body: Body, valid: bool, death_age: f32, has_aged: bool) {
     let lifetimes = params.emission.lifetime;
 #endif
     // The margin lets a life of a whole number of steps end on that step, despite rounding.
-    let is_old = has_aged && lifetimes.y != 0.0
+    var is_old = has_aged && lifetimes.y != 0.0
         && age >= in_range(lifetimes, hash_random(params.emission.seed, body.serial, LIFE_STREAM)) - 0.01 * params.dt;
+#ifdef GENERAL
+    if motion_params.makes_hits != 0u && valid && has_aged && death_age == DIED && (is_old || age < 0.0) && put_off_death(body.slot, body.position) {
+        is_old = false;
+        age = select(age, max(first_age, 0.0) + params.whole_dt, age < 0.0);
+    }
+#endif
     if valid && !is_old && age >= 0.0 {
         let speed = abs(body.velocity);
         extent = extend(extent, body.position);
@@ -164,7 +171,7 @@ fn finish(work: WorkItem) {
             atomicAdd(&counters.swarms[place.swarm].diverging, 1u);
         }
     }
-    store(body, valid, work.death_age, work.is_newborn || params.holds_survivors == 0u);
+    store(body, valid, work.death_age, work.is_newborn || params.holds_survivors == 0u, work.body.age);
 }
 
 // The slot that compaction gives to the particle in the slot `index`.

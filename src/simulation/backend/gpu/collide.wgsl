@@ -137,6 +137,7 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
 #endif
     var contacts = 0u;
     var is_free = false;
+    var after_wait = vec3(0.0);
     collider_turn = NO_ROTATION;
     while contacts < MOST_CONTACTS || is_stuck {
         var unobstructed = body;
@@ -269,11 +270,19 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         search.push += normal * max(clearance - dot(search.push, normal), 0.0);
         search.last_item = contact.item;
         body.velocity = surface_velocity + sliding + outward * normal;
+        // The way along which a particle hits others is straight, so one that would get far waits here for its next move.
+        if motion_params.makes_hits != 0u && outward * time_left > motion_params.radius * effect_scale {
+            body.velocity = surface_velocity;
+            after_wait = sliding + outward * normal;
+        }
         if rests && time_left > 0.0 {
             acceleration += pressing * normal;
             let ahead = sliding + (acceleration - normal * dot(acceleration, normal)) * time_left;
             acceleration -= (ahead - shortened(ahead, motion_params.friction * pressing * time_left)) / time_left;
         }
+    }
+    if any(after_wait != vec3(0.0)) {
+        body.velocity += after_wait;
     }
     if any(collider_turn != NO_ROTATION) {
         turn_with_collider(body.slot, collider_turn);

@@ -1,6 +1,6 @@
 // The kernels in which particles meet those of other swarms: a behaviour's `think`, and hits.
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
-#import bevy_motes::particle::{DIED, DOOMED, NONE, StoredParticle, from_stored, pack, to_stored, velocity_of}
+#import bevy_motes::particle::{DOOMED, NONE, StoredParticle, from_stored, pack, to_stored, velocity_of}
 #import bevy_motes::maths::unit_or
 #import bevy_motes::attributes::{channels, high_serial_of, instance_of, load_number, save, tag_of}
 #import bevy_motes::counters::counters
@@ -136,13 +136,10 @@ fn hit_targets(stored: Body, first_place: u32) -> u32 {
     let slot = stored.slot;
     let way = way_of(slot, stored.position, true);
     var state = way_state(slot);
-    // One that has died in this step still hits what was on its way.
-    let has_died = stored.age == DIED && any(way.start != way.end);
-    if (stored.age <= 0.0 && !has_died) || (state & WAY_IS_SPENT) != 0u {
+    if stored.age <= 0.0 || (state & WAY_IS_SPENT) != 0u {
         return 0u;
     }
     var body = enter_frame(stored);
-    body.age = max(body.age, 0.0);
     current_particle = CurrentParticle(slot, body.serial);
     tests_left = MOST_TESTS;
     let radius = hitting.radius * effect_scale;
@@ -178,7 +175,7 @@ fn hit_targets(stored: Body, first_place: u32) -> u32 {
         body.velocity = particle.velocity;
         body.position = select(body.position, particle.position - anchor, stops);
     }
-    if count > 0u && !has_died {
+    if count > 0u {
         save(channels.way + WAY_STATE_CHANNEL, slot, state);
         store(leave_frame(body), stored.age);
     }

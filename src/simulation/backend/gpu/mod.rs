@@ -8,6 +8,7 @@ pub(crate) mod hits;
 mod interactions;
 pub(crate) mod job;
 mod job_queue;
+pub(crate) mod keep;
 pub(crate) mod kernels;
 pub(crate) mod lend;
 mod packed_bindings;

@@ -1,4 +1,4 @@
-//! Copies all particles of a swarm on the GPU, to another buffer or to the CPU, and puts such a copy back. It also moves them with the
+//! Copies all particles of a swarm on the GPU, to the CPU, and puts such a copy back. It also moves them with the
 //! world's origin.
 
 use bevy::prelude::*;
@@ -12,9 +12,8 @@ use super::{
 };
 use crate::{
     gpu::{
-        buffer::GpuBuffer, command::Command, context::Compute, error::ComputeError,
-        journal::Journal, kernel::compose::GROUP_SIZE, layout::decode_one, memory::ByteRange,
-        record::Record,
+        command::Command, context::Compute, error::ComputeError, journal::Journal,
+        kernel::compose::GROUP_SIZE, layout::decode_one, memory::ByteRange, record::Record,
     },
     octree::nodes::KeySpace,
     readback::request::ReadRequest,
@@ -35,15 +34,6 @@ use crate::{
     },
 };
 
-/// All that a swarm's next step depends on, in a buffer of its own.
-pub(crate) struct GpuCopy {
-    buffer: GpuBuffer<u32>,
-    slots: u32,
-    attributes: AttributeLayout,
-    bound: u32,
-    has_gaps: bool,
-}
-
 // The indices of a swarm's segments. Its channels follow.
 const COUNTERS: usize = 0;
 const MASK: usize = 1;
@@ -51,7 +41,7 @@ const PARTICLES: usize = 2;
 const KEY_SPACE: usize = 3;
 const TRAILS: usize = 5;
 const ACCELERATIONS: usize = 6;
-const FIRST_CHANNEL: usize = 7;
+pub(super) const FIRST_CHANNEL: usize = 7;
 
 /// The dead mask of some slots, as `count_dead` and `scan_pages` leave it.
 fn dead_mask(saved: &SavedParticles) -> Vec<u32> {
@@ -135,7 +125,7 @@ fn decode(
 
 impl GpuParticles {
     /// The parts of its memory that hold the state of its first `len` slots.
-    fn segments(&self, len: u32) -> Result<Vec<ByteRange>, ComputeError> {
+    pub(super) fn segments(&self, len: u32) -> Result<Vec<ByteRange>, ComputeError> {
         let (storage, channels) = (self.storage(), self.channels());
         let (attributes, none) = (self.region(Part::Attributes), 0..0);
         let trail_words = if channels.trail_points > 0 && len > 0 {
@@ -169,7 +159,7 @@ impl GpuParticles {
     }
 
     /// Lets a slab dispatch the jobs that its memory is yet to show.
-    fn catch_up(&self) {
+    pub(super) fn catch_up(&self) {
         self.storage().seat().inspect(|seat| seat.catch_up());
     }
 
@@ -191,37 +181,8 @@ impl GpuParticles {
         Ok(())
     }
 
-    pub fn keep(&self, spare: Option<GpuCopy>) -> Result<GpuCopy, ComputeError> {
-        self.catch_up();
-        let (segments, Sizes { slots, attributes, .. }) =
-            (self.segments(self.bound())?, &self.storage().sizes);
-        let words = |segments: &[ByteRange]| {
-            segments.iter().map(|segment| segment.size as usize / 4).sum::<usize>()
-        };
-        let (needed, most) = (words(&segments), words(&self.segments(*slots)?));
-        let spare = spare
-            .map(|spare| spare.buffer)
-            .filter(|buffer| (needed..=4 * needed + (1 << 14)).contains(&buffer.len()));
-        let buffer = spare.map_or_else(
-            || self.compute.labelled("steps kept for a rewind", (needed + needed / 2).min(most)),
-            Ok,
-        )?;
-        segments.into_iter().fold(0, |offset, segment| {
-            let end = offset + segment.size;
-            self.compute.copy_bytes(segment, buffer.allocation(), offset);
-            end
-        });
-        Ok(GpuCopy {
-            buffer,
-            slots: *slots,
-            attributes: attributes.clone(),
-            bound: self.bound(),
-            has_gaps: self.has_gaps,
-        })
-    }
-
     /// Gets memory for other particles, which fill `len` slots, and gives up those that it has. Nothing changes if that fails.
-    fn start_over(
+    pub(super) fn start_over(
         &mut self,
         slots: u32,
         attributes: AttributeLayout,
@@ -254,25 +215,10 @@ impl GpuParticles {
 
     /// Readies the counters for building the octree again with no pass before. That takes the slots which the last pass filled, and the
     /// dead among those have gone since.
-    fn forget_filled(&self) -> Result<(), ComputeError> {
+    pub(super) fn forget_filled(&self) -> Result<(), ComputeError> {
         let counters = self.storage().counters();
         let len = counters.bytes(Counters::LEN_WORD..Counters::LEN_WORD + 1)?;
         if self.layout.has_tree { counters.copy_from(&self.compute, len, 0) } else { Ok(()) }
-    }
-
-    pub fn rewind(&mut self, copy: &GpuCopy) -> Result<(), ComputeError> {
-        self.start_over(copy.slots, copy.attributes.clone(), copy.bound)?;
-        self.has_gaps = copy.has_gaps;
-        let mut first = 0;
-        for ByteRange { allocation, offset, size } in self.segments(copy.bound)? {
-            let end = first + size as usize / 4;
-            self.compute.copy_bytes(
-                copy.buffer.bytes("a rewind", std::mem::replace(&mut first, end)..end)?,
-                allocation,
-                offset,
-            );
-        }
-        self.forget_filled()
     }
 
     pub fn restore(

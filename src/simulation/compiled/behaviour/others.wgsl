@@ -70,7 +70,12 @@ fn nearest_other(centre: vec3<f32>, range: f32) -> OtherParticle {
     return nearest;
 }
 
-// The `n`th number of its `Attributes`, counting each lane of a vector. `bitcast` gives an integer.
+// The `n`th number of its `Attributes`, counting each lane of a vector. It must be an `f32`.
 fn other_attribute(other: OtherParticle, n: u32) -> f32 {
     return bitcast<f32>(number_in_row(other.row, n));
+}
+
+// The same for an `i32` or a `u32`.
+fn other_integer(other: OtherParticle, n: u32) -> i32 {
+    return bitcast<i32>(number_in_row(other.row, n));
 }

@@ -2,6 +2,8 @@
 //!
 //! These types and all that they contain are the format of a save. A change to any of them needs a new version of it.
 
+use std::borrow::Cow;
+
 use bevy::{math::Affine3A, prelude::*};
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +13,7 @@ use crate::simulation::{
         emitter::{Emitter, FeedsSwarm},
         emitter_state::{EmitterState, next_order},
         frame_input::Demand,
-        saved::{SavedBurst, SavedInstance, SavedOwner, SavedSettings, SavedState},
+        saved::{SavedBurst, SavedInstance, SavedOwner, SavedPoints, SavedSettings, SavedState},
     },
     scene::{saved::present_transform, state::Scene},
     swarm::{
@@ -115,6 +117,7 @@ pub(super) struct SavedSwarm {
     pub given_layers: u32,
     pub instances: Vec<Option<SavedInstance>>,
     pub bursts: Vec<SavedBurst>,
+    pub points: Vec<SavedPoints>,
     pub stand_ins: Vec<SavedStandIn>,
     pub refused: u64,
     pub commands: Vec<ParticleRef>,
@@ -153,6 +156,11 @@ impl SavedSwarm {
             given_layers: family.given_layers,
             instances: state.instances.save(),
             bursts: queue.bursts.iter().map(SavedBurst::of).collect(),
+            points: queue
+                .points
+                .iter()
+                .filter_map(|own| SavedPoints::of(own, world.resource()))
+                .collect(),
             stand_ins: stand_ins.collect(),
             refused: queue.refused,
             commands: world.resource::<ParticleCommands>().of_generation(state.generation),
@@ -169,6 +177,19 @@ pub(super) struct SavedEmitter {
     pub settings: SavedSettings,
     pub state: SavedState,
     pub layers: Vec<SavedState>,
+}
+
+impl SavedEmitter {
+    /// The same in a world whose origin has moved all things by `offset` since.
+    pub fn shifted(&self, offset: Vec3) -> Cow<'_, Self> {
+        let mut own = Cow::Borrowed(self);
+        if offset != Vec3::ZERO {
+            let Self { transform, state, layers, .. } = own.to_mut();
+            transform.translation += Vec3A::from(offset);
+            layers.iter_mut().chain([state]).for_each(|state| state.shift(offset));
+        }
+        own
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]

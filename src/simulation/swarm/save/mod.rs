@@ -5,6 +5,7 @@
 mod checkpoint;
 pub(crate) mod file;
 mod matching;
+pub(super) mod pending;
 mod put_back;
 pub(crate) mod rewind;
 
@@ -13,6 +14,7 @@ use std::sync::{Arc, Mutex};
 use bevy::{asset::uuid::Uuid, prelude::*};
 use checkpoint::{Checkpoint, meets_scene};
 use file::{Contents, SwarmSave};
+use pending::{PendingRestore, restore_pending};
 
 use super::{
     edits::apply_edits,
@@ -98,11 +100,6 @@ pub struct SwarmRestored {
     /// How many steps it has now taken. Its events of later steps have been undone.
     pub step: u64,
 }
-
-/// A save that waits for its swarm to be running. The swarm's time stands still meanwhile.
-#[derive(Component)]
-#[component(clone_behavior = Ignore)]
-pub(super) struct PendingRestore(SwarmSave);
 
 /// Tells this world from all others, whose entities mean nothing here.
 #[derive(Resource)]
@@ -202,35 +199,26 @@ fn begin_restore(world: &mut World, target: &SwarmTarget, save: SwarmSave) {
     let root = find_or_make(world, target);
     catch_up(world);
     if world.get(root) == Some(&SwarmStatus::Waiting) {
-        world.entity_mut(root).insert(PendingRestore(save));
+        let pending = PendingRestore::new(world, save);
+        world.entity_mut(root).insert(pending);
     } else {
-        restore(world, root, &save, false);
+        conclude(restore(world, root, &save, Vec3::ZERO), world, root);
     }
 }
 
-fn restore_pending(
+/// `offset` is how far the world's origin has moved all things since the restore was asked for.
+fn restore(
     world: &mut World,
-    pending: &mut QueryState<(Entity, &SwarmStatus), With<PendingRestore>>,
-) {
-    let ready: Vec<_> = pending
-        .iter(world)
-        .filter(|(_, status)| **status != SwarmStatus::Waiting)
-        .map(|(root, _)| root)
-        .collect();
-    for root in ready {
-        if let Some(PendingRestore(save)) =
-            world.get_entity_mut(root).ok().and_then(|mut swarm| swarm.take())
-        {
-            restore(world, root, &save, true);
-        }
-    }
+    root: Entity,
+    save: &SwarmSave,
+    offset: Vec3,
+) -> Result<(), SwarmError> {
+    let members = running_family(world, root)?;
+    put_back::restore(world, &members, save.contents(), offset)
 }
 
-/// `is_late` is whether it has had to wait. The bursts that were fired meanwhile are then kept.
-fn restore(world: &mut World, root: Entity, save: &SwarmSave, is_late: bool) {
-    match running_family(world, root)
-        .and_then(|members| put_back::restore(world, &members, save.contents(), is_late))
-    {
+fn conclude(outcome: Result<(), SwarmError>, world: &mut World, root: Entity) {
+    match outcome {
         Ok(()) => announce(world, root),
         Err(error) => fault(root, error)(world),
     }

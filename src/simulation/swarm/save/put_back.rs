@@ -1,5 +1,7 @@
 //! Puts a checkpoint in place of all that a family and its emitters have.
 
+use std::borrow::Cow;
+
 use bevy::{
     camera::visibility::RenderLayers,
     platform::collections::{HashMap, HashSet},
@@ -28,7 +30,7 @@ use crate::{
             target::SwarmTarget,
         },
         fault::{RestoreError, SwarmError},
-        scene::saved::{Part, SavedPart, present_transform, restore_parts},
+        scene::saved::{Part, SavedPart, present_transform, restore_parts, shifted_parts},
         swarm::{
             commands::ParticleCommands,
             component::Swarm,
@@ -37,6 +39,7 @@ use crate::{
             family::Family,
             growth::GrowthLimit,
             seed::SwarmSeed,
+            shift::shift_swarms,
             spawn_queue::SpawnQueue,
             stand_in::StandIn,
             state::{CurrentState, SwarmState, new_generation},
@@ -52,8 +55,9 @@ use crate::{
 pub(super) struct Occasion<'a> {
     /// Its entities are those of this world.
     pub is_same_world: bool,
-    /// The bursts that wait for the swarms are newer than it.
-    pub keeps_bursts: bool,
+    pub is_rewind: bool,
+    /// How far the world's origin has moved all things since its positions were true.
+    pub offset: Vec3,
     /// The generation that each member is to have.
     pub generations: Vec<u64>,
     /// Puts back the particles of the member with some index.
@@ -135,7 +139,7 @@ pub(super) fn restore(
     world: &mut World,
     members: &[Entity],
     contents: &Contents,
-    keeps_bursts: bool,
+    offset: Vec3,
 ) -> Result<(), SwarmError> {
     let Contents { checkpoint, parts, particles, .. } = contents;
     for (&member, (saved, particles)) in members.iter().zip(checkpoint.swarms.iter().zip(particles))
@@ -146,7 +150,8 @@ pub(super) fn restore(
         Err(RestoreError::Damaged)?;
     }
     let is_same_world = contents.world == world.resource::<WorldToken>().0;
-    let found = find_parts(world, parts, is_same_world);
+    let parts = shifted_parts(parts, offset);
+    let found = find_parts(world, &parts, is_same_world);
     let tags = restore_parts(world, found.into_iter(), false);
     // A copy of particles that another swarm still has gets ids of its own.
     let mut all = world.query::<(Entity, &CurrentState)>();
@@ -171,7 +176,8 @@ pub(super) fn restore(
         checkpoint,
         Occasion {
             is_same_world,
-            keeps_bursts,
+            is_rewind: false,
+            offset,
             generations: generations.collect(),
             particles: &mut restore_particles,
         },
@@ -217,7 +223,7 @@ fn spawn_emitter(world: &mut World, root: Entity, saved: &SavedEmitter) -> Entit
 fn find_emitters(
     world: &mut World,
     root: Entity,
-    saved: &[SavedEmitter],
+    saved: &[Cow<SavedEmitter>],
     is_same_world: bool,
 ) -> Vec<Entity> {
     let present = emitters_of(world, root);
@@ -249,7 +255,7 @@ pub(super) fn put_back(
     checkpoint: &Checkpoint,
     occasion: Occasion,
 ) -> Result<(), ComputeError> {
-    let (Occasion { is_same_world, keeps_bursts, generations, particles }, root) =
+    let (Occasion { is_same_world, is_rewind, offset, generations, particles }, root) =
         (occasion, members[0]);
     for (index, &member) in members.iter().enumerate() {
         if let Some(state) = world
@@ -261,7 +267,9 @@ pub(super) fn put_back(
     }
     wake(root)(world);
     pass_order(checkpoint.last_order);
-    let emitters = find_emitters(world, root, &checkpoint.emitters, is_same_world);
+    let saved_emitters: Vec<_> =
+        checkpoint.emitters.iter().map(|own| own.shifted(offset)).collect();
+    let emitters = find_emitters(world, root, &saved_emitters, is_same_world);
     let mut known: HashMap<_, _> =
         checkpoint.emitters.iter().map(|own| own.entity).zip(emitters.iter().copied()).collect();
     // An entity of another world that has no match here is given one that is gone already.
@@ -282,13 +290,15 @@ pub(super) fn put_back(
     let mut setting = StateSetting {
         round: world.resource::<EmitterRound>().0,
         present: None,
+        is_rewind,
         generation: &generation,
     };
     for (&member, saved) in members.iter().zip(&checkpoint.swarms) {
-        put_back_member(world, member, saved, keeps_bursts, &setting, map);
+        put_back_member(world, member, saved, &setting, map);
     }
+    shift_swarms(world, members, offset);
     let layers = world.get::<Family>(root).map_or_else(Vec::new, |family| family.layers.clone());
-    for (entity, saved) in emitters.into_iter().zip(&checkpoint.emitters) {
+    for (entity, saved) in emitters.into_iter().zip(&saved_emitters) {
         setting.present = present_transform(world, entity).map(|own| Placement::of(&own));
         let mut emitter = world.entity_mut(entity);
         emitter
@@ -306,12 +316,13 @@ fn put_back_member(
     world: &mut World,
     member: Entity,
     saved: &SavedSwarm,
-    keeps_bursts: bool,
     setting: &StateSetting,
     map: &mut EntityMap,
 ) -> Option<()> {
     let generation = (setting.generation)(saved.generation);
     world.resource_mut::<ParticleCommands>().replace(generation, &saved.commands);
+    let points =
+        saved.points.iter().filter_map(|own| own.restore(member, world.resource(), map)).collect();
     let mut swarm = world.get_entity_mut(member).ok()?;
     let state: &mut SwarmState = swarm.get_mut::<CurrentState>()?.into_inner().0.as_mut()?;
     if std::mem::replace(&mut state.generation, generation) != generation {
@@ -343,14 +354,6 @@ fn put_back_member(
     });
     let stand_ins = stand_ins.collect();
     let bursts = saved.bursts.iter().map(|own| own.restore(member, map)).collect();
-    let mut queue = swarm.get_mut::<SpawnQueue>()?;
-    let newer = std::mem::replace(
-        &mut *queue,
-        SpawnQueue { bursts, points: Vec::new(), stand_ins, refused: saved.refused },
-    );
-    if keeps_bursts {
-        queue.bursts.extend(newer.bursts);
-        queue.points = newer.points;
-    }
+    *swarm.get_mut()? = SpawnQueue { bursts, points, stand_ins, refused: saved.refused };
     Some(())
 }

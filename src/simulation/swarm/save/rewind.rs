@@ -15,7 +15,7 @@ use crate::simulation::{
     compiled::effect::CompiledEffect,
     fault::{RestoreError, SwarmError, fault},
     feedback::undo::UndoLog,
-    scene::saved::{SavedPart, restore_parts, save_parts},
+    scene::saved::{SavedPart, restore_parts, save_parts, shifted_parts},
     schedule::{FramePhase, StepPhase, StepSwarms},
     swarm::{
         family::{Family, members_of},
@@ -182,7 +182,7 @@ fn keep_start(world: &mut World, kept: &mut KeptSwarms, mut marked: Local<Vec<En
             first
                 .into_iter()
                 .flat_map(|first| &mut first.checkpoint.swarms)
-                .for_each(|swarm| swarm.bursts.clear());
+                .for_each(|swarm| (swarm.bursts, swarm.points) = default());
         }
     }
 }
@@ -324,9 +324,11 @@ fn rewind(world: &mut World, steps: u32) {
     else {
         return warn_once!("`Rewind` has no effect, since no running swarm has `KeepSteps`");
     };
-    shift_by(world, -scene.origin.offset_since(world));
-    *world.resource_mut() = scene.origin;
-    restore_parts(world, scene.parts.iter().map(|part| (part, part.entity.entity())), true);
+    let undone = scene.origin.undoable - world.resource::<Origin>().undoable;
+    shift_by(world, undone.as_vec3());
+    world.resource_mut::<Origin>().undoable = scene.origin.undoable;
+    let parts = shifted_parts(&scene.parts, scene.origin.offset_since(world));
+    restore_parts(world, parts.iter().map(|part| (part, part.entity.entity())), true);
     UndoLog::undo_from(world, scene.log_end);
     let roots: Vec<_> = plans.iter().map(|(members, ..)| members[0]).collect();
     for (members, generations, index, ..) in plans {
@@ -336,7 +338,8 @@ fn rewind(world: &mut World, steps: u32) {
             continue;
         };
         history.spare.extend(history.steps.drain(index + 1..).map(|undone| undone.particles));
-        let KeptStep { checkpoint, particles, .. } = &history.steps[index];
+        let KeptStep { checkpoint, particles, scene } = &history.steps[index];
+        let offset = scene.origin.offset_since(world);
         let particles = &mut |member: usize, own: &mut Particles, compiled: &CompiledEffect| {
             own.rewind(compiled, &particles[member])
         };
@@ -344,7 +347,7 @@ fn rewind(world: &mut World, steps: u32) {
             world,
             &members,
             checkpoint,
-            Occasion { is_same_world: true, keeps_bursts: false, generations, particles },
+            Occasion { is_same_world: true, is_rewind: true, offset, generations, particles },
         );
         store(world, members[0], history);
         outcome.unwrap_or_else(|error| fault(members[0], error)(world));

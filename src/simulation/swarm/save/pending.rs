@@ -1,0 +1,72 @@
+//! A restore that waits for its swarm, with all that the game does to the swarm meanwhile. That acts after the restore.
+
+use bevy::prelude::*;
+
+use super::{conclude, file::SwarmSave, restore};
+use crate::simulation::{
+    swarm::{
+        commands::ParticleCommands,
+        edits::{ChangeAttributes, PendingEdits},
+        spawn_queue::SpawnQueue,
+        status::SwarmStatus,
+    },
+    time::origin::Origin,
+};
+
+/// A save that waits for its swarm to be running. The swarm's time stands still meanwhile.
+#[derive(Component)]
+#[component(clone_behavior = Ignore)]
+pub(in crate::simulation::swarm) struct PendingRestore {
+    save: SwarmSave,
+    /// That of the moment at which it was asked for.
+    origin: Origin,
+    pub spawns: SpawnQueue,
+    pub changes: Vec<ChangeAttributes>,
+}
+
+impl PendingRestore {
+    pub(super) fn new(world: &World, save: SwarmSave) -> Self {
+        Self { save, origin: *world.resource(), spawns: default(), changes: Vec::new() }
+    }
+
+    /// The generations of the particles that it brings.
+    pub fn generations(&self) -> impl Iterator<Item = u64> {
+        self.save.contents().checkpoint.swarms.iter().map(|own| own.generation)
+    }
+
+    pub fn shift(&mut self, offset: Vec3) {
+        self.spawns.shift(offset);
+        self.changes.iter_mut().for_each(|change| change.shift(offset));
+    }
+}
+
+pub(super) fn restore_pending(
+    world: &mut World,
+    all: &mut QueryState<(Entity, &SwarmStatus), With<PendingRestore>>,
+) {
+    let ready: Vec<_> = all
+        .iter(world)
+        .filter(|(_, status)| **status != SwarmStatus::Waiting)
+        .map(|(root, _)| root)
+        .collect();
+    for root in ready {
+        let Some(pending) =
+            world.get_entity_mut(root).ok().and_then(|mut swarm| swarm.take::<PendingRestore>())
+        else {
+            continue;
+        };
+        let mut commands = world.resource_mut::<ParticleCommands>();
+        let later: Vec<_> = pending
+            .generations()
+            .map(|generation| (generation, commands.take(generation)))
+            .collect();
+        let outcome = restore(world, root, &pending.save, pending.origin.offset_since(world));
+        let mut commands = world.resource_mut::<ParticleCommands>();
+        later.into_iter().for_each(|(generation, own)| commands.add(generation, own));
+        world.resource_mut::<PendingEdits>().0.splice(..0, pending.changes);
+        if let Some(mut queue) = world.get_mut::<SpawnQueue>(root) {
+            queue.append(pending.spawns);
+        }
+        conclude(outcome, world, root);
+    }
+}
