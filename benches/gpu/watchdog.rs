@@ -131,7 +131,7 @@ pub fn forces(device: Device, count: u32) -> Outcome {
     time_step(rig, swarm, |stats| stats.cut_short > 0)
 }
 
-/// Both swarms cross a cube in one step, so the box of each way meets most others.
+/// Both swarms cross a cube in one step, so the box of each way meets most others. There is a bullet for every eight targets.
 pub fn hits(device: Device, count: u32) -> Outcome {
     let rig = &mut watched_rig(device);
     let across = |point: &Point| point.with_velocity(-120.0 * point.position.yzx());
@@ -140,9 +140,11 @@ pub fn hits(device: Device, count: u32) -> Outcome {
     let hits = HitParticles::of(rig.get::<Swarm>(targets).effect()).piercing(u32::MAX);
     let points: Vec<_> = points
         .iter()
+        .step_by(8)
         .map(|point| Point::new(point.position.zxy()).with_velocity(point.velocity))
         .collect();
-    let bullets = rig.swarm_of(Effect::new(count).with(Radius(1e-6)).with(hits), &points);
+    let bullets =
+        rig.swarm_of(Effect::new(points.len() as u32).with(Radius(1e-6)).with(hits), &points);
     time_step(rig, bullets, |stats| stats.crowded > 0)
 }
 

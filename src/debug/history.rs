@@ -24,7 +24,7 @@ pub(super) struct History {
     /// The swarm that the times are of, or `None` for the sum of all.
     swarm: Option<Entity>,
     /// The milliseconds of each of the [`STAGES`] in each frame, oldest first.
-    frames: VecDeque<Vec4>,
+    frames: VecDeque<[f32; STAGES.len()]>,
     /// The overlay added [`GpuTimings`], and so takes it away.
     owns_timings: bool,
 }
@@ -32,7 +32,7 @@ pub(super) struct History {
 impl History {
     /// The milliseconds of the slowest frame.
     pub fn peak(&self) -> f32 {
-        self.frames.iter().map(|times| times.element_sum()).fold(0.0, f32::max)
+        self.frames.iter().map(|times| times.iter().sum()).fold(0.0, f32::max)
     }
 
     /// A stacked bar chart of the stages, scaled to the peak.
@@ -71,7 +71,7 @@ pub(super) fn record(
     if std::mem::replace(&mut history.swarm, overlay.swarm) != overlay.swarm || !overlay.visible {
         history.frames.clear();
     }
-    let mut times = Vec4::ZERO;
+    let mut times = [0.0; STAGES.len()];
     for (stage, time) in
         summaries.iter().filter(|swarm| overlay.covers(swarm.entity)).flat_map(|swarm| swarm.stages)
     {
@@ -81,7 +81,7 @@ pub(super) fn record(
             .inspect(|&index| times[index] += time.as_secs_f32() * 1e3);
     }
     // The same times stay until another frame has been measured.
-    if times != Vec4::ZERO && history.frames.back() != Some(&times) {
+    if times.iter().any(|&time| time > 0.0) && history.frames.back() != Some(&times) {
         history.frames.push_back(times);
     }
     if history.frames.len() > FRAMES {

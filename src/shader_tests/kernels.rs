@@ -25,7 +25,7 @@ use crate::{
     simulation::{
         backend::{
             gpu::{
-                keep::KEEP_CHANNELS,
+                keep::KEEP_ROWS,
                 kernels::{APPLY_EDITS, MeetingRoles, SENSE, SHIFT, WATCH, WRITE_STATE},
                 lend::{OTHER_SWARM, SWARM},
             },
@@ -188,7 +188,7 @@ fn kernels_of(swarm: SwarmCase) -> Vec<KernelCase> {
     let dropping = effect.clone().with(WhenFull::Drop);
     let others = [effect, &dropping].into_iter().flat_map(|effect| variant.other_kernels(effect));
     let others = others
-        .chain([WRITE_STATE, APPLY_EDITS, SHIFT, KEEP_CHANNELS, variant.foresee()])
+        .chain([WRITE_STATE, APPLY_EDITS, SHIFT, KEEP_ROWS, variant.foresee()])
         .chain(roles.own_kernels());
     let others = (others.map(|kernel| layout.specialise(kernel)))
         .chain([SENSE, WATCH].map(|kernel| layout.sensing(kernel)))

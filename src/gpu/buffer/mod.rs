@@ -89,6 +89,14 @@ impl<T: GpuType> GpuBuffer<T> {
         }
     }
 
+    /// All of an allocation, as an array.
+    pub(crate) fn over(allocation: &Arc<Allocation>) -> Self {
+        let storage =
+            Storage { allocation: allocation.clone(), bytes: allocation.buffer.size() as usize };
+        let cell = BufferCell { storage, is_ping_pong: false, shared: None };
+        Self { cell: Arc::new(Mutex::new(cell)), element: PhantomData }
+    }
+
     /// The same memory, as an array of as many `U` as fit in it.
     pub(crate) fn cast<U: GpuType>(&self) -> GpuBuffer<U> {
         GpuBuffer { cell: self.cell.clone(), element: PhantomData }

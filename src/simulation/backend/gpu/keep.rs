@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use encase::ShaderType;
 
-use super::{GpuParticles, part::Part, save::FIRST_CHANNEL, storage::Sizes};
+use super::{GpuParticles, save::FIRST_CHANNEL, storage::Sizes};
 use crate::{
     gpu::{
         buffer::GpuBuffer,
@@ -24,20 +24,21 @@ const TILE_WORDS: u32 = 8 * GROUP_SIZE;
 
 static SHADER: EmbeddedShader =
     embedded_shader!("keep.wgsl", WORKGROUP).generating(|wgsl| constants!(wgsl, TILE_WORDS));
-pub(crate) static KEEP_CHANNELS: Builtin = Builtin::new(&SHADER, "keep_channels");
+pub(crate) static KEEP_ROWS: Builtin = Builtin::new(&SHADER, "keep_rows");
 
 /// As in `keep.wgsl`.
 #[derive(Clone, Copy, ShaderType, Reflect)]
-struct KeptChannels {
-    first_word: u32,
-    channel_stride: u32,
+struct Rows {
+    first: u32,
+    stride: u32,
     len: u32,
+    count: u32,
 }
 
 /// All that a swarm's next step depends on.
 pub(crate) struct GpuCopy {
-    /// Its segments, end to end: those before the channels in one buffer, and the channels in the other.
-    buffers: [GpuBuffer<u32>; 2],
+    /// One for each of the [`groups`] of its segments that is not empty.
+    buffers: Vec<Option<GpuBuffer<u32>>>,
     slots: u32,
     attributes: AttributeLayout,
     bound: u32,
@@ -48,60 +49,53 @@ fn words_of(segments: &[ByteRange]) -> usize {
     segments.iter().map(|segment| segment.size as usize / 4).sum()
 }
 
-/// A buffer for some segments, which can grow to `largest`. It is `spare` if that has about the right size.
-fn buffer_for(
+/// The channels together, and each other segment alone. The segments of a group are equally long and evenly spaced.
+fn groups(segments: &[ByteRange]) -> impl Iterator<Item = &[ByteRange]> {
+    let (others, channels) = segments.split_at(FIRST_CHANNEL);
+    others.chunks(1).chain([channels])
+}
+
+/// Copies a group, which can grow to `largest`. It uses `spare` if that has about the right size.
+fn keep_group(
     compute: &Compute,
-    spare: Option<GpuBuffer<u32>>,
-    segments: &[ByteRange],
+    group: &[ByteRange],
     largest: &[ByteRange],
-) -> Result<GpuBuffer<u32>, ComputeError> {
-    let needed = words_of(segments);
-    let spare = spare.filter(|buffer| (needed..=4 * needed + (1 << 14)).contains(&buffer.len()));
-    spare.map_or_else(
-        || {
-            compute
-                .labelled("steps kept for a rewind", (needed + needed / 2).min(words_of(largest)))
-        },
-        Ok,
-    )
+    spare: Option<GpuBuffer<u32>>,
+) -> Result<Option<GpuBuffer<u32>>, ComputeError> {
+    let needed = words_of(group);
+    let Some(ByteRange { allocation, offset, size }) = group.first().filter(|_| needed > 0) else {
+        return Ok(None);
+    };
+    let kept = match spare
+        .filter(|buffer| (needed..=4 * needed + (1 << 14)).contains(&buffer.len()))
+    {
+        Some(spare) => spare,
+        None => compute
+            .labelled("steps kept for a rewind", (needed + needed / 2).min(words_of(largest)))?,
+    };
+    let stride = group.get(1).map_or(0, |next| next.offset - offset);
+    let [first, stride, len] = [*offset, stride, *size].map(|bytes| (bytes / 4) as u32);
+    let rows = Rows { first, stride, len, count: group.len() as u32 };
+    compute
+        .launch(KEEP_ROWS, rows.count * len.div_ceil(TILE_WORDS))
+        .uniform("rows", rows)
+        .bind("source", &GpuBuffer::<u32>::over(allocation))
+        .bind("kept", &kept)
+        .run();
+    Ok(Some(kept))
 }
 
 impl GpuParticles {
     pub fn keep(&self, spare: Option<GpuCopy>) -> Result<GpuCopy, ComputeError> {
         self.catch_up();
-        let (compute, len, Sizes { slots, attributes, .. }) =
-            (&self.compute, self.bound(), &self.storage().sizes);
+        let (len, Sizes { slots, attributes, .. }) = (self.bound(), &self.storage().sizes);
         let (segments, largest) = (self.segments(len)?, self.segments(*slots)?);
-        let [for_rest, for_channels] = spare.map_or([None, None], |spare| spare.buffers.map(Some));
-        let rest =
-            buffer_for(compute, for_rest, &segments[..FIRST_CHANNEL], &largest[..FIRST_CHANNEL])?;
-        let kept = buffer_for(
-            compute,
-            for_channels,
-            &segments[FIRST_CHANNEL..],
-            &largest[FIRST_CHANNEL..],
-        )?;
-        segments.into_iter().take(FIRST_CHANNEL).fold(0, |offset, segment| {
-            let end = offset + segment.size;
-            compute.copy_bytes(segment, rest.allocation(), offset);
-            end
+        let mut spare = spare.into_iter().flat_map(|spare| spare.buffers);
+        let buffers = groups(&segments).zip(groups(&largest)).map(|(group, largest)| {
+            keep_group(&self.compute, group, largest, spare.next().flatten())
         });
-        let channels = self.channels();
-        if let Some(first_word) =
-            self.storage().first_word_of(0).filter(|_| channels.count > 0 && len > 0)
-        {
-            compute
-                .launch(KEEP_CHANNELS, channels.count * len.div_ceil(TILE_WORDS))
-                .uniform(
-                    "channels",
-                    KeptChannels { first_word, channel_stride: channels.channel_stride, len },
-                )
-                .bind("attributes", &self.region(Part::Attributes).buffer.cast::<u32>())
-                .bind("kept", &kept)
-                .run();
-        }
         Ok(GpuCopy {
-            buffers: [rest, kept],
+            buffers: buffers.collect::<Result<_, _>>()?,
             slots: *slots,
             attributes: attributes.clone(),
             bound: len,
@@ -112,14 +106,20 @@ impl GpuParticles {
     pub fn rewind(&mut self, copy: &GpuCopy) -> Result<(), ComputeError> {
         self.start_over(copy.slots, copy.attributes.clone(), copy.bound)?;
         self.has_gaps = copy.has_gaps;
-        let mut rest = self.segments(copy.bound)?;
-        let channels = rest.split_off(FIRST_CHANNEL);
-        for (buffer, segments) in copy.buffers.iter().zip([rest, channels]) {
-            let mut first = 0;
-            for ByteRange { allocation, offset, size } in segments {
-                let end = first + size as usize / 4;
-                self.compute.copy_bytes(buffer.bytes("a rewind", first..end)?, allocation, offset);
-                first = end;
+        let segments = self.segments(copy.bound)?;
+        for (buffer, group) in copy
+            .buffers
+            .iter()
+            .zip(groups(&segments))
+            .filter_map(|(buffer, group)| Some((buffer.as_ref()?, group)))
+        {
+            for (row, ByteRange { allocation, offset, size }) in group.iter().cloned().enumerate() {
+                let len = size as usize / 4;
+                self.compute.copy_bytes(
+                    buffer.bytes("a rewind", row * len..(row + 1) * len)?,
+                    allocation,
+                    offset,
+                );
             }
         }
         self.forget_filled()

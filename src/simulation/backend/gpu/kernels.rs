@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 use super::{
     GpuParticles,
     events::{OccasionId, SubEmitterParams},
+    keep::KEEP_ROWS,
     sense::SenseParams,
 };
 use crate::{
@@ -172,8 +173,8 @@ pub(crate) static SHIFT: Builtin = Builtin::new(&UPKEEP, "shift");
 pub(super) static COUNT_EVENTS: Builtin = Builtin::new(&EVENTS, "count_events");
 pub(super) static LIST_EVENTS: Builtin = Builtin::new(&EVENTS, "list_events");
 
-/// A swarm compiles the general kernel ahead of need once it has taken this many steps, so that the
-/// first force field acts at once.
+/// A swarm compiles the general kernel and [`SHIFT`] ahead of need once it has taken this many steps, so that the
+/// first force field and the first shift of the origin act at once.
 const WARM_UP_STEPS: u64 = 300;
 
 /// A kernel with those of the listed shader defs whose conditions hold.
@@ -477,6 +478,7 @@ impl GpuParticles {
                 .motion_kernels(false)
                 .for_each(|kernel| _ = self.build(kernel));
         }
+        choice.warms_up.then(|| self.build(SHIFT));
         let motion = variant
             .motion_kernels(has_points)
             .chain(choice.roles.kernels_with_hooks(&compiled.effect))
@@ -491,7 +493,11 @@ impl GpuParticles {
         let sensing = (has_sensors && self.kernels.is_none()).then(|| self.sensing_build());
         let watching =
             choice.roles.is_watched.then(|| self.compute.build_of(self.layout.sensing(WATCH)));
-        let shared = choice.roles.shared_kernels().map(|kernel| self.compute.build_of(kernel));
+        let shared = choice
+            .roles
+            .shared_kernels()
+            .chain([KEEP_ROWS])
+            .map(|kernel| self.compute.build_of(kernel));
         let are_ready = Build::are_ready(
             builds
                 .iter()
