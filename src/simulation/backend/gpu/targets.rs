@@ -32,7 +32,7 @@ use crate::{
 };
 
 /// The cost of each test of a box or a point at worst, when the threads of a workgroup all go their own ways.
-const TEST: Cost = Cost::new(80.0, 1_000.0);
+const TEST: Cost = Cost::new(30.0, 1_000.0);
 
 #[derive(Clone)]
 pub(crate) struct GpuTree {
