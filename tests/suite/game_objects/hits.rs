@@ -283,6 +283,7 @@ fn a_bullet_that_ends_at_a_wall_or_of_age_first_makes_its_hits_of_that_step() {
             of_age.with(Octree::default()),
         ] {
             let (bullets, earlier) = (rig.swarm(effect), deaths().len());
+            rig.settle_all();
             for y in [0.0, 2.0] {
                 rig.world().trigger(
                     Burst::new(bullets, 1)
@@ -325,6 +326,7 @@ fn a_bouncing_bullet_hits_what_is_on_its_way_to_the_wall_and_back_and_nothing_be
                 rig.swarm(effect.clone().with(Launch::velocity(velocity))),
                 rig.record::<SwarmHit>(),
             );
+            rig.settle_all();
             (0..40).for_each(|index| {
                 rig.world()
                     .trigger(Burst::new(bullets, 1).at(Vec3::new(0.1, 0.1, 0.0) * index as f32))
