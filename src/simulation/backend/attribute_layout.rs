@@ -41,7 +41,7 @@ impl Attribute {
             Self::Way => WAY_CHANNELS,
             Self::Stuck => STUCK_CHANNELS,
             Self::Deflection => DEFLECTION_CHANNELS,
-            Self::Origin | Self::Local | Self::Heading | Self::Ground => 3,
+            Self::Origin | Self::Local | Self::Heading | Self::Ground | Self::OwedWay => 3,
             Self::Rotation | Self::Strand => 2,
             Self::Custom => layout.custom.channels,
             _ => 1,
@@ -67,6 +67,13 @@ impl Attribute {
             (
                 Self::Stuck,
                 effect.collision.is_some_and(|collision| collision.response == Response::Stick),
+            ),
+            (
+                Self::OwedWay,
+                effect.hit_particles.is_some()
+                    && effect
+                        .collision
+                        .is_some_and(|collision| collision.response == Response::Bounce),
             ),
             (Self::Hit, effect.sub_emitters.iter().any(|sub| sub.occasion == Occasion::Collision)),
         ])
@@ -202,6 +209,7 @@ impl AttributeLayout {
             tag: channel(Attribute::Tag),
             layers: channel(Attribute::Layers),
             way: channel(Attribute::Way),
+            owed_way: channel(Attribute::OwedWay),
             trail_points: layout.trail_points,
             is_half_precision: layout.is_half_precision.into(),
             ..default()

@@ -111,6 +111,8 @@ pub(crate) enum Attribute {
     Layers,
     /// Where it was when the step began, for sweeping it against other particles and sensors. See [`way`](super::way).
     Way,
+    /// If it hits other particles and has waited where it bounced, the way that it would have gone meanwhile. Its next move makes up for that.
+    OwedWay,
 }
 
 /// Where each of a swarm's attribute channels is. `attributes.wgsl` describes the fields.
@@ -153,6 +155,8 @@ pub(crate) struct Channels {
     pub is_half_precision: u32,
     pub count_texel: u32,
     pub particle_texel: u32,
+    pub padding: UVec3,
+    pub owed_way: u32,
 }
 
 impl Channels {

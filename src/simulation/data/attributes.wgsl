@@ -57,6 +57,9 @@ struct Channels {
     // In a data texture, the texel that holds the number of slots, and that of the first particle.
     count_texel: u32,
     particle_texel: u32,
+    padding: vec3<u32>,
+    // The first channel of one more attribute, or NONE.
+    owed_way: u32,
 }
 
 #ifdef DRAWING

@@ -45,3 +45,7 @@ impl SceneWork {
             .min(f64::from(MOST_WORK) + self.costliest)
     }
 }
+
+/// A particle that hits others makes one bounce in a move, and owes the rest. Between walls that are too close for it to catch up, it
+/// owes no more than this many moves.
+pub(crate) const MOST_OWED_MOVES: f32 = 4.0;

@@ -347,6 +347,47 @@ fn a_bouncing_bullet_hits_what_is_on_its_way_to_the_wall_and_back_and_nothing_be
 }
 
 #[test]
+fn a_bouncing_bullet_keeps_pace_with_a_particle_that_hits_nothing() {
+    on_both_backends(|rig| {
+        let enemies = rig.effect(Effect::new(1));
+        // The bullets bounce in a corner, many of them on both walls within one step, and one wall comes towards them.
+        let [_, moving] = [Vec3::X, Vec3::Z].map(|axis| {
+            rig.spawn((
+                ParticleCollider::from(InfinitePlane3d::new(-axis)),
+                Transform::from_translation(10.0 * axis),
+            ))
+        });
+        let plain = Effect::new(40)
+            .with(Radius(0.02))
+            .with(Collision::bounce(0.8).friction(0.0))
+            .with(Gravity(Vec3::NEG_Y * 9.81));
+        let plain = plain.with(Launch::velocity(Vec3::new(60.0, 5.0, 55.0)));
+        let swarms =
+            [plain.clone(), plain.with(HitParticles::of(&enemies))].map(|effect| rig.swarm(effect));
+        rig.settle_all();
+        for (swarm, index) in
+            swarms.into_iter().flat_map(|swarm| (0..40).map(move |index| (swarm, index)))
+        {
+            rig.world().trigger(Burst::new(swarm, 1).at(Vec3::X * 0.07 * index as f32));
+        }
+        for step in 1..=20 {
+            rig.get_mut::<Transform>(moving).translation.z = 10.0 - 0.05 * step as f32;
+            rig.step(1);
+        }
+        let [expected, found] = swarms.map(|swarm| rig.particles(swarm));
+        assert_eq!((expected.len(), found.len()), (40, 40));
+        for (expected, found) in expected.iter().zip(found) {
+            assert!(expected.velocity.x < -40.0 && expected.velocity.z < -40.0);
+            assert!(
+                found.position.distance(expected.position) < 0.05
+                    && found.velocity.distance(expected.velocity) < 0.01,
+                "{found:?}, {expected:?}"
+            );
+        }
+    });
+}
+
+#[test]
 fn files_that_hit_each_other_or_themselves_load_and_a_missing_target_is_a_fault() {
     let mut rig = Rig::new(Device::Native);
     let (server, hits) = (rig.world().resource::<AssetServer>().clone(), rig.record::<SwarmHit>());

@@ -188,6 +188,25 @@ fn what_is_done_before_a_restore_is_replaced_and_what_is_done_after_it_holds_eve
 }
 
 #[test]
+fn a_clear_after_a_restore_that_waits_holds() {
+    on_both_backends(|rig| {
+        let first = rig.swarm(Effect::new(9));
+        rig.world().trigger(Burst::new(first, 9));
+        rig.step(1);
+        let (saved, (effect, gate)) = (save(rig, first), rig.late_effect(Effect::new(9)));
+        let swarm = rig.spawn(Swarm::new(effect));
+        rig.world().trigger(Restore::new(swarm, saved));
+        rig.frame();
+        rig.get_mut::<Swarm>(swarm).clear();
+        drop(gate);
+        rig.settle_all();
+        rig.frames(2);
+        let stats = rig.stats(swarm);
+        assert_eq!((stats.step, stats.alive), (1, 0));
+    });
+}
+
+#[test]
 fn points_that_have_yet_to_be_placed_are_saved() {
     on_both_backends(|rig| {
         let effect = units(rig, 9);

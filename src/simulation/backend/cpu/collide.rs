@@ -24,9 +24,17 @@ use crate::{
             particle::DIED,
         },
         feedback::{records::EventKind, step_feedback::CpuHit},
-        scene::work::{MOST_CONTACTS, PILE_HEIGHT},
+        scene::work::{MOST_CONTACTS, MOST_OWED_MOVES, PILE_HEIGHT},
     },
 };
+
+/// What a particle that waits where it has bounced leaves out of its move.
+#[derive(Default)]
+struct Wait {
+    /// What it is to leave with, beyond the collider's velocity.
+    velocity: Vec3,
+    owed_way: Vec3,
+}
 
 impl ParticleContext<'_> {
     /// Turns a flock aside, the harder the nearer a collider lies ahead.
@@ -140,9 +148,18 @@ impl ParticleContext<'_> {
         if channels.ground != NONE && self.substep.params.span.x == 0.0 {
             self.save_vector(channels.ground, self.ground_velocity(body.position, own));
         }
-        let mut after_wait = None;
-        let is_free = self.resolve_contacts(body, &mut after_wait, forces, own);
-        after_wait.inspect(|&velocity| body.velocity += velocity);
+        let (own, mut wait) = (
+            Move { shove: own.shove + self.load_vector(channels.owed_way), ..own },
+            Wait::default(),
+        );
+        let is_free = self.resolve_contacts(body, &mut wait, forces, own);
+        if channels.owed_way != NONE {
+            body.velocity += wait.velocity;
+            self.save_vector(
+                channels.owed_way,
+                wait.owed_way.clamp_length_max(MOST_OWED_MOVES * own.dt * wait.velocity.length()),
+            );
+        }
         if channels.heading != NONE && self.load(channels.stuck) == [0] {
             let stored = self.load_vector(channels.heading);
             let old = if stored == Vec3::ZERO { start.velocity } else { stored };
@@ -158,12 +175,11 @@ impl ParticleContext<'_> {
         }
     }
 
-    /// Takes a body that is in the world from contact to contact. Returns whether it met none. If it waits at one, the
-    /// velocity that it is to leave with is put in `after_wait`.
+    /// Takes a body that is in the world from contact to contact. Returns whether it met none.
     fn resolve_contacts(
         &mut self,
         body: &mut Body,
-        after_wait: &mut Option<Vec3>,
+        wait: &mut Wait,
         forces: Vec4,
         own: Move,
     ) -> bool {
@@ -223,9 +239,7 @@ impl ParticleContext<'_> {
                 motion_params.friction * (inward + outward).max(0.0),
             );
             body.velocity = surface_velocity + sliding + outward * normal;
-            if motion_params.makes_hits != 0 && outward * time_left > self.radius() {
-                (body.velocity, *after_wait) = (surface_velocity, Some(sliding + outward * normal));
-            }
+
             let rounding = 1e-4 * (relative.length() + 1.0)
                 + if swept_velocity == Vec3::ZERO { 0.0 } else { 4.0 * skin / dt };
             if inward > 2.0 * settling_speed + rounding {
@@ -234,6 +248,16 @@ impl ParticleContext<'_> {
             let clearance =
                 skin - gap + (swept_velocity - surface_velocity).dot(normal).max(0.0) * time_left;
             search.push *= 1.0 - at;
+            if motion_params.makes_hits != 0 && outward * time_left > self.radius() {
+                let (drift, leaving) =
+                    (substep.drift_over(time_left, drag), sliding + outward * normal);
+                let push = search.push
+                    - normal * (1.0 + motion_params.restitution) * search.push.dot(normal).min(0.0);
+                wait.owed_way += drift.travel(leaving, acceleration) + push;
+                wait.velocity += drift.velocity(leaving, acceleration);
+                (body.velocity, acceleration, search.push) =
+                    (surface_velocity, Vec3::ZERO, Vec3::ZERO);
+            }
             search.push += normal * (clearance - search.push.dot(normal)).max(0.0);
             search.last_item = contact.item;
             if rests && time_left > 0.0 {

@@ -1,5 +1,5 @@
-// Moves a particle among the colliders, from contact to contact. `kernels.rs` appends `MOST_CONTACTS` and
-// `PILE_HEIGHT`.
+// Moves a particle among the colliders, from contact to contact. `kernels.rs` appends `MOST_CONTACTS`,
+// `MOST_OWED_MOVES` and `PILE_HEIGHT`.
 #define_import_path bevy_motes::collide
 #import bevy_motes::particle::{DIED, NONE}
 #import bevy_motes::maths::{NO_ROTATION, and_then, rotate, shortened, unit_or, unrotate}
@@ -105,13 +105,17 @@ fn save_heading(slot: u32, earlier: vec3<f32>, velocity: vec3<f32>, least_speed:
 }
 
 // `forces` has the acceleration and the drag. `whole_span` is the part of the colliders' step that `dt` covers. The
-// particle is also moved by `shove`, as far as colliders let it.
+// particle is also moved by `scatter` and by the way that it owes, as far as colliders let it.
 //
 // Compilers inline every call, and FXC takes seconds over each copy of `first_contact`. So one loop makes
 // all searches: a stuck particle's for a sensor in its path, a flock's look ahead, a ball's look down, and one for each
 // contact.
-fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>, shove: vec3<f32>) -> Body {
+fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>, scatter: vec3<f32>) -> Body {
     var body = start;
+    var shove = scatter;
+    if channels.owed_way != NONE {
+        shove += load_vector(channels.owed_way, body.slot);
+    }
     // In local space, the frame carries it some way in this move, and then has its origin here.
     let carried_way = frame_way * (whole_span.y - whole_span.x);
     let origin = anchor - frame_way * (1.0 - whole_span.y);
@@ -138,6 +142,7 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
     var contacts = 0u;
     var is_free = false;
     var after_wait = vec3(0.0);
+    var owed_way = vec3(0.0);
     collider_turn = NO_ROTATION;
     while contacts < MOST_CONTACTS || is_stuck {
         var unobstructed = body;
@@ -267,22 +272,28 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         // Where time was skipped, a collider goes farther than its velocity takes a particle, and pushes it the rest.
         let clearance = hit.skin - hit.gap + max(dot(swept_velocity - carried_way / dt - surface_velocity, normal), 0.0) * time_left;
         search.push *= 1.0 - hit.at;
+        body.velocity = surface_velocity + sliding + outward * normal;
+        // The way along which a particle hits others is straight, so one that would get far waits here, and owes the rest of its move.
+        if motion_params.makes_hits != 0u && outward * time_left > motion_params.radius * effect_scale {
+            let drift = drift_over(time_left, forces.w);
+            body.velocity = sliding + outward * normal;
+            owed_way += travel(body, acceleration, drift) + search.push - normal * (1.0 + motion_params.restitution) * min(dot(search.push, normal), 0.0);
+            after_wait += body.velocity * drift.decay + acceleration * drift.integral;
+            body.velocity = surface_velocity;
+            acceleration = vec3(0.0);
+            search.push = vec3(0.0);
+        }
         search.push += normal * max(clearance - dot(search.push, normal), 0.0);
         search.last_item = contact.item;
-        body.velocity = surface_velocity + sliding + outward * normal;
-        // The way along which a particle hits others is straight, so one that would get far waits here for its next move.
-        if motion_params.makes_hits != 0u && outward * time_left > motion_params.radius * effect_scale {
-            body.velocity = surface_velocity;
-            after_wait = sliding + outward * normal;
-        }
         if rests && time_left > 0.0 {
             acceleration += pressing * normal;
             let ahead = sliding + (acceleration - normal * dot(acceleration, normal)) * time_left;
             acceleration -= (ahead - shortened(ahead, motion_params.friction * pressing * time_left)) / time_left;
         }
     }
-    if any(after_wait != vec3(0.0)) {
+    if channels.owed_way != NONE {
         body.velocity += after_wait;
+        save_vector(channels.owed_way, body.slot, owed_way * min(MOST_OWED_MOVES * dt * length(after_wait) / max(length(owed_way), 1e-20), 1.0));
     }
     if any(collider_turn != NO_ROTATION) {
         turn_with_collider(body.slot, collider_turn);

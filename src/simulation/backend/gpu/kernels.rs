@@ -60,7 +60,7 @@ use crate::{
             depth::DEPTH_COLLIDER,
             force_field::FORCE_FIELD,
             state::{Scene, SceneFeatures},
-            work::{FORESEEN_CONTACTS, MOST_CONTACTS, PILE_HEIGHT, TIMING_SLACK},
+            work::{FORESEEN_CONTACTS, MOST_CONTACTS, MOST_OWED_MOVES, PILE_HEIGHT, TIMING_SLACK},
         },
     },
 };
@@ -98,7 +98,7 @@ static DEFLECTION: EmbeddedShader =
         .generating(|wgsl| constants!(wgsl, FORESEEN_CONTACTS));
 static COLLIDE: EmbeddedShader =
     embedded_shader!("collide.wgsl", ATTRIBUTES, CONTACT_SEARCH, FEEDBACK, NO_HOOKS)
-        .generating(|wgsl| constants!(wgsl, MOST_CONTACTS, PILE_HEIGHT));
+        .generating(|wgsl| constants!(wgsl, MOST_CONTACTS, MOST_OWED_MOVES, PILE_HEIGHT));
 static MOTION: EmbeddedShader =
     embedded_shader!("motion.wgsl", INSTANCE, FORCE_FIELD, COLLIDE, HOST, NO_HOOKS).generating(
         |wgsl| {

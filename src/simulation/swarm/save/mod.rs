@@ -199,7 +199,7 @@ fn begin_restore(world: &mut World, target: &SwarmTarget, save: SwarmSave) {
     let root = find_or_make(world, target);
     catch_up(world);
     if world.get(root) == Some(&SwarmStatus::Waiting) {
-        let pending = PendingRestore::new(world, save);
+        let pending = PendingRestore::new(world, root, save);
         world.entity_mut(root).insert(pending);
     } else {
         conclude(restore(world, root, &save, Vec3::ZERO), world, root);

@@ -6,9 +6,12 @@ use super::{conclude, file::SwarmSave, restore};
 use crate::simulation::{
     swarm::{
         commands::ParticleCommands,
+        component::Swarm,
         edits::{ChangeAttributes, PendingEdits},
+        family::members_of,
         spawn_queue::SpawnQueue,
         status::SwarmStatus,
+        stepping::ClearsDone,
     },
     time::origin::Origin,
 };
@@ -18,15 +21,17 @@ use crate::simulation::{
 #[component(clone_behavior = Ignore)]
 pub(in crate::simulation::swarm) struct PendingRestore {
     save: SwarmSave,
-    /// That of the moment at which it was asked for.
+    /// The origin and the swarm's count of clears at the moment at which it was asked for.
     origin: Origin,
+    clears: u32,
     pub spawns: SpawnQueue,
     pub changes: Vec<ChangeAttributes>,
 }
 
 impl PendingRestore {
-    pub(super) fn new(world: &World, save: SwarmSave) -> Self {
-        Self { save, origin: *world.resource(), spawns: default(), changes: Vec::new() }
+    pub(super) fn new(world: &World, root: Entity, save: SwarmSave) -> Self {
+        let clears = world.get::<Swarm>(root).map_or(0, |swarm| swarm.clears);
+        Self { save, origin: *world.resource(), clears, spawns: default(), changes: Vec::new() }
     }
 
     /// The generations of the particles that it brings.
@@ -66,6 +71,9 @@ pub(super) fn restore_pending(
         world.resource_mut::<PendingEdits>().0.splice(..0, pending.changes);
         if let Some(mut queue) = world.get_mut::<SpawnQueue>(root) {
             queue.append(pending.spawns);
+        }
+        for member in members_of(world, root).into_iter().filter(|_| outcome.is_ok()) {
+            world.entity_mut(member).insert(ClearsDone(pending.clears));
         }
         conclude(outcome, world, root);
     }
