@@ -173,8 +173,8 @@ pub(crate) static SHIFT: Builtin = Builtin::new(&UPKEEP, "shift");
 pub(super) static COUNT_EVENTS: Builtin = Builtin::new(&EVENTS, "count_events");
 pub(super) static LIST_EVENTS: Builtin = Builtin::new(&EVENTS, "list_events");
 
-/// A swarm compiles the general kernel and [`SHIFT`] ahead of need once it has taken this many steps, so that the
-/// first force field and the first shift of the origin act at once.
+/// A swarm compiles the general kernel ahead of need once it has taken this many steps, so that the
+/// first force field acts at once.
 const WARM_UP_STEPS: u64 = 300;
 
 /// A kernel with those of the listed shader defs whose conditions hold.
@@ -478,13 +478,15 @@ impl GpuParticles {
                 .motion_kernels(false)
                 .for_each(|kernel| _ = self.build(kernel));
         }
-        choice.warms_up.then(|| self.build(SHIFT));
+
         let motion = variant
             .motion_kernels(has_points)
             .chain(choice.roles.kernels_with_hooks(&compiled.effect))
             .map(|kernel| (kernel, self.build_with_behaviour(compiled, kernel)));
         let others = variant.other_kernels(&compiled.effect).into_iter();
+        // A swarm that waited for `SHIFT` would be drawn in the old coordinates meanwhile.
         let others = others
+            .chain([SHIFT])
             .chain(choice.foresees.then(|| variant.foresee()))
             .chain(choice.roles.own_kernels());
         let builds: Vec<_> =
@@ -493,6 +495,7 @@ impl GpuParticles {
         let sensing = (has_sensors && self.kernels.is_none()).then(|| self.sensing_build());
         let watching =
             choice.roles.is_watched.then(|| self.compute.build_of(self.layout.sensing(WATCH)));
+        // `KeepSteps` can come at any time, and its kernel is tiny and serves all swarms.
         let shared = choice
             .roles
             .shared_kernels()
