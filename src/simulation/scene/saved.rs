@@ -1,5 +1,7 @@
 //! Where colliders and sensors were when a swarm was saved, so that its next step sweeps them from there.
 
+use std::borrow::Cow;
+
 use bevy::{platform::collections::HashMap, prelude::*};
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +17,7 @@ use crate::{
         data::NONE,
         time::{
             carriers::{Carriers, MOST_ANCESTORS},
-            pose_history::{PoseHistory, SavedPoses},
+            pose_history::{PoseHistory, saved::SavedPoses},
             saved::SavedEntity,
         },
     },
@@ -49,9 +51,11 @@ impl SavedPart {
 }
 
 /// The same parts in a world whose origin has moved all things by `offset` since.
-pub(crate) fn shifted_parts(parts: &[SavedPart], offset: Vec3) -> Vec<SavedPart> {
-    let mut parts = parts.to_vec();
-    parts.iter_mut().filter(|_| offset != Vec3::ZERO).for_each(|part| part.poses.shift(offset));
+pub(crate) fn shifted_parts(parts: &[SavedPart], offset: Vec3) -> Cow<'_, [SavedPart]> {
+    let mut parts = Cow::Borrowed(parts);
+    if offset != Vec3::ZERO {
+        parts.to_mut().iter_mut().for_each(|part| part.poses.shift(offset));
+    }
     parts
 }
 

@@ -31,8 +31,8 @@ use crate::{
 /// Trigger it to set or add to the attributes of one particle, or of all whose centres are in a [`Volume`].
 ///
 /// It acts exactly once, before the next step and at any frame rate, and also while the swarm is paused. Bursts and points that still
-/// wait for that step are not changed. Several act in the order in which they were triggered. A name or a value that does not fit the behaviour's `Attributes` is a
-/// [`SwarmFault`](crate::SwarmFault), and the whole change is then left out.
+/// wait for that step are not changed. Several act in the order in which they were triggered. A name or a value that does not
+/// fit the behaviour's `Attributes` is a [`SwarmFault`](crate::SwarmFault), and the whole change is then left out.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -313,16 +313,17 @@ pub(super) fn apply_edits(
         .filter_map(|(entity, current, ..)| Some((current.as_ref()?.generation, entity)));
     let by_generation: HashMap<_, _> = to_come.chain(present).collect();
     let mut by_effect = HashMap::<_, Vec<_>>::new();
-    effects
-        .iter()
-        .for_each(|(entity, swarm)| by_effect.entry(swarm.effect().id()).or_default().push(entity));
     let mut batches = EntityIndexMap::<Vec<CountedBatch>>::default();
     for change in pending.0.drain(..) {
         let named = match &change.particles {
             Chosen::One(id) => Vec::from_iter(by_generation.get(&id.generation()).copied()),
             Chosen::Within(SwarmTarget::Entity(swarm), _) => vec![*swarm],
             Chosen::Within(SwarmTarget::Shared(effect), _) => {
-                by_effect.get(&effect.id()).cloned().unwrap_or_default()
+                let own = effects.iter().filter(|(_, swarm)| swarm.effect().id() == effect.id());
+                by_effect
+                    .entry(effect.id())
+                    .or_insert_with(|| own.map(|(entity, _)| entity).collect())
+                    .clone()
             }
         };
         for whole in named {

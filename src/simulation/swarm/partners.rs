@@ -11,13 +11,15 @@ use crate::{
 #[derive(Resource, Default, PartialEq)]
 pub(super) struct TargetedEffects(pub HashSet<AssetId<Effect>>);
 
+fn targets_of(effect: &Effect) -> impl Iterator<Item = &Handle<Effect>> {
+    effect.hit_effects().iter().chain(effect.searched_effects())
+}
+
 pub(super) fn list_targeted(effects: Res<Assets<Effect>>, mut targeted: ResMut<TargetedEffects>) {
     if !effects.is_changed() {
         return;
     }
-    let named = effects
-        .iter()
-        .flat_map(|(_, effect)| effect.hit_effects().iter().chain(effect.searched_effects()));
+    let named = effects.iter().flat_map(|(_, effect)| targets_of(effect));
     let (mut waiting, mut all): (Vec<_>, _) = (named.map(Handle::id).collect(), HashSet::new());
     while let Some(id) = waiting.pop() {
         if let (true, Some(effect)) = (all.insert(id), effects.get(id)) {
@@ -37,10 +39,7 @@ pub(super) fn report_missing(
         return;
     }
     for (swarm, current, mut faults) in &mut swarms {
-        let effects = current.0.iter().map(|state| &state.compiled.effect);
-        for target in
-            effects.flat_map(|effect| effect.hit_effects().iter().chain(effect.searched_effects()))
-        {
+        for target in current.0.iter().flat_map(|state| targets_of(&state.compiled.effect)) {
             if let Err(NotReady::Fault(error)) = stores.fetch(&stores.effects, target, "target") {
                 faults.note(error);
             }

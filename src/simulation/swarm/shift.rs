@@ -60,13 +60,13 @@ pub(super) fn queue_shift(shift: On<ShiftOrigin>, mut commands: Commands) {
         // What was fired before is in the old coordinates.
         catch_up(world);
         shift_by(world, -new_origin);
-        let origin = world.resource_mut::<Origin>().into_inner();
-        *if moves_entities { &mut origin.lasting } else { &mut origin.undoable } -=
-            new_origin.as_dvec3();
         if moves_entities {
+            world.resource_mut::<Origin>().lasting -= new_origin.as_dvec3();
             let mut roots =
                 world.query_filtered::<&mut Transform, (Without<ChildOf>, Allow<Disabled>)>();
             roots.iter_mut(world).for_each(|mut transform| transform.translation -= new_origin);
+        } else {
+            world.resource_mut::<Origin>().undoable -= new_origin.as_dvec3();
         }
     });
 }

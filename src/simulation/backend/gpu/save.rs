@@ -1,4 +1,4 @@
-//! Copies all particles of a swarm on the GPU, to the CPU, and puts such a copy back. It also moves them with the
+//! Copies all particles of a swarm from the GPU to the CPU, and puts such a copy back. It also moves them with the
 //! world's origin.
 
 use bevy::prelude::*;

@@ -13,7 +13,12 @@ use crate::simulation::{
         emitter::{Emitter, FeedsSwarm},
         emitter_state::{EmitterState, next_order},
         frame_input::Demand,
-        saved::{SavedBurst, SavedInstance, SavedOwner, SavedPoints, SavedSettings, SavedState},
+        saved::{
+            SavedOwner,
+            emitter::{SavedSettings, SavedState},
+            instance::SavedInstance,
+            spawns::{SavedBurst, SavedPoints},
+        },
     },
     scene::{saved::present_transform, state::Scene},
     swarm::{

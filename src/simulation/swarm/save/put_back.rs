@@ -26,7 +26,7 @@ use crate::{
         emit::{
             emitter::{Emitter, FeedsSwarm},
             emitter_state::{EmitterState, pass_order},
-            saved::StateSetting,
+            saved::emitter::StateSetting,
             target::SwarmTarget,
         },
         fault::{RestoreError, SwarmError},
