@@ -4,7 +4,15 @@ mod common;
 
 use std::{fmt::Write, path::PathBuf};
 
-use bevy::prelude::*;
+use bevy::{
+    asset::RenderAssetUsages,
+    camera::Hdr,
+    image::{ImageAddressMode, ImageSampler, ImageSamplerDescriptor, ToExtents},
+    light::CascadeShadowConfigBuilder,
+    math::Affine2,
+    prelude::*,
+    render::render_resource::{TextureDimension, TextureFormat},
+};
 use bevy_motes::prelude::*;
 use clap::Parser;
 use common::{LastStep, Orbit, Pending, Props, matte};
@@ -49,30 +57,15 @@ pub fn main() -> AppExit {
 #[derive(Component)]
 struct Ending;
 
-fn fill(
-    mut commands: Commands,
-    mut effects: ResMut<Assets<Effect>>,
-    mut meshes: ResMut<Assets<Mesh>>,
-    options: Res<Options>,
-) {
-    let foam = VaryingColor::over_speed([
-        (0.0, Color::srgb(0.02, 0.2, 0.65)),
-        (3.0, Color::srgb(0.05, 0.55, 0.9)),
-        (6.0, Color::srgb(0.9, 0.97, 1.0)),
-    ]);
+fn fill(mut commands: Commands, mut effects: ResMut<Assets<Effect>>, options: Res<Options>) {
     let water = Effect::new(DROPS.element_product())
         .with(Fluid::new(SPACING))
         .with(Substeps(10))
         .with(Gravity(Vec3::Y * -GRAVITY))
         // A little friction stands in for the boundary layer, which is far thinner than a drop.
         .with(Collision::bounce(0.0).friction(0.02).radius(SPACING / 2.0))
-        .with(ParticleMesh::new(meshes.add(Sphere::new(0.8).mesh().uv(5, 3))))
-        .with(Size(SPACING))
-        .with(Tint(foam))
-        .with(Blend::Opaque)
-        .with(Lit::SOLID.roughness(0.35));
+        .with(LiquidSurface::WATER);
     let mut random = fastrand::Rng::with_seed(1);
-    // The nearest to the camera come first, so that those they hide are never shaded.
     let drops = (0..DROPS.element_product()).rev().map(|index| {
         let cell =
             UVec3::new(index % DROPS.x, index / DROPS.x % DROPS.y, index / DROPS.x / DROPS.y);
@@ -125,30 +118,67 @@ fn measure(
     Ok(())
 }
 
-fn scenery(mut commands: Commands, mut props: Props) {
-    commands.insert_resource(ClearColor(Color::srgb(0.05, 0.06, 0.08)));
-    commands.insert_resource(GlobalAmbientLight { brightness: 400.0, ..default() });
-    commands.spawn(Orbit {
-        focus: Vec3::new(3.1, 0.6, 0.3),
-        distance: 6.4,
-        yaw: -0.45,
-        pitch: 0.4,
+/// Two by two tiles with their joints, in two shades. They repeat.
+fn tiles() -> Image {
+    const TILE: u32 = 24;
+    let texels = (0..4 * TILE * TILE).flat_map(|index| {
+        let at = UVec2::new(index % (2 * TILE), index / (2 * TILE));
+        match ((at % TILE).min_element(), (at / TILE).element_sum() % 2) {
+            (0, _) => [120, 124, 128, 255],
+            (_, 0) => [236, 232, 222, 255],
+            _ => [208, 206, 200, 255],
+        }
     });
+    let mut sampler = ImageSamplerDescriptor::linear();
+    sampler.set_address_mode(ImageAddressMode::Repeat);
+    let image = Image::new(
+        UVec2::splat(2 * TILE).to_extents(),
+        TextureDimension::D2,
+        texels.collect(),
+        TextureFormat::Rgba8UnormSrgb,
+        RenderAssetUsages::RENDER_WORLD,
+    );
+    Image { sampler: ImageSampler::Descriptor(sampler), ..image }
+}
+
+fn scenery(mut commands: Commands, mut props: Props, mut images: ResMut<Assets<Image>>) {
+    commands.insert_resource(ClearColor(Color::srgb(0.05, 0.06, 0.08)));
+    commands.insert_resource(GlobalAmbientLight::NONE);
+    let [top, horizon, ground] =
+        [Color::srgb(0.85, 0.92, 1.0), Color::srgb(0.6, 0.66, 0.75), Color::srgb(0.2, 0.2, 0.22)];
+    let sky = EnvironmentMapLight::hemispherical_gradient(&mut images, top, horizon, ground);
     commands.spawn((
-        DirectionalLight { illuminance: 3_000.0, ..default() },
-        Transform::from_xyz(1.0, 3.0, 2.0).looking_at(Vec3::ZERO, Vec3::Y),
+        Orbit { focus: Vec3::new(2.2, 0.55, 0.3), distance: 4.6, yaw: 0.6, pitch: 0.33 },
+        EnvironmentMapLight { intensity: 900.0, ..sky },
+        Hdr,
     ));
-    let (length, depth) = (TANK.x, TANK.y);
-    for (min, max) in [
-        ([0.0, -0.1, 0.0], [length, 0.0, depth]),
-        ([0.0, -0.1, -0.1], [length, 2.2, 0.0]),
-        ([-0.1, -0.1, -0.1], [0.0, 2.2, depth]),
-        ([length, -0.1, -0.1], [length + 0.1, 2.2, depth]),
+    commands.spawn((
+        DirectionalLight { illuminance: 3_500.0, shadow_maps_enabled: true, ..default() },
+        CascadeShadowConfigBuilder { num_cascades: 1, maximum_distance: 14.0, ..default() }.build(),
+        Transform::from_xyz(1.0, 3.0, 1.5).looking_at(Vec3::ZERO, Vec3::Y),
+    ));
+
+    let (tiles, length, depth, height) = (images.add(tiles()), TANK.x, TANK.y, 2.5 * WIDTH);
+    for (size, middle, normal) in [
+        ([length, depth], [length / 2.0, 0.0, depth / 2.0], Vec3::Y),
+        ([length, height], [length / 2.0, height / 2.0, 0.0], Vec3::Z),
+        ([depth, height], [0.0, height / 2.0, depth / 2.0], Vec3::X),
+        ([depth, height], [length, height / 2.0, depth / 2.0], Vec3::NEG_X),
     ] {
-        let (min, max) = (Vec3::from(min), Vec3::from(max));
+        let tiled = StandardMaterial {
+            base_color_texture: Some(tiles.clone()),
+            uv_transform: Affine2::from_scale(Vec2::from(size) * 2.0 / depth),
+            ..matte(Color::WHITE)
+        };
         commands.spawn((
-            props.of(Cuboid::from_corners(min, max), matte(Color::srgb(0.3, 0.31, 0.34))),
-            Transform::from_translation(min.midpoint(max)),
+            props.of(Rectangle::from_size(size.into()), tiled),
+            Transform::from_translation(middle.into())
+                .with_rotation(Quat::from_rotation_arc(Vec3::Z, normal)),
         ));
     }
+    let plinth = Vec3::new(length, 0.15, depth);
+    commands.spawn((
+        props.of(Cuboid::from_size(plinth), matte(Color::srgb(0.25, 0.26, 0.28))),
+        Transform::from_translation(plinth * Vec3::new(0.5, -0.51, 0.5)),
+    ));
 }

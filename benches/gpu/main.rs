@@ -12,6 +12,7 @@ mod draw;
 mod duel;
 mod games;
 mod graph;
+mod liquid;
 mod measure;
 mod nearest;
 mod neighbours;
@@ -66,6 +67,7 @@ const CASES: &[Case] = &[
     ("effects-100", 100, |device, count| {
         draw::fountains(device, [count, count], 1_000, Style::Plain)
     }),
+    ("liquid-250k", 250_000, liquid::pool),
     ("sparks", 200_000, games::sparks),
     ("dust", 1_000_000, games::dust),
     ("smoke", 20_000, games::smoke),

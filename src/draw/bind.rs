@@ -62,7 +62,7 @@ pub(super) struct Bindings {
     swarms: HashMap<SwarmGroupKey, CachedGroup>,
     maps: MapGroups,
     /// The sampler of the scene's colour.
-    smooth: Sampler,
+    pub smooth: Sampler,
 }
 
 struct CachedGroup {
@@ -324,8 +324,7 @@ pub(super) fn prepare(
         let depth = depth.and_then(|depth| images.get(depth));
         let splat_buffers = draw.splat_pipeline.and(group.splat_buffers.as_ref());
         draw.splat_bind_group = splat_buffers.map(|buffers| resources.splat_group(buffers));
-        for pass in draw.passes.iter_mut().chain(&mut draw.prepasses).chain(&mut draw.glass_passes)
-        {
+        for pass in draw.all_passes_mut() {
             let image = pass.pass.texture.map_or(Some(&fallback.d2), |own| resources.drawable(own));
             let own_maps =
                 resources.maps_of(&pass.pass, scene_color.map(|view| (view, &*smooth)), depth);

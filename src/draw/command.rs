@@ -20,6 +20,7 @@ use bevy::{
 
 use super::{
     bind::Bindings,
+    liquid::DropStage,
     pass::Geometry,
     phases::run_of,
     pipeline::{BATCH, Stage},
@@ -98,6 +99,23 @@ impl<'w> ViewEncoder<'w> {
         }
     }
 
+    /// Sets group 0 of the view. In the scene, that is Bevy's own, which comes with a group 1.
+    pub fn bind_view<'p>(
+        &self,
+        encoder: &mut TrackedRenderPass<'p>,
+        is_in_scene: bool,
+    ) -> Option<()>
+    where
+        'w: 'p,
+    {
+        if is_in_scene {
+            scene::bind(self.lit?, encoder);
+        } else {
+            encoder.set_bind_group(0, self.bindings.views.get(&self.view)?, &[self.offset]);
+        }
+        Some(())
+    }
+
     fn draw_pass<'p>(
         &self,
         encoder: &mut TrackedRenderPass<'p>,
@@ -111,10 +129,8 @@ impl<'w> ViewEncoder<'w> {
         let (group, draw) = (&draws.list.groups[batch.group], &draws.draws[batch.group]);
         encoder.set_render_pipeline(self.cache.get_render_pipeline(pass.pipeline)?);
         let geometry = pass.pass.variant.geometry;
-        if pass.is_in_scene {
-            scene::bind(self.lit?, encoder);
-        } else {
-            encoder.set_bind_group(0, bindings.views.get(&self.view)?, &[self.offset]);
+        self.bind_view(encoder, pass.is_in_scene)?;
+        if !pass.is_in_scene {
             match (pass.stage, geometry) {
                 (Stage::Prepass { motion_vectors: true, .. }, _) => {
                     encoder.set_bind_group(
@@ -125,6 +141,9 @@ impl<'w> ViewEncoder<'w> {
                 }
                 (_, Geometry::LargeSpots | Geometry::Splats) => {
                     encoder.set_bind_group(1, draw.splat_bind_group.as_ref()?, &[])
+                }
+                (Stage::Drops(DropStage::Sums | DropStage::Blobs), _) => {
+                    encoder.set_bind_group(1, pass.liquid_group.as_ref()?, &[])
                 }
                 _ => encoder.set_bind_group(1, &bindings.empty, &[]),
             }

@@ -12,6 +12,7 @@ use super::{
     appearance::Appearance,
     cameras::{DrawCamera, DrawCameraItem, cameras_for},
     debug_proxy::DebugProxy,
+    liquid::blobs::assign_fields,
     list::{CameraList, DrawGroup, DrawList},
     order::gpu::GpuLists,
     pieces::{Ordering, SwarmPieces, most_alive_in},
@@ -183,10 +184,11 @@ impl DrawCache {
                 slots,
                 sources,
                 order: None,
-                is_additive: effect.look.blend == Blend::Additive,
+                is_additive: effect.look.blend == Blend::Additive && effect.look.liquid().is_none(),
                 is_late: false,
                 may_splat: false,
                 splat_buffers: None,
+                field: None,
             };
             Some(SeenSwarm {
                 state,
@@ -226,7 +228,7 @@ impl DrawCache {
                 *back,
             );
             own.group.is_late = camera.is_depth_collider
-                && effect.look.blend.is_solid()
+                && (effect.look.blend.is_solid() || own.group.is_liquid())
                 && effect.collides_with_depth();
             own.group.may_splat = appearance.is_splattable
                 && splat::has_enough(most_alive_in(&own.instances, own.group.slots));
@@ -307,6 +309,9 @@ pub(super) fn list_draws(
     list.cameras.clear();
     for View { camera, back, depth_offset, mut seen, list: mut own } in views.cameras {
         list_particles(&mut seen, camera.entity, back, &mut cache.lists);
+        if !camera.is_3d {
+            assign_fields(&mut seen);
+        }
         own.add_swarms(&seen, depth_offset, camera.is_3d);
         let mut passes = own.groups.iter().flat_map(|group| group.passes.iter());
         own.copies_depth = camera.is_depth_collider

@@ -7,8 +7,17 @@
 #ifdef IRRADIANCE_VOLUME
 #import bevy_pbr::irradiance_volume::irradiance_volume_light
 #endif
-#import bevy_motes::look::{BLEND_COVER, VertexOutput, look}
 #import bevy_motes::surface::Surface
+
+// How a surface takes light, besides what `Surface` says.
+struct Response {
+    // The share of light that passes through.
+    translucency: f32,
+    // That of a `StandardMaterial`.
+    reflectance: f32,
+    // The share of its reflections that ambient light and light probes provide.
+    surroundings: f32,
+}
 
 // What one light does to a fragment.
 struct LightSample {
@@ -24,12 +33,12 @@ struct LightSample {
 
 // The direction of the shadow map's normal bias. A translucent particle has no surface to step off, and so takes
 // the direction to the light.
-fn shadow_normal(normal: vec3<f32>, towards: vec3<f32>) -> vec3<f32> {
-    return select(normal, towards, look.translucency > 0.0);
+fn shadow_normal(normal: vec3<f32>, towards: vec3<f32>, is_translucent: bool) -> vec3<f32> {
+    return select(normal, towards, is_translucent);
 }
 
 // Evaluates a point light or a spot light.
-fn sample_clustered_light(id: u32, is_spot: bool, surface: ptr<function, lighting::LightingInput>, pixel: vec2<f32>) -> LightSample {
+fn sample_clustered_light(id: u32, is_spot: bool, surface: ptr<function, lighting::LightingInput>, pixel: vec2<f32>, is_translucent: bool) -> LightSample {
     let light = &bindings::clustered_lights.data[id];
     let position = vec4((*surface).P, 1.0);
     let offset = (*light).position_radius.xyz - position.xyz;
@@ -42,7 +51,7 @@ fn sample_clustered_light(id: u32, is_spot: bool, surface: ptr<function, lightin
     incoming.unshadowed = 1.0;
     incoming.has_contact_shadows = ((*light).flags & types::POINT_LIGHT_FLAGS_CONTACT_SHADOWS_ENABLED_BIT) != 0u;
     let has_shadows = ((*light).flags & types::POINT_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u;
-    let normal = shadow_normal((*surface).layers[lighting::LAYER_BASE].N, incoming.towards);
+    let normal = shadow_normal((*surface).layers[lighting::LAYER_BASE].N, incoming.towards, is_translucent);
     if is_spot {
         let cone = (*light).light_custom_data;
         let height = sqrt(max(1.0 - dot(cone.xy, cone.xy), 0.0));
@@ -62,12 +71,12 @@ fn sample_clustered_light(id: u32, is_spot: bool, surface: ptr<function, lightin
     return incoming;
 }
 
-fn sample_directional_light(index: u32, depth: f32, surface: ptr<function, lighting::LightingInput>, pixel: vec2<f32>) -> LightSample {
+fn sample_directional_light(index: u32, depth: f32, surface: ptr<function, lighting::LightingInput>, pixel: vec2<f32>, is_translucent: bool) -> LightSample {
     let light = &bindings::lights.directional_lights[index];
     let has_contact_shadows = ((*light).flags & types::DIRECTIONAL_LIGHT_FLAGS_CONTACT_SHADOWS_ENABLED_BIT) != 0u;
     var incoming = LightSample((*light).direction_to_light, lighting::directional_light(index, surface, true), (*light).color.rgb, 1.0, has_contact_shadows);
     if ((*light).flags & types::DIRECTIONAL_LIGHT_FLAGS_SHADOWS_ENABLED_BIT) != 0u {
-        let normal = shadow_normal((*surface).layers[lighting::LAYER_BASE].N, incoming.towards);
+        let normal = shadow_normal((*surface).layers[lighting::LAYER_BASE].N, incoming.towards, is_translucent);
         incoming.unshadowed = shadows::fetch_directional_shadow(index, vec4((*surface).P, 1.0), normal, depth, pixel);
     }
     return incoming;
@@ -87,18 +96,16 @@ fn reflected(incoming: LightSample, position: vec3<f32>, pixel: vec2<f32>) -> ve
     return incoming.reflected * share;
 }
 
-fn surface_at(in: VertexOutput, own: Surface, opacity: f32, is_orthographic: bool) -> lighting::LightingInput {
+fn surface_at(position: vec3<f32>, own: Surface, opacity: f32, reflectance: f32, is_orthographic: bool) -> lighting::LightingInput {
     var surface: lighting::LightingInput;
-    surface.P = in.world_position;
-    surface.V = pbr_functions::calculate_view(vec4(in.world_position, 1.0), is_orthographic);
+    surface.P = position;
+    surface.V = pbr_functions::calculate_view(vec4(position, 1.0), is_orthographic);
     let normal = own.normal;
     let facing = max(dot(normal, surface.V), 1e-4);
     let roughness = lighting::perceptualRoughnessToRoughness(own.roughness);
     surface.layers[lighting::LAYER_BASE] = lighting::LayerLightingInput(normal, reflect(-surface.V, normal), facing, own.roughness, roughness);
     surface.diffuse_color = own.color.rgb * opacity * (1.0 - own.metallic);
     surface.metallic = own.metallic;
-    let gloss = sqrt(1.0 - own.roughness) * select(opacity, 0.0, look.blend != BLEND_COVER);
-    let reflectance = select(look.reflectance, gloss, look.reflectance < 0.0);
     surface.F0_dielectric = pbr_functions::calculate_F0_dielectric(vec3(reflectance));
     surface.F0_metallic = own.color.rgb * opacity;
     surface.F_ab = lighting::F_AB(own.roughness, facing);
@@ -107,12 +114,12 @@ fn surface_at(in: VertexOutput, own: Surface, opacity: f32, is_orthographic: boo
 
 // Ambient light and light probes. Such light comes from all sides already, and so counts in full however
 // translucent the particle is.
-fn indirect(surface: ptr<function, lighting::LightingInput>, nearby: ptr<function, clustered_forward::ClusterableObjectIndexRanges>, opacity: f32, occlusion: f32) -> vec3<f32> {
+fn indirect(surface: ptr<function, lighting::LightingInput>, nearby: ptr<function, clustered_forward::ClusterableObjectIndexRanges>, opacity: f32, occlusion: f32, surroundings: f32) -> vec3<f32> {
     let layer = (*surface).layers[lighting::LAYER_BASE];
     let position = vec4((*surface).P, 1.0);
     let color = (*surface).diffuse_color;
     let reflectance = mix((*surface).F0_dielectric, (*surface).F0_metallic, (*surface).metallic);
-    var sum = ambient::ambient_light(position, layer.N, (*surface).V, layer.NdotV, color, reflectance, layer.perceptual_roughness, vec3(occlusion / opacity));
+    var sum = ambient::ambient_light(position, layer.N, (*surface).V, layer.NdotV, color, reflectance * surroundings, layer.perceptual_roughness, vec3(occlusion / opacity));
     var has_volume = false;
 #ifdef IRRADIANCE_VOLUME
     sum += irradiance_volume_light(position.xyz, layer.N, nearby) * color * occlusion / opacity;
@@ -120,7 +127,7 @@ fn indirect(surface: ptr<function, lighting::LightingInput>, nearby: ptr<functio
 #endif
 #ifdef ENVIRONMENT_MAP
     let mapped = environment_map_light(surface, nearby, has_volume);
-    sum += mapped.diffuse * occlusion / opacity + mapped.specular;
+    sum += mapped.diffuse * occlusion / opacity + mapped.specular * surroundings;
 #endif
     return sum;
 }
@@ -134,31 +141,31 @@ struct Lighting {
 // Bevy's `apply_pbr_lighting` would look each shadow up a second time for the light that passes through, and
 // FXC takes seconds over each copy of that code. Its diffuse transmission also leaves a dark band across each
 // puff, where the light is at right angles to the normal.
-fn apply_lighting(in: VertexOutput, own: Surface) -> Lighting {
-    let pixel = in.clip_position.xy;
-    let opacity = max(1.0 - look.translucency, 1e-3);
+fn light_surface(position: vec3<f32>, pixel: vec2<f32>, own: Surface, response: Response) -> Lighting {
+    let opacity = max(1.0 - response.translucency, 1e-3);
+    let is_translucent = response.translucency > 0.0;
     let is_orthographic = bindings::view.clip_from_view[3].w == 1.0;
-    var surface = surface_at(in, own, opacity, is_orthographic);
-    let depth = (bindings::view.view_from_world * vec4(in.world_position, 1.0)).z;
+    var surface = surface_at(position, own, opacity, response.reflectance, is_orthographic);
+    let depth = (bindings::view.view_from_world * vec4(position, 1.0)).z;
     var nearby = clustered_forward::unpack_clusterable_object_index_ranges(clustered_forward::view_fragment_cluster_index(pixel, depth, is_orthographic));
     // The transmitted light is as much as a matte surface reflects at 60 degrees to each light.
-    let transmitted = own.color.rgb * look.translucency / 6.2831853;
+    let transmitted = own.color.rgb * response.translucency / 6.2831853;
 
-    var light = indirect(&surface, &nearby, opacity, own.occlusion);
+    var light = indirect(&surface, &nearby, opacity, own.occlusion, response.surroundings);
     var scattered = vec3(0.0);
     let clustered_end = nearby.first_reflection_probe_index_offset;
     for (var at = nearby.first_point_light_index_offset; at < clustered_end + bindings::lights.n_directional_lights; at++) {
         var incoming: LightSample;
         if at < clustered_end {
-            incoming = sample_clustered_light(clustered_forward::get_clusterable_object_id(at), at >= nearby.first_spot_light_index_offset, &surface, pixel);
+            incoming = sample_clustered_light(clustered_forward::get_clusterable_object_id(at), at >= nearby.first_spot_light_index_offset, &surface, pixel, is_translucent);
         } else {
-            incoming = sample_directional_light(at - clustered_end, depth, &surface, pixel);
+            incoming = sample_directional_light(at - clustered_end, depth, &surface, pixel, is_translucent);
 #ifdef FOGGED
-            let ahead = max(dot(normalize(in.world_position - bindings::view.world_position), incoming.towards), 0.0);
+            let ahead = max(dot(normalize(position - bindings::view.world_position), incoming.towards), 0.0);
             scattered += pow(ahead, bindings::fog.directional_light_exponent) * incoming.arriving * incoming.unshadowed;
 #endif
         }
-        light += reflected(incoming, in.world_position, pixel) + transmitted * incoming.arriving * incoming.unshadowed;
+        light += reflected(incoming, position, pixel) + transmitted * incoming.arriving * incoming.unshadowed;
     }
 #ifdef AREA_LIGHT_LUTS
     for (var index = 0u; index < bindings::lights.n_rect_lights; index++) {

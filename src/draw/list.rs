@@ -7,7 +7,7 @@ use bevy::{ecs::entity::EntityHashMap, math::bounding::Aabb3d, prelude::*};
 use super::{
     data_texture::BufferSource,
     look::{LookUniform, StorageForm},
-    pass::Pass,
+    pass::{Geometry, Pass},
     splat::SplatAllocations,
     state::StateUpload,
 };
@@ -33,12 +33,14 @@ pub(super) struct DrawGroup {
     pub order: Option<Arc<BufferSource>>,
     /// Its pieces add light, so they may change places with others that do.
     pub is_additive: bool,
-    /// It is solid, and must stay out of the depth that it collides with.
+    /// It is solid or a liquid, and must stay out of the depth that it collides with.
     pub is_late: bool,
     /// Whether its look and its size allow splatting. Each view has conditions of its own too.
     pub may_splat: bool,
     /// The buffers to splat into, if it may be splatted in this view.
     pub splat_buffers: Option<SplatAllocations>,
+    /// If it is a liquid in a 2D view, the index of the [field](super::liquid::blobs) that it adds to.
+    pub field: Option<usize>,
 }
 
 impl DrawGroup {
@@ -52,15 +54,20 @@ impl DrawGroup {
         self.passes[0].variant.reads_color()
     }
 
+    pub fn is_liquid(&self) -> bool {
+        self.passes[0].variant.geometry == Geometry::Drops
+    }
+
     /// Whether its draws find their swarms through a table of chunks.
     pub fn is_merged(&self) -> bool {
         self.passes[0].variant.is_merged
     }
 }
 
-/// In 3D, the sort keys of solid pieces and of [late](DrawGroup::is_late) ones.
+/// In 3D, the sort keys of solid pieces, of [late](DrawGroup::is_late) ones, and of liquids.
 pub(super) const SOLID_KEY: f32 = f32::NEG_INFINITY;
 pub(super) const LATE_SOLID_KEY: f32 = f32::MIN;
+pub(super) const LIQUID_KEY: f32 = f32::MIN.next_up();
 
 /// A [`Piece`](super::pieces::Piece) in a camera's list.
 #[derive(Clone)]
@@ -89,6 +96,8 @@ pub(super) struct CameraList {
     pub pieces: Vec<ListedPiece>,
     /// The records of the looks of the swarms in merged groups.
     pub looks: Vec<UVec4>,
+    /// In 3D, a box around the drops of each instance of a liquid.
+    pub liquid_bounds: Vec<Aabb3d>,
     /// The passes of some swarms that are not in view. Their pipelines are compiled all the same.
     pub unseen: Vec<Arc<[Pass]>>,
 }

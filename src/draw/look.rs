@@ -223,9 +223,12 @@ impl LookUniform {
             DrawnBody::Ribbon(ribbon) => ribbon
                 .axis
                 .map_or((FacingId::Camera, Vec3::Y, 1.0), |axis| (FacingId::Upright, axis, 1.0)),
-            DrawnBody::Beam(_) | DrawnBody::Invisible => (FacingId::Camera, plane, 1.0),
+            DrawnBody::Beam(_) | DrawnBody::Liquid(_) | DrawnBody::Invisible => {
+                (FacingId::Camera, plane, 1.0)
+            }
         };
         let (blend, cutoff) = match effect.look.blend {
+            _ if effect.look.liquid().is_some() => (BlendId::Cover, 0.0),
             Blend::Additive => (BlendId::Additive, 0.0),
             Blend::Premultiplied => (BlendId::Premultiplied, 0.0),
             Blend::Alpha | Blend::Multiply | Blend::Opaque => (BlendId::Cover, 0.0),

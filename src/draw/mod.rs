@@ -14,6 +14,7 @@ mod depth;
 mod glass;
 #[cfg(feature = "pbr")]
 mod lights;
+mod liquid;
 mod list;
 mod look;
 mod maps;
@@ -133,7 +134,8 @@ impl Plugin for DrawPlugin {
                     (
                         data_texture::make_data_textures,
                         glass::prepare_targets,
-                        scene_color::prepare_copies.after(bevy::render::view::prepare_view_targets),
+                        (liquid::targets::prepare_targets, scene_color::prepare_copies)
+                            .after(bevy::render::view::prepare_view_targets),
                     )
                         .in_set(RenderSystems::PrepareResources),
                     bind::prepare.in_set(RenderSystems::PrepareBindGroups),
@@ -155,13 +157,15 @@ impl Plugin for DrawPlugin {
             .add_systems(
                 Core3d,
                 (
-                    glass::draw_behind_glass
+                    (liquid::surface::draw_liquids::<false>, glass::draw_behind_glass)
+                        .chain()
                         .after(main_opaque_pass_3d)
                         .before(scene::main_transmissive_pass_3d)
                         .before(depth::copy_depth),
                     (
                         depth::copy_depth,
                         own_passes::draw_late_solids,
+                        liquid::surface::draw_liquids::<true>,
                         splat::pass::splat.run_if(resource_exists::<Compute>),
                     )
                         .chain()
@@ -175,8 +179,10 @@ impl Plugin for DrawPlugin {
             )
             .add_systems(
                 Core2d,
-                scene_color::draw_over_scene
-                    .after(main_transparent_pass_2d)
+                (
+                    liquid::blobs::draw_fields.before(main_transparent_pass_2d),
+                    scene_color::draw_over_scene.after(main_transparent_pass_2d),
+                )
                     .in_set(Core2dSystems::MainPass),
             );
     }

@@ -3,10 +3,11 @@
 use bevy::{
     ecs::system::SystemParam,
     prelude::*,
-    render::{render_phase::TrackedRenderPass, view::RetainedViewEntity},
+    render::{render_phase::TrackedRenderPass, render_resource::Texture, view::RetainedViewEntity},
 };
 
 use super::{
+    liquid::behind::MeshesBehind,
     pipeline::{SceneKey, ViewBindings},
     shadows::ShadowLight,
 };
@@ -64,3 +65,9 @@ pub(super) fn draw_glass(
 ) -> bool {
     false
 }
+
+pub(super) fn glass_background(_: &World, _: Entity) -> Option<&Texture> {
+    None
+}
+
+pub(super) fn draw_glass_behind(_: &MeshesBehind, _: &mut TrackedRenderPass) {}

@@ -62,6 +62,18 @@ impl ViewTargetsItem<'_, '_> {
         view.draw(&mut pass, &view.draws.late_solids, |draw| &draw.prepasses);
     }
 
+    /// Copies the picture so far into a texture of its size and format.
+    pub fn copy_color(&self, context: &mut RenderContext, copy: &Texture) {
+        // A view that has drawn nothing else has yet to be cleared.
+        drop(self.begin_main(context, "scene before particles"));
+        let main = self.color.main_texture();
+        context.command_encoder().copy_texture_to_texture(
+            main.as_image_copy(),
+            copy.as_image_copy(),
+            main.size(),
+        );
+    }
+
     pub fn begin_main<'a>(
         &self,
         context: &'a mut RenderContext,

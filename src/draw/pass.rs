@@ -24,6 +24,8 @@ pub(super) enum Geometry {
     Tubes,
     Ribbons,
     Beams,
+    /// The drops of a [liquid](super::liquid).
+    Drops,
     /// The billboards that are too large to splat.
     LargeSpots,
     /// A quad for each tile of the view, which adds the splatted light to it.
@@ -110,14 +112,15 @@ impl Pass {
                 is_masked: matches!(look.blend, Blend::Mask(_)),
                 is_soft: look.is_soft(),
                 is_lit: look.lit.is_some(),
-                // The scene's colour has its fog already.
+                // The scene's colour has its fog already. Drops read their fog and their glow as data.
                 is_fogged: look.fog != Some(Fog(false))
+                    && geometry != Geometry::Drops
                     && material.is_none_or(|own| !own.reads_color),
                 is_multiplied: look.blend == Blend::Multiply,
                 is_formed: look.is_formed(),
                 has_atlas: is_body
                     && look.texture.as_ref().is_some_and(|own| !own.atlas.is_empty()),
-                is_emissive: look.emissive.is_some(),
+                is_emissive: look.emissive.is_some() && geometry != Geometry::Drops,
                 maps: maps.map(|map| map.is_some()),
                 material,
             };
@@ -143,6 +146,7 @@ impl Pass {
                 Some(pass(Geometry::Ribbons, texture, None, ribbon.segments))
             }
             DrawnBody::Beam(beam) => Some(pass(Geometry::Beams, texture, None, beam.segments)),
+            DrawnBody::Liquid(_) => Some(pass(Geometry::Drops, None, None, 1)),
             DrawnBody::Invisible => None,
         })
     }

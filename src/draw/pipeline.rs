@@ -22,6 +22,10 @@ use bevy::{
 
 use super::{
     batch::{CHUNK, Chunk},
+    liquid::{
+        DropStage,
+        pipeline::{self as liquid, LiquidLayouts, SurfaceKey, SurfacePipelines},
+    },
     look::{LOOK, LookUniform, StorageForm},
     maps::{self, MAP_DEFS},
     material::MaterialShaders,
@@ -50,14 +54,29 @@ pub(super) static SURFACE: EmbeddedShader = embedded_shader!("surface.wgsl", TEX
 static MATERIAL_HOST: EmbeddedShader = embedded_shader!("material.wgsl", SURFACE, MATERIAL);
 pub(super) static PLAIN: EmbeddedShader = embedded_shader!("plain.wgsl", MATERIAL_HOST);
 pub(super) static PREPASS: EmbeddedShader = embedded_shader!("prepass.wgsl", MATERIAL_HOST);
-static LIGHT: EmbeddedShader = embedded_shader!("light.wgsl", SURFACE);
+pub(super) static LIGHT: EmbeddedShader = embedded_shader!("light.wgsl", SURFACE);
 pub(super) static SCENE: EmbeddedShader = embedded_shader!("scene.wgsl", MATERIAL_HOST, LIGHT);
 pub(super) static DEPTH_BUFFER: EmbeddedShader = embedded_shader!("depth_buffer.wgsl");
 pub(super) static DEPTH: EmbeddedShader = embedded_shader!("depth.wgsl", DEPTH_BUFFER);
 
 /// The files that pipelines are made from.
-pub(super) static ENTRY_FILES: [&EmbeddedShader; 7] =
-    [&VERTEX, &PLAIN, &PREPASS, &SCENE, &DEPTH, &SPLAT, &SUMS];
+pub(super) static ENTRY_FILES: [&EmbeddedShader; 15] = [
+    &VERTEX,
+    &PLAIN,
+    &PREPASS,
+    &SCENE,
+    &DEPTH,
+    &SPLAT,
+    &SUMS,
+    &liquid::DROPS,
+    &liquid::BLOBS,
+    &liquid::SCREEN,
+    &liquid::SMOOTH,
+    &liquid::LIMITS,
+    &liquid::MASK,
+    &liquid::LIT,
+    &liquid::UNLIT,
+];
 
 /// The quads in one instance. GPUs draw instances of a single quad poorly.
 pub(super) const BATCH: u32 = 4096;
@@ -87,7 +106,9 @@ impl Shaders {
         {
             let mut shader = Shader::clone(&shader);
             // These index buffers in stages that `CheckBounds` cannot watch, so wgpu keeps them in bounds.
-            if [VERTEX.path, SUMS.path].contains(&shader.path.as_str()) {
+            if [VERTEX.path, SUMS.path, liquid::DROPS.path, liquid::BLOBS.path]
+                .contains(&shader.path.as_str())
+            {
                 shader.validate_shader = ValidateShader::Enabled;
             }
             handles.entry(shader.path.clone()).or_insert_with(|| assets.add(shader));
@@ -109,6 +130,7 @@ pub(super) struct Layouts {
     pub splats: BindGroupLayoutDescriptor,
     /// Group 1 of a prepass with motion vectors.
     pub earlier_view: BindGroupLayoutDescriptor,
+    pub liquid: LiquidLayouts,
     /// Group 2, of a swarm that is drawn from storage buffers.
     buffers: BindGroupLayoutDescriptor,
     /// Group 2, of a swarm that is drawn from data textures.
@@ -161,6 +183,7 @@ impl Default for Layouts {
                     uniform_buffer::<PreviousViewData>(true),
                 ),
             ),
+            liquid: default(),
             buffers: swarm(
                 storage,
                 &BUFFER_BINDINGS,
@@ -193,10 +216,12 @@ pub(super) enum Stage {
         normals: bool,
         motion_vectors: bool,
     },
-    /// It draws only what is behind a transmissive material, before that is drawn.
+    /// It draws only what is behind a transmissive material or a liquid, before that is drawn.
     BehindGlass,
     /// It writes depth, into a light's shadow map.
     Shadow,
+    /// It draws the drops of a liquid.
+    Drops(DropStage),
 }
 
 impl Stage {
@@ -268,7 +293,7 @@ impl ViewBindings {
     }
 }
 
-fn enabled_defs<const N: usize>(defs: [(&str, bool); N]) -> Vec<ShaderDefVal> {
+pub(super) fn enabled_defs<const N: usize>(defs: [(&str, bool); N]) -> Vec<ShaderDefVal> {
     defs.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name.into()).collect()
 }
 
@@ -278,6 +303,7 @@ pub(super) struct Pipelines {
     /// A pipeline that the device cannot have is `None`.
     pub drawing: HashMap<PipelineKey, Option<CachedRenderPipelineId>>,
     pub splatting: HashMap<SplatKey, CachedComputePipelineId>,
+    pub surfaces: HashMap<SurfaceKey, SurfacePipelines>,
 }
 
 /// What is behind is multiplied by the colour, as far as the alpha goes.
@@ -370,6 +396,9 @@ impl PipelineKey {
         layouts: &Layouts,
     ) -> RenderPipelineDescriptor {
         let Self { variant, view, stage, .. } = *self;
+        if let Stage::Drops(stage) = stage {
+            return liquid::describe_drops(stage, variant, view, shaders, layouts);
+        }
         let (is_prepass, (normals, motion_vectors)) =
             (stage.is_depth_only(), self.prepass_targets());
         let (is_behind_glass, writes_depth) = (stage == Stage::BehindGlass, self.writes_depth());

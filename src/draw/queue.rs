@@ -25,8 +25,13 @@ use bevy::{
 use super::{
     batch::batches_of,
     glass::GlassTargets,
-    list::{CameraList, DrawGroup, DrawList, LATE_SOLID_KEY, ListedPiece, SOLID_KEY},
-    pass::Pass,
+    liquid::{
+        DropStage,
+        pipeline::{SurfaceKey, SurfacePipelines},
+        targets::{Layers, SurfaceTargets},
+    },
+    list::{CameraList, DrawGroup, DrawList, LATE_SOLID_KEY, LIQUID_KEY, ListedPiece, SOLID_KEY},
+    pass::{Geometry, Pass},
     phases::Phases,
     pipeline::{SceneKey, Stage, ViewKey},
     pipeline_wait::{CameraVariant, PipelineState, PipelineStates},
@@ -39,15 +44,25 @@ use crate::{gpu::lock, simulation::scene::depth::ViewReports};
 #[derive(Default)]
 pub(super) struct Draw {
     pub passes: Vec<PassDraw>,
-    /// The same passes for the prepass or a shadow map, and for what is behind glass. They are empty where not needed.
+    /// The same passes for the prepass or a shadow map, and for what is behind glass or a liquid. They are empty where not needed.
     pub prepasses: Vec<PassDraw>,
     pub glass_passes: Vec<PassDraw>,
+    /// Of a liquid, the pass that adds up its drops.
+    pub sum_passes: Vec<PassDraw>,
     /// The dynamic offset of the group's `LookUniform` in the frame's uniform buffer.
     pub look_offset: u32,
     /// The compute pipeline that splats its swarm, if that is splatted.
     pub splat_pipeline: Option<CachedComputePipelineId>,
     /// The bind group from which the last two passes read the result of splatting.
     pub splat_bind_group: Option<BindGroup>,
+}
+
+impl Draw {
+    pub fn all_passes_mut(&mut self) -> impl Iterator<Item = &mut PassDraw> {
+        [&mut self.passes, &mut self.prepasses, &mut self.glass_passes, &mut self.sum_passes]
+            .into_iter()
+            .flatten()
+    }
 }
 
 /// The particles of one group that are drawn together, in each of its passes.
@@ -64,6 +79,15 @@ pub(super) struct ViewDraws {
     /// In 3D, the batches of the solid pieces, and of the [late](DrawGroup::is_late) ones.
     pub solids: Vec<DrawBatch>,
     pub late_solids: Vec<DrawBatch>,
+    /// In 3D, the batches of the liquids. If there are any, the pipelines of their surface once those are ready, and its
+    /// images once resources are prepared.
+    pub liquids: Vec<DrawBatch>,
+    pub surface_pipelines: Option<SurfacePipelines>,
+    pub surface_targets: Option<SurfaceTargets>,
+    /// Bevy draws something transparent or transmissive in it.
+    pub has_see_through_meshes: bool,
+    /// In 2D, the fields of the liquids, once resources are prepared.
+    pub fields: Vec<Layers>,
     /// The batches of each item of the transparent phase.
     pub runs: Vec<Vec<DrawBatch>>,
     /// It has order-independent transparency, so its one run is drawn after that phase.
@@ -121,6 +145,9 @@ struct ViewStages {
     is_layered: bool,
     prepass: Option<Stage>,
     has_glass: bool,
+    is_3d: bool,
+    /// Particles may have to be drawn behind a liquid.
+    has_liquid: bool,
 }
 
 impl ViewStages {
@@ -147,6 +174,55 @@ impl ViewStages {
                 motion_vectors: has_motion_vectors,
             }),
             has_glass: list.depth.is_some() && lights.sees_glass(retained),
+            is_3d,
+            has_liquid: list.depth.is_some() && !list.liquid_bounds.is_empty(),
+        }
+    }
+
+    fn surface_key(&self) -> SurfaceKey {
+        SurfaceKey {
+            view: self.key,
+            scene: self.scene.map(|scene| scene.bits),
+            has_fog: self.scene.is_some_and(|scene| scene.has_fog),
+            has_depth: self.has_depth,
+        }
+    }
+
+    /// As [`prepare`](Self::prepare), for the drops of a liquid. It has no passes until all its pipelines are ready.
+    fn prepare_liquid(
+        &self,
+        drops: &Pass,
+        specializer: &mut PipelineSpecializer,
+        lights: &Lights,
+        states: &PipelineStates,
+    ) -> Draw {
+        if !specializer.draws_liquids() {
+            return default();
+        }
+        let stages = match self.is_3d {
+            true => [DropStage::Nearest, DropStage::Sums],
+            false => [DropStage::Blobs, DropStage::Field],
+        };
+        let [passes, sum_passes] = stages.map(|stage| {
+            Vec::from_iter(specializer.prepare(
+                drops.clone(),
+                Stage::Drops(stage),
+                self.key,
+                false,
+                None,
+                lights,
+            ))
+        });
+        let surface =
+            self.is_3d.then(|| specializer.prepare_surface(self.surface_key(), lights).ids());
+        let of_drops = passes.iter().chain(&sum_passes).map(|pass| pass.pipeline);
+        let state = specializer.state_of(of_drops.chain(surface.into_iter().flatten()));
+        lock(&states.0)
+            .insert(CameraVariant { camera: self.camera, variant: drops.variant }, state);
+        if state == PipelineState::Ready {
+            Draw { passes, sum_passes, ..default() }
+        } else {
+            default()
         }
     }
 
@@ -160,6 +236,9 @@ impl ViewStages {
         states: &PipelineStates,
     ) -> Draw {
         let variant = passes[0].variant;
+        if variant.geometry == Geometry::Drops {
+            return self.prepare_liquid(&passes[0], specializer, lights, states);
+        }
         let (is_solid, is_in_scene) = (variant.is_solid, !variant.reads_color());
         // A factor on what is behind cannot be one of the layers.
         let is_layer = self.is_layered && is_in_scene && !is_solid && !variant.is_multiplied;
@@ -174,7 +253,7 @@ impl ViewStages {
             passes: prepare(Some(main), self.scene),
             prepasses: prepare(self.prepass.filter(|_| is_solid && is_in_scene), None),
             glass_passes: prepare(
-                (self.has_glass && is_in_scene && (is_late || !is_solid))
+                ((self.has_glass || self.has_liquid) && is_in_scene && (is_late || !is_solid))
                     .then_some(Stage::BehindGlass),
                 self.scene,
             ),
@@ -182,11 +261,7 @@ impl ViewStages {
         };
         let mut states = lock(&states.0);
         for pass in &draw.passes {
-            let state = match specializer.is_ready(pass) {
-                true => PipelineState::Ready,
-                false if specializer.is_compiling(pass) => PipelineState::Compiling,
-                false => PipelineState::Stalled,
-            };
+            let state = specializer.state_of(std::iter::once(pass.pipeline));
             states.insert(CameraVariant { camera: self.camera, variant: pass.pass.variant }, state);
             // Depth with no colour would be a hole in the scene.
             if state != PipelineState::Ready {
@@ -289,13 +364,13 @@ pub(super) fn queue(
             list.pieces.partition_point(|piece| !list.groups[piece.group as usize].is_over_scene());
         let (mut pieces, last) = list.pieces.split_at(in_scene);
         let over_scene = batcher.take(&mut &*last, last.len());
-        let [solids, late_solids] = [SOLID_KEY, LATE_SOLID_KEY].map(|key| {
+        let [solids, late_solids, liquids] = [SOLID_KEY, LATE_SOLID_KEY, LIQUID_KEY].map(|key| {
             let count = pieces.partition_point(|piece| piece.key <= key);
             batcher.take(&mut pieces, count)
         });
         phases.set_solids(retained, !solids.is_empty());
-        let (keys, runs) = batcher
-            .runs(pieces, &if stages.is_layered { Vec::new() } else { phases.keys(retained) });
+        let others = if stages.is_layered { Vec::new() } else { phases.keys(retained) };
+        let (keys, runs) = batcher.runs(pieces, &others);
         if !stages.is_layered {
             let first_pipeline = |run: &Vec<DrawBatch>| {
                 own[run[0].group]
@@ -316,7 +391,11 @@ pub(super) fn queue(
         }
         let view = ViewDraws {
             list: list.clone(),
-            has_glass: own.iter().any(|draw| !draw.glass_passes.is_empty()),
+            surface_pipelines: (liquids.iter().any(|batch| !own[batch.group].passes.is_empty()))
+                .then(|| specializer.prepare_surface(stages.surface_key(), &lights)),
+            liquids,
+            has_see_through_meshes: stages.has_glass || !others.is_empty(),
+            has_glass: stages.has_glass && own.iter().any(|draw| !draw.glass_passes.is_empty()),
             draws: own,
             solids,
             late_solids,

@@ -10,7 +10,7 @@ use bevy::{
     mesh::{MeshVertexBufferLayout, MeshVertexBufferLayoutRef},
     pbr::{
         LightEntity, MeshPipeline, MeshPipelineKey, MeshViewBindGroup, PbrPlugin, Shadow,
-        ShadowBatchSetKey, ShadowBinKey, Transmissive3d, ViewKeyCache,
+        ShadowBatchSetKey, ShadowBinKey, Transmissive3d, ViewKeyCache, ViewTransmissionTexture,
     },
     prelude::*,
     render::{
@@ -19,7 +19,7 @@ use bevy::{
             AddRenderCommand, BinnedRenderPhaseType, DrawFunctions, TrackedRenderPass,
             ViewBinnedRenderPhases, ViewSortedRenderPhases,
         },
-        render_resource::{CachedRenderPipelineId, SpecializedMeshPipeline},
+        render_resource::{CachedRenderPipelineId, SpecializedMeshPipeline, Texture},
         view::RetainedViewEntity,
     },
     shader::ShaderDefVal,
@@ -30,6 +30,7 @@ pub(super) use bevy::pbr::main_transmissive_pass_3d;
 use super::{
     command::DrawSolids,
     lights::place_lights,
+    liquid::behind::MeshesBehind,
     list::HasLights,
     phases::entity_of,
     pipeline::{SceneKey, ViewBindings},
@@ -175,4 +176,13 @@ pub(super) fn draw_glass<'w>(
 ) -> bool {
     let phase = world.resource::<ViewSortedRenderPhases<Transmissive3d>>().get(view.1);
     phase.is_some_and(|phase| phase.render(pass, world, view.0).is_ok())
+}
+
+/// The copy of the picture that the transmissive materials of a view show, if it has any.
+pub(super) fn glass_background(world: &World, view: Entity) -> Option<&Texture> {
+    world.get::<ViewTransmissionTexture>(view).map(|copy| &copy.texture)
+}
+
+pub(super) fn draw_glass_behind<'w>(meshes: &MeshesBehind<'w>, pass: &mut TrackedRenderPass<'w>) {
+    meshes.draw::<Transmissive3d>(pass, |item| &item.sorting_info);
 }

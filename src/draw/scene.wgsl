@@ -6,7 +6,7 @@
 #import bevy_core_pipeline::oit::oit_draw
 #endif
 #ifdef LIT
-#import bevy_motes::light::apply_lighting
+#import bevy_motes::light::{Response, light_surface}
 #endif
 #import bevy_motes::look::{BLEND_ADDITIVE, BLEND_COVER, VertexOutput, faded, look}
 #import bevy_motes::surface::{eye_at, output_color, surface_of, visible_color}
@@ -78,7 +78,9 @@ fn fragment(
     var scattered = vec3(0.0);
 #ifdef LIT
     surface.color = color;
-    let lighting = apply_lighting(in, surface);
+    let gloss = sqrt(1.0 - surface.roughness) * select(max(1.0 - look.translucency, 1e-3), 0.0, look.blend != BLEND_COVER);
+    let response = Response(look.translucency, select(look.reflectance, gloss, look.reflectance < 0.0), 1.0);
+    let lighting = light_surface(in.world_position, in.clip_position.xy, surface, response);
     color = vec4(lighting.color, color.a);
     scattered = lighting.scattered;
 #endif

@@ -16,23 +16,25 @@ use bevy::{
 use super::{
     command::{BoundView, DrawResources},
     own_passes::ViewTargets,
-    queue::Draws,
+    queue::{Draws, ViewDraws},
 };
 
+/// Liquids use the same copy, earlier in the frame.
 pub(super) fn prepare_copies(
     mut draws: ResMut<Draws>,
     mut textures: ResMut<TextureCache>,
     device: Res<RenderDevice>,
     views: Query<&ViewTarget>,
 ) {
-    for (&entity, draws) in draws.views.iter_mut().filter(|(_, draws)| !draws.over_scene.is_empty())
-    {
+    let needs_copy =
+        |draws: &ViewDraws| !draws.over_scene.is_empty() || draws.surface_pipelines.is_some();
+    for (&entity, draws) in draws.views.iter_mut().filter(|(_, draws)| needs_copy(draws)) {
         let Ok(main) = views.get(entity).map(ViewTarget::main_texture) else {
             continue;
         };
         if !main.usage().contains(TextureUsages::COPY_SRC) {
             warn_once!(
-                "a particle material reads the scene's colour, which needs `COPY_SRC` in the camera's `CameraMainTextureUsages`; add it"
+                "a liquid or a particle material reads the scene's colour, which needs `COPY_SRC` in the camera's `CameraMainTextureUsages`; add it"
             );
             continue;
         }
@@ -56,17 +58,10 @@ pub(super) fn draw_over_scene(
     mut context: RenderContext,
 ) {
     let (view, targets) = view.into_inner();
-    if let Some(view) = resources.of_view(view)
+    if let Some(view) = resources.of_view(view).filter(|view| !view.draws.over_scene.is_empty())
         && let Some(copy) = &view.draws.scene_color
     {
-        // A view that has drawn nothing else has yet to be cleared.
-        drop(targets.begin_main(&mut context, "scene before particles"));
-        let main = targets.color.main_texture();
-        context.command_encoder().copy_texture_to_texture(
-            main.as_image_copy(),
-            copy.texture.as_image_copy(),
-            main.size(),
-        );
+        targets.copy_color(&mut context, &copy.texture);
         let mut pass = targets.begin_main(&mut context, "particles over the scene");
         view.draw(&mut pass, &view.draws.over_scene, |draw| &draw.passes);
     }

@@ -6,7 +6,7 @@ use bevy::{math::FloatOrd, platform::collections::HashMap, prelude::*};
 use smallvec::SmallVec;
 
 use super::{
-    list::{CameraList, DrawGroup, LATE_SOLID_KEY, ListedPiece, SOLID_KEY},
+    list::{CameraList, DrawGroup, LATE_SOLID_KEY, LIQUID_KEY, ListedPiece, SOLID_KEY},
     look::LookUniform,
     order::{
         Listing,
@@ -45,6 +45,7 @@ pub(super) struct SeenSwarm<'a> {
 pub(super) fn ordering_of(look: &Look, is_3d: bool) -> Ordering {
     match look.blend {
         _ if look.ribbon().is_some() => Ordering::Strands,
+        _ if look.liquid().is_some() && is_3d => Ordering::Solid,
         Blend::Additive | Blend::Multiply => Ordering::ByInstance,
         blend if blend.is_solid() && is_3d => Ordering::Solid,
         _ => Ordering::ByParticle,
@@ -127,10 +128,15 @@ impl CameraList {
         let mut merged = HashMap::new();
         self.looks.reserve(swarms.len() * LookUniform::ENTRIES as usize);
         self.pieces.reserve(swarms.iter().map(|swarm| swarm.cut.pieces.len()).sum());
-        for SeenSwarm { group, cut, state, blend, style, .. } in swarms {
+        for SeenSwarm { group, cut, state, blend, style, instances, .. } in swarms {
             let shares_draws = group.is_merged() && !group.may_splat;
             let key = shares_draws.then(|| {
-                (group.sources[0].allocation().map(|buffer| buffer.id), *style, group.is_late)
+                (
+                    group.sources[0].allocation().map(|buffer| buffer.id),
+                    *style,
+                    group.is_late,
+                    group.field,
+                )
             });
             let look = if group.is_merged() { group.look.append_to(&mut self.looks) } else { 0 };
             let next = self.groups.len() as u32;
@@ -141,9 +147,13 @@ impl CameraList {
             }
             let solid_key = (is_3d && blend.is_solid() && !group.is_over_scene())
                 .then_some(if group.is_late { LATE_SOLID_KEY } else { SOLID_KEY });
+            let liquid_key = (is_3d && group.is_liquid()).then_some(LIQUID_KEY);
+            if liquid_key.is_some() {
+                self.liquid_bounds.extend(instances.iter().map(|instance| instance.core));
+            }
             self.pieces.extend(cut.pieces.iter().filter(|piece| !piece.range.is_empty()).map(
                 |piece| ListedPiece {
-                    key: solid_key.unwrap_or(piece.key + depth_offset),
+                    key: solid_key.or(liquid_key).unwrap_or(piece.key + depth_offset),
                     order: (state.compiled.effect.rank, state.generation, piece.order),
                     group: index,
                     look,

@@ -10,14 +10,16 @@ use bevy::{
             BindGroup, CachedComputePipelineId, CachedPipelineState, CachedRenderPipelineId,
             PipelineCache,
         },
-        renderer::RenderDevice,
+        renderer::{RenderAdapter, RenderDevice},
     },
 };
 
 use super::{
+    liquid::pipeline::{SurfaceKey, SurfacePipelines, is_supported},
     maps,
     pass::{DrawVariant, Geometry, Pass},
     pipeline::{Layouts, PipelineKey, Pipelines, SceneKey, Shaders, SplatKey, Stage, ViewKey},
+    pipeline_wait::PipelineState,
     scene::Lights,
     splat,
 };
@@ -34,6 +36,8 @@ pub(super) struct PassDraw {
     pub bind_group: Option<BindGroup>,
     /// That of its [maps], if it has any.
     pub map_group: Option<BindGroup>,
+    /// Group 1 of a pass over drops that reads what an earlier one has drawn.
+    pub liquid_group: Option<BindGroup>,
 }
 
 #[derive(SystemParam)]
@@ -44,19 +48,62 @@ pub(super) struct PipelineSpecializer<'w> {
     shaders: Res<'w, Shaders>,
     layouts: Res<'w, Layouts>,
     device: Res<'w, RenderDevice>,
+    adapter: Res<'w, RenderAdapter>,
     meshes: Res<'w, RenderAssets<RenderMesh>>,
 }
 
 impl PipelineSpecializer<'_> {
-    pub fn is_ready(&self, pass: &PassDraw) -> bool {
-        self.cache.get_render_pipeline(pass.pipeline).is_some()
+    /// How far some pipelines have got, which are of no use without each other.
+    pub fn state_of(
+        &self,
+        pipelines: impl Iterator<Item = CachedRenderPipelineId>,
+    ) -> PipelineState {
+        let mut lacking =
+            pipelines.filter(|&id| self.cache.get_render_pipeline(id).is_none()).peekable();
+        let is_compiling = |id| {
+            matches!(self.cache.get_render_pipeline_state(id), CachedPipelineState::Creating(_))
+        };
+        if lacking.peek().is_none() {
+            PipelineState::Ready
+        } else if lacking.any(is_compiling) {
+            PipelineState::Compiling
+        } else {
+            PipelineState::Stalled
+        }
     }
 
-    pub fn is_compiling(&self, pass: &PassDraw) -> bool {
-        matches!(
-            self.cache.get_render_pipeline_state(pass.pipeline),
-            CachedPipelineState::Creating(_)
-        )
+    /// Whether the device can draw liquids. The log says so if it cannot.
+    pub fn draws_liquids(&self) -> bool {
+        // Asking the adapter takes a while, and it has said yes if there is a pipeline.
+        let can = !self.pipelines.surfaces.is_empty() || is_supported(&self.adapter);
+        if !can {
+            error_once!(
+                "`LiquidSurface` is not drawn, since this device cannot draw into images of floats; use a `Billboard` on it"
+            );
+        }
+        can
+    }
+
+    /// Finds or queues the pipelines that draw the surface of liquids in a 3D view.
+    pub fn prepare_surface(&mut self, key: SurfaceKey, lights: &Lights) -> SurfacePipelines {
+        *self.pipelines.surfaces.entry(key).or_insert_with(|| {
+            let describe = |scene| key.describe(scene, &self.shaders, &self.layouts);
+            let lit = key.scene.and_then(|scene| lights.bindings(scene)).map(|scene| describe(Some(scene)));
+            let lit = lit.filter(|[.., shade]| {
+                let fits = maps::fits(shade, &self.device.limits());
+                if !fits {
+                    warn!(
+                        "liquids have a fixed light and no fog, since the camera's lighting leaves no room for their five \
+                         textures on this device; remove a prepass or a light probe"
+                    );
+                }
+                fits
+            });
+            let is_lit = lit.is_some();
+            let [smooth, limits, mask, shade] =
+                lit.unwrap_or_else(|| describe(None)).map(|pipeline| self.cache.queue_render_pipeline(pipeline));
+            SurfacePipelines { smooth, limits, mask, shade, is_lit }
+        })
     }
 
     /// Finds or queues the pipeline of one pass. Gives `None` if its mesh is missing or has no positions, or if it
@@ -112,6 +159,7 @@ impl PipelineSpecializer<'_> {
             is_in_scene: scene.is_some(),
             bind_group: None,
             map_group: None,
+            liquid_group: None,
         })
     }
 
@@ -139,7 +187,7 @@ impl PipelineSpecializer<'_> {
                 ..quads.clone()
             };
             self.prepare(pass, Stage::Main, view, false, None, lights)
-                .filter(|draw| self.is_ready(draw))
+                .filter(|draw| self.cache.get_render_pipeline(draw.pipeline).is_some())
         });
         self.cache.get_compute_pipeline(splatting)?;
         passes.splice(passes.len() - 1.., [large?, sums?]);

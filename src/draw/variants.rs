@@ -12,7 +12,7 @@ use bevy::{
     pbr::MeshPipelineKey,
     platform::collections::HashSet,
     prelude::*,
-    render::RenderApp,
+    render::{RenderApp, render_resource::RenderPipelineDescriptor},
     shader::{ShaderCache, ShaderCacheSource, ShaderDefVal, ValidateShader},
 };
 use naga::{
@@ -22,6 +22,10 @@ use naga::{
 
 use super::{
     depth::depth_defs,
+    liquid::{
+        DropStage,
+        pipeline::{SurfaceKey, describe_drops},
+    },
     look::StorageForm,
     material::{MaterialKey, MaterialShaders},
     pass::{DrawVariant, Geometry, Pass},
@@ -217,6 +221,47 @@ fn scene_bindings(
     bindings
 }
 
+/// The pipelines of liquids: those over their drops, and those over a whole 3D view.
+fn liquid_pipelines(
+    features: &[ShaderDefVal],
+    shaders: &Shaders,
+    layouts: &Layouts,
+    lights: &Lights,
+) -> Vec<RenderPipelineDescriptor> {
+    use {DropStage::*, StorageForm::*};
+    let mut pipelines = Vec::new();
+    for view in views() {
+        for (form, is_merged) in
+            [(Buffers, false), (Buffers, true), (HalfPrecisionBuffers, true), (Texels, false)]
+        {
+            let variant = DrawVariant { is_merged, ..plain(Geometry::Drops, form) };
+            pipelines.extend(
+                [Nearest, Sums, Field, Blobs]
+                    .map(|stage| describe_drops(stage, variant, view, shaders, layouts)),
+            );
+        }
+        if view.compositing.is_none() {
+            for (is_lit, is_full) in [(false, false), (false, true), (true, false), (true, true)] {
+                let scene = is_lit.then(|| scene_key(view));
+                let key = SurfaceKey { view, scene, has_fog: is_full, has_depth: is_full };
+                let scene = scene.map(|scene| scene_bindings(scene, view, lights, features));
+                pipelines.extend(key.describe(scene, shaders, layouts));
+            }
+        }
+    }
+    pipelines
+}
+
+/// The vertex stage of a pipeline, and then its fragment stage if it has one.
+fn stages_in(pipeline: RenderPipelineDescriptor) -> impl Iterator<Item = PipelineStage> {
+    let stage = |shader, entry, defs| PipelineStage { shader, entry, defs, fragment: None };
+    let fragment = pipeline.fragment.map(|own| stage(own.shader, "fragment", own.shader_defs));
+    let vertex = stage(pipeline.vertex.shader, "vertex", pipeline.vertex.shader_defs);
+    [PipelineStage { fragment: fragment.clone().map(Into::into), ..vertex }]
+        .into_iter()
+        .chain(fragment)
+}
+
 fn stages(
     In((features, materials)): In<(Vec<ShaderDefVal>, [MaterialKey; 3])>,
     shaders: Res<Shaders>,
@@ -275,21 +320,15 @@ fn stages(
                                     &shaders,
                                     &layouts,
                                 );
-                        let fragment = pipeline
-                            .fragment
-                            .map(|own| stage(own.shader, "fragment", own.shader_defs));
-                        let vertex =
-                            stage(pipeline.vertex.shader, "vertex", pipeline.vertex.shader_defs);
-                        stages.push(PipelineStage {
-                            fragment: fragment.clone().map(Into::into),
-                            ..vertex
-                        });
-                        stages.extend(fragment);
+                        stages.extend(stages_in(pipeline));
                     }
                 }
             }
         }
     }
+    stages.extend(
+        liquid_pipelines(&features, &shaders, &layouts, &lights).into_iter().flat_map(stages_in),
+    );
     stages
 }
 

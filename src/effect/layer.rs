@@ -316,6 +316,12 @@ impl Effect {
             _ if effect.has_layers() => effect.look.body = DrawnBody::Invisible,
             // The start of a beam follows its emitter.
             DrawnBody::Beam(_) => effect.space = crate::Space::Local,
+            DrawnBody::Liquid(_) => {
+                let size = &mut effect.look.size.0;
+                if let Some(fluid) = effect.fluid.filter(|_| size.most() > 0.0) {
+                    size.scale(Vec4::splat(fluid.spacing / size.most()));
+                }
+            }
             _ => {}
         }
         effect

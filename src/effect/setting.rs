@@ -84,6 +84,7 @@ for Billboard => |billboard, effect, _| effect.look.body = DrawnBody::Billboard(
 for ParticleMesh => |mesh, effect, _| effect.look.body = DrawnBody::Mesh(mesh);
 for Ribbon => |ribbon, effect, _| effect.look.body = DrawnBody::Ribbon(ribbon);
 for Beam => |beam, effect, _| effect.look.body = DrawnBody::Beam(beam);
+for LiquidSurface => |liquid, effect, _| effect.look.body = DrawnBody::Liquid(liquid);
 for Rate => |rate, effect, _| (effect.rate, effect.least_rate) = (rate, None);
 for RandomRate => |rate, effect, _| (effect.rate, effect.least_rate) = (Rate(rate.most), Some(rate.least).filter(|&least| least != rate.most));
 for EffectLayer => |layer, effect, replace| add(&mut effect.effect_layers, layer, |_| replace);

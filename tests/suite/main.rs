@@ -39,6 +39,8 @@ mod layers;
 mod lifecycle;
 #[cfg(feature = "pbr")]
 mod lighting;
+#[cfg(feature = "pbr")]
+mod liquids;
 mod looks;
 mod materials;
 mod memory;

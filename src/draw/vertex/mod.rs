@@ -10,7 +10,7 @@ use crate::{
 };
 
 static PLACED: EmbeddedShader = embedded_shader!("placed.wgsl", DRAWN_PARTICLE);
-static FORM: EmbeddedShader = embedded_shader!("form.wgsl", PLACED, DETAILS);
+pub(super) static FORM: EmbeddedShader = embedded_shader!("form.wgsl", PLACED, DETAILS);
 static BILLBOARD: EmbeddedShader = embedded_shader!("billboard.wgsl", FORM);
 static MESH: EmbeddedShader = embedded_shader!("mesh.wgsl", FORM);
 static TRAIL: EmbeddedShader = embedded_shader!("trail.wgsl", FORM);

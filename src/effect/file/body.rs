@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Color;
 use crate::{
-    Billboard, ParticleMesh,
+    Billboard, LiquidSurface, ParticleMesh,
     effect::look::{DrawnBody, Facing},
     setting::file::{Direction, Maybe, Path, Paths, SaveError, forms, unless},
 };
@@ -28,6 +29,8 @@ pub enum Body {
     Ribbon(RibbonBody),
     /// A [`Beam`](crate::Beam) from each particle to a target.
     Beam(BeamBody),
+    /// One [`LiquidSurface`] around all particles.
+    Liquid(LiquidBody),
 }
 
 /// A square that faces the camera.
@@ -114,6 +117,21 @@ forms! {
         /// The length after which its texture repeats.
         tile: Option<f32>,
     }
+
+    /// The parts of [`Body::Liquid`]. Those that are left out are as in [`LiquidSurface::WATER`].
+    LiquidBody {
+        optional:
+        /// The colour that white light has after its depth.
+        color: Option<Color>,
+        /// The distance over which its colour and its cloudiness build up.
+        depth: Option<f32>,
+        /// From 0 for a clear liquid to 1 for an opaque one.
+        cloudiness: Option<f32>,
+        /// From 0 for a sharp gloss to 1 for none.
+        roughness: Option<f32>,
+        /// The index of refraction.
+        ior: Option<f32>,
+    }
 }
 
 impl Body {
@@ -146,6 +164,14 @@ impl Body {
                     .maybe(it.pace, Beam::pace)
                     .maybe(it.widths, |beam, (start, middle, end)| beam.widths(start, middle, end))
                     .maybe(it.tile, Beam::tiled),
+            ),
+            Self::Liquid(it) => DrawnBody::Liquid(
+                LiquidSurface::WATER
+                    .maybe(it.color.as_ref().and_then(Color::get), LiquidSurface::color)
+                    .maybe(it.depth, LiquidSurface::depth)
+                    .maybe(it.cloudiness, LiquidSurface::cloudiness)
+                    .maybe(it.roughness, LiquidSurface::roughness)
+                    .maybe(it.ior, LiquidSurface::ior),
             ),
         }
     }
@@ -182,6 +208,16 @@ impl Body {
                     noise_size: unless(wavelength, 1.0),
                     pace: unless(pace, usual.pace),
                     tile,
+                })
+            }
+            DrawnBody::Liquid(LiquidSurface { color, depth, cloudiness, roughness, ior }) => {
+                let usual = LiquidSurface::WATER;
+                Self::Liquid(LiquidBody {
+                    color: unless(color, usual.color).map(Into::into),
+                    depth,
+                    cloudiness: unless(cloudiness, usual.cloudiness),
+                    roughness: unless(roughness, usual.roughness),
+                    ior: unless(ior, usual.ior),
                 })
             }
         })

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::{Beam, Ribbon};
+use super::{Beam, LiquidSurface, Ribbon};
 use crate::setting::check::{SettingError, amount, positive, require, signed};
 
 /// Draws each particle as a quad: a soft round spot, unless it has a [`ParticleTexture`](crate::ParticleTexture).
@@ -149,6 +149,7 @@ pub(crate) enum DrawnBody {
     Invisible,
     Ribbon(Ribbon),
     Beam(Beam),
+    Liquid(LiquidSurface),
 }
 
 impl DrawnBody {
@@ -157,6 +158,7 @@ impl DrawnBody {
             Self::Billboard(billboard) => billboard,
             Self::Ribbon(ribbon) => return ribbon.check(),
             Self::Beam(beam) => return beam.check(),
+            Self::Liquid(liquid) => return liquid.check(),
             Self::Mesh(_) | Self::Invisible => return Ok(()),
         };
         positive("the aspect of `Billboard`", aspect)?;

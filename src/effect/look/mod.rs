@@ -3,6 +3,7 @@
 mod body;
 mod form;
 mod light;
+mod liquid;
 mod material;
 mod ribbon;
 mod shading;
@@ -17,6 +18,7 @@ pub use body::{Alignment, Billboard, Invisible, ParticleMesh, Spin};
 pub(crate) use body::{DrawnBody, Facing};
 pub use form::{Flip, Pivot, PixelSnap, SizeByAxis, SizeInPixels, SpinByAxis};
 pub use light::{CastShadows, ParticleLight};
+pub use liquid::LiquidSurface;
 pub(crate) use material::StandardSurface;
 pub use material::{Emissive, NormalMap, ParticleMaterial};
 pub use ribbon::{Beam, Ribbon};
@@ -130,6 +132,7 @@ impl Look {
     /// Refuses the settings that can have no effect beside the others.
     pub(super) fn check_together(&self) -> Result<(), SettingError> {
         let is_set = format_args!("set");
+        self.liquid().map_or(Ok(()), |_| LiquidSurface::check_beside(self))?;
         require(
             self.normal_map.is_none() || self.lit.is_some(),
             "`NormalMap`",
@@ -171,6 +174,10 @@ impl Look {
 
     pub fn beam(&self) -> Option<Beam> {
         if let DrawnBody::Beam(beam) = self.body { Some(beam) } else { None }
+    }
+
+    pub fn liquid(&self) -> Option<LiquidSurface> {
+        if let DrawnBody::Liquid(liquid) = self.body { Some(liquid) } else { None }
     }
 
     /// Whether it draws a ribbon or beams.
@@ -218,6 +225,7 @@ impl Look {
                             || self.material.is_some())
                 }
                 DrawnBody::Billboard(Billboard { facing: Facing::Stretched(_), .. })
+                | DrawnBody::Liquid(_)
                 | DrawnBody::Invisible => false,
                 DrawnBody::Billboard(_) | DrawnBody::Mesh(_) => true,
             }

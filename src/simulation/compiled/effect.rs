@@ -139,6 +139,8 @@ impl CompiledEffect {
             // The curve of a ribbon may swing out a little between its particles.
             DrawnBody::Ribbon(_) => 1.0,
             DrawnBody::Beam(beam) => beam.widths.max_element(),
+            // A drop adds to its liquid well beyond its own size.
+            DrawnBody::Liquid(_) => 1.5,
             DrawnBody::Mesh(_) | DrawnBody::Invisible => {
                 mesh_bounds.map_or(0.0, |aabb| (aabb.center.abs() + aabb.half_extents).length())
             }
@@ -296,6 +298,7 @@ impl CompiledEffect {
     /// Whether it needs the depth of the opaque scene.
     pub fn reads_depth(&self) -> bool {
         self.effect.look.is_soft()
+            || self.effect.look.liquid().is_some()
             || self.code.material.as_ref().is_some_and(|material| material.reads_depth)
     }
 

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use super::curve::{CURVE, KeyframeCurve};
 use crate::{
     effect::{
-        look::{Look, PixelSnap},
+        look::{Fog, Look, PixelSnap},
         varying::Keys,
     },
     gpu::kernel::compose::{EmbeddedShader, embedded_shader},
@@ -42,12 +42,23 @@ pub(crate) struct LookDetails {
     beam: Vec4,
     /// The factors on its width at its start, its middle and its end.
     beam_widths: Vec4,
+    liquid_color: Vec3,
+    /// It is 0 if the depth follows from the size of the drops.
+    liquid_depth: f32,
+    liquid_cloudiness: f32,
+    liquid_roughness: f32,
+    liquid_ior: f32,
+    liquid_is_fogged: u32,
 }
 
 impl LookDetails {
     /// Gives `None` if the look needs none. `add_curve` puts some keys into the tables.
     pub fn new(look: &Look, mut add_curve: impl FnMut(&Keys) -> KeyframeCurve) -> Option<Self> {
-        if !(look.is_formed() || look.emissive.is_some() || look.has_strips()) {
+        if !(look.is_formed()
+            || look.emissive.is_some()
+            || look.has_strips()
+            || look.liquid().is_some())
+        {
             return None;
         }
         let sizes =
@@ -56,6 +67,7 @@ impl LookDetails {
         let spins = look.spin_by_axis.unwrap_or_default().0;
         let [spin_x, spin_y, spin_z] = spins.map(|spin| Vec4::from((spin.angle, spin.speed)));
         let uv = look.standard.as_ref().map_or(Affine2::IDENTITY, |surface| surface.uv_transform);
+        let liquid = look.liquid().unwrap_or_default();
         Some(Self {
             size_x,
             size_y,
@@ -79,6 +91,12 @@ impl LookDetails {
             beam: look.beam().map_or(Vec4::ZERO, |own| {
                 Vec4::new(own.length, own.amplitude, own.wavelength, own.pace)
             }),
+            liquid_color: liquid.color.to_vec3(),
+            liquid_depth: liquid.depth.unwrap_or(0.0),
+            liquid_cloudiness: liquid.cloudiness,
+            liquid_roughness: liquid.roughness,
+            liquid_ior: liquid.ior,
+            liquid_is_fogged: (look.fog != Some(Fog(false))).into(),
         })
     }
 }

@@ -22,4 +22,10 @@ struct LookDetails {
     tile: f32,
     beam: vec4<f32>,
     beam_widths: vec4<f32>,
+    liquid_color: vec3<f32>,
+    liquid_depth: f32,
+    liquid_cloudiness: f32,
+    liquid_roughness: f32,
+    liquid_ior: f32,
+    liquid_is_fogged: u32,
 }
