@@ -181,11 +181,8 @@ fn opaque_things_hide_a_liquid_and_show_through_what_is_in_front_of_them() {
     // From within, it is cut open a drop and a half ahead.
     let eye = Transform::from_xyz(0.0, 1.2, 0.9);
     rig.insert(camera, (perspective(), eye));
-    assert_near(
-        &Picture::of(&mut rig, camera),
-        [0.0, 0.0],
-        ENTERING * COLOR.powf(1.9 - 1.5 * DROP),
-    );
+    let found = Picture::of(&mut rig, camera).at(0.0, 0.0);
+    assert!(found.abs_diff_eq(ENTERING * COLOR.powf(1.9 - 1.5 * DROP), 0.04), "{found}");
 }
 
 #[test]
@@ -355,8 +352,9 @@ fn near_blobs_join_and_far_ones_do_not() {
         rig.swarm_of(paint.with(Tint(LinearRgba::GREEN)), &points(1.0));
         for _ in 0..2 {
             let picture = Picture::of(rig, camera);
-            assert_near(&picture, [-1.0, -1.0], Vec3::X);
-            assert_near(&picture, [1.0, -1.0], Vec3::Y);
+            for (x, color) in [(-1.0, Vec3::X), (1.0, Vec3::Y)] {
+                assert!(picture.at(x, -1.0).abs_diff_eq(color, 0.05), "{}", picture.at(x, -1.0));
+            }
             // A drop alone reaches less far than the middle between the near ones.
             [[0.0, -1.0], [-1.7, -1.0]]
                 .into_iter()

@@ -62,7 +62,8 @@ impl Rig {
         // With gizmos compiled in, the lights need them.
         #[cfg(feature = "debug_overlay")]
         app.add_plugins(bevy::gizmos::GizmoPlugin);
-        app.add_plugins((bevy::light::LightPlugin, bevy::pbr::PbrPlugin::default()));
+        let pbr = bevy::pbr::PbrPlugin { gltf_enable_standard_materials: false, ..default() };
+        app.add_plugins((bevy::light::LightPlugin, pbr));
     }
 
     /// The clock starts paused, and `step` drives it. With no adapter, Bevy panics.
