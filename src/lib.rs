@@ -179,6 +179,7 @@ pub use simulation::{
     },
     fault::{AttributeError, RestoreError, SwarmError, SwarmFault},
     feedback::{
+        contact_force::ContactForce,
         events::{EventBudget, ParticleBorn, ParticleDied, ParticleEvent, ParticleHit, SwarmHit},
         hits::Hits,
         sensor_events::{ParticleEntered, ParticleLeft},
@@ -226,8 +227,8 @@ pub mod prelude {
     pub use crate::{
         Alignment, Answers, AppendBuffer, AttributesChanged, Backend, BackendSettings, Beam,
         BeamTarget, Behaviour, Billboard, Blend, Burst, CastShadows, ChangeAttributes, Collision,
-        Compute, Cycle, DepthCollider, Drag, Driven, Effect, EffectLayer, Emissive, Emitter,
-        EmitterFinished, EntityOctree, EntityOctreePlugin, EntityProbe, FeedsSwarm, Flip,
+        Compute, ContactForce, Cycle, DepthCollider, Drag, Driven, Effect, EffectLayer, Emissive,
+        Emitter, EmitterFinished, EntityOctree, EntityOctreePlugin, EntityProbe, FeedsSwarm, Flip,
         FlockTarget, Flocking, Fluid, Fog, FollowParticle, ForceField, GpuBuffer, GpuValue,
         HalfPrecision, HitParticles, Hits, Invisible, KeepSteps, Kernel, KillParticle, Launch,
         Layers, Lifetime, LiquidSurface, Lit, Mass, MaxInstances, MotesPlugins, MotesStep,

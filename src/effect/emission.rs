@@ -213,6 +213,8 @@ impl From<RangeInclusive<f32>> for LaunchSpeed {
 }
 
 /// The mass of each emitted particle, which is 1 by default. Points from data bring their own.
+///
+/// It is what particles push colliders with. A liquid that has none goes by its [density](crate::Fluid::density).
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Mass(pub f32);
 

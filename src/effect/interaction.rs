@@ -169,12 +169,13 @@ impl Flocking {
 pub struct Fluid {
     pub(crate) spacing: f32,
     pub(crate) viscosity: f32,
+    pub(crate) density: f32,
 }
 
 impl Fluid {
     /// At rest, each drop fills a cube, or in the plane a square, of this side.
     pub const fn new(spacing: f32) -> Self {
-        Self { spacing, viscosity: 2.0 }
+        Self { spacing, viscosity: 2.0, density: 1.0 }
     }
 
     /// How many times in a second drops take on their neighbours' velocity: 2 by default, and 200 for honey.
@@ -184,9 +185,21 @@ impl Fluid {
         self
     }
 
+    /// The mass of a unit of its volume, or in the plane of its area, with which it [presses](crate::ContactForce) on
+    /// colliders. It is 1 by default, as for a collider of Avian or Rapier, so a body of density 0.5 floats half under.
+    ///
+    /// It does not change how the liquid flows. A [`Mass`](crate::Mass) in the effect counts in its place, and so does that
+    /// of a point, unless it is the default of 1.
+    #[must_use]
+    pub const fn density(mut self, density: f32) -> Self {
+        self.density = density;
+        self
+    }
+
     pub(super) fn check(self) -> Result<(), SettingError> {
         positive("the spacing of `Fluid`", self.spacing)
             .and(amount("the viscosity of `Fluid`", self.viscosity))
+            .and(amount("the density of `Fluid`", self.density))
     }
 }
 

@@ -106,7 +106,7 @@ pub struct Effect {
     pub(crate) lifetime: Lifetime,
     pub(crate) shape: Shape,
     pub(crate) launch: Launch,
-    pub(crate) mass: Mass,
+    pub(crate) mass: Option<Mass>,
     pub(crate) sub_emitters: Vec<SubEmitter>,
 
     pub(crate) gravity: Gravity,
@@ -172,7 +172,7 @@ impl Effect {
             lifetime: Lifetime::FOREVER,
             shape: Shape::POINT,
             launch: Launch::velocity(Vec3::ZERO),
-            mass: Mass(1.0),
+            mass: None,
             sub_emitters: Vec::new(),
             gravity: Gravity(Vec3::ZERO),
             drag: 0.0.into(),
@@ -292,7 +292,7 @@ impl Effect {
         self.lifetime.check()?;
         self.shape.check()?;
         self.launch.check()?;
-        self.mass.check()?;
+        self.mass.map_or(Ok(()), Mass::check)?;
         require(
             self.sub_emitters.len() <= 8,
             "the number of sub-emitters",
@@ -346,6 +346,21 @@ impl Effect {
     /// Whether the effect has a built-in interaction between neighbours.
     pub(crate) fn has_neighbour_forces(&self) -> bool {
         self.mutual_collision.is_some() || self.fluid.is_some() || self.flocking.is_some()
+    }
+
+    /// The mass of each particle that it emits.
+    pub(crate) fn mass(&self) -> f32 {
+        self.mass.map_or(1.0, |mass| mass.0)
+    }
+
+    /// What a particle that has the default mass weighs on a collider.
+    pub(crate) fn default_contact_mass(&self) -> f32 {
+        let dimensions = if self.planar.is_some() { 2 } else { 3 };
+        match self.fluid {
+            Some(fluid) if self.mass.is_none() => fluid.density * fluid.spacing.powi(dimensions),
+            Some(_) => self.mass(),
+            None => 1.0,
+        }
     }
 
     /// How far apart its particles are when they rest on each other, if they are balls or drops.

@@ -19,6 +19,7 @@ mod complete_octree;
 mod conditions;
 mod conform_to_sphere;
 mod contact;
+mod contact_forces;
 mod device_loss;
 mod drawing;
 mod effect_files;

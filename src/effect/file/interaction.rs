@@ -51,6 +51,8 @@ forms! {
         optional:
         /// How often in a second they take on their neighbours' velocity: 2 by default.
         viscosity: Option<f32>,
+        /// The mass of a unit of its volume, with which it presses on colliders: 1 by default.
+        density: Option<f32>,
     }
 }
 
@@ -119,10 +121,17 @@ impl Flocking {
 
 impl Fluid {
     pub(super) fn build(&self) -> crate::Fluid {
-        crate::Fluid::new(self.spacing).maybe(self.viscosity, crate::Fluid::viscosity)
+        crate::Fluid::new(self.spacing)
+            .maybe(self.viscosity, crate::Fluid::viscosity)
+            .maybe(self.density, crate::Fluid::density)
     }
 
-    pub(super) fn of(crate::Fluid { spacing, viscosity }: crate::Fluid) -> Self {
-        Self { spacing, viscosity: unless(viscosity, Self::default().build().viscosity) }
+    pub(super) fn of(crate::Fluid { spacing, viscosity, density }: crate::Fluid) -> Self {
+        let usual = Self::default().build();
+        Self {
+            spacing,
+            viscosity: unless(viscosity, usual.viscosity),
+            density: unless(density, usual.density),
+        }
     }
 }

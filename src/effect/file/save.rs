@@ -171,7 +171,7 @@ impl Saver<'_> {
                 .map(|crate::Lifetime { shortest, longest }| Span::new(shortest, longest)),
             shape: unless(shape, &usual.shape).map(Shape::of).transpose()?,
             launch: unless(launch, usual.launch).map(Launch::of),
-            mass: unless(mass.0, usual.mass.0),
+            mass: mass.map(|mass| mass.0),
             sub_emitters,
             gravity: Vector::unless_zero(gravity.0),
             drag: unless(drag, &usual.drag).map(Varying::of),

@@ -41,7 +41,12 @@ impl Attribute {
             Self::Way => WAY_CHANNELS,
             Self::Stuck => STUCK_CHANNELS,
             Self::Deflection => DEFLECTION_CHANNELS,
-            Self::Origin | Self::Local | Self::Heading | Self::Ground | Self::OwedWay => 3,
+            Self::Origin
+            | Self::Local
+            | Self::Heading
+            | Self::Ground
+            | Self::OwedWay
+            | Self::AfterWait => 3,
             Self::Rotation | Self::Strand => 2,
             Self::Custom => layout.custom.channels,
             _ => 1,
@@ -54,6 +59,8 @@ impl Attribute {
         input: &FrameInput,
     ) -> impl Iterator<Item = Self> + use<> {
         let effect = &compiled.effect;
+        let waits_at_bounces = effect.hit_particles.is_some()
+            && effect.collision.is_some_and(|collision| collision.response == Response::Bounce);
         Self::needed([
             (Self::Instance, input.instances > 1),
             (Self::SpawnTint, matches!(effect.shape.kind, ShapeKind::Image { .. })),
@@ -68,13 +75,8 @@ impl Attribute {
                 Self::Stuck,
                 effect.collision.is_some_and(|collision| collision.response == Response::Stick),
             ),
-            (
-                Self::OwedWay,
-                effect.hit_particles.is_some()
-                    && effect
-                        .collision
-                        .is_some_and(|collision| collision.response == Response::Bounce),
-            ),
+            (Self::OwedWay, waits_at_bounces),
+            (Self::AfterWait, waits_at_bounces),
             (Self::Hit, effect.sub_emitters.iter().any(|sub| sub.occasion == Occasion::Collision)),
         ])
         .chain(Self::for_traits(input.traits, effect))
@@ -106,10 +108,12 @@ impl Attribute {
         let has_pile = effect.mutual_collision.is_some()
             && effect.collision.is_some()
             && effect.gravity_in_use() != Vec3::ZERO;
+        let has_forces = step.sink.is_some_and(|sink| sink.has_forces);
         Self::needed([
             (Self::HighSerial, requested > 1 << 32),
             (Self::Way, step.keeps_ways),
-            (Self::Ground, has_pile && step.scene.has_moving_colliders),
+            (Self::Ground, has_pile && (step.scene.has_moving_colliders || has_forces)),
+            (Self::GroundTag, has_pile && has_forces),
             (Self::Deflection, step.foresight.is_some()),
             (
                 Self::Lateness,
@@ -210,6 +214,8 @@ impl AttributeLayout {
             layers: channel(Attribute::Layers),
             way: channel(Attribute::Way),
             owed_way: channel(Attribute::OwedWay),
+            after_wait: channel(Attribute::AfterWait),
+            ground_tag: channel(Attribute::GroundTag),
             trail_points: layout.trail_points,
             is_half_precision: layout.is_half_precision.into(),
             ..default()

@@ -4,7 +4,10 @@ use bevy::prelude::*;
 
 use super::{frame_tables::FrameTables, step::Step};
 use crate::{
-    effect::{collision::Collision, shape::ShapeKind},
+    effect::{
+        collision::{Collision, Response},
+        shape::ShapeKind,
+    },
     gpu::record::GpuEnum,
     simulation::{
         colliders::record::ColliderRole,
@@ -46,7 +49,7 @@ impl Emission {
             spread: effect.launch.spread,
             speed: Vec2::new(effect.launch.slowest, effect.launch.fastest),
             lifetime: effect.lifetime.range(),
-            mass: effect.mass.0,
+            mass: effect.mass(),
             seed: effect.seed.0,
             inherited: effect.launch.inherited,
             is_surface: effect.shape.is_surface.into(),
@@ -142,6 +145,12 @@ impl MotionParams {
             reports_births: effect.report_births.is_some().into(),
             reports_deaths: effect.report_deaths.is_some().into(),
             makes_hits: effect.hit_particles.is_some().into(),
+            default_mass: effect.default_contact_mass(),
+            spacing: effect.spacing().unwrap_or(0.0),
+            ground_grip: match collision.response {
+                Response::Bounce => (10.0 * collision.friction).min(1.0),
+                Response::Stick | Response::Die => 1.0,
+            },
             usual_dt: step.usual_dt / step.substep_count as f32,
             pace: step.pace,
             foresight: step.foresight.unwrap_or(0.0),

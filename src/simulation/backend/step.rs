@@ -275,8 +275,8 @@ pub(super) fn add_points<B: Stepper>(
     points: &[Point],
 ) -> Result<(), ComputeError> {
     particles.reserve(compiled, step, &[])?;
-    if points.iter().any(|point| point.mass != compiled.effect.mass.0) {
-        particles.keep_masses(compiled.effect.mass.0)?;
+    if points.iter().any(|point| point.mass != compiled.effect.mass()) {
+        particles.keep_masses(compiled.effect.mass())?;
     }
     make_room(particles, compiled, step)?;
     particles.add_points(compiled, step, points)?;

@@ -106,7 +106,7 @@ impl ParticleCollider {
             shape_kind: shape.params.kind,
             tag: 0,
             listener: NONE,
-            has_events: 0,
+            wishes: 0,
         };
         (record, bounds)
     }

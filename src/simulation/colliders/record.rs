@@ -63,8 +63,8 @@ pub(crate) struct ColliderRecord {
     pub tag: u32,
     /// The index of the listener that keeps totals of its hits, or `NONE`.
     pub listener: u32,
-    /// Whether that listener wants an event for each hit too.
-    pub has_events: u32,
+    /// That listener's mask of [`Wish`](crate::simulation::feedback::records::Wish)es.
+    pub wishes: u32,
 }
 
 /// Where a collider is at one moment.

@@ -16,7 +16,7 @@ struct ColliderRecord {
     shape_kind: u32,
     tag: u32,
     listener: u32,
-    has_events: u32,
+    wishes: u32,
 }
 
 fn shape_of(item: u32) -> ShapeRecord {

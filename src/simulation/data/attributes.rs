@@ -113,6 +113,10 @@ pub(crate) enum Attribute {
     Way,
     /// If it hits other particles and has waited where it bounced, the way that it would have gone meanwhile. Its next move makes up for that.
     OwedWay,
+    /// During a move in which it waits like that, the velocity that it is to leave with. It is zero between moves.
+    AfterWait,
+    /// The tag of the collider that [`Ground`](Self::Ground) is about, which feels the damping of the pile.
+    GroundTag,
 }
 
 /// Where each of a swarm's attribute channels is. `attributes.wgsl` describes the fields.
@@ -155,7 +159,9 @@ pub(crate) struct Channels {
     pub is_half_precision: u32,
     pub count_texel: u32,
     pub particle_texel: u32,
-    pub padding: UVec3,
+    pub padding: u32,
+    pub ground_tag: u32,
+    pub after_wait: u32,
     pub owed_way: u32,
 }
 

@@ -57,8 +57,10 @@ struct Channels {
     // In a data texture, the texel that holds the number of slots, and that of the first particle.
     count_texel: u32,
     particle_texel: u32,
-    padding: vec3<u32>,
-    // The first channel of one more attribute, or NONE.
+    padding: u32,
+    // The first channels of more attributes, or NONE.
+    ground_tag: u32,
+    after_wait: u32,
     owed_way: u32,
 }
 

@@ -123,4 +123,7 @@ pub(crate) struct MotionParams {
     pub event_stride: u32,
     pub hooks_substeps: u32,
     pub makes_hits: u32,
+    pub default_mass: f32,
+    pub spacing: f32,
+    pub ground_grip: f32,
 }

@@ -145,6 +145,12 @@ struct MotionParams {
     hooks_substeps: u32,
     // If not 0, its particles hit those of other swarms.
     makes_hits: u32,
+    // What a particle whose mass is 1, as by default, weighs on a collider.
+    default_mass: f32,
+    // How far apart its balls or drops are at rest, or 0 if it has none.
+    spacing: f32,
+    // How well the ground can hold a pile from sliding, from 0 to 1.
+    ground_grip: f32,
 }
 
 #ifdef IN_SLAB

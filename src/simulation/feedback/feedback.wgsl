@@ -1,5 +1,6 @@
 // What one step of all swarms tells the game: totals for each listener, and single events. `records.rs`
-// describes these records, and appends their word offsets, `event_words` and the `EVENT_*` constants.
+// describes these records, and appends their word offsets, `event_words`, `contact_words`, and the `EVENT_*` and
+// `WISH_*` constants.
 #define_import_path bevy_motes::feedback
 #import bevy_motes::attributes::{channels, high_serial_of, instance_of, load, tag_of}
 #import bevy_motes::params::motion_params
@@ -25,6 +26,16 @@ struct FixedPointSum {
 struct HitTotals {
     count: u32,
     impulse: FixedPointSum,
+}
+
+struct ContactRecord {
+    impulse: vec3<f32>,
+    struck_mass: f32,
+    angular_impulse: vec3<f32>,
+    resting_mass: f32,
+    packed_count: f32,
+    packed_planar_count: f32,
+    stiffness: f32,
 }
 
 struct SensorTotals {
@@ -80,6 +91,22 @@ fn add_vector(at: u32, vector: vec3<f32>) {
         if words.y != 0u {
             add_word(at + 2u * axis + 1u, words.y);
         }
+    }
+}
+
+// Adds to the integer of `WIDE_SUM_WORDS` words that starts at `at`. Its unit is 2^-48.
+fn add_wide(at: u32, number: f32) {
+    let size = min(abs(number), 1e12);
+    let high = floor(size / 65536.0);
+    let fraction = (size - 65536.0 * high) * 65536.0;
+    // A float has 24 bits, so no word is full, and each has room for a carry.
+    var words = vec3(u32(fract(fraction) * 4294967296.0), u32(fraction), u32(high));
+    for (var word = 0u; word < WIDE_SUM_WORDS; word++) {
+        if words.x != 0u {
+            let old = add_word(at + word, select(words.x, 0u - words.x, number < 0.0));
+            words.y += u32(select(old > ~words.x, old < words.x, number < 0.0));
+        }
+        words = vec3(words.yz, 0u);
     }
 }
 
@@ -152,5 +179,15 @@ fn add_hit(listener: u32, impulse: vec3<f32>) {
         let totals = HEADER_WORDS + HIT_TOTALS_WORDS * listener;
         add_word(totals + HIT_TOTALS_COUNT, 1u);
         add_vector(totals + HIT_TOTALS_IMPULSE, impulse);
+    }
+}
+
+fn add_contact(listener: u32, contact: ContactRecord) {
+    if !is_silent && motion_params.first_event > 0u {
+        let totals = motion_params.first_event - WIDE_SUM_WORDS * CONTACT_RECORD_WORDS * (listener + 1u);
+        var numbers = contact_words(contact);
+        for (var index = 0u; index < CONTACT_RECORD_WORDS; index++) {
+            add_wide(totals + WIDE_SUM_WORDS * index, bitcast<f32>(numbers[index]));
+        }
     }
 }

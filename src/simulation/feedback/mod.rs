@@ -1,5 +1,7 @@
-//! What particles tell the game: hits, births, deaths, and what sensors have found.
+//! What particles tell the game: hits, forces, births, deaths, and what sensors have found.
 
+pub(crate) mod contact_force;
+pub(crate) mod contact_log;
 pub(crate) mod events;
 pub(crate) mod hits;
 pub(crate) mod records;
@@ -14,10 +16,15 @@ use bevy::prelude::*;
 use crate::{readback::Deliver, simulation::schedule::MotesSystems};
 
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<events::EventBudget>().init_resource::<undo::UndoLog>().add_systems(
-        PreUpdate,
-        (hits::begin_frame, sensor_reading::begin_frame)
-            .in_set(MotesSystems::Receive)
-            .before(Deliver),
-    );
+    app.init_resource::<events::EventBudget>()
+        .init_resource::<undo::UndoLog>()
+        .init_resource::<contact_log::ContactLog>()
+        .add_systems(
+            PreUpdate,
+            (
+                (hits::begin_frame, sensor_reading::begin_frame).before(Deliver),
+                contact_log::update_forces.after(Deliver),
+            )
+                .in_set(MotesSystems::Receive),
+        );
 }

@@ -11,15 +11,18 @@ use crate::{
             compose::{EmbeddedShader, embedded_shader},
             generate::constants,
         },
-        record::gpu_enum,
+        record::{Record, gpu_enum},
     },
     simulation::data::{attributes::ATTRIBUTES, counters::COUNTERS, params::PARAMS},
 };
 
 pub(crate) static FEEDBACK: EmbeddedShader =
     embedded_shader!("feedback.wgsl", ATTRIBUTES, PARAMS, COUNTERS).generating(|wgsl| {
-        constants!(wgsl, HEADER_WORDS, RAISED_WORD);
+        constants!(wgsl, HEADER_WORDS, RAISED_WORD, WIDE_SUM_WORDS);
         wgsl.variants::<EventKind>("EVENT");
+        wgsl.variants::<Wish>("WISH");
+        wgsl.word_offsets::<ContactRecord>();
+        wgsl.encoder::<ContactRecord>("contact_words");
         wgsl.word_offsets::<EventRecord>();
         wgsl.encoder::<EventRecord>("event_words");
         wgsl.word_offsets::<HitTotals>();
@@ -27,8 +30,8 @@ pub(crate) static FEEDBACK: EmbeddedShader =
     });
 
 /// A step's feedback begins with the number of events that it holds. From [`RAISED_WORD`] on is the number of each
-/// kind that were raised, those that found no room included. The [`HitTotals`] of each listener follow, and then the
-/// [`EventRecord`]s.
+/// kind that were raised, those that found no room included. The [`HitTotals`] of each listener follow. Then come
+/// their [`ContactTotals`], backwards from the last listener that wants any, and then the [`EventRecord`]s.
 pub(super) const HEADER_WORDS: u32 = RAISED_WORD + EVENT_KINDS as u32;
 pub(super) const RAISED_WORD: u32 = 1;
 pub(crate) const EVENT_KINDS: usize = 5;
@@ -42,6 +45,16 @@ gpu_enum! {
         Hit,
         /// It has hit another particle. That one's record follows, with the same kind.
         Strike,
+    }
+}
+
+gpu_enum! {
+    /// What a listener wants beyond the totals of its hits. Each is one bit.
+    pub(crate) enum Wish {
+        /// An event for each hit.
+        Events = 1,
+        /// The totals of all contact.
+        Forces = 2,
     }
 }
 
@@ -73,6 +86,73 @@ pub(crate) struct EventRecord {
 pub(crate) struct HitTotals {
     pub count: u32,
     pub impulse: FixedPointSum,
+}
+
+/// What contact has given one collider, and how much has touched it. All fields add up over particles and steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Reflect)]
+#[repr(C)]
+pub(crate) struct ContactRecord {
+    pub impulse: Vec3,
+    /// The mass of the lone particles that have bounced off it or died on it.
+    pub struck_mass: f32,
+    /// It is about the collider's origin.
+    pub angular_impulse: Vec3,
+    /// The mass of those that stay on it, times the seconds for which they do. So are the next fields.
+    pub resting_mass: f32,
+    /// How many of those are balls or drops, which pass a push on to others: in space, and in the plane.
+    pub packed_count: f32,
+    pub packed_planar_count: f32,
+    /// How much more they would lift the collider for each unit that it sank. Each that pushes upwards adds its weight
+    /// over its spacing, and each that pushes downwards takes that away.
+    pub stiffness: f32,
+}
+
+impl ContactRecord {
+    /// Its numbers, in their order.
+    pub fn numbers(self) -> [f32; Self::WORDS] {
+        bytemuck::cast(self)
+    }
+}
+
+impl AddAssign for ContactRecord {
+    fn add_assign(&mut self, other: Self) {
+        let (own, other) = (self.numbers(), other.numbers());
+        *self =
+            bytemuck::cast::<[f32; Self::WORDS], _>(std::array::from_fn(|at| own[at] + other[at]));
+    }
+}
+
+const WIDE_SUM_WORDS: u32 = 3;
+
+/// The exact sum of the [`ContactRecord`]s of one collider in one step.
+///
+/// Each number is a signed integer of 96 bits, low word first. That holds the weight of a speck of dust as well as the
+/// torque of a sea that is measured in pixels.
+#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable, Reflect)]
+#[repr(C)]
+pub(crate) struct ContactTotals([[u32; WIDE_SUM_WORDS as usize]; ContactRecord::WORDS]);
+
+impl ContactTotals {
+    /// The integer that stands for 1, as in `add_wide` of `feedback.wgsl`.
+    const ONE: f64 = (1_u64 << 48) as f64;
+    /// What one particle adds to a number is no larger than this, as there.
+    pub const LARGEST: f32 = 1e12;
+
+    /// Adds to each number of the record.
+    pub fn add(&mut self, numbers: &[f64; ContactRecord::WORDS]) {
+        for (words, number) in self.0.iter_mut().zip(numbers) {
+            let sum = Self::units(*words).wrapping_add((number * Self::ONE) as i128);
+            *words = [0, 32, 64].map(|shift| (sum >> shift) as u32);
+        }
+    }
+
+    pub fn get(&self) -> ContactRecord {
+        bytemuck::cast(self.0.map(|words| (Self::units(words) as f64 / Self::ONE) as f32))
+    }
+
+    fn units([low, middle, high]: [u32; WIDE_SUM_WORDS as usize]) -> i128 {
+        i128::from(high as i32) << 64 | i128::from(middle) << 32 | i128::from(low)
+    }
 }
 
 /// The particles inside one sensor.

@@ -5,21 +5,32 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use bevy::prelude::*;
+use bevy::{platform::collections::HashMap, prelude::*};
 
 use super::{
+    contact_force::ContactForce,
+    contact_log::{ContactLog, InFlight},
     events::EventBudget,
     hits::Hits,
-    records::{EVENT_KINDS, EventKind, EventRecord, HEADER_WORDS, HitTotals, RAISED_WORD},
+    records::{
+        ContactRecord, ContactTotals, EVENT_KINDS, EventKind, EventRecord, HEADER_WORDS, HitTotals,
+        RAISED_WORD, Wish,
+    },
     sensor_reading::SensorReading,
     trigger::trigger_all,
-    undo::Receipt,
+    undo::{Addition, Receipt},
 };
 use crate::{
     backend::Backend,
     gpu::{
-        buffer::GpuBuffer, context::Compute, error::ComputeError, journal::Journal, layout::encode,
-        lock, memory::ByteRange, record::Record,
+        buffer::GpuBuffer,
+        context::Compute,
+        error::ComputeError,
+        journal::Journal,
+        layout::encode,
+        lock,
+        memory::ByteRange,
+        record::{GpuEnum, Record},
     },
     readback::request::ReadRequest,
     simulation::{data::particle_data::Legend, time::origin::Origin},
@@ -34,6 +45,31 @@ pub(crate) struct HitListener {
     pub is_sensor: bool,
     /// It wants an event for each hit too.
     pub has_events: bool,
+    /// It has a [`ContactForce`].
+    pub has_forces: bool,
+}
+
+impl HitListener {
+    /// That of a collider with these components, if it listens.
+    pub fn of_collider(entity: Entity, hits: Option<&Hits>, has_forces: bool) -> Option<Self> {
+        let has_events = hits.is_some_and(|hits| hits.has_events);
+        (hits.is_some() || has_forces).then_some(Self {
+            entity,
+            is_sensor: false,
+            has_events,
+            has_forces,
+        })
+    }
+
+    pub fn of_sensor(entity: Entity, has_events: bool) -> Self {
+        Self { entity, is_sensor: true, has_events, has_forces: false }
+    }
+
+    /// Its mask of [`Wish`]es.
+    pub fn wishes(&self) -> u32 {
+        (u32::from(self.has_events) * Wish::Events.id())
+            | (u32::from(self.has_forces) * Wish::Forces.id())
+    }
 }
 
 /// A swarm in one step, as its events name it.
@@ -63,12 +99,16 @@ pub(crate) struct EventSink<'a> {
     len: usize,
     /// The index of the swarm among the step's sources.
     pub source: u32,
+    /// Whether any listener wants the totals of all contact.
+    pub has_forces: bool,
 }
 
 /// The feedback of one chunk of particles on the CPU.
 #[derive(Default)]
 pub(crate) struct CpuFeedback {
     pub hits: Vec<CpuHit>,
+    /// The sum of each number of the [`ContactRecord`]s, by their listener.
+    contacts: HashMap<u32, [f64; ContactRecord::WORDS]>,
     /// The kind of each event, and the words of its records.
     events: Vec<(u32, Vec<u32>)>,
     /// The events of each kind that were raised, those that found no room included.
@@ -83,6 +123,14 @@ pub(crate) struct CpuHit {
 }
 
 impl CpuFeedback {
+    pub fn add_contact(&mut self, listener: u32, contact: ContactRecord) {
+        let (sums, largest) = (self.contacts.entry(listener).or_default(), ContactTotals::LARGEST);
+        for (sum, number) in sums.iter_mut().zip(contact.numbers()).filter(|(_, own)| !own.is_nan())
+        {
+            *sum += f64::from(number.clamp(-largest, largest));
+        }
+    }
+
     /// Each record of the event comes with the channels of its particle's attributes.
     pub fn add_event(&mut self, sink: &EventSink, records: &[(EventRecord, &[u32])]) {
         let (kind, stride) = (records[0].0.kind, sink.event_stride as usize);
@@ -99,6 +147,10 @@ impl CpuFeedback {
     }
 }
 
+fn record_at<R: Record>(words: &mut [u32], first: usize) -> &mut R {
+    bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(&mut words[first..][..R::WORDS]))
+}
+
 impl EventSink<'_> {
     /// All that the GPU may write, for a swarm on the GPU.
     pub fn bytes(&self) -> Option<Result<ByteRange, ComputeError>> {
@@ -107,11 +159,15 @@ impl EventSink<'_> {
 
     pub fn add(&self, feedback: &CpuFeedback) {
         let mut words = lock(self.words);
-        let totals: &mut [HitTotals] =
-            bytemuck::cast_slice_mut(&mut words[HEADER_WORDS as usize..self.first_event as usize]);
         for &CpuHit { listener, impulse } in &feedback.hits {
-            totals[listener as usize].count += 1;
-            totals[listener as usize].impulse.add(impulse);
+            let first = HEADER_WORDS as usize + HitTotals::WORDS * listener as usize;
+            let totals: &mut HitTotals = record_at(&mut words, first);
+            totals.count += 1;
+            totals.impulse.add(impulse);
+        }
+        for (&listener, sums) in &feedback.contacts {
+            let first = self.first_event as usize - ContactTotals::WORDS * (listener as usize + 1);
+            record_at::<ContactTotals>(&mut words, first).add(sums);
         }
         let counts = RAISED_WORD as usize..HEADER_WORDS as usize;
         let mut rooms: Vec<_> = words[counts.clone()]
@@ -174,6 +230,8 @@ pub(crate) struct StepFeedback {
     /// Whether a swarm on the GPU has got a sink, so that the buffer must be read.
     has_gpu_source: bool,
     listeners: Vec<HitListener>,
+    /// How many of those have room for [`ContactTotals`].
+    force_listeners: usize,
     sources: Vec<EventSource>,
     /// The most events of each kind.
     event_capacity: u32,
@@ -181,6 +239,8 @@ pub(crate) struct StepFeedback {
     origin: Origin,
     /// It is there if the swarms keep their steps.
     receipt: Option<Receipt>,
+    /// It is there if forces are to wait for this feedback.
+    _in_flight: Option<InFlight>,
 }
 
 impl StepFeedback {
@@ -190,17 +250,23 @@ impl StepFeedback {
         needs: EventNeeds,
         origin: Origin,
         receipt: Option<Receipt>,
+        in_flight: Option<InFlight>,
     ) -> Self {
         Self {
             gpu: None,
             words: default(),
             has_gpu_source: false,
+            force_listeners: listeners
+                .iter()
+                .rposition(|own| own.has_forces)
+                .map_or(0, |last| last + 1),
             listeners,
             sources: Vec::new(),
             event_capacity: budget.per_step.min(MOST_EVENTS),
             needs,
             origin,
             receipt,
+            _in_flight: in_flight,
         }
     }
 
@@ -224,7 +290,9 @@ impl StepFeedback {
     }
 
     fn first_event(&self) -> usize {
-        HEADER_WORDS as usize + HitTotals::WORDS * self.listeners.len()
+        HEADER_WORDS as usize
+            + HitTotals::WORDS * self.listeners.len()
+            + ContactTotals::WORDS * self.force_listeners
     }
 
     /// The most words that the feedback takes.
@@ -257,6 +325,7 @@ impl StepFeedback {
             event_stride: self.needs.stride() as u32,
             len,
             source: self.sources.len() as u32 - 1,
+            has_forces: self.force_listeners > 0,
         })
     }
 
@@ -280,27 +349,47 @@ impl StepFeedback {
         Ok(())
     }
 
+    /// `bytes` has the totals of all listeners.
+    fn deliver_totals(&self, world: &mut World, step: u64, bytes: &[u8]) {
+        let note = |listener, addition| {
+            if let Some(receipt) = &self.receipt {
+                receipt.note(listener, addition);
+            }
+        };
+        let (hits, contacts) = bytes.split_at(size_of::<HitTotals>() * self.listeners.len());
+        let hits: Vec<HitTotals> = bytemuck::pod_collect_to_vec(hits);
+        for (listener, totals) in self.listeners.iter().zip(hits).filter(|(_, own)| own.count > 0) {
+            let (entity, count, impulse) = (listener.entity, totals.count, totals.impulse.get());
+            if listener.is_sensor {
+                if let Some(mut reading) = world.get_mut::<SensorReading>(entity) {
+                    reading.consume(count);
+                    note(entity, Addition::Consumed(count));
+                }
+            } else if let Some(mut hits) = world.get_mut::<Hits>(entity) {
+                hits.add(step, count, impulse);
+                note(entity, Addition::Hits { count, impulse });
+            }
+        }
+        let contacts: Vec<ContactTotals> = bytemuck::pod_collect_to_vec(contacts);
+        for (listener, totals) in self.listeners.iter().zip(contacts.iter().rev()) {
+            if *totals != default()
+                && let Some(mut force) = world.get_mut::<ContactForce>(listener.entity)
+            {
+                let contact = totals.get();
+                force.add(&contact);
+                note(listener.entity, Addition::Contact(contact));
+                world.resource_mut::<ContactLog>().add(step, listener.entity, contact);
+            }
+        }
+    }
+
     fn deliver(&self, world: &mut World, step: u64, bytes: &[u8]) {
         if self.receipt.as_ref().is_some_and(Receipt::is_undone) {
             return;
         }
         let (head, events) = bytes.split_at(4 * self.first_event());
         let (header, totals) = head.split_at(4 * HEADER_WORDS as usize);
-        let totals: Vec<HitTotals> = bytemuck::pod_collect_to_vec(totals);
-        for (listener, totals) in self.listeners.iter().zip(totals) {
-            if totals.count == 0 {
-                continue;
-            }
-            self.receipt
-                .iter()
-                .for_each(|receipt| receipt.note(*listener, totals.count, totals.impulse.get()));
-            if listener.is_sensor {
-                let reading = world.get_mut::<SensorReading>(listener.entity);
-                reading.into_iter().for_each(|mut reading| reading.consume(totals.count));
-            } else if let Some(mut hits) = world.get_mut::<Hits>(listener.entity) {
-                hits.add(step, totals.count, totals.impulse.get());
-            }
-        }
+        self.deliver_totals(world, step, totals);
 
         let [records, by_kind @ ..]: [u32; HEADER_WORDS as usize] =
             bytemuck::pod_read_unaligned(header);

@@ -7,20 +7,44 @@ use std::{
 
 use bevy::{math::DVec3, prelude::*};
 
-use super::{hits::Hits, sensor_reading::SensorReading, step_feedback::HitListener};
+use super::{
+    contact_force::ContactForce, hits::Hits, records::ContactRecord, sensor_reading::SensorReading,
+};
 use crate::gpu::lock;
+
+/// What one step has added to the totals of a listener.
+pub(super) enum Addition {
+    Hits { count: u32, impulse: DVec3 },
+    Consumed(u32),
+    Contact(ContactRecord),
+}
+
+impl Addition {
+    fn take_back(self, world: &mut World, listener: Entity) -> Option<()> {
+        match self {
+            Self::Hits { count, impulse } => {
+                world.get_mut::<Hits>(listener)?.take_back(count, impulse)
+            }
+            Self::Consumed(count) => world.get_mut::<SensorReading>(listener)?.take_back(count),
+            Self::Contact(contact) => world.get_mut::<ContactForce>(listener)?.take_back(&contact),
+        }
+        Some(())
+    }
+}
 
 /// The totals that one piece of feedback has added to listeners. It is `None` once its step is undone.
 #[derive(Clone)]
-pub(crate) struct Receipt(Arc<Mutex<Option<Vec<(HitListener, u32, DVec3)>>>>);
+pub(crate) struct Receipt(Arc<Mutex<Option<Vec<(Entity, Addition)>>>>);
 
 impl Receipt {
     pub fn is_undone(&self) -> bool {
         lock(&self.0).is_none()
     }
 
-    pub(super) fn note(&self, listener: HitListener, count: u32, impulse: DVec3) {
-        lock(&self.0).iter_mut().for_each(|added| added.push((listener, count, impulse)));
+    pub(super) fn note(&self, listener: Entity, addition: Addition) {
+        if let Some(added) = &mut *lock(&self.0) {
+            added.push((listener, addition));
+        }
     }
 }
 
@@ -52,24 +76,14 @@ impl UndoLog {
     pub fn undo_from(world: &mut World, place: u64) {
         let mut log = world.resource_mut::<Self>();
         let kept = place.saturating_sub(log.first).min(log.receipts.len() as u64);
-        for (listener, count, impulse) in log
+        for (listener, addition) in log
             .receipts
             .split_off(kept as usize)
             .into_iter()
             .filter_map(|own| lock(&own.0).take())
             .flatten()
         {
-            if listener.is_sensor {
-                world
-                    .get_mut::<SensorReading>(listener.entity)
-                    .into_iter()
-                    .for_each(|mut reading| reading.take_back(count));
-            } else {
-                world
-                    .get_mut::<Hits>(listener.entity)
-                    .into_iter()
-                    .for_each(|mut hits| hits.take_back(count, impulse));
-            }
+            addition.take_back(world, listener);
         }
     }
 }

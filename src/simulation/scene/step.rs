@@ -248,7 +248,7 @@ impl Scene {
                     if listener.is_sensor { ColliderRole::Sensor } else { ColliderRole::Solid };
                 record.role = role.id();
                 record.listener = placed.listener_index;
-                record.has_events = listener.has_events.into();
+                record.wishes = listener.wishes();
             }
             records.work.add_collider(heightfield.map_or(0, |field| field.grid().element_sum()));
             // Drawing foresees contacts with it as it goes on for another step.

@@ -26,7 +26,7 @@ use crate::{
         },
         data::{NONE, bvh::BvhNode},
         fault::{SwarmError, fault, warning},
-        feedback::{hits::Hits, step_feedback::HitListener},
+        feedback::{contact_force::ContactForce, hits::Hits, step_feedback::HitListener},
         time::{
             carriers::{Carriers, Hierarchy},
             pose_history::{Arrival, FrameTiming, PoseHistory, Teleported},
@@ -105,7 +105,14 @@ pub(super) fn sync_colliders(
     timing: FrameTiming,
     compute: Option<Res<Compute>>,
     scene: ResMut<Scene>,
-    colliders: Query<(Entity, &ParticleCollider, &GlobalTransform, Has<Teleported>, Option<&Hits>)>,
+    colliders: Query<(
+        Entity,
+        &ParticleCollider,
+        &GlobalTransform,
+        Has<Teleported>,
+        Option<&Hits>,
+        Has<ContactForce>,
+    )>,
     sensors: Query<(Entity, &ParticleSensor, &GlobalTransform, Has<Teleported>)>,
 ) {
     let Scene { slots, slot_of, listeners, layers, faulty_colliders, .. } = scene.into_inner();
@@ -124,24 +131,22 @@ pub(super) fn sync_colliders(
         (0..slots.len()).rev().filter(|&slot| slots[slot].placed.is_none()).collect();
 
     let solid =
-        colliders.iter().map(|(entity, collider, transform, is_teleported, hits)| ShapeOnEntity {
-            key: ColliderKey { entity, is_sensor: false },
-            collider,
-            placement: Placement::of(transform),
-            is_teleported,
-            listener: hits.map(|hits| HitListener {
-                entity,
-                is_sensor: false,
-                has_events: hits.has_events,
-            }),
-            stops_particles: true,
+        colliders.iter().map(|(entity, collider, transform, is_teleported, hits, has_forces)| {
+            ShapeOnEntity {
+                key: ColliderKey { entity, is_sensor: false },
+                collider,
+                placement: Placement::of(transform),
+                is_teleported,
+                listener: HitListener::of_collider(entity, hits, has_forces),
+                stops_particles: true,
+            }
         });
     let sensing = sensors.iter().map(|(entity, sensor, transform, is_teleported)| ShapeOnEntity {
         key: ColliderKey { entity, is_sensor: true },
         collider: &sensor.shape,
         placement: Placement::of(transform),
         is_teleported,
-        listener: Some(HitListener { entity, is_sensor: true, has_events: sensor.room > 0 }),
+        listener: Some(HitListener::of_sensor(entity, sensor.room > 0)),
         stops_particles: sensor.consumes,
     });
     layers.consuming_sensors = 0;
@@ -274,10 +279,14 @@ pub(super) fn sync_fields(
 
 pub(super) fn report_stray_hits(
     mut commands: Commands,
-    strays: Query<Entity, (Added<Hits>, Without<ParticleCollider>)>,
+    strays: Query<
+        (Entity, Has<Hits>),
+        (Or<(Added<Hits>, Added<ContactForce>)>, Without<ParticleCollider>),
+    >,
 ) {
-    for entity in &strays {
+    for (entity, has_hits) in &strays {
+        let setting = if has_hits { "`Hits`" } else { "`ContactForce`" };
         let cause = "its entity has no `ParticleCollider`; add one";
-        commands.queue(warning(entity, SwarmError::Ignored { setting: "`Hits`", cause }));
+        commands.queue(warning(entity, SwarmError::Ignored { setting, cause }));
     }
 }

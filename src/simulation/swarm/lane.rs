@@ -11,13 +11,14 @@ use crate::{
     simulation::{
         backend::variant::MotionVariant,
         feedback::{
+            contact_log::{ContactLog, InFlight},
             events::EventBudget,
             records::EventKind,
             step_feedback::{EventNeeds, HitListener, StepFeedback},
             undo::{Receipt, UndoLog},
         },
         scene::{state::Scene, step::SceneStep},
-        time::origin::Origin,
+        time::{clock::SimulationClock, origin::Origin},
     },
 };
 
@@ -32,6 +33,8 @@ pub(super) struct Lanes<'w, 's> {
     memory: Local<'s, [FeedbackMemory; 2]>,
     origin: Res<'w, Origin>,
     undo: ResMut<'w, UndoLog>,
+    contacts: ResMut<'w, ContactLog>,
+    clock: Res<'w, SimulationClock>,
 }
 
 pub(super) struct Lane<'a> {
@@ -51,15 +54,19 @@ pub(super) struct Lane<'a> {
     origin: Origin,
     /// That of the round, if any swarm keeps its steps. Such a round has one step at most.
     receipt: Option<Receipt>,
+    /// Forces do not wait for the lane that is held up, which has none.
+    in_flight: Option<InFlight>,
 }
 
 impl Lanes<'_, '_> {
     /// The usual lane and that of the held up. `swarms` has each that is busy, and whether it is held up.
+    /// `stride` is the most steps of the clock that one step of those that collide stands for.
     pub fn begin_frame<'a>(
         &mut self,
         scene: &mut Scene,
         swarms: impl Iterator<Item = (&'a SwarmState, bool)>,
         any_is_kept: bool,
+        stride: u32,
     ) -> [Lane<'_>; 2] {
         let mut needs: [(bool, Option<Compute>, EventNeeds); 2] = default();
         for (SwarmState { compiled, particles, .. }, is_held_up) in swarms {
@@ -75,6 +82,7 @@ impl Lanes<'_, '_> {
             scene.release();
         }
         let receipt = any_is_kept.then(|| self.undo.add());
+        let in_flight = self.contacts.begin_round(&self.clock, stride);
         // An event may be about a target in the other lane too.
         let channels = needs[0].2.channels.max(needs[1].2.channels);
         let mut index = 0;
@@ -98,6 +106,7 @@ impl Lanes<'_, '_> {
                 feedback: default(),
                 origin: *self.origin,
                 receipt: receipt.clone(),
+                in_flight: (!is_held_up).then(|| in_flight.clone()),
                 journal: &self.journal,
                 budget: &self.budget,
                 memory,
@@ -118,6 +127,7 @@ impl Lane<'_> {
                 self.events,
                 self.origin,
                 receipt,
+                self.in_flight.clone(),
             );
             if let Some(compute) = &self.compute {
                 let opened = feedback.open_to_gpu(compute, &mut self.memory[own]);

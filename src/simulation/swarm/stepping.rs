@@ -182,6 +182,15 @@ impl SteppedSwarmItem<'_, '_> {
             || effect.is_some_and(|effect| effect.prewarm.0 > 0.0 || effect.spacing().is_some())
     }
 
+    /// How many steps of the clock there may be from one of its contacts with colliders to the next.
+    pub fn contact_stride(&self) -> u32 {
+        match self.throttle.traits {
+            traits if traits.collision_layers == 0 || self.time.scale <= 0.0 => 1,
+            traits if traits.is_stiff => self.time.scale.recip().ceil() as u32,
+            _ => self.throttle.load.step_every,
+        }
+    }
+
     /// See [`Step::foresight`].
     fn foresight(&self) -> Option<f32> {
         let effect = &self.current.0.as_ref()?.compiled.effect;

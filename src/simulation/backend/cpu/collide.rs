@@ -4,6 +4,7 @@ use bevy::prelude::*;
 
 use super::{
     columns::Body,
+    contact_force::Touch,
     contact_search::{Contact, ContactSearch},
     motion::{Move, ParticleContext, Substep},
 };
@@ -13,7 +14,7 @@ use crate::{
     maths::{rotate, shortened, unit_or},
     simulation::{
         colliders::{
-            record::{ColliderRecord, ColliderRole, SLOT_MASK},
+            record::{ColliderRecord, ColliderRole},
             sweep::SweepHit,
         },
         compiled::behaviour::others,
@@ -23,7 +24,10 @@ use crate::{
             packing::{pack_normal, pack_rotation},
             particle::DIED,
         },
-        feedback::{records::EventKind, step_feedback::CpuHit},
+        feedback::{
+            records::{EventKind, Wish},
+            step_feedback::CpuHit,
+        },
         scene::work::{MOST_CONTACTS, MOST_OWED_MOVES, PILE_HEIGHT},
     },
 };
@@ -53,24 +57,26 @@ impl ParticleContext<'_> {
         })
     }
 
-    /// The velocity that the collider below a ball would give it in a move.
-    fn ground_velocity(&self, position: Vec3, Move { span, dt, .. }: Move) -> Vec3 {
-        let Substep { params, motion_params, .. } = self.substep;
+    /// Notes the collider below a ball, and the velocity that it would give the ball in a move.
+    fn look_down(&mut self, position: Vec3, Move { span, dt, .. }: Move) {
+        let Substep { params, motion_params, channels, .. } = self.substep;
         let goal =
             position + unit_or(params.gravity, Vec3::ZERO) * PILE_HEIGHT * motion_params.radius;
         let ground = self.first_contact(
             position,
             &ContactSearch::new(goal, span.xx(), ColliderRole::Solid.id()),
         );
-        ground.map_or(Vec3::ZERO, |ground| {
-            ground.collider.displacement(position, span) * motion_params.pace / dt
-        })
+        let (way, tag) = ground.map_or_else(default, |Contact { collider, .. }| {
+            (collider.displacement(position, span), collider.tag)
+        });
+        self.save_vector(channels.ground, way * motion_params.pace / dt);
+        self.save(channels.ground_tag, [tag]);
     }
 
     /// As [`move_with_collider`](Self::move_with_collider), but a sensor in the particle's path consumes it.
-    pub fn move_stuck(&mut self, body: &mut Body, own: Move) {
+    pub fn move_stuck(&mut self, body: &mut Body, forces: Vec4, own: Move) {
         let start = body.position;
-        self.move_with_collider(body, own);
+        self.move_with_collider(body, forces, own);
         let search = ContactSearch::new(body.position, own.span, ColliderRole::Sensor.id());
         if let Some(contact) = self.first_contact(start, &search) {
             self.record_hit(body, &contact, 0.0, Vec3::ZERO);
@@ -78,15 +84,12 @@ impl ParticleContext<'_> {
         }
     }
 
-    /// Moves a stuck particle to its place on its collider at the end of `span`, or lets it go if that is gone.
-    fn move_with_collider(&mut self, body: &mut Body, Move { span, frame_way, .. }: Move) {
-        let Substep { step, scene, channels, params, motion_params, .. } = self.substep;
-        let index = &step.scene.index;
-        let [tag] = self.load(channels.stuck);
-        let collider = Some(tag & SLOT_MASK)
-            .filter(|&slot| slot < index.collider_slots)
-            .map(|slot| scene.nth::<ColliderRecord>(index.first_collider, slot));
-        let Some(collider) = collider.filter(|collider| collider.tag == tag) else {
+    /// Moves a stuck particle to its place on its collider at the end of `span`, or lets it go if that is gone. The
+    /// collider bears the `forces` on it meanwhile.
+    fn move_with_collider(&mut self, body: &mut Body, forces: Vec4, own: Move) {
+        let (start, Move { span, frame_way, dt, .. }) = (*body, own);
+        let Substep { channels, params, motion_params, .. } = self.substep;
+        let Some(collider) = self.tagged_collider(channels.stuck) else {
             return self.save(channels.stuck, [0]);
         };
         let (first, last) = (collider.pose_at(span.x), collider.pose_at(span.y));
@@ -96,6 +99,9 @@ impl ParticleContext<'_> {
             + (rotate(collider.end_rotation, own) - rotate(collider.start_rotation, own));
         let velocity = (way - frame_way) * motion_params.pace / params.whole_dt;
         body.velocity = if span.y > span.x { velocity } else { Vec3::ZERO };
+        let lost_velocity =
+            start.velocity - body.velocity + (forces.xyz() - forces.w * body.velocity) * dt;
+        self.push_collider(&collider, start.position, span.x, lost_velocity, Touch::Lasting);
         if collider.start_rotation != collider.end_rotation {
             let turn = last.rotation * first.rotation.conjugate();
             self.save_vector(channels.heading, rotate(turn, self.load_vector(channels.heading)));
@@ -110,8 +116,8 @@ impl ParticleContext<'_> {
     /// Records a hit for sub-emitters and for the collider's listener. `lost_velocity` is what the particle
     /// gives to the collider.
     fn record_hit(&mut self, body: &Body, contact: &Contact, speed: f32, lost_velocity: Vec3) {
-        let Substep { channels, params, .. } = self.substep;
-        let ColliderRecord { role, listener, has_events, .. } = contact.collider;
+        let channels = &self.substep.channels;
+        let ColliderRecord { role, listener, wishes, .. } = contact.collider;
         let SweepHit { normal, gap, skin, .. } = contact.hit;
         let hit: [u32; HIT_CHANNELS as usize] = self.load(channels.hit);
         if role == ColliderRole::Solid.id() && hit[HIT_NORMAL_CHANNEL as usize] == 0 {
@@ -128,13 +134,9 @@ impl ParticleContext<'_> {
             });
         }
         if listener != NONE && !self.is_silent {
-            let mass = if channels.mass == NONE {
-                params.emission.mass
-            } else {
-                f32::from_bits(self.load::<1>(channels.mass)[0])
-            };
-            self.counts.feedback.hits.push(CpuHit { listener, impulse: mass * lost_velocity });
-            if has_events != 0 {
+            let impulse = self.mass() * lost_velocity;
+            self.counts.feedback.hits.push(CpuHit { listener, impulse });
+            if wishes & Wish::Events.id() != 0 {
                 self.report(EventKind::Hit, body.serial, position, normal.extend(speed), listener);
             }
         }
@@ -146,7 +148,7 @@ impl ParticleContext<'_> {
         let origin = self.anchor - own.carried_later();
         body.position += origin - own.carried();
         if channels.ground != NONE && self.substep.params.span.x == 0.0 {
-            self.save_vector(channels.ground, self.ground_velocity(body.position, own));
+            self.look_down(body.position, own);
         }
         let (own, mut wait) = (
             Move { shove: own.shove + self.load_vector(channels.owed_way), ..own },
@@ -215,8 +217,16 @@ impl ParticleContext<'_> {
                 || contact.collider.role == ColliderRole::Sensor.id();
             if dies || motion_params.response == Response::Stick.id() {
                 self.record_hit(body, &contact, inward, relative);
+                let touching = body.position;
                 body.position += normal * (skin - gap);
                 if dies {
+                    self.push_collider(
+                        &contact.collider,
+                        touching,
+                        search.span.x,
+                        relative,
+                        Touch::Brief,
+                    );
                     body.age = DIED;
                     break;
                 }
@@ -224,7 +234,7 @@ impl ParticleContext<'_> {
                 self.save(channels.stuck, [contact.collider.tag]);
                 self.save_vector(channels.stuck + STUCK_POSITION_CHANNEL, on_collider);
                 self.save_vector(channels.heading, body.velocity);
-                self.move_stuck(body, Move { span: search.span, ..own });
+                self.move_stuck(body, forces, Move { span: search.span, dt: time_left, ..own });
                 break;
             }
 
@@ -242,9 +252,29 @@ impl ParticleContext<'_> {
 
             let rounding = 1e-4 * (relative.length() + 1.0)
                 + if swept_velocity == Vec3::ZERO { 0.0 } else { 4.0 * skin / dt };
+            let lost_velocity = relative - sliding - outward * normal;
             if inward > 2.0 * settling_speed + rounding {
-                self.record_hit(body, &contact, inward, relative - sliding - outward * normal);
+                self.record_hit(body, &contact, inward, lost_velocity);
             }
+            let mut support = Vec3::ZERO;
+            if contacts + 1 == MOST_CONTACTS {
+                // It is jammed, and goes no farther.
+                support = drag * body.velocity - acceleration;
+            } else if rests && time_left > 0.0 {
+                let ahead =
+                    sliding + (acceleration - normal * acceleration.dot(normal)) * time_left;
+                let braked =
+                    ahead - shortened(ahead, motion_params.friction * pressing * time_left);
+                support = pressing * normal - braked / time_left;
+            }
+            acceleration += support;
+            self.push_collider(
+                &contact.collider,
+                body.position,
+                search.span.x,
+                lost_velocity - support * time_left,
+                if rests { Touch::Lasting } else { Touch::Brief },
+            );
             let clearance =
                 skin - gap + (swept_velocity - surface_velocity).dot(normal).max(0.0) * time_left;
             search.push *= 1.0 - at;
@@ -260,14 +290,6 @@ impl ParticleContext<'_> {
             }
             search.push += normal * (clearance - search.push.dot(normal)).max(0.0);
             search.last_item = contact.item;
-            if rests && time_left > 0.0 {
-                acceleration += pressing * normal;
-                let ahead =
-                    sliding + (acceleration - normal * acceleration.dot(normal)) * time_left;
-                acceleration -= (ahead
-                    - shortened(ahead, motion_params.friction * pressing * time_left))
-                    / time_left;
-            }
         }
         false
     }

@@ -47,6 +47,11 @@ impl Drift {
         velocity * self.integral + acceleration * self.double_integral
     }
 
+    /// The way that a body goes if its acceleration takes it from one velocity to another.
+    pub fn travel_between(self, start: Vec3, end: Vec3) -> Vec3 {
+        self.travel(start, (end - start * self.decay) / self.integral)
+    }
+
     #[inline]
     pub fn velocity(self, velocity: Vec3, acceleration: Vec3) -> Vec3 {
         let decay = if velocity.length_squared() < 1e-16 { 1.0 } else { self.decay };

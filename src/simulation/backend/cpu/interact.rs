@@ -16,6 +16,7 @@ const BULK_DAMPING: f32 = 0.25;
 /// What one interaction does to one particle.
 pub(super) struct NeighbourForce {
     pub acceleration: Vec3,
+    /// How fast it is damped against the ground, per second.
     pub drag: f32,
     /// The search for neighbours met the bound on work.
     pub is_crowded: bool,
@@ -90,12 +91,7 @@ impl CpuGrid {
             * support
             * saturate(1.0 - speed)
             * saturate(own.contacts - 1.0);
-        let upright = (drag * (1.0 - contact.ground_grip)).min(0.25 / grid.dt) * velocity.dot(down);
-        NeighbourForce {
-            acceleration: acceleration - upright * down + drag * contact.ground_grip * own.ground,
-            drag: drag * contact.ground_grip,
-            is_crowded,
-        }
+        NeighbourForce { acceleration, drag, is_crowded }
     }
 
     /// A drop's density relative to that at rest, and at least 1.

@@ -8,6 +8,7 @@ use super::{
     advance::PassCounts,
     birth::Newborn,
     columns::Body,
+    contact_force::feels_forces,
     drift::{Drift, aged},
 };
 use crate::{
@@ -331,16 +332,30 @@ impl ParticleContext<'_> {
         if body.age < 0.0 {
             return;
         }
-        if substep.variant.collides && self.load(substep.channels.stuck) != [0] {
+        let is_stuck = substep.variant.collides && self.load(substep.channels.stuck) != [0];
+        // A stuck particle only passes its forces on to its collider.
+        let needs_forces = !is_stuck
+            || self.tagged_collider(substep.channels.stuck).as_ref().is_some_and(feels_forces);
+        let (mut forces, start_velocity) = (Vec4::ZERO, body.velocity);
+        let damping_rate = if needs_forces { neighbour_force.w } else { 0.0 };
+        if needs_forces {
+            forces = self.forces_at(body, dt, time) + neighbour_force.with_w(0.0);
+        }
+        if damping_rate > 0.0 {
+            forces += self.pile_damping(start_velocity, damping_rate);
+        }
+        if is_stuck {
             body.age = aged(body.age, dt, &substep.params);
             let origin = self.anchor - own.carried_later();
             body.position += origin - own.carried();
             let age = body.age;
-            self.move_stuck(body, own);
+            self.move_stuck(body, forces, own);
             body.position -= origin;
+            if damping_rate > 0.0 {
+                self.push_ground(start_velocity, body, damping_rate, own);
+            }
             return self.tell_contacts(body, age, time);
         }
-        let mut forces = self.forces_at(body, dt, time) + neighbour_force;
         forces += self.avoidance(body).extend(0.0);
         let drift = substep.drift_over(dt, forces.w);
         let unlimited = drift.velocity(body.velocity, forces.xyz());
@@ -353,6 +368,9 @@ impl ParticleContext<'_> {
         if substep.variant.collides {
             let age = body.age;
             self.collide(body, forces, own);
+            if damping_rate > 0.0 {
+                self.push_ground(start_velocity, body, damping_rate, own);
+            }
             self.tell_contacts(body, age, time);
         } else {
             *body = drift.apply(*body, forces.xyz());

@@ -4,13 +4,14 @@
 #import bevy_motes::particle::{DIED, NONE}
 #import bevy_motes::maths::{NO_ROTATION, and_then, rotate, shortened, unit_or, unrotate}
 #import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, STUCK_POSITION_CHANNEL, channels, load, load_vector, save, save_rotation, save_vector, spawn_orientation}
-#import bevy_motes::scene::{scene_index, work_left}
+#import bevy_motes::scene::work_left
 #import bevy_motes::sweep::{MISS, SweepHit}
-#import bevy_motes::feedback::{EVENT_HIT, add_hit, report}
+#import bevy_motes::feedback::{EVENT_HIT, WISH_EVENTS, add_hit, report}
+#import bevy_motes::contact_force::{TOUCH_BRIEF, TOUCH_LASTING, collider_with_tag, feels_forces, mass_of, push_collider}
 #import bevy_motes::depth::{Surface, facing_side, surface_near}
 #import bevy_motes::body::{Body, drift_over, drifted, travel, within_speed_limit}
 #import bevy_motes::local::{anchor, current_frame, effect_scale, frame_way}
-#import bevy_motes::collider::{COLLIDER_RECORD_ENTRIES, ROLE_SENSOR, ROLE_SOLID, SLOT_MASK, collider_has_events, collider_layers, collider_listener, collider_motion, collider_role, collider_tag, displacement, pose_at}
+#import bevy_motes::collider::{ROLE_SENSOR, ROLE_SOLID, collider_layers, collider_listener, collider_motion, collider_role, collider_tag, collider_wishes, displacement, pose_at}
 #import bevy_motes::params::{RESPONSE_DIE, RESPONSE_STICK, motion_params, params}
 #import bevy_motes::contact_search::{Contact, ContactSearch, NO_ITEM, first_contact}
 #ifdef BEHAVIOUR
@@ -35,14 +36,15 @@ fn turn_with_collider(slot: u32, turn: vec4<f32>) {
     }
 }
 
-// Moves a stuck particle to its place on its collider at the end of `span`, or lets it go if that is gone.
-fn move_with_collider(start: Body, span: vec2<f32>) -> Body {
+// Moves a stuck particle to its place on its collider at the end of `span`, or lets it go if that is gone. The collider
+// bears the `forces` on it for the `seconds` that this takes.
+fn move_with_collider(start: Body, span: vec2<f32>, forces: vec4<f32>, seconds: f32) -> Body {
     var body = start;
     let tag = load(channels.stuck, body.slot);
-    let item = scene_index.first_collider + COLLIDER_RECORD_ENTRIES * (tag & SLOT_MASK);
+    let item = collider_with_tag(tag);
     if tag == DEPTH_TAG {
         body.velocity = vec3(0.0);
-    } else if (tag & SLOT_MASK) < scene_index.collider_slots && collider_tag(item) == tag {
+    } else if item != NONE {
         let motion = collider_motion(item);
         let first = pose_at(motion, span.x);
         let last = pose_at(motion, span.y);
@@ -52,6 +54,10 @@ fn move_with_collider(start: Body, span: vec2<f32>) -> Body {
         body.velocity = select(vec3(0.0), (way - frame_way) * motion_params.pace / params.whole_dt, span.y > span.x);
         if any(motion.first.rotation != motion.last.rotation) {
             collider_turn = and_then(vec4(-first.rotation.xyz, first.rotation.w), last.rotation);
+        }
+        if feels_forces(item) {
+            let lost_velocity = start.velocity - body.velocity + (forces.xyz - forces.w * body.velocity) * seconds;
+            push_collider(item, body.slot, start.position, span.x, lost_velocity, TOUCH_LASTING);
         }
     } else {
         save(channels.stuck, body.slot, 0u);
@@ -86,12 +92,8 @@ fn record_hit(body: Body, contact: Contact, speed: f32, lost_velocity: vec3<f32>
     note_contact(behaviour::Contact(point, normal, speed, layers));
 #endif
     if listener != NONE {
-        var mass = params.emission.mass;
-        if channels.mass != NONE {
-            mass = bitcast<f32>(load(channels.mass, body.slot));
-        }
-        add_hit(listener, mass * lost_velocity);
-        if collider_has_events(contact.item) != 0u {
+        add_hit(listener, mass_of(body.slot) * lost_velocity);
+        if (collider_wishes(contact.item) & WISH_EVENTS) != 0u {
             report(EVENT_HIT, point, vec4(normal, speed), listener);
         }
     }
@@ -102,6 +104,12 @@ fn save_heading(slot: u32, earlier: vec3<f32>, velocity: vec3<f32>, least_speed:
     let stored = load_vector(channels.heading, slot);
     let old = select(stored, earlier, all(stored == vec3(0.0)));
     save_vector(channels.heading, slot, select(old, velocity, length(velocity) > least_speed + 1e-3 * length(old)));
+}
+
+// Adds to a vector in a particle's channels. What few effects need is kept there, since each variable that outlives a
+// search for contacts slows all of them.
+fn add_to_vector(channel: u32, slot: u32, more: vec3<f32>) {
+    save_vector(channel, slot, load_vector(channel, slot) + more);
 }
 
 // `forces` has the acceleration and the drag. `whole_span` is the part of the colliders' step that `dt` covers. The
@@ -115,6 +123,7 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
     var shove = scatter;
     if channels.owed_way != NONE {
         shove += load_vector(channels.owed_way, body.slot);
+        save_vector(channels.owed_way, body.slot, vec3(0.0));
     }
     // In local space, the frame carries it some way in this move, and then has its origin here.
     let carried_way = frame_way * (whole_span.y - whole_span.x);
@@ -141,14 +150,12 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
 #endif
     var contacts = 0u;
     var is_free = false;
-    var after_wait = vec3(0.0);
-    var owed_way = vec3(0.0);
     collider_turn = NO_ROTATION;
     while contacts < MOST_CONTACTS || is_stuck {
         var unobstructed = body;
         search.span = span;
         if is_stuck {
-            unobstructed = move_with_collider(body, span);
+            unobstructed = move_with_collider(body, span, forces, time_left);
             search.goal = unobstructed.position;
             search.roles = ROLE_SENSOR;
         } else if looks_ahead {
@@ -196,10 +203,15 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
 #ifndef IN_SLAB
         if looks_down {
             var ground = vec3(0.0);
+            var ground_tag = 0u;
             if hit.at != MISS && contact.item != NONE {
+                ground_tag = collider_tag(contact.item);
                 ground = displacement(collider_motion(contact.item), body.position, whole_span) * motion_params.pace / dt;
             }
             save_vector(channels.ground, body.slot, ground);
+            if channels.ground_tag != NONE {
+                save(channels.ground_tag, body.slot, ground_tag);
+            }
             looks_down = false;
             continue;
         }
@@ -250,8 +262,23 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         let stops = dies || motion_params.response == RESPONSE_STICK;
         // The velocity of a collider that moves is no more exact than its positions.
         let rounding = 1e-4 * (length(relative) + 1.0) + select(0.0, 4.0 * hit.skin / dt, any(swept_velocity != carried_way));
+        let lost_velocity = select(relative - sliding - outward * normal, relative, stops);
         if stops || inward > 2.0 * settling_speed + rounding {
-            record_hit(body, contact, inward, select(relative - sliding - outward * normal, relative, stops));
+            record_hit(body, contact, inward, lost_velocity);
+        }
+        // The acceleration with which the collider holds it up and brakes it, for the rest of the move.
+        var support = vec3(0.0);
+        if contacts == MOST_CONTACTS && !stops {
+            // It is jammed, and goes no farther.
+            support = forces.w * body.velocity - acceleration;
+        } else if rests && !stops && time_left > 0.0 {
+            let ahead = sliding + (acceleration - normal * dot(acceleration, normal)) * time_left;
+            support = pressing * normal - (ahead - shortened(ahead, motion_params.friction * pressing * time_left)) / time_left;
+        }
+        acceleration += support;
+        // One that sticks pushes as it goes on with the collider.
+        if (dies || !stops) && feels_forces(contact.item) {
+            push_collider(contact.item, body.slot, body.position, span.x, lost_velocity - support * time_left, select(TOUCH_BRIEF, TOUCH_LASTING, rests && !dies));
         }
         if stops {
             body.position = select(lifted, body.position, is_stuck);
@@ -274,25 +301,23 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         search.push *= 1.0 - hit.at;
         body.velocity = surface_velocity + sliding + outward * normal;
         // The way along which a particle hits others is straight, so one that would get far waits here, and owes the rest of its move.
-        if motion_params.makes_hits != 0u && outward * time_left > motion_params.radius * effect_scale {
+        if channels.owed_way != NONE && motion_params.makes_hits != 0u && outward * time_left > motion_params.radius * effect_scale {
             let drift = drift_over(time_left, forces.w);
             body.velocity = sliding + outward * normal;
-            owed_way += travel(body, acceleration, drift) + search.push - normal * (1.0 + motion_params.restitution) * min(dot(search.push, normal), 0.0);
-            after_wait += body.velocity * drift.decay + acceleration * drift.integral;
+            add_to_vector(channels.owed_way, body.slot, travel(body, acceleration, drift) + search.push - normal * (1.0 + motion_params.restitution) * min(dot(search.push, normal), 0.0));
+            add_to_vector(channels.after_wait, body.slot, body.velocity * drift.decay + acceleration * drift.integral);
             body.velocity = surface_velocity;
             acceleration = vec3(0.0);
             search.push = vec3(0.0);
         }
         search.push += normal * max(clearance - dot(search.push, normal), 0.0);
         search.last_item = contact.item;
-        if rests && time_left > 0.0 {
-            acceleration += pressing * normal;
-            let ahead = sliding + (acceleration - normal * dot(acceleration, normal)) * time_left;
-            acceleration -= (ahead - shortened(ahead, motion_params.friction * pressing * time_left)) / time_left;
-        }
     }
     if channels.owed_way != NONE {
+        let owed_way = load_vector(channels.owed_way, body.slot);
+        let after_wait = load_vector(channels.after_wait, body.slot);
         body.velocity += after_wait;
+        save_vector(channels.after_wait, body.slot, vec3(0.0));
         save_vector(channels.owed_way, body.slot, owed_way * min(MOST_OWED_MOVES * dt * length(after_wait) / max(length(owed_way), 1e-20), 1.0));
     }
     if any(collider_turn != NO_ROTATION) {

@@ -96,16 +96,17 @@ static CONTACT_SEARCH: EmbeddedShader =
 static DEFLECTION: EmbeddedShader =
     embedded_shader!("deflection.wgsl", JOB, COUNTERS, CONTACT_SEARCH)
         .generating(|wgsl| constants!(wgsl, FORESEEN_CONTACTS));
+static CONTACT_FORCE: EmbeddedShader = embedded_shader!("contact_force.wgsl", COLLIDER, FEEDBACK);
+static PILE: EmbeddedShader = embedded_shader!("pile.wgsl", LOCAL, CONTACT_FORCE);
 static COLLIDE: EmbeddedShader =
-    embedded_shader!("collide.wgsl", ATTRIBUTES, CONTACT_SEARCH, FEEDBACK, NO_HOOKS)
+    embedded_shader!("collide.wgsl", ATTRIBUTES, CONTACT_SEARCH, CONTACT_FORCE, NO_HOOKS)
         .generating(|wgsl| constants!(wgsl, MOST_CONTACTS, MOST_OWED_MOVES, PILE_HEIGHT));
 static MOTION: EmbeddedShader =
-    embedded_shader!("motion.wgsl", INSTANCE, FORCE_FIELD, COLLIDE, HOST, NO_HOOKS).generating(
-        |wgsl| {
+    embedded_shader!("motion.wgsl", INSTANCE, FORCE_FIELD, COLLIDE, PILE, HOST, NO_HOOKS)
+        .generating(|wgsl| {
             constants!(wgsl, MOST_CATCH_UP_STEPS, LEAST_MOVE);
             wgsl.loader::<ForceRecord>("effect_force", "table_at");
-        },
-    );
+        });
 static ADVANCING: EmbeddedShader =
     embedded_shader!("advance.wgsl", octree::TYPES, JOB, BIRTH, COMPACTION, MOTION);
 static COUNTING: EmbeddedShader = embedded_shader!("count.wgsl", JOB, COMPACTION);

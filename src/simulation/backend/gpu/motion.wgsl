@@ -9,6 +9,8 @@
 #import bevy_motes::counters::counters
 #import bevy_motes::place::place
 #import bevy_motes::collide::collide
+#import bevy_motes::contact_force::{collider_with_tag, feels_forces}
+#import bevy_motes::pile::{pile_damping, push_ground}
 #import bevy_motes::feedback::{EVENT_BORN, CurrentParticle, current_particle, report}
 #import bevy_motes::host::{from_behaviour_particle, to_behaviour_particle}
 #import bevy_motes::hooks::{has_contacts, hook_collide, hook_color, hook_spawn, hook_update}
@@ -31,6 +33,7 @@ struct MovePlan {
     move_count: f32,
     // The part of the colliders' step that each move covers.
     span: vec2<f32>,
+    // An acceleration, and the rate at which it is damped against the ground.
     neighbour_force: vec4<f32>,
     // The way that a newborn is moved aside in its first move.
     scatter: vec3<f32>,
@@ -134,17 +137,33 @@ fn move_for(start: Body, dt: f32, time: f32, plan: MovePlan) -> Body {
     }
 #endif
     var is_stuck = false;
+    var needs_forces = true;
 #ifdef COLLIDE
-    is_stuck = channels.stuck != NONE && load(channels.stuck, body.slot) != 0u;
+    if channels.stuck != NONE {
+        let tag = load(channels.stuck, body.slot);
+        is_stuck = tag != 0u;
+        // A stuck particle only passes its forces on to its collider.
+        needs_forces = !is_stuck || feels_forces(collider_with_tag(tag));
+    }
 #endif
     var forces = vec4(0.0);
-    if !is_stuck {
+    if needs_forces {
         // Forces are taken at the midpoint, which makes the step one of second order.
-        forces = forces_at(body, body.position + 0.5 * dt * body.velocity, time - 0.5 * dt, dt) + plan.neighbour_force;
+        forces = forces_at(body, body.position + 0.5 * dt * body.velocity, time - 0.5 * dt, dt) + vec4(plan.neighbour_force.xyz, 0.0);
+#ifndef IN_SLAB
+        if plan.neighbour_force.w > 0.0 {
+            forces += pile_damping(body, plan.neighbour_force.w);
+        }
+#endif
     }
     body.age = aged(body.age, dt);
 #ifdef COLLIDE
     var moved = collide(body, is_stuck, forces, dt, plan.span, select(vec3(0.0), plan.scatter, start.age == 0.0));
+#ifndef IN_SLAB
+    if channels.ground_tag != NONE && needs_forces && plan.neighbour_force.w > 0.0 {
+        push_ground(body, moved, plan.neighbour_force.w, dt, plan.span.y);
+    }
+#endif
 #ifdef BEHAVIOUR
     if has_contacts() {
         let is_alive = moved.age >= 0.0;

@@ -15,7 +15,6 @@ struct ContactParams {
     restitution: f32,
     friction: f32,
     full_overlap: f32,
-    ground_grip: f32,
 }
 
 // The share of an overlap by which a spring moves each ball in one substep.
@@ -119,11 +118,11 @@ fn count_contacts(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invoca
 }
 
 // A pile is one soft spring, which the damping between neighbours would take many seconds to still.
-// So it is damped against the ground, and on a slippery one only up and down. Gives an acceleration and a drag.
-fn with_pile_damping(ball: Ball, acceleration: vec3<f32>) -> vec4<f32> {
+// So it is damped against the ground, at the rate that this gives. The motion does that, in `pile.wgsl`.
+fn pile_damping_rate(ball: Ball, acceleration: vec3<f32>) -> f32 {
     let weight = length(contact.gravity);
     if weight == 0.0 {
-        return vec4(acceleration, 0.0);
+        return 0.0;
     }
     let down = contact.gravity / weight;
     let support = saturate(-dot(acceleration, down) / weight);
@@ -135,9 +134,7 @@ fn with_pile_damping(ball: Ball, acceleration: vec3<f32>) -> vec4<f32> {
     let speed = length(velocity) / sqrt(weight * grid.radius);
     // The second term stands in for static friction, which would need a memory of each contact.
     let full = 3.0 + min(contact.friction, 1.0) / (speed + 1e-3);
-    let drag = full * sqrt(weight / grid.radius) * support * saturate(1.0 - speed) * saturate(ball.motion.w - 1.0);
-    let upright = min(drag * (1.0 - contact.ground_grip), 0.25 / grid.dt) * dot(velocity, down);
-    return vec4(acceleration - upright * down + drag * contact.ground_grip * ground, drag * contact.ground_grip);
+    return full * sqrt(weight / grid.radius) * support * saturate(1.0 - speed) * saturate(ball.motion.w - 1.0);
 }
 
 @compute @workgroup_size(GROUP_SIZE)
@@ -150,7 +147,6 @@ fn push_apart(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation
     is_crowded = false;
     let acceleration = sum_over_contacts(index_of_group(group), lane, ball, SUM_IMPULSES).xyz / grid.dt;
     if index < sorted_count() {
-        let force = with_pile_damping(ball, acceleration);
-        add_neighbour_force(index, force.xyz, force.w);
+        add_neighbour_force(index, acceleration, pile_damping_rate(ball, acceleration));
     }
 }

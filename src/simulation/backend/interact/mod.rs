@@ -4,11 +4,7 @@ use bevy::prelude::*;
 use encase::ShaderType;
 
 use crate::{
-    effect::{
-        Effect,
-        collision::{Collision, Response},
-        interaction,
-    },
+    effect::{Effect, interaction},
     gpu::{
         kernel::{
             build::Builtin,
@@ -128,8 +124,6 @@ pub(crate) struct ContactParams {
     pub friction: f32,
     /// The overlap at which a contact counts in full.
     pub full_overlap: f32,
-    /// How well the ground can hold a pile from sliding, from 0 to 1.
-    pub ground_grip: f32,
 }
 
 impl ContactParams {
@@ -140,14 +134,9 @@ impl ContactParams {
         // for less than they damp, it would shake.
         let resting_overlap =
             if gravity == Vec3::ZERO { width } else { 6.0 * gravity.length() * dt * dt };
-        let ground_grip = |ground: Collision| match ground.response {
-            Response::Bounce => (10.0 * ground.friction).min(1.0),
-            Response::Stick | Response::Die => 1.0,
-        };
         Self {
             // With no ground there is no pile to settle.
             gravity: effect.collision.map_or(Vec3::ZERO, |_| gravity),
-            ground_grip: effect.collision.map_or(0.0, ground_grip),
             full_overlap: resting_overlap.min(1e-2 * width).max(1e-5 * width),
             restitution: setting.restitution,
             friction: setting.friction,

@@ -3,8 +3,8 @@
 #import bevy_motes::attributes::{attributes, channels, neighbour_force_of}
 #import bevy_motes::grid::{count_if_crowded, flattened, grid, sorted}
 
-// Stores an acceleration and a drag for the sorted particle `index`, or adds them to those of earlier
-// interactions.
+// Stores an acceleration for the sorted particle `index`, and the `drag` per second with which it is damped against the
+// ground. Or it adds them to those of earlier interactions.
 fn add_neighbour_force(index: u32, acceleration: vec3<f32>, drag: f32) {
     let slot = sorted[index].w;
     var force = vec4(flattened(acceleration), drag);
