@@ -25,6 +25,8 @@ mod flamethrower;
 mod flock;
 #[path = "../examples/galaxy/main.rs"]
 mod galaxy;
+#[path = "../examples/level/main.rs"]
+mod level;
 #[path = "../examples/materials/main.rs"]
 mod materials;
 #[path = "../examples/pixel_art.rs"]
@@ -50,6 +52,7 @@ const EXAMPLES: &[(&str, fn() -> AppExit)] = &[
     ("pixel_art", pixel_art::main),
     ("campfire", campfire::main),
     ("village", village::main),
+    ("level", level::main),
     ("sparks", sparks::main),
     ("custom_behaviour", custom_behaviour::main),
     ("sprites_2d", sprites_2d::main),

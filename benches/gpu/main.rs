@@ -13,6 +13,7 @@ mod duel;
 mod games;
 mod graph;
 mod liquid;
+mod level;
 mod measure;
 mod nearest;
 mod neighbours;
@@ -51,6 +52,8 @@ const CASES: &[Case] = &[
     ("collide-1m", 1 << 20, neighbours::collide),
     ("fluid-1m", 1 << 20, neighbours::fluid),
     ("one-spot-1m", 1 << 20, neighbours::one_spot),
+    ("level-1m", 1 << 20, level::bounce),
+    ("still-10k", 10_000, level::still_colliders),
     ("nearest-100k", 1 << 20, |device, count| {
         nearest::eight(device, count as _, 100_000.min(count as _))
     }),
@@ -87,6 +90,7 @@ const CASES: &[Case] = &[
     ("watchdog-colliders", 1 << 20, watchdog::colliders),
     ("watchdog-small-swarm", 4_096, watchdog::colliders),
     ("watchdog-terrain", 1 << 20, watchdog::terrain),
+    ("watchdog-triangles", 1 << 20, watchdog::triangles),
     ("watchdog-forces", 1 << 20, watchdog::forces),
     ("watchdog-sensors", 1 << 20, |device, count| watchdog::sensors(device, count, 256)),
     ("watchdog-many-sensors", 1_024, |device, count| watchdog::sensors(device, count, 50_000)),

@@ -120,6 +120,17 @@ pub fn terrain(device: Device, count: u32) -> Outcome {
     time_step(rig, swarm, |stats| stats.cut_short > 0)
 }
 
+/// Each particle is a ball that overlaps all of 200,000 triangles, which lie across each other.
+pub fn triangles(device: Device, count: u32) -> Outcome {
+    let rig = &mut watched_rig(device);
+    let vertices = cube(600_000, 10.0).iter().map(|point| point.position).collect();
+    let indices = (0..200_000).map(|index| [0, 1, 2].map(|corner| 3 * index + corner)).collect();
+    rig.spawn(ParticleCollider::triangles(vertices, indices));
+    let effect = Effect::new(count).with(Collision::bounce(0.5).radius(10.0));
+    let swarm = rig.swarm_of(effect, &cube(count, 2.0));
+    time_step(rig, swarm, |stats| stats.cut_short > 0)
+}
+
 /// Pre-warmed particles take up to 240 moves at once, with the most forces and fields that there can be.
 pub fn forces(device: Device, count: u32) -> Outcome {
     let rig = &mut watched_rig(device);

@@ -16,6 +16,7 @@ use std::{
 
 use bevy::{
     app::ScheduleRunnerPlugin,
+    asset::io::{AssetSource, AssetSourceBuilder},
     ecs::system::SystemParam,
     log::{DEFAULT_FILTER, LogPlugin},
     prelude::*,
@@ -28,7 +29,7 @@ use bevy_motes::prelude::*;
 pub use backdrop::{Props, caption, gradient, matte, unlit};
 pub use orbit::Orbit;
 pub use picture::{png_path, save_png};
-pub use script::{LastStep, Pending, Playing};
+pub use script::{LastStep, Loading, Pending, Playing};
 
 /// The flags of every example.
 #[derive(clap::Parser, Clone, Debug)]
@@ -50,6 +51,8 @@ pub struct Flags {
     must_end: bool,
     #[arg(skip)]
     is_pixel_art: bool,
+    #[arg(skip)]
+    user_folder: Option<PathBuf>,
 }
 
 impl Flags {
@@ -61,6 +64,11 @@ impl Flags {
     /// Shows each texel of an image as a sharp square.
     pub fn for_pixel_art(self) -> Self {
         Self { is_pixel_art: true, ..self }
+    }
+
+    /// Lets the asset source `user` read a folder.
+    pub fn reading(self, user_folder: Option<PathBuf>) -> Self {
+        Self { user_folder, ..self }
     }
 
     /// For an example that runs kernels of its own.
@@ -134,6 +142,10 @@ impl Flags {
                 .add(ScheduleRunnerPlugin::run_loop(Duration::ZERO));
         }
         let mut app = App::new();
+        if let Some(folder) = &self.user_folder {
+            let reader = AssetSource::get_default_reader(folder.to_string_lossy().into());
+            app.register_asset_source("user", AssetSourceBuilder::new(reader));
+        }
         app.add_plugins((plugins, MotesPlugins, orbit::plugin))
             .insert_resource(ClearColor(Color::BLACK));
         if self.cpu {

@@ -21,6 +21,10 @@ pub struct Pending;
 #[derive(Component)]
 pub struct Playing;
 
+/// No step is taken while any entity has this.
+#[derive(Component, Default)]
+pub struct Loading;
+
 pub(super) struct ScriptPlugin {
     pub steps: u64,
 }
@@ -63,11 +67,11 @@ fn advance(
     mut clock: ResMut<SimulationClock>,
     mut time: ResMut<Time<Virtual>>,
     swarms: Query<&SwarmStatus>,
-    pending: Query<(), With<Pending>>,
-    playing: Query<(), With<Playing>>,
+    (pending, playing): (Query<(), With<Pending>>, Query<(), With<Playing>>),
+    loading: Query<(), With<Loading>>,
 ) {
     time.pause();
-    if swarms.iter().any(|status| *status == SwarmStatus::Waiting) {
+    if !loading.is_empty() || swarms.iter().any(|status| *status == SwarmStatus::Waiting) {
         std::thread::sleep(Duration::from_millis(5));
     } else if !playing.is_empty() {
         time.unpause();

@@ -19,16 +19,16 @@ pub(super) struct Feeling {
 }
 
 impl Feeling {
-    pub fn feels_collider(self, collider: &ParticleCollider) -> bool {
-        self.colliding_layers.is_some_and(|layers| layers & collider.layers.0 != 0)
+    pub fn feels_collider(self, layers: u32) -> bool {
+        self.colliding_layers.is_some_and(|own| own & layers != 0)
     }
 
     pub fn feels_field(self, field: &ForceField) -> bool {
         self.layers & field.layers.0 != 0
     }
 
-    pub fn feels_sensor(self, sensor: &ParticleSensor) -> bool {
-        self.layers & sensor.shape.layers.0 != 0
+    pub fn feels_sensor(self, layers: u32) -> bool {
+        self.layers & layers != 0
     }
 }
 
@@ -95,12 +95,14 @@ impl FeltThings<'_, '_> {
     /// A line for each kind of thing that the scene has.
     pub fn lines(&self) -> Vec<String> {
         let Some(feeling) = self.chosen.feeling() else { return Vec::new() };
-        let mut colliders = line("colliders", &self.colliders, |own| feeling.feels_collider(own));
+        let mut colliders =
+            line("colliders", &self.colliders, |own| feeling.feels_collider(own.layers.0));
         if let (Some(line), None) = (&mut colliders, feeling.colliding_layers) {
             line.push_str(", as it has no Collision");
         }
         let fields = line("fields", &self.fields, |field| feeling.feels_field(field));
-        let sensors = line("sensors", &self.sensors, |sensor| feeling.feels_sensor(sensor));
+        let sensors =
+            line("sensors", &self.sensors, |sensor| feeling.feels_sensor(sensor.shape.layers.0));
         [colliders, fields, sensors].into_iter().flatten().collect()
     }
 }

@@ -14,10 +14,10 @@ use crate::{
     forces::force_type::ForceGizmo,
     maths::Placement,
     simulation::{
-        colliders::{collider::ParticleCollider, sensor::ParticleSensor},
         compiled::effect::CompiledEffect,
         emit::emitter::FeedsSwarm,
         scene::force_field::ForceField,
+        scene::state::Scene,
         swarm::{stats::SwarmStats, view::SwarmView},
     },
 };
@@ -84,7 +84,7 @@ pub(super) fn draw(
     chosen: ChosenSwarm,
     swarms: Query<(SwarmView, &SwarmStats)>,
     emitters: Query<(&FeedsSwarm, &GlobalTransform)>,
-    colliders: Query<(AnyOf<(&ParticleCollider, &ParticleSensor)>, &GlobalTransform)>,
+    (scene, transforms): (Res<Scene>, Query<&GlobalTransform>),
     fields: Query<(&ForceField, &GlobalTransform)>,
 ) {
     if !overlay.shapes {
@@ -111,20 +111,16 @@ pub(super) fn draw(
     let if_felt = |color, is_felt: &dyn Fn(Feeling) -> bool| {
         Color::from(if feeling.is_none_or(is_felt) { color } else { UNFELT })
     };
-    for ((solid, sensor), transform) in
-        colliders.iter().filter(|(_, transform)| is_placed(transform))
-    {
-        let solid = solid.map(|solid| {
-            (solid, if_felt(tailwind::GREEN_400, &|feeling| feeling.feels_collider(solid)))
-        });
-        let sensor = sensor.map(|sensor| {
-            (&sensor.shape, if_felt(tailwind::VIOLET_400, &|feeling| feeling.feels_sensor(sensor)))
-        });
-        for (shape, color) in solid.into_iter().chain(sensor) {
-            if shape.check(Placement::IDENTITY).is_ok() {
-                shape.shape.draw(&mut gizmos, transform, color);
-            }
-        }
+    for (entity, is_sensor, shape, layers) in scene.shapes() {
+        let color = match is_sensor {
+            true => if_felt(tailwind::VIOLET_400, &|feeling| feeling.feels_sensor(layers)),
+            false => if_felt(tailwind::GREEN_400, &|feeling| feeling.feels_collider(layers)),
+        };
+        transforms
+            .get(entity)
+            .into_iter()
+            .filter(|own| is_placed(own))
+            .for_each(|own| shape.draw(&mut gizmos, own, color));
     }
     for (field, transform) in fields.iter().filter(|(_, transform)| is_placed(transform)) {
         let color = if_felt(tailwind::SKY_400, &|feeling| feeling.feels_field(field));

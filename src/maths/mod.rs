@@ -13,7 +13,7 @@ use crate::gpu::kernel::{
 };
 
 pub(crate) use orientation::Orientation;
-pub(crate) use placement::Placement;
+pub(crate) use placement::{Placement, Stretch};
 
 pub(crate) static MATHS: EmbeddedShader = embedded_shader!("maths.wgsl").generating(|wgsl| {
     constants!(wgsl, LIFE_STREAM, SHAPE_STREAM, LAUNCH_STREAM, DRAG_STREAM, SIZE_STREAM);

@@ -47,3 +47,29 @@ impl Placement {
         self.pose.transform_point(local * self.scale).into()
     }
 }
+
+/// All that is left of a transform besides its [`Placement::pose`].
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Stretch {
+    pub scale: Vec3,
+    /// It has that scale on its diagonal, and nothing else unless there is a shear. A child that is turned under an unevenly
+    /// scaled parent has one.
+    pub matrix: Mat3,
+}
+
+impl Stretch {
+    pub const NONE: Self = Self { scale: Vec3::ONE, matrix: Mat3::IDENTITY };
+
+    /// `placement` is that of the transform.
+    pub fn of(transform: &GlobalTransform, Placement { pose, scale }: Placement) -> Self {
+        let matrix = Mat3::from(transform.affine().matrix3);
+        let [x, y, z] = [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(Vec3::normalize_or_zero);
+        let has_shear = Vec3::new(x.dot(y), y.dot(z), z.dot(x)).abs().max_element() > 1e-5;
+        let matrix = if has_shear {
+            Mat3::from_quat(pose.rotation.inverse()) * matrix
+        } else {
+            Mat3::from_diagonal(scale)
+        };
+        Self { scale, matrix }
+    }
+}

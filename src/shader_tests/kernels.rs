@@ -104,6 +104,7 @@ fn variant(recipe: Recipe, runs_under_fxc: bool) -> ShaderVariant {
 struct SwarmCase {
     effect: Effect,
     kind: SwarmKind,
+    has_triangles: bool,
 }
 
 /// One use of a built-in kernel.
@@ -115,7 +116,7 @@ struct KernelCase {
 
 /// Every combination of what decides a swarm's kernels.
 fn swarms() -> impl Iterator<Item = SwarmCase> {
-    (0..1_u32 << 12).filter_map(|choices| {
+    (0..1_u32 << 13).filter_map(|choices| {
         let [
             is_large,
             is_sub_emitter,
@@ -129,6 +130,7 @@ fn swarms() -> impl Iterator<Item = SwarmCase> {
             has_depth,
             interacts,
             has_behaviour,
+            has_triangles,
         ] = std::array::from_fn(|bit| choices >> bit & 1 == 1);
         let mut effect = Effect::new(if is_large { 1 << 20 } else { 1 })
             .with(WhenFull::Recycle)
@@ -158,18 +160,22 @@ fn swarms() -> impl Iterator<Item = SwarmCase> {
             is_downlevel,
             has_slabs: !is_downlevel,
         };
-        is_allowed.then_some(SwarmCase { effect, kind })
+        // Triangles change only the sweep, so they are tried with the fewest and with the most other features.
+        let others = [is_sub_emitter, has_field, has_depth, has_behaviour];
+        let is_tried = !has_triangles
+            || (collides && !has_gravity && others.iter().all(|&own| own == has_depth));
+        (is_allowed && is_tried).then_some(SwarmCase { effect, kind, has_triangles })
     })
 }
 
 /// All kernels that a swarm may run.
 fn kernels_of(swarm: SwarmCase) -> Vec<KernelCase> {
-    let SwarmCase { ref effect, kind } = swarm;
+    let SwarmCase { ref effect, kind, has_triangles } = swarm;
     let case = |kernel, has_behaviour| KernelCase { kernel, has_behaviour };
     // Trails bring kernels of their own, and so do both recycling and dropping.
     let layout =
         ParticleLayout { trail_points: 2, ..ParticleLayout::without_behaviour(effect, kind) };
-    let variant = MotionVariant::new(layout, effect, default());
+    let variant = MotionVariant { has_triangles, ..MotionVariant::new(layout, effect, default()) };
     let meets = !kind.is_downlevel;
     let roles = MeetingRoles {
         thinks: meets,
@@ -191,7 +197,7 @@ fn kernels_of(swarm: SwarmCase) -> Vec<KernelCase> {
         .chain([WRITE_STATE, APPLY_EDITS, SHIFT, KEEP_ROWS, variant.foresee()])
         .chain(roles.own_kernels());
     let others = (others.map(|kernel| layout.specialise(kernel)))
-        .chain([SENSE, WATCH].map(|kernel| layout.sensing(kernel)))
+        .chain([SENSE, WATCH].map(|kernel| layout.sensing(kernel, has_triangles)))
         .chain(roles.shared_kernels())
         .chain(draw::order::gpu::kernels(layout));
     moving.chain(others.map(|kernel| case(kernel, false))).collect()

@@ -70,6 +70,7 @@ mod stress;
 mod sub_emitters;
 mod trails;
 mod transforms;
+mod triangles;
 mod twins;
 mod vehicles;
 mod waiting;

@@ -15,6 +15,8 @@ pub(crate) struct MotionVariant {
     pub is_general: bool,
     /// Its particles are swept against colliders or consuming sensors.
     pub collides: bool,
+    /// Some of those may be made of triangles.
+    pub has_triangles: bool,
     /// The swarm is a flock that steers round colliders.
     pub avoids: bool,
     /// The drag, unless it varies.
@@ -54,6 +56,7 @@ impl MotionVariant {
             layout,
             is_general: needs.contains(&true),
             collides,
+            has_triangles: collides && scene.has_triangles,
             avoids,
             steady_drag: effect.drag.0.constant().map(|drag| drag.x),
             has_substeps: effect.substep_count() > 1,

@@ -1,36 +1,31 @@
 //! The component that makes an entity stop particles.
 
-use bevy::{
-    math::bounding::{Aabb3d, BoundingVolume},
-    prelude::*,
-};
+use bevy::prelude::*;
 
-use super::{
-    record::{ColliderRecord, ColliderRole},
-    rounded_box::PRISM,
-    shape::ColliderShape,
-};
-use crate::{
-    effect::collision::Layers,
-    gpu::record::GpuEnum,
-    maths::Placement,
-    setting::check::{SettingError, vector},
-    simulation::data::{NONE, bvh::EVERYWHERE},
-};
+use super::shape::{ColliderShape, Compound};
+use crate::effect::collision::Layers;
 
 /// Particles with [`Collision`](crate::Collision) meet this shape, wherever the entity is.
 ///
-/// Make it from a `Sphere`, `Cuboid`, `Capsule3d`, `Plane3d`, `InfinitePlane3d` or [`Heightfield`](crate::Heightfield), or
-/// in 2D from a `Circle`, `Rectangle`, `Capsule2d` or `Plane2d`. All that is behind an infinite plane is
-/// solid. The entity's scale counts; a round shape takes the largest. A collider that moves pushes
-/// particles, unless it is [`Teleported`](crate::Teleported). There can be up to a million.
+/// | Shape | Make it from |
+/// |---|---|
+/// | A solid in 3D | `Sphere`, `Cuboid`, `Capsule3d`, `Cylinder`, `Cone`, `ConicalFrustum`, `Tetrahedron`, `InfinitePlane3d`, or [`convex_hull`](Self::convex_hull) |
+/// | A surface in 3D | `Handle<Mesh>`, `&Mesh`, `Plane3d`, `Triangle3d`, `Segment3d`, [`Heightfield`](crate::Heightfield), [`triangles`](Self::triangles), or [`from_meshes`](Self::from_meshes) |
+/// | A solid in 2D | `Circle`, `Rectangle`, `Capsule2d`, `Triangle2d`, `Polygon`, `ConvexPolygon`, `RegularPolygon` or `Plane2d` |
+/// | Lines in 2D | `Segment2d`, `Polyline2d`, or [`segments`](Self::segments) |
+/// | Several | [`compound`](Self::compound) |
+///
+/// A solid pushes out the particles that are inside it, and all that is behind an infinite plane is solid. Triangles and lines
+/// block from both sides. The entity's scale counts; a round shape takes the largest. A collider that moves pushes
+/// particles, unless it is [`Teleported`](crate::Teleported). There can be up to a million, and a mesh can have 8,388,608 triangles.
 ///
 /// ```
 /// # use bevy::prelude::*;
 /// # use bevy_motes::prelude::*;
-/// fn setup(mut commands: Commands) {
+/// fn setup(mut commands: Commands, mut meshes: ResMut<Assets<Mesh>>) {
 ///     commands.spawn(ParticleCollider::from(InfinitePlane3d::new(Vec3::Y)));
 ///     commands.spawn((ParticleCollider::from(Capsule3d::new(0.4, 1.0)), Transform::from_xyz(0.0, 0.9, 0.0)));
+///     commands.spawn((Mesh3d(meshes.add(Torus::new(1.0, 2.0))), ParticleCollider::from_meshes()));
 /// }
 /// ```
 #[derive(Component, Clone, Debug, PartialEq, Reflect)]
@@ -41,11 +36,37 @@ pub struct ParticleCollider {
     /// Effects that share none of these pass through.
     pub layers: Layers,
     pub(crate) shape: ColliderShape,
+    #[reflect(default)]
+    pub(crate) margin: f32,
+    #[reflect(default)]
+    pub(crate) is_unscaled: bool,
 }
 
 impl ParticleCollider {
     pub(super) fn of(shape: ColliderShape) -> Self {
-        Self { layers: Layers::DEFAULT, shape }
+        Self { layers: Layers::DEFAULT, shape, margin: 0.0, is_unscaled: false }
+    }
+
+    /// Every `Mesh3d` and `Mesh2d` on and under the entity, such as those of a glTF scene, now and as they come and go.
+    ///
+    /// Each moves with its own entity, and hidden ones count too. [`Hits`](crate::Hits) beside this has the sum over all of them.
+    /// A descendant with a `ParticleCollider` of its own is left to that, with all that is under it.
+    pub fn from_meshes() -> Self {
+        Self::of(ColliderShape::Meshes)
+    }
+
+    /// Up to 65,536 shapes that are fixed to one entity. Their own layers do not count.
+    ///
+    /// ```
+    /// # use bevy::prelude::*;
+    /// # use bevy_motes::prelude::*;
+    /// let mushroom = ParticleCollider::compound([
+    ///     (Transform::from_xyz(0.0, 0.5, 0.0), Cylinder::new(0.2, 1.0).into()),
+    ///     (Transform::from_xyz(0.0, 1.2, 0.0), Cone::new(0.8, 0.4).into()),
+    /// ]);
+    /// ```
+    pub fn compound(parts: impl IntoIterator<Item = (Transform, Self)>) -> Self {
+        Self::of(ColliderShape::Compound(Compound(parts.into_iter().collect())))
     }
 
     /// Sets [`layers`](Self::layers).
@@ -55,84 +76,27 @@ impl ParticleCollider {
         self
     }
 
-    pub(crate) fn check(&self, placement: Placement) -> Result<(), SettingError> {
-        vector("the position of `ParticleCollider`", placement.pose.translation.into())?;
-        vector("the scale of `ParticleCollider`", placement.scale)?;
-        self.shape.check(placement.scale)
+    /// Grows the shape by a radius in all directions, which rounds its edges. A heightfield cannot be rounded.
+    #[must_use]
+    pub fn rounded(mut self, radius: f32) -> Self {
+        self.margin += radius;
+        self
     }
 
-    /// The collider's record for a step between two poses, and a box around all that it covers meanwhile. The
-    /// record is that of a solid with no listener. `first_height` is the entry of a heightfield's data.
-    pub(crate) fn pack(
-        &self,
-        poses: [Isometry3d; 2],
-        scale: Vec3,
-        first_height: u32,
-    ) -> (ColliderRecord, Aabb3d) {
-        let shape = self.shape.pack(scale, first_height);
-        let [from, mut to] =
-            poses.map(|pose| Isometry3d { rotation: pose.rotation * shape.rotation, ..pose });
-        // Interpolation must take the shorter way round.
-        to.rotation = if from.rotation.dot(to.rotation) < 0.0 { -to.rotation } else { to.rotation };
-        let bounds = shape.bounds.map_or(EVERYWHERE, |own| {
-            // A 2D shape stays one when rounding tilts it, as after half a turn about Y.
-            let is_upright = |pose: &Isometry3d| (pose.rotation * Vec3::Z).xy().length() < 1e-5;
-            let is_prism = own.max.z >= PRISM && [from, to].iter().all(is_upright);
-            let depth = Vec3A::Z * if is_prism { PRISM } else { 0.0 };
-            let own = if is_prism {
-                Aabb3d { min: own.min.with_z(0.0), max: own.max.with_z(0.0) }
-            } else {
-                own
-            };
-            let [first, last] =
-                [from, to].map(|pose| own.transformed_by(pose.translation, pose.rotation));
-            // Halfway through a turn, a corner is outside both boxes.
-            let arm = own.min.abs().max(own.max.abs());
-            let turn = if from.rotation == to.rotation {
-                0.0
-            } else {
-                1.0 - from.rotation.dot(to.rotation)
-            };
-            first.merge(&last).grow(depth + arm.length() * turn.max(0.0))
-        });
-        let record = ColliderRecord {
-            start_position: from.translation.into(),
-            role: ColliderRole::Solid.id(),
-            start_rotation: from.rotation,
-            end_position: to.translation.into(),
-            layers: self.layers.0,
-            end_rotation: to.rotation,
-            shape_params: shape.params.params,
-            shape_kind: shape.params.kind,
-            tag: 0,
-            listener: NONE,
-            wishes: 0,
-        };
-        (record, bounds)
+    /// Leaves out the entity's scale, for a shape that is scaled already, as those of physics engines are.
+    #[must_use]
+    pub fn unscaled(mut self) -> Self {
+        self.is_unscaled = true;
+        self
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    /// Whether it is [`from_meshes`](Self::from_meshes).
+    pub(crate) fn takes_meshes(&self) -> bool {
+        matches!(self.shape, ColliderShape::Meshes)
+    }
 
-    #[test]
-    fn the_box_around_a_turning_2d_collider_is_tight_at_any_scale() {
-        let square = ParticleCollider::from(Rectangle::new(1.0, 1.0));
-        for scale in [1e-3, 0.9, 1.0, 1e3] {
-            for (depth, flip) in [(scale, 0.0), (0.0, 0.0), (1.0, std::f32::consts::PI)] {
-                let pose = |angle| {
-                    Isometry3d::from_rotation(
-                        Quat::from_rotation_y(flip) * Quat::from_rotation_z(angle),
-                    )
-                };
-                let (_, bounds) =
-                    square.pack([pose(0.3), pose(0.32)], Vec3::new(scale, scale, depth), 0);
-                assert!(
-                    (0.5..0.72).contains(&(bounds.max.x / scale)) && bounds.max.z >= PRISM,
-                    "{bounds:?}"
-                );
-            }
-        }
+    /// The collider of one of those meshes.
+    pub(super) fn of_mesh(&self, mesh: &Handle<Mesh>) -> Self {
+        Self { shape: ColliderShape::Mesh(mesh.clone()), is_unscaled: false, ..*self }
     }
 }

@@ -3,11 +3,12 @@
 use bevy::{math::bounding::Aabb3d, prelude::*};
 
 use super::{
-    heightfield::PlacedHeightfield,
+    shape_data::PlacedData,
     sweep::{SweepHit, SweptSphere},
 };
 use crate::{
     gpu::{kernel::compose::EmbeddedShader, record::Record},
+    maths::Stretch,
     setting::check::SettingError,
 };
 
@@ -17,7 +18,7 @@ pub(super) const GRID_LINES: u32 = 16;
 
 /// One kind of collider shape, in the collider's own frame.
 pub(crate) trait ColliderGeometry {
-    /// What both backends know of one scaled shape: a record of at most 16 bytes.
+    /// What both backends know of one scaled shape: a record of at most 32 bytes.
     type Params: Record;
 
     /// A module with a struct named as [`Params`](Self::Params) is, and the function that [`METHOD`](Self::METHOD) names.
@@ -25,14 +26,26 @@ pub(crate) trait ColliderGeometry {
 
     const METHOD: SweepMethod<Self::Params>;
 
-    fn check(&self, scale: Vec3) -> Result<(), SettingError>;
+    /// A shader def that kernels need for it, if its code is too large to be in all of them.
+    const SHADER_DEF: Option<&str> = None;
 
-    /// `first_height` is the entry of a heightfield's data in the scene's buffer.
-    fn pack(&self, scale: Vec3, first_height: u32) -> PackedShape<Self::Params>;
+    fn check(&self, fitting: &Fitting) -> Result<(), SettingError>;
+
+    fn pack(&self, fitting: &Fitting) -> PackedShape<Self::Params>;
 
     /// Outlines it in the debug overlay.
     #[cfg(feature = "debug_overlay")]
-    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, color: Color);
+    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, margin: f32, color: Color);
+}
+
+/// How one collider uses a shape.
+pub(crate) struct Fitting {
+    pub stretch: Stretch,
+    /// The radius by which it is grown, before it is scaled.
+    pub margin: f32,
+    /// The first entry of its [`ShapeData`](super::shape_data::ShapeData) in the scene's buffer.
+    pub first_entry: u32,
+    pub is_sensor: bool,
 }
 
 /// How the first contact with a shape is found. Each variant holds the function for the CPU.
@@ -41,7 +54,7 @@ pub(crate) enum SweepMethod<P> {
     /// gives the normal at the nearest point of the surface, and in `w` the signed distance to it.
     Convex(fn(&P, Vec3) -> Vec4),
     /// By a sweep of its own. The shader has `fn sweep(params, sphere: SweptSphere) -> SweepHit`.
-    Custom(fn(&P, &SweptSphere, &[PlacedHeightfield]) -> Option<SweepHit>),
+    Custom(fn(&P, &SweptSphere, &[PlacedData]) -> Option<SweepHit>),
 }
 
 /// A shape at one scale.

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{
     collider::ParticleCollider,
-    geometry::{ColliderGeometry, PackedShape, SweepMethod},
+    geometry::{ColliderGeometry, Fitting, PackedShape, SweepMethod},
     shape::ColliderShape,
 };
 use crate::{
@@ -15,11 +15,13 @@ use crate::{
 
 static SHADER: EmbeddedShader = embedded_shader!("half_space.wgsl");
 
-/// The plane goes through the origin.
+
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
 pub(crate) struct HalfSpace {
     pub normal: Vec3,
+    /// How far along that the plane is from the origin.
+    pub margin: f32,
 }
 
 impl From<InfinitePlane3d> for ParticleCollider {
@@ -35,13 +37,13 @@ impl From<Plane2d> for ParticleCollider {
 }
 
 impl HalfSpace {
-    fn scaled(self, scale: Vec3) -> Self {
-        Self { normal: (self.normal / scale).normalize_or(self.normal) }
+    fn scaled(self, scale: Vec3, margin: f32) -> Self {
+        Self { normal: (self.normal / scale).normalize_or(self.normal), margin: margin * scale.abs().max_element() }
     }
 
     #[inline]
     fn nearest(&self, position: Vec3) -> Vec4 {
-        self.normal.extend(self.normal.dot(position))
+        self.normal.extend(self.normal.dot(position) - self.margin)
     }
 }
 
@@ -50,18 +52,19 @@ impl ColliderGeometry for HalfSpace {
     const SHADER: &EmbeddedShader = &SHADER;
     const METHOD: SweepMethod<Self> = SweepMethod::Convex(Self::nearest);
 
-    fn check(&self, _: Vec3) -> Result<(), SettingError> {
+    fn check(&self, _: &Fitting) -> Result<(), SettingError> {
         vector("the normal of `ParticleCollider`", self.normal)
     }
 
-    fn pack(&self, scale: Vec3, _: u32) -> PackedShape<Self> {
-        PackedShape { params: self.scaled(scale), bounds: None, rotation: Quat::IDENTITY }
+    fn pack(&self, fitting: &Fitting) -> PackedShape<Self> {
+        PackedShape { params: self.scaled(fitting.stretch.scale, fitting.margin), bounds: None, rotation: Quat::IDENTITY }
     }
 
     #[cfg(feature = "debug_overlay")]
-    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, color: Color) {
+    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, margin: f32, color: Color) {
         let crate::maths::Placement { pose, scale } = crate::maths::Placement::of(at);
-        let normal = self.scaled(scale).normal;
+        let Self { normal, margin } = self.scaled(scale, margin);
+ let pose = pose * Isometry3d::from_translation(normal * margin);
         let plane = pose * Isometry3d::from_rotation(Quat::from_rotation_arc(Vec3::Z, normal));
         let cells = UVec2::splat(super::geometry::GRID_LINES);
         lines.grid(plane, cells, Vec2::ONE, color.with_alpha(0.25));

@@ -7,18 +7,18 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{
     collider::ParticleCollider,
-    geometry::{ColliderGeometry, PackedShape, SweepMethod},
+    geometry::{ColliderGeometry, Fitting, PackedShape, SweepMethod},
     shape::ColliderShape,
+    shape_data::{PlacedData, ShapeData},
     sweep::{SWEEP, SweepHit, SweptSphere},
 };
 use crate::{
     gpu::{
-        buffer::GpuBuffer,
-        context::Compute,
-        error::ComputeError,
+        
         kernel::compose::{EmbeddedShader, embedded_shader},
         record::Record,
     },
+    maths::Stretch,
     setting::check::{SettingError, amount, positive, require, signed},
     simulation::data::scene::SCENE_BUFFER,
 };
@@ -50,7 +50,8 @@ pub struct Heightfield(Arc<Heights>);
 struct Heights {
     size: Vec2,
     points: UVec2,
-    heights: Vec<f32>,
+    /// Its data in the scene's buffer: a [`HeightGrid`], and then the heights.
+    entries: Vec<UVec4>,
     /// The lowest and the highest height.
     range: Vec2,
 }
@@ -92,7 +93,10 @@ impl Heightfield {
         let range = heights.iter().fold(Vec2::new(f32::MAX, f32::MIN), |range, &height| {
             Vec2::new(range.x.min(height), range.y.max(height))
         });
-        Ok(Self(Arc::new(Heights { size, points, heights, range })))
+        let mut entries = vec![UVec4::ZERO; HeightGrid::ENTRIES as usize + heights.len().div_ceil(4)];
+        HeightGrid { points }.write_to(&mut entries);
+        bytemuck::cast_slice_mut(&mut entries[HeightGrid::ENTRIES as usize..])[..heights.len()].copy_from_slice(&heights);
+        Ok(Self(Arc::new(Heights { size, points, entries, range })))
     }
 
     /// Asks `height` for the height at the X and Z of each point.
@@ -121,8 +125,12 @@ impl Heightfield {
         self.0.points
     }
 
-    pub(crate) fn heights(&self) -> &[f32] {
-        &self.0.heights
+    fn heights(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.0.entries[HeightGrid::ENTRIES as usize..])
+    }
+
+    pub(crate) fn entries(&self) -> &[UVec4] {
+        &self.0.entries
     }
 }
 
@@ -132,12 +140,7 @@ impl From<Heightfield> for ParticleCollider {
     }
 }
 
-/// A heightfield's data in the scene's buffer: a [`HeightGrid`], and then its heights.
-#[derive(Clone, PartialEq)]
-pub(crate) struct PlacedHeightfield {
-    pub heightfield: Heightfield,
-    pub first_entry: u32,
-}
+
 
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
@@ -146,21 +149,7 @@ struct HeightGrid {
     points: UVec2,
 }
 
-impl PlacedHeightfield {
-    /// The entry after its last.
-    pub fn end(&self) -> u32 {
-        self.first_entry.saturating_add(
-            HeightGrid::ENTRIES + self.heightfield.heights().len().div_ceil(4) as u32,
-        )
-    }
 
-    pub fn upload(&self, compute: &Compute, scene: &GpuBuffer<UVec4>) -> Result<(), ComputeError> {
-        let header: [UVec4; 1] = HeightGrid { points: self.heightfield.grid() }.to_entries();
-        compute.write(scene, self.first_entry as usize, &header)?;
-        let first_height = 4 * (self.first_entry + HeightGrid::ENTRIES) as usize;
-        compute.write(&scene.cast::<f32>(), first_height, self.heightfield.heights())
-    }
-}
 
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
@@ -168,14 +157,16 @@ pub(crate) struct HeightfieldParams {
     /// Half the size in X and Z. The first is negative if it is mirrored.
     half_size: Vec2,
     height_scale: f32,
-    /// The first entry of its [`PlacedHeightfield`].
+    /// The first entry of its data.
     first_entry: u32,
 }
 
 impl HeightfieldParams {
     /// Walks the cells under the path by a 2D DDA. Along a line, each cell's bilinear surface is a parabola.
-    fn sweep(&self, sphere: &SweptSphere, placed: &[PlacedHeightfield]) -> Option<SweepHit> {
-        let own = &placed.iter().find(|placed| placed.first_entry == self.first_entry)?.heightfield;
+    fn sweep(&self, sphere: &SweptSphere, data: &[PlacedData]) -> Option<SweepHit> {
+        let ShapeData::Heights(own) = PlacedData::find(data, self.first_entry)? else {
+            return None;
+        };
         let grid = own.grid();
         let heights = own.heights();
         let cells = (grid - 1).as_vec2();
@@ -245,11 +236,13 @@ impl ColliderGeometry for Heightfield {
     const SHADER: &EmbeddedShader = &SHADER;
     const METHOD: SweepMethod<HeightfieldParams> = SweepMethod::Custom(HeightfieldParams::sweep);
 
-    fn check(&self, scale: Vec3) -> Result<(), SettingError> {
+    fn check(&self, &Fitting { stretch: Stretch { scale, .. }, margin, is_sensor, .. }: &Fitting) -> Result<(), SettingError> {
+        require(!is_sensor, "the shape of `ParticleSensor`", "a heightfield", "one with an inside, or a mesh")?;
+        require(margin == 0.0, "the rounding of a `Heightfield`", margin, "0; raise the heightfield instead")?;
         amount("the scale of a `Heightfield`", scale.abs().min_element() - f32::MIN_POSITIVE)
     }
 
-    fn pack(&self, scale: Vec3, first_entry: u32) -> PackedShape<HeightfieldParams> {
+    fn pack(&self, &Fitting { stretch: Stretch { scale, .. }, first_entry, .. }: &Fitting) -> PackedShape<HeightfieldParams> {
         let mirrored = self.0.size / 2.0 * scale.xz();
         let half_size = mirrored.abs();
         let range = self.0.range * scale.y;
@@ -264,7 +257,7 @@ impl ColliderGeometry for Heightfield {
     }
 
     #[cfg(feature = "debug_overlay")]
-    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, color: Color) {
+    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, _: f32, color: Color) {
         use super::geometry::GRID_LINES;
         let last = self.grid() - 1;
         let point = |x, z| {

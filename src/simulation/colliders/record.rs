@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use bytemuck::{Pod, Zeroable};
 
-use super::shape::{SHAPE, ShapeRecord};
+use super::primitive::{SHAPE, ShapeRecord};
 use crate::{
     gpu::{
         kernel::{
@@ -13,11 +13,11 @@ use crate::{
         record::gpu_enum,
     },
     maths::{MATHS, rotate, unrotate},
-    simulation::data::scene::SCENE_BUFFER,
+    simulation::data::{particle::PARTICLE, scene::SCENE_BUFFER},
 };
 
 pub(crate) static COLLIDER: EmbeddedShader =
-    embedded_shader!("record.wgsl", MATHS, SCENE_BUFFER, SHAPE).generating(|wgsl| {
+    embedded_shader!("record.wgsl", MATHS, PARTICLE, SCENE_BUFFER, SHAPE).generating(|wgsl| {
         constants!(wgsl, SLOT_MASK);
         wgsl.variants::<ColliderRole>("ROLE");
         wgsl.entry_count::<ColliderRecord>();
@@ -56,15 +56,20 @@ pub(crate) struct ColliderRecord {
     pub end_position: Vec3,
     pub layers: u32,
     pub end_rotation: Quat,
-    /// With `shape_kind`, its [`ShapeRecord`].
+    /// With the next two, its [`ShapeRecord`].
     pub shape_params: UVec4,
+    pub more_shape_params: UVec4,
     pub shape_kind: u32,
-    /// See [`tag_of_slot`]. It is 0 in an empty slot.
+    /// See [`tag_of_slot`].
     pub tag: u32,
     /// The index of the listener that keeps totals of its hits, or `NONE`.
     pub listener: u32,
     /// That listener's mask of [`Wish`](crate::simulation::feedback::records::Wish)es.
     pub wishes: u32,
+    /// Its scale when the step starts, over that at its end, less 1. It is zero unless it is made of triangles.
+    pub scale_change: Vec3,
+    /// If it is a part of a compound, the record with the pose of the whole is this many entries before it.
+    pub owner_offset: u32,
 }
 
 /// Where a collider is at one moment.
@@ -84,7 +89,7 @@ impl Pose {
 
 impl ColliderRecord {
     pub fn shape(&self) -> ShapeRecord {
-        ShapeRecord { kind: self.shape_kind, params: self.shape_params }
+        ShapeRecord { kind: self.shape_kind, params: [self.shape_params, self.more_shape_params] }
     }
 
     /// Its position and rotation at some share of the step.
@@ -99,6 +104,24 @@ impl ColliderRecord {
                 (first + (last - first) * share).normalize()
             },
         }
+    }
+
+    /// Its final scale over its scale at some share of the step.
+    #[inline]
+    pub fn growth_from(&self, share: f32) -> Vec3 {
+        (1.0 + self.scale_change * (1.0 - share).clamp(0.0, 1.0)).recip()
+    }
+
+    /// A point of the world at some share of the step, in its own frame and at its final scale.
+    #[inline]
+    pub fn to_grown(self, point: Vec3, share: f32) -> Vec3 {
+        self.pose_at(share).to_local(point) * self.growth_from(share)
+    }
+
+    /// The inverse of that.
+    pub fn to_world(self, grown: Vec3, share: f32) -> Vec3 {
+        let pose = self.pose_at(share);
+        pose.position + rotate(pose.rotation, grown / self.growth_from(share))
     }
 
     /// How far its motion over a `span` of the step takes a point. It is exactly zero if it stands still.

@@ -2,7 +2,8 @@
 // `ROLE_*` constants, and a function `collider_<field>` that reads each field from the collider's first entry.
 #define_import_path bevy_motes::collider
 #import bevy_motes::maths::{rotate, unrotate}
-#import bevy_motes::scene::scene_at
+#import bevy_motes::particle::NONE
+#import bevy_motes::scene::{scene_at, scene_index}
 #import bevy_motes::shape::ShapeRecord
 
 struct ColliderRecord {
@@ -13,14 +14,17 @@ struct ColliderRecord {
     layers: u32,
     end_rotation: vec4<f32>,
     shape_params: vec4<u32>,
+    more_shape_params: vec4<u32>,
     shape_kind: u32,
     tag: u32,
     listener: u32,
     wishes: u32,
+    scale_change: vec3<f32>,
+    owner_offset: u32,
 }
 
 fn shape_of(item: u32) -> ShapeRecord {
-    return ShapeRecord(collider_shape_kind(item), collider_shape_params(item));
+    return ShapeRecord(collider_shape_kind(item), collider_shape_params(item), collider_more_shape_params(item));
 }
 
 struct Pose {
@@ -54,4 +58,28 @@ fn displacement(motion: ColliderMotion, position: vec3<f32>, span: vec2<f32>) ->
     let last = pose_at(motion, span.y);
     let own = unrotate(first.rotation, position - first.position);
     return (last.position - first.position) + (rotate(last.rotation, own) - rotate(first.rotation, own));
+}
+
+// What a collider's final scale is over its scale at some share of the step.
+fn growth_from(item: u32, share: f32) -> vec3<f32> {
+    return 1.0 / (1.0 + collider_scale_change(item) * saturate(1.0 - share));
+}
+
+// Where a point of its own frame, at that share, is once it has grown with the collider. Sweeps see the final scale.
+fn grown(item: u32, point: vec3<f32>, share: f32) -> vec3<f32> {
+#ifdef TRIANGLES
+    return point * growth_from(item, share);
+#else
+    return point;
+#endif
+}
+
+// The first entry of the collider that has a tag, or NONE if that is gone.
+fn collider_with_tag(tag: u32) -> u32 {
+    let slot = tag & SLOT_MASK;
+    if slot >= scene_index.collider_slots {
+        return NONE;
+    }
+    let item = scene_at(scene_index.first_slot + slot / 4u)[slot % 4u];
+    return select(NONE, item, item != 0u && collider_tag(item) == tag);
 }

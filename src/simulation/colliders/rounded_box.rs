@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{
     collider::ParticleCollider,
-    geometry::{ColliderGeometry, PackedShape, SweepMethod},
+    geometry::{ColliderGeometry, Fitting, PackedShape, SweepMethod},
     shape::ColliderShape,
 };
 use crate::{
@@ -18,6 +18,7 @@ static SHADER: EmbeddedShader = embedded_shader!("rounded_box.wgsl");
 /// A 2D shape reaches this far in Z.
 pub(super) const PRISM: f32 = 1e9;
 
+#[derive(Clone)]
 pub(crate) struct RoundedBox {
     /// Half the sides of the inner box.
     pub half: Vec3,
@@ -45,6 +46,14 @@ impl From<Cuboid> for ParticleCollider {
 impl From<Capsule3d> for ParticleCollider {
     fn from(capsule: Capsule3d) -> Self {
         rounded(Vec3::Y * capsule.half_length, capsule.radius)
+    }
+}
+
+impl From<Segment3d> for ParticleCollider {
+    fn from(segment: Segment3d) -> Self {
+        let (direction, length) = (segment.point2() - segment.point1()).normalize_and_length();
+        let place = Transform::from_translation(segment.center()).with_rotation(Quat::from_rotation_arc(Vec3::Y, direction));
+        Self::compound([(place, rounded(Vec3::Y * 0.5 * length, 0.0))])
     }
 }
 
@@ -104,13 +113,13 @@ impl RoundedBox {
     }
 
     /// The radius takes the largest scale. A 2D shape takes none along Z.
-    fn scaled(&self, scale: Vec3) -> RoundedBoxParams {
+    fn scaled(&self, scale: Vec3, margin: f32) -> RoundedBoxParams {
         let round = if self.is_prism() { scale.with_z(0.0) } else { scale };
         let scale = if self.is_prism() { scale.with_z(1.0) } else { scale };
         let stretch = Vec3::AXES.map(|axis| (scale * (self.tilt * axis)).length());
         RoundedBoxParams {
             half_size: self.half * Vec3::from_array(stretch),
-            radius: self.radius * round.abs().max_element(),
+            radius: (self.radius + margin) * round.abs().max_element(),
         }
     }
 
@@ -130,22 +139,23 @@ impl ColliderGeometry for RoundedBox {
     const SHADER: &EmbeddedShader = &SHADER;
     const METHOD: SweepMethod<RoundedBoxParams> = SweepMethod::Convex(RoundedBoxParams::nearest);
 
-    fn check(&self, _: Vec3) -> Result<(), SettingError> {
+    fn check(&self, _: &Fitting) -> Result<(), SettingError> {
         let lengths = self.half.extend(self.radius).to_array();
         lengths.into_iter().try_for_each(|length| amount("a length of `ParticleCollider`", length))
     }
 
-    fn pack(&self, scale: Vec3, _: u32) -> PackedShape<RoundedBoxParams> {
-        let params = self.scaled(scale);
+    fn pack(&self, fitting: &Fitting) -> PackedShape<RoundedBoxParams> {
+        let scale = fitting.stretch.scale;
+ let params = self.scaled(scale, fitting.margin);
         let bounds = Aabb3d::new(Vec3::ZERO, params.half_size + params.radius);
         PackedShape { params, bounds: Some(bounds), rotation: self.scaled_tilt(scale) }
     }
 
     #[cfg(feature = "debug_overlay")]
-    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, color: Color) {
+    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, margin: f32, color: Color) {
         let placement = crate::maths::Placement::of(at);
         let pose = placement.pose * Isometry3d::from_rotation(self.scaled_tilt(placement.scale));
-        let RoundedBoxParams { half_size, radius } = self.scaled(placement.scale);
+        let RoundedBoxParams { half_size, radius } = self.scaled(placement.scale, margin);
         let size = 2.0 * (half_size + radius);
         if half_size.z >= PRISM {
             lines.rounded_rect(pose, size.xy(), color).corner_radius(radius);

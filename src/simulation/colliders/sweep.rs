@@ -14,6 +14,10 @@ pub(crate) struct SweptSphere {
     pub radius: f32,
     /// The [skin](SweepHit::skin) of a surface that faces along each axis.
     pub skins: Vec3,
+    /// The largest coordinate of its start in the world, which tells how much that is rounded.
+    pub remoteness: f32,
+    /// The path truly starts this much before `start`, which is where a push out of colliders takes it.
+    pub push: Vec3,
 }
 
 pub(crate) struct SweepHit {
@@ -36,7 +40,7 @@ impl SweptSphere {
         let sizes = position.abs() + start.abs() + delta.abs();
         let axis = rotation.xyz().abs();
         let mixed = (2.0 * (axis.yzx() + axis.zxy())).min(Vec3::ONE) * sizes.max_element();
-        Self { start, delta, radius, skins: 1e-6 * (sizes.max(mixed) + 4.0) }
+        Self { start, delta, radius, skins: 1e-6 * (sizes.max(mixed) + 4.0), remoteness: position.abs().max_element(), push: Vec3::ZERO }
     }
 
     #[inline]

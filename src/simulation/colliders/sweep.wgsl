@@ -6,6 +6,8 @@ struct SweptSphere {
     delta: vec3<f32>,
     radius: f32,
     skins: vec3<f32>,
+    remoteness: f32,
+    push: vec3<f32>,
 }
 
 // `position` is the start in the world, and `rotation` is the collider's.
@@ -13,7 +15,7 @@ fn swept_sphere(start: vec3<f32>, delta: vec3<f32>, radius: f32, position: vec3<
     let sizes = abs(position) + abs(start) + abs(delta);
     let axis = abs(rotation.xyz);
     let mixed = saturate(2.0 * (axis.yzx + axis.zxy)) * max(sizes.x, max(sizes.y, sizes.z));
-    return SweptSphere(start, delta, radius, 1e-6 * (max(sizes, mixed) + 4.0));
+    return SweptSphere(start, delta, radius, 1e-6 * (max(sizes, mixed) + 4.0), max(abs(position.x), max(abs(position.y), abs(position.z))), vec3(0.0));
 }
 
 fn skin_along(sphere: SweptSphere, normal: vec3<f32>) -> f32 {

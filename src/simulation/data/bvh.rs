@@ -36,6 +36,13 @@ pub(crate) struct BvhNode {
     item: u32,
 }
 
+impl BvhNode {
+    /// A node whose box nothing meets, so that every walk goes on at `entry`.
+    pub fn jump_to(entry: u32) -> Self {
+        Self { low: Vec3::MAX, subtree_end: entry, high: Vec3::MIN, item: NONE }
+    }
+}
+
 /// A collider or a field to put into the tree.
 #[derive(Clone, Copy)]
 pub(crate) struct BvhLeaf {

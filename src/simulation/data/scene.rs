@@ -1,7 +1,7 @@
 //! The buffer of colliders and force fields that all swarms share.
 //!
-//! It holds the heights of all heightfields, and after them, for each step: a slot for each collider, the
-//! force fields, and a [tree](super::bvh) over each of the two.
+//! It holds the data of large shapes, a table with a word for each collider's slot, and the records and the [tree](super::bvh) of
+//! the colliders that stand still. After those come, for each step, the records and trees of the other colliders and of the force fields.
 
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ use crate::gpu::kernel::{
 };
 
 pub(crate) static SCENE_BUFFER: EmbeddedShader = embedded_shader!("scene.wgsl", COUNTERS)
-    .generating(|wgsl| constants!(wgsl, MOST_WORK, SWEEP_WORK, CELL_WORK, FIELD_WORK));
+    .generating(|wgsl| constants!(wgsl, MOST_WORK, SWEEP_WORK, CELL_WORK, NODE_WORK, TRIANGLE_WORK, FIELD_WORK));
 
 /// What one particle may do among colliders and fields in one dispatch, counted in tests of a box. No
 /// workgroup can then take so long that the system resets the GPU.
@@ -24,6 +24,9 @@ pub(crate) const MOST_WORK: i32 = 262_144;
 pub(crate) const SWEEP_WORK: i32 = 24;
 pub(crate) const CELL_WORK: i32 = 12;
 pub(crate) const FIELD_WORK: i32 = 32;
+/// The work of each node and each triangle that a sweep comes to in a mesh.
+pub(crate) const NODE_WORK: i32 = 6;
+pub(crate) const TRIANGLE_WORK: i32 = 32;
 
 /// Where the trees and the colliders are in the scene's buffer, in entries.
 #[derive(Clone, Copy, Default, ShaderType, Reflect)]
@@ -32,8 +35,8 @@ pub(crate) struct SceneIndex {
     pub end_collider_node: u32,
     pub first_field_node: u32,
     pub end_field_node: u32,
-    /// A collider keeps its slot from step to step. The slots start at this entry, after the heights.
-    pub first_collider: u32,
+    /// A collider keeps its slot from step to step. The table that starts at this entry has the first entry of each slot's record, or 0.
+    pub first_slot: u32,
     pub collider_slots: u32,
 }
 

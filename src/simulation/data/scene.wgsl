@@ -10,7 +10,7 @@ struct SceneIndex {
     end_collider_node: u32,
     first_field_node: u32,
     end_field_node: u32,
-    first_collider: u32,
+    first_slot: u32,
     collider_slots: u32,
 }
 

@@ -39,7 +39,7 @@ use crate::{
 const MOST_EVENTS: u32 = 1 << 20;
 
 /// An entity whose collider or consuming sensor keeps totals of its hits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct HitListener {
     pub entity: Entity,
     pub is_sensor: bool,
@@ -47,6 +47,8 @@ pub(crate) struct HitListener {
     pub has_events: bool,
     /// It has a [`ContactForce`].
     pub has_forces: bool,
+    /// From the entity to the origin of the collider, which may be a mesh under it.
+    pub lever: Vec3,
 }
 
 impl HitListener {
@@ -58,11 +60,12 @@ impl HitListener {
             is_sensor: false,
             has_events,
             has_forces,
+            lever: Vec3::ZERO,
         })
     }
 
     pub fn of_sensor(entity: Entity, has_events: bool) -> Self {
-        Self { entity, is_sensor: true, has_events, has_forces: false }
+        Self { entity, is_sensor: true, has_events, has_forces: false, lever: Vec3::ZERO }
     }
 
     /// Its mask of [`Wish`]es.
@@ -375,7 +378,8 @@ impl StepFeedback {
             if *totals != default()
                 && let Some(mut force) = world.get_mut::<ContactForce>(listener.entity)
             {
-                let contact = totals.get();
+                let mut contact = totals.get();
+                contact.angular_impulse += listener.lever.cross(contact.impulse);
                 force.add(&contact);
                 note(listener.entity, Addition::Contact(contact));
                 world.resource_mut::<ContactLog>().add(step, listener.entity, contact);

@@ -4,16 +4,15 @@ use bevy::prelude::*;
 
 use crate::{
     gpu::{context::Compute, journal::Journal},
-    maths::Placement,
     octree::query::per_frame::InFlight,
     readback::request::ReadRequest,
     simulation::{
         backend::{gpu::sense::sense_on_gpu, particles::Particles},
-        colliders::sensor::{ParticleSensor, SensorScene},
         feedback::{
             records::{FixedPointSum, SensorTotals},
             sensor_reading::SensorReading,
         },
+        scene::state::Scene,
         swarm::state::CurrentState,
         time::clock::SimulationClock,
     },
@@ -26,23 +25,17 @@ pub(super) fn sense(
     clock: Res<SimulationClock>,
     in_flight: Local<InFlight>,
     mut had_swarms: Local<bool>,
-    sensors: Query<(Entity, &ParticleSensor, &GlobalTransform)>,
+    scene: Res<Scene>,
     swarms: Query<&CurrentState>,
 ) {
     let has_swarms = swarms.iter().any(|current| current.is_some());
-    if sensors.is_empty() || !(has_swarms || *had_swarms) || !in_flight.has_room() {
+    if !scene.has_sensors() || !(has_swarms || *had_swarms) || !in_flight.has_room() {
         return;
     }
-    // The entity and the position of each sensor in the scene.
-    let mut places = Vec::new();
-    let scene = SensorScene::new(sensors.iter().filter_map(|(entity, sensor, transform)| {
-        let placement = Placement::of(transform);
-        sensor.shape.check(placement).ok()?;
-        places.push((entity, transform.translation()));
-        Some((sensor, [placement.pose; 2], placement.scale))
-    }));
+    let scene = scene.sensors();
+    let places = scene.sensors.clone();
 
-    let mut totals = vec![SensorTotals::default(); scene.count];
+    let mut totals = vec![SensorTotals::default(); places.len()];
     let mut on_gpu = Vec::new();
     let has_loading_kernels = compute.is_some_and(|compute| compute.has_loading_kernels());
     for state in swarms.iter().flat_map(|current| &current.0) {

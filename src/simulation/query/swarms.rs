@@ -17,8 +17,10 @@ use crate::{
             GpuParticles,
             lend::{BindingNames, FIRST_NAMES, OTHER_NAMES},
         },
+        colliders::collider::ParticleCollider,
         data::{id::ParticleId, packing::join_u64, particle_data::Legend},
         emit::{emitter::FeedsSwarm, emitter_state::EmitterState, target::SwarmTarget},
+        scene::state::Scene,
         swarm::{route::SharedSwarms, status::SwarmStatus, view::SwarmView},
     },
 };
@@ -56,6 +58,8 @@ pub struct Swarms<'w, 's> {
     unrouted: Query<'w, 's, &'static EmitterState, Without<FeedsSwarm>>,
     shared_swarms: Res<'w, SharedSwarms>,
     journal: Res<'w, Journal>,
+    scene: Res<'w, Scene>,
+    colliders: Query<'w, 's, Entity, With<ParticleCollider>>,
 }
 
 impl Swarms<'_, '_> {
@@ -101,6 +105,7 @@ impl Swarms<'_, '_> {
     pub fn are_ready(&self) -> bool {
         // A new emitter's shared swarm is not made until the end of the frame.
         self.unrouted.iter().all(|state| state.missing_swarm.is_some())
+            && self.scene.has_built(self.colliders.iter())
             && self
                 .statuses
                 .iter()

@@ -8,14 +8,18 @@ use bevy::{
 };
 use smallvec::SmallVec;
 
-use super::state::{PlacedCollider, Scene};
-use crate::simulation::colliders::sweep::SweptSphere;
+use super::{
+    slots::{PlacedCollider, Slots},
+    state::Scene,
+};
+use crate::simulation::colliders::{built::ShapeMotion, sweep::SweptSphere};
 
 /// A point is on a collider's surface up to a depth of this share of the way that the collider goes in the frame.
 const SURFACE_DEPTH: f32 = 0.02;
 
 /// A collider that moves.
 struct Mover<'a> {
+    slots: &'a Slots,
     placed: &'a PlacedCollider,
     /// How far it goes, and a box around all that it comes as near to as that.
     travel: f32,
@@ -23,22 +27,27 @@ struct Mover<'a> {
 }
 
 impl<'a> Mover<'a> {
-    fn of(placed: &'a PlacedCollider) -> Option<Self> {
+    fn of(slots: &'a Slots, placed: &'a PlacedCollider) -> Option<Self> {
         let poses @ [from, to] = [placed.poses.last_step(), placed.poses.shown];
-        (from != to).then(|| {
-            let (_, swept) = placed.collider.pack(poses, placed.scale, 0);
-            let travel = from.translation.distance(to.translation);
-            Self { placed, travel, reach: swept.grow(Vec3A::splat(travel)) }
-        })
+        (from != to).then_some(())?;
+        let parts = placed.shape.pack(ShapeMotion::rigid(poses, placed.stretch), |_| 0);
+        let swept = parts.map(|(_, bounds)| bounds).reduce(|one, other| one.merge(&other))?;
+        let travel = from.translation.distance(to.translation);
+        Some(Self { slots, placed, travel, reach: swept.grow(Vec3A::splat(travel)) })
     }
 
-    /// Whether a place is well inside it while it has some pose. A heightfield has no inside.
+    /// Whether a place is well inside it while it has some pose.
     fn covers(&self, place: Vec3, pose: Isometry3d) -> bool {
-        let (record, _) = self.placed.collider.pack([pose; 2], self.placed.scale, 0);
-        let pose = record.pose_at(0.0);
-        let point = SweptSphere::new(pose.to_local(place), Vec3::ZERO, 0.0, place, pose.rotation);
-        let hit = record.shape().sweep(&point, &[]);
-        hit.is_some_and(|hit| -hit.gap > hit.skin + SURFACE_DEPTH * self.travel)
+        let (data, motion) = (&self.slots.data, ShapeMotion::rigid([pose; 2], self.placed.stretch));
+        self.placed.shape.pack(motion, |own| data.first_entry(own)).any(|(record, _)| {
+            let pose = record.pose_at(0.0);
+            let point =
+                SweptSphere::new(pose.to_local(place), Vec3::ZERO, 0.0, place, pose.rotation);
+            record
+                .shape()
+                .sweep(&point, &data.placed)
+                .is_some_and(|hit| -hit.gap > hit.skin + SURFACE_DEPTH * self.travel)
+        })
     }
 }
 
@@ -56,10 +65,14 @@ impl<'a> Movers<'a> {
     /// Those on some layers that are near a place, if there are any.
     pub fn near(&self, layers: u32, place: Vec3) -> Option<NearMovers<'_, 'a>> {
         (layers != 0).then_some(())?;
-        let all = self.found.get_or_init(|| self.scene.colliders().filter_map(Mover::of).collect());
+        let all = self.found.get_or_init(|| {
+            self.scene
+                .awake_colliders()
+                .filter_map(|own| Mover::of(&self.scene.slots, own))
+                .collect()
+        });
         let near = all.iter().filter(|mover| {
-            mover.placed.collider.layers.0 & layers != 0
-                && mover.reach.closest_point(place) == place.into()
+            mover.placed.layers & layers != 0 && mover.reach.closest_point(place) == place.into()
         });
         Some(NearMovers { place, movers: near.collect() }).filter(|near| !near.movers.is_empty())
     }

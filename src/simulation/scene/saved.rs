@@ -1,20 +1,23 @@
 //! Where colliders and sensors were when a swarm was saved, so that its next step sweeps them from there.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use bevy::{platform::collections::HashMap, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::state::{ColliderKey, ColliderSlot, PlacedCollider, Scene};
+use super::{
+    slots::{ColliderKey, Slots},
+    state::Scene,
+};
 use crate::{
     maths::Placement,
     simulation::{
         colliders::{
             collider::ParticleCollider,
+            inherited::InheritedCollider,
             record::{SLOT_MASK, tag_of_slot},
             sensor::ParticleSensor,
         },
-        data::NONE,
         time::{
             carriers::{Carriers, MOST_ANCESTORS},
             pose_history::{PoseHistory, saved::SavedPoses},
@@ -69,62 +72,89 @@ pub(crate) fn present_transform(world: &World, entity: Entity) -> Option<GlobalT
     Some(transforms.into_iter().rev().fold(root, |parent, own| parent.mul_transform(*own)))
 }
 
-pub(crate) fn save_parts(world: &World, with_names: bool) -> Vec<SavedPart> {
+impl Slots {
+    fn save(&self, slot: usize) -> SavedPart {
+        let own = self.get(slot);
+        let part = if own.key.is_sensor { Part::ConsumingSensor } else { Part::Collider };
+        SavedPart {
+            entity: own.key.entity.into(),
+            name: None,
+            part,
+            poses: own.poses.save(),
+            slot: (slot as u32, self.all[slot].uses),
+        }
+    }
+}
+
+/// All parts at one time, with no names. Copies share the colliders that sleep, for as long as the same ones do.
+#[derive(Default)]
+pub(crate) struct KeptParts {
+    sleeping: Arc<[SavedPart]>,
+    others: Vec<SavedPart>,
+}
+
+impl KeptParts {
+    pub fn new(world: &mut World) -> Self {
+        let slots = &mut world.resource_mut::<Scene>().into_inner().slots;
+        let saved = slots
+            .saved_sleepers
+            .take()
+            .unwrap_or_else(|| slots.sleeping().map(|slot| slots.save(slot)).collect());
+        Self {
+            sleeping: slots.saved_sleepers.insert(saved).clone(),
+            others: waking_parts(world).collect(),
+        }
+    }
+
+    pub fn to_vec(&self) -> Vec<SavedPart> {
+        [&self.sleeping[..], &self.others].concat()
+    }
+}
+
+/// All but the colliders that sleep.
+fn waking_parts(world: &World) -> impl Iterator<Item = SavedPart> {
     let scene = world.resource::<Scene>();
-    let colliders = scene.slot_of.iter().filter_map(|(key, &slot)| {
-        let (part, own) = (
-            if key.is_sensor { Part::ConsumingSensor } else { Part::Collider },
-            &scene.slots[slot],
-        );
-        Some((key.entity, part, &own.placed.as_ref()?.poses, (slot as u32, own.uses)))
-    });
-    let watchers =
-        scene.watchers.iter().map(|own| (own.entity, Part::WatchingSensor, &own.poses, (0, 0)));
+    let watchers = scene
+        .sensors
+        .iter()
+        .filter(|own| own.room > 0)
+        .map(|own| (own.entity, Part::WatchingSensor, &own.poses));
     let carriers = world
         .resource::<Carriers>()
         .0
         .iter()
-        .map(|(&entity, poses)| (entity, Part::Carrier, poses, (0, 0)));
-    let saved = colliders.chain(watchers).chain(carriers).map(|(entity, part, poses, slot)| {
-        let name = with_names
-            .then(|| world.get::<Name>(entity))
-            .flatten()
-            .map(|name| name.as_str().to_owned());
-        SavedPart { entity: entity.into(), name, part, poses: poses.save(), slot }
+        .map(|(&entity, poses)| (entity, Part::Carrier, poses));
+    let others = watchers.chain(carriers).map(|(entity, part, poses)| SavedPart {
+        entity: entity.into(),
+        name: None,
+        part,
+        poses: poses.save(),
+        slot: (0, 0),
     });
-    let mut saved: Vec<_> = saved.collect();
+    scene.slots.awake().map(|slot| scene.slots.save(slot)).chain(others)
+}
+
+/// All parts, with their names.
+pub(crate) fn save_parts(world: &World) -> Vec<SavedPart> {
+    let slots = &world.resource::<Scene>().slots;
+    let mut saved: Vec<_> =
+        slots.sleeping().map(|slot| slots.save(slot)).chain(waking_parts(world)).collect();
+    for part in &mut saved {
+        part.name = world.get::<Name>(part.entity.entity()).map(|name| name.as_str().to_owned());
+    }
     saved.sort_by_key(|own| own.slot.0);
     saved
 }
 
 impl Scene {
-    /// The slot of a collider. One that the scene has yet to see gets it now.
-    fn slot_for(&mut self, key: ColliderKey, collider: ParticleCollider) -> usize {
-        *self.slot_of.entry(key).or_insert_with(|| {
-            let (poses, step_start) = default();
-            let placed = PlacedCollider {
-                collider,
-                listener: None,
-                listener_index: NONE,
-                poses,
-                step_start,
-                scale: Vec3::ONE,
-            };
-            self.slots.push(ColliderSlot { placed: Some(placed), uses: 0 });
-            self.slots.len() - 1
-        })
-    }
-
     /// Moves all poses with the world's origin.
     pub fn shift(&mut self, offset: Vec3) {
-        let colliders =
-            self.slots.iter_mut().flat_map(|slot| &mut slot.placed).map(|own| &mut own.poses);
-        let others = self
-            .fields
-            .values_mut()
-            .map(|own| &mut own.poses)
-            .chain(self.watchers.iter_mut().map(|own| &mut own.poses));
-        colliders.chain(others).for_each(|poses| poses.shift(offset));
+        self.slots.shift(offset);
+        self.known.unsettled.extend(self.slots.keys().map(|key| key.entity));
+        let fields = self.fields.values_mut().map(|own| &mut own.poses);
+        fields
+            .chain(self.sensors.iter_mut().map(|own| &mut own.poses))
+            .for_each(|poses| poses.shift(offset));
     }
 }
 
@@ -136,41 +166,49 @@ pub(crate) fn restore_parts<'a>(
 ) -> HashMap<u32, u32> {
     let mut tags = HashMap::new();
     for (saved, entity) in parts {
-        let poses = PoseHistory::restored(
-            &saved.poses,
-            present_transform(world, entity).map(|own| Placement::of(&own)),
-            is_rewind,
-        );
-        let collider = match saved.part {
-            Part::Collider => world.get::<ParticleCollider>(entity).cloned(),
-            Part::ConsumingSensor => {
-                world.get::<ParticleSensor>(entity).map(|sensor| sensor.shape.clone())
+        let poses = |world: &World| {
+            let present = present_transform(world, entity).map(|own| Placement::of(&own));
+            PoseHistory::restored(&saved.poses, present, is_rewind)
+        };
+        let exists = match saved.part {
+            Part::Collider => {
+                world.get::<ParticleCollider>(entity).is_some()
+                    || world.get::<InheritedCollider>(entity).is_some()
             }
+            Part::ConsumingSensor => world.get::<ParticleSensor>(entity).is_some(),
             Part::WatchingSensor => {
-                let watchers = &mut world.resource_mut::<Scene>().into_inner().watchers;
-                watchers
+                let poses = poses(world);
+                let sensors = &mut world.resource_mut::<Scene>().into_inner().sensors;
+                sensors
                     .iter_mut()
                     .filter(|own| own.entity == entity)
                     .for_each(|own| own.poses = poses.clone());
                 continue;
             }
             Part::Carrier => {
+                let poses = poses(world);
                 world.resource_mut::<Carriers>().0.insert(entity, poses);
                 continue;
             }
         };
-        if let Some(collider) = collider {
-            let scene = world.resource_mut::<Scene>().into_inner();
-            let index = scene.slot_for(
-                ColliderKey { entity, is_sensor: saved.part != Part::Collider },
-                collider,
-            );
-            let slot = &mut scene.slots[index];
-            if is_rewind && index as u32 == saved.slot.0 {
-                slot.uses = saved.slot.1;
-            }
-            slot.placed.iter_mut().for_each(|placed| placed.poses = poses.clone());
-            tags.insert(saved.tag(), tag_of_slot(index as u32, slot.uses));
+        if !exists {
+            continue;
+        }
+        let slots = &mut world.resource_mut::<Scene>().into_inner().slots;
+        // One that the scene has yet to see gets its slot now.
+        let slot =
+            slots.find_or_add(ColliderKey { entity, is_sensor: saved.part != Part::Collider });
+        if is_rewind && slot as u32 == saved.slot.0 {
+            slots.set_uses(slot, saved.slot.1);
+        }
+        tags.insert(saved.tag(), tag_of_slot(slot as u32, slots.all[slot].uses));
+        if slots.is_awake(slot) || slots.get(slot).poses.save() != saved.poses {
+            let poses = poses(world);
+            let Scene { slots, known, .. } = world.resource_mut::<Scene>().into_inner();
+            let own = slots.get_mut(slot);
+            (own.poses, own.stepped_stretch) = (poses, None);
+            slots.wake(slot);
+            known.unsettled.insert(entity);
         }
     }
     tags

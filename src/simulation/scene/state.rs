@@ -5,23 +5,26 @@ use std::{collections::BTreeMap, sync::Arc};
 use bevy::{
     ecs::entity::{EntityHashMap, EntityHashSet},
     math::bounding::Aabb3d,
-    platform::collections::HashMap,
     prelude::*,
 };
 
 use super::{
-    decode::DecodedFields, depth::DepthSurface, flock_target::PlacedTarget,
-    force_field::ForceField, upload::SceneBuffer,
+    decode::DecodedFields,
+    depth::DepthSurface,
+    flock_target::PlacedTarget,
+    force_field::ForceField,
+    slots::{ColliderKey, PlacedCollider, Slots},
+    sync_colliders::KnownColliders,
+    upload::SceneBuffer,
 };
 use crate::{
     forces::images::{FieldImages, ImageBinding},
     gpu::error::ComputeError,
-    maths::Placement,
+    maths::{Placement, Stretch},
     simulation::{
         colliders::{
-            collider::ParticleCollider,
-            heightfield::PlacedHeightfield,
-            sensor::{ParticleSensor, SensorScene},
+            built::{BuiltShape, ShapeMotion},
+            sensor::{SensorScene, SensorShape},
         },
         feedback::step_feedback::HitListener,
         time::pose_history::PoseHistory,
@@ -30,10 +33,8 @@ use crate::{
 
 #[derive(Resource, Default)]
 pub(crate) struct Scene {
-    /// A collider keeps its slot for as long as it exists, so that stuck particles can find it.
-    pub(super) slots: Vec<ColliderSlot>,
-    pub(super) slot_of: HashMap<ColliderKey, usize>,
-    pub(super) listeners: Vec<HitListener>,
+    pub(super) slots: Slots,
+    pub(super) known: KnownColliders,
     /// The force fields, keyed by the order in which they were first seen. Their forces are summed in that order.
     pub(super) fields: BTreeMap<u64, PlacedField>,
     /// The key in `fields` of each field's entity.
@@ -41,43 +42,16 @@ pub(crate) struct Scene {
     pub(super) next_field_order: u64,
     pub layers: SceneLayers,
     pub(super) targets: Vec<PlacedTarget>,
-    /// The sensors that report the particles which enter and leave them.
-    pub(super) watchers: Vec<Watcher>,
+    pub(super) sensors: Vec<PlacedSensor>,
     pub(super) images: FieldImages,
     pub(super) depth: Option<DepthSurface>,
     /// The entities whose faults were reported, and still stand.
     pub(super) faulty_colliders: EntityHashSet,
     pub(super) faulty_fields: EntityHashSet,
-    pub(super) heightfields: Arc<[PlacedHeightfield]>,
-    /// The buffer on the GPU, while a swarm there needs it. The second is for swarms that are held up.
+
+    /// The buffer on the GPU, while a swarm there needs it or it is costly to fill. The second is for swarms that are held up.
     pub(super) buffers: [Option<Result<SceneBuffer, ComputeError>>; 2],
     pub(super) decoded: Arc<DecodedFields>,
-}
-
-/// One entity can have both a collider and a consuming sensor.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct ColliderKey {
-    pub entity: Entity,
-    pub is_sensor: bool,
-}
-
-#[derive(Default)]
-pub(super) struct ColliderSlot {
-    pub placed: Option<PlacedCollider>,
-    /// It goes up when the slot gets a new collider or that is teleported, which lets stuck particles go.
-    pub uses: u32,
-}
-
-pub(super) struct PlacedCollider {
-    pub collider: ParticleCollider,
-    /// The listener for its hits. A consuming sensor always has one.
-    pub listener: Option<HitListener>,
-    /// The index of that listener in [`Scene::listeners`], or `NONE`.
-    pub listener_index: u32,
-    pub poses: PoseHistory,
-    /// Its pose when the latest step began.
-    pub step_start: Isometry3d,
-    pub scale: Vec3,
 }
 
 pub(super) struct PlacedField {
@@ -87,13 +61,29 @@ pub(super) struct PlacedField {
     pub image: ImageBinding,
 }
 
-pub(super) struct Watcher {
+pub(super) struct PlacedSensor {
     pub entity: Entity,
-    pub sensor: ParticleSensor,
+    pub shape: BuiltShape,
+    pub layers: u32,
+    /// Its entity's transform.
+    pub pose: Isometry3d,
+    pub stretch: Stretch,
+    /// How many particles it can report as they enter and leave. If that is not 0 it is a *watcher*, whose poses are followed.
+    pub room: u32,
     pub poses: PoseHistory,
     /// Its pose when the latest step began.
     pub step_start: Isometry3d,
-    pub scale: Vec3,
+}
+
+impl PlacedSensor {
+    fn moving(&self, poses: [Isometry3d; 2]) -> SensorShape<'_> {
+        SensorShape {
+            entity: self.entity,
+            shape: &self.shape,
+            layers: self.layers,
+            motion: ShapeMotion::rigid(poses, self.stretch),
+        }
+    }
 }
 
 pub(crate) struct StrongField {
@@ -114,6 +104,12 @@ pub(crate) struct SceneLayers {
     pub fields_with_images: u32,
     pub consuming_sensors: u32,
     pub watchers: u32,
+    /// The colliders and sensors whose first trees are yet to be built.
+    pub loading: u32,
+    /// All colliders of triangles that there have been, so that kernels do not change as those come and go.
+    pub triangles: u32,
+    /// Whether there has been a sensor of triangles, on any layer.
+    pub has_triangle_sensors: bool,
 }
 
 /// What the scene has on a swarm's layers. It decides the variant of the effect's kernel.
@@ -122,6 +118,7 @@ pub(crate) struct SceneFeatures {
     pub has_fields: bool,
     pub has_images: bool,
     pub has_consuming_sensors: bool,
+    pub has_triangles: bool,
 }
 
 impl SceneLayers {
@@ -131,6 +128,7 @@ impl SceneLayers {
             has_fields: meets(self.fields),
             has_images: meets(self.fields_with_images),
             has_consuming_sensors: meets(self.consuming_sensors),
+            has_triangles: meets(self.triangles),
         }
     }
 }
@@ -164,30 +162,59 @@ impl Scene {
         self.layers.watchers & layers != 0
     }
 
-    /// Those sensors in the latest step, or else where they are shown, with their entities and their room.
-    pub fn watchers(&self, has_moved: bool) -> Option<(SensorScene, Vec<Entity>, u32)> {
-        self.watchers.first()?;
-        let poses = |own: &Watcher| {
-            if has_moved { [own.step_start, own.poses.last_step()] } else { [own.poses.shown; 2] }
-        };
-        let scene =
-            SensorScene::new(self.watchers.iter().map(|own| (&own.sensor, poses(own), own.scale)));
-        let room = self.watchers.iter().map(|own| own.sensor.room).fold(0, u32::saturating_add);
-        Some((scene, self.watchers.iter().map(|own| own.entity).collect(), room))
+    /// Those sensors in the latest step, or else where they are shown, with their room.
+    pub fn watchers(&self, has_moved: bool) -> Option<(SensorScene, u32)> {
+        let watchers = || self.sensors.iter().filter(|own| own.room > 0);
+        let room = watchers().map(|own| own.room).reduce(u32::saturating_add)?;
+        let shapes = watchers().map(|own| {
+            own.moving(if has_moved {
+                [own.step_start, own.poses.last_step()]
+            } else {
+                [own.poses.shown; 2]
+            })
+        });
+        Some((SensorScene::new(shapes, self.layers.has_triangle_sensors), room))
+    }
+
+    /// All sensors, where they are shown.
+    pub fn sensors(&self) -> SensorScene {
+        SensorScene::new(
+            self.sensors.iter().map(|own| own.moving([own.pose; 2])),
+            self.layers.has_triangle_sensors,
+        )
+    }
+
+    pub fn has_sensors(&self) -> bool {
+        !self.sensors.is_empty()
+    }
+
+    /// Whether it has looked at the colliders of all these entities, and has built the shapes of all that it has looked at.
+    pub fn has_built(&self, mut colliders: impl Iterator<Item = Entity>) -> bool {
+        self.layers.loading == 0 && colliders.all(|entity| self.known.contains(entity))
+    }
+
+    /// The shape and the layers of each collider and sensor, with its entity and whether it is a sensor.
+    #[cfg(feature = "debug_overlay")]
+    pub fn shapes(&self) -> impl Iterator<Item = (Entity, bool, &BuiltShape, u32)> {
+        let solids =
+            self.slots.all.iter().flat_map(|slot| &slot.placed).filter(|own| !own.key.is_sensor);
+        let solids = solids.map(|own| (own.key.entity, false, &own.shape, own.layers));
+        solids.chain(self.sensors.iter().map(|own| (own.entity, true, &own.shape, own.layers)))
     }
 
     /// The listeners of all colliders. A collider's record has the index of its own.
     pub fn listeners(&self) -> &[HitListener] {
-        &self.listeners
+        &self.slots.listeners
     }
 
     /// The poses of an entity, if it has a collider that moves.
     pub fn mover(&self, entity: Entity) -> Option<&PoseHistory> {
-        let slot = *self.slot_of.get(&ColliderKey { entity, is_sensor: false })?;
-        Some(&self.slots[slot].placed.as_ref()?.poses).filter(|poses| !poses.is_still())
+        let slot = self.slots.find(ColliderKey { entity, is_sensor: false })?;
+        Some(&self.slots.get(slot).poses).filter(|poses| !poses.is_still())
     }
 
-    pub(super) fn colliders(&self) -> impl Iterator<Item = &PlacedCollider> {
-        self.slots.iter().filter_map(|slot| slot.placed.as_ref())
+    /// The colliders that may be moving.
+    pub(super) fn awake_colliders(&self) -> impl Iterator<Item = &PlacedCollider> {
+        self.slots.awake().map(|slot| self.slots.get(slot))
     }
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use bevy::{math::bounding::BoundingVolume, prelude::*};
-use bytemuck::Zeroable;
+use bevy::prelude::*;
 
 use super::{
     decode::DecodedFields,
     depth::DepthSurface,
     flock_target::PlacedTarget,
+    layout::RecordWriter,
+    slots::{Slots, Stance},
     state::{PlacedField, Scene, SceneFeatures, SceneLayers},
     upload::SceneBuffer,
     work::SceneWork,
@@ -16,30 +17,33 @@ use super::{
 use crate::{
     effect::Effect,
     forces::images::{FieldImages, IMAGE_SLOTS, decoded::DecodedField},
-    gpu::{
-        context::Compute,
-        error::ComputeError,
-        record::{Entries, GpuEnum, Record},
-    },
+    gpu::{context::Compute, error::ComputeError, record::Entries},
     maths::Placement,
     simulation::{
         colliders::{
-            heightfield::PlacedHeightfield,
-            record::{ColliderRecord, ColliderRole, tag_of_slot},
+            built::ShapeMotion,
+            record::{ColliderRecord, SLOT_MASK},
+            shape_data::PlacedData,
         },
-        data::{
-            bvh::{BvhLeaf, append_tree},
-            scene::SceneIndex,
-        },
+        data::{bvh::BvhLeaf, scene::SceneIndex},
     },
 };
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct DataVersion {
+    /// How often the data has moved, and the entry after it.
+    pub(super) compactions: u64,
+    pub(super) end: u32,
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct SceneStep {
     pub index: SceneIndex,
-    pub heightfields: Arc<[PlacedHeightfield]>,
-    /// The entries that follow the heightfields.
-    pub entries: Arc<[UVec4]>,
+    pub data: Arc<Vec<PlacedData>>,
+    /// That of `data`, which is the same only if all of it is in the same place.
+    pub data_version: DataVersion,
+    /// The entries that follow the data.
+    pub entries: Arc<Vec<UVec4>>,
     pub work: SceneWork,
     pub has_moving_colliders: bool,
     pub(super) buffer: Option<Result<SceneBuffer, ComputeError>>,
@@ -68,7 +72,14 @@ impl SceneStep {
 
     /// The records of colliders and fields, for the CPU.
     pub fn records(&self) -> Entries<'_> {
-        Entries { first: self.index.first_collider, entries: &self.entries }
+        Entries { first: self.index.first_slot, entries: &self.entries }
+    }
+
+    /// The record of the collider that has a tag, unless that is gone.
+    pub fn collider_with_tag(&self, tag: u32) -> Option<ColliderRecord> {
+        let slot = Some(tag & SLOT_MASK).filter(|&slot| slot < self.index.collider_slots)? as usize;
+        let item = Some(self.entries[slot / 4][slot % 4]).filter(|&item| item != 0)?;
+        Some(self.records().get::<ColliderRecord>(item)).filter(|own| own.tag == tag)
     }
 
     /// The image in each slot, for an effect whose own forces have the images `own`.
@@ -90,17 +101,16 @@ impl SceneStep {
     }
 }
 
-/// Where each collider was at one time, with the uses of its slot.
+/// Where each moving collider was at one time, with its slot and the uses of that, in the order of the slots.
 #[derive(Clone)]
-pub(crate) struct ColliderPoses(Arc<[Option<(u32, Isometry3d)>]>);
+pub(crate) struct ColliderPoses(Arc<[((usize, u32), Stance)]>);
 
 impl ColliderPoses {
     /// Moves them with the world's origin.
     pub fn shift(&mut self, offset: Vec3) {
         Arc::make_mut(&mut self.0)
             .iter_mut()
-            .flatten()
-            .for_each(|(_, pose)| pose.translation += Vec3A::from(offset));
+            .for_each(|(_, own)| own.pose.translation += Vec3A::from(offset));
     }
 }
 
@@ -120,15 +130,36 @@ pub(crate) enum ColliderSweep {
     Since(ColliderPoses),
 }
 
+impl ColliderSweep {
+    fn motion_of(&self, slot: usize, slots: &Slots) -> ShapeMotion {
+        let own = slots.get(slot);
+        match self {
+            Self::None => ShapeMotion::rigid([own.poses.path.at(1.0); 2], own.stretch),
+            Self::LatestStep => own.step_start.motion_to(own.stepped()),
+            Self::Since(ColliderPoses(poses)) => {
+                let found = poses.binary_search_by_key(&(slot, slots.all[slot].uses), |own| own.0);
+                found.map_or(own.rest, |index| poses[index].1).motion_to(own.stepped())
+            }
+        }
+    }
+}
+
 impl Scene {
     /// The scene with no colliders or fields, for work that moves nothing. `compute` is given if a swarm on
     /// the GPU has the general kernel, which needs a buffer to bind. Swarms that are held up get one of their own.
     pub fn empty_step(&mut self, compute: Option<&Compute>, is_held_up: bool) -> SceneStep {
+        /// A scene of more entries than this stays on the GPU while all swarms are idle.
+        const QUICK_TO_UPLOAD: u64 = 1 << 12;
+        let is_kept = !is_held_up
+            && self.slots.record_entries + u64::from(self.slots.data.used) > QUICK_TO_UPLOAD;
         let buffer = &mut self.buffers[usize::from(is_held_up)];
         let old = buffer.take().and_then(Result::ok);
-        *buffer = compute.map(|compute| SceneBuffer::renew(old, compute));
+        *buffer = match compute {
+            Some(compute) => Some(SceneBuffer::renew(old, compute)),
+            None => old.filter(|_| is_kept).map(Ok),
+        };
         SceneStep {
-            buffer: buffer.clone(),
+            buffer: compute.and(buffer.clone()),
             is_held_up,
             decoded: self.decoded.clone(),
             layers: self.layers,
@@ -139,49 +170,52 @@ impl Scene {
         }
     }
 
-    /// Lets go of the heightfields, in a frame in which no swarm needs the scene.
-    pub fn release(&mut self) {
-        self.heightfields = default();
-    }
-
     /// Moves everything through a step of the clock that ends `end` of the way through the frame.
     pub fn advance(&mut self, end: f32) {
-        for placed in self.slots.iter_mut().filter_map(|slot| slot.placed.as_mut()) {
-            [placed.step_start, _] = placed.poses.step(end);
-        }
+        self.slots.advance(end);
         self.fields.values_mut().for_each(|placed| _ = placed.poses.step(end));
-        self.watchers.iter_mut().for_each(|own| [own.step_start, _] = own.poses.step(end));
+        self.sensors.iter_mut().for_each(|own| [own.step_start, _] = own.poses.step(end));
     }
 
     /// Where the colliders were when that step began.
     pub fn poses_before_step(&self) -> ColliderPoses {
-        let poses =
-            self.slots.iter().map(|slot| Some((slot.uses, slot.placed.as_ref()?.step_start)));
+        let poses = self
+            .slots
+            .moving
+            .iter()
+            .map(|&slot| ((slot, self.slots.all[slot].uses), self.slots.get(slot).step_start));
         ColliderPoses(poses.collect())
     }
 
     /// Adds the records of the colliders and fields to `empty`. If the device has no memory for them, it reports that
     /// and leaves them out, so that the swarms run on.
     pub fn step(&mut self, empty: &SceneStep, sweep: &ColliderSweep) -> SceneStep {
-        let mut records = RecordWriter { base: self.place_heightfields(), ..default() };
-        let colliders = self.write_colliders(&mut records, sweep);
+        let mut has_moving_colliders = false;
+        let (mut records, collider_tree) = self.slots.write_moving(|slot, slots| {
+            let motion = sweep.motion_of(slot, slots);
+            has_moving_colliders |= !motion.is_still();
+            motion
+        });
         let fields = self.write_fields(&mut records);
-        let RecordWriter { base, mut entries, work, has_moving_colliders } = records;
-        let collider_tree = append_tree(&mut entries, base, colliders);
-        let field_tree = append_tree(&mut entries, base, fields);
+        let field_tree = records.add_tree(fields);
+        let Slots { all, data, layout, .. } = &mut self.slots;
+        layout.end_step(&records);
+        let changes = std::mem::take(&mut layout.changes);
+        self.buffers.iter_mut().flatten().flatten().for_each(|buffer| buffer.note(&changes));
         let step = SceneStep {
             index: SceneIndex {
                 first_collider_node: collider_tree.start,
                 end_collider_node: collider_tree.end,
                 first_field_node: field_tree.start,
                 end_field_node: field_tree.end,
-                first_collider: base,
-                collider_slots: self.slots.len() as u32,
+                first_slot: layout.base,
+                collider_slots: all.len() as u32,
             },
-            heightfields: self.heightfields.clone(),
-            entries: entries.into(),
+            data: data.placed.clone(),
+            data_version: DataVersion { compactions: data.compactions, end: data.end },
+            entries: layout.entries.clone(),
             has_moving_colliders,
-            work,
+            work: records.work,
             ..empty.clone()
         };
         let Some(Ok(buffer)) = &mut self.buffers[usize::from(empty.is_held_up)] else {
@@ -194,70 +228,6 @@ impl Scene {
         }
     }
 
-    /// Gives each heightfield a place in the buffer, and returns the entry after the last.
-    fn place_heightfields(&mut self) -> u32 {
-        let wanted: Vec<_> =
-            self.colliders().filter_map(|placed| placed.collider.shape.heightfield()).collect();
-        let end_of = |placed: &[PlacedHeightfield]| placed.last().map_or(0, PlacedHeightfield::end);
-        // The heightfields before the first that has gone stay where they are, and need no upload.
-        let mut placed: Vec<_> = (self.heightfields.iter())
-            .take_while(|known| wanted.contains(&&known.heightfield))
-            .cloned()
-            .collect();
-        for heightfield in wanted {
-            if !placed.iter().any(|known| known.heightfield == *heightfield) {
-                let first_entry = end_of(&placed);
-                placed.push(PlacedHeightfield { heightfield: heightfield.clone(), first_entry });
-            }
-        }
-        self.heightfields = placed.into();
-        end_of(&self.heightfields)
-    }
-
-    fn write_colliders(&self, records: &mut RecordWriter, sweep: &ColliderSweep) -> Vec<BvhLeaf> {
-        let mut leaves = Vec::new();
-
-        records.entries.reserve(ColliderRecord::ENTRIES as usize * self.slots.len());
-        for (index, slot) in (0..).zip(&self.slots) {
-            let Some(placed) = &slot.placed else {
-                records.add(ColliderRecord::zeroed());
-                continue;
-            };
-            let heightfield = placed.collider.shape.heightfield();
-            let first_height = (self.heightfields.iter())
-                .find(|known| Some(&known.heightfield) == heightfield)
-                .map_or(0, |known| known.first_entry);
-            let end = match sweep {
-                ColliderSweep::None => placed.poses.path.at(1.0),
-                _ => placed.poses.last_step(),
-            };
-            let start = match sweep {
-                ColliderSweep::None => end,
-                ColliderSweep::LatestStep => placed.step_start,
-                ColliderSweep::Since(ColliderPoses(poses)) => match poses.get(index as usize) {
-                    Some(&Some((uses, pose))) if uses == slot.uses => pose,
-                    _ => placed.step_start,
-                },
-            };
-            let (mut record, bounds) =
-                placed.collider.pack([start, end], placed.scale, first_height);
-            records.has_moving_colliders |= start != end;
-            record.tag = tag_of_slot(index, slot.uses);
-            if let Some(listener) = placed.listener {
-                let role =
-                    if listener.is_sensor { ColliderRole::Sensor } else { ColliderRole::Solid };
-                record.role = role.id();
-                record.listener = placed.listener_index;
-                record.wishes = listener.wishes();
-            }
-            records.work.add_collider(heightfield.map_or(0, |field| field.grid().element_sum()));
-            // Drawing foresees contacts with it as it goes on for another step.
-            let bounds = bounds.merge(&bounds.translated_by(end.translation - start.translation));
-            leaves.push(BvhLeaf { bounds, item: records.add(record) });
-        }
-        leaves
-    }
-
     fn write_fields(&self, records: &mut RecordWriter) -> Vec<BvhLeaf> {
         let write = |placed: &PlacedField| {
             let pose = placed.poses.last_step();
@@ -267,22 +237,5 @@ impl Scene {
             BvhLeaf { bounds, item: records.add(record) }
         };
         self.fields.values().map(write).collect()
-    }
-}
-
-/// The records of one step while they are written.
-#[derive(Default)]
-struct RecordWriter {
-    /// The index of the first of `entries` in the buffer.
-    base: u32,
-    entries: Vec<UVec4>,
-    work: SceneWork,
-    has_moving_colliders: bool,
-}
-
-impl RecordWriter {
-    /// Returns the index of the record's first entry in the buffer.
-    fn add(&mut self, record: impl Record) -> u32 {
-        self.base + record.append_to(&mut self.entries)
     }
 }

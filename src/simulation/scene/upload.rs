@@ -1,23 +1,23 @@
 //! The scene's buffer on the GPU.
 
-use std::sync::Arc;
-
 use bevy::prelude::*;
 
-use super::step::SceneStep;
+use super::{
+    layout::Changes,
+    step::{DataVersion, SceneStep},
+};
 use crate::{
     forces::images::{FieldImages, SLOT_NAMES, VOLUME_SLOTS},
     gpu::{buffer::GpuBuffer, context::Compute, dispatch::Dispatch, error::ComputeError},
-    simulation::colliders::heightfield::PlacedHeightfield,
 };
 
 #[derive(Clone)]
 pub(crate) struct SceneBuffer {
     compute: Compute,
     pub buffer: GpuBuffer<UVec4>,
-    /// What the buffer holds, so that only changes are uploaded.
-    heightfields: Arc<[PlacedHeightfield]>,
-    entries: Arc<[UVec4]>,
+    /// The data that the buffer holds, and what else it lacks. It lacks everything until it has data of some version.
+    data_version: Option<DataVersion>,
+    changes: Changes,
     /// Bound in the slots that have no image.
     blank_volume: Handle<Image>,
     blank_flat: Handle<Image>,
@@ -49,11 +49,15 @@ impl SceneBuffer {
         Ok(Self {
             compute: compute.clone(),
             buffer: compute.labelled("colliders and force fields", 64)?,
-            heightfields: default(),
-            entries: default(),
+            data_version: None,
+            changes: default(),
             blank_volume: blank(wgpu::TextureDimension::D3)?,
             blank_flat: blank(wgpu::TextureDimension::D2)?,
         })
+    }
+
+    pub(super) fn note(&mut self, changes: &Changes) {
+        changes.0.iter().for_each(|range| self.changes.add(range.clone()));
     }
 
     /// Writes what has changed, and says whether there was room. If not, that is reported.
@@ -63,21 +67,35 @@ impl SceneBuffer {
 
     fn try_update(&mut self, step: &SceneStep) -> Result<(), ComputeError> {
         const SPARE_ENTRIES: usize = 1 << 16;
-        let (first_slot, len) = (step.index.first_collider as usize, step.entries.len());
+        let (first_slot, len) = (step.index.first_slot as usize, step.entries.len());
         let needed = first_slot + len;
         if !(needed..=4 * needed + SPARE_ENTRIES).contains(&self.buffer.len()) {
             let most = most_entries(&self.compute) as usize;
             self.compute
                 .resize(&self.buffer, (needed + len.min(SPARE_ENTRIES)).min(most).max(needed))?;
         }
-        for placed in step.heightfields.iter().filter(|placed| !self.heightfields.contains(placed))
-        {
-            placed.upload(&self.compute, &self.buffer)?;
+        let held =
+            self.data_version.filter(|held| held.compactions == step.data_version.compactions);
+        let known =
+            step.data.partition_point(|own| held.is_some_and(|held| own.first_entry < held.end));
+        for placed in &step.data[known..] {
+            self.compute.write(&self.buffer, placed.first_entry as usize, placed.data.entries())?;
         }
-        if self.entries != step.entries || self.heightfields != step.heightfields {
-            self.compute.write(&self.buffer, first_slot, &step.entries)?;
+        if self.data_version.is_none() {
+            self.changes.add(first_slot as u32..needed as u32);
         }
-        (self.heightfields, self.entries) = (step.heightfields.clone(), step.entries.clone());
+        for range in &self.changes.0 {
+            let (start, end) =
+                (first_slot.max(range.start as usize), needed.min(range.end as usize));
+            if start < end {
+                self.compute.write(
+                    &self.buffer,
+                    start,
+                    &step.entries[start - first_slot..end - first_slot],
+                )?;
+            }
+        }
+        (self.data_version, self.changes) = (Some(step.data_version), default());
         Ok(())
     }
 }

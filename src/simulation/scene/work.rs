@@ -1,6 +1,9 @@
 //! How much work one particle can have among the scene's colliders and fields, in tests of a box.
 
-use crate::simulation::data::scene::{CELL_WORK, FIELD_WORK, MOST_WORK, SWEEP_WORK};
+use crate::simulation::{
+    colliders::{built::BuiltShape, shape_data::ShapeData},
+    data::scene::{FIELD_WORK, MOST_WORK, SWEEP_WORK},
+};
 
 /// After this many contacts in one move, a particle stays where it is.
 pub(crate) const MOST_CONTACTS: u32 = 6;
@@ -19,18 +22,21 @@ const TREE_WORK: f64 = 2.0;
 pub(crate) struct SceneWork {
     /// The work of one search for a contact.
     colliders: f64,
-    /// The work of the costliest single collider, which is swept to its end even if that goes over the bound.
+    /// The work of the costliest heightfield, which is swept to its end even if that goes over the bound.
     costliest: f64,
     /// The work of taking every force field once.
     fields: f64,
 }
 
 impl SceneWork {
-    /// `cells` is how many a line can cross, if the collider is a heightfield.
-    pub(super) fn add_collider(&mut self, cells: u32) {
-        let work = TREE_WORK + f64::from(SWEEP_WORK) + f64::from(CELL_WORK) * f64::from(cells);
-        self.colliders += work;
-        self.costliest = self.costliest.max(work);
+    pub fn add_collider(&mut self, shape: &BuiltShape) {
+        self.colliders += shape.part_count() as f64 * (TREE_WORK + f64::from(SWEEP_WORK));
+        for data in shape.data() {
+            self.colliders += data.work();
+            if matches!(data, ShapeData::Heights(_)) {
+                self.costliest = self.costliest.max(data.work());
+            }
+        }
     }
 
     pub(super) fn add_field(&mut self) {

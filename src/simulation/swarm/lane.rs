@@ -78,9 +78,7 @@ impl Lanes<'_, '_> {
             }
             events.include(compiled.event_needs());
         }
-        if needs.iter().all(|(has_scene, ..)| !has_scene) {
-            scene.release();
-        }
+
         let receipt = any_is_kept.then(|| self.undo.add());
         let in_flight = self.contacts.begin_round(&self.clock, stride);
         // An event may be about a target in the other lane too.

@@ -45,7 +45,7 @@ mod watch;
 use bevy::prelude::*;
 
 use crate::simulation::{
-    colliders::{collider::ParticleCollider, sensor::ParticleSensor},
+    colliders::{collider::ParticleCollider, inherited::InheritedCollider, sensor::ParticleSensor},
     emit::emitter::Emitter,
     scene::force_field::ForceField,
     schedule::{FindSwarms, FramePhase, StepPhase, StepSwarms},
@@ -53,7 +53,13 @@ use crate::simulation::{
 };
 
 /// The entities whose poses are followed from step to step.
-type Followed = Or<(With<Emitter>, With<ParticleCollider>, With<ParticleSensor>, With<ForceField>)>;
+type Followed = Or<(
+    With<Emitter>,
+    With<ParticleCollider>,
+    With<InheritedCollider>,
+    With<ParticleSensor>,
+    With<ForceField>,
+)>;
 
 pub(super) struct SwarmPlugin;
 

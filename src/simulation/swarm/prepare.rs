@@ -33,6 +33,7 @@ use crate::{
             gpu::{GpuParticles, kernels::KernelNeeds},
             layout::{ParticleLayout, SwarmKind},
             particles::Particles,
+            variant::MotionVariant,
         },
         colliders::sensor::ParticleSensor,
         compiled::{
@@ -64,7 +65,7 @@ pub(crate) struct Preparation {
     is_outdated: bool,
     /// The current state can take steps.
     pub(super) is_ready: bool,
-    /// Its points, its latest effect, or its kernels for the latest scene are still to come.
+    /// Its points, its latest effect, the trees of its colliders, or its kernels for the latest scene are still to come.
     pub(super) is_loading: bool,
     /// The points that wait can be placed.
     pub(super) has_points: bool,
@@ -489,7 +490,13 @@ pub(super) fn prepare_swarms(
             || params
                 .fetch_points(&mut item.queue.points, |error| commands.queue(fault(entity, error)));
         let has_kernels = params.compile(&mut item);
-        let has_all = has_kernels == Ok(true) && has_points;
+        let has_colliders = item.current.0.as_ref().is_none_or(|state| {
+            let SwarmState { compiled, particles, .. } = state;
+            let features = params.scene.features_for(compiled.layers_in_use);
+            params.scene.layers.loading & compiled.layers_in_use == 0
+                || !MotionVariant::new(particles.layout(), &compiled.effect, features).collides
+        });
+        let has_all = has_kernels == Ok(true) && has_points && has_colliders;
         let can_run = |state: &SwarmState| {
             state.particles.gpu().is_none_or(|gpu| gpu.can_run(&state.compiled))
         };
@@ -497,8 +504,10 @@ pub(super) fn prepare_swarms(
             item.family.has_started(&item.current) && item.current.0.as_ref().is_some_and(can_run);
         let preparation = &mut *item.preparation;
         (preparation.is_ready, preparation.has_points) = (has_all || runs_on, has_all);
-        preparation.is_loading =
-            has_kernels == Ok(false) || !has_points || preparation.pending.is_some();
+        preparation.is_loading = has_kernels == Ok(false)
+            || !has_points
+            || !has_colliders
+            || preparation.pending.is_some();
         let error = effect_error.or(has_kernels.err());
         if matches!(error, Some(SwarmError::Compute(ComputeError::OutOfMemory { .. }))) {
             item.faults.retry_later();

@@ -24,7 +24,7 @@ pub(super) struct SensorLists(u64);
 impl Stepping<'_, '_, '_> {
     /// `step` is the clock's.
     pub(super) fn watch_sensors(&mut self, step: u64, lists: &mut SensorLists) {
-        let Some((scene, sensors, room)) =
+        let Some((scene, room)) =
             self.scene.watchers(self.swarms.iter().any(|swarm| swarm.taken.is_some()))
         else {
             return;
@@ -41,6 +41,7 @@ impl Stepping<'_, '_, '_> {
         let (room, stride) =
             (room.min(MOST_LISTED), EventRecord::WORDS + channels.unwrap_or(0) as usize);
         lists.0 += 1;
+        let sensors = scene.sensors.iter().map(|&(entity, _)| entity).collect();
         let mut list = SensorList { number: lists.0, step, sensors, sources: Vec::new() };
         let (mut on_gpu, mut words) = (Vec::new(), Vec::new());
         for (source, (swarm, state)) in (0..).zip(watched) {

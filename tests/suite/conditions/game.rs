@@ -51,6 +51,8 @@ pub enum Prop {
     None,
     Floor,
     Terrain,
+    /// A closed mesh around the emitter, which turns.
+    Drum,
     /// It comes towards the emitter, from above.
     Wall,
     /// A force field that pulls particles into a sensor, which consumes them.
@@ -177,11 +179,18 @@ pub fn scenes(rig: &mut Rig, copies: u32) -> Vec<Scene> {
             Prop::None,
         ),
         ("stars", crowd.with(MutualGravity::new(0.003).softening(0.1)), Prop::None),
+        ("drum", stream.with(Collision::bounce(0.5).radius(0.02)), Prop::Drum),
     ];
     let scene = |(index, (name, effect, prop)): (usize, (_, Effect, _))| {
         let layers = Layers(2 << index);
         let effect = if name == "layers" { effect } else { effect.with(layers) };
-        Scene { name, effect: rig.effect(effect), prop, layers, is_chaotic: index >= 16 }
+        Scene {
+            name,
+            effect: rig.effect(effect),
+            prop,
+            layers,
+            is_chaotic: (16..20).contains(&index),
+        }
     };
     scenes.into_iter().enumerate().map(scene).collect()
 }
@@ -210,6 +219,14 @@ impl Scene {
             Prop::Wall => {
                 let moving = Moving { velocity: Vec3::NEG_Y * 0.5, spin: Vec3::X * 0.3 };
                 rig.insert(prop, (solid(Cuboid::new(4.0, 0.1, 4.0).into(), 0.9), moving));
+            }
+            Prop::Drum => {
+                let drum = (
+                    Mesh3d(rig.add(Cuboid::new(3.0, 1.6, 3.0))),
+                    Moving { velocity: Vec3::ZERO, spin: Vec3::X * 0.3 },
+                );
+                rig.insert(prop, solid(ParticleCollider::from_meshes(), 0.0));
+                rig.spawn((drum, ChildOf(prop)));
             }
             Prop::Drain => {
                 let field =

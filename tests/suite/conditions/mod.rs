@@ -162,7 +162,7 @@ impl Game {
                 rig.spawn((Swarm::new(scene.effect.clone()).with_seed(self.seed), ChildOf(world)));
             let place = Vec3::new(
                 (index % 4) as f32 * 3.0 - 4.5,
-                [-5.0, -3.3, -1.6, 0.1, 4.5][index / 4],
+                [-5.0, -3.3, -1.6, 0.1, 4.5, 4.5][index / 4],
                 0.0,
             );
 

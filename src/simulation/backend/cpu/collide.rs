@@ -6,6 +6,7 @@ use super::{
     columns::Body,
     contact_force::Touch,
     contact_search::{Contact, ContactSearch},
+    mesh_contact::{MovingContact, out_of_crease},
     motion::{Move, ParticleContext, Substep},
 };
 use crate::{
@@ -193,6 +194,7 @@ impl ParticleContext<'_> {
             push: own.shove,
             ..ContactSearch::new(body.position, own.span, motion_params.stopping_roles)
         };
+        let (mut resting_normal, mut carried) = (Vec3::ZERO, None);
         for contacts in 0..MOST_CONTACTS {
             let unobstructed = substep.drift_over(time_left, drag).apply(*body, acceleration);
             search.goal = unobstructed.position + search.push + own.carried() * (time_left / dt);
@@ -201,7 +203,14 @@ impl ParticleContext<'_> {
                 return contacts == 0;
             };
             let SweepHit { at, normal, gap, skin } = contact.hit;
-            body.position += (search.goal - body.position) * at;
+            let mesh = Some(substep.scene.get::<ColliderRecord>(contact.part))
+                .filter(|part| part.shape().has_triangles());
+            let on_mesh = mesh
+                .and_then(|part| MovingContact::new(&part, body.position, &search, &contact.hit));
+            body.position = match &on_mesh {
+                Some(own) if at > 0.0 => own.position,
+                _ => body.position + (search.goal - body.position) * at,
+            };
             body.velocity =
                 substep.drift_over(time_left * at, drag).velocity(body.velocity, acceleration);
             time_left *= 1.0 - at;
@@ -244,10 +253,16 @@ impl ParticleContext<'_> {
             let bounce = (-inward).max(motion_params.restitution * inward);
             let rests = bounce <= settling_speed;
             let outward = if rests { 0.0 } else { bounce };
-            let sliding = shortened(
+            let mut sliding = shortened(
                 relative + inward * normal,
                 motion_params.friction * (inward + outward).max(0.0),
             );
+            let crease = if mesh.is_some() && rests {
+                out_of_crease(normal, resting_normal)
+            } else {
+                Vec3::ZERO
+            };
+            sliding -= crease * sliding.dot(resting_normal).min(0.0);
             body.velocity = surface_velocity + sliding + outward * normal;
 
             let rounding = 1e-4 * (relative.length() + 1.0)
@@ -267,6 +282,7 @@ impl ParticleContext<'_> {
                     ahead - shortened(ahead, motion_params.friction * pressing * time_left);
                 support = pressing * normal - braked / time_left;
             }
+            support -= crease * (acceleration + support).dot(resting_normal).min(0.0);
             acceleration += support;
             self.push_collider(
                 &contact.collider,
@@ -288,8 +304,23 @@ impl ParticleContext<'_> {
                 (body.velocity, acceleration, search.push) =
                     (surface_velocity, Vec3::ZERO, Vec3::ZERO);
             }
-            search.push += normal * (clearance - search.push.dot(normal)).max(0.0);
-            search.last_item = contact.item;
+            let mut push = normal * (clearance - search.push.dot(normal)).max(0.0);
+            if let Some(MovingContact { carried, last_normal, .. }) = on_mesh {
+                let travel =
+                    substep.drift_over(time_left, drag).travel(body.velocity, acceleration);
+                let way = travel + search.push + push + own.carried() * (time_left / dt);
+                push += last_normal
+                    * (skin - gap - (way + (body.position - carried)).dot(last_normal)).max(0.0);
+            }
+            search.push += push - crease * push.dot(resting_normal).min(0.0);
+            resting_normal = if rests { normal } else { Vec3::ZERO };
+            (search.last_item, carried) = (contact.part, on_mesh.map(|own| own.carried));
+        }
+        if let Some(goal) = carried {
+            let search = ContactSearch { goal, push: Vec3::ZERO, is_carried: true, ..search };
+            let share =
+                self.first_contact(body.position, &search).map_or(1.0, |contact| contact.hit.at);
+            body.position += (goal - body.position) * share;
         }
         false
     }

@@ -7,7 +7,7 @@ use crate::{
     gpu::record::GpuEnum,
     maths::unit_or,
     simulation::{
-        colliders::record::{ColliderRecord, SLOT_MASK},
+        colliders::record::ColliderRecord,
         data::NONE,
         feedback::records::{ContactRecord, Wish},
     },
@@ -29,12 +29,8 @@ pub(super) fn feels_forces(collider: &ColliderRecord) -> bool {
 impl ParticleContext<'_> {
     /// The collider whose tag is in one of its channels, unless that is gone.
     pub fn tagged_collider(&self, channel: u32) -> Option<ColliderRecord> {
-        let ([tag], index) = (self.load(channel), &self.substep.step.scene.index);
-        (tag != 0 && tag & SLOT_MASK < index.collider_slots)
-            .then(|| {
-                self.substep.scene.nth::<ColliderRecord>(index.first_collider, tag & SLOT_MASK)
-            })
-            .filter(|collider| collider.tag == tag)
+        let [tag] = self.load(channel);
+        self.substep.step.scene.collider_with_tag(tag)
     }
 
     pub fn mass(&self) -> f32 {

@@ -18,6 +18,7 @@ mod grid;
 pub(crate) mod hits;
 mod interact;
 mod local;
+mod mesh_contact;
 mod motion;
 mod neighbours;
 mod pile;

@@ -5,11 +5,7 @@ use bevy::{math::bounding::Aabb3d, prelude::*};
 use super::{CpuParticles, columns::CHUNK, motion::load};
 use crate::{
     effect::collision::Layers,
-    gpu::{
-        layout::encode,
-        record::{Entries, Record},
-    },
-    maths::unrotate,
+    gpu::layout::encode,
     octree::cpu::{CpuOctree, search::CpuSearchTree},
     simulation::{
         backend::memory::SwarmMemory,
@@ -97,10 +93,10 @@ impl CpuParticles {
         totals: &mut [SensorTotals],
     ) {
         const TASK: usize = 32 * CHUNK;
-        let scene = Entries { first: 0, entries: &sensors.entries };
+        let scene = sensors.records();
         let (len, channels) = (self.columns.len(), self.channels());
         let by_task = self.workers.map((0..len).step_by(TASK), |first| {
-            let mut totals = vec![SensorTotals::default(); sensors.count];
+            let mut totals = vec![SensorTotals::default(); sensors.sensors.len()];
             let bodies = (first..len.min(first + TASK)).map(|slot| (slot, self.columns.body(slot)));
             for (slot, body) in bodies.filter(|(_, body)| body.age >= 0.0) {
                 let layers = unpack_layers(
@@ -112,9 +108,11 @@ impl CpuParticles {
                     let sensor: ColliderRecord = scene.get(item);
                     let offset = body.position - sensor.start_position;
                     if sensor.layers & layers != 0
-                        && sensor.shape().distance(unrotate(sensor.start_rotation, offset)) <= 0.0
+                        && sensors.parts(item).any(|part| {
+                            sensors.holds(&part, part.pose_at(0.0).to_local(body.position))
+                        })
                     {
-                        let sensor_totals = &mut totals[(item / ColliderRecord::ENTRIES) as usize];
+                        let sensor_totals = &mut totals[sensor.listener as usize];
                         sensor_totals.count += 1;
                         sensor_totals.offsets.add(offset);
                         sensor_totals.velocities.add(body.velocity);

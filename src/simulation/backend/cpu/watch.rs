@@ -8,30 +8,11 @@ use super::{
     motion::{custom_range, load},
     targets::target_row,
 };
-use crate::{
-    gpu::record::{Entries, Record},
-    simulation::{
-        colliders::{
-            record::ColliderRecord,
-            sensor::{DEPTH_ROUNDS, SensorScene},
-            shape::ShapeRecord,
-        },
-        data::{bvh::items_meeting, particle::DIED, targets::TargetRow, way::Way},
-        feedback::records::EventRecord,
-    },
+use crate::simulation::{
+    colliders::{record::ColliderRecord, sensor::SensorScene},
+    data::{bvh::items_meeting, particle::DIED, targets::TargetRow, way::Way},
+    feedback::records::EventRecord,
 };
-
-/// Whether a line whose ends are outside a shape dips into it. The distance from a convex shape has one lowest point.
-fn dips_into(shape: ShapeRecord, start: Vec3, end: Vec3) -> bool {
-    let mut span = Vec2::Y;
-    (0..DEPTH_ROUNDS).any(|_| {
-        let shares = Vec2::new(span.x.lerp(span.y, 1.0 / 3.0), span.x.lerp(span.y, 2.0 / 3.0));
-        let distances = shares.map(|share| shape.distance(start + (end - start) * share));
-        span =
-            if distances.x < distances.y { span.with_y(shares.y) } else { span.with_x(shares.x) };
-        distances.min_element() < 0.0
-    })
-}
 
 impl CpuParticles {
     /// The words of the records, `stride` for each. `layers` are the effect's.
@@ -44,8 +25,7 @@ impl CpuParticles {
         has_moved: bool,
     ) -> Vec<u32> {
         const TASK: usize = 32 * CHUNK;
-        let (scene, len, channels) =
-            (Entries { first: 0, entries: &sensors.entries }, self.columns.len(), self.channels());
+        let (scene, len, channels) = (sensors.records(), self.columns.len(), self.channels());
         let by_task = self.workers.map((0..len).step_by(TASK), |first| {
             let mut words = Vec::new();
             for slot in first..len.min(first + TASK) {
@@ -64,25 +44,29 @@ impl CpuParticles {
                         scene.get::<ColliderRecord>(item),
                         target_row(&body, slot, &channels, row, layers),
                     );
-                    let (start, end) = (
-                        sensor.pose_at(way.share).to_local(way.start),
-                        sensor.pose_at(1.0).to_local(way.end),
-                    );
-                    let [starts_inside, ends_inside] =
-                        [start, end].map(|point| sensor.shape().distance(point) <= 0.0);
+                    let lines = || {
+                        sensors.parts(item).map(|part| {
+                            (
+                                part,
+                                part.pose_at(way.share).to_local(way.start),
+                                part.pose_at(1.0).to_local(way.end),
+                            )
+                        })
+                    };
+                    let starts_inside = lines().any(|(part, start, _)| sensors.holds(&part, start));
+                    let ends_inside = lines().any(|(part, _, end)| sensors.holds(&part, end));
                     let stays = ends_inside && body.age >= 0.0;
                     let has_passed = || {
                         !(starts_inside && way.is_old)
                             && (starts_inside
                                 || ends_inside
-                                || dips_into(sensor.shape(), start, end))
+                                || lines().any(|(part, start, end)| {
+                                    sensors.is_crossed(&part, start, end)
+                                }))
                     };
                     if sensor.layers & layers != 0 && (stays || has_passed()) {
-                        let (value, number, at) = (
-                            Vec4::splat(stays.into()),
-                            item / ColliderRecord::ENTRIES,
-                            words.len(),
-                        );
+                        let (value, number, at) =
+                            (Vec4::splat(stays.into()), sensor.listener, words.len());
                         let record = EventRecord {
                             position: way.end,
                             kind: 0,

@@ -7,13 +7,17 @@
 #import bevy_motes::scene::work_left
 #import bevy_motes::sweep::{MISS, SweepHit}
 #import bevy_motes::feedback::{EVENT_HIT, WISH_EVENTS, add_hit, report}
-#import bevy_motes::contact_force::{TOUCH_BRIEF, TOUCH_LASTING, collider_with_tag, feels_forces, mass_of, push_collider}
+#import bevy_motes::contact_force::{TOUCH_BRIEF, TOUCH_LASTING, feels_forces, mass_of, push_collider}
 #import bevy_motes::depth::{Surface, facing_side, surface_near}
 #import bevy_motes::body::{Body, drift_over, drifted, travel, within_speed_limit}
 #import bevy_motes::local::{anchor, current_frame, effect_scale, frame_way}
-#import bevy_motes::collider::{ROLE_SENSOR, ROLE_SOLID, collider_layers, collider_listener, collider_motion, collider_role, collider_tag, collider_wishes, displacement, pose_at}
+#import bevy_motes::collider::{ROLE_SENSOR, ROLE_SOLID, collider_layers, collider_listener, collider_motion, collider_role, collider_tag, collider_wishes, collider_with_tag, displacement, pose_at, shape_of}
 #import bevy_motes::params::{RESPONSE_DIE, RESPONSE_STICK, motion_params, params}
 #import bevy_motes::contact_search::{Contact, ContactSearch, NO_ITEM, first_contact}
+#ifdef TRIANGLES
+#import bevy_motes::shape::has_triangles
+#import bevy_motes::mesh_contact::{MovingContact, moves, moving_contact, out_of_crease}
+#endif
 #ifdef BEHAVIOUR
 #import bevy_motes::behaviour
 #import bevy_motes::hooks::note_contact
@@ -132,7 +136,7 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
     var is_stuck = was_stuck;
     var acceleration = forces.xyz;
     var time_left = dt;
-    var search = ContactSearch(body.position, whole_span, 0u, shove, NO_ITEM);
+    var search = ContactSearch(body.position, whole_span, 0u, shove, NO_ITEM, false);
     var span = whole_span;
     var surface = Surface();
     // Whether a particle rests or hits must not depend on how short the move is.
@@ -150,8 +154,12 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
 #endif
     var contacts = 0u;
     var is_free = false;
+#ifdef TRIANGLES
+    // The normal of the last contact, if it has gone on along that.
+    var resting_normal = vec3(0.0);
+#endif
     collider_turn = NO_ROTATION;
-    while contacts < MOST_CONTACTS || is_stuck {
+    while contacts < MOST_CONTACTS || is_stuck || search.is_carried {
         var unobstructed = body;
         search.span = span;
         if is_stuck {
@@ -168,7 +176,7 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
             search.goal = body.position + unit_or(params.gravity, vec3(0.0)) * PILE_HEIGHT * motion_params.radius;
             search.span = span.xx;
             search.roles = ROLE_SOLID;
-        } else {
+        } else if !search.is_carried {
             if contacts == 0u {
                 acceleration = within_speed_limit(body, vec4(acceleration, forces.w), dt, effect_scale);
             }
@@ -216,6 +224,10 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
             continue;
         }
 #endif
+        if search.is_carried {
+            body.position += (search.goal - body.position) * min(hit.at, 1.0);
+            break;
+        }
         if hit.at == MISS {
             body = unobstructed;
             is_free = contacts == 0u && !is_stuck;
@@ -223,7 +235,21 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         }
         contacts++;
         let normal = hit.normal;
-        body.position += (unobstructed.position - body.position) * hit.at;
+        var touching = body.position + (unobstructed.position - body.position) * hit.at;
+#ifdef TRIANGLES
+        var is_mesh = false;
+        var is_moving_mesh = false;
+        var on_mesh = MovingContact();
+        if contact.part != NONE && has_triangles(shape_of(contact.part)) {
+            is_mesh = true;
+            is_moving_mesh = moves(contact.part);
+        }
+        if is_moving_mesh {
+            on_mesh = moving_contact(contact.part, body.position, search.goal, span, hit.at, normal);
+            touching = select(touching, on_mesh.position, hit.at > 0.0);
+        }
+#endif
+        body.position = touching;
         body.velocity = drifted(body, acceleration, drift_over(time_left * hit.at, forces.w)).velocity;
         time_left *= 1.0 - hit.at;
         span.x = mix(span.x, span.y, hit.at);
@@ -257,11 +283,15 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         var outward = max(-inward, motion_params.restitution * inward);
         let rests = outward <= settling_speed;
         outward = select(outward, 0.0, rests);
-        let sliding = shortened(relative + inward * normal, motion_params.friction * max(inward + outward, 0.0));
+        var sliding = shortened(relative + inward * normal, motion_params.friction * max(inward + outward, 0.0));
         let dies = motion_params.response == RESPONSE_DIE || is_consumed;
         let stops = dies || motion_params.response == RESPONSE_STICK;
         // The velocity of a collider that moves is no more exact than its positions.
         let rounding = 1e-4 * (length(relative) + 1.0) + select(0.0, 4.0 * hit.skin / dt, any(swept_velocity != carried_way));
+#ifdef TRIANGLES
+        let crease = select(vec3(0.0), out_of_crease(normal, resting_normal), is_mesh && rests);
+        sliding -= crease * min(dot(sliding, resting_normal), 0.0);
+#endif
         let lost_velocity = select(relative - sliding - outward * normal, relative, stops);
         if stops || inward > 2.0 * settling_speed + rounding {
             record_hit(body, contact, inward, lost_velocity);
@@ -275,6 +305,9 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
             let ahead = sliding + (acceleration - normal * dot(acceleration, normal)) * time_left;
             support = pressing * normal - (ahead - shortened(ahead, motion_params.friction * pressing * time_left)) / time_left;
         }
+#ifdef TRIANGLES
+        support -= crease * min(dot(acceleration + support, resting_normal), 0.0);
+#endif
         acceleration += support;
         // One that sticks pushes as it goes on with the collider.
         if (dies || !stops) && feels_forces(contact.item) {
@@ -310,8 +343,21 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
             acceleration = vec3(0.0);
             search.push = vec3(0.0);
         }
-        search.push += normal * max(clearance - dot(search.push, normal), 0.0);
-        search.last_item = contact.item;
+        var push = normal * max(clearance - dot(search.push, normal), 0.0);
+#ifdef TRIANGLES
+        if is_moving_mesh {
+            // The mesh turns and grows during the rest of the move, which its velocity does not tell.
+            let way = travel(body, acceleration, drift_over(time_left, forces.w)) + search.push + push + carried_way * (time_left / dt);
+            push += on_mesh.last_normal * max(hit.skin - hit.gap - dot(way + (body.position - on_mesh.carried), on_mesh.last_normal), 0.0);
+            // With no contacts left, it goes along with the mesh, which would else pass through it.
+            search.is_carried = contacts == MOST_CONTACTS;
+            search.goal = on_mesh.carried;
+        }
+        push -= crease * min(dot(push, resting_normal), 0.0);
+        resting_normal = select(vec3(0.0), normal, rests);
+#endif
+        search.push = select(search.push + push, vec3(0.0), search.is_carried);
+        search.last_item = contact.part;
     }
     if channels.owed_way != NONE {
         let owed_way = load_vector(channels.owed_way, body.slot);

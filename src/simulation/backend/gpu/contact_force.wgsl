@@ -3,24 +3,14 @@
 #import bevy_motes::particle::NONE
 #import bevy_motes::maths::unit_or
 #import bevy_motes::attributes::{channels, load}
-#import bevy_motes::scene::scene_index
 #import bevy_motes::feedback::{ContactRecord, WISH_FORCES, add_contact}
-#import bevy_motes::collider::{COLLIDER_RECORD_ENTRIES, SLOT_MASK, collider_end_position, collider_listener, collider_start_position, collider_tag, collider_wishes}
+#import bevy_motes::collider::{ collider_end_position, collider_listener, collider_start_position, collider_wishes}
 #import bevy_motes::params::{motion_params, params}
 
 // How a particle is on the collider that it pushes. A ball may push the ground through others.
 const TOUCH_NONE = 0u;
 const TOUCH_BRIEF = 1u;
 const TOUCH_LASTING = 2u;
-
-// The first entry of the collider that has a tag, or NONE if that is gone.
-fn collider_with_tag(tag: u32) -> u32 {
-    let item = scene_index.first_collider + COLLIDER_RECORD_ENTRIES * (tag & SLOT_MASK);
-    if tag != 0u && (tag & SLOT_MASK) < scene_index.collider_slots && collider_tag(item) == tag {
-        return item;
-    }
-    return NONE;
-}
 
 // `item` may be NONE.
 fn feels_forces(item: u32) -> bool {

@@ -18,7 +18,7 @@ const FORCE: Cost = Cost::new(25.0, 5_000.0);
 /// A behaviour's code is not known. This allows for a few thousand instructions in each move.
 const BEHAVIOUR: Cost = Cost::new(50.0, 10_000.0);
 /// One unit of [`SceneWork`](crate::simulation::scene::work::SceneWork).
-const SCENE_WORK: Cost = Cost::new(0.6, 150.0);
+pub(super) const SCENE_WORK: Cost = Cost::new(0.6, 150.0);
 
 impl MotionVariant {
     /// What a workgroup of `advance` may take beyond a plain one. Its newborn may have many steps to catch up.

@@ -41,7 +41,7 @@ fn deflection_of(start: vec3<f32>, start_velocity: vec3<f32>, seconds: f32) -> D
     for (var contacts = 0u; contacts < FORESEEN_CONTACTS && time < seconds; contacts++) {
         let rest = velocity * (seconds - time);
         let span = 1.0 + vec2(time, seconds) * steps_a_second;
-        let contact = first_contact(start + way, ContactSearch(start + way + rest, span, ROLE_SOLID, vec3(0.0), NO_ITEM), surface);
+        let contact = first_contact(start + way, ContactSearch(start + way + rest, span, ROLE_SOLID, vec3(0.0), NO_ITEM, false), surface);
         let hit = contact.hit;
         if hit.at == MISS {
             way += rest;

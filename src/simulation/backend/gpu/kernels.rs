@@ -98,9 +98,16 @@ static DEFLECTION: EmbeddedShader =
         .generating(|wgsl| constants!(wgsl, FORESEEN_CONTACTS));
 static CONTACT_FORCE: EmbeddedShader = embedded_shader!("contact_force.wgsl", COLLIDER, FEEDBACK);
 static PILE: EmbeddedShader = embedded_shader!("pile.wgsl", LOCAL, CONTACT_FORCE);
-static COLLIDE: EmbeddedShader =
-    embedded_shader!("collide.wgsl", ATTRIBUTES, CONTACT_SEARCH, CONTACT_FORCE, NO_HOOKS)
-        .generating(|wgsl| constants!(wgsl, MOST_CONTACTS, MOST_OWED_MOVES, PILE_HEIGHT));
+static MESH_CONTACT: EmbeddedShader = embedded_shader!("mesh_contact.wgsl", COLLIDER);
+static COLLIDE: EmbeddedShader = embedded_shader!(
+    "collide.wgsl",
+    ATTRIBUTES,
+    MESH_CONTACT,
+    CONTACT_SEARCH,
+    CONTACT_FORCE,
+    NO_HOOKS
+)
+.generating(|wgsl| constants!(wgsl, MOST_CONTACTS, MOST_OWED_MOVES, PILE_HEIGHT));
 static MOTION: EmbeddedShader =
     embedded_shader!("motion.wgsl", INSTANCE, FORCE_FIELD, COLLIDE, PILE, HOST, NO_HOOKS)
         .generating(|wgsl| {
@@ -258,8 +265,8 @@ impl ParticleLayout {
     }
 
     /// A kernel of `sense.wgsl`. With only four storage buffers it is not given the counters, which spares it packed bindings.
-    pub(crate) fn sensing(self, kernel: Builtin) -> Builtin {
-        self.specialise_unpacked(with_defs!(kernel, { "LEN_IN_SCENE": self.has_packed_bindings }))
+    pub(crate) fn sensing(self, kernel: Builtin, has_triangles: bool) -> Builtin {
+        self.specialise_unpacked(with_defs!(kernel, { "LEN_IN_SCENE": self.has_packed_bindings, "TRIANGLES": has_triangles }))
     }
 
     pub(super) fn admit(self) -> Builtin {
@@ -283,12 +290,13 @@ impl MotionVariant {
             "DEPTH": self.has_depth,
             "BEHAVIOUR": self.has_behaviour,
             "AVOID": self.avoids,
+        "TRIANGLES": self.has_triangles,
         })
     }
 
     /// The kernel that foresees contacts for drawing.
     pub fn foresee(self) -> Builtin {
-        with_defs!(Builtin::new(&DEFLECTION, "foresee"), { "GENERAL": true, "DEPTH": self.has_depth })
+        with_defs!(Builtin::new(&DEFLECTION, "foresee"), { "GENERAL": true, "DEPTH": self.has_depth, "TRIANGLES": self.has_triangles })
     }
 
     /// The work items of one workgroup, as in `advance.wgsl`.
@@ -363,6 +371,7 @@ struct KernelChoice {
     effect: u64,
     scene: SceneFeatures,
     has_points: bool,
+    has_triangle_sensors: bool,
     warms_up: bool,
     foresees: bool,
     roles: MeetingRoles,
@@ -429,8 +438,8 @@ impl GpuParticles {
     }
 
     /// The kernel that counts these particles inside sensors.
-    pub(super) fn sensing_build(&self) -> Arc<Build> {
-        self.compute.build_of(self.layout.sensing(SENSE))
+    pub(super) fn sensing_build(&self, has_triangles: bool) -> Arc<Build> {
+        self.compute.build_of(self.layout.sensing(SENSE, has_triangles))
     }
 
     /// A variant of `advance.wgsl`, with the effect's behaviour in it.
@@ -460,6 +469,7 @@ impl GpuParticles {
             effect: compiled.id,
             scene: scene.features_for(compiled.layers_in_use),
             has_points,
+            has_triangle_sensors: scene.layers.has_triangle_sensors,
             warms_up: steps > WARM_UP_STEPS,
             foresees: has_cameras && compiled.effect.shows_contacts(),
             roles: MeetingRoles {
@@ -493,9 +503,11 @@ impl GpuParticles {
         let builds: Vec<_> =
             motion.chain(others.map(|kernel| (kernel, self.build(kernel)))).collect();
         // Sensors see a new swarm from its first step, but a running one does not stop for them.
-        let sensing = (has_sensors && self.kernels.is_none()).then(|| self.sensing_build());
-        let watching =
-            choice.roles.is_watched.then(|| self.compute.build_of(self.layout.sensing(WATCH)));
+        let sensing = (has_sensors && self.kernels.is_none())
+            .then(|| self.sensing_build(choice.has_triangle_sensors));
+        let watching = choice.roles.is_watched.then(|| {
+            self.compute.build_of(self.layout.sensing(WATCH, choice.has_triangle_sensors))
+        });
         // `KeepSteps` can come at any time, and its kernel is tiny and serves all swarms.
         let shared = choice
             .roles

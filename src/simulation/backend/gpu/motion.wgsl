@@ -9,7 +9,8 @@
 #import bevy_motes::counters::counters
 #import bevy_motes::place::place
 #import bevy_motes::collide::collide
-#import bevy_motes::contact_force::{collider_with_tag, feels_forces}
+#import bevy_motes::collider::collider_with_tag
+#import bevy_motes::contact_force::feels_forces
 #import bevy_motes::pile::{pile_damping, push_ground}
 #import bevy_motes::feedback::{EVENT_BORN, CurrentParticle, current_particle, report}
 #import bevy_motes::host::{from_behaviour_particle, to_behaviour_particle}

@@ -1,8 +1,6 @@
 //! For downlevel devices, which have only four storage buffers: copies the other buffers that a kernel needs
 //! into the end of the counters' buffer.
 
-use std::sync::Arc;
-
 use bevy::prelude::*;
 
 use super::{GpuParticles, part::Part, region::Region};
@@ -10,8 +8,8 @@ use crate::{
     gpu::{error::ComputeError, memory::ByteRange},
     simulation::{
         backend::step::Step,
-        colliders::heightfield::PlacedHeightfield,
         data::counters::{Counters, PackedOffsets},
+        scene::step::DataVersion,
     },
 };
 
@@ -20,9 +18,9 @@ const WHAT: &str = "packing bindings";
 #[derive(Default)]
 pub(super) struct PackedBindings {
     pub offsets: PackedOffsets,
-    /// The heightfields that were last copied in. They are large, and are copied again only if they change.
-    heightfields: Arc<[PlacedHeightfield]>,
-    /// The id of the buffer that they were copied into.
+    /// The data of shapes that was last copied in. It is large, and is copied again only if it changes.
+    data: DataVersion,
+    /// The id of the buffer that it was copied into.
     buffer: u64,
 }
 
@@ -47,14 +45,13 @@ impl GpuParticles {
         if !self.layout.has_packed_bindings {
             return Ok(());
         }
-        let heightfields = scene.map_or_else(default, |_| step.scene.heightfields.clone());
+        let data = scene.map_or_else(default, |_| step.scene.data_version);
         let buffer = self.region(Part::Counters).buffer.allocation().id;
-        let has_heights = std::mem::replace(&mut self.packed.buffer, buffer) == buffer
-            && self.packed.heightfields == heightfields;
-        self.packed.heightfields = heightfields;
-        let first_collider = step.scene.index.first_collider as usize;
-        let changed =
-            if has_heights { first_collider } else { 0 }..first_collider + step.scene.entries.len();
+        let has_data = std::mem::replace(&mut self.packed.buffer, buffer) == buffer
+            && self.packed.data == data;
+        self.packed.data = data;
+        let first_slot = step.scene.index.first_slot as usize;
+        let changed = if has_data { first_slot } else { 0 }..first_slot + step.scene.entries.len();
         let sources = [
             scene.map(|scene| scene.buffer.bytes(WHAT, changed)).transpose()?,
             Some(whole(self.region(Part::Tables))?),

@@ -5,7 +5,8 @@
 #import bevy_motes::attributes::{channels, load, load_vector}
 #import bevy_motes::body::{Body, drift_over}
 #import bevy_motes::local::anchor
-#import bevy_motes::contact_force::{TOUCH_NONE, collider_with_tag, feels_forces, push_collider}
+#import bevy_motes::collider::collider_with_tag
+#import bevy_motes::contact_force::{TOUCH_NONE, feels_forces, push_collider}
 #import bevy_motes::params::{motion_params, params}
 
 // The acceleration, and in `w` the drag, that damp a ball at some `rate`. A slippery ground damps only up and down.

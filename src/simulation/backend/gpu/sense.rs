@@ -6,6 +6,7 @@ use encase::ShaderType;
 
 use super::{
     GpuParticles,
+    cost::SCENE_WORK,
     job::Stage,
     kernels::{SENSE, WATCH},
 };
@@ -25,7 +26,7 @@ use crate::{
     readback::request::ReadRequest,
     simulation::{
         colliders::sensor::SensorScene,
-        data::{bvh::BvhNode, counters::Counters},
+        data::{bvh::BvhNode, counters::Counters, scene::MOST_WORK},
         feedback::records::SensorTotals,
     },
 };
@@ -62,10 +63,12 @@ pub(crate) fn sense_on_gpu(
         send(ReadRequest::from_cpu(Vec::new));
         return Ok(());
     };
-    if !Build::are_ready(swarms.iter().map(|(particles, _)| particles.sensing_build()))? {
+    if !Build::are_ready(
+        swarms.iter().map(|(particles, _)| particles.sensing_build(sensors.has_triangles)),
+    )? {
         return Ok(());
     }
-    let words = SensorTotals::WORDS * sensors.count;
+    let words = SensorTotals::WORDS * sensors.sensors.len();
     let totals = compute.scratch(words)?;
     compute.clear(&totals.slice(..words))?;
     let jobs = swarms
@@ -109,10 +112,15 @@ fn run_over_sensors<'a>(
     sensors: &SensorScene,
     feedback: &GpuBuffer<u32>,
 ) -> Result<(), ComputeError> {
-    let len_entry = sensors.entries.len() as u32;
+    let len_entry = sensors.first_record + sensors.entries.len() as u32;
     let words = compute.scratch(4 * (len_entry as usize + 1))?;
     let scene: GpuBuffer<UVec4> = words.cast();
-    compute.write(&scene, 0, &sensors.entries)?;
+    sensors
+        .data
+        .iter()
+        .try_for_each(|own| compute.write(&scene, own.first_entry as usize, own.data.entries()))?;
+    compute.write(&scene, sensors.first_record as usize, &sensors.entries)?;
+    let more_cost = SCENE_WORK * sensors.more_work.min(MOST_WORK.into());
     for (particles, params) in swarms {
         if particles.layout.has_packed_bindings {
             let len =
@@ -128,11 +136,14 @@ fn run_over_sensors<'a>(
             let end_node = sensors.tree.end.min(first_node + ENTRIES_AT_ONCE);
             particles
                 .job(
-                    compute.build_of(particles.layout.sensing(kernel)),
+                    compute.build_of(particles.layout.sensing(kernel, sensors.has_triangles)),
                     particles.bound().div_ceil(GROUP_SIZE),
                 )
                 .record("sensing", SenseParams { first_node, end_node, len_entry, ..params })
-                .costing(SENSOR * f64::from((end_node - first_node).div_ceil(ENTRIES_PER_SENSOR)))
+                .costing(
+                    more_cost
+                        + SENSOR * f64::from((end_node - first_node).div_ceil(ENTRIES_PER_SENSOR)),
+                )
                 .run_with(Stage::Read, default(), |dispatch| {
                     dispatch.bind("scene", &scene).bind("feedback", feedback)
                 });

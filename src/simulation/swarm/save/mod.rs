@@ -158,7 +158,7 @@ fn save(world: &mut World, target: &SwarmTarget) {
 
 /// Reads the particles of all members. The last to arrive completes the save.
 fn read_family(world: &mut World, members: &[Entity]) -> Result<(), SwarmError> {
-    let parts = if meets_scene(world, members) { save_parts(world, true) } else { Vec::new() };
+    let parts = if meets_scene(world, members) { save_parts(world) } else { Vec::new() };
     let checkpoint = Checkpoint::of(world, members).ok_or(RestoreError::NotRunning)?;
     let contents = Contents {
         world: world.resource::<WorldToken>().0,

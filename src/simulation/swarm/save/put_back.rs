@@ -20,7 +20,9 @@ use crate::{
     maths::Placement,
     simulation::{
         backend::{particles::Particles, saved::SavedParticles},
-        colliders::{collider::ParticleCollider, sensor::ParticleSensor},
+        colliders::{
+            collider::ParticleCollider, inherited::InheritedCollider, sensor::ParticleSensor,
+        },
         compiled::effect::CompiledEffect,
         data::NONE,
         emit::{
@@ -102,8 +104,10 @@ fn find_parts<'a>(
     parts: &'a [SavedPart],
     is_same_world: bool,
 ) -> Vec<(&'a SavedPart, Entity)> {
-    let colliders: Vec<_> =
-        world.query_filtered::<Entity, With<ParticleCollider>>().iter(world).collect();
+    let colliders: Vec<_> = world
+        .query_filtered::<Entity, Or<(With<ParticleCollider>, With<InheritedCollider>)>>()
+        .iter(world)
+        .collect();
     let sensors: Vec<_> =
         world.query_filtered::<Entity, With<ParticleSensor>>().iter(world).collect();
     let carriers: Vec<_> = world.query_filtered::<Entity, With<Children>>().iter(world).collect();

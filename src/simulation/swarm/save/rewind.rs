@@ -15,7 +15,7 @@ use crate::simulation::{
     compiled::effect::CompiledEffect,
     fault::{RestoreError, SwarmError, fault},
     feedback::undo::UndoLog,
-    scene::saved::{SavedPart, restore_parts, save_parts, shifted_parts},
+    scene::saved::{KeptParts, restore_parts, shifted_parts},
     schedule::{FramePhase, StepPhase, StepSwarms},
     swarm::{
         family::{Family, members_of},
@@ -87,7 +87,7 @@ impl Rewind {
 
 /// What all swarms share after one step.
 struct KeptScene {
-    parts: Vec<SavedPart>,
+    parts: KeptParts,
     origin: Origin,
     /// The end of the [`UndoLog`].
     log_end: u64,
@@ -207,7 +207,7 @@ fn keep_all(world: &mut World, roots: &[Entity], is_step: bool) {
     let needs_parts = families
         .iter()
         .any(|(_, members)| members.as_ref().is_ok_and(|members| meets_scene(world, members)));
-    let parts = if needs_parts { save_parts(world, false) } else { Vec::new() };
+    let parts = if needs_parts { KeptParts::new(world) } else { default() };
     let scene = Arc::new(KeptScene {
         parts,
         origin: *world.resource(),
@@ -327,7 +327,8 @@ fn rewind(world: &mut World, steps: u32) {
     let undone = scene.origin.undoable - world.resource::<Origin>().undoable;
     shift_by(world, undone.as_vec3());
     world.resource_mut::<Origin>().undoable = scene.origin.undoable;
-    let parts = shifted_parts(&scene.parts, scene.origin.offset_since(world));
+    let parts = scene.parts.to_vec();
+    let parts = shifted_parts(&parts, scene.origin.offset_since(world));
     restore_parts(world, parts.iter().map(|part| (part, part.entity.entity())), true);
     UndoLog::undo_from(world, scene.log_end);
     let roots: Vec<_> = plans.iter().map(|(members, ..)| members[0]).collect();

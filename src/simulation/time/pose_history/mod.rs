@@ -503,6 +503,19 @@ impl PoseHistory {
             && self.path.from == self.shown
     }
 
+    /// Whether it has been still for so long that it need not be followed until it moves.
+    pub fn is_at_rest(&self) -> bool {
+        /// Longer than any frame looks back for a jump.
+        const SECONDS: f32 = 1.0;
+        let is_settled = |path: &FramePath| path.is_still() && path.to == self.shown;
+        self.is_still()
+            && is_settled(&self.path)
+            && self.whole.as_ref().is_none_or(|whole| is_settled(&whole.1))
+            && self.unrestored.is_none()
+            && self.tick.interpolated_ticks == 0
+            && self.steadiness.has_held_for(SECONDS)
+    }
+
     /// Lets all steps of the frame go by.
     pub fn skip_steps(&mut self, clock: &SimulationClock) {
         clock.frame_steps().next_back().inspect(|step| _ = self.step(step.end));

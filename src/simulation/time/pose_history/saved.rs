@@ -7,7 +7,7 @@ use super::{FramePath, PoseHistory};
 use crate::{maths::Placement, simulation::time::saved::SavedPose};
 
 /// What a saved swarm keeps of a [`PoseHistory`].
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SavedPoses {
     pub shown: SavedPose,
     last_step: SavedPose,

@@ -1,8 +1,12 @@
-// A collider shape of any kind. `shape.rs` appends these functions, with a branch for each kind:
+// A collider shape of any kind. `primitive.rs` appends these functions, with a branch for each kind:
 //
 //     fn nearest_on(shape: ShapeRecord, position: vec3<f32>) -> vec4<f32>    for the convex kinds
 //     fn sweep_shape(shape: ShapeRecord, sphere: SweptSphere) -> SweepHit
 //     fn half_space_shape(normal: vec3<f32>) -> ShapeRecord
+//     fn has_triangles(shape: ShapeRecord) -> bool
+//     fn is_surface(shape: ShapeRecord) -> bool    whether particles can be on both sides of those triangles
+//
+// Without the shader def `TRIANGLES`, which makes a kernel much larger, sweeps miss all triangles.
 #define_import_path bevy_motes::shape
 #import bevy_motes::sweep::{SweepHit, SweptSphere, missed, skin_along}
 
@@ -10,6 +14,7 @@ struct ShapeRecord {
     kind: u32,
     // The record of its kind.
     params: vec4<u32>,
+    more_params: vec4<u32>,
 }
 
 // Conservative advancement: the distance to a convex shape is convex along a line, so

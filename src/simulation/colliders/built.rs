@@ -1,0 +1,383 @@
+//! A collider's shape once all its trees are built: a list of primitives, which become records.
+
+use bevy::{
+    math::{
+        Affine3A,
+        bounding::{Aabb3d, BoundingVolume},
+    },
+    prelude::*,
+};
+use bytemuck::Zeroable;
+use smallvec::SmallVec;
+
+use super::{
+    collider::ParticleCollider,
+    frustum::Frustum,
+    geometry::Fitting,
+    half_space::HalfSpace,
+    primitive::Primitive,
+    record::{ColliderRecord, ColliderRole},
+    rounded_box::{PRISM, RoundedBox},
+    shape::ColliderShape,
+    shape_data::ShapeData,
+    triangles::{Triangles, assets::MeshTrees},
+};
+use crate::{
+    gpu::record::GpuEnum,
+    maths::{Placement, Stretch},
+    setting::check::{SettingError, amount, require, vector},
+    simulation::{
+        assets::{AssetStores, NotReady},
+        data::{NONE, bvh::EVERYWHERE},
+        fault::{SwarmError, unusable},
+    },
+};
+
+/// The most primitives in one collider.
+const MOST_PARTS: usize = 1 << 16;
+/// How deep compounds can be nested.
+const MOST_NESTING: u32 = 32;
+
+#[derive(Clone)]
+struct Part {
+    primitive: Primitive,
+    margin: f32,
+    /// From its own space to that of the entity, if it is a part of a compound.
+    offset: Option<Affine3A>,
+}
+
+/// The default has no parts, and so stops nothing.
+#[derive(Clone, Default)]
+pub(crate) struct BuiltShape {
+    parts: SmallVec<[Part; 1]>,
+    is_unscaled: bool,
+    is_sensor: bool,
+    /// Some of it comes from mesh assets.
+    pub has_assets: bool,
+    /// One of those has changed, and its new tree is being built.
+    pub is_outdated: bool,
+}
+
+/// Where an entity is when a step starts, and when it ends.
+#[derive(Clone, Copy)]
+pub(crate) struct ShapeMotion {
+    pub poses: [Isometry3d; 2],
+    pub stretches: [Stretch; 2],
+}
+
+impl ShapeMotion {
+    pub fn rigid(poses: [Isometry3d; 2], stretch: Stretch) -> Self {
+        Self { poses, stretches: [stretch; 2] }
+    }
+
+    pub fn is_still(&self) -> bool {
+        self.poses[0] == self.poses[1] && self.stretches[0] == self.stretches[1]
+    }
+
+    /// The record of a solid with this motion, and with no shape, layers or listener.
+    pub fn bare_record(&self) -> ColliderRecord {
+        let [from, to] = self.poses;
+        ColliderRecord {
+            start_position: from.translation.into(),
+            role: ColliderRole::Solid.id(),
+            start_rotation: from.rotation,
+            end_position: to.translation.into(),
+            // Interpolation must take the shorter way round.
+            end_rotation: if from.rotation.dot(to.rotation) < 0.0 {
+                -to.rotation
+            } else {
+                to.rotation
+            },
+            listener: NONE,
+            ..Zeroable::zeroed()
+        }
+    }
+
+    /// A box around all that a box of the entity's own frame covers.
+    fn swept(&self, own: Aabb3d) -> Aabb3d {
+        let [from, to] = self.poses;
+        // A 2D shape stays one when rounding tilts it, as after half a turn about Y.
+        let is_upright = |pose: &Isometry3d| (pose.rotation * Vec3::Z).xy().length() < 1e-5;
+        let is_prism = own.max.z >= PRISM && self.poses.iter().all(is_upright);
+        let depth = Vec3A::Z * if is_prism { PRISM } else { 0.0 };
+        let own = if is_prism {
+            Aabb3d { min: own.min.with_z(0.0), max: own.max.with_z(0.0) }
+        } else {
+            own
+        };
+        let [first, last] =
+            self.poses.map(|pose| own.transformed_by(pose.translation, pose.rotation));
+        // Halfway through a turn, a corner is outside both boxes.
+        let arm = own.min.abs().max(own.max.abs());
+        let turn = if from.rotation == to.rotation {
+            0.0
+        } else {
+            1.0 - from.rotation.dot(to.rotation).abs()
+        };
+        first.merge(&last).grow(depth + arm.length() * turn.max(0.0))
+    }
+}
+
+impl Part {
+    /// Its own motion, from that of its entity.
+    fn motion(&self, mut motion: ShapeMotion) -> ShapeMotion {
+        if let Some(offset) = self.offset {
+            for (pose, stretch) in motion.poses.iter_mut().zip(&mut motion.stretches) {
+                let transform = GlobalTransform::from(Affine3A::from_mat3(stretch.matrix) * offset);
+                let placement = Placement::of(&transform);
+                (*pose, *stretch) = (*pose * placement.pose, Stretch::of(&transform, placement));
+            }
+        }
+        motion
+    }
+
+    fn pack(
+        &self,
+        motion: ShapeMotion,
+        first_entry: u32,
+        is_sensor: bool,
+    ) -> (ColliderRecord, Aabb3d) {
+        let mut motion = self.motion(motion);
+        let [before, after] = motion.stretches;
+        let pack = |stretch| {
+            self.primitive.pack(&Fitting { stretch, margin: self.margin, first_entry, is_sensor })
+        };
+        let shape = pack(after);
+        // Other shapes push out what they have grown over. Triangles have no inside, so their growth is swept.
+        let mut ratio = before.scale / after.scale;
+        if shape.bounds.is_some_and(|own| own.max.z >= PRISM) {
+            ratio.z = 1.0;
+        }
+        let grows = before != after
+            && shape.params.has_triangles()
+            && ratio.cmpgt(Vec3::splat(1e-6)).all()
+            && ratio.cmplt(Vec3::splat(1e6)).all();
+        let earlier = grows.then(|| pack(before));
+        motion.poses[0].rotation *= earlier.as_ref().unwrap_or(&shape).rotation;
+        motion.poses[1].rotation *= shape.rotation;
+        let bounds = shape
+            .bounds
+            .into_iter()
+            .chain(earlier.and_then(|own| own.bounds))
+            .reduce(|one, other| one.merge(&other));
+        let record = ColliderRecord {
+            shape_params: shape.params.params[0],
+            more_shape_params: shape.params.params[1],
+            shape_kind: shape.params.kind,
+            scale_change: if grows { ratio - 1.0 } else { Vec3::ZERO },
+            ..motion.bare_record()
+        };
+        (record, bounds.map_or(EVERYWHERE, |own| motion.swept(own)))
+    }
+}
+
+/// Gathers the parts of one collider.
+struct Builder<'a, 'w> {
+    shape: BuiltShape,
+    trees: &'a mut MeshTrees,
+    stores: &'a AssetStores<'w>,
+    /// It goes on past a part that is loading, so that all builds start at once.
+    is_loading: bool,
+}
+
+fn invalid(error: SettingError) -> NotReady {
+    SwarmError::Component(error).into()
+}
+
+impl Builder<'_, '_> {
+    fn add(
+        &mut self,
+        collider: &ParticleCollider,
+        offset: Option<Affine3A>,
+        margin: f32,
+        nesting: u32,
+    ) -> Result<(), NotReady> {
+        amount("the rounding of `ParticleCollider`", collider.margin).map_err(invalid)?;
+        let margin = margin + collider.margin;
+        let primitive = match &collider.shape {
+            &ColliderShape::Rounded { half, radius, tilt } => {
+                Primitive::RoundedBox(RoundedBox { half, radius, tilt })
+            }
+            &ColliderShape::HalfSpace(normal) => {
+                Primitive::HalfSpace(HalfSpace { normal, margin: 0.0 })
+            }
+            &ColliderShape::Frustum { radii, height } => {
+                Primitive::Frustum(Frustum { radii, height })
+            }
+            ColliderShape::Heightfield(heightfield) => Primitive::Heightfield(heightfield.clone()),
+            &ColliderShape::Triangles { ref source, is_solid } => {
+                let tree = source.tree().ok_or(NotReady::Loading)?.clone();
+                Primitive::Triangles(Triangles {
+                    tree: tree.map_err(|cause| unusable("shape", cause))?,
+                    is_solid,
+                })
+            }
+            ColliderShape::Mesh(mesh) => {
+                let found = self.trees.get(mesh, self.stores)?;
+                self.shape.has_assets = true;
+                self.shape.is_outdated |= found.is_outdated;
+                Primitive::Triangles(Triangles { tree: found.tree, is_solid: false })
+            }
+            ColliderShape::Meshes => {
+                let expected = "a shape; name each mesh by its handle";
+                return Err(invalid(SettingError::new(
+                    "a part of a compound `ParticleCollider`",
+                    "from_meshes",
+                    expected,
+                )));
+            }
+            ColliderShape::Compound(compound) => {
+                require(
+                    nesting < MOST_NESTING,
+                    "the nesting of a compound `ParticleCollider`",
+                    nesting + 1,
+                    "at most 32 deep",
+                )
+                .map_err(invalid)?;
+                for (place, part) in compound.0.iter() {
+                    let place = if part.is_unscaled { place.with_scale(Vec3::ONE) } else { *place };
+                    match self.add(
+                        part,
+                        Some(offset.unwrap_or_default() * place.compute_affine()),
+                        margin,
+                        nesting + 1,
+                    ) {
+                        Err(NotReady::Loading) => self.is_loading = true,
+                        other => other?,
+                    }
+                }
+                return Ok(());
+            }
+        };
+        let count = self.shape.parts.len() + 1;
+        require(
+            count <= MOST_PARTS,
+            "the number of parts of `ParticleCollider`",
+            count,
+            "at most 65,536",
+        )
+        .map_err(invalid)?;
+        self.shape.parts.push(Part { primitive, margin, offset });
+        Ok(())
+    }
+}
+
+impl BuiltShape {
+    pub fn new(
+        collider: &ParticleCollider,
+        is_sensor: bool,
+        trees: &mut MeshTrees,
+        stores: &AssetStores,
+    ) -> Result<Self, NotReady> {
+        let shape = Self { is_unscaled: collider.is_unscaled, is_sensor, ..default() };
+        let mut builder = Builder { shape, trees, stores, is_loading: false };
+        builder.add(collider, None, 0.0, 0)?;
+        if builder.is_loading { Err(NotReady::Loading) } else { Ok(builder.shape) }
+    }
+
+    fn heeding_scale(&self, motion: ShapeMotion) -> ShapeMotion {
+        if self.is_unscaled { ShapeMotion::rigid(motion.poses, Stretch::NONE) } else { motion }
+    }
+
+    pub fn check(&self, pose: Isometry3d, stretch: Stretch) -> Result<(), SettingError> {
+        let check_place = |motion: ShapeMotion| {
+            vector("the position of `ParticleCollider`", motion.poses[0].translation.into())?;
+            vector("the scale of `ParticleCollider`", motion.stretches[0].scale)
+        };
+        let motion = ShapeMotion::rigid([pose; 2], stretch);
+        check_place(motion)?;
+        self.parts.iter().try_for_each(|part| {
+            let own = part.motion(self.heeding_scale(motion));
+            check_place(own)?;
+            part.primitive.check(&Fitting {
+                stretch: own.stretches[0],
+                margin: part.margin,
+                first_entry: 0,
+                is_sensor: self.is_sensor,
+            })
+        })
+    }
+
+    pub fn part_count(&self) -> usize {
+        self.parts.len()
+    }
+
+    /// Whether it is one primitive, whose record can stand for the whole collider.
+    pub fn is_simple(&self) -> bool {
+        matches!(self.parts[..], [Part { offset: None, .. }])
+    }
+
+    pub fn has_triangles(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part.primitive, Primitive::Triangles(_)))
+    }
+
+    /// That of each part which has any.
+    pub fn data(&self) -> impl Iterator<Item = ShapeData> {
+        self.parts.iter().filter_map(|part| part.primitive.data())
+    }
+
+    /// Each part's record for a step, and a box around all that it covers meanwhile. The records are as
+    /// [`ShapeMotion::bare_record`] gives them, with their shapes. `first_entry` tells where the scene's buffer has some data.
+    pub fn pack(
+        &self,
+        motion: ShapeMotion,
+        first_entry: impl Fn(&ShapeData) -> u32,
+    ) -> impl Iterator<Item = (ColliderRecord, Aabb3d)> {
+        let motion = self.heeding_scale(motion);
+        self.parts.iter().map(move |part| {
+            part.pack(
+                motion,
+                part.primitive.data().map_or(0, |data| first_entry(&data)),
+                self.is_sensor,
+            )
+        })
+    }
+
+    /// Outlines it in the debug overlay.
+    #[cfg(feature = "debug_overlay")]
+    pub fn draw(
+        &self,
+        lines: &mut Gizmos<impl GizmoConfigGroup>,
+        at: &GlobalTransform,
+        color: Color,
+    ) {
+        let at = if self.is_unscaled { Placement::of(at).pose.into() } else { at.affine() };
+        for part in &self.parts {
+            part.primitive.draw(
+                lines,
+                &(at * part.offset.unwrap_or_default()).into(),
+                part.margin,
+                color,
+            );
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_box_around_a_turning_2d_collider_is_tight_at_any_scale() {
+        let square =
+            RoundedBox { half: Vec3::new(0.5, 0.5, PRISM), radius: 0.0, tilt: Quat::IDENTITY };
+        let square = Part { primitive: Primitive::RoundedBox(square), margin: 0.0, offset: None };
+        for scale in [1e-3, 0.9, 1.0, 1e3] {
+            for (depth, flip) in [(scale, 0.0), (0.0, 0.0), (1.0, std::f32::consts::PI)] {
+                let pose = |angle| {
+                    Isometry3d::from_rotation(
+                        Quat::from_rotation_y(flip) * Quat::from_rotation_z(angle),
+                    )
+                };
+                let scales = Vec3::new(scale, scale, depth);
+                let stretch = Stretch { scale: scales, matrix: Mat3::from_diagonal(scales) };
+                let (_, bounds) =
+                    square.pack(ShapeMotion::rigid([pose(0.3), pose(0.32)], stretch), 0, false);
+                assert!(
+                    (0.5..0.72).contains(&(bounds.max.x / scale)) && bounds.max.z >= PRISM,
+                    "{bounds:?}"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Geometry as a game gives it, and the task that builds its tree.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use bevy::{
+    mesh::PrimitiveTopology,
+    prelude::*,
+    tasks::{AsyncComputeTaskPool, TaskPool},
+};
+use quickhull::ConvexTriangleMesh;
+
+use super::tree::TriangleTree;
+use crate::{gpu::lock, octree::MAX_COORDINATE};
+
+/// The most triangles, segments or points of a hull in one shape.
+const MOST_TRIANGLES: usize = 1 << 23;
+/// A shape of no more than this many is built at once, which takes less time than to hand it to another thread.
+const FEW_TRIANGLES: usize = 256;
+
+pub(super) enum Geometry {
+    Triangles { vertices: Vec<Vec3>, indices: Vec<[u32; 3]> },
+    Segments { vertices: Vec<Vec2>, indices: Vec<[u32; 2]> },
+    Hull(Vec<Vec3>),
+}
+
+fn check_count(count: usize, of: &str) -> Result<(), String> {
+    if count <= MOST_TRIANGLES {
+        return Ok(());
+    }
+    Err(format!("it has {count} {of}, and the limit is {MOST_TRIANGLES}; simplify it, or cut it into several"))
+}
+
+fn check_vertex(index: usize, vertex: Vec3) -> Result<Vec3, String> {
+    match vertex.abs().cmple(Vec3::splat(MAX_COORDINATE)).all() {
+        true => Ok(vertex),
+        false => Err(format!("its vertex {index} is {vertex}; make each coordinate a number from -1e18 to 1e18")),
+    }
+}
+
+fn corners_of<const N: usize>(vertices: &[Vec3], indices: &[[u32; N]]) -> Result<Vec<[Vec3; N]>, String> {
+    let mut all = vec![[Vec3::ZERO; N]; indices.len()];
+    for (corner, &index) in all.as_flattened_mut().iter_mut().zip(indices.as_flattened()) {
+        let vertex = vertices.get(index as usize).ok_or_else(|| {
+            format!("it has the index {index}, but only {} vertices; mend its indices", vertices.len())
+        })?;
+        *corner = check_vertex(index as usize, *vertex)?;
+    }
+    Ok(all)
+}
+
+impl Geometry {
+    fn of_mesh(mesh: &Mesh) -> Result<Self, String> {
+        let is_gone = |_| "its data is not in the main world; add `MAIN_WORLD` to its `asset_usage`";
+        let positions = mesh.try_attribute_option(Mesh::ATTRIBUTE_POSITION).map_err(is_gone)?;
+        let positions = (positions.and_then(|values| values.as_float3()))
+            .ok_or("it has no positions; give it `Mesh::ATTRIBUTE_POSITION`, as `Float32x3`")?;
+        let indices = mesh.try_indices_option().map_err(is_gone)?;
+        let count = indices.map_or(positions.len(), |indices| indices.len());
+        let is_strip = match mesh.primitive_topology() {
+            PrimitiveTopology::TriangleList => false,
+            PrimitiveTopology::TriangleStrip => true,
+            other => Err(format!("it is a `{other:?}`; use a mesh of triangles"))?,
+        };
+        check_count(if is_strip { count.saturating_sub(2) } else { count / 3 }, "triangles")?;
+        let (list, restart): (Vec<u32>, _) = match indices {
+            Some(bevy::mesh::Indices::U16(list)) => (list.iter().map(|&own| own.into()).collect(), u16::MAX.into()),
+            Some(bevy::mesh::Indices::U32(list)) => (list.clone(), u32::MAX),
+            None => ((0..count as u32).collect(), u32::MAX),
+        };
+        let indices = if is_strip {
+            // Every other triangle of a strip is wound the other way.
+            let wound = |(index, own): (usize, &[u32])| [own[index % 2], own[1 - index % 2], own[2]];
+            list.split(|&index| index == restart).flat_map(|strip| strip.windows(3).enumerate().map(wound)).collect()
+        } else {
+            list.as_chunks().0.to_vec()
+        };
+        Ok(Self::Triangles { vertices: bytemuck::cast_slice(positions).to_vec(), indices })
+    }
+
+    /// How many elements it has, and what those are.
+    fn count(&self) -> (usize, &'static str) {
+        match self {
+            Self::Triangles { indices, .. } => (indices.len(), "triangles"),
+            Self::Segments { indices, .. } => (indices.len(), "segments"),
+            Self::Hull(points) => (points.len(), "points"),
+        }
+    }
+
+    fn build(self) -> Result<Arc<TriangleTree>, String> {
+        let (tree, lack) = match self {
+            Self::Triangles { vertices, indices } => (
+                TriangleTree::new(corners_of(&vertices, &indices)?, false),
+                "it has no triangle with an area; give it one",
+            ),
+            Self::Segments { vertices, indices } => {
+                let vertices: Vec<_> = vertices.iter().map(|vertex| vertex.extend(0.0)).collect();
+                let segments = corners_of(&vertices, &indices)?;
+                // Each is the base of an upright triangle, and particles are swept in the plane of those bases.
+                let height = segments.iter().map(|[a, b]| a.distance(*b)).fold(0.0, f32::max);
+                let triangles = segments.iter().map(|&[a, b]| [a, b, a.midpoint(b).with_z(height)]);
+                (TriangleTree::new(triangles.collect(), true), "it has no segment with a length; give it one")
+            }
+            Self::Hull(points) => {
+                let points = points.iter().enumerate().map(|(index, &own)| check_vertex(index, own).map(Vec3A::from));
+                let lack = "its points have no hull; give it at least three that are not on a line";
+                let hull = ConvexTriangleMesh::try_from_points(&points.collect::<Result<Vec<_>, _>>()?, None).map_err(|_| lack)?;
+                let vertices: Vec<_> = hull.vertices().iter().map(|&own| own.into()).collect();
+                (TriangleTree::new(corners_of(&vertices, hull.indices())?, false), lack)
+            }
+        };
+        Ok(Arc::new(tree.ok_or(lack)?))
+    }
+}
+
+/// Geometry whose tree is built when it is first asked for. Clones share it, and only they are equal.
+#[derive(Clone, Reflect)]
+#[reflect(opaque, Clone, Debug, PartialEq)]
+pub(crate) struct TriangleSource(Arc<Building>);
+
+#[derive(Default)]
+struct Building {
+    /// It is there until the build begins.
+    geometry: Mutex<Option<Geometry>>,
+    /// The tree, or the cause of its failure and the fix.
+    result: OnceLock<Result<Arc<TriangleTree>, String>>,
+}
+
+impl PartialEq for TriangleSource {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl std::fmt::Debug for TriangleSource {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("TriangleSource")
+    }
+}
+
+impl TriangleSource {
+    pub(super) fn new(geometry: Geometry) -> Self {
+        let (count, of) = geometry.count();
+        Self::unless_failed(check_count(count, of).map(|()| geometry))
+    }
+
+    pub(super) fn of_mesh(mesh: &Mesh) -> Self {
+        Self::unless_failed(Geometry::of_mesh(mesh))
+    }
+
+    fn unless_failed(geometry: Result<Geometry, String>) -> Self {
+        Self(Arc::new(match geometry {
+            Ok(geometry) => Building { geometry: Mutex::new(Some(geometry)), ..default() },
+            Err(cause) => Building { result: Err(cause).into(), ..default() },
+        }))
+    }
+
+    /// Starts the build, and gives its result once there is one.
+    pub fn tree(&self) -> Option<&Result<Arc<TriangleTree>, String>> {
+        match lock(&self.0.geometry).take() {
+            Some(geometry) if geometry.count().0 <= FEW_TRIANGLES => _ = self.0.result.set(geometry.build()),
+            Some(geometry) => {
+                let wanted = Arc::downgrade(&self.0);
+                let build = async move { wanted.upgrade().map(|own| _ = own.result.set(geometry.build())) };
+                AsyncComputeTaskPool::get_or_init(TaskPool::default).spawn(build).detach();
+            }
+            None => {}
+        }
+        self.0.result.get()
+    }
+}

@@ -1,0 +1,218 @@
+// Sweeps a sphere against a tree of triangles. `mod.rs` and `tree.rs` describe the records, and append `MOST_DEPTH`,
+// `FILL_BITS`, the `FILL_*` constants, `header_at`, `child_at` and `triangle_at`.
+#define_import_path bevy_motes::colliders::triangles
+#import bevy_motes::maths::unit_or
+#import bevy_motes::scene::{NODE_WORK, TRIANGLE_WORK, scene_at, work_left}
+#import bevy_motes::sweep::{SweepHit, SweptSphere}
+#import bevy_motes::colliders::triangle_contact::{Path, Touch, earlier, touch_triangle, untouched}
+
+struct TrianglesParams {
+    scale: vec3<f32>,
+    entry_and_fill: u32,
+    shear: vec3<f32>,
+    margin: f32,
+}
+
+struct TreeHeader {
+    origin: vec3<f32>,
+    root: u32,
+    cell: vec3<f32>,
+    facing: f32,
+    high: vec3<f32>,
+    is_planar: u32,
+}
+
+struct TreeChild {
+    cells: vec3<u32>,
+    link: u32,
+}
+
+struct TreeTriangle {
+    a: vec3<f32>,
+    normal_x: f32,
+    b: vec3<f32>,
+    normal_y: f32,
+    c: vec3<f32>,
+    normal_z: f32,
+}
+
+// Whether particles can be on both sides of its triangles.
+fn is_surface(mesh: TrianglesParams) -> bool {
+    return mesh.entry_and_fill % (1u << FILL_BITS) == FILL_SURFACE;
+}
+
+fn stretched(scale: vec3<f32>, shear: vec3<f32>, point: vec3<f32>) -> vec3<f32> {
+    return scale * point + vec3(dot(shear.xy, point.yz), shear.z * point.z, 0.0);
+}
+
+fn unstretched(scale: vec3<f32>, shear: vec3<f32>, point: vec3<f32>) -> vec3<f32> {
+    let z = point.z / scale.z;
+    let y = (point.y - shear.z * z) / scale.y;
+    return vec3((point.x - shear.x * y - shear.y * z) / scale.x, y, z);
+}
+
+// Normals go by the transpose of the inverse.
+fn stretched_normal(mesh: TrianglesParams, normal: vec3<f32>) -> vec3<f32> {
+    let x = normal.x / mesh.scale.x;
+    let y = (normal.y - mesh.shear.x * x) / mesh.scale.y;
+    return normalize(vec3(x, y, (normal.z - mesh.shear.y * x - mesh.shear.z * y) / mesh.scale.z));
+}
+
+// A path in the cells of the tree's grid.
+struct GridPath {
+    start: vec3<f32>,
+    delta: vec3<f32>,
+    inverse: vec3<f32>,
+    // The most cells along each axis that one unit of length can come to.
+    per_unit: vec3<f32>,
+}
+
+// Whether the path comes within `reach` of a child's box by `limit`.
+fn meets(path: GridPath, child: TreeChild, reach: f32, limit: f32) -> bool {
+    // The margin is for the rounding of the boxes.
+    let low = vec3<f32>(child.cells & vec3(0xffffu)) - 0.1 - path.start;
+    let high = vec3<f32>(child.cells >> vec3(16u)) + 0.1 - path.start;
+    let first = (low - reach * path.per_unit) * path.inverse;
+    let last = (high + reach * path.per_unit) * path.inverse;
+    let enter = min(first, last);
+    let leave = max(first, last);
+    // A ball that lies on a fine mesh is far from most of the boxes that a cube around it meets.
+    let apart = max(max(low - max(path.delta, vec3(0.0)), min(path.delta, vec3(0.0)) - high), vec3(0.0)) / path.per_unit;
+    return (child.link != 0u) & (dot(apart, apart) <= reach * reach)
+        & (max(max(enter.x, enter.y), max(enter.z, 0.0)) <= min(min(leave.x, leave.y), min(leave.z, limit)));
+}
+
+// The nodes that a walk has yet to finish. Each is a first entry, and below that four bits for its children that are left.
+var<private> stack: array<u32, MOST_DEPTH>;
+
+// The first contact of a path from `start` with any triangle. Their normals are multiplied by `facing`.
+fn trace(mesh: TrianglesParams, start: vec3<f32>, path: Path, facing: f32) -> Touch {
+    let first_entry = mesh.entry_and_fill >> FILL_BITS;
+    let header = header_at(first_entry);
+    var grid: GridPath;
+    grid.start = (unstretched(mesh.scale, mesh.shear, start) - header.origin) / header.cell;
+    grid.delta = unstretched(mesh.scale, mesh.shear, path.delta) / header.cell;
+    grid.inverse = 1.0 / select(grid.delta, vec3(1e-9), abs(grid.delta) < vec3(1e-9));
+    // Under a shear, the axes are not at right angles, and the distances along all three can overstate the true one.
+    grid.per_unit = unstretched(abs(mesh.scale), -abs(mesh.shear), vec3(select(1.0, 1.75, any(mesh.shear != vec3(0.0))))) / header.cell;
+
+    var first = untouched();
+    var reach = path.radius + 5.0 * path.tolerance;
+    var limit = 1.0;
+    var node = 1u;
+    var depth = 0u;
+    loop {
+        // The threads of a subgroup each walk to their next triangle, and then test those together.
+        var link = 0u;
+        while (link & 1u) == 0u && ((node & 15u) != 0u || depth > 0u) && work_left >= 0 {
+            if (node & 15u) == 0u {
+                depth--;
+                node = stack[depth];
+            }
+            link = child_at(first_entry + (node >> 4u) + firstTrailingBit(node)).link;
+            node &= node - 1u;
+            if (link & 1u) == 0u {
+                if (node & 15u) != 0u {
+                    stack[depth] = node;
+                    depth++;
+                }
+                let children = first_entry + (link >> 1u);
+                node = (link << 3u)
+                    | select(0u, 1u, meets(grid, child_at(children), reach, limit))
+                    | select(0u, 2u, meets(grid, child_at(children + 1u), reach, limit))
+                    | select(0u, 4u, meets(grid, child_at(children + 2u), reach, limit))
+                    | select(0u, 8u, meets(grid, child_at(children + 3u), reach, limit));
+                work_left -= NODE_WORK;
+            }
+        }
+        if (link & 1u) == 0u {
+            break;
+        }
+        work_left -= TRIANGLE_WORK;
+        let own = triangle_at(first_entry + (link >> 1u));
+        first = earlier(first, touch_triangle(
+            path,
+            limit,
+            stretched(mesh.scale, mesh.shear, own.a) - start,
+            stretched(mesh.scale, mesh.shear, own.b) - start,
+            stretched(mesh.scale, mesh.shear, own.c) - start,
+            stretched_normal(mesh, facing * vec3(own.normal_x, own.normal_y, own.normal_z)),
+            facing * sign(mesh.scale.x) * sign(mesh.scale.y) * sign(mesh.scale.z),
+        ));
+        limit = min(first.at, 1.0);
+        if first.at == 0.0 {
+            reach = path.radius + min(first.gap, 0.0) + 5.0 * path.tolerance;
+        }
+    }
+    return first;
+}
+
+// The traces that a sweep may need. The first triangle on a ray shows whether its start is inside a closed mesh.
+const STAGE_INSIDE = 0u;
+// If so, the nearest triangle gives the way out.
+const STAGE_WAY_OUT = 1u;
+// A ball is swept as if its push were over. If that is long, its centre is swept along its true path too.
+const STAGE_CENTRE = 2u;
+const STAGE_SPHERE = 3u;
+
+fn sweep(mesh: TrianglesParams, sphere: SweptSphere) -> SweepHit {
+    let header = header_at(mesh.entry_and_fill >> FILL_BITS);
+    let fill = mesh.entry_and_fill % (1u << FILL_BITS);
+    let kept_axes = vec3(1.0, 1.0, f32(header.is_planar == 0u));
+    let start = sphere.start * kept_axes;
+    let push = select(vec3(0.0), sphere.push * kept_axes, fill == FILL_SURFACE);
+    let radius = sphere.radius + mesh.margin;
+    let sizes = stretched(abs(mesh.scale), abs(mesh.shear), max(abs(header.origin), abs(header.high))) + abs(start);
+    let size = max(sizes.x, max(sizes.y, sizes.z));
+    let tolerance = 5e-7 * (size + radius + 1.0) + 2e-7 * sphere.remoteness;
+    let is_ball = radius > 16.0 * tolerance;
+
+    var stage = select(STAGE_SPHERE, STAGE_CENTRE, !is_ball || length(push) > radius - 8.0 * tolerance);
+    let own_start = unstretched(mesh.scale, mesh.shear, start);
+    let first_sweep = stage;
+    if fill != FILL_SURFACE && all(own_start >= header.origin) && all(own_start <= header.high) {
+        stage = STAGE_INSIDE;
+    }
+    var first = untouched();
+    var depth = 0.0;
+    // It is a loop so that `trace` is compiled once.
+    loop {
+        var origin = start;
+        var path = Path(sphere.delta * kept_axes, radius, tolerance, true);
+        if stage == STAGE_INSIDE {
+            // A ray that leaves the middle is short, and seldom grazes the mesh.
+            let outward = (start - stretched(mesh.scale, mesh.shear, 0.5 * (header.origin + header.high)) + size * vec3(1.3e-4, 1.7e-4, 2.3e-4)) * kept_axes;
+            path = Path(unit_or(outward, vec3(1.0, 0.0, 0.0)) * 4.0 * size, 0.0, tolerance, false);
+        } else if stage == STAGE_WAY_OUT {
+            path = Path(vec3(0.0), depth, tolerance, true);
+        } else if stage == STAGE_CENTRE {
+            origin -= push;
+            path = Path(path.delta + push, select(radius, 0.0, is_ball), tolerance, false);
+        }
+        var touch = trace(mesh, origin, path, select(header.facing, 1.0, fill == FILL_SURFACE));
+        if stage == STAGE_INSIDE && touch.is_behind {
+            first = Touch(0.0, -touch.normal, -touch.gap - radius, false, true);
+            if fill == FILL_VOLUME {
+                break;
+            }
+            depth = (4.0 * size * touch.at + 16.0 * tolerance) * 1.01;
+            stage = STAGE_WAY_OUT;
+        } else if stage == STAGE_WAY_OUT && touch.at == 0.0 && (touch.is_behind || !touch.is_on_face) {
+            first = Touch(0.0, -touch.normal, -(touch.gap + depth) - radius, false, true);
+            break;
+        } else if stage < STAGE_CENTRE {
+            first = untouched();
+            stage = first_sweep;
+        } else {
+            if stage == STAGE_CENTRE {
+                touch.gap += path.radius - radius + dot(push, touch.normal) * (1.0 - touch.at);
+            }
+            first = earlier(first, touch);
+            if stage == STAGE_SPHERE || !is_ball {
+                break;
+            }
+            stage = STAGE_SPHERE;
+        }
+    }
+    return SweepHit(first.at, first.normal, first.gap, 4.0 * tolerance);
+}
