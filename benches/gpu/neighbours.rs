@@ -124,11 +124,12 @@ fn pour(rig: &mut Rig, effect: Effect, spacing: f32, layers: u32, steps: u32) ->
     (swarm, f64::from(width * width))
 }
 
-/// A pile of balls, about twelve deep, in four substeps.
+/// A pile of balls, about twelve deep, in the four substeps that so low a pile needs.
 pub fn collide(device: Device, count: u32) -> Outcome {
     let mut rig = timed_rig(device);
     let balls = Effect::new(count)
         .with(MutualCollision::new(0.05))
+        .with(Substeps(4))
         .with(Collision::bounce(0.3).friction(0.5))
         .with(FALL);
     let (swarm, area) = pour(&mut rig, balls, 0.115, 16, 180);
@@ -149,7 +150,7 @@ pub fn fluid(device: Device, count: u32) -> Outcome {
     let (swarm, area) = pour(&mut rig, water, 0.1, 16, 60);
     time(&mut rig, swarm, (0.21, 30.0), |_, drops| {
         let volume = area * 2.0 * mean(&drops, |drop| drop.position.y) / (f64::from(count) * 1e-3);
-        require((0.88..1.08).contains(&volume), || format!("the water has {volume} of its volume"))
+        require((0.94..1.06).contains(&volume), || format!("the water has {volume} of its volume"))
     })
 }
 

@@ -64,7 +64,7 @@ impl Collision {
     }
 
     /// Sets the radius with which particles collide. At 0, the default, it is the [`Radius`], or that of
-    /// [`MutualCollision`](crate::MutualCollision), or the spacing of [`Fluid`](crate::Fluid), or 0.
+    /// [`MutualCollision`](crate::MutualCollision), or half the spacing of [`Fluid`](crate::Fluid), or 0.
     #[must_use]
     pub const fn radius(mut self, radius: f32) -> Self {
         self.radius = radius;

@@ -10,8 +10,7 @@ use crate::setting::check::{SettingError, amount, positive, require};
 /// opposite. For a ground add [`Collision`](crate::Collision), which takes this radius unless it has one.
 ///
 /// So that piles settle, slow balls that rest on others under [`Gravity`](crate::Gravity) are damped
-/// against the ground: up and down, and sideways too if `Collision` has friction. That takes the ground
-/// to stand still, so a pile lags behind a platform that moves slowly.
+/// against the collider below them: up and down, and sideways too if `Collision` has friction.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -49,6 +48,11 @@ impl MutualCollision {
     pub const fn friction(mut self, friction: f32) -> Self {
         self.friction = friction;
         self
+    }
+
+    /// The default number of substeps, which keeps a pile of 30 within a tenth of its height.
+    pub(super) fn substeps(self, fall: f32) -> u32 {
+        Substeps::for_sag(fall / (2.0 * self.radius), 2.8e-4)
     }
 
     pub(super) fn check(self) -> Result<(), SettingError> {
@@ -156,9 +160,8 @@ impl Flocking {
 /// Particles are drops of a liquid, by smoothed particle hydrodynamics.
 ///
 /// It is as stiff as its step allows, so it is stable at any step, and more [`Substeps`] make it
-/// less compressible. Drops that are born closer than their spacing spray apart. For walls add
-/// [`Collision`](crate::Collision). Drops crowd along a wall, so by default they keep a whole spacing
-/// from it, which leaves the liquid its volume.
+/// less compressible. For walls add [`Collision::bounce`](crate::Collision::bounce). Drops keep half a spacing
+/// from a collider and are as dense there as inside, so the liquid fills a tank to its true volume.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -196,6 +199,11 @@ impl Fluid {
         self
     }
 
+    /// The default number of substeps, which keeps a depth of 50 drops within a tenth of that.
+    pub(super) fn substeps(self, fall: f32) -> u32 {
+        Substeps::for_sag(fall / self.spacing, 1.75e-3)
+    }
+
     pub(super) fn check(self) -> Result<(), SettingError> {
         positive("the spacing of `Fluid`", self.spacing)
             .and(amount("the viscosity of `Fluid`", self.viscosity))
@@ -205,7 +213,23 @@ impl Fluid {
 
 /// Cuts each step into this many parts, from 1 to 64, each with its own search for neighbours.
 ///
-/// It is 4 with [`MutualCollision`] or [`Fluid`], and else 1. Twice as many make those four times as
-/// stiff. Particles that close by more than their size in one part can pass through each other.
+/// It is 1 by default, except with [`MutualCollision`] or [`Fluid`]. Those take as many as a pile 30 balls high or water
+/// 50 drops deep needs to keep its height under the effect's [`Gravity`](crate::Gravity), from 4 to 32. Under 9.8 at 60 steps a
+/// second, that is 10 for balls of radius 0.05, and 4 for a spacing of 0.1. A quarter of the size takes twice as many.
+///
+/// Twice as many make balls and liquids four times as stiff, and take twice the time. Particles that close by more than
+/// their size in one part can pass through each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 pub struct Substeps(pub u32);
+
+impl Substeps {
+    /// How many it takes to bring a `sag` down to `most`. That is gravity times the square of a step's length, over the
+    /// particles' width, and their overlaps under load are in proportion to it.
+    fn for_sag(sag: f32, most: f32) -> u32 {
+        ((sag / most).sqrt().ceil() as u32).clamp(4, 32)
+    }
+
+    pub(super) fn check(self) -> Result<(), SettingError> {
+        require((1..=64).contains(&self.0), "`Substeps`", self.0, "from 1 to 64")
+    }
+}

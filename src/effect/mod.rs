@@ -313,12 +313,7 @@ impl Effect {
         self.mutual_collision.map_or(Ok(()), MutualCollision::check)?;
         self.flocking.map_or(Ok(()), Flocking::check)?;
         self.fluid.map_or(Ok(()), Fluid::check)?;
-        require(
-            (1..=64).contains(&self.substep_count()),
-            "`Substeps`",
-            self.substep_count(),
-            "from 1 to 64",
-        )?;
+        self.substeps.map_or(Ok(()), Substeps::check)?;
         self.behaviour.iter().try_for_each(Behaviour::check)?;
 
         self.look.check()
@@ -338,9 +333,25 @@ impl Effect {
         self.rate.0.midpoint(self.least_rate.unwrap_or(self.rate.0))
     }
 
-    /// The number of substeps in each step.
-    pub(crate) fn substep_count(&self) -> u32 {
-        self.substeps.map_or(if self.spacing().is_some() { 4 } else { 1 }, |substeps| substeps.0)
+    /// The number of substeps in each step of this many seconds.
+    pub(crate) fn substep_count(&self, timestep: f32) -> u32 {
+        // With nothing to lie on, nothing is pressed together.
+        let weight = self.collision.map_or(0.0, |_| self.gravity_in_use().length());
+        let fall = weight * timestep * timestep;
+        let needs = [
+            self.mutual_collision.map(|balls| balls.substeps(fall)),
+            self.fluid.map(|fluid| fluid.substeps(fall)),
+        ];
+        self.substeps.map_or(needs.into_iter().flatten().max().unwrap_or(1), |substeps| substeps.0)
+    }
+
+    pub(crate) fn has_substeps(&self) -> bool {
+        self.substeps.map_or(self.spacing().is_some(), |substeps| substeps.0 > 1)
+    }
+
+    /// Whether colliders bear its particles up, and do not hold or kill them.
+    pub(crate) fn rests_on_colliders(&self) -> bool {
+        self.collision.is_some_and(|collision| collision.response == collision::Response::Bounce)
     }
 
     /// Whether the effect has a built-in interaction between neighbours.
@@ -385,8 +396,7 @@ impl Effect {
     pub(crate) fn collision_radius(&self) -> f32 {
         (self.collision.map(|collision| collision.radius).filter(|&radius| radius > 0.0))
             .or(self.radius.map(|radius| radius.0))
-            .or(self.mutual_collision.map(|balls| balls.radius))
-            .or(self.fluid.map(|fluid| fluid.spacing))
+            .or(self.spacing().map(|spacing| 0.5 * spacing))
             .unwrap_or(0.0)
     }
 

@@ -150,6 +150,7 @@ fn swarms() -> impl Iterator<Item = SwarmCase> {
         if interacts {
             effect = effect.with(Flocking::new(1.0, 1.0).avoid(1.0)).with(Fluid::new(1.0));
             effect.set(MutualCollision::new(1.0));
+            (collides && !has_depth).then(|| effect.set(Collision::bounce(0.0)));
             has_behaviour.then(|| effect.set(Behaviour::new(default()).neighbours_within(1.0)));
         }
         let is_allowed = !effect.has_tree_or_grid() || !(is_half_precision || is_downlevel);

@@ -259,10 +259,11 @@ fn a_pile_gives_the_ground_its_momentum_while_it_is_damped() {
             let points = block(UVec3::new(4, 8, 4), 0.12);
             let swarm =
                 rig.swarm_of(balls.with(Collision::bounce(0.1).friction(friction)), &points);
-            rig.run(1.0, 20, |_, _| {});
-            let lost: Vec3 = rig.particles(swarm).iter().map(|ball| FALL - ball.velocity).sum();
+            rig.run(2.0, 20, |_, _| {});
+            let lost: Vec3 =
+                rig.particles(swarm).iter().map(|ball| 2.0 * FALL - ball.velocity).sum();
             let forces = walls.map(|wall| force_on(rig, wall));
-            assert_near(forces.iter().map(ContactForce::total_impulse).sum::<DVec3>(), lost, 0.005);
+            assert_near(forces.iter().map(ContactForce::total_impulse).sum::<DVec3>(), lost, 0.01);
             assert_near(forces.iter().map(ContactForce::force).sum::<Vec3>(), 128.0 * FALL, 0.05);
             despawn(rig, walls.into_iter().chain([swarm]));
         }

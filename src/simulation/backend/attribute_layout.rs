@@ -65,6 +65,7 @@ impl Attribute {
             (Self::Instance, input.instances > 1),
             (Self::SpawnTint, matches!(effect.shape.kind, ShapeKind::Image { .. })),
             (Self::Mass, effect.mutual_collision.is_some()),
+            (Self::Compression, effect.fluid.is_some()),
             (Self::Heading, effect.collision.is_some() && effect.look.follows_velocity()),
             (
                 Self::BehaviourTint,
@@ -213,6 +214,7 @@ impl AttributeLayout {
             tag: channel(Attribute::Tag),
             layers: channel(Attribute::Layers),
             way: channel(Attribute::Way),
+            compression: channel(Attribute::Compression),
             owed_way: channel(Attribute::OwedWay),
             after_wait: channel(Attribute::AfterWait),
             ground_tag: channel(Attribute::GroundTag),

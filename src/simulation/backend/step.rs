@@ -219,7 +219,7 @@ pub(super) fn step<B: Stepper>(
             let substep_count = if step.holds_survivors {
                 1
             } else {
-                compiled.effect.substep_count() * step.repeats
+                compiled.effect.substep_count(step.usual_dt) * step.repeats
             };
             for substep in 0..substep_count {
                 let (whole, step) = (step, &Step { substep, substep_count, ..*step });

@@ -38,7 +38,7 @@ impl MotionVariant {
         let needs = [
             scene.has_fields,
             effect.has_neighbour_forces(),
-            effect.substep_count() > 1,
+            effect.has_substeps(),
             effect.report_births.is_some() || effect.report_deaths.is_some(),
             !effect.forces.is_empty(),
             effect.drag.0.constant().is_none(),
@@ -59,7 +59,7 @@ impl MotionVariant {
             has_triangles: collides && scene.has_triangles,
             avoids,
             steady_drag: effect.drag.0.constant().map(|drag| drag.x),
-            has_substeps: effect.substep_count() > 1,
+            has_substeps: effect.has_substeps(),
             has_interact: effect.neighbour_radius().is_some(),
 
             has_textures: scene.has_images

@@ -117,6 +117,8 @@ pub(crate) enum Attribute {
     AfterWait,
     /// The tag of the collider that [`Ground`](Self::Ground) is about, which feels the damping of the pile.
     GroundTag,
+    /// How much a drop of a liquid has been compressed of late.
+    Compression,
 }
 
 /// Where each of a swarm's attribute channels is. `attributes.wgsl` describes the fields.
@@ -159,7 +161,7 @@ pub(crate) struct Channels {
     pub is_half_precision: u32,
     pub count_texel: u32,
     pub particle_texel: u32,
-    pub padding: u32,
+    pub compression: u32,
     pub ground_tag: u32,
     pub after_wait: u32,
     pub owed_way: u32,

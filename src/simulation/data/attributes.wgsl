@@ -57,8 +57,8 @@ struct Channels {
     // In a data texture, the texel that holds the number of slots, and that of the first particle.
     count_texel: u32,
     particle_texel: u32,
-    padding: u32,
     // The first channels of more attributes, or NONE.
+    compression: u32,
     ground_tag: u32,
     after_wait: u32,
     owed_way: u32,

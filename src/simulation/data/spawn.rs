@@ -58,12 +58,14 @@ pub(crate) struct Spawn {
     pub rationed: u32,
     /// The scale of the particles' [`Orientation`](crate::maths::Orientation).
     pub scale: f32,
-    /// The radius of the ball that they are scattered in, if they are balls or drops that the shape has no room for.
+    /// The radius of the ball that they are scattered in, if they are balls or drops that the shape has no room for. The
+    /// drop of a tap is moved aside by exactly this.
     pub scatter: f32,
     /// The two words of their [`Attribute::Strand`](super::attributes::Attribute), on a ribbon.
     pub strand: u32,
     pub distance: f32,
-    /// On an animated mesh, the packed normal there, within their orientation.
+    /// On an animated mesh, the packed normal there, within their orientation. For the drop of a tap, the packed direction
+    /// in the world in which it is moved aside. Else zero.
     pub normal: UVec2,
     /// The words of their tag and their layers, as the channels hold those.
     pub labels: UVec2,

@@ -75,11 +75,12 @@ pub(crate) struct EmitterState {
     /// Where its beams end.
     pub aim: Option<Vec3>,
     pub ribbon: Option<Box<RibbonPath>>,
-    /// The meshes that it emits from, and how many particles it has placed on them.
+    /// The meshes that it emits from.
     pub surface: Option<Arc<Surface>>,
-    pub surface_births: u32,
     /// One of those meshes cannot be used, and that has been reported.
     pub has_bad_mesh: bool,
+    /// How many particles it has placed on those meshes, or in the lanes of a tap.
+    pub placed_births: u32,
     pub layers: Vec<LayerState>,
     /// All its layers have stopped, and some never will by itself. Both are of the frame before.
     pub are_layers_over: bool,
@@ -197,7 +198,7 @@ impl Default for EmitterState {
             aim: None,
             ribbon: None,
             surface: None,
-            surface_births: 0,
+            placed_births: 0,
             has_bad_mesh: false,
             layers: Vec::new(),
             are_layers_over: false,

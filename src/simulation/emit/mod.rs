@@ -19,6 +19,7 @@ pub(crate) mod schedule;
 pub(crate) mod sight;
 mod singles;
 pub(crate) mod surface;
+mod tap;
 pub(crate) mod target;
 pub(crate) mod timeline;
 mod travel;

@@ -159,11 +159,15 @@ impl Requests {
     ) {
         let (first, earlier) = (self.of_step.len(), self.catch_up.each_ref().map(Vec::len));
         self.add_runs(compiled, emitter, own);
-        if singles::are_needed(&compiled.effect) {
+        let needs_singles = singles::are_needed(&compiled.effect);
+        if needs_singles || compiled.effect.fluid.is_some() {
             for (requests, first) in
                 self.catch_up.iter_mut().zip(earlier).chain([(&mut self.of_step, first)])
             {
-                emitter.split_into_singles(&compiled.effect, requests, first, own);
+                match needs_singles {
+                    true => emitter.split_into_singles(&compiled.effect, requests, first, own),
+                    false => emitter.pour(compiled, requests, first, own),
+                }
             }
         }
     }
@@ -322,11 +326,11 @@ impl ActiveEmitter<'_> {
         seconds
     }
 
-    fn params<'a>(&'a self, compiled: &'a CompiledEffect) -> &'a InstanceParams {
+    pub(super) fn params<'a>(&'a self, compiled: &'a CompiledEffect) -> &'a InstanceParams {
         self.state.params.as_ref().unwrap_or(&compiled.defaults)
     }
 
-    fn rate(&self, compiled: &CompiledEffect) -> RateFactor {
+    pub(super) fn rate(&self, compiled: &CompiledEffect) -> RateFactor {
         RateFactor {
             own: self.state.factors.rate * self.params(compiled).rate,
             emission: self.emission,

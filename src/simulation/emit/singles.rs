@@ -19,6 +19,24 @@ pub(super) fn are_needed(effect: &Effect) -> bool {
     effect.look.ribbon().is_some() || effect.shape.kind == ShapeKind::AnimatedMesh
 }
 
+/// A request for each particle of this one, in the order of their births.
+pub(super) fn split(request: &SpawnRequest, effect: &Effect) -> impl Iterator<Item = SpawnRequest> {
+    let whole = request.spawn;
+    let count = whole.count.min(effect.capacity).min(MOST_SINGLES);
+    let interval = whole.interval * whole.count as f32 / count as f32;
+    (0..count).map(move |index| {
+        let time = (whole.first_time + index as f32 * interval).min(whole.first_time.max(1.0));
+        let share = time.clamp(0.0, 1.0);
+        let (position, rotation) = (
+            whole.start.lerp(whole.end, share),
+            whole.start_rotation.lerp(whole.end_rotation, share),
+        );
+        let spawn = Spawn { first_time: time, count: 1, rationed: 1, ..whole }
+            .at(Isometry3d::new(position, rotation));
+        SpawnRequest { spawn, ..request.clone() }
+    })
+}
+
 impl ActiveEmitter<'_> {
     /// Replaces the requests from the index `first` on, which are this emitter's.
     pub(super) fn split_into_singles(
@@ -30,21 +48,7 @@ impl ActiveEmitter<'_> {
     ) {
         let mut singles = Vec::new();
         for request in requests.drain(first..) {
-            let whole = request.spawn;
-            let count = whole.count.min(effect.capacity).min(MOST_SINGLES);
-            let interval = whole.interval * whole.count as f32 / count as f32;
-            singles.extend((0..count).map(|index| {
-                let time =
-                    (whole.first_time + index as f32 * interval).min(whole.first_time.max(1.0));
-                let share = time.clamp(0.0, 1.0);
-                let (position, rotation) = (
-                    whole.start.lerp(whole.end, share),
-                    whole.start_rotation.lerp(whole.end_rotation, share),
-                );
-                let spawn = Spawn { first_time: time, count: 1, rationed: 1, ..whole }
-                    .at(Isometry3d::new(position, rotation));
-                SpawnRequest { spawn, ..request.clone() }
-            }));
+            singles.extend(split(&request, effect));
         }
         singles.sort_by(|one, other| one.spawn.first_time.total_cmp(&other.spawn.first_time));
         for SpawnRequest { spawn, .. } in &mut singles {
@@ -74,10 +78,10 @@ impl ActiveEmitter<'_> {
         let Some(surface) = &state.surface else {
             return;
         };
-        state.surface_births = state.surface_births.wrapping_add(1);
+        state.placed_births = state.placed_births.wrapping_add(1);
         let seed = state.timeline.seed.unwrap_or_default();
         let random =
-            [0, 1, 2, 3].map(|lane| hash_random(seed, state.surface_births, SHAPE_STREAM + lane));
+            [0, 1, 2, 3].map(|lane| hash_random(seed, state.placed_births, SHAPE_STREAM + lane));
         let point = surface.sample(random.into());
         let mut velocity =
             if own.elapsed > 0.0 { point.way / own.elapsed as f32 } else { Vec3::ZERO };

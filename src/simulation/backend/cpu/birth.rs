@@ -262,16 +262,18 @@ impl Substep<'_> {
         };
         let launch =
             rotate(rotation, Vec3::select(spawn.stretch.cmplt(Vec3::ZERO), -launch, launch));
+        let is_of_tap =
+            spawn.normal != UVec2::ZERO && emission.shape != EmissionShape::Surface.id();
         let axis_mask = Vec3::new(1.0, 1.0, f32::from(!self.is_planar));
         Newborn {
             position: origin + axis_mask * rotate(rotation, offset * spawn.stretch),
             velocity: axis_mask * (launch * spawn.speed + spawn.velocity * emission.inherited),
             origin,
             orientation: Orientation { rotation, scale: spawn.scale },
-            scatter: if spawn.scatter > 0.0 {
-                self.scatter_in(spawn.scatter, serial)
-            } else {
-                Vec3::ZERO
+            scatter: match spawn.scatter > 0.0 {
+                true if is_of_tap => spawn.scatter * unpack_direction(spawn.normal),
+                true => self.scatter_in(spawn.scatter, serial),
+                false => Vec3::ZERO,
             },
             steps: 1.0 - time,
             lateness: (spawn.first_time - 1.0).max(0.0),

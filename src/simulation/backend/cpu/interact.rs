@@ -1,17 +1,12 @@
-//! The forces between neighbours, as in `contact.wgsl`, `fluid.wgsl` and `flock.wgsl`, whose comments explain
-//! them.
+//! The forces between neighbours, as in `contact.wgsl` and `flock.wgsl`, whose comments explain them.
 
 use bevy::prelude::*;
 
 use super::grid::CpuGrid;
 use crate::{
     maths::{saturate, unit_or},
-    simulation::backend::interact::{ContactParams, FlockParams, FluidParams},
+    simulation::backend::interact::{CONTACT_STIFFNESS, ContactParams, FlockParams},
 };
-
-const CONTACT_STIFFNESS: f32 = 0.2;
-const FLUID_STIFFNESS: f32 = 0.12;
-const BULK_DAMPING: f32 = 0.25;
 
 /// What one interaction does to one particle.
 pub(super) struct NeighbourForce {
@@ -60,16 +55,17 @@ impl CpuGrid {
                 let depth = (grid.radius - distance) / grid.dt;
                 let crowd = own.contacts.max(balls[other].contacts).max(1.0);
                 let mass = balls[other].mass;
-                let damping = 1.0 / (1.0 + crowd);
-                let stiffness =
-                    CONTACT_STIFFNESS * (0.45 * crowd - 0.4).min(1.0).min(100.0 / (crowd * crowd));
+                let damping = 1.0 / (0.4 + 1.6 * crowd);
+                let stiffness = (0.135 * crowd - 0.125)
+                    .min(CONTACT_STIFFNESS)
+                    .min((20.0 / crowd).min(2.0) / crowd);
                 let light_share = mass / mass.max(own.mass);
                 let mut normal_impulse =
                     (stiffness * depth + damping * closing).max(0.0) * light_share;
                 if depth < 1.5 * closing {
                     normal_impulse = normal_impulse.max(
-                        (1.0 + contact.restitution) * closing * damping * 2.0 * mass
-                            / (mass + own.mass),
+                        (1.0 + contact.restitution) * closing * 2.0 * mass
+                            / ((mass + own.mass) * (1.0 + crowd)),
                     );
                 }
                 let slip = relative - closing * normal;
@@ -92,47 +88,6 @@ impl CpuGrid {
             * saturate(1.0 - speed)
             * saturate(own.contacts - 1.0);
         NeighbourForce { acceleration, drag, is_crowded }
-    }
-
-    /// A drop's density relative to that at rest, and at least 1.
-    pub fn density(&self, index: usize, fluid: &FluidParams) -> f32 {
-        let mut sum = 0.0;
-        self.for_each_neighbour(index, |_, _, distance| {
-            sum += (1.0 - distance / self.settings.radius).powi(2)
-        });
-        (sum / fluid.rest_density).max(1.0)
-    }
-
-    pub fn flow(&self, index: usize, fluid: &FluidParams, densities: &[f32]) -> NeighbourForce {
-        let pressure_of = |density: f32| (density - 1.0).min(0.5) / (density * density);
-        let grid = &self.settings;
-        let velocity = self.members[index].velocity;
-        let density = densities[index];
-        let pressure = pressure_of(density);
-        let radius_per_substep = grid.radius / grid.dt;
-        let mut change = Vec3::ZERO;
-        let is_crowded = self.for_each_neighbour(index, |other, offset, gap| {
-            let towards = self.direction_to(offset, gap, index, other);
-            let nearness = 1.0 - gap / grid.radius;
-            let relative = self.members[other].velocity - velocity;
-            let share = 1.0 / density.max(densities[other]);
-            let spray_repulsion =
-                0.1 * (0.7 * fluid.spacing - gap).max(0.0) / grid.dt * share * share;
-            let repulsion = 2.0
-                * FLUID_STIFFNESS
-                * radius_per_substep
-                * nearness
-                * (pressure + pressure_of(densities[other]))
-                + spray_repulsion;
-            let drag =
-                relative * fluid.blend + towards * relative.dot(towards).min(0.0) * BULK_DAMPING;
-            change += drag * nearness * nearness * share - towards * repulsion;
-        });
-        NeighbourForce {
-            acceleration: change / (fluid.rest_density * grid.dt),
-            drag: 0.0,
-            is_crowded,
-        }
     }
 
     pub fn steer(&self, index: usize, flock: &FlockParams) -> NeighbourForce {

@@ -11,8 +11,9 @@ mod contact_search;
 mod deflection;
 mod drift;
 mod events;
-mod forces;
 #[cfg(feature = "pbr")]
+mod fluid;
+mod forces;
 pub(crate) mod glow;
 mod grid;
 pub(crate) mod hits;
@@ -27,6 +28,7 @@ mod save;
 mod search;
 mod steps;
 mod targets;
+mod walls;
 mod watch;
 
 use std::sync::Arc;

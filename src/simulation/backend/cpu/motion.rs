@@ -302,7 +302,7 @@ impl ParticleContext<'_> {
     }
 
     /// A move over some `span` of the step, of a body that has just entered its frame.
-    fn plan_move(&self, body: &Body, dt: f32, span: Vec2) -> Move {
+    pub fn plan_move(&self, body: &Body, dt: f32, span: Vec2) -> Move {
         let has_jumped = self.frame.is_some_and(|frame| frame.motion == FrameMotion::Jumped.id());
         Move {
             dt,

@@ -8,6 +8,7 @@ use super::{
     CpuParticles,
     advance::PassCounts,
     columns::CHUNK,
+    fluid::DropState,
     grid::CpuGrid,
     interact::{Ball, NeighbourForce},
     motion::load,
@@ -16,7 +17,7 @@ use crate::{
     effect::Effect,
     simulation::{
         backend::{
-            interact::{ContactParams, FlockParams, FluidParams, Grid},
+            interact::{ContactParams, FlockParams, Grid, fluid::FluidParams},
             step::Step,
         },
         compiled::{behaviour::twin::Neighbour, effect::CompiledEffect},
@@ -73,6 +74,58 @@ impl CpuParticles {
         self.counters.totals.crowded += crowded.into_iter().sum::<u64>();
     }
 
+    /// The index among the sorted particles of the particle in each slot, if it is in the grid.
+    fn sorted_indices(&self) -> Vec<Option<usize>> {
+        let mut indices = vec![None; self.columns.len()];
+        for (index, member) in self.grid.members.iter().enumerate() {
+            indices[member.slot as usize] = Some(index);
+        }
+        indices
+    }
+
+    /// The density of each sorted drop, and what walls do to it.
+    fn find_densities(
+        &mut self,
+        compiled: &CompiledEffect,
+        step: &Step,
+        fluid: &FluidParams,
+    ) -> Vec<DropState> {
+        let sums = self.map_sorted(|index| self.grid.kernel_sum(index));
+        let (index_of, channels, grid) =
+            (self.sorted_indices(), self.channels(), &self.grid.settings);
+        let substep = self.tables.substep(
+            &self.frame,
+            compiled,
+            step,
+            self.layout,
+            channels,
+            TrailPoint::NotDue,
+        );
+        let chunks = self.workers.map(self.columns.chunks(0), |mut chunk| {
+            let mut counts = PassCounts::default();
+            let mut drops = vec![DropState::default(); chunk.len()];
+            for (in_chunk, drop) in drops.iter_mut().enumerate() {
+                let Some(index) = index_of[chunk.first + in_chunk] else {
+                    continue;
+                };
+                let mut body = chunk.body(in_chunk);
+                let mut context = substep.context(chunk.row(in_chunk), &mut counts);
+                if fluid.has_walls == 0 {
+                    drop.density = context.relaxed_density(sums[index], fluid);
+                } else {
+                    context.in_frame(&mut body, |context, body| {
+                        *drop = context.press_on_walls(body, sums[index], grid, fluid)
+                    });
+                }
+            }
+            (drops, counts)
+        });
+        let (drops, chunk_counts): (Vec<_>, _) = chunks.into_iter().unzip();
+        self.counters.add_counts(step, chunk_counts);
+        let by_slot = drops.concat();
+        self.map_sorted(|index| by_slot[self.grid.members[index].slot as usize])
+    }
+
     pub(super) fn find_neighbour_forces(&mut self, compiled: &CompiledEffect, step: &Step) {
         let effect = &compiled.effect;
         let dt = step.substep_dt();
@@ -102,8 +155,8 @@ impl CpuParticles {
         if let Some(setting) = effect.fluid {
             self.build_grid(effect, FluidParams::radius(effect, setting), dt);
             let fluid = FluidParams::new(effect, setting, dt);
-            let densities = self.map_sorted(|index| self.grid.density(index, &fluid));
-            self.store_forces(accumulates, |grid, index| grid.flow(index, &fluid, &densities));
+            let drops = self.find_densities(compiled, step, &fluid);
+            self.store_forces(accumulates, |grid, index| grid.flow(index, &fluid, &drops));
             accumulates = true;
         }
         if let Some(flocking) = effect.flocking {
@@ -119,11 +172,10 @@ impl CpuParticles {
         let channels = self.channels();
         let words = compiled.twin_words;
         let grid = &self.grid;
-        let mut index_of = vec![None; self.columns.len()];
+        let index_of = self.sorted_indices();
         let mut ids = Vec::new();
         let mut shared = Vec::<f32>::new();
-        for (index, slot) in grid.members.iter().map(|member| member.slot as usize).enumerate() {
-            index_of[slot] = Some(index);
+        for slot in grid.members.iter().map(|member| member.slot as usize) {
             ids.push(self.columns.serials[slot]);
             shared.extend((0..words as u32).map(|word| {
                 f32::from_bits(

@@ -81,6 +81,11 @@ fn on_line(emission: Emission, random: vec4<f32>) -> ShapeSample {
     return at_rest(start + way * random.x, select(in_cone(unit_or(way, UP), 2.0, vec2(0.5, random.y)), in_plane, emission.is_planar != 0u));
 }
 
+// Unpacks its `normal`.
+fn direction_of(spawn: Spawn) -> vec3<f32> {
+    return unit_or(vec3(unpack2x16snorm(spawn.normal.x), unpack2x16snorm(spawn.normal.y).x), UP);
+}
+
 fn sample_shape(emission: Emission, spawn: Spawn, serial: u32) -> ShapeSample {
     let seed = emission.seed;
     let random = vec4(
@@ -101,7 +106,7 @@ fn sample_shape(emission: Emission, spawn: Spawn, serial: u32) -> ShapeSample {
         return on_line(emission, random);
     }
     if emission.shape == SHAPE_SURFACE {
-        return at_rest(vec3(0.0), unit_or(vec3(unpack2x16snorm(spawn.normal.x), unpack2x16snorm(spawn.normal.y).x), UP));
+        return at_rest(vec3(0.0), direction_of(spawn));
     }
     // A point is a sphere of no size.
     return in_round_shape(emission, random);
@@ -159,7 +164,8 @@ fn emit(emission: Emission, spawn: Spawn, index: u32, serial: u32) -> Newborn {
     }
     var scatter = vec3(0.0);
     if spawn.scatter > 0.0 {
-        scatter = scatter_in(spawn.scatter, emission, serial);
+        let is_of_tap = any(spawn.normal != vec2(0u)) && emission.shape != SHAPE_SURFACE;
+        scatter = select(scatter_in(spawn.scatter, emission, serial), spawn.scatter * direction_of(spawn), is_of_tap);
     }
     return Newborn(
         origin + axis_mask * rotate(rotation, sample.offset * spawn.stretch),

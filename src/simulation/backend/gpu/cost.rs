@@ -31,8 +31,8 @@ impl MotionVariant {
         self.cost_of_steps(compiled, step, 1.0)
     }
 
-    /// The same for `foresee`, which makes fewer searches than a move.
-    pub(super) fn foresee_cost(step: &Step) -> Cost {
+    /// The same for `foresee` and `press_on_walls`, which make fewer searches among the colliders than a move.
+    pub(super) fn search_cost(step: &Step) -> Cost {
         SCENE_WORK * step.scene.work.of_moves(1.0, true)
     }
 

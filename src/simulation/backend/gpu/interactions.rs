@@ -13,10 +13,12 @@ use crate::{
     simulation::{
         backend::{
             interact::{
-                COUNT_CONTACTS, ContactParams, FIND_DENSITY, FIND_STARTS, FLOW, FlockParams,
-                FluidParams, GATHER, Grid, INTERACT, KEY_BY_CELL, PUSH_APART, STEER,
+                COUNT_CONTACTS, ContactParams, FIND_STARTS, FlockParams, GATHER, Grid, INTERACT,
+                KEY_BY_CELL, PUSH_APART, STEER,
+                fluid::{FIND_DENSITY, FLOW, FluidParams},
             },
             step::Step,
+            variant::MotionVariant,
         },
         compiled::effect::CompiledEffect,
         data::{params::MotionParams, trail_clock::TrailPoint},
@@ -129,9 +131,18 @@ impl GpuParticles {
         if let Some(setting) = effect.fluid {
             let fluid = FluidParams::new(effect, setting, dt);
             self.with_grid(grid(FluidParams::radius(effect, setting)), 0, |launch| {
-                [FIND_DENSITY, FLOW]
-                    .into_iter()
-                    .for_each(|kernel| launch(build(kernel)).uniform("fluid", fluid).run())
+                launch(build(FIND_DENSITY)).uniform("fluid", fluid).run();
+                if fluid.has_walls != 0 {
+                    let motion_params =
+                        MotionParams::new(compiled, step, &self.frame, TrailPoint::NotDue);
+                    let dispatch = launch(build(self.variant(compiled, step).press_on_walls()))
+                        .costing(MotionVariant::search_cost(step))
+                        .uniform("fluid", fluid)
+                        .uniform("params", self.params(compiled, step))
+                        .uniform("motion_params", motion_params);
+                    step.scene.bind(self.with_feedback(dispatch, step), None, false).run();
+                }
+                launch(build(FLOW)).uniform("fluid", fluid).run();
             })?;
         }
         if let Some(flocking) = effect.flocking {

@@ -96,7 +96,8 @@ static CONTACT_SEARCH: EmbeddedShader =
 static DEFLECTION: EmbeddedShader =
     embedded_shader!("deflection.wgsl", JOB, COUNTERS, CONTACT_SEARCH)
         .generating(|wgsl| constants!(wgsl, FORESEEN_CONTACTS));
-static CONTACT_FORCE: EmbeddedShader = embedded_shader!("contact_force.wgsl", COLLIDER, FEEDBACK);
+pub(crate) static CONTACT_FORCE: EmbeddedShader =
+    embedded_shader!("contact_force.wgsl", COLLIDER, FEEDBACK);
 static PILE: EmbeddedShader = embedded_shader!("pile.wgsl", LOCAL, CONTACT_FORCE);
 static MESH_CONTACT: EmbeddedShader = embedded_shader!("mesh_contact.wgsl", COLLIDER);
 static COLLIDE: EmbeddedShader = embedded_shader!(
@@ -299,6 +300,11 @@ impl MotionVariant {
         with_defs!(Builtin::new(&DEFLECTION, "foresee"), { "GENERAL": true, "DEPTH": self.has_depth, "TRIANGLES": self.has_triangles })
     }
 
+    /// The kernel that finds the walls of a liquid.
+    pub(super) fn press_on_walls(self) -> Builtin {
+        with_defs!(interact::fluid::PRESS_ON_WALLS, { "TRIANGLES": self.has_triangles })
+    }
+
     /// The work items of one workgroup, as in `advance.wgsl`.
     pub(super) fn tile(self) -> u32 {
         GROUP_SIZE * if self.is_general { 1 } else { 2 }
@@ -331,6 +337,9 @@ impl MotionVariant {
         kernels.extend((effect.when_full != WhenFull::Recycle).then(|| layout.admit()));
         kernels.extend((layout.trail_points > 0).then_some(PACK_TRAILS));
         kernels.extend(interact::kernels(effect));
+        kernels.extend(
+            effect.fluid.filter(|_| effect.rests_on_colliders()).map(|_| self.press_on_walls()),
+        );
         kernels.extend((layout.custom.channels > 0).then_some(APPLY_EDITS));
         if effect.when_full == WhenFull::Recycle {
             kernels.extend([layout.evict(), layout.scan_pages(CountAfter::Eviction), KEY_BY_AGE]);

@@ -95,7 +95,7 @@ impl GpuParticles {
         dispatch.bind_if_used("feedback", feedback.unwrap_or(&self.region(Part::Tallies).buffer))
     }
 
-    fn variant(&self, compiled: &CompiledEffect, step: &Step) -> MotionVariant {
+    pub(super) fn variant(&self, compiled: &CompiledEffect, step: &Step) -> MotionVariant {
         MotionVariant::new(
             self.layout,
             &compiled.effect,
@@ -417,7 +417,7 @@ impl Stepper for GpuParticles {
         self.pack_bindings(step, true)?;
         let motion_params = MotionParams::new(compiled, step, &self.frame, TrailPoint::NotDue);
         self.job(self.build(variant.foresee()), self.bound().div_ceil(GROUP_SIZE))
-            .costing(MotionVariant::foresee_cost(step))
+            .costing(MotionVariant::search_cost(step))
             .record("params", self.params(compiled, step))
             .record("motion_params", motion_params)
             .run_with(Stage::Foresee, default(), |dispatch| {

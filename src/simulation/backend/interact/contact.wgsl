@@ -1,5 +1,5 @@
 // Collisions between particles, as balls with spring and damper contacts that are as stiff as the substep
-// allows.
+// allows. `mod.rs` appends `CONTACT_STIFFNESS`.
 //
 // The first pass counts each ball's contacts. The second shares out the damping by those counts, which
 // keeps a crowd stable and lets a lone pair part at exactly its restitution.
@@ -17,8 +17,6 @@ struct ContactParams {
     full_overlap: f32,
 }
 
-// The share of an overlap by which a spring moves each ball in one substep.
-const STIFFNESS = 0.2;
 // How many positions of a row the workgroup's memory holds.
 const STAGED = 512u;
 
@@ -53,9 +51,10 @@ fn impulse(ball: Ball, other: u32, offset: vec3<f32>) -> vec3<f32> {
     let closing = dot(relative, normal);
     let depth = (grid.radius - distance) / grid.dt;
     let crowd = max(max(ball.motion.w, motion.w), 1.0);
-    let damping = 1.0 / (1.0 + crowd);
+    // With more damping beside the springs, a close packing would shake.
+    let damping = 1.0 / (0.4 + 1.6 * crowd);
     // A lone pair needs little of a spring, which would add to its bounce. A jam must not explode.
-    let stiffness = STIFFNESS * min(min(0.45 * crowd - 0.4, 1.0), 100.0 / (crowd * crowd));
+    let stiffness = min(min(0.135 * crowd - 0.125, CONTACT_STIFFNESS), min(2.0, 20.0 / crowd) / crowd);
 
     let mass = mass_of(other);
     let light_share = mass / max(mass, ball.mass);
@@ -63,7 +62,7 @@ fn impulse(ball: Ball, other: u32, offset: vec3<f32>) -> vec3<f32> {
     var normal_impulse = max(stiffness * depth + damping * closing, 0.0) * light_share;
     if depth < 1.5 * closing {
         // They have only just met.
-        normal_impulse = max(normal_impulse, (1.0 + contact.restitution) * closing * damping * fair_share);
+        normal_impulse = max(normal_impulse, (1.0 + contact.restitution) * closing * fair_share / (1.0 + crowd));
     }
     let slip = relative - closing * normal;
     let friction_share = min(contact.friction * normal_impulse / max(length(slip), 1e-30), damping * (0.5 + 0.5 / crowd) * light_share);

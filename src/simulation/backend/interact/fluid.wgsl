@@ -1,23 +1,9 @@
 // Weakly compressible smoothed-particle hydrodynamics (SPH). The smoothing kernel is (1 - r / radius)², whose
-// gradient keeps drops from pairing.
+// gradient keeps drops from pairing. `fluid.rs` appends the constants.
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
-#import bevy_motes::grid::{direction_to, grid, is_crowded, key_at, row_count, run_of, save_scalar, sorted_count, sorted_position, sorted_velocity, wrapped}
-#import bevy_motes::neighbour_force::add_neighbour_force
-
-struct FluidParams {
-    // The sum of the kernel over a drop's neighbours at rest.
-    rest_density: f32,
-    spacing: f32,
-    // The share of its neighbours' velocity that a drop takes on in a substep.
-    blend: f32,
-}
-
-// Sound crosses about half a radius in a substep.
-const STIFFNESS = 0.12;
-// Damps drops that close in on each other, which stills sound.
-const BULK_DAMPING = 0.25;
-
-@group(0) @binding(0) var<uniform> fluid: FluidParams;
+#import bevy_motes::grid::{count_if_crowded, direction_to, grid, is_crowded, key_at, row_count, run_of, save_scalar, sorted, sorted_count, sorted_position, sorted_velocity, wrapped}
+#import bevy_motes::neighbour_force::store_neighbour_force
+#import bevy_motes::pressure::{fluid, pressure_of, relaxed_density}
 
 @compute @workgroup_size(GROUP_SIZE)
 fn find_density(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
@@ -36,14 +22,12 @@ fn find_density(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
             sum += nearness * nearness;
         }
     }
-    // The sum includes 1 for the drop itself. Below the rest density there is no pressure.
-    save_scalar(index, max((sum - 1.0) / fluid.rest_density, 1.0));
-}
-
-// The pressure over the square of the density, which is relative to that at rest. It is capped so that a jam
-// does not explode.
-fn pressure_of(density: f32) -> f32 {
-    return min(density - 1.0, 0.5) / (density * density);
+    // The sum includes 1 for the drop itself.
+    sum -= 1.0;
+    if fluid.has_walls == 0u {
+        sum = relaxed_density(sum, sorted[index].w);
+    }
+    save_scalar(index, sum);
 }
 
 @compute @workgroup_size(GROUP_SIZE)
@@ -72,13 +56,16 @@ fn flow(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
                 let motion = sorted_velocity(other);
                 let relative = motion.xyz - own.xyz;
                 let share = 1.0 / max(own.w, motion.w);
-                // Spray has no pressure, and this alone keeps its drops apart.
-                let spray_repulsion = 0.1 * max(0.7 * fluid.spacing - gap, 0.0) / grid.dt * share * share;
-                let repulsion = 2.0 * STIFFNESS * radius_per_substep * nearness * (pressure + pressure_of(motion.w)) + spray_repulsion;
-                let drag = relative * fluid.blend + towards * min(dot(relative, towards), 0.0) * BULK_DAMPING;
+                let parting = dot(relative, towards);
+                // Drops that are too near are brought up to a low speed apart. A spring would fling them.
+                let shortfall = max(SPRAY_GAP - gap / fluid.spacing, 0.0);
+                let lag = max(SPRAY_PARTING * shortfall * fluid.spacing / grid.dt - parting, 0.0);
+                let repulsion = 2.0 * radius_per_substep * nearness * (pressure + pressure_of(motion.w)) + lag * shortfall * share * share;
+                let drag = relative * fluid.blend + towards * min(parting, 0.0) * BULK_DAMPING;
                 change += drag * nearness * nearness * share - towards * repulsion;
             }
         }
     }
-    add_neighbour_force(index, change / (fluid.rest_density * grid.dt), 0.0);
+    store_neighbour_force(sorted[index].w, vec4(change / (fluid.rest_density * grid.dt), 0.0), (grid.accumulates | fluid.has_walls) != 0u);
+    count_if_crowded();
 }

@@ -1,7 +1,10 @@
 //! The shaders that find the forces between neighbouring particles, and their uniforms.
 
+pub(crate) mod fluid;
+
 use bevy::prelude::*;
 use encase::ShaderType;
+use fluid::{FIND_DENSITY, FLOW, FluidParams};
 
 use crate::{
     effect::{Effect, interaction},
@@ -27,8 +30,8 @@ static GRID: EmbeddedShader = embedded_shader!("grid.wgsl", MATHS, ATTRIBUTES, C
     .generating(|wgsl| constants!(wgsl, MOST_IN_ROW));
 static BUILD: EmbeddedShader = embedded_shader!("build.wgsl", WORKGROUP, octree::TYPES, GRID);
 static NEIGHBOUR_FORCE: EmbeddedShader = embedded_shader!("neighbour_force.wgsl", GRID);
-static CONTACT: EmbeddedShader = embedded_shader!("contact.wgsl", WORKGROUP, NEIGHBOUR_FORCE);
-static FLUID: EmbeddedShader = embedded_shader!("fluid.wgsl", WORKGROUP, NEIGHBOUR_FORCE);
+static CONTACT: EmbeddedShader = embedded_shader!("contact.wgsl", WORKGROUP, NEIGHBOUR_FORCE)
+    .generating(|wgsl| constants!(wgsl, CONTACT_STIFFNESS));
 static FLOCK: EmbeddedShader = embedded_shader!("flock.wgsl", WORKGROUP, NEIGHBOUR_FORCE);
 pub(crate) static NEIGHBOURS: EmbeddedShader = embedded_shader!("neighbours.wgsl", GRID);
 static CUSTOM: EmbeddedShader =
@@ -39,17 +42,18 @@ pub(crate) static FIND_STARTS: Builtin = Builtin::new(&BUILD, "find_starts");
 pub(crate) static GATHER: Builtin = Builtin::new(&BUILD, "gather");
 pub(crate) static COUNT_CONTACTS: Builtin = Builtin::new(&CONTACT, "count_contacts");
 pub(crate) static PUSH_APART: Builtin = Builtin::new(&CONTACT, "push_apart");
-pub(crate) static FIND_DENSITY: Builtin = Builtin::new(&FLUID, "find_density");
-pub(crate) static FLOW: Builtin = Builtin::new(&FLUID, "flow");
 pub(crate) static STEER: Builtin = Builtin::new(&FLOCK, "steer");
 pub(crate) static INTERACT: Builtin = Builtin::new(&CUSTOM, "interact");
 
 /// The most candidates that a particle looks at in each row of cells. This is the bound on work.
 pub(crate) const MOST_IN_ROW: u32 = 1024;
+/// The share of an overlap by which the spring of a contact moves each ball in one substep.
+pub(crate) const CONTACT_STIFFNESS: f32 = 0.3;
 /// The cost of each candidate at worst, when it is a neighbour for every thread of a workgroup.
 const CANDIDATE: Cost = Cost::new(6.0, 1_000.0);
 
-/// The kernels that an effect's interactions run, except for [`INTERACT`], which has the behaviour in it.
+/// The kernels that an effect's interactions run, except for [`INTERACT`], which has the behaviour in it, and
+/// [`fluid::PRESS_ON_WALLS`], which depends on the scene.
 pub(crate) fn kernels(effect: &Effect) -> Vec<Builtin> {
     let mut kernels = Vec::new();
     kernels.extend(effect.mutual_collision.iter().flat_map(|_| [COUNT_CONTACTS, PUSH_APART]));
@@ -141,41 +145,6 @@ impl ContactParams {
             restitution: setting.restitution,
             friction: setting.friction,
         }
-    }
-}
-
-/// The uniform of `fluid.wgsl`, which describes the fields.
-#[derive(Clone, Copy, ShaderType, Reflect)]
-pub(crate) struct FluidParams {
-    pub rest_density: f32,
-    pub spacing: f32,
-    pub blend: f32,
-}
-
-impl FluidParams {
-    /// The smoothing radius in spacings, which takes in about 32 neighbours, or 20 in the plane.
-    fn reach(effect: &Effect) -> f32 {
-        if effect.planar.is_some() { 2.5 } else { 2.1 }
-    }
-
-    /// The smoothing radius, within which drops act on each other.
-    pub fn radius(effect: &Effect, fluid: interaction::Fluid) -> f32 {
-        Self::reach(effect) * fluid.spacing
-    }
-
-    pub fn new(effect: &Effect, fluid: interaction::Fluid, dt: f32) -> Self {
-        let reach = Self::reach(effect);
-        // At rest, drops lie on a cubic lattice, or on a square one in the plane.
-        let depth = if effect.planar.is_some() { 0 } else { 2 };
-        let lattice = (-2..=2).flat_map(|x| {
-            (-2..=2).flat_map(move |y| (-depth..=depth).map(move |z| IVec3::new(x, y, z).as_vec3()))
-        });
-        let rest_density =
-            lattice.map(|position| (1.0 - position.length() / reach).max(0.0).powi(2)).sum::<f32>()
-                - 1.0;
-        // A blend of more than 0.6 would be unstable beside the pressure.
-        let blend = 0.6 * (1.0 - (-fluid.viscosity * dt / 0.6).exp());
-        Self { rest_density, spacing: fluid.spacing, blend }
     }
 }
 

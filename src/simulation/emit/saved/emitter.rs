@@ -145,7 +145,7 @@ pub(crate) struct SavedState {
     given: SavedParams,
     aim: Option<Vec3>,
     ribbon: Option<Box<RibbonPath>>,
-    surface_births: u32,
+    placed_births: u32,
 }
 
 /// What an emitter's state is put back into.
@@ -176,7 +176,7 @@ impl SavedState {
             has_started,
             restarting_ticks,
             aim,
-            surface_births,
+            placed_births,
             ending,
             ..
         } = *state;
@@ -201,7 +201,7 @@ impl SavedState {
             has_started,
             restarting_ticks,
             aim,
-            surface_births,
+            placed_births,
         }
     }
 
@@ -231,7 +231,7 @@ impl SavedState {
             has_started,
             restarting_ticks,
             aim,
-            surface_births,
+            placed_births,
             ending: (pose, velocity, overstep),
             ..
         } = *self;
@@ -257,7 +257,7 @@ impl SavedState {
             has_started,
             restarting_ticks,
             aim,
-            surface_births,
+            placed_births,
             ..default()
         }
     }
