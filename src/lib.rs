@@ -62,6 +62,7 @@ mod simulation;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/colliders.md")]
 #[doc = include_str!("../docs/effects.md")]
 #[doc = include_str!("../docs/files.md")]
 #[doc = include_str!("../docs/game-objects.md")]

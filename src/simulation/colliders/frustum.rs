@@ -63,9 +63,12 @@ impl FrustumParams {
         let past_cap = position.y.abs() - self.half_height;
         let side = -slope.perp().normalize();
         let is_inside = past_cap <= 0.0 && point.dot(side) <= 0.0;
-        let (cap, cap_radius) = if position.y > 0.0 { (Vec2::Y, self.radii.y) } else { (Vec2::NEG_Y, self.radii.x) };
+        let (cap, cap_radius) =
+            if position.y > 0.0 { (Vec2::Y, self.radii.y) } else { (Vec2::NEG_Y, self.radii.x) };
         let from_rim = point - slope * along.clamp(0.0, 1.0);
-        let (normal, distance) = if (past_cap > 0.0 && radial <= cap_radius) || (is_inside && past_cap > point.dot(side)) {
+        let (normal, distance) = if (past_cap > 0.0 && radial <= cap_radius)
+            || (is_inside && past_cap > point.dot(side))
+        {
             (cap, past_cap)
         } else if !is_inside && !(0.0..=1.0).contains(&along) && from_rim.length() > 1e-18 {
             from_rim.normalize_and_length()
@@ -106,11 +109,18 @@ impl ColliderGeometry for Frustum {
     }
 
     #[cfg(feature = "debug_overlay")]
-    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, margin: f32, color: Color) {
+    fn draw(
+        &self,
+        lines: &mut Gizmos<impl GizmoConfigGroup>,
+        at: &GlobalTransform,
+        margin: f32,
+        color: Color,
+    ) {
         let placement = crate::maths::Placement::of(at);
         let FrustumParams { radii, half_height, margin } = self.scaled(placement.scale, margin);
         let (radius_bottom, radius_top) = (radii + margin).into();
-        let shape = ConicalFrustum { radius_bottom, radius_top, height: 2.0 * (half_height + margin) };
+        let shape =
+            ConicalFrustum { radius_bottom, radius_top, height: 2.0 * (half_height + margin) };
         lines.primitive_3d(&shape, placement.pose, color);
     }
 }

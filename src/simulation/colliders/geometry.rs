@@ -35,7 +35,13 @@ pub(crate) trait ColliderGeometry {
 
     /// Outlines it in the debug overlay.
     #[cfg(feature = "debug_overlay")]
-    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, margin: f32, color: Color);
+    fn draw(
+        &self,
+        lines: &mut Gizmos<impl GizmoConfigGroup>,
+        at: &GlobalTransform,
+        margin: f32,
+        color: Color,
+    );
 }
 
 /// How one collider uses a shape.

@@ -15,7 +15,6 @@ use crate::{
 
 static SHADER: EmbeddedShader = embedded_shader!("half_space.wgsl");
 
-
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
 pub(crate) struct HalfSpace {
@@ -38,7 +37,10 @@ impl From<Plane2d> for ParticleCollider {
 
 impl HalfSpace {
     fn scaled(self, scale: Vec3, margin: f32) -> Self {
-        Self { normal: (self.normal / scale).normalize_or(self.normal), margin: margin * scale.abs().max_element() }
+        Self {
+            normal: (self.normal / scale).normalize_or(self.normal),
+            margin: margin * scale.abs().max_element(),
+        }
     }
 
     #[inline]
@@ -57,14 +59,24 @@ impl ColliderGeometry for HalfSpace {
     }
 
     fn pack(&self, fitting: &Fitting) -> PackedShape<Self> {
-        PackedShape { params: self.scaled(fitting.stretch.scale, fitting.margin), bounds: None, rotation: Quat::IDENTITY }
+        PackedShape {
+            params: self.scaled(fitting.stretch.scale, fitting.margin),
+            bounds: None,
+            rotation: Quat::IDENTITY,
+        }
     }
 
     #[cfg(feature = "debug_overlay")]
-    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, margin: f32, color: Color) {
+    fn draw(
+        &self,
+        lines: &mut Gizmos<impl GizmoConfigGroup>,
+        at: &GlobalTransform,
+        margin: f32,
+        color: Color,
+    ) {
         let crate::maths::Placement { pose, scale } = crate::maths::Placement::of(at);
         let Self { normal, margin } = self.scaled(scale, margin);
- let pose = pose * Isometry3d::from_translation(normal * margin);
+        let pose = pose * Isometry3d::from_translation(normal * margin);
         let plane = pose * Isometry3d::from_rotation(Quat::from_rotation_arc(Vec3::Z, normal));
         let cells = UVec2::splat(super::geometry::GRID_LINES);
         lines.grid(plane, cells, Vec2::ONE, color.with_alpha(0.25));

@@ -14,7 +14,6 @@ use super::{
 };
 use crate::{
     gpu::{
-        
         kernel::compose::{EmbeddedShader, embedded_shader},
         record::Record,
     },
@@ -93,9 +92,11 @@ impl Heightfield {
         let range = heights.iter().fold(Vec2::new(f32::MAX, f32::MIN), |range, &height| {
             Vec2::new(range.x.min(height), range.y.max(height))
         });
-        let mut entries = vec![UVec4::ZERO; HeightGrid::ENTRIES as usize + heights.len().div_ceil(4)];
+        let mut entries =
+            vec![UVec4::ZERO; HeightGrid::ENTRIES as usize + heights.len().div_ceil(4)];
         HeightGrid { points }.write_to(&mut entries);
-        bytemuck::cast_slice_mut(&mut entries[HeightGrid::ENTRIES as usize..])[..heights.len()].copy_from_slice(&heights);
+        bytemuck::cast_slice_mut(&mut entries[HeightGrid::ENTRIES as usize..])[..heights.len()]
+            .copy_from_slice(&heights);
         Ok(Self(Arc::new(Heights { size, points, entries, range })))
     }
 
@@ -140,16 +141,12 @@ impl From<Heightfield> for ParticleCollider {
     }
 }
 
-
-
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
 struct HeightGrid {
     /// The number of points along X and along Z.
     points: UVec2,
 }
-
-
 
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
@@ -236,13 +233,29 @@ impl ColliderGeometry for Heightfield {
     const SHADER: &EmbeddedShader = &SHADER;
     const METHOD: SweepMethod<HeightfieldParams> = SweepMethod::Custom(HeightfieldParams::sweep);
 
-    fn check(&self, &Fitting { stretch: Stretch { scale, .. }, margin, is_sensor, .. }: &Fitting) -> Result<(), SettingError> {
-        require(!is_sensor, "the shape of `ParticleSensor`", "a heightfield", "one with an inside, or a mesh")?;
-        require(margin == 0.0, "the rounding of a `Heightfield`", margin, "0; raise the heightfield instead")?;
+    fn check(
+        &self,
+        &Fitting { stretch: Stretch { scale, .. }, margin, is_sensor, .. }: &Fitting,
+    ) -> Result<(), SettingError> {
+        require(
+            !is_sensor,
+            "the shape of `ParticleSensor`",
+            "a heightfield",
+            "one with an inside, or a mesh",
+        )?;
+        require(
+            margin == 0.0,
+            "the rounding of a `Heightfield`",
+            margin,
+            "0; raise the heightfield instead",
+        )?;
         amount("the scale of a `Heightfield`", scale.abs().min_element() - f32::MIN_POSITIVE)
     }
 
-    fn pack(&self, &Fitting { stretch: Stretch { scale, .. }, first_entry, .. }: &Fitting) -> PackedShape<HeightfieldParams> {
+    fn pack(
+        &self,
+        &Fitting { stretch: Stretch { scale, .. }, first_entry, .. }: &Fitting,
+    ) -> PackedShape<HeightfieldParams> {
         let mirrored = self.0.size / 2.0 * scale.xz();
         let half_size = mirrored.abs();
         let range = self.0.range * scale.y;
@@ -257,7 +270,13 @@ impl ColliderGeometry for Heightfield {
     }
 
     #[cfg(feature = "debug_overlay")]
-    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, _: f32, color: Color) {
+    fn draw(
+        &self,
+        lines: &mut Gizmos<impl GizmoConfigGroup>,
+        at: &GlobalTransform,
+        _: f32,
+        color: Color,
+    ) {
         use super::geometry::GRID_LINES;
         let last = self.grid() - 1;
         let point = |x, z| {

@@ -47,8 +47,11 @@ impl MeshHierarchy<'_, '_> {
         while let Some((entity, place)) = waiting.pop() {
             let part = self.mesh_of(entity).map(|mesh| mesh.clone().into());
             parts.extend(part.map(|part| (Transform::from_matrix(place.into()), part)));
-            let placed = |child| Some((child, place * self.transforms.get(child).ok()?.compute_affine()));
-            waiting.extend(self.children_of(entity).filter(|&child| seen.insert(child)).filter_map(placed));
+            let placed =
+                |child| Some((child, place * self.transforms.get(child).ok()?.compute_affine()));
+            waiting.extend(
+                self.children_of(entity).filter(|&child| seen.insert(child)).filter_map(placed),
+            );
         }
         ParticleCollider { shape: ParticleCollider::compound(parts).shape, ..*like }
     }
@@ -57,8 +60,18 @@ impl MeshHierarchy<'_, '_> {
 /// The entities whose meshes, colliders or parents have changed.
 #[derive(SystemParam)]
 pub(crate) struct HierarchyChanges<'w, 's> {
-    colliders: Query<'w, 's, (Entity, &'static ParticleCollider), (Changed<ParticleCollider>, Allow<Disabled>)>,
-    others: Query<'w, 's, Entity, (Or<(Changed<ChildOf>, Changed<Mesh3d>, Changed<Mesh2d>)>, Allow<Disabled>)>,
+    colliders: Query<
+        'w,
+        's,
+        (Entity, &'static ParticleCollider),
+        (Changed<ParticleCollider>, Allow<Disabled>),
+    >,
+    others: Query<
+        'w,
+        's,
+        Entity,
+        (Or<(Changed<ChildOf>, Changed<Mesh3d>, Changed<Mesh2d>)>, Allow<Disabled>),
+    >,
     lost_colliders: RemovedComponents<'w, 's, ParticleCollider>,
     lost_parents: RemovedComponents<'w, 's, ChildOf>,
     lost_meshes: (RemovedComponents<'w, 's, Mesh3d>, RemovedComponents<'w, 's, Mesh2d>),
@@ -69,7 +82,10 @@ pub(crate) fn inherit_colliders(
     mut roots: Local<EntityHashSet>,
     mut changes: HierarchyChanges,
     hierarchy: MeshHierarchy,
-    (colliders, parents): (Query<&ParticleCollider, Allow<Disabled>>, Query<&ChildOf, Allow<Disabled>>),
+    (colliders, parents): (
+        Query<&ParticleCollider, Allow<Disabled>>,
+        Query<&ChildOf, Allow<Disabled>>,
+    ),
     inherited: Query<&InheritedCollider, Allow<Disabled>>,
 ) {
     let had_roots = !roots.is_empty();
@@ -92,8 +108,10 @@ pub(crate) fn inherit_colliders(
         if nearest.contains_key(&entity) {
             continue;
         }
-        let ancestors = std::iter::successors(Some(entity), |&own| Some(parents.get(own).ok()?.parent()));
-        let known = |own| nearest.get(&own).copied().or(colliders.contains(own).then_some(Some(own)));
+        let ancestors =
+            std::iter::successors(Some(entity), |&own| Some(parents.get(own).ok()?.parent()));
+        let known =
+            |own| nearest.get(&own).copied().or(colliders.contains(own).then_some(Some(own)));
         let root = ancestors.take(MOST_ANCESTORS).find_map(known).flatten();
         nearest.insert(entity, root);
         waiting.extend(hierarchy.children_of(entity));

@@ -121,7 +121,11 @@ impl ShapeRecord {
     }
 
     #[inline]
-    fn sweep_as<G: ColliderGeometry>(self, sphere: &SweptSphere, data: &[PlacedData]) -> Option<SweepHit> {
+    fn sweep_as<G: ColliderGeometry>(
+        self,
+        sphere: &SweptSphere,
+        data: &[PlacedData],
+    ) -> Option<SweepHit> {
         let params = G::Params::from_entries(&self.params);
         match G::METHOD {
             SweepMethod::Convex(nearest) => sphere.sweep_convex(|point| nearest(&params, point)),
@@ -131,7 +135,9 @@ impl ShapeRecord {
 
     fn distance_as<G: ColliderGeometry>(self, position: Vec3) -> f32 {
         match G::METHOD {
-            SweepMethod::Convex(nearest) => nearest(&G::Params::from_entries(&self.params), position).w,
+            SweepMethod::Convex(nearest) => {
+                nearest(&G::Params::from_entries(&self.params), position).w
+            }
             SweepMethod::Custom(_) => f32::INFINITY,
         }
     }
@@ -159,7 +165,12 @@ impl ShapeBranch {
             true => format!("{module}::nearest({params}, position)"),
             false => format!("{module}::sweep({params}, sphere)"),
         };
-        Self { condition: format!("shape.kind == {}u", id.id()), call, is_convex, def: G::SHADER_DEF }
+        Self {
+            condition: format!("shape.kind == {}u", id.id()),
+            call,
+            is_convex,
+            def: G::SHADER_DEF,
+        }
     }
 }
 
@@ -177,7 +188,9 @@ fn write_dispatch(wgsl: &mut Wgsl, branches: &[ShapeBranch]) {
     for ShapeBranch { condition, call, def, .. } in custom {
         let branch = |call: &str| format!("    if {condition} {{ return {call}; }}");
         wgsl.line(match def {
-            Some(def) => format!("#ifdef {def}\n{}\n#else\n{}\n#endif", branch(call), branch("missed()")),
+            Some(def) => {
+                format!("#ifdef {def}\n{}\n#else\n{}\n#endif", branch(call), branch("missed()"))
+            }
             None => branch(call),
         });
     }
@@ -193,12 +206,18 @@ fn write_half_space_shape(wgsl: &mut Wgsl) {
     let words = wgsl.encoded::<HalfSpace>(&module, "plane").join(", ");
     wgsl.line("fn half_space_shape(normal: vec3<f32>) -> ShapeRecord {");
     wgsl.line(format!("    let plane = {module}::HalfSpace(normal, 0.0);"));
-    wgsl.line(format!("    return ShapeRecord({}u, vec4({words}), vec4(0u));\n}}", ShapeId::HalfSpace.id()));
+    wgsl.line(format!(
+        "    return ShapeRecord({}u, vec4({words}), vec4(0u));\n}}",
+        ShapeId::HalfSpace.id()
+    ));
 }
 
 fn write_triangle_tests(wgsl: &mut Wgsl) {
     let (module, params) = (Triangles::SHADER.module_name(), params_in_wgsl::<Triangles>(wgsl));
-    wgsl.line(format!("fn has_triangles(shape: ShapeRecord) -> bool {{ return shape.kind == {}u; }}", ShapeId::Triangles.id()));
+    wgsl.line(format!(
+        "fn has_triangles(shape: ShapeRecord) -> bool {{ return shape.kind == {}u; }}",
+        ShapeId::Triangles.id()
+    ));
     wgsl.line("#ifdef TRIANGLES");
     wgsl.line(format!("fn is_surface(shape: ShapeRecord) -> bool {{ return has_triangles(shape) && {module}::is_surface({params}); }}"));
     wgsl.line("#endif");

@@ -52,7 +52,8 @@ impl From<Capsule3d> for ParticleCollider {
 impl From<Segment3d> for ParticleCollider {
     fn from(segment: Segment3d) -> Self {
         let (direction, length) = (segment.point2() - segment.point1()).normalize_and_length();
-        let place = Transform::from_translation(segment.center()).with_rotation(Quat::from_rotation_arc(Vec3::Y, direction));
+        let place = Transform::from_translation(segment.center())
+            .with_rotation(Quat::from_rotation_arc(Vec3::Y, direction));
         Self::compound([(place, rounded(Vec3::Y * 0.5 * length, 0.0))])
     }
 }
@@ -146,13 +147,19 @@ impl ColliderGeometry for RoundedBox {
 
     fn pack(&self, fitting: &Fitting) -> PackedShape<RoundedBoxParams> {
         let scale = fitting.stretch.scale;
- let params = self.scaled(scale, fitting.margin);
+        let params = self.scaled(scale, fitting.margin);
         let bounds = Aabb3d::new(Vec3::ZERO, params.half_size + params.radius);
         PackedShape { params, bounds: Some(bounds), rotation: self.scaled_tilt(scale) }
     }
 
     #[cfg(feature = "debug_overlay")]
-    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, margin: f32, color: Color) {
+    fn draw(
+        &self,
+        lines: &mut Gizmos<impl GizmoConfigGroup>,
+        at: &GlobalTransform,
+        margin: f32,
+        color: Color,
+    ) {
         let placement = crate::maths::Placement::of(at);
         let pose = placement.pose * Isometry3d::from_rotation(self.scaled_tilt(placement.scale));
         let RoundedBoxParams { half_size, radius } = self.scaled(placement.scale, margin);

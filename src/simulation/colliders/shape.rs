@@ -4,17 +4,29 @@ use std::sync::Arc;
 
 use bevy::prelude::*;
 
-use super::{collider::ParticleCollider, heightfield::Heightfield, triangles::source::TriangleSource};
+use super::{
+    collider::ParticleCollider, heightfield::Heightfield, triangles::source::TriangleSource,
+};
 
 /// Stored scenes hold these variants and fields, so they keep their names.
 #[derive(Clone, Debug, PartialEq, Reflect)]
 #[type_path = "bevy_motes::simulation::scene::collider"]
 pub(crate) enum ColliderShape {
-    Rounded { half: Vec3, radius: f32, tilt: Quat },
+    Rounded {
+        half: Vec3,
+        radius: f32,
+        tilt: Quat,
+    },
     HalfSpace(Vec3),
     Heightfield(Heightfield),
-    Frustum { radii: Vec2, height: f32 },
-    Triangles { source: TriangleSource, is_solid: bool },
+    Frustum {
+        radii: Vec2,
+        height: f32,
+    },
+    Triangles {
+        source: TriangleSource,
+        is_solid: bool,
+    },
     Mesh(Handle<Mesh>),
     /// Every mesh on and under the entity.
     Meshes,

@@ -27,7 +27,7 @@ impl ShapeData {
             Self::Heights(own) => f64::from(CELL_WORK) * f64::from(own.grid().element_sum()),
             // A sweep walks the tree up to three times.
             Self::Triangles(tree) => {
-                3.0 * f64::from(NODE_WORK + TRIANGLE_WORK) * f64::from(tree.triangles)
+                3.0 * f64::from(2 * NODE_WORK + TRIANGLE_WORK) * f64::from(tree.triangles)
             }
         }
     }

@@ -40,7 +40,14 @@ impl SweptSphere {
         let sizes = position.abs() + start.abs() + delta.abs();
         let axis = rotation.xyz().abs();
         let mixed = (2.0 * (axis.yzx() + axis.zxy())).min(Vec3::ONE) * sizes.max_element();
-        Self { start, delta, radius, skins: 1e-6 * (sizes.max(mixed) + 4.0), remoteness: position.abs().max_element(), push: Vec3::ZERO }
+        Self {
+            start,
+            delta,
+            radius,
+            skins: 1e-6 * (sizes.max(mixed) + 4.0),
+            remoteness: position.abs().max_element(),
+            push: Vec3::ZERO,
+        }
     }
 
     #[inline]

@@ -15,7 +15,9 @@ use crate::gpu::kernel::{
 };
 
 pub(crate) static SCENE_BUFFER: EmbeddedShader = embedded_shader!("scene.wgsl", COUNTERS)
-    .generating(|wgsl| constants!(wgsl, MOST_WORK, SWEEP_WORK, CELL_WORK, NODE_WORK, TRIANGLE_WORK, FIELD_WORK));
+    .generating(|wgsl| {
+        constants!(wgsl, MOST_WORK, SWEEP_WORK, CELL_WORK, NODE_WORK, TRIANGLE_WORK, FIELD_WORK)
+    });
 
 /// What one particle may do among colliders and fields in one dispatch, counted in tests of a box. No
 /// workgroup can then take so long that the system resets the GPU.
@@ -25,7 +27,7 @@ pub(crate) const SWEEP_WORK: i32 = 24;
 pub(crate) const CELL_WORK: i32 = 12;
 pub(crate) const FIELD_WORK: i32 = 32;
 /// The work of each node and each triangle that a sweep comes to in a mesh.
-pub(crate) const NODE_WORK: i32 = 6;
+pub(crate) const NODE_WORK: i32 = 4;
 pub(crate) const TRIANGLE_WORK: i32 = 32;
 
 /// Where the trees and the colliders are in the scene's buffer, in entries.

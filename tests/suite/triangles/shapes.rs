@@ -61,7 +61,7 @@ impl Case {
                 let expected = soup.distance(start) + reach;
                 assert!(
                     (f64::from(found.distance(start)) - expected).abs() < SLACK
-                        && !soup.holds(found),
+                        && soup.distance(found) < reach + SLACK,
                     "{:?}: {start} to {found}",
                     self.collider
                 );

@@ -89,19 +89,22 @@ fn first_contact(start: vec3<f32>, search: ContactSearch, surface: Surface) -> C
             var sphere = swept_sphere(local_start, delta, radius, near, before.rotation);
             sphere.push = grown(item, unrotate(before.rotation, near - start), span.x);
             work_left -= SWEEP_WORK;
-            var hit = sweep_shape(shape, sphere);
             let own_way = unrotate(after.rotation, near - after.position) - local_start;
+            let hit = sweep_shape(shape, sphere);
             let is_shallow = -hit.gap * (span.y - span.x) * params.whole_dt < TIMING_SLACK * abs(dot(own_way, hit.normal));
             let is_leaving = (hit.gap < -hit.skin) & (dot(delta, hit.normal) > 0.0) & is_shallow;
             // In a corner, it has been pushed out of this one too.
             let is_cleared = has_touched & (hit.gap < 0.0) & (hit.gap + dot(delta, hit.normal) > 0.0) & !has_triangles(shape);
             let rides_along = search.is_carried & (length(delta) < hit.skin);
             if !(is_solid & (hit.at == 0.0) & (is_leaving | is_cleared)) && !rides_along && comes_before(hit, item, first) {
-                hit.normal = rotate(pose_at(motion, mix(span.x, span.y, hit.at)).rotation, hit.normal);
-                first = Contact(hit, item - collider_owner_offset(item), item);
+                first = Contact(hit, item, item);
                 is_first_pushed = is_pushed;
             }
         }
+    }
+    if first.part != NONE {
+        first.item -= collider_owner_offset(first.part);
+        first.hit.normal = rotate(pose_at(collider_motion(first.part), mix(span.x, span.y, first.hit.at)).rotation, first.hit.normal);
     }
     if params.emission.is_planar != 0u {
         first.hit.normal = unit_or(vec3(first.hit.normal.xy, 0.0), vec3(0.0, 1.0, 0.0));

@@ -40,11 +40,7 @@ fn clipped(span: Vec2, rate: f32, room: f32) -> Vec2 {
 }
 
 impl Path {
-    fn span_over_face(&self, [a, b, c]: [Vec3A; 3], normal: Vec3A, winding: f32) -> Vec2 {
-        let span = [(a, b), (b, c), (c, a)].into_iter().fold(Vec2::Y, |span, (start, end)| {
-            let outward = (end - start).cross(normal * winding);
-            clipped(span, outward.dot(self.delta), outward.dot(start) + self.tolerance * outward.length())
-        });
+    fn clipped_by_box(&self, span: Vec2, [a, b, c]: [Vec3A; 3], normal: Vec3A) -> Vec2 {
         let foot = normal * a.dot(normal);
         let way = self.delta - normal * self.delta.dot(normal);
         let least = Vec3A::splat(1e-18);
@@ -57,7 +53,8 @@ impl Path {
     fn touch_edge(&self, corner: Vec3A, edge: Vec3A, face_normal: Vec3A) -> Option<Touch> {
         let axis = edge.normalize_or_zero();
         let rate = self.delta.dot(axis);
-        let span = clipped(clipped(Vec2::Y, -rate, -corner.dot(axis)), rate, (corner + edge).dot(axis));
+        let span =
+            clipped(clipped(Vec2::Y, -rate, -corner.dot(axis)), rate, (corner + edge).dot(axis));
         let start = axis * corner.dot(axis) - corner;
         let way = self.delta - axis * rate;
         let way_squared = way.length_squared().max(1e-30);
@@ -71,37 +68,72 @@ impl Path {
             let at = if is_there { span.x } else { within(nearest - (depth / way_squared).sqrt()) };
             let offset = start + way * at;
             let gap = offset.length() - self.radius + self.tolerance;
-            Touch { at, normal: offset.normalize_or(face_normal), gap, is_behind: false, is_on_face: false }
+            Touch {
+                at,
+                normal: offset.normalize_or(face_normal),
+                gap,
+                is_behind: false,
+                is_on_face: false,
+            }
         })
     }
 
     /// The contact with a triangle, if it can come by `limit`.
-    pub fn touch_triangle(&self, limit: f32, corners @ [a, b, c]: [Vec3A; 3], normal: Vec3A, winding: f32) -> Option<Touch> {
+    pub fn touch_triangle(
+        &self,
+        limit: f32,
+        corners @ [a, b, c]: [Vec3A; 3],
+        normal: Vec3A,
+        winding: f32,
+    ) -> Option<Touch> {
         let Self { radius, tolerance, is_ball, .. } = *self;
         let (signed_height, rise) = (-a.dot(normal), self.delta.dot(normal));
         let last_height = signed_height + rise * limit;
-        if signed_height.min(last_height).max(-signed_height.max(last_height)) > radius + 4.0 * tolerance {
+        if signed_height.min(last_height).max(-signed_height.max(last_height))
+            > radius + 4.0 * tolerance
+        {
             return None;
         }
-        let span = self.span_over_face(corners, normal, winding);
+        let edges = [(a, b), (b, c), (c, a)].map(|(start, end)| {
+            let outward = (end - start).cross(normal * winding).normalize_or_zero();
+            (-outward.dot(start), outward.dot(self.delta))
+        });
+        if edges.iter().any(|(outside, rate)| outside + rate.min(0.0) > radius + tolerance) {
+            return None;
+        }
+        let span = edges
+            .iter()
+            .fold(Vec2::Y, |span, &(outside, rate)| clipped(span, rate, tolerance - outside));
+        let span = self.clipped_by_box(span, corners, normal);
         let is_behind = signed_height < if span.x == 0.0 { -0.5 * tolerance } else { 0.0 };
         let side = if is_behind { -1.0 } else { 1.0 };
         let (gap, closing) = (side * signed_height - radius, -side * rise);
         let gaps = gap - closing * span;
         let nears = closing > 0.0 && gaps.y < 2.0 * tolerance;
         let overlaps = is_ball && gaps.x < -tolerance;
-        let on_face = (span.x <= span.y && gaps.x + radius > -tolerance && (nears || overlaps)).then(|| {
-            let mut at = ((gap - 3.0 * tolerance) / closing.max(1e-30)).clamp(span.x, span.y);
-            if at == span.x && !is_ball {
-                at = (at - 4.0 * tolerance / self.delta.length().max(1e-30)).max(0.0);
-            }
-            Touch { at, normal: side * normal, gap: gap - closing * at, is_behind, is_on_face: true }
-        });
+        let on_face = (span.x <= span.y && gaps.x + radius > -tolerance && (nears || overlaps))
+            .then(|| {
+                let mut at = ((gap - 3.0 * tolerance) / closing.max(1e-30)).clamp(span.x, span.y);
+                if at == span.x && !is_ball {
+                    at = (at - 4.0 * tolerance / self.delta.length().max(1e-30)).max(0.0);
+                }
+                Touch {
+                    at,
+                    normal: side * normal,
+                    gap: gap - closing * at,
+                    is_behind,
+                    is_on_face: true,
+                }
+            });
         let comes_from_above = on_face.is_some_and(|touch| touch.at > span.x || span.x == 0.0);
         if !is_ball || comes_from_above || gap.min(gap - closing) >= 0.0 {
             return on_face;
         }
-        let features = [(a, b - a), (b, c - b), (c, a - c)].into_iter().chain(corners.map(|corner| (corner, Vec3A::ZERO)));
-        features.map(|(corner, edge)| self.touch_edge(corner, edge, side * normal)).fold(on_face, earlier)
+        let features = [(a, b - a), (b, c - b), (c, a - c)]
+            .into_iter()
+            .chain(corners.map(|corner| (corner, Vec3A::ZERO)));
+        features
+            .map(|(corner, edge)| self.touch_edge(corner, edge, side * normal))
+            .fold(on_face, earlier)
     }
 }

@@ -43,17 +43,14 @@ fn clipped(span: vec2<f32>, rate: f32, room: f32) -> vec2<f32> {
     return select(vec2(span.x, min(span.y, at)), vec2(max(span.x, at), span.y), rate <= -1e-30);
 }
 
-fn clipped_by_edge(span: vec2<f32>, path: Path, start: vec3<f32>, end: vec3<f32>, normal: vec3<f32>) -> vec2<f32> {
-    let outward = cross(end - start, normal);
-    return clipped(span, dot(outward, path.delta), dot(outward, start) + path.tolerance * length(outward));
+// How far a path is outside an edge, within the triangle's plane: at its start, and what it adds to that.
+fn outside_edge(path: Path, start: vec3<f32>, end: vec3<f32>, normal: vec3<f32>) -> vec2<f32> {
+    let outward = unit_or(cross(end - start, normal), vec3(0.0));
+    return vec2(-dot(outward, start), dot(outward, path.delta));
 }
 
-// The span of the path that lies straight over or under the face. The face's box keeps sharp corners from reaching far.
-fn span_over_face(path: Path, a: vec3<f32>, b: vec3<f32>, c: vec3<f32>, normal: vec3<f32>, winding: f32) -> vec2<f32> {
-    var span = vec2(0.0, 1.0);
-    span = clipped_by_edge(span, path, a, b, normal * winding);
-    span = clipped_by_edge(span, path, b, c, normal * winding);
-    span = clipped_by_edge(span, path, c, a, normal * winding);
+// Cuts a span of the path down to where it lies straight over or under the face's box, which keeps sharp corners from reaching far.
+fn clipped_by_box(span: vec2<f32>, path: Path, a: vec3<f32>, b: vec3<f32>, c: vec3<f32>, normal: vec3<f32>) -> vec2<f32> {
     let foot = normal * dot(a, normal);
     let way = path.delta - normal * dot(path.delta, normal);
     let inverse = 1.0 / select(way, vec3(1e-18), abs(way) < vec3(1e-18));
@@ -97,7 +94,18 @@ fn touch_triangle(path: Path, limit: f32, a: vec3<f32>, b: vec3<f32>, c: vec3<f3
     if max(min(signed_height, last_height), -max(signed_height, last_height)) > path.radius + 4.0 * tolerance {
         return untouched();
     }
-    let span = span_over_face(path, a, b, c, normal, winding);
+    let edges = transpose(mat3x2(
+        outside_edge(path, a, b, normal * winding),
+        outside_edge(path, b, c, normal * winding),
+        outside_edge(path, c, a, normal * winding),
+    ));
+    if any(edges[0] + min(edges[1], vec3(0.0)) > vec3(path.radius + tolerance)) {
+        return untouched();
+    }
+    // The span of the path that lies straight over or under the face.
+    let room = tolerance - edges[0];
+    var span = clipped(clipped(clipped(vec2(0.0, 1.0), edges[1].x, room.x), edges[1].y, room.y), edges[1].z, room.z);
+    span = clipped_by_box(span, path, a, b, c, normal);
     // What starts on the face itself is in front of it.
     let is_behind = signed_height < select(0.0, -0.5 * tolerance, span.x == 0.0);
     let side = select(1.0, -1.0, is_behind);

@@ -16,7 +16,7 @@ use bytemuck::{Pod, Zeroable};
 
 use self::{
     source::{Geometry, TriangleSource},
-    tree::{MOST_DEPTH, TreeChild, TreeHeader, TreeTriangle, TriangleTree},
+    tree::{CELLS, MOST_DEPTH, TreeChild, TreeHeader, TreeTriangle, TriangleTree},
 };
 use super::{
     collider::ParticleCollider,
@@ -39,13 +39,14 @@ use crate::{
 };
 
 static CONTACT: EmbeddedShader = embedded_shader!("contact.wgsl", MATHS, SWEEP);
-static SHADER: EmbeddedShader = embedded_shader!("sweep.wgsl", SCENE_BUFFER, CONTACT).generating(|wgsl| {
-    constants!(wgsl, MOST_DEPTH, FILL_BITS);
-    wgsl.variants::<Fill>("FILL");
-    wgsl.loader::<TreeHeader>("header_at", "scene_at");
-    wgsl.loader::<TreeChild>("child_at", "scene_at");
-    wgsl.loader::<TreeTriangle>("triangle_at", "scene_at");
-});
+static SHADER: EmbeddedShader =
+    embedded_shader!("sweep.wgsl", SCENE_BUFFER, CONTACT).generating(|wgsl| {
+        constants!(wgsl, CELLS, MOST_DEPTH, FILL_BITS);
+        wgsl.variants::<Fill>("FILL");
+        wgsl.loader::<TreeHeader>("header_at", "scene_at");
+        wgsl.loader::<TreeChild>("child_at", "scene_at");
+        wgsl.loader::<TreeTriangle>("triangle_at", "scene_at");
+    });
 
 impl ParticleCollider {
     /// A surface of triangles, each with three indices into the vertices. Clones of it share their data.
@@ -71,14 +72,18 @@ impl ParticleCollider {
     fn of_path(vertices: impl IntoIterator<Item = Vec2>, is_closed: bool) -> Self {
         let vertices: Vec<_> = vertices.into_iter().collect();
         let count = vertices.len() as u32;
-        let indices = (u32::from(!is_closed)..count).map(|end| [(end + count - 1) % count, end]).collect();
+        let indices =
+            (u32::from(!is_closed)..count).map(|end| [(end + count - 1) % count, end]).collect();
         Self::of_geometry(Geometry::Segments { vertices, indices }, is_closed)
     }
 }
 
 impl From<&Mesh> for ParticleCollider {
     fn from(mesh: &Mesh) -> Self {
-        Self::of(ColliderShape::Triangles { source: TriangleSource::of_mesh(mesh), is_solid: false })
+        Self::of(ColliderShape::Triangles {
+            source: TriangleSource::of_mesh(mesh),
+            is_solid: false,
+        })
     }
 }
 
@@ -172,7 +177,9 @@ pub(crate) struct TrianglesParams {
 impl TrianglesParams {
     fn matrix(&self) -> Mat3A {
         let Self { scale, shear, .. } = *self;
-        Mat3A::from_cols_array(&[scale.x, 0.0, 0.0, shear.x, scale.y, 0.0, shear.y, shear.z, scale.z])
+        Mat3A::from_cols_array(&[
+            scale.x, 0.0, 0.0, shear.x, scale.y, 0.0, shear.y, shear.z, scale.z,
+        ])
     }
 
     /// Whether particles can be on both sides of its triangles.
@@ -226,7 +233,8 @@ impl ColliderGeometry for Triangles {
             _ => Fill::Surface,
         };
         let entry_and_fill = fitting.first_entry << FILL_BITS | fill.id();
-        let params = TrianglesParams { scale, entry_and_fill, shear, margin: fitting.margin * largest };
+        let params =
+            TrianglesParams { scale, entry_and_fill, shear, margin: fitting.margin * largest };
 
         let (own, matrix) = (self.tree.bounds(), params.matrix());
         let (centre, half) = (matrix * own.center(), matrix.abs() * own.half_size());
@@ -241,11 +249,20 @@ impl ColliderGeometry for Triangles {
 
     /// A large mesh is shown by its box, and by the first of its triangles.
     #[cfg(feature = "debug_overlay")]
-    fn draw(&self, lines: &mut Gizmos<impl GizmoConfigGroup>, at: &GlobalTransform, _: f32, color: Color) {
+    fn draw(
+        &self,
+        lines: &mut Gizmos<impl GizmoConfigGroup>,
+        at: &GlobalTransform,
+        _: f32,
+        color: Color,
+    ) {
         const MOST_DRAWN: u32 = 1024;
         let corners = if self.tree.header().is_planar != 0 { &[0, 1][..] } else { &[0, 1, 2, 0] };
         for (triangle, _) in self.tree.leaves().take(MOST_DRAWN as usize) {
-            lines.linestrip(corners.iter().map(|&own| at.transform_point(triangle.corners()[own])), color);
+            lines.linestrip(
+                corners.iter().map(|&own| at.transform_point(triangle.corners()[own])),
+                color,
+            );
         }
         if self.tree.triangles > MOST_DRAWN {
             lines.aabb_3d(self.tree.bounds(), *at, color);

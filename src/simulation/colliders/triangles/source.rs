@@ -27,21 +27,31 @@ fn check_count(count: usize, of: &str) -> Result<(), String> {
     if count <= MOST_TRIANGLES {
         return Ok(());
     }
-    Err(format!("it has {count} {of}, and the limit is {MOST_TRIANGLES}; simplify it, or cut it into several"))
+    Err(format!(
+        "it has {count} {of}, and the limit is {MOST_TRIANGLES}; simplify it, or cut it into several"
+    ))
 }
 
 fn check_vertex(index: usize, vertex: Vec3) -> Result<Vec3, String> {
     match vertex.abs().cmple(Vec3::splat(MAX_COORDINATE)).all() {
         true => Ok(vertex),
-        false => Err(format!("its vertex {index} is {vertex}; make each coordinate a number from -1e18 to 1e18")),
+        false => Err(format!(
+            "its vertex {index} is {vertex}; make each coordinate a number from -1e18 to 1e18"
+        )),
     }
 }
 
-fn corners_of<const N: usize>(vertices: &[Vec3], indices: &[[u32; N]]) -> Result<Vec<[Vec3; N]>, String> {
+fn corners_of<const N: usize>(
+    vertices: &[Vec3],
+    indices: &[[u32; N]],
+) -> Result<Vec<[Vec3; N]>, String> {
     let mut all = vec![[Vec3::ZERO; N]; indices.len()];
     for (corner, &index) in all.as_flattened_mut().iter_mut().zip(indices.as_flattened()) {
         let vertex = vertices.get(index as usize).ok_or_else(|| {
-            format!("it has the index {index}, but only {} vertices; mend its indices", vertices.len())
+            format!(
+                "it has the index {index}, but only {} vertices; mend its indices",
+                vertices.len()
+            )
         })?;
         *corner = check_vertex(index as usize, *vertex)?;
     }
@@ -50,7 +60,8 @@ fn corners_of<const N: usize>(vertices: &[Vec3], indices: &[[u32; N]]) -> Result
 
 impl Geometry {
     fn of_mesh(mesh: &Mesh) -> Result<Self, String> {
-        let is_gone = |_| "its data is not in the main world; add `MAIN_WORLD` to its `asset_usage`";
+        let is_gone =
+            |_| "its data is not in the main world; add `MAIN_WORLD` to its `asset_usage`";
         let positions = mesh.try_attribute_option(Mesh::ATTRIBUTE_POSITION).map_err(is_gone)?;
         let positions = (positions.and_then(|values| values.as_float3()))
             .ok_or("it has no positions; give it `Mesh::ATTRIBUTE_POSITION`, as `Float32x3`")?;
@@ -63,14 +74,19 @@ impl Geometry {
         };
         check_count(if is_strip { count.saturating_sub(2) } else { count / 3 }, "triangles")?;
         let (list, restart): (Vec<u32>, _) = match indices {
-            Some(bevy::mesh::Indices::U16(list)) => (list.iter().map(|&own| own.into()).collect(), u16::MAX.into()),
+            Some(bevy::mesh::Indices::U16(list)) => {
+                (list.iter().map(|&own| own.into()).collect(), u16::MAX.into())
+            }
             Some(bevy::mesh::Indices::U32(list)) => (list.clone(), u32::MAX),
             None => ((0..count as u32).collect(), u32::MAX),
         };
         let indices = if is_strip {
             // Every other triangle of a strip is wound the other way.
-            let wound = |(index, own): (usize, &[u32])| [own[index % 2], own[1 - index % 2], own[2]];
-            list.split(|&index| index == restart).flat_map(|strip| strip.windows(3).enumerate().map(wound)).collect()
+            let wound =
+                |(index, own): (usize, &[u32])| [own[index % 2], own[1 - index % 2], own[2]];
+            list.split(|&index| index == restart)
+                .flat_map(|strip| strip.windows(3).enumerate().map(wound))
+                .collect()
         } else {
             list.as_chunks().0.to_vec()
         };
@@ -98,12 +114,22 @@ impl Geometry {
                 // Each is the base of an upright triangle, and particles are swept in the plane of those bases.
                 let height = segments.iter().map(|[a, b]| a.distance(*b)).fold(0.0, f32::max);
                 let triangles = segments.iter().map(|&[a, b]| [a, b, a.midpoint(b).with_z(height)]);
-                (TriangleTree::new(triangles.collect(), true), "it has no segment with a length; give it one")
+                (
+                    TriangleTree::new(triangles.collect(), true),
+                    "it has no segment with a length; give it one",
+                )
             }
             Self::Hull(points) => {
-                let points = points.iter().enumerate().map(|(index, &own)| check_vertex(index, own).map(Vec3A::from));
+                let points = points
+                    .iter()
+                    .enumerate()
+                    .map(|(index, &own)| check_vertex(index, own).map(Vec3A::from));
                 let lack = "its points have no hull; give it at least three that are not on a line";
-                let hull = ConvexTriangleMesh::try_from_points(&points.collect::<Result<Vec<_>, _>>()?, None).map_err(|_| lack)?;
+                let hull = ConvexTriangleMesh::try_from_points(
+                    &points.collect::<Result<Vec<_>, _>>()?,
+                    None,
+                )
+                .map_err(|_| lack)?;
                 let vertices: Vec<_> = hull.vertices().iter().map(|&own| own.into()).collect();
                 (TriangleTree::new(corners_of(&vertices, hull.indices())?, false), lack)
             }
@@ -157,10 +183,13 @@ impl TriangleSource {
     /// Starts the build, and gives its result once there is one.
     pub fn tree(&self) -> Option<&Result<Arc<TriangleTree>, String>> {
         match lock(&self.0.geometry).take() {
-            Some(geometry) if geometry.count().0 <= FEW_TRIANGLES => _ = self.0.result.set(geometry.build()),
+            Some(geometry) if geometry.count().0 <= FEW_TRIANGLES => {
+                _ = self.0.result.set(geometry.build())
+            }
             Some(geometry) => {
                 let wanted = Arc::downgrade(&self.0);
-                let build = async move { wanted.upgrade().map(|own| _ = own.result.set(geometry.build())) };
+                let build =
+                    async move { wanted.upgrade().map(|own| _ = own.result.set(geometry.build())) };
                 AsyncComputeTaskPool::get_or_init(TaskPool::default).spawn(build).detach();
             }
             None => {}

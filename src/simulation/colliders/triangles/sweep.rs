@@ -5,7 +5,7 @@ use bevy::prelude::*;
 use super::{
     FILL_BITS, Fill, TrianglesParams,
     contact::{Path, Touch, earlier},
-    tree::{BRANCHES, MOST_DEPTH, TreeChild, TreeHeader, TreeTriangle, TriangleTree},
+    tree::{BRANCHES, CELLS, MOST_DEPTH, TreeChild, TreeHeader, TreeTriangle, TriangleTree},
 };
 use crate::{
     gpu::record::Record,
@@ -14,6 +14,14 @@ use crate::{
         sweep::{SweepHit, SweptSphere},
     },
 };
+
+const GUARDS: u32 = 0x8000_8000;
+
+#[inline]
+fn is_near(around: UVec3, child: TreeChild) -> bool {
+    let left = around - child.cells;
+    left.x & left.y & left.z & GUARDS == GUARDS && child.link != 0
+}
 
 /// A path in the cells of the tree's grid.
 struct GridPath {
@@ -24,15 +32,23 @@ struct GridPath {
 }
 
 impl GridPath {
+    /// The box around it, packed for [`is_near`].
+    fn box_around(&self, reach: f32) -> UVec3 {
+        let (margin, last) = (reach * self.per_unit + 0.1, Vec3A::splat(CELLS as f32));
+        let low =
+            (self.start + self.delta.min(Vec3A::ZERO) - margin).ceil().clamp(Vec3A::ZERO, last);
+        let high = (self.start + self.delta.max(Vec3A::ZERO) + margin).clamp(Vec3A::ZERO, last);
+        high.as_uvec3() | (CELLS - low.as_uvec3()) << 16 | GUARDS
+    }
+
     #[inline]
     fn meets(&self, child: TreeChild, reach: f32, limit: f32) -> bool {
         let low = (child.cells & 0xffff).as_vec3a() - 0.1 - self.start;
-        let high = (child.cells >> 16_u32).as_vec3a() + 0.1 - self.start;
+        let high = (CELLS - (child.cells >> 16_u32)).as_vec3a() + 0.1 - self.start;
         let first = (low - reach * self.per_unit) * self.inverse;
         let last = (high + reach * self.per_unit) * self.inverse;
         let apart = (low - self.delta.max(Vec3A::ZERO)).max(self.delta.min(Vec3A::ZERO) - high);
-        child.link != 0
-            && first.min(last).max_element().max(0.0) <= first.max(last).min_element().min(limit)
+        first.min(last).max_element().max(0.0) <= first.max(last).min_element().min(limit)
             && (apart.max(Vec3A::ZERO) / self.per_unit).length_squared() <= reach * reach
     }
 }
@@ -82,6 +98,7 @@ impl<'a> StretchedTree<'a> {
             per_unit: self.per_unit,
         };
         let (mut first, mut reach, mut limit) = (None, path.radius + 5.0 * path.tolerance, 1.0);
+        let around = grid.box_around(reach);
         let mut stack = [0; (BRANCHES - 1) * MOST_DEPTH as usize + 1];
         let mut len = 1;
         stack[0] = self.header.root;
@@ -89,8 +106,10 @@ impl<'a> StretchedTree<'a> {
             len -= 1;
             let (link, entries) = (stack[len], &entries[stack[len] as usize >> 1..]);
             if link & 1 == 0 {
-                for child in (0..BRANCHES).rev().map(|index| TreeChild::from_entries(&entries[index..])) {
-                    if grid.meets(child, reach, limit) {
+                for child in
+                    (0..BRANCHES).rev().map(|index| TreeChild::from_entries(&entries[index..]))
+                {
+                    if is_near(around, child) && grid.meets(child, reach, limit) {
                         stack[len] = child.link;
                         len += 1;
                     }
@@ -99,11 +118,16 @@ impl<'a> StretchedTree<'a> {
             }
             let own = TreeTriangle::from_entries(entries);
             let corners = own.corners().map(|corner| self.matrix * Vec3A::from(corner) - start);
-            let normal = (self.inverse.transpose() * Vec3A::from(self.facing * own.normal())).normalize();
+            let normal =
+                (self.inverse.transpose() * Vec3A::from(self.facing * own.normal())).normalize();
             first = earlier(first, path.touch_triangle(limit, corners, normal, self.winding));
             if let Some(Touch { at, gap, .. }) = first {
                 limit = at;
-                reach = if at == 0.0 { path.radius + gap.min(0.0) + 5.0 * path.tolerance } else { reach };
+                reach = if at == 0.0 {
+                    path.radius + gap.min(0.0) + 5.0 * path.tolerance
+                } else {
+                    reach
+                };
             }
         }
         first
@@ -112,24 +136,32 @@ impl<'a> StretchedTree<'a> {
 
 impl TrianglesParams {
     pub(super) fn sweep(&self, sphere: &SweptSphere, data: &[PlacedData]) -> Option<SweepHit> {
-        let ShapeData::Triangles(tree) = PlacedData::find(data, self.entry_and_fill >> FILL_BITS)? else {
+        let ShapeData::Triangles(tree) = PlacedData::find(data, self.entry_and_fill >> FILL_BITS)?
+        else {
             return None;
         };
         let mesh = StretchedTree::new(self, tree);
         let [low, high] = [mesh.header.origin, mesh.header.high].map(Vec3A::from);
         let kept_axes = Vec3A::new(1.0, 1.0, f32::from(mesh.header.is_planar == 0));
-        let [start, delta, push] = [sphere.start, sphere.delta, sphere.push].map(|own| Vec3A::from(own) * kept_axes);
+        let [start, delta, push] =
+            [sphere.start, sphere.delta, sphere.push].map(|own| Vec3A::from(own) * kept_axes);
         let push = if self.is_surface() { push } else { Vec3A::ZERO };
         let radius = sphere.radius + self.margin;
         let size = (mesh.matrix.abs() * low.abs().max(high.abs()) + start.abs()).max_element();
         let tolerance = 5e-7 * (size + radius + 1.0) + 2e-7 * sphere.remoteness;
-        let hit = |at, normal: Vec3A, gap| SweepHit { at, normal: normal.into(), gap, skin: 4.0 * tolerance };
+        let hit = |at, normal: Vec3A, gap| SweepHit {
+            at,
+            normal: normal.into(),
+            gap,
+            skin: 4.0 * tolerance,
+        };
         let point = |delta| Path { delta, radius: 0.0, tolerance, is_ball: false };
         let ball = |delta, radius| Path { delta, radius, tolerance, is_ball: true };
 
         let own_start = mesh.inverse * start;
         if !self.is_surface() && (own_start.cmpge(low) & own_start.cmple(high)).all() {
-            let outward = start - mesh.matrix * low.midpoint(high) + size * Vec3A::new(1.3e-4, 1.7e-4, 2.3e-4);
+            let outward = start - mesh.matrix * low.midpoint(high)
+                + size * Vec3A::new(1.3e-4, 1.7e-4, 2.3e-4);
             let ray = point((outward * kept_axes).normalize_or(Vec3A::X) * 4.0 * size);
             if let Some(exit) = mesh.trace(start, ray).filter(|touch| touch.is_behind) {
                 if self.fill() == Fill::Volume {
@@ -137,7 +169,8 @@ impl TrianglesParams {
                 }
                 let depth = (4.0 * size * exit.at + 16.0 * tolerance) * 1.01;
                 let nearest = mesh.trace(start, ball(Vec3A::ZERO, depth));
-                if let Some(nearest) = nearest.filter(|touch| touch.is_behind || !touch.is_on_face) {
+                if let Some(nearest) = nearest.filter(|touch| touch.is_behind || !touch.is_on_face)
+                {
                     return Some(hit(0.0, -nearest.normal, -(nearest.gap + depth) - radius));
                 }
             }
@@ -150,6 +183,7 @@ impl TrianglesParams {
             Some(Touch { gap, ..touch })
         });
         let of_ball = is_ball.then(|| mesh.trace(start, ball(delta, radius)));
-        earlier(of_centre.flatten(), of_ball.flatten()).map(|touch| hit(touch.at, touch.normal, touch.gap))
+        earlier(of_centre.flatten(), of_ball.flatten())
+            .map(|touch| hit(touch.at, touch.normal, touch.gap))
     }
 }

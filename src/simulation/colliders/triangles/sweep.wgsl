@@ -1,4 +1,4 @@
-// Sweeps a sphere against a tree of triangles. `mod.rs` and `tree.rs` describe the records, and append `MOST_DEPTH`,
+// Sweeps a sphere against a tree of triangles. `mod.rs` and `tree.rs` describe the records, and append `CELLS`, `MOST_DEPTH`,
 // `FILL_BITS`, the `FILL_*` constants, `header_at`, `child_at` and `triangle_at`.
 #define_import_path bevy_motes::colliders::triangles
 #import bevy_motes::maths::unit_or
@@ -62,28 +62,60 @@ fn stretched_normal(mesh: TrianglesParams, normal: vec3<f32>) -> vec3<f32> {
 struct GridPath {
     start: vec3<f32>,
     delta: vec3<f32>,
-    inverse: vec3<f32>,
     // The most cells along each axis that one unit of length can come to.
     per_unit: vec3<f32>,
 }
 
-// Whether the path comes within `reach` of a child's box by `limit`.
+// The spare bit above each half of a word of cells.
+const GUARDS = 0x80008000u;
+
+// The most cells that a box can have before and after it, if it is to meet the box around the path. They are packed as those of a child.
+fn box_around(path: GridPath, reach: f32) -> vec3<u32> {
+    let margin = reach * path.per_unit + 0.1;
+    let low = clamp(ceil(path.start + min(path.delta, vec3(0.0)) - margin), vec3(0.0), vec3(f32(CELLS)));
+    let high = clamp(path.start + max(path.delta, vec3(0.0)) + margin, vec3(0.0), vec3(f32(CELLS)));
+    return vec3<u32>(high) | ((CELLS - vec3<u32>(low)) << vec3(16u)) | vec3(GUARDS);
+}
+
+
+
+// Whether the path itself comes within `reach` of a child's box by `limit`.
 fn meets(path: GridPath, child: TreeChild, reach: f32, limit: f32) -> bool {
     // The margin is for the rounding of the boxes.
     let low = vec3<f32>(child.cells & vec3(0xffffu)) - 0.1 - path.start;
-    let high = vec3<f32>(child.cells >> vec3(16u)) + 0.1 - path.start;
-    let first = (low - reach * path.per_unit) * path.inverse;
-    let last = (high + reach * path.per_unit) * path.inverse;
+    let high = vec3<f32>(CELLS - (child.cells >> vec3(16u))) + 0.1 - path.start;
+    let inverse = 1.0 / select(path.delta, vec3(1e-9), abs(path.delta) < vec3(1e-9));
+    let first = (low - reach * path.per_unit) * inverse;
+    let last = (high + reach * path.per_unit) * inverse;
     let enter = min(first, last);
     let leave = max(first, last);
     // A ball that lies on a fine mesh is far from most of the boxes that a cube around it meets.
     let apart = max(max(low - max(path.delta, vec3(0.0)), min(path.delta, vec3(0.0)) - high), vec3(0.0)) / path.per_unit;
-    return (child.link != 0u) & (dot(apart, apart) <= reach * reach)
-        & (max(max(enter.x, enter.y), max(enter.z, 0.0)) <= min(min(leave.x, leave.y), min(leave.z, limit)));
+    return (dot(apart, apart) <= reach * reach) & (max(max(enter.x, enter.y), max(enter.z, 0.0)) <= min(min(leave.x, leave.y), min(leave.z, limit)));
 }
+
+
 
 // The nodes that a walk has yet to finish. Each is a first entry, and below that four bits for its children that are left.
 var<private> stack: array<u32, MOST_DEPTH>;
+
+// The triangles that it has come to, and has yet to test.
+const LISTED = 12u;
+var<private> listed: array<u32, LISTED>;
+// A walk that takes more nodes than this is that of a long path or a large ball, for which `meets` is worth its time.
+const FEW_NODES = 48;
+
+// If a child's box meets the one `around` the path, this lists it if it is a triangle, and else gives `bit`.
+fn take(around: vec3<u32>, child: TreeChild, bit: u32, count: ptr<function, u32>) -> u32 {
+    // A half that is too large borrows its guard bit.
+    let left = around - child.cells;
+    let link = select(0u, child.link, (left.x & left.y & left.z & GUARDS) == GUARDS);
+    if (link & 1u) == 1u {
+        listed[*count] = link;
+        *count += 1u;
+    }
+    return select(0u, bit, (link != 0u) & ((link & 1u) == 0u));
+}
 
 // The first contact of a path from `start` with any triangle. Their normals are multiplied by `facing`.
 fn trace(mesh: TrianglesParams, start: vec3<f32>, path: Path, facing: f32) -> Touch {
@@ -92,54 +124,58 @@ fn trace(mesh: TrianglesParams, start: vec3<f32>, path: Path, facing: f32) -> To
     var grid: GridPath;
     grid.start = (unstretched(mesh.scale, mesh.shear, start) - header.origin) / header.cell;
     grid.delta = unstretched(mesh.scale, mesh.shear, path.delta) / header.cell;
-    grid.inverse = 1.0 / select(grid.delta, vec3(1e-9), abs(grid.delta) < vec3(1e-9));
     // Under a shear, the axes are not at right angles, and the distances along all three can overstate the true one.
     grid.per_unit = unstretched(abs(mesh.scale), -abs(mesh.shear), vec3(select(1.0, 1.75, any(mesh.shear != vec3(0.0))))) / header.cell;
 
     var first = untouched();
     var reach = path.radius + 5.0 * path.tolerance;
+    let around = box_around(grid, reach);
+    let quick_until = work_left - FEW_NODES * NODE_WORK;
     var limit = 1.0;
     var node = 1u;
     var depth = 0u;
     loop {
-        // The threads of a subgroup each walk to their next triangle, and then test those together.
-        var link = 0u;
-        while (link & 1u) == 0u && ((node & 15u) != 0u || depth > 0u) && work_left >= 0 {
+        // The threads of a subgroup first list their triangles together, and then test them together.
+        var count = 0u;
+        while count + 4u <= LISTED && ((node & 15u) != 0u || depth > 0u) && work_left >= 0 {
             if (node & 15u) == 0u {
                 depth--;
                 node = stack[depth];
             }
-            link = child_at(first_entry + (node >> 4u) + firstTrailingBit(node)).link;
+            let parent = child_at(first_entry + (node >> 4u) + firstTrailingBit(node));
             node &= node - 1u;
-            if (link & 1u) == 0u {
-                if (node & 15u) != 0u {
-                    stack[depth] = node;
-                    depth++;
-                }
-                let children = first_entry + (link >> 1u);
-                node = (link << 3u)
-                    | select(0u, 1u, meets(grid, child_at(children), reach, limit))
-                    | select(0u, 2u, meets(grid, child_at(children + 1u), reach, limit))
-                    | select(0u, 4u, meets(grid, child_at(children + 2u), reach, limit))
-                    | select(0u, 8u, meets(grid, child_at(children + 3u), reach, limit));
-                work_left -= NODE_WORK;
+            work_left -= NODE_WORK;
+            if work_left < quick_until && !meets(grid, parent, reach, limit) {
+                continue;
             }
+            if (node & 15u) != 0u {
+                stack[depth] = node;
+                depth++;
+            }
+            let children = first_entry + (parent.link >> 1u);
+            node = (parent.link << 3u)
+                | take(around, child_at(children), 1u, &count)
+                | take(around, child_at(children + 1u), 2u, &count)
+                | take(around, child_at(children + 2u), 4u, &count)
+                | take(around, child_at(children + 3u), 8u, &count);
         }
-        if (link & 1u) == 0u {
+        if count == 0u {
             break;
         }
-        work_left -= TRIANGLE_WORK;
-        let own = triangle_at(first_entry + (link >> 1u));
-        first = earlier(first, touch_triangle(
-            path,
-            limit,
-            stretched(mesh.scale, mesh.shear, own.a) - start,
-            stretched(mesh.scale, mesh.shear, own.b) - start,
-            stretched(mesh.scale, mesh.shear, own.c) - start,
-            stretched_normal(mesh, facing * vec3(own.normal_x, own.normal_y, own.normal_z)),
-            facing * sign(mesh.scale.x) * sign(mesh.scale.y) * sign(mesh.scale.z),
-        ));
-        limit = min(first.at, 1.0);
+        work_left -= TRIANGLE_WORK * i32(count);
+        for (var index = 0u; index < count; index++) {
+            let own = triangle_at(first_entry + (listed[index] >> 1u));
+            first = earlier(first, touch_triangle(
+                path,
+                limit,
+                stretched(mesh.scale, mesh.shear, own.a) - start,
+                stretched(mesh.scale, mesh.shear, own.b) - start,
+                stretched(mesh.scale, mesh.shear, own.c) - start,
+                stretched_normal(mesh, facing * vec3(own.normal_x, own.normal_y, own.normal_z)),
+                facing * sign(mesh.scale.x) * sign(mesh.scale.y) * sign(mesh.scale.z),
+            ));
+            limit = min(first.at, 1.0);
+        }
         if first.at == 0.0 {
             reach = path.radius + min(first.gap, 0.0) + 5.0 * path.tolerance;
         }

@@ -21,7 +21,7 @@ use crate::gpu::record::Record;
 pub(crate) const MOST_DEPTH: u32 = 24;
 pub(super) const BRANCHES: usize = 4;
 /// Boxes are rounded outwards to a grid with this many cells along each side of the mesh.
-const CELLS: f32 = u16::MAX as f32;
+pub(super) const CELLS: u32 = (1 << 15) - 1;
 
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
@@ -43,7 +43,7 @@ pub(super) struct TreeHeader {
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
 pub(super) struct TreeChild {
-    /// For each axis, the cell at which its box starts in the low 16 bits, and that at which it ends in the high ones.
+    /// For each axis, the cells before its box in the low 16 bits, and those after it in the high ones.
     pub cells: UVec3,
     /// Twice its first entry, counted from the header, plus 1 for a triangle. It is 0 if there is no child.
     pub link: u32,
@@ -112,12 +112,14 @@ impl TriangleTree {
         let centre = low.midpoint(high);
         let facing = facing_of(&triangles, if is_planar { centre.with_z(0.0) } else { centre });
         let size = high - low;
-        let cell = size.max(Vec3::splat(1e-4 * size.max_element())).max(Vec3::splat(1e-18)) / CELLS;
+        let cell =
+            size.max(Vec3::splat(1e-4 * size.max_element())).max(Vec3::splat(1e-18)) / CELLS as f32;
         let mut header =
             TreeHeader { origin: low, root: 0, cell, facing, high, is_planar: is_planar.into() };
 
         let leaves = binary_leaves(&triangles, &header);
-        let mut writer = TreeWriter { triangles: &triangles, leaves: &leaves, header, entries: Vec::new() };
+        let mut writer =
+            TreeWriter { triangles: &triangles, leaves: &leaves, header, entries: Vec::new() };
         header.append_to(&mut writer.entries);
         (header.root, _) = writer.write(0..leaves.len(), MOST_DEPTH);
         let mut entries = writer.entries;
@@ -163,10 +165,11 @@ struct Leaf {
 /// Clusters the triangles into a binary tree, and lists its leaves from left to right.
 fn binary_leaves(triangles: &[[Vec3; 3]], header: &TreeHeader) -> Vec<Leaf> {
     // In these units, no surface area overflows.
-    let unit = CELLS * header.cell.max_element();
+    let unit = CELLS as f32 * header.cell.max_element();
     let boxes: Vec<_> = (triangles.iter())
         .map(|corners| {
-            let [low, high] = bounds_of(corners).map(|own| ((own - header.origin) / unit).to_array());
+            let [low, high] =
+                bounds_of(corners).map(|own| ((own - header.origin) / unit).to_array());
             Aabb::new(low.into(), high.into())
         })
         .collect();
@@ -202,19 +205,25 @@ impl TreeWriter<'_> {
     /// Writes a run of leaves in at most `levels` levels of nodes. Returns its link and its box.
     fn write(&mut self, run: Range<usize>, levels: u32) -> (u32, [Vec3; 2]) {
         let first = self.entries.len();
-        if run.len() == 1 {
+        // The root is a node even if there is only one triangle.
+        if run.len() == 1 && levels < MOST_DEPTH {
             let corners @ [a, b, c] = self.triangles[self.leaves[run.start].triangle as usize];
-            let [normal_x, normal_y, normal_z] = area_vector(&corners).normalize().as_vec3().to_array();
+            let [normal_x, normal_y, normal_z] =
+                area_vector(&corners).normalize().as_vec3().to_array();
             TreeTriangle { a, normal_x, b, normal_y, c, normal_z }.append_to(&mut self.entries);
             return (2 * first as u32 + 1, bounds_of(&corners));
         }
-        self.entries.resize(first + BRANCHES, UVec4::ZERO);
+        // No box meets one that has all cells before it and after it, unless it is as large as the mesh.
+        let [none] = TreeChild { cells: UVec3::splat(CELLS | CELLS << 16), link: 0 }.to_entries();
+        self.entries.resize(first + BRANCHES, none);
         let mut all = [Vec3::MAX, Vec3::MIN];
         for (index, part) in self.split(run, levels).into_iter().enumerate() {
             let (link, bounds) = self.write(part, levels - 1);
             let [low, high] = bounds.map(|own| (own - self.header.origin) / self.header.cell);
-            let [low, high] = [low.floor(), high.ceil()].map(|own| own.min(Vec3::splat(CELLS)).as_uvec3());
-            TreeChild { cells: low | high << 16, link }.write_to(&mut self.entries[first + index..]);
+            let [low, high] =
+                [low.floor(), high.ceil()].map(|own| own.min(Vec3::splat(CELLS as f32)).as_uvec3());
+            TreeChild { cells: low | (CELLS - high) << 16, link }
+                .write_to(&mut self.entries[first + index..]);
             all = merged(all, bounds);
         }
         (2 * first as u32, all)
@@ -247,7 +256,8 @@ mod tests {
         let nested = (0..3_000).map(|index| Vec3::AXES.map(|axis| axis * 1.01_f32.powi(index)));
         let alike = std::iter::repeat_n(Vec3::AXES, 3_000);
         for triangles in [nested.collect::<Vec<_>>(), alike.collect(), vec![Vec3::AXES]] {
-            let with_degenerate = [&triangles[..], &[[Vec3::ZERO, Vec3::ONE, Vec3::NEG_ONE]]].concat();
+            let with_degenerate =
+                [&triangles[..], &[[Vec3::ZERO, Vec3::ONE, Vec3::NEG_ONE]]].concat();
             let tree = TriangleTree::new(with_degenerate, false).unwrap();
             assert!(tree.leaves().all(|(_, depth)| depth <= MOST_DEPTH));
             let mut found: Vec<_> = tree.leaves().map(|(own, _)| own.corners()).collect();
