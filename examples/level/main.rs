@@ -3,19 +3,18 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod courtyard;
+mod file;
 mod shoot;
 mod weather;
 
 use std::path::PathBuf;
 
 use bevy::{
-    asset::{AssetPath, RecursiveDependencyLoadState},
+    asset::AssetPath,
     camera::primitives::MeshAabb,
-    gltf::GltfLoaderSettings,
     math::bounding::{Aabb3d, BoundingVolume},
     post_process::bloom::Bloom,
     prelude::*,
-    world_serialization::WorldInstanceReady,
 };
 use bevy_motes::prelude::*;
 use clap::Parser;
@@ -44,10 +43,6 @@ struct Options {
 #[require(Loading, Visibility)]
 struct Level;
 
-/// A level whose file is being read.
-#[derive(Component)]
-struct LevelFile(Handle<Gltf>);
-
 /// A level whose entities are there.
 #[derive(Component)]
 struct Spawned;
@@ -70,7 +65,7 @@ pub fn main() -> AppExit {
     let mut app = flags.ending_if(out.is_some()).reading(folder).app("level", 240);
     match scene.as_ref().and_then(|path| path.file_name()) {
         Some(name) => {
-            load(app.world_mut(), AssetPath::from_path_buf(name.into()).with_source("user"))
+            file::load(&mut app, AssetPath::from_path_buf(name.into()).with_source("user"))
         }
         None => _ = app.add_systems(Startup, generate).add_systems(Update, courtyard::turn),
     }
@@ -78,44 +73,12 @@ pub fn main() -> AppExit {
         Some(shots) => app.insert_resource(shots).add_plugins(shoot::plugin),
         None => app.add_observer(weather::begin).add_systems(Update, weather::throw_sparks),
     };
-    app.add_systems(Update, (spawn_file, wait_for_colliders)).add_observer(look_at_level).run()
+    app.add_systems(Update, wait_for_colliders).add_observer(look_at_level).run()
 }
 
 fn generate(mut commands: Commands, mut props: Props) {
     let mut level = commands.spawn((Level, Spawned, ParticleCollider::from_meshes()));
     level.with_children(|level| courtyard::build(level, &mut props));
-}
-
-fn load(world: &mut World, path: AssetPath<'static>) {
-    let loader = world.resource::<AssetServer>().load_builder();
-    let file = loader
-        .with_settings(|settings: &mut GltfLoaderSettings| settings.load_cameras = false)
-        .load(path);
-    world.spawn((Level, LevelFile(file), ParticleCollider::from_meshes())).observe(
-        |ready: On<WorldInstanceReady>, mut commands: Commands| {
-            _ = commands.entity(ready.entity).insert(Spawned)
-        },
-    );
-}
-
-fn spawn_file(
-    mut commands: Commands,
-    (server, files): (Res<AssetServer>, Res<Assets<Gltf>>),
-    level: Single<(Entity, &LevelFile), Without<WorldAssetRoot>>,
-) -> Result {
-    let (level, LevelFile(handle)) = *level;
-    if let RecursiveDependencyLoadState::Failed(error) =
-        server.recursive_dependency_load_state(handle)
-    {
-        Err(format!("the level cannot be loaded: {error}"))?;
-    }
-    if let Some(file) = files.get(handle) {
-        let scene = file.default_scene.as_ref().or(file.scenes.first());
-        commands.entity(level).insert(WorldAssetRoot(
-            scene.ok_or("the level's file has no scene; export it with one")?.clone(),
-        ));
-    }
-    Ok(())
 }
 
 fn wait_for_colliders(
@@ -143,20 +106,20 @@ fn wait_for_colliders(
 
 fn look_at_level(ready: On<LevelReady>, mut commands: Commands) {
     let (centre, half) = (Vec3::from(ready.0.center()), ready.0.half_size());
-    let focus = centre - Vec3::Y * 0.45 * half.y;
+    let focus = centre - Vec3::Y * 0.3 * half.y;
     commands.spawn((
-        Orbit { focus, distance: 1.45 * half.length(), yaw: 0.5, pitch: 0.33 },
+        Orbit { focus, distance: 1.15 * half.length(), yaw: 0.5, pitch: 0.36 },
         Bloom::NATURAL,
     ));
     commands.insert_resource(ClearColor(Color::srgb(0.02, 0.03, 0.05)));
     commands.insert_resource(GlobalAmbientLight {
         color: Color::srgb(0.6, 0.7, 1.0),
-        brightness: 90.0,
+        brightness: 220.0,
         ..default()
     });
     let moon = DirectionalLight {
         color: Color::srgb(0.6, 0.75, 1.0),
-        illuminance: 700.0,
+        illuminance: 1_500.0,
         shadow_maps_enabled: true,
         ..default()
     };
