@@ -53,6 +53,7 @@ mod gpu;
 mod layers;
 mod maths;
 mod octree;
+mod physics;
 mod plugin;
 mod points;
 mod primitives;
@@ -71,6 +72,7 @@ mod simulation;
 #[doc = include_str!("../docs/materials.md")]
 #[doc = include_str!("../docs/platforms.md")]
 #[doc = include_str!("../docs/point-files.md")]
+#[cfg_attr(feature = "avian3d", doc = include_str!("../docs/physics.md"))]
 #[cfg_attr(feature = "debug_overlay", doc = include_str!("../docs/debugging.md"))]
 mod manual {}
 
@@ -141,6 +143,17 @@ pub use octree::{
     },
     snapshot::{OctreeNode, OctreeSnapshot},
     tree::{GpuOctree, OctreeFields},
+};
+#[cfg(feature = "avian2d")]
+pub use physics::avian::plane::Avian2dParticlesPlugin;
+#[cfg(feature = "avian3d")]
+pub use physics::avian::space::Avian3dParticlesPlugin;
+#[cfg(any(feature = "avian2d", feature = "avian3d"))]
+pub use physics::avian::{NoParticleCollider, NoParticlePush};
+pub use physics::{
+    body::{BodyPush, BodyState},
+    coupling::BodyCoupling,
+    receive::CoupledTo,
 };
 pub use plugin::MotesPlugins;
 pub use points::{
@@ -225,6 +238,10 @@ pub mod file {
 
 /// What most games need, for a glob import.
 pub mod prelude {
+    #[cfg(feature = "avian2d")]
+    pub use crate::Avian2dParticlesPlugin;
+    #[cfg(feature = "avian3d")]
+    pub use crate::Avian3dParticlesPlugin;
     pub use crate::{
         Alignment, Answers, AppendBuffer, AttributesChanged, Backend, BackendSettings, Beam,
         BeamTarget, Behaviour, Billboard, Blend, Burst, CastShadows, ChangeAttributes, Collision,

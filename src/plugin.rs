@@ -24,6 +24,12 @@ struct AllLayers;
 
 impl Plugin for AllLayers {
     fn build(&self, app: &mut App) {
-        app.add_plugins((GpuPlugin, ReadbackPlugin, crate::simulation::plugin, DrawPlugin));
+        app.add_plugins((
+            GpuPlugin,
+            ReadbackPlugin,
+            crate::simulation::plugin,
+            crate::physics::plugin,
+            DrawPlugin,
+        ));
     }
 }

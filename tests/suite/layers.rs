@@ -5,7 +5,7 @@ use std::{collections::HashMap, path::Path};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// Each may import only from those before it. `docs/architecture.md` says what they hold.
-const CRATE: [&str; 16] = [
+const CRATE: [&str; 17] = [
     "gpu",
     "backend",
     "layers",
@@ -18,6 +18,7 @@ const CRATE: [&str; 16] = [
     "forces",
     "effect",
     "simulation",
+    "physics",
     "draw",
     "diagnostics",
     "debug",

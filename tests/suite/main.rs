@@ -52,6 +52,7 @@ mod octree;
 mod overlay;
 mod parameters;
 mod passes;
+mod physics;
 mod picture;
 mod piles;
 mod placing;

@@ -62,8 +62,8 @@ impl ContactForce {
         self.total_angular_impulse -= contact.angular_impulse.as_dvec3();
     }
 
-    /// Sets the force and the torque from all the contact of some seconds.
-    pub(super) fn set_mean(&mut self, contact: &ContactRecord, seconds: f32) {
-        (self.force, self.torque) = (contact.impulse / seconds, contact.angular_impulse / seconds);
+    /// `mean` is the contact of one second.
+    pub(super) fn set_mean(&mut self, mean: &ContactRecord) {
+        (self.force, self.torque) = (mean.impulse, mean.angular_impulse);
     }
 }

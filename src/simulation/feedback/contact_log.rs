@@ -15,6 +15,8 @@ use crate::simulation::time::clock::SimulationClock;
 
 /// A mean waits for no swarm whose steps are more of the clock's than this apart.
 const LONGEST_STRIDE: u32 = 64;
+/// The delay is a mean over about this many seconds.
+const DELAY_MEMORY: f32 = 0.5;
 
 /// The steps of a round have not arrived in full while any clone of this lives.
 #[derive(Clone, Default)]
@@ -24,6 +26,8 @@ pub(crate) struct InFlight(Arc<()>);
 struct LoggedStep {
     number: u64,
     seconds: f32,
+    /// The game's seconds that it stands for, which are more if time was skipped.
+    game_seconds: f32,
     /// The most steps of the clock that one step of a colliding swarm then stood for.
     stride: u32,
     in_flight: Weak<()>,
@@ -31,8 +35,35 @@ struct LoggedStep {
     contacts: Vec<(Entity, ContactRecord)>,
 }
 
+/// The contact of one collider in an [`Arrival`].
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ArrivedContact {
+    /// The sum over the steps that are new.
+    pub new: ContactRecord,
+    /// The mean for each second, over those that its force is a mean of.
+    pub mean: ContactRecord,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ArrivalTiming {
+    /// The length of the new steps together, and the game's seconds that they stand for.
+    pub seconds: f32,
+    pub game_seconds: f32,
+    /// The usual seconds of the game from a step to the frame in which it has arrived.
+    pub delay: f32,
+}
+
+/// The steps that have arrived in full in one frame.
+pub(crate) struct Arrival {
+    pub contacts: EntityHashMap<ArrivedContact>,
+    pub timing: ArrivalTiming,
+}
+
 #[derive(Resource, Default)]
 pub(crate) struct ContactLog {
+    /// That of this frame, if there is one.
+    pub arrival: Option<Arrival>,
+    delay: Option<f32>,
     /// The steps that have yet to arrive in full, oldest first.
     awaited: VecDeque<LoggedStep>,
     /// The latest of those that have.
@@ -52,6 +83,7 @@ impl ContactLog {
             self.awaited.push_back(LoggedStep {
                 number: first + step.index as u64,
                 seconds: step.seconds as f32,
+                game_seconds: step.seconds as f32 / (1.0 - clock.skipped_share()),
                 stride: stride.clamp(1, LONGEST_STRIDE),
                 in_flight: Arc::downgrade(&in_flight.0),
                 contacts: std::mem::take(&mut self.late),
@@ -72,26 +104,41 @@ impl ContactLog {
     }
 }
 
-pub(super) fn update_forces(log: ResMut<ContactLog>, mut forces: Query<&mut ContactForce>) {
-    let ContactLog { awaited, arrived, pressed, .. } = log.into_inner();
+pub(crate) fn update_forces(log: ResMut<ContactLog>, mut forces: Query<&mut ContactForce>) {
+    let ContactLog { arrival, delay, awaited, arrived, pressed, .. } = log.into_inner();
     let count = awaited.iter().take_while(|step| step.in_flight.strong_count() == 0).count();
-    if count == 0 {
+    let Some(latest) = count.checked_sub(1).map(|last| &awaited[last]) else {
+        *arrival = None;
         return;
-    }
-    arrived.extend(awaited.drain(..count));
-    let stride = arrived.back().map_or(1, |step| step.stride as usize);
-    arrived.drain(..arrived.len().saturating_sub(count.next_multiple_of(stride)));
+    };
+    let stride = latest.stride as usize;
+    let game_seconds: f32 = awaited.iter().take(count).map(|step| step.game_seconds).sum();
+    let present_delay = awaited.iter().map(|step| step.game_seconds).sum::<f32>()
+        + 0.5 * stride as f32 * latest.game_seconds;
+    let delay = delay.get_or_insert(present_delay);
+    *delay = delay.lerp(present_delay, game_seconds / (game_seconds + DELAY_MEMORY));
+    let seconds = awaited.iter().take(count).map(|step| step.seconds).sum();
+    let timing = ArrivalTiming { seconds, game_seconds, delay: *delay };
 
-    let mut sums: EntityHashMap<ContactRecord> =
+    arrived.extend(awaited.drain(..count));
+    arrived.drain(..arrived.len().saturating_sub(count.next_multiple_of(stride)));
+    let window: f32 = arrived.iter().map(|step| step.seconds).sum();
+    let mut contacts: EntityHashMap<ArrivedContact> =
         pressed.drain(..).map(|collider| (collider, default())).collect();
-    for &(collider, contact) in arrived.iter().flat_map(|step| &step.contacts) {
-        *sums.entry(collider).or_default() += contact;
-    }
-    let seconds = arrived.iter().map(|step| step.seconds).sum();
-    for (collider, sum) in sums {
-        if let Ok(mut force) = forces.get_mut(collider) {
-            force.set_mean(&sum, seconds);
-            pressed.extend((sum != default()).then_some(collider));
+    for (age, step) in arrived.iter().rev().enumerate() {
+        for &(collider, contact) in &step.contacts {
+            let sums = contacts.entry(collider).or_default();
+            sums.mean += contact * window.recip();
+            if age < count {
+                sums.new += contact;
+            }
         }
     }
+    for (&collider, ArrivedContact { mean, .. }) in &contacts {
+        if let Ok(mut force) = forces.get_mut(collider) {
+            force.set_mean(mean);
+            pressed.extend((*mean != default()).then_some(collider));
+        }
+    }
+    *arrival = Some(Arrival { contacts, timing });
 }

@@ -36,6 +36,7 @@ struct ContactRecord {
     packed_count: f32,
     packed_planar_count: f32,
     stiffness: f32,
+    work: f32,
 }
 
 struct SensorTotals {

@@ -1,6 +1,6 @@
 //! The records that the GPU writes feedback in.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Mul};
 
 use bevy::{math::DVec3, prelude::*};
 use bytemuck::{Pod, Zeroable};
@@ -97,7 +97,7 @@ pub(crate) struct ContactRecord {
     pub struck_mass: f32,
     /// It is about the collider's origin.
     pub angular_impulse: Vec3,
-    /// The mass of those that stay on it, times the seconds for which they do. So are the next fields.
+    /// The mass of those that stay on it, times the seconds for which they do. So are the next three fields.
     pub resting_mass: f32,
     /// How many of those are balls or drops, which pass a push on to others: in space, and in the plane.
     pub packed_count: f32,
@@ -105,6 +105,8 @@ pub(crate) struct ContactRecord {
     /// How much more they would lift the collider for each unit that it sank. Each that pushes upwards adds its weight
     /// over its spacing, and each that pushes downwards takes that away.
     pub stiffness: f32,
+    /// The work that the impulse has done on the collider, which is negative if that has run into the particles.
+    pub work: f32,
 }
 
 impl ContactRecord {
@@ -119,6 +121,14 @@ impl AddAssign for ContactRecord {
         let (own, other) = (self.numbers(), other.numbers());
         *self =
             bytemuck::cast::<[f32; Self::WORDS], _>(std::array::from_fn(|at| own[at] + other[at]));
+    }
+}
+
+impl Mul<f32> for ContactRecord {
+    type Output = Self;
+
+    fn mul(self, factor: f32) -> Self {
+        bytemuck::cast(self.numbers().map(|number| number * factor))
     }
 }
 

@@ -206,7 +206,12 @@ impl Scene {
         rig.spawn((emitter, moving, BeamTarget::Entity(parent), ChildOf(parent)));
         let prop = rig.spawn((Transform::default(), ChildOf(parent)));
         let solid = |shape: ParticleCollider, y| {
-            (shape.on_layers(self.layers), Hits::default(), Transform::from_xyz(0.0, y, 0.0))
+            (
+                shape.on_layers(self.layers),
+                Hits::default(),
+                ContactForce::default(),
+                Transform::from_xyz(0.0, y, 0.0),
+            )
         };
         match self.prop {
             Prop::None => {}

@@ -59,6 +59,8 @@ struct Outcome {
     is_child: bool,
     spawned: u64,
     hits: u64,
+    /// What all contact has given its prop.
+    impulse: Vec3,
     positions: Vec<Vec3>,
 }
 
@@ -92,6 +94,9 @@ impl Outcome {
             .any(|(found, expected)| (found - expected).abs() > share * expected)
         {
             return Some(format!("born, hits and alive are {found:?}, not {expected:?}"));
+        }
+        if self.impulse.distance(plain.impulse) > (share + 0.02) * plain.impulse.length() {
+            return Some(format!("the impulse is {}, not {}", self.impulse, plain.impulse));
         }
         let gap = self.crowd().distance(plain.crowd());
         if gap > if is_alike { condition.slack() } else { 0.15 } {
@@ -192,6 +197,7 @@ impl Game {
         for (scene, (swarm, place, prop)) in self.scenes.iter().zip(placed) {
             let world = rig.app.world();
             let hits = world.get::<Hits>(prop).map(Hits::total);
+            let impulse = world.get::<ContactForce>(prop).map(ContactForce::total_impulse);
             let consumed = world.get::<SensorReading>(prop).map(|reading| reading.total_consumed);
             for (depth, &own) in
                 [swarm].iter().chain(world.get::<Children>(swarm).into_iter().flatten()).enumerate()
@@ -210,6 +216,7 @@ impl Game {
                     is_child: depth > 0,
                     spawned: rig.get::<SwarmStats>(own).spawned / u64::from(condition.copies),
                     hits: hits.or(consumed).unwrap_or(0),
+                    impulse: to_world.transform_vector3(impulse.unwrap_or_default()).as_vec3(),
                     positions: positions.filter(|position| position.x < 25.0).collect(),
                 });
             }

@@ -56,10 +56,13 @@ impl ParticleContext<'_> {
         }
         let mass =
             Some(self.mass()).filter(|&own| own != 1.0).unwrap_or(motion_params.default_mass);
-        let (start, impulse) = (collider.start_position, mass * lost_velocity);
-        let lever = (position - start) - (collider.end_position - start) * share;
-        let mut contact =
-            ContactRecord { impulse, angular_impulse: lever.cross(impulse), ..default() };
+        let (way, impulse) =
+            (collider.end_position - collider.start_position, mass * lost_velocity);
+        let turn = 2.0 * (collider.end_rotation * collider.start_rotation.conjugate()).xyz();
+        let angular_impulse = ((position - collider.start_position) - way * share).cross(impulse);
+        let work =
+            (impulse.dot(way) + angular_impulse.dot(turn)) * motion_params.pace / params.whole_dt;
+        let mut contact = ContactRecord { impulse, angular_impulse, work, ..default() };
         let is_packed = motion_params.spacing > 0.0;
         if touch == Touch::Brief && !is_packed {
             contact.struck_mass = mass;

@@ -1,10 +1,10 @@
 // Tells a collider that has a `ContactForce` what a particle gives it.
 #define_import_path bevy_motes::contact_force
 #import bevy_motes::particle::NONE
-#import bevy_motes::maths::unit_or
+#import bevy_motes::maths::{and_then, unit_or}
 #import bevy_motes::attributes::{channels, load}
 #import bevy_motes::feedback::{ContactRecord, WISH_FORCES, add_contact}
-#import bevy_motes::collider::{ collider_end_position, collider_listener, collider_start_position, collider_wishes}
+#import bevy_motes::collider::{collider_listener, collider_motion, collider_wishes}
 #import bevy_motes::params::{motion_params, params}
 
 // How a particle is on the collider that it pushes. A ball may push the ground through others.
@@ -32,10 +32,13 @@ fn mass_of(slot: u32) -> f32 {
 fn push_collider(item: u32, slot: u32, position: vec3<f32>, share: f32, lost_velocity: vec3<f32>, touch: u32) {
     let own_mass = mass_of(slot);
     let mass = select(own_mass, motion_params.default_mass, own_mass == 1.0);
-    let start = collider_start_position(item);
+    let motion = collider_motion(item);
+    let way = motion.last.position - motion.first.position;
+    let turn = 2.0 * and_then(vec4(-motion.first.rotation.xyz, motion.first.rotation.w), motion.last.rotation).xyz;
     var contact = ContactRecord();
     contact.impulse = mass * lost_velocity;
-    contact.angular_impulse = cross((position - start) - (collider_end_position(item) - start) * share, contact.impulse);
+    contact.angular_impulse = cross((position - motion.first.position) - way * share, contact.impulse);
+    contact.work = (dot(contact.impulse, way) + dot(contact.angular_impulse, turn)) * motion_params.pace / params.whole_dt;
     let is_packed = motion_params.spacing > 0.0;
     if touch == TOUCH_BRIEF && !is_packed {
         contact.struck_mass = mass;

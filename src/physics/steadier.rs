@@ -1,0 +1,81 @@
+//! Keeps a body calm although the particles' answer to its motion comes late.
+//!
+//! To particles, a collider cannot be moved. Their late answer would make a body shake ever harder in two ways, each of which
+//! has its remedy here. Neither remedy changes where the body comes to rest.
+//!
+//! - If more mass moves with a body than it has itself, each answer is larger than the motion that caused it. So such a
+//!   body shares all changes of its velocity with a virtual mass.
+//! - Buoyancy that comes late is a spring with negative damping, of its stiffness times the delay. So a damper of a few
+//!   times that holds the body against its own mean motion.
+
+use bevy::prelude::*;
+
+use super::{approach, body::BodyState, load::Load, spatial::Spatial};
+
+/// The damper is this many times as strong as the negative damping.
+const DAMPING: f32 = 3.0;
+/// It fades in this many delays, so that a light body does not leap from the surface.
+const DAMPING_MEMORY: f32 = 1.5;
+/// The motion that it holds a body against is a mean over this many.
+const MEAN_MOTION: f32 = 60.0;
+
+#[derive(Clone, Copy, Debug)]
+struct LastStep {
+    motion: Spatial,
+    force: Spatial,
+    dt: f32,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Steadier {
+    /// The damper's force for each unit of speed and of the body's mass.
+    damping: f32,
+    mean_motion: Spatial,
+    last_step: Option<LastStep>,
+}
+
+impl Steadier {
+    /// Sets the damper for a step. `expected` is the force that particles have lately given.
+    pub fn adjust(&mut self, body: &BodyState, load: &Load, expected: Vec3, dt: f32, delay: f32) {
+        // A body that is wholly under has no spring yet. It must still not rise by much of its size within the delay.
+        let excess_lift = -(expected + body.weight().linear).dot(body.gravity.normalize_or_zero());
+        let stiffness = load.stiffness().max(excess_lift / body.size());
+        let needed = if load.seeming_mass(body.mass) > body.mass {
+            DAMPING * stiffness * delay / body.mass
+        } else {
+            0.0
+        };
+        self.damping = needed.max(self.damping * (1.0 - approach(dt, DAMPING_MEMORY * delay)));
+        let goal = if needed > 0.0 { body.motion() } else { default() };
+        self.mean_motion = self.mean_motion.lerp(goal, approach(dt, MEAN_MOTION * delay));
+    }
+
+    /// Adds the forces of the virtual mass and of the damper to that which particles have `given`. Both are solved for the
+    /// end of the step, so they are stable however light the body is.
+    pub fn steady(
+        &mut self,
+        given: Spatial,
+        body: &BodyState,
+        seeming_mass: f32,
+        dt: f32,
+    ) -> Spatial {
+        // Gravity, contacts and all else are taken to go on as in the last step.
+        let others = self.last_step.map_or(body.weight(), |last| {
+            body.momentum_of(body.motion() - last.motion) * last.dt.recip() - last.force
+        });
+        let momentum = body.momentum_of(body.motion() - self.mean_motion);
+        let with_damping = |rate: f32| {
+            let own_share = (seeming_mass / body.mass + rate * dt).recip();
+            (given - momentum * rate) * own_share - others * (1.0 - own_share)
+        };
+        // Buoyancy has no spring sideways, where a damper would only hold the body back in a current.
+        let (damped, free, up) = (
+            with_damping(self.damping),
+            with_damping(0.0).linear,
+            body.gravity.normalize_or_zero(),
+        );
+        let force = Spatial { linear: free + up * (damped.linear - free).dot(up), ..damped };
+        self.last_step = Some(LastStep { motion: body.motion(), force, dt });
+        force
+    }
+}
