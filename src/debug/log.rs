@@ -7,7 +7,9 @@ use bevy::prelude::*;
 use crate::{
     readback::log::KernelLog,
     simulation::{
-        colliders::{collider::ParticleCollider, sensor::ParticleSensor},
+        colliders::{
+            collider::ParticleCollider, inherited::InheritedCollider, sensor::ParticleSensor,
+        },
         emit::emitter::Emitter,
         fault::{SwarmError, SwarmFault},
         query::faulty::is_faulty,
@@ -55,6 +57,7 @@ type Edited = Or<(
     Changed<Swarm>,
     Changed<Emitter>,
     Changed<ParticleCollider>,
+    Changed<InheritedCollider>,
     Changed<ParticleSensor>,
     Changed<ForceField>,
 )>;

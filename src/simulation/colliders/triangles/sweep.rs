@@ -1,4 +1,4 @@
-//! Sweeps a sphere against a tree of triangles, as in `sweep.wgsl`, whose comments explain it.
+//! Sweeps a sphere against a tree of triangles, as in `sweep.wgsl`, whose comments explain it. Only the order of the walk differs.
 
 use bevy::prelude::*;
 

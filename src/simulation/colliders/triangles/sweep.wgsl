@@ -58,49 +58,38 @@ fn stretched_normal(mesh: TrianglesParams, normal: vec3<f32>) -> vec3<f32> {
     return normalize(vec3(x, y, (normal.z - mesh.shear.y * x - mesh.shear.z * y) / mesh.scale.z));
 }
 
-// A path in the cells of the tree's grid.
-struct GridPath {
-    start: vec3<f32>,
-    delta: vec3<f32>,
-    // The most cells along each axis that one unit of length can come to.
-    per_unit: vec3<f32>,
-}
-
 // The spare bit above each half of a word of cells.
 const GUARDS = 0x80008000u;
 
-// The most cells that a box can have before and after it, if it is to meet the box around the path. They are packed as those of a child.
-fn box_around(path: GridPath, reach: f32) -> vec3<u32> {
-    let margin = reach * path.per_unit + 0.1;
-    let low = clamp(ceil(path.start + min(path.delta, vec3(0.0)) - margin), vec3(0.0), vec3(f32(CELLS)));
-    let high = clamp(path.start + max(path.delta, vec3(0.0)) + margin, vec3(0.0), vec3(f32(CELLS)));
+// The most cells that a box can have before and after it, if it is to meet the box around a path. They are packed as those of a child.
+fn box_around(mesh: TrianglesParams, start: vec3<f32>, delta: vec3<f32>, reach: f32) -> vec3<u32> {
+    let header = header_at(mesh.entry_and_fill >> FILL_BITS);
+    let middle = (unstretched(mesh.scale, mesh.shear, start + 0.5 * delta) - header.origin) / header.cell;
+    // The tenth of a cell is for the rounding of the boxes.
+    let half = unstretched(abs(mesh.scale), -abs(mesh.shear), 0.500001 * abs(delta) + reach) / header.cell + 0.1;
+    let low = clamp(ceil(middle - half), vec3(0.0), vec3(f32(CELLS)));
+    let high = clamp(middle + half, vec3(0.0), vec3(f32(CELLS)));
     return vec3<u32>(high) | ((CELLS - vec3<u32>(low)) << vec3(16u)) | vec3(GUARDS);
 }
 
-
-
-// Whether the path itself comes within `reach` of a child's box by `limit`.
-fn meets(path: GridPath, child: TreeChild, reach: f32, limit: f32) -> bool {
-    // The margin is for the rounding of the boxes.
-    let low = vec3<f32>(child.cells & vec3(0xffffu)) - 0.1 - path.start;
-    let high = vec3<f32>(CELLS - (child.cells >> vec3(16u))) + 0.1 - path.start;
-    let inverse = 1.0 / select(path.delta, vec3(1e-9), abs(path.delta) < vec3(1e-9));
-    let first = (low - reach * path.per_unit) * inverse;
-    let last = (high + reach * path.per_unit) * inverse;
-    let enter = min(first, last);
-    let leave = max(first, last);
+// Whether a path itself comes within `reach` of a child's box.
+fn meets(mesh: TrianglesParams, child: TreeChild, start: vec3<f32>, delta: vec3<f32>, reach: f32) -> bool {
+    let header = header_at(mesh.entry_and_fill >> FILL_BITS);
+    let low = vec3<f32>(child.cells & vec3(0xffffu));
+    let high = vec3<f32>(CELLS - (child.cells >> vec3(16u)));
+    let offset = stretched(mesh.scale, mesh.shear, header.origin + 0.5 * (low + high) * header.cell) - start;
+    let half = stretched(abs(mesh.scale), abs(mesh.shear), (0.5 * (high - low) + 0.1) * header.cell);
     // A ball that lies on a fine mesh is far from most of the boxes that a cube around it meets.
-    let apart = max(max(low - max(path.delta, vec3(0.0)), min(path.delta, vec3(0.0)) - high), vec3(0.0)) / path.per_unit;
-    return (dot(apart, apart) <= reach * reach) & (max(max(enter.x, enter.y), max(enter.z, 0.0)) <= min(min(leave.x, leave.y), min(leave.z, limit)));
+    let apart = max(max(offset - half - max(delta, vec3(0.0)), min(delta, vec3(0.0)) - offset - half), vec3(0.0));
+    // The other axes that can separate them are across both the path and an edge of the box.
+    let room = (half + reach).yzx * abs(delta.zxy) + (half + reach).zxy * abs(delta.yzx);
+    return (dot(apart, apart) <= reach * reach) & all(abs(cross(offset, delta)) <= room);
 }
-
-
 
 // The nodes that a walk has yet to finish. Each is a first entry, and below that four bits for its children that are left.
 var<private> stack: array<u32, MOST_DEPTH>;
-
 // The triangles that it has come to, and has yet to test.
-const LISTED = 12u;
+const LISTED = 8u;
 var<private> listed: array<u32, LISTED>;
 // A walk that takes more nodes than this is that of a long path or a large ball, for which `meets` is worth its time.
 const FEW_NODES = 48;
@@ -117,21 +106,12 @@ fn take(around: vec3<u32>, child: TreeChild, bit: u32, count: ptr<function, u32>
     return select(0u, bit, (link != 0u) & ((link & 1u) == 0u));
 }
 
-// The first contact of a path from `start` with any triangle. Their normals are multiplied by `facing`.
-fn trace(mesh: TrianglesParams, start: vec3<f32>, path: Path, facing: f32) -> Touch {
+// The first contact of a path from `start` with any triangle, unless a `known` one comes first. The normals are multiplied by `facing`.
+fn trace(mesh: TrianglesParams, start: vec3<f32>, path: Path, facing: f32, known: Touch) -> Touch {
     let first_entry = mesh.entry_and_fill >> FILL_BITS;
-    let header = header_at(first_entry);
-    var grid: GridPath;
-    grid.start = (unstretched(mesh.scale, mesh.shear, start) - header.origin) / header.cell;
-    grid.delta = unstretched(mesh.scale, mesh.shear, path.delta) / header.cell;
-    // Under a shear, the axes are not at right angles, and the distances along all three can overstate the true one.
-    grid.per_unit = unstretched(abs(mesh.scale), -abs(mesh.shear), vec3(select(1.0, 1.75, any(mesh.shear != vec3(0.0))))) / header.cell;
-
-    var first = untouched();
-    var reach = path.radius + 5.0 * path.tolerance;
-    let around = box_around(grid, reach);
+    let around = box_around(mesh, start, path.delta, path.radius + 5.0 * path.tolerance);
     let quick_until = work_left - FEW_NODES * NODE_WORK;
-    var limit = 1.0;
+    var first = known;
     var node = 1u;
     var depth = 0u;
     loop {
@@ -145,8 +125,11 @@ fn trace(mesh: TrianglesParams, start: vec3<f32>, path: Path, facing: f32) -> To
             let parent = child_at(first_entry + (node >> 4u) + firstTrailingBit(node));
             node &= node - 1u;
             work_left -= NODE_WORK;
-            if work_left < quick_until && !meets(grid, parent, reach, limit) {
-                continue;
+            if work_left < quick_until {
+                let reach = path.radius + 5.0 * path.tolerance + select(0.0, min(first.gap, 0.0), first.at == 0.0);
+                if !meets(mesh, parent, start, path.delta * min(first.at, 1.0), reach) {
+                    continue;
+                }
             }
             if (node & 15u) != 0u {
                 stack[depth] = node;
@@ -162,22 +145,18 @@ fn trace(mesh: TrianglesParams, start: vec3<f32>, path: Path, facing: f32) -> To
         if count == 0u {
             break;
         }
-        work_left -= TRIANGLE_WORK * i32(count);
-        for (var index = 0u; index < count; index++) {
-            let own = triangle_at(first_entry + (listed[index] >> 1u));
+        for (; count > 0u; count--) {
+            work_left -= TRIANGLE_WORK;
+            let own = triangle_at(first_entry + (listed[count - 1u] >> 1u));
             first = earlier(first, touch_triangle(
                 path,
-                limit,
+                min(first.at, 1.0),
                 stretched(mesh.scale, mesh.shear, own.a) - start,
                 stretched(mesh.scale, mesh.shear, own.b) - start,
                 stretched(mesh.scale, mesh.shear, own.c) - start,
                 stretched_normal(mesh, facing * vec3(own.normal_x, own.normal_y, own.normal_z)),
                 facing * sign(mesh.scale.x) * sign(mesh.scale.y) * sign(mesh.scale.z),
             ));
-            limit = min(first.at, 1.0);
-        }
-        if first.at == 0.0 {
-            reach = path.radius + min(first.gap, 0.0) + 5.0 * path.tolerance;
         }
     }
     return first;
@@ -187,68 +166,65 @@ fn trace(mesh: TrianglesParams, start: vec3<f32>, path: Path, facing: f32) -> To
 const STAGE_INSIDE = 0u;
 // If so, the nearest triangle gives the way out.
 const STAGE_WAY_OUT = 1u;
-// A ball is swept as if its push were over. If that is long, its centre is swept along its true path too.
+// A ball is swept as if its push were over. If that is long, its centre is first swept along its true path.
 const STAGE_CENTRE = 2u;
 const STAGE_SPHERE = 3u;
 
+// One loop makes all traces, so that `trace` is compiled once. The time of a whole step depends on how few variables outlive a trace, so each
+// stage works out the next one's path from its own.
 fn sweep(mesh: TrianglesParams, sphere: SweptSphere) -> SweepHit {
     let header = header_at(mesh.entry_and_fill >> FILL_BITS);
     let fill = mesh.entry_and_fill % (1u << FILL_BITS);
     let kept_axes = vec3(1.0, 1.0, f32(header.is_planar == 0u));
-    let start = sphere.start * kept_axes;
-    let push = select(vec3(0.0), sphere.push * kept_axes, fill == FILL_SURFACE);
     let radius = sphere.radius + mesh.margin;
+    var start = sphere.start * kept_axes;
     let sizes = stretched(abs(mesh.scale), abs(mesh.shear), max(abs(header.origin), abs(header.high))) + abs(start);
     let size = max(sizes.x, max(sizes.y, sizes.z));
     let tolerance = 5e-7 * (size + radius + 1.0) + 2e-7 * sphere.remoteness;
     let is_ball = radius > 16.0 * tolerance;
 
-    var stage = select(STAGE_SPHERE, STAGE_CENTRE, !is_ball || length(push) > radius - 8.0 * tolerance);
+    var path = Path(sphere.delta * kept_axes, radius, tolerance, is_ball);
+    var stage = STAGE_SPHERE;
+    // The push, or the true path while a ray is traced.
+    var put_aside = sphere.push * kept_axes;
     let own_start = unstretched(mesh.scale, mesh.shear, start);
-    let first_sweep = stage;
-    if fill != FILL_SURFACE && all(own_start >= header.origin) && all(own_start <= header.high) {
+    if fill == FILL_SURFACE && (!is_ball || length(put_aside) > radius - 8.0 * tolerance) {
+        stage = STAGE_CENTRE;
+        start -= put_aside;
+        path = Path(path.delta + put_aside, select(radius, 0.0, is_ball), tolerance, false);
+    } else if fill != FILL_SURFACE && all(own_start >= header.origin) && all(own_start <= header.high) {
         stage = STAGE_INSIDE;
+        put_aside = path.delta;
+        // A ray that leaves the middle is short, and seldom grazes the mesh.
+        let outward = start - stretched(mesh.scale, mesh.shear, 0.5 * (header.origin + header.high)) + size * vec3(1.3e-4, 1.7e-4, 2.3e-4);
+        path = Path(unit_or(outward * kept_axes, vec3(1.0, 0.0, 0.0)) * 4.0 * size, 0.0, tolerance, false);
     }
     var first = untouched();
-    var depth = 0.0;
-    // It is a loop so that `trace` is compiled once.
     loop {
-        var origin = start;
-        var path = Path(sphere.delta * kept_axes, radius, tolerance, true);
-        if stage == STAGE_INSIDE {
-            // A ray that leaves the middle is short, and seldom grazes the mesh.
-            let outward = (start - stretched(mesh.scale, mesh.shear, 0.5 * (header.origin + header.high)) + size * vec3(1.3e-4, 1.7e-4, 2.3e-4)) * kept_axes;
-            path = Path(unit_or(outward, vec3(1.0, 0.0, 0.0)) * 4.0 * size, 0.0, tolerance, false);
-        } else if stage == STAGE_WAY_OUT {
-            path = Path(vec3(0.0), depth, tolerance, true);
-        } else if stage == STAGE_CENTRE {
-            origin -= push;
-            path = Path(path.delta + push, select(radius, 0.0, is_ball), tolerance, false);
-        }
-        var touch = trace(mesh, origin, path, select(header.facing, 1.0, fill == FILL_SURFACE));
-        if stage == STAGE_INSIDE && touch.is_behind {
-            first = Touch(0.0, -touch.normal, -touch.gap - radius, false, true);
-            if fill == FILL_VOLUME {
-                break;
-            }
-            depth = (4.0 * size * touch.at + 16.0 * tolerance) * 1.01;
-            stage = STAGE_WAY_OUT;
-        } else if stage == STAGE_WAY_OUT && touch.at == 0.0 && (touch.is_behind || !touch.is_on_face) {
-            first = Touch(0.0, -touch.normal, -(touch.gap + depth) - radius, false, true);
+        first = trace(mesh, start, path, select(header.facing, 1.0, fill == FILL_SURFACE), first);
+        if stage == STAGE_SPHERE {
             break;
-        } else if stage < STAGE_CENTRE {
-            first = untouched();
-            stage = first_sweep;
-        } else {
-            if stage == STAGE_CENTRE {
-                touch.gap += path.radius - radius + dot(push, touch.normal) * (1.0 - touch.at);
-            }
-            first = earlier(first, touch);
-            if stage == STAGE_SPHERE || !is_ball {
+        }
+        if stage == STAGE_CENTRE {
+            first.gap += path.radius - radius + dot(put_aside, first.normal) * (1.0 - first.at);
+            if !is_ball {
                 break;
             }
-            stage = STAGE_SPHERE;
+            start += put_aside;
+            put_aside = path.delta - put_aside;
+        } else if (stage == STAGE_INSIDE && first.is_behind && fill == FILL_VOLUME) || (stage == STAGE_WAY_OUT && first.at == 0.0 && (first.is_behind || !first.is_on_face)) {
+            first = Touch(0.0, -first.normal, -(first.gap + path.radius) - radius, false, true);
+            break;
+        } else if stage == STAGE_INSIDE && first.is_behind {
+            path = Path(vec3(0.0), (length(path.delta) * first.at + 16.0 * tolerance) * 1.01, tolerance, true);
+            first = untouched();
+            stage = STAGE_WAY_OUT;
+            continue;
+        } else {
+            first = untouched();
         }
+        path = Path(put_aside, radius, tolerance, is_ball);
+        stage = STAGE_SPHERE;
     }
     return SweepHit(first.at, first.normal, first.gap, 4.0 * tolerance);
 }
