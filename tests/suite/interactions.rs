@@ -416,6 +416,7 @@ fn all_interactions_combine_and_repeat_bit_for_bit() {
             .with(Lifetime::between(0.1, 1.0))
             .with(Shape::sphere(0.5))
             .with(MutualCollision::new(0.03))
+            .with(Substeps(4))
             .with(Fluid::new(0.1))
             .with(Flocking::new(0.3, 1.0).avoid(1.0))
             .with(MutualGravity::new(1e-3).softening(0.1))

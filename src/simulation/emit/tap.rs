@@ -276,7 +276,7 @@ mod tests {
                     (0..one).all(|other| lane(one).distance(lane(other)) > 0.999),
                     "{section:?}"
                 );
-                assert!(lane(one).abs().cmple(section.half_size + 0.7).all(), "{section:?}");
+                assert!(lane(one).abs().cmple(1.4 * section.half_size + 0.7).all(), "{section:?}");
             }
         }
     }

@@ -160,6 +160,7 @@ pub fn scenes(rig: &mut Rig, copies: u32) -> Vec<Scene> {
             crowd
                 .clone()
                 .with(MutualCollision::new(0.04))
+                .with(Substeps(4))
                 .with(Gravity(Vec3::Y * -9.8))
                 .with(Collision::bounce(0.1)),
             Prop::Floor,
