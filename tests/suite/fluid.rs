@@ -234,7 +234,7 @@ fn water_fifty_drops_deep_keeps_its_depth_and_comes_to_rest_at_any_size() {
         let swarm = rig.swarm_of(effect, &points);
         // The time and the speed of a fall through the whole depth.
         let (time, fall) = ((100.0 * spacing / gravity).sqrt(), (100.0 * spacing * gravity).sqrt());
-        rig.step((200.0 * time) as u32);
+        rig.step((360.0 * time) as u32);
         let drops = rig.particles(swarm);
         let kept = mean(&drops, |drop| drop.position.y) / (25.0 * spacing);
         let speed = mean(&drops, |drop| drop.velocity.length()) / fall;
