@@ -26,8 +26,8 @@ const BORNE_SHARE: f32 = 0.75;
 /// It is put on the body's entity when particles touch it, and is removed soon after they have left. An adapter calls
 /// [`step`](Self::step) once before each step of its engine, and applies the result. See the manual's page on physics.
 ///
-/// A body gets exactly the momentum that particles lose, as long as those that touch it within a few frames have under half
-/// its mass. Beyond that, as in a liquid, it is made more sluggish, so that it stays calm although their answer comes late.
+/// A body gets exactly the momentum that lone particles lose, as long as those that touch it within a few frames have under
+/// half its mass. Beyond that, and in a liquid or a pile, it is made more sluggish, so that it stays calm although their answer comes late.
 #[derive(Component, Clone, Debug, Default)]
 #[component(storage = "SparseSet", clone_behavior = Ignore)]
 pub struct BodyCoupling {
@@ -86,13 +86,7 @@ impl BodyCoupling {
         let delay = self.delay + game_dt;
         let given = self.handover.take(body, &self.load, game_dt, delay);
         self.load.shed(body, dt);
-        self.steadier.adjust(
-            body,
-            &self.load,
-            self.handover.expected_force(),
-            dt,
-            delay * body.time_scale,
-        );
+        self.steadier.adjust(body, &self.load, &self.handover, dt, delay * body.time_scale);
         let force = self.steadier.steady(given, body, self.load.seeming_mass(body.mass), dt);
         if !force.is_finite() {
             *self = default();

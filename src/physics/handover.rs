@@ -35,6 +35,8 @@ pub(super) struct Handover {
     lead: f32,
     /// The impulse that has so been added, and is taken back as the true one comes.
     advanced: Spatial,
+    /// The power that the body got in the last step beyond what its colliders did, because it has moved on since.
+    pub made_up_power: f32,
 }
 
 impl Handover {
@@ -84,6 +86,7 @@ impl Handover {
             true => valid_share(impulse, work, body, load.seeming_mass(body.mass), dt, delay),
             false => 1.0,
         };
+        self.made_up_power = share * (impulse.dot(body.motion()) - work) / dt;
         // What is not valid must not be expected either.
         for own in [&mut self.expected, &mut self.advanced] {
             *own = *own * (1.0 - due * (1.0 - share));
