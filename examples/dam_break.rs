@@ -6,16 +6,16 @@ use std::{fmt::Write, path::PathBuf};
 
 use bevy::{
     asset::RenderAssetUsages,
-    camera::Hdr,
     image::{ImageAddressMode, ImageSampler, ImageSamplerDescriptor, ToExtents},
-    light::CascadeShadowConfigBuilder,
+    light::{CascadeShadowConfigBuilder, NotShadowCaster},
     math::Affine2,
+    post_process::bloom::Bloom,
     prelude::*,
     render::render_resource::{TextureDimension, TextureFormat},
 };
 use bevy_motes::prelude::*;
 use clap::Parser;
-use common::{LastStep, Orbit, Pending, Props, matte};
+use common::{LastStep, Orbit, Pending, Props, matte, unlit};
 
 /// The column is twice as high as this.
 const WIDTH: f32 = 1.0;
@@ -124,9 +124,9 @@ fn tiles() -> Image {
     let texels = (0..4 * TILE * TILE).flat_map(|index| {
         let at = UVec2::new(index % (2 * TILE), index / (2 * TILE));
         match ((at % TILE).min_element(), (at / TILE).element_sum() % 2) {
-            (0, _) => [120, 124, 128, 255],
-            (_, 0) => [236, 232, 222, 255],
-            _ => [208, 206, 200, 255],
+            (0, _) => [130, 120, 105, 255],
+            (_, 0) => [244, 236, 216, 255],
+            _ => [226, 214, 190, 255],
         }
     });
     let mut sampler = ImageSamplerDescriptor::linear();
@@ -149,13 +149,13 @@ fn scenery(mut commands: Commands, mut props: Props, mut images: ResMut<Assets<I
     let sky = EnvironmentMapLight::hemispherical_gradient(&mut images, top, horizon, ground);
     commands.spawn((
         Orbit { focus: Vec3::new(2.2, 0.55, 0.3), distance: 4.6, yaw: 0.6, pitch: 0.33 },
-        EnvironmentMapLight { intensity: 900.0, ..sky },
-        Hdr,
+        EnvironmentMapLight { intensity: 700.0, ..sky },
+        Bloom { intensity: 0.05, ..Bloom::NATURAL },
     ));
     commands.spawn((
-        DirectionalLight { illuminance: 3_500.0, shadow_maps_enabled: true, ..default() },
+        DirectionalLight { illuminance: 4_500.0, shadow_maps_enabled: true, ..default() },
         CascadeShadowConfigBuilder { num_cascades: 1, maximum_distance: 14.0, ..default() }.build(),
-        Transform::from_xyz(1.0, 3.0, 1.5).looking_at(Vec3::ZERO, Vec3::Y),
+        Transform::from_xyz(0.3, 3.0, 1.8).looking_at(Vec3::ZERO, Vec3::Y),
     ));
 
     let (tiles, length, depth, height) = (images.add(tiles()), TANK.x, TANK.y, 2.5 * WIDTH);
@@ -168,7 +168,7 @@ fn scenery(mut commands: Commands, mut props: Props, mut images: ResMut<Assets<I
         let tiled = StandardMaterial {
             base_color_texture: Some(tiles.clone()),
             uv_transform: Affine2::from_scale(Vec2::from(size) * 2.0 / depth),
-            ..matte(Color::WHITE)
+            ..matte(if normal == Vec3::Y { Color::WHITE } else { Color::srgb(0.55, 0.62, 0.72) })
         };
         commands.spawn((
             props.of(Rectangle::from_size(size.into()), tiled),
@@ -176,6 +176,18 @@ fn scenery(mut commands: Commands, mut props: Props, mut images: ResMut<Assets<I
                 .with_rotation(Quat::from_rotation_arc(Vec3::Z, normal)),
         ));
     }
+    // The water mirrors these windows, which shows the shape of its surface.
+    let pane = props.of(Rectangle::new(0.2, 0.26), unlit(Color::linear_rgb(14.0, 13.0, 11.0)));
+    for index in 0..36 {
+        let (window, column, row) = (index / 6, index % 2, index / 2 % 3);
+        let x = 0.635 + 1.5 * window as f32 + 0.23 * column as f32;
+        let place = Transform::from_xyz(x, 1.1 + 0.29 * row as f32, 0.002);
+        commands.spawn((pane.clone(), NotShadowCaster, place));
+    }
+    commands.spawn((
+        props.of(Plane3d::new(Vec3::Y, Vec2::splat(50.0)), matte(Color::srgb(0.07, 0.08, 0.1))),
+        Transform::from_xyz(0.0, -0.15, 0.0),
+    ));
     let plinth = Vec3::new(length, 0.15, depth);
     commands.spawn((
         props.of(Cuboid::from_size(plinth), matte(Color::srgb(0.25, 0.26, 0.28))),

@@ -69,6 +69,7 @@ mod simulation;
 #[doc = include_str!("../docs/game-objects.md")]
 #[doc = include_str!("../docs/gameplay.md")]
 #[doc = include_str!("../docs/kernels.md")]
+#[doc = include_str!("../docs/liquids.md")]
 #[doc = include_str!("../docs/materials.md")]
 #[doc = include_str!("../docs/platforms.md")]
 #[doc = include_str!("../docs/point-files.md")]

@@ -304,6 +304,8 @@ pub(super) struct Pipelines {
     pub drawing: HashMap<PipelineKey, Option<CachedRenderPipelineId>>,
     pub splatting: HashMap<SplatKey, CachedComputePipelineId>,
     pub surfaces: HashMap<SurfaceKey, SurfacePipelines>,
+    /// Whether the device can draw liquids, once one has asked.
+    pub draws_liquids: Option<bool>,
 }
 
 /// What is behind is multiplied by the colour, as far as the alpha goes.

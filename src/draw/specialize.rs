@@ -73,9 +73,8 @@ impl PipelineSpecializer<'_> {
     }
 
     /// Whether the device can draw liquids. The log says so if it cannot.
-    pub fn draws_liquids(&self) -> bool {
-        // Asking the adapter takes a while, and it has said yes if there is a pipeline.
-        let can = !self.pipelines.surfaces.is_empty() || is_supported(&self.adapter);
+    pub fn draws_liquids(&mut self) -> bool {
+        let can = *self.pipelines.draws_liquids.get_or_insert_with(|| is_supported(&self.adapter));
         if !can {
             error_once!(
                 "`LiquidSurface` is not drawn, since this device cannot draw into images of floats; use a `Billboard` on it"

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bevy::{prelude::*, render::RenderApp, time::TimeUpdateStrategy};
 
-use super::{data_texture::BufferSource, list::DrawList, queue::Draws};
+use super::{data_texture::BufferSource, list::DrawList, pipeline::Pipelines, queue::Draws};
 use crate::{
     StateImage,
     prelude::*,
@@ -150,6 +150,33 @@ fn depth_is_copied_only_while_soft_particles_are_in_view() {
     assert!(copies_depth(&mut rig));
     rig.step(3);
     assert!(!copies_depth(&mut rig));
+}
+
+#[test]
+fn a_view_has_the_images_of_liquids_only_while_it_sees_one() {
+    let mut rig = counting_rig();
+    // Whether there are pipelines, a copy of the depth, and the other images.
+    let held = |rig: &mut Rig| {
+        rig.frames(5);
+        let render = rig.app.sub_app(RenderApp).world();
+        let mut views = render.resource::<Draws>().views.values();
+        [
+            !render.resource::<Pipelines>().surfaces.is_empty(),
+            render.resource::<DrawList>().cameras.values().any(|list| list.depth.is_some()),
+            views.any(|view| view.surface_targets.is_some() || view.scene_color.is_some()),
+        ]
+    };
+    rig.swarm_of(Effect::new(1), &[Point::new(Vec3::ZERO)]);
+    assert_eq!(held(&mut rig), [false; 3]);
+    let water = Effect::new(1).with(LiquidSurface::WATER);
+    let [far, near] = [(500.0, false), (0.0, true)].map(|(x, is_seen)| {
+        let swarm = rig.swarm_of(water.clone(), &[Point::new(Vec3::X * x)]);
+        rig.step(1);
+        assert_eq!(held(&mut rig), [true, true, is_seen]);
+        swarm
+    });
+    [far, near].into_iter().for_each(|swarm| _ = rig.world().despawn(swarm));
+    assert_eq!(held(&mut rig), [true, false, false]);
 }
 
 #[test]

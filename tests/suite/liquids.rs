@@ -29,7 +29,7 @@ const ENTERING: f32 = 1.0 - (0.33 / 2.33) * (0.33 / 2.33);
 
 /// A liquid that only absorbs.
 fn clear() -> LiquidSurface {
-    LiquidSurface::WATER.color(LinearRgba::from_vec3(COLOR)).depth(1.0).cloudiness(0.0)
+    LiquidSurface::WATER.color(LinearRgba::from_vec3(COLOR)).depth(1.0).cloudiness(0.0).foam(0.0)
 }
 
 fn drops(surface: LiquidSurface) -> Effect {
@@ -241,6 +241,25 @@ fn transparent_things_show_through_a_liquid_or_cover_it() {
 }
 
 #[test]
+fn spray_over_water_is_foam_and_still_water_has_none() {
+    let rig = &mut Rig::new(Device::Native);
+    let camera = rig.camera(SIDE, PIXELS);
+    let mut points = slab([8, 16, 6], Vec3::X * -2.0);
+    points.extend(slab([8, 16, 1], Vec3::X * 2.0));
+    points.push(Point::new(Vec3::new(-2.0, 2.0, 5.0)));
+    let [plain, foaming] = [0.0, 1.0].map(|foam| {
+        let swarm = rig.swarm_of(drops(clear().foam(foam)), &points);
+        let picture = Picture::of(rig, camera);
+        rig.world().despawn(swarm);
+        picture
+    });
+    assert!(foaming.at(-2.0, 2.0).x > plain.at(-2.0, 2.0).x + 0.04);
+    for (at, light) in plain.pixels().filter(|(at, _)| at.y.abs() < 1.0) {
+        assert_near(&foaming, at.into(), light);
+    }
+}
+
+#[test]
 fn fog_and_tonemapping_apply_once_and_a_glow_shows_through_clear_water() {
     let (mut rig, camera) = dark_rig(Device::Native);
     let glow = Vec3::new(0.8, 0.3, 0.1);
@@ -394,7 +413,8 @@ fn a_surface_is_loaded_saved_and_checked() {
     let server = rig.world().resource::<AssetServer>().clone();
     let mut effects = rig.world().resource_mut::<Assets<Effect>>();
     let full = clear().cloudiness(0.5).roughness(0.25).ior(1.5);
-    let parts = "color: (0.4, 0.7, 0.9), depth: 1, cloudiness: 0.5, roughness: 0.25, ior: 1.5";
+    let parts =
+        "color: (0.4, 0.7, 0.9), depth: 1, cloudiness: 0.5, roughness: 0.25, ior: 1.5, foam: 0";
     for (surface, parts) in [(LiquidSurface::WATER, ""), (full, parts)] {
         let text = format!("(body: Liquid({parts}))");
         let file = EffectFile::parse("a.motes.ron", text.as_bytes()).unwrap();

@@ -1,7 +1,7 @@
 // Draws the drops of the liquids in a 3D view: as balls for the nearest of them, or with DROP_SUMS as soft spots that add up.
 #import bevy_motes::look::look
 #import bevy_motes::drawn_particle::drawn_particle_at
-#import bevy_motes::details::{detail_liquid_cloudiness, detail_liquid_depth, detail_liquid_ior, detail_liquid_is_fogged, detail_liquid_roughness}
+#import bevy_motes::details::{detail_liquid_cloudiness, detail_liquid_depth, detail_liquid_foam, detail_liquid_ior, detail_liquid_is_fogged, detail_liquid_roughness}
 #import bevy_motes::drop::{body_color, centre_of, corner_of, filter_color, glow_of, size_of, spread_at, spread_scale}
 #import bevy_motes::lens::{NOTHING, depth_of, distance_of, is_orthographic, towards_eye, use_lens}
 #import bevy_motes::placed::view
@@ -34,7 +34,8 @@ struct Drop {
     @location(2) @interpolate(flat) optical_depth: vec4<f32>,
 #ifdef DROP_SUMS
     @location(3) @interpolate(flat) color: vec3<f32>,
-    @location(4) @interpolate(flat) glow: vec3<f32>,
+    // Its glow, and how much it foams.
+    @location(4) @interpolate(flat) glow: vec4<f32>,
 #else
     // Its roughness, and its index of refraction, which is negative if it ignores fog.
     @location(3) @interpolate(flat) finish: vec2<f32>,
@@ -67,7 +68,7 @@ fn vertex(@builtin(vertex_index) index: u32, @builtin(instance_index) batch: u32
     out.optical_depth = min(in_depth * select(1.0 / USUAL_DEPTH, size / depth, depth > 0.0), vec4(MOST_OPTICAL_DEPTH));
 #ifdef DROP_SUMS
     out.color = min(body_color(particle), vec3(1000.0));
-    out.glow = glow_of(particle);
+    out.glow = vec4(glow_of(particle), detail_liquid_foam(look.details));
 #else
     let ior = detail_liquid_ior(look.details);
     out.finish = vec2(detail_liquid_roughness(look.details), select(-ior, ior, detail_liquid_is_fogged(look.details) != 0u));
@@ -92,6 +93,8 @@ struct Sums {
     @location(1) color: vec4<f32>,
     // The weighted glow, and the optical depth for scattering.
     @location(2) glow: vec4<f32>,
+    // The thickness in drops within about 4 sizes of the surface, the same times their foam, and that of all that are seen.
+    @location(3) front: vec4<f32>,
 }
 
 @fragment
@@ -103,9 +106,16 @@ fn fragment(in: Drop) -> Sums {
     let spread = spread_at(in.place.xy) * in.form.y;
     let drops = spread * saturate((middle - start) / size + 0.5);
     let seen = spread * saturate((min(middle + 0.5 * size, limit.z) - start) / size);
-    let shine_through = exp(-limit.w * max(middle - limit.y, 0.0) / size);
+    let behind = max(middle - limit.y, 0.0) / size;
+    let shine_through = exp(-limit.w * behind);
+    let in_front = seen * (1.0 - smoothstep(3.0, 5.0, behind));
     let weight = (seen + 0.01 * drops) * (1.005 - exp(-in.optical_depth.w)) * shine_through;
-    return Sums(vec4(in.optical_depth.rgb * seen, drops), vec4(in.color, 1.0) * weight, vec4(in.glow * weight, in.optical_depth.w * seen));
+    return Sums(
+        vec4(in.optical_depth.rgb * seen, drops),
+        vec4(in.color, 1.0) * weight,
+        vec4(in.glow.rgb * weight, in.optical_depth.w * seen),
+        vec4(in_front, in_front * in.glow.a, seen, 0.0),
+    );
 }
 #else
 struct Nearest {

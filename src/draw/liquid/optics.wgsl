@@ -21,6 +21,8 @@ const EXCESS: f32 = 0.15;
 // The optical depth that water gains at its outline, half of it for scattering. Light that enters there bounces around
 // inside, which is what makes a drop or a jet visible.
 const RIM_OPTICAL_DEPTH: f32 = 1.1;
+// The share of a pixel that foam covers at most, head on and at a grazing angle. So each drop of spray has a bright rim.
+const MOST_FOAM: vec2<f32> = vec2(0.12, 0.75);
 const REFLECTION_STEPS: i32 = 12;
 const BISECTIONS: i32 = 6;
 
@@ -194,6 +196,13 @@ fn rim_of(liquid: Liquid) -> f32 {
     return smoothstep(0.05, 0.7, length((after - before) / max(after + before, vec2(1e-3))));
 }
 
+// The share of a pixel that foam covers. There is foam where air lies between the nearest drops and those behind them.
+fn foam_of(liquid: Liquid) -> f32 {
+    let front = sum_at(liquid.pixel, 3);
+    let most = mix(MOST_FOAM.y, MOST_FOAM.x, saturate(dot(liquid.normal, liquid.towards)));
+    return most * front.y / max(front.x, 1e-3) * (1.0 - smoothstep(0.6, 2.4, front.x)) * smoothstep(0.0, 1.5, front.z - front.x);
+}
+
 // All that makes up a pixel of liquid but for the light that falls on it.
 struct Optics {
     // The scene through the liquid and mirrored in it, and the share of the scene's colours that this amounts to.
@@ -227,13 +236,16 @@ fn optics_of(liquid: Liquid) -> Optics {
     let unscattered = exp(-glows.a - of_rim);
     // The law of Beer and Lambert.
     let passed = exp(-sum_at(liquid.pixel, 0).rgb - of_rim) * unscattered;
-    let through = passed * (1.0 - reflected);
+    let foam = foam_of(liquid);
+    let through = passed * (1.0 - reflected) * (1.0 - foam);
+    let color = colors.rgb / weight;
+    let scattered = color * (1.0 - unscattered) * mix(exp(-of_rim), 1.0, 1.0 - exp(-glows.a));
     return Optics(
         scene_color_at(seen).rgb * through + mirrored.rgb * mirrored.a * reflected,
         through + mirrored.a * reflected,
         reflected,
         1.0 - mirrored.a,
-        colors.rgb / weight * (1.0 - unscattered) * (1.0 - reflected) * mix(exp(-of_rim), 1.0, 1.0 - exp(-glows.a)),
+        mix(scattered, powsafe(color, 0.15), foam) * (1.0 - reflected),
         glows.rgb / weight * (1.0 - dot(passed, vec3(1.0 / 3.0))) * (1.0 - reflected),
     );
 }

@@ -37,7 +37,7 @@ pub(super) const LIMITS_FORMAT: TextureFormat = TextureFormat::Rgba32Float;
 /// That of the finishes too.
 pub(super) const SUMS_FORMAT: TextureFormat = TextureFormat::Rgba16Float;
 /// The layers of the sums in 3D, and of a field in 2D.
-pub(super) const SUMS_LAYERS: u32 = 3;
+pub(super) const SUMS_LAYERS: u32 = 4;
 pub(super) const FIELD_LAYERS: u32 = 2;
 
 const ADDING: BlendComponent = BlendComponent {

@@ -131,6 +131,8 @@ forms! {
         roughness: Option<f32>,
         /// The index of refraction.
         ior: Option<f32>,
+        /// From 0 to 1, how white it turns in spray.
+        foam: Option<f32>,
     }
 }
 
@@ -171,7 +173,8 @@ impl Body {
                     .maybe(it.depth, LiquidSurface::depth)
                     .maybe(it.cloudiness, LiquidSurface::cloudiness)
                     .maybe(it.roughness, LiquidSurface::roughness)
-                    .maybe(it.ior, LiquidSurface::ior),
+                    .maybe(it.ior, LiquidSurface::ior)
+                    .maybe(it.foam, LiquidSurface::foam),
             ),
         }
     }
@@ -210,7 +213,7 @@ impl Body {
                     tile,
                 })
             }
-            DrawnBody::Liquid(LiquidSurface { color, depth, cloudiness, roughness, ior }) => {
+            DrawnBody::Liquid(LiquidSurface { color, depth, cloudiness, roughness, ior, foam }) => {
                 let usual = LiquidSurface::WATER;
                 Self::Liquid(LiquidBody {
                     color: unless(color, usual.color).map(Into::into),
@@ -218,6 +221,7 @@ impl Body {
                     cloudiness: unless(cloudiness, usual.cloudiness),
                     roughness: unless(roughness, usual.roughness),
                     ior: unless(ior, usual.ior),
+                    foam: unless(foam, usual.foam),
                 })
             }
         })

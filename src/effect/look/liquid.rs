@@ -19,7 +19,7 @@ use crate::setting::check::{SettingError, positive, require};
 /// # use bevy_motes::prelude::*;
 /// let drops = Effect::new(50_000).with(Fluid::new(0.05));
 /// let water = drops.clone().with(LiquidSurface::WATER);
-/// let slime = drops.clone().with(LiquidSurface::WATER.cloudiness(0.6)).with(Tint(Color::srgb(0.8, 1.0, 0.2)));
+/// let slime = drops.clone().with(LiquidSurface::WATER.cloudiness(0.6).foam(0.0)).with(Tint(Color::srgb(0.8, 1.0, 0.2)));
 /// let blood = drops.with(LiquidSurface::OPAQUE).with(Tint(Color::srgb(0.4, 0.0, 0.0)));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
@@ -29,6 +29,7 @@ pub struct LiquidSurface {
     pub(crate) cloudiness: f32,
     pub(crate) roughness: f32,
     pub(crate) ior: f32,
+    pub(crate) foam: f32,
 }
 
 impl Default for LiquidSurface {
@@ -38,16 +39,18 @@ impl Default for LiquidSurface {
 }
 
 impl LiquidSurface {
-    /// Nearly clear, and blue where it is deep. This is the default.
+    /// Nearly clear, blue where it is deep, and white where it splashes. This is the default.
     pub const WATER: Self = Self {
         color: LinearRgba::rgb(0.45, 0.8, 0.9),
         depth: None,
-        cloudiness: 0.1,
+        cloudiness: 0.06,
         roughness: 0.15,
         ior: 1.33,
+        foam: 1.0,
     };
     /// White and glossy, and nothing shows through. With a `Tint` it is paint, mud, blood or lava.
-    pub const OPAQUE: Self = Self { color: LinearRgba::WHITE, cloudiness: 1.0, ..Self::WATER };
+    pub const OPAQUE: Self =
+        Self { color: LinearRgba::WHITE, cloudiness: 1.0, foam: 0.0, ..Self::WATER };
 
     /// The colour that white light has after passing through the [`depth`](Self::depth) of it. Its alpha is not used.
     #[must_use]
@@ -79,6 +82,12 @@ impl LiquidSurface {
         Self { ior, ..self }
     }
 
+    /// From 0 to 1, how white it turns where it is broken up into spray, in 3D.
+    #[must_use]
+    pub const fn foam(self, foam: f32) -> Self {
+        Self { foam, ..self }
+    }
+
     pub(super) fn check(self) -> Result<(), SettingError> {
         let color = self.color.to_f32_array_no_alpha();
         let is_share = |value: f32| (0.0..=1.0).contains(&value);
@@ -93,6 +102,7 @@ impl LiquidSurface {
         [
             ("the cloudiness of `LiquidSurface`", self.cloudiness),
             ("the roughness of `LiquidSurface`", self.roughness),
+            ("the foam of `LiquidSurface`", self.foam),
         ]
         .into_iter()
         .try_for_each(|(setting, value)| require(is_share(value), setting, value, "from 0 to 1"))?;

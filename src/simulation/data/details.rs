@@ -49,6 +49,9 @@ pub(crate) struct LookDetails {
     liquid_roughness: f32,
     liquid_ior: f32,
     liquid_is_fogged: u32,
+    liquid_foam: f32,
+    #[reflect(ignore)]
+    padding: [u32; 3],
 }
 
 impl LookDetails {
@@ -96,6 +99,8 @@ impl LookDetails {
             liquid_cloudiness: liquid.cloudiness,
             liquid_roughness: liquid.roughness,
             liquid_ior: liquid.ior,
+            liquid_foam: liquid.foam,
+            padding: default(),
             liquid_is_fogged: (look.fog != Some(Fog(false))).into(),
         })
     }

@@ -28,4 +28,5 @@ struct LookDetails {
     liquid_roughness: f32,
     liquid_ior: f32,
     liquid_is_fogged: u32,
+    liquid_foam: f32,
 }
