@@ -6,6 +6,7 @@ use std::{fmt::Write, path::PathBuf};
 
 use bevy::{
     asset::RenderAssetUsages,
+    core_pipeline::tonemapping::Tonemapping,
     image::{ImageAddressMode, ImageSampler, ImageSamplerDescriptor, ToExtents},
     light::{CascadeShadowConfigBuilder, NotShadowCaster},
     math::Affine2,
@@ -142,14 +143,15 @@ fn tiles() -> Image {
 }
 
 fn scenery(mut commands: Commands, mut props: Props, mut images: ResMut<Assets<Image>>) {
-    commands.insert_resource(ClearColor(Color::srgb(0.05, 0.06, 0.08)));
+    commands.insert_resource(ClearColor(Color::srgb(0.13, 0.16, 0.2)));
     commands.insert_resource(GlobalAmbientLight::NONE);
     let [top, horizon, ground] =
         [Color::srgb(0.85, 0.92, 1.0), Color::srgb(0.6, 0.66, 0.75), Color::srgb(0.2, 0.2, 0.22)];
     let sky = EnvironmentMapLight::hemispherical_gradient(&mut images, top, horizon, ground);
     commands.spawn((
-        Orbit { focus: Vec3::new(2.2, 0.55, 0.3), distance: 4.6, yaw: 0.6, pitch: 0.33 },
-        EnvironmentMapLight { intensity: 700.0, ..sky },
+        Orbit { focus: Vec3::new(2.1, 0.65, 0.3), distance: 3.9, yaw: 0.6, pitch: 0.3 },
+        EnvironmentMapLight { intensity: 800.0, ..sky },
+        Tonemapping::AcesFitted,
         Bloom { intensity: 0.05, ..Bloom::NATURAL },
     ));
     commands.spawn((
@@ -168,7 +170,7 @@ fn scenery(mut commands: Commands, mut props: Props, mut images: ResMut<Assets<I
         let tiled = StandardMaterial {
             base_color_texture: Some(tiles.clone()),
             uv_transform: Affine2::from_scale(Vec2::from(size) * 2.0 / depth),
-            ..matte(if normal == Vec3::Y { Color::WHITE } else { Color::srgb(0.55, 0.62, 0.72) })
+            ..matte(if normal == Vec3::Y { Color::WHITE } else { Color::srgb(0.8, 0.86, 0.95) })
         };
         commands.spawn((
             props.of(Rectangle::from_size(size.into()), tiled),
@@ -177,7 +179,7 @@ fn scenery(mut commands: Commands, mut props: Props, mut images: ResMut<Assets<I
         ));
     }
     // The water mirrors these windows, which shows the shape of its surface.
-    let pane = props.of(Rectangle::new(0.2, 0.26), unlit(Color::linear_rgb(14.0, 13.0, 11.0)));
+    let pane = props.of(Rectangle::new(0.2, 0.26), unlit(Color::linear_rgb(16.0, 16.0, 16.0)));
     for index in 0..36 {
         let (window, column, row) = (index / 6, index % 2, index / 2 % 3);
         let x = 0.635 + 1.5 * window as f32 + 0.23 * column as f32;
@@ -185,12 +187,12 @@ fn scenery(mut commands: Commands, mut props: Props, mut images: ResMut<Assets<I
         commands.spawn((pane.clone(), NotShadowCaster, place));
     }
     commands.spawn((
-        props.of(Plane3d::new(Vec3::Y, Vec2::splat(50.0)), matte(Color::srgb(0.07, 0.08, 0.1))),
+        props.of(Plane3d::new(Vec3::Y, Vec2::splat(50.0)), matte(Color::srgb(0.2, 0.23, 0.28))),
         Transform::from_xyz(0.0, -0.15, 0.0),
     ));
     let plinth = Vec3::new(length, 0.15, depth);
     commands.spawn((
-        props.of(Cuboid::from_size(plinth), matte(Color::srgb(0.25, 0.26, 0.28))),
+        props.of(Cuboid::from_size(plinth), matte(Color::srgb(0.4, 0.41, 0.43))),
         Transform::from_translation(plinth * Vec3::new(0.5, -0.51, 0.5)),
     ));
 }

@@ -32,6 +32,7 @@ mod scene;
 mod scene_color;
 mod seen;
 mod shadows;
+mod sky;
 mod snapshot;
 mod specialize;
 mod splat;
@@ -56,7 +57,7 @@ use bevy::{
     },
     prelude::*,
     render::{
-        Extract, GpuResourceAppExt, Render, RenderApp, RenderSystems,
+        Extract, GpuResourceAppExt, Render, RenderApp, RenderStartup, RenderSystems,
         render_phase::{AddRenderCommand, DrawFunctions, sort_phase_system},
         renderer::{RenderDevice, RenderGraph, RenderGraphSystems},
     },
@@ -121,6 +122,7 @@ impl Plugin for DrawPlugin {
             .add_render_command::<Transparent2d, command::DrawRun>()
             .add_render_command::<AlphaMask3d, command::DrawSolids<false>>()
             .add_render_command::<AlphaMask3dPrepass, command::DrawSolids<true>>()
+            .add_systems(RenderStartup, sky::order_after_sky)
             .add_systems(ExtractSchedule, extract)
             .add_systems(
                 Render,
@@ -159,6 +161,7 @@ impl Plugin for DrawPlugin {
                 (
                     (liquid::surface::draw_liquids::<false>, glass::draw_behind_glass)
                         .chain()
+                        .in_set(sky::AfterSky)
                         .after(main_opaque_pass_3d)
                         .before(scene::main_transmissive_pass_3d)
                         .before(depth::copy_depth),

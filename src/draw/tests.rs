@@ -197,3 +197,16 @@ fn a_swarm_can_be_sorted_and_fill_its_state_image_when_it_starts_however_late_th
     let uploads = &rig.world().resource::<DrawList>().state_uploads;
     assert!(matches!(&uploads[..], [upload] if matches!(upload.source, BufferSource::Buffer(_))));
 }
+
+#[cfg(feature = "pbr")]
+#[test]
+fn liquids_are_drawn_after_the_sky_of_an_atmosphere() {
+    let mut rig = Rig::with_lights(Device::Native);
+    let camera = rig.camera(100.0, 16);
+    rig.picture(camera);
+    let schedules = rig.app.sub_app(RenderApp).world().resource::<Schedules>();
+    let passes = schedules.get(bevy::core_pipeline::schedule::Core3d).unwrap().systems().unwrap();
+    let names: Vec<_> = passes.map(|(_, system)| system.name().to_string()).collect();
+    let place_of = |part| names.iter().position(|name| name.contains(part)).unwrap();
+    assert!(place_of("render_sky") < place_of("draw_liquids"), "{names:#?}");
+}

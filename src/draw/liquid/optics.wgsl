@@ -22,7 +22,7 @@ const EXCESS: f32 = 0.15;
 // inside, which is what makes a drop or a jet visible.
 const RIM_OPTICAL_DEPTH: f32 = 1.1;
 // The share of a pixel that foam covers at most, head on and at a grazing angle. So each drop of spray has a bright rim.
-const MOST_FOAM: vec2<f32> = vec2(0.12, 0.75);
+const MOST_FOAM: vec2<f32> = vec2(0.2, 0.85);
 const REFLECTION_STEPS: i32 = 12;
 const BISECTIONS: i32 = 6;
 
