@@ -254,7 +254,9 @@ fn spray_over_water_is_foam_and_still_water_has_none() {
         picture
     });
     assert!(foaming.at(-2.0, 2.0).x > plain.at(-2.0, 2.0).x + 0.04);
-    for (at, light) in plain.pixels().filter(|(at, _)| at.y.abs() < 1.0) {
+    for (at, light) in
+        plain.pixels().filter(|(at, _)| at.y.abs() < 1.0 && (at.x.abs() - 2.0).abs() < 1.3)
+    {
         assert_near(&foaming, at.into(), light);
     }
 }

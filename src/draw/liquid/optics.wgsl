@@ -130,14 +130,9 @@ fn fresnel(cos_outside: f32, cos_inside: f32, ior: f32) -> f32 {
     return 0.5 * dot(amplitudes, amplitudes);
 }
 
-// The pixel that shows a point. The picture is mirrored at its edges, for what lies beyond them.
-fn pixel_showing(point: vec3<f32>) -> vec2<f32> {
-    return lens.viewport.zw - abs(lens.viewport.zw - abs(pixel_of(point)));
-}
-
 // How far a point is behind the opaque scene.
 fn behind_scene(point: vec3<f32>) -> f32 {
-    return -point.z - scene_distance_at(pixel_showing(point));
+    return -point.z - scene_distance_at(pixel_of(point));
 }
 
 // Narrows down where on a way the scene starts to hide it. `ends` are shares of the way before and after that.
@@ -151,15 +146,20 @@ fn bisect(start: vec3<f32>, way: vec3<f32>, ends: vec2<f32>) -> vec2<f32> {
 }
 
 // The pixel that shows where a refracted ray leaves the liquid or meets the scene.
-fn refracted_pixel(liquid: Liquid, way: vec3<f32>) -> vec2<f32> {
+fn refracted_pixel(liquid: Liquid, whole_way: vec3<f32>) -> vec2<f32> {
+    // Towards the edges of the picture the way is shortened smoothly, so that it ends well within them.
+    let shift = pixel_of(liquid.position + whole_way) - liquid.pixel;
+    let shares = abs(shift) / mix(liquid.pixel, lens.viewport.zw - liquid.pixel, step(vec2(0.0), shift));
+    let excess = clamp(max(shares.x, shares.y), 1e-6, 1e6);
+    let way = whole_way * pow(1.0 + 3.0 * excess * excess * excess, -1.0 / 3.0);
     if behind_scene(liquid.position + way) <= 0.0 {
-        return pixel_showing(liquid.position + way);
+        return pixel_of(liquid.position + way);
     }
     let range = bisect(liquid.position, way, vec2(0.0, 1.0));
     // If the ray has only passed behind something, what it meets is not in the picture. Its way is then folded back,
     // which mirrors what lies beside that thing.
     let is_hidden = behind_scene(liquid.position + way * range.y) > 2.0 * liquid.size + 0.1 * length(way);
-    return pixel_showing(liquid.position + way * select(range.x, max(2.0 * range.x - 1.0, 0.0), is_hidden));
+    return pixel_of(liquid.position + way * select(range.x, max(2.0 * range.x - 1.0, 0.0), is_hidden));
 }
 
 // The colour of the scene that the surface mirrors, and how sure it is. Rays that meet nothing in the picture give 0.
