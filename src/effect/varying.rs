@@ -41,7 +41,6 @@ impl Keys {
     }
 
     /// Multiplies the value by a constant.
-    #[cfg(feature = "pbr")]
     pub fn scale(&mut self, factor: Vec4) {
         self.random.iter_mut().for_each(|(_, value)| *value *= factor);
     }

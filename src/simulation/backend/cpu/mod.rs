@@ -11,9 +11,9 @@ mod contact_search;
 mod deflection;
 mod drift;
 mod events;
-#[cfg(feature = "pbr")]
 mod fluid;
 mod forces;
+#[cfg(feature = "pbr")]
 pub(crate) mod glow;
 mod grid;
 pub(crate) mod hits;
