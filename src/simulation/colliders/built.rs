@@ -118,13 +118,26 @@ impl ShapeMotion {
     }
 }
 
+/// Takes the shear out of a transform. Its Y axis stays as it is, since capsules, cylinders and cones lie along that.
+fn squared(transform: Affine3A) -> Affine3A {
+    let across = |axis: Vec3A, other: Vec3A| axis.reject_from_normalized(other.normalize_or_zero());
+    let Mat3A { x_axis, y_axis, z_axis } = transform.matrix3;
+    let x_axis = across(x_axis, y_axis);
+    Affine3A::from_cols(
+        x_axis,
+        y_axis,
+        across(across(z_axis, y_axis), x_axis),
+        transform.translation,
+    )
+}
+
 impl Part {
     /// Its own motion, from that of its entity.
     fn motion(&self, mut motion: ShapeMotion) -> ShapeMotion {
         if let Some(offset) = self.offset {
             for (pose, stretch) in motion.poses.iter_mut().zip(&mut motion.stretches) {
                 let transform = GlobalTransform::from(Affine3A::from_mat3(stretch.matrix) * offset);
-                let placement = Placement::of(&transform);
+                let placement = Placement::of(&squared(transform.affine()).into());
                 (*pose, *stretch) = (*pose * placement.pose, Stretch::of(&transform, placement));
             }
         }

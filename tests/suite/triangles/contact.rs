@@ -195,7 +195,7 @@ fn nothing_catches_on_a_flat_seam() {
             for radius in [0.0, 0.002, 0.3] {
                 // Some run along seams. Some start sunk into the floor.
                 let sunk = if is_tiled { 0.5 * radius + 0.001 } else { 0.0 };
-let slide = |index: usize| {
+                let slide = |index: usize| {
                     let way = [Vec3::X, Vec3::new(1.0, 0.0, 1.0), in_cube(&mut random).with_y(0.0)]
                         [index % 3]
                         * 3.0;
@@ -268,7 +268,13 @@ fn a_ball_that_is_born_in_a_corner_gets_out_of_it() {
         let room = Transform::from_translation(Vec3::splat(5.0));
         let walls =
             Vec3::AXES.map(|normal| (Transform::IDENTITY, InfinitePlane3d::new(normal).into()));
+        let block = Mesh::from(Cuboid::from_length(20.0));
+        let hull =
+            ParticleCollider::convex_hull(block.triangles().unwrap().flat_map(|own| own.vertices));
+        let hulls =
+            Vec3::AXES.map(|normal| (Transform::from_translation(normal * -10.0), hull.clone()));
         for corner in [
+            (Transform::IDENTITY, ParticleCollider::compound(hulls)),
             (Transform::IDENTITY, ParticleCollider::compound(walls)),
             (room, (&Mesh::from(Cuboid::from_length(10.0))).into()),
         ] {

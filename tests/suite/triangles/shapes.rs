@@ -6,7 +6,7 @@ use bevy::prelude::*;
 use bevy_motes::prelude::*;
 
 use super::{any_rotation, brute_force::Soup, first_touches, in_cube};
-use crate::rig::{Rig, on_every_path};
+use crate::rig::{Device, Rig, on_every_path};
 
 /// The walls that a line of the plane stands for.
 fn walls(line: &[Vec2], is_closed: bool) -> Mesh {
@@ -160,4 +160,23 @@ fn polygons_are_solid_and_lines_block_from_both_sides_at_any_z() {
             case.check(rig, Quat::from_rotation_z(random.f32() * TAU), &mut random);
         }
     });
+}
+
+#[test]
+fn a_rod_keeps_its_ends_under_an_uneven_scale() {
+    let rig = &mut Rig::new(Device::NoRenderer);
+    let (rod, scale) = (
+        Segment3d::new(Vec3::new(-1.0, -1.0, 0.0), Vec3::new(2.0, 1.0, 0.0)),
+        Vec3::new(3.0, 0.5, -1.0),
+    );
+    rig.spawn((ParticleCollider::from(rod), Transform::from_scale(scale)));
+    let on_rod = [0.0, 0.3, 1.0].map(|share| rod.point1().lerp(rod.point2(), share) * scale);
+    let found = first_touches(rig, 0.05, &on_rod.map(|point| [point + Vec3::Z, Vec3::Z * -2.0]));
+    assert!(
+        found
+            .iter()
+            .zip(on_rod)
+            .all(|(found, point)| found.distance(point + Vec3::Z * 0.05) < 1e-3),
+        "{found:?}"
+    );
 }

@@ -82,8 +82,7 @@ impl ParticleContext<'_> {
                         < TIMING_SLACK * own_way.dot(normal).abs()
                 }
             };
-            let is_cleared =
-                has_touched && gap < 0.0 && gap + delta.dot(normal) > 0.0 && !shape.has_triangles();
+            let is_cleared = has_touched && gap < 0.0 && gap + delta.dot(normal) > 0.0;
             let is_ignored = (is_solid && at == 0.0 && (is_cleared || is_leaving()))
                 || (is_carried && delta.length() < skin);
             let comes_before =

@@ -86,7 +86,10 @@ impl ParticleContext<'_> {
             };
             let normal = substep.flattened(rotate(pose.rotation, hit.normal));
             let depth = (-hit.gap / spacing).min(WALL_REACH);
-            if depth > deepest.map_or(0.0, |deepest| deepest.depth) && normal.length() > 0.5 {
+            let tag_of = |other: Overlap| substep.scene.get::<ColliderRecord>(other.item).tag;
+            let is_deeper = deepest
+                .map_or(depth > 0.0, |other| (depth, tag_of(other)) > (other.depth, collider.tag));
+            if is_deeper && normal.length() > 0.5 {
                 deepest = Some(Overlap {
                     normal: normal.normalize(),
                     depth,

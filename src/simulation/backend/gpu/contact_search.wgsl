@@ -8,7 +8,7 @@
 #import bevy_motes::local::{effect_scale, own_layers}
 #import bevy_motes::collider::{collider_layers, collider_motion, collider_owner_offset, collider_role, collider_tag, grown, pose_at, shape_of}
 #import bevy_motes::params::{motion_params, params}
-#import bevy_motes::shape::{half_space_shape, has_triangles, sweep_convex, sweep_shape}
+#import bevy_motes::shape::{half_space_shape, sweep_convex, sweep_shape}
 #ifdef TRIANGLES
 #import bevy_motes::shape::is_surface
 #endif
@@ -94,7 +94,7 @@ fn first_contact(start: vec3<f32>, search: ContactSearch, surface: Surface) -> C
             let is_shallow = -hit.gap * (span.y - span.x) * params.whole_dt < TIMING_SLACK * abs(dot(own_way, hit.normal));
             let is_leaving = (hit.gap < -hit.skin) & (dot(delta, hit.normal) > 0.0) & is_shallow;
             // In a corner, it has been pushed out of this one too.
-            let is_cleared = has_touched & (hit.gap < 0.0) & (hit.gap + dot(delta, hit.normal) > 0.0) & !has_triangles(shape);
+            let is_cleared = has_touched & (hit.gap < 0.0) & (hit.gap + dot(delta, hit.normal) > 0.0);
             let rides_along = search.is_carried & (length(delta) < hit.skin);
             if !(is_solid & (hit.at == 0.0) & (is_leaving | is_cleared)) && !rides_along && comes_before(hit, item, first) {
                 first = Contact(hit, item, item);

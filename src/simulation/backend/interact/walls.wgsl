@@ -14,7 +14,7 @@
 #import bevy_motes::bvh::next_item
 #import bevy_motes::sweep::{MISS, swept_sphere}
 #import bevy_motes::shape::sweep_shape
-#import bevy_motes::collider::{ROLE_SOLID, collider_layers, collider_motion, collider_owner_offset, collider_role, displacement, grown, pose_at, shape_of}
+#import bevy_motes::collider::{ROLE_SOLID, collider_layers, collider_motion, collider_owner_offset, collider_role, collider_tag, displacement, grown, pose_at, shape_of}
 #import bevy_motes::contact_force::{TOUCH_LASTING, TOUCH_NONE, feels_forces, push_collider}
 
 @group(0) @binding(4) var<storage, read> particles: array<Particle>;
@@ -25,6 +25,14 @@ struct Overlap {
     depth: f32,
     // The collider's first entry, or NONE.
     item: u32,
+}
+
+// Of two colliders that are as deep, the slot decides. The order of the tree depends on the past, and must not count.
+fn is_deeper(depth: f32, item: u32, other: Overlap) -> bool {
+    if depth != other.depth || other.item == NONE {
+        return depth > other.depth;
+    }
+    return collider_tag(item) < collider_tag(other.item);
 }
 
 // `time` is a share of the colliders' step.
@@ -44,7 +52,7 @@ fn deepest_overlap(centre: vec3<f32>, radius: f32, time: f32) -> Overlap {
             let normal = flattened(rotate(pose.rotation, hit.normal));
             let depth = min(-hit.gap / fluid.spacing, WALL_REACH);
             // What lies before or behind a planar liquid is no wall to it.
-            if hit.at != MISS && depth > deepest.depth && length(normal) > 0.5 {
+            if hit.at != MISS && is_deeper(depth, item, deepest) && length(normal) > 0.5 {
                 deepest = Overlap(normalize(normal), depth, item - collider_owner_offset(item));
             }
         }
