@@ -44,11 +44,16 @@ impl Plugin for ScriptPlugin {
             last_report: Instant::now(),
         })
         .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_secs(1) / 60))
-        .add_observer(|fault: On<SwarmFault>, mut exit: MessageWriter<AppExit>| {
-            if !matches!(fault.error, SwarmError::Ignored { .. }) {
-                exit.write(AppExit::error());
-            }
-        })
+        .add_observer(
+            |fault: On<SwarmFault>, meshes: Query<&Mesh3d>, mut exit: MessageWriter<AppExit>| {
+                // A level goes on without a mesh that cannot collide.
+                if !matches!(fault.error, SwarmError::Ignored { .. })
+                    && !meshes.contains(fault.entity)
+                {
+                    exit.write(AppExit::error());
+                }
+            },
+        )
         .add_systems(
             Startup,
             |mut clock: ResMut<SimulationClock>, mut time: ResMut<Time<Virtual>>| {

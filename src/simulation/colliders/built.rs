@@ -20,10 +20,10 @@ use super::{
     rounded_box::{PRISM, RoundedBox},
     shape::ColliderShape,
     shape_data::ShapeData,
-    triangles::{Triangles, assets::MeshTrees},
+    triangles::{Triangles, TrianglesParams, assets::MeshTrees},
 };
 use crate::{
-    gpu::record::GpuEnum,
+    gpu::record::{GpuEnum, Record},
     maths::{Placement, Stretch},
     setting::check::{SettingError, amount, require, vector},
     simulation::{
@@ -157,15 +157,15 @@ impl Part {
         };
         let shape = pack(after);
         // Other shapes push out what they have grown over. Triangles have no inside, so their growth is swept.
-        let mut ratio = before.scale / after.scale;
+        let earlier = (before != after && shape.params.has_triangles()).then(|| pack(before));
+        let [to, from] = [Some(&shape), earlier.as_ref()]
+            .map(|own| Some(TrianglesParams::from_entries(&own?.params.params)));
+        let change = to.zip(from).and_then(|(to, from)| to.change_to(&from));
+        let earlier = earlier.filter(|_| change.is_some());
+        let [mut scale_change, shear_change] = change.unwrap_or_default();
         if shape.bounds.is_some_and(|own| own.max.z >= PRISM) {
-            ratio.z = 1.0;
+            scale_change.z = 0.0;
         }
-        let grows = before != after
-            && shape.params.has_triangles()
-            && ratio.cmpgt(Vec3::splat(1e-6)).all()
-            && ratio.cmplt(Vec3::splat(1e6)).all();
-        let earlier = grows.then(|| pack(before));
         motion.poses[0].rotation *= earlier.as_ref().unwrap_or(&shape).rotation;
         motion.poses[1].rotation *= shape.rotation;
         let bounds = shape
@@ -177,7 +177,8 @@ impl Part {
             shape_params: shape.params.params[0],
             more_shape_params: shape.params.params[1],
             shape_kind: shape.params.kind,
-            scale_change: if grows { ratio - 1.0 } else { Vec3::ZERO },
+            scale_change,
+            shear_change,
             ..motion.bare_record()
         };
         (record, bounds.map_or(EVERYWHERE, |own| motion.swept(own)))
@@ -322,6 +323,11 @@ impl BuiltShape {
 
     pub fn has_triangles(&self) -> bool {
         self.parts.iter().any(|part| matches!(part.primitive, Primitive::Triangles(_)))
+    }
+
+    /// Whether its parts have the very data that those of another have.
+    pub fn shares_data_with(&self, other: &Self) -> bool {
+        self.data().map(|own| own.key()).eq(other.data().map(|own| own.key()))
     }
 
     /// That of each part which has any.

@@ -95,6 +95,12 @@ impl ParticleCollider {
         matches!(self.shape, ColliderShape::Meshes)
     }
 
+    /// Whether it may have a tree to wait for.
+    pub(crate) fn may_load(&self) -> bool {
+        use ColliderShape::{Compound, Mesh, Meshes, Triangles};
+        matches!(self.shape, Triangles { .. } | Mesh(_) | Meshes | Compound(_))
+    }
+
     /// The collider of one of those meshes.
     pub(super) fn of_mesh(&self, mesh: &Handle<Mesh>) -> Self {
         Self { shape: ColliderShape::Mesh(mesh.clone()), is_unscaled: false, ..*self }

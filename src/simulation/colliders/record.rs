@@ -66,10 +66,15 @@ pub(crate) struct ColliderRecord {
     pub listener: u32,
     /// That listener's mask of [`Wish`](crate::simulation::feedback::records::Wish)es.
     pub wishes: u32,
-    /// Its scale when the step starts, over that at its end, less 1. It is zero unless it is made of triangles.
+    /// With `shear_change`, the upper triangular matrix that takes its final shape to that at the step's start, less the identity. It
+    /// is zero unless it is made of triangles.
     pub scale_change: Vec3,
     /// If it is a part of a compound, the record with the pose of the whole is this many entries before it.
     pub owner_offset: u32,
+    /// What Y adds to X, what Z adds to X, and what Z adds to Y.
+    pub shear_change: Vec3,
+    #[reflect(ignore)]
+    pub padding: u32,
 }
 
 /// Where a collider is at one moment.
@@ -106,22 +111,33 @@ impl ColliderRecord {
         }
     }
 
-    /// Its final scale over its scale at some share of the step.
+    /// The scale and the shear that take its final shape to that at some share of the step.
     #[inline]
-    pub fn growth_from(&self, share: f32) -> Vec3 {
-        (1.0 + self.scale_change * (1.0 - share).clamp(0.0, 1.0)).recip()
+    fn stretch_at(&self, share: f32) -> (Vec3, Vec3) {
+        let rest = (1.0 - share).clamp(0.0, 1.0);
+        (1.0 + self.scale_change * rest, self.shear_change * rest)
     }
 
-    /// A point of the world at some share of the step, in its own frame and at its final scale.
+    /// Where a point of its own frame, at some share of the step, is once it has grown with the collider.
+    #[inline]
+    pub fn grown(&self, point: Vec3, share: f32) -> Vec3 {
+        let (scale, shear) = self.stretch_at(share);
+        let z = point.z / scale.z;
+        let y = (point.y - shear.z * z) / scale.y;
+        Vec3::new((point.x - shear.x * y - shear.y * z) / scale.x, y, z)
+    }
+
+    /// The same for a point of the world.
     #[inline]
     pub fn to_grown(self, point: Vec3, share: f32) -> Vec3 {
-        self.pose_at(share).to_local(point) * self.growth_from(share)
+        self.grown(self.pose_at(share).to_local(point), share)
     }
 
     /// The inverse of that.
     pub fn to_world(self, grown: Vec3, share: f32) -> Vec3 {
-        let pose = self.pose_at(share);
-        pose.position + rotate(pose.rotation, grown / self.growth_from(share))
+        let (pose, (scale, shear)) = (self.pose_at(share), self.stretch_at(share));
+        let own = scale * grown + Vec3::new(shear.xy().dot(grown.yz()), shear.z * grown.z, 0.0);
+        pose.position + rotate(pose.rotation, own)
     }
 
     /// How far its motion over a `span` of the step takes a point. It is exactly zero if it stands still.

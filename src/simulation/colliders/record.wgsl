@@ -4,6 +4,7 @@
 #import bevy_motes::maths::{rotate, unrotate}
 #import bevy_motes::particle::NONE
 #import bevy_motes::scene::{scene_at, scene_index}
+#import bevy_motes::sweep::unstretched
 #import bevy_motes::shape::ShapeRecord
 
 struct ColliderRecord {
@@ -21,6 +22,7 @@ struct ColliderRecord {
     wishes: u32,
     scale_change: vec3<f32>,
     owner_offset: u32,
+    shear_change: vec3<f32>,
 }
 
 fn shape_of(item: u32) -> ShapeRecord {
@@ -60,15 +62,11 @@ fn displacement(motion: ColliderMotion, position: vec3<f32>, span: vec2<f32>) ->
     return (last.position - first.position) + (rotate(last.rotation, own) - rotate(first.rotation, own));
 }
 
-// What a collider's final scale is over its scale at some share of the step.
-fn growth_from(item: u32, share: f32) -> vec3<f32> {
-    return 1.0 / (1.0 + collider_scale_change(item) * saturate(1.0 - share));
-}
-
-// Where a point of its own frame, at that share, is once it has grown with the collider. Sweeps see the final scale.
+// Where a point of its own frame, at that share, is once it has grown with the collider. Sweeps see the final shape.
 fn grown(item: u32, point: vec3<f32>, share: f32) -> vec3<f32> {
 #ifdef TRIANGLES
-    return point * growth_from(item, share);
+    let rest = saturate(1.0 - share);
+    return unstretched(1.0 + collider_scale_change(item) * rest, collider_shear_change(item) * rest, point);
 #else
     return point;
 #endif

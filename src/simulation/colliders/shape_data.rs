@@ -33,7 +33,7 @@ impl ShapeData {
     }
 
     /// Shapes that share their data have the same.
-    fn key(&self) -> usize {
+    pub fn key(&self) -> usize {
         self.entries().as_ptr().addr()
     }
 }

@@ -35,3 +35,14 @@ struct SweepHit {
 fn missed() -> SweepHit {
     return SweepHit(MISS, vec3(0.0), 0.0, 0.0);
 }
+
+// Multiplies by an upper triangular matrix, which has `scale` on its diagonal and `shear` above that.
+fn stretched(scale: vec3<f32>, shear: vec3<f32>, point: vec3<f32>) -> vec3<f32> {
+    return scale * point + vec3(dot(shear.xy, point.yz), shear.z * point.z, 0.0);
+}
+
+fn unstretched(scale: vec3<f32>, shear: vec3<f32>, point: vec3<f32>) -> vec3<f32> {
+    let z = point.z / scale.z;
+    let y = (point.y - shear.z * z) / scale.y;
+    return vec3((point.x - shear.x * y - shear.y * z) / scale.x, y, z);
+}

@@ -228,8 +228,13 @@ impl Intake<'_, '_, '_> {
             };
             if let Some(shape) = shape {
                 is_current = !shape.is_outdated;
-                self.slots.set_shape(slot, shape).map_err(SwarmError::Component)?;
-                self.slots.get_mut(slot).source = Some(collider.clone());
+                let own = self.slots.get_mut(slot);
+                if own.source.as_ref() == Some(collider) && own.shape.shares_data_with(&shape) {
+                    own.shape = shape;
+                } else {
+                    own.source = Some(collider.clone());
+                    self.slots.set_shape(slot, shape).map_err(SwarmError::Component)?;
+                }
             }
         }
         let placement = Placement::of(transform);

@@ -291,3 +291,67 @@ fn a_ball_that_is_born_in_a_corner_gets_out_of_it() {
         }
     });
 }
+
+#[test]
+fn a_mesh_that_turns_under_an_uneven_scale_keeps_what_is_inside_it() {
+    on_every_path(|rig| {
+        let (mut random, mesh) =
+            (fastrand::Rng::with_seed(5), Mesh::from(Cuboid::from_length(2.0)));
+        let points: Vec<_> = (0..60).map(|_| Point::new(in_cube(&mut random) * 0.5)).collect();
+        for (fps, scale, radius) in
+            [(60, Vec3::new(1.01, 1.0, 1.0), 0.0), (20, Vec3::new(-2.0, 0.7, 1.0), 0.01)]
+        {
+            let (parent, _) =
+                spawn_under(rig, Transform::from_scale(scale), default(), (&mesh).into());
+            let drum = rig.get::<Children>(parent)[0];
+            let swarm = rig.swarm_of(
+                Effect::new(4_096).with(FALL).with(Collision::bounce(0.0).radius(radius)),
+                &points,
+            );
+            rig.settle_all();
+            let turned = |time: f32| {
+                Transform::from_rotation(Quat::from_scaled_axis(Vec3::new(0.5, 0.8, 2.5) * time))
+            };
+            rig.run(1.1, fps, |rig, time| rig.insert(drum, turned(time.min(1.0))));
+            let soup = Soup::of(&mesh, GlobalTransform::from_scale(scale) * turned(1.0));
+            assert!(
+                rig.particles(swarm).iter().all(|particle| soup.holds(particle.position)),
+                "at {fps} fps"
+            );
+            [parent, swarm].into_iter().for_each(|entity| _ = rig.world().despawn(entity));
+        }
+    });
+}
+
+#[test]
+fn a_ball_gets_out_of_a_polygon_through_a_sharp_notch() {
+    on_every_path(|rig| {
+        for half_width in [50.0, 29.0, 13.0] {
+            let corners = [
+                [-200.0, -200.0],
+                [200.0, -200.0],
+                [200.0, 50.0],
+                [half_width, 50.0],
+                [0.0, 0.0],
+                [-half_width, 50.0],
+                [-200.0, 50.0],
+            ];
+            let block = rig.spawn(ParticleCollider::from(Polygon::new(corners.map(Vec2::from))));
+            let balls = [Vec3::X, Vec3::NEG_Y, Vec3::ZERO]
+                .map(|way| Point::new(Vec3::new(2.0, -20.0, 0.0)).with_velocity(60.0 * way));
+            for found in places_after(
+                rig,
+                Effect::new(4_096).with(Collision::bounce(0.4).radius(3.0)),
+                &balls,
+                20,
+            ) {
+                let side = Vec2::new(-50.0, half_width).normalize();
+                assert!(
+                    side.dot(found.xy().with_x(found.x.abs())) > 2.9 || found.y > 50.0,
+                    "{found} in a notch of {half_width}"
+                );
+            }
+            rig.world().despawn(block);
+        }
+    });
+}

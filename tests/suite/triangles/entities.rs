@@ -6,7 +6,7 @@ use bevy::{
     mesh::{Indices, PrimitiveTopology},
     prelude::*,
 };
-use bevy_motes::prelude::*;
+use bevy_motes::{Restore, SaveSwarm, SwarmRestored, SwarmSaved, prelude::*};
 
 use super::{FALL, floor, heights, places_after};
 use crate::rig::{Device, Rig, everywhere, on, on_every_path};
@@ -30,6 +30,12 @@ fn meshes_under_an_entity_collide_as_they_come_change_and_go() {
             .unwrap()
             .translate_by(Vec3::Y * 0.5);
         rig.until("the new tree", |rig| (heights(rig, &PLACES) == [1.5, 2.5, -10.0]).then_some(()));
+        let mut meshes = rig.world().resource_mut::<Assets<Mesh>>();
+        let old = meshes.remove(&tile).unwrap();
+        meshes.insert(&tile, old.scaled_by(Vec3::new(9.0, 1.0, 1.0))).unwrap();
+        rig.until("the wider tree", |rig| (heights(rig, &PLACES) == [2.5; 3]).then_some(()));
+        let narrow = floor(1.0, 2).translated_by(Vec3::Y * 0.5);
+        rig.world().resource_mut::<Assets<Mesh>>().insert(&tile, narrow).unwrap();
         let late =
             rig.spawn((Mesh2d(tile.clone()), Transform::from_xyz(3.0, 2.0, 0.0), ChildOf(node)));
         rig.world().entity_mut(first).remove::<Mesh3d>();
@@ -235,5 +241,38 @@ fn a_mesh_that_cannot_be_used_is_an_error_that_names_it_and_the_rest_goes_on() {
         );
         let faults: Vec<_> = rig.take_faults().iter().map(ToString::to_string).collect();
         assert!(matches!(&faults[..], [one] if one.contains(cause)), "{faults:?}");
+    }
+}
+
+#[test]
+fn a_restore_waits_for_the_level_that_was_spawned_with_it() {
+    let rig = &mut Rig::new(Device::NoRenderer);
+    let spawn_level = |rig: &mut Rig| {
+        let (mesh, root) =
+            (rig.add::<Mesh>(floor(9.0, 100)), rig.spawn(ParticleCollider::from_meshes()));
+        rig.spawn((Name::new("tile"), Mesh3d(mesh), ChildOf(root)));
+        root
+    };
+    for (response, carried) in [(Collision::stick(), Vec3::X), (Collision::bounce(0.0), Vec3::ZERO)]
+    {
+        let (level, saved) = (spawn_level(rig), rig.record::<SwarmSaved>());
+        let swarm =
+            rig.swarm_of(Effect::new(8).with(FALL).with(response), &[Point::new(Vec3::Y * 0.05)]);
+        rig.step(15);
+        rig.world().trigger(SaveSwarm::new(swarm));
+        let save = rig.until("the save", |_| saved().pop()).save;
+        rig.world().despawn(level);
+        rig.step(2);
+
+        let (level, restored) = (spawn_level(rig), rig.record::<SwarmRestored>());
+        rig.world().trigger(Restore::new(swarm, save));
+        rig.until("the restore", |rig| {
+            rig.step(1);
+            restored().pop()
+        });
+        rig.insert(level, Transform::from_xyz(1.0, 0.0, 0.0));
+        rig.step(5);
+        assert!(rig.particles(swarm)[0].position.distance(carried) < 1e-3);
+        [level, swarm].into_iter().for_each(|entity| _ = rig.world().despawn(entity));
     }
 }

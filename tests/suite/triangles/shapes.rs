@@ -180,3 +180,28 @@ fn a_rod_keeps_its_ends_under_an_uneven_scale() {
         "{found:?}"
     );
 }
+
+#[test]
+fn a_thin_or_long_hull_has_its_true_shape() {
+    let (rig, mut random) = (&mut Rig::new(Device::NoRenderer), fastrand::Rng::with_seed(3));
+    for (radius, height) in [(20.0, 0.04), (0.005, 3.0), (0.02, 40.0), (1.0, 0.0)] {
+        let (mesh, turn) = (Mesh::from(Cylinder::new(radius, height)), any_rotation(&mut random));
+        let corners = mesh.triangles().unwrap().flat_map(|own| own.vertices);
+        let hull = rig.spawn(ParticleCollider::convex_hull(corners.map(|own| turn * own)));
+        let (top, side) =
+            (Vec3::new(0.3 * radius, 0.5 * height, 0.0), Vec3::new(radius, 0.2 * height, 0.0));
+        let targets = [(top, Vec3::Y), (-top, Vec3::NEG_Y), (side, Vec3::X)];
+        let targets = &targets[..if height > 0.0 { 3 } else { 2 }];
+        let lines: Vec<_> = targets
+            .iter()
+            .map(|&(point, normal)| [turn * (point + normal), turn * normal * -2.0])
+            .collect();
+        for (found, (point, _)) in first_touches(rig, 0.0, &lines).iter().zip(targets) {
+            assert!(
+                found.distance(turn * *point) < 3e-4,
+                "{found} on a hull of {radius} by {height}"
+            );
+        }
+        rig.world().despawn(hull);
+    }
+}

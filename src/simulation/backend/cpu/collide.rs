@@ -194,7 +194,7 @@ impl ParticleContext<'_> {
             push: own.shove,
             ..ContactSearch::new(body.position, own.span, motion_params.stopping_roles)
         };
-        let (mut resting_normal, mut carried) = (Vec3::ZERO, None);
+        let (mut earlier_normal, mut has_rested, mut carried) = (Vec3::ZERO, false, None);
         for contacts in 0..MOST_CONTACTS {
             let unobstructed = substep.drift_over(time_left, drag).apply(*body, acceleration);
             search.goal = unobstructed.position + search.push + own.carried() * (time_left / dt);
@@ -257,11 +257,8 @@ impl ParticleContext<'_> {
                 relative + inward * normal,
                 motion_params.friction * (inward + outward).max(0.0),
             );
-            let crease = if mesh.is_some() && rests {
-                out_of_crease(normal, resting_normal)
-            } else {
-                Vec3::ZERO
-            };
+            let crease = mesh.map_or(Vec3::ZERO, |_| out_of_crease(normal, earlier_normal));
+            let resting_normal = if has_rested && rests { earlier_normal } else { Vec3::ZERO };
             sliding -= crease * sliding.dot(resting_normal).min(0.0);
             body.velocity = surface_velocity + sliding + outward * normal;
 
@@ -305,6 +302,10 @@ impl ParticleContext<'_> {
                     (surface_velocity, Vec3::ZERO, Vec3::ZERO);
             }
             let mut push = normal * (clearance - search.push.dot(normal)).max(0.0);
+            carried = on_mesh.as_ref().map(|own| own.carried);
+            if at == 0.0 && mesh.is_some_and(|part| !part.shape().is_surface()) {
+                carried = Some(carried.unwrap_or(body.position) + search.push + push);
+            }
             if let Some(MovingContact { carried, last_normal, .. }) = on_mesh {
                 let travel =
                     substep.drift_over(time_left, drag).travel(body.velocity, acceleration);
@@ -312,9 +313,8 @@ impl ParticleContext<'_> {
                 push += last_normal
                     * (skin - gap - (way + (body.position - carried)).dot(last_normal)).max(0.0);
             }
-            search.push += push - crease * push.dot(resting_normal).min(0.0);
-            resting_normal = if rests { normal } else { Vec3::ZERO };
-            (search.last_item, carried) = (contact.part, on_mesh.map(|own| own.carried));
+            search.push += push - crease * push.dot(earlier_normal).min(0.0);
+            (earlier_normal, has_rested, search.last_item) = (normal, rests, contact.part);
         }
         if let Some(goal) = carried {
             let search = ContactSearch { goal, push: Vec3::ZERO, is_carried: true, ..search };

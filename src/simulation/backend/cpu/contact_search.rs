@@ -67,7 +67,7 @@ impl ParticleContext<'_> {
             let local_start = collider.to_grown(start + push, span.x);
             let delta = collider.to_grown(goal, span.y) - local_start;
             let sphere = SweptSphere {
-                push: unrotate(before.rotation, push) * collider.growth_from(span.x),
+                push: collider.grown(unrotate(before.rotation, push), span.x),
                 ..SweptSphere::new(local_start, delta, radius, start + push, before.rotation)
             };
             let Some(hit @ SweepHit { at, normal, gap, skin }) =
@@ -84,7 +84,7 @@ impl ParticleContext<'_> {
             };
             let is_cleared = has_touched && gap < 0.0 && gap + delta.dot(normal) > 0.0;
             let is_ignored = (is_solid && at == 0.0 && (is_cleared || is_leaving()))
-                || (is_carried && delta.length() < skin);
+                || (is_carried && (delta.length() < skin || (is_solid && item == last_item)));
             let comes_before =
                 |(other, part, record, _): &(SweepHit, u32, ColliderRecord, Vec3)| {
                     (at, gap, collider.tag, item) < (other.at, other.gap, record.tag, *part)

@@ -25,7 +25,7 @@ impl MovingContact {
     ) -> Option<Self> {
         let moves = part.start_position != part.end_position
             || part.start_rotation != part.end_rotation
-            || part.scale_change != Vec3::ZERO;
+            || [part.scale_change, part.shear_change] != [Vec3::ZERO; 2];
         moves.then(|| {
             let first = part.to_grown(start, span.x);
             let own = first + (part.to_grown(goal, span.y) - first) * hit.at;

@@ -15,7 +15,7 @@
 #import bevy_motes::params::{RESPONSE_DIE, RESPONSE_STICK, motion_params, params}
 #import bevy_motes::contact_search::{Contact, ContactSearch, NO_ITEM, first_contact}
 #ifdef TRIANGLES
-#import bevy_motes::shape::has_triangles
+#import bevy_motes::shape::{has_triangles, is_surface}
 #import bevy_motes::mesh_contact::{MovingContact, moves, moving_contact, out_of_crease}
 #endif
 #ifdef BEHAVIOUR
@@ -155,8 +155,9 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
     var contacts = 0u;
     var is_free = false;
 #ifdef TRIANGLES
-    // The normal of the last contact, if it has gone on along that.
-    var resting_normal = vec3(0.0);
+    // The normal of the last contact, and whether it has gone on along that.
+    var last_normal = vec3(0.0);
+    var has_rested = false;
 #endif
     collider_turn = NO_ROTATION;
     while contacts < MOST_CONTACTS || is_stuck || search.is_carried {
@@ -289,7 +290,8 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         // The velocity of a collider that moves is no more exact than its positions.
         let rounding = 1e-4 * (length(relative) + 1.0) + select(0.0, 4.0 * hit.skin / dt, any(swept_velocity != carried_way));
 #ifdef TRIANGLES
-        let crease = select(vec3(0.0), out_of_crease(normal, resting_normal), is_mesh && rests);
+        let crease = select(vec3(0.0), out_of_crease(normal, last_normal), is_mesh);
+        let resting_normal = select(vec3(0.0), last_normal, has_rested && rests);
         sliding -= crease * min(dot(sliding, resting_normal), 0.0);
 #endif
         let lost_velocity = select(relative - sliding - outward * normal, relative, stops);
@@ -345,16 +347,20 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         }
         var push = normal * max(clearance - dot(search.push, normal), 0.0);
 #ifdef TRIANGLES
-        if is_moving_mesh {
+        if is_mesh && contacts == MOST_CONTACTS {
+            // With no contacts left, it goes along with a mesh, which would else pass through it. It also keeps the way that it has made out of a solid.
+            let is_jammed = hit.at == 0.0 && !is_surface(shape_of(contact.part));
+            search.is_carried = is_moving_mesh || is_jammed;
+            search.goal = select(body.position, on_mesh.carried, is_moving_mesh) + select(vec3(0.0), search.push + push, is_jammed);
+        } else if is_moving_mesh {
             // The mesh turns and grows during the rest of the move, which its velocity does not tell.
             let way = travel(body, acceleration, drift_over(time_left, forces.w)) + search.push + push + carried_way * (time_left / dt);
             push += on_mesh.last_normal * max(hit.skin - hit.gap - dot(way + (body.position - on_mesh.carried), on_mesh.last_normal), 0.0);
-            // With no contacts left, it goes along with the mesh, which would else pass through it.
-            search.is_carried = contacts == MOST_CONTACTS;
-            search.goal = on_mesh.carried;
+            
         }
-        push -= crease * min(dot(push, resting_normal), 0.0);
-        resting_normal = select(vec3(0.0), normal, rests);
+        push -= crease * min(dot(push, last_normal), 0.0);
+        last_normal = normal;
+        has_rested = rests;
 #endif
         search.push = select(search.push + push, vec3(0.0), search.is_carried);
         search.last_item = contact.part;

@@ -33,7 +33,7 @@ struct ContactSearch {
     // swept as if the push were over already. All others can stop it, so nothing is pushed through a collider.
     push: vec3<f32>,
     last_item: u32,
-    // It only goes along with a collider, so none that moves the same way can stop it.
+    // It only goes along with the last part or out of it, so neither that nor any that moves the same way can stop it.
     is_carried: bool,
 }
 
@@ -95,7 +95,7 @@ fn first_contact(start: vec3<f32>, search: ContactSearch, surface: Surface) -> C
             let is_leaving = (hit.gap < -hit.skin) & (dot(delta, hit.normal) > 0.0) & is_shallow;
             // In a corner, it has been pushed out of this one too.
             let is_cleared = has_touched & (hit.gap < 0.0) & (hit.gap + dot(delta, hit.normal) > 0.0);
-            let rides_along = search.is_carried & (length(delta) < hit.skin);
+            let rides_along = search.is_carried & ((length(delta) < hit.skin) | (is_solid & is_pushed));
             if !(is_solid & (hit.at == 0.0) & (is_leaving | is_cleared)) && !rides_along && comes_before(hit, item, first) {
                 first = Contact(hit, item, item);
                 is_first_pushed = is_pushed;

@@ -2,22 +2,24 @@
 // that is a little past a triangle is through it.
 #define_import_path bevy_motes::mesh_contact
 #import bevy_motes::maths::{rotate, unrotate}
-#import bevy_motes::collider::{collider_motion, collider_scale_change, growth_from, pose_at}
+#import bevy_motes::collider::{collider_motion, collider_scale_change, collider_shear_change, grown, pose_at}
+#import bevy_motes::sweep::stretched
 
 fn moves(part: u32) -> bool {
     let motion = collider_motion(part);
-    return any(motion.first.position != motion.last.position) || any(motion.first.rotation != motion.last.rotation) || any(collider_scale_change(part) != vec3(0.0));
+    return any(motion.first.position != motion.last.position) || any(motion.first.rotation != motion.last.rotation) || any(abs(collider_scale_change(part)) + abs(collider_shear_change(part)) != vec3(0.0));
 }
 
 // A point of the world at some share of the step, in the part's own frame and at its final scale.
 fn to_grown(part: u32, point: vec3<f32>, share: f32) -> vec3<f32> {
     let pose = pose_at(collider_motion(part), share);
-    return unrotate(pose.rotation, point - pose.position) * growth_from(part, share);
+    return grown(part, unrotate(pose.rotation, point - pose.position), share);
 }
 
 fn to_world(part: u32, point: vec3<f32>, share: f32) -> vec3<f32> {
     let pose = pose_at(collider_motion(part), share);
-    return pose.position + rotate(pose.rotation, point / growth_from(part, share));
+    let rest = saturate(1.0 - share);
+    return pose.position + rotate(pose.rotation, stretched(1.0 + collider_scale_change(part) * rest, collider_shear_change(part) * rest, point));
 }
 
 // A contact with a part that moves.

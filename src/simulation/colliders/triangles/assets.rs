@@ -49,7 +49,9 @@ impl MeshTrees {
         }
         let mut has_changed = false;
         for event in events {
-            if let AssetEvent::Modified { id } = event
+            if let AssetEvent::Unused { id } = event {
+                self.trees.remove(id);
+            } else if let AssetEvent::Modified { id } | AssetEvent::Removed { id } = event
                 && let Some(own) = self.trees.get_mut(id)
             {
                 (own.is_outdated, has_changed) = (true, true);
@@ -75,8 +77,8 @@ impl MeshTrees {
         own.was_asked = true;
         let mut finished = own.source.tree().cloned();
         // One build at a time, so that a mesh which changes in every frame still gets trees.
-        if finished.is_some() && std::mem::take(&mut own.is_outdated) {
-            (own.built, own.source) = (finished, read()?);
+        if finished.is_some() && own.is_outdated {
+            (own.built, own.source, own.is_outdated) = (finished, read()?, false);
             finished = own.source.tree().cloned();
         }
         let is_outdated = finished.is_none();

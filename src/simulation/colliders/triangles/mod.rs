@@ -2,6 +2,7 @@
 
 pub(crate) mod assets;
 mod contact;
+mod hull;
 pub(crate) mod source;
 mod sweep;
 pub(crate) mod tree;
@@ -180,6 +181,16 @@ impl TrianglesParams {
         Mat3A::from_cols_array(&[
             scale.x, 0.0, 0.0, shear.x, scale.y, 0.0, shear.y, shear.z, scale.z,
         ])
+    }
+
+    /// The changes of scale and shear that take this shape back to an `earlier` one, unless that is mirrored or of a wholly other size.
+    pub(super) fn change_to(&self, earlier: &Self) -> Option<[Vec3; 2]> {
+        let (Self { scale, shear, .. }, ratio) = (*self, earlier.scale / self.scale);
+        let xy = (earlier.shear.x - ratio.x * shear.x) / scale.y;
+        let xz = (earlier.shear.y - ratio.x * shear.y - xy * shear.z) / scale.z;
+        let yz = (earlier.shear.z - ratio.y * shear.z) / scale.z;
+        (ratio.min_element() > 1e-6 && ratio.max_element() < 1e6)
+            .then(|| [ratio - 1.0, Vec3::new(xy, xz, yz)])
     }
 
     /// Whether particles can be on both sides of its triangles.

@@ -7,9 +7,8 @@ use bevy::{
     prelude::*,
     tasks::{AsyncComputeTaskPool, TaskPool},
 };
-use quickhull::ConvexTriangleMesh;
 
-use super::tree::TriangleTree;
+use super::{hull::hull_of, tree::TriangleTree};
 use crate::{gpu::lock, octree::MAX_COORDINATE};
 
 /// The most triangles, segments or points of a hull in one shape.
@@ -120,18 +119,12 @@ impl Geometry {
                 )
             }
             Self::Hull(points) => {
-                let points = points
+                points
                     .iter()
                     .enumerate()
-                    .map(|(index, &own)| check_vertex(index, own).map(Vec3A::from));
+                    .try_for_each(|(index, &own)| check_vertex(index, own).map(drop))?;
                 let lack = "its points have no hull; give it at least three that are not on a line";
-                let hull = ConvexTriangleMesh::try_from_points(
-                    &points.collect::<Result<Vec<_>, _>>()?,
-                    None,
-                )
-                .map_err(|_| lack)?;
-                let vertices: Vec<_> = hull.vertices().iter().map(|&own| own.into()).collect();
-                (TriangleTree::new(corners_of(&vertices, hull.indices())?, false), lack)
+                (hull_of(&points).and_then(|triangles| TriangleTree::new(triangles, false)), lack)
             }
         };
         Ok(Arc::new(tree.ok_or(lack)?))

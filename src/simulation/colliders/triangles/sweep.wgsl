@@ -3,7 +3,7 @@
 #define_import_path bevy_motes::colliders::triangles
 #import bevy_motes::maths::unit_or
 #import bevy_motes::scene::{NODE_WORK, TRIANGLE_WORK, scene_at, work_left}
-#import bevy_motes::sweep::{SweepHit, SweptSphere}
+#import bevy_motes::sweep::{SweepHit, SweptSphere, stretched, unstretched}
 #import bevy_motes::colliders::triangle_contact::{Path, Touch, earlier, touch_triangle, untouched}
 
 struct TrianglesParams {
@@ -39,16 +39,6 @@ struct TreeTriangle {
 // Whether particles can be on both sides of its triangles.
 fn is_surface(mesh: TrianglesParams) -> bool {
     return mesh.entry_and_fill % (1u << FILL_BITS) == FILL_SURFACE;
-}
-
-fn stretched(scale: vec3<f32>, shear: vec3<f32>, point: vec3<f32>) -> vec3<f32> {
-    return scale * point + vec3(dot(shear.xy, point.yz), shear.z * point.z, 0.0);
-}
-
-fn unstretched(scale: vec3<f32>, shear: vec3<f32>, point: vec3<f32>) -> vec3<f32> {
-    let z = point.z / scale.z;
-    let y = (point.y - shear.z * z) / scale.y;
-    return vec3((point.x - shear.x * y - shear.y * z) / scale.x, y, z);
 }
 
 // Normals go by the transpose of the inverse.

@@ -198,7 +198,7 @@ fn begin_restore(world: &mut World, target: &SwarmTarget, save: SwarmSave) {
     catch_up(world);
     let root = find_or_make(world, target);
     catch_up(world);
-    if world.get(root) == Some(&SwarmStatus::Waiting) {
+    if world.get(root) == Some(&SwarmStatus::Waiting) || pending::has_loading_colliders(world) {
         let pending = PendingRestore::new(world, root, save);
         world.entity_mut(root).insert(pending);
     } else {

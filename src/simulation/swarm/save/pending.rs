@@ -4,6 +4,11 @@ use bevy::prelude::*;
 
 use super::{conclude, file::SwarmSave, restore};
 use crate::simulation::{
+    colliders::{
+        collider::ParticleCollider,
+        inherited::{InheritedCollider, inherit_colliders},
+    },
+    scene::state::Scene,
     swarm::{
         commands::ParticleCommands,
         component::Swarm,
@@ -16,7 +21,7 @@ use crate::simulation::{
     time::origin::Origin,
 };
 
-/// A save that waits for its swarm to be running. The swarm's time stands still meanwhile.
+/// A save that waits for its swarm to be running, or for colliders to be built.
 #[derive(Component)]
 #[component(clone_behavior = Ignore)]
 pub(in crate::simulation::swarm) struct PendingRestore {
@@ -45,13 +50,23 @@ impl PendingRestore {
     }
 }
 
+/// Whether some collider's first tree may be yet to come. Restored particles would fall through it.
+pub(super) fn has_loading_colliders(world: &mut World) -> bool {
+    _ = world.run_system_cached(inherit_colliders);
+    let mut all = world.query::<(Entity, AnyOf<(&ParticleCollider, &InheritedCollider)>)>();
+    let with_trees =
+        all.iter(world).filter(|(_, (own, _))| own.is_none_or(ParticleCollider::may_load));
+    !world.resource::<Scene>().has_built(with_trees.map(|(entity, _)| entity))
+}
+
 pub(super) fn restore_pending(
     world: &mut World,
     all: &mut QueryState<(Entity, &SwarmStatus), With<PendingRestore>>,
 ) {
+    let has_colliders = all.iter(world).next().is_none() || !has_loading_colliders(world);
     let ready: Vec<_> = all
         .iter(world)
-        .filter(|(_, status)| **status != SwarmStatus::Waiting)
+        .filter(|(_, status)| **status != SwarmStatus::Waiting && has_colliders)
         .map(|(root, _)| root)
         .collect();
     for root in ready {
