@@ -130,20 +130,23 @@ impl GpuParticles {
         }
         if let Some(setting) = effect.fluid {
             let fluid = FluidParams::new(effect, setting, dt);
-            self.with_grid(grid(FluidParams::radius(effect, setting)), 0, |launch| {
-                launch(build(FIND_DENSITY)).uniform("fluid", fluid).run();
-                if fluid.has_walls != 0 {
-                    let motion_params =
-                        MotionParams::new(compiled, step, &self.frame, TrailPoint::NotDue);
-                    let dispatch = launch(build(self.variant(compiled, step).press_on_walls()))
-                        .costing(MotionVariant::search_cost(step))
-                        .uniform("fluid", fluid)
-                        .uniform("params", self.params(compiled, step))
-                        .uniform("motion_params", motion_params);
-                    step.scene.bind(self.with_feedback(dispatch, step), None, false).run();
-                }
-                launch(build(FLOW)).uniform("fluid", fluid).run();
-            })?;
+            self.with_grid(
+                Grid { fluid, ..grid(FluidParams::radius(effect, setting)) },
+                0,
+                |launch| {
+                    launch(build(FIND_DENSITY)).run();
+                    if fluid.has_walls != 0 {
+                        let motion_params =
+                            MotionParams::new(compiled, step, &self.frame, TrailPoint::NotDue);
+                        let dispatch = launch(build(self.variant(compiled, step).press_on_walls()))
+                            .costing(MotionVariant::search_cost(step))
+                            .uniform("params", self.params(compiled, step))
+                            .uniform("motion_params", motion_params);
+                        step.scene.bind(self.with_feedback(dispatch, step), None, false).run();
+                    }
+                    launch(build(FLOW)).run();
+                },
+            )?;
         }
         if let Some(flocking) = effect.flocking {
             let flock = FlockParams::new(flocking, dt, step.scene.targets_for(effect));

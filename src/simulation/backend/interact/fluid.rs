@@ -17,8 +17,8 @@ use crate::{
     },
 };
 
-static PRESSURE: EmbeddedShader =
-    embedded_shader!("pressure.wgsl", ATTRIBUTES).generating(|wgsl| {
+static PRESSURE: EmbeddedShader = embedded_shader!("pressure.wgsl", ATTRIBUTES, super::GRID)
+    .generating(|wgsl| {
         constants!(wgsl, FLUID_STIFFNESS, MOST_COMPRESSION, RELAXED_SHARE, RELAXATION_RATE);
     });
 static FLUID: EmbeddedShader = embedded_shader!("fluid.wgsl", WORKGROUP, NEIGHBOUR_FORCE, PRESSURE)
@@ -66,8 +66,8 @@ pub(crate) const MOST_WALL_GRIP: f32 = 0.25;
 /// Drops pack closer against a wall than on a lattice. With this much more weight on walls, a tank fills to its volume.
 const WALL_PACKING: f32 = 1.1;
 
-/// The uniform of `pressure.wgsl`.
-#[derive(Clone, Copy, ShaderType, Reflect)]
+/// The part of the grid's uniform that describes a liquid.
+#[derive(Clone, Copy, Default, ShaderType, Reflect)]
 pub(crate) struct FluidParams {
     /// The sum of the kernel over a drop's neighbours at rest.
     pub rest_density: f32,

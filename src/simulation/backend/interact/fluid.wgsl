@@ -3,7 +3,7 @@
 #import bevy_motes::workgroup::{GROUP_SIZE, index_of_thread}
 #import bevy_motes::grid::{count_if_crowded, direction_to, grid, is_crowded, key_at, row_count, run_of, save_scalar, sorted, sorted_count, sorted_position, sorted_velocity, wrapped}
 #import bevy_motes::neighbour_force::store_neighbour_force
-#import bevy_motes::pressure::{fluid, pressure_of, relaxed_density}
+#import bevy_motes::pressure::{pressure_of, relaxed_density}
 
 @compute @workgroup_size(GROUP_SIZE)
 fn find_density(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
@@ -24,7 +24,7 @@ fn find_density(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
     }
     // The sum includes 1 for the drop itself.
     sum -= 1.0;
-    if fluid.has_walls == 0u {
+    if grid.fluid.has_walls == 0u {
         sum = relaxed_density(sum, sorted[index].w);
     }
     save_scalar(index, sum);
@@ -58,14 +58,14 @@ fn flow(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
                 let share = 1.0 / max(own.w, motion.w);
                 let parting = dot(relative, towards);
                 // Drops that are too near are brought up to a low speed apart. A spring would fling them.
-                let shortfall = max(SPRAY_GAP - gap / fluid.spacing, 0.0);
-                let lag = max(SPRAY_PARTING * shortfall * fluid.spacing / grid.dt - parting, 0.0);
+                let shortfall = max(SPRAY_GAP - gap / grid.fluid.spacing, 0.0);
+                let lag = max(SPRAY_PARTING * shortfall * grid.fluid.spacing / grid.dt - parting, 0.0);
                 let repulsion = 2.0 * radius_per_substep * nearness * (pressure + pressure_of(motion.w)) + lag * shortfall * share * share;
-                let drag = relative * fluid.blend + towards * min(parting, 0.0) * BULK_DAMPING;
+                let drag = relative * grid.fluid.blend + towards * min(parting, 0.0) * BULK_DAMPING;
                 change += drag * nearness * nearness * share - towards * repulsion;
             }
         }
     }
-    store_neighbour_force(sorted[index].w, vec4(change / (fluid.rest_density * grid.dt), 0.0), (grid.accumulates | fluid.has_walls) != 0u);
+    store_neighbour_force(sorted[index].w, vec4(change / (grid.fluid.rest_density * grid.dt), 0.0), (grid.accumulates | grid.fluid.has_walls) != 0u);
     count_if_crowded();
 }

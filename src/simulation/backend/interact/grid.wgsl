@@ -8,6 +8,15 @@
 #import bevy_motes::attributes::channels
 #import bevy_motes::counters::counters
 
+// `fluid.rs` describes the fields.
+struct FluidParams {
+    rest_density: f32,
+    spacing: f32,
+    blend: f32,
+    wall_share: f32,
+    has_walls: u32,
+}
+
 struct Grid {
     // What a step along Y and along Z adds to a key. The second is 0 in the plane.
     strides: vec2<u32>,
@@ -24,6 +33,9 @@ struct Grid {
     // If not 0, another interaction has already written neighbour forces in this substep, and this one adds to
     // them.
     accumulates: u32,
+    // Those of a liquid. As a uniform of their own they would be the sixth of `press_on_walls`, with which the lavapipe of Mesa 22
+    // writes past its memory.
+    fluid: FluidParams,
 }
 
 @group(3) @binding(0) var<uniform> grid: Grid;

@@ -86,6 +86,8 @@ pub(crate) struct Grid {
     pub dt: f32,
     pub prediction_time: f32,
     pub accumulates: u32,
+    #[shader(align(16))]
+    pub fluid: fluid::FluidParams,
 }
 
 impl Grid {
@@ -109,6 +111,7 @@ impl Grid {
             dt,
             prediction_time: dt / 2.0,
             accumulates: 0,
+            fluid: default(),
         }
     }
 

@@ -1,22 +1,12 @@
 // How a drop's pressure follows from its density. `fluid.rs` appends its constants.
 #define_import_path bevy_motes::pressure
 #import bevy_motes::attributes::{channels, load, save}
-
-// `fluid.rs` describes the fields.
-struct FluidParams {
-    rest_density: f32,
-    spacing: f32,
-    blend: f32,
-    wall_share: f32,
-    has_walls: u32,
-}
-
-@group(0) @binding(5) var<uniform> fluid: FluidParams;
+#import bevy_motes::grid::grid
 
 // The density that a drop's pressure goes by, relative to that at rest and at least 1. `sum` is that of the kernel over all
 // around it. It also updates the compression that the drop in `slot` remembers.
 fn relaxed_density(sum: f32, slot: u32) -> f32 {
-    let compression = max(sum / fluid.rest_density - 1.0, 0.0);
+    let compression = max(sum / grid.fluid.rest_density - 1.0, 0.0);
     let lasting = mix(bitcast<f32>(load(channels.compression, slot)), min(compression, MOST_COMPRESSION), RELAXATION_RATE);
     save(channels.compression, slot, bitcast<u32>(lasting));
     return 1.0 + max(compression - RELAXED_SHARE * lasting, 0.0);

@@ -5,7 +5,7 @@
 #import bevy_motes::maths::{in_cone, rotate, unrotate}
 #import bevy_motes::grid::{flattened, grid, is_planar, save_scalar, sorted, sorted_count, sorted_velocity}
 #import bevy_motes::neighbour_force::store_neighbour_force
-#import bevy_motes::pressure::{fluid, pressure_of, relaxed_density}
+#import bevy_motes::pressure::{pressure_of, relaxed_density}
 #import bevy_motes::params::{motion_params, params}
 #import bevy_motes::body::Body
 #import bevy_motes::frame::{FRAME_JUMPED, frame_motion}
@@ -50,7 +50,7 @@ fn deepest_overlap(centre: vec3<f32>, radius: f32, time: f32) -> Overlap {
             let local_centre = grown(item, unrotate(pose.rotation, centre - pose.position), time);
             let hit = sweep_shape(shape_of(item), swept_sphere(local_centre, vec3(0.0), radius, centre, pose.rotation));
             let normal = flattened(rotate(pose.rotation, hit.normal));
-            let depth = min(-hit.gap / fluid.spacing, WALL_REACH);
+            let depth = min(-hit.gap / grid.fluid.spacing, WALL_REACH);
             // What lies before or behind a planar liquid is no wall to it.
             if hit.at != MISS && is_deeper(depth, item, deepest) && length(normal) > 0.5 {
                 deepest = Overlap(normalize(normal), depth, item - collider_owner_offset(item));
@@ -73,7 +73,7 @@ var<private> walls: array<Wall, MOST_WALLS>;
 
 // `depth` is that of a flat wall that would fill as much. `hidden` is the part of its normal that an earlier wall has too.
 fn wall_of(overlap: Overlap, depth: f32, hidden: vec3<f32>) -> Wall {
-    let rise = fluid.wall_share * depth;
+    let rise = grid.fluid.wall_share * depth;
     return Wall(overlap, (1.0 - length(hidden)) * rise * depth, 2.0 * rise * (overlap.normal - hidden));
 }
 
@@ -90,7 +90,7 @@ fn find_walls(position: vec3<f32>, radius: f32, time: f32) {
     // From the drop to the sphere, in spacings.
     var offset = vec3(0.0);
     for (var search = 0u; search < probes + MOST_WALLS; search++) {
-        var found = deepest_overlap(position + offset * fluid.spacing, radius, time);
+        var found = deepest_overlap(position + offset * grid.fluid.spacing, radius, time);
         if search == 0u {
             if found.item == NONE {
                 break;
@@ -144,12 +144,12 @@ fn press_on_walls(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invoca
     let time = 0.5 * (span.x + span.y);
     let position = body.position + body.velocity * grid.prediction_time + anchor - frame_way * (1.0 - time);
     // A drop that collides as a larger ball has its walls that much nearer.
-    let radius = WALL_REACH * fluid.spacing + max(motion_params.radius * effect_scale - 0.5 * fluid.spacing, 0.0);
+    let radius = WALL_REACH * grid.fluid.spacing + max(motion_params.radius * effect_scale - 0.5 * grid.fluid.spacing, 0.0);
     work_left = MOST_WORK;
     find_walls(position, radius, time);
 
     // Walls that meet fill part of the kernel twice, which a product leaves out. The whole kernel includes the drop's own 1.
-    let whole = fluid.rest_density + 1.0;
+    let whole = grid.fluid.rest_density + 1.0;
     var open = whole;
     for (var wall = 0u; wall < MOST_WALLS; wall++) {
         open *= 1.0 - walls[wall].share;
@@ -157,7 +157,7 @@ fn press_on_walls(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invoca
     let density = relaxed_density(sorted_velocity(index).w + whole - open, slot);
     save_scalar(index, density);
 
-    let push = pressure_of(density) * grid.radius * grid.radius * open / (fluid.rest_density * fluid.spacing * grid.dt);
+    let push = pressure_of(density) * grid.radius * grid.radius * open / (grid.fluid.rest_density * grid.fluid.spacing * grid.dt);
     var change = vec3(0.0);
     for (var at = 0u; at < MOST_WALLS && push > 0.0; at++) {
         let wall = walls[at];
