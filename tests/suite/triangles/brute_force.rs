@@ -27,7 +27,9 @@ impl Soup {
     pub fn of(mesh: &Mesh, place: GlobalTransform) -> Self {
         let place = DAffine3::from_cols_array(&place.affine().to_cols_array().map(f64::from));
         let vertices = mesh.attribute(Mesh::ATTRIBUTE_POSITION).unwrap().as_float3().unwrap();
-        let indices: Vec<_> = mesh.indices().map_or_else(|| (0..vertices.len()).collect(), |own| own.iter().collect());
+        let indices: Vec<_> = mesh
+            .indices()
+            .map_or_else(|| (0..vertices.len()).collect(), |own| own.iter().collect());
         let corner = |index: usize| place.transform_point3(Vec3::from(vertices[index]).as_dvec3());
         Self(indices.as_chunks().0.iter().map(|own| own.map(corner)).collect())
     }
