@@ -2,6 +2,7 @@
 
 mod orientation;
 mod placement;
+mod upper_triangular;
 
 use std::f32::consts::{PI, TAU};
 
@@ -14,6 +15,7 @@ use crate::gpu::kernel::{
 
 pub(crate) use orientation::Orientation;
 pub(crate) use placement::{Placement, Stretch};
+pub(crate) use upper_triangular::UpperTriangular;
 
 pub(crate) static MATHS: EmbeddedShader = embedded_shader!("maths.wgsl").generating(|wgsl| {
     constants!(wgsl, LIFE_STREAM, SHAPE_STREAM, LAUNCH_STREAM, DRAG_STREAM, SIZE_STREAM);

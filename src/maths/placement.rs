@@ -72,4 +72,8 @@ impl Stretch {
         };
         Self { scale, matrix }
     }
+
+    pub fn has_shear(self) -> bool {
+        self.matrix != Mat3::from_diagonal(self.scale)
+    }
 }

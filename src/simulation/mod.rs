@@ -11,6 +11,8 @@ pub(crate) mod fault;
 
 pub(crate) mod assets;
 
+pub(crate) mod mesh;
+
 pub(crate) mod data;
 
 pub(crate) mod feedback;

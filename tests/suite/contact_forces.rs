@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bevy::{math::DVec3, prelude::*};
+use bevy::{camera::RenderTarget, math::DVec3, prelude::*};
 use bevy_motes::{SwarmLoad, prelude::*};
 
 use crate::rig::{Rig, everywhere, on_both_backends};
@@ -267,5 +267,33 @@ fn a_pile_gives_the_ground_its_momentum_while_it_is_damped() {
             assert_near(forces.iter().map(ContactForce::force).sum::<Vec3>(), 128.0 * FALL, 0.05);
             despawn(rig, walls.into_iter().chain([swarm]));
         }
+    });
+}
+
+#[test]
+fn particles_do_not_sleep_while_a_collider_feels_their_weight() {
+    on_both_backends(|rig| {
+        rig.spawn((
+            Camera::default(),
+            Camera3d::default(),
+            RenderTarget::None { size: UVec2::ONE },
+            Transform::from_xyz(0.0, 0.0, 500.0),
+        ));
+        let plate = rig
+            .spawn((ParticleCollider::from(Cuboid::new(2.0, 0.2, 2.0)), ContactForce::default()));
+        rig.spawn((
+            ParticleCollider::from(InfinitePlane3d::default()),
+            Transform::from_xyz(0.0, -0.1, 0.0),
+        ));
+        let sand = Effect::new(8)
+            .with(Gravity(FALL))
+            .with(Collision::bounce(0.0))
+            .with(Sleep::beyond(50.0));
+        let [on_plate, beside] =
+            [0.0, 5.0].map(|x| rig.swarm_of(sand.clone(), &[Point::new(Vec3::new(x, 0.11, 0.0))]));
+        rig.step(120);
+        assert_near(force_on(rig, plate).force(), FALL, 1e-3);
+        let [awake, asleep] = [on_plate, beside].map(|swarm| rig.particles(swarm)[0].age);
+        assert!(awake > 1.95 && asleep < 1.5, "{awake} {asleep}");
     });
 }

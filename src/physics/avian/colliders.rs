@@ -13,7 +13,7 @@ use super::{
         Collider, ColliderDisabled, ColliderOf, CollisionLayers, RigidBody, RigidBodyColliders,
         Sensor,
     },
-    shapes,
+    shapes, vectors,
 };
 use crate::{CoupledTo, Layers, ParticleCollider};
 
@@ -113,7 +113,10 @@ pub(super) fn sync_colliders(
             .is_some_and(|present| inserted.collider.as_ref() != Some(present));
         inserted.collider = solid
             .filter(|_| !is_users && !passed.contains(entity) && !passed.contains(body))
-            .and_then(|shape| shapes::convert(shape, &mut cache))
+            .and_then(|shape| {
+                let scale = vectors::linear_from(shape.scale().abs()).max(vectors::UNSCALED_AXES);
+                shapes::convert(shape.shape(), shape.shape_scaled(), scale, &mut cache)
+            })
             .map(|collider| {
                 collider.unscaled().on_layers(Layers(own.layers.map_or(1, |own| own.memberships.0)))
             });

@@ -46,7 +46,8 @@ impl Attribute {
             | Self::Heading
             | Self::Ground
             | Self::OwedWay
-            | Self::AfterWait => 3,
+            | Self::AfterWait
+            | Self::StuckAnchor => 3,
             Self::Rotation | Self::Strand => 2,
             Self::Custom => layout.custom.channels,
             _ => 1,
@@ -59,6 +60,8 @@ impl Attribute {
         input: &FrameInput,
     ) -> impl Iterator<Item = Self> + use<> {
         let effect = &compiled.effect;
+        let sticks =
+            effect.collision.is_some_and(|collision| collision.response == Response::Stick);
         let waits_at_bounces = effect.hit_particles.is_some()
             && effect.collision.is_some_and(|collision| collision.response == Response::Bounce);
         Self::needed([
@@ -72,10 +75,8 @@ impl Attribute {
                 compiled.code.twins.is_some()
                     || compiled.code.hooks.as_ref().is_some_and(|hooks| hooks.has.color),
             ),
-            (
-                Self::Stuck,
-                effect.collision.is_some_and(|collision| collision.response == Response::Stick),
-            ),
+            (Self::Stuck, sticks),
+            (Self::StuckAnchor, sticks),
             (Self::OwedWay, waits_at_bounces),
             (Self::AfterWait, waits_at_bounces),
             (Self::Hit, effect.sub_emitters.iter().any(|sub| sub.occasion == Occasion::Collision)),
@@ -206,6 +207,7 @@ impl AttributeLayout {
             lateness: channel(Attribute::Lateness),
             ground: channel(Attribute::Ground),
             stuck: channel(Attribute::Stuck),
+            stuck_anchor: channel(Attribute::StuckAnchor),
             hit: channel(Attribute::Hit),
             trail: channel(Attribute::Trail),
             strand: channel(Attribute::Strand),

@@ -20,11 +20,11 @@ use super::{
     rounded_box::{PRISM, RoundedBox},
     shape::ColliderShape,
     shape_data::ShapeData,
-    triangles::{Triangles, TrianglesParams, assets::MeshTrees},
+    triangles::{Triangles, assets::MeshTrees},
 };
 use crate::{
-    gpu::record::{GpuEnum, Record},
-    maths::{Placement, Stretch},
+    gpu::record::GpuEnum,
+    maths::{Placement, Stretch, UpperTriangular},
     setting::check::{SettingError, amount, require, vector},
     simulation::{
         assets::{AssetStores, NotReady},
@@ -75,7 +75,7 @@ impl ShapeMotion {
     }
 
     /// The record of a solid with this motion, and with no shape, layers or listener.
-    pub fn bare_record(&self) -> ColliderRecord {
+    fn bare_record(&self) -> ColliderRecord {
         let [from, to] = self.poses;
         ColliderRecord {
             start_position: from.translation.into(),
@@ -90,6 +90,28 @@ impl ShapeMotion {
             },
             listener: NONE,
             ..Zeroable::zeroed()
+        }
+    }
+
+    /// The same for a shape with a frame of its own, which is turned and stretched like this at both ends of the step. Other shapes
+    /// push out what they have grown over, but triangles have no inside, so their growth `is_swept`.
+    fn record(
+        &mut self,
+        frames: [(Quat, UpperTriangular); 2],
+        is_swept: bool,
+        is_prism: bool,
+    ) -> ColliderRecord {
+        let [before, after] = frames.map(|(_, own)| if is_prism { own.planar() } else { own });
+        let change = (is_swept && before != after).then(|| after.change_to(before)).flatten();
+        self.poses[0].rotation *= frames[usize::from(change.is_none())].0;
+        self.poses[1].rotation *= frames[1].0;
+        let change = change.unwrap_or(UpperTriangular::diagonal(Vec3::ZERO));
+        ColliderRecord {
+            scale_change: change.scale,
+            shear_change: change.shear,
+            scale: after.scale.extend(0.0),
+            shear: after.shear.extend(0.0),
+            ..self.bare_record()
         }
     }
 
@@ -134,7 +156,8 @@ fn squared(transform: Affine3A) -> Affine3A {
 impl Part {
     /// Its own motion, from that of its entity.
     fn motion(&self, mut motion: ShapeMotion) -> ShapeMotion {
-        if let Some(offset) = self.offset {
+        let has_shear = motion.stretches.iter().any(|own| own.has_shear());
+        if let Some(offset) = self.offset.or(has_shear.then_some(Affine3A::IDENTITY)) {
             for (pose, stretch) in motion.poses.iter_mut().zip(&mut motion.stretches) {
                 let transform = GlobalTransform::from(Affine3A::from_mat3(stretch.matrix) * offset);
                 let placement = Placement::of(&squared(transform.affine()).into());
@@ -156,31 +179,25 @@ impl Part {
             self.primitive.pack(&Fitting { stretch, margin: self.margin, first_entry, is_sensor })
         };
         let shape = pack(after);
-        // Other shapes push out what they have grown over. Triangles have no inside, so their growth is swept.
-        let earlier = (before != after && shape.params.has_triangles()).then(|| pack(before));
-        let [to, from] = [Some(&shape), earlier.as_ref()]
-            .map(|own| Some(TrianglesParams::from_entries(&own?.params.params)));
-        let change = to.zip(from).and_then(|(to, from)| to.change_to(&from));
-        let earlier = earlier.filter(|_| change.is_some());
-        let [mut scale_change, shear_change] = change.unwrap_or_default();
-        if shape.bounds.is_some_and(|own| own.max.z >= PRISM) {
-            scale_change.z = 0.0;
+        let (is_swept, is_prism) = (shape.params.has_triangles(), self.primitive.is_prism());
+        let earlier = (is_swept && before != after).then(|| pack(before));
+        let frames =
+            [earlier.as_ref().unwrap_or(&shape), &shape].map(|own| (own.rotation, own.stretch));
+        let mut record = ColliderRecord {
+            shape_params: shape.params.params[0],
+            more_shape_params: shape.params.params[1],
+            shape_kind: shape.params.kind,
+            ..motion.record(frames, is_swept, is_prism)
+        };
+        // Games hide things with a scale of 0.
+        if after.scale.xy() == Vec2::ZERO && (is_prism || after.scale.z == 0.0) {
+            record.role = 0;
         }
-        motion.poses[0].rotation *= earlier.as_ref().unwrap_or(&shape).rotation;
-        motion.poses[1].rotation *= shape.rotation;
         let bounds = shape
             .bounds
             .into_iter()
             .chain(earlier.and_then(|own| own.bounds))
             .reduce(|one, other| one.merge(&other));
-        let record = ColliderRecord {
-            shape_params: shape.params.params[0],
-            more_shape_params: shape.params.params[1],
-            shape_kind: shape.params.kind,
-            scale_change,
-            shear_change,
-            ..motion.bare_record()
-        };
         (record, bounds.map_or(EVERYWHERE, |own| motion.swept(own)))
     }
 }
@@ -335,8 +352,16 @@ impl BuiltShape {
         self.parts.iter().filter_map(|part| part.primitive.data())
     }
 
-    /// Each part's record for a step, and a box around all that it covers meanwhile. The records are as
-    /// [`ShapeMotion::bare_record`] gives them, with their shapes. `first_entry` tells where the scene's buffer has some data.
+    /// The record that stands for the whole of a compound. It has no shape, layers or listener.
+    pub fn whole_record(&self, motion: ShapeMotion) -> ColliderRecord {
+        let mut motion = self.heeding_scale(motion);
+        let frames = motion.stretches.map(|own| UpperTriangular::split(own.matrix));
+        let is_prism = self.parts.first().is_some_and(|part| part.primitive.is_prism());
+        motion.record(frames, frames[0] != frames[1] && self.has_triangles(), is_prism)
+    }
+
+    /// Each part's record for a step, and a box around all that it covers meanwhile. The records are of solids with no layers
+    /// or listener. `first_entry` tells where the scene's buffer has some data.
     pub fn pack(
         &self,
         motion: ShapeMotion,

@@ -5,12 +5,13 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{
     collider::ParticleCollider,
-    geometry::{ColliderGeometry, Fitting, PackedShape, SweepMethod},
+    geometry::{ColliderGeometry, Fitting, PackedShape, SweepMethod, check_lengths},
     shape::ColliderShape,
 };
 use crate::{
     gpu::kernel::compose::{EmbeddedShader, embedded_shader},
-    setting::check::{SettingError, amount},
+    maths::UpperTriangular,
+    setting::check::SettingError,
 };
 
 static SHADER: EmbeddedShader = embedded_shader!("frustum.wgsl");
@@ -97,15 +98,17 @@ impl ColliderGeometry for Frustum {
     const METHOD: SweepMethod<FrustumParams> = SweepMethod::Convex(FrustumParams::nearest);
 
     fn check(&self, _: &Fitting) -> Result<(), SettingError> {
-        let lengths = self.radii.extend(self.height).to_array();
-        lengths.into_iter().try_for_each(|length| amount("a length of `ParticleCollider`", length))
+        check_lengths(self.radii.extend(self.height).to_array())
     }
 
     fn pack(&self, fitting: &Fitting) -> PackedShape<FrustumParams> {
-        let params = self.scaled(fitting.stretch.scale, fitting.margin);
+        let scale = fitting.stretch.scale;
+        let params = self.scaled(scale, fitting.margin);
         let half = Vec3::splat(params.radii.max_element()).with_y(params.half_height);
         let bounds = Some(Aabb3d::new(Vec3::ZERO, half + params.margin));
-        PackedShape { params, bounds, rotation: Quat::IDENTITY }
+        let across = Vec3::splat(scale.xz().abs().max_element()).copysign(scale);
+        let stretch = UpperTriangular::diagonal(across.with_y(scale.y));
+        PackedShape { params, bounds, rotation: Quat::IDENTITY, stretch }
     }
 
     #[cfg(feature = "debug_overlay")]

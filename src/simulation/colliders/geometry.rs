@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{
     gpu::{kernel::compose::EmbeddedShader, record::Record},
-    maths::Stretch,
-    setting::check::SettingError,
+    maths::{Stretch, UpperTriangular},
+    setting::check::{SettingError, amount},
 };
 
 /// The lines in each direction with which the overlay draws a plane or a heightfield.
@@ -70,4 +70,10 @@ pub(crate) struct PackedShape<P> {
     pub bounds: Option<Aabb3d>,
     /// From the frame that `params` and `bounds` are in to the entity's.
     pub rotation: Quat,
+    /// How its surface is stretched in that frame, which stuck particles and the sweep of growth follow.
+    pub stretch: UpperTriangular,
+}
+
+pub(super) fn check_lengths<const N: usize>(lengths: [f32; N]) -> Result<(), SettingError> {
+    lengths.into_iter().try_for_each(|length| amount("a length of `ParticleCollider`", length))
 }

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     gpu::kernel::compose::{EmbeddedShader, embedded_shader},
+    maths::UpperTriangular,
     setting::check::{SettingError, vector},
 };
 
@@ -63,6 +64,7 @@ impl ColliderGeometry for HalfSpace {
             params: self.scaled(fitting.stretch.scale, fitting.margin),
             bounds: None,
             rotation: Quat::IDENTITY,
+            stretch: UpperTriangular::diagonal(fitting.stretch.scale),
         }
     }
 

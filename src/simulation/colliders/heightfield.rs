@@ -17,7 +17,7 @@ use crate::{
         kernel::compose::{EmbeddedShader, embedded_shader},
         record::Record,
     },
-    maths::Stretch,
+    maths::{Stretch, UpperTriangular},
     setting::check::{SettingError, amount, positive, require, signed},
     simulation::data::scene::SCENE_BUFFER,
 };
@@ -266,7 +266,12 @@ impl ColliderGeometry for Heightfield {
             max: Vec3A::new(half_size.x, range.y, half_size.y),
         };
         let params = HeightfieldParams { half_size: mirrored, height_scale: scale.y, first_entry };
-        PackedShape { params, bounds: Some(bounds), rotation: Quat::IDENTITY }
+        PackedShape {
+            params,
+            bounds: Some(bounds),
+            rotation: Quat::IDENTITY,
+            stretch: UpperTriangular::diagonal(scale),
+        }
     }
 
     #[cfg(feature = "debug_overlay")]

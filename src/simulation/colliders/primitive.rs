@@ -99,12 +99,21 @@ impl Primitive {
             _ => None,
         }
     }
+
+    /// Whether it is a 2D shape, which reaches to any Z.
+    pub fn is_prism(&self) -> bool {
+        match self {
+            Self::RoundedBox(own) => own.is_prism(),
+            Self::Triangles(own) => own.is_prism(),
+            _ => false,
+        }
+    }
 }
 
 impl<P: Record> PackedShape<P> {
     fn of_kind(self, kind: ShapeId) -> PackedShape<ShapeRecord> {
         let params = ShapeRecord { kind: kind.id(), params: self.params.to_entries() };
-        PackedShape { params, bounds: self.bounds, rotation: self.rotation }
+        PackedShape { params, bounds: self.bounds, rotation: self.rotation, stretch: self.stretch }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
         },
         record::gpu_enum,
     },
-    maths::{MATHS, rotate, unrotate},
+    maths::{MATHS, UpperTriangular, rotate, unrotate},
     simulation::data::{particle::PARTICLE, scene::SCENE_BUFFER},
 };
 
@@ -49,7 +49,7 @@ gpu_enum! {
 pub(crate) struct ColliderRecord {
     /// With `start_rotation`, its pose when the step starts.
     pub start_position: Vec3,
-    /// A [`ColliderRole`].
+    /// A [`ColliderRole`], or 0 if it has shrunk to nothing.
     pub role: u32,
     pub start_rotation: Quat,
     /// With `end_rotation`, its pose when the step ends.
@@ -66,15 +66,17 @@ pub(crate) struct ColliderRecord {
     pub listener: u32,
     /// That listener's mask of [`Wish`](crate::simulation::feedback::records::Wish)es.
     pub wishes: u32,
-    /// With `shear_change`, the upper triangular matrix that takes its final shape to that at the step's start, less the identity. It
-    /// is zero unless it is made of triangles.
+    /// With `shear_change`, the [`UpperTriangular`] matrix that takes its final shape to that at the step's start, less the identity.
+    /// It is zero unless it is made of triangles.
     pub scale_change: Vec3,
     /// If it is a part of a compound, the record with the pose of the whole is this many entries before it.
     pub owner_offset: u32,
-    /// What Y adds to X, what Z adds to X, and what Z adds to Y.
     pub shear_change: Vec3,
     #[reflect(ignore)]
     pub padding: u32,
+    /// In `xyz`, the matrix that stretches its final shape. Only stuck particles need it.
+    pub scale: Vec4,
+    pub shear: Vec4,
 }
 
 /// Where a collider is at one moment.
@@ -111,20 +113,17 @@ impl ColliderRecord {
         }
     }
 
-    /// The scale and the shear that take its final shape to that at some share of the step.
+    /// What takes its final shape to that at some share of the step.
     #[inline]
-    fn stretch_at(&self, share: f32) -> (Vec3, Vec3) {
+    fn stretch_at(&self, share: f32) -> UpperTriangular {
         let rest = (1.0 - share).clamp(0.0, 1.0);
-        (1.0 + self.scale_change * rest, self.shear_change * rest)
+        UpperTriangular { scale: 1.0 + self.scale_change * rest, shear: self.shear_change * rest }
     }
 
     /// Where a point of its own frame, at some share of the step, is once it has grown with the collider.
     #[inline]
     pub fn grown(&self, point: Vec3, share: f32) -> Vec3 {
-        let (scale, shear) = self.stretch_at(share);
-        let z = point.z / scale.z;
-        let y = (point.y - shear.z * z) / scale.y;
-        Vec3::new((point.x - shear.x * y - shear.y * z) / scale.x, y, z)
+        self.stretch_at(share).undo(point)
     }
 
     /// The same for a point of the world.
@@ -135,9 +134,8 @@ impl ColliderRecord {
 
     /// The inverse of that.
     pub fn to_world(self, grown: Vec3, share: f32) -> Vec3 {
-        let (pose, (scale, shear)) = (self.pose_at(share), self.stretch_at(share));
-        let own = scale * grown + Vec3::new(shear.xy().dot(grown.yz()), shear.z * grown.z, 0.0);
-        pose.position + rotate(pose.rotation, own)
+        let pose = self.pose_at(share);
+        pose.position + rotate(pose.rotation, self.stretch_at(share).apply(grown))
     }
 
     /// How far its motion over a `span` of the step takes a point. It is exactly zero if it stands still.

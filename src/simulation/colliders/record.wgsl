@@ -23,6 +23,8 @@ struct ColliderRecord {
     scale_change: vec3<f32>,
     owner_offset: u32,
     shear_change: vec3<f32>,
+    scale: vec4<f32>,
+    shear: vec4<f32>,
 }
 
 fn shape_of(item: u32) -> ShapeRecord {

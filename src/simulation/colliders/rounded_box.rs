@@ -5,15 +5,17 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{
     collider::ParticleCollider,
-    geometry::{ColliderGeometry, Fitting, PackedShape, SweepMethod},
+    geometry::{ColliderGeometry, Fitting, PackedShape, SweepMethod, check_lengths},
     shape::ColliderShape,
+    sweep::SWEEP,
 };
 use crate::{
     gpu::kernel::compose::{EmbeddedShader, embedded_shader},
-    setting::check::{SettingError, amount},
+    maths::{Stretch, UpperTriangular},
+    setting::check::SettingError,
 };
 
-static SHADER: EmbeddedShader = embedded_shader!("rounded_box.wgsl");
+static SHADER: EmbeddedShader = embedded_shader!("rounded_box.wgsl", SWEEP);
 
 /// A 2D shape reaches this far in Z.
 pub(super) const PRISM: f32 = 1e9;
@@ -89,11 +91,18 @@ impl From<Capsule2d> for ParticleCollider {
 pub(crate) struct RoundedBoxParams {
     half_size: Vec3,
     radius: f32,
+    /// The box leans by this, as in [`UpperTriangular`] with a scale of 1.
+    shear: Vec3,
+    #[reflect(ignore)]
+    padding: u32,
 }
 
 impl RoundedBoxParams {
     #[inline]
     fn nearest(&self, position: Vec3) -> Vec4 {
+        if self.shear != Vec3::ZERO {
+            return self.nearest_sheared(position);
+        }
         let side = Vec3::select(position.cmpge(Vec3::ZERO), Vec3::ONE, Vec3::NEG_ONE);
         let past = position.abs() - self.half_size;
         let outside = past.max(Vec3::ZERO);
@@ -106,32 +115,63 @@ impl RoundedBoxParams {
         let face = [1, 0].into_iter().find(|&axis| past[axis] == least).unwrap_or(2);
         (side * Vec3::AXES[face]).extend(least - self.radius)
     }
+
+    fn lean(&self) -> UpperTriangular {
+        UpperTriangular { scale: Vec3::ONE, shear: self.shear }
+    }
+
+    /// As in the shader, whose comments explain it.
+    fn nearest_sheared(&self, position: Vec3) -> Vec4 {
+        let (lean, half, shear) = (self.lean(), self.half_size, self.shear);
+        let own = lean.undo(position);
+        let normals = [
+            Vec3::new(1.0, -shear.x, shear.x * shear.z - shear.y),
+            Vec3::new(0.0, 1.0, -shear.z),
+            Vec3::Z,
+        ];
+        let past = (own.abs() - half) / Vec3::from_array(normals.map(Vec3::length));
+        let (axis, height) = (past.max_position(), past.max_element());
+        let normal = normals[axis].normalize() * own[axis].signum();
+        let foot = lean.undo(position - normal * height) * (1.0 - Vec3::AXES[axis]);
+        if height <= 0.0 || foot.abs().cmple(half).all() {
+            return normal.extend(height - self.radius);
+        }
+        let offsets = (0..12).map(|edge| {
+            let axis = Vec3::AXES[edge % 3];
+            let [first, second] = [edge / 3 % 2, edge / 6].map(|bit| 2.0 * bit as f32 - 1.0);
+            let middle = lean.apply(half * (first * axis.zxy() + second * axis.yzx()));
+            let (way, reach) = (lean.apply(axis), half.dot(axis));
+            let along = (position - middle).dot(way) / way.length_squared();
+            position - middle - way * along.clamp(-reach, reach)
+        });
+        let offset = offsets.fold(Vec3::splat(1e18), |least, own| {
+            if own.length_squared() < least.length_squared() { own } else { least }
+        });
+        offset.normalize_or(normal).extend(offset.length() - self.radius)
+    }
 }
 
 impl RoundedBox {
-    fn is_prism(&self) -> bool {
+    pub(super) fn is_prism(&self) -> bool {
         self.half.z >= PRISM
     }
 
-    /// The radius takes the largest scale. A 2D shape takes none along Z.
-    fn scaled(&self, scale: Vec3, margin: f32) -> RoundedBoxParams {
-        let round = if self.is_prism() { scale.with_z(0.0) } else { scale };
-        let scale = if self.is_prism() { scale.with_z(1.0) } else { scale };
-        let stretch = Vec3::AXES.map(|axis| (scale * (self.tilt * axis)).length());
-        RoundedBoxParams {
-            half_size: self.half * Vec3::from_array(stretch),
-            radius: (self.radius + margin) * round.abs().max_element(),
+    /// Its axes in its entity's frame, each as long as its scale. A 2D shape takes none along Z.
+    fn axes(&self, stretch: Stretch) -> Mat3 {
+        let mut axes = stretch.matrix * Mat3::from_quat(self.tilt);
+        if self.is_prism() {
+            axes = Mat3::from_mat2(Mat2::from_mat3(axes));
         }
-    }
-
-    /// Only a plane has a tilt, which changes when its entity is mirrored or stretched.
-    fn scaled_tilt(&self, scale: Vec3) -> Quat {
-        let [x, z] =
-            [Vec3::X, Vec3::Z].map(|axis| (scale * (self.tilt * axis)).normalize_or_zero());
-        match z.cross(x).try_normalize().filter(|_| self.tilt != Quat::IDENTITY) {
-            Some(y) => Quat::from_mat3(&Mat3::from_cols(x, y, x.cross(y))).normalize(),
-            None => self.tilt,
+        let least = 1e-6 * stretch.scale.abs().max_element();
+        // A side of no length can be put square to the others, so that a capsule or a tilted plane need not lean.
+        for axis in (0..3).filter(|_| stretch.has_shear() || self.tilt != Quat::IDENTITY) {
+            let length = axes.col(axis).length();
+            if self.half[axis] == 0.0 || length < least {
+                let across = axes.col((axis + 1) % 3).cross(axes.col((axis + 2) % 3));
+                *axes.col_mut(axis) = across.normalize_or(Vec3::AXES[axis]) * length.max(least);
+            }
         }
+        axes
     }
 }
 
@@ -141,15 +181,33 @@ impl ColliderGeometry for RoundedBox {
     const METHOD: SweepMethod<RoundedBoxParams> = SweepMethod::Convex(RoundedBoxParams::nearest);
 
     fn check(&self, _: &Fitting) -> Result<(), SettingError> {
-        let lengths = self.half.extend(self.radius).to_array();
-        lengths.into_iter().try_for_each(|length| amount("a length of `ParticleCollider`", length))
+        check_lengths(self.half.extend(self.radius).to_array())
     }
 
-    fn pack(&self, fitting: &Fitting) -> PackedShape<RoundedBoxParams> {
-        let scale = fitting.stretch.scale;
-        let params = self.scaled(scale, fitting.margin);
-        let bounds = Aabb3d::new(Vec3::ZERO, params.half_size + params.radius);
-        PackedShape { params, bounds: Some(bounds), rotation: self.scaled_tilt(scale) }
+    /// The radius takes the largest scale.
+    fn pack(&self, &Fitting { stretch, margin, .. }: &Fitting) -> PackedShape<RoundedBoxParams> {
+        let (rotation, UpperTriangular { scale, shear }) =
+            UpperTriangular::split(self.axes(stretch));
+        let round = if self.is_prism() { stretch.scale.with_z(0.0) } else { stretch.scale };
+        let (radius, largest) = (self.radius + margin, round.abs().max_element());
+        // Rounding must not make it lean. Nor may an axis that has no scale.
+        let shear = (shear / scale.yzz())
+            .map(|own| if (1e-5..1e7).contains(&own.abs()) { own } else { 0.0 });
+        let params = RoundedBoxParams {
+            half_size: self.half * scale.abs(),
+            radius: radius * largest,
+            shear,
+            padding: 0,
+        };
+        let half = UpperTriangular { scale: Vec3::ONE, shear: shear.abs() }.apply(params.half_size);
+        let growth = (params.half_size + params.radius) / (self.half + radius);
+        let scale = Vec3::select(growth.is_finite_mask(), growth.copysign(scale), scale);
+        PackedShape {
+            params,
+            bounds: Some(Aabb3d::new(Vec3::ZERO, half + params.radius)),
+            rotation,
+            stretch: UpperTriangular { scale, shear: shear * scale.yzz() },
+        }
     }
 
     #[cfg(feature = "debug_overlay")]
@@ -161,10 +219,20 @@ impl ColliderGeometry for RoundedBox {
         color: Color,
     ) {
         let placement = crate::maths::Placement::of(at);
-        let pose = placement.pose * Isometry3d::from_rotation(self.scaled_tilt(placement.scale));
-        let RoundedBoxParams { half_size, radius } = self.scaled(placement.scale, margin);
-        let size = 2.0 * (half_size + radius);
-        if half_size.z >= PRISM {
+        let fitting = Fitting {
+            stretch: Stretch::of(at, placement),
+            margin,
+            first_entry: 0,
+            is_sensor: false,
+        };
+        let PackedShape { params, rotation, .. } = self.pack(&fitting);
+        let (pose, radius) = (placement.pose * Isometry3d::from_rotation(rotation), params.radius);
+        let size = 2.0 * (params.half_size + radius);
+        if params.shear != Vec3::ZERO {
+            let size = if self.is_prism() { size.with_z(0.0) } else { size };
+            let lean = Mat3::from(params.lean().matrix()) * Mat3::from_diagonal(size);
+            lines.cube(Mat4::from(bevy::math::Affine3A::from(pose)) * Mat4::from_mat3(lean), color);
+        } else if self.is_prism() {
             lines.rounded_rect(pose, size.xy(), color).corner_radius(radius);
         } else {
             lines.rounded_cuboid(pose, size, color).edge_radius(radius);

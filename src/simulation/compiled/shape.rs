@@ -1,6 +1,6 @@
 //! The triangles or points that particles are born on.
 
-use bevy::{mesh::PrimitiveTopology, prelude::*};
+use bevy::prelude::*;
 
 use crate::{
     effect::shape::ShapeKind,
@@ -13,6 +13,7 @@ use crate::{
             spawn::{ShapePoint, ShapeTriangle},
         },
         fault::unusable,
+        mesh::triangles_of,
     },
 };
 
@@ -132,26 +133,14 @@ pub(crate) struct Triangles {
 
 impl Triangles {
     pub fn of(mesh: &Mesh) -> Result<Self, &'static str> {
-        let not_in_main_world =
-            "its data is not in the main world; add `MAIN_WORLD` to its `asset_usage`";
-        let positions =
-            mesh.try_attribute_option(Mesh::ATTRIBUTE_POSITION).map_err(|_| not_in_main_world)?;
-        let positions = positions
-            .and_then(|values| values.as_float3())
-            .filter(|_| mesh.primitive_topology() == PrimitiveTopology::TriangleList);
-        let positions = positions.ok_or("it must be a list of triangles, with positions")?;
-        let positions: Vec<_> = positions.iter().copied().map(Vec3::from).collect();
-        let indices: Vec<_> = mesh
-            .try_indices_option()
-            .map_err(|_| not_in_main_world)?
-            .map_or_else(|| (0..positions.len()).collect(), |indices| indices.iter().collect());
-
+        let (positions, indices) = triangles_of(mesh)?;
         let (mut triangles, mut total_area) = (Vec::new(), 0.0);
-        for corners in indices.as_chunks::<3>().0 {
-            let [a, b, c] = corners.map(|index| positions.get(index).copied().unwrap_or(Vec3::NAN));
+        for corners in indices {
+            let [a, b, c] =
+                corners.map(|index| positions.get(index as usize).copied().unwrap_or(Vec3::NAN));
             let area = f64::from(Triangle3d::new(a, b, c).area());
             if area.is_normal() {
-                triangles.push((corners.map(|index| index as u32), total_area));
+                triangles.push((corners, total_area));
                 total_area += area;
             }
         }

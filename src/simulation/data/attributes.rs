@@ -41,7 +41,7 @@ const TINT_SIZE_CHANNEL: u32 = 2;
 /// A hit is a position, and then a packed normal, which is zero if there was no hit.
 pub(crate) const HIT_CHANNELS: u32 = 4;
 pub(crate) const HIT_NORMAL_CHANNEL: u32 = 3;
-/// A stuck particle has the tag of its collider, and then its position in that collider's frame.
+/// A stuck particle has the tag of its collider, and then its offset from its [anchor](Attribute::StuckAnchor) in that collider's frame.
 pub(crate) const STUCK_CHANNELS: u32 = 4;
 pub(crate) const STUCK_POSITION_CHANNEL: u32 = 1;
 /// A deflection is a delay in seconds, and then a velocity in two words of narrow floats.
@@ -119,6 +119,8 @@ pub(crate) enum Attribute {
     GroundTag,
     /// How much a drop of a liquid has been compressed of late.
     Compression,
+    /// The point of its collider's surface that it sticks to, before that is scaled.
+    StuckAnchor,
 }
 
 /// Where each of a swarm's attribute channels is. `attributes.wgsl` describes the fields.
@@ -165,6 +167,8 @@ pub(crate) struct Channels {
     pub ground_tag: u32,
     pub after_wait: u32,
     pub owed_way: u32,
+    pub padding: UVec3,
+    pub stuck_anchor: u32,
 }
 
 impl Channels {

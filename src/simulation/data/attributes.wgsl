@@ -62,6 +62,8 @@ struct Channels {
     ground_tag: u32,
     after_wait: u32,
     owed_way: u32,
+    padding: vec3<u32>,
+    stuck_anchor: u32,
 }
 
 #ifdef DRAWING

@@ -132,7 +132,7 @@ impl Slots {
         let role = if key.is_sensor { ColliderRole::Sensor } else { ColliderRole::Solid };
         let first = writer.end();
         let completed = |record: ColliderRecord, at: u32| ColliderRecord {
-            role: role.id(),
+            role: if record.role == 0 { 0 } else { role.id() },
             layers: *layers,
             tag: tag_of_slot(slot as u32, self.all[slot].uses),
             listener: *listener_index,
@@ -141,7 +141,7 @@ impl Slots {
             ..record
         };
         if !shape.is_simple() {
-            writer.add(completed(motion.bare_record(), first));
+            writer.add(completed(shape.whole_record(motion), first));
         }
         for (record, bounds) in shape.pack(motion, |data| self.data.first_entry(data)) {
             // Drawing foresees contacts with it as it goes on for another step.

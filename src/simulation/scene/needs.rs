@@ -15,4 +15,6 @@ pub(crate) struct SceneNeeds {
     pub has_soft_edges: bool,
     /// Some effect collides with the depth of the camera that has `DepthCollider`.
     pub collides_with_depth: bool,
+    /// The layers of the swarms that run with kernels which would miss triangles.
+    pub lacking_triangles: u32,
 }

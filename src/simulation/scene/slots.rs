@@ -117,7 +117,7 @@ pub(super) struct Slots {
     pub moving: BTreeSet<usize>,
     /// The listeners of all colliders, and the slot of each.
     pub listeners: Vec<HitListener>,
-    listener_slots: Vec<usize>,
+    pub listener_slots: Vec<usize>,
     pub data: DataLayout,
     /// The most entries that all records take, and the most that these and the data may.
     pub record_entries: u64,
@@ -352,6 +352,7 @@ impl Slots {
         for slot in 0..self.all.len() {
             if let Some(own) = &mut self.all[slot].placed {
                 own.poses.shift(offset);
+                own.placement.pose.translation += Vec3A::from(offset);
                 [&mut own.rest, &mut own.step_start]
                     .into_iter()
                     .for_each(|own| own.pose.translation += Vec3A::from(offset));

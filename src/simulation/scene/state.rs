@@ -13,8 +13,9 @@ use super::{
     depth::DepthSurface,
     flock_target::PlacedTarget,
     force_field::ForceField,
+    replacements::Replacements,
     slots::{ColliderKey, PlacedCollider, Slots},
-    sync_colliders::KnownColliders,
+    solids::KnownColliders,
     upload::SceneBuffer,
 };
 use crate::{
@@ -35,6 +36,7 @@ use crate::{
 pub(crate) struct Scene {
     pub(super) slots: Slots,
     pub(super) known: KnownColliders,
+    pub(super) replacements: Replacements,
     /// The force fields, keyed by the order in which they were first seen. Their forces are summed in that order.
     pub(super) fields: BTreeMap<u64, PlacedField>,
     /// The key in `fields` of each field's entity.
@@ -205,6 +207,18 @@ impl Scene {
     /// The listeners of all colliders. A collider's record has the index of its own.
     pub fn listeners(&self) -> &[HitListener] {
         &self.slots.listeners
+    }
+
+    /// The layers of each collider whose listener is one of these entities, and a box around each of its parts.
+    pub fn reach_of(&self, listeners: &EntityHashSet) -> Vec<(u32, Aabb3d)> {
+        let slots = self.slots.listeners.iter().zip(&self.slots.listener_slots);
+        let slots = slots.filter(|(own, _)| listeners.contains(&own.entity));
+        let parts = slots.map(|(_, &slot)| self.slots.get(slot)).flat_map(|own| {
+            own.shape
+                .pack(own.shown().motion_to(own.shown()), |_| 0)
+                .map(|(_, bounds)| (own.layers, bounds))
+        });
+        parts.collect()
     }
 
     /// The poses of an entity, if it has a collider that moves.

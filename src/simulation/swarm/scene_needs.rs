@@ -6,7 +6,10 @@ use super::{
     prepare::Preparation,
     state::{CurrentState, SwarmState},
 };
-use crate::{backend::Backend, simulation::scene::needs::SceneNeeds};
+use crate::{
+    backend::Backend,
+    simulation::{backend::gpu::GpuParticles, scene::needs::SceneNeeds},
+};
 
 /// What one swarm needs of the scene. It changes only when the swarm is prepared.
 #[derive(Component, Default)]
@@ -16,6 +19,7 @@ pub(crate) struct SwarmNeeds {
     collides_with_depth: bool,
     has_images: bool,
     is_on_cpu: bool,
+    lacking_triangles: u32,
 }
 
 impl SwarmNeeds {
@@ -25,6 +29,12 @@ impl SwarmNeeds {
             collides_with_depth: compiled.effect.collides_with_depth(),
             has_images: compiled.field_images.0.iter().any(Option::is_some),
             is_on_cpu: particles.backend() == Backend::Cpu,
+            lacking_triangles: match particles.gpu().is_some_and(GpuParticles::misses_triangles)
+                && compiled.effect.collision.is_some()
+            {
+                true => compiled.layers_in_use,
+                false => 0,
+            },
         }
     }
 }
@@ -47,6 +57,7 @@ pub(super) fn list_needs(
 ) {
     let needs = needs.into_inner();
     needs.cpu_swarms.clear();
+    needs.lacking_triangles = 0;
     (needs.has_soft_edges, needs.collides_with_depth) = (false, false);
     for (entity, mut own, preparation, current) in &mut swarms {
         if preparation.is_changed() {
@@ -54,6 +65,7 @@ pub(super) fn list_needs(
         }
         needs.has_soft_edges |= own.has_soft_edges;
         needs.collides_with_depth |= own.collides_with_depth;
+        needs.lacking_triangles |= own.lacking_triangles;
         if own.is_on_cpu
             && let Some(state) = &current.0
         {

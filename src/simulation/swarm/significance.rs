@@ -10,7 +10,7 @@ use bevy::{
     ecs::{entity::EntityHashMap, query::QueryData},
     math::{
         FloatOrd,
-        bounding::{Aabb3d, BoundingVolume},
+        bounding::{Aabb3d, BoundingVolume, IntersectsVolume},
     },
     platform::collections::HashMap,
     prelude::*,
@@ -41,6 +41,8 @@ use crate::{
             instances::{Instances, Owner},
             timeline::Timeline,
         },
+        feedback::contact_log::ContactLog,
+        scene::state::Scene,
     },
 };
 
@@ -107,6 +109,9 @@ struct Candidates<'a> {
     is_waiting: bool,
     /// Its instances share a capacity that is nearly used up, so sleeping particles could keep others from being born.
     is_full: bool,
+    /// The layers on which its particles collide, and how far from a collider they may still press on it.
+    contact_layers: u32,
+    contact_reach: f32,
 }
 
 impl Candidates<'_> {
@@ -172,8 +177,21 @@ impl Candidates<'_> {
         }
     }
 
-    fn judge(&self, old: &InstanceThrottles, view: &SwarmViewers) -> InstanceThrottles {
+    /// `loaded` has the layers and the box of each collider that feels the force of particles at rest.
+    fn judge(
+        &self,
+        old: &InstanceThrottles,
+        view: &SwarmViewers,
+        loaded: &[(u32, Aabb3d)],
+    ) -> InstanceThrottles {
         let effect = &self.compiled.effect;
+        // A crate would sink in water that sleeps.
+        let may_press = |candidate: &Candidate| {
+            let bounds = candidate.bounds.grow(Vec3A::splat(self.contact_reach));
+            loaded
+                .iter()
+                .any(|(layers, own)| layers & self.contact_layers != 0 && own.intersects(&bounds))
+        };
         let is_noticed = |candidate: &Candidate| {
             effect.sleep.is_none_or(|sleep| {
                 !(candidate.is_hidden && view.has_cameras)
@@ -191,7 +209,8 @@ impl Candidates<'_> {
                 || candidate.is_awaited
                 || self.is_busy
                 || needs_room
-                || is_noticed(candidate);
+                || is_noticed(candidate)
+                || may_press(candidate);
             let unnoticed_frames = if stays_awake {
                 0
             } else {
@@ -323,6 +342,8 @@ fn candidates_of<'a>(
         is_busy: false,
         is_waiting,
         is_full: false,
+        contact_layers: 0,
+        contact_reach: 0.0,
     };
     let mut members = vec![root.entity];
     while let Some(Ok(MemberItem { current, drawn, family, queue, stats, .. })) =
@@ -333,6 +354,12 @@ fn candidates_of<'a>(
             continue;
         };
         candidates.is_busy |= pending.are_for(state.generation);
+        if state.compiled.effect.collision.is_some() {
+            candidates.contact_layers |= state.compiled.layers_in_use;
+            // A drop feels a wall from two spacings away, which is four radii.
+            let reach = 4.0 * state.compiled.effect.collision_radius() + 0.01;
+            candidates.contact_reach = candidates.contact_reach.max(reach);
+        }
         // A shared swarm is freed once it is empty, which particles that sleep with no emitter would prevent.
         let will_free = family.is_shared && state.compiled.effect.lifetime != Lifetime::FOREVER;
 
@@ -355,7 +382,7 @@ pub(super) fn throttle_instances(
     cameras: Query<Viewer>,
     emitters: Query<PlacedEmitter>,
     showing: Showing,
-    pending: Res<ParticleCommands>,
+    (pending, scene, contacts): (Res<ParticleCommands>, Res<Scene>, Res<ContactLog>),
     swarms: Query<Member, Awake>,
     mut throttles: Query<
         (Entity, &mut InstanceThrottles, &SpawnQueue, &InheritedVisibility, Option<&RenderLayers>),
@@ -373,6 +400,9 @@ pub(super) fn throttle_instances(
                 .and_modify(|candidates| candidates.add_emitter(emitter, &showing));
         }
     }
+    let sleeps =
+        by_swarm.values().any(|own| own.contact_layers != 0 && own.compiled.effect.sleep.is_some());
+    let loaded = if sleeps { scene.reach_of(&contacts.loaded) } else { Vec::new() };
     let cameras: Vec<_> = cameras.iter().filter(|viewer| viewer.camera.is_active).collect();
     for (entity, mut throttles, queue, visibility, layers) in &mut throttles {
         if let Some(candidates) = by_swarm.get(&entity) {
@@ -384,7 +414,7 @@ pub(super) fn throttle_instances(
                 has_cameras: !cameras.is_empty(),
                 is_visible: visibility.get(),
             };
-            *throttles = candidates.judge(&throttles, &view);
+            *throttles = candidates.judge(&throttles, &view, &loaded);
             throttles.are_all_asleep &= queue.points.is_empty();
         } else if throttles.by_owner.is_some() {
             *throttles = default();

@@ -8,7 +8,7 @@ use bevy::{
 };
 use bevy_motes::{Restore, SaveSwarm, SwarmRestored, SwarmSaved, prelude::*};
 
-use super::{FALL, floor, heights, places_after};
+use super::{FALL, first_touches, floor, heights, places_after};
 use crate::rig::{Device, Rig, everywhere, on, on_every_path};
 
 #[test]
@@ -139,6 +139,96 @@ fn a_stuck_particle_stays_on_a_compound_that_rests_and_moves_by_turns() {
 }
 
 #[test]
+fn a_stuck_ball_stays_on_its_spot_of_a_collider_that_grows_a_hundredfold() {
+    on_every_path(|rig| {
+        const RADIUS: f32 = 0.05;
+        let (block, tilt) = (Cuboid::new(2.0, 2.0, 2.0), Quat::from_rotation_z(0.3));
+        let (small, uneven) = (Vec3::splat(0.02), Vec3::new(2.0, 3.0, 1.0));
+        let raised = Transform::from_xyz(0.0, 0.5, 0.0).with_scale(Vec3::splat(0.5));
+        let (spot, top) = (Vec3::new(0.3, 1.0, -0.2), Vec3::Y);
+        // Each has the spot that is hit, its first scale, and the scale that its surface ends with.
+        for (collider, spot, first, last) in [
+            (ParticleCollider::from(block), spot, small, uneven),
+            (block.into(), spot.with_y(0.0), Vec3::new(1.0, 0.0, 1.0), uneven),
+            ((&Mesh::from(block)).into(), spot, small, uneven),
+            (ParticleCollider::compound([(raised, block.into())]), spot, small, uneven),
+            (Cylinder::new(1.0, 2.0).into(), spot, small, Vec3::new(2.0, 3.0, 2.0)),
+            (Sphere::new(1.0).into(), top, small, Vec3::splat(3.0)),
+            (ParticleCollider::from(block).unscaled(), spot, Vec3::ONE, Vec3::ONE),
+        ] {
+            let place = Transform::from_xyz(1.0, 2.0, 3.0).with_rotation(tilt);
+            let entity = rig.spawn((collider.clone(), place.with_scale(first)));
+            let dart =
+                Point::new(place * (spot * first + Vec3::Y)).with_velocity(tilt * Vec3::Y * -90.0);
+            let swarm =
+                rig.swarm_of(Effect::new(4_096).with(Collision::stick().radius(RADIUS)), &[dart]);
+            rig.step(2);
+            rig.insert(entity, place.with_scale(uneven));
+            rig.step(3);
+            let (found, expected) =
+                (rig.particles(swarm)[0].position, place * (spot * last + Vec3::Y * RADIUS));
+            assert!(found.distance(expected) < 1e-3, "{found} is not {expected} on {collider:?}");
+            [entity, swarm].into_iter().for_each(|entity| _ = rig.world().despawn(entity));
+        }
+    });
+}
+
+#[test]
+fn a_collider_at_a_scale_of_zero_stops_nothing() {
+    on_every_path(|rig| {
+        let (block, flat) = (ParticleCollider::from(Cuboid::default()), Vec3::Z);
+        let gone = Transform::from_scale(Vec3::ZERO);
+        for (collider, scale) in [
+            (block.clone(), Vec3::ZERO),
+            ((&floor(2.0, 2)).into(), Vec3::ZERO),
+            (InfinitePlane3d::default().into(), Vec3::ZERO),
+            (Circle::new(1.0).into(), flat),
+            (RegularPolygon::new(1.0, 5).into(), flat),
+            (ParticleCollider::compound([(gone, block)]), Vec3::ONE),
+        ] {
+            let entity = rig.spawn((collider, Transform::from_scale(scale)));
+            assert_eq!(
+                first_touches(rig, 0.2, &[[Vec3::Y, Vec3::Y * -2.0]])[0].round(),
+                Vec3::NEG_Y
+            );
+            rig.world().despawn(entity);
+        }
+    });
+}
+
+#[test]
+fn what_rests_on_a_floor_stays_on_the_one_that_replaces_it() {
+    for is_same_entity in [false, true] {
+        for mut rig in [Rig::with_late_pipelines(Device::WebGpu), Rig::new(Device::NoRenderer)] {
+            let mut ground = rig.spawn(ParticleCollider::from(Plane3d::new(Vec3::Y, Vec2::ONE)));
+            let swarm = rig.swarm_of(
+                Effect::new(4_096).with(FALL).with(Collision::bounce(0.0)),
+                &[Point::new(Vec3::Y * 0.01)],
+            );
+            // The first needs another kernel, and the second a tree that takes long to build.
+            for (cells, height) in [(2, -0.01), (200, -0.02)] {
+                rig.step(10);
+                let new =
+                    ParticleCollider::from(&floor(2.0, cells).translated_by(Vec3::Y * height));
+                if is_same_entity {
+                    rig.insert(ground, new);
+                } else {
+                    rig.world().despawn(ground);
+                    ground = rig.spawn(new);
+                }
+                let reached = rig.until("the new floor", |rig| {
+                    rig.step(5);
+                    Some(rig.particles(swarm)[0].position.y).filter(|&own| own < height + 1e-3)
+                });
+                assert!(reached >= height, "it has fallen to {reached}");
+            }
+            rig.step(10);
+            assert!(rig.particles(swarm)[0].position.y >= -0.02);
+        }
+    }
+}
+
+#[test]
 fn copies_of_a_mesh_share_its_memory_which_is_freed_with_the_last() {
     let rig = &mut Rig::new(Device::WebGpu);
     rig.swarm_of(Effect::new(4_096).with(Collision::stick()), &[Point::new(Vec3::Y * 50.0)]);
@@ -195,7 +285,7 @@ fn a_mesh_that_cannot_be_used_is_an_error_that_names_it_and_the_rest_goes_on() {
     let mut extracted = mesh(list, &corners, &[0, 1, 2]);
     extracted.take_gpu_data().unwrap();
     for (bad, cause) in [
-        (mesh(PrimitiveTopology::LineList, &corners, &[0, 1]), "LineList"),
+        (mesh(PrimitiveTopology::LineList, &corners, &[0, 1]), "points or lines"),
         (mesh(list, &corners, &[0, 1, 7]), "the index 7"),
         (mesh(list, &corners, &[0, 1, 1]), "no triangle"),
         (mesh(list, &[Vec3::X, Vec3::NAN, Vec3::Y], &[0, 1, 2]), "vertex 1"),

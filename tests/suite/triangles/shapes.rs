@@ -33,11 +33,20 @@ struct Case {
     scale: Vec3,
     /// How much larger the collider is than the mesh.
     margin: f64,
+    /// It is turned by this within an entity that has the scale, which shears it.
+    turn: Quat,
 }
 
 impl Case {
     fn solid(collider: impl Into<ParticleCollider>, mesh: impl Into<Mesh>, scale: Vec3) -> Self {
-        Self { collider: collider.into(), mesh: mesh.into(), is_solid: true, scale, margin: 0.0 }
+        Self {
+            collider: collider.into(),
+            mesh: mesh.into(),
+            is_solid: true,
+            scale,
+            margin: 0.0,
+            turn: Quat::IDENTITY,
+        }
     }
 
     /// Balls stop where they first come near the mesh, and those that start in a solid are put on its nearest surface.
@@ -46,8 +55,9 @@ impl Case {
         /// The meshes of round shapes are this near to them.
         const SLACK: f64 = 4e-3;
         let place = Transform { translation: in_cube(random), rotation, scale: self.scale };
-        let (entity, soup) =
-            (rig.spawn((self.collider.clone(), place)), Soup::of(&self.mesh, place.into()));
+        let (entity, own) = (rig.spawn(place), Transform::from_rotation(self.turn));
+        rig.spawn((self.collider.clone(), own, ChildOf(entity)));
+        let soup = Soup::of(&self.mesh, GlobalTransform::from(place) * own);
         let reach = f64::from(RADIUS) + self.margin;
         let lines = std::iter::repeat_with(|| {
             let start = in_cube(random) * 1.5;
@@ -136,6 +146,36 @@ fn cylinders_cones_hulls_and_compounds_are_solids_of_their_shapes() {
         for case in cases {
             case.check(rig, any_rotation(&mut random), &mut random);
         }
+    });
+}
+
+#[test]
+fn boxes_sheets_and_rectangles_lean_when_they_are_turned_under_an_uneven_scale() {
+    on_every_path(|rig| {
+        let mut random = fastrand::Rng::with_seed(4);
+        let (block, scale) = (Cuboid::new(2.0, 1.4, 2.4), Vec3::new(-2.5, 0.6, 1.0));
+        let sheet = Plane3d::new(Vec3::new(1.0, 2.0, -1.0), Vec2::new(1.3, 1.0));
+        let (rectangle, inner) =
+            (Rectangle::new(2.2, 1.4), Transform::from_rotation(any_rotation(&mut random)));
+        let corners = [[1.1, 0.7], [-1.1, 0.7], [-1.1, -0.7], [1.1, -0.7]].map(Vec2::from);
+        let solids = [
+            Case { turn: any_rotation(&mut random), ..Case::solid(block, block, scale) },
+            Case::solid(
+                ParticleCollider::compound([(inner, block.into())]),
+                Mesh::from(block).transformed_by(inner),
+                scale,
+            ),
+            Case { is_solid: false, ..Case::solid(sheet, sheet, scale) },
+            Case { is_solid: false, turn: inner.rotation, ..Case::solid(sheet, sheet, scale) },
+        ];
+        for case in solids {
+            case.check(rig, any_rotation(&mut random), &mut random);
+        }
+        let case = Case {
+            turn: Quat::from_rotation_z(0.6),
+            ..Case::solid(rectangle, walls(&corners, true), scale)
+        };
+        case.check(rig, Quat::from_rotation_z(2.0), &mut random);
     });
 }
 

@@ -2,10 +2,7 @@
 
 use std::{collections::HashSet, f32::consts::TAU};
 
-use avian2d::{
-    parry::shape::{self as parry, SharedShape, TypedShape},
-    prelude::Collider,
-};
+use avian2d::parry::shape::{self as parry, SharedShape, TypedShape};
 use bevy::prelude::*;
 
 use super::super::shape_cache::{Geometry, ShapeCache, between, placed};
@@ -14,15 +11,9 @@ use crate::ParticleCollider;
 /// An ellipse, or a convex shape of the user's own, becomes the polygon of its farthest points in this many directions.
 const DIRECTIONS: u32 = 96;
 
-/// The collider's shape, with the scale that Avian has given it.
-pub(super) fn convert(collider: &Collider, cache: &mut ShapeCache) -> Option<ParticleCollider> {
-    let scale = collider.scale().abs().extend(1.0);
-    convert_part(collider.shape(), collider.shape_scaled(), scale, cache)
-}
-
-/// A shape of many points is made from the `plain` one, so that copies of any scale share their data. Avian has its own
-/// rules for scaling the others, so those are made from the `scaled` one.
-fn convert_part(
+/// A shape with the `scale` that Avian has given it. One of many points is made from the `plain` shape, so that copies of any scale
+/// share their data. Avian has its own rules for scaling the others, so those are made from the `scaled` one.
+pub(super) fn convert(
     plain: &SharedShape,
     scaled: &SharedShape,
     scale: Vec3,
@@ -58,7 +49,7 @@ fn convert_part(
             ParticleCollider::compound(parts.filter_map(|((_, plain), (pose, scaled))| {
                 let transform = Transform::from_translation(pose.translation.extend(0.0))
                     .with_rotation(Quat::from_rotation_z(pose.rotation.angle()));
-                Some((transform, convert_part(plain, scaled, scale, cache)?))
+                Some((transform, convert(plain, scaled, scale, cache)?))
             }))
         }
         // A capsule that is stretched becomes a polygon.

@@ -3,6 +3,9 @@
 use avian2d::prelude::{ComputedAngularInertia, Rotation};
 use bevy::prelude::*;
 
+/// It is 1 along each axis that Avian has no scale for.
+pub(super) const UNSCALED_AXES: Vec3 = Vec3::Z;
+
 pub(super) fn linear_from(vector: Vec2) -> Vec3 {
     vector.extend(0.0)
 }

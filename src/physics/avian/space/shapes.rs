@@ -1,9 +1,6 @@
 //! Converts the shapes of Avian in 3D.
 
-use avian3d::{
-    parry::shape::{self as parry, SharedShape, TypedShape},
-    prelude::Collider,
-};
+use avian3d::parry::shape::{self as parry, SharedShape, TypedShape};
 use bevy::prelude::*;
 
 use super::super::shape_cache::{Geometry, ShapeCache, between, placed};
@@ -12,15 +9,9 @@ use crate::ParticleCollider;
 /// A convex shape of the user's own becomes the hull of its farthest points in this many directions.
 const DIRECTIONS: u32 = 256;
 
-/// The collider's shape, with the scale that Avian has given it.
-pub(super) fn convert(collider: &Collider, cache: &mut ShapeCache) -> Option<ParticleCollider> {
-    let scale = collider.scale().abs();
-    convert_part(collider.shape(), collider.shape_scaled(), scale, cache)
-}
-
-/// A shape of many points is made from the `plain` one, so that copies of any scale share their data. Avian has its own
-/// rules for scaling the others, so those are made from the `scaled` one.
-fn convert_part(
+/// A shape with the `scale` that Avian has given it. One of many points is made from the `plain` shape, so that copies of any scale
+/// share their data. Avian has its own rules for scaling the others, so those are made from the `scaled` one.
+pub(super) fn convert(
     plain: &SharedShape,
     scaled: &SharedShape,
     scale: Vec3,
@@ -67,7 +58,7 @@ fn convert_part(
             ParticleCollider::compound(parts.filter_map(|((_, plain), (pose, scaled))| {
                 let transform =
                     Transform::from_translation(pose.translation).with_rotation(pose.rotation);
-                Some((transform, convert_part(plain, scaled, scale, cache)?))
+                Some((transform, convert(plain, scaled, scale, cache)?))
             }))
         }
         // A round shape that is stretched becomes a hull.

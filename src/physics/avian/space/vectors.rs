@@ -8,6 +8,8 @@ pub(super) use std::convert::{
 use avian3d::prelude::{ComputedAngularInertia, Rotation};
 use bevy::prelude::*;
 
+pub(super) const UNSCALED_AXES: Vec3 = Vec3::ZERO;
+
 pub(super) fn world_inertia(inertia: &ComputedAngularInertia, rotation: &Rotation) -> Mat3 {
     inertia.rotated(rotation.0).value().to_mat3()
 }

@@ -8,11 +8,12 @@ use super::{
     contact_search::{Contact, ContactSearch},
     mesh_contact::{MovingContact, out_of_crease},
     motion::{Move, ParticleContext, Substep},
+    rebound::Rebound,
 };
 use crate::{
     effect::collision::{Layers, Response},
     gpu::record::GpuEnum,
-    maths::{rotate, shortened, unit_or},
+    maths::unit_or,
     simulation::{
         colliders::{
             record::{ColliderRecord, ColliderRole},
@@ -21,8 +22,8 @@ use crate::{
         compiled::behaviour::others,
         data::{
             NONE,
-            attributes::{HIT_CHANNELS, HIT_NORMAL_CHANNEL, STUCK_POSITION_CHANNEL},
-            packing::{pack_normal, pack_rotation},
+            attributes::{HIT_CHANNELS, HIT_NORMAL_CHANNEL},
+            packing::pack_normal,
             particle::DIED,
         },
         feedback::{
@@ -74,49 +75,9 @@ impl ParticleContext<'_> {
         self.save(channels.ground_tag, [tag]);
     }
 
-    /// As [`move_with_collider`](Self::move_with_collider), but a sensor in the particle's path consumes it.
-    pub fn move_stuck(&mut self, body: &mut Body, forces: Vec4, own: Move) {
-        let start = body.position;
-        self.move_with_collider(body, forces, own);
-        let search = ContactSearch::new(body.position, own.span, ColliderRole::Sensor.id());
-        if let Some(contact) = self.first_contact(start, &search) {
-            self.record_hit(body, &contact, 0.0, Vec3::ZERO);
-            body.age = DIED;
-        }
-    }
-
-    /// Moves a stuck particle to its place on its collider at the end of `span`, or lets it go if that is gone. The
-    /// collider bears the `forces` on it meanwhile.
-    fn move_with_collider(&mut self, body: &mut Body, forces: Vec4, own: Move) {
-        let (start, Move { span, frame_way, dt, .. }) = (*body, own);
-        let Substep { channels, params, motion_params, .. } = self.substep;
-        let Some(collider) = self.tagged_collider(channels.stuck) else {
-            return self.save(channels.stuck, [0]);
-        };
-        let (first, last) = (collider.pose_at(span.x), collider.pose_at(span.y));
-        let own = self.load_vector(channels.stuck + STUCK_POSITION_CHANNEL);
-        body.position = last.position + rotate(last.rotation, own);
-        let way = (collider.end_position - collider.start_position)
-            + (rotate(collider.end_rotation, own) - rotate(collider.start_rotation, own));
-        let velocity = (way - frame_way) * motion_params.pace / params.whole_dt;
-        body.velocity = if span.y > span.x { velocity } else { Vec3::ZERO };
-        let lost_velocity =
-            start.velocity - body.velocity + (forces.xyz() - forces.w * body.velocity) * dt;
-        self.push_collider(&collider, start.position, span.x, lost_velocity, Touch::Lasting);
-        if collider.start_rotation != collider.end_rotation {
-            let turn = last.rotation * first.rotation.conjugate();
-            self.save_vector(channels.heading, rotate(turn, self.load_vector(channels.heading)));
-            if self.frame.is_none() {
-                let turned =
-                    Vec4::from(turn * self.orientation().rotation) + params.dither / 32_767.0;
-                self.save(channels.rotation, pack_rotation(Quat::from_vec4(turned)));
-            }
-        }
-    }
-
     /// Records a hit for sub-emitters and for the collider's listener. `lost_velocity` is what the particle
     /// gives to the collider.
-    fn record_hit(&mut self, body: &Body, contact: &Contact, speed: f32, lost_velocity: Vec3) {
+    pub fn record_hit(&mut self, body: &Body, contact: &Contact, speed: f32, lost_velocity: Vec3) {
         let channels = &self.substep.channels;
         let ColliderRecord { role, listener, wishes, .. } = contact.collider;
         let SweepHit { normal, gap, skin, .. } = contact.hit;
@@ -145,7 +106,7 @@ impl ParticleContext<'_> {
 
     /// Makes a move, and resolves its contacts. `forces` has the acceleration and the drag.
     pub fn collide(&mut self, body: &mut Body, forces: Vec4, own: Move) {
-        let (start, Substep { channels, motion_params, .. }) = (*body, self.substep);
+        let (start, Substep { channels, .. }) = (*body, self.substep);
         let origin = self.anchor - own.carried_later();
         body.position += origin - own.carried();
         if channels.ground != NONE && self.substep.params.span.x == 0.0 {
@@ -166,7 +127,7 @@ impl ParticleContext<'_> {
         if channels.heading != NONE && self.load(channels.stuck) == [0] {
             let stored = self.load_vector(channels.heading);
             let old = if stored == Vec3::ZERO { start.velocity } else { stored };
-            let least_speed = 2.0 * forces.xyz().length() * own.dt.max(motion_params.usual_dt);
+            let least_speed = 2.0 * forces.xyz().length() * self.substep.rest_time(own.dt);
             let is_clear = body.velocity.length() > least_speed + 1e-3 * old.length();
             self.save_vector(channels.heading, if is_clear { body.velocity } else { old });
         }
@@ -186,8 +147,7 @@ impl ParticleContext<'_> {
         forces: Vec4,
         own: Move,
     ) -> bool {
-        let (substep @ Substep { motion_params, channels, .. }, Move { dt, .. }) =
-            (self.substep, own);
+        let (substep @ Substep { motion_params, .. }, Move { dt, .. }) = (self.substep, own);
         let (mut acceleration, drag) = (forces.xyz(), forces.w);
         let mut time_left = dt;
         let mut search = ContactSearch {
@@ -221,7 +181,9 @@ impl ParticleContext<'_> {
                 (contact.collider.displacement(body.position, own.span) - own.carried()) / dt;
             let surface_velocity = swept_velocity * motion_params.pace;
             let relative = body.velocity - surface_velocity;
-            let inward = -relative.dot(normal);
+            let pressing = (drag * surface_velocity - acceleration).dot(normal).max(0.0);
+            let Rebound { inward, outward, mut sliding, rests, quiet_speed } =
+                substep.rebound_from(relative, normal, skin, pressing, dt);
             let dies = motion_params.response == Response::Die.id()
                 || contact.collider.role == ColliderRole::Sensor.id();
             if dies || motion_params.response == Response::Stick.id() {
@@ -239,33 +201,19 @@ impl ParticleContext<'_> {
                     body.age = DIED;
                     break;
                 }
-                let on_collider = contact.collider.pose_at(search.span.x).to_local(body.position);
-                self.save(channels.stuck, [contact.collider.tag]);
-                self.save_vector(channels.stuck + STUCK_POSITION_CHANNEL, on_collider);
-                self.save_vector(channels.heading, body.velocity);
+                self.stick(body, &contact.collider, search.span.x, normal * (self.radius() + skin));
                 self.move_stuck(body, forces, Move { span: search.span, dt: time_left, ..own });
                 break;
             }
 
-            let pressing = (drag * surface_velocity - acceleration).dot(normal).max(0.0);
-            let settling_speed =
-                (pressing * dt.max(motion_params.usual_dt)).max(2.0 * (pressing * skin).sqrt());
-            let bounce = (-inward).max(motion_params.restitution * inward);
-            let rests = bounce <= settling_speed;
-            let outward = if rests { 0.0 } else { bounce };
-            let mut sliding = shortened(
-                relative + inward * normal,
-                motion_params.friction * (inward + outward).max(0.0),
-            );
             let crease = mesh.map_or(Vec3::ZERO, |_| out_of_crease(normal, earlier_normal));
             let resting_normal = if has_rested && rests { earlier_normal } else { Vec3::ZERO };
             sliding -= crease * sliding.dot(resting_normal).min(0.0);
             body.velocity = surface_velocity + sliding + outward * normal;
 
-            let rounding = 1e-4 * (relative.length() + 1.0)
-                + if swept_velocity == Vec3::ZERO { 0.0 } else { 4.0 * skin / dt };
+            let rounding = if swept_velocity == Vec3::ZERO { 0.0 } else { 4.0 * skin / dt };
             let lost_velocity = relative - sliding - outward * normal;
-            if inward > 2.0 * settling_speed + rounding {
+            if inward > quiet_speed + rounding {
                 self.record_hit(body, &contact, inward, lost_velocity);
             }
             let mut support = Vec3::ZERO;
@@ -273,11 +221,8 @@ impl ParticleContext<'_> {
                 // It is jammed, and goes no farther.
                 support = drag * body.velocity - acceleration;
             } else if rests && time_left > 0.0 {
-                let ahead =
-                    sliding + (acceleration - normal * acceleration.dot(normal)) * time_left;
-                let braked =
-                    ahead - shortened(ahead, motion_params.friction * pressing * time_left);
-                support = pressing * normal - braked / time_left;
+                support =
+                    substep.support_at_rest(sliding, acceleration, normal, pressing, time_left);
             }
             support -= crease * (acceleration + support).dot(resting_normal).min(0.0);
             acceleration += support;

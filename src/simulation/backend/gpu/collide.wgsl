@@ -1,9 +1,8 @@
-// Moves a particle among the colliders, from contact to contact. `kernels.rs` appends `MOST_CONTACTS`,
-// `MOST_OWED_MOVES` and `PILE_HEIGHT`.
+// Moves a particle among the colliders, from contact to contact. `kernels.rs` appends `MOST_CONTACTS` and `PILE_HEIGHT`.
 #define_import_path bevy_motes::collide
 #import bevy_motes::particle::{DIED, NONE}
-#import bevy_motes::maths::{NO_ROTATION, and_then, rotate, shortened, unit_or, unrotate}
-#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, STUCK_POSITION_CHANNEL, channels, load, load_vector, save, save_rotation, save_vector, spawn_orientation}
+#import bevy_motes::maths::{NO_ROTATION, unit_or}
+#import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, channels, load, load_vector, save, save_vector}
 #import bevy_motes::scene::work_left
 #import bevy_motes::sweep::{MISS, SweepHit}
 #import bevy_motes::feedback::{EVENT_HIT, WISH_EVENTS, add_hit, report}
@@ -11,9 +10,12 @@
 #import bevy_motes::depth::{Surface, facing_side, surface_near}
 #import bevy_motes::body::{Body, drift_over, drifted, travel, within_speed_limit}
 #import bevy_motes::local::{anchor, current_frame, effect_scale, frame_way}
-#import bevy_motes::collider::{ROLE_SENSOR, ROLE_SOLID, collider_layers, collider_listener, collider_motion, collider_role, collider_tag, collider_wishes, collider_with_tag, displacement, pose_at, shape_of}
+#import bevy_motes::collider::{ROLE_SENSOR, ROLE_SOLID, collider_layers, collider_listener, collider_motion, collider_role, collider_tag, collider_wishes, displacement, shape_of}
 #import bevy_motes::params::{RESPONSE_DIE, RESPONSE_STICK, motion_params, params}
 #import bevy_motes::contact_search::{Contact, ContactSearch, NO_ITEM, first_contact}
+#import bevy_motes::rebound::{rebound_from, rest_time, support_at_rest}
+#import bevy_motes::stuck::{collider_turn, move_with_collider, stick, turn_with_collider}
+#import bevy_motes::wait::{end_wait, must_wait, put_off, take_owed_way}
 #ifdef TRIANGLES
 #import bevy_motes::shape::{has_triangles, is_surface}
 #import bevy_motes::mesh_contact::{MovingContact, moves, moving_contact, out_of_crease}
@@ -22,52 +24,6 @@
 #import bevy_motes::behaviour
 #import bevy_motes::hooks::note_contact
 #endif
-
-// The tag that a particle has when it is stuck to the depth of a camera.
-const DEPTH_TAG: u32 = 0xffffffffu;
-
-// How the collider that a particle is stuck to has turned in its move.
-var<private> collider_turn: vec4<f32>;
-
-// Turns what is drawn of a stuck particle with its collider.
-fn turn_with_collider(slot: u32, turn: vec4<f32>) {
-    if channels.heading != NONE {
-        save_vector(channels.heading, slot, rotate(turn, load_vector(channels.heading, slot)));
-    }
-    if channels.rotation != NONE && current_frame == NONE {
-        // A slow turn would be rounded away in every step without the dither.
-        save_rotation(slot, and_then(spawn_orientation(slot).rotation, turn) + params.dither / 32767.0);
-    }
-}
-
-// Moves a stuck particle to its place on its collider at the end of `span`, or lets it go if that is gone. The collider
-// bears the `forces` on it for the `seconds` that this takes.
-fn move_with_collider(start: Body, span: vec2<f32>, forces: vec4<f32>, seconds: f32) -> Body {
-    var body = start;
-    let tag = load(channels.stuck, body.slot);
-    let item = collider_with_tag(tag);
-    if tag == DEPTH_TAG {
-        body.velocity = vec3(0.0);
-    } else if item != NONE {
-        let motion = collider_motion(item);
-        let first = pose_at(motion, span.x);
-        let last = pose_at(motion, span.y);
-        let own = load_vector(channels.stuck + STUCK_POSITION_CHANNEL, body.slot);
-        body.position = last.position + rotate(last.rotation, own);
-        let way = (motion.last.position - motion.first.position) + (rotate(motion.last.rotation, own) - rotate(motion.first.rotation, own));
-        body.velocity = select(vec3(0.0), (way - frame_way) * motion_params.pace / params.whole_dt, span.y > span.x);
-        if any(motion.first.rotation != motion.last.rotation) {
-            collider_turn = and_then(vec4(-first.rotation.xyz, first.rotation.w), last.rotation);
-        }
-        if feels_forces(item) {
-            let lost_velocity = start.velocity - body.velocity + (forces.xyz - forces.w * body.velocity) * seconds;
-            push_collider(item, body.slot, start.position, span.x, lost_velocity, TOUCH_LASTING);
-        }
-    } else {
-        save(channels.stuck, body.slot, 0u);
-    }
-    return body;
-}
 
 // Turns a flock aside, the harder the nearer a collider lies ahead. `hit` is the first one there.
 fn avoidance(heading: vec3<f32>, hit: SweepHit) -> vec3<f32> {
@@ -110,10 +66,18 @@ fn save_heading(slot: u32, earlier: vec3<f32>, velocity: vec3<f32>, least_speed:
     save_vector(channels.heading, slot, select(old, velocity, length(velocity) > least_speed + 1e-3 * length(old)));
 }
 
-// Adds to a vector in a particle's channels. What few effects need is kept there, since each variable that outlives a
-// search for contacts slows all of them.
-fn add_to_vector(channel: u32, slot: u32, more: vec3<f32>) {
-    save_vector(channel, slot, load_vector(channel, slot) + more);
+// Notes the collider below a ball, and the velocity that it would give the ball in a move.
+fn save_ground(body: Body, below: Contact, span: vec2<f32>, dt: f32) {
+    var velocity = vec3(0.0);
+    var tag = 0u;
+    if below.hit.at != MISS && below.item != NONE {
+        tag = collider_tag(below.item);
+        velocity = displacement(collider_motion(below.item), body.position, span) * motion_params.pace / dt;
+    }
+    save_vector(channels.ground, body.slot, velocity);
+    if channels.ground_tag != NONE {
+        save(channels.ground_tag, body.slot, tag);
+    }
 }
 
 // `forces` has the acceleration and the drag. `whole_span` is the part of the colliders' step that `dt` covers. The
@@ -124,11 +88,7 @@ fn add_to_vector(channel: u32, slot: u32, more: vec3<f32>) {
 // contact.
 fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span: vec2<f32>, scatter: vec3<f32>) -> Body {
     var body = start;
-    var shove = scatter;
-    if channels.owed_way != NONE {
-        shove += load_vector(channels.owed_way, body.slot);
-        save_vector(channels.owed_way, body.slot, vec3(0.0));
-    }
+    let shove = scatter + take_owed_way(body.slot);
     // In local space, the frame carries it some way in this move, and then has its origin here.
     let carried_way = frame_way * (whole_span.y - whole_span.x);
     let origin = anchor - frame_way * (1.0 - whole_span.y);
@@ -139,8 +99,6 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
     var search = ContactSearch(body.position, whole_span, 0u, shove, NO_ITEM, false);
     var span = whole_span;
     var surface = Surface();
-    // Whether a particle rests or hits must not depend on how short the move is.
-    let rest_time = max(dt, motion_params.usual_dt);
 #ifdef AVOID
     let heading = unit_or(body.velocity, vec3(0.0));
     var looks_ahead = !is_stuck;
@@ -211,16 +169,7 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
 #endif
 #ifndef IN_SLAB
         if looks_down {
-            var ground = vec3(0.0);
-            var ground_tag = 0u;
-            if hit.at != MISS && contact.item != NONE {
-                ground_tag = collider_tag(contact.item);
-                ground = displacement(collider_motion(contact.item), body.position, whole_span) * motion_params.pace / dt;
-            }
-            save_vector(channels.ground, body.slot, ground);
-            if channels.ground_tag != NONE {
-                save(channels.ground_tag, body.slot, ground_tag);
-            }
+            save_ground(body, contact, whole_span, dt);
             looks_down = false;
             continue;
         }
@@ -257,16 +206,9 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
 
         // The collider's velocity here, as its way in the step would have it.
         var swept_velocity = vec3(0.0);
-        var on_collider = vec3(0.0);
-        var tag = DEPTH_TAG;
         var is_consumed = false;
-        let lifted = body.position + normal * (hit.skin - hit.gap);
         if contact.item != NONE {
-            let motion = collider_motion(contact.item);
-            let pose = pose_at(motion, span.x);
-            swept_velocity = displacement(motion, body.position, whole_span) / dt;
-            on_collider = unrotate(pose.rotation, lifted - pose.position);
-            tag = collider_tag(contact.item);
+            swept_velocity = displacement(collider_motion(contact.item), body.position, whole_span) / dt;
             is_consumed = collider_role(contact.item) == ROLE_SENSOR;
         }
         // A particle's velocity is within its frame, and so this is.
@@ -277,35 +219,29 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
             surface_velocity = unobstructed.velocity;
         }
         let relative = body.velocity - surface_velocity;
-        let inward = -dot(relative, normal);
-        // A bounce too low to outlast a step or to clear the skin is rest. Coming to rest again on each step is no hit.
         let pressing = max(dot(forces.w * surface_velocity - acceleration, normal), 0.0);
-        let settling_speed = max(pressing * rest_time, 2.0 * sqrt(pressing * hit.skin));
-        var outward = max(-inward, motion_params.restitution * inward);
-        let rests = outward <= settling_speed;
-        outward = select(outward, 0.0, rests);
-        var sliding = shortened(relative + inward * normal, motion_params.friction * max(inward + outward, 0.0));
+        let rebound = rebound_from(relative, normal, hit.skin, pressing, dt);
+        var sliding = rebound.sliding;
         let dies = motion_params.response == RESPONSE_DIE || is_consumed;
         let stops = dies || motion_params.response == RESPONSE_STICK;
         // The velocity of a collider that moves is no more exact than its positions.
-        let rounding = 1e-4 * (length(relative) + 1.0) + select(0.0, 4.0 * hit.skin / dt, any(swept_velocity != carried_way));
+        let rounding = select(0.0, 4.0 * hit.skin / dt, any(swept_velocity != carried_way));
 #ifdef TRIANGLES
         let crease = select(vec3(0.0), out_of_crease(normal, last_normal), is_mesh);
-        let resting_normal = select(vec3(0.0), last_normal, has_rested && rests);
+        let resting_normal = select(vec3(0.0), last_normal, has_rested && rebound.rests);
         sliding -= crease * min(dot(sliding, resting_normal), 0.0);
 #endif
-        let lost_velocity = select(relative - sliding - outward * normal, relative, stops);
-        if stops || inward > 2.0 * settling_speed + rounding {
-            record_hit(body, contact, inward, lost_velocity);
+        let lost_velocity = select(relative - sliding - rebound.outward * normal, relative, stops);
+        if stops || rebound.inward > rebound.quiet_speed + rounding {
+            record_hit(body, contact, rebound.inward, lost_velocity);
         }
         // The acceleration with which the collider holds it up and brakes it, for the rest of the move.
         var support = vec3(0.0);
         if contacts == MOST_CONTACTS && !stops {
             // It is jammed, and goes no farther.
             support = forces.w * body.velocity - acceleration;
-        } else if rests && !stops && time_left > 0.0 {
-            let ahead = sliding + (acceleration - normal * dot(acceleration, normal)) * time_left;
-            support = pressing * normal - (ahead - shortened(ahead, motion_params.friction * pressing * time_left)) / time_left;
+        } else if rebound.rests && !stops && time_left > 0.0 {
+            support = support_at_rest(sliding, acceleration, normal, pressing, time_left);
         }
 #ifdef TRIANGLES
         support -= crease * min(dot(acceleration + support, resting_normal), 0.0);
@@ -313,19 +249,15 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         acceleration += support;
         // One that sticks pushes as it goes on with the collider.
         if (dies || !stops) && feels_forces(contact.item) {
-            push_collider(contact.item, body.slot, body.position, span.x, lost_velocity - support * time_left, select(TOUCH_BRIEF, TOUCH_LASTING, rests && !dies));
+            push_collider(contact.item, body.slot, body.position, span.x, lost_velocity - support * time_left, select(TOUCH_BRIEF, TOUCH_LASTING, rebound.rests && !dies));
         }
         if stops {
-            body.position = select(lifted, body.position, is_stuck);
+            body.position += normal * select(hit.skin - hit.gap, 0.0, is_stuck);
             if dies {
                 body.age = DIED;
                 break;
             }
-            save(channels.stuck, body.slot, tag);
-            save_vector(channels.stuck + STUCK_POSITION_CHANNEL, body.slot, on_collider);
-            if channels.heading != NONE {
-                save_vector(channels.heading, body.slot, body.velocity);
-            }
+            stick(body, contact.item, span.x, normal * (motion_params.radius * effect_scale + hit.skin));
             is_stuck = true;
             surface = Surface();
             search.push = vec3(0.0);
@@ -334,13 +266,11 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         // Where time was skipped, a collider goes farther than its velocity takes a particle, and pushes it the rest.
         let clearance = hit.skin - hit.gap + max(dot(swept_velocity - carried_way / dt - surface_velocity, normal), 0.0) * time_left;
         search.push *= 1.0 - hit.at;
-        body.velocity = surface_velocity + sliding + outward * normal;
-        // The way along which a particle hits others is straight, so one that would get far waits here, and owes the rest of its move.
-        if channels.owed_way != NONE && motion_params.makes_hits != 0u && outward * time_left > motion_params.radius * effect_scale {
-            let drift = drift_over(time_left, forces.w);
-            body.velocity = sliding + outward * normal;
-            add_to_vector(channels.owed_way, body.slot, travel(body, acceleration, drift) + search.push - normal * (1.0 + motion_params.restitution) * min(dot(search.push, normal), 0.0));
-            add_to_vector(channels.after_wait, body.slot, body.velocity * drift.decay + acceleration * drift.integral);
+        body.velocity = surface_velocity + sliding + rebound.outward * normal;
+        if must_wait(rebound.outward * time_left) {
+            body.velocity = sliding + rebound.outward * normal;
+            let reflected = search.push - normal * (1.0 + motion_params.restitution) * min(dot(search.push, normal), 0.0);
+            put_off(body, vec4(acceleration, forces.w), time_left, reflected);
             body.velocity = surface_velocity;
             acceleration = vec3(0.0);
             search.push = vec3(0.0);
@@ -356,27 +286,20 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
             // The mesh turns and grows during the rest of the move, which its velocity does not tell.
             let way = travel(body, acceleration, drift_over(time_left, forces.w)) + search.push + push + carried_way * (time_left / dt);
             push += on_mesh.last_normal * max(hit.skin - hit.gap - dot(way + (body.position - on_mesh.carried), on_mesh.last_normal), 0.0);
-            
         }
         push -= crease * min(dot(push, last_normal), 0.0);
         last_normal = normal;
-        has_rested = rests;
+        has_rested = rebound.rests;
 #endif
         search.push = select(search.push + push, vec3(0.0), search.is_carried);
         search.last_item = contact.part;
     }
-    if channels.owed_way != NONE {
-        let owed_way = load_vector(channels.owed_way, body.slot);
-        let after_wait = load_vector(channels.after_wait, body.slot);
-        body.velocity += after_wait;
-        save_vector(channels.after_wait, body.slot, vec3(0.0));
-        save_vector(channels.owed_way, body.slot, owed_way * min(MOST_OWED_MOVES * dt * length(after_wait) / max(length(owed_way), 1e-20), 1.0));
-    }
+    body.velocity += end_wait(body.slot, dt);
     if any(collider_turn != NO_ROTATION) {
         turn_with_collider(body.slot, collider_turn);
     }
     if channels.heading != NONE && !is_stuck {
-        save_heading(body.slot, start.velocity, body.velocity, 2.0 * length(forces.xyz) * rest_time);
+        save_heading(body.slot, start.velocity, body.velocity, 2.0 * length(forces.xyz) * rest_time(dt));
     }
     if current_frame != NONE {
         // With no contact, the rounding of positions in the world need not reach the frame.

@@ -100,15 +100,13 @@ pub(crate) static CONTACT_FORCE: EmbeddedShader =
     embedded_shader!("contact_force.wgsl", COLLIDER, FEEDBACK);
 static PILE: EmbeddedShader = embedded_shader!("pile.wgsl", LOCAL, CONTACT_FORCE);
 static MESH_CONTACT: EmbeddedShader = embedded_shader!("mesh_contact.wgsl", COLLIDER);
-static COLLIDE: EmbeddedShader = embedded_shader!(
-    "collide.wgsl",
-    ATTRIBUTES,
-    MESH_CONTACT,
-    CONTACT_SEARCH,
-    CONTACT_FORCE,
-    NO_HOOKS
-)
-.generating(|wgsl| constants!(wgsl, MOST_CONTACTS, MOST_OWED_MOVES, PILE_HEIGHT));
+static REBOUND: EmbeddedShader = embedded_shader!("rebound.wgsl", MATHS, PARAMS);
+static STUCK: EmbeddedShader = embedded_shader!("stuck.wgsl", LOCAL, CONTACT_FORCE);
+static WAIT: EmbeddedShader = embedded_shader!("wait.wgsl", ATTRIBUTES, LOCAL)
+    .generating(|wgsl| constants!(wgsl, MOST_OWED_MOVES));
+static COLLIDE: EmbeddedShader =
+    embedded_shader!("collide.wgsl", MESH_CONTACT, CONTACT_SEARCH, REBOUND, STUCK, WAIT, NO_HOOKS)
+        .generating(|wgsl| constants!(wgsl, MOST_CONTACTS, PILE_HEIGHT));
 static MOTION: EmbeddedShader =
     embedded_shader!("motion.wgsl", INSTANCE, FORCE_FIELD, COLLIDE, PILE, HOST, NO_HOOKS)
         .generating(|wgsl| {
@@ -291,7 +289,7 @@ impl MotionVariant {
             "DEPTH": self.has_depth,
             "BEHAVIOUR": self.has_behaviour,
             "AVOID": self.avoids,
-        "TRIANGLES": self.has_triangles,
+            "TRIANGLES": self.has_triangles,
         })
     }
 
@@ -433,6 +431,11 @@ impl GpuParticles {
     /// It goes on with the features of its old kernels until those for the `wanted` ones have compiled.
     pub fn features(&self, wanted: SceneFeatures) -> SceneFeatures {
         self.kernels.as_ref().map_or(wanted, |kernels| kernels.choice.scene)
+    }
+
+    /// Whether it has kernels, and those are without triangles.
+    pub fn misses_triangles(&self) -> bool {
+        self.kernels.as_ref().is_some_and(|kernels| !kernels.choice.scene.has_triangles)
     }
 
     /// Whether it has the kernel that foresees contacts.

@@ -34,7 +34,7 @@ use crate::{
         },
         record::{GpuEnum, gpu_enum},
     },
-    maths::MATHS,
+    maths::{MATHS, UpperTriangular},
     setting::check::SettingError,
     simulation::data::scene::SCENE_BUFFER,
 };
@@ -162,37 +162,24 @@ pub(crate) struct Triangles {
     pub is_solid: bool,
 }
 
-/// The mesh is stretched by an upper triangular matrix, which any transform comes to after a rotation.
+impl Triangles {
+    pub(super) fn is_prism(&self) -> bool {
+        self.tree.header().is_planar != 0
+    }
+}
+
+/// The mesh is stretched by the [`UpperTriangular`] matrix that has this scale and this shear.
 #[derive(Clone, Copy, Pod, Zeroable, Reflect)]
 #[repr(C)]
 pub(crate) struct TrianglesParams {
-    /// The diagonal of that matrix.
     scale: Vec3,
     /// The tree's first entry, and below that a [`Fill`] in [`FILL_BITS`] bits.
     entry_and_fill: u32,
-    /// What Y adds to X, what Z adds to X, and what Z adds to Y.
     shear: Vec3,
     margin: f32,
 }
 
 impl TrianglesParams {
-    fn matrix(&self) -> Mat3A {
-        let Self { scale, shear, .. } = *self;
-        Mat3A::from_cols_array(&[
-            scale.x, 0.0, 0.0, shear.x, scale.y, 0.0, shear.y, shear.z, scale.z,
-        ])
-    }
-
-    /// The changes of scale and shear that take this shape back to an `earlier` one, unless that is mirrored or of a wholly other size.
-    pub(super) fn change_to(&self, earlier: &Self) -> Option<[Vec3; 2]> {
-        let (Self { scale, shear, .. }, ratio) = (*self, earlier.scale / self.scale);
-        let xy = (earlier.shear.x - ratio.x * shear.x) / scale.y;
-        let xz = (earlier.shear.y - ratio.x * shear.y - xy * shear.z) / scale.z;
-        let yz = (earlier.shear.z - ratio.y * shear.z) / scale.z;
-        (ratio.min_element() > 1e-6 && ratio.max_element() < 1e6)
-            .then(|| [ratio - 1.0, Vec3::new(xy, xz, yz)])
-    }
-
     /// Whether particles can be on both sides of its triangles.
     pub(super) fn is_surface(&self) -> bool {
         self.fill() == Fill::Surface
@@ -200,20 +187,6 @@ impl TrianglesParams {
 
     fn fill(&self) -> Fill {
         Fill::from_id(self.entry_and_fill % (1 << FILL_BITS))
-    }
-}
-
-/// Splits a matrix into a rotation and an upper triangular matrix, by the Gram-Schmidt process.
-fn without_rotation(matrix: Mat3) -> (Quat, Mat3) {
-    let is_upper = [matrix.x_axis.y, matrix.x_axis.z, matrix.y_axis.z] == [0.0; 3];
-    let x = (matrix.x_axis * matrix.x_axis.x.signum()).try_normalize();
-    let z = x.and_then(|x| x.cross(matrix.y_axis).try_normalize());
-    match x.zip(z).filter(|_| !is_upper) {
-        Some((x, z)) => {
-            let axes = Mat3::from_cols(x, z.cross(x), z);
-            (Quat::from_mat3(&axes).normalize(), axes.transpose() * matrix)
-        }
-        None => (Quat::IDENTITY, matrix),
     }
 }
 
@@ -229,9 +202,8 @@ impl ColliderGeometry for Triangles {
 
     fn pack(&self, fitting: &Fitting) -> PackedShape<TrianglesParams> {
         let header = self.tree.header();
-        let (rotation, upper) = without_rotation(fitting.stretch.matrix);
-        let mut scale = Vec3::new(upper.x_axis.x, upper.y_axis.y, upper.z_axis.z);
-        let mut shear = Vec3::new(upper.y_axis.x, upper.z_axis.x, upper.z_axis.y);
+        let (rotation, UpperTriangular { mut scale, mut shear }) =
+            UpperTriangular::split(fitting.stretch.matrix);
         if header.is_planar != 0 {
             (scale.z, shear.y, shear.z) = (scale.xy().abs().max_element(), 0.0, 0.0);
         }
@@ -247,7 +219,8 @@ impl ColliderGeometry for Triangles {
         let params =
             TrianglesParams { scale, entry_and_fill, shear, margin: fitting.margin * largest };
 
-        let (own, matrix) = (self.tree.bounds(), params.matrix());
+        let stretch = UpperTriangular { scale, shear };
+        let (own, matrix) = (self.tree.bounds(), stretch.matrix());
         let (centre, half) = (matrix * own.center(), matrix.abs() * own.half_size());
         // This covers the skin, which grows with the mesh.
         let skin = 1e-5 * (centre.abs() + half).max_element();
@@ -255,7 +228,7 @@ impl ColliderGeometry for Triangles {
         if header.is_planar != 0 {
             (bounds.min.z, bounds.max.z) = (-PRISM, PRISM);
         }
-        PackedShape { params, bounds: Some(bounds), rotation }
+        PackedShape { params, bounds: Some(bounds), rotation, stretch }
     }
 
     /// A large mesh is shown by its box, and by the first of its triangles.
@@ -268,7 +241,7 @@ impl ColliderGeometry for Triangles {
         color: Color,
     ) {
         const MOST_DRAWN: u32 = 1024;
-        let corners = if self.tree.header().is_planar != 0 { &[0, 1][..] } else { &[0, 1, 2, 0] };
+        let corners = if self.is_prism() { &[0, 1][..] } else { &[0, 1, 2, 0] };
         for (triangle, _) in self.tree.leaves().take(MOST_DRAWN as usize) {
             lines.linestrip(
                 corners.iter().map(|&own| at.transform_point(triangle.corners()[own])),

@@ -3,13 +3,12 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use bevy::{
-    mesh::PrimitiveTopology,
     prelude::*,
     tasks::{AsyncComputeTaskPool, TaskPool},
 };
 
 use super::{hull::hull_of, tree::TriangleTree};
-use crate::{gpu::lock, octree::MAX_COORDINATE};
+use crate::{gpu::lock, octree::MAX_COORDINATE, simulation::mesh::triangles_of};
 
 /// The most triangles, segments or points of a hull in one shape.
 const MOST_TRIANGLES: usize = 1 << 23;
@@ -20,15 +19,6 @@ pub(super) enum Geometry {
     Triangles { vertices: Vec<Vec3>, indices: Vec<[u32; 3]> },
     Segments { vertices: Vec<Vec2>, indices: Vec<[u32; 2]> },
     Hull(Vec<Vec3>),
-}
-
-fn check_count(count: usize, of: &str) -> Result<(), String> {
-    if count <= MOST_TRIANGLES {
-        return Ok(());
-    }
-    Err(format!(
-        "it has {count} {of}, and the limit is {MOST_TRIANGLES}; simplify it, or cut it into several"
-    ))
 }
 
 fn check_vertex(index: usize, vertex: Vec3) -> Result<Vec3, String> {
@@ -58,40 +48,6 @@ fn corners_of<const N: usize>(
 }
 
 impl Geometry {
-    fn of_mesh(mesh: &Mesh) -> Result<Self, String> {
-        let is_gone =
-            |_| "its data is not in the main world; add `MAIN_WORLD` to its `asset_usage`";
-        let positions = mesh.try_attribute_option(Mesh::ATTRIBUTE_POSITION).map_err(is_gone)?;
-        let positions = (positions.and_then(|values| values.as_float3()))
-            .ok_or("it has no positions; give it `Mesh::ATTRIBUTE_POSITION`, as `Float32x3`")?;
-        let indices = mesh.try_indices_option().map_err(is_gone)?;
-        let count = indices.map_or(positions.len(), |indices| indices.len());
-        let is_strip = match mesh.primitive_topology() {
-            PrimitiveTopology::TriangleList => false,
-            PrimitiveTopology::TriangleStrip => true,
-            other => Err(format!("it is a `{other:?}`; use a mesh of triangles"))?,
-        };
-        check_count(if is_strip { count.saturating_sub(2) } else { count / 3 }, "triangles")?;
-        let (list, restart): (Vec<u32>, _) = match indices {
-            Some(bevy::mesh::Indices::U16(list)) => {
-                (list.iter().map(|&own| own.into()).collect(), u16::MAX.into())
-            }
-            Some(bevy::mesh::Indices::U32(list)) => (list.clone(), u32::MAX),
-            None => ((0..count as u32).collect(), u32::MAX),
-        };
-        let indices = if is_strip {
-            // Every other triangle of a strip is wound the other way.
-            let wound =
-                |(index, own): (usize, &[u32])| [own[index % 2], own[1 - index % 2], own[2]];
-            list.split(|&index| index == restart)
-                .flat_map(|strip| strip.windows(3).enumerate().map(wound))
-                .collect()
-        } else {
-            list.as_chunks().0.to_vec()
-        };
-        Ok(Self::Triangles { vertices: bytemuck::cast_slice(positions).to_vec(), indices })
-    }
-
     /// How many elements it has, and what those are.
     fn count(&self) -> (usize, &'static str) {
         match self {
@@ -158,19 +114,23 @@ impl std::fmt::Debug for TriangleSource {
 
 impl TriangleSource {
     pub(super) fn new(geometry: Geometry) -> Self {
-        let (count, of) = geometry.count();
-        Self::unless_failed(check_count(count, of).map(|()| geometry))
+        match geometry.count() {
+            (count, of) if count > MOST_TRIANGLES => Self::failed(format!(
+                "it has {count} {of}, and the limit is {MOST_TRIANGLES}; simplify it, or cut it into several"
+            )),
+            _ => Self(Arc::new(Building { geometry: Mutex::new(Some(geometry)), ..default() })),
+        }
     }
 
     pub(super) fn of_mesh(mesh: &Mesh) -> Self {
-        Self::unless_failed(Geometry::of_mesh(mesh))
+        match triangles_of(mesh) {
+            Ok((vertices, indices)) => Self::new(Geometry::Triangles { vertices, indices }),
+            Err(cause) => Self::failed(cause.into()),
+        }
     }
 
-    fn unless_failed(geometry: Result<Geometry, String>) -> Self {
-        Self(Arc::new(match geometry {
-            Ok(geometry) => Building { geometry: Mutex::new(Some(geometry)), ..default() },
-            Err(cause) => Building { result: Err(cause).into(), ..default() },
-        }))
+    fn failed(cause: String) -> Self {
+        Self(Arc::new(Building { result: Err(cause).into(), ..default() }))
     }
 
     /// Starts the build, and gives its result once there is one.

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     gpu::record::Record,
+    maths::UpperTriangular,
     simulation::colliders::{
         shape_data::{PlacedData, ShapeData},
         sweep::{SweepHit, SweptSphere},
@@ -72,14 +73,14 @@ impl<'a> StretchedTree<'a> {
             let scale = scale.recip();
             let (xy, yz) = (-shear.x * scale.y * scale.x, -shear.z * scale.z * scale.y);
             let xz = -(shear.x * yz + shear.y * scale.z) * scale.x;
-            TrianglesParams { scale, shear: Vec3::new(xy, xz, yz), ..*params }.matrix()
+            UpperTriangular { scale, shear: Vec3::new(xy, xz, yz) }.matrix()
         };
         let unit = Vec3A::splat(if shear == Vec3::ZERO { 1.0 } else { 1.75 });
         let facing = if params.is_surface() { 1.0 } else { header.facing };
         Self {
             tree,
             header,
-            matrix: params.matrix(),
+            matrix: UpperTriangular { scale, shear }.matrix(),
             inverse: inverse_of(scale, shear),
             per_unit: inverse_of(scale.abs(), -shear.abs()) * unit / Vec3A::from(header.cell),
             facing,
