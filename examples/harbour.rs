@@ -173,7 +173,7 @@ fn scenery(mut commands: Commands, mut images: ResMut<Assets<Image>>) {
     commands.insert_resource(GlobalAmbientLight::NONE);
     let sky = EnvironmentMapLight::hemispherical_gradient(&mut images, top, horizon, ground);
     commands.spawn((
-        Orbit { focus: Vec3::new(2.1, 0.75, 1.3), distance: 5.4, yaw: 0.45, pitch: 0.42 },
+        Orbit { focus: Vec3::new(2.3, 0.6, 1.3), distance: 5.9, yaw: 0.45, pitch: 0.42 },
         EnvironmentMapLight { intensity: 800.0, ..sky },
         Hdr,
     ));

@@ -6,7 +6,7 @@ use bevy::{mesh::VertexAttributeValues, prelude::*};
 use bevy_motes::prelude::*;
 
 use crate::{
-    measure::{Outcome, Samples, added_frame_ms, require, timed_rig},
+    measure::{Outcome, Samples, added_frame_ms, require, timed_rig, warm_up},
     reference::uniform,
     rig::{Device, Rig},
 };
@@ -86,7 +86,7 @@ fn run(device: Device, count: u32, triangles: u32) -> Run {
         .with(Gravity(Vec3::Y * -9.8))
         .with(Collision::bounce(0.9).radius(RADIUS));
     let swarm = rig.swarm_of(effect, &points);
-    rig.step(60);
+    warm_up(&mut rig, 60);
     let ms = Samples::take(&mut rig, |rig| rig.step(1)).ms(&["step"]);
 
     let before = rig.particles(swarm);

@@ -28,6 +28,15 @@ pub fn timed_rig(device: Device) -> Rig {
     Rig::with(device, |app| _ = app.init_resource::<GpuTimings>())
 }
 
+/// Takes steps that are not timed. The plugin measures the GPU's speed in its first heavy frames, and cuts dispatches finer for a slow one,
+/// so the clock must be up for those too.
+pub fn warm_up(rig: &mut Rig, steps: u32) {
+    for _ in 0..steps {
+        keep_up(rig);
+        rig.step(1);
+    }
+}
+
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]

@@ -5,7 +5,7 @@ use bevy_motes::{ParticleState, prelude::*};
 
 use crate::{
     clock::keep_up,
-    measure::{Outcome, Samples, require, timed_rig},
+    measure::{Outcome, Samples, require, timed_rig, warm_up},
     reference::{lattice, tank, uniform},
     rig::{Device, Rig},
 };
@@ -99,7 +99,7 @@ pub fn flock(device: Device, count: u32) -> Outcome {
         .with(Collision::bounce(1.0));
     let swarm = rig.swarm(birds.with(Flocking::new(2.0, 4.0).avoid(1.0)));
     rig.world().trigger(Burst::new(swarm, count).at(Vec3::splat(side / 2.0)));
-    rig.step(120);
+    warm_up(&mut rig, 120);
     time(&mut rig, swarm, (2.0, 30.0), |_, birds| {
         let agreement = |index: usize| {
             let near = birds
@@ -120,7 +120,7 @@ fn pour(rig: &mut Rig, effect: Effect, spacing: f32, layers: u32, steps: u32) ->
     let width = 1.1 * side as f32 * spacing;
     tank(Vec2::splat(width)).into_iter().for_each(|wall| _ = rig.spawn(wall));
     let swarm = rig.swarm_of(effect, &lattice(UVec3::new(side, layers, side), spacing, 0.15));
-    rig.step(steps);
+    warm_up(rig, steps);
     (swarm, f64::from(width * width))
 }
 

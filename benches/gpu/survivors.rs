@@ -10,7 +10,7 @@ use bevy::{platform::collections::HashMap, prelude::*};
 use bevy_motes::{EventBudget, TakeStep, prelude::*};
 
 use crate::{
-    measure::{Outcome, Samples, require, timed_rig},
+    measure::{Outcome, Samples, require, timed_rig, warm_up},
     rig::{Device, Rig},
 };
 
@@ -129,7 +129,7 @@ pub fn step(device: Device, count: u32, fire: Fire) -> Outcome {
     let bullets = rig.swarm(bullets);
     rig.spawn(Emitter::new(bullets).with_attributes(Bullet { damage: 1 }));
     rig.settle_all();
-    rig.step(60);
+    warm_up(&mut rig, 60);
     let samples = Samples::take(&mut rig, timed_step);
 
     let [dealt, taken] = damage_of_step(&mut rig, enemies);

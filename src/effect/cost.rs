@@ -36,8 +36,8 @@ impl TimeBudget {
 /// A swarm whose instances all sleep takes no steps, and still answers queries. Particles that have an octree or
 /// neighbours sleep only all together. A kill or a push wakes a swarm. An emitter stays awake if it is to be despawned
 /// when it has finished, and so do the mortal particles of bursts and of despawned emitters in a shared swarm.
-/// No instance sleeps in a nearly full swarm of which a camera notices any, nor in an app with no active camera. Nor does one whose
-/// particles may be resting on a collider with a [`ContactForce`](crate::ContactForce), such as a floating body.
+/// No instance sleeps in a nearly full swarm of which a camera notices any, nor in an app with no active camera. Nor does one that
+/// bounces or sticks near a collider that moves or has a [`ContactForce`](crate::ContactForce), as a floating body does.
 ///
 /// The particles of a sub-emitter follow their parent's instance, and its own effect's setting is not used. The same
 /// holds for [`ThinBeyond`] and [`MaxInstances`].

@@ -281,7 +281,7 @@ fn particles_do_not_sleep_while_a_collider_feels_their_weight() {
         ));
         let plate = rig
             .spawn((ParticleCollider::from(Cuboid::new(2.0, 0.2, 2.0)), ContactForce::default()));
-        rig.spawn((
+        let floor = rig.spawn((
             ParticleCollider::from(InfinitePlane3d::default()),
             Transform::from_xyz(0.0, -0.1, 0.0),
         ));
@@ -295,5 +295,26 @@ fn particles_do_not_sleep_while_a_collider_feels_their_weight() {
         assert_near(force_on(rig, plate).force(), FALL, 1e-3);
         let [awake, asleep] = [on_plate, beside].map(|swarm| rig.particles(swarm)[0].age);
         assert!(awake > 1.95 && asleep < 1.5, "{awake} {asleep}");
+
+        rig.insert(floor, ContactForce::default());
+        rig.step(10);
+        assert_near(force_on(rig, floor).force(), FALL, 1e-3);
+    });
+}
+
+#[test]
+fn a_pile_weighs_the_same_in_every_frame_of_slow_motion() {
+    on_both_backends(|rig| {
+        let floor = ground(rig, default());
+        let balls = Effect::new(9).with(MutualCollision::new(0.04)).with(Gravity(FALL));
+        rig.swarm_of(balls.with(Collision::bounce(0.0)), &block(UVec3::new(3, 1, 3), 0.1));
+        rig.run(0.3, 60, |_, _| {});
+        for (fps, speed) in [(60, 0.5), (144, 0.3), (20, 0.1)] {
+            rig.set_game_speed(speed);
+            rig.run(0.6, fps, |_, _| {});
+            rig.run(0.2, fps, |rig, _| {
+                assert_near(rig.get::<ContactForce>(floor).force(), 9.0 * FALL, 0.01)
+            });
+        }
     });
 }

@@ -32,7 +32,7 @@ const LATENCY: Trial = Trial { groups: 1, rounds: 4_096, reference: Duration::fr
 const HEAVY: f64 = 1.0 / 64.0;
 /// The numbers of heavy frames after which the device is measured. A GPU that was idle takes a
 /// while to raise its clock.
-const SCHEDULE: [u32; 4] = [1, 16, 256, 4_096];
+const SCHEDULE: [u32; 5] = [1, 16, 64, 256, 4_096];
 
 /// How many times longer the device takes over each part of a [`Cost`](super::cost::Cost).
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -50,7 +50,7 @@ struct Part {
 #[derive(Clone, Default)]
 pub(crate) struct BuiltShape {
     parts: SmallVec<[Part; 1]>,
-    is_unscaled: bool,
+    prescale: Option<Vec3>,
     is_sensor: bool,
     /// Some of it comes from mesh assets.
     pub has_assets: bool,
@@ -266,7 +266,8 @@ impl Builder<'_, '_> {
                 )
                 .map_err(invalid)?;
                 for (place, part) in compound.0.iter() {
-                    let place = if part.is_unscaled { place.with_scale(Vec3::ONE) } else { *place };
+                    let place =
+                        if part.prescale.is_some() { place.with_scale(Vec3::ONE) } else { *place };
                     match self.add(
                         part,
                         Some(offset.unwrap_or_default() * place.compute_affine()),
@@ -300,14 +301,25 @@ impl BuiltShape {
         trees: &mut MeshTrees,
         stores: &AssetStores,
     ) -> Result<Self, NotReady> {
-        let shape = Self { is_unscaled: collider.is_unscaled, is_sensor, ..default() };
+        let shape = Self { prescale: collider.prescale, is_sensor, ..default() };
         let mut builder = Builder { shape, trees, stores, is_loading: false };
         builder.add(collider, None, 0.0, 0)?;
         if builder.is_loading { Err(NotReady::Loading) } else { Ok(builder.shape) }
     }
 
     fn heeding_scale(&self, motion: ShapeMotion) -> ShapeMotion {
-        if self.is_unscaled { ShapeMotion::rigid(motion.poses, Stretch::NONE) } else { motion }
+        if self.prescale.is_some() {
+            ShapeMotion::rigid(motion.poses, Stretch::NONE)
+        } else {
+            motion
+        }
+    }
+
+    fn with_prescale(&self, record: ColliderRecord) -> ColliderRecord {
+        ColliderRecord {
+            scale: record.scale * self.prescale.unwrap_or(Vec3::ONE).extend(0.0),
+            ..record
+        }
     }
 
     pub fn check(&self, pose: Isometry3d, stretch: Stretch) -> Result<(), SettingError> {
@@ -317,6 +329,7 @@ impl BuiltShape {
         };
         let motion = ShapeMotion::rigid([pose; 2], stretch);
         check_place(motion)?;
+        vector("the `prescaled` of `ParticleCollider`", self.prescale.unwrap_or_default())?;
         self.parts.iter().try_for_each(|part| {
             let own = part.motion(self.heeding_scale(motion));
             check_place(own)?;
@@ -357,7 +370,11 @@ impl BuiltShape {
         let mut motion = self.heeding_scale(motion);
         let frames = motion.stretches.map(|own| UpperTriangular::split(own.matrix));
         let is_prism = self.parts.first().is_some_and(|part| part.primitive.is_prism());
-        motion.record(frames, frames[0] != frames[1] && self.has_triangles(), is_prism)
+        self.with_prescale(motion.record(
+            frames,
+            frames[0] != frames[1] && self.has_triangles(),
+            is_prism,
+        ))
     }
 
     /// Each part's record for a step, and a box around all that it covers meanwhile. The records are of solids with no layers
@@ -369,11 +386,9 @@ impl BuiltShape {
     ) -> impl Iterator<Item = (ColliderRecord, Aabb3d)> {
         let motion = self.heeding_scale(motion);
         self.parts.iter().map(move |part| {
-            part.pack(
-                motion,
-                part.primitive.data().map_or(0, |data| first_entry(&data)),
-                self.is_sensor,
-            )
+            let first_entry = part.primitive.data().map_or(0, |data| first_entry(&data));
+            let (record, bounds) = part.pack(motion, first_entry, self.is_sensor);
+            (self.with_prescale(record), bounds)
         })
     }
 
@@ -385,7 +400,7 @@ impl BuiltShape {
         at: &GlobalTransform,
         color: Color,
     ) {
-        let at = if self.is_unscaled { Placement::of(at).pose.into() } else { at.affine() };
+        let at = if self.prescale.is_some() { Placement::of(at).pose.into() } else { at.affine() };
         for part in &self.parts {
             part.primitive.draw(
                 lines,

@@ -38,13 +38,14 @@ pub struct ParticleCollider {
     pub(crate) shape: ColliderShape,
     #[reflect(default)]
     pub(crate) margin: f32,
+    /// See [`prescaled`](Self::prescaled).
     #[reflect(default)]
-    pub(crate) is_unscaled: bool,
+    pub(crate) prescale: Option<Vec3>,
 }
 
 impl ParticleCollider {
     pub(super) fn of(shape: ColliderShape) -> Self {
-        Self { layers: Layers::DEFAULT, shape, margin: 0.0, is_unscaled: false }
+        Self { layers: Layers::DEFAULT, shape, margin: 0.0, prescale: None }
     }
 
     /// Every `Mesh3d` and `Mesh2d` on and under the entity, such as those of a glTF scene, now and as they come and go.
@@ -83,10 +84,11 @@ impl ParticleCollider {
         self
     }
 
-    /// Leaves out the entity's scale, for a shape that is scaled already, as those of physics engines are.
+    /// Says that the shape has been given this scale already, as those of physics engines have. The entity's own scale then does not
+    /// count, and stuck particles follow this one.
     #[must_use]
-    pub fn unscaled(mut self) -> Self {
-        self.is_unscaled = true;
+    pub fn prescaled(mut self, scale: Vec3) -> Self {
+        self.prescale = Some(scale);
         self
     }
 
@@ -103,6 +105,6 @@ impl ParticleCollider {
 
     /// The collider of one of those meshes.
     pub(super) fn of_mesh(&self, mesh: &Handle<Mesh>) -> Self {
-        Self { shape: ColliderShape::Mesh(mesh.clone()), is_unscaled: false, ..*self }
+        Self { shape: ColliderShape::Mesh(mesh.clone()), prescale: None, ..*self }
     }
 }

@@ -8,10 +8,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use bevy::{
-    ecs::entity::{EntityHashMap, EntityHashSet},
-    prelude::*,
-};
+use bevy::{ecs::entity::EntityHashMap, prelude::*};
 
 use super::{contact_force::ContactForce, records::ContactRecord};
 use crate::simulation::time::clock::SimulationClock;
@@ -66,8 +63,7 @@ pub(crate) struct Arrival {
 pub(crate) struct ContactLog {
     /// That of this frame, if there is one.
     pub arrival: Option<Arrival>,
-    /// The colliders that particles rested on in the latest one.
-    pub loaded: EntityHashSet,
+
     delay: Option<f32>,
     /// The steps that have yet to arrive in full, oldest first.
     awaited: VecDeque<LoggedStep>,
@@ -110,7 +106,7 @@ impl ContactLog {
 }
 
 pub(crate) fn update_forces(log: ResMut<ContactLog>, mut forces: Query<&mut ContactForce>) {
-    let ContactLog { arrival, delay, awaited, arrived, pressed, loaded, .. } = log.into_inner();
+    let ContactLog { arrival, delay, awaited, arrived, pressed, .. } = log.into_inner();
     let count = awaited.iter().take_while(|step| step.in_flight.strong_count() == 0).count();
     let Some(latest) = count.checked_sub(1).map(|last| &awaited[last]) else {
         *arrival = None;
@@ -145,10 +141,6 @@ pub(crate) fn update_forces(log: ResMut<ContactLog>, mut forces: Query<&mut Cont
             pressed.extend((*mean != default()).then_some(collider));
         }
     }
-    *loaded = contacts
-        .iter()
-        .filter(|(_, own)| own.mean.resting_mass > 0.0)
-        .map(|(&collider, _)| collider)
-        .collect();
+
     *arrival = Some(Arrival { contacts, timing });
 }

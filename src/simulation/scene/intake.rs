@@ -1,6 +1,6 @@
 //! Builds the shapes of colliders, and gives them their slots.
 
-use bevy::{ecs::system::SystemParam, prelude::*};
+use bevy::{ecs::system::SystemParam, math::bounding::Aabb3d, prelude::*};
 
 use super::{
     slots::{ColliderKey, Slots, Stance},
@@ -74,10 +74,25 @@ impl Intake<'_, '_, '_> {
         self.lacking_triangles & collider.layers.0 == 0 || !shape.has_triangles()
     }
 
-    /// Whether some swarm has yet to meet a collider, for want of its trees or of a kernel.
-    pub fn is_awaited(&mut self, collider: &ParticleCollider) -> bool {
-        let shape = self.build(collider, false);
-        shape.is_ok_and(|shape| shape.is_none_or(|shape| !self.can_be_met(&shape, collider)))
+    /// A box around a collider, if some swarm has yet to meet it for want of its trees or of a kernel.
+    pub fn awaited_bounds(
+        &mut self,
+        &ShapeOnEntity { collider, transform, .. }: &ShapeOnEntity,
+    ) -> Option<Aabb3d> {
+        if !collider.may_load()
+            || self
+                .build(collider, false)
+                .ok()?
+                .is_some_and(|shape| self.can_be_met(&shape, collider))
+        {
+            return None;
+        }
+        let place = if collider.prescale.is_some() {
+            Placement::of(transform).pose.into()
+        } else {
+            transform.affine()
+        };
+        self.assets.trees.bounds_of(collider, place)
     }
 
     /// Gives a shape its slot, and says whether that is up to date. One that is being built anew stays as it was meanwhile.

@@ -2,6 +2,7 @@
 
 mod decode;
 pub(crate) mod depth;
+pub(crate) mod disturbers;
 pub(crate) mod flock_target;
 pub(crate) mod force_field;
 mod intake;

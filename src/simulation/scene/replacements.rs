@@ -1,8 +1,15 @@
-//! Keeps a collider that is gone until those that came in the same round can take over, so that what rests on it does not fall.
+//! Keeps a collider that is gone until those that came to its place in the same round can take over, so that what rests on it does not fall.
 
-use bevy::{ecs::entity::EntityHashSet, prelude::*};
+use bevy::{
+    ecs::entity::EntityHashSet,
+    math::bounding::{Aabb3d, BoundingVolume, IntersectsVolume},
+    prelude::*,
+};
 
 use super::{intake::Intake, slots::ColliderKey, solids::Solids};
+
+/// A new collider is in the place of an old one if it is no farther from that than this share of its own size.
+const NEARNESS: f32 = 0.05;
 
 struct Replacement {
     gone: EntityHashSet,
@@ -15,6 +22,12 @@ pub(super) struct Replacements(Vec<Replacement>);
 
 fn key_of(entity: Entity) -> ColliderKey {
     ColliderKey { entity, is_sensor: false }
+}
+
+fn surroundings(bounds: Aabb3d) -> Aabb3d {
+    // A 2D shape has no end along Z.
+    let half = bounds.half_size();
+    bounds.grow(Vec3A::splat(2.0 * NEARNESS * half.x.max(half.y)))
 }
 
 impl Replacements {
@@ -34,20 +47,32 @@ impl Replacements {
         }
         self.0.retain_mut(|Replacement { gone, heirs }| {
             gone.retain(is_gone);
+            let mut places = Vec::new();
             heirs.retain(|&heir| {
-                solids.shape_of(heir).is_some_and(|own| intake.is_awaited(own.collider))
+                let place = solids.shape_of(heir).and_then(|own| {
+                    Some((own.collider.layers.0, surroundings(intake.awaited_bounds(&own)?)))
+                });
+                places.extend(place);
+                place.is_some()
             });
             // The order of the listeners must not depend on that of a hash set.
             let mut slots: Vec<_> =
-                gone.iter().filter_map(|&own| intake.slots.find(key_of(own))).collect();
+                gone.drain().filter_map(|own| intake.slots.find(key_of(own))).collect();
             slots.sort_unstable();
             for slot in slots {
-                match heirs.is_empty() {
-                    true => intake.slots.remove(intake.slots.get(slot).key),
-                    false => intake.slots.set_listener(slot, None),
+                let own = intake.slots.get(slot);
+                let (key, bounds) = (own.key, (!places.is_empty()).then(|| own.bounds()).flatten());
+                let is_here = |(layers, place): &(u32, Aabb3d)| {
+                    layers & own.layers != 0 && bounds.is_some_and(|own| own.intersects(place))
+                };
+                if places.iter().any(is_here) {
+                    gone.insert(key.entity);
+                    intake.slots.set_listener(slot, None);
+                } else {
+                    intake.slots.remove(key);
                 }
             }
-            !heirs.is_empty()
+            !gone.is_empty()
         });
     }
 }

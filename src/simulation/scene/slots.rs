@@ -5,7 +5,11 @@
 
 use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
-use bevy::{platform::collections::HashMap, prelude::*};
+use bevy::{
+    math::bounding::{Aabb3d, BoundingVolume},
+    platform::collections::HashMap,
+    prelude::*,
+};
 
 use super::{layout::SceneLayout, saved::SavedPart};
 use crate::{
@@ -90,6 +94,12 @@ impl PlacedCollider {
     /// Where the game has it.
     pub fn shown(&self) -> Stance {
         Stance { pose: self.poses.shown, stretch: self.stretch }
+    }
+
+    /// A box around it where the game has it, if it has any parts.
+    pub fn bounds(&self) -> Option<Aabb3d> {
+        let parts = self.shape.pack(self.shown().motion_to(self.shown()), |_| 0);
+        parts.map(|(_, bounds)| bounds).reduce(|one, other| one.merge(&other))
     }
 
     /// Whether it stays in one place in all steps of this round, and was there in the step before.

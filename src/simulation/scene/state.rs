@@ -209,18 +209,6 @@ impl Scene {
         &self.slots.listeners
     }
 
-    /// The layers of each collider whose listener is one of these entities, and a box around each of its parts.
-    pub fn reach_of(&self, listeners: &EntityHashSet) -> Vec<(u32, Aabb3d)> {
-        let slots = self.slots.listeners.iter().zip(&self.slots.listener_slots);
-        let slots = slots.filter(|(own, _)| listeners.contains(&own.entity));
-        let parts = slots.map(|(_, &slot)| self.slots.get(slot)).flat_map(|own| {
-            own.shape
-                .pack(own.shown().motion_to(own.shown()), |_| 0)
-                .map(|(_, bounds)| (own.layers, bounds))
-        });
-        parts.collect()
-    }
-
     /// The poses of an entity, if it has a collider that moves.
     pub fn mover(&self, entity: Entity) -> Option<&PoseHistory> {
         let slot = self.slots.find(ColliderKey { entity, is_sensor: false })?;

@@ -10,7 +10,7 @@ use bevy::{
     ecs::{entity::EntityHashMap, query::QueryData},
     math::{
         FloatOrd,
-        bounding::{Aabb3d, BoundingVolume, IntersectsVolume},
+        bounding::{Aabb3d, BoundingVolume},
     },
     platform::collections::HashMap,
     prelude::*,
@@ -30,6 +30,7 @@ use super::{
 use crate::{
     effect::{
         Effect,
+        collision::Response,
         emission::{Lifetime, Space, WhenFull},
     },
     simulation::{
@@ -41,8 +42,7 @@ use crate::{
             instances::{Instances, Owner},
             timeline::Timeline,
         },
-        feedback::contact_log::ContactLog,
-        scene::state::Scene,
+        scene::{disturbers::Disturbers, state::Scene},
     },
 };
 
@@ -109,7 +109,7 @@ struct Candidates<'a> {
     is_waiting: bool,
     /// Its instances share a capacity that is nearly used up, so sleeping particles could keep others from being born.
     is_full: bool,
-    /// The layers on which its particles collide, and how far from a collider they may still press on it.
+    /// The layers on which its particles can rest, and how far from a collider they may still press on it.
     contact_layers: u32,
     contact_reach: f32,
 }
@@ -177,20 +177,19 @@ impl Candidates<'_> {
         }
     }
 
-    /// `loaded` has the layers and the box of each collider that feels the force of particles at rest.
     fn judge(
         &self,
         old: &InstanceThrottles,
         view: &SwarmViewers,
-        loaded: &[(u32, Aabb3d)],
+        disturbers: &Disturbers,
     ) -> InstanceThrottles {
         let effect = &self.compiled.effect;
-        // A crate would sink in water that sleeps.
-        let may_press = |candidate: &Candidate| {
-            let bounds = candidate.bounds.grow(Vec3A::splat(self.contact_reach));
-            loaded
-                .iter()
-                .any(|(layers, own)| layers & self.contact_layers != 0 && own.intersects(&bounds))
+        let is_disturbed = |candidate: &Candidate| {
+            self.contact_layers != 0
+                && disturbers.reach(
+                    candidate.bounds.grow(Vec3A::splat(self.contact_reach)),
+                    self.contact_layers,
+                )
         };
         let is_noticed = |candidate: &Candidate| {
             effect.sleep.is_none_or(|sleep| {
@@ -210,7 +209,7 @@ impl Candidates<'_> {
                 || self.is_busy
                 || needs_room
                 || is_noticed(candidate)
-                || may_press(candidate);
+                || is_disturbed(candidate);
             let unnoticed_frames = if stays_awake {
                 0
             } else {
@@ -354,7 +353,7 @@ fn candidates_of<'a>(
             continue;
         };
         candidates.is_busy |= pending.are_for(state.generation);
-        if state.compiled.effect.collision.is_some() {
+        if state.compiled.effect.collision.is_some_and(|own| own.response != Response::Die) {
             candidates.contact_layers |= state.compiled.layers_in_use;
             // A drop feels a wall from two spacings away, which is four radii.
             let reach = 4.0 * state.compiled.effect.collision_radius() + 0.01;
@@ -382,7 +381,7 @@ pub(super) fn throttle_instances(
     cameras: Query<Viewer>,
     emitters: Query<PlacedEmitter>,
     showing: Showing,
-    (pending, scene, contacts): (Res<ParticleCommands>, Res<Scene>, Res<ContactLog>),
+    (pending, scene): (Res<ParticleCommands>, Res<Scene>),
     swarms: Query<Member, Awake>,
     mut throttles: Query<
         (Entity, &mut InstanceThrottles, &SpawnQueue, &InheritedVisibility, Option<&RenderLayers>),
@@ -402,7 +401,7 @@ pub(super) fn throttle_instances(
     }
     let sleeps =
         by_swarm.values().any(|own| own.contact_layers != 0 && own.compiled.effect.sleep.is_some());
-    let loaded = if sleeps { scene.reach_of(&contacts.loaded) } else { Vec::new() };
+    let disturbers = if sleeps { Disturbers::of(&scene) } else { default() };
     let cameras: Vec<_> = cameras.iter().filter(|viewer| viewer.camera.is_active).collect();
     for (entity, mut throttles, queue, visibility, layers) in &mut throttles {
         if let Some(candidates) = by_swarm.get(&entity) {
@@ -414,7 +413,7 @@ pub(super) fn throttle_instances(
                 has_cameras: !cameras.is_empty(),
                 is_visible: visibility.get(),
             };
-            *throttles = candidates.judge(&throttles, &view, &loaded);
+            *throttles = candidates.judge(&throttles, &view, &disturbers);
             throttles.are_all_asleep &= queue.points.is_empty();
         } else if throttles.by_owner.is_some() {
             *throttles = default();

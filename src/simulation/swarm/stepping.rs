@@ -42,7 +42,7 @@ use crate::{
         fault::fault,
         feedback::step_feedback::EventSink,
         scene::{movers::Movers, step::SceneStep},
-        time::clock::{PlannedStep, Round, SimulationClock},
+        time::clock::{PlannedStep, Round, SLACK, SimulationClock},
     },
 };
 
@@ -183,10 +183,15 @@ impl SteppedSwarmItem<'_, '_> {
     }
 
     /// How many steps of the clock there may be from one of its contacts with colliders to the next.
-    pub fn contact_stride(&self) -> u32 {
+    pub fn contact_stride(&self, clock: &SimulationClock) -> u32 {
         match self.throttle.traits {
             traits if traits.collision_layers == 0 || self.time.scale <= 0.0 => 1,
-            traits if traits.is_stiff => self.time.scale.recip().ceil() as u32,
+            traits if traits.is_stiff => {
+                // In slow motion the clock's steps get shorter, and those of balls and liquids do not.
+                let seconds =
+                    clock.frame_steps().next_back().map_or(clock.timestep(), |step| step.seconds);
+                (clock.timestep() / (seconds * f64::from(self.time.scale)) - SLACK).ceil() as u32
+            }
             _ => self.throttle.load.step_every,
         }
     }

@@ -147,3 +147,29 @@ fn a_platform_carries_particles_without_a_jolt_whether_or_not_it_is_interpolated
         }
     });
 }
+
+#[test]
+fn a_stuck_particle_follows_the_scale_of_a_body_and_a_scale_of_zero_lets_it_go() {
+    use avian3d::prelude::{Collider, RigidBody};
+    let rig = &mut rig_3d(Device::NoRenderer);
+    let mesh = Collider::convex_hull(
+        (0..8)
+            .map(|own| IVec3::new(own & 1, own >> 1 & 1, own >> 2).as_vec3() * 2.0 - 1.0)
+            .collect(),
+    );
+    for shape in [Collider::cuboid(2.0, 2.0, 2.0), mesh.unwrap()] {
+        let (spot, scale) = (Vec3::new(0.3, 1.0, 0.1), Vec3::new(2.0, 0.5, 3.0));
+        let body = rig.spawn((RigidBody::Kinematic, shape, Transform::default()));
+        let dart = Effect::new(1).with(Gravity(FALL)).with(Collision::stick());
+        let swarm = rig.swarm_of(dart, &[Point::new(spot + Vec3::Y * 0.2)]);
+        play(rig, 0.4, 60, |_, _| {});
+        rig.get_mut::<Transform>(body).scale = scale;
+        play(rig, 0.2, 60, |_, _| {});
+        let found = rig.particles(swarm)[0].position;
+        assert!(found.distance(spot * scale) < 1e-3, "{found}");
+        rig.get_mut::<Transform>(body).scale = Vec3::ZERO;
+        play(rig, 0.8, 60, |_, _| {});
+        assert!(rig.particles(swarm)[0].position.y < -1.0);
+        despawn(rig, [body, swarm]);
+    }
+}

@@ -118,5 +118,9 @@ fn a_crate_floats_in_the_plane_at_the_density_that_the_water_is_given() {
         let under = 0.5 + (water_level(rig, swarm, 28 - 12) - mean) / 0.8;
         eprintln!("{under} under, and between {low} and {high}");
         assert!((under / 0.5 - 1.0).abs() < 0.15 && high - low < 0.15);
+
+        rig.set_game_speed(0.25);
+        let [low, _, high] = heights(rig, body, 4.0, 60);
+        assert!(low > mean - 0.1 && high < mean + 0.1, "{low} to {high} in slow motion");
     });
 }

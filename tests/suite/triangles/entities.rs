@@ -154,7 +154,7 @@ fn a_stuck_ball_stays_on_its_spot_of_a_collider_that_grows_a_hundredfold() {
             (ParticleCollider::compound([(raised, block.into())]), spot, small, uneven),
             (Cylinder::new(1.0, 2.0).into(), spot, small, Vec3::new(2.0, 3.0, 2.0)),
             (Sphere::new(1.0).into(), top, small, Vec3::splat(3.0)),
-            (ParticleCollider::from(block).unscaled(), spot, Vec3::ONE, Vec3::ONE),
+            (ParticleCollider::from(block).prescaled(Vec3::ONE), spot, Vec3::ONE, Vec3::ONE),
         ] {
             let place = Transform::from_xyz(1.0, 2.0, 3.0).with_rotation(tilt);
             let entity = rig.spawn((collider.clone(), place.with_scale(first)));
@@ -226,6 +226,23 @@ fn what_rests_on_a_floor_stays_on_the_one_that_replaces_it() {
             assert!(rig.particles(swarm)[0].position.y >= -0.02);
         }
     }
+}
+
+#[test]
+fn a_despawned_collider_goes_at_once_while_others_load_elsewhere() {
+    let rig = &mut Rig::new(Device::NoRenderer);
+    let door = rig.spawn(ParticleCollider::from(Plane3d::default()));
+    let swarm = rig.swarm_of(
+        Effect::new(1).with(FALL).with(Collision::bounce(0.0)),
+        &[Point::new(Vec3::Y * 1e-3)],
+    );
+    rig.step(5);
+    rig.world().despawn(door);
+    let large = ParticleCollider::from(&floor(20.0, 200));
+    rig.spawn((large.clone(), Transform::from_xyz(30.0, 0.0, 0.0)));
+    rig.spawn(large.on_layers(Layers(2)));
+    rig.step(1);
+    assert!(rig.particles(swarm)[0].position.y < 0.0);
 }
 
 #[test]

@@ -132,7 +132,7 @@ fn cylinders_cones_hulls_and_compounds_are_solids_of_their_shapes() {
             Case {
                 margin: 0.1,
                 ..Case::solid(
-                    hull.rounded(0.1).unscaled(),
+                    hull.rounded(0.1).prescaled(Vec3::ONE),
                     gem.scaled_by(Vec3::splat(1.0 / 0.8)),
                     Vec3::splat(0.8),
                 )

@@ -1,7 +1,7 @@
 // Moves a particle among the colliders, from contact to contact. `kernels.rs` appends `MOST_CONTACTS` and `PILE_HEIGHT`.
 #define_import_path bevy_motes::collide
 #import bevy_motes::particle::{DIED, NONE}
-#import bevy_motes::maths::{NO_ROTATION, unit_or}
+#import bevy_motes::maths::unit_or
 #import bevy_motes::attributes::{HIT_NORMAL_CHANNEL, channels, load, load_vector, save, save_vector}
 #import bevy_motes::scene::work_left
 #import bevy_motes::sweep::{MISS, SweepHit}
@@ -14,7 +14,7 @@
 #import bevy_motes::params::{RESPONSE_DIE, RESPONSE_STICK, motion_params, params}
 #import bevy_motes::contact_search::{Contact, ContactSearch, NO_ITEM, first_contact}
 #import bevy_motes::rebound::{rebound_from, rest_time, support_at_rest}
-#import bevy_motes::stuck::{collider_turn, move_with_collider, stick, turn_with_collider}
+#import bevy_motes::stuck::{move_with_collider, stick, turn_with_collider}
 #import bevy_motes::wait::{end_wait, must_wait, put_off, take_owed_way}
 #ifdef TRIANGLES
 #import bevy_motes::shape::{has_triangles, is_surface}
@@ -117,13 +117,12 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
     var last_normal = vec3(0.0);
     var has_rested = false;
 #endif
-    collider_turn = NO_ROTATION;
     while contacts < MOST_CONTACTS || is_stuck || search.is_carried {
-        var unobstructed = body;
         search.span = span;
         if is_stuck {
-            unobstructed = move_with_collider(body, span, forces, time_left);
-            search.goal = unobstructed.position;
+            let moved = move_with_collider(body, span, forces, time_left);
+            body.velocity = moved.velocity;
+            search.goal = moved.position;
             search.roles = ROLE_SENSOR;
         } else if looks_ahead {
 #ifdef AVOID
@@ -139,9 +138,7 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
             if contacts == 0u {
                 acceleration = within_speed_limit(body, vec4(acceleration, forces.w), dt, effect_scale);
             }
-            unobstructed = drifted(body, acceleration, drift_over(time_left, forces.w));
-            unobstructed.position += search.push + carried_way * (time_left / dt);
-            search.goal = unobstructed.position;
+            search.goal = drifted(body, acceleration, drift_over(time_left, forces.w)).position + (search.push + carried_way * (time_left / dt));
             search.roles = motion_params.stopping_roles;
 #ifdef DEPTH
             if contacts == 0u && motion_params.depth_thickness > 0.0 {
@@ -154,10 +151,8 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         let hit = contact.hit;
         if work_left < 0 {
             // A collider that was not looked at may be in the way. A shorter path comes near fewer of them.
-            body.velocity *= 0.5;
-            if is_stuck {
-                body = unobstructed;
-            }
+            body.velocity *= select(0.5, 1.0, is_stuck);
+            body.position = select(body.position, search.goal, is_stuck);
             break;
         }
 #ifdef AVOID
@@ -178,14 +173,17 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
             body.position += (search.goal - body.position) * min(hit.at, 1.0);
             break;
         }
+        if !is_stuck {
+            body.velocity = drifted(body, acceleration, drift_over(time_left * min(hit.at, 1.0), forces.w)).velocity;
+        }
         if hit.at == MISS {
-            body = unobstructed;
+            body.position = search.goal;
             is_free = contacts == 0u && !is_stuck;
             break;
         }
         contacts++;
         let normal = hit.normal;
-        var touching = body.position + (unobstructed.position - body.position) * hit.at;
+        var touching = body.position + (search.goal - body.position) * hit.at;
 #ifdef TRIANGLES
         var is_mesh = false;
         var is_moving_mesh = false;
@@ -200,7 +198,6 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         }
 #endif
         body.position = touching;
-        body.velocity = drifted(body, acceleration, drift_over(time_left * hit.at, forces.w)).velocity;
         time_left *= 1.0 - hit.at;
         span.x = mix(span.x, span.y, hit.at);
 
@@ -215,8 +212,8 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         var surface_velocity = (swept_velocity - carried_way / dt) * motion_params.pace;
         if is_stuck {
             // A sensor consumes a stuck particle where its collider has carried it, and takes no impulse.
-            body = unobstructed;
-            surface_velocity = unobstructed.velocity;
+            body.position = search.goal;
+            surface_velocity = body.velocity;
         }
         let relative = body.velocity - surface_velocity;
         let pressing = max(dot(forces.w * surface_velocity - acceleration, normal), 0.0);
@@ -295,8 +292,8 @@ fn collide(start: Body, was_stuck: bool, forces: vec4<f32>, dt: f32, whole_span:
         search.last_item = contact.part;
     }
     body.velocity += end_wait(body.slot, dt);
-    if any(collider_turn != NO_ROTATION) {
-        turn_with_collider(body.slot, collider_turn);
+    if is_stuck {
+        turn_with_collider(body.slot, span);
     }
     if channels.heading != NONE && !is_stuck {
         save_heading(body.slot, start.velocity, body.velocity, 2.0 * length(forces.xyz) * rest_time(dt));

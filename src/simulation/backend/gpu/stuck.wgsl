@@ -13,9 +13,6 @@
 // The tag that a particle has when it is stuck to the depth of a camera.
 const DEPTH_TAG: u32 = 0xffffffffu;
 
-// How the collider that a particle is stuck to has turned in its move.
-var<private> collider_turn: vec4<f32>;
-
 // Sticks a particle to a collider, or to the depth if `item` is NONE, at some share of the step. Its centre is at `lift` from the
 // surface, which stays the same at any scale.
 fn stick(body: Body, item: u32, share: f32, lift: vec3<f32>) {
@@ -38,8 +35,18 @@ fn stick(body: Body, item: u32, share: f32, lift: vec3<f32>) {
     save_vector(channels.stuck + STUCK_POSITION_CHANNEL, body.slot, on_surface - stretched(scale, shear, anchor) + unrotate(pose.rotation, lift));
 }
 
-// Turns what is drawn of a stuck particle with its collider.
-fn turn_with_collider(slot: u32, turn: vec4<f32>) {
+// Turns what is drawn of a stuck particle as its collider does over a span of the step.
+fn turn_with_collider(slot: u32, span: vec2<f32>) {
+    let item = collider_with_tag(load(channels.stuck, slot));
+    if item == NONE {
+        return;
+    }
+    let motion = collider_motion(item);
+    if all(motion.first.rotation == motion.last.rotation) {
+        return;
+    }
+    let first = pose_at(motion, span.x).rotation;
+    let turn = and_then(vec4(-first.xyz, first.w), pose_at(motion, span.y).rotation);
     if channels.heading != NONE {
         save_vector(channels.heading, slot, rotate(turn, load_vector(channels.heading, slot)));
     }
@@ -59,16 +66,12 @@ fn move_with_collider(start: Body, span: vec2<f32>, forces: vec4<f32>, seconds: 
         body.velocity = vec3(0.0);
     } else if item != NONE {
         let motion = collider_motion(item);
-        let first = pose_at(motion, span.x);
         let last = pose_at(motion, span.y);
         let anchor = stretched(collider_scale(item).xyz, collider_shear(item).xyz, load_vector(channels.stuck_anchor, body.slot));
         let own = anchor + load_vector(channels.stuck + STUCK_POSITION_CHANNEL, body.slot);
         body.position = last.position + rotate(last.rotation, own);
         let way = (motion.last.position - motion.first.position) + (rotate(motion.last.rotation, own) - rotate(motion.first.rotation, own));
         body.velocity = select(vec3(0.0), (way - frame_way) * motion_params.pace / params.whole_dt, span.y > span.x);
-        if any(motion.first.rotation != motion.last.rotation) {
-            collider_turn = and_then(vec4(-first.rotation.xyz, first.rotation.w), last.rotation);
-        }
         if feels_forces(item) {
             let lost_velocity = start.velocity - body.velocity + (forces.xyz - forces.w * body.velocity) * seconds;
             push_collider(item, body.slot, start.position, span.x, lost_velocity, TOUCH_LASTING);

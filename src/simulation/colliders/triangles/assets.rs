@@ -2,11 +2,19 @@
 
 use std::sync::Arc;
 
-use bevy::{platform::collections::HashMap, prelude::*};
+use bevy::{
+    math::{
+        Affine3A,
+        bounding::{Aabb3d, BoundingVolume},
+    },
+    platform::collections::HashMap,
+    prelude::*,
+};
 
 use super::{source::TriangleSource, tree::TriangleTree};
 use crate::simulation::{
     assets::{AssetStores, NotReady},
+    colliders::{collider::ParticleCollider, shape::ColliderShape},
     fault::unusable,
 };
 
@@ -58,6 +66,26 @@ impl MeshTrees {
             }
         }
         has_changed
+    }
+
+    /// A box around those triangles of a collider that have been read, whether or not their trees are built.
+    pub fn bounds_of(&self, collider: &ParticleCollider, place: Affine3A) -> Option<Aabb3d> {
+        let own = match &collider.shape {
+            ColliderShape::Triangles { source, .. } => source.bounds()?,
+            ColliderShape::Mesh(mesh) => self.trees.get(&mesh.id())?.source.bounds()?,
+            ColliderShape::Compound(parts) => {
+                let boxes = parts
+                    .0
+                    .iter()
+                    .filter_map(|(own, part)| self.bounds_of(part, place * own.compute_affine()));
+                return boxes.reduce(|one, other| one.merge(&other));
+            }
+            _ => return None,
+        };
+        Some(Aabb3d::new(
+            place.transform_point3a(own.center()),
+            place.matrix3.abs() * own.half_size(),
+        ))
     }
 
     pub fn get(

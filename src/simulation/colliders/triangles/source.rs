@@ -3,11 +3,12 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use bevy::{
+    math::bounding::Aabb3d,
     prelude::*,
     tasks::{AsyncComputeTaskPool, TaskPool},
 };
 
-use super::{hull::hull_of, tree::TriangleTree};
+use super::{super::rounded_box::PRISM, hull::hull_of, tree::TriangleTree};
 use crate::{gpu::lock, octree::MAX_COORDINATE, simulation::mesh::triangles_of};
 
 /// The most triangles, segments or points of a hull in one shape.
@@ -47,6 +48,12 @@ fn corners_of<const N: usize>(
     Ok(all)
 }
 
+fn extent(points: impl Iterator<Item = Vec3>) -> Option<(Vec3A, Vec3A)> {
+    points
+        .map(|own| (Vec3A::from(own), Vec3A::from(own)))
+        .reduce(|(low, high), (own, _)| (low.min(own), high.max(own)))
+}
+
 impl Geometry {
     /// How many elements it has, and what those are.
     fn count(&self) -> (usize, &'static str) {
@@ -55,6 +62,19 @@ impl Geometry {
             Self::Segments { indices, .. } => (indices.len(), "segments"),
             Self::Hull(points) => (points.len(), "points"),
         }
+    }
+
+    fn bounds(&self) -> Option<Aabb3d> {
+        let (low, high) = match self {
+            Self::Triangles { vertices, .. } | Self::Hull(vertices) => {
+                extent(vertices.iter().copied())?
+            }
+            Self::Segments { vertices, .. } => {
+                let (low, high) = extent(vertices.iter().map(|own| own.extend(0.0)))?;
+                (low.with_z(-PRISM), high.with_z(PRISM))
+            }
+        };
+        Some(Aabb3d { min: low, max: high })
     }
 
     fn build(self) -> Result<Arc<TriangleTree>, String> {
@@ -94,6 +114,8 @@ pub(crate) struct TriangleSource(Arc<Building>);
 
 #[derive(Default)]
 struct Building {
+    /// A box around its vertices, which is known before its tree.
+    bounds: Option<Aabb3d>,
     /// It is there until the build begins.
     geometry: Mutex<Option<Geometry>>,
     /// The tree, or the cause of its failure and the fix.
@@ -118,7 +140,11 @@ impl TriangleSource {
             (count, of) if count > MOST_TRIANGLES => Self::failed(format!(
                 "it has {count} {of}, and the limit is {MOST_TRIANGLES}; simplify it, or cut it into several"
             )),
-            _ => Self(Arc::new(Building { geometry: Mutex::new(Some(geometry)), ..default() })),
+            _ => Self(Arc::new(Building {
+                bounds: geometry.bounds(),
+                geometry: Mutex::new(Some(geometry)),
+                ..default()
+            })),
         }
     }
 
@@ -131,6 +157,10 @@ impl TriangleSource {
 
     fn failed(cause: String) -> Self {
         Self(Arc::new(Building { result: Err(cause).into(), ..default() }))
+    }
+
+    pub fn bounds(&self) -> Option<Aabb3d> {
+        self.0.bounds
     }
 
     /// Starts the build, and gives its result once there is one.
