@@ -24,11 +24,12 @@ const CRATE: [&str; 17] = [
     "debug",
     "plugin",
 ];
-const SIMULATION: [&str; 13] = [
+const SIMULATION: [&str; 14] = [
     "schedule",
     "time",
     "fault",
     "assets",
+    "mesh",
     "data",
     "feedback",
     "colliders",

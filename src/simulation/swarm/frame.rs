@@ -280,7 +280,7 @@ pub(super) fn step_swarms(
             &mut scene,
             states,
             busy.iter().any(|swarm| swarm.item.family.is_kept),
-            busy.iter().map(|swarm| swarm.item.contact_stride(&clock)).max().unwrap_or(1),
+            busy.iter().map(|swarm| swarm.item.contact_stride(clock)).max().unwrap_or(1),
         ),
         swarms: busy,
         limits: default(),
