@@ -8,7 +8,23 @@ struct RoundedBoxParams {
     shear: vec3<f32>,
 }
 
+fn shorter(one: vec3<f32>, other: vec3<f32>) -> vec3<f32> {
+    return select(one, other, dot(other, other) < dot(one, one));
+}
+
+// The shortest way to a position from the four edges along an axis.
+fn from_edges(shape: RoundedBoxParams, at: vec3<f32>, axis: vec3<f32>) -> vec3<f32> {
+    let way = stretched(vec3(1.0), shape.shear, axis);
+    let a = stretched(vec3(1.0), shape.shear, shape.half_size * axis.zxy);
+    let b = stretched(vec3(1.0), shape.shear, shape.half_size * axis.yzx);
+    let to = mat4x3(at + a + b, at + a - b, at - a + b, at - a - b);
+    let reach = vec4(dot(shape.half_size, axis));
+    let t = clamp(way * to / dot(way, way), -reach, reach);
+    return shorter(shorter(to[0] - way * t.x, to[1] - way * t.y), shorter(to[2] - way * t.z, to[3] - way * t.w));
+}
+
 // The nearest point of a box that leans is on the face that is farthest from the position, or else on one of the twelve edges.
+// This has no loop, since a software driver allows a thread only 65,535 rounds of all its loops, and counts one that is not entered.
 fn nearest_sheared(shape: RoundedBoxParams, position: vec3<f32>) -> vec4<f32> {
     let half = shape.half_size;
     let shear = shape.shear;
@@ -16,22 +32,14 @@ fn nearest_sheared(shape: RoundedBoxParams, position: vec3<f32>) -> vec4<f32> {
     let normals = mat3x3(vec3(1.0, -shear.x, shear.x * shear.z - shear.y), vec3(0.0, 1.0, -shear.z), vec3(0.0, 0.0, 1.0));
     let past = (abs(own) - half) / vec3(length(normals[0]), length(normals[1]), 1.0);
     let height = max(past.x, max(past.y, past.z));
-    var axis = vec3<f32>(vec3(past.x == height, past.x < height && past.y == height, max(past.x, past.y) < height));
+    let axis = vec3<f32>(vec3(past.x == height, past.x < height && past.y == height, max(past.x, past.y) < height));
     let normal = normalize(normals * axis) * select(-1.0, 1.0, dot(own, axis) >= 0.0);
     let foot = unstretched(vec3(1.0), shear, position - normal * height) * (1.0 - axis);
     if height <= 0.0 || all(abs(foot) <= half) {
         return vec4(normal, height - shape.radius);
     }
-    var least = vec3(1e18);
-    for (var edge = 0u; edge < 12u; edge++) {
-        let sides = vec2(f32(edge / 3u % 2u), f32(edge / 6u)) * 2.0 - 1.0;
-        let from_middle = position - stretched(vec3(1.0), shear, half * (sides.x * axis.zxy + sides.y * axis.yzx));
-        let way = stretched(vec3(1.0), shear, axis);
-        let reach = dot(half, axis);
-        let offset = from_middle - way * clamp(dot(from_middle, way) / dot(way, way), -reach, reach);
-        least = select(least, offset, dot(offset, offset) < dot(least, least));
-        axis = axis.zxy;
-    }
+    let x = vec3(1.0, 0.0, 0.0);
+    let least = shorter(from_edges(shape, position, x), shorter(from_edges(shape, position, x.zxy), from_edges(shape, position, x.yzx)));
     return vec4(select(normal, least / length(least), length(least) > 1e-18), length(least) - shape.radius);
 }
 
