@@ -113,18 +113,14 @@ pub(super) fn sync_colliders(
             .is_some_and(|present| inserted.collider.as_ref() != Some(present));
         inserted.collider = solid
             .filter(|_| !is_users && !passed.contains(entity) && !passed.contains(body))
+            // Avian never lets a scale get quite to 0.
+            .filter(|shape| shape.scale().abs().max_element() > f32::EPSILON)
             .and_then(|shape| {
                 let scale = vectors::linear_from(shape.scale().abs()).max(vectors::UNSCALED_AXES);
-                // Avian never lets a scale get quite to 0.
-                let is_gone = shape.scale().abs().max_element() <= f32::EPSILON;
-                let collider = (!is_gone).then(|| {
-                    shapes::convert(shape.shape(), shape.shape_scaled(), scale, &mut cache)
-                })??;
-                Some(
-                    collider
-                        .prescaled(scale)
-                        .on_layers(Layers(own.layers.map_or(1, |own| own.memberships.0))),
-                )
+                let layers = Layers(own.layers.map_or(1, |own| own.memberships.0));
+                let collider =
+                    shapes::convert(shape.shape(), shape.shape_scaled(), scale, &mut cache)?;
+                Some(collider.prescaled(scale).on_layers(layers))
             });
         match &inserted.collider {
             collider if is_users || collider.as_ref() == own.particle_collider => {}

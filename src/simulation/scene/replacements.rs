@@ -6,7 +6,11 @@ use bevy::{
     prelude::*,
 };
 
-use super::{intake::Intake, slots::ColliderKey, solids::Solids};
+use super::{
+    intake::{Intake, ShapeOnEntity},
+    slots::ColliderKey,
+    solids::Solids,
+};
 
 /// A new collider is in the place of an old one if it is no farther from that than this share of its own size.
 const NEARNESS: f32 = 0.05;
@@ -31,22 +35,25 @@ fn surroundings(bounds: Aabb3d) -> Aabb3d {
 }
 
 impl Replacements {
-    /// Frees the slots of those `changed` entities that have lost their shapes, now or in a later round. Call it before any is placed.
-    pub fn remove_gone(&mut self, changed: &[Entity], solids: &Solids, intake: &mut Intake) {
-        let is_gone = |entity: &Entity| solids.shape_of(*entity).is_none();
+    /// Frees the slots of the `shapeless` entities, now or in a later round. Call it before any of the round's `shapes` is placed.
+    pub fn remove_gone(
+        &mut self,
+        shapeless: &[Entity],
+        shapes: &[ShapeOnEntity],
+        solids: &Solids,
+        intake: &mut Intake,
+    ) {
         let has_slot = |entity: &Entity| intake.slots.find(key_of(*entity)).is_some();
         let is_kept = |entity: &Entity| self.0.iter().any(|own| own.gone.contains(entity));
-        let gone: EntityHashSet = changed
-            .iter()
-            .copied()
-            .filter(|own| is_gone(own) && has_slot(own) && !is_kept(own))
-            .collect();
+        let gone: EntityHashSet =
+            shapeless.iter().copied().filter(|own| has_slot(own) && !is_kept(own)).collect();
         if !gone.is_empty() {
-            let heirs = changed.iter().copied().filter(|own| !has_slot(own)).collect();
+            let heirs =
+                shapes.iter().map(|own| own.key.entity).filter(|own| !has_slot(own)).collect();
             self.0.push(Replacement { gone, heirs });
         }
         self.0.retain_mut(|Replacement { gone, heirs }| {
-            gone.retain(is_gone);
+            gone.retain(|&own| solids.shape_of(own).is_none());
             let mut places = Vec::new();
             heirs.retain(|&heir| {
                 let place = solids.shape_of(heir).and_then(|own| {

@@ -58,14 +58,18 @@ pub(super) fn sync_colliders(
     let lacking_triangles = needs.lacking_triangles;
     let mut intake = Intake { slots, layers, assets, has_changed_meshes, lacking_triangles };
 
-    let changed = solids.changed(known);
-    replacements.remove_gone(&changed, &solids, &mut intake);
-    for entity in changed {
+    let (mut shapes, mut shapeless) = (Vec::new(), Vec::new());
+    for entity in solids.changed(known) {
         // The kernels for triangles compile while a scene loads.
         intake.layers.triangles |= solids.layers_of_root(entity);
-        let Some(shape @ ShapeOnEntity { key, .. }) = solids.shape_of(entity) else {
-            continue;
-        };
+        match solids.shape_of(entity) {
+            Some(shape) => shapes.push(shape),
+            None => shapeless.push(entity),
+        }
+    }
+    replacements.remove_gone(&shapeless, &shapes, &solids, &mut intake);
+    for shape in shapes {
+        let key @ ColliderKey { entity, .. } = shape.key;
         let outcome = intake.place(shape);
         if outcome != Ok(true) {
             known.unsettled.insert(entity);

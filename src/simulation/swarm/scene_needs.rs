@@ -24,17 +24,14 @@ pub(crate) struct SwarmNeeds {
 
 impl SwarmNeeds {
     fn of(SwarmState { compiled, particles, .. }: &SwarmState) -> Self {
+        let misses_triangles = compiled.effect.collision.is_some()
+            && particles.gpu().is_some_and(GpuParticles::misses_triangles);
         Self {
             has_soft_edges: compiled.reads_depth(),
             collides_with_depth: compiled.effect.collides_with_depth(),
             has_images: compiled.field_images.0.iter().any(Option::is_some),
             is_on_cpu: particles.backend() == Backend::Cpu,
-            lacking_triangles: match particles.gpu().is_some_and(GpuParticles::misses_triangles)
-                && compiled.effect.collision.is_some()
-            {
-                true => compiled.layers_in_use,
-                false => 0,
-            },
+            lacking_triangles: if misses_triangles { compiled.layers_in_use } else { 0 },
         }
     }
 }
